@@ -1,0 +1,133 @@
+//! AS paths, read in place.
+
+use crate::text::push_decimal;
+
+/// The type of a segment, with its wire code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SegmentKind {
+    /// The unordered ASes behind an aggregate.
+    Set = 1,
+    /// ASes in the order that they were crossed, the nearest first.
+    Sequence = 2,
+    /// A sequence of confederation members.
+    ConfedSequence = 3,
+    /// A set of confederation members.
+    ConfedSet = 4,
+}
+
+impl SegmentKind {
+    /// The kind with this wire code.
+    #[inline]
+    pub fn from_code(code: u8) -> Option<SegmentKind> {
+        [Self::Set, Self::Sequence, Self::ConfedSequence, Self::ConfedSet]
+            .get(usize::from(code).wrapping_sub(1))
+            .copied()
+    }
+
+    /// Whether the segment lies inside a confederation.
+    pub fn is_confed(self) -> bool {
+        matches!(self, Self::ConfedSequence | Self::ConfedSet)
+    }
+
+    /// Whether the order of its members has no meaning.
+    pub fn is_set(self) -> bool {
+        matches!(self, Self::Set | Self::ConfedSet)
+    }
+
+    /// What a segment of this many members adds to the length of a path.
+    pub fn hops(self, members: usize) -> usize {
+        match self {
+            Self::Sequence => members,
+            Self::Set => 1,
+            Self::ConfedSequence | Self::ConfedSet => 0,
+        }
+    }
+}
+
+/// One segment of a path.
+#[derive(Clone, Copy)]
+pub struct Segment<'a> {
+    /// Its type.
+    pub kind: SegmentKind,
+    members: &'a [[u8; 4]],
+}
+
+impl Segment<'_> {
+    /// The AS numbers.
+    #[inline]
+    pub fn asns(self) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator {
+        self.members.iter().map(|asn| u32::from_be_bytes(*asn))
+    }
+}
+
+/// The value of an AS_PATH attribute with 4-byte AS numbers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct AsPath<'a>(pub &'a [u8]);
+
+impl<'a> AsPath<'a> {
+    /// The segments, up to one that is malformed.
+    #[inline]
+    pub fn segments(self) -> impl Iterator<Item = Segment<'a>> {
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            let (&[kind, count], tail) = rest.split_first_chunk()?;
+            let (members, tail) = tail.split_at_checked(usize::from(count) * 4)?;
+            rest = tail;
+            Some(Segment { kind: SegmentKind::from_code(kind)?, members: members.as_chunks().0 })
+        })
+    }
+
+    /// Every AS number, whatever its segment.
+    pub fn asns(self) -> impl Iterator<Item = u32> {
+        self.segments().flat_map(Segment::asns)
+    }
+
+    /// Whether the route began in the local AS.
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The length that best-path selection compares.
+    pub fn hops(self) -> usize {
+        self.segments().map(|segment| segment.kind.hops(segment.members.len())).sum()
+    }
+
+    /// The first AS number in any segment.
+    #[inline]
+    pub fn first(self) -> Option<u32> {
+        self.0.get(2..)?.first_chunk().map(|asn| u32::from_be_bytes(*asn))
+    }
+
+    /// The AS that the route began in. There is none if the path is empty or ends in a set (RFC 6811).
+    #[inline]
+    pub fn origin(self) -> Option<u32> {
+        self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back()
+    }
+
+    /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.
+    #[inline]
+    pub fn push_text(self, out: &mut Vec<u8>) {
+        for segment in self.segments() {
+            let (brackets, separator) = match segment.kind {
+                SegmentKind::Sequence => (None, b' '),
+                SegmentKind::Set => (Some(*b"{}"), b','),
+                SegmentKind::ConfedSequence => (Some(*b"()"), b' '),
+                SegmentKind::ConfedSet => (Some(*b"[]"), b','),
+            };
+            if let Some([open, _]) = brackets {
+                out.push(open);
+            }
+            for asn in segment.asns() {
+                push_decimal(out, asn);
+                out.push(separator);
+            }
+            if let Some([_, close]) = brackets {
+                out.pop();
+                out.extend_from_slice(&[close, b' ']);
+            }
+        }
+        if !self.is_empty() {
+            out.pop();
+        }
+    }
+}

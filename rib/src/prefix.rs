@@ -1,0 +1,217 @@
+//! Address families and prefixes.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::{Index, IndexMut};
+use std::str::FromStr;
+
+/// An address family. Only unicast routes are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Afi {
+    /// IPv4 unicast.
+    Ipv4,
+    /// IPv6 unicast.
+    Ipv6,
+}
+
+impl Afi {
+    /// Both families, in the order that replies list them.
+    pub const ALL: [Afi; 2] = [Afi::Ipv4, Afi::Ipv6];
+
+    /// The family of an address.
+    pub fn of(address: IpAddr) -> Afi {
+        if address.is_ipv4() { Afi::Ipv4 } else { Afi::Ipv6 }
+    }
+
+    /// The width of an address in bits.
+    pub fn bits(self) -> u8 {
+        match self {
+            Afi::Ipv4 => 32,
+            Afi::Ipv6 => 128,
+        }
+    }
+
+    /// The name in URLs and commands.
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Afi::Ipv4 => "ipv4",
+            Afi::Ipv6 => "ipv6",
+        }
+    }
+
+    /// IANA's number for the family.
+    pub fn code(self) -> u16 {
+        self as u16 + 1
+    }
+}
+
+impl fmt::Display for Afi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Afi::Ipv4 => "IPv4",
+            Afi::Ipv6 => "IPv6",
+        })
+    }
+}
+
+/// One value for each family.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PerAfi<T>(pub [T; 2]);
+
+impl<T> PerAfi<T> {
+    /// Makes each family's value.
+    pub fn from_fn(value: impl FnMut(Afi) -> T) -> Self {
+        PerAfi(Afi::ALL.map(value))
+    }
+}
+
+impl<T> Index<Afi> for PerAfi<T> {
+    type Output = T;
+
+    fn index(&self, afi: Afi) -> &T {
+        &self.0[afi as usize]
+    }
+}
+
+impl<T> IndexMut<Afi> for PerAfi<T> {
+    fn index_mut(&mut self, afi: Afi) -> &mut T {
+        &mut self.0[afi as usize]
+    }
+}
+
+/// A network. Prefixes order by address, then length, so each is followed by those inside it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Prefix {
+    afi: Afi,
+    /// The address, aligned to the top bit in both families. Host bits are zero.
+    bits: u128,
+    length: u8,
+}
+
+fn mask(length: u8) -> u128 {
+    !u128::MAX.checked_shr(length.into()).unwrap_or(0)
+}
+
+impl Prefix {
+    /// The prefix with the leading `length` of `bits`, or `None` if the family's addresses are shorter.
+    #[inline]
+    pub fn new(afi: Afi, bits: u128, length: u8) -> Option<Prefix> {
+        (length <= afi.bits()).then(|| Prefix { afi, bits: bits & mask(length), length })
+    }
+
+    /// For parts that came out of a `Prefix`.
+    #[inline]
+    pub(crate) fn from_parts(afi: Afi, bits: u128, length: u8) -> Prefix {
+        Prefix { afi, bits, length }
+    }
+
+    /// The prefix that holds the whole family.
+    pub fn default_route(afi: Afi) -> Prefix {
+        Prefix { afi, bits: 0, length: 0 }
+    }
+
+    /// The prefix that holds one address.
+    pub fn host(address: IpAddr) -> Prefix {
+        let afi = Afi::of(address);
+        let bits = match address {
+            IpAddr::V4(address) => u128::from(address.to_bits()) << 96,
+            IpAddr::V6(address) => address.to_bits(),
+        };
+        Prefix { afi, bits, length: afi.bits() }
+    }
+
+    /// The address family.
+    pub fn afi(self) -> Afi {
+        self.afi
+    }
+
+    /// The address, aligned to the top bit.
+    pub fn bits(self) -> u128 {
+        self.bits
+    }
+
+    /// The number of leading bits that count.
+    pub fn length(self) -> u8 {
+        self.length
+    }
+
+    /// The first address.
+    #[inline]
+    pub fn address(self) -> IpAddr {
+        match self.afi {
+            Afi::Ipv4 => Ipv4Addr::from_bits((self.bits >> 96) as u32).into(),
+            Afi::Ipv6 => Ipv6Addr::from_bits(self.bits).into(),
+        }
+    }
+
+    /// Whether `other` is this prefix or lies inside it.
+    #[inline]
+    pub fn contains(self, other: Prefix) -> bool {
+        self.afi == other.afi && self.length <= other.length && other.bits & mask(self.length) == self.bits
+    }
+
+    /// The covering prefix of at most `length` bits.
+    pub fn shortened(self, length: u8) -> Prefix {
+        let length = length.min(self.length);
+        Prefix { bits: self.bits & mask(length), length, ..self }
+    }
+
+    /// The longest prefix that contains both.
+    pub(crate) fn common(self, other: Prefix) -> Prefix {
+        self.shortened(other.length.min((self.bits ^ other.bits).leading_zeros() as u8))
+    }
+}
+
+impl fmt::Display for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.address(), self.length)
+    }
+}
+
+impl fmt::Debug for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Why a text is no prefix.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PrefixError {
+    /// The part before the slash.
+    #[error("not an IPv4 or IPv6 address")]
+    Address,
+    /// The part after the slash.
+    #[error("an {0} prefix length is a number from 0 to {max}", max = .0.bits())]
+    Length(Afi),
+}
+
+impl FromStr for Prefix {
+    type Err = PrefixError;
+
+    /// Reads `ADDRESS/LENGTH` and clears its host bits, or a bare address as a host prefix.
+    fn from_str(text: &str) -> Result<Prefix, PrefixError> {
+        let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
+        let host = Prefix::host(address.parse().map_err(|_| PrefixError::Address)?);
+        let Some(length) = length else { return Ok(host) };
+        length
+            .parse()
+            .ok()
+            .and_then(|length| Prefix::new(host.afi, host.bits, length))
+            .ok_or(PrefixError::Length(host.afi))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parsing_clears_host_bits_and_names_mistakes() {
+        let parsed = |text: &str| text.parse::<Prefix>().map(|prefix| prefix.to_string());
+        assert_eq!(parsed("10.1.2.3/16").unwrap(), "10.1.0.0/16");
+        assert_eq!(parsed("2001:DB8::1").unwrap(), "2001:db8::1/128");
+        assert_eq!(parsed("10.1.2.3/0").unwrap(), "0.0.0.0/0");
+        assert_eq!(parsed("10.0.0.0/33"), Err(PrefixError::Length(Afi::Ipv4)));
+        assert_eq!(parsed("10.0.0/8"), Err(PrefixError::Address));
+    }
+}

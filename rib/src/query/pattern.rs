@@ -1,0 +1,182 @@
+//! AS-path patterns in the dialect of routers.
+
+use std::time::Duration;
+
+use super::cursor::PATHS_PER_STEP;
+use crate::{AsPath, AttrId};
+
+/// What `_` stands for. It is a group, as in FRR, and so counts in back-references.
+const BOUNDARY: &str = "(^|[,{}() ]|$)";
+const MOST_COMPILED_BYTES: usize = 256 << 10;
+/// Enough to search the longest real paths for prepending, and about a millisecond of work.
+const MOST_BACKTRACKS: usize = 50_000;
+
+/// Why a pattern cannot be used.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PatternError {
+    /// It does not compile.
+    #[error("not a regular expression: {0}")]
+    Syntax(String),
+    /// It would hold up the daemon.
+    #[error("the pattern is too costly to match")]
+    TooCostly,
+}
+
+#[derive(Clone, Debug)]
+enum Engine {
+    /// Matches in linear time.
+    Automaton(regex::bytes::Regex),
+    /// For back-references, under a limit on steps.
+    Backtracking(Box<fancy_regex::Regex>),
+}
+
+/// A compiled pattern.
+#[derive(Clone, Debug)]
+pub struct Pattern(Engine);
+
+impl Pattern {
+    /// Compiles an extended regular expression in which `_` is the edge of an AS number.
+    pub fn new(text: &str) -> Result<Pattern, PatternError> {
+        let expanded = text.replace('_', BOUNDARY);
+        let has_back_reference = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
+        if !has_back_reference {
+            return Self::plain(&expanded).map(|regex| Pattern(Engine::Automaton(regex)));
+        }
+        let regex = fancy_regex::RegexBuilder::new(&expanded)
+            .backtrack_limit(MOST_BACKTRACKS)
+            .delegate_size_limit(MOST_COMPILED_BYTES)
+            .build()
+            .map_err(|error| PatternError::Syntax(error.to_string()))?;
+        let pattern = Pattern(Engine::Backtracking(Box::new(regex)));
+        // A pattern that explodes on ordinary paths is refused before the reply begins.
+        for sample in
+            ["64496 3356 1299 174 6939 13335 396982 4200000001", "64496 111 111 111 111 111 111 111 111 64511"]
+        {
+            pattern.is_match(sample.as_bytes())?;
+        }
+        Ok(pattern)
+    }
+
+    /// Compiles a regular expression over bytes, with no meaning for `_` and no back-references.
+    pub fn plain(text: &str) -> Result<regex::bytes::Regex, PatternError> {
+        let mut builder = regex::bytes::RegexBuilder::new(text);
+        builder.unicode(false).size_limit(MOST_COMPILED_BYTES).dfa_size_limit(MOST_COMPILED_BYTES).build().map_err(
+            |error| {
+                match error {
+                    regex::Error::CompiledTooBig(_) => PatternError::TooCostly,
+                    // The lines before the last draw the expanded pattern, which the user did not type.
+                    other => {
+                        let message = other.to_string();
+                        PatternError::Syntax(
+                            message.lines().last().unwrap_or_default().trim_start_matches("error: ").into(),
+                        )
+                    }
+                }
+            },
+        )
+    }
+
+    fn is_match(&self, text: &[u8]) -> Result<bool, PatternError> {
+        match &self.0 {
+            Engine::Automaton(regex) => Ok(regex.is_match(text)),
+            Engine::Backtracking(regex) => {
+                regex.is_match(str::from_utf8(text).unwrap_or_default()).map_err(|_| PatternError::TooCostly)
+            }
+        }
+    }
+}
+
+/// Patterns, with a cache of fixed size that holds their verdict on recent attribute sets.
+pub(super) struct Matcher {
+    patterns: Vec<Pattern>,
+    verdicts: Vec<Option<(AttrId, bool)>>,
+    text: Vec<u8>,
+}
+
+impl Matcher {
+    const CACHE_BITS: u32 = 14;
+
+    pub fn new(patterns: Vec<Pattern>) -> Matcher {
+        Matcher { patterns, verdicts: Vec::new(), text: Vec::new() }
+    }
+
+    /// Whether any pattern matches `path`, which belongs to the set `id`.
+    pub fn matches(&mut self, id: AttrId, path: AsPath<'_>) -> Result<bool, PatternError> {
+        // Not before it is needed, since a reply over many views holds a matcher for each.
+        self.verdicts.resize(1 << Self::CACHE_BITS, None);
+        let cached = &mut self.verdicts[(id.0.wrapping_mul(0x9e37_79b1) >> (32 - Self::CACHE_BITS)) as usize];
+        if let Some((known, verdict)) = *cached
+            && known == id
+        {
+            return Ok(verdict);
+        }
+        self.text.clear();
+        path.push_text(&mut self.text);
+        let mut verdict = false;
+        for pattern in &self.patterns {
+            verdict = verdict || pattern.is_match(&self.text)?;
+        }
+        *cached = Some((id, verdict));
+        Ok(verdict)
+    }
+}
+
+/// Keeps the steps of a search short, and gives up on a pattern that is slow on most paths.
+///
+/// It counts slow steps and not their time, so a thread that was kept waiting proves nothing.
+#[derive(Default)]
+pub(super) struct Pace {
+    /// Paths per step, as a power of two.
+    scale: u32,
+    /// Slow steps, less the fast ones since.
+    strikes: u32,
+}
+
+impl Pace {
+    pub fn paths_per_step(&self) -> usize {
+        1 << self.scale
+    }
+
+    pub fn record(&mut self, paths: usize, took: Duration) -> Result<(), PatternError> {
+        const LONG_STEP: Duration = Duration::from_micros(500);
+        /// Ten times what a search for prepending takes.
+        const SLOW_PATH: Duration = Duration::from_micros(40);
+        const MOST_STRIKES: u32 = 200;
+        self.scale = if took > LONG_STEP { self.scale / 2 } else { (self.scale + 1).min(PATHS_PER_STEP.ilog2()) };
+        self.strikes = if took > SLOW_PATH * paths as u32 { self.strikes + 1 } else { self.strikes.saturating_sub(1) };
+        if self.strikes > MOST_STRIKES { Err(PatternError::TooCostly) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn underscore_is_the_edge_of_a_number_and_a_group() {
+        let matches = |pattern: &str, path: &str| Pattern::new(pattern).unwrap().is_match(path.as_bytes()).unwrap();
+        assert!(matches("_200_", "100 {200,300}"));
+        assert!(!matches("_200_", "1200 2000"));
+        assert!(matches(r"_([0-9]+)_\2_\2$", "1 200 200 200"));
+        assert!(!matches(r"_([0-9]+)_\2_\2$", "1 200 200 300"));
+        let longest: String = (0..400).map(|asn| format!("{} ", 100_000 + asn)).collect();
+        assert!(!matches(r"_([0-9]+)_\2_", &longest));
+    }
+
+    #[test]
+    fn only_lasting_slowness_ends_a_search() {
+        let mut pace = Pace::default();
+        for step in 0..10_000 {
+            pace.record(100, Duration::from_micros(if step % 3 == 0 { 1_000_000 } else { 100 })).unwrap();
+        }
+        assert_eq!((0..300).try_for_each(|_| pace.record(1, Duration::from_millis(1))), Err(PatternError::TooCostly));
+        assert_eq!(pace.paths_per_step(), 1);
+    }
+
+    #[test]
+    fn ruinous_patterns_are_refused() {
+        assert_eq!(Pattern::new("((1{100}){100}){100}").unwrap_err(), PatternError::TooCostly);
+        assert_eq!(Pattern::new(r"^(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6x").unwrap_err(), PatternError::TooCostly);
+        assert_eq!(Pattern::new("(").unwrap_err(), PatternError::Syntax("unclosed group".into()));
+    }
+}

@@ -1,0 +1,150 @@
+//! The paths of one family in one view, with their counters and version.
+
+use std::ops::ControlFlow;
+
+use crate::entry::{Address, Entry, Path, PathKey};
+use crate::tree::{Place, Tree};
+use crate::{Afi, Prefix};
+
+#[derive(Clone)]
+enum AnyTree {
+    Ipv4(Tree<u32>),
+    Ipv6(Tree<[u8; 16]>),
+}
+
+/// Runs one piece of code, compiled for each family, on the tree.
+macro_rules! with_tree {
+    ($any:expr, $tree:ident => $code:expr) => {
+        match $any {
+            AnyTree::Ipv4($tree) => $code,
+            AnyTree::Ipv6($tree) => $code,
+        }
+    };
+}
+
+/// What storing a path did.
+pub(crate) enum Stored {
+    Added,
+    Replaced(Path),
+    Unchanged,
+}
+
+/// The paths of one family.
+#[derive(Clone)]
+pub struct Table {
+    tree: AnyTree,
+    version: u64,
+    paths: u64,
+    prefixes: u64,
+}
+
+impl Table {
+    pub(crate) fn new(afi: Afi) -> Table {
+        let tree = match afi {
+            Afi::Ipv4 => AnyTree::Ipv4(Tree::default()),
+            Afi::Ipv6 => AnyTree::Ipv6(Tree::default()),
+        };
+        Table { tree, version: 0, paths: 0, prefixes: 0 }
+    }
+
+    /// How many changes the table has taken.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// How many paths it holds.
+    pub fn paths(&self) -> u64 {
+        self.paths
+    }
+
+    /// How many prefixes have a path.
+    pub fn prefixes(&self) -> u64 {
+        self.prefixes
+    }
+
+    /// The size of its tree.
+    pub fn bytes(&self) -> usize {
+        with_tree!(&self.tree, tree => tree.bytes)
+    }
+
+    /// Stores `path`, whose version is the table's next. One with the same attributes and a version
+    /// above `fresh_after` is left as it is.
+    #[inline]
+    pub(crate) fn store(&mut self, path: &Path, fresh_after: u64) -> Stored {
+        let has_siblings = with_tree!(&mut self.tree, tree => match tree.insert(Entry::pack(path)) {
+            Place::Added { has_siblings } => has_siblings,
+            Place::Occupied(entry) => {
+                let old = entry.unpack(self.version);
+                if old.attrs == path.attrs && old.version > fresh_after {
+                    return Stored::Unchanged;
+                }
+                *entry = Entry::pack(path);
+                self.version = path.version;
+                return Stored::Replaced(old);
+            }
+        });
+        self.version = path.version;
+        self.paths += 1;
+        self.prefixes += u64::from(!has_siblings.unwrap_or_else(|| self.has_paths(path.prefix, 2)));
+        Stored::Added
+    }
+
+    pub(crate) fn remove(&mut self, key: PathKey) -> Option<Path> {
+        fn remove<A: Address>(tree: &mut Tree<A>, key: PathKey, now: u64) -> Option<Path> {
+            tree.remove(key.packed::<A>()).map(|entry| entry.unpack(now))
+        }
+        let removed = with_tree!(&mut self.tree, tree => remove(tree, key, self.version))?;
+        self.version += 1;
+        self.paths -= 1;
+        self.prefixes -= u64::from(!self.has_paths(key.prefix, 1));
+        Some(removed)
+    }
+
+    /// Whether the prefix has `count` paths or more.
+    pub(crate) fn has_paths(&self, prefix: Prefix, count: usize) -> bool {
+        let mut found = 0;
+        let _ = self.visit(PathKey::first(prefix), u64::MAX, |path| {
+            found += usize::from(path.prefix == prefix);
+            if path.prefix == prefix && found < count { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        found == count
+    }
+
+    /// Passes each path from `from` on to `each`, in order. Paths of peers outside the mask may be skipped.
+    #[inline]
+    pub(crate) fn visit(
+        &self,
+        from: PathKey,
+        peers: u64,
+        each: impl FnMut(Path) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        #[inline]
+        fn visit<A: Address>(
+            tree: &Tree<A>,
+            (from, peers, now): (PathKey, u64, u64),
+            mut each: impl FnMut(Path) -> ControlFlow<()>,
+        ) -> ControlFlow<()> {
+            tree.visit(from.packed::<A>(), peers, |entries| {
+                entries.iter().try_for_each(|entry| each(entry.unpack(now)))
+            })
+        }
+        with_tree!(&self.tree, tree => visit(tree, (from, peers, self.version), each))
+    }
+
+    /// The longest prefix with a path that contains `target`.
+    ///
+    /// Any such prefix also contains the last prefix up to `target`. So if that one does not match,
+    /// the search goes on from what the two have in common.
+    pub fn longest_match(&self, mut target: Prefix) -> Option<Prefix> {
+        fn last_up_to<A: Address>(tree: &Tree<A>, prefix: Prefix) -> Option<Prefix> {
+            tree.last_up_to(PathKey::last(prefix).packed::<A>()).filter(|_| prefix.afi() == A::AFI).map(Entry::prefix)
+        }
+        loop {
+            let candidate = with_tree!(&self.tree, tree => last_up_to(tree, target))?;
+            if candidate.contains(target) {
+                return Some(candidate);
+            }
+            target = target.common(candidate);
+        }
+    }
+}
