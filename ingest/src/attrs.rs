@@ -1,0 +1,209 @@
+//! Checks path attributes and brings them into the form that the table stores.
+//!
+//! Only checked, normalised sets are ever stored. So bytes that the store already has need no
+//! checking, and most paths cost one hash look-up.
+
+use rib::attrs::wire::{Attribute, Attributes, code, flag};
+use rib::{AsPath, AttrId, AttrStore};
+
+use crate::as_path::{AS_TRANS, PathBuilder};
+use crate::{DecodeError, Notes};
+
+const WELL_KNOWN: u8 = flag::TRANSITIVE;
+const OPTIONAL_TRANSITIVE: u8 = flag::OPTIONAL | flag::TRANSITIVE;
+
+/// How a sender writes its attributes.
+#[derive(Clone, Copy)]
+pub(crate) struct Encoding {
+    /// Whether it declared 4-byte AS numbers.
+    pub wide_asns: bool,
+    /// Whether the bytes are a router's record of what it accepted, as in MRT and BMP. Senders of
+    /// those get flags and widths wrong, and the route is real all the same.
+    pub lenient: bool,
+}
+
+/// The Optional and Transitive flags that an attribute must have, if it is a known one.
+fn required_flags(code: u8) -> Option<u8> {
+    match code {
+        code::ORIGIN | code::AS_PATH | code::NEXT_HOP | code::LOCAL_PREF | code::ATOMIC_AGGREGATE => Some(WELL_KNOWN),
+        code::MED | code::ORIGINATOR_ID | code::CLUSTER_LIST | code::MP_REACH => Some(flag::OPTIONAL),
+        code::AGGREGATOR
+        | code::COMMUNITIES
+        | code::EXTENDED_COMMUNITIES
+        | code::LARGE_COMMUNITIES
+        | code::ONLY_TO_CUSTOMER => Some(OPTIONAL_TRANSITIVE),
+        _ => None,
+    }
+}
+
+/// The next hop with its length, from a whole MP_REACH or from the short form of RFC 6396.
+fn short_mp_reach(value: &[u8]) -> Option<&[u8]> {
+    let short = match *value {
+        [length, ..] if usize::from(length) + 1 == value.len() => value,
+        [0, _, _, length, ..] => value.get(3..4 + usize::from(length))?,
+        _ => return None,
+    };
+    matches!(short[0], 0 | 4 | 16 | 32).then_some(short)
+}
+
+/// Appends the items of `N` bytes in ascending order, without repeats.
+fn push_sorted<const N: usize>(out: &mut Vec<u8>, value: &[u8]) {
+    out.extend_from_slice(value);
+    let items = out.as_chunks_mut::<N>().0;
+    if items.is_sorted_by(|a, b| a < b) {
+        return;
+    }
+    items.sort_unstable();
+    let mut kept = 1;
+    for at in 1..items.len() {
+        items[kept] = items[at];
+        kept += usize::from(items[kept] != items[kept - 1]);
+    }
+    out.truncate(kept * N);
+}
+
+/// Turns attribute bytes into stored sets. Its buffers are kept between messages.
+#[derive(Default)]
+pub(crate) struct AttrDecoder {
+    normal: Vec<u8>,
+    values: Rewriter,
+}
+
+impl AttrDecoder {
+    /// The stored set for these bytes, with a reference that the caller must release.
+    #[inline]
+    pub fn intern(
+        &mut self,
+        store: &mut AttrStore,
+        bytes: &[u8],
+        encoding: Encoding,
+        notes: &mut Notes,
+    ) -> Result<AttrId, DecodeError> {
+        if encoding.wide_asns
+            && let Some(known) = store.find(bytes)
+        {
+            return Ok(known);
+        }
+        self.normalise(bytes, encoding, notes)?;
+        Ok(store.intern(&self.normal)?)
+    }
+
+    fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<(), DecodeError> {
+        self.normal.clear();
+        let mut seen = [0u64; 4];
+        let mut attributes = Attributes { rest: bytes };
+        for Attribute { flags, code, value } in &mut attributes {
+            let (word, bit) = (&mut seen[usize::from(code / 64)], 1 << (code % 64));
+            if std::mem::replace(word, *word | bit) & bit != 0 {
+                notes.dropped_attributes += 1;
+                continue;
+            }
+            let malformed = DecodeError::Attribute(code);
+            let category = required_flags(code).unwrap_or(flags & OPTIONAL_TRANSITIVE);
+            if !encoding.lenient && category != flags & OPTIONAL_TRANSITIVE {
+                return Err(malformed);
+            }
+            let values = &mut self.values;
+            values.value.clear();
+            let length = value.len();
+            let value = match code {
+                code::AS4_PATH | code::AS4_AGGREGATOR | code::MP_UNREACH => continue,
+                code::COMMUNITIES | code::EXTENDED_COMMUNITIES | code::LARGE_COMMUNITIES | code::CLUSTER_LIST
+                    if length == 0 =>
+                {
+                    if encoding.lenient {
+                        continue;
+                    } else {
+                        return Err(malformed);
+                    }
+                }
+                code::ORIGIN if matches!(value, [0..=2]) => value,
+                code::AS_PATH => values.as_path(value, bytes, encoding, notes)?,
+                code::NEXT_HOP | code::MED | code::LOCAL_PREF | code::ORIGINATOR_ID | code::ONLY_TO_CUSTOMER
+                    if length == 4 =>
+                {
+                    value
+                }
+                code::ATOMIC_AGGREGATE if length == 0 => value,
+                code::AGGREGATOR if matches!(length, 6 | 8) => values.aggregator(value, bytes),
+                code::ATOMIC_AGGREGATE | code::AGGREGATOR => {
+                    notes.dropped_attributes += 1;
+                    continue;
+                }
+                code::CLUSTER_LIST if length % 4 == 0 => value,
+                code::COMMUNITIES if length % 4 == 0 => values.sorted::<4>(value),
+                code::EXTENDED_COMMUNITIES if length % 8 == 0 => values.sorted::<8>(value),
+                code::LARGE_COMMUNITIES if length % 12 == 0 => values.sorted::<12>(value),
+                code::MP_REACH => short_mp_reach(value).ok_or(malformed)?,
+                _ if required_flags(code).is_some() => return Err(malformed),
+                _ => value,
+            };
+            let attribute = Attribute { flags: flags & !OPTIONAL_TRANSITIVE | category, code, value };
+            attribute.write(&mut self.normal);
+        }
+        if attributes.rest.is_empty() { Ok(()) } else { Err(DecodeError::Cut("an attribute")) }
+    }
+}
+
+/// Rewrites one attribute's value at a time. `all` is the attributes around it.
+#[derive(Default)]
+struct Rewriter {
+    value: Vec<u8>,
+    path: PathBuilder,
+    as4_path: PathBuilder,
+}
+
+fn find(all: &[u8], code: u8) -> Option<&[u8]> {
+    Attributes { rest: all }.find(|attribute| attribute.code == code).map(|attribute| attribute.value)
+}
+
+/// Whether an AGGREGATOR of either width names AS_TRANS.
+fn is_in_transition(aggregator: &[u8]) -> bool {
+    matches!(aggregator, [0x5b, 0xa0, _, _, _, _] | [0, 0, 0x5b, 0xa0, _, _, _, _])
+}
+
+impl Rewriter {
+    fn sorted<const N: usize>(&mut self, value: &[u8]) -> &[u8] {
+        push_sorted::<N>(&mut self.value, value);
+        &self.value
+    }
+
+    fn aggregator(&mut self, value: &[u8], all: &[u8]) -> &[u8] {
+        let wide =
+            find(all, code::AS4_AGGREGATOR).filter(|wide| wide.len() == 8 && is_in_transition(value)).unwrap_or(value);
+        self.value.resize(8 - wide.len(), 0);
+        self.value.extend_from_slice(wide);
+        &self.value
+    }
+
+    fn as_path(
+        &mut self,
+        value: &[u8],
+        all: &[u8],
+        encoding: Encoding,
+        notes: &mut Notes,
+    ) -> Result<&[u8], DecodeError> {
+        if !self.path.read(value, encoding.wide_asns) {
+            // Half of a 4-byte number is often 0, which tells a damaged path from a narrow one.
+            if !encoding.lenient || !self.path.read(value, !encoding.wide_asns) || self.path.contains(0) {
+                return Err(DecodeError::Attribute(code::AS_PATH));
+            }
+            notes.guessed_as_width += 1;
+        }
+        if (!encoding.wide_asns || encoding.lenient && self.path.contains(AS_TRANS))
+            && let Some(as4_path) = find(all, code::AS4_PATH)
+        {
+            // An old router that aggregated after AS4_PATH was made has outdated it.
+            let outdated = find(all, code::AS4_AGGREGATOR)
+                .and(find(all, code::AGGREGATOR))
+                .is_some_and(|by| !is_in_transition(by));
+            if !self.as4_path.read(as4_path, true) {
+                notes.dropped_attributes += 1;
+            } else if !outdated {
+                self.path.merge(AsPath(as4_path));
+            }
+        }
+        self.path.write(&mut self.value);
+        Ok(&self.value)
+    }
+}

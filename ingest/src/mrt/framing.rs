@@ -1,0 +1,217 @@
+//! Cuts a stream into whole MRT records, and tells where it stops making sense.
+
+use std::io::{self, ErrorKind, Read};
+
+use super::compression::decompress;
+
+const HEADER: usize = 12;
+/// A batch is applied under the table's lock, and this much takes about a millisecond.
+const BATCH_BYTES: usize = 128 << 10;
+/// A prefix with a path from each of 65535 peers fits.
+const MOST_RECORD_BYTES: usize = 64 << 20;
+
+pub(super) const TABLE_DUMP: u16 = 12;
+pub(super) const TABLE_DUMP_V2: u16 = 13;
+pub(super) const BGP4MP: u16 = 16;
+pub(super) const BGP4MP_ET: u16 = 17;
+
+/// Why nothing can be loaded from a stream.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// It has no content.
+    #[error("it is empty")]
+    Empty,
+    /// It holds something else, named here.
+    #[error("it is not an MRT file: {0}")]
+    NotMrt(&'static str),
+    /// It is compressed, and ends before anything can be decompressed.
+    #[error("it is cut short before its first record")]
+    Cut,
+    /// Reading or decompressing failed at once.
+    #[error("{0}")]
+    Read(#[from] io::Error),
+}
+
+/// Where and why a stream stopped being readable. All records before it are whole.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{cause} at offset {offset}")]
+pub struct Damage {
+    /// In the decompressed bytes.
+    pub offset: u64,
+    /// What was found.
+    pub cause: String,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub time: u32,
+    pub kind: u16,
+    pub subtype: u16,
+    length: usize,
+}
+
+impl Header {
+    #[inline]
+    fn read(bytes: &[u8]) -> Option<Header> {
+        let [time, types, length] = *bytes.first_chunk::<HEADER>()?.as_chunks().0 else { return None };
+        let [time, types, length] = [time, types, length].map(u32::from_be_bytes);
+        Some(Header { time, kind: (types >> 16) as u16, subtype: types as u16, length: length as usize })
+    }
+
+    /// Whether the type is one of RFC 6396: those of BGP, or of OSPF and IS-IS.
+    fn is_standard(self) -> bool {
+        matches!(self.kind, 11..=13 | BGP4MP | BGP4MP_ET | 32 | 33 | 48 | 49) && self.length <= MOST_RECORD_BYTES
+    }
+}
+
+/// Whole records.
+pub struct Batch {
+    bytes: Vec<u8>,
+    offset: u64,
+}
+
+impl Batch {
+    /// Each record's offset in the stream, header and body.
+    pub(super) fn records(&self) -> impl Iterator<Item = (u64, Header, &[u8])> {
+        let mut at = 0;
+        std::iter::from_fn(move || {
+            let (start, header) = (at, Header::read(&self.bytes[at..])?);
+            at += HEADER + header.length;
+            Some((self.offset + start as u64, header, self.bytes.get(start + HEADER..at)?))
+        })
+    }
+}
+
+/// What the front of the buffer holds.
+enum Front {
+    /// Whole records, of this many bytes.
+    Records(usize),
+    /// It takes this many bytes to tell.
+    Needs(usize),
+    Garbage,
+}
+
+/// A stream of MRT records, plain or compressed.
+pub struct MrtReader<'a> {
+    source: Box<dyn Read + Send + 'a>,
+    /// Bytes read and not handed out yet.
+    buffer: Vec<u8>,
+    /// The offset of the buffer's first byte.
+    offset: u64,
+    /// How the source ended, once it has.
+    end: Option<io::Result<()>>,
+    damage: Option<Damage>,
+}
+
+impl<'a> MrtReader<'a> {
+    /// Reads just enough to tell whether the stream is MRT.
+    pub fn open(source: impl Read + Send + 'a) -> Result<Self, OpenError> {
+        let mut reader =
+            MrtReader { source: decompress(source)?, buffer: Vec::new(), offset: 0, end: None, damage: None };
+        reader.fill(HEADER);
+        if Header::read(&reader.buffer).is_some_and(Header::is_standard) {
+            return Ok(reader);
+        }
+        reader.fill(512);
+        match (reader.end, &reader.buffer[..]) {
+            (Some(Err(error)), []) if error.kind() == ErrorKind::UnexpectedEof => Err(OpenError::Cut),
+            (Some(Err(error)), []) => Err(error.into()),
+            (_, []) => Err(OpenError::Empty),
+            (_, start) => Err(OpenError::NotMrt(describe(start))),
+        }
+    }
+
+    /// Reads until the buffer has `wanted` bytes, taking what else is ready. Returns whether it has them.
+    fn fill(&mut self, wanted: usize) -> bool {
+        let mut filled = self.buffer.len();
+        while filled < wanted && self.end.is_none() {
+            if filled == self.buffer.len() {
+                self.buffer.resize(filled + BATCH_BYTES, 0);
+            }
+            match self.source.read(&mut self.buffer[filled..]) {
+                Ok(0) => self.end = Some(Ok(())),
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => self.end = Some(Err(error)),
+            }
+        }
+        self.buffer.truncate(filled);
+        filled >= wanted
+    }
+
+    fn front(&self) -> Front {
+        let mut whole = 0;
+        let next = loop {
+            let Some(header) = Header::read(&self.buffer[whole..]) else { break Front::Needs(HEADER) };
+            let end = whole + HEADER + header.length;
+            if header.length > MOST_RECORD_BYTES {
+                break Front::Garbage;
+            }
+            if end > self.buffer.len() {
+                break Front::Needs(end);
+            }
+            // A record of an unknown type is believed if it ends where a known one begins.
+            match Header::read(&self.buffer[end..]) {
+                _ if header.is_standard() => {}
+                Some(next) if next.is_standard() => {}
+                Some(_) => break Front::Garbage,
+                None if self.end.is_none() => break Front::Needs(end + HEADER),
+                None if end < self.buffer.len() => break Front::Garbage,
+                None => {}
+            }
+            whole = end;
+        };
+        if whole > 0 { Front::Records(whole) } else { next }
+    }
+
+    /// The next records, as soon as there is one. `None` at the end or at damage.
+    pub fn next_batch(&mut self) -> Option<Batch> {
+        let cause = loop {
+            match (self.front(), &self.end) {
+                (Front::Records(length), _) => {
+                    let rest = self.buffer.split_off(length);
+                    let batch = Batch { bytes: std::mem::replace(&mut self.buffer, rest), offset: self.offset };
+                    self.offset += length as u64;
+                    return Some(batch);
+                }
+                (Front::Needs(wanted), None) => _ = self.fill(wanted),
+                (Front::Garbage, _) => break "damaged: no MRT record begins".into(),
+                (_, Some(Ok(()))) if self.buffer.is_empty() => return None,
+                (_, Some(Err(error))) if error.kind() != ErrorKind::UnexpectedEof => {
+                    break format!("damaged ({error})");
+                }
+                _ => break "cut short".into(),
+            }
+        };
+        self.damage = Some(Damage { offset: self.offset, cause });
+        None
+    }
+
+    /// Why the stream ended early, if it did.
+    pub fn into_damage(self) -> Option<Damage> {
+        self.damage
+    }
+}
+
+/// Names what people pass for an MRT file by mistake.
+fn describe(start: &[u8]) -> &'static str {
+    let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
+    let begins = |words: &[&str]| words.iter().any(|word| text.starts_with(word.as_bytes()));
+    match start {
+        [0xd4, 0xc3, 0xb2, 0xa1, ..]
+        | [0x4d, 0x3c, 0xb2, 0xa1, ..]
+        | [0xa1, 0xb2, ..]
+        | [0x0a, 0x0d, 0x0d, 0x0a, ..] => "it looks like a packet capture (pcap)",
+        [b'P', b'K', 3, 4, ..] => "it is a zip archive; unpack it first",
+        [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] => "it is compressed twice, or its compression is damaged",
+        [3, 0, 0, _, _, 0..=6, ..] => "it looks like a BMP stream",
+        _ if start.get(257..262) == Some(b"ustar") => "it is a tar archive; unpack it first",
+        _ if begins(&["<"]) => "it looks like an HTML page, perhaps the error of a download",
+        _ if begins(&["TABLE_DUMP", "BGP4MP", "TIME: "]) => {
+            "it looks like bgpdump's text output; give the file that bgpdump read"
+        }
+        _ if start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace()) => "it is text",
+        _ if start.len() < HEADER => "it is shorter than the header of a record",
+        _ => "it does not begin with an MRT record",
+    }
+}

@@ -1,0 +1,52 @@
+//! Counts of what a feed sent that could not be taken as it was.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rib::Afi;
+
+/// An AFI and a SAFI, stored here or not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Family(pub u16, pub u8);
+
+impl Family {
+    /// The family as the table knows it, if it is one that is stored.
+    pub fn unicast(self) -> Option<Afi> {
+        Afi::ALL.into_iter().find(|afi| self == Family(afi.code(), 1))
+    }
+}
+
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ip = if self.0 == 1 { 4 } else { 6 };
+        match *self {
+            Family(1 | 2, 1) => write!(f, "IPv{ip} unicast"),
+            Family(1 | 2, 2) => write!(f, "IPv{ip} multicast"),
+            Family(1 | 2, 4) => write!(f, "labelled IPv{ip}"),
+            Family(1 | 2, 128) => write!(f, "VPNv{ip}"),
+            Family(1 | 2, 133) => write!(f, "IPv{ip} flowspec"),
+            Family(25, 70) => f.write_str("EVPN"),
+            Family(16388, 71) => f.write_str("BGP-LS"),
+            Family(afi, safi) => write!(f, "AFI {afi} SAFI {safi}"),
+        }
+    }
+}
+
+/// What was skipped, mended or read in another way than its sender declared.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Notes {
+    /// Messages and records with routes of other families.
+    pub other_families: BTreeMap<Family, u64>,
+    /// Messages and records that had path ids where none were declared, or the reverse.
+    pub guessed_path_ids: u64,
+    /// AS paths whose numbers had the other width.
+    pub guessed_as_width: u64,
+    /// Attributes that were repeated or malformed, and that a route can do without (RFC 7606).
+    pub dropped_attributes: u64,
+}
+
+impl Notes {
+    pub(crate) fn skip(&mut self, family: Family) {
+        *self.other_families.entry(family).or_default() += 1;
+    }
+}
