@@ -1,0 +1,111 @@
+//! Communities of all three kinds as text.
+
+use std::net::Ipv4Addr;
+
+use rib::attrs::community::well_known;
+use rib::text::{push_decimal, push_formatted, push_ipv4};
+
+#[inline(always)]
+fn push_pair(out: &mut Vec<u8>, high: u32, low: u32) {
+    push_decimal(out, high);
+    out.push(b':');
+    push_decimal(out, low);
+}
+
+/// Appends `AA:NN`, or the name that commands use.
+#[inline(always)]
+pub(crate) fn push_community(out: &mut Vec<u8>, community: u32) {
+    match well_known(community) {
+        Some(known) => out.extend_from_slice(known.name.as_bytes()),
+        None => push_pair(out, community >> 16, community & 0xffff),
+    }
+}
+
+/// Appends `AA:NN`, or the name that the `list` of FRR's JSON uses.
+#[inline(always)]
+pub(crate) fn push_listed_community(out: &mut Vec<u8>, community: u32) {
+    match well_known(community) {
+        Some(known) => out.extend_from_slice(known.json_name.as_bytes()),
+        None => push_pair(out, community >> 16, community & 0xffff),
+    }
+}
+
+/// Appends `AA:BB:CC`.
+pub(crate) fn push_large(out: &mut Vec<u8>, [owner, function, parameter]: [u32; 3]) {
+    push_pair(out, owner, function);
+    out.push(b':');
+    push_decimal(out, parameter);
+}
+
+/// Appends an extended community as FRR spells it. Of an unknown one, FRR shows only the type.
+pub(crate) fn push_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
+    if !push_known_extended(out, community) {
+        push_formatted(out, format_args!("UNK:{}, {}", community[0], if community[0] == 3 { 0 } else { community[1] }));
+    }
+}
+
+/// Appends an extended community if its type has a spelling, and says whether it has.
+pub(crate) fn push_known_extended(out: &mut Vec<u8>, community: &[u8; 8]) -> bool {
+    let bits = u64::from_be_bytes(*community);
+    let (high16, low32) = (u32::from((bits >> 32) as u16), bits as u32);
+    let (high32, low16) = ((bits >> 16) as u32, u32::from(bits as u16));
+    let mut text = |text: std::fmt::Arguments<'_>| push_formatted(out, text);
+    match *community {
+        [kind @ 0..=2, subtype @ (2 | 3), ..] => {
+            out.extend_from_slice(if subtype == 2 { b"RT:" } else { b"SoO:" });
+            match kind {
+                0 => push_pair(out, high16, low32),
+                2 => push_pair(out, high32, low16),
+                _ => {
+                    push_ipv4(out, Ipv4Addr::from_bits(high32));
+                    out.push(b':');
+                    push_decimal(out, low16);
+                }
+            }
+        }
+        [0 | 0x40, 4, ..] => {
+            let bytes = f32::from_bits(low32) as u64;
+            let bits = bytes as f64 * 8.0;
+            match [(1e9, "Gbps"), (1e6, "Mbps"), (1e3, "Kbps")].into_iter().find(|&(unit, _)| bits >= unit) {
+                Some((unit, name)) => text(format_args!("LB:{high16}:{bytes} ({:.3} {name})", bits / unit)),
+                None => text(format_args!("LB:{high16}:{bytes} ({bits} bps)")),
+            }
+        }
+        [3, 0x0b, flags, ..] => text(format_args!("Color:{:02b}:{low32}", flags >> 6)),
+        [3, 0x0c, ..] => text(format_args!("ET:{low16}")),
+        [3, 0x0d, ..] => text(format_args!("Default Gateway")),
+        [0x43, 0, .., state @ 0..=2] => {
+            text(format_args!("OVS:{}", ["valid", "not-found", "invalid"][usize::from(state)]))
+        }
+        [6, 0, flags, ..] => text(format_args!("MM:{low32}{}", if flags & 1 == 0 { "" } else { ", sticky MAC" })),
+        [6, subtype @ (2 | 3), a, b, c, d, e, f] => {
+            let name = if subtype == 2 { "ES-Import-Rt" } else { "Rmac" };
+            text(format_args!("{name}:{a:02x}:{b:02x}:{c:02x}:{d:02x}:{e:02x}:{f:02x}"));
+        }
+        _ => return false,
+    }
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reply::written;
+
+    #[test]
+    fn extended_communities_are_spelled_as_frr_10_7_does() {
+        for (bits, text) in [
+            (0x4004_fde8_4974_2400_u64, "LB:65000:1000000 (8.000 Mbps)"),
+            (0x0004_fde8_42c8_0000, "LB:65000:100 (800 bps)"),
+            (0x030b_4000_0000_0064, "Color:01:100"),
+            (0x030c_0000_0000_0008, "ET:8"),
+            (0x4300_0000_0000_0001, "OVS:not-found"),
+            (0x0600_0100_0000_0005, "MM:5, sticky MAC"),
+            (0x0603_aabb_ccdd_eeff, "Rmac:aa:bb:cc:dd:ee:ff"),
+            (0x0306_0000_0001_0500, "UNK:3, 0"),
+            (0x4002_fde8_0000_0064, "UNK:64, 2"),
+        ] {
+            assert_eq!(written(|out| push_extended(out, &bits.to_be_bytes())), text.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What each of FRR's two spellings must be able to write.
+
+use std::net::IpAddr;
+
+use rib::{Afi, Origin, PeerId, Snapshot};
+
+use crate::reply::Reply;
+use crate::request::{Direction, PeerChoice, Style};
+use crate::walk::Source;
+
+/// What a part of a reply is about, where a reply has several.
+#[derive(Clone, Copy)]
+pub(crate) enum Heading<'a> {
+    View(&'a str),
+    Family(Afi),
+}
+
+/// The documents of one format. A request picks the format once, and no function mixes two.
+pub(crate) trait Documents {
+    /// `named` says whether the list stands under the name of its family.
+    fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply>;
+    fn route(&self, source: Source) -> Box<dyn Reply>;
+    fn exchanged(&self, source: Source, direction: Direction, style: Style) -> Box<dyn Reply>;
+    fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;
+    fn statistics(&self, source: Source) -> Box<dyn Reply>;
+    fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply>;
+    fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply>;
+    fn vrfs(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply>;
+    fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply>;
+    /// Joins parts, each under its heading.
+    fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply>;
+}
+
+pub(crate) fn origin_name(origin: Origin) -> &'static str {
+    ["IGP", "EGP", "incomplete"][origin as usize]
+}
+
+/// The chosen peers, by address.
+pub(crate) fn sorted_peers(snapshot: &Snapshot, choice: PeerChoice) -> Vec<PeerId> {
+    let is_chosen = |up: bool| choice == PeerChoice::All || up == (choice == PeerChoice::Established);
+    let mut peers: Vec<PeerId> =
+        snapshot.peers().filter(|(_, peer)| is_chosen(peer.session.is_established())).map(|(id, _)| id).collect();
+    peers.sort_unstable_by_key(|&id| snapshot.peer(id).address());
+    peers
+}
+
+pub(crate) fn established_peers(snapshot: &Snapshot) -> usize {
+    snapshot.peers().filter(|(_, peer)| peer.session.is_established()).count()
+}
+
+pub(crate) fn peer_memory(snapshot: &Snapshot) -> usize {
+    snapshot.peer_count() * size_of::<rib::Peer>()
+}
+
+/// The mean of `count` things, or 0 of none.
+pub(crate) fn mean(total: u64, count: u64) -> f64 {
+    total as f64 / count.max(1) as f64
+}
+
+/// What `prefix-counts` counts in a walk.
+#[derive(Default)]
+pub(crate) struct PrefixCounts {
+    best: u64,
+    stale: u64,
+}
+
+impl PrefixCounts {
+    pub fn add(&mut self, snapshot: &Snapshot, row: &rib::Row) {
+        self.best += u64::from(row.best.is_some());
+        self.stale += u64::from(snapshot.peer(row.path.peer).is_stale(&row.path));
+    }
+
+    /// FRR's counters, given the number of paths. Nothing here is damped, kept as history or unsorted.
+    pub fn named(&self, paths: u64) -> [(&'static str, u64); 11] {
+        [
+            ("Adj-in", paths),
+            ("Damped", 0),
+            ("Removed", 0),
+            ("History", 0),
+            ("Stale", self.stale),
+            ("Valid", paths),
+            ("All RIB", paths),
+            ("PfxCt counted", paths),
+            ("PfxCt Best Selected", self.best),
+            ("Useable", paths),
+            ("Unsorted", 0),
+        ]
+    }
+}

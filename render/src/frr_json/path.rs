@@ -1,0 +1,195 @@
+//! One path as a JSON object, in each of FRR's three shapes.
+
+use std::net::IpAddr;
+
+use rib::{AsPath, Attrs, NextHop, Origin, Row, SegmentKind};
+
+use crate::clock::{push_age, push_date};
+use crate::communities::{push_community, push_extended, push_large, push_listed_community};
+use crate::json::{Json, Plain, Recent, Word, push_joined};
+use crate::walk::Context;
+
+#[inline(always)]
+fn origin(json: &mut Json<'_>, origin: Origin) {
+    match origin {
+        Origin::Igp => constants!(json, "origin": "IGP"),
+        Origin::Egp => constants!(json, "origin": "EGP"),
+        Origin::Incomplete => constants!(json, "origin": "incomplete"),
+    }
+}
+
+fn peer_type(internal: bool) -> Word {
+    Word(if internal { "internal" } else { "external" })
+}
+
+/// The last next hop is the one that is used.
+#[inline(always)]
+fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_local }: NextHop) {
+    json.key(key!("nexthops")).begin_array().begin_object();
+    fields!(json, "ip": address);
+    match (address, link_local) {
+        (IpAddr::V4(_), _) => constants!(json, "afi": "ipv4"),
+        (_, None) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 16),
+        (_, Some(_)) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 32),
+    }
+    if DETAIL {
+        constants!(json, "metric": 0, "accessible": true);
+    }
+    if let Some(link_local) = link_local {
+        json.end_object().begin_object();
+        fields!(json, "ip": link_local);
+        constants!(json, "afi": "ipv6", "scope": "link-local");
+        if DETAIL {
+            constants!(json, "length": 32, "accessible": true);
+        }
+    }
+    constants!(json, "used": true);
+    json.end_object().end_array();
+}
+
+/// A path of `show bgp json`.
+#[inline(always)]
+pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row) {
+    let (snapshot, prefix) = (&context.snapshot, row.path.prefix);
+    let (attrs, peer) = (snapshot.attrs(row.path.attrs), snapshot.peer(row.path.peer));
+    let internal = snapshot.is_internal(peer);
+    json.begin_object();
+    constants!(json, "valid": true);
+    fields!(json, "stale": peer.is_stale(&row.path).then_some(true));
+    if let Some(reason) = row.best {
+        constants!(json, "bestpath": true);
+        fields!(json, "selectionReason": Word(reason.text()));
+    }
+    fields!(json, "pathFrom": peer_type(internal), "prefix": prefix.address(), "prefixLen": prefix.length());
+    fields!(json, "network": prefix, "version": row.prefix_version, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
+    constants!(json, "weight": 0);
+    fields!(json, "peerId": peer.address(), "path": attrs.as_path());
+    origin(json, attrs.origin());
+    next_hops::<false>(json, attrs.next_hop(context.afi));
+    json.end_object();
+}
+
+/// A path of `received-routes json` and its kin.
+pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
+    let (snapshot, prefix) = (&context.snapshot, row.path.prefix);
+    let attrs = snapshot.attrs(row.path.attrs);
+    json.begin_object();
+    fields!(json, "addrPrefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix);
+    match attrs.next_hop(context.afi).address {
+        IpAddr::V4(address) => fields!(json, "nextHop": address),
+        IpAddr::V6(address) => fields!(json, "nextHopGlobal": address),
+    }
+    fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(snapshot.is_internal(snapshot.peer(row.path.peer))));
+    constants!(json, "weight": 0);
+    fields!(json, "path": attrs.as_path());
+    origin(json, attrs.origin());
+    constants!(json, "valid": true);
+    fields!(json, "best": row.best.map(|_| true));
+    json.end_object();
+}
+
+#[inline(always)]
+fn as_path(json: &mut Json<'_>, path: AsPath<'_>, hops: u16) {
+    json.key(key!("aspath")).begin_object();
+    if path.is_empty() {
+        constants!(json, "string": "Local");
+    } else {
+        fields!(json, "string": path);
+    }
+    json.key(key!("segments")).begin_array();
+    for segment in path.segments() {
+        json.begin_object();
+        match segment.kind {
+            SegmentKind::Sequence => constants!(json, "type": "as-sequence"),
+            SegmentKind::Set => constants!(json, "type": "as-set"),
+            SegmentKind::ConfedSequence => constants!(json, "type": "as-confed-sequence"),
+            SegmentKind::ConfedSet => constants!(json, "type": "as-confed-set"),
+        }
+        json.key(key!("list")).array(segment.asns());
+        json.end_object();
+    }
+    json.end_array();
+    fields!(json, "length": hops);
+    json.end_object();
+}
+
+#[inline(always)]
+fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
+    let (plain, extended, large) = (attrs.communities(), attrs.extended_communities(), attrs.large_communities());
+    if plain.len() > 0 {
+        json.key(key!("community")).begin_object();
+        fields!(json, "string": Plain(|out| push_joined(out, plain.clone(), b' ', push_community)));
+        json.key(key!("list")).array(plain.map(|one| Plain(move |out| push_listed_community(out, one))));
+        json.end_object();
+    }
+    if !extended.is_empty() {
+        json.key(key!("extendedCommunity")).begin_object();
+        fields!(json, "string": Plain(|out| push_joined(out, extended, b' ', push_extended)));
+        json.end_object();
+    }
+    if large.len() > 0 {
+        json.key(key!("largeCommunity")).begin_object();
+        fields!(json, "string": Plain(|out| push_joined(out, large.clone(), b' ', push_large)));
+        json.key(key!("list")).array(large.map(|one| Plain(move |out| push_large(out, one))));
+        json.end_object();
+    }
+}
+
+/// Writes paths with all their attributes.
+#[derive(Default)]
+pub(super) struct DetailWriter {
+    time: Recent<1>,
+    peers: Recent<8>,
+}
+
+impl DetailWriter {
+    #[inline(always)]
+    pub fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
+        let (snapshot, path) = (&context.snapshot, &row.path);
+        let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
+        let internal = snapshot.is_internal(peer);
+        json.begin_object();
+        as_path(json, attrs.as_path(), attrs.hops());
+        fields!(json, "stale": peer.is_stale(path).then_some(true));
+        if let Some((asn, router)) = attrs.aggregator() {
+            fields!(json, "aggregatorAs": asn, "aggregatorId": router);
+        }
+        origin(json, attrs.origin());
+        fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal), "aigpMetric": attrs.aigp());
+        constants!(json, "valid": true);
+        fields!(json, "version": row.prefix_version);
+        fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
+        if row.best_of_neighbor || row.best.is_some() {
+            json.key(key!("bestpath")).begin_object();
+            fields!(json, "bestpathFromAs": attrs.as_path().first().unwrap_or(0));
+            if let Some(reason) = row.best {
+                constants!(json, "overall": true);
+                fields!(json, "selectionReason": Word(reason.text()));
+            }
+            json.end_object();
+        }
+        communities(json, attrs);
+        fields!(json, "originatorId": attrs.originator_id());
+        if attrs.cluster_list().len() > 0 {
+            json.key(key!("clusterList")).begin_object().key(key!("list")).array(attrs.cluster_list());
+            json.end_object();
+        }
+        if path.path_id != 0 {
+            fields!(json, "addpathRxId": path.path_id);
+            constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
+        }
+        json.repeat(&mut self.time, path.updated, |json| {
+            json.key(key!("lastUpdate")).begin_object();
+            fields!(json, "epoch": path.updated, "string": Plain(|out| push_date(out, path.updated)));
+            json.end_object();
+            fields!(json, "lastUpdateStr": Plain(|out| push_age(out, context.now.saturating_sub(path.updated))));
+        });
+        next_hops::<true>(json, attrs.next_hop(context.afi));
+        json.repeat(&mut self.peers, path.peer.index() as u32, |json| {
+            json.key(key!("peer")).begin_object();
+            fields!(json, "peerId": peer.address(), "routerId": peer.router_id, "type": peer_type(internal));
+            json.end_object();
+        });
+        json.end_object();
+    }
+}

@@ -1,0 +1,83 @@
+//! The documents about peers. They read counters, and never the table.
+
+use rib::{Afi, PeerId, Snapshot};
+
+use super::{closing, family_key, view_state};
+use crate::clock::{push_uptime, uptime_seconds};
+use crate::format::{established_peers, peer_memory, sorted_peers};
+use crate::json::{Json, Plain, Word};
+use crate::reply::{Reply, list, written};
+use crate::request::PeerChoice;
+
+/// frr_exporter reads sizes into 32 bits, and fails on the whole reply if one does not fit.
+fn clamped(bytes: usize) -> usize {
+    bytes.min(i32::MAX as usize)
+}
+
+/// One family's part of `show bgp summary json`.
+pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+    let (info, table, peers) = (snapshot.info(), snapshot.table(afi), sorted_peers(&snapshot, choice));
+    let head = written(|out| {
+        let json = &mut Json::new(out);
+        json.begin_object();
+        fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": info.name.as_str());
+        fields!(json, "tableVersion": table.version(), "ribCount": table.prefixes(), "ribMemory": clamped(table.bytes()));
+        fields!(json, "peerCount": snapshot.peer_count(), "peerMemory": clamped(peer_memory(&snapshot)));
+        view_state(json, info);
+        json.key(key!("peers")).begin_object();
+    });
+    let tail = written(|out| {
+        let json = &mut Json::new(out);
+        json.end_object();
+        fields!(json, "failedPeers": snapshot.peer_count() - established_peers(&snapshot), "displayedPeers": peers.len());
+        fields!(json, "totalPeers": snapshot.peer_count(), "dynamicPeers": 0u8);
+        constants!(json.key(key!("bestPath")).begin_object(), "multiPathRelax": "false", "compareRouterId": "true");
+        json.end_object().end_object();
+    });
+    let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
+        let (json, peer) = (&mut Json::resume(out, follows), snapshot.peer(id));
+        let session = &peer.session;
+        constants!(json.key_from(peer.address()).begin_object(), "softwareVersion": "n/a");
+        fields!(json, "remoteAs": peer.asn, "localAs": snapshot.info().local_as, "version": 4u8);
+        fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(afi).version());
+        constants!(json, "outq": 0, "inq": 0);
+        fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
+        fields!(json, "peerUptimeMsec": 1000 * u64::from(uptime_seconds(session, now)));
+        fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0), "pfxRcd": peer.paths(afi), "pfxSnt": 0u8);
+        fields!(json, "state": Word(session.state.name()), "peerState": Word("OK"));
+        fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
+        fields!(json, "idType": Word(Afi::of(peer.address()).keyword()));
+        json.end_object();
+    };
+    list(head, peers, piece, tail)
+}
+
+/// `show bgp neighbors json`.
+pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply> {
+    let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
+        let (json, peer, info) = (&mut Json::resume(out, follows), snapshot.peer(id), snapshot.info());
+        let session = &peer.session;
+        json.key_from(peer.address()).begin_object();
+        fields!(json, "neighborAddr": peer.address(), "remoteAs": peer.asn, "localAs": info.local_as);
+        json.key(if snapshot.is_internal(peer) { key!("nbrInternalLink") } else { key!("nbrExternalLink") })
+            .value(true);
+        fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id, "localRouterId": info.router_id);
+        fields!(json, "bgpState": Word(session.state.name()));
+        if let Some(since) = session.since.filter(|_| session.is_established()) {
+            fields!(json, "bgpTimerUpMsec": 1000 * u64::from(uptime_seconds(session, now)));
+            fields!(json, "bgpTimerUpString": Plain(|out| push_uptime(out, session, now)), "bgpTimerUpEstablishedEpoch": since);
+        }
+        json.key(key!("messageStats")).begin_object();
+        fields!(json, "totalSent": session.sent, "totalRecv": session.received);
+        json.end_object().key(key!("addressFamilyInfo")).begin_object();
+        for afi in Afi::ALL {
+            json.key_from(family_key(afi)).begin_object();
+            fields!(json, "acceptedPrefixCounter": peer.paths(afi), "sentPrefixCounter": 0u8);
+            json.end_object();
+        }
+        json.end_object();
+        fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
+        json.end_object();
+    };
+    list(written(|out| _ = Json::new(out).begin_object()), peers, piece, closing(1))
+}

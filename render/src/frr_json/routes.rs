@@ -1,0 +1,183 @@
+//! The documents that list routes. Each prefix takes one line.
+
+use rib::{DEFAULT_LOCAL_PREF, Row};
+
+use super::path::{self, DetailWriter};
+use super::view_state;
+use crate::json::Json;
+use crate::request::Direction;
+use crate::walk::{Context, Layout};
+
+/// The value that a list of routes has for each prefix.
+pub(super) trait PrefixValue: Send + 'static {
+    /// Writes this row's part of it. If the row opens its prefix, `json` stands after the key.
+    fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row);
+}
+
+/// Writes a row as part of an array of paths.
+#[inline(always)]
+fn in_array(json: &mut Json<'_>, row: &Row, write: impl FnOnce(&mut Json<'_>)) {
+    if row.opens {
+        json.begin_array();
+    }
+    write(json);
+    if row.closes {
+        json.end_array();
+    }
+}
+
+/// An array of paths with their main attributes.
+pub(super) struct Plain;
+
+impl PrefixValue for Plain {
+    #[inline(always)]
+    fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
+        in_array(json, row, |json| path::plain(json, context, row));
+    }
+}
+
+/// An array of paths with all their attributes.
+#[derive(Default)]
+pub(super) struct Detail(DetailWriter);
+
+impl PrefixValue for Detail {
+    #[inline(always)]
+    fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
+        in_array(json, row, |json| self.0.write(json, context, row));
+    }
+}
+
+fn close_prefix(json: &mut Json<'_>) {
+    constants!(json, "multiPathCount": 1);
+    json.key(key!("flags")).begin_object();
+    constants!(json, "bestPathExists": true, "fibInstalled": false, "fibWaitForInstall": false);
+    constants!(json, "fibSuppress": false, "fibInstallFailed": false);
+    json.end_object().end_object();
+}
+
+/// An object about the prefix, with its paths inside.
+#[derive(Default)]
+pub(super) struct Grouped(Detail);
+
+impl PrefixValue for Grouped {
+    fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
+        if row.opens {
+            json.begin_object();
+            fields!(json, "prefix": row.path.prefix, "version": row.prefix_version, "pathCount": row.path_count);
+            json.key(key!("paths"));
+        }
+        self.0.write(json, context, row);
+        if row.closes {
+            close_prefix(json);
+        }
+    }
+}
+
+/// An object about the prefix alone.
+pub(super) struct Brief;
+
+impl PrefixValue for Brief {
+    fn write(&mut self, json: &mut Json<'_>, _: &Context, row: &Row) {
+        if row.opens {
+            fields!(json.begin_object(), "pathCount": row.path_count);
+            close_prefix(json);
+        }
+    }
+}
+
+/// One path, since FRR's shape for a neighbour's routes has room for no more.
+pub(super) struct FirstPath;
+
+impl PrefixValue for FirstPath {
+    fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
+        if row.opens {
+            path::exchanged(json, context, row);
+        }
+    }
+}
+
+/// Writes a row as part of an object keyed by prefix.
+#[inline(always)]
+fn keyed_row(out: &mut Vec<u8>, value: &mut impl PrefixValue, context: &Context, row: &Row) {
+    let json = &mut Json::resume(out, context.paths > 0);
+    if row.opens {
+        json.key_from(row.path.prefix);
+    }
+    value.write(json, context, row);
+    if row.closes {
+        json.newline();
+    }
+}
+
+/// `show bgp ... json`.
+pub(super) struct Table<V> {
+    pub value: V,
+    /// Whether it is part of `show bgp all json`, where FRR counts the routes among them.
+    pub named: bool,
+}
+
+impl<V: PrefixValue> Layout for Table<V> {
+    fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
+        let (json, info) = (&mut Json::new(out), context.snapshot.info());
+        constants!(json.begin_object(), "vrfId": 0);
+        fields!(json, "vrfName": info.name.as_str(), "tableVersion": context.snapshot.table(context.afi).version());
+        fields!(json, "routerId": info.router_id, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
+        view_state(json, info);
+        json.key(key!("routes")).begin_object().newline();
+    }
+
+    #[inline(always)]
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
+        keyed_row(out, &mut self.value, context, row);
+    }
+
+    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
+        let (json, all_paths) = (&mut Json::resume(out, context.paths > 0), context.snapshot.table(context.afi).paths());
+        fields!(json, "numRoutes": self.named.then_some(context.prefixes));
+        json.end_object();
+        fields!(json, "totalRoutes": context.prefixes, "totalPaths": all_paths, "numRoutes": context.prefixes);
+        json.end_object().newline();
+    }
+}
+
+/// `show bgp PREFIX json`.
+#[derive(Default)]
+pub(super) struct OnePrefix(Grouped);
+
+impl Layout for OnePrefix {
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
+        self.0.write(&mut Json::resume(out, !row.opens), context, row);
+    }
+
+    fn end(&mut self, out: &mut Vec<u8>, _: &Context) {
+        Json::new(out).newline();
+    }
+}
+
+/// `show bgp neighbors X received-routes json` and its kin.
+pub(super) struct Exchanged<V>(pub Direction, pub V);
+
+impl<V: PrefixValue> Layout for Exchanged<V> {
+    fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
+        let (json, info) = (&mut Json::new(out), context.snapshot.info());
+        json.begin_object();
+        fields!(json, "bgpTableVersion": context.snapshot.table(context.afi).version(), "bgpLocalRouterId": info.router_id);
+        fields!(json, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
+        view_state(json, info);
+        let key = if self.0 == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
+        json.key(key).begin_object().newline();
+    }
+
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
+        keyed_row(out, &mut self.1, context, row);
+    }
+
+    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
+        let json = &mut Json::new(out);
+        json.end_object();
+        // FRR counts paths under the first name, and leaves the last at 0.
+        fields!(json, "totalPrefixCounter": context.paths);
+        constants!(json, "filteredPrefixCounter": 0, "totalPathsCount": 0);
+        json.end_object().newline();
+    }
+}

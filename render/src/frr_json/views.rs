@@ -1,0 +1,45 @@
+//! The lists of views and VRFs.
+
+use rib::{Afi, DEFAULT_VIEW, Snapshot, Table};
+
+use crate::format::established_peers;
+use crate::json::{Json, Word};
+use crate::reply::{Reply, list, written};
+
+/// `show bgp vrfs json`.
+pub(super) fn vrfs(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    let head = written(|out| _ = Json::new(out).begin_object().key(key!("vrfs")).begin_object());
+    let tail = written(|out| {
+        let json = &mut Json::new(out);
+        fields!(json.end_object(), "totalVrfs": snapshots.len());
+        json.end_object();
+    });
+    let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
+        let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
+        json.key_from(info.name.as_str()).begin_object();
+        fields!(json, "type": Word(if info.name == DEFAULT_VIEW { "DFLT" } else { "VRF" }), "vrfId": 0u8);
+        fields!(json, "routerId": info.router_id, "as": info.local_as);
+        fields!(json, "numConfiguredPeers": snapshot.peer_count(), "numEstablishedPeers": established_peers(&snapshot));
+        json.end_object();
+    };
+    list(head, snapshots, piece, tail)
+}
+
+/// `/bgp/views`, which FRR has no twin of.
+pub(super) fn views(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    let head = written(|out| _ = Json::new(out).begin_object().key(key!("views")).begin_array());
+    let tail = written(|out| _ = Json::new(out).end_array().end_object());
+    let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
+        let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
+        fields!(json.begin_object(), "name": info.name.as_str());
+        for (key, count) in [(key!("paths"), Table::paths as fn(&Table) -> u64), (key!("prefixes"), Table::prefixes)] {
+            json.key(key).begin_object();
+            Afi::ALL.into_iter().for_each(|afi| json.key_from(Word(afi.keyword())).value(count(snapshot.table(afi))));
+            json.end_object();
+        }
+        fields!(json, "peers": snapshot.peer_count(), "localAs": info.local_as, "routerId": info.router_id);
+        fields!(json, "state": Word(info.state.name()), "stateSince": info.state_since, "synthetic": info.synthetic);
+        json.end_object();
+    };
+    list(head, snapshots, piece, tail)
+}

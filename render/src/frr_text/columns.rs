@@ -1,0 +1,82 @@
+//! One line for each path.
+
+use rib::Row;
+use rib::text::{push_address, push_decimal, push_first, push_prefix};
+
+use crate::walk::{Context, Layout};
+
+const LEGEND: &str = "\
+Status codes:  s suppressed, d damped, h history, u unsorted, * valid, > best, = multipath,
+               i internal, r RIB-failure, S Stale, R Removed
+Nexthop codes: @NNN nexthop's vrf id, < announce-nh-self
+Origin codes:  i - IGP, e - EGP, ? - incomplete
+RPKI validation codes: V valid, I invalid, N Not found
+";
+
+#[inline(always)]
+fn push_spaces(out: &mut Vec<u8>, count: usize) {
+    push_first(out, &[b' '; 48], count);
+}
+
+/// Pads what `write` appends to `width`. If it is too long for that, the line goes on below, after `indent`.
+#[inline(always)]
+fn push_left(out: &mut Vec<u8>, width: usize, indent: usize, write: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    write(out);
+    match width.checked_sub(out.len() - start) {
+        Some(padding @ 1..) => push_spaces(out, padding),
+        _ => {
+            out.push(b'\n');
+            push_spaces(out, indent);
+        }
+    }
+}
+
+#[inline(always)]
+fn push_right(out: &mut Vec<u8>, width: usize, number: Option<u32>) {
+    let digits = number.map_or(0, |number| number.checked_ilog10().unwrap_or(0) as usize + 1);
+    push_spaces(out, width.saturating_sub(digits));
+    if let Some(number) = number {
+        push_decimal(out, number);
+    }
+}
+
+pub(super) struct Columns {
+    pub wide: bool,
+    /// A neighbour's routes have a status one column narrower, and the prefix on every line.
+    pub exchanged: bool,
+}
+
+impl Layout for Columns {
+    fn begin(&mut self, out: &mut Vec<u8>, _: &Context) {
+        let (network, next_hop) = if self.wide { (45, 42) } else { (17, 20) };
+        line!(out, "{LEGEND}\n     {:network$}{:next_hop$}Metric LocPrf Weight Path", "Network", "Next Hop");
+    }
+
+    #[inline(always)]
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
+        let (snapshot, path) = (&context.snapshot, &row.path);
+        let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
+        let internal = snapshot.is_internal(peer);
+        let (network, next_hop, metric) = if self.wide { (45, 41, 7) } else { (17, 16, 10) };
+        let mark = |holds: bool, mark: u8| if holds { mark } else { b' ' };
+        let valid = if peer.is_stale(path) { b'S' } else { b'*' };
+        let status = [b' ', valid, mark(row.best.is_some(), b'>'), mark(internal && !self.exchanged, b'i'), b' '];
+        push_first(out, &status, if self.exchanged { 4 } else { 5 });
+        push_left(out, network, 20, |out| {
+            if row.opens || self.exchanged {
+                push_prefix(out, path.prefix);
+            }
+        });
+        let hop = attrs.next_hop(context.afi);
+        push_left(out, next_hop, 38, |out| push_address(out, hop.link_local.map_or(hop.address, Into::into)));
+        push_right(out, metric, attrs.med());
+        push_right(out, 7, attrs.local_pref(internal));
+        out.extend_from_slice(b"      0 ");
+        if !attrs.as_path().is_empty() {
+            attrs.as_path().push_text(out);
+            out.push(b' ');
+        }
+        out.extend_from_slice(&[b"ie?"[attrs.origin() as usize], b'\n']);
+    }
+}

@@ -1,0 +1,176 @@
+//! A paragraph for each path.
+
+use rib::attrs::community::GRACEFUL_SHUTDOWN;
+use rib::text::{push_address, push_decimal, push_ipv4, push_ipv6, push_prefix};
+use rib::{Attrs, DEFAULT_VIEW, Row};
+
+use crate::clock::push_date;
+use crate::communities::{push_community, push_extended, push_large};
+use crate::format::origin_name;
+use crate::json::push_joined;
+use crate::walk::{Context, Layout};
+
+/// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
+const REMARKS: [(u16, &str); 13] = [
+    (1, "accept own local route exported and imported in different VRF"),
+    (2, "mark translated RTs for VPNv4 route filtering"),
+    (3, "attach RT as-is for VPNv4 route filtering"),
+    (4, "mark translated RTs for VPNv6 route filtering"),
+    (5, "attach RT as-is for VPNv6 route filtering"),
+    (6, "mark routes to be retained for a longer time. Requires support for Long-lived BGP Graceful Restart"),
+    (7, "mark routes to not be treated according to Long-lived BGP Graceful Restart operations"),
+    (8, "accept local nexthop"),
+    (666, "inform peer to blackhole prefix"),
+    (0xff01, "not advertised to EBGP peer"),
+    (0xff02, "not advertised to any peer"),
+    (0xff03, "not advertised outside local AS"),
+    (0xff04, "inform EBGP peer not to advertise to their EBGP peers"),
+];
+
+#[inline(always)]
+fn put(out: &mut Vec<u8>, text: &str) {
+    out.extend_from_slice(text.as_bytes());
+}
+
+#[inline(always)]
+fn put_number(out: &mut Vec<u8>, label: &str, number: Option<impl Into<u64>>) {
+    if let Some(number) = number {
+        put(out, label);
+        push_decimal(out, number);
+    }
+}
+
+#[inline(always)]
+fn put_list<T>(
+    out: &mut Vec<u8>,
+    label: &str,
+    items: impl ExactSizeIterator<Item = T>,
+    push: impl Fn(&mut Vec<u8>, T),
+) {
+    if items.len() > 0 {
+        put(out, label);
+        push_joined(out, items, b' ', push);
+        out.push(b'\n');
+    }
+}
+
+/// The place in [`REMARKS`] of the first remark that a path calls for.
+#[inline(always)]
+fn remark(attrs: Attrs<'_>) -> Option<usize> {
+    let well_known = attrs.communities().rev().take_while(|&community| community >= GRACEFUL_SHUTDOWN);
+    well_known.filter_map(|community| REMARKS.iter().position(|&(low, _)| low == community as u16)).min()
+}
+
+pub(super) struct Detail {
+    /// In a list of routes, FRR puts the prefix's heading before every path.
+    heading_for_each_path: bool,
+    remark: Option<usize>,
+}
+
+impl Detail {
+    pub fn new(heading_for_each_path: bool) -> Detail {
+        Detail { heading_for_each_path, remark: None }
+    }
+
+    #[inline(always)]
+    fn heading(&self, out: &mut Vec<u8>, context: &Context, row: &Row) {
+        put(out, "BGP routing table entry for ");
+        push_prefix(out, row.path.prefix);
+        put_number(out, ", version ", Some(row.prefix_version));
+        put_number(out, "\nPaths: (", Some(row.path_count));
+        match context.snapshot.info().name.as_str() {
+            DEFAULT_VIEW => put(out, " available, best #1, table default"),
+            name => {
+                put(out, " available, best #1, vrf ");
+                put(out, name);
+            }
+        }
+        if let Some(remark) = self.remark {
+            put(out, ", ");
+            put(out, REMARKS[remark].1);
+        }
+        put(out, ")\n  Not advertised to any peer\n");
+    }
+}
+
+impl Layout for Detail {
+    #[inline(always)]
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
+        let (snapshot, path) = (&context.snapshot, &row.path);
+        let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
+        let internal = snapshot.is_internal(peer);
+        if row.opens {
+            let siblings = following.iter().take_while(|next| !next.opens).map(|next| snapshot.attrs(next.path.attrs));
+            self.remark = siblings.chain([attrs]).filter_map(remark).min();
+        }
+        if row.opens || self.heading_for_each_path {
+            self.heading(out, context, row);
+        }
+
+        put(out, if attrs.as_path().is_empty() { "  Local" } else { "  " });
+        attrs.as_path().push_text(out);
+        if peer.is_stale(path) {
+            put(out, ", (stale)");
+        }
+        if let Some((asn, router)) = attrs.aggregator() {
+            put_number(out, ", (aggregated by ", Some(asn));
+            out.push(b' ');
+            push_ipv4(out, router);
+            out.push(b')');
+        }
+
+        let next_hop = attrs.next_hop(context.afi);
+        put(out, "\n    ");
+        push_address(out, next_hop.address);
+        put(out, " from ");
+        push_address(out, peer.address());
+        put(out, " (");
+        push_ipv4(out, attrs.originator_id().unwrap_or(peer.router_id));
+        if let Some(link_local) = next_hop.link_local {
+            put(out, ")\n    (");
+            push_ipv6(out, link_local);
+            put(out, ") (used");
+        }
+
+        put(out, ")\n      Origin ");
+        put(out, origin_name(attrs.origin()));
+        put_number(out, ", metric ", attrs.med());
+        put_number(out, ", localpref ", attrs.local_pref(internal));
+        put_number(out, ", aigp-metric ", attrs.aigp());
+        put(out, if internal { ", valid, internal" } else { ", valid, external" });
+        if attrs.is_atomic_aggregate() {
+            put(out, ", atomic-aggregate");
+        }
+        put_number(out, ", otc ", attrs.only_to_customer());
+        match attrs.as_path().first() {
+            _ if !row.best_of_neighbor && row.best.is_none() => {}
+            None => put(out, ", bestpath-from-AS Local"),
+            first => put_number(out, ", bestpath-from-AS ", first),
+        }
+        if let Some(reason) = row.best {
+            put(out, ", best (");
+            put(out, reason.text());
+            out.push(b')');
+        }
+        out.push(b'\n');
+
+        put_list(out, "      Community: ", attrs.communities(), push_community);
+        put_list(out, "      Extended Community: ", attrs.extended_communities().iter(), push_extended);
+        put_list(out, "      Large Community: ", attrs.large_communities(), push_large);
+        if let Some(originator) = attrs.originator_id() {
+            put(out, "      Originator: ");
+            push_ipv4(out, originator);
+            if attrs.cluster_list().len() == 0 {
+                out.push(b'\n');
+            }
+        }
+        put_list(out, ", Cluster list: ", attrs.cluster_list(), push_ipv4);
+        if path.path_id != 0 {
+            put_number(out, "      AddPath ID: RX ", Some(path.path_id));
+            put(out, ", TX-All 0 TX-Best-Per-AS 0 TX-Best-Selected 0\n");
+        }
+        put(out, "      Last update: ");
+        push_date(out, path.updated);
+        out.push(b'\n');
+    }
+}

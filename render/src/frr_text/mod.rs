@@ -1,0 +1,137 @@
+//! FRR's text output, column for column.
+
+/// Appends formatted text and a newline.
+macro_rules! line {
+    ($out:expr, $($text:tt)+) => {{
+        rib::text::push_formatted($out, format_args!($($text)+));
+        $out.push(b'\n');
+    }};
+}
+
+mod columns;
+mod counts;
+mod detail;
+mod peers;
+
+use std::net::IpAddr;
+
+use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot, ViewInfo};
+
+use crate::format::{Documents, Heading, established_peers};
+use crate::reply::{Chain, Reply, fixed, list, written};
+use crate::request::{Direction, PeerChoice, Style};
+use crate::walk::{Context, Layout, Source};
+
+/// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
+fn view_state(out: &mut Vec<u8>, info: &ViewInfo) {
+    if info.state != Completeness::Synced {
+        let since = written(|out| crate::clock::push_date(out, info.state_since));
+        line!(out, "% This view is {} since {}", info.state.name(), since.escape_ascii());
+    }
+    if info.synthetic {
+        line!(out, "% These routes are synthetic");
+    }
+}
+
+/// A list of routes. As in FRR, it has a heading and a total only if it has a row.
+struct Table<L> {
+    rows: L,
+    /// Whether it lists a neighbour's routes, whose total is worded differently.
+    exchanged: bool,
+}
+
+impl<L: Layout> Layout for Table<L> {
+    fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
+        view_state(out, context.snapshot.info());
+    }
+
+    #[inline(always)]
+    fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
+        if context.paths == 0 {
+            let (info, version) = (context.snapshot.info(), context.snapshot.table(context.afi).version());
+            line!(out, "BGP table version is {version}, local router ID is {}, vrf id 0", info.router_id);
+            line!(out, "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}", info.local_as);
+            self.rows.begin(out, context);
+        }
+        self.rows.row(out, context, row, following);
+    }
+
+    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
+        match (context.paths, context.snapshot.table(context.afi).paths(), self.exchanged) {
+            (0, 0, false) => line!(out, "No BGP prefixes displayed, 0 exist"),
+            (0, ..) => {}
+            (paths, _, true) => line!(out, "\nTotal number of prefixes {paths}, total number of paths 0"),
+            (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.prefixes),
+        }
+    }
+}
+
+fn table(source: Source, style: Style, exchanged: bool) -> Box<dyn Reply> {
+    match style {
+        Style::Detail | Style::Grouped => source.laid_out(Table { rows: detail::Detail::new(true), exchanged }),
+        _ => source.laid_out(Table { rows: columns::Columns { wide: style == Style::Wide, exchanged }, exchanged }),
+    }
+}
+
+pub(crate) struct FrrText;
+
+impl Documents for FrrText {
+    fn routes(&self, source: Source, style: Style, _: bool) -> Box<dyn Reply> {
+        table(source, style, false)
+    }
+
+    fn route(&self, source: Source) -> Box<dyn Reply> {
+        source.laid_out(detail::Detail::new(false))
+    }
+
+    fn exchanged(&self, source: Source, _: Direction, style: Style) -> Box<dyn Reply> {
+        table(source, style, true)
+    }
+
+    fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply> {
+        source.laid_out(counts::PeerCounts(peer, Default::default()))
+    }
+
+    fn statistics(&self, source: Source) -> Box<dyn Reply> {
+        source.laid_out(counts::TableCounts::default())
+    }
+
+    fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+        peers::summary(snapshot, afi, choice, now)
+    }
+
+    fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply> {
+        peers::neighbors(snapshot, peers, now)
+    }
+
+    fn vrfs(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+        let head = b"Type  Id     routerId          #PeersCfg  #PeersEstb  Name\n".to_vec();
+        let tail = written(|out| line!(out, "\nTotal number of VRFs (including default): {}", snapshots.len()));
+        let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
+            let ViewInfo { name, router_id, .. } = snapshot.info();
+            let kind = if name == DEFAULT_VIEW { "DFLT" } else { "VRF" };
+            line!(
+                out,
+                "{kind:5} 0      {router_id:17} {:<10} {:<11} {name}",
+                snapshot.peer_count(),
+                established_peers(&snapshot)
+            );
+        };
+        list(head, snapshots, piece, tail)
+    }
+
+    fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+        let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
+            line!(out, "\t{} (AS{})", snapshot.info().name, snapshot.info().local_as)
+        };
+        list(b"Defined BGP views:\n".to_vec(), snapshots, piece, Vec::new())
+    }
+
+    fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply> {
+        let heading = |heading| match heading {
+            Heading::View(name) => fixed(format!("\nInstance {name}:\n")),
+            Heading::Family(afi) => fixed(format!("\nFor address family: {afi} Unicast\n")),
+        };
+        Box::new(Chain(parts.into_iter().flat_map(|(about, part)| [heading(about), part]).collect()))
+    }
+}

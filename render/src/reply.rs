@@ -1,0 +1,114 @@
+//! Replies that are pulled, and simple ways to make and join them.
+
+use std::collections::VecDeque;
+
+/// A reply stops filling a buffer once it holds this much.
+pub const CHUNK_BYTES: usize = 248 << 10;
+/// A buffer of this capacity grows only for an unusually long path.
+pub const CHUNK_CAPACITY: usize = 256 << 10;
+
+/// Whether a reply has more to give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It should be pulled again.
+    More,
+    /// It is whole.
+    Done,
+}
+
+/// Why a reply that has begun cannot be finished.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplyError {
+    /// An AS-path pattern ran out of steps.
+    #[error(transparent)]
+    Pattern(#[from] rib::PatternError),
+}
+
+/// A document that is written only as fast as it is read.
+pub trait Reply: Send {
+    /// Appends the next part, until `out` holds about [`CHUNK_BYTES`] or about a millisecond has
+    /// passed. So it may append nothing. It is not called again after `Done` or an error.
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError>;
+}
+
+struct Fixed(Vec<u8>);
+
+impl Reply for Fixed {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        out.append(&mut self.0);
+        Ok(Progress::Done)
+    }
+}
+
+/// A short reply that is ready.
+pub fn fixed(bytes: impl Into<Vec<u8>>) -> Box<dyn Reply> {
+    Box::new(Fixed(bytes.into()))
+}
+
+/// All of a reply that is known to be small.
+pub fn to_vec(mut reply: Box<dyn Reply>) -> Result<Vec<u8>, ReplyError> {
+    let (mut whole, mut chunk) = (Vec::new(), Vec::new());
+    loop {
+        let progress = reply.fill(&mut chunk)?;
+        whole.append(&mut chunk);
+        if progress == Progress::Done {
+            return Ok(whole);
+        }
+    }
+}
+
+/// Replies one after another. Each is dropped, with its snapshot, when it is done.
+#[derive(Default)]
+pub(crate) struct Chain(pub VecDeque<Box<dyn Reply>>);
+
+impl Reply for Chain {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        // Enough that the usual few parts make one chunk, and few enough to bound the time.
+        for _ in 0..8 {
+            let Some(part) = self.0.front_mut() else { break };
+            if out.len() >= CHUNK_BYTES || part.fill(out)? == Progress::More {
+                return Ok(Progress::More);
+            }
+            self.0.pop_front();
+        }
+        Ok(if self.0.is_empty() { Progress::Done } else { Progress::More })
+    }
+}
+
+/// A head, one piece for each item, and a tail.
+pub(crate) fn list<T, F>(head: Vec<u8>, items: Vec<T>, piece: F, tail: Vec<u8>) -> Box<dyn Reply>
+where
+    T: Send + 'static,
+    F: FnMut(&mut Vec<u8>, T, bool) + Send + 'static,
+{
+    struct List<T, F> {
+        ends: (Vec<u8>, Vec<u8>),
+        items: std::iter::Enumerate<std::vec::IntoIter<T>>,
+        /// Is told whether another item came before.
+        piece: F,
+    }
+
+    impl<T: Send, F: FnMut(&mut Vec<u8>, T, bool) + Send> Reply for List<T, F> {
+        fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+            out.append(&mut self.ends.0);
+            for (index, item) in &mut self.items {
+                (self.piece)(out, item, index > 0);
+                // Indenting may yet double it.
+                if out.len() >= CHUNK_BYTES / 4 {
+                    return Ok(Progress::More);
+                }
+            }
+            out.append(&mut self.ends.1);
+            Ok(Progress::Done)
+        }
+    }
+
+    Box::new(List { ends: (head, tail), items: items.into_iter().enumerate(), piece })
+}
+
+/// The bytes that `write` appends to nothing.
+pub(crate) fn written(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut out = Vec::new();
+    write(&mut out);
+    out
+}
