@@ -1,0 +1,38 @@
+//! `ribstream show`: one command.
+
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::source::{AskError, Source};
+use crate::cli::ShowOptions;
+use crate::command::{self, Command};
+
+const CUT_SHORT: u8 = 3;
+
+pub fn run(options: ShowOptions) -> Result<ExitCode> {
+    let words = options.words.join(" ");
+    // People paste whole commands.
+    let line =
+        if matches!(words.split_whitespace().next(), Some("show" | "sh")) { words } else { format!("show {words}") };
+    // Unlike `Stdout`, a file does not search every chunk for its last line.
+    let mut out = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
+    // Mistakes and help need no table, which may take long to load.
+    let result = match command::parse(&line) {
+        Err(failure) => Err(AskError::Refused(failure.message)),
+        Ok(Command::Print(text)) if line.ends_with('?') => out.write_all(text.as_bytes()).map_err(Into::into),
+        Ok(_) => Source::open(&options.source)?.ask(&line, &mut out),
+    };
+    let (message, code) = match result {
+        Ok(()) => return Ok(ExitCode::SUCCESS),
+        Err(AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+        Err(AskError::Refused(message)) => (message, ExitCode::FAILURE),
+        Err(error @ AskError::Cut(_)) => (format!("ribstream: {error}"), ExitCode::from(CUT_SHORT)),
+        Err(error) => return Err(error.into()),
+    };
+    let _ = writeln!(std::io::stderr(), "{message}");
+    Ok(code)
+}

@@ -1,0 +1,140 @@
+//! Where a client's commands are answered: by a daemon, or from a table of its own.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::SocketAddr;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use render::{CHUNK_CAPACITY, Progress};
+
+use crate::cli::SourceOptions;
+use crate::command::{self, Failure};
+use crate::daemon::Daemon;
+use crate::{load, vty};
+
+/// Why a command's output is not all there.
+#[derive(Debug, thiserror::Error)]
+pub enum AskError {
+    /// The command was answered with this message.
+    #[error("{0}")]
+    Refused(String),
+    #[error("cannot reach the daemon at {0}: {1}. Start it with `ribstream serve`, or read a file with --mrt")]
+    Unreachable(String, String),
+    #[error("the reply is cut short: {0}")]
+    Cut(String),
+    /// Writing the output failed.
+    #[error(transparent)]
+    Output(#[from] io::Error),
+}
+
+pub enum Source {
+    Local(Box<Daemon>),
+    Http(SocketAddr),
+    Vty(PathBuf),
+}
+
+impl Source {
+    /// Loads the table, if it is the client's own.
+    pub fn open(options: &SourceOptions) -> anyhow::Result<Source> {
+        if options.table.demo || !options.table.mrt.is_empty() {
+            let daemon = Box::default();
+            load::prepare(&daemon, &options.table)?;
+            load::run(&daemon, &options.table)?;
+            return Ok(Source::Local(daemon));
+        }
+        Ok(options
+            .vty_dir
+            .as_ref()
+            .map_or(Source::Http(options.http), |directory| Source::Vty(directory.join(vty::SOCKET_NAME))))
+    }
+
+    /// Runs a command and passes on its output as it comes.
+    pub fn ask(&self, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+        match self {
+            Source::Local(daemon) => ask_local(daemon, line, out),
+            Source::Http(address) => ask_http(*address, line, out),
+            Source::Vty(path) => ask_vty(path, line, out),
+        }
+    }
+}
+
+fn cut(cause: impl ToString) -> AskError {
+    AskError::Cut(cause.to_string())
+}
+
+fn ask_local(daemon: &Daemon, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+    let (mut reply, _) = command::execute(daemon, line).map_err(|failure| AskError::Refused(failure.message))?;
+    let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
+    loop {
+        let progress = reply.fill(&mut chunk).map_err(cut)?;
+        out.write_all(&chunk)?;
+        // Also when there was nothing to write, so that the reader can stop a search.
+        out.flush()?;
+        chunk.clear();
+        if progress == Progress::Done {
+            return Ok(());
+        }
+    }
+}
+
+fn ask_http(address: SocketAddr, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+    let unreachable = |cause: String| AskError::Unreachable(address.to_string(), cause);
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+    let agent = config.timeout_connect(Some(Duration::from_secs(5))).build().new_agent();
+    let mut response = agent
+        .get(format!("http://{address}/show"))
+        .query("cmd", line)
+        .call()
+        .map_err(|error| unreachable(error.into_io().to_string()))?;
+    if !response.status().is_success() {
+        let body = response.body_mut().read_to_vec().unwrap_or_default();
+        let message = serde_json::from_slice::<serde_json::Value>(&body)
+            .ok()
+            .and_then(|body| Some(body["error"].as_str()?.to_owned()));
+        return Err(message
+            .map_or_else(|| unreachable(format!("something else answered {}", response.status())), AskError::Refused));
+    }
+    let (mut body, mut chunk) = (response.body_mut().as_reader(), vec![0; CHUNK_CAPACITY]);
+    loop {
+        match body.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Ok(length) => out.write_all(&chunk[..length])?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(cut(error)),
+        }
+    }
+}
+
+fn ask_vty(path: &Path, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+    let send = || {
+        let mut stream = UnixStream::connect(path)?;
+        stream.write_all(format!("{line}\0").as_bytes()).map(|()| stream)
+    };
+    let stream = send().map_err(|error| AskError::Unreachable(path.display().to_string(), error.to_string()))?;
+    let mut stream = BufReader::with_capacity(CHUNK_CAPACITY, stream);
+    // The last piece is held until the status tells whether it is output or a message.
+    let (mut piece, mut has_output) = (Vec::new(), false);
+    while piece.last() != Some(&0) {
+        out.write_all(&piece)?;
+        has_output |= !piece.is_empty();
+        piece.clear();
+        if stream.by_ref().take(CHUNK_CAPACITY as u64).read_until(0, &mut piece).map_err(cut)? == 0 {
+            return Err(cut("the daemon closed the connection"));
+        }
+    }
+    piece.pop();
+    let mut end = [0; 3];
+    stream.read_exact(&mut end).map_err(cut)?;
+    if end[2] == 0 {
+        return Ok(out.write_all(&piece)?);
+    }
+    let text = String::from_utf8_lossy(&piece);
+    match text.trim_end().rsplit_once(Failure::CUT) {
+        Some((output, cause)) => {
+            out.write_all(output.as_bytes()).map_err(Into::into).and(Err(cut(cause.trim_start_matches(": "))))
+        }
+        None if has_output => Err(cut("the daemon gave up")),
+        None => Err(AskError::Refused(text.trim_end().into())),
+    }
+}

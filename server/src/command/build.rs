@@ -1,0 +1,177 @@
+//! Turns the words that a rule matched into a command.
+
+use std::net::IpAddr;
+
+use render::{Direction, Families, Format, PeerChoice, Request, Style, Subject, Views};
+use rib::{Afi, CommunityError, CommunityMatch, Filter, Pattern, Prefix, Scope};
+
+use super::matcher::Words;
+use super::{Command, Failure};
+
+type Built = Result<Command, Failure>;
+
+fn format(words: &Words<'_>) -> Format {
+    if words.has("json") { Format::Json } else { Format::Text }
+}
+
+fn ask(words: &Words<'_>, families: Families, subject: Subject) -> Built {
+    let views = match words.get("NAME") {
+        None => Views::Default,
+        Some("all") => Views::All,
+        Some(name) => Views::Named(name.into()),
+    };
+    Ok(Command::Ask(Request { views, families, subject, format: format(words) }))
+}
+
+fn named_family(words: &Words<'_>) -> Option<Afi> {
+    Afi::ALL.into_iter().find(|afi| words.has(afi.keyword()))
+}
+
+/// As in FRR, `show bgp` alone means IPv6 and `show ip bgp` IPv4.
+fn families(words: &Words<'_>) -> Families {
+    match (named_family(words), words.has("all")) {
+        (Some(afi), true) => Families::Named(afi),
+        (None, true) => Families::Both,
+        (Some(afi), false) => Families::Bare(afi),
+        (None, false) => Families::Bare(if words.has("ip") { Afi::Ipv4 } else { Afi::Ipv6 }),
+    }
+}
+
+/// A prefix says its own family, so none need be named.
+fn family_of(words: &Words<'_>, prefix: Prefix) -> Result<Families, Failure> {
+    match named_family(words) {
+        Some(afi) if afi != prefix.afi() => {
+            Err(Failure::warning(format!("% Cannot specify {} address or prefix with {afi} AFI", prefix.afi())))
+        }
+        _ => Ok(Families::Bare(prefix.afi())),
+    }
+}
+
+fn value<T: std::str::FromStr>(words: &Words<'_>, placeholder: &str) -> Option<T> {
+    words.get(placeholder)?.parse().ok()
+}
+
+/// A value that the rule's syntax requires.
+fn required<T>(value: Option<T>) -> Result<T, Failure> {
+    value.ok_or_else(|| Failure::new(super::Status::Incomplete, "% Command incomplete."))
+}
+
+fn peer(words: &Words<'_>) -> Result<IpAddr, Failure> {
+    required(value(words, "ADDRESS"))
+}
+
+fn style(words: &Words<'_>) -> Style {
+    let styles =
+        [("brief", Style::Brief), ("detail", Style::Grouped), ("detail-routes", Style::Detail), ("wide", Style::Wide)];
+    styles.into_iter().find(|(keyword, _)| words.has(keyword)).map_or(Style::Plain, |(_, style)| style)
+}
+
+fn communities<const N: usize>(
+    words: &Words<'_>,
+    (keyword, name): (&'static str, &str),
+    parse: fn(&str) -> Result<[u32; N], CommunityError>,
+) -> Result<Option<CommunityMatch<N>>, Failure> {
+    let listed =
+        words.after(keyword).take_while(|(token, _)| !["exact-match", "detail-routes", "wide", "json"].contains(token));
+    let parsed =
+        listed.map(|(_, text)| parse(text).map_err(|_| Failure::warning(format!("% {name} malformed: {text}"))));
+    let wanted = parsed.collect::<Result<Vec<_>, _>>()?;
+    Ok(words.has(keyword).then(|| match (wanted.is_empty(), words.has("exact-match")) {
+        (true, _) => CommunityMatch::Some,
+        (_, true) => CommunityMatch::Exactly(wanted),
+        (_, false) => CommunityMatch::All(wanted),
+    }))
+}
+
+fn pattern(words: &Words<'_>) -> Result<Option<Pattern>, Failure> {
+    let text = words
+        .after("regexp")
+        .filter(|(token, _)| *token == "PATTERN")
+        .map(|(_, word)| word)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let compiled = words.has("regexp").then(|| Pattern::new(&text)).transpose();
+    compiled.map_err(|error| Failure::warning(format!("Can't compile regexp {text}\n% {error}")))
+}
+
+pub fn routes(words: &Words<'_>) -> Built {
+    let within: Option<Prefix> = value(words, "PREFIX");
+    let filter = Filter {
+        peers: value(words, "ADDRESS").into_iter().collect(),
+        communities: communities(words, ("community", "Community"), rib::parse_community)?,
+        large_communities: communities(words, ("large-community", "Large-community"), rib::parse_large_community)?,
+        as_paths: pattern(words)?.into_iter().collect(),
+        cidr_only: words.has("cidr-only"),
+        ..Filter::default()
+    };
+    let families = within.map_or(Ok(families(words)), |prefix| family_of(words, prefix))?;
+    ask(words, families, Subject::Routes { within, filter, style: style(words) })
+}
+
+pub fn route(words: &Words<'_>) -> Built {
+    let scope =
+        required(value(words, "PREFIX").map(Scope::Exact).or_else(|| value(words, "ADDRESS").map(Scope::Longest)))?;
+    ask(words, family_of(words, scope.prefix())?, Subject::Route { scope, best_only: words.has("bestpath") })
+}
+
+pub fn summary(words: &Words<'_>) -> Built {
+    let families = match named_family(words) {
+        Some(afi) if words.has("unicast") && words.has("json") => Families::Bare(afi),
+        Some(afi) => Families::Named(afi),
+        None if words.has("ip") && !words.has("all") => Families::Named(Afi::Ipv4),
+        None => Families::Both,
+    };
+    let choices = [("established", PeerChoice::Established), ("failed", PeerChoice::Failed)];
+    let choice =
+        choices.into_iter().find(|(keyword, _)| words.has(keyword)).map_or(PeerChoice::All, |(_, choice)| choice);
+    ask(words, families, Subject::Summary(choice))
+}
+
+pub fn statistics(words: &Words<'_>) -> Built {
+    let families = match families(words) {
+        Families::Bare(afi) => Families::Named(afi),
+        named => named,
+    };
+    ask(words, families, Subject::Statistics)
+}
+
+pub fn neighbors(words: &Words<'_>) -> Built {
+    ask(words, Families::Bare(Afi::Ipv4), Subject::Neighbors(value(words, "ADDRESS")))
+}
+
+pub fn exchanged(words: &Words<'_>) -> Built {
+    let directions = [("advertised-routes", Direction::Advertised), ("bestpath-routes", Direction::Best)];
+    let direction = directions
+        .into_iter()
+        .find(|(keyword, _)| words.has(keyword))
+        .map_or(Direction::Received, |(_, direction)| direction);
+    ask(words, families(words), Subject::Exchanged(peer(words)?, direction, style(words)))
+}
+
+pub fn prefix_counts(words: &Words<'_>) -> Built {
+    ask(words, families(words), Subject::PrefixCounts(peer(words)?))
+}
+
+pub fn instances(words: &Words<'_>) -> Built {
+    ask(words, Families::Both, if words.has("vrfs") { Subject::Vrfs } else { Subject::Views })
+}
+
+pub fn memory(words: &Words<'_>) -> Built {
+    Ok(Command::Memory(format(words)))
+}
+
+pub fn version(_: &Words<'_>) -> Built {
+    Ok(Command::Print(format!("ribstream {} (answers as FRRouting 10.7)\n", env!("CARGO_PKG_VERSION"))))
+}
+
+pub fn page_length(words: &Words<'_>) -> Built {
+    required(value(words, "NUMBER")).map(Command::PageLength)
+}
+
+pub fn nothing(_: &Words<'_>) -> Built {
+    Ok(Command::Print(String::new()))
+}
+
+pub fn read_only(_: &Words<'_>) -> Built {
+    Err(Failure::warning("% ribstream is read-only: it answers show commands, and changes nothing"))
+}

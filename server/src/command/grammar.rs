@@ -1,0 +1,163 @@
+//! The grammar, as data. Parsing, abbreviations, help, completion and docs/commands.md all come from it.
+//!
+//! In the notation, `[a|b]` is optional, `<a|b>` is a choice, `x...` repeats, `$name` is one of
+//! [`PARTS`], and a word in capitals is one of [`PLACEHOLDERS`].
+
+use super::matcher::Words;
+use super::{Command, Failure, build};
+
+/// One form of command.
+pub struct Rule {
+    pub syntax: &'static str,
+    #[cfg_attr(not(test), expect(dead_code, reason = "only the reference in docs/ shows it"))]
+    pub about: &'static str,
+    pub build: fn(&Words<'_>) -> Result<Command, Failure>,
+}
+
+const fn rule(syntax: &'static str, about: &'static str, build: fn(&Words<'_>) -> Result<Command, Failure>) -> Rule {
+    Rule { syntax, about, build }
+}
+
+pub const RULES: &[Rule] = &[
+    rule("$bgp [$filter] $style", "The routes of a table", build::routes),
+    rule("$bgp <PREFIX|ADDRESS> [bestpath] [json]", "One prefix, or the longest that holds an address", build::route),
+    rule("$bgp summary [established|failed] [wide] [json]", "The state and count of each peer", build::summary),
+    rule("$bgp statistics [json]", "Figures about a table", build::statistics),
+    rule("$bgp neighbors [ADDRESS] [json]", "All that is known of a peer, or of each", build::neighbors),
+    rule("$bgp neighbors ADDRESS routes $style", "The routes from a peer", build::routes),
+    rule(
+        "$bgp neighbors ADDRESS $exchanged [detail] [wide|json]",
+        "The same, in FRR's shape for what was exchanged",
+        build::exchanged,
+    ),
+    rule("$bgp neighbors ADDRESS prefix-counts [json]", "Counts of the routes from a peer", build::prefix_counts),
+    rule("[do] show [ip] bgp <vrfs|views> [json]", "The tables that there are", build::instances),
+    rule("[do] show memory [bgpd] [json]", "Bytes by kind of structure, and the allocator's figures", build::memory),
+    rule("[do] show version", "The version of ribstream", build::version),
+    rule("[do] terminal length NUMBER", "The rows of the shell's pager; 0 turns it off", build::page_length),
+    rule("<exit|quit|logout>", "Leaves the shell", |_| Ok(Command::Exit)),
+    rule(
+        "<enable|disable|end|[no] terminal <paginate|monitor>|terminal width NUMBER>",
+        "Accepted, and does nothing",
+        build::nothing,
+    ),
+    rule(
+        "[do] <configure|router|neighbor|no|clear|debug|write|copy> [WORD...]",
+        "Refused, since the table is read-only",
+        build::read_only,
+    ),
+];
+
+/// Pieces that several rules share.
+pub const PARTS: &[(&str, &str)] = &[
+    ("$bgp", "[do] show [ip] bgp [<view|vrf> NAME] [<ipv4|ipv6> [unicast]] [all]"),
+    (
+        "$filter",
+        "<PREFIX longer-prefixes|cidr-only|community [$community... [exact-match]]|large-community [LARGE-COMMUNITY... [exact-match]]|regexp PATTERN...>",
+    ),
+    (
+        "$community",
+        "<COMMUNITY|no-export|no-advertise|local-AS|no-peer|blackhole|graceful-shutdown|llgr-stale|no-llgr>",
+    ),
+    ("$style", "[detail-routes|wide] [json [detail|brief]]"),
+    ("$exchanged", "<received-routes|advertised-routes|bestpath-routes>"),
+];
+
+/// A word that the user chooses.
+pub struct Placeholder {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// `None` takes any word that is no keyword.
+    pub accepts: Option<fn(&str) -> bool>,
+}
+
+const fn any(name: &'static str, help: &'static str) -> Placeholder {
+    Placeholder { name, help, accepts: None }
+}
+
+pub const PLACEHOLDERS: &[Placeholder] = &[
+    Placeholder {
+        name: "PREFIX",
+        help: "A.B.C.D/M or X:X::X:X/M",
+        accepts: Some(|word| word.contains('/') && word.parse::<rib::Prefix>().is_ok()),
+    },
+    Placeholder {
+        name: "ADDRESS",
+        help: "A.B.C.D or X:X::X:X",
+        accepts: Some(|word| !word.contains('/') && word.parse::<std::net::IpAddr>().is_ok()),
+    },
+    Placeholder { name: "NUMBER", help: "From 0 to 65535", accepts: Some(|word| word.parse::<u16>().is_ok()) },
+    any("NAME", "The name of a view or VRF, or all"),
+    any("COMMUNITY", "AA:NN, or any well-known name"),
+    any("LARGE-COMMUNITY", "AA:BB:CC"),
+    any("PATTERN", "A regular expression, in which _ is the edge of an AS number"),
+    any("WORD", "Anything"),
+];
+
+/// The help of each keyword.
+pub const KEYWORDS: &[(&str, &str)] = &[
+    ("advertised-routes", "Routes sent to the peer"),
+    ("all", "Every address family"),
+    ("bestpath", "Only the best path"),
+    ("bestpath-routes", "Routes from the peer that are best"),
+    ("bgp", "BGP tables and peers"),
+    ("bgpd", "Of this daemon"),
+    ("blackhole", "Community 65535:666"),
+    ("brief", "Prefixes without their paths"),
+    ("cidr-only", "Only prefixes that are not of their class's length"),
+    ("clear", "Refused: read-only"),
+    ("community", "Only paths with a community, or with all of those given"),
+    ("configure", "Refused: read-only"),
+    ("copy", "Refused: read-only"),
+    ("debug", "Refused: read-only"),
+    ("detail", "Every attribute, grouped by prefix"),
+    ("detail-routes", "Every attribute of each path"),
+    ("disable", "Does nothing"),
+    ("do", "Run the command that follows"),
+    ("enable", "Does nothing"),
+    ("end", "Does nothing"),
+    ("established", "Only peers that are up"),
+    ("exact-match", "And with no other"),
+    ("exit", "Leave the shell"),
+    ("failed", "Only peers that are down"),
+    ("graceful-shutdown", "Community 65535:0"),
+    ("ip", "Mean IPv4 unless a family is named"),
+    ("ipv4", "IPv4 routes"),
+    ("ipv6", "IPv6 routes"),
+    ("json", "As JSON"),
+    ("large-community", "Only paths with a large community, or with all of those given"),
+    ("length", "Rows of a page; 0 for no paging"),
+    ("llgr-stale", "Community 65535:6"),
+    ("local-AS", "Community 65535:65283"),
+    ("logout", "Leave the shell"),
+    ("longer-prefixes", "The prefix and all inside it"),
+    ("memory", "Where the memory goes"),
+    ("monitor", "Does nothing"),
+    ("neighbor", "Refused: read-only"),
+    ("neighbors", "Peers and their routes"),
+    ("no", "Negate a command"),
+    ("no-advertise", "Community 65535:65282"),
+    ("no-export", "Community 65535:65281"),
+    ("no-llgr", "Community 65535:7"),
+    ("no-peer", "Community 65535:65284"),
+    ("paginate", "Does nothing"),
+    ("prefix-counts", "Counts of the peer's routes"),
+    ("quit", "Leave the shell"),
+    ("received-routes", "Routes that the peer sent"),
+    ("regexp", "Only paths whose AS path matches"),
+    ("router", "Refused: read-only"),
+    ("routes", "Routes from the peer that are in the table"),
+    ("show", "Ask about the table or the daemon"),
+    ("statistics", "Figures about the table"),
+    ("summary", "The state and count of each peer"),
+    ("terminal", "Settings of the terminal"),
+    ("unicast", "The only kind of route that is stored"),
+    ("version", "The version of ribstream"),
+    ("view", "Another table"),
+    ("views", "List the views"),
+    ("vrf", "Another table"),
+    ("vrfs", "List the VRFs"),
+    ("wide", "Columns that fit IPv6"),
+    ("width", "Does nothing"),
+    ("write", "Refused: read-only"),
+];

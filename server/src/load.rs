@@ -1,0 +1,157 @@
+//! Fills the default view from MRT files or with the demo, and says how that went.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::net::Ipv4Addr;
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ingest::demo::{self, Demo};
+use ingest::mrt::{Loader, MrtReader, Report};
+use rib::{Afi, Completeness, Rib, ViewId};
+use tracing::{info, warn};
+
+use crate::cli::TableOptions;
+use crate::daemon::{Daemon, now};
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn cannot_load(path: &Path) -> String {
+    if is_stdin(path) { "cannot load standard input".into() } else { format!("cannot load {}", path.display()) }
+}
+
+/// Describes the default view and marks it as loading. A missing file fails here, before the others are read.
+pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
+    ensure!(options.mrt.iter().filter(|path| is_stdin(path)).count() < 2, "standard input can be read only once");
+    for path in options.mrt.iter().filter(|path| !is_stdin(path)) {
+        let metadata = path.metadata().with_context(|| cannot_load(path))?;
+        ensure!(!metadata.is_dir(), "{}: it is a directory", cannot_load(path));
+    }
+    daemon.write(|rib| {
+        let info = rib.info_mut(ViewId::DEFAULT);
+        let (local_as, router_id) =
+            if options.demo { (65_000, Ipv4Addr::new(192, 0, 2, 1)) } else { (0, Ipv4Addr::UNSPECIFIED) };
+        info.local_as = options.local_as.unwrap_or(local_as);
+        info.router_id = options.router_id.unwrap_or(router_id);
+        info.synthetic = options.demo;
+        (info.state, info.state_since) = (Completeness::Loading, now());
+    });
+    Ok(())
+}
+
+/// Loads what [`prepare`] was given. Readers get their turn between batches.
+pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<()> {
+    let started = Instant::now();
+    if options.demo {
+        let (mut demo, now) = (Demo::new(demo::PREFIXES), now());
+        while daemon.write(|rib| demo.step(rib, now))? {}
+    }
+    let mut remarks = BTreeMap::new();
+    for path in &options.mrt {
+        let report = load_file(daemon, path).with_context(|| cannot_load(path))?;
+        tally(&report, &mut remarks);
+    }
+    while daemon.write(Rib::sweep) {}
+    let contents = daemon.write(|rib| {
+        let info = rib.info_mut(ViewId::DEFAULT);
+        (info.state, info.state_since) = (Completeness::Synced, now());
+        describe(rib)
+    });
+    if options.demo || !options.mrt.is_empty() {
+        info!("loaded {contents} in {:.2} s; {}", started.elapsed().as_secs_f64(), describe_remarks(&remarks));
+    }
+    daemon.set_ready();
+    Ok(())
+}
+
+fn load_file(daemon: &Daemon, path: &Path) -> Result<Report> {
+    let (name, source, size): (_, Box<dyn Read + Send>, _) = if is_stdin(path) {
+        ("standard input".into(), Box::new(std::io::stdin()), 0)
+    } else {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        (path.display().to_string(), Box::new(file), size)
+    };
+    // It draws only on a terminal.
+    let template = if size == 0 { "{msg} {spinner} {bytes}" } else { "{msg} {wide_bar} {bytes}/{total_bytes} {eta}" };
+    let bar = ProgressBar::new(size).with_style(ProgressStyle::with_template(template)?).with_message(name.clone());
+    let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
+
+    // Decompressing is most of the work for some files, so it has a thread of its own.
+    let mut loader = Loader::new(ViewId::DEFAULT);
+    let (batches, arriving) = mpsc::sync_channel(8);
+    let damage = std::thread::scope(|scope| {
+        let reading = scope.spawn(move || {
+            while reader.next_batch().is_some_and(|batch| batches.send(batch).is_ok()) {}
+            reader.into_damage()
+        });
+        for batch in arriving {
+            daemon.write(|rib| loader.apply(&batch, rib));
+            // One step for each batch lets peers that go down close together share a pass.
+            // A pipe may not send another batch for long, so there the sweep is finished now.
+            while daemon.write(Rib::sweep) && size == 0 {}
+        }
+        reading.join().map_err(|_| anyhow::anyhow!("its decompressor failed"))
+    })?;
+
+    let report = loader.into_report();
+    for (offset, fault) in &report.first_faults {
+        warn!("{name}: skipped the record at offset {offset}: {fault}");
+    }
+    if let Some(damage) = damage {
+        warn!("{name}: {damage}; kept the {} whole records before it", report.records);
+    }
+    Ok(report)
+}
+
+fn describe(rib: &Rib) -> String {
+    let view = rib.view(ViewId::DEFAULT);
+    let [paths, prefixes] =
+        [rib::Table::paths, rib::Table::prefixes].map(|count| Afi::ALL.map(|afi| count(view.table(afi))));
+    let peers = view.peers().filter(|(_, peer)| Afi::ALL.into_iter().any(|afi| peer.paths(afi) > 0)).count();
+    format!(
+        "{} {}paths, {} prefixes ({} IPv4, {} IPv6) from {peers} {}",
+        paths[0] + paths[1],
+        if view.info().synthetic { "synthetic " } else { "" },
+        prefixes[0] + prefixes[1],
+        prefixes[0],
+        prefixes[1],
+        if peers == 1 { "peer" } else { "peers" },
+    )
+}
+
+/// Counts by whether the thing was kept, and by its name.
+type Remarks = BTreeMap<(bool, String), u64>;
+
+fn tally(report: &Report, remarks: &mut Remarks) {
+    let notes = &report.notes;
+    let fixed = [
+        (false, "malformed records", report.malformed),
+        (false, "records of other types", report.other_types),
+        (false, "messages sent by the collector", report.outgoing),
+        (false, "repeated or malformed attributes", notes.dropped_attributes),
+        (true, "records whose path ids were not as declared", notes.guessed_path_ids),
+        (true, "AS paths whose numbers were not as wide as declared", notes.guessed_as_width),
+    ];
+    let families = notes.other_families.iter().map(|(family, &count)| (false, format!("{family} records"), count));
+    for (kept, name, count) in fixed.into_iter().map(|(kept, name, count)| (kept, name.into(), count)).chain(families) {
+        if count > 0 {
+            *remarks.entry((kept, name)).or_default() += count;
+        }
+    }
+}
+
+fn describe_remarks(remarks: &Remarks) -> String {
+    let [skipped, mended] = [false, true].map(|wanted| {
+        let chosen = remarks.iter().filter(|((kept, _), _)| *kept == wanted);
+        chosen.map(|((_, name), count)| format!("{count} {name}")).collect::<Vec<_>>().join(", ")
+    });
+    let skipped = if skipped.is_empty() { "nothing" } else { &skipped };
+    if mended.is_empty() { format!("skipped {skipped}") } else { format!("skipped {skipped}; read {mended}") }
+}

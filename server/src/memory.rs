@@ -1,0 +1,66 @@
+//! Where the daemon's memory goes. All of it comes from counters.
+
+use rib::{Afi, Peer, Rib};
+use tikv_jemalloc_ctl::{epoch, stats};
+
+/// One kind of structure.
+pub struct Structure {
+    pub key: &'static str,
+    pub label: &'static str,
+    pub items: u64,
+    pub bytes: usize,
+}
+
+/// The structures of the present table. Pages that only old snapshots hold are not among them.
+pub fn structures(rib: &Rib) -> [Structure; 5] {
+    let views = || rib.views().map(|(_, view)| view);
+    let paths = |key, label, afi: Afi| Structure {
+        key,
+        label,
+        items: views().map(|view| view.table(afi).paths()).sum(),
+        bytes: views().map(|view| view.table(afi).bytes()).sum(),
+    };
+    let (sets, peers) = (rib.attrs.sets() as u64, views().map(|view| view.peer_count()).sum::<usize>());
+    [
+        paths("ipv4Paths", "IPv4 paths", Afi::Ipv4),
+        paths("ipv6Paths", "IPv6 paths", Afi::Ipv6),
+        Structure { key: "attributeSets", label: "Attribute sets", items: sets, bytes: rib.attrs.page_bytes() },
+        Structure { key: "attributeIndex", label: "Attribute index", items: sets, bytes: rib.attrs.index_bytes() },
+        Structure { key: "peers", label: "Peers", items: peers as u64, bytes: peers * size_of::<Peer>() },
+    ]
+}
+
+/// The allocator's own figures, in bytes.
+pub fn allocator() -> Vec<(&'static str, usize)> {
+    // Advancing the epoch refreshes the figures.
+    let _ = epoch::advance();
+    let figures = [
+        ("allocated", stats::allocated::read()),
+        ("active", stats::active::read()),
+        ("metadata", stats::metadata::read()),
+        ("resident", stats::resident::read()),
+        ("mapped", stats::mapped::read()),
+    ];
+    figures.into_iter().filter_map(|(name, bytes)| Some((name, bytes.ok()?))).collect()
+}
+
+/// `show memory`.
+pub fn text(structures: &[Structure]) -> String {
+    let mut text = format!("{:18}{:>12}{:>14}\n", "Structure", "Items", "Bytes");
+    text.extend(structures.iter().map(|kind| format!("{:18}{:12}{:14}\n", kind.label, kind.items, kind.bytes)));
+    text += &format!(
+        "{:30}{:14}\n\nAllocator (jemalloc)\n",
+        "Total",
+        structures.iter().map(|kind| kind.bytes).sum::<usize>()
+    );
+    text.extend(allocator().into_iter().map(|(name, bytes)| format!("  {name:28}{bytes:14}\n")));
+    text
+}
+
+/// `show memory json`.
+pub fn json(structures: &[Structure]) -> String {
+    use serde_json::{Value, json};
+    let structures: Value =
+        structures.iter().map(|kind| (kind.key, json!({"items": kind.items, "bytes": kind.bytes}))).collect();
+    format!("{:#}\n", json!({"structures": structures, "allocator": allocator().into_iter().collect::<Value>()}))
+}

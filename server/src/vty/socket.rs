@@ -1,0 +1,74 @@
+//! The socket file, from its creation to its removal.
+
+use std::fs::{self, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use socket2::{Domain, SockAddr, Socket, Type};
+use tokio::net::UnixListener;
+
+use super::{SOCKET_NAME, connection};
+use crate::daemon::Daemon;
+use crate::serve::survive_accept_error;
+
+/// Removes the socket file when dropped, unless another has taken its place.
+pub struct SocketFile {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl Drop for SocketFile {
+    fn drop(&mut self) {
+        if fs::symlink_metadata(&self.path).is_ok_and(|metadata| metadata.ino() == self.inode) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+/// Starts to answer at the socket in `directory`.
+pub fn listen(directory: &Path, daemon: Arc<Daemon>) -> Result<SocketFile> {
+    let path = directory.join(SOCKET_NAME);
+    let (listener, file) = bind(directory, &path).with_context(|| format!("cannot listen on {}", path.display()))?;
+    tracing::info!("vty listens on {}", path.display());
+    tokio::spawn(async move {
+        loop {
+            match listener.accept().await {
+                Ok((stream, _)) => drop(tokio::spawn(connection::serve(stream, daemon.clone()))),
+                Err(error) => survive_accept_error(error).await,
+            }
+        }
+    });
+    Ok(file)
+}
+
+/// It never blocks, since a busy bgpd may leave a connection unaccepted for many seconds.
+fn new_socket() -> std::io::Result<Socket> {
+    let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}
+
+fn bind(directory: &Path, path: &Path) -> Result<(UnixListener, SocketFile)> {
+    let address = SockAddr::unix(path).ok().context("the path is too long for a Unix socket")?;
+    fs::create_dir_all(directory)?;
+    if let Ok(metadata) = fs::symlink_metadata(path) {
+        ensure!(metadata.file_type().is_socket(), "a file that is no socket is in the way");
+        match new_socket()?.connect(&address) {
+            Err(error) if error.kind() == ErrorKind::ConnectionRefused => fs::remove_file(path)?,
+            Err(error) if error.kind() != ErrorKind::WouldBlock => {
+                return Err(error).context("cannot tell whether it is in use");
+            }
+            _ => bail!("it is in use by another daemon, perhaps a real bgpd; choose another --vty-dir"),
+        }
+    }
+    let socket = new_socket()?;
+    socket.bind(&address)?;
+    let file = SocketFile { path: path.into(), inode: fs::symlink_metadata(path)?.ino() };
+    // Before it listens, so that no stranger gets in first.
+    fs::set_permissions(path, Permissions::from_mode(0o660))?;
+    socket.listen(1024)?;
+    Ok((UnixListener::from_std(socket.into())?, file))
+}
