@@ -83,7 +83,7 @@ impl<'a> Update<'a> {
                     let length = reader.rest.first().map_or(0, |&length| usize::from(length));
                     update.next_hop = reader.take(1 + length)?;
                     let fits = matches!((length, afi), (16 | 32, _) | (4, Afi::Ipv4));
-                    if !fits && !(dialect.encoding.lenient && matches!(length, 0 | 4)) {
+                    if !(fits || dialect.encoding.lenient && matches!(length, 0 | 4)) {
                         return Err(DecodeError::Attribute(code));
                     }
                     let _reserved = reader.u8()?;

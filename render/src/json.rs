@@ -7,7 +7,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::text::{push_address, push_decimal, push_first, push_formatted, push_ipv4, push_ipv6, push_prefix};
+use rib::text::{push_address, push_decimal, push_formatted, push_ipv4, push_ipv6, push_prefix};
 use rib::{AsPath, Prefix};
 
 /// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
@@ -149,35 +149,35 @@ impl<'a> Json<'a> {
         self.out.push(b'\n');
     }
 
-    /// Writes members that depend on `key` alone and follow another member, by copying them if they were written lately.
+    /// Writes members that depend on `key` alone, by copying them if they were written lately. For one
+    /// `recent`, they must always follow another member, or always be the first and not be empty.
     #[inline(always)]
-    pub(crate) fn repeat<const N: usize>(
+    pub(crate) fn repeat<const N: usize, const BYTES: usize>(
         &mut self,
-        recent: &mut Recent<N>,
-        key: u32,
+        recent: &mut Recent<N, BYTES>,
+        key: u64,
         write: impl FnOnce(&mut Json<'_>),
     ) {
-        debug_assert!(self.comma);
-        let (known, length, bytes) = &mut recent.0[key as usize % N];
+        let (known, length, bytes) = &mut recent.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % N];
+        let (start, comma) = (self.out.len(), std::mem::replace(&mut self.comma, true));
         if *known == Some(key) {
-            return push_first(self.out, bytes, usize::from(*length));
+            return self.out.extend_from_slice(&bytes[..*length]);
         }
-        let start = self.out.len();
-        write(&mut Json::resume(self.out, true));
+        write(&mut Json::resume(self.out, comma));
         let written = &self.out[start..];
         if let Some(room) = bytes.get_mut(..written.len()) {
             room.copy_from_slice(written);
-            (*known, *length) = (Some(key), written.len() as u8);
+            (*known, *length) = (Some(key), written.len());
         }
     }
 }
 
-/// The last few things that one reply wrote with [`Json::repeat`].
-pub(crate) struct Recent<const N: usize>([(Option<u32>, u8, [u8; 112]); N]);
+/// Up to `N` things of up to `BYTES` each that one reply wrote with [`Json::repeat`].
+pub(crate) struct Recent<const N: usize, const BYTES: usize>([(Option<u64>, usize, [u8; BYTES]); N]);
 
-impl<const N: usize> Default for Recent<N> {
+impl<const N: usize, const BYTES: usize> Default for Recent<N, BYTES> {
     fn default() -> Self {
-        Recent([(None, 0, [0; 112]); N])
+        Recent([(None, 0, [0; BYTES]); N])
     }
 }
 

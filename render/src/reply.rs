@@ -22,6 +22,9 @@ pub enum ReplyError {
     /// An AS-path pattern ran out of steps.
     #[error(transparent)]
     Pattern(#[from] rib::PatternError),
+    /// The thread that rendered it is gone.
+    #[error("the daemon is stopping")]
+    Stopped,
 }
 
 /// A document that is written only as fast as it is read.

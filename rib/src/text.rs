@@ -18,14 +18,21 @@ pub fn push_first<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], length: us
     out.truncate(end);
 }
 
-/// The digits of a number below 10⁸, one to a byte, the leading one lowest.
+/// The digits of each number below 10⁴, one to a byte, the leading one lowest.
+static FOUR_DIGITS: [u32; 10_000] = {
+    let mut table = [0; 10_000];
+    let mut n = 0;
+    while n < 10_000 {
+        table[n as usize] = (n / 1000) | (n / 100 % 10) << 8 | (n / 10 % 10) << 16 | (n % 10) << 24;
+        n += 1;
+    }
+    table
+};
+
+/// The same for a number below 10⁸.
 #[inline(always)]
 fn eight_digits(number: u32) -> u64 {
-    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
-    let hundreds = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
-    let pairs = hundreds | (fours - hundreds * 100) << 16;
-    let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
-    tens | (pairs - tens * 10) << 8
+    u64::from(FOUR_DIGITS[number as usize / 10_000]) | u64::from(FOUR_DIGITS[number as usize % 10_000]) << 32
 }
 
 /// Appends a number in decimal.

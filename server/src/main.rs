@@ -7,6 +7,7 @@ mod daemon;
 mod http;
 mod load;
 mod memory;
+mod pump;
 mod serve;
 mod vty;
 

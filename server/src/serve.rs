@@ -16,13 +16,10 @@ use crate::daemon::Daemon;
 use crate::{http, load, vty};
 
 pub fn run(options: ServeOptions) -> Result<()> {
-    // A dump never waits while its client keeps up, so sockets are polled between any two chunks.
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().event_interval(1).thread_name("replies").build()?;
-    let result = runtime.block_on(serve(options));
-    // A load may be blocked on standard input.
-    runtime.shutdown_background();
-    result
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    // The blocking pool is that of the render threads.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(cores).build()?;
+    runtime.block_on(serve(options))
 }
 
 async fn serve(options: ServeOptions) -> Result<()> {
@@ -39,17 +36,25 @@ async fn serve(options: ServeOptions) -> Result<()> {
     info!("HTTP listens on {address}");
 
     let loaded = async {
-        let loading = daemon.clone();
-        tokio::task::spawn_blocking(move || load::run(&loading, &options.table)).await??;
+        let (loading, (done, outcome)) = (daemon.clone(), tokio::sync::oneshot::channel());
+        // A plain thread, since one that is blocked on standard input must not hold up the exit.
+        std::thread::Builder::new()
+            .name("load".into())
+            .spawn(move || done.send(load::run(&loading, &options.table)))?;
+        outcome.await??;
         // Nobody may be reading standard output, which is no reason to stop.
         let _ = std::io::stdout().write_all(greeting(&daemon, address).as_bytes());
         std::future::pending().await
     };
-    tokio::select! {
+    let outcome = tokio::select! {
         failure = loaded => failure,
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
+    };
+    if outcome.is_ok() {
+        daemon.stop().await;
     }
+    outcome
 }
 
 /// Waits out a failure to accept, which is usually a lack of file descriptors.

@@ -17,25 +17,15 @@ pub(super) fn decompress<'a>(mut source: impl Read + Send + 'a) -> io::Result<Bo
         | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, 0x38, 0x50, 0x90] => {
             Box::new(Members::<bzip2::Decompress, _>::new(buffered(plain)))
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(Sips(lzma_rust2::XzReader::new(buffered(plain), true))),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(Members::<lzma_rust2::XzStream, _>::new(buffered(plain))),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(Sips(zstd::Decoder::with_buffer(buffered(plain))?))
+            Box::new(Members::<Zstd, _>::new(buffered(plain)))
         }
         _ => Box::new(plain),
     })
 }
 
-/// Reads in small pieces, since a decoder that meets damage drops what it made in that call.
-struct Sips<R>(R);
-
-impl<R: Read> Read for Sips<R> {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let size = out.len().min(4096);
-        self.0.read(&mut out[..size])
-    }
-}
-
-/// A decoder that tells how much it made even when it fails.
+/// A decoder that tells how much it made even when it fails. The libraries' own readers drop that output.
 trait Decoder {
     fn start() -> Self;
     /// The bytes taken and made so far.
@@ -69,6 +59,44 @@ impl Decoder for bzip2::Decompress {
 
     fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
         Ok(self.decompress(input, out).map_err(io::Error::other)? == bzip2::Status::StreamEnd)
+    }
+}
+
+impl Decoder for lzma_rust2::XzStream {
+    fn start() -> Self {
+        const MOST_MEMORY_KIB: u32 = 256 << 10;
+        Self::new_mem_limit(false, MOST_MEMORY_KIB)
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        (self.total_in(), self.total_out())
+    }
+
+    fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
+        Ok(self.process(input, out, lzma_rust2::Action::Run)?.status == lzma_rust2::Status::StreamEnd)
+    }
+}
+
+struct Zstd(zstd::zstd_safe::DCtx<'static>, (u64, u64));
+
+impl Decoder for Zstd {
+    fn start() -> Self {
+        Zstd(Default::default(), (0, 0))
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        self.1
+    }
+
+    fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
+        use zstd::zstd_safe::{InBuffer, OutBuffer, get_error_name};
+        // A failing call reports no output, so a call that reads input gets next to no room for it.
+        let room = if input.is_empty() { out.len() } else { out.len().min(1) };
+        let (mut input, mut out) = (InBuffer::around(input), OutBuffer::around(&mut out[..room]));
+        let wanted =
+            self.0.decompress_stream(&mut out, &mut input).map_err(|code| io::Error::other(get_error_name(code)))?;
+        self.1 = (self.1.0 + input.pos() as u64, self.1.1 + out.pos() as u64);
+        Ok(wanted == 0)
     }
 }
 

@@ -119,7 +119,12 @@ fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
     if plain.len() > 0 {
         json.key(key!("community")).begin_object();
         fields!(json, "string": Plain(|out| push_joined(out, plain.clone(), b' ', push_community)));
-        json.key(key!("list")).array(plain.map(|one| Plain(move |out| push_listed_community(out, one))));
+        json.key(key!("list")).array(plain.map(|one| {
+            Plain(
+                #[inline(always)]
+                move |out| push_listed_community(out, one),
+            )
+        }));
         json.end_object();
     }
     if !extended.is_empty() {
@@ -136,10 +141,14 @@ fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
 }
 
 /// Writes paths with all their attributes.
+///
+/// Neighbouring prefixes often have the same attributes and time, so the last few are remembered.
 #[derive(Default)]
 pub(super) struct DetailWriter {
-    time: Recent<1>,
-    peers: Recent<8>,
+    heads: Recent<8, 256>,
+    lists: Recent<8, 384>,
+    time: Recent<1, 112>,
+    tails: Recent<8, 288>,
 }
 
 impl DetailWriter {
@@ -148,16 +157,17 @@ impl DetailWriter {
         let (snapshot, path) = (&context.snapshot, &row.path);
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
-        json.begin_object();
-        as_path(json, attrs.as_path(), attrs.hops());
-        fields!(json, "stale": peer.is_stale(path).then_some(true));
-        if let Some((asn, router)) = attrs.aggregator() {
-            fields!(json, "aggregatorAs": asn, "aggregatorId": router);
-        }
-        origin(json, attrs.origin());
-        fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal), "aigpMetric": attrs.aigp());
-        constants!(json, "valid": true);
-        fields!(json, "version": row.prefix_version);
+        let source = u64::from(path.attrs.number()) << 16 | path.peer.index() as u64;
+        json.begin_object().repeat(&mut self.heads, source, |json| {
+            as_path(json, attrs.as_path(), attrs.hops());
+            if let Some((asn, router)) = attrs.aggregator() {
+                fields!(json, "aggregatorAs": asn, "aggregatorId": router);
+            }
+            origin(json, attrs.origin());
+            fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal), "aigpMetric": attrs.aigp());
+            constants!(json, "valid": true);
+        });
+        fields!(json, "stale": peer.is_stale(path).then_some(true), "version": row.prefix_version);
         fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
         if row.best_of_neighbor || row.best.is_some() {
             json.key(key!("bestpath")).begin_object();
@@ -168,24 +178,32 @@ impl DetailWriter {
             }
             json.end_object();
         }
-        communities(json, attrs);
-        fields!(json, "originatorId": attrs.originator_id());
-        if attrs.cluster_list().len() > 0 {
-            json.key(key!("clusterList")).begin_object().key(key!("list")).array(attrs.cluster_list());
-            json.end_object();
-        }
+        json.repeat(&mut self.lists, source, |json| {
+            communities(json, attrs);
+            fields!(json, "originatorId": attrs.originator_id());
+            if attrs.cluster_list().len() > 0 {
+                json.key(key!("clusterList")).begin_object().key(key!("list")).array(attrs.cluster_list());
+                json.end_object();
+            }
+        });
         if path.path_id != 0 {
             fields!(json, "addpathRxId": path.path_id);
             constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
         }
-        json.repeat(&mut self.time, path.updated, |json| {
+        json.repeat(&mut self.time, path.updated.into(), |json| {
             json.key(key!("lastUpdate")).begin_object();
             fields!(json, "epoch": path.updated, "string": Plain(|out| push_date(out, path.updated)));
             json.end_object();
             fields!(json, "lastUpdateStr": Plain(|out| push_age(out, context.now.saturating_sub(path.updated))));
         });
-        next_hops::<true>(json, attrs.next_hop(context.afi));
-        json.repeat(&mut self.peers, path.peer.index() as u32, |json| {
+        let next_hop = attrs.next_hop(context.afi);
+        // A peer's paths seldom differ in their next hop.
+        let route = match next_hop.address {
+            IpAddr::V4(address) => 1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64,
+            IpAddr::V6(_) => source,
+        };
+        json.repeat(&mut self.tails, route, |json| {
+            next_hops::<true>(json, next_hop);
             json.key(key!("peer")).begin_object();
             fields!(json, "peerId": peer.address(), "routerId": peer.router_id, "type": peer_type(internal));
             json.end_object();

@@ -132,7 +132,8 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let (json, all_paths) = (&mut Json::resume(out, context.paths > 0), context.snapshot.table(context.afi).paths());
+        let (json, all_paths) =
+            (&mut Json::resume(out, context.paths > 0), context.snapshot.table(context.afi).paths());
         fields!(json, "numRoutes": self.named.then_some(context.prefixes));
         json.end_object();
         fields!(json, "totalRoutes": context.prefixes, "totalPaths": all_paths, "numRoutes": context.prefixes);

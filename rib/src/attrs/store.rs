@@ -29,6 +29,11 @@ const SHARDS: usize = 256;
 pub struct AttrId(pub(crate) u32);
 
 impl AttrId {
+    /// A number that no other set of the same snapshot has.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+
     fn page(self) -> usize {
         (self.0 >> OFFSET_BITS) as usize
     }
@@ -140,8 +145,16 @@ impl AttrStore {
     /// The set with exactly these bytes. The caller gets a reference, to [`release`](Self::release).
     #[inline]
     pub fn find(&mut self, wire: &[u8]) -> Option<AttrId> {
-        let (shard, hash) = self.locate(wire);
-        let same = |&(other, id): &(u32, AttrId)| other == hash && self.pages.get(id).wire() == wire;
+        self.find_at(self.locate(wire), wire)
+    }
+
+    #[inline]
+    fn find_at(&mut self, (shard, hash): (usize, u32), wire: &[u8]) -> Option<AttrId> {
+        let same = |&(other, id): &(u32, AttrId)| {
+            // The count is never 0. Reading it here lets its cache miss overlap with that of the set.
+            let count = || self.uses[id.page()].counts[self.uses[id.page()].slot(id)];
+            other == hash && count() > 0 && self.pages.get(id).wire() == wire
+        };
         let &(_, id) = self.index[shard].find(spread(hash), same)?;
         self.retain(id);
         Some(id)
@@ -149,7 +162,8 @@ impl AttrStore {
 
     /// As [`find`](Self::find), but stores the set if it is new. The caller has checked the bytes.
     pub fn intern(&mut self, wire: &[u8]) -> Result<AttrId, StoreError> {
-        if let Some(id) = self.find(wire) {
+        let (shard, hash) = self.locate(wire);
+        if let Some(id) = self.find_at((shard, hash), wire) {
             return Ok(id);
         }
         if wire.len() > usize::from(u16::MAX) {
@@ -164,7 +178,6 @@ impl AttrStore {
                 record::write(wire, &mut bytes[id.offset()..]);
             }
         }
-        let (shard, hash) = self.locate(wire);
         self.index[shard].insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
         self.len += 1;
         Ok(id)

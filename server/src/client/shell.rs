@@ -126,11 +126,12 @@ fn show(source: Arc<Source>, line: String, mut pager: Pager, interrupted: &Atomi
             Ok(piece) if !pager.show(&piece)? => return Ok(()),
             Ok(_) | Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
-                return Ok(match asking.join() {
+                match asking.join() {
                     Ok(Err(AskError::Refused(message))) => writeln!(io::stdout(), "{message}")?,
                     Ok(Err(error)) => writeln!(io::stdout(), "\n% {error}")?,
                     _ => (),
-                });
+                }
+                return Ok(());
             }
         }
     }

@@ -173,5 +173,5 @@ pub fn nothing(_: &Words<'_>) -> Built {
 }
 
 pub fn read_only(_: &Words<'_>) -> Built {
-    Err(Failure::warning("% ribstream is read-only: it answers show commands, and changes nothing"))
+    Err(Failure::new(super::Status::Failed, "% ribstream is read-only: it answers show commands, and changes nothing"))
 }

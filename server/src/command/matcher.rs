@@ -176,8 +176,10 @@ mod tests {
             let mut line = String::new();
             for _ in 0..rng.usize(..9) {
                 let keyword = rng.choice(complete(&line).1).filter(|_| rng.u8(..4) > 0);
-                line += keyword
-                    .map_or_else(|| odd[rng.usize(..odd.len())], |word| &word[..rng.usize(1..20).min(word.len())]);
+                line += match keyword {
+                    Some(word) => &word[..rng.usize(1..20).min(word.len())],
+                    None => odd[rng.usize(..odd.len())],
+                };
                 line += if rng.u8(..10) > 0 { " " } else { "" };
             }
             understood += usize::from(crate::command::parse(&line).is_ok());

@@ -25,6 +25,8 @@ pub enum Status {
     Unknown = 2,
     Ambiguous = 3,
     Incomplete = 4,
+    /// vtysh exits with success after a warning, and not after this.
+    Failed = 13,
 }
 
 /// Why a command has no whole reply.
@@ -56,7 +58,7 @@ impl Failure {
     pub const CUT: &str = "% The reply is cut short";
 
     pub fn cut(cause: &ReplyError) -> Failure {
-        Failure::warning(format!("\n{}: {cause}", Failure::CUT))
+        Failure::new(Status::Failed, format!("\n{}: {cause}", Failure::CUT))
     }
 
     /// The text before the status byte.

@@ -1,15 +1,17 @@
 //! One vty client.
 
+use std::future::poll_fn;
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply};
+use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
 use crate::command::{self, Failure, MOST_COMMAND_BYTES, Status};
-use crate::daemon::Daemon;
+use crate::daemon::{Daemon, StopSignal};
+use crate::pump::Pump;
 
 struct Connection {
     stream: UnixStream,
@@ -17,13 +19,15 @@ struct Connection {
     output: Vec<u8>,
     /// When this task last let others run.
     turn_began: Instant,
+    /// Keeps the daemon from exiting until a long reply has its status.
+    stop: Option<StopSignal>,
 }
 
 /// Answers commands until the client leaves.
 pub async fn serve(stream: UnixStream, daemon: Arc<Daemon>) -> io::Result<()> {
     // With room for a few chunks, the next one is rendered while the client reads the last.
     socket2::SockRef::from(&stream).set_send_buffer_size(2 * CHUNK_CAPACITY)?;
-    let mut connection = Connection { stream, output: Vec::new(), turn_began: Instant::now() };
+    let mut connection = Connection { stream, output: Vec::new(), turn_began: Instant::now(), stop: None };
     let mut input = Vec::with_capacity(2 * MOST_COMMAND_BYTES);
     // Whether the input is the rest of a command that was refused as too long.
     let mut skipping = false;
@@ -52,24 +56,44 @@ impl Connection {
     async fn answer(&mut self, daemon: &Daemon, line: &[u8]) -> io::Result<()> {
         let line = str::from_utf8(line).map_err(|_| Failure::new(Status::Unknown, "% The command is not valid UTF-8"));
         let outcome = match line.and_then(|line| command::execute(daemon, line)) {
-            Ok((reply, _)) => self.send(reply).await?,
+            Ok((reply, _)) => self.send(reply, daemon).await?,
             Err(failure) => Err(failure),
         };
         self.finish(outcome);
         if self.output.len() >= CHUNK_BYTES / 2 || self.turn_began.elapsed() > Duration::from_millis(1) {
-            self.take_turns().await?;
+            self.flush().await?;
+            tokio::task::yield_now().await;
+            self.turn_began = Instant::now();
         }
         Ok(())
     }
 
-    async fn send(&mut self, mut reply: Box<dyn Reply>) -> io::Result<Result<(), Failure>> {
-        loop {
-            match reply.fill(&mut self.output) {
-                Ok(Progress::Done) => return Ok(Ok(())),
-                Ok(Progress::More) => self.take_turns().await?,
+    /// Leaves a short reply in the output, and sends a long one.
+    async fn send(&mut self, mut reply: Box<dyn Reply>, daemon: &Daemon) -> io::Result<Result<(), Failure>> {
+        let pump = match reply.fill(&mut self.output) {
+            Ok(Progress::More) => Pump::new(reply, std::mem::take(&mut self.output)),
+            ended => return Ok(ended.map(drop).map_err(|error| Failure::cut(&error))),
+        };
+        let stop = self.stop.insert(daemon.stop_signal());
+        tokio::select! {
+            biased;
+            () = stop.raised() => Ok(Err(Failure::cut(&ReplyError::Stopped))),
+            outcome = Self::send_chunks(&mut self.stream, pump) => outcome,
+        }
+    }
+
+    async fn send_chunks(stream: &mut UnixStream, mut pump: Pump) -> io::Result<Result<(), Failure>> {
+        while let Some(chunk) = poll_fn(|context| pump.poll_chunk(context)).await {
+            // A search that finds nothing writes nothing, and must still notice that its client is gone.
+            if stream.ready(Interest::WRITABLE).await?.is_write_closed() {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            match chunk {
+                Ok(chunk) => stream.write_all(&chunk).await?,
                 Err(error) => return Ok(Err(Failure::cut(&error))),
             }
         }
+        Ok(Ok(()))
     }
 
     /// Ends a reply. vtysh takes a closed socket for success, so a failure must be said.
@@ -82,17 +106,6 @@ impl Connection {
         self.output.extend_from_slice(&[0, 0, 0, status as u8]);
     }
 
-    async fn take_turns(&mut self) -> io::Result<()> {
-        // A search that finds nothing writes nothing, and must still notice that its client is gone.
-        if self.output.is_empty() && self.stream.ready(Interest::WRITABLE).await?.is_write_closed() {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        }
-        self.flush().await?;
-        tokio::task::yield_now().await;
-        self.turn_began = Instant::now();
-        Ok(())
-    }
-
     async fn flush(&mut self) -> io::Result<()> {
         // Clients need the four bytes that end a reply in one piece, and a long write may be split anywhere.
         let last = self.output.len().saturating_sub(if self.output.len() > 4096 && self.ends_a_reply() {
@@ -103,6 +116,7 @@ impl Connection {
         self.stream.write_all(&self.output[..last]).await?;
         self.stream.write_all(&self.output[last..]).await?;
         self.output.clear();
+        self.stop = None;
         Ok(())
     }
 
