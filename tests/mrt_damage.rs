@@ -1,0 +1,144 @@
+//! MRT files that are cut, damaged, or no MRT at all.
+
+use ingest::DecodeError;
+use render::{Format, Style};
+
+use crate::mrt_formats::compressed;
+use crate::support::compare::strict_json;
+use crate::support::table::Table;
+use crate::support::wire::*;
+use crate::support::{assert_contains, file_with, fixture, ribstream};
+
+#[test]
+fn a_file_cut_anywhere_keeps_its_whole_records() {
+    let (whole, index, record) = (dump(5), dump(0).len(), dump(1).len() - dump(0).len());
+    for length in index..whole.len() {
+        let (table, kept) = (Table::load(&whole[..length]), (length - index) / record);
+        assert_eq!(table.rows().len(), kept);
+        let end = index + kept * record;
+        assert_eq!(table.damage.map(|damage| damage.offset), (end < length).then_some(end as u64));
+    }
+}
+
+#[test]
+fn a_compressed_file_keeps_all_that_precedes_a_cut_or_garbage() {
+    let plain = dump(40_000);
+    let record = dump(1).len() - dump(0).len();
+    for (format, file) in compressed(&plain).into_iter().enumerate() {
+        let table = Table::load(&file[..file.len() * 3 / 4]);
+        let kept = table.rows().len();
+        assert!((25_000..40_000).contains(&kept), "format {format} kept {kept}");
+        assert_eq!(table.damage.unwrap().to_string(), format!("cut short at offset {}", dump(0).len() + kept * record));
+
+        let table = Table::load(&[&file[..], b"<html>what follows is no member</html>"].concat());
+        assert!(table.damage.is_some(), "format {format}");
+        assert_eq!(table.rows().len(), 40_000, "format {format}");
+    }
+}
+
+#[test]
+fn garbage_ends_the_load_and_an_unknown_record_does_not() {
+    let after = rib("9.0.0.0/8", &[(0, basic(&[1]))]);
+    for garbage in [&[0; 100][..], &[0xff; 100], b"this is not a record, and it goes on for a while"] {
+        let table = Table::load(&[&dump(2), garbage, &after].concat());
+        assert_eq!((table.rows().len(), table.damage.unwrap().offset), (2, dump(2).len() as u64));
+    }
+    let table = Table::load(&[dump(2), record(99, 0, b"new"), record(32, 0, b"isis"), after].concat());
+    assert_eq!((table.rows().len(), table.report.other_types, table.damage), (3, 2, None));
+}
+
+#[test]
+fn a_malformed_record_is_skipped_whole() {
+    let good = || basic(&[64_501]);
+    let second_entry = |attrs: Vec<u8>| rib("9.0.0.0/8", &[(0, good()), (1, attrs)]);
+    let withdrawing = |attrs: &[u8], announced: &[u8]| bgp4mp(4, 0, &update(&nlri(&nth_prefix(0)), attrs, announced));
+    for (record, fault) in [
+        (second_entry([good(), attr(0xc0, 8, &[1, 2, 3])].concat()), DecodeError::Attribute(8)),
+        (second_entry(with_path(&[2, 2, 0, 0, 0xfb, 0xf5])), DecodeError::Attribute(2)),
+        (second_entry(attr(0x40, 1, &[3])), DecodeError::Attribute(1)),
+        (second_entry([good(), vec![0xc0, 8, 4, 0]].concat()), DecodeError::Cut("an attribute")),
+        (rib("9.0.0.0/8", &[(0, good()), (2, good())]), DecodeError::UnknownPeer(2)),
+        (record(13, 2, &[0, 0, 0, 0, 33, 9, 0, 0, 0, 0, 0, 0]), DecodeError::PrefixLength(33)),
+        (withdrawing(&good(), &[8, 9, 24, 10]), DecodeError::Cut("a prefix")),
+        (withdrawing(&[], &[8, 9]), DecodeError::Missing("ORIGIN or AS_PATH")),
+        (withdrawing(&[good(), mp_reach(2, 1, &[1; 5], &[8, 9])].concat(), &[8, 9]), DecodeError::Attribute(14)),
+    ] {
+        let before = [peer_index(&[1, 2]), rib(&nth_prefix(0), &[(0, basic(&[1]))])].concat();
+        let table = Table::load(&[&before[..], &record, &rib("30.0.0.0/8", &[(0, basic(&[1]))])].concat());
+        assert_eq!(table.report.first_faults, [(before.len() as u64, fault)]);
+        assert_eq!(table.prefixes(), ["20.0.0.0/24", "30.0.0.0/8"]);
+        assert_eq!((table.rib.attrs.sets(), table.damage), (1, None));
+    }
+}
+
+#[test]
+fn the_last_line_and_the_warnings_name_what_was_skipped() {
+    let vpn = bgp4mp(4, 0, &update(&[], &[basic(&[1]), mp_reach(1, 128, &[0; 12], &[1; 15])].concat(), &[]));
+    let whole = [dump(1), record(13, 2, b"x"), vpn, record(13, 5, &[0; 7])].concat();
+    let (_file, path) = file_with(&[&whole[..], b"\0\0"].concat());
+    let ended = ribstream(&["show", "--mrt", &path, "bgp", "ipv4"]);
+    assert_eq!(ended.code, 0);
+    assert_contains(&ended.stderr, "skipped 1 IPv6 multicast records, 1 VPNv4 records, 1 malformed records\n");
+    assert_contains(&ended.stderr, &format!("skipped the record at offset {}: the record is cut short", dump(1).len()));
+    assert_contains(&ended.stderr, &format!("cut short at offset {}; kept the 5 whole records before it", whole.len()));
+}
+
+#[test]
+fn what_is_no_mrt_ends_the_daemon_with_its_name() {
+    let html = b"\n<!DOCTYPE html><title>404 Not Found</title>";
+    for (content, cause) in [
+        (&b""[..], "it is empty"),
+        (&compressed(b"")[0], "it is empty"),
+        (html, "an HTML page"),
+        (&compressed(html)[0], "an HTML page"),
+        (b"\xd4\xc3\xb2\xa1\x02\0\x04\0\0\0\0\0\0\0\0\0\xff\xff\0\0\x01\0\0\0", "pcap"),
+        (b"TABLE_DUMP2|1400824800|B|192.0.2.1|3356|1.0.0.0/24|3356 15169|IGP\n", "bgpdump's text"),
+        (b"hi", "it is text"),
+        (&[0; 64], "does not begin with an MRT record"),
+        (&compressed(&dump(100))[1][..200], "cut short before its first record"),
+    ] {
+        let (_file, path) = file_with(content);
+        let ended = ribstream(&["serve", "--http", "127.0.0.1:0", "--mrt", &path]);
+        assert_eq!(ended.code, 1);
+        assert_contains(&ended.stderr, &format!("cannot load {path}"));
+        assert_contains(&ended.stderr, cause);
+    }
+    for (path, cause) in [("/no/such.mrt", "No such file"), ("/", "a directory"), ("-", "standard input: it is empty")]
+    {
+        let ended = ribstream(&["serve", "--http", "127.0.0.1:0", "--mrt", path]);
+        assert_eq!(ended.code, 1);
+        assert_contains(&ended.stderr, cause);
+    }
+}
+
+#[test]
+fn no_damage_causes_a_panic_a_leak_or_broken_json() {
+    let narrow = [
+        with_path(&[2, 2, 0, 1, 0x5b, 0xa0]),
+        attr(0xc0, 17, &segment(SEQUENCE, &[70_000])),
+        mp_reach(2, 1, &[1; 32], &nlri("2001:db8::/32")),
+    ];
+    let updates = [
+        bgp4mp(1, 0, &update(&nlri("1.0.0.0/8"), &narrow.concat(), &nlri("2.0.0.0/8"))),
+        bgp4mp(5, 0, &halves(&[6, 1])),
+    ]
+    .concat();
+    let plain = [updates, std::fs::read(fixture("frr/edge.mrt")).unwrap()].concat();
+    let (mut rng, packed, mut malformed) = (fastrand::Rng::with_seed(1), compressed(&plain), 0);
+    for round in 0..3000 {
+        let mut bytes = packed.get(round % 16).unwrap_or(&plain).clone();
+        for _ in 0..rng.usize(1..8) {
+            let at = rng.usize(12..if round % 3 == 0 { 200 } else { bytes.len() });
+            bytes[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];
+        }
+        let mut rib = rib::Rib::default();
+        let Ok((report, damage)) = ingest::mrt::load(&bytes[..], &mut rib) else { continue };
+        malformed += report.malformed;
+        let table = Table { rib, report, damage };
+        let used: std::collections::HashSet<_> = table.rows().iter().map(|row| row.path.attrs).collect();
+        assert_eq!(table.rib.attrs.sets(), used.len());
+        strict_json(&table.render(Format::Json, Style::Detail)).unwrap();
+        table.render(Format::Text, [Style::Plain, Style::Detail][round % 2]);
+    }
+    assert!(malformed > 1000);
+}

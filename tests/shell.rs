@@ -1,0 +1,91 @@
+//! `ribstream shell`, typed into through a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+
+use pty_process::blocking::{Command, Pty};
+
+use crate::support::daemon::Daemon;
+use crate::support::{BINARY, PATIENCE, Process, assert_contains, eventually, file_with, wire};
+
+const PROMPT: &str = "ribstream# ";
+
+struct Terminal {
+    pty: Arc<Pty>,
+    process: Process,
+    output: Receiver<String>,
+    unread: String,
+}
+
+impl Terminal {
+    fn open(args: &[&str], home: &str) -> Terminal {
+        let (pty, pts) = pty_process::blocking::open().unwrap();
+        pty.resize(pty_process::Size::new(24, 100)).unwrap();
+        let process =
+            Process(Command::new(BINARY).args(args).env("TERM", "xterm").env("HOME", home).spawn(pts).unwrap());
+        let (pty, (sender, output)) = (Arc::new(pty), mpsc::sync_channel(1));
+        let (reader, mut bytes) = (pty.clone(), [0; 4096]);
+        std::thread::spawn(move || {
+            while (&*reader)
+                .read(&mut bytes)
+                .is_ok_and(|length| length > 0 && sender.send(String::from_utf8_lossy(&bytes[..length]).into()).is_ok())
+            {
+            }
+        });
+        Terminal { pty, process, output, unread: String::new() }
+    }
+
+    /// Types the keys, and returns what appears up to each of the texts in turn.
+    #[track_caller]
+    fn expect(&mut self, keys: &str, texts: &[&str]) -> String {
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
+        let mut seen = String::new();
+        for text in texts {
+            while !self.unread.contains(text) {
+                let Ok(more) = self.output.recv_timeout(PATIENCE) else { panic!("no {text:?} in {:?}", self.unread) };
+                self.unread += &more;
+            }
+            seen.extend(self.unread.drain(..self.unread.find(text).unwrap() + text.len()));
+        }
+        seen
+    }
+}
+
+#[test]
+fn the_shell_completes_helps_pages_stops_and_remembers() {
+    let (_file, path) = file_with(&wire::dump(100_000));
+    let daemon = Daemon::start(&["--mrt", &path]);
+    let open = || Terminal::open(&["shell", "--http", &daemon.address], daemon.vty_dir());
+    let mut terminal = open();
+    terminal.expect("", &[PROMPT]);
+    terminal.expect("show bgp ipv4 ?", &["cidr-only", "ribstream# show bgp ipv4 "]);
+    terminal.expect("summ\t", &["ary "]);
+    terminal.expect("\r", &["Total number of neighbors 1", PROMPT]);
+    terminal.expect("show bgp ipv4 regexp _1000070?$\r", &["Displayed 1 routes", PROMPT]);
+    terminal.expect("frob\r", &["Unknown command", PROMPT]);
+
+    let first_page = terminal.expect("show bgp ipv4\r", &["--More--"]);
+    assert!(first_page.contains("20.0.13.0/24") && !first_page.contains("20.0.14.0/24"), "{first_page}");
+    assert_eq!(terminal.expect("\r", &["--More--"]).matches("/24").count(), 1);
+    assert_eq!(terminal.expect(" ", &["--More--"]).matches("/24").count(), 23);
+    terminal.expect("q", &[PROMPT]);
+
+    terminal.expect("terminal length 0\r", &["\n", PROMPT]);
+    terminal.expect("show bgp ipv4 detail\r", &["20.0.99.0/24"]);
+    assert!(!terminal.expect("\x03", &[PROMPT]).contains("Displayed"));
+    terminal.expect("show version\r", &["FRRouting", PROMPT]);
+    terminal.expect("exit\r", &["\n"]);
+    assert!(eventually("the shell to end", || terminal.process.0.try_wait().unwrap()).success());
+
+    let mut again = open();
+    again.expect("", &[PROMPT]);
+    assert_contains(&again.expect("\x1b[A\x1b[A\r", &["FRRouting"]), "show version");
+}
+
+#[test]
+fn a_load_draws_a_progress_bar_on_a_terminal() {
+    let (_file, path) = file_with(&wire::dump(100_000));
+    Terminal::open(&["show", "--mrt", &path, "version"], "/nonexistent")
+        .expect("", &[&path, "MiB", "loaded 100000 paths"]);
+}

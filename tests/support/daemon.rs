@@ -1,0 +1,138 @@
+//! A running daemon, on ports and a socket of its own.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::vty::Vty;
+use super::{BINARY, PATIENCE, Process, eventually, fixture};
+
+pub struct Daemon {
+    pub process: Process,
+    /// Where HTTP listens.
+    pub address: String,
+    pub directory: TempDir,
+}
+
+/// An HTTP client that takes any status.
+pub fn agent() -> ureq::Agent {
+    ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None)
+        .timeout_global(Some(PATIENCE))
+        .build()
+        .new_agent()
+}
+
+impl Daemon {
+    /// Starts one, and waits until it listens.
+    pub fn spawn(args: &[&str]) -> Daemon {
+        let directory = tempfile::tempdir().unwrap();
+        let log = File::create(directory.path().join("log")).unwrap();
+        let mut command = Command::new(BINARY);
+        command.args(["serve", "--http", "127.0.0.1:0", "--vty-dir"]).arg(directory.path()).args(args);
+        let child = command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let mut daemon = Daemon { process: Process(child), address: String::new(), directory };
+        daemon.address = daemon.listener("HTTP");
+        daemon
+    }
+
+    /// Starts one, and waits until it is ready.
+    pub fn start(args: &[&str]) -> Daemon {
+        let mut daemon = Daemon::spawn(args);
+        daemon.wait_for_log("ribstream is ready");
+        daemon
+    }
+
+    /// One with the table that FRR's replies were recorded on.
+    pub fn edge() -> Daemon {
+        Daemon::start(&["--mrt", &fixture("frr/edge.mrt"), "--local-as", "65000", "--router-id", "192.0.2.1"])
+    }
+
+    /// One that reads MRT from [`feed`](Self::feed), and has applied `first` with its `paths` IPv4 paths.
+    pub fn fed(first: &[u8], paths: u64) -> Daemon {
+        let mut daemon = Daemon::spawn(&["--mrt", "-"]);
+        daemon.feed(first);
+        daemon.wait_for_paths(paths);
+        daemon
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.process.0.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+    }
+
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.directory.path().join("log")).unwrap()
+    }
+
+    /// The rest of the first log line with `text`.
+    pub fn wait_for_log(&mut self, text: &str) -> String {
+        eventually(text, || {
+            let rest = self.log().split_once(text).and_then(|(_, rest)| Some(rest.split_once('\n')?.0.to_owned()));
+            assert!(
+                rest.is_some() || self.process.0.try_wait().unwrap().is_none(),
+                "the daemon ended:\n{}",
+                self.log()
+            );
+            rest
+        })
+    }
+
+    /// The address that a protocol listens on.
+    pub fn listener(&mut self, protocol: &str) -> String {
+        self.wait_for_log(&format!("{protocol} listens on "))
+    }
+
+    #[track_caller]
+    pub fn wait_for_paths(&self, ipv4: u64) {
+        eventually(&format!("{ipv4} paths"), || {
+            (self.json("/bgp/views")["views"][0]["paths"]["ipv4"] == ipv4).then_some(())
+        });
+    }
+
+    pub fn request(&self, path: &str) -> ureq::http::Response<ureq::Body> {
+        agent().get(format!("http://{}{path}", self.address)).call().unwrap()
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        let mut response = self.request(path);
+        (response.status().as_u16(), response.body_mut().with_config().read_to_string().unwrap())
+    }
+
+    #[track_caller]
+    pub fn json(&self, path: &str) -> Value {
+        let (status, body) = self.get(path);
+        assert_eq!(status, 200, "{path}: {body}");
+        serde_json::from_str(&body).unwrap()
+    }
+
+    pub fn vty_dir(&self) -> &str {
+        self.directory.path().to_str().unwrap()
+    }
+
+    pub fn vty(&self) -> Vty {
+        Vty::connect(&self.directory.path().join("bgpd.vty"))
+    }
+
+    /// The bytes that it has allocated and not freed.
+    pub fn allocated(&self) -> u64 {
+        self.json("/show?cmd=show+memory+json")["allocator"]["allocated"].as_u64().unwrap()
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.process.0), signal).unwrap();
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The daemon's log:\n{}", self.log());
+        } else {
+            assert!(!self.log().contains("panicked"), "{}", self.log());
+        }
+    }
+}
