@@ -1,0 +1,108 @@
+"""Feeds a synthetic table to a daemon on 127.0.0.1, from N peers."""
+
+import contextlib
+import pickle
+import socket
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import wire
+from harness import PATIENCE
+
+
+class Feed(NamedTuple):
+    """One peer's table, packed by attribute set as routers pack it."""
+
+    peer: wire.Peer
+    messages: list[bytes]
+    routes: int
+
+
+def nth_peer(index: int) -> wire.Peer:
+    """The AS is that of mktable.py's peer; the address is on loopback."""
+    host = f"{index // 200}.{index % 200 + 1}"
+    return wire.Peer(f"127.1.{host}", 3000 + 7 * index, f"10.0.{host}")
+
+
+def feeds(table: Path) -> list[Feed]:
+    cache = table.with_suffix(".feeds")
+    if not cache.exists():
+        sets: dict[int, dict[tuple[int, bytes], list[bytes]]] = defaultdict(lambda: defaultdict(list))
+        for index, afi, prefix, attrs in wire.read_routes(table):
+            sets[index][afi, attrs].append(prefix)
+        encoded = [
+            (
+                [m for (afi, attrs), prefixes in own.items() for m in wire.updates(afi, attrs, prefixes)],
+                sum(map(len, own.values())),
+            )
+            for own in sets.values()
+        ]
+        cache.write_bytes(pickle.dumps(encoded))
+    return [Feed(nth_peer(index), *own) for index, own in enumerate(pickle.loads(cache.read_bytes()))]
+
+
+class BgpSession:
+    """An established session that stays up until it is closed."""
+
+    def __init__(self, port: int, peer: wire.Peer, hold_time: int = 180) -> None:
+        self.lock = threading.Lock()
+        self.up = True
+        for attempts_left in reversed(range(100)):
+            try:
+                self.socket = socket.create_connection(("127.0.0.1", port), source_address=(peer.address, 0))
+                self.socket.sendall(wire.open_message(peer, hold_time) + wire.message(wire.KEEPALIVE))
+                self.receive()
+                self.receive()
+                break
+            except ConnectionError:
+                if not attempts_left:
+                    raise
+                time.sleep(0.2)
+        self.socket.settimeout(PATIENCE)
+        threading.Thread(target=self.keep_alive, daemon=True).start()
+
+    def receive(self) -> None:
+        head = self.socket.recv(19, socket.MSG_WAITALL)
+        if len(head) < 19 or head[18] == wire.NOTIFICATION:
+            raise ConnectionError("the session ended")
+        if size := int.from_bytes(head[16:18], "big") - 19:
+            self.socket.recv(size, socket.MSG_WAITALL)
+
+    def keep_alive(self) -> None:
+        """Answers each message with a KEEPALIVE."""
+        with contextlib.suppress(OSError):
+            while True:
+                self.receive()
+                self.send(wire.message(wire.KEEPALIVE))
+        self.up = False
+
+    def encode(self, messages: list[bytes]) -> bytes:
+        return b"".join(messages)
+
+    def send(self, data: bytes) -> None:
+        with self.lock:
+            self.socket.sendall(data)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+        self.socket.close()
+
+
+@contextlib.contextmanager
+def feeding(port: int, tables: list[Feed]) -> Iterator[tuple[float, list[BgpSession]]]:
+    """Starts to send all tables at once. Gives the time of the first UPDATE, and the sessions."""
+    sessions = [BgpSession(port, feed.peer) for feed in tables]
+    streams = [session.encode(feed.messages + wire.END_OF_RIB) for session, feed in zip(sessions, tables, strict=True)]
+    start = time.perf_counter()
+    for session, stream in zip(sessions, streams, strict=True):
+        threading.Thread(target=session.send, args=(stream,), daemon=True).start()
+    try:
+        yield start, sessions
+    finally:
+        for session in sessions:
+            session.close()

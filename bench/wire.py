@@ -1,0 +1,110 @@
+"""Just enough BGP, BMP and MRT encoding for the benchmarks (RFC 4271, 4760, 6396, 7854)."""
+
+import socket
+import struct
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+OPEN, UPDATE, NOTIFICATION, KEEPALIVE = 1, 2, 3, 4
+MP_REACH, MP_UNREACH = 14, 15
+
+
+class Peer(NamedTuple):
+    address: str
+    asn: int
+    router_id: str
+
+
+def ip(text: str) -> bytes:
+    return socket.inet_pton(socket.AF_INET6 if ":" in text else socket.AF_INET, text)
+
+
+def words(values: Sequence[int]) -> bytes:
+    return struct.pack(f"!{len(values)}I", *values)
+
+
+def attr(flags: int, code: int, value: bytes) -> bytes:
+    if len(value) > 255:
+        return struct.pack("!BBH", flags | 0x10, code, len(value)) + value
+    return struct.pack("!BBB", flags & ~0x10, code, len(value)) + value
+
+
+def split_attrs(data: bytes) -> Iterator[tuple[int, int, bytes]]:
+    at = 0
+    while at < len(data):
+        head = 4 if data[at] & 0x10 else 3
+        size = int.from_bytes(data[at + 2 : at + head], "big")
+        yield data[at], data[at + 1], data[at + head : at + head + size]
+        at += head + size
+
+
+def segment(kind: int, asns: Sequence[int]) -> bytes:
+    return bytes([kind, len(asns)]) + words(asns)
+
+
+def message(kind: int, body: bytes = b"") -> bytes:
+    return b"\xff" * 16 + struct.pack("!HB", 19 + len(body), kind) + body
+
+
+def update(attrs: bytes = b"", announced: bytes = b"", withdrawn: bytes = b"") -> bytes:
+    return message(
+        UPDATE, struct.pack("!H", len(withdrawn)) + withdrawn + struct.pack("!H", len(attrs)) + attrs + announced
+    )
+
+
+END_OF_RIB = [update(), update(attr(0x80, MP_UNREACH, struct.pack("!HB", 2, 1)))]
+
+
+def open_message(peer: Peer, hold_time: int = 180) -> bytes:
+    capabilities = [(1, struct.pack("!HBB", afi, 0, 1)) for afi in (1, 2)] + [(65, words([peer.asn]))]
+    params = b"".join(bytes([2, len(value) + 2, code, len(value)]) + value for code, value in capabilities)
+    head = struct.pack("!BHH", 4, peer.asn if peer.asn < 65536 else 23456, hold_time) + ip(peer.router_id)
+    return message(OPEN, head + bytes([len(params)]) + params)
+
+
+def updates(afi: int, attrs: bytes, prefixes: list[bytes]) -> Iterator[bytes]:
+    """UPDATEs that announce `prefixes` (NLRI bytes) with the attributes of an MRT RIB entry."""
+    per_message = (4000 - len(attrs)) // max(map(len, prefixes))
+    for at in range(0, len(prefixes), per_message):
+        packed = b"".join(prefixes[at : at + per_message])
+        if afi == 1:
+            yield update(attrs, packed)
+            continue
+        parts = {code: (flags, value) for flags, code, value in split_attrs(attrs)}
+        reach = attr(0x80, MP_REACH, struct.pack("!HB", afi, 1) + parts.pop(MP_REACH)[1] + b"\0" + packed)
+        yield update(reach + b"".join(attr(flags, code, value) for code, (flags, value) in parts.items()))
+
+
+class MrtWriter:
+    """Writes a TABLE_DUMP_V2 file."""
+
+    def __init__(self, file: BinaryIO, peers: list[Peer], time: int) -> None:
+        self.file, self.time, self.sequence = file, time, 0
+        entries = b"".join(b"\x02" + ip(peer.router_id) + ip(peer.address) + words([peer.asn]) for peer in peers)
+        self._record(1, ip("192.0.2.1") + struct.pack("!HH", 0, len(peers)) + entries)
+
+    def _record(self, subtype: int, body: bytes) -> None:
+        self.file.write(struct.pack("!IHHI", self.time, 13, subtype, len(body)) + body)
+
+    def rib(self, afi: int, prefix: bytes, entries: list[tuple[int, bytes]]) -> None:
+        """Each entry is a peer's index and its attributes."""
+        body = b"".join(struct.pack("!HIH", index, self.time, len(attrs)) + attrs for index, attrs in entries)
+        self._record(2 * afi, words([self.sequence]) + prefix + struct.pack("!H", len(entries)) + body)
+        self.sequence += 1
+
+
+def read_routes(path: Path) -> Iterator[tuple[int, int, bytes, bytes]]:
+    """The peer index, AFI, prefix and attributes of each route in a file that `MrtWriter` wrote."""
+    with path.open("rb") as file:
+        while head := file.read(12):
+            _, _, subtype, size = struct.unpack("!IHHI", head)
+            body = file.read(size)
+            if subtype == 1:
+                continue
+            at = 7 + (body[4] + 7) // 8
+            prefix = body[4 : at - 2]
+            while at < size:
+                index, _, length = struct.unpack_from("!HIH", body, at)
+                at += 8 + length
+                yield index, subtype // 2, prefix, body[at - length : at]
