@@ -54,7 +54,7 @@ fn ours(table: &Table) -> Paths {
         let (attrs, peer, mut as_path) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer), Vec::new());
         attrs.as_path().push_text(&mut as_path);
         let reading = Reading {
-            peer_as: peer.asn,
+            peer_as: peer.asn(),
             as_path: String::from_utf8(as_path).unwrap(),
             origin: attrs.origin() as u8,
             next_hop: attrs.has_next_hop().then(|| attrs.next_hop(path.prefix.afi()).address),

@@ -22,6 +22,12 @@ pub(crate) struct Encoding {
     pub lenient: bool,
 }
 
+impl Encoding {
+    fn fits_aggregator(self, length: usize) -> bool {
+        matches!(length, 6 | 8) && (self.lenient || (length == 8) == self.wide_asns)
+    }
+}
+
 /// The Optional and Transitive flags that an attribute must have, if it is a known one.
 fn required_flags(code: u8) -> Option<u8> {
     match code {
@@ -34,6 +40,12 @@ fn required_flags(code: u8) -> Option<u8> {
         | code::ONLY_TO_CUSTOMER => Some(OPTIONAL_TRANSITIVE),
         _ => None,
     }
+}
+
+/// Whether the attribute is one whose meaning is known here.
+#[inline]
+pub(crate) fn is_known(code: u8) -> bool {
+    required_flags(code).is_some() || matches!(code, code::AS4_PATH | code::AS4_AGGREGATOR | code::AIGP)
 }
 
 /// The next hop with its length, from a whole MP_REACH or from the short form of RFC 6396.
@@ -88,7 +100,8 @@ impl AttrDecoder {
         Ok(store.intern(&self.normal)?)
     }
 
-    fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<(), DecodeError> {
+    /// Checks the bytes, and leaves their stored form in a buffer.
+    pub fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<(), DecodeError> {
         self.normal.clear();
         let mut seen = [0u64; 4];
         let mut attributes = Attributes { rest: bytes };
@@ -125,7 +138,7 @@ impl AttrDecoder {
                     value
                 }
                 code::ATOMIC_AGGREGATE if length == 0 => value,
-                code::AGGREGATOR if matches!(length, 6 | 8) => values.aggregator(value, bytes),
+                code::AGGREGATOR if encoding.fits_aggregator(length) => values.aggregator(value, bytes),
                 code::ATOMIC_AGGREGATE | code::AGGREGATOR => {
                     notes.dropped_attributes += 1;
                     continue;

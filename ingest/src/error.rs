@@ -18,6 +18,9 @@ pub enum DecodeError {
     /// The attribute with this code has a wrong length or content.
     #[error("attribute {0} is malformed")]
     Attribute(u8),
+    /// An attribute that every router is said to know is not known here.
+    #[error("attribute {0} is unknown and not optional")]
+    UnknownWellKnown(u8),
     /// Routes are announced without the named attribute.
     #[error("{0} is missing")]
     Missing(&'static str),
@@ -27,7 +30,7 @@ pub enum DecodeError {
     /// The table cannot take the attributes.
     #[error(transparent)]
     Store(#[from] rib::StoreError),
-    /// The table cannot take the peer.
+    /// The table cannot take the peer or the view.
     #[error(transparent)]
-    Peers(#[from] rib::TooManyPeers),
+    NoRoom(#[from] rib::NoRoom),
 }

@@ -4,13 +4,19 @@
 
 mod as_path;
 mod attrs;
+pub mod bgp;
+pub mod bmp;
 pub mod demo;
 mod error;
+mod feed;
 pub mod mrt;
 mod nlri;
 mod notes;
 mod reader;
+pub mod roas;
+pub mod state;
 mod update;
 
 pub use error::DecodeError;
+pub use feed::{Action, Context, Endpoints, Feed, LinkId, Now};
 pub use notes::{Family, Notes};

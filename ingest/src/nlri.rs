@@ -5,6 +5,9 @@ use rib::{Afi, Prefix};
 use crate::DecodeError;
 use crate::reader::Reader;
 
+/// What errors call one entry of a list.
+pub(crate) const PREFIX: &str = "a prefix";
+
 /// Reads a length and as many bytes as it needs. Also says whether bits beyond the length were set.
 #[inline]
 pub(crate) fn read_prefix(reader: &mut Reader<'_>, afi: Afi) -> Result<(Prefix, bool), DecodeError> {
@@ -31,7 +34,7 @@ impl<'a> Nlri<'a> {
     pub fn parse(bytes: &'a [u8], afi: Afi, path_ids: bool) -> Result<Self, DecodeError> {
         let mut rest = bytes;
         while !rest.is_empty() {
-            let cut = DecodeError::Cut("a prefix");
+            let cut = DecodeError::Cut(PREFIX);
             let &length = rest.get(4 * usize::from(path_ids)).ok_or(cut)?;
             if length > afi.bits() {
                 return Err(DecodeError::PrefixLength(length));
@@ -73,7 +76,7 @@ impl<'a> Nlri<'a> {
 
     #[inline]
     fn entries(self) -> impl Iterator<Item = (Prefix, u32, bool)> {
-        let mut reader = Reader::new(self.bytes, "a prefix");
+        let mut reader = Reader::new(self.bytes, PREFIX);
         std::iter::from_fn(move || {
             let path_id = if self.path_ids { reader.u32().ok()? } else { 0 };
             let (prefix, stray_bits) = read_prefix(&mut reader, self.afi).ok()?;

@@ -53,6 +53,12 @@ impl<'a> Reader<'a> {
         self.take(length.into())
     }
 
+    /// Bytes that follow their 8-bit length.
+    pub fn short_counted(&mut self) -> Result<&'a [u8], DecodeError> {
+        let length = self.u8()?;
+        self.take(length.into())
+    }
+
     pub fn asn(&mut self, wide: bool) -> Result<u32, DecodeError> {
         if wide { self.u32() } else { self.u16().map(u32::from) }
     }

@@ -6,7 +6,7 @@ use rib::{Afi, Origin, PeerId, Snapshot};
 
 use crate::reply::Reply;
 use crate::request::{Direction, PeerChoice, Style};
-use crate::walk::Source;
+use crate::walk::{Context, Source};
 
 /// What a part of a reply is about, where a reply has several.
 #[derive(Clone, Copy)]
@@ -33,6 +33,19 @@ pub(crate) trait Documents {
 
 pub(crate) fn origin_name(origin: Origin) -> &'static str {
     ["IGP", "EGP", "incomplete"][origin as usize]
+}
+
+/// FRR's words for what the ROAs say.
+#[inline]
+pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> {
+    [None, Some("valid"), Some("invalid"), Some("not found")][validity as usize]
+}
+
+/// Why a policy refused a row, if one did.
+pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str> {
+    let here = || rib::Bogon::of(row.path.prefix, context.snapshot.attrs(row.path.attrs).as_path());
+    let is_local = context.snapshot.info().monitored.is_none();
+    row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", rib::Bogon::text))
 }
 
 /// The chosen peers, by address.

@@ -5,17 +5,24 @@ pub mod json;
 
 mod clock;
 mod communities;
+mod compress;
+mod flat;
 mod format;
 mod frr_json;
 mod frr_text;
 mod include;
+mod mrt;
 mod pretty;
 mod reply;
 mod request;
 mod respond;
+mod tally;
 mod walk;
 
+pub use compress::{Compression, compress};
+pub use flat::{Column, FeedStyle, Lookups, changes, lookups};
 pub use include::include;
-pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, fixed, to_vec};
+pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, fixed, pieces, to_vec};
 pub use request::*;
 pub use respond::respond;
+pub use tally::PageSearch;

@@ -1,11 +1,12 @@
 //! Replies that are pulled, and simple ways to make and join them.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 /// A reply stops filling a buffer once it holds this much.
-pub const CHUNK_BYTES: usize = 248 << 10;
+pub const CHUNK_BYTES: usize = 184 << 10;
 /// A buffer of this capacity grows only for an unusually long path.
-pub const CHUNK_CAPACITY: usize = 256 << 10;
+pub const CHUNK_CAPACITY: usize = 192 << 10;
 
 /// Whether a reply has more to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,18 @@ pub enum ReplyError {
     /// An AS-path pattern ran out of steps.
     #[error(transparent)]
     Pattern(#[from] rib::PatternError),
+    /// It held too much of an old table.
+    #[error("it held too much of an old table; go on with after=, or raise --snapshot-budget")]
+    Evicted,
+    /// Its client stopped reading.
+    #[error("its client read nothing for longer than --stall-timeout")]
+    Stalled,
+    /// The compressor failed.
+    #[error("cannot compress the reply: {0}")]
+    Compression(String),
+    /// A follower's place is no longer in the history.
+    #[error(transparent)]
+    Expired(#[from] rib::Expired),
     /// The thread that rendered it is gone.
     #[error("the daemon is stopping")]
     Stopped,
@@ -32,6 +45,18 @@ pub trait Reply: Send {
     /// Appends the next part, until `out` holds about [`CHUNK_BYTES`] or about a millisecond has
     /// passed. So it may append nothing. It is not called again after `Done` or an error.
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError>;
+}
+
+/// The time that one [`Reply::fill`] may take. It begins when it is first asked about.
+#[derive(Default)]
+pub(crate) struct TimeSlice(Option<Instant>);
+
+impl TimeSlice {
+    #[inline]
+    pub fn is_over(&mut self) -> bool {
+        let now = Instant::now();
+        now - *self.0.get_or_insert(now) > Duration::from_millis(1)
+    }
 }
 
 struct Fixed(Vec<u8>);
@@ -46,6 +71,23 @@ impl Reply for Fixed {
 /// A short reply that is ready.
 pub fn fixed(bytes: impl Into<Vec<u8>>) -> Box<dyn Reply> {
     Box::new(Fixed(bytes.into()))
+}
+
+/// A reply of many short texts, each made when its turn comes.
+pub fn pieces(texts: impl Iterator<Item = String> + Send + 'static) -> Box<dyn Reply> {
+    struct Pieces<I>(I);
+
+    impl<I: Iterator<Item = String> + Send> Reply for Pieces<I> {
+        fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+            while out.len() < CHUNK_BYTES / 2 {
+                let Some(text) = self.0.next() else { return Ok(Progress::Done) };
+                out.extend_from_slice(text.as_bytes());
+            }
+            Ok(Progress::More)
+        }
+    }
+
+    Box::new(Pieces(texts))
 }
 
 /// All of a reply that is known to be small.

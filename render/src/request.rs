@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Filter, Prefix, Rib, Scope, Snapshot, ViewId};
+use rib::{Afi, Aspect, Completeness, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot};
+
+use crate::Column;
 
 /// Which views a request is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -28,7 +30,8 @@ pub enum Families {
 }
 
 impl Families {
-    pub(crate) fn list(self) -> &'static [Afi] {
+    /// Each of them.
+    pub fn list(self) -> &'static [Afi] {
         match self {
             Families::Bare(Afi::Ipv4) | Families::Named(Afi::Ipv4) => &[Afi::Ipv4],
             Families::Bare(Afi::Ipv6) | Families::Named(Afi::Ipv6) => &[Afi::Ipv6],
@@ -45,6 +48,19 @@ pub enum Format {
     Json,
     /// FRR's text.
     Text,
+    /// A JSON object on a line, for each path.
+    Ndjson,
+    /// A row of RFC 4180, for each path.
+    Csv,
+    /// TABLE_DUMP_V2.
+    Mrt,
+}
+
+impl Format {
+    /// Every format, in the order of [`NAMES`](Self::NAMES).
+    pub const ALL: [Format; 5] = [Format::Json, Format::Text, Format::Ndjson, Format::Csv, Format::Mrt];
+    /// How requests name them.
+    pub const NAMES: [&str; 5] = ["json", "text", "ndjson", "csv", "mrt"];
 }
 
 /// How much a list of routes says about each.
@@ -70,6 +86,8 @@ pub enum Direction {
     Received,
     /// Those of them that are best.
     Best,
+    /// Those of them that a policy refused.
+    Filtered,
     /// Those that were sent to it.
     Advertised,
 }
@@ -86,25 +104,35 @@ pub enum PeerChoice {
     Failed,
 }
 
+/// Which paths a list holds.
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    /// Only what these prefixes select. `None` is the whole table.
+    pub prefixes: Option<(Reach, Vec<Prefix>)>,
+    /// Only such paths.
+    pub filter: Filter,
+    /// Only the prefixes after this one.
+    pub after: Option<Prefix>,
+    /// Only this many prefixes.
+    pub limit: Option<u64>,
+}
+
+impl Query {
+    /// Its prefixes of one family.
+    pub fn scope(&self, afi: Afi) -> Scope {
+        let (reach, prefixes) =
+            self.prefixes.clone().unwrap_or_else(|| (Reach::Longer, vec![Prefix::default_route(afi)]));
+        Scope { afi, reach, prefixes, after: self.after }
+    }
+}
+
 /// What a request asks for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Subject {
-    /// The paths that pass a filter.
-    Routes {
-        /// Only this prefix and those inside it.
-        within: Option<Prefix>,
-        /// Only such paths.
-        filter: Filter,
-        /// How much to say of each.
-        style: Style,
-    },
-    /// The paths of one prefix. It is refused if there are none.
-    Route {
-        /// How the prefix is found.
-        scope: Scope,
-        /// Only the best path.
-        best_only: bool,
-    },
+    /// The paths of the query, and if a neighbour is named, only its.
+    Routes(Option<IpAddr>, Style),
+    /// The paths of the query's one prefix. It is refused if there are none.
+    Route,
     /// The routes exchanged with a neighbour.
     Exchanged(IpAddr, Direction, Style),
     /// The counts of a neighbour's routes.
@@ -121,6 +149,27 @@ pub enum Subject {
     Views,
 }
 
+impl Subject {
+    /// Whether its reply is a list of paths.
+    pub fn lists_routes(self) -> bool {
+        matches!(self, Subject::Routes(..) | Subject::Route | Subject::Exchanged(..))
+    }
+
+    /// Whether its reply may take a walk of the table.
+    pub fn walks(self) -> bool {
+        self.lists_routes() || matches!(self, Subject::PrefixCounts(_) | Subject::Statistics)
+    }
+
+    fn aspect(self) -> Aspect {
+        match self {
+            Subject::Exchanged(_, Direction::Received | Direction::Filtered, _) => Aspect::Received,
+            Subject::Exchanged(_, Direction::Advertised, _) => Aspect::Advertised,
+            Subject::Summary(_) | Subject::Neighbors(_) | Subject::Vrfs => Aspect::Peers,
+            _ => Aspect::Routes,
+        }
+    }
+}
+
 /// A question about the table.
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -130,8 +179,14 @@ pub struct Request {
     pub families: Families,
     /// What of them.
     pub subject: Subject,
+    /// Which paths, if the subject lists any.
+    pub query: Query,
     /// In which spelling.
     pub format: Format,
+    /// The columns of a flat format. `None` is the usual ones.
+    pub columns: Option<Vec<Column>>,
+    /// Whether the paths are only counted.
+    pub count: bool,
 }
 
 /// Why a request gets no reply.
@@ -143,21 +198,34 @@ pub enum Refusal {
     /// The view has no peer with this address.
     #[error("there is no neighbor {0} in this view")]
     NoSuchPeer(IpAddr),
-    /// The table has nothing for this prefix or address.
-    #[error("there is no route for {}", .0.prefix())]
-    NoRoute(Scope),
+    /// The table, which is in this state, has nothing for this prefix or address.
+    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1))]
+    NoRoute(Prefix, Completeness),
+    /// Paths are asked for by their RPKI state, and none has one.
+    #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki")]
+    NoRoas,
+}
+
+/// What to add to "not found", so that a partial table does not pass for whole.
+pub fn caveat(state: Completeness) -> String {
+    if state == Completeness::Synced { String::new() } else { format!(", but the view is {}", state.name()) }
 }
 
 impl Request {
+    /// A request for JSON about all of the default view.
+    pub fn new(families: Families, subject: Subject) -> Request {
+        let (views, query, format) = Default::default();
+        Request { views, families, subject, query, format, columns: None, count: false }
+    }
+
     /// The views that the request is about, all at this instant. It is the only step that needs the table's lock.
     pub fn snapshots(&self, rib: &Rib) -> Result<Vec<Snapshot>, Refusal> {
-        let one = |id| vec![rib.snapshot(id)];
-        match (&self.views, &self.subject) {
-            (Views::All, _) | (_, Subject::Vrfs | Subject::Views) => {
-                Ok(rib.views().map(|(id, _)| rib.snapshot(id)).collect())
-            }
-            (Views::Default, _) => Ok(one(ViewId::DEFAULT)),
-            (Views::Named(name), _) => rib.find_view(name).map(one).ok_or_else(|| Refusal::NoSuchView(name.clone())),
-        }
+        let take = |selection: Selection| rib.snapshot_of(selection, self.subject.aspect());
+        Ok(match (&self.views, self.subject) {
+            (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
+            (Views::All, _) | (_, Subject::Vrfs) => rib.instances().into_iter().map(take).collect(),
+            (Views::Default, _) => vec![take(rib.default_view())],
+            (Views::Named(name), _) => vec![take(rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.clone()))?)],
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Filter, PeerId, Scope, Snapshot};
+use rib::{Afi, PeerId, Prefix, RibKind, Snapshot};
 
 use crate::format::{Documents, Heading, sorted_peers};
 use crate::frr_json::FrrJson;
@@ -11,23 +11,23 @@ use crate::pretty::Pretty;
 use crate::reply::{Chain, Reply};
 use crate::request::{Direction, Families, Format, PeerChoice, Refusal, Request, Subject, Views};
 use crate::walk::Source;
+use crate::{flat, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
 pub fn respond(request: &Request, snapshots: Vec<Snapshot>, now: u32) -> Result<Box<dyn Reply>, Refusal> {
-    let documents: &dyn Documents = match request.format {
-        Format::Json => &FrrJson,
-        Format::Text => &FrrText,
-    };
+    let documents: &dyn Documents = if request.format == Format::Text { &FrrText } else { &FrrJson };
     let responder = Responder { request, documents, now };
-    let reply = match (&request.subject, &request.views, &snapshots[..]) {
+    let reply = match (request.subject, &request.views, &snapshots[..]) {
         (Subject::Vrfs, ..) => documents.vrfs(snapshots),
         (Subject::Views, ..) => documents.views(snapshots),
         (_, Views::Default | Views::Named(_), [snapshot]) => responder.view(snapshot)?,
         _ => responder.each_view(&snapshots)?,
     };
-    let lists_routes =
-        matches!(request.subject, Subject::Routes { .. } | Subject::Route { .. } | Subject::Exchanged(..));
-    Ok(if request.format == Format::Json && !lists_routes { Box::new(Pretty::new(reply)) } else { reply })
+    Ok(match request.format {
+        Format::Json if !request.subject.lists_routes() => Box::new(Pretty::new(reply)),
+        Format::Csv => Box::new(Chain([flat::csv_heading(request, &[]), reply].into())),
+        _ => reply,
+    })
 }
 
 struct Responder<'a> {
@@ -40,13 +40,36 @@ fn find_peer(snapshot: &Snapshot, address: IpAddr) -> Result<PeerId, Refusal> {
     snapshot.find_peer(address).ok_or(Refusal::NoSuchPeer(address))
 }
 
+/// The walk over the paths that a request is about.
+pub(crate) fn source(request: &Request, snapshot: &Snapshot, afi: Afi, now: u32) -> Result<Source, Refusal> {
+    let mut filter = request.query.filter.clone();
+    if let Subject::Routes(Some(peer), _) | Subject::Exchanged(peer, ..) | Subject::PrefixCounts(peer) = request.subject
+    {
+        filter.peers = find_peer(snapshot, peer).map(|_| vec![peer])?;
+    }
+    filter.best_only |= matches!(request.subject, Subject::Exchanged(_, Direction::Best, _));
+    filter.refused_only = matches!(request.subject, Subject::Exchanged(_, Direction::Filtered, _));
+    let mut source = Source::new(snapshot.clone(), &request.query.scope(afi), filter, request.query.limit, now);
+    // Nothing is announced from here, so only a router's Adj-RIB-Out has advertised routes.
+    let kind = snapshot.info().monitored.as_ref().map(|source| source.kind);
+    let is_outgoing = matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy));
+    match request.subject {
+        Subject::Exchanged(_, Direction::Advertised, _) if !is_outgoing => Ok(source.emptied()),
+        Subject::Route if !request.count && !source.starts_with_rows() => {
+            let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
+            Err(Refusal::NoRoute(target.copied().unwrap_or(Prefix::default_route(afi)), snapshot.state(afi).0))
+        }
+        _ => Ok(source),
+    }
+}
+
 impl Responder<'_> {
     /// Leaves out the views that lack the peer or the route, unless all do.
     fn each_view(&self, snapshots: &[Snapshot]) -> Result<Box<dyn Reply>, Refusal> {
         let (mut parts, mut refusal) = (Vec::new(), None);
         for snapshot in snapshots {
             match self.view(snapshot) {
-                Ok(reply) => parts.push((Heading::View(&snapshot.info().name), reply)),
+                Ok(reply) => parts.push((Heading::View(snapshot.name()), reply)),
                 Err(reason) => refusal = Some(reason),
             }
         }
@@ -54,54 +77,42 @@ impl Responder<'_> {
     }
 
     fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply> {
-        // In text, these documents have headings of their own.
-        if self.request.format == Format::Text
-            && matches!(self.request.subject, Subject::Summary(_) | Subject::Statistics)
-        {
-            return Box::new(Chain(parts.into_iter().map(|(_, reply)| reply).collect()));
+        match (self.request.format, self.request.subject) {
+            // In text, these documents have headings of their own.
+            (Format::Text, Subject::Summary(_) | Subject::Statistics)
+            | (Format::Ndjson | Format::Csv | Format::Mrt, _) => {
+                Box::new(Chain(parts.into_iter().map(|(_, reply)| reply).collect()))
+            }
+            _ => self.documents.join(parts),
         }
-        self.documents.join(parts)
     }
 
     fn view(&self, snapshot: &Snapshot) -> Result<Box<dyn Reply>, Refusal> {
-        match self.request.families {
-            Families::Bare(afi) => self.family(snapshot, afi),
+        let reply = match self.request.families {
+            Families::Bare(afi) => self.family(snapshot, afi)?,
             families => {
                 let part = |&afi| Ok((Heading::Family(afi), self.family(snapshot, afi)?));
-                Ok(self.join(families.list().iter().map(part).collect::<Result<_, _>>()?))
+                self.join(families.list().iter().map(part).collect::<Result<_, _>>()?)
             }
-        }
+        };
+        let is_mrt = self.request.format == Format::Mrt;
+        Ok(if is_mrt { Box::new(Chain([mrt::peer_index(snapshot, self.now), reply].into())) } else { reply })
     }
 
     fn family(&self, snapshot: &Snapshot, afi: Afi) -> Result<Box<dyn Reply>, Refusal> {
         let Responder { request, documents, now } = *self;
-        let source = |scope, filter| Source::new(snapshot.clone(), scope, filter, now);
-        let from_peer = |peer| find_peer(snapshot, peer).map(|_| Filter { peers: vec![peer], ..Filter::default() });
+        let source = || source(request, snapshot, afi, now);
         Ok(match request.subject {
-            Subject::Routes { within, ref filter, style } => {
-                filter.peers.iter().try_for_each(|&peer| find_peer(snapshot, peer).map(drop))?;
-                let scope = within.map_or(Scope::all(afi), Scope::Longer);
-                documents.routes(source(scope, filter.clone()), style, !matches!(request.families, Families::Bare(_)))
+            _ if request.count => tally::count(source()?),
+            _ if request.format == Format::Mrt => source()?.laid_out(mrt::Records::new(snapshot)),
+            _ if matches!(request.format, Format::Ndjson | Format::Csv) => flat::routes(source()?, request),
+            Subject::Routes(_, style) => {
+                documents.routes(source()?, style, !matches!(request.families, Families::Bare(_)))
             }
-            Subject::Route { scope, best_only } => {
-                let mut source = source(scope, Filter { best_only, ..Filter::default() });
-                if !source.starts_with_rows() {
-                    return Err(Refusal::NoRoute(scope));
-                }
-                documents.route(source)
-            }
-            Subject::Exchanged(peer, direction, style) => {
-                let filter = Filter { best_only: direction == Direction::Best, ..from_peer(peer)? };
-                let source = source(Scope::all(afi), filter);
-                // Nothing is ever announced from here.
-                documents.exchanged(
-                    if direction == Direction::Advertised { source.emptied() } else { source },
-                    direction,
-                    style,
-                )
-            }
-            Subject::PrefixCounts(peer) => documents.prefix_counts(source(Scope::all(afi), from_peer(peer)?), peer),
-            Subject::Statistics => documents.statistics(source(Scope::all(afi), Filter::default())),
+            Subject::Route => documents.route(source()?),
+            Subject::Exchanged(_, direction, style) => documents.exchanged(source()?, direction, style),
+            Subject::PrefixCounts(peer) => documents.prefix_counts(source()?, peer),
+            Subject::Statistics => documents.statistics(source()?),
             Subject::Summary(choice) => documents.summary(snapshot.clone(), afi, choice, now),
             Subject::Neighbors(Some(peer)) => {
                 documents.neighbors(snapshot.clone(), vec![find_peer(snapshot, peer)?], now)

@@ -1,7 +1,7 @@
 //! Counts the heap allocations of whole dumps.
 
 use ingest::demo::Demo;
-use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject, Views};
+use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
 use rib::{Afi, Cursor, Filter, PathKey, PerAfi, Rib, Scope, ViewId};
 
 /// A demo table in which two more peers have every other prefix as well.
@@ -12,7 +12,7 @@ fn table(prefixes: usize) -> Rib {
         ["192.0.2.1", "2001:db8::2"].map(|address| rib.add_peer(ViewId::DEFAULT, address.parse().unwrap()).unwrap());
     let snapshot = rib.snapshot(ViewId::DEFAULT);
     for afi in Afi::ALL {
-        let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+        let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
         while !cursor.is_finished() {
             cursor.step(&snapshot).unwrap();
             for (row, peer) in cursor.rows().iter().step_by(2).flat_map(|row| peers.map(|peer| (row, peer))) {
@@ -27,11 +27,8 @@ fn table(prefixes: usize) -> Rib {
 fn no_format_allocates_per_path() {
     let rib = table(30_000);
     let styles = [Style::Plain, Style::Wide, Style::Detail, Style::Grouped, Style::Brief];
-    for (format, style) in
-        [Format::Json, Format::Text].into_iter().flat_map(|format| styles.map(|style| (format, style)))
-    {
-        let subject = Subject::Routes { within: None, filter: Filter::default(), style };
-        let request = Request { views: Views::Default, families: Families::Both, subject, format };
+    for (format, style) in Format::ALL.into_iter().flat_map(|format| styles.map(|style| (format, style))) {
+        let request = Request { format, ..Request::new(Families::Both, Subject::Routes(None, style)) };
         let mut reply = render::respond(&request, request.snapshots(&rib).unwrap(), 1_800_000_000).unwrap();
         let (mut chunk, mut bytes, mut done) = (Vec::with_capacity(CHUNK_CAPACITY), 0, false);
         let counted = allocation_counter::measure(|| {
@@ -43,6 +40,6 @@ fn no_format_allocates_per_path() {
         });
         // The two cursors' scratch space grows to its size in the first step, of 120,000 paths in all.
         assert!(counted.count_total <= 40 && counted.bytes_max < 100_000, "{format:?} {style:?}: {counted:?}");
-        assert!(bytes > 5_000_000 && chunk.capacity() == CHUNK_CAPACITY);
+        assert!(bytes > 4_000_000 && chunk.capacity() == CHUNK_CAPACITY);
     }
 }

@@ -5,7 +5,8 @@
 //!
 //! MEDs compare only between paths from one neighbouring AS, so there are two rounds. The best path
 //! of each AS is found first, with MED, and the best of those wins, without it. Weight and IGP cost
-//! are a router's own knowledge and take no part.
+//! are a router's own knowledge and take no part. Nor does a path's being stale after a restart, since
+//! marking a peer would then move best paths without a change that the change feed could tell.
 
 use std::cmp::Reverse;
 use std::net::{IpAddr, Ipv4Addr};
@@ -27,6 +28,8 @@ pub enum Reason {
     Staleness,
     NeighborIp,
     Tie,
+    /// The router chose it, for a reason that is not known here.
+    LocRib,
 }
 
 impl Reason {
@@ -44,6 +47,7 @@ impl Reason {
             Reason::Staleness => "Path Staleness",
             Reason::NeighborIp => "Neighbor IP",
             Reason::Tie => "Nothing left to compare",
+            Reason::LocRib => "Chosen by the router",
         }
     }
 }
@@ -66,7 +70,6 @@ struct TieBreak {
     internal: bool,
     router_id: u32,
     cluster_length: u16,
-    stale: bool,
     address: IpAddr,
     path_id: u32,
 }
@@ -117,7 +120,6 @@ impl Candidate {
                 internal,
                 router_id: Ipv4Addr::to_bits(attrs.originator_id().unwrap_or(peer.router_id)),
                 cluster_length: attrs.cluster_list().len() as u16,
-                stale: peer.is_stale(path),
                 address: peer.address(),
                 path_id: path.path_id,
             },
@@ -135,7 +137,6 @@ impl Candidate {
             (x.internal != y.internal, Reason::PeerType),
             (x.router_id != y.router_id, Reason::RouterId),
             (x.cluster_length != y.cluster_length, Reason::ClusterLength),
-            (x.stale != y.stale, Reason::Staleness),
             (x.address != y.address, Reason::NeighborIp),
         ];
         steps.into_iter().find(|(differs, _)| *differs).map_or(Reason::Tie, |(_, reason)| reason)

@@ -1,6 +1,6 @@
 //! How one path is packed into a leaf of the tree, for either address family.
 
-use crate::{Afi, AttrId, PeerId, Prefix};
+use crate::{Afi, AttrId, PeerId, Prefix, Validity};
 
 /// An address as the tree stores it.
 pub(crate) trait Address: Copy + Send + Sync + 'static {
@@ -98,6 +98,8 @@ pub struct Path {
     pub updated: u32,
     /// The version of its table that its last change made.
     pub version: u64,
+    /// What the ROAs say of it.
+    pub validity: Validity,
 }
 
 impl Path {
@@ -117,7 +119,7 @@ pub(crate) struct Entry<A> {
     version_high: u8,
     pub peer: PeerId,
     path_id: u32,
-    pub attrs: AttrId,
+    attrs_and_validity: u32,
     updated: u32,
     version_low: u32,
 }
@@ -131,7 +133,7 @@ impl<A: Address> Entry<A> {
             version_high: (path.version >> 32) as u8,
             peer: path.peer,
             path_id: path.path_id,
-            attrs: path.attrs,
+            attrs_and_validity: path.attrs.0 | (path.validity as u32) << AttrId::BITS,
             updated: path.updated,
             version_low: path.version as u32,
         }
@@ -145,10 +147,16 @@ impl<A: Address> Entry<A> {
             prefix: self.prefix(),
             peer: self.peer,
             path_id: self.path_id,
-            attrs: self.attrs,
+            attrs: self.attrs(),
+            validity: Validity::ALL[(self.attrs_and_validity >> AttrId::BITS) as usize],
             updated: self.updated,
             version: now.saturating_sub(now.wrapping_sub(stored) & VERSION_MASK),
         }
+    }
+
+    #[inline]
+    pub fn attrs(&self) -> AttrId {
+        AttrId(self.attrs_and_validity & AttrId::NONE.0)
     }
 
     #[inline]
@@ -175,7 +183,15 @@ mod tests {
     fn versions_survive_beyond_forty_bits() {
         let prefix = Prefix::default_route(Afi::Ipv4);
         for version in [VERSION_MASK, VERSION_MASK + 7] {
-            let path = Path { prefix, peer: PeerId(1), path_id: 2, attrs: AttrId(3), updated: 4, version };
+            let path = Path {
+                prefix,
+                peer: PeerId(1),
+                path_id: 2,
+                attrs: AttrId(3),
+                updated: 4,
+                version,
+                validity: Validity::NotFound,
+            };
             assert_eq!(Entry::<u32>::pack(&path).unpack(VERSION_MASK + 100), path);
         }
     }

@@ -1,14 +1,18 @@
 //! Peers, and the count of each one's paths.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
 
-use crate::{Afi, PerAfi};
+use crate::{Afi, Completeness, PerAfi};
 
 /// A peer's number within its view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PeerId(pub(crate) u16);
 
 impl PeerId {
+    /// The router itself, as the source of a route that only its Loc-RIB has.
+    pub const ROUTER: PeerId = PeerId(u16::MAX);
+
     /// Its position among the view's peers.
     pub fn index(self) -> usize {
         self.0.into()
@@ -55,12 +59,44 @@ pub struct Session {
     pub received: u64,
     /// BGP messages to the peer.
     pub sent: u64,
+    /// UPDATEs from the peer.
+    pub updates: u64,
+    /// Those of them that were malformed.
+    pub malformed: u64,
+    /// Announcements that the import policy refused.
+    pub refused: u64,
+    /// The seconds of silence that end the session. `None` unless it is a BGP session of ours that is up.
+    pub hold_time: Option<u16>,
+    /// Why it last ended.
+    pub last_reset: Option<Arc<str>>,
+    /// Whether the peer's table is all here.
+    pub progress: Completeness,
+    /// What a BMP router last reported about the peer.
+    pub statistics: Option<Arc<[RouterStatistic]>>,
+}
+
+/// One figure of a BMP Statistics Report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RouterStatistic {
+    /// What it counts.
+    pub name: &'static str,
+    /// The family that it is limited to.
+    pub afi: Option<Afi>,
+    /// The figure.
+    pub value: u64,
 }
 
 impl Session {
     /// Whether the peer is up.
     pub fn is_established(&self) -> bool {
         self.state == PeerState::Established
+    }
+
+    /// Moves to `state` at a known time.
+    pub fn enter(&mut self, state: PeerState, now: u32) {
+        if self.enter_untimed(state) {
+            self.since = Some(now);
+        }
     }
 
     /// Moves to `state`, and counts it if the session comes up or goes down. Returns whether it did.
@@ -85,6 +121,10 @@ pub(crate) struct Holding {
     pub doomed: u64,
     pub stale: u64,
     pub fresh: u64,
+    /// Whether it ever had a path, which the history may still hold.
+    pub ever_filled: bool,
+    /// Whether a path of its present session was lost to the limit.
+    pub has_lost: bool,
 }
 
 impl Holding {
@@ -116,10 +156,12 @@ impl Holding {
 #[derive(Clone, Debug)]
 pub struct Peer {
     address: IpAddr,
-    /// Its AS number, 0 until known.
-    pub asn: u32,
-    /// Its BGP identifier, unspecified until known.
-    pub router_id: Ipv4Addr,
+    pub(crate) asn: u32,
+    pub(crate) router_id: Ipv4Addr,
+    /// What its operator calls it.
+    pub description: Option<Arc<str>>,
+    /// How many paths a whole table from it has at least, if its operator said so.
+    pub expected_routes: Option<u64>,
     /// The state of its session.
     pub session: Session,
     pub(crate) holdings: PerAfi<Holding>,
@@ -131,6 +173,8 @@ impl Peer {
             address,
             asn: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
+            description: None,
+            expected_routes: None,
             session: Session::default(),
             holdings: PerAfi::default(),
         }
@@ -139,6 +183,27 @@ impl Peer {
     /// The address that identifies it within its view.
     pub fn address(&self) -> IpAddr {
         self.address
+    }
+
+    /// Its AS number, 0 until known.
+    pub fn asn(&self) -> u32 {
+        self.asn
+    }
+
+    /// Its BGP identifier, unspecified until known.
+    pub fn router_id(&self) -> Ipv4Addr {
+        self.router_id
+    }
+
+    /// Whether it stands for the router itself, as the peer without an address does in MRT and BMP.
+    #[inline]
+    pub fn is_router(&self) -> bool {
+        self.address.is_unspecified()
+    }
+
+    /// How many paths it has announced in its present session, in both families.
+    pub fn fresh_paths(&self) -> u64 {
+        self.holdings.0.iter().map(|holding| holding.fresh).sum()
     }
 
     /// How many paths it has, without those that are being removed.

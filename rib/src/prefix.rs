@@ -156,6 +156,12 @@ impl Prefix {
         Prefix { bits: self.bits & mask(length), length, ..self }
     }
 
+    /// The host prefix of its last address, which is the last in order of all inside it.
+    pub(crate) fn last_inside(self) -> Prefix {
+        let length = self.afi.bits();
+        Prefix { bits: (self.bits | !mask(self.length)) & mask(length), length, ..self }
+    }
+
     /// The longest prefix that contains both.
     pub(crate) fn common(self, other: Prefix) -> Prefix {
         self.shortened(other.length.min((self.bits ^ other.bits).leading_zeros() as u8))

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::entry::{Address, Entry, Path, PathKey};
 use crate::tree::{Place, Tree};
-use crate::{Afi, Prefix};
+use crate::{Afi, Prefix, Validity};
 
 #[derive(Clone)]
 enum AnyTree {
@@ -35,6 +35,7 @@ pub struct Table {
     tree: AnyTree,
     version: u64,
     paths: u64,
+    by_validity: [u64; 4],
     prefixes: u64,
 }
 
@@ -44,10 +45,10 @@ impl Table {
             Afi::Ipv4 => AnyTree::Ipv4(Tree::default()),
             Afi::Ipv6 => AnyTree::Ipv6(Tree::default()),
         };
-        Table { tree, version: 0, paths: 0, prefixes: 0 }
+        Table { tree, version: 0, paths: 0, by_validity: [0; 4], prefixes: 0 }
     }
 
-    /// How many changes the table has taken.
+    /// The version of its last change. All tables draw their versions from one counter.
     pub fn version(&self) -> u64 {
         self.version
     }
@@ -55,6 +56,11 @@ impl Table {
     /// How many paths it holds.
     pub fn paths(&self) -> u64 {
         self.paths
+    }
+
+    /// How many of its paths are in this state.
+    pub fn paths_that_are(&self, validity: Validity) -> u64 {
+        self.by_validity[validity as usize]
     }
 
     /// How many prefixes have a path.
@@ -67,37 +73,83 @@ impl Table {
         with_tree!(&self.tree, tree => tree.bytes)
     }
 
-    /// Stores `path`, whose version is the table's next. One with the same attributes and a version
-    /// above `fresh_after` is left as it is.
+    /// Stores `path`, whose version is a new one. One with the same attributes keeps its time, and is
+    /// left as it is if its version is above `fresh_after`.
     #[inline]
     pub(crate) fn store(&mut self, path: &Path, fresh_after: u64) -> Stored {
         let has_siblings = with_tree!(&mut self.tree, tree => match tree.insert(Entry::pack(path)) {
-            Place::Added { has_siblings } => has_siblings,
-            Place::Occupied(entry) => {
-                let old = entry.unpack(self.version);
-                if old.attrs == path.attrs && old.version > fresh_after {
-                    return Stored::Unchanged;
-                }
-                *entry = Entry::pack(path);
-                self.version = path.version;
-                return Stored::Replaced(old);
-            }
-        });
+                    Place::Added { has_siblings } => has_siblings,
+                    Place::Occupied(entry) => {
+                        let old = entry.unpack(self.version);
+                        if old.attrs == path.attrs && old.version > fresh_after {
+                            return Stored::Unchanged;
+                        }
+                        let updated = if old.attrs == path.attrs { old.updated } else { path.updated };
+                        *entry = Entry::pack(&Path { updated, ..*path });
+                        self.version = path.version;
+                        self.by_validity[old.validity as usize] -= 1;
+        self.by_validity[path.validity as usize] += 1;
+        return Stored::Replaced(old);
+                    }
+                });
         self.version = path.version;
         self.paths += 1;
+        self.by_validity[path.validity as usize] += 1;
         self.prefixes += u64::from(!has_siblings.unwrap_or_else(|| self.has_paths(path.prefix, 2)));
         Stored::Added
     }
 
-    pub(crate) fn remove(&mut self, key: PathKey) -> Option<Path> {
+    /// Changes the validity of a path that is there. The path keeps its version, by which it is stale or not.
+    pub(crate) fn set_validity(&mut self, old: &Path, validity: Validity) {
+        fn replace<A: Address>(tree: &mut Tree<A>, path: &Path) {
+            tree.get_mut(path.key().packed::<A>()).into_iter().for_each(|entry| *entry = Entry::pack(path));
+        }
+        with_tree!(&mut self.tree, tree => replace(tree, &Path { validity, ..*old }));
+        self.by_validity[old.validity as usize] -= 1;
+        self.by_validity[validity as usize] += 1;
+    }
+
+    pub(crate) fn contains(&self, key: PathKey) -> bool {
+        let mut found = false;
+        let _ = self.visit(key, u64::MAX, |path| {
+            found = path.key() == key;
+            ControlFlow::Break(())
+        });
+        found
+    }
+
+    /// Gives it a new version, for a change that is not to one path.
+    pub(crate) fn touch(&mut self, version: u64) {
+        self.version = version;
+    }
+
+    pub(crate) fn remove(&mut self, key: PathKey, version: u64) -> Option<Path> {
         fn remove<A: Address>(tree: &mut Tree<A>, key: PathKey, now: u64) -> Option<Path> {
             tree.remove(key.packed::<A>()).map(|entry| entry.unpack(now))
         }
         let removed = with_tree!(&mut self.tree, tree => remove(tree, key, self.version))?;
-        self.version += 1;
+        self.version = version;
         self.paths -= 1;
+        self.by_validity[removed.validity as usize] -= 1;
         self.prefixes -= u64::from(!self.has_paths(key.prefix, 1));
         Some(removed)
+    }
+
+    /// Brings the places of up to [`WARM_BATCH`](crate::tree::WARM_BATCH) keys into the cache.
+    #[inline]
+    pub(crate) fn warm(&self, keys: impl Iterator<Item = PathKey>) {
+        fn warm<A: Address>(tree: &Tree<A>, keys: impl Iterator<Item = PathKey>) {
+            tree.warm(keys.filter(|key| key.prefix.afi() == A::AFI).map(PathKey::packed::<A>));
+        }
+        with_tree!(&self.tree, tree => warm(tree, keys));
+    }
+
+    /// Appends the paths of one prefix.
+    pub(crate) fn paths_of(&self, prefix: Prefix, paths: &mut Vec<Path>) {
+        let _ = self.visit_through(PathKey::first(prefix), prefix, |path| {
+            paths.push(path);
+            ControlFlow::Continue(())
+        });
     }
 
     /// Whether the prefix has `count` paths or more.
@@ -129,6 +181,20 @@ impl Table {
             })
         }
         with_tree!(&self.tree, tree => visit(tree, (from, peers, self.version), each))
+    }
+
+    /// Passes each path from `from` through the prefix `last` on to `each`, in order.
+    #[inline]
+    pub(crate) fn visit_through(
+        &self,
+        from: PathKey,
+        last: Prefix,
+        mut each: impl FnMut(Path) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let end = (last.bits(), last.length());
+        self.visit(from, u64::MAX, |path| {
+            if (path.prefix.bits(), path.prefix.length()) > end { ControlFlow::Break(()) } else { each(path) }
+        })
     }
 
     /// The longest prefix with a path that contains `target`.

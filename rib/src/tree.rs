@@ -19,18 +19,22 @@ use arrayvec::ArrayVec;
 use triomphe::Arc;
 
 use crate::entry::{Address, Entry, PathKey};
+use crate::page::Page;
 
 /// Makes a leaf fill an allocation of 2 KiB (IPv4) or 3 KiB (IPv6).
 const WIDTH: usize = 84;
 /// Passing entries to a neighbour with less room than this is not worth the copying.
 const USEFUL_ROOM: usize = 6;
 
+/// How many keys one call of [`Tree::warm`] takes.
+pub(crate) const WARM_BATCH: usize = 32;
+
 type Items<T> = ArrayVec<T, WIDTH>;
 
 #[derive(Clone)]
 enum Node<A: Address> {
-    Leaf(Arc<Items<Entry<A>>>),
-    Branch(Arc<Items<Slot<A>>>),
+    Leaf(Arc<Page<Items<Entry<A>>>>),
+    Branch(Arc<Page<Items<Slot<A>>>>),
 }
 
 #[derive(Clone)]
@@ -93,6 +97,17 @@ impl<A: Address> Node<A> {
         }
     }
 
+    /// Reads a little of every other cache line. The processor fetches them in pairs.
+    #[inline]
+    fn touch(&self) -> u64 {
+        match self {
+            Node::Leaf(entries) => {
+                entries.iter().step_by(128 / size_of::<Entry<A>>()).fold(0, |sum, entry| sum ^ u64::from(entry.peer.0))
+            }
+            Node::Branch(slots) => slots.iter().skip(7).step_by(8).fold(0, |sum, slot| sum ^ slot.peers),
+        }
+    }
+
     fn lowest(&self) -> Option<A::Key> {
         match self {
             Node::Leaf(entries) => entries.first().map(Entry::key),
@@ -136,7 +151,8 @@ impl<A: Address> Node<A> {
                 let at = slot_for(slots, key);
                 let removed = slots[at].node.remove(key, bytes)?;
                 if slots[at].node.len() < WIDTH / 3 && slots.len() > 1 {
-                    refill(slots, at.min(slots.len() - 2), bytes);
+                    let left = at.min(slots.len() - 2);
+                    refill(slots, left, bytes);
                 }
                 Some(removed)
             }
@@ -148,8 +164,10 @@ impl<A: Address> Node<A> {
 fn rebalance<A: Address>(slots: &mut [Slot<A>], left: usize, keep: usize) {
     let [left, right, ..] = &mut slots[left..] else { return };
     match (&mut left.node, &mut right.node) {
-        (Node::Leaf(left), Node::Leaf(right)) => shift(Arc::make_mut(left), Arc::make_mut(right), keep),
-        (Node::Branch(left), Node::Branch(right)) => shift(Arc::make_mut(left), Arc::make_mut(right), keep),
+        (Node::Leaf(left), Node::Leaf(right)) => shift(&mut **Arc::make_mut(left), &mut **Arc::make_mut(right), keep),
+        (Node::Branch(left), Node::Branch(right)) => {
+            shift(&mut **Arc::make_mut(left), &mut **Arc::make_mut(right), keep)
+        }
         _ => unreachable!("all leaves are at one depth"),
     }
     right.low = right.node.lowest().unwrap_or(right.low);
@@ -260,8 +278,25 @@ impl<A: Address> Tree<A> {
     #[cold]
     fn grow(&mut self) {
         let slot = Slot { low: A::Key::default(), peers: self.root.peers(), node: self.root.clone() };
-        self.root = Node::Branch(Arc::new([slot].into_iter().collect()));
+        self.root = Node::Branch(Arc::new(Page::new([slot].into_iter().collect())));
         self.bytes += self.root.bytes();
+    }
+
+    /// The entry of a key, to change.
+    pub fn get_mut(&mut self, key: A::Key) -> Option<&mut Entry<A>> {
+        let mut node = &mut self.root;
+        loop {
+            match node {
+                Node::Leaf(entries) => {
+                    let at = count_before(entries, |entry| entry.key() < key);
+                    return Arc::make_mut(entries).get_mut(at).filter(|entry| entry.key() == key);
+                }
+                Node::Branch(slots) => {
+                    let at = slot_for(slots, key);
+                    node = &mut Arc::make_mut(slots)[at].node;
+                }
+            }
+        }
     }
 
     pub fn remove(&mut self, key: A::Key) -> Option<Entry<A>> {
@@ -284,6 +319,21 @@ impl<A: Address> Tree<A> {
         mut leaf: impl FnMut(&[Entry<A>]) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
         self.root.visit(from, peers, &mut leaf)
+    }
+
+    /// Reads what a search for each key will read, one level at a time, so that the cache misses overlap.
+    #[inline]
+    pub fn warm(&self, keys: impl Iterator<Item = A::Key>) {
+        let mut places: ArrayVec<_, WARM_BATCH> = keys.take(WARM_BATCH).map(|key| (key, &self.root)).collect();
+        while let Some((_, Node::Branch(_))) = places.first() {
+            for (key, node) in &mut places {
+                if let Node::Branch(slots) = node {
+                    *node = &slots[slot_for(slots, *key)].node;
+                }
+            }
+            std::hint::black_box(places.iter().fold(0, |sum, (_, node)| sum ^ node.len()));
+            std::hint::black_box(places.iter().fold(0, |sum, (_, node)| sum ^ node.touch()));
+        }
     }
 
     /// The last entry at or before `key`.

@@ -1,36 +1,88 @@
-//! A view, and the snapshot of one.
+//! A view: one router's peers and their paths.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::attrs::AttrPages;
 use crate::cow_vec::CowVec;
-use crate::{Afi, AttrId, Attrs, Peer, PeerId, PerAfi, Table};
+use crate::{Afi, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Table, ViewId};
 
 /// The name of the view that requests mean unless they name another.
 pub const DEFAULT_VIEW: &str = "default";
 
-/// Whether a view has all the routes of its source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether a view, or one peer's part of it, has all the routes of its source. Later ones are worse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Completeness {
-    /// The source has not sent its whole table yet.
-    Loading,
-    /// It has.
+    /// The source has sent its whole table.
+    #[default]
     Synced,
+    /// It has not yet.
+    Loading,
+    /// Some routes date from a connection that is gone.
+    Stale,
+    /// Routes were lost to a limit.
+    Incomplete,
 }
 
 impl Completeness {
+    /// Every state.
+    pub const ALL: [Completeness; 4] = [Self::Synced, Self::Loading, Self::Stale, Self::Incomplete];
+
     /// The name in replies.
     pub fn name(self) -> &'static str {
-        match self {
-            Completeness::Loading => "loading",
-            Completeness::Synced => "synced",
-        }
+        ["synced", "loading", "stale", "incomplete"][self as usize]
     }
 }
 
+/// Which of a router's tables a BMP view mirrors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum RibKind {
+    PrePolicy,
+    PostPolicy,
+    LocRib,
+    OutPrePolicy,
+    OutPostPolicy,
+}
+
+impl RibKind {
+    /// Every kind, in the order of their numbers.
+    pub const ALL: [RibKind; 5] =
+        [Self::PrePolicy, Self::PostPolicy, Self::LocRib, Self::OutPrePolicy, Self::OutPostPolicy];
+
+    /// The end of a view's name.
+    pub fn name(self) -> &'static str {
+        ["pre-policy", "post-policy", "loc-rib", "out-pre-policy", "out-post-policy"][self as usize]
+    }
+}
+
+/// Where a BMP view comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Monitored {
+    /// The router's name.
+    pub router: String,
+    /// The address that it connects from.
+    pub address: IpAddr,
+    /// What it calls itself.
+    pub sys_name: Option<String>,
+    /// What it calls the routing instance.
+    pub instance_name: Option<String>,
+    /// The instance's name in `show bgp vrf NAME`.
+    pub vrf: String,
+    /// Its distinguisher, 0 for the global one.
+    pub distinguisher: u64,
+    /// Which of the instance's tables this is.
+    pub kind: RibKind,
+    /// All of them, by kind. Those other than the Loc-RIB number their peers alike.
+    pub siblings: [Option<ViewId>; 5],
+    /// `false` while only a Peer Up has named the table, which the router may never send.
+    pub is_sent: bool,
+    /// Whether the router says that it sends only a part of its Loc-RIB.
+    pub is_partial: bool,
+}
+
 /// The name of a view, and the router whose place it takes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ViewInfo {
     /// How requests select it.
     pub name: String,
@@ -40,10 +92,12 @@ pub struct ViewInfo {
     pub router_id: Ipv4Addr,
     /// Whether the routes are made up, as the demo's are.
     pub synthetic: bool,
-    /// Whether the routes are all there.
+    /// What its feed says of it. See [`View::state`].
     pub state: Completeness,
     /// When it entered that state, in seconds since 1970.
     pub state_since: u32,
+    /// `None` unless BMP fills it.
+    pub monitored: Option<Monitored>,
 }
 
 impl ViewInfo {
@@ -56,6 +110,7 @@ impl ViewInfo {
             synthetic: false,
             state: Completeness::Synced,
             state_since: 0,
+            monitored: None,
         }
     }
 }
@@ -66,16 +121,26 @@ pub struct View {
     pub(crate) info: Arc<ViewInfo>,
     pub(crate) peers: CowVec<Peer>,
     pub(crate) tables: PerAfi<Table>,
+    /// How many sources have lost routes to a limit, and since when any has.
+    pub(crate) losses: (u32, u32),
 }
 
 impl View {
     pub(crate) fn new(info: ViewInfo) -> View {
-        View { info: Arc::new(info), peers: CowVec::default(), tables: PerAfi::from_fn(Table::new) }
+        View { info: Arc::new(info), peers: CowVec::default(), tables: PerAfi::from_fn(Table::new), losses: (0, 0) }
     }
 
     /// Its name and router.
     pub fn info(&self) -> &ViewInfo {
         &self.info
+    }
+
+    /// Whether its routes are all there, and since when.
+    pub fn state(&self) -> (Completeness, u32) {
+        match self.losses {
+            (0, _) => (self.info.state, self.info.state_since),
+            (_, since) => (Completeness::Incomplete, since),
+        }
     }
 
     /// The paths of one family.
@@ -87,6 +152,23 @@ impl View {
     #[inline]
     pub fn peer(&self, id: PeerId) -> &Peer {
         &self.peers[id.index()]
+    }
+
+    /// How many paths it has in both families.
+    pub fn paths(&self) -> u64 {
+        Afi::ALL.into_iter().map(|afi| self.table(afi).paths()).sum()
+    }
+
+    /// Passes each path to `each`, unranked and in one go, except those that are being removed.
+    pub fn try_for_each_path<E>(&self, afi: Afi, mut each: impl FnMut(&Path) -> Result<(), E>) -> Result<(), E> {
+        let mut outcome = Ok(());
+        let _ = self.table(afi).visit(PathKey::first(Prefix::default_route(afi)), u64::MAX, |path| {
+            if path.version > self.peer(path.peer).holdings[afi].doomed_through {
+                outcome = each(&path);
+            }
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        outcome
     }
 
     /// Its peers, in the order that they appeared.
@@ -107,29 +189,6 @@ impl View {
     /// Whether the peer is in the view's own AS.
     #[inline]
     pub fn is_internal(&self, peer: &Peer) -> bool {
-        peer.asn == self.info.local_as && peer.asn != 0
-    }
-}
-
-/// A view at one instant. It takes constant time to make, and no later change shows in it.
-#[derive(Clone)]
-pub struct Snapshot {
-    pub(crate) view: View,
-    pub(crate) attrs: AttrPages,
-}
-
-impl Snapshot {
-    /// The attributes of one of its paths.
-    #[inline]
-    pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
-        self.attrs.get(id)
-    }
-}
-
-impl std::ops::Deref for Snapshot {
-    type Target = View;
-
-    fn deref(&self) -> &View {
-        &self.view
+        peer.asn == self.info.local_as && peer.asn != 0 && !peer.is_router()
     }
 }

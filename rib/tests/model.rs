@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{Afi, Cursor, Filter, PathKey, PeerId, Prefix, Rib, Row, Scope, Snapshot, ViewId};
+use rib::{Afi, Cursor, Filter, PathKey, PeerId, Prefix, Reach, Rib, Row, Scope, Snapshot, ViewId};
 
 const VIEW: ViewId = ViewId::DEFAULT;
 
@@ -51,9 +51,8 @@ impl World {
         let attrs = self.rib.attrs.intern(&wire).unwrap();
         self.rib.announce(VIEW, key, attrs, self.clock);
         self.rib.attrs.release(attrs);
-        if !self.model.get(&key).is_some_and(|(old, _, stale)| *old == wire && !stale) {
-            self.model.insert(key, (wire, self.clock, false));
-        }
+        let updated = self.model.get(&key).filter(|(old, ..)| *old == wire).map_or(self.clock, |old| old.1);
+        self.model.insert(key, (wire, updated, false));
     }
 
     /// One random change. `growth` is the percentage of announcements.
@@ -98,15 +97,15 @@ impl World {
                 |wanted: &dyn Fn(Prefix) -> bool| self.model.keys().filter(|key| wanted(key.prefix)).copied().collect();
             let longest =
                 prefixes.iter().copied().filter(|prefix| prefix.contains(target)).max_by_key(|prefix| prefix.length());
-            assert_eq!(found(Scope::Exact(target)), keys(&|prefix| prefix == target));
-            assert_eq!(found(Scope::Longest(target)), keys(&|prefix| Some(prefix) == longest));
-            assert_eq!(found(Scope::Longer(target)), keys(&|prefix| target.contains(prefix)));
+            assert_eq!(found(Scope::new(Reach::Exact, target)), keys(&|prefix| prefix == target));
+            assert_eq!(found(Scope::new(Reach::Longest, target)), keys(&|prefix| Some(prefix) == longest));
+            assert_eq!(found(Scope::new(Reach::Longer, target)), keys(&|prefix| target.contains(prefix)));
         }
     }
 }
 
 fn walk(snapshot: &Snapshot, scope: Scope) -> Vec<Row> {
-    let (mut cursor, mut rows) = (Cursor::new(snapshot, scope, Filter::default()), Vec::new());
+    let (mut cursor, mut rows) = (Cursor::new(snapshot, &scope, Filter::default()), Vec::new());
     while !cursor.is_finished() {
         cursor.step(snapshot).unwrap();
         rows.extend_from_slice(cursor.rows());
@@ -184,5 +183,5 @@ fn leaves_are_well_filled_in_any_order_of_arrival() {
 #[test]
 fn a_view_refuses_peers_beyond_its_limit() {
     let mut world = World::new(0, 65_535, 1);
-    assert_eq!(world.rib.add_peer(VIEW, "::1".parse().unwrap()), Err(rib::TooManyPeers));
+    assert_eq!(world.rib.add_peer(VIEW, "::1".parse().unwrap()), Err(rib::NoRoom::Peers(65_535)));
 }

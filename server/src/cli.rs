@@ -1,57 +1,39 @@
-//! The command line.
+//! The command line. The flags of `serve` are the [`Settings`].
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser};
 
-const DEFAULT_HTTP: &str = "127.0.0.1:8179";
+use crate::params::ListFlags;
+use crate::settings::{DEFAULT_HTTP, Settings, TableOptions, values};
 
 /// A read replica for BGP: it holds very large tables and streams them as FRR would print them.
 #[derive(Parser)]
 #[command(name = "ribstream", version)]
 pub enum Cli {
     /// Hold a table, and answer questions about it
-    Serve(ServeOptions),
+    Serve(Box<Settings>),
     /// Run one command against the daemon or, with --mrt, a file
     #[command(after_help = "Examples:
   ribstream show bgp summary
   ribstream show --mrt rib.bz2 bgp ipv4 8.8.8.8
+  ribstream show --mrt rib.bz2 --origin-as 13335 --format ndjson
   ribstream show bgp ipv4 '?'
 
 Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
     Show(ShowOptions),
     /// An interactive prompt, with history, completion and help on '?'
     Shell(SourceOptions),
-}
-
-/// What fills the default view at the start.
-#[derive(Args, Default)]
-pub struct TableOptions {
-    /// Make up an Internet table of 1.23 million routes
-    #[arg(long, conflicts_with = "mrt")]
-    pub demo: bool,
-    /// Load an MRT file, plain or compressed; '-' is standard input. Repeat it for a dump and its updates
-    #[arg(long, value_name = "FILE")]
-    pub mrt: Vec<PathBuf>,
-    /// The local AS; peers in it are internal
-    #[arg(long, value_name = "N", value_parser = parse_asn)]
-    pub local_as: Option<u32>,
-    /// The router id in replies [default: that of an MRT file's collector]
-    #[arg(long, value_name = "A")]
-    pub router_id: Option<Ipv4Addr>,
-}
-
-#[derive(Args)]
-pub struct ServeOptions {
-    #[command(flatten)]
-    pub table: TableOptions,
-    /// Where HTTP listens
-    #[arg(long, value_name = "ADDR", default_value = DEFAULT_HTTP, value_parser = parse_socket_address)]
-    pub http: SocketAddr,
-    /// Answer vtysh and its kin at DIR/bgpd.vty
-    #[arg(long, value_name = "DIR")]
-    pub vty_dir: Option<PathBuf>,
+    /// Check a configuration file, and name the line of a mistake
+    CheckConfig(CheckOptions),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the manual page
+    Man,
 }
 
 /// Whom a client asks.
@@ -60,34 +42,67 @@ pub struct SourceOptions {
     #[command(flatten)]
     pub table: TableOptions,
     /// The daemon's HTTP address
-    #[arg(long, value_name = "ADDR", env = "RIBSTREAM_HTTP", default_value = DEFAULT_HTTP, value_parser = parse_socket_address)]
+    #[arg(long, value_name = "ADDR", env = "RIBSTREAM_HTTP", default_value = DEFAULT_HTTP, value_parser = values::socket_address)]
     pub http: SocketAddr,
+    /// Send the first token in this file [default: that in $RIBSTREAM_TOKEN]
+    #[arg(long, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
     /// Ask the daemon at DIR/bgpd.vty instead
     #[arg(long, value_name = "DIR", conflicts_with_all = ["mrt", "demo"])]
     pub vty_dir: Option<PathBuf>,
+    /// With --mrt, validate the paths by the ROAs in this JSON file
+    #[arg(long = "roas", value_name = "FILE", requires = "mrt")]
+    pub roas: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct ShowOptions {
     #[command(flatten)]
     pub source: SourceOptions,
-    /// The command after 'show', as in vtysh
-    #[arg(required = true)]
+    /// The command after 'show', as in vtysh [default with a filter or format: bgp all]
     pub words: Vec<String>,
+    #[command(flatten)]
+    pub list: ListFlags,
 }
 
-fn parse_asn(text: &str) -> Result<u32, &'static str> {
-    rib::parse_asn(text).filter(|&asn| asn != 0).ok_or("an AS number is from 1 to 4294967295")
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct CheckOptions {
+    /// The file
+    file: Option<PathBuf>,
+    /// The same, as `serve` takes it
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
-/// Reads `HOST:PORT`, also as the start of a URL, or a port on loopback.
-fn parse_socket_address(text: &str) -> Result<SocketAddr, String> {
-    let text = text.trim().trim_start_matches("http://").trim_end_matches('/');
-    if let Ok(port) = text.parse::<u16>() {
-        return Ok((Ipv4Addr::LOCALHOST, port).into());
+impl CheckOptions {
+    pub fn path(self) -> PathBuf {
+        self.file.or(self.config).unwrap_or_default()
     }
-    let expected =
-        |cause: &dyn std::fmt::Display| format!("{cause}; expected HOST:PORT, as in {DEFAULT_HTTP} or [::1]:8179");
-    let addresses = text.to_socket_addrs().map_err(|error| expected(&error))?;
-    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| expected(&"the name has no address"))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ribstream", &mut script);
+    script
+}
+
+/// One page, with a section for each command.
+pub fn manual() -> std::io::Result<Vec<u8>> {
+    let (mut cli, mut page) = (Cli::command().disable_help_subcommand(true), Vec::new());
+    cli.build();
+    let top = clap_mangen::Man::new(cli.clone());
+    top.render_title(&mut page)?;
+    top.render_name_section(&mut page)?;
+    for command in cli.get_subcommands() {
+        let (part, mut text) = (clap_mangen::Man::new(command.clone()), Vec::new());
+        part.render_description_section(&mut text)?;
+        part.render_options_section(&mut text)?;
+        let heading = format!(".SH \"ribstream {}\"", command.get_name());
+        page.extend(
+            String::from_utf8_lossy(&text).replace(".SH ", ".SS ").replace(".SS DESCRIPTION", &heading).bytes(),
+        );
+    }
+    page.extend(b".SH \"SEE ALSO\"\nThe manual in /usr/share/doc/ribstream.\n");
+    Ok(page)
 }

@@ -6,17 +6,18 @@ use std::io::Read;
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::mpsc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
 use ingest::mrt::{Loader, MrtReader, Report};
-use rib::{Afi, Completeness, Rib, ViewId};
+use rib::{Afi, Rib, ViewId};
 use tracing::{info, warn};
 
-use crate::cli::TableOptions;
 use crate::daemon::{Daemon, now};
+use crate::settings::TableOptions;
 
 fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -26,51 +27,77 @@ fn cannot_load(path: &Path) -> String {
     if is_stdin(path) { "cannot load standard input".into() } else { format!("cannot load {}", path.display()) }
 }
 
-/// Describes the default view and marks it as loading. A missing file fails here, before the others are read.
-pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
+/// A missing file fails here, before the others are read.
+pub fn check_files(options: &TableOptions) -> Result<()> {
     ensure!(options.mrt.iter().filter(|path| is_stdin(path)).count() < 2, "standard input can be read only once");
     for path in options.mrt.iter().filter(|path| !is_stdin(path)) {
         let metadata = path.metadata().with_context(|| cannot_load(path))?;
         ensure!(!metadata.is_dir(), "{}: it is a directory", cannot_load(path));
     }
-    daemon.write(|rib| {
-        let info = rib.info_mut(ViewId::DEFAULT);
-        let (local_as, router_id) =
-            if options.demo { (65_000, Ipv4Addr::new(192, 0, 2, 1)) } else { (0, Ipv4Addr::UNSPECIFIED) };
-        info.local_as = options.local_as.unwrap_or(local_as);
-        info.router_id = options.router_id.unwrap_or(router_id);
-        info.synthetic = options.demo;
-        (info.state, info.state_since) = (Completeness::Loading, now());
+    Ok(())
+}
+
+/// Describes the default view and marks it as loading.
+pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
+    check_files(options)?;
+    let (local_as, router_id) =
+        if options.demo { (65_000, Ipv4Addr::new(192, 0, 2, 1)) } else { (0, Ipv4Addr::UNSPECIFIED) };
+    daemon.feed(|protocols, context| {
+        context.rib.describe(ViewId::DEFAULT, |info| {
+            (info.local_as, info.router_id) =
+                (options.local_as.unwrap_or(local_as), options.router_id.unwrap_or(router_id));
+            info.synthetic = options.demo;
+        });
+        protocols.speaker.set_files(context, Files::Loading);
     });
     Ok(())
 }
 
-/// Loads what [`prepare`] was given. Readers get their turn between batches.
-pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<()> {
-    let started = Instant::now();
-    if options.demo {
-        let (mut demo, now) = (Demo::new(demo::PREFIXES), now());
-        while daemon.write(|rib| demo.step(rib, now))? {}
+fn load_demo(daemon: &Daemon) -> Result<Demo> {
+    let (mut demo, now) = (Demo::new(demo::PREFIXES), now());
+    while daemon.write(|rib| demo.step(rib, now))? {}
+    let roas = demo.take_roas();
+    if daemon.settings().rpki.is_none() {
+        crate::rpki::install(daemon, Some(roas));
     }
+    Ok(demo)
+}
+
+/// Keeps the demo's table moving until the daemon stops.
+pub fn churn(daemon: &Daemon, mut demo: Demo) -> Result<()> {
+    while !daemon.is_stopping() {
+        std::thread::sleep(Duration::from_millis(200));
+        daemon.write(|rib| demo.churn(rib, now()))?;
+    }
+    Ok(())
+}
+
+/// Loads what [`prepare`] was given, and returns the demo if that was it. Readers get their turn between batches.
+pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
+    let started = Instant::now();
+    let demo = options.demo.then(|| load_demo(daemon)).transpose()?;
     let mut remarks = BTreeMap::new();
     for path in &options.mrt {
-        let report = load_file(daemon, path).with_context(|| cannot_load(path))?;
+        let report = load_file(daemon, path, options.max_mrt_record).with_context(|| cannot_load(path))?;
         tally(&report, &mut remarks);
     }
-    while daemon.write(Rib::sweep) {}
-    let contents = daemon.write(|rib| {
-        let info = rib.info_mut(ViewId::DEFAULT);
-        (info.state, info.state_since) = (Completeness::Synced, now());
-        describe(rib)
-    });
-    if options.demo || !options.mrt.is_empty() {
+    if options.has_files() {
+        daemon.feed(|protocols, context| protocols.speaker.drop_orphans(context));
+        daemon.write(|rib| rib.describe(ViewId::DEFAULT, |info| info.synthetic = options.demo));
+        while daemon.write(Rib::sweep) {}
+        let (contents, lost) = daemon.read(|rib| (describe(rib), rib.lost_paths()));
+        remarks.extend((lost > 0).then(|| ((false, "paths beyond --max-paths".into()), lost)));
         info!("loaded {contents} in {:.2} s; {}", started.elapsed().as_secs_f64(), describe_remarks(&remarks));
     }
-    daemon.set_ready();
-    Ok(())
+    let settings = daemon.settings();
+    let awaits_feed = !options.has_files() && (settings.speaks_bgp() || settings.bmp_listen.is_some());
+    daemon.feed(|protocols, context| {
+        protocols.speaker.set_files(context, if awaits_feed { Files::Absent } else { Files::Loaded })
+    });
+    Ok(demo)
 }
 
-fn load_file(daemon: &Daemon, path: &Path) -> Result<Report> {
+fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<Report> {
     let (name, source, size): (_, Box<dyn Read + Send>, _) = if is_stdin(path) {
         ("standard input".into(), Box::new(std::io::stdin()), 0)
     } else {
@@ -82,6 +109,7 @@ fn load_file(daemon: &Daemon, path: &Path) -> Result<Report> {
     let template = if size == 0 { "{msg} {spinner} {bytes}" } else { "{msg} {wide_bar} {bytes}/{total_bytes} {eta}" };
     let bar = ProgressBar::new(size).with_style(ProgressStyle::with_template(template)?).with_message(name.clone());
     let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
+    reader.most_record_bytes = most_record_bytes;
 
     // Decompressing is most of the work for some files, so it has a thread of its own.
     let mut loader = Loader::new(ViewId::DEFAULT);

@@ -13,11 +13,37 @@ use parking_lot::Mutex;
 use render::{CHUNK_CAPACITY, Progress, Reply, ReplyError};
 use tokio::task::JoinHandle;
 
+/// A few buffers that outlive their replies, so that each thread's allocator does not keep some of its own.
+pub mod spare {
+    use super::{CHUNK_CAPACITY, Mutex};
+
+    static BUFFERS: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+    pub fn take() -> Vec<u8> {
+        let spare = BUFFERS.lock().pop();
+        spare.unwrap_or_else(|| Vec::with_capacity(CHUNK_CAPACITY))
+    }
+
+    pub fn give_back(mut buffer: Vec<u8>) {
+        buffer.clear();
+        let mut buffers = BUFFERS.lock();
+        if buffer.capacity() == CHUNK_CAPACITY && buffers.len() < 4 {
+            buffers.push(buffer);
+        }
+    }
+}
+
 /// Where buffers lie between uses.
 #[derive(Default)]
 struct Shelf {
     buffers: Vec<Vec<u8>>,
     waiting: Option<Waker>,
+}
+
+impl Drop for Shelf {
+    fn drop(&mut self) {
+        self.buffers.drain(..).for_each(spare::give_back);
+    }
 }
 
 /// A chunk on its way to the socket.
@@ -70,7 +96,9 @@ impl Pump {
         };
         let mut chunk = Loan { buffer: shelf.buffers.pop().unwrap_or_default(), shelf: self.shelf.clone() };
         drop(shelf);
-        chunk.buffer.reserve_exact(CHUNK_CAPACITY);
+        if chunk.buffer.capacity() < CHUNK_CAPACITY {
+            chunk.buffer = spare::take();
+        }
         self.rendering = Some(tokio::task::spawn_blocking(move || {
             let progress = reply.fill(&mut chunk.buffer);
             (reply, chunk, progress)

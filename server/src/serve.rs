@@ -1,81 +1,185 @@
 //! `ribstream serve`: binds the listeners, loads the table and runs until it is told to stop.
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rib::{Afi, Cursor, Filter, Scope, ViewId};
-use tokio::net::TcpListener;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::{info, warn};
+use tokio::sync::mpsc;
+use tracing::{error, info, warn};
 
-use crate::cli::ServeOptions;
-use crate::daemon::Daemon;
-use crate::{http, load, vty};
+use crate::daemon::{Daemon, Phase};
+use crate::feeds::{Keyring, Listeners};
+use crate::http::{self, Access};
+use crate::settings::Settings;
+use crate::state::StateDir;
+use crate::{load, logs, replies, rpki, vty};
 
-pub fn run(options: ServeOptions) -> Result<()> {
+/// How long replies may go on after SIGTERM.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// `ribstream check-config`.
+pub fn check(path: PathBuf) -> Result<()> {
+    let settings = Settings::load(&["--config".into(), path.clone().into()])?;
+    Access::load(&settings)?;
+    load::check_files(&settings.table)?;
+    Ok(writeln!(std::io::stdout(), "{} is valid, with {} BGP peers", path.display(), settings.peers.len())?)
+}
+
+/// `arguments` are those after `serve`. They are read again on SIGHUP.
+pub fn run(arguments: Vec<OsString>) -> Result<()> {
+    let settings = Settings::load(&arguments)?;
+    logs::start(settings.log_format, true);
+    // The usual soft limit of 1024 files is below our limit on connections.
+    let files = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // The blocking pool is that of the render threads.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(cores).build()?;
-    runtime.block_on(serve(options))
+    runtime.block_on(serve(Arc::new(Daemon::new(settings)), &arguments))
 }
 
-async fn serve(options: ServeOptions) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let daemon = Arc::new(Daemon::default());
-    load::prepare(&daemon, &options.table)?;
+/// Starts threads that end the daemon if they fail. They are plain ones, since none may hold up the exit.
+#[derive(Clone)]
+struct Threads(Arc<Daemon>, mpsc::UnboundedSender<anyhow::Error>);
 
-    let listener =
-        TcpListener::bind(options.http).await.with_context(|| format!("cannot listen for HTTP on {}", options.http))?;
-    let address = listener.local_addr()?;
+impl Threads {
+    fn spawn(&self, name: &'static str, work: impl FnOnce(Arc<Daemon>) -> Result<()> + Send + 'static) -> Result<()> {
+        let Threads(daemon, failures) = self.clone();
+        let run = move || {
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(daemon)));
+            let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("the {name} thread failed")));
+            outcome.err().map(|error| failures.send(error))
+        };
+        Ok(std::thread::Builder::new().name(name.into()).spawn(run).map(drop)?)
+    }
+}
+
+/// Fills the table, and starts what keeps it current.
+fn start(threads: &Threads, listeners: Listeners, state: Option<Arc<StateDir>>, base_url: &str) -> Result<()> {
+    let (daemon, settings) = (&threads.0, threads.0.settings());
+    // First, so that paths are validated as they arrive.
+    if let Some(source) = &settings.rpki {
+        let follower = rpki::start(daemon, source)?;
+        threads.spawn("rpki", move |daemon| follower.follow_for_ever(&daemon))?;
+    }
+    if let Some(state) = state {
+        state.restore(daemon)?;
+        threads.spawn("save", move |daemon| {
+            state.save_periodically(&daemon);
+            Ok(())
+        })?;
+    }
+    threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon)?))?;
+    let demo = load::run(daemon, &settings.table)?;
+    daemon.set_ready();
+    let _ = sd_notify::notify(&[NotifyState::Ready]);
+    // Nobody may be reading standard output, which is no reason to stop.
+    let _ = std::io::stdout().write_all(greeting(daemon, base_url).as_bytes());
+    demo.map_or(Ok(()), |demo| load::churn(daemon, demo))
+}
+
+async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // With SIGXFSZ caught, a limit on file sizes fails a save and not the daemon.
+    let (mut hangup, _file_size) = (signal(SignalKind::hangup())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+    let settings = daemon.settings();
+    let server = http::Server::new(daemon.clone(), Access::load(&settings)?);
+    load::prepare(&daemon, &settings.table)?;
+    daemon.configure(settings.clone())?;
+    let state = settings.state_dir.as_deref().map(StateDir::open).transpose()?.map(Arc::new);
+    let listeners = Listeners::bind(&daemon)?;
+    let listener = http::bind(settings.http).with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
+    let (address, keyring) = (listener.local_addr()?, listeners.keyring()?);
     let _socket_file =
-        options.vty_dir.as_deref().map(|directory| vty::listen(directory, daemon.clone())).transpose()?;
-    tokio::spawn(http::serve(listener, daemon.clone()));
+        settings.vty_dir.as_deref().map(|directory| vty::listen(directory, daemon.clone())).transpose()?;
+    tokio::spawn(server.clone().serve(listener));
     info!("HTTP listens on {address}");
 
-    let loaded = async {
-        let (loading, (done, outcome)) = (daemon.clone(), tokio::sync::oneshot::channel());
-        // A plain thread, since one that is blocked on standard input must not hold up the exit.
-        std::thread::Builder::new()
-            .name("load".into())
-            .spawn(move || done.send(load::run(&loading, &options.table)))?;
-        outcome.await??;
-        // Nobody may be reading standard output, which is no reason to stop.
-        let _ = std::io::stdout().write_all(greeting(&daemon, address).as_bytes());
-        std::future::pending().await
-    };
-    let outcome = tokio::select! {
-        failure = loaded => failure,
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    };
-    if outcome.is_ok() {
-        daemon.stop().await;
+    let (failures, mut failed) = mpsc::unbounded_channel();
+    let threads = Threads(daemon.clone(), failures);
+    threads.spawn("sweep", |daemon| {
+        daemon.sweep_for_ever();
+        Ok(())
+    })?;
+    threads.spawn("watch", |daemon| {
+        replies::watch_for_ever(&daemon);
+        Ok(())
+    })?;
+    let (starting, saved, url) = (threads.clone(), state.clone(), base_url(&settings, address));
+    threads.spawn("load", move |_| start(&starting, listeners, saved, &url))?;
+    loop {
+        tokio::select! {
+            Some(failure) = failed.recv() => return Err(failure),
+            _ = interrupt.recv() => break,
+            _ = terminate.recv() => break,
+            _ = hangup.recv() => match reload(&daemon, &server, &keyring, arguments) {
+                Ok(()) => info!("reloaded the configuration"),
+                Err(cause) => error!("kept the old configuration: {cause:#}"),
+            },
+        }
     }
-    outcome
+    info!("stopping");
+    let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    daemon.wind_down(Phase::Draining, GRACE).await;
+    daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
+    state.map_or(Ok(()), |state| state.save(&daemon))
+}
+
+/// Takes on the settings as they are now, if all of them are good.
+fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: &[OsString]) -> Result<()> {
+    let (old, mut new) = (daemon.settings(), Settings::load(arguments)?);
+    let fixed = new.keep_fixed(&old);
+    let (access, new) = (Access::load(&new)?, Arc::new(new));
+    let applied = keyring
+        .change(&old.peers, &new.peers)
+        .map_err(anyhow::Error::from)
+        .and_then(|()| Ok(daemon.configure(new.clone())?));
+    if applied.is_err() {
+        let _ = (keyring.change(&new.peers, &old.peers), daemon.configure(old));
+        return applied;
+    }
+    server.set_access(access);
+    if !fixed.is_empty() {
+        warn!("it takes a restart to change {}", fixed.join(", "));
+    }
+    Ok(())
 }
 
 /// Waits out a failure to accept, which is usually a lack of file descriptors.
 pub async fn survive_accept_error(error: std::io::Error) {
-    warn!("cannot accept a connection: {error}");
-    tokio::time::sleep(Duration::from_millis(200)).await;
+    if error.kind() != std::io::ErrorKind::ConnectionAborted {
+        warn!("cannot accept a connection: {error}");
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
 }
 
-/// The daemon's address, and requests that work on this table.
-fn greeting(daemon: &Daemon, mut address: SocketAddr) -> String {
+fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
+    format!("{}://{address}", if settings.tls_cert.is_some() { "https" } else { "http" })
+}
+
+/// The daemon's address, and requests that work on this table.
+fn greeting(daemon: &Daemon, base: &str) -> String {
     let snapshot = daemon.read(|rib| rib.snapshot(ViewId::DEFAULT));
     let afi = if snapshot.table(Afi::Ipv6).paths() > snapshot.table(Afi::Ipv4).paths() { Afi::Ipv6 } else { Afi::Ipv4 };
-    let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+    let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
     let example = cursor.step(&snapshot).ok().and(cursor.rows().last()).map(|row| row.path.prefix);
-    let (base, afi) = (format!("http://{address}"), afi.keyword());
-    let table = if snapshot.info().synthetic { " with a synthetic table" } else { "" };
+    let (afi, table) = (afi.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
+    if daemon.settings().log_format == crate::settings::LogFormat::Json {
+        info!("ribstream is ready at {base}{table}");
+        return String::new();
+    }
     let lookup = example.map_or_else(String::new, |prefix| format!("  curl {base}/bgp/{afi}/route/{prefix}\n"));
-    format!(
-        "ribstream is ready at {base}{table}. Try:\n  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{afi}/detail -o /dev/null\n"
-    )
+    let curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{afi}/detail -o /dev/null\n");
+    format!("ribstream is ready at {base}{table}. Open that in a browser, or try:\n{curls}")
 }

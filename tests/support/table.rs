@@ -1,7 +1,7 @@
 //! MRT bytes loaded in this process.
 
 use ingest::mrt::{Damage, Report};
-use render::{Families, Format, Request, Style, Subject, Views};
+use render::{Families, Format, Request, Style, Subject};
 use rib::{Afi, Cursor, Filter, Rib, Row, Scope, Snapshot, ViewId};
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ impl Table {
     /// Loads them at a router in AS 65000.
     pub fn load(bytes: &[u8]) -> Table {
         let mut rib = Rib::default();
-        rib.info_mut(ViewId::DEFAULT).local_as = 65_000;
+        rib.describe(ViewId::DEFAULT, |info| info.local_as = 65_000);
         let (report, damage) = ingest::mrt::load(bytes, &mut rib).unwrap();
         Table { rib, report, damage }
     }
@@ -27,7 +27,7 @@ impl Table {
     pub fn rows(&self) -> Vec<Row> {
         let (snapshot, mut rows) = (self.snapshot(), Vec::new());
         for afi in Afi::ALL {
-            let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+            let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
             while !cursor.is_finished() {
                 cursor.step(&snapshot).unwrap();
                 rows.extend_from_slice(cursor.rows());
@@ -42,8 +42,7 @@ impl Table {
     }
 
     pub fn render(&self, format: Format, style: Style) -> String {
-        let subject = Subject::Routes { within: None, filter: Filter::default(), style };
-        let request = Request { views: Views::Default, families: Families::Both, subject, format };
+        let request = Request { format, ..Request::new(Families::Both, Subject::Routes(None, style)) };
         let reply = render::respond(&request, vec![self.snapshot()], super::wire::TIME).unwrap();
         String::from_utf8(render::to_vec(reply).unwrap()).unwrap()
     }

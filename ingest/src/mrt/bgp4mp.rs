@@ -6,9 +6,11 @@ use rib::{PeerState, PerAfi, Rib};
 
 use super::Loader;
 use super::framing::Header;
+use super::table_dump::known_asn;
 use crate::attrs::Encoding;
+use crate::bgp::message::{OPEN, UPDATE, read_message};
 use crate::reader::Reader;
-use crate::update::{Dialect, OPEN, Target, UPDATE, Update, read_message};
+use crate::update::{Dialect, Target, Update};
 use crate::{DecodeError, Family};
 
 /// States above Established are Quagga's own, on the way to Idle.
@@ -42,8 +44,11 @@ impl Loader {
         reader.finish()?;
         let id = match kind {
             UPDATE => {
-                let dialect =
-                    Dialect { encoding: Encoding { wide_asns, lenient: true }, path_ids: PerAfi([path_ids; 2]) };
+                let dialect = Dialect {
+                    encoding: Encoding { wide_asns, lenient: true },
+                    path_ids: PerAfi([path_ids; 2]),
+                    external: false,
+                };
                 let update = Update::parse(message, dialect, &mut self.report.notes)?;
                 let sets = self.decoder.sets(&mut rib.attrs, &update, dialect, &mut self.report.notes)?;
                 let peer = self.established_peer(rib, address, asn).inspect_err(|_| sets.release(&mut rib.attrs))?;
@@ -55,8 +60,8 @@ impl Loader {
                 let mut open = Reader::new(message, "the OPEN");
                 let (_version_as_and_hold_time, router_id) = (open.take(5)?, Ipv4Addr::from(open.u32()?));
                 let id = rib.add_peer(self.view, address)?;
-                let peer = rib.peer_mut(self.view, id);
-                (peer.asn, peer.router_id) = (asn, router_id);
+                let asn = known_asn(rib.view(self.view).peer(id), asn);
+                rib.identify_peer(self.view, id, asn, router_id);
                 id
             }
             _ => match rib.find_peer(self.view, address) {
@@ -64,7 +69,8 @@ impl Loader {
                 None => self.established_peer(rib, address, asn)?,
             },
         };
-        rib.peer_mut(self.view, id).session.received += 1;
+        let session = &mut rib.peer_mut(self.view, id).session;
+        (session.received, session.updates) = (session.received + 1, session.updates + u64::from(kind == UPDATE));
         Ok(())
     }
 

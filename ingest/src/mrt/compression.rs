@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 const INPUT_BUFFER: usize = 64 << 10;
 
 /// The stream's content. Members or frames that follow each other are read as one.
-pub(super) fn decompress<'a>(mut source: impl Read + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
+pub fn decompress<'a>(mut source: impl Read + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
     let mut head = Vec::new();
     source.by_ref().take(10).read_to_end(&mut head)?;
     let plain = Cursor::new(head.clone()).chain(source);

@@ -8,7 +8,7 @@ const HEADER: usize = 12;
 /// A batch is applied under the table's lock, and this much takes about a millisecond.
 const BATCH_BYTES: usize = 128 << 10;
 /// A prefix with a path from each of 65535 peers fits.
-const MOST_RECORD_BYTES: usize = 64 << 20;
+pub const DEFAULT_RECORD_BYTES: usize = 64 << 20;
 
 pub(super) const TABLE_DUMP: u16 = 12;
 pub(super) const TABLE_DUMP_V2: u16 = 13;
@@ -60,7 +60,7 @@ impl Header {
 
     /// Whether the type is one of RFC 6396: those of BGP, or of OSPF and IS-IS.
     fn is_standard(self) -> bool {
-        matches!(self.kind, 11..=13 | BGP4MP | BGP4MP_ET | 32 | 33 | 48 | 49) && self.length <= MOST_RECORD_BYTES
+        matches!(self.kind, 11..=13 | BGP4MP | BGP4MP_ET | 32 | 33 | 48 | 49) && self.length <= i32::MAX as usize
     }
 }
 
@@ -88,6 +88,8 @@ enum Front {
     Records(usize),
     /// It takes this many bytes to tell.
     Needs(usize),
+    /// A record of this length, which is over the limit.
+    TooLong(usize),
     Garbage,
 }
 
@@ -101,13 +103,21 @@ pub struct MrtReader<'a> {
     /// How the source ended, once it has.
     end: Option<io::Result<()>>,
     damage: Option<Damage>,
+    /// A longer record is taken for damage.
+    pub most_record_bytes: usize,
 }
 
 impl<'a> MrtReader<'a> {
     /// Reads just enough to tell whether the stream is MRT.
     pub fn open(source: impl Read + Send + 'a) -> Result<Self, OpenError> {
-        let mut reader =
-            MrtReader { source: decompress(source)?, buffer: Vec::new(), offset: 0, end: None, damage: None };
+        let mut reader = MrtReader {
+            source: decompress(source)?,
+            buffer: Vec::new(),
+            offset: 0,
+            end: None,
+            damage: None,
+            most_record_bytes: DEFAULT_RECORD_BYTES,
+        };
         reader.fill(HEADER);
         if Header::read(&reader.buffer).is_some_and(Header::is_standard) {
             return Ok(reader);
@@ -144,8 +154,8 @@ impl<'a> MrtReader<'a> {
         let next = loop {
             let Some(header) = Header::read(&self.buffer[whole..]) else { break Front::Needs(HEADER) };
             let end = whole + HEADER + header.length;
-            if header.length > MOST_RECORD_BYTES {
-                break Front::Garbage;
+            if header.length > self.most_record_bytes {
+                break if header.is_standard() { Front::TooLong(header.length) } else { Front::Garbage };
             }
             if end > self.buffer.len() {
                 break Front::Needs(end);
@@ -175,6 +185,9 @@ impl<'a> MrtReader<'a> {
                     return Some(batch);
                 }
                 (Front::Needs(wanted), None) => _ = self.fill(wanted),
+                (Front::TooLong(length), _) => {
+                    break format!("damaged, or over --max-mrt-record: a record of {length} bytes begins");
+                }
                 (Front::Garbage, _) => break "damaged: no MRT record begins".into(),
                 (_, Some(Ok(()))) if self.buffer.is_empty() => return None,
                 (_, Some(Err(error))) if error.kind() != ErrorKind::UnexpectedEof => {

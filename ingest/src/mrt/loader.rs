@@ -29,8 +29,8 @@ pub struct Loader {
     pub(super) view: ViewId,
     pub(super) report: Report,
     pub(super) decoder: UpdateDecoder,
-    /// The peers of the last PEER_INDEX_TABLE, by position.
-    pub(super) peer_index: Vec<PeerId>,
+    /// The peers of the last PEER_INDEX_TABLE, by position. `None` is one that found no room.
+    pub(super) peer_index: Vec<Option<PeerId>>,
     /// The entries of the record being read.
     pub(super) entries: Vec<RibEntry>,
 }

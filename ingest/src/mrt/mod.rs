@@ -11,7 +11,8 @@ mod table_dump;
 
 use std::io::Read;
 
-pub use framing::{Batch, Damage, MrtReader, OpenError};
+pub use compression::decompress;
+pub use framing::{Batch, DEFAULT_RECORD_BYTES, Damage, MrtReader, OpenError};
 pub use loader::{Loader, Report};
 use rib::{Rib, ViewId};
 

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{Afi, AttrId, PathKey, PeerId, PeerState, Prefix, Rib, TooManyPeers};
+use rib::{Afi, AttrId, NoRoom, PathKey, PeerId, PeerState, Prefix, Rib};
 
 use super::Loader;
 use super::framing::Header;
@@ -19,16 +19,18 @@ pub(super) struct RibEntry {
     attrs: AttrId,
 }
 
+/// A record with 2-byte AS numbers cannot name a 4-byte AS that is known from another.
+pub(super) fn known_asn(peer: &rib::Peer, recorded: u32) -> u32 {
+    if recorded == crate::as_path::AS_TRANS && peer.asn() != 0 { peer.asn() } else { recorded }
+}
+
 impl Loader {
     /// A peer that has routes in the file, and so is up.
-    pub(super) fn established_peer(&self, rib: &mut Rib, address: IpAddr, asn: u32) -> Result<PeerId, TooManyPeers> {
-        let id = rib.add_peer(self.view, address)?;
-        let peer = rib.peer_mut(self.view, id);
-        // A record with 2-byte AS numbers cannot name a 4-byte AS that is known from another.
-        if asn != crate::as_path::AS_TRANS || peer.asn == 0 {
-            peer.asn = asn;
-        }
-        peer.session.enter_untimed(PeerState::Established);
+    pub(super) fn established_peer(&self, rib: &mut Rib, address: IpAddr, asn: u32) -> Result<PeerId, NoRoom> {
+        let id = rib.add_peer(self.view, address).inspect_err(|_| rib.note_lost_peer(self.view))?;
+        let peer = rib.view(self.view).peer(id);
+        rib.identify_peer(self.view, id, known_asn(peer, asn), peer.router_id());
+        rib.peer_mut(self.view, id).session.enter_untimed(PeerState::Established);
         Ok(id)
     }
 
@@ -85,8 +87,8 @@ impl Loader {
                 let &peer = self.peer_index.get(usize::from(index)).ok_or(DecodeError::UnknownPeer(index))?;
                 let path_id = if path_ids { reader.u32()? } else { 0 };
                 let encoding = Encoding { wide_asns: true, lenient: true };
-                let attrs =
-                    self.decoder.attrs.intern(&mut rib.attrs, reader.counted()?, encoding, &mut self.report.notes)?;
+                let (bytes, Some(peer)) = (reader.counted()?, peer) else { continue };
+                let attrs = self.decoder.attrs.intern(&mut rib.attrs, bytes, encoding, &mut self.report.notes)?;
                 self.entries.push(RibEntry { peer, path_id, time, attrs });
             }
             reader.finish()
@@ -118,12 +120,13 @@ impl Loader {
         }
         reader.finish()?;
         for (router_id, address, asn) in peers {
-            let id = self.established_peer(rib, address, asn)?;
-            rib.peer_mut(self.view, id).router_id = router_id;
+            let id = self.established_peer(rib, address, asn).ok();
+            id.into_iter()
+                .for_each(|id| rib.identify_peer(self.view, id, rib.view(self.view).peer(id).asn(), router_id));
             self.peer_index.push(id);
         }
         if rib.view(self.view).info().router_id.is_unspecified() {
-            rib.info_mut(self.view).router_id = collector;
+            rib.describe(self.view, |info| info.router_id = collector);
         }
         Ok(())
     }

@@ -43,7 +43,7 @@ impl Layout for TableCounts {
         let counts = &self.0;
         let lengths = counts.by_length.iter().enumerate().filter(|&(_, &count)| count > 0);
         let mut document = json!({
-            "instance": format!("VRF {}", context.snapshot.info().name),
+            "instance": format!("VRF {}", context.snapshot.name()),
             "totalAdvertisements": counts.paths,
             "totalPrefixes": counts.prefixes(),
             "averagePrefixLength": mean(counts.total_length(), counts.prefixes()),

@@ -8,22 +8,29 @@ mod views;
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Snapshot, ViewInfo};
+use rib::{Afi, PeerId, Snapshot};
 
 use crate::format::{Documents, Heading};
 use crate::json::{Json, Word};
 use crate::reply::{Chain, Reply, fixed, written};
 use crate::request::{Direction, PeerChoice, Style};
-use crate::walk::Source;
+use crate::walk::{Context, Source};
 
 fn family_key(afi: Afi) -> Word {
     Word(if afi == Afi::Ipv4 { "ipv4Unicast" } else { "ipv6Unicast" })
 }
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(json: &mut Json<'_>, info: &ViewInfo) {
-    fields!(json, "viewState": Word(info.state.name()), "viewStateSince": info.state_since);
-    fields!(json, "synthetic": info.synthetic.then_some(true));
+fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, afi: Afi) {
+    let (state, since) = snapshot.state(afi);
+    fields!(json, "viewState": Word(state.name()), "viewStateSince": since);
+    fields!(json, "synthetic": snapshot.info().synthetic.then_some(true));
+}
+
+/// The same, and who chose the best paths.
+fn table_state(json: &mut Json<'_>, Context { snapshot, afi, .. }: &Context) {
+    view_state(json, snapshot, *afi);
+    fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*afi) { "loc-rib" } else { "computed" }));
 }
 
 /// What closes `depth` objects and the line.
@@ -53,8 +60,10 @@ impl Documents for FrrJson {
 
     fn exchanged(&self, source: Source, direction: Direction, style: Style) -> Box<dyn Reply> {
         match style {
-            Style::Detail | Style::Grouped => source.laid_out(routes::Exchanged(direction, routes::Grouped::default())),
-            _ => source.laid_out(routes::Exchanged(direction, routes::FirstPath)),
+            Style::Detail | Style::Grouped => {
+                source.laid_out(routes::Exchanged::new(direction, routes::Grouped::default()))
+            }
+            _ => source.laid_out(routes::Exchanged::new(direction, routes::FirstPath)),
         }
     }
 

@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
-use rib::{AsPath, Attrs, NextHop, Origin, Row, SegmentKind};
+use rib::{AsPath, Attrs, NextHop, Origin, Row, SegmentKind, Validity};
 
 use crate::clock::{push_age, push_date};
 use crate::communities::{push_community, push_extended, push_large, push_listed_community};
+use crate::format::{refusal, validation_state};
 use crate::json::{Json, Plain, Recent, Word, push_joined};
 use crate::walk::Context;
 
@@ -54,6 +55,12 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row) {
     let (attrs, peer) = (snapshot.attrs(row.path.attrs), snapshot.peer(row.path.peer));
     let internal = snapshot.is_internal(peer);
     json.begin_object();
+    match row.path.validity {
+        Validity::Unchecked => {}
+        Validity::Valid => constants!(json, "rpkiValid": true),
+        Validity::Invalid => constants!(json, "rpkiInvalid": true),
+        Validity::NotFound => constants!(json, "rpkiNotFound": true),
+    }
     constants!(json, "valid": true);
     fields!(json, "stale": peer.is_stale(&row.path).then_some(true));
     if let Some(reason) = row.best {
@@ -84,7 +91,7 @@ pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
     fields!(json, "path": attrs.as_path());
     origin(json, attrs.origin());
     constants!(json, "valid": true);
-    fields!(json, "best": row.best.map(|_| true));
+    fields!(json, "best": row.best.map(|_| true), "filteredReason": refusal(context, row).map(Word));
     json.end_object();
 }
 
@@ -169,6 +176,8 @@ impl DetailWriter {
         });
         fields!(json, "stale": peer.is_stale(path).then_some(true), "version": row.prefix_version);
         fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
+        fields!(json, "rpkiValidationState": validation_state(path.validity).map(Word));
+        fields!(json, "filteredReason": refusal(context, row).map(Word));
         if row.best_of_neighbor || row.best.is_some() {
             json.key(key!("bestpath")).begin_object();
             fields!(json, "bestpathFromAs": attrs.as_path().first().unwrap_or(0));
@@ -205,7 +214,7 @@ impl DetailWriter {
         json.repeat(&mut self.tails, route, |json| {
             next_hops::<true>(json, next_hop);
             json.key(key!("peer")).begin_object();
-            fields!(json, "peerId": peer.address(), "routerId": peer.router_id, "type": peer_type(internal));
+            fields!(json, "peerId": peer.address(), "routerId": peer.router_id(), "type": peer_type(internal));
             json.end_object();
         });
         json.end_object();

@@ -1,6 +1,6 @@
 //! The documents about peers. They read counters, and never the table.
 
-use rib::{Afi, PeerId, Snapshot};
+use rib::{Afi, Peer, PeerId, Snapshot};
 
 use super::{closing, family_key, view_state};
 use crate::clock::{push_uptime, uptime_seconds};
@@ -14,16 +14,30 @@ fn clamped(bytes: usize) -> usize {
     bytes.min(i32::MAX as usize)
 }
 
+/// How much of a peer's table is here, which FRR does not say.
+fn progress(json: &mut Json<'_>, peer: &Peer) {
+    fields!(json, "tableState": Word(peer.session.progress.name()), "expectedRoutes": peer.expected_routes);
+}
+
+fn router_statistics(json: &mut Json<'_>, peer: &Peer, afi: Option<Afi>) {
+    let mut figures = peer.session.statistics.iter().flat_map(|all| all.iter()).filter(|one| one.afi == afi).peekable();
+    if figures.peek().is_some() {
+        json.key(key!("routerStatistics")).begin_object();
+        figures.for_each(|figure| json.key_from(Word(figure.name)).value(figure.value));
+        json.end_object();
+    }
+}
+
 /// One family's part of `show bgp summary json`.
 pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
     let (info, table, peers) = (snapshot.info(), snapshot.table(afi), sorted_peers(&snapshot, choice));
     let head = written(|out| {
         let json = &mut Json::new(out);
         json.begin_object();
-        fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": info.name.as_str());
+        fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": snapshot.name());
         fields!(json, "tableVersion": table.version(), "ribCount": table.prefixes(), "ribMemory": clamped(table.bytes()));
         fields!(json, "peerCount": snapshot.peer_count(), "peerMemory": clamped(peer_memory(&snapshot)));
-        view_state(json, info);
+        view_state(json, &snapshot, afi);
         json.key(key!("peers")).begin_object();
     });
     let tail = written(|out| {
@@ -38,15 +52,17 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
         let (json, peer) = (&mut Json::resume(out, follows), snapshot.peer(id));
         let session = &peer.session;
         constants!(json.key_from(peer.address()).begin_object(), "softwareVersion": "n/a");
-        fields!(json, "remoteAs": peer.asn, "localAs": snapshot.info().local_as, "version": 4u8);
+        fields!(json, "remoteAs": peer.asn(), "localAs": snapshot.info().local_as, "version": 4u8);
         fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(afi).version());
         constants!(json, "outq": 0, "inq": 0);
         fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
         fields!(json, "peerUptimeMsec": 1000 * u64::from(uptime_seconds(session, now)));
-        fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0), "pfxRcd": peer.paths(afi), "pfxSnt": 0u8);
+        fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0), "pfxRcd": peer.paths(afi), "pfxSnt": snapshot.advertised(id, afi));
         fields!(json, "state": Word(session.state.name()), "peerState": Word("OK"));
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
-        fields!(json, "idType": Word(Afi::of(peer.address()).keyword()));
+        fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
+        fields!(json, "pfxFiltered": Some(snapshot.refused(id, afi)).filter(|&count| count > 0));
+        progress(json, peer);
         json.end_object();
     };
     list(head, peers, piece, tail)
@@ -58,25 +74,34 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         let (json, peer, info) = (&mut Json::resume(out, follows), snapshot.peer(id), snapshot.info());
         let session = &peer.session;
         json.key_from(peer.address()).begin_object();
-        fields!(json, "neighborAddr": peer.address(), "remoteAs": peer.asn, "localAs": info.local_as);
+        fields!(json, "neighborAddr": peer.address(), "remoteAs": peer.asn(), "localAs": info.local_as);
         json.key(if snapshot.is_internal(peer) { key!("nbrInternalLink") } else { key!("nbrExternalLink") })
             .value(true);
-        fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id, "localRouterId": info.router_id);
-        fields!(json, "bgpState": Word(session.state.name()));
+        fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id(), "localRouterId": info.router_id);
+        fields!(json, "nbrDesc": peer.description.as_deref(), "bgpState": Word(session.state.name()));
+        if let Some(seconds) = session.hold_time.map(u32::from) {
+            fields!(json, "bgpTimerHoldTimeMsecs": 1000 * seconds, "bgpTimerKeepAliveIntervalMsecs": 1000 * seconds / 3);
+        }
         if let Some(since) = session.since.filter(|_| session.is_established()) {
             fields!(json, "bgpTimerUpMsec": 1000 * u64::from(uptime_seconds(session, now)));
             fields!(json, "bgpTimerUpString": Plain(|out| push_uptime(out, session, now)), "bgpTimerUpEstablishedEpoch": since);
         }
         json.key(key!("messageStats")).begin_object();
+        fields!(json, "updatesRecv": session.updates, "updatesMalformed": session.malformed);
         fields!(json, "totalSent": session.sent, "totalRecv": session.received);
         json.end_object().key(key!("addressFamilyInfo")).begin_object();
         for afi in Afi::ALL {
             json.key_from(family_key(afi)).begin_object();
-            fields!(json, "acceptedPrefixCounter": peer.paths(afi), "sentPrefixCounter": 0u8);
+            fields!(json, "acceptedPrefixCounter": peer.paths(afi), "sentPrefixCounter": snapshot.advertised(id, afi));
+            fields!(json, "filteredPrefixCounter": snapshot.refused(id, afi), "stalePrefixCounter": peer.stale_paths(afi));
+            router_statistics(json, peer, Some(afi));
             json.end_object();
         }
         json.end_object();
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
+        fields!(json, "lastResetDueTo": session.last_reset.as_deref());
+        progress(json, peer);
+        router_statistics(json, peer, None);
         json.end_object();
     };
     list(written(|out| _ = Json::new(out).begin_object()), peers, piece, closing(1))

@@ -3,7 +3,7 @@
 use rib::{DEFAULT_LOCAL_PREF, Row};
 
 use super::path::{self, DetailWriter};
-use super::view_state;
+use super::table_state;
 use crate::json::Json;
 use crate::request::Direction;
 use crate::walk::{Context, Layout};
@@ -47,10 +47,17 @@ impl PrefixValue for Detail {
     }
 }
 
-fn close_prefix(json: &mut Json<'_>) {
-    constants!(json, "multiPathCount": 1);
+fn open_prefix(json: &mut Json<'_>, row: &Row) {
+    json.begin_object();
+    fields!(json, "prefix": row.path.prefix, "version": row.prefix_version, "pathCount": row.path_count);
+    json.key(key!("paths"));
+}
+
+fn close_prefix(json: &mut Json<'_>, row: &Row) {
+    fields!(json, "multiPathCount": u8::from(row.has_best));
     json.key(key!("flags")).begin_object();
-    constants!(json, "bestPathExists": true, "fibInstalled": false, "fibWaitForInstall": false);
+    fields!(json, "bestPathExists": row.has_best);
+    constants!(json, "fibInstalled": false, "fibWaitForInstall": false);
     constants!(json, "fibSuppress": false, "fibInstallFailed": false);
     json.end_object().end_object();
 }
@@ -62,13 +69,11 @@ pub(super) struct Grouped(Detail);
 impl PrefixValue for Grouped {
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
         if row.opens {
-            json.begin_object();
-            fields!(json, "prefix": row.path.prefix, "version": row.prefix_version, "pathCount": row.path_count);
-            json.key(key!("paths"));
+            open_prefix(json, row);
         }
         self.0.write(json, context, row);
         if row.closes {
-            close_prefix(json);
+            close_prefix(json, row);
         }
     }
 }
@@ -80,7 +85,7 @@ impl PrefixValue for Brief {
     fn write(&mut self, json: &mut Json<'_>, _: &Context, row: &Row) {
         if row.opens {
             fields!(json.begin_object(), "pathCount": row.path_count);
-            close_prefix(json);
+            close_prefix(json, row);
         }
     }
 }
@@ -120,9 +125,9 @@ impl<V: PrefixValue> Layout for Table<V> {
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
         let (json, info) = (&mut Json::new(out), context.snapshot.info());
         constants!(json.begin_object(), "vrfId": 0);
-        fields!(json, "vrfName": info.name.as_str(), "tableVersion": context.snapshot.table(context.afi).version());
+        fields!(json, "vrfName": context.snapshot.name(), "tableVersion": context.snapshot.table(context.afi).version());
         fields!(json, "routerId": info.router_id, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
-        view_state(json, info);
+        table_state(json, context);
         json.key(key!("routes")).begin_object().newline();
     }
 
@@ -132,22 +137,30 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let (json, all_paths) =
-            (&mut Json::resume(out, context.paths > 0), context.snapshot.table(context.afi).paths());
+        let json = &mut Json::resume(out, context.paths > 0);
         fields!(json, "numRoutes": self.named.then_some(context.prefixes));
         json.end_object();
-        fields!(json, "totalRoutes": context.prefixes, "totalPaths": all_paths, "numRoutes": context.prefixes);
+        fields!(json, "totalRoutes": context.prefixes, "totalPaths": context.all_paths(), "numRoutes": context.prefixes);
+        fields!(json, "nextAfter": context.next_after);
         json.end_object().newline();
     }
 }
 
 /// `show bgp PREFIX json`.
 #[derive(Default)]
-pub(super) struct OnePrefix(Grouped);
+pub(super) struct OnePrefix(Detail);
 
 impl Layout for OnePrefix {
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.0.write(&mut Json::resume(out, !row.opens), context, row);
+        let json = &mut Json::resume(out, !row.opens);
+        if row.opens {
+            open_prefix(json, row);
+        }
+        self.0.write(json, context, row);
+        if row.closes {
+            table_state(json, context);
+            close_prefix(json, row);
+        }
     }
 
     fn end(&mut self, out: &mut Vec<u8>, _: &Context) {
@@ -156,7 +169,17 @@ impl Layout for OnePrefix {
 }
 
 /// `show bgp neighbors X received-routes json` and its kin.
-pub(super) struct Exchanged<V>(pub Direction, pub V);
+pub(super) struct Exchanged<V> {
+    direction: Direction,
+    value: V,
+    refused: u64,
+}
+
+impl<V> Exchanged<V> {
+    pub fn new(direction: Direction, value: V) -> Self {
+        Exchanged { direction, value, refused: 0 }
+    }
+}
 
 impl<V: PrefixValue> Layout for Exchanged<V> {
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
@@ -164,21 +187,23 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
         json.begin_object();
         fields!(json, "bgpTableVersion": context.snapshot.table(context.afi).version(), "bgpLocalRouterId": info.router_id);
         fields!(json, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
-        view_state(json, info);
-        let key = if self.0 == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
+        table_state(json, context);
+        let key =
+            if self.direction == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
         json.key(key).begin_object().newline();
     }
 
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        keyed_row(out, &mut self.1, context, row);
+        self.refused += u64::from(row.refused);
+        keyed_row(out, &mut self.value, context, row);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         let json = &mut Json::new(out);
         json.end_object();
         // FRR counts paths under the first name, and leaves the last at 0.
-        fields!(json, "totalPrefixCounter": context.paths);
-        constants!(json, "filteredPrefixCounter": 0, "totalPathsCount": 0);
+        fields!(json, "totalPrefixCounter": context.paths, "filteredPrefixCounter": self.refused);
+        fields!(json, "totalPathsCount": 0u8, "nextAfter": context.next_after);
         json.end_object().newline();
     }
 }

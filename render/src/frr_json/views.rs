@@ -16,8 +16,8 @@ pub(super) fn vrfs(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
     });
     let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
         let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
-        json.key_from(info.name.as_str()).begin_object();
-        fields!(json, "type": Word(if info.name == DEFAULT_VIEW { "DFLT" } else { "VRF" }), "vrfId": 0u8);
+        json.key_from(snapshot.name()).begin_object();
+        fields!(json, "type": Word(if snapshot.name() == DEFAULT_VIEW { "DFLT" } else { "VRF" }), "vrfId": 0u8);
         fields!(json, "routerId": info.router_id, "as": info.local_as);
         fields!(json, "numConfiguredPeers": snapshot.peer_count(), "numEstablishedPeers": established_peers(&snapshot));
         json.end_object();
@@ -32,13 +32,20 @@ pub(super) fn views(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
     let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
         let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
         fields!(json.begin_object(), "name": info.name.as_str());
+        fields!(json, "default": !follows);
         for (key, count) in [(key!("paths"), Table::paths as fn(&Table) -> u64), (key!("prefixes"), Table::prefixes)] {
             json.key(key).begin_object();
             Afi::ALL.into_iter().for_each(|afi| json.key_from(Word(afi.keyword())).value(count(snapshot.table(afi))));
             json.end_object();
         }
         fields!(json, "peers": snapshot.peer_count(), "localAs": info.local_as, "routerId": info.router_id);
-        fields!(json, "state": Word(info.state.name()), "stateSince": info.state_since, "synthetic": info.synthetic);
+        fields!(json, "updates": snapshot.peers().map(|(_, peer)| peer.session.updates).sum::<u64>());
+        let (state, since) = rib::View::state(&snapshot);
+        fields!(json, "state": Word(state.name()), "stateSince": since, "synthetic": info.synthetic);
+        if let Some(source) = &info.monitored {
+            fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());
+            fields!(json, "distinguisher": rib::text::distinguisher(source.distinguisher).as_str(), "kind": Word(source.kind.name()));
+        }
         json.end_object();
     };
     list(head, snapshots, piece, tail)

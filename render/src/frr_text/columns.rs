@@ -1,8 +1,9 @@
 //! One line for each path.
 
 use rib::Row;
-use rib::text::{push_address, push_decimal, push_first, push_prefix};
+use rib::text::{push_address, push_decimal, push_first, push_formatted, push_prefix};
 
+use crate::format::refusal;
 use crate::walk::{Context, Layout};
 
 const LEGEND: &str = "\
@@ -61,7 +62,13 @@ impl Layout for Columns {
         let (network, next_hop, metric) = if self.wide { (45, 41, 7) } else { (17, 16, 10) };
         let mark = |holds: bool, mark: u8| if holds { mark } else { b' ' };
         let valid = if peer.is_stale(path) { b'S' } else { b'*' };
-        let status = [b' ', valid, mark(row.best.is_some(), b'>'), mark(internal && !self.exchanged, b'i'), b' '];
+        let status = [
+            b" VIN"[path.validity as usize],
+            valid,
+            mark(row.best.is_some(), b'>'),
+            mark(internal && !self.exchanged, b'i'),
+            b' ',
+        ];
         push_first(out, &status, if self.exchanged { 4 } else { 5 });
         push_left(out, network, 20, |out| {
             if row.opens || self.exchanged {
@@ -77,6 +84,10 @@ impl Layout for Columns {
             attrs.as_path().push_text(out);
             out.push(b' ');
         }
-        out.extend_from_slice(&[b"ie?"[attrs.origin() as usize], b'\n']);
+        out.push(b"ie?"[attrs.origin() as usize]);
+        if let Some(reason) = refusal(context, row) {
+            push_formatted(out, format_args!(" (filtered: {reason})"));
+        }
+        out.push(b'\n');
     }
 }

@@ -49,8 +49,8 @@ impl Layout for TableCounts {
         let (counts, afi) = (&self.0, context.afi);
         let figure = |out: &mut Vec<u8>, name: &str, value: &dyn Display| line!(out, "{name:30}: {value:>12}");
         let hundredths = |number: f64| format!("{number:.2}");
-        super::view_state(out, context.snapshot.info());
-        line!(out, "BGP {afi} Unicast RIB statistics (VRF {})", context.snapshot.info().name);
+        super::view_state(out, &context.snapshot, afi);
+        line!(out, "BGP {afi} Unicast RIB statistics (VRF {})", context.snapshot.name());
         figure(out, "Total Advertisements", &counts.paths);
         figure(out, "Total Prefixes", &counts.prefixes());
         figure(out, "Average prefix length", &hundredths(mean(counts.total_length(), counts.prefixes())));

@@ -6,7 +6,7 @@ use rib::{Attrs, DEFAULT_VIEW, Row};
 
 use crate::clock::push_date;
 use crate::communities::{push_community, push_extended, push_large};
-use crate::format::origin_name;
+use crate::format::{origin_name, refusal, validation_state};
 use crate::json::push_joined;
 use crate::walk::{Context, Layout};
 
@@ -78,7 +78,8 @@ impl Detail {
         push_prefix(out, row.path.prefix);
         put_number(out, ", version ", Some(row.prefix_version));
         put_number(out, "\nPaths: (", Some(row.path_count));
-        match context.snapshot.info().name.as_str() {
+        match context.snapshot.name() {
+            _ if !row.has_best => put(out, " available, no best path"),
             DEFAULT_VIEW => put(out, " available, best #1, table default"),
             name => {
                 put(out, " available, best #1, vrf ");
@@ -94,6 +95,13 @@ impl Detail {
 }
 
 impl Layout for Detail {
+    fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
+        // A list of routes has said it already.
+        if !self.heading_for_each_path {
+            super::table_state(out, context);
+        }
+    }
+
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         let (snapshot, path) = (&context.snapshot, &row.path);
@@ -125,7 +133,7 @@ impl Layout for Detail {
         put(out, " from ");
         push_address(out, peer.address());
         put(out, " (");
-        push_ipv4(out, attrs.originator_id().unwrap_or(peer.router_id));
+        push_ipv4(out, attrs.originator_id().unwrap_or(peer.router_id()));
         if let Some(link_local) = next_hop.link_local {
             put(out, ")\n    (");
             push_ipv6(out, link_local);
@@ -142,6 +150,10 @@ impl Layout for Detail {
             put(out, ", atomic-aggregate");
         }
         put_number(out, ", otc ", attrs.only_to_customer());
+        if let Some(reason) = refusal(context, row) {
+            put(out, ", filtered: ");
+            put(out, reason);
+        }
         match attrs.as_path().first() {
             _ if !row.best_of_neighbor && row.best.is_none() => {}
             None => put(out, ", bestpath-from-AS Local"),
@@ -151,6 +163,10 @@ impl Layout for Detail {
             put(out, ", best (");
             put(out, reason.text());
             out.push(b')');
+        }
+        if let Some(state) = validation_state(path.validity) {
+            put(out, ", rpki validation-state: ");
+            put(out, state);
         }
         out.push(b'\n');
 

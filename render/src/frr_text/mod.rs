@@ -15,7 +15,7 @@ mod peers;
 
 use std::net::IpAddr;
 
-use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot, ViewInfo};
+use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot};
 
 use crate::format::{Documents, Heading, established_peers};
 use crate::reply::{Chain, Reply, fixed, list, written};
@@ -23,13 +23,24 @@ use crate::request::{Direction, PeerChoice, Style};
 use crate::walk::{Context, Layout, Source};
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(out: &mut Vec<u8>, info: &ViewInfo) {
-    if info.state != Completeness::Synced {
-        let since = written(|out| crate::clock::push_date(out, info.state_since));
-        line!(out, "% This view is {} since {}", info.state.name(), since.escape_ascii());
+fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {
+    let (state, since) = snapshot.state(afi);
+    if state != Completeness::Synced {
+        let since = written(|out| crate::clock::push_date(out, since));
+        line!(out, "% This view is {} since {}", state.name(), since.escape_ascii());
     }
-    if info.synthetic {
+    if snapshot.info().synthetic {
         line!(out, "% These routes are synthetic");
+    }
+}
+
+/// The same, and for a router's view who chose the best paths.
+fn table_state(out: &mut Vec<u8>, Context { snapshot, afi, .. }: &Context) {
+    view_state(out, snapshot, *afi);
+    if snapshot.follows_loc_rib(*afi) {
+        line!(out, "% Best paths are from the router's Loc-RIB");
+    } else if snapshot.info().monitored.is_some() {
+        line!(out, "% Best paths are computed here, and may not be the router's");
     }
 }
 
@@ -38,11 +49,12 @@ struct Table<L> {
     rows: L,
     /// Whether it lists a neighbour's routes, whose total is worded differently.
     exchanged: bool,
+    refused: u64,
 }
 
 impl<L: Layout> Layout for Table<L> {
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
-        view_state(out, context.snapshot.info());
+        table_state(out, context);
     }
 
     #[inline(always)]
@@ -53,23 +65,36 @@ impl<L: Layout> Layout for Table<L> {
             line!(out, "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}", info.local_as);
             self.rows.begin(out, context);
         }
+        self.refused += u64::from(row.refused);
         self.rows.row(out, context, row, following);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        match (context.paths, context.snapshot.table(context.afi).paths(), self.exchanged) {
+        match (context.paths, context.all_paths(), self.exchanged) {
             (0, 0, false) => line!(out, "No BGP prefixes displayed, 0 exist"),
             (0, ..) => {}
+            (paths, _, true) if self.refused > 0 => {
+                line!(out, "\nTotal number of prefixes {paths} ({} filtered)", self.refused)
+            }
             (paths, _, true) => line!(out, "\nTotal number of prefixes {paths}, total number of paths 0"),
             (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.prefixes),
+        }
+        if let Some(last) = context.next_after {
+            line!(out, "% More routes follow after {last}");
         }
     }
 }
 
 fn table(source: Source, style: Style, exchanged: bool) -> Box<dyn Reply> {
     match style {
-        Style::Detail | Style::Grouped => source.laid_out(Table { rows: detail::Detail::new(true), exchanged }),
-        _ => source.laid_out(Table { rows: columns::Columns { wide: style == Style::Wide, exchanged }, exchanged }),
+        Style::Detail | Style::Grouped => {
+            source.laid_out(Table { rows: detail::Detail::new(true), exchanged, refused: 0 })
+        }
+        _ => source.laid_out(Table {
+            rows: columns::Columns { wide: style == Style::Wide, exchanged },
+            exchanged,
+            refused: 0,
+        }),
     }
 }
 
@@ -108,7 +133,7 @@ impl Documents for FrrText {
         let head = b"Type  Id     routerId          #PeersCfg  #PeersEstb  Name\n".to_vec();
         let tail = written(|out| line!(out, "\nTotal number of VRFs (including default): {}", snapshots.len()));
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
-            let ViewInfo { name, router_id, .. } = snapshot.info();
+            let (name, router_id) = (snapshot.name(), snapshot.info().router_id);
             let kind = if name == DEFAULT_VIEW { "DFLT" } else { "VRF" };
             line!(
                 out,
@@ -122,7 +147,7 @@ impl Documents for FrrText {
 
     fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
-            line!(out, "\t{} (AS{})", snapshot.info().name, snapshot.info().local_as)
+            line!(out, "\t{} (AS{})", snapshot.name(), snapshot.info().local_as)
         };
         list(b"Defined BGP views:\n".to_vec(), snapshots, piece, Vec::new())
     }

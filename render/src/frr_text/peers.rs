@@ -24,9 +24,9 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
     let (table, peers) = (snapshot.table(afi), sorted_peers(&snapshot, choice));
     let width = peers.iter().map(|&id| snapshot.peer(id).address().to_string().len()).fold(15, usize::max);
     let head = written(|out| {
-        let ViewInfo { router_id, local_as, name, .. } = snapshot.info();
+        let (ViewInfo { router_id, local_as, .. }, name) = (snapshot.info(), snapshot.name());
         line!(out, "\n{afi} Unicast Summary:");
-        super::view_state(out, snapshot.info());
+        super::view_state(out, &snapshot, afi);
         line!(out, "BGP router identifier {router_id}, local AS number {local_as} VRF {name} vrf-id 0");
         line!(out, "BGP table version {}", table.version());
         line!(out, "RIB entries {}, using {} of memory", table.prefixes(), size(table.bytes()));
@@ -48,10 +48,11 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
         let (peer, version) = (snapshot.peer(id), snapshot.table(afi).version());
         let session @ Session { received, sent, .. } = &peer.session;
         let state = if session.is_established() { peer.paths(afi).to_string() } else { session.state.name().into() };
-        let (address, asn, uptime) = (peer.address(), peer.asn, uptime(session, now));
+        let (advertised, description) = (snapshot.advertised(id, afi), peer.description.as_deref().unwrap_or("N/A"));
+        let (address, asn, uptime) = (peer.address(), peer.asn(), uptime(session, now));
         line!(
             out,
-            "{address:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12}        0 N/A"
+            "{address:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:8} {description}"
         );
     };
     list(head, peers, piece, tail)
@@ -66,22 +67,40 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
             out,
             "BGP neighbor is {}, remote AS {}, local AS {}, {link} link",
             peer.address(),
-            peer.asn,
+            peer.asn(),
             info.local_as
         );
-        line!(out, "  BGP version 4, remote router ID {}, local router ID {}", peer.router_id, info.router_id);
+        if let Some(description) = &peer.description {
+            line!(out, " Description: {description}");
+        }
+        line!(out, "  BGP version 4, remote router ID {}, local router ID {}", peer.router_id(), info.router_id);
         match session.since {
             Some(_) if session.is_established() => {
                 line!(out, "  BGP state = Established, up for {}", uptime(session, now))
             }
             _ => line!(out, "  BGP state = {}", session.state.name()),
         }
+        if let Some(seconds) = session.hold_time {
+            line!(out, "  Hold time is {seconds} seconds, keepalive interval is {} seconds", seconds / 3);
+        }
+        let expected = peer.expected_routes.map_or(String::new(), |routes| format!(", {routes} routes expected"));
+        line!(out, "  Its table is {}{expected}", session.progress.name());
         line!(out, "  Message statistics:\n{:>29}{:>11}", "Sent", "Rcvd");
         line!(out, "    Total:{:19}{:11}", session.sent, session.received);
         for afi in Afi::ALL {
-            line!(out, "\n For address family: {afi} Unicast\n  {} accepted, 0 sent prefixes", peer.paths(afi));
+            line!(out, "\n For address family: {afi} Unicast");
+            line!(out, "  {} accepted, {} sent prefixes", peer.paths(afi), snapshot.advertised(id, afi));
+            for (count, name) in [(snapshot.refused(id, afi), "filtered"), (peer.stale_paths(afi), "stale")] {
+                if count > 0 {
+                    line!(out, "  {count} {name} prefixes");
+                }
+            }
         }
-        line!(out, "\n  Connections established {}; dropped {}\n", session.established, session.dropped);
+        line!(out, "\n  Connections established {}; dropped {}", session.established, session.dropped);
+        if let Some(cause) = &session.last_reset {
+            line!(out, "  Last reset: {cause}");
+        }
+        out.push(b'\n');
     };
     list(Vec::new(), peers, piece, Vec::new())
 }

@@ -11,24 +11,32 @@ use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use triomphe::Arc;
+use triomphe::{Arc, HeaderSlice};
 
 use super::record::{self, Attrs, HEADER};
 use crate::cow_vec::CowVec;
+use crate::page::Meter;
 
-/// With the count of its `Arc`, a page fills an 8 KiB allocation.
-const PAGE_BYTES: usize = 8192 - 8;
+/// With the count of its `Arc` and its meter, a page fills an 8 KiB allocation.
+const PAGE_BYTES: usize = 8192 - 16;
 const SLOT_ALIGN: usize = 8;
 const OFFSET_BITS: u32 = 10;
-const MAX_PAGES: usize = 1 << (32 - OFFSET_BITS);
+const MAX_PAGES: usize = 1 << (AttrId::BITS - OFFSET_BITS);
 /// The index grows one shard at a time, so that no change waits for millions of entries to move.
 const SHARDS: usize = 256;
+
+const PIN: u64 = 1 << 32;
 
 /// The handle of a set: its page, and its place there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AttrId(pub(crate) u32);
 
 impl AttrId {
+    /// The handle of no set, since no record fits at the very end of a page.
+    pub(crate) const NONE: AttrId = AttrId((1 << AttrId::BITS) - 1);
+    /// The rest of a word is left for a path's validity.
+    pub(crate) const BITS: u32 = 30;
+
     /// A number that no other set of the same snapshot has.
     pub fn number(self) -> u32 {
         self.0
@@ -50,18 +58,20 @@ pub enum StoreError {
     #[error("the attributes take more than 65535 bytes")]
     TooLong,
     /// Every handle is in use.
-    #[error("the 32 GiB that attribute sets can take are full")]
+    #[error("the 8 GiB that attribute sets can take are full")]
     Full,
 }
 
 /// The part of the store that readers share. `None` is a page that was given back.
 #[derive(Clone, Default)]
-pub(crate) struct AttrPages(CowVec<Option<Arc<[u8]>>>);
+pub(crate) struct AttrPages(CowVec<Option<AttrPage>>);
+
+type AttrPage = Arc<HeaderSlice<Meter, [u8]>>;
 
 impl AttrPages {
     #[inline]
     fn bytes(&self, id: AttrId) -> &[u8] {
-        self.0[id.page()].as_deref().and_then(|page| page.get(id.offset()..)).unwrap_or_default()
+        self.0[id.page()].as_deref().and_then(|page| page.slice.get(id.offset()..)).unwrap_or_default()
     }
 
     #[inline]
@@ -83,8 +93,8 @@ struct PageUse {
     slot_size: u32,
     occupied: u32,
     first_free: u32,
-    /// For a slot in use, its references. For a free one, the next free slot.
-    counts: Box<[u32]>,
+    /// For a slot in use, its references in the low half and its pins in the high. For a free one, the next free slot.
+    counts: Box<[u64]>,
 }
 
 impl PageUse {
@@ -106,6 +116,8 @@ pub struct AttrStore {
     hasher: foldhash::fast::RandomState,
     len: usize,
     page_bytes: usize,
+    count_bytes: usize,
+    pinned_bytes: usize,
 }
 
 impl Default for AttrStore {
@@ -119,6 +131,8 @@ impl Default for AttrStore {
             hasher: Default::default(),
             len: 0,
             page_bytes: 0,
+            count_bytes: 0,
+            pinned_bytes: 0,
         }
     }
 }
@@ -172,15 +186,23 @@ impl AttrStore {
         let id = self.allocate(slot_size(wire.len()))?;
         if let Some(page) = self.pages.0.get_mut(id.page()) {
             if !page.is_unique() {
-                *page = Arc::from(&page[..]);
+                *page = Arc::from_header_and_slice(Meter::new(page.slice.len()), &page.slice);
             }
             if let Some(bytes) = Arc::get_mut(page) {
-                record::write(wire, &mut bytes[id.offset()..]);
+                record::write(wire, &mut bytes.slice[id.offset()..]);
             }
         }
         self.index[shard].insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
         self.len += 1;
         Ok(id)
+    }
+
+    /// Makes room in the index for this many sets in all, up to a bound that keeps a mistyped number harmless.
+    pub fn reserve(&mut self, sets: u64) {
+        let per_shard = sets.min(1 << 24) as usize / SHARDS;
+        for shard in self.index.iter_mut() {
+            shard.reserve(per_shard.saturating_sub(shard.len()), |&(hash, _)| spread(hash));
+        }
     }
 
     fn allocate(&mut self, slot_size: usize) -> Result<AttrId, StoreError> {
@@ -194,7 +216,7 @@ impl AttrStore {
         };
         let usage = &mut self.uses[page as usize];
         let slot = usage.first_free as usize;
-        usage.first_free = std::mem::replace(&mut usage.counts[slot], 1);
+        usage.first_free = std::mem::replace(&mut usage.counts[slot], 1) as u32;
         usage.occupied += 1;
         if usage.occupied as usize == usage.counts.len() {
             self.with_room[class].remove(&page);
@@ -212,35 +234,56 @@ impl AttrStore {
             self.pages.0.push(None);
         }
         let bytes = PAGE_BYTES.max(slot_size);
-        let counts = (1..=(bytes / slot_size) as u32).collect();
+        let counts = (1..=(bytes / slot_size) as u64).collect();
         self.uses[page] = PageUse { slot_size: slot_size as u32, occupied: 0, first_free: 0, counts };
-        *self.pages.0.get_mut(page) = Some(std::iter::repeat_n(0, bytes).collect());
+        *self.pages.0.get_mut(page) = Some(Arc::from_header_and_iter(Meter::new(bytes), std::iter::repeat_n(0, bytes)));
         self.with_room[slot_size / SLOT_ALIGN].insert(page as u32);
-        self.page_bytes += self.footprint(page);
+        self.page_bytes += bytes;
+        self.count_bytes += size_of_val(&*self.uses[page].counts);
         Ok(page as u32)
     }
 
-    fn footprint(&self, page: usize) -> usize {
-        let usage = &self.uses[page];
-        PAGE_BYTES.max(usage.slot_size as usize) + size_of_val(&*usage.counts)
+    /// Changes the counts of a set, and frees it if none is left.
+    #[inline(always)]
+    fn count(&mut self, id: AttrId, change: impl FnOnce(u64) -> u64) {
+        let usage = &mut self.uses[id.page()];
+        let count = &mut usage.counts[usage.slot(id)];
+        let (before, after) = (*count, change(*count));
+        *count = after;
+        if before % PIN == 0 || after % PIN == 0 {
+            let pinned_alone =
+                |count: u64| if count.is_multiple_of(PIN) && count > 0 { usage.slot_size as usize } else { 0 };
+            self.pinned_bytes = self.pinned_bytes + pinned_alone(after) - pinned_alone(before);
+            if after == 0 {
+                self.free(id);
+            }
+        }
     }
 
     /// Takes one more reference.
     #[inline]
     pub fn retain(&mut self, id: AttrId) {
-        let usage = &mut self.uses[id.page()];
-        usage.counts[usage.slot(id)] += 1;
+        self.count(id, |count| count + 1);
     }
 
     /// Gives a reference back. The last one frees the set.
     #[inline]
     pub fn release(&mut self, id: AttrId) {
-        let usage = &mut self.uses[id.page()];
-        let count = &mut usage.counts[usage.slot(id)];
-        *count -= 1;
-        if *count == 0 {
-            self.free(id);
-        }
+        self.count(id, |count| count - 1);
+    }
+
+    /// Takes a reference for the history.
+    pub(crate) fn pin(&mut self, id: AttrId) {
+        self.count(id, |count| count + PIN);
+    }
+
+    pub(crate) fn unpin(&mut self, id: AttrId) {
+        self.count(id, |count| count - PIN);
+    }
+
+    /// The bytes of the sets that only the history holds.
+    pub(crate) fn pinned_bytes(&self) -> usize {
+        self.pinned_bytes
     }
 
     fn free(&mut self, id: AttrId) {
@@ -257,12 +300,13 @@ impl AttrStore {
         let page = id.page();
         let usage = &mut self.uses[page];
         let slot = usage.slot(id);
-        usage.counts[slot] = std::mem::replace(&mut usage.first_free, slot as u32);
+        usage.counts[slot] = std::mem::replace(&mut usage.first_free, slot as u32).into();
         usage.occupied -= 1;
         let with_room = &mut self.with_room[usage.slot_size as usize / SLOT_ALIGN];
         if usage.occupied == 0 {
             with_room.remove(&(page as u32));
-            self.page_bytes -= self.footprint(page);
+            self.page_bytes -= PAGE_BYTES.max(usage.slot_size as usize);
+            self.count_bytes -= size_of_val(&*usage.counts);
             self.uses[page] = PageUse::default();
             *self.pages.0.get_mut(page) = None;
             self.unused_pages.push(page as u32);
@@ -282,13 +326,13 @@ impl AttrStore {
         self.len
     }
 
-    /// The bytes of the pages and their counts.
+    /// The bytes of the pages.
     pub fn page_bytes(&self) -> usize {
         self.page_bytes
     }
 
-    /// The bytes of the index by content.
+    /// The bytes of the index by content, and of the counts of references.
     pub fn index_bytes(&self) -> usize {
-        self.index.iter().map(HashTable::allocation_size).sum()
+        self.count_bytes + self.index.iter().map(HashTable::allocation_size).sum::<usize>()
     }
 }

@@ -6,88 +6,67 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::filter::{Filter, Sieve};
+use super::filter::Filter;
+use super::judge::{Judge, Row};
 use super::pattern::{Pace, PatternError};
-use crate::best::{self, Candidate, Reason};
-use crate::{Afi, Path, PathKey, Prefix, Snapshot};
+use super::scope::{Scope, Span};
+use crate::{Afi, Path, PathKey, Prefix, Snapshot, Table};
 
 pub(super) const PATHS_PER_STEP: usize = 128;
 
-/// The prefixes that a query looks at. Each is found by seeking, not by scanning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// This prefix.
-    Exact(Prefix),
-    /// The longest prefix that contains this one.
-    Longest(Prefix),
-    /// This prefix and all inside it.
-    Longer(Prefix),
-}
-
-impl Scope {
-    /// The whole table.
-    pub fn all(afi: Afi) -> Scope {
-        Scope::Longer(Prefix::default_route(afi))
-    }
-
-    /// The prefix that it was given.
-    pub fn prefix(self) -> Prefix {
-        let (Scope::Exact(prefix) | Scope::Longest(prefix) | Scope::Longer(prefix)) = self;
-        prefix
-    }
-}
-
-/// A path that matched, with its standing among all paths of its prefix.
-#[derive(Clone, Copy, Debug)]
-pub struct Row {
-    /// The path.
-    pub path: Path,
-    /// The highest version among the paths of the prefix.
-    pub prefix_version: u64,
-    /// How many paths the prefix has, matching or not.
-    pub path_count: u32,
-    /// Why it is the best path, if it is.
-    pub best: Option<Reason>,
-    /// Whether it is the best from its neighbouring AS.
-    pub best_of_neighbor: bool,
-    /// Whether it is the first row of its prefix.
-    pub opens: bool,
-    /// Whether it is the last row of its prefix.
-    pub closes: bool,
-}
-
 /// A walk over the matching paths of one table, by prefix and then by preference.
 pub struct Cursor {
-    scope: Scope,
-    sieve: Sieve,
+    afi: Afi,
+    /// What is left to visit, the next last.
+    spans: Vec<Span>,
+    after: Option<Prefix>,
+    judge: Judge,
     /// `None` unless the filter has a pattern, whose cost is unknown.
     pace: Option<Pace>,
-    /// Where the next step begins. `None` when the walk is over.
-    next: Option<PathKey>,
     rows: Vec<Row>,
-    // Scratch space, kept so that steps do not allocate.
-    paths: Vec<Path>,
-    matches: Vec<bool>,
-    ranking: Vec<Candidate>,
+    /// The paths of the last step: the view's and its companion's.
+    paths: [Vec<Path>; 2],
+}
+
+/// Appends about `enough` paths from the start of `span`, and returns the next prefix in it, if it stopped short.
+#[inline]
+fn collect(table: &Table, span: Span, after: Option<Prefix>, enough: usize, paths: &mut Vec<Path>) -> Option<Prefix> {
+    let from = PathKey::first(span.first).max(after.map_or(PathKey::first(span.first), PathKey::last));
+    let mut next = None;
+    let _ = table.visit_through(from, span.last, |path| {
+        if paths.len() >= enough && paths.last().is_some_and(|last| last.prefix != path.prefix) {
+            next = Some(path.prefix);
+            return ControlFlow::Break(());
+        }
+        paths.push(path);
+        ControlFlow::Continue(())
+    });
+    next
+}
+
+/// Takes the paths of `prefix` off the front.
+fn take<'a>(paths: &mut &'a [Path], prefix: Prefix) -> &'a [Path] {
+    paths.split_off(..paths.iter().take_while(|path| path.prefix == prefix).count()).unwrap_or_default()
 }
 
 impl Cursor {
     /// A cursor before the first path. All its steps must be given this `snapshot`.
-    pub fn new(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Cursor {
-        let prefix = scope.prefix();
-        let start = match scope {
-            Scope::Longest(_) => snapshot.table(prefix.afi()).longest_match(prefix),
-            Scope::Exact(_) | Scope::Longer(_) => Some(prefix),
-        };
-        Cursor {
-            scope: if let Scope::Longest(_) = scope { Scope::Exact(start.unwrap_or(prefix)) } else { scope },
-            pace: (!filter.as_paths.is_empty()).then(Pace::default),
-            sieve: Sieve::new(filter, snapshot),
-            next: start.map(PathKey::first),
-            rows: Vec::new(),
-            paths: Vec::new(),
-            matches: Vec::new(),
-            ranking: Vec::new(),
+    pub fn new(snapshot: &Snapshot, scope: &Scope, filter: Filter) -> Cursor {
+        let judge = Judge::new(snapshot, filter);
+        let pace = judge.sieve.has_pattern().then(Pace::default);
+        let mut cursor =
+            Cursor { afi: scope.afi, spans: vec![], after: None, judge, pace, rows: vec![], paths: [vec![], vec![]] };
+        cursor.restart(snapshot, scope);
+        cursor
+    }
+
+    /// Begins again in another scope of the same family, with the same filter.
+    pub fn restart(&mut self, snapshot: &Snapshot, scope: &Scope) {
+        self.after = scope.after;
+        self.rows.clear();
+        scope.find_spans(snapshot, &mut self.spans);
+        if self.judge.sieve.filter.refused_only && snapshot.beside(self.afi).is_none() {
+            self.finish();
         }
     }
 
@@ -97,100 +76,87 @@ impl Cursor {
         &self.rows
     }
 
+    /// How many of the router's own routes it has passed, which the view's counters leave out.
+    pub fn own_paths(&self) -> u64 {
+        self.judge.own_paths
+    }
+
     /// Whether no step can find more.
     pub fn is_finished(&self) -> bool {
-        self.next.is_none()
+        self.spans.is_empty()
     }
 
     /// Ends the walk here.
     pub fn finish(&mut self) {
-        self.next = None;
+        self.spans.clear();
     }
 
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
     pub fn step(&mut self, snapshot: &Snapshot) -> Result<(), PatternError> {
         self.rows.clear();
-        let started = self.pace.is_some().then(Instant::now);
-        self.collect(snapshot);
-        let paths = std::mem::take(&mut self.paths);
-        if self.sieve.reads_attributes() {
+        let started = self.advance(snapshot);
+        let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
+        if self.judge.sieve.filter.peers.is_empty() {
             snapshot.attrs.warm(paths.iter().map(|path| path.attrs));
         }
-        for siblings in paths.chunk_by(|a, b| a.prefix == b.prefix) {
-            self.add_rows(snapshot, siblings)?;
+        if let Some(companion) = snapshot.beside(self.afi) {
+            while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
+                let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
+                self.judge.add_joint_rows(snapshot, companion, both, &mut self.rows)?;
+            }
+        } else {
+            for siblings in paths.chunk_by(|a, b| a.prefix == b.prefix) {
+                self.judge.add_rows(snapshot, siblings, &mut self.rows)?;
+            }
         }
-        self.paths = paths;
+        self.keep_pace(started)
+    }
+
+    /// Takes a step as [`step`](Self::step) does, but only counts its prefixes and paths, which seldom needs a ranking.
+    pub fn count(&mut self, snapshot: &Snapshot) -> Result<[u64; 2], PatternError> {
+        if self.judge.sieve.filter.best_only || snapshot.beside(self.afi).is_some() {
+            self.step(snapshot)?;
+            return Ok([self.rows.iter().filter(|row| row.opens).count() as u64, self.rows.len() as u64]);
+        }
+        let started = self.advance(snapshot);
+        if self.judge.sieve.reads_attributes() {
+            snapshot.attrs.warm(self.paths[0].iter().map(|path| path.attrs));
+        }
+        let ([mut prefixes, mut paths], mut last) = ([0; 2], None);
+        for path in &self.paths[0] {
+            if self.judge.sieve.passes(snapshot, path)? {
+                prefixes += u64::from(last.replace(path.prefix) != Some(path.prefix));
+                paths += 1;
+            }
+        }
+        self.keep_pace(started).map(|()| [prefixes, paths])
+    }
+
+    /// Reads the paths of the next few prefixes. Returns when it began, if the pace is watched.
+    fn advance(&mut self, snapshot: &Snapshot) -> Option<Instant> {
+        let started = self.pace.is_some().then(Instant::now);
+        let [paths, beside] = &mut self.paths;
+        paths.clear();
+        beside.clear();
+        let span = self.spans.pop()?;
+        let enough = self.pace.as_ref().map_or(PATHS_PER_STEP, Pace::paths_per_step);
+        let mut next = collect(snapshot.table(self.afi), span, self.after, enough, paths);
+        if let Some(companion) = snapshot.beside(self.afi) {
+            // The step ends where the first of the two tables had enough.
+            next =
+                collect(companion.view.table(self.afi), span, self.after, enough, beside).into_iter().chain(next).min();
+            for list in [paths, beside] {
+                list.retain(|path| next.is_none_or(|next| path.prefix < next));
+            }
+        }
+        self.spans.extend(next.map(|first| Span { first, ..span }));
+        started
+    }
+
+    fn keep_pace(&mut self, started: Option<Instant>) -> Result<(), PatternError> {
         match (&mut self.pace, started) {
-            (Some(pace), Some(started)) => pace.record(self.paths.len(), started.elapsed()),
+            (Some(pace), Some(started)) => pace.record(self.paths.iter().map(Vec::len).sum(), started.elapsed()),
             _ => Ok(()),
         }
-    }
-
-    /// Reads the paths of the next few prefixes.
-    fn collect(&mut self, snapshot: &Snapshot) {
-        self.paths.clear();
-        let Some(from) = self.next.take() else { return };
-        let (scope, enough) = (self.scope, self.pace.as_ref().map_or(PATHS_PER_STEP, Pace::paths_per_step));
-        let (paths, next) = (&mut self.paths, &mut self.next);
-        let _ = snapshot.table(scope.prefix().afi()).visit(from, u64::MAX, |path| {
-            let in_scope = match scope {
-                Scope::Longer(outer) => outer.length() == 0 || outer.contains(path.prefix),
-                Scope::Exact(prefix) | Scope::Longest(prefix) => path.prefix == prefix,
-            };
-            if !in_scope {
-                return ControlFlow::Break(());
-            }
-            if paths.len() >= enough && paths.last().is_some_and(|last| last.prefix != path.prefix) {
-                *next = Some(path.key());
-                return ControlFlow::Break(());
-            }
-            paths.push(path);
-            ControlFlow::Continue(())
-        });
-    }
-
-    #[inline]
-    fn add_rows(&mut self, snapshot: &Snapshot, siblings: &[Path]) -> Result<(), PatternError> {
-        if let [path] = *siblings {
-            if self.sieve.passes(snapshot, &path)? {
-                self.rows.push(Row {
-                    path,
-                    prefix_version: path.version,
-                    path_count: 1,
-                    best: Some(Reason::OnlyPath),
-                    best_of_neighbor: true,
-                    opens: true,
-                    closes: true,
-                });
-            }
-            return Ok(());
-        }
-        self.matches.clear();
-        for path in siblings {
-            self.matches.push(self.sieve.passes(snapshot, path)?);
-        }
-        if !self.matches.contains(&true) {
-            return Ok(());
-        }
-        let reason = best::rank(snapshot, siblings, &mut self.ranking);
-        let prefix_version = siblings.iter().map(|path| path.version).max().unwrap_or(0);
-        let first = self.rows.len();
-        for (place, candidate) in self.ranking.iter().enumerate() {
-            if self.matches[candidate.index as usize] && self.sieve.passes_rank(place == 0) {
-                self.rows.push(Row {
-                    path: siblings[candidate.index as usize],
-                    prefix_version,
-                    path_count: siblings.len() as u32,
-                    best: (place == 0).then_some(reason),
-                    best_of_neighbor: candidate.best_of_group,
-                    opens: self.rows.len() == first,
-                    closes: false,
-                });
-            }
-        }
-        if let Some(last) = self.rows[first..].last_mut() {
-            last.closes = true;
-        }
-        Ok(())
     }
 }

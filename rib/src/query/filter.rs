@@ -3,28 +3,37 @@
 use std::net::IpAddr;
 
 use super::pattern::{Matcher, Pattern, PatternError};
-use crate::attrs::community::WELL_KNOWN;
-use crate::{Afi, Path, PeerId, Prefix, Snapshot};
+use super::values::CommunityPattern;
+use crate::{Afi, AttrId, Path, PeerId, Prefix, Snapshot, Validity};
 
 /// A condition on a path's communities of one kind, each of which has `N` parts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CommunityMatch<const N: usize> {
     /// It has at least one.
     Some,
+    /// It has one of these.
+    Any(Vec<CommunityPattern<N>>),
     /// It has all of these.
-    All(Vec<[u32; N]>),
+    All(Vec<CommunityPattern<N>>),
     /// It has these and no other.
-    Exactly(Vec<[u32; N]>),
+    Exactly(Vec<CommunityPattern<N>>),
 }
 
 impl<const N: usize> CommunityMatch<N> {
     #[inline]
     fn holds(&self, mut present: impl ExactSizeIterator<Item = [u32; N]> + Clone) -> bool {
-        let has_all = |wanted: &[[u32; N]]| wanted.iter().all(|wanted| present.clone().any(|one| one == *wanted));
+        let fits = |wanted: &CommunityPattern<N>, one: [u32; N]| {
+            (0..N).fold(true, |fits, at| fits & (wanted[at].unwrap_or(one[at]) == one[at]))
+        };
+        let all = present.clone();
+        let has = |wanted: &CommunityPattern<N>| all.clone().any(|one| fits(wanted, one));
         match self {
             CommunityMatch::Some => present.len() > 0,
-            CommunityMatch::All(wanted) => has_all(wanted),
-            CommunityMatch::Exactly(wanted) => has_all(wanted) && present.all(|one| wanted.contains(&one)),
+            CommunityMatch::Any(wanted) => wanted.iter().any(has),
+            CommunityMatch::All(wanted) => wanted.iter().all(has),
+            CommunityMatch::Exactly(wanted) => {
+                wanted.iter().all(has) && present.all(|one| wanted.iter().any(|wanted| fits(wanted, one)))
+            }
         }
     }
 }
@@ -34,6 +43,10 @@ impl<const N: usize> CommunityMatch<N> {
 pub struct Filter {
     /// From one of these peers.
     pub peers: Vec<IpAddr>,
+    /// With one of these as its next hop, global or link-local.
+    pub next_hops: Vec<IpAddr>,
+    /// Begun in one of these ASes.
+    pub origins: Vec<u32>,
     /// With such communities.
     pub communities: Option<CommunityMatch<2>>,
     /// With such large communities.
@@ -44,58 +57,84 @@ pub struct Filter {
     pub best_only: bool,
     /// Only prefixes that are not of their class's length.
     pub cidr_only: bool,
+    /// Only paths that a policy refused.
+    pub refused_only: bool,
+    /// In one of these states.
+    pub validities: Vec<Validity>,
 }
 
 /// A filter, made ready for one snapshot.
 pub(super) struct Sieve {
-    filter: Filter,
-    /// Whether any condition but `best_only` is set.
-    selective: bool,
+    pub filter: Filter,
+    /// Whether any condition on a path alone is set.
+    pub selective: bool,
+    on_attributes: bool,
     peers: Vec<PeerId>,
     as_paths: Option<Matcher>,
+    /// The last verdict on attributes, which neighbouring prefixes often share.
+    last: (AttrId, bool),
 }
 
 impl Sieve {
     pub fn new(mut filter: Filter, snapshot: &Snapshot) -> Sieve {
         let patterns = std::mem::take(&mut filter.as_paths);
         let as_paths = (!patterns.is_empty()).then(|| Matcher::new(patterns));
-        let selective = as_paths.is_some()
-            || filter.cidr_only
-            || !filter.peers.is_empty()
+        let on_attributes = as_paths.is_some()
+            || !filter.next_hops.is_empty()
+            || !filter.origins.is_empty()
             || filter.communities.is_some()
             || filter.large_communities.is_some();
-        let peers = filter.peers.iter().filter_map(|&address| snapshot.find_peer(address)).collect();
-        Sieve { filter, selective, peers, as_paths }
+        let selective = on_attributes || filter.cidr_only || !filter.peers.is_empty() || !filter.validities.is_empty();
+        let find = |&address: &IpAddr| snapshot.sources().filter(move |(_, peer)| peer.address() == address);
+        let peers = filter.peers.iter().flat_map(find).map(|(id, _)| id).collect();
+        Sieve { filter, selective, on_attributes, peers, as_paths, last: (AttrId::NONE, false) }
     }
 
-    /// Whether the attributes of most paths will be read, to filter or to show them.
+    /// Whether the attributes of most paths will be read to filter them.
     pub fn reads_attributes(&self) -> bool {
-        self.filter.peers.is_empty()
+        self.on_attributes && self.filter.peers.is_empty()
     }
 
-    pub fn passes_rank(&self, best: bool) -> bool {
-        best || !self.filter.best_only
+    /// Whether the cost of a path is unknown.
+    pub fn has_pattern(&self) -> bool {
+        self.as_paths.is_some()
     }
 
     /// Whether the path meets the conditions that do not depend on other paths.
-    #[inline]
+    #[inline(always)]
     pub fn passes(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
         if !self.selective {
             return Ok(true);
         }
         let filter = &self.filter;
-        if !filter.peers.is_empty() && !self.peers.contains(&path.peer) || filter.cidr_only && is_classful(path.prefix)
+        if !filter.peers.is_empty() && !self.peers.contains(&path.peer)
+            || filter.cidr_only && is_classful(path.prefix)
+            || !filter.validities.is_empty() && !filter.validities.contains(&path.validity)
         {
             return Ok(false);
         }
-        let attrs = snapshot.attrs(path.attrs);
+        if self.on_attributes && self.last.0 != path.attrs {
+            self.last = (path.attrs, self.attributes_pass(snapshot, path)?);
+        }
+        Ok(!self.on_attributes || self.last.1)
+    }
+
+    #[inline(always)]
+    fn attributes_pass(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
+        let (filter, attrs) = (&self.filter, snapshot.attrs(path.attrs));
         let halves = |community: u32| [community >> 16, community & 0xffff];
-        let has_communities =
-            filter.communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.communities().map(halves)))
-                && filter.large_communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.large_communities()));
+        let has_next_hop = || {
+            let hop = attrs.next_hop(path.prefix.afi());
+            filter.next_hops.iter().any(|&one| one == hop.address || hop.link_local.is_some_and(|local| one == local))
+        };
+        let holds = (filter.origins.is_empty()
+            || attrs.as_path().origin().is_some_and(|asn| filter.origins.contains(&asn)))
+            && filter.communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.communities().map(halves)))
+            && filter.large_communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.large_communities()))
+            && (filter.next_hops.is_empty() || has_next_hop());
         match &mut self.as_paths {
-            Some(matcher) if has_communities => matcher.matches(path.attrs, attrs.as_path()),
-            _ => Ok(has_communities),
+            Some(matcher) if holds => matcher.matches(path.attrs, attrs.as_path()),
+            _ => Ok(holds),
         }
     }
 }
@@ -108,40 +147,4 @@ fn is_classful(prefix: Prefix) -> bool {
         _ => return false,
     };
     prefix.afi() == Afi::Ipv4 && prefix.length() == natural
-}
-
-/// A text is no community of the kind that was asked for.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected {0}")]
-pub struct CommunityError(&'static str);
-
-fn parts<const N: usize>(text: &str, highest: u32) -> Option<[u32; N]> {
-    let part = |text: &str| text.parse().ok().filter(|&part| part <= highest);
-    text.split(':').map(part).collect::<Option<Vec<u32>>>()?.try_into().ok()
-}
-
-/// Reads `AA:NN` or a well-known name.
-pub fn parse_community(text: &str) -> Result<[u32; 2], CommunityError> {
-    let is_named = |name: &str| name.eq_ignore_ascii_case(text);
-    let known = WELL_KNOWN.iter().find(|known| is_named(known.name) || is_named(known.json_name));
-    known
-        .map(|known| [known.value >> 16, known.value & 0xffff])
-        .or_else(|| parts(text, 0xffff))
-        .ok_or(CommunityError("AA:NN, each from 0 to 65535, or a name such as no-export"))
-}
-
-/// Reads `AA:BB:CC`.
-pub fn parse_large_community(text: &str) -> Result<[u32; 3], CommunityError> {
-    parts(text, u32::MAX).ok_or(CommunityError("AA:BB:CC, each from 0 to 4294967295"))
-}
-
-/// Reads an AS number as people write it: `13335`, `AS13335` or asdot's `1.10`.
-pub fn parse_asn(text: &str) -> Option<u32> {
-    let text = text.trim();
-    let digits =
-        text.split_at_checked(2).filter(|(head, _)| head.eq_ignore_ascii_case("as")).map_or(text, |(_, rest)| rest);
-    match digits.trim_start().split_once('.') {
-        Some((high, low)) => Some(u32::from(high.parse::<u16>().ok()?) << 16 | u32::from(low.parse::<u16>().ok()?)),
-        None => digits.trim_start().parse().ok(),
-    }
 }

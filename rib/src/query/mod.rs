@@ -1,11 +1,20 @@
-//! Questions to a snapshot: which prefixes, which of their paths, and the cursor that finds them.
+//! Questions to a snapshot: which prefixes, which of their paths, and the cursors that find them.
 
+mod changes;
 mod cursor;
 mod filter;
+mod judge;
+mod loc_rib;
 mod pattern;
+mod scope;
 mod statistics;
+mod values;
 
-pub use cursor::{Cursor, Row, Scope};
-pub use filter::{CommunityError, CommunityMatch, Filter, parse_asn, parse_community, parse_large_community};
+pub use changes::{Change, Changes};
+pub use cursor::Cursor;
+pub use filter::{CommunityMatch, Filter};
+pub use judge::Row;
 pub use pattern::{Pattern, PatternError};
+pub use scope::{Reach, Scope};
 pub use statistics::Statistics;
+pub use values::*;

@@ -32,7 +32,10 @@ enum Engine {
 
 /// A compiled pattern.
 #[derive(Clone, Debug)]
-pub struct Pattern(Engine);
+pub struct Pattern {
+    engine: Engine,
+    length: usize,
+}
 
 impl Pattern {
     /// Compiles an extended regular expression in which `_` is the edge of an AS number.
@@ -40,14 +43,15 @@ impl Pattern {
         let expanded = text.replace('_', BOUNDARY);
         let has_back_reference = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
         if !has_back_reference {
-            return Self::plain(&expanded).map(|regex| Pattern(Engine::Automaton(regex)));
+            return Self::plain(&expanded)
+                .map(|regex| Pattern { engine: Engine::Automaton(regex), length: text.len() });
         }
         let regex = fancy_regex::RegexBuilder::new(&expanded)
             .backtrack_limit(MOST_BACKTRACKS)
             .delegate_size_limit(MOST_COMPILED_BYTES)
             .build()
             .map_err(|error| PatternError::Syntax(error.to_string()))?;
-        let pattern = Pattern(Engine::Backtracking(Box::new(regex)));
+        let pattern = Pattern { engine: Engine::Backtracking(Box::new(regex)), length: text.len() };
         // A pattern that explodes on ordinary paths is refused before the reply begins.
         for sample in
             ["64496 3356 1299 174 6939 13335 396982 4200000001", "64496 111 111 111 111 111 111 111 111 64511"]
@@ -76,8 +80,13 @@ impl Pattern {
         )
     }
 
+    /// The bytes of its text.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
     fn is_match(&self, text: &[u8]) -> Result<bool, PatternError> {
-        match &self.0 {
+        match &self.engine {
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
             Engine::Backtracking(regex) => {
                 regex.is_match(str::from_utf8(text).unwrap_or_default()).map_err(|_| PatternError::TooCostly)
@@ -143,7 +152,8 @@ impl Pace {
         const SLOW_PATH: Duration = Duration::from_micros(40);
         const MOST_STRIKES: u32 = 200;
         self.scale = if took > LONG_STEP { self.scale / 2 } else { (self.scale + 1).min(PATHS_PER_STEP.ilog2()) };
-        self.strikes = if took > SLOW_PATH * paths as u32 { self.strikes + 1 } else { self.strikes.saturating_sub(1) };
+        self.strikes =
+            if took > SLOW_PATH * paths.max(1) as u32 { self.strikes + 1 } else { self.strikes.saturating_sub(1) };
         if self.strikes > MOST_STRIKES { Err(PatternError::TooCostly) } else { Ok(()) }
     }
 }

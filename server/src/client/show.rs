@@ -1,11 +1,11 @@
 //! `ribstream show`: one command.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::source::{AskError, Source};
 use crate::cli::ShowOptions;
@@ -14,7 +14,14 @@ use crate::command::{self, Command};
 const CUT_SHORT: u8 = 3;
 
 pub fn run(options: ShowOptions) -> Result<ExitCode> {
-    let words = options.words.join(" ");
+    let params = &options.list.0;
+    ensure!(
+        !options.words.is_empty() || params.size() > 0,
+        "give a command, as in `ribstream show bgp summary`; '?' lists them"
+    );
+    let is_binary = params.pairs().any(|pair| pair == ("format", "mrt"));
+    ensure!(!is_binary || !std::io::stdout().is_terminal(), "MRT is binary; send it to a file or a pipe");
+    let words = if options.words.is_empty() { "bgp all".into() } else { options.words.join(" ") };
     // People paste whole commands.
     let line =
         if matches!(words.split_whitespace().next(), Some("show" | "sh")) { words } else { format!("show {words}") };
@@ -24,7 +31,7 @@ pub fn run(options: ShowOptions) -> Result<ExitCode> {
     let result = match command::parse(&line) {
         Err(failure) => Err(AskError::Refused(failure.message)),
         Ok(Command::Print(text)) if line.ends_with('?') => out.write_all(text.as_bytes()).map_err(Into::into),
-        Ok(_) => Source::open(&options.source)?.ask(&line, &mut out),
+        Ok(_) => Source::open(&options.source)?.ask_with(&line, params, &mut out),
     };
     let (message, code) = match result {
         Ok(()) => return Ok(ExitCode::SUCCESS),

@@ -11,7 +11,9 @@ use render::{CHUNK_CAPACITY, Progress};
 use crate::cli::SourceOptions;
 use crate::command::{self, Failure};
 use crate::daemon::Daemon;
-use crate::{load, vty};
+use crate::params::Params;
+use crate::settings::{RpkiSource, Settings};
+use crate::{http, load, rpki, vty};
 
 /// Why a command's output is not all there.
 #[derive(Debug, thiserror::Error)]
@@ -30,30 +32,40 @@ pub enum AskError {
 
 pub enum Source {
     Local(Box<Daemon>),
-    Http(SocketAddr),
+    /// With the token to send.
+    Http(SocketAddr, Option<String>),
     Vty(PathBuf),
 }
 
 impl Source {
     /// Loads the table, if it is the client's own.
     pub fn open(options: &SourceOptions) -> anyhow::Result<Source> {
-        if options.table.demo || !options.table.mrt.is_empty() {
-            let daemon = Box::default();
+        if options.table.has_files() {
+            let daemon = Box::new(Daemon::new(Settings::default()));
             load::prepare(&daemon, &options.table)?;
+            options.roas.clone().map(|path| rpki::start(&daemon, &RpkiSource::File(path))).transpose()?;
             load::run(&daemon, &options.table)?;
             return Ok(Source::Local(daemon));
         }
-        Ok(options
-            .vty_dir
-            .as_ref()
-            .map_or(Source::Http(options.http), |directory| Source::Vty(directory.join(vty::SOCKET_NAME))))
+        Ok(match &options.vty_dir {
+            Some(directory) => Source::Vty(directory.join(vty::SOCKET_NAME)),
+            None => Source::Http(options.http, http::read_tokens(options.token_file.as_deref())?.into_iter().next()),
+        })
     }
 
     /// Runs a command and passes on its output as it comes.
     pub fn ask(&self, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+        self.ask_with(line, &Params::default(), out)
+    }
+
+    /// The same, with filters and a format.
+    pub fn ask_with(&self, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
         match self {
-            Source::Local(daemon) => ask_local(daemon, line, out),
-            Source::Http(address) => ask_http(*address, line, out),
+            Source::Local(daemon) => ask_local(daemon, line, params, out),
+            Source::Http(address, token) => ask_http(*address, token.as_deref(), line, params, out),
+            Source::Vty(_) if params.size() > 0 => {
+                Err(AskError::Refused("the vty socket takes no filter or format flags; leave out --vty-dir".into()))
+            }
             Source::Vty(path) => ask_vty(path, line, out),
         }
     }
@@ -63,8 +75,9 @@ fn cut(cause: impl ToString) -> AskError {
     AskError::Cut(cause.to_string())
 }
 
-fn ask_local(daemon: &Daemon, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
-    let (mut reply, _) = command::execute(daemon, line).map_err(|failure| AskError::Refused(failure.message))?;
+fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+    let prepared = command::execute(daemon, &daemon.settings().limits, line, Some(params));
+    let mut reply = prepared.map_err(|failure| AskError::Refused(failure.message))?.reply;
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
         let progress = reply.fill(&mut chunk).map_err(cut)?;
@@ -78,15 +91,21 @@ fn ask_local(daemon: &Daemon, line: &str, out: &mut dyn Write) -> Result<(), Ask
     }
 }
 
-fn ask_http(address: SocketAddr, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
+fn ask_http(
+    address: SocketAddr,
+    token: Option<&str>,
+    line: &str,
+    params: &Params<'_>,
+    out: &mut dyn Write,
+) -> Result<(), AskError> {
     let unreachable = |cause: String| AskError::Unreachable(address.to_string(), cause);
     let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
     let agent = config.timeout_connect(Some(Duration::from_secs(5))).build().new_agent();
-    let mut response = agent
-        .get(format!("http://{address}/show"))
-        .query("cmd", line)
-        .call()
-        .map_err(|error| unreachable(error.into_io().to_string()))?;
+    let mut request = agent.get(format!("http://{address}/show")).query("cmd", line).query_pairs(params.pairs());
+    if let Some(token) = token {
+        request = request.header("Authorization", format!("Bearer {token}"));
+    }
+    let mut response = request.call().map_err(|error| unreachable(error.into_io().to_string()))?;
     if !response.status().is_success() {
         let body = response.body_mut().read_to_vec().unwrap_or_default();
         let message = serde_json::from_slice::<serde_json::Value>(&body)

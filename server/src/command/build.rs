@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use render::{Direction, Families, Format, PeerChoice, Request, Style, Subject, Views};
-use rib::{Afi, CommunityError, CommunityMatch, Filter, Pattern, Prefix, Scope};
+use render::{Direction, Families, Format, PeerChoice, Query, Request, Style, Subject, Views};
+use rib::{Afi, CommunityError, CommunityMatch, CommunityPattern, Filter, Pattern, Prefix, Reach, Validity};
 
 use super::matcher::Words;
 use super::{Command, Failure};
@@ -15,12 +15,16 @@ fn format(words: &Words<'_>) -> Format {
 }
 
 fn ask(words: &Words<'_>, families: Families, subject: Subject) -> Built {
+    ask_for(words, families, subject, Query::default())
+}
+
+fn ask_for(words: &Words<'_>, families: Families, subject: Subject, query: Query) -> Built {
     let views = match words.get("NAME") {
         None => Views::Default,
         Some("all") => Views::All,
         Some(name) => Views::Named(name.into()),
     };
-    Ok(Command::Ask(Request { views, families, subject, format: format(words) }))
+    Ok(Command::Ask(Box::new(Request { views, query, format: format(words), ..Request::new(families, subject) })))
 }
 
 fn named_family(words: &Words<'_>) -> Option<Afi> {
@@ -69,7 +73,7 @@ fn style(words: &Words<'_>) -> Style {
 fn communities<const N: usize>(
     words: &Words<'_>,
     (keyword, name): (&'static str, &str),
-    parse: fn(&str) -> Result<[u32; N], CommunityError>,
+    parse: fn(&str) -> Result<CommunityPattern<N>, CommunityError>,
 ) -> Result<Option<CommunityMatch<N>>, Failure> {
     let listed =
         words.after(keyword).take_while(|(token, _)| !["exact-match", "detail-routes", "wide", "json"].contains(token));
@@ -96,8 +100,9 @@ fn pattern(words: &Words<'_>) -> Result<Option<Pattern>, Failure> {
 
 pub fn routes(words: &Words<'_>) -> Built {
     let within: Option<Prefix> = value(words, "PREFIX");
+    let states = [("valid", Validity::Valid), ("invalid", Validity::Invalid), ("notfound", Validity::NotFound)];
     let filter = Filter {
-        peers: value(words, "ADDRESS").into_iter().collect(),
+        validities: states.into_iter().filter(|(keyword, _)| words.has(keyword)).map(|(_, state)| state).collect(),
         communities: communities(words, ("community", "Community"), rib::parse_community)?,
         large_communities: communities(words, ("large-community", "Large-community"), rib::parse_large_community)?,
         as_paths: pattern(words)?.into_iter().collect(),
@@ -105,13 +110,20 @@ pub fn routes(words: &Words<'_>) -> Built {
         ..Filter::default()
     };
     let families = within.map_or(Ok(families(words)), |prefix| family_of(words, prefix))?;
-    ask(words, families, Subject::Routes { within, filter, style: style(words) })
+    let query = Query { prefixes: within.map(|prefix| (Reach::Longer, vec![prefix])), filter, ..Query::default() };
+    ask_for(words, families, Subject::Routes(value(words, "ADDRESS"), style(words)), query)
 }
 
 pub fn route(words: &Words<'_>) -> Built {
-    let scope =
-        required(value(words, "PREFIX").map(Scope::Exact).or_else(|| value(words, "ADDRESS").map(Scope::Longest)))?;
-    ask(words, family_of(words, scope.prefix())?, Subject::Route { scope, best_only: words.has("bestpath") })
+    let (reach, placeholder) = if words.has("PREFIX") { (Reach::Exact, "PREFIX") } else { (Reach::Longest, "ADDRESS") };
+    let (prefix, filter) =
+        (required(value(words, placeholder))?, Filter { best_only: words.has("bestpath"), ..Filter::default() });
+    ask_for(
+        words,
+        family_of(words, prefix)?,
+        Subject::Route,
+        Query { prefixes: Some((reach, vec![prefix])), filter, ..Query::default() },
+    )
 }
 
 pub fn summary(words: &Words<'_>) -> Built {
@@ -140,7 +152,11 @@ pub fn neighbors(words: &Words<'_>) -> Built {
 }
 
 pub fn exchanged(words: &Words<'_>) -> Built {
-    let directions = [("advertised-routes", Direction::Advertised), ("bestpath-routes", Direction::Best)];
+    let directions = [
+        ("advertised-routes", Direction::Advertised),
+        ("bestpath-routes", Direction::Best),
+        ("filtered-routes", Direction::Filtered),
+    ];
     let direction = directions
         .into_iter()
         .find(|(keyword, _)| words.has(keyword))

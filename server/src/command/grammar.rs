@@ -53,14 +53,14 @@ pub const PARTS: &[(&str, &str)] = &[
     ("$bgp", "[do] show [ip] bgp [<view|vrf> NAME] [<ipv4|ipv6> [unicast]] [all]"),
     (
         "$filter",
-        "<PREFIX longer-prefixes|cidr-only|community [$community... [exact-match]]|large-community [LARGE-COMMUNITY... [exact-match]]|regexp PATTERN...>",
+        "<PREFIX longer-prefixes|cidr-only|community [$community... [exact-match]]|large-community [LARGE-COMMUNITY... [exact-match]]|regexp PATTERN...|rpki <valid|invalid|notfound>>",
     ),
     (
         "$community",
         "<COMMUNITY|no-export|no-advertise|local-AS|no-peer|blackhole|graceful-shutdown|llgr-stale|no-llgr>",
     ),
     ("$style", "[detail-routes|wide] [json [detail|brief]]"),
-    ("$exchanged", "<received-routes|advertised-routes|bestpath-routes>"),
+    ("$exchanged", "<received-routes|filtered-routes|advertised-routes|bestpath-routes>"),
 ];
 
 /// A word that the user chooses.
@@ -120,7 +120,9 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("exact-match", "And with no other"),
     ("exit", "Leave the shell"),
     ("failed", "Only peers that are down"),
+    ("filtered-routes", "Routes from the peer that a policy refused"),
     ("graceful-shutdown", "Community 65535:0"),
+    ("invalid", "A ROA covers the prefix, and none allows the path"),
     ("ip", "Mean IPv4 unless a family is named"),
     ("ipv4", "IPv4 routes"),
     ("ipv6", "IPv6 routes"),
@@ -140,6 +142,7 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("no-export", "Community 65535:65281"),
     ("no-llgr", "Community 65535:7"),
     ("no-peer", "Community 65535:65284"),
+    ("notfound", "No ROA covers the prefix"),
     ("paginate", "Does nothing"),
     ("prefix-counts", "Counts of the peer's routes"),
     ("quit", "Leave the shell"),
@@ -147,11 +150,13 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("regexp", "Only paths whose AS path matches"),
     ("router", "Refused: read-only"),
     ("routes", "Routes from the peer that are in the table"),
+    ("rpki", "Only paths in an RPKI state"),
     ("show", "Ask about the table or the daemon"),
     ("statistics", "Figures about the table"),
     ("summary", "The state and count of each peer"),
     ("terminal", "Settings of the terminal"),
     ("unicast", "The only kind of route that is stored"),
+    ("valid", "A ROA allows the path"),
     ("version", "The version of ribstream"),
     ("view", "Another table"),
     ("views", "List the views"),

@@ -9,13 +9,13 @@ mod reference;
 
 pub use matcher::{complete, is_literal_question_mark};
 use render::{Format, Refusal, Reply, ReplyError, Request, Subject, fixed};
-use rib::Pattern;
+use rib::{Completeness, Pattern};
 
 use crate::daemon::Daemon;
 use crate::memory;
-
-/// A command of this many bytes is too long, as in FRR.
-pub const MOST_COMMAND_BYTES: usize = 8192;
+use crate::params::Params;
+use crate::replies::{Busy, Prepared};
+use crate::settings::Limits;
 
 /// FRR's status byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,8 +50,8 @@ impl Failure {
         Failure::new(Status::Warning, message)
     }
 
-    pub fn too_long() -> Failure {
-        Failure::warning(format!("% Command is too long: the limit is {} bytes", MOST_COMMAND_BYTES - 1))
+    pub fn too_long(limits: &Limits) -> Failure {
+        Failure::warning(format!("% Command is too long: the limit is {} bytes", limits.max_command - 1))
     }
 
     /// How the last line of a reply that cannot be finished begins.
@@ -67,10 +67,16 @@ impl Failure {
     }
 }
 
+impl From<Busy> for Failure {
+    fn from(busy: Busy) -> Failure {
+        Failure::new(Status::Failed, format!("% {busy}"))
+    }
+}
+
 /// What a line asks for.
 #[derive(Debug)]
 pub enum Command {
-    Ask(Request),
+    Ask(Box<Request>),
     Memory(Format),
     /// Text that needs no table.
     Print(String),
@@ -92,9 +98,6 @@ fn split_pipe(line: &str) -> (&str, Option<&str>) {
 
 /// Reads a line, without what follows its `|`.
 pub fn parse(line: &str) -> Result<Command, Failure> {
-    if line.len() >= MOST_COMMAND_BYTES {
-        return Err(Failure::too_long());
-    }
     let line = line.trim();
     match line.strip_suffix('?') {
         _ if line.is_empty() || line.starts_with(['!', '#']) => Ok(Command::Print(String::new())),
@@ -103,20 +106,48 @@ pub fn parse(line: &str) -> Result<Command, Failure> {
     }
 }
 
-/// Runs a line against the table as it is now.
-pub fn execute(daemon: &Daemon, line: &str) -> Result<(Box<dyn Reply>, Format), Failure> {
-    let (reply, format) = match parse(line)? {
-        Command::Ask(request) => {
-            (daemon.respond(&request).or_else(|refusal| as_frr_refuses(refusal, &request))?, request.format)
+fn ask(
+    daemon: &Daemon,
+    limits: &Limits,
+    mut request: Request,
+    params: Option<&Params<'_>>,
+) -> Result<Prepared, Failure> {
+    if request.query.filter.as_paths.iter().any(|pattern| pattern.length() > limits.max_pattern) {
+        return Err(Failure::warning(format!(
+            "% The pattern is longer than the {} bytes of --max-pattern",
+            limits.max_pattern
+        )));
+    }
+    params
+        .map_or(Ok(()), |params| params.apply(&mut request, limits.max_pattern))
+        .map_err(|error| Failure::warning(error.0))?;
+    let prepared = daemon.snapshots(&request, None).and_then(|snapshots| Prepared::new(&request, snapshots));
+    prepared.or_else(|refusal| Ok(Prepared::light(as_frr_refuses(refusal, &request)?, request.format)))
+}
+
+/// Runs a line against the table as it is now. `params` narrow or format a list of routes further.
+pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Params<'_>>) -> Result<Prepared, Failure> {
+    if line.len() >= limits.max_command {
+        return Err(Failure::too_long(limits));
+    }
+    let mut others =
+        params.into_iter().flat_map(Params::pairs).filter(|(name, _)| *name != crate::params::COMMAND.name);
+    let prepared = match parse(line)? {
+        Command::Ask(request) => ask(daemon, limits, *request, params)?,
+        _ if let Some((name, _)) = others.next() => {
+            return Err(Failure::warning(format!("{name}: it applies only to show bgp")));
         }
         Command::Memory(format) => {
-            let structures = daemon.read(memory::structures);
-            (fixed(if format == Format::Json { memory::json(&structures) } else { memory::text(&structures) }), format)
+            let structures = daemon.read(|rib| memory::structures(rib));
+            Prepared::light(
+                fixed(if format == Format::Json { memory::json(&structures) } else { memory::text(&structures) }),
+                format,
+            )
         }
-        Command::Print(text) => (fixed(text), Format::Text),
-        Command::Exit | Command::PageLength(_) => (fixed(""), Format::Text),
+        Command::Print(text) => Prepared::light(fixed(text), Format::Text),
+        Command::Exit | Command::PageLength(_) => Prepared::light(fixed(""), Format::Text),
     };
-    let Some(pipe) = split_pipe(line).1 else { return Ok((reply, format)) };
+    let Some(pipe) = split_pipe(line).1 else { return Ok(prepared) };
     let (action, pattern) =
         pipe.split_once(char::is_whitespace).map_or((pipe, ""), |(action, rest)| (action, rest.trim_start()));
     if !"include".starts_with(action) {
@@ -127,15 +158,19 @@ pub fn execute(daemon: &Daemon, line: &str) -> Result<(Box<dyn Reply>, Format), 
     }
     let pattern =
         Pattern::plain(pattern).map_err(|error| Failure::warning(format!("% Bad regexp '{pattern}': {error}")))?;
-    Ok((render::include(reply, pattern), Format::Text))
+    Ok(Prepared { reply: render::include(prepared.reply, pattern), format: Format::Text, ..prepared })
 }
 
 /// FRR answers some of these with success.
 fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
     let json = request.format == Format::Json;
     let (message, in_json) = match (refusal, &request.subject) {
-        (Refusal::NoRoute(_), _) if json => return Ok(fixed("{}\n")),
-        (Refusal::NoRoute(_), _) => ("% Network not in table".into(), ""),
+        (Refusal::NoRoute(_, Completeness::Synced), _) if json => return Ok(fixed("{}\n")),
+        (Refusal::NoRoute(_, state), _) if json => {
+            return Ok(fixed(format!("{{\"viewState\":\"{}\"}}\n", state.name())));
+        }
+        (Refusal::NoRoute(_, state), _) => (format!("% Network not in table{}", render::caveat(state)), ""),
+        (refusal @ Refusal::NoRoas, _) => return Err(Failure::warning(format!("% {refusal}"))),
         (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => {
             return Ok(fixed(if json {
                 "{\n  \"bgpNoSuchNeighbor\":true\n}\n"

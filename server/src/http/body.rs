@@ -1,22 +1,85 @@
 //! A reply as an HTTP body.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Instant;
 
 use axum::body::Body;
+use axum::http::{HeaderValue, Method, header};
 use bytes::Bytes;
-use http_body::Frame;
-use render::{Progress, Reply, ReplyError};
+use http_body::{Frame, SizeHint};
+use render::{Compression, Format, Progress, ReplyError};
 
-use crate::pump::Pump;
+use super::{Answer, Call, JSON, typed};
+use crate::daemon::Daemon;
+use crate::pump::{Pump, spare};
+use crate::replies::{Permit, Prepared};
+
+pub const NDJSON: &str = "application/x-ndjson";
+pub const TEXT: &str = "text/plain; charset=utf-8";
+
+pub fn content_type(format: Format) -> &'static str {
+    match format {
+        Format::Json => JSON,
+        Format::Text => TEXT,
+        Format::Ndjson => NDJSON,
+        Format::Csv => "text/csv; charset=utf-8",
+        Format::Mrt => "application/octet-stream",
+    }
+}
+
+/// The coding that the client likes best, and among equals the faster.
+fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
+    let weight = |wanted: &str| {
+        call.header_items(header::ACCEPT_ENCODING).find_map(|item| {
+            let (name, weight) = item.split_once(';').unwrap_or((item, "q=1"));
+            let weight = weight.trim().trim_start_matches(['q', 'Q', '=']).parse::<f32>().unwrap_or(0.0);
+            name.trim().eq_ignore_ascii_case(wanted).then_some((weight * 1000.0) as u32)
+        })
+    };
+    let codings = [(Compression::Gzip, "gzip"), (Compression::Zstd, "zstd")].into_iter();
+    let weighed = codings.filter_map(|coding| Some((weight(coding.1).filter(|&weight| weight > 0)?, coding)));
+    weighed
+        .max_by_key(|&(weight, _)| weight)
+        .filter(|&(best, _)| Some(best) >= weight("identity"))
+        .map(|(_, coding)| coding)
+}
 
 /// Renders the first chunk at once, so that an early failure is an error status and a short reply has a length.
-pub fn stream(mut reply: Box<dyn Reply>) -> Result<Body, ReplyError> {
-    let mut first = Vec::with_capacity(4096);
-    Ok(match reply.fill(&mut first)? {
-        Progress::Done => Body::from(first),
-        Progress::More => Body::new(Pump::new(reply, first)),
-    })
+/// `permit` is its place among the dumps, if it has one already.
+pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
+    /// Less than this fits one packet anyway.
+    const WORTH_COMPRESSING: usize = 1400;
+    let Prepared { mut reply, format, footprint, walks } = prepared;
+    let (replies, mut coding) = (&call.daemon.replies, coding(call));
+    let body = if call.method == Method::HEAD {
+        // A body of unknown length, since an empty one would be given a length of 0.
+        Body::new(Pump::new(render::fixed(""), Vec::new()))
+    } else {
+        let mut first = spare::take();
+        let is_whole = reply.fill(&mut first)? == Progress::Done;
+        coding = coding.filter(|_| !is_whole || first.len() >= WORTH_COMPRESSING);
+        if is_whole && coding.is_none() {
+            let body = Bytes::copy_from_slice(&first);
+            spare::give_back(first);
+            body.into()
+        } else {
+            let admit = || (walks && !is_whole).then(|| replies.admit_dump(&call.settings.limits)).transpose();
+            let permit = if permit.is_some() { permit } else { admit()? };
+            if is_whole {
+                reply = render::fixed("");
+            }
+            if let Some((compression, _)) = coding {
+                reply = render::compress(std::mem::take(&mut first), reply, compression)?;
+            }
+            Body::new(Pump::new(replies.watch(reply, footprint, call.client, permit), first))
+        }
+    };
+    let mut response = typed(content_type(format), body);
+    response.headers_mut().insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
+    response.headers_mut().extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
+    Ok(response)
 }
 
 impl http_body::Body for Pump {
@@ -26,5 +89,45 @@ impl http_body::Body for Pump {
     /// After an error hyper closes the connection without the last chunk, which clients report.
     fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, ReplyError>>> {
         self.get_mut().poll_chunk(context).map_ok(Frame::data)
+    }
+}
+
+/// A body that counts its request when it ends.
+pub struct Metered {
+    pub body: Body,
+    pub daemon: Arc<Daemon>,
+    pub route: &'static str,
+    pub status: u16,
+    pub started: Instant,
+    pub bytes: u64,
+}
+
+impl http_body::Body for Metered {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let polled = Pin::new(&mut self.body).poll_frame(context);
+        if let Poll::Ready(Some(Ok(frame))) = &polled {
+            self.bytes += frame.data_ref().map_or(0, Bytes::len) as u64;
+        }
+        polled
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}
+
+impl Drop for Metered {
+    fn drop(&mut self) {
+        self.daemon.counters.note_request(self.route, self.status, self.bytes, self.started.elapsed());
     }
 }

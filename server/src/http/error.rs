@@ -1,11 +1,11 @@
 //! Errors as clients see them: a status and `{"error":"..."}`.
 
-use axum::extract::rejection::PathRejection;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use render::{Refusal, ReplyError};
 
-pub const JSON: &str = "application/json";
+use crate::params::BadParam;
+use crate::replies::Busy;
 
 #[derive(Debug)]
 pub struct ApiError(pub StatusCode, pub String);
@@ -18,24 +18,48 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.0, [(header::CONTENT_TYPE, JSON)], format!("{}\n", serde_json::json!({"error": self.1}))).into_response()
+        let mut response = super::json(&serde_json::json!({"error": self.1}));
+        *response.status_mut() = self.0;
+        let advice = match self.0 {
+            StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            _ => None,
+        };
+        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
     }
 }
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
-        ApiError(StatusCode::NOT_FOUND, refusal.to_string())
+        ApiError(
+            if refusal == Refusal::NoRoas { StatusCode::BAD_REQUEST } else { StatusCode::NOT_FOUND },
+            refusal.to_string(),
+        )
     }
 }
 
 impl From<ReplyError> for ApiError {
     fn from(error: ReplyError) -> ApiError {
-        ApiError::bad_request(error.to_string())
+        let status = match error {
+            ReplyError::Pattern(_) => return ApiError::bad_request(format!("as-path: {error}")),
+            ReplyError::Expired(_) => {
+                return ApiError(StatusCode::GONE, format!("since: {error}; start again from a dump"));
+            }
+            _ => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        ApiError(status, error.to_string())
     }
 }
 
-impl From<PathRejection> for ApiError {
-    fn from(rejection: PathRejection) -> ApiError {
-        ApiError::bad_request(rejection.body_text())
+impl From<BadParam> for ApiError {
+    fn from(BadParam(cause): BadParam) -> ApiError {
+        ApiError::bad_request(cause)
+    }
+}
+
+impl From<Busy> for ApiError {
+    fn from(busy: Busy) -> ApiError {
+        ApiError(StatusCode::SERVICE_UNAVAILABLE, busy.to_string())
     }
 }

@@ -1,35 +1,68 @@
 //! The HTTP server.
 
+mod access;
 mod body;
+mod changes;
+mod connection;
 mod error;
-mod params;
+mod lookup;
+mod openapi;
+mod page;
 mod routes;
+mod status;
+mod table;
+mod token;
 
 use std::sync::Arc;
 
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
-use tokio::net::TcpListener;
+pub use access::{Access, read_tokens};
+use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::response::Response;
+pub use connection::{Server, bind};
+use rib::Afi;
 
+use self::error::ApiError;
 use crate::daemon::Daemon;
-use crate::serve::survive_accept_error;
+use crate::params::Params;
+use crate::replies::Client;
+use crate::settings::Settings;
 
-pub async fn serve(listener: TcpListener, daemon: Arc<Daemon>) {
-    let service = TowerToHyperService::new(routes::router(daemon));
-    loop {
-        match listener.accept().await {
-            Ok((stream, _)) => {
-                let _ = stream.set_nodelay(true);
-                // Vectored writes spare a copy of every chunk.
-                let connection = http1::Builder::new()
-                    .timer(TokioTimer::new())
-                    .writev(true)
-                    .serve_connection(TokioIo::new(stream), service.clone());
-                // A client that hangs up is no event.
-                tokio::spawn(connection);
-            }
-            Err(error) => survive_accept_error(error).await,
-        }
+type Answer = Result<Response, ApiError>;
+
+const JSON: &str = "application/json";
+
+/// One request, with parameters that its route knows.
+struct Call<'a> {
+    daemon: &'a Arc<Daemon>,
+    settings: Arc<Settings>,
+    client: &'a Arc<Client>,
+    method: &'a Method,
+    uri: &'a Uri,
+    headers: &'a HeaderMap,
+    params: Params<'a>,
+    /// That of the path, if it has one.
+    afi: Afi,
+    /// What follows `/route/`.
+    target: &'a str,
+}
+
+impl Call<'_> {
+    /// The items of a header that is a list.
+    fn header_items(&self, name: header::HeaderName) -> impl Iterator<Item = &str> {
+        self.headers
+            .get_all(name)
+            .into_iter()
+            .flat_map(|value| value.to_str().unwrap_or_default().split(','))
+            .map(str::trim)
     }
+}
+
+fn typed(content_type: &'static str, body: impl Into<axum::body::Body>) -> Response {
+    let mut response = Response::new(body.into());
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    response
+}
+
+fn json(document: &serde_json::Value) -> Response {
+    typed(JSON, format!("{document}\n"))
 }

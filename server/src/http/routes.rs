@@ -1,134 +1,180 @@
-//! The routes, each of which only turns a URL into a request.
+//! The routes, declared once. The router and /openapi.json are both made from them.
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{Path, State};
-use axum::http::{Method, StatusCode, Uri, header};
+use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use render::{Families, Format, PeerChoice, Reply, Request, Style, Subject};
-use rib::{Afi, Filter, Prefix, Scope};
+use axum::routing::{MethodFilter, on};
+use render::{Families, PeerChoice, Style, Subject};
+use rib::Afi;
 
-use super::body;
-use super::error::{ApiError, JSON};
-use super::params::Params;
-use crate::command;
+use super::error::ApiError;
+use super::{Access, Answer, Call, changes, lookup, openapi, page, status, table};
 use crate::daemon::Daemon;
+use crate::params::*;
+use crate::replies::{Busy, Client};
 
-type Shared = State<Arc<Daemon>>;
-type Segments<T> = Result<Path<T>, PathRejection>;
-type Answer = Result<Response, ApiError>;
+#[derive(Clone, Copy)]
+pub enum Handler {
+    Table(Style),
+    Route,
+    Lookup,
+    Changes,
+    Show,
+    Plain(fn(&Call<'_>) -> Answer),
+}
 
-const ROUTES: &str = "/bgp/{afi}, /bgp/{afi}/detail, /bgp/{afi}/route/{address or prefix}, /bgp/{afi}/statistics, \
-    /bgp/summary, /bgp/neighbors, /bgp/views, /show?cmd=, /healthz and /readyz, where {afi} is ipv4 or ipv6";
+/// What a route asks of its client and of the daemon.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    /// It shows nothing of the table, and needs no token.
+    Open,
+    /// It reads counters, and is answered beyond the limit on connections too.
+    Light,
+    Heavy,
+}
 
-pub fn router(daemon: Arc<Daemon>) -> Router {
-    let whole = Families::Bare(Afi::Ipv4);
-    Router::new()
-        .route("/bgp/{afi}", get(|daemon, afi, uri| table(daemon, afi, uri, Style::Plain)))
-        .route("/bgp/{afi}/detail", get(|daemon, afi, uri| table(daemon, afi, uri, Style::Detail)))
-        .route("/bgp/{afi}/route/{*target}", get(route))
-        .route("/bgp/{afi}/statistics", get(statistics))
-        .route(
-            "/bgp/summary",
-            get(|daemon, uri| async move { ask(daemon, &uri, Families::Both, Subject::Summary(PeerChoice::All)) }),
-        )
-        .route(
-            "/bgp/neighbors",
-            get(move |daemon, uri| async move { ask(daemon, &uri, whole, Subject::Neighbors(None)) }),
-        )
-        .route("/bgp/views", get(views))
-        .route("/show", get(show))
-        .route("/healthz", get(|uri| async move { status(&uri, "ok") }))
-        .route("/readyz", get(ready))
-        .fallback(|uri: Uri| async move { no_route(&uri) })
-        .method_not_allowed_fallback(|method: Method| async move {
-            ApiError(
-                StatusCode::METHOD_NOT_ALLOWED,
-                format!("{method} is not allowed here; the table can only be read"),
-            )
-        })
-        .with_state(daemon)
+pub struct Route {
+    pub path: &'static str,
+    pub class: Class,
+    pub params: &'static [&'static [Param]],
+    pub handler: Handler,
+    pub about: &'static str,
+}
+
+const fn route(
+    path: &'static str,
+    class: Class,
+    params: &'static [&'static [Param]],
+    handler: Handler,
+    about: &'static str,
+) -> Route {
+    Route { path, class, params, handler, about }
+}
+
+const DOCUMENT: &[Param] = &[VIEW, DOCUMENT_FORMAT];
+
+#[rustfmt::skip]
+pub static ROUTES: &[Route] = {
+    use Class::*;
+    use Handler::*;
+    &[
+        route("/bgp/{afi}", Heavy, TABLE, Table(Style::Plain), "The routes, as `show bgp {afi} json`"),
+        route("/bgp/{afi}/detail", Heavy, TABLE, Table(Style::Detail), "The same, with every attribute"),
+        route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW], FILTERS, &[FORMAT, FIELDS, COUNT]], Route,
+            "One prefix, or the longest that holds an address"),
+        route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
+            "Many addresses or prefixes, one on each line of the body"),
+        route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
+            "What has changed since a token"),
+        route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
+            Plain(|call| table::document(call, Families::Named(call.afi), Subject::Statistics)),
+            "Figures about a table"),
+        route("/bgp/summary", Light, &[DOCUMENT],
+            Plain(|call| table::document(call, Families::Both, Subject::Summary(PeerChoice::All))),
+            "The state and count of each peer"),
+        route("/bgp/neighbors", Light, &[DOCUMENT],
+            Plain(|call| table::document(call, Families::Bare(Afi::Ipv4), Subject::Neighbors(None))),
+            "All that is known of each peer"),
+        route("/bgp/views", Light, &[], Plain(|call| table::document(call, Families::Both, Subject::Views)),
+            "The views, with their counts and states"),
+        route("/show", Light, &[&[COMMAND, VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]], Show,
+            "Any show command"),
+        route("/rpki", Light, &[&[COVERING]], Plain(status::rpki), "The ROAs in use, and those that cover a prefix"),
+        route("/metrics", Light, &[], Plain(status::metrics), "Metrics for Prometheus"),
+        route("/healthz", Open, &[], Plain(status::health), "Whether the daemon runs"),
+        route("/readyz", Open, &[&[SYNCED, VIEW]], Plain(status::readiness), "Whether its table is loaded"),
+        route("/openapi.json", Open, &[], Plain(|_| Ok(super::json(&openapi::document()))), "This description"),
+    ]
+};
+
+/// Who asks. The connection adds it to each request.
+#[derive(Clone)]
+pub struct Caller {
+    pub daemon: Arc<Daemon>,
+    pub access: Arc<Access>,
+    pub client: Arc<Client>,
+}
+
+/// Which route made a response.
+#[derive(Clone, Copy)]
+pub struct RouteName(pub &'static str);
+
+impl Route {
+    pub fn is_post(&self) -> bool {
+        matches!(self.handler, Handler::Lookup)
+    }
+
+    async fn answer(&'static self, request: Request) -> Answer {
+        let (mut parts, body) = request.into_parts();
+        let segments = RawPathParams::from_request_parts(&mut parts, &())
+            .await
+            .map_err(|error| ApiError::bad_request(error.body_text()))?;
+        let segment = |wanted| segments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value);
+        let named = |name: &str| Afi::ALL.into_iter().find(|afi| afi.keyword().eq_ignore_ascii_case(name));
+        let afi = segment("afi").map_or(Some(Afi::Ipv4), named);
+        let (Some(afi), Some(Caller { daemon, access, client })) = (afi, parts.extensions.get()) else {
+            return Err(no_route(&parts.uri));
+        };
+        let settings = daemon.settings();
+        if self.class != Class::Open {
+            access.check_token(&parts.headers)?;
+        }
+        if client.is_extra && self.class == Class::Heavy {
+            return Err(Busy::connections(&settings.limits).into());
+        }
+        let params = Params::parse(parts.uri.query().unwrap_or_default(), self.params)?;
+        let most = settings.limits.max_command;
+        if params.size() >= most {
+            return Err(ApiError(
+                StatusCode::URI_TOO_LONG,
+                format!("the query is too long: --max-command is {most} bytes"),
+            ));
+        }
+        let (method, uri, headers, target) =
+            (&parts.method, &parts.uri, &parts.headers, segment("target").unwrap_or_default());
+        let call = Call { daemon, settings, client, method, uri, headers, params, afi, target };
+        match self.handler {
+            Handler::Table(style) => table::list(&call, style).await,
+            Handler::Route => table::route(&call).await,
+            Handler::Lookup => lookup::answer(&call, body).await,
+            Handler::Changes => changes::answer(&call),
+            Handler::Show => table::show(&call),
+            Handler::Plain(answer) => answer(&call),
+        }
+    }
+
+    async fn respond(&'static self, request: Request) -> Response {
+        let mut response = self.answer(request).await.into_response();
+        response.extensions_mut().insert(RouteName(self.path));
+        response
+    }
 }
 
 fn no_route(uri: &Uri) -> ApiError {
-    ApiError(StatusCode::NOT_FOUND, format!("there is nothing at {}; the routes are {ROUTES}", uri.path()))
-}
-
-fn family(name: &str, uri: &Uri) -> Result<Afi, ApiError> {
-    Afi::ALL.into_iter().find(|afi| afi.keyword().eq_ignore_ascii_case(name)).ok_or_else(|| no_route(uri))
-}
-
-fn streamed(reply: Box<dyn Reply>, format: Format) -> Answer {
-    let content_type = match format {
-        Format::Json => JSON,
-        Format::Text => "text/plain; charset=utf-8",
-    };
-    Ok(([(header::CONTENT_TYPE, content_type)], body::stream(reply)?).into_response())
-}
-
-fn ask(daemon: Shared, uri: &Uri, families: Families, subject: Subject) -> Answer {
-    let views = Params::parse(uri.query(), &["view"])?.views()?;
-    streamed(daemon.respond(&Request { views, families, subject, format: Format::Json })?, Format::Json)
-}
-
-async fn table(daemon: Shared, afi: Segments<String>, uri: Uri, style: Style) -> Answer {
-    ask(
-        daemon,
-        &uri,
-        Families::Bare(family(&afi?, &uri)?),
-        Subject::Routes { within: None, filter: Filter::default(), style },
+    let paths =
+        ROUTES.iter().map(|route| route.path.replace("*target", "address or prefix")).collect::<Vec<_>>().join(", ");
+    ApiError(
+        StatusCode::NOT_FOUND,
+        format!("there is nothing at {}; the routes are {paths}, where {{afi}} is ipv4 or ipv6", uri.path()),
     )
 }
 
-async fn route(daemon: Shared, segments: Segments<(String, String)>, uri: Uri) -> Answer {
-    let Path((afi, target)) = segments?;
-    let (afi, target) = (family(&afi, &uri)?, target.trim());
-    let prefix: Prefix = target.parse().map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
-    if prefix.afi() != afi {
-        return Err(ApiError::bad_request(format!(
-            "{target} is {}; ask /bgp/{}/route/",
-            prefix.afi(),
-            prefix.afi().keyword()
-        )));
-    }
-    let scope = if target.contains('/') { Scope::Exact(prefix) } else { Scope::Longest(prefix) };
-    ask(daemon, &uri, Families::Bare(afi), Subject::Route { scope, best_only: false })
-}
-
-async fn statistics(daemon: Shared, afi: Segments<String>, uri: Uri) -> Answer {
-    ask(daemon, &uri, Families::Named(family(&afi?, &uri)?), Subject::Statistics)
-}
-
-async fn views(daemon: Shared, uri: Uri) -> Answer {
-    Params::parse(uri.query(), &[])?;
-    ask(daemon, &uri, Families::Both, Subject::Views)
-}
-
-async fn show(daemon: Shared, uri: Uri) -> Answer {
-    let params = Params::parse(uri.query(), &["cmd"])?;
-    let line = params.one("cmd")?.filter(|line| !line.is_empty());
-    let line = line.ok_or_else(|| ApiError::bad_request("cmd: give a command, as in /show?cmd=show+bgp+summary"))?;
-    match command::execute(&daemon, line) {
-        Ok((reply, format)) => streamed(reply, format),
-        Err(failure) => Err(ApiError(
-            if failure.not_found { StatusCode::NOT_FOUND } else { StatusCode::BAD_REQUEST },
-            failure.message,
-        )),
-    }
-}
-
-fn status(uri: &Uri, status: &str) -> Answer {
-    Params::parse(uri.query(), &[])?;
-    Ok(([(header::CONTENT_TYPE, JSON)], format!("{{\"status\":\"{status}\"}}\n")).into_response())
-}
-
-async fn ready(daemon: Shared, uri: Uri) -> Answer {
-    if daemon.is_ready() {
-        status(&uri, "ready")
-    } else {
-        Err(ApiError(StatusCode::SERVICE_UNAVAILABLE, "the table is still loading".into()))
-    }
+pub fn router() -> Router {
+    let add = |router: Router, route: &'static Route| {
+        let method = if route.is_post() { MethodFilter::POST } else { MethodFilter::GET };
+        router.route(route.path, on(method, move |request| route.respond(request)))
+    };
+    ROUTES
+        .iter()
+        .fold(page::router(), add)
+        .fallback(|uri: Uri| async move { no_route(&uri) })
+        .method_not_allowed_fallback(|method: Method| async move {
+            let cause = format!("{method} is not allowed here; a bulk lookup takes POST, and all else GET");
+            ApiError(StatusCode::METHOD_NOT_ALLOWED, cause)
+        })
+        // Without a state, axum would make each handler into a service anew for every request.
+        .with_state(())
 }

@@ -1,0 +1,50 @@
+//! A BMP station (RFC 7854, 8671 and 9069).
+//!
+//! A router is its address and sysName, so a new connection takes over the views of an old one. It
+//! has routing instances, told apart by distinguisher, and each instance has a view for every kind
+//! of table that the router sends.
+//!
+//! One peer's routes of one family in one view are a *supply*. It belongs to the connections that
+//! have sent for it: when the last of them closes it goes stale, and an End-of-RIB sweeps it.
+
+mod instance;
+mod message;
+mod names;
+mod restore;
+mod router;
+mod station;
+mod supply;
+
+use std::time::Duration;
+
+pub use router::RouterCounts;
+pub use station::Station;
+
+/// How long the routes of a router that is gone stay, unless the settings say otherwise.
+pub const DEFAULT_STALE_TIME: Duration = Duration::from_secs(600);
+/// The longest message, unless the settings say otherwise.
+pub const DEFAULT_MESSAGE_BYTES: usize = 1 << 20;
+
+/// The station's settings.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// How long the routes of a router that is gone stay.
+    pub stale_time: Duration,
+    /// The router or view that `default` stands for.
+    pub default_view: Option<String>,
+    /// Where routers may connect from, besides loopback.
+    pub allow: Vec<rib::Prefix>,
+    /// A longer message is taken for broken framing.
+    pub most_message_bytes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config {
+            stale_time: DEFAULT_STALE_TIME,
+            default_view: None,
+            allow: Vec::new(),
+            most_message_bytes: DEFAULT_MESSAGE_BYTES,
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The names of routers, instances and views.
+
+/// A name that is one word in a command and needs no escaping in a URL.
+pub(super) fn one_word(text: &str) -> String {
+    const MOST_CHARACTERS: usize = 64;
+    let is_safe = |c: char| c.is_alphanumeric() || matches!(c, '-' | '.' | ':');
+    text.chars().take(MOST_CHARACTERS).map(|c| if is_safe(c) { c } else { '_' }).collect()
+}
+
+/// The name of an instance, from that of its table. `None` if that only says "the global one".
+pub(super) fn instance(table_name: &str) -> Option<String> {
+    let name = one_word(table_name.strip_suffix(".inet.0").unwrap_or(table_name));
+    let is_global = ["default", "global", "inet.0", "_public_", "all"].contains(&name.to_ascii_lowercase().as_str());
+    (!is_global && !name.is_empty()).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_become_one_harmless_word() {
+        assert_eq!(one_word("core 1/<b>\"é"), "core_1__b__é");
+        assert_eq!(["A7.inet.0", "inet.0", "Global"].map(instance), [Some("A7".into()), None, None]);
+    }
+}

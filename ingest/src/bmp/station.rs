@@ -1,0 +1,207 @@
+//! All routers: which connection is whose, and which one the aliases stand for.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use rib::{DEFAULT_VIEW, NoRoom, Prefix, Rib};
+
+use super::message::{self, HEADER, Message};
+use super::router::{Router, RouterCounts};
+use super::{Config, names};
+use crate::feed::SLICE_BYTES;
+use crate::update::UpdateDecoder;
+use crate::{Action, Context, Endpoints, Feed, LinkId};
+
+struct Link {
+    address: IpAddr,
+    /// `None` until its first message.
+    router: Option<usize>,
+}
+
+/// The BMP side of the daemon.
+#[derive(Default)]
+pub struct Station {
+    config: Config,
+    pub(super) routers: Vec<Router>,
+    links: HashMap<LinkId, Link>,
+    decoder: UpdateDecoder,
+    rejected: u64,
+}
+
+impl Station {
+    /// Takes on settings.
+    pub fn configure(&mut self, context: &mut Context<'_>, config: Config) {
+        self.config = config;
+        self.routers.iter_mut().for_each(|router| router.due = Some(context.now.uptime));
+        self.set_aliases(context.rib);
+    }
+
+    /// What is counted of each router.
+    pub fn routers(&self) -> impl Iterator<Item = &RouterCounts> {
+        self.routers.iter().map(|router| &router.counts)
+    }
+
+    /// How many connections came from addresses that may not connect, or spoke no BMP.
+    pub fn rejected(&self) -> u64 {
+        self.rejected
+    }
+
+    fn reject(&mut self, context: &mut Context<'_>, link: LinkId, source: IpAddr, cause: &str) {
+        self.rejected += 1;
+        let log = Action::Log { source, warning: true, text: format!("refused BMP from {source}: {cause}") };
+        context.actions.extend([Action::Close(link), log]);
+    }
+
+    /// The router of this address and name, which is added if it is new.
+    pub(super) fn find_or_add(
+        &mut self,
+        rib: &Rib,
+        address: IpAddr,
+        sys_name: Option<String>,
+    ) -> Result<usize, NoRoom> {
+        if let Some(known) =
+            self.routers.iter().position(|router| router.address == address && router.sys_name == sys_name)
+        {
+            return Ok(known);
+        }
+        rib.check_room_for_view()?;
+        if self.routers.len() >= rib.limits().views {
+            return Err(NoRoom::Views(rib.limits().views));
+        }
+        let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
+        let qualified =
+            (1..).map(|n| if n == 1 { format!("{plain}@{address}") } else { format!("{plain}@{address}-{n}") });
+        let is_free = |name: &String| self.routers().all(|other| other.name != *name);
+        let name = [plain.clone()].into_iter().chain(qualified).find(is_free).unwrap_or_default();
+        self.routers.push(Router::new(address, sys_name, name));
+        Ok(self.routers.len() - 1)
+    }
+
+    /// The router of a connection, given its next message.
+    #[inline]
+    fn identify(
+        &mut self,
+        context: &mut Context<'_>,
+        id: LinkId,
+        link: &mut Link,
+        next: Option<&Message<'_>>,
+    ) -> Result<usize, NoRoom> {
+        let sys_name = match (next, link.router) {
+            (Some(Message::Initiation(name @ Some(_))), _) => name.clone(),
+            (_, Some(router)) => return Ok(router),
+            (_, None) => None,
+        };
+        let router = self.find_or_add(context.rib, link.address, sys_name)?;
+        if link.router != Some(router) {
+            if let Some(old) = link.router.replace(router) {
+                self.routers[old].detach(context, id, "it changed its name");
+            }
+            self.routers[router].attach(context);
+        }
+        Ok(router)
+    }
+
+    /// Applies a slice of messages. Returns their length, and why the connection ends if it does.
+    fn read(
+        &mut self,
+        context: &mut Context<'_>,
+        id: LinkId,
+        link: &mut Link,
+        bytes: &[u8],
+    ) -> (usize, Option<String>) {
+        let mut taken = 0;
+        while taken < SLICE_BYTES {
+            let (kind, body) = match message::frame(&bytes[taken..], self.config.most_message_bytes) {
+                Ok(Some(framed)) => framed,
+                Ok(None) => break,
+                Err(broken) => {
+                    link.router.into_iter().for_each(|router| self.routers[router].counts.malformed += 1);
+                    return (taken, Some(broken.to_string()));
+                }
+            };
+            taken += HEADER + body.len();
+            let message = Message::parse(kind, body);
+            let router = match self.identify(context, id, link, message.as_ref().ok()) {
+                Ok(router) => &mut self.routers[router],
+                Err(full) => return (taken, Some(full.to_string())),
+            };
+            router.counts.messages += 1;
+            if matches!(message, Ok(Message::Termination)) {
+                return (taken, Some("it ended the session".into()));
+            }
+            if let Err(error) = message.and_then(|message| router.apply(context, &mut self.decoder, id, message)) {
+                router.counts.malformed += 1;
+                router.log(context, true, format_args!("skipped a message of type {kind}, since {error}"));
+            }
+        }
+        (taken, None)
+    }
+
+    /// The router that the aliases stand for, and the view that the settings name in it.
+    fn chosen(&self, rib: &Rib) -> Option<(&Router, Option<rib::ViewId>)> {
+        let Some(wanted) = &self.config.default_view else {
+            let is_there = |router: &&Router| !router.is_abandoned || self.routers.len() == 1;
+            let mut routers = self.routers.iter().filter(is_there);
+            return routers.next().filter(|_| routers.next().is_none()).map(|router| (router, None));
+        };
+        self.routers.iter().find_map(|router| {
+            let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
+            let named = views.find(|&view| rib.view(view).info().name == *wanted);
+            let is_named = router.counts.name == *wanted || wanted.parse() == Ok(router.address);
+            (named.is_some() || is_named).then_some((router, named))
+        })
+    }
+
+    fn set_aliases(&self, rib: &mut Rib) {
+        let aliases = self.chosen(rib).map_or_else(Vec::new, |(router, named)| {
+            let instances = router.instances.values().filter(|instance| instance.distinguisher != 0 || named.is_none());
+            let vrfs = instances.filter_map(|instance| Some((Arc::from(instance.vrf()), instance.main_view()?)));
+            named.map(|view| (DEFAULT_VIEW.into(), view)).into_iter().chain(vrfs).collect()
+        });
+        rib.set_aliases(aliases, self.config.default_view.is_some());
+    }
+}
+
+impl Feed for Station {
+    fn connected(&mut self, context: &mut Context<'_>, link: LinkId, Endpoints { remote, .. }: Endpoints) {
+        if remote.is_loopback() || self.config.allow.iter().any(|block| block.contains(Prefix::host(remote))) {
+            self.links.insert(link, Link { address: remote, router: None });
+        } else {
+            self.reject(context, link, remote, "it is not inside --bmp-allow");
+        }
+    }
+
+    fn received(&mut self, context: &mut Context<'_>, id: LinkId, bytes: &[u8]) -> usize {
+        let Some(mut link) = self.links.remove(&id) else { return bytes.len() };
+        let (taken, ending) = self.read(context, id, &mut link, bytes);
+        match (ending, link.router) {
+            (None, _) => _ = self.links.insert(id, link),
+            (Some(cause), None) => self.reject(context, id, link.address, &cause),
+            (Some(cause), Some(router)) => {
+                self.routers[router].detach(context, id, &cause);
+                context.actions.push(Action::Close(id));
+            }
+        }
+        self.tick(context);
+        taken
+    }
+
+    fn disconnected(&mut self, context: &mut Context<'_>, id: LinkId, cause: &str, unread: usize) {
+        if let Some(router) = self.links.remove(&id).and_then(|link| link.router) {
+            let cut = if unread > 0 { format!(", {unread} bytes into a message") } else { String::new() };
+            self.routers[router].detach(context, id, &format!("{cause}{cut}"));
+            self.tick(context);
+        }
+    }
+
+    fn tick(&mut self, context: &mut Context<'_>) {
+        let (now, mut moved) = (context.now.uptime, false);
+        for router in self.routers.iter_mut().filter(|router| router.due.is_some_and(|due| due <= now)) {
+            moved |= router.settle(context, self.config.stale_time);
+        }
+        if moved {
+            self.set_aliases(context.rib);
+        }
+    }
+}

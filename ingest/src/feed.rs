@@ -1,0 +1,87 @@
+//! What a live protocol is told, and what it asks for. It has no socket or clock of its own.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use rib::Rib;
+
+/// A feed takes about this much of its input at a time, which is well under a millisecond of work.
+pub(crate) const SLICE_BYTES: usize = 16 << 10;
+
+/// The time of an event.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    /// On a clock that never jumps, for timers.
+    pub uptime: Duration,
+    /// In seconds since 1970, for replies.
+    pub epoch: u32,
+}
+
+/// A TCP connection. No number is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LinkId(pub u64);
+
+/// The two ends of a connection.
+#[derive(Clone, Copy, Debug)]
+pub struct Endpoints {
+    /// Ours.
+    pub local: IpAddr,
+    /// The router's.
+    pub remote: IpAddr,
+    /// Whether we opened it.
+    pub outbound: bool,
+}
+
+/// What a feed wants done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Write these bytes.
+    Send(LinkId, Vec<u8>),
+    /// Close the connection, which the feed has forgotten already.
+    Close(LinkId),
+    /// Connect to a configured BGP peer.
+    Dial(IpAddr),
+    /// Tell the operator.
+    Log {
+        /// The peer or router that it is about.
+        source: IpAddr,
+        /// Whether something is wrong.
+        warning: bool,
+        /// A sentence that names the source.
+        text: String,
+    },
+}
+
+/// What a feed works on during one event.
+pub struct Context<'a> {
+    /// The table.
+    pub rib: &'a mut Rib,
+    /// The time.
+    pub now: Now,
+    /// Where it leaves its requests.
+    pub actions: &'a mut Vec<Action>,
+}
+
+/// A protocol that fills the table from TCP connections.
+pub trait Feed {
+    /// A connection is open.
+    fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints);
+
+    /// Takes whole messages off the start of `bytes`, for one short slice of work, and returns their length.
+    fn received(&mut self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> usize;
+
+    /// The other side is gone. `unread` bytes of a message had arrived.
+    fn disconnected(&mut self, context: &mut Context<'_>, link: LinkId, cause: &str, unread: usize);
+
+    /// Runs the timers. It is called several times a second.
+    fn tick(&mut self, context: &mut Context<'_>);
+}
+
+/// Text from a router, short and safe to put in a log or a terminal.
+pub(crate) fn printable(bytes: &[u8]) -> String {
+    const MOST_CHARACTERS: usize = 255;
+    let is_safe = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
+    let text = String::from_utf8_lossy(bytes);
+    let trimmed = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+    trimmed.chars().take(MOST_CHARACTERS).map(|c| if is_safe(c) { c } else { ' ' }).collect()
+}

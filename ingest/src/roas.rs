@@ -1,0 +1,96 @@
+//! The JSON that rpki-client, Routinator and StayRTR write, read as a stream.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use rib::{Prefix, Vrp};
+use serde::de::{Error, Visitor};
+use serde::{Deserialize, Deserializer};
+
+/// Why a file gives no payloads.
+#[derive(Debug, thiserror::Error)]
+pub enum RoaFileError {
+    /// It cannot be read or decompressed.
+    #[error("{0}")]
+    Read(#[from] io::Error),
+    /// It is cut short, or not the JSON of a validator.
+    #[error("it is not the JSON of an RPKI validator: {0}")]
+    Json(#[from] serde_json::Error),
+}
+
+/// A value that is written as text, or as a number.
+struct Lenient<T>(fn(&str) -> Option<T>, fn(u64) -> Option<T>, &'static str);
+
+impl<T> Visitor<'_> for Lenient<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.2)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<T, E> {
+        let shown = &text[..text.floor_char_boundary(60)];
+        self.0(text.trim()).ok_or_else(|| E::custom(format_args!("{shown:?} is not {}", self.2)))
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<T, E> {
+        self.1(number).ok_or_else(|| E::custom(format_args!("{number} is not {}", self.2)))
+    }
+}
+
+fn asn<'a, D: Deserializer<'a>>(from: D) -> Result<u32, D::Error> {
+    from.deserialize_any(Lenient(rib::parse_asn, |number| number.try_into().ok(), "an AS number"))
+}
+
+fn prefix<'a, D: Deserializer<'a>>(from: D) -> Result<Prefix, D::Error> {
+    from.deserialize_any(Lenient(|text| text.parse().ok(), |_| None, "a prefix"))
+}
+
+fn length<'a, D: Deserializer<'a>>(from: D) -> Result<Option<u8>, D::Error> {
+    from.deserialize_any(Lenient(|text| text.parse().ok(), |number| number.try_into().ok(), "a prefix length"))
+        .map(Some)
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    #[serde(deserialize_with = "asn")]
+    asn: u32,
+    #[serde(deserialize_with = "prefix")]
+    prefix: Prefix,
+    #[serde(default, rename = "maxLength", alias = "max_length", deserialize_with = "length")]
+    max_length: Option<u8>,
+    expires: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Entry")]
+struct Payload(Vrp);
+
+impl TryFrom<Entry> for Payload {
+    type Error = String;
+
+    fn try_from(Entry { asn, prefix, max_length, expires }: Entry) -> Result<Payload, String> {
+        // StayRTR writes 0 for an entry that never ends.
+        let expires = expires.filter(|&time| time > 0).and_then(|time| time.try_into().ok());
+        let max_length = max_length.unwrap_or(prefix.length());
+        Vrp::new(prefix, max_length, asn, expires)
+            .map(Payload)
+            .ok_or_else(|| format!("{prefix} cannot have maxLength {max_length}"))
+    }
+}
+
+#[derive(Deserialize)]
+struct Document {
+    roas: Vec<Payload>,
+}
+
+/// All payloads of a file, plain or compressed. One bad entry fails it, since a partial set makes good routes invalid.
+pub fn read(source: impl Read + Send) -> Result<Vec<Vrp>, RoaFileError> {
+    /// Twenty times today's RPKI. It bounds what a compressed file can cost.
+    const MOST_BYTES: u64 = 2 << 30;
+    let mut text = BufReader::with_capacity(64 << 10, crate::mrt::decompress(source)?.take(MOST_BYTES));
+    if text.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
+        text.consume(3);
+    }
+    let document: Document = serde_json::from_reader(text)?;
+    Ok(document.roas.into_iter().map(|payload| payload.0).collect())
+}

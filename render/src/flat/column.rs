@@ -1,0 +1,144 @@
+//! The columns of a flat line, declared once.
+
+use rib::Row;
+use rib::attrs::wire::Attribute;
+use rib::text::{push_address, push_formatted, push_ipv4, push_ipv6, push_prefix};
+
+use super::line::{Line, Syntax};
+use crate::communities::{push_community, push_known_extended, push_large};
+use crate::format::{origin_name, refusal};
+use crate::request::{Request, Subject, Views};
+use crate::walk::Context;
+
+/// When a column is in a line whose request names none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Shown {
+    Always,
+    /// In NDJSON, only if the path has it.
+    IfPresent,
+    OnRequest,
+}
+
+fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
+    bytes.iter().for_each(|byte| push_formatted(out, format_args!("{byte:02x}")));
+}
+
+/// FRR's spelling, or all eight bytes where that would lose some.
+fn push_any_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
+    if !push_known_extended(out, community) {
+        out.extend_from_slice(b"0x");
+        push_hex(out, community);
+    }
+}
+
+fn push_unknown(out: &mut Vec<u8>, Attribute { flags, code, value }: Attribute<'_>) {
+    push_formatted(out, format_args!("{code}:{flags:02x}:"));
+    push_hex(out, value);
+}
+
+macro_rules! columns {
+    (|$context:ident, $row:ident, $attrs:ident, $peer:ident| $($variant:ident $name:literal $shown:ident $about:literal: $cell:ident($($value:expr),+);)+) => {
+        /// One thing about a path.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Column {
+            $(#[doc = $about] $variant,)+
+        }
+
+        impl Column {
+            /// Every column, in the usual order.
+            pub const ALL: &[Column] = &[$(Column::$variant),+];
+            /// Their names.
+            pub const NAMES: &[&str] = &[$($name),+];
+
+            /// What it holds.
+            pub fn about(self) -> &'static str {
+                [$($about),+][self as usize]
+            }
+
+            fn shown(self) -> Shown {
+                [$(Shown::$shown),+][self as usize]
+            }
+        }
+
+        impl Columns {
+            /// Adds the cells of a row.
+            #[inline(always)]
+            pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, $context: &Context, $row: &Row) {
+                let ($attrs, $peer) = ($context.snapshot.attrs($row.path.attrs), $context.snapshot.peer($row.path.peer));
+                for (at, column) in self.list.iter().enumerate() {
+                    line.is_sparse = at >= self.dense;
+                    match column {
+                        $(Column::$variant => line.$cell(key!($name), $($value),+),)+
+                    }
+                }
+            }
+        }
+    };
+}
+
+columns! {
+    |context, row, attrs, peer|
+    Prefix "prefix" Always "The destination": text(Some(row.path.prefix), push_prefix);
+    Peer "peer" Always "The peer's address": text(Some(peer.address()), push_address);
+    PeerAs "peerAs" Always "The peer's AS": number(Some(peer.asn()));
+    PathId "pathId" Always "The add-path identifier, or 0": number(Some(row.path.path_id));
+    Best "best" Always "Whether it is the best path of its prefix": number(Some(row.best.is_some()));
+    NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.afi).address), push_address);
+    AsPath "asPath" Always "As routers print it": text(Some(attrs.as_path()), |out, path| path.push_text(out));
+    OriginAs "originAs" Always "The last AS; none if the path is empty or ends in a set": number(attrs.as_path().origin());
+    Origin "origin" Always "`IGP`, `EGP` or `incomplete`": word(Some(origin_name(attrs.origin())));
+    Med "med" Always "MULTI_EXIT_DISC": number(attrs.med());
+    LocalPref "localPref" Always "LOCAL_PREF": number(attrs.local_pref(context.snapshot.is_internal(peer)));
+    Communities "communities" Always "`AA:NN`, or a well-known name": list(attrs.communities(), push_community);
+    LargeCommunities "largeCommunities" Always "`AA:BB:CC`": list(attrs.large_communities(), push_large);
+    ExtendedCommunities "extendedCommunities" Always "As in `RT:65000:1`, or in hex":
+        list(attrs.extended_communities().iter(), push_any_extended);
+    Rpki "rpki" Always "`valid`, `invalid` or `not-found`; none without ROAs": word(row.path.validity.name());
+    LastUpdate "lastUpdate" Always "When it last changed, in seconds since 1970": number(Some(row.path.updated));
+    LinkLocalNextHop "linkLocalNextHop" IfPresent "The second IPv6 next hop":
+        text(attrs.next_hop(context.afi).link_local, push_ipv6);
+    AtomicAggregate "atomicAggregate" IfPresent "`true` with ATOMIC_AGGREGATE":
+        number(attrs.is_atomic_aggregate().then_some(true));
+    AggregatorAs "aggregatorAs" IfPresent "The AS of AGGREGATOR": number(attrs.aggregator().map(|(asn, _)| asn));
+    AggregatorId "aggregatorId" IfPresent "Its router": text(attrs.aggregator().map(|(_, router)| router), push_ipv4);
+    OriginatorId "originatorId" IfPresent "ORIGINATOR_ID": text(attrs.originator_id(), push_ipv4);
+    ClusterList "clusterList" IfPresent "CLUSTER_LIST": list(attrs.cluster_list(), push_ipv4);
+    OnlyToCustomer "onlyToCustomer" IfPresent "The AS of Only to Customer": number(attrs.only_to_customer());
+    Aigp "aigp" IfPresent "The accumulated IGP metric": number(attrs.aigp());
+    UnknownAttributes "unknownAttributes" IfPresent "All others, as `CODE:FLAGS:VALUE` with the last two in hex":
+        list(attrs.unknown(), push_unknown);
+    SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(rib::Reason::text));
+    Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(peer.is_stale(&row.path)));
+    FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
+    PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer.description.as_deref());
+    View "view" OnRequest "The name of its view": foreign(Some(context.snapshot.name()));
+}
+
+impl Column {
+    /// Its key in NDJSON, and its heading in CSV.
+    pub fn name(self) -> &'static str {
+        Column::NAMES[self as usize]
+    }
+}
+
+/// The columns of one reply.
+pub(super) struct Columns {
+    pub list: Vec<Column>,
+    /// How many of the first are written even if they are empty.
+    dense: usize,
+}
+
+impl Columns {
+    pub fn of(request: &Request) -> Columns {
+        if let Some(list) = request.columns.clone().filter(|list| !list.is_empty()) {
+            return Columns { dense: list.len(), list };
+        }
+        let is_usual = |column: &Column| match column {
+            Column::View => request.views == Views::All,
+            Column::FilteredReason => matches!(request.subject, Subject::Exchanged(..)),
+            other => other.shown() != Shown::OnRequest,
+        };
+        let list: Vec<Column> = Column::ALL.iter().copied().filter(is_usual).collect();
+        Columns { dense: list.iter().filter(|column| column.shown() == Shown::Always).count(), list }
+    }
+}

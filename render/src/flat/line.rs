@@ -1,0 +1,157 @@
+//! The two spellings of a flat line.
+
+use std::marker::PhantomData;
+
+use crate::json::{Fragment, Json, Plain, Value, push_joined};
+
+/// How cells are written. Each ends with a comma, and the last one's is taken back.
+pub(super) trait Syntax: Send + 'static {
+    const START: &str;
+    const END: &str;
+    /// Whether a cell can be left out.
+    const HAS_KEYS: bool;
+    const NULL: &str;
+
+    /// Writes text that has no quote, backslash or control character.
+    fn plain(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>));
+    /// Writes text from a router, a file or a client.
+    fn foreign(out: &mut Vec<u8>, text: &str);
+    fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T));
+}
+
+pub(super) struct Ndjson;
+
+impl Syntax for Ndjson {
+    const START: &str = "{";
+    const END: &str = "}\n";
+    const HAS_KEYS: bool = true;
+    const NULL: &str = "null";
+
+    #[inline(always)]
+    fn plain(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+        Plain(write).write(out);
+    }
+
+    fn foreign(out: &mut Vec<u8>, text: &str) {
+        text.write(out);
+    }
+
+    #[inline(always)]
+    fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
+        let push = &push;
+        Json::new(out).array(items.map(|item| Plain(move |out| push(out, item))));
+    }
+}
+
+pub(super) struct Csv;
+
+impl Syntax for Csv {
+    const START: &str = "";
+    const END: &str = "\r\n";
+    const HAS_KEYS: bool = false;
+    const NULL: &str = "";
+
+    #[inline(always)]
+    fn plain(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+        let start = out.len();
+        write(out);
+        if out[start..].contains(&b',') {
+            out.insert(start, b'"');
+            out.push(b'"');
+        }
+    }
+
+    fn foreign(out: &mut Vec<u8>, text: &str) {
+        // An apostrophe keeps a spreadsheet from running it.
+        let is_formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+        let guard = if is_formula { "'" } else { "" };
+        // Some spreadsheets split at a semicolon or a tab.
+        let quote = if text.contains([',', '"', '\r', '\n', ';', '\t']) { "\"" } else { "" };
+        out.extend_from_slice(quote.as_bytes());
+        out.extend_from_slice(guard.as_bytes());
+        for &byte in text.as_bytes() {
+            out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"')));
+        }
+        out.extend_from_slice(quote.as_bytes());
+    }
+
+    #[inline(always)]
+    fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
+        Csv::plain(out, |out| push_joined(out, items, b' ', push));
+    }
+}
+
+/// A line that is being written. It must get at least one cell.
+pub(super) struct Line<'a, S> {
+    out: &'a mut Vec<u8>,
+    start: usize,
+    /// Whether empty cells are left out from here on, where the syntax allows.
+    pub is_sparse: bool,
+    syntax: PhantomData<S>,
+}
+
+impl<'a, S: Syntax> Line<'a, S> {
+    #[inline(always)]
+    pub fn begin(out: &'a mut Vec<u8>) -> Self {
+        let start = out.len();
+        out.extend_from_slice(S::START.as_bytes());
+        Line { out, start, is_sparse: false, syntax: PhantomData }
+    }
+
+    #[inline(always)]
+    fn cell<T>(&mut self, Fragment(key): Fragment, value: Option<T>, write: impl FnOnce(&mut Vec<u8>, T)) {
+        if S::HAS_KEYS {
+            if value.is_none() && self.is_sparse {
+                return;
+            }
+            self.out.extend_from_slice(&key.as_bytes()[1..]);
+        }
+        match value {
+            Some(value) => write(self.out, value),
+            None => self.out.extend_from_slice(S::NULL.as_bytes()),
+        }
+        self.out.push(b',');
+    }
+
+    /// A number or a truth value.
+    #[inline(always)]
+    pub fn number(&mut self, key: Fragment, value: Option<impl Value>) {
+        self.cell(key, value, |out, value| value.write(out));
+    }
+
+    #[inline(always)]
+    pub fn text<T>(&mut self, key: Fragment, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
+        self.cell(key, value, |out, value| S::plain(out, |out| push(out, value)));
+    }
+
+    #[inline(always)]
+    pub fn word(&mut self, key: Fragment, word: Option<&'static str>) {
+        self.text(key, word, |out, word| out.extend_from_slice(word.as_bytes()));
+    }
+
+    pub fn foreign(&mut self, key: Fragment, text: Option<&str>) {
+        self.cell(key, text, S::foreign);
+    }
+
+    #[inline(always)]
+    pub fn list<T>(&mut self, key: Fragment, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
+        let mut items = items.peekable();
+        let is_shown = !self.is_sparse || items.peek().is_some();
+        self.cell(key, is_shown.then_some(items), |out, items| S::list(out, items, push));
+    }
+
+    /// Cells that have nothing, where the syntax cannot leave them out.
+    pub fn pad(&mut self, cells: usize) {
+        self.out.extend(std::iter::repeat_n(b',', if S::HAS_KEYS { 0 } else { cells }));
+    }
+
+    #[inline(always)]
+    pub fn end(self) {
+        self.out.pop();
+        // Readers of CSV skip an empty line, and so would lose a row.
+        if !S::HAS_KEYS && self.out.len() == self.start {
+            self.out.extend_from_slice(b"\"\"");
+        }
+        self.out.extend_from_slice(S::END.as_bytes());
+    }
+}

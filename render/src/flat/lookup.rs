@@ -1,0 +1,170 @@
+//! Many lookups at once: an address or prefix on each line in, its paths out.
+
+use rib::{Afi, Cursor, Prefix, Reach, Scope, Snapshot};
+
+use super::column::Columns;
+use super::line::{Csv, Line, Ndjson, Syntax};
+use crate::reply::{CHUNK_BYTES, Chain, Progress, Reply, ReplyError, TimeSlice};
+use crate::request::{Format, Request};
+use crate::walk::Context;
+
+/// This many lines are read ahead, so that their cache misses overlap.
+const BATCH: usize = 32;
+/// How much of a bad line is repeated.
+const MOST_ECHOED_BYTES: usize = 64;
+
+/// The questions.
+pub struct Lookups<B> {
+    /// Their text.
+    pub body: B,
+    /// How each selects. `None` is longest for an address, and exact for a prefix.
+    pub reach: Option<Reach>,
+}
+
+struct Question {
+    line: u64,
+    /// Where it is in the body.
+    text: std::ops::Range<usize>,
+    target: Result<(Prefix, Reach), String>,
+}
+
+struct Answers<B, S> {
+    lookups: Lookups<B>,
+    /// The offset and number of the next line.
+    unread: (usize, u64),
+    /// The present question is the last.
+    questions: Vec<Question>,
+    /// Whether the cursor is at the present question, and if so whether it has found anything.
+    found: Option<bool>,
+    next_row: usize,
+    context: Context,
+    scope: Scope,
+    cursor: Cursor,
+    columns: Columns,
+    _syntax: S,
+}
+
+fn parse(text: &[u8], afi: Afi, reach: Option<Reach>) -> Result<(Prefix, Reach), String> {
+    let prefix: Prefix = str::from_utf8(text).unwrap_or_default().parse().map_err(|error| format!("{error}"))?;
+    if prefix.afi() != afi {
+        return Err(format!("it is {}; ask /bgp/{}/lookup", prefix.afi(), prefix.afi().keyword()));
+    }
+    Ok((prefix, reach.unwrap_or(if text.contains(&b'/') { Reach::Exact } else { Reach::Longest })))
+}
+
+impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
+    /// Reads the next few lines. Says whether there were any.
+    fn read_ahead(&mut self) -> bool {
+        let (body, first) = (self.lookups.body.as_ref(), self.unread);
+        for line in body[first.0..].split_inclusive(|&byte| byte == b'\n').take(BATCH) {
+            let (offset, number) = self.unread;
+            self.unread = (offset + line.len(), number + 1);
+            let rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
+            let text = rest.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii_end();
+            if !text.is_empty() {
+                let (start, target) = (self.unread.0 - rest.len(), parse(text, self.context.afi, self.lookups.reach));
+                self.questions.push(Question {
+                    line: number,
+                    text: start..start + text.len().min(MOST_ECHOED_BYTES),
+                    target,
+                });
+            }
+        }
+        self.questions.reverse();
+        let targets = self.questions.iter().filter_map(|question| Some(question.target.as_ref().ok()?.0));
+        self.context.snapshot.warm(self.context.afi, targets);
+        self.unread != first
+    }
+
+    fn write(&self, out: &mut Vec<u8>, question: &Question, rest: impl FnOnce(&mut Line<'_, S>)) {
+        let mut line = Line::<S>::begin(out);
+        line.number(key!("line"), Some(question.line));
+        line.foreign(key!("query"), Some(&String::from_utf8_lossy(&self.lookups.body.as_ref()[question.text.clone()])));
+        line.is_sparse = true;
+        line.foreign(key!("error"), question.target.as_ref().err().map(String::as_str));
+        line.is_sparse = false;
+        rest(&mut line);
+        line.end();
+    }
+
+    /// Takes one step of the present question.
+    fn answer(&mut self, out: &mut Vec<u8>) -> Result<(), ReplyError> {
+        let Some(question) = self.questions.last() else { return Ok(()) };
+        let cells = self.columns.list.len();
+        match (&question.target, self.found) {
+            (Err(_), _) => self.write(out, question, |line| line.pad(cells)),
+            (&Ok((prefix, reach)), None) => {
+                (self.scope.reach, self.scope.prefixes[0]) = (reach, prefix);
+                self.cursor.restart(&self.context.snapshot, &self.scope);
+                (self.found, self.next_row) = (Some(false), 0);
+                return Ok(());
+            }
+            _ if let Some(row) = self.cursor.rows().get(self.next_row) => {
+                self.write(out, question, |line| self.columns.write(line, &self.context, row));
+                (self.found, self.next_row) = (Some(true), self.next_row + 1);
+                return Ok(());
+            }
+            _ if !self.cursor.is_finished() => {
+                self.next_row = 0;
+                return Ok(self.cursor.step(&self.context.snapshot)?);
+            }
+            (_, Some(true)) => {}
+            (_, Some(false)) => self.write(out, question, |line| {
+                line.word(key!("prefix"), None);
+                line.pad(cells - 1);
+            }),
+        }
+        self.found = None;
+        self.questions.pop();
+        Ok(())
+    }
+}
+
+impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let mut slice = TimeSlice::default();
+        // Reading the clock costs as much as a step.
+        for step in 0.. {
+            if out.len() >= CHUNK_BYTES || step % 16 == 0 && slice.is_over() {
+                break;
+            }
+            if self.questions.is_empty() && !self.read_ahead() {
+                return Ok(Progress::Done);
+            }
+            self.answer(out)?;
+        }
+        Ok(Progress::More)
+    }
+}
+
+/// A line for each path that answers a question, and one for each question that has none or is malformed.
+pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
+    request: &Request,
+    snapshot: Snapshot,
+    afi: Afi,
+    lookups: Lookups<B>,
+) -> Box<dyn Reply> {
+    fn answers<B, S>(request: &Request, context: Context, lookups: Lookups<B>, syntax: S) -> Answers<B, S> {
+        let (scope, columns) = (Scope::all(context.afi), Columns::of(request));
+        let cursor = Cursor::new(&context.snapshot, &scope, request.query.filter.clone());
+        let (unread, questions) = ((0, 1), Vec::new());
+        Answers {
+            lookups,
+            unread,
+            questions,
+            found: None,
+            next_row: 0,
+            context,
+            scope,
+            cursor,
+            columns,
+            _syntax: syntax,
+        }
+    }
+    let context = Context::new(snapshot, afi, 0);
+    if request.format != Format::Csv {
+        return Box::new(answers(request, context, lookups, Ndjson));
+    }
+    let heading = super::csv_heading(request, &["line", "query", "error"]);
+    Box::new(Chain([heading, Box::new(answers(request, context, lookups, Csv))].into()))
+}

@@ -1,0 +1,82 @@
+//! Walks that list nothing: counts, and the end of a page.
+
+use rib::{Afi, Prefix, Reach, Snapshot};
+
+use crate::json::Json;
+use crate::reply::{Progress, Reply, ReplyError, TimeSlice};
+use crate::request::{Refusal, Request};
+use crate::walk::Source;
+
+struct Count(Source);
+
+impl Reply for Count {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let (Source { context, cursor, .. }, mut slice) = (&mut self.0, TimeSlice::default());
+        while !cursor.is_finished() {
+            if slice.is_over() {
+                return Ok(Progress::More);
+            }
+            let [prefixes, paths] = cursor.count(&context.snapshot)?;
+            (context.prefixes, context.paths) = (context.prefixes + prefixes, context.paths + paths);
+        }
+        let json = &mut Json::new(out);
+        fields!(json.begin_object(), "prefixes": context.prefixes);
+        fields!(json, "paths": context.paths);
+        json.end_object().newline();
+        Ok(Progress::Done)
+    }
+}
+
+/// `{"prefixes":N,"paths":N}`.
+pub(crate) fn count(source: Source) -> Box<dyn Reply> {
+    Box::new(Count(source))
+}
+
+/// What a page holds, found ahead so that a header can name the next one.
+pub struct PageSearch {
+    source: Source,
+    /// How many more prefixes the page takes.
+    room: u64,
+    /// Its prefixes and the first one beyond. `None` for a page that is too long to list.
+    listed: Option<Vec<Prefix>>,
+    last: Option<Prefix>,
+    /// Once the search is over, the `after` of the next page, if there is one.
+    pub next_after: Option<Prefix>,
+}
+
+impl PageSearch {
+    /// A search for the page that a request with a limit asks for.
+    pub fn new(request: &Request, snapshot: &Snapshot, afi: Afi) -> Result<PageSearch, Refusal> {
+        const MOST_LISTED: u64 = 2000;
+        let (source, room) =
+            (crate::respond::source(request, snapshot, afi, 0)?, request.query.limit.unwrap_or(u64::MAX));
+        Ok(PageSearch { source, room, listed: (room <= MOST_LISTED).then(Vec::new), last: None, next_after: None })
+    }
+
+    /// Goes on for about a millisecond.
+    pub fn step(&mut self) -> Result<Progress, ReplyError> {
+        let (Source { context, cursor, .. }, mut slice) = (&mut self.source, TimeSlice::default());
+        while !cursor.is_finished() {
+            if slice.is_over() {
+                return Ok(Progress::More);
+            }
+            cursor.step(&context.snapshot)?;
+            for row in cursor.rows().iter().filter(|row| row.opens) {
+                self.listed.iter_mut().for_each(|listed| listed.push(row.path.prefix));
+                if self.room == 0 {
+                    self.next_after = self.last;
+                    return Ok(Progress::Done);
+                }
+                (self.room, self.last) = (self.room - 1, Some(row.path.prefix));
+            }
+        }
+        Ok(Progress::Done)
+    }
+
+    /// Spares the request a second scan for what the finished search has found.
+    pub fn narrow(self, request: &mut Request) {
+        if let Some(listed) = self.listed {
+            request.query.prefixes = Some((Reach::Exact, listed));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! One TCP connection of a feed.
+
+use std::cell::RefCell;
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Shutdown};
+use std::time::Duration;
+
+use socket2::{SockRef, TcpKeepalive};
+use tokio::net::TcpStream;
+use tokio::sync::Notify;
+
+/// It holds the longest BGP message. It grows only for a longer BMP message.
+const BUFFER_BYTES: usize = 64 << 10;
+
+enum Ending {
+    /// The feed has closed it, and forgotten it.
+    Closed,
+    /// Writing failed.
+    Broken(String),
+}
+
+pub struct Link {
+    stream: TcpStream,
+    ending: RefCell<Option<Ending>>,
+    ended: Notify,
+}
+
+impl Link {
+    pub fn new(stream: TcpStream) -> Link {
+        // BMP has no keepalive of its own, so only TCP can tell that a router is dead.
+        let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10));
+        let _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(6));
+        let _ = stream.set_nodelay(true);
+        Link { stream, ending: RefCell::new(None), ended: Notify::new() }
+    }
+
+    pub fn local_address(&self) -> IpAddr {
+        self.stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip().to_canonical())
+    }
+
+    /// So little is ever sent that a full socket means a peer that has stopped reading.
+    pub fn send(&self, bytes: &[u8]) {
+        let cause = match SockRef::from(&self.stream).send(bytes) {
+            Ok(length) if length == bytes.len() => return,
+            // Reading finds this too, after it has taken what the peer sent before.
+            Err(error) if error.kind() != ErrorKind::WouldBlock => return,
+            _ => "it does not read what we send".into(),
+        };
+        self.ending.borrow_mut().get_or_insert(Ending::Broken(cause));
+        self.ended.notify_one();
+    }
+
+    pub fn close(&self) {
+        self.ending.replace(Some(Ending::Closed));
+        self.ended.notify_one();
+    }
+
+    /// Offers the input to `take`, which says how much it took. Returns why it ended and how many bytes were left,
+    /// unless the feed closed it.
+    pub async fn read(&self, mut take: impl FnMut(&[u8]) -> usize) -> Option<(String, usize)> {
+        let (mut buffer, mut start) = (Vec::new(), 0);
+        loop {
+            match self.ending.take() {
+                Some(Ending::Closed) => return None,
+                Some(Ending::Broken(cause)) => return Some((cause, 0)),
+                None => {}
+            }
+            let taken = if start < buffer.len() { take(&buffer[start..]) } else { 0 };
+            start += taken;
+            if taken > 0 || self.ending.borrow().is_some() {
+                tokio::task::yield_now().await;
+                continue;
+            }
+            buffer.drain(..std::mem::take(&mut start));
+            tokio::select! {
+                biased;
+                () = self.ended.notified() => continue,
+                _ = self.stream.readable() => {}
+            }
+            let wanted = if buffer.len() < BUFFER_BYTES { BUFFER_BYTES } else { 2 * buffer.len() };
+            buffer.shrink_to(wanted);
+            buffer.reserve_exact(wanted - buffer.len());
+            match self.stream.try_read_buf(&mut buffer) {
+                Ok(0) => return Some(("it closed the connection".into(), buffer.len())),
+                Err(error) if error.kind() != ErrorKind::WouldBlock => return Some((error.to_string(), buffer.len())),
+                _ => {}
+            }
+        }
+    }
+
+    /// Reads on for a moment, since closing with unread input resets the connection and loses the NOTIFICATION.
+    pub async fn linger(&self) {
+        let _ = SockRef::from(&self.stream).shutdown(Shutdown::Write);
+        let drain = async {
+            while self.stream.readable().await.is_ok() {
+                match self.stream.try_read(&mut [0; 8192]) {
+                    Ok(1..) => tokio::task::yield_now().await,
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                    _ => break,
+                }
+            }
+        };
+        let _ = tokio::time::timeout(Duration::from_secs(1), drain).await;
+    }
+}

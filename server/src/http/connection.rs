@@ -1,0 +1,135 @@
+//! From the listener to single requests.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use axum::response::IntoResponse;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use parking_lot::RwLock;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tower_service::Service;
+
+use super::Access;
+use super::body::Metered;
+use super::routes::{self, Caller, RouteName};
+use crate::daemon::{Daemon, Phase};
+use crate::replies::Client;
+use crate::serve::survive_accept_error;
+
+/// How long a connection beyond the limit may take to ask.
+const EXTRA_PATIENCE: Duration = Duration::from_secs(2);
+
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(4096)
+}
+
+pub struct Server {
+    daemon: Arc<Daemon>,
+    access: RwLock<Arc<Access>>,
+    router: Router,
+}
+
+impl Server {
+    pub fn new(daemon: Arc<Daemon>, access: Access) -> Arc<Server> {
+        Arc::new(Server { daemon, access: RwLock::new(Arc::new(access)), router: routes::router() })
+    }
+
+    pub fn set_access(&self, access: Access) {
+        *self.access.write() = Arc::new(access);
+    }
+
+    /// Accepts connections until the daemon stops.
+    pub async fn serve(self: Arc<Self>, listener: TcpListener) {
+        let mut stop = self.daemon.stop_signal();
+        loop {
+            let accepted = tokio::select! {
+                () = stop.reached(Phase::Draining) => return,
+                accepted = listener.accept() => accepted,
+            };
+            match accepted {
+                Ok((stream, address)) => drop(tokio::spawn(self.clone().connect(stream, address))),
+                Err(error) => survive_accept_error(error).await,
+            }
+        }
+    }
+
+    async fn connect(self: Arc<Self>, stream: TcpStream, address: SocketAddr) {
+        let limits = self.daemon.settings().limits.clone();
+        let Some((_permit, is_extra)) = self.daemon.replies.http_connections.admit(limits.max_connections) else {
+            return;
+        };
+        let _ = stream.set_nodelay(true);
+        // The watch sees only long replies. This ends a client that has stopped reading short ones.
+        let _ =
+            socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(limits.stall_timeout + Duration::from_secs(5)));
+        let client = Client::new(address.to_string(), is_extra);
+        let patience = if is_extra { EXTRA_PATIENCE.min(limits.header_timeout) } else { limits.header_timeout };
+        let tls = self.access.read().tls.clone();
+        match tls {
+            None => self.converse(stream, client, patience).await,
+            Some(tls) if let Ok(Ok(stream)) = tokio::time::timeout(patience, tls.accept(stream)).await => {
+                self.converse(stream, client, patience).await
+            }
+            Some(_) => {}
+        }
+    }
+
+    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, client: Arc<Client>, patience: Duration) {
+        let mut stop = self.daemon.stop_signal();
+        let mut builder = http1::Builder::new();
+        // Vectored writes spare a copy of every chunk.
+        builder.timer(TokioTimer::new()).header_read_timeout(patience).writev(true).keep_alive(!client.is_extra);
+        let mut connection =
+            pin!(builder.serve_connection(TokioIo::new(stream), service_fn(|request| self.answer(request, &client))));
+        // A client that hangs up is no event. Dropping the connection leaves out the last chunk, which clients report.
+        tokio::select! {
+            biased;
+            _ = &mut connection => return,
+            _ = client.aborted() => return,
+            () = stop.reached(Phase::Draining) => connection.as_mut().graceful_shutdown(),
+        }
+        tokio::select! {
+            _ = connection => {}
+            () = stop.reached(Phase::Cutting) => {}
+        }
+    }
+
+    async fn answer(
+        &self,
+        mut request: Request<Incoming>,
+        client: &Arc<Client>,
+    ) -> Result<Response<Metered>, Infallible> {
+        let (started, access) = (Instant::now(), self.access.read().clone());
+        let origin = access.allowed_origin(request.headers());
+        let mut response = match access.check_host(request.headers()) {
+            Err(refusal) => refusal.into_response(),
+            Ok(()) if origin.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
+            Ok(()) => {
+                request.extensions_mut().insert(Caller {
+                    daemon: self.daemon.clone(),
+                    access: access.clone(),
+                    client: client.clone(),
+                });
+                self.router.clone().call(request).await?
+            }
+        };
+        access.add_cors(origin, response.headers_mut());
+        response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        let (route, status) =
+            (response.extensions().get().map_or("other", |&RouteName(name)| name), response.status().as_u16());
+        Ok(response.map(|body| Metered { body, daemon: self.daemon.clone(), route, status, started, bytes: 0 }))
+    }
+}

@@ -1,0 +1,99 @@
+//! Many lookups in one request.
+//!
+//! The body is read whole before the first answer, since most clients read nothing until they have sent all.
+
+use axum::body::Body;
+use axum::http::{StatusCode, header};
+use futures_util::StreamExt;
+use http_body::Body as _;
+use render::{Families, Format, Lookups, Request, Style, Subject};
+use rib::Footprint;
+
+use super::error::ApiError;
+use super::{Answer, Call, body, token};
+use crate::params::LINE_FORMAT;
+use crate::replies::{Busy, Permit, Prepared};
+
+/// A body, with its share of the memory for bodies.
+struct Questions(Vec<u8>, Permit);
+
+impl AsRef<[u8]> for Questions {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Counts the lines that are neither blank nor a comment.
+#[derive(Default)]
+struct LineCount {
+    questions: usize,
+    has_begun: bool,
+}
+
+impl LineCount {
+    fn add(&mut self, bytes: &[u8]) {
+        for &byte in bytes {
+            let is_visible = byte.is_ascii_graphic();
+            self.questions += usize::from(is_visible && !self.has_begun && byte != b'#');
+            self.has_begun = (self.has_begun || is_visible) && byte != b'\n';
+        }
+    }
+}
+
+async fn read(call: &Call<'_>, body: Body) -> Result<Questions, ApiError> {
+    let limits = &call.settings.limits;
+    let too_large = |most: usize, unit: &str, flag: &str| {
+        ApiError(StatusCode::PAYLOAD_TOO_LARGE, format!("the body has more than the {most} {unit} of --{flag}"))
+    };
+    let share = |bytes| {
+        call.daemon.replies.body_bytes.take(bytes, 4 * limits.max_body).ok_or(Busy(
+            4 * limits.max_body,
+            "bytes of bodies",
+            "max-body",
+        ))
+    };
+    if body.size_hint().lower() > limits.max_body as u64 {
+        return Err(too_large(limits.max_body, "bytes", "max-body"));
+    }
+    let (mut questions, mut lines, mut chunks) =
+        (Questions(Vec::new(), share(0)?), LineCount::default(), body.into_data_stream());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| ApiError::bad_request(format!("cannot read the body: {error}")))?;
+        lines.add(&chunk);
+        if questions.0.len() + chunk.len() > limits.max_body {
+            return Err(too_large(limits.max_body, "bytes", "max-body"));
+        }
+        if lines.questions > limits.max_lookups {
+            return Err(too_large(limits.max_lookups, "addresses", "max-lookups"));
+        }
+        questions.1.absorb(share(chunk.len())?);
+        questions.0.extend_from_slice(&chunk);
+    }
+    if matches!(questions.0[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+        return Err(ApiError::bad_request("the body is UTF-16; send it as UTF-8"));
+    }
+    Ok(questions)
+}
+
+pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
+    let named = |name: &str| {
+        [Format::Ndjson, Format::Csv]
+            .into_iter()
+            .find(|&format| Format::NAMES[format as usize].eq_ignore_ascii_case(name))
+    };
+    let format = call.params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
+    let (mut request, reach) = (
+        Request { format, ..Request::new(Families::Bare(call.afi), Subject::Routes(None, Style::Plain)) },
+        call.params.reach()?,
+    );
+    call.params.apply_but_format(&mut request, call.settings.limits.max_pattern)?;
+    let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
+    let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
+    let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
+    let tag = format!("W/\"{}\"", token::spell(call.daemon, snapshots[0].token(call.afi)));
+    let reply = render::lookups(&request, snapshots[0].clone(), call.afi, Lookups { body, reach });
+    let mut response =
+        body::send(call, Prepared { reply, format, footprint: Footprint::of(&snapshots), walks: true }, None)?;
+    response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));
+    Ok(response)
+}

@@ -1,0 +1,102 @@
+//! The description of the API, made from the routes and parameters that the router is made from.
+
+use render::Format;
+use serde_json::{Map, Value, json};
+
+use super::routes::{Class, Handler, ROUTES, Route};
+use super::{JSON, body, changes};
+use crate::params::{COMMAND, Kind, Param};
+
+fn parameter(param: &Param) -> Value {
+    let text = |expected: &str| json!({"type": "string", "description": expected});
+    let schema = match param.kind {
+        Kind::Text(expected) => text(expected),
+        Kind::List(expected) | Kind::Patterns(expected) => json!({"type": "array", "items": text(expected)}),
+        Kind::Choice(names) => json!({"type": "string", "enum": names}),
+        Kind::Choices(names) => json!({"type": "array", "items": {"type": "string", "enum": names}}),
+        Kind::Switch => json!({"type": "boolean"}),
+        Kind::Count => json!({"type": "integer", "format": "int64", "minimum": 1}),
+    };
+    json!({"name": param.name, "in": "query", "required": param.name == COMMAND.name, "description": param.about, "schema": schema})
+}
+
+/// What a successful reply can be, by the formats that the route takes.
+fn content(route: &Route) -> Map<String, Value> {
+    let formats = route.params.iter().copied().flatten().find_map(|param| match param.kind {
+        Kind::Choice(names) if param.name == "format" => Some(names),
+        _ => None,
+    });
+    let kind = |name: &&str| {
+        Format::NAMES
+            .iter()
+            .position(|one| one == name)
+            .map_or(changes::EVENTS, |at| body::content_type(Format::ALL[at]))
+    };
+    let usual = if route.path == "/metrics" { body::TEXT } else { JSON };
+    let kinds = formats.map_or(vec![usual], |names| names.iter().map(kind).collect());
+    let described = |kind: &str| if kind == JSON { json!({"schema": {"type": "object"}}) } else { json!({}) };
+    kinds.into_iter().map(|kind| (kind.split(';').next().unwrap_or(kind).into(), described(kind))).collect()
+}
+
+fn operation(route: &Route) -> Value {
+    let segments = [
+        (
+            "{afi}",
+            json!({"name": "afi", "in": "path", "required": true, "schema": {"type": "string", "enum": ["ipv4", "ipv6"]}}),
+        ),
+        (
+            "{*target}",
+            json!({"name": "target", "in": "path", "required": true, "description": "An address or a prefix", "schema": {"type": "string"}, "example": "192.0.2.1"}),
+        ),
+    ];
+    let in_path =
+        segments.into_iter().filter(|(segment, _)| route.path.contains(segment)).map(|(_, described)| described);
+    let parameters: Vec<Value> = in_path.chain(route.params.iter().copied().flatten().map(parameter)).collect();
+    let mut responses = json!({"200": {"description": route.about, "content": content(route)}});
+    let errors = [
+        ("400", true, "A parameter is unknown, malformed or contradicts another"),
+        ("401", route.class != Class::Open, "The token is missing or wrong"),
+        ("403", true, "The Host header is foreign"),
+        ("404", route.class != Class::Open, "There is no such view, neighbor or route"),
+        ("408", route.is_post(), "The body took too long"),
+        ("410", matches!(route.handler, Handler::Changes), "The token is too old, or of another table or run"),
+        ("413", route.is_post(), "The body is too large"),
+        ("414", true, "The query is too long"),
+        ("503", true, "A limit is reached, or the table is not ready; see Retry-After"),
+    ];
+    for (status, _, about) in errors.into_iter().filter(|(_, applies, _)| *applies) {
+        responses[status] =
+            json!({"description": about, "content": {JSON: {"schema": {"$ref": "#/components/schemas/Error"}}}});
+    }
+    if matches!(route.handler, Handler::Table(_) | Handler::Route) {
+        responses["200"]["headers"] = json!({
+            "ETag": {"description": "The version shown, which /changes goes on from", "schema": {"type": "string"}},
+            "Link": {"description": "The next page, if there is one", "schema": {"type": "string"}},
+        });
+        responses["304"] = json!({"description": "The table is still that of If-None-Match"});
+    }
+    let mut operation = json!({"summary": route.about, "parameters": parameters, "responses": responses});
+    if route.is_post() {
+        operation["requestBody"] =
+            json!({"content": {"text/plain": {"schema": {"type": "string"}, "example": "192.0.2.1\n"}}});
+    }
+    if route.class != Class::Open {
+        operation["security"] = json!([{}, {"token": []}]);
+    }
+    operation
+}
+
+pub fn document() -> Value {
+    let path = |route: &Route| {
+        (route.path.replace('*', ""), json!({if route.is_post() { "post" } else { "get" }: operation(route)}))
+    };
+    json!({
+        "openapi": "3.1.0",
+        "info": {"title": "ribstream", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},
+        "paths": ROUTES.iter().map(path).collect::<Value>(),
+        "components": {
+            "schemas": {"Error": {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}},
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer", "description": "Needed if the daemon has tokens"}},
+        },
+    })
+}

@@ -1,0 +1,32 @@
+//! The looking glass: the files of web/, which are part of the binary.
+
+use axum::Router;
+use axum::http::header;
+use axum::routing::get;
+
+/// Nothing loads from elsewhere, and no text can become markup or script.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+macro_rules! files {
+    ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../../web/", $name)))),+] };
+}
+
+const FILES: &[(&str, &str)] = files!["index.html"];
+
+pub fn router() -> Router {
+    FILES.iter().fold(Router::new(), |router, &(name, content)| {
+        let (path, kind) = match name.rsplit('.').next() {
+            Some("html") => ("/".into(), "text/html; charset=utf-8"),
+            Some("css") => (format!("/web/{name}"), "text/css; charset=utf-8"),
+            Some("svg") => (format!("/web/{name}"), "image/svg+xml"),
+            _ => (format!("/web/{name}"), "text/javascript; charset=utf-8"),
+        };
+        let headers = [
+            (header::CONTENT_TYPE, kind),
+            (header::CONTENT_SECURITY_POLICY, POLICY),
+            (header::CACHE_CONTROL, "no-cache"),
+        ];
+        router.route(&path, get(move || std::future::ready((headers.clone(), content))))
+    })
+}

@@ -1,0 +1,100 @@
+//! The routes that turn a URL into a request about the table.
+
+use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::response::IntoResponse;
+use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject};
+use rib::{Prefix, Reach};
+
+use super::error::ApiError;
+use super::{Answer, Call, body, token};
+use crate::command;
+use crate::params::{AFTER, COMMAND};
+use crate::replies::{Busy, Permit, Prepared};
+
+fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
+    let mut request = Request::new(families, subject);
+    call.params.apply(&mut request, call.settings.limits.max_pattern)?;
+    Ok(request)
+}
+
+/// A reply that lists no routes.
+pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer {
+    let request = request(call, families, subject)?;
+    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request, None)?)?, None)
+}
+
+pub async fn list(call: &Call<'_>, style: Style) -> Answer {
+    versioned(call, request(call, Families::Bare(call.afi), Subject::Routes(None, style))?).await
+}
+
+pub async fn route(call: &Call<'_>) -> Answer {
+    let target = call.target.trim();
+    let prefix: Prefix = target.parse().map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
+    if prefix.afi() != call.afi {
+        return Err(ApiError::bad_request(format!(
+            "{target} is {}; ask /bgp/{}/route/",
+            prefix.afi(),
+            prefix.afi().keyword()
+        )));
+    }
+    let mut request = request(call, Families::Bare(call.afi), Subject::Route)?;
+    request.query.prefixes = Some((if target.contains('/') { Reach::Exact } else { Reach::Longest }, vec![prefix]));
+    versioned(call, request).await
+}
+
+/// Runs a search to its end. One that takes more than a moment counts as a dump, and moves to the render threads.
+async fn finish(call: &Call<'_>, mut search: PageSearch) -> Result<(PageSearch, Option<Permit>), ApiError> {
+    let mut progress = search.step()?;
+    let permit =
+        (progress == Progress::More).then(|| call.daemon.replies.admit_dump(&call.settings.limits)).transpose()?;
+    while progress == Progress::More {
+        let (stepped, same) =
+            tokio::task::spawn_blocking(move || (search.step(), search)).await.map_err(|_| ReplyError::Stopped)?;
+        (progress, search) = (stepped?, same);
+    }
+    Ok((search, permit))
+}
+
+/// The same URL, for the page after `last`.
+fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query
+        .extend_pairs(call.params.pairs().filter(|(name, _)| *name != AFTER.name))
+        .append_pair(AFTER.name, &last.to_string());
+    format!("<{}?{}>; rel=\"next\"", call.uri.path(), query.finish()).try_into().ok()
+}
+
+/// A list of routes, with the version that it shows and a link to its next page.
+async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
+    let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
+    let tag = format!("W/\"{}\"", token::spell(call.daemon, snapshots[0].token(call.afi)));
+    let is_known = call
+        .header_items(header::IF_NONE_MATCH)
+        .any(|known| known.trim_start_matches("W/") == &tag[2..] || known == "*");
+    let (mut link, mut permit) = (None, None);
+    if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
+        let search;
+        (search, permit) = finish(call, PageSearch::new(&request, &snapshots[0], call.afi)?).await?;
+        link = search.next_after.and_then(|last| next_link(call, last));
+        search.narrow(&mut request);
+    }
+    let prepared = Prepared::new(&request, snapshots)?;
+    let mut response =
+        if is_known { StatusCode::NOT_MODIFIED.into_response() } else { body::send(call, prepared, permit)? };
+    let headers = [(header::ETAG, tag.try_into().ok()), (header::LINK, link)];
+    response.headers_mut().extend(headers.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    Ok(response)
+}
+
+pub fn show(call: &Call<'_>) -> Answer {
+    let line = call.params.one(COMMAND)?.filter(|line| !line.is_empty());
+    let line = line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
+    let prepared =
+        command::execute(call.daemon, &call.settings.limits, line, Some(&call.params)).map_err(|failure| {
+            ApiError(if failure.not_found { StatusCode::NOT_FOUND } else { StatusCode::BAD_REQUEST }, failure.message)
+        })?;
+    if prepared.walks && call.client.is_extra {
+        return Err(Busy::connections(&call.settings.limits).into());
+    }
+    body::send(call, prepared, None)
+}

@@ -1,0 +1,18 @@
+//! How the version of a table is spelled. Clients treat it as opaque.
+
+use rib::{Afi, Token};
+
+use crate::daemon::Daemon;
+
+pub fn spell(daemon: &Daemon, Token { view, afi, version }: Token) -> String {
+    format!("{:08x}-{view}-{}-{version}", daemon.run_id, afi.code())
+}
+
+/// The run and the token. It may still be inside the quotes of an ETag.
+pub fn parse(text: &str) -> Option<(u32, Token)> {
+    let mut parts = text.trim().trim_start_matches("W/").trim_matches('"').split('-');
+    let (run, view) = (u32::from_str_radix(parts.next()?, 16).ok()?, parts.next()?.parse().ok()?);
+    let (code, version): (u16, _) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let afi = Afi::ALL.into_iter().find(|afi| afi.code() == code)?;
+    parts.next().is_none().then_some((run, Token { view, afi, version }))
+}

@@ -1,0 +1,64 @@
+//! The daemon, and the commands that ask it. It is a library only so that fuzzers can reach its parsers.
+
+mod cli;
+mod client;
+mod command;
+mod daemon;
+mod feeds;
+mod http;
+mod load;
+mod logs;
+mod memory;
+mod metrics;
+mod params;
+mod pump;
+mod replies;
+mod rpki;
+mod serve;
+mod settings;
+mod state;
+mod vty;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::cli::Cli;
+use crate::settings::LogFormat;
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    if !matches!(cli, Cli::Serve(_)) {
+        logs::start(LogFormat::Text, false);
+    }
+    match cli {
+        Cli::Serve(_) => serve::run(std::env::args_os().skip(2).collect())?,
+        Cli::Show(options) => return client::show::run(options),
+        Cli::Shell(options) => client::shell::run(options)?,
+        Cli::CheckConfig(options) => serve::check(options.path())?,
+        Cli::Completions { shell } => std::io::stdout().write_all(&cli::completions(shell))?,
+        Cli::Man => std::io::stdout().write_all(&cli::manual()?)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Does what the command line says.
+pub fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        logs::fatal(&error);
+        ExitCode::FAILURE
+    })
+}
+
+/// Whether a line is a command of the vty socket.
+pub fn is_command(line: &str) -> bool {
+    command::parse(line).is_ok()
+}
+
+/// Whether a query string is one that `/bgp/ipv4` takes.
+pub fn is_query(query: &str) -> bool {
+    let mut request =
+        render::Request::new(render::Families::Bare(rib::Afi::Ipv4), render::Subject::Routes(None, Default::default()));
+    params::Params::parse(query, params::TABLE).and_then(|params| params.apply(&mut request, 1024)).is_ok()
+}

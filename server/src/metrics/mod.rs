@@ -1,0 +1,60 @@
+//! `/metrics`, in Prometheus's text format. Every figure is a counter that is kept anyway, so nothing is walked.
+//!
+//! The text is made view by view as it is sent. A registry would hold a series for each of 65535 peers at once.
+
+mod counters;
+mod process;
+mod table;
+
+use std::fmt::{Display, Write};
+use std::sync::Arc;
+
+pub use counters::Counters;
+use render::Reply;
+use rib::{Aspect, Footprint};
+
+use crate::daemon::Daemon;
+
+/// Lines of the text format.
+#[derive(Default)]
+struct Text {
+    lines: String,
+    /// The metric that samples belong to.
+    name: &'static str,
+}
+
+impl Text {
+    /// Begins a metric. One whose name ends in `_total` is a counter.
+    fn metric(&mut self, name: &'static str, help: &str) -> &mut Text {
+        self.typed(name, if name.ends_with("_total") { "counter" } else { "gauge" }, help)
+    }
+
+    fn typed(&mut self, name: &'static str, kind: &str, help: &str) -> &mut Text {
+        self.name = name;
+        let _ = write!(self.lines, "# HELP ribstream_{name} {help}\n# TYPE ribstream_{name} {kind}\n");
+        self
+    }
+
+    fn sample(&mut self, labels: &[(&str, &str)], value: impl Display) -> &mut Text {
+        self.part("", labels, value)
+    }
+
+    fn part(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Text {
+        let _ = write!(self.lines, "ribstream_{}{suffix}", self.name);
+        for (at, (label, text)) in labels.iter().enumerate() {
+            let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+            let _ = write!(self.lines, "{}{label}=\"{escaped}\"", if at == 0 { '{' } else { ',' });
+        }
+        let _ = writeln!(self.lines, "{} {value}", if labels.is_empty() { "" } else { "}" });
+        self
+    }
+}
+
+pub fn reply(daemon: &Daemon) -> (Box<dyn Reply>, Footprint) {
+    let snapshots: Arc<[rib::Snapshot]> =
+        daemon.read(|rib| rib.listed().map(|id| rib.snapshot_of(id.into(), Aspect::Peers)).collect());
+    let (mut text, footprint) = (Text::default(), Footprint::of(&snapshots));
+    process::write(&mut text, daemon);
+    daemon.counters.write(&mut text);
+    (render::pieces(table::pieces(snapshots).chain([text.lines])), footprint)
+}

@@ -1,0 +1,111 @@
+//! The metrics of views and peers.
+
+use std::sync::Arc;
+
+use rib::{Afi, Completeness, Peer, PeerId, Snapshot, Validity, View};
+
+use super::Text;
+
+type Labels<'a> = [(&'a str, &'a str)];
+
+enum Samples {
+    ByView(fn(&mut Text, &Labels<'_>, &Snapshot)),
+    ByPeer(fn(&Peer) -> u64),
+    PerFamily(fn(&Snapshot, PeerId, Afi) -> u64),
+}
+
+fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Afi) -> u64) {
+    for afi in Afi::ALL {
+        text.sample(&[labels, &[("afi", afi.keyword())]].concat(), value(afi));
+    }
+}
+
+fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
+    for state in Completeness::ALL {
+        text.sample(&[labels, &[("state", state.name())]].concat(), u8::from(View::state(view).0 == state));
+    }
+}
+
+fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
+    for (validity, name) in Validity::ALL.into_iter().filter_map(|validity| Some((validity, validity.name()?))) {
+        by_family(text, &[labels, &[("state", name)]].concat(), |afi| view.table(afi).paths_that_are(validity));
+    }
+}
+
+fn uptime(peer: &Peer) -> u64 {
+    peer.session
+        .since
+        .filter(|_| peer.session.is_established())
+        .map_or(0, |since| crate::daemon::now().saturating_sub(since).into())
+}
+
+use Samples::*;
+
+static METRICS: [(&str, &str, Samples); 16] = [
+    ("paths", "Paths in a view.", ByView(|text, labels, view| by_family(text, labels, |afi| view.table(afi).paths()))),
+    (
+        "prefixes",
+        "Prefixes in a view.",
+        ByView(|text, labels, view| by_family(text, labels, |afi| view.table(afi).prefixes())),
+    ),
+    ("view_state", "1 for the state that a view is in.", ByView(states)),
+    (
+        "view_state_timestamp_seconds",
+        "When it entered that state.",
+        ByView(|text, labels, view| _ = text.sample(labels, View::state(view).1)),
+    ),
+    ("rpki_paths", "Paths by RPKI state.", ByView(validities)),
+    ("peer_paths", "Paths from a peer.", PerFamily(|view, id, afi| view.peer(id).paths(afi))),
+    (
+        "peer_stale_paths",
+        "Those that date from a connection that is gone.",
+        PerFamily(|view, id, afi| view.peer(id).stale_paths(afi)),
+    ),
+    ("peer_filtered_paths", "Paths from a peer that the import policy keeps out.", PerFamily(Snapshot::refused)),
+    ("peer_up", "1 if a peer's session is established.", ByPeer(|peer| peer.session.is_established().into())),
+    (
+        "peer_state",
+        "The state of its session, from 1 for Idle to 6 for Established.",
+        ByPeer(|peer| peer.session.state as u64 + 1),
+    ),
+    ("peer_uptime_seconds", "How long it has been up.", ByPeer(uptime)),
+    ("peer_flaps_total", "How often it went down.", ByPeer(|peer| peer.session.dropped.into())),
+    ("peer_expected_paths", "Its expected_routes, or 0.", ByPeer(|peer| peer.expected_routes.unwrap_or(0))),
+    ("peer_updates_total", "UPDATEs from a peer.", ByPeer(|peer| peer.session.updates)),
+    ("peer_parse_errors_total", "Those that were malformed.", ByPeer(|peer| peer.session.malformed)),
+    ("peer_refused_total", "Announcements that the import policy refused.", ByPeer(|peer| peer.session.refused)),
+];
+
+/// The samples of one view, for the peers from `first` on that fit a piece.
+fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -> String {
+    let (mut text, of_view) = (Text { name, ..Text::default() }, ("view", view.info().name.as_str()));
+    if let ByView(write) = samples {
+        write(&mut text, &[of_view], view);
+        return text.lines;
+    }
+    for (id, peer) in view.peers().skip(first).take(PEERS_PER_PIECE) {
+        let labels = [of_view, ("peer", &peer.address().to_string()), ("peer_as", &peer.asn().to_string())];
+        match samples {
+            ByPeer(value) => _ = text.sample(&labels, value(peer)),
+            PerFamily(value) => by_family(&mut text, &labels, |afi| value(view, id, afi)),
+            ByView(_) => {}
+        }
+    }
+    text.lines
+}
+
+const PEERS_PER_PIECE: usize = 256;
+
+pub fn pieces(views: Arc<[Snapshot]>) -> impl Iterator<Item = String> + Send {
+    let count = views.len();
+    METRICS.iter().flat_map(move |(name, help, samples)| {
+        let (mut head, views) = (Text::default(), views.clone());
+        head.metric(name, help);
+        let of_view = move |at: usize| {
+            let views = views.clone();
+            let rows = if matches!(samples, ByView(_)) { 1 } else { views[at].peer_count() };
+            (0..rows).step_by(PEERS_PER_PIECE).map(move |first| piece(name, samples, &views[at], first))
+        };
+        [head.lines].into_iter().chain((0..count).flat_map(of_view))
+    })
+}

@@ -1,0 +1,141 @@
+//! From parameters to a request.
+
+use std::net::IpAddr;
+
+use render::{Column, Format, Query, Request, Subject, Views};
+use rib::{CommunityMatch, Filter, Pattern, Prefix, Reach, Validity};
+
+use super::declared::*;
+use super::{BadParam, Params};
+
+/// The item whose name is `value`.
+fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<T> {
+    let (Kind::Choice(names) | Kind::Choices(names)) = param.kind else { return None };
+    let letters = |name: &str| name.replace(['-', '_', ' '], "").to_ascii_lowercase();
+    items.get(names.iter().position(|name| letters(name) == letters(value))?).copied()
+}
+
+impl Params<'_> {
+    pub fn reach(&self) -> Result<Option<Reach>, BadParam> {
+        self.parsed(MATCH, |value| chosen(MATCH, &[Reach::Exact, Reach::Longest, Reach::Longer, Reach::Shorter], value))
+    }
+
+    pub fn check_match(&self) -> Result<(), BadParam> {
+        if self.has(MATCH) && !self.has(PREFIX) { Err(MATCH.refuse("it needs a prefix")) } else { Ok(()) }
+    }
+
+    /// Adds all that they say to a request.
+    pub fn apply(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+        let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        request.format = format.unwrap_or(request.format);
+        self.check_match()?;
+        if !request.subject.lists_routes() {
+            let others =
+                TABLE.iter().copied().flatten().filter(|param| ![VIEW.name, FORMAT.name].contains(&param.name));
+            let is_filter = |param: &Param| SCOPE.iter().chain(FILTERS).any(|filter| filter.name == param.name);
+            if let Some(param) =
+                others.filter(|param| !(request.subject.walks() && is_filter(param))).find(|&&param| self.has(param))
+            {
+                return Err(param.refuse("it applies only to a list of routes"));
+            }
+            if !matches!(request.format, Format::Json | Format::Text) {
+                return Err(FORMAT.refuse("this reply lists no routes; expected json or text"));
+            }
+        }
+        self.apply_but_format(request, most_pattern_bytes)?;
+        request.count = self.switch(COUNT)?;
+        if request.count {
+            let has_other_format = format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
+            if let Some(other) =
+                [LIMIT, FIELDS].into_iter().find(|&param| self.has(param)).or(has_other_format.then_some(FORMAT))
+            {
+                return Err(other.refuse("it cannot be combined with count=true, whose reply is one JSON object"));
+            }
+            request.format = Format::Json;
+        }
+        Ok(())
+    }
+
+    /// The same, for a route that reads `format` in its own way and has set it.
+    pub fn apply_but_format(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+        if let Some(name) = self.one(VIEW)? {
+            request.views = Views::Named(name.into());
+        }
+        if self.has(FIELDS) {
+            if !matches!(request.format, Format::Ndjson | Format::Csv) {
+                return Err(FIELDS.refuse("it needs format=ndjson or format=csv"));
+            }
+            let columns = self.list(FIELDS, |value| chosen(FIELDS, Column::ALL, value))?;
+            if let Some(at) = (0..columns.len()).find(|&at| columns[..at].contains(&columns[at])) {
+                return Err(FIELDS.refuse(format_args!("{} is named twice", columns[at].name())));
+            }
+            request.columns = Some(columns);
+        }
+        self.narrow(request)?;
+        self.filter(&mut request.query.filter, most_pattern_bytes)
+    }
+
+    fn narrow(&self, Request { query, families, subject, .. }: &mut Request) -> Result<(), BadParam> {
+        let (prefixes, after) =
+            (self.list(PREFIX, |value| value.parse::<Prefix>().ok())?, self.parsed(AFTER, |value| value.parse().ok())?);
+        for (param, prefix) in
+            prefixes.iter().map(|&prefix| (PREFIX, prefix)).chain(after.map(|prefix| (AFTER, prefix)))
+        {
+            if !families.list().contains(&prefix.afi()) {
+                return Err(param.refuse(format_args!(
+                    "{prefix} is {}, and this table is {}",
+                    prefix.afi(),
+                    families.list()[0]
+                )));
+            }
+        }
+        if !prefixes.is_empty() && query.prefixes.replace((self.reach()?.unwrap_or(Reach::Exact), prefixes)).is_some() {
+            return Err(PREFIX.refuse("the command has one already"));
+        }
+        if after.is_some() && matches!(subject, Subject::Route) {
+            return Err(AFTER.refuse("one prefix has no pages"));
+        }
+        let limit = self.parsed(LIMIT, |value| value.parse().ok().filter(|&limit| limit > 0))?;
+        *query = Query { after, limit, ..std::mem::take(query) };
+        Ok(())
+    }
+
+    fn filter(&self, filter: &mut Filter, most_pattern_bytes: usize) -> Result<(), BadParam> {
+        let taken = [
+            (COMMUNITY, filter.communities.is_some()),
+            (LARGE_COMMUNITY, filter.large_communities.is_some()),
+            (AS_PATH, !filter.as_paths.is_empty()),
+            (RPKI, !filter.validities.is_empty()),
+        ];
+        if let Some((param, _)) = taken.into_iter().find(|&(param, is_taken)| is_taken && self.has(param)) {
+            return Err(param.refuse("the command has such a filter already"));
+        }
+        let address = |value: &str| value.parse::<IpAddr>().ok();
+        (filter.peers, filter.next_hops) = (self.list(PEER, address)?, self.list(NEXT_HOP, address)?);
+        filter.origins = self.list(ORIGIN_AS, rib::parse_asn)?;
+        filter.validities.extend(self.list(RPKI, |value| chosen(RPKI, &Validity::ALL[1..], value))?);
+        filter.best_only |= self.switch(BEST)?;
+        if self.has(COMMUNITY) {
+            filter.communities =
+                Some(CommunityMatch::Any(self.list(COMMUNITY, |value| rib::parse_community(value).ok())?));
+        }
+        if self.has(LARGE_COMMUNITY) {
+            filter.large_communities =
+                Some(CommunityMatch::Any(self.list(LARGE_COMMUNITY, |value| rib::parse_large_community(value).ok())?));
+        }
+        // Each compiled pattern has a cache of its own.
+        const MOST_PATTERNS: usize = 16;
+        let bytes =
+            self.values(AS_PATH).map(str::len).chain(filter.as_paths.iter().map(Pattern::length)).sum::<usize>();
+        if bytes > most_pattern_bytes || self.values(AS_PATH).count() > MOST_PATTERNS {
+            return Err(AS_PATH.refuse(format_args!(
+                "the limit is {MOST_PATTERNS} patterns, and the {most_pattern_bytes} bytes of --max-pattern"
+            )));
+        }
+        for text in self.values(AS_PATH) {
+            let pattern = Pattern::new(text).map_err(|error| AS_PATH.refuse(format_args!("{text:?}: {error}")))?;
+            filter.as_paths.push(Some(pattern).filter(|_| !text.is_empty()).ok_or_else(|| AS_PATH.not_accepted(text))?);
+        }
+        Ok(())
+    }
+}

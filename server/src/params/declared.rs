@@ -1,0 +1,66 @@
+//! Every parameter, declared once. Parsing, error messages, /openapi.json and the flags of `show` come from here.
+
+use render::{Column, Format};
+
+/// What a parameter takes. A text says what is expected.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Text(&'static str),
+    /// Several, repeated or with commas between them.
+    List(&'static str),
+    /// Several, only by repeating, since a comma is part of a value.
+    Patterns(&'static str),
+    Choice(&'static [&'static str]),
+    /// Several, as a list.
+    Choices(&'static [&'static str]),
+    Switch,
+    Count,
+}
+
+#[derive(Clone, Copy)]
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub about: &'static str,
+}
+
+macro_rules! params {
+    ($($constant:ident $name:literal $kind:expr, $about:literal;)+) => {
+        $(pub const $constant: Param = Param { name: $name, kind: $kind, about: $about };)+
+    };
+}
+
+const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
+const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
+
+params! {
+    VIEW "view" Kind::Text("the name of a view"), "A table other than the default";
+    PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
+    MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How a prefix selects; longer and shorter include the prefix itself";
+    PEER "peer" Kind::List(AN_ADDRESS), "Only paths from this peer";
+    NEXT_HOP "next-hop" Kind::List(AN_ADDRESS), "Only paths with this next hop";
+    ORIGIN_AS "origin-as" Kind::List("an AS number, as in 13335, AS13335 or 1.10"), "Only paths that began in this AS";
+    AS_PATH "as-path" Kind::Patterns("a regular expression, as in _13335$"), "Only paths whose AS path matches; _ is the edge of an AS number";
+    COMMUNITY "community" Kind::List("AA:NN, each from 0 to 65535 or *, or a name such as no-export"), "Only paths with this community";
+    LARGE_COMMUNITY "large-community" Kind::List("AA:BB:CC, each from 0 to 4294967295 or *"), "Only paths with this large community";
+    RPKI "rpki" Kind::Choices(&["valid", "invalid", "not-found"]), "Only paths in this RPKI state";
+    BEST "best" Kind::Switch, "Only the best path of each prefix";
+    FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
+    DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
+    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv"]), "How the reply is spelled";
+    FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
+    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson and csv";
+    LIMIT "limit" Kind::Count, "At most this many prefixes";
+    AFTER "after" Kind::Text(A_PREFIX), "Only the prefixes after this one, the last of the page before";
+    COUNT "count" Kind::Switch, "Only count the prefixes and paths";
+    SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
+    FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
+    SYNCED "synced" Kind::Switch, "Be ready only when the views are synced";
+    COMMAND "cmd" Kind::Text("a command, as in show bgp summary"), "A show command";
+    COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
+}
+
+pub const SCOPE: &[Param] = &[PREFIX, MATCH];
+pub const FILTERS: &[Param] = &[PEER, NEXT_HOP, ORIGIN_AS, AS_PATH, COMMUNITY, LARGE_COMMUNITY, RPKI, BEST];
+/// All that a list of routes takes.
+pub const TABLE: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];

@@ -1,0 +1,111 @@
+//! ROAs from a validator's file, which is read again when it changes.
+
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use rib::{Roas, Vrp};
+use tracing::info;
+
+use super::{install, note_failure};
+use crate::daemon::{Daemon, now};
+
+/// What tells one content of a file from the next.
+type Stamp = (u64, u64, i64, i64);
+
+fn stamp(metadata: &Metadata) -> Stamp {
+    (metadata.ino(), metadata.len(), metadata.mtime(), metadata.mtime_nsec())
+}
+
+pub struct RoaFile {
+    path: PathBuf,
+    /// That of the last attempt. `None` if the file was missing.
+    seen: Option<Stamp>,
+    keeps_expired: bool,
+    /// When the present set is next thinned out.
+    next_expiry: u32,
+}
+
+impl RoaFile {
+    pub fn open(daemon: &Daemon, path: &Path) -> Result<RoaFile> {
+        let mut file = RoaFile {
+            path: path.into(),
+            seen: None,
+            keeps_expired: daemon.settings().rpki_keep_expired,
+            next_expiry: u32::MAX,
+        };
+        file.read(daemon).map(|()| file)
+    }
+
+    /// Drops the entries that have expired, and says how many those were.
+    fn drop_expired(&self, vrps: &mut Vec<Vrp>) -> usize {
+        let (before, now) = (vrps.len(), now());
+        vrps.retain(|vrp| self.keeps_expired || vrp.expires > now);
+        before - vrps.len()
+    }
+
+    fn install(&mut self, daemon: &Daemon, vrps: Vec<Vrp>) {
+        // A large set has an expiry every few seconds, and is rebuilt at most once a minute.
+        let soonest = now().saturating_add((vrps.len() / 10_000).min(60) as u32);
+        self.next_expiry = vrps
+            .iter()
+            .map(|vrp| vrp.expires)
+            .min()
+            .filter(|_| !self.keeps_expired)
+            .map_or(u32::MAX, |first| first.max(soonest));
+        install(daemon, (!vrps.is_empty()).then(|| Roas::new(vrps)));
+    }
+
+    fn read(&mut self, daemon: &Daemon) -> Result<()> {
+        let (started, name) = (Instant::now(), self.path.display().to_string());
+        self.seen = self.path.metadata().ok().as_ref().map(stamp);
+        let read = || {
+            let mut vrps = ingest::roas::read(File::open(&self.path)?)?;
+            ensure!(!vrps.is_empty(), "it has no ROAs");
+            let expired = self.drop_expired(&mut vrps);
+            ensure!(!vrps.is_empty(), "all its {expired} entries have expired; --rpki-keep-expired keeps them");
+            Ok((vrps, expired))
+        };
+        let (vrps, expired) = read().with_context(|| format!("cannot load ROAs from {name}"))?;
+        let count = vrps.len();
+        self.install(daemon, vrps);
+        let mut status = daemon.rpki.lock();
+        (status.updated, status.expired, status.error) =
+            (self.seen.map(|(_, _, modified, _)| modified as u32), expired, None);
+        drop(status);
+        info!(
+            "loaded {count} VRPs from {name} in {:.2} s; dropped {expired} that have expired",
+            started.elapsed().as_secs_f64()
+        );
+        Ok(())
+    }
+
+    fn expire(&mut self, daemon: &Daemon) {
+        let mut vrps = daemon.read(|rib| rib.roas().cloned()).map_or_else(Vec::new, |roas| roas.vrps().to_vec());
+        let expired = self.drop_expired(&mut vrps);
+        daemon.rpki.lock().expired += expired;
+        if vrps.is_empty() {
+            note_failure(
+                daemon,
+                format!("all ROAs from {} have expired, so paths have no RPKI state", self.path.display()),
+            );
+        }
+        self.install(daemon, vrps);
+    }
+
+    pub fn follow_for_ever(mut self, daemon: &Daemon) {
+        loop {
+            std::thread::sleep(Duration::from_millis(500));
+            if self.path.metadata().ok().as_ref().map(stamp) != self.seen {
+                self.read(daemon).unwrap_or_else(|cause| {
+                    note_failure(daemon, format!("{cause:#}; the last good set stays until it expires"))
+                });
+            }
+            if now() >= self.next_expiry {
+                self.expire(daemon);
+            }
+        }
+    }
+}

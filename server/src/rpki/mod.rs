@@ -1,0 +1,68 @@
+//! Keeps the table's ROAs current, from a file or a cache.
+
+mod cache;
+mod file;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rib::{RoaUpdate, Roas};
+
+use crate::daemon::{Daemon, now};
+use crate::settings::RpkiSource;
+
+/// How the source is doing.
+#[derive(Clone, Default)]
+pub struct Status {
+    /// When the present set was made: the time of its file, or when the cache last confirmed it.
+    pub updated: Option<u32>,
+    /// How many entries of the file are dropped as expired.
+    pub expired: usize,
+    pub failures: u64,
+    /// Why the last attempt failed, if it did.
+    pub error: Option<String>,
+}
+
+/// Makes a set the table's. `None` leaves paths without a state.
+pub fn install(daemon: &Daemon, roas: Option<Roas>) {
+    let old = daemon.read(|rib| rib.roas().cloned());
+    let update = RoaUpdate::new(old.as_deref(), roas.map(Arc::new));
+    daemon.write(|rib| rib.set_roas(update));
+    daemon.rpki.lock().updated.get_or_insert(now());
+}
+
+/// Logs a failure unless it is the same as the last.
+fn note_failure(daemon: &Daemon, cause: String) {
+    let mut status = daemon.rpki.lock();
+    status.failures += 1;
+    if status.error.replace(cause.clone()).as_ref() != Some(&cause) {
+        drop(status);
+        tracing::warn!("{cause}");
+    }
+}
+
+pub enum Follower {
+    File(file::RoaFile),
+    Cache(String),
+}
+
+/// Loads a file at once, and fails if it gives no ROAs. A cache is not waited for.
+pub fn start(daemon: &Daemon, source: &RpkiSource) -> Result<Follower> {
+    Ok(match source {
+        RpkiSource::File(path) => Follower::File(file::RoaFile::open(daemon, path)?),
+        RpkiSource::Cache(address) => Follower::Cache(address.clone()),
+    })
+}
+
+impl Follower {
+    pub fn follow_for_ever(self, daemon: &Daemon) -> Result<()> {
+        match self {
+            Follower::File(file) => file.follow_for_ever(daemon),
+            Follower::Cache(address) => tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?
+                .block_on(cache::follow_for_ever(daemon, &address)),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! What `serve` can be told. Each setting is declared once, as a flag, and the configuration file takes the same names.
+
+mod file;
+mod limits;
+mod peer;
+pub mod values;
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
+pub use limits::Limits;
+pub use peer::Peer;
+use rib::Prefix;
+pub use values::RpkiSource;
+
+pub const DEFAULT_HTTP: &str = "127.0.0.1:8179";
+
+/// What fills the default view at the start.
+#[derive(clap::Args, Clone, PartialEq)]
+pub struct TableOptions {
+    /// Make up an Internet table of 1.23 million prefixes
+    #[arg(long, conflicts_with = "mrt")]
+    pub demo: bool,
+    /// Load an MRT file, plain or compressed; '-' is standard input. Repeat it for a dump and its updates
+    #[arg(long, value_name = "FILE")]
+    pub mrt: Vec<PathBuf>,
+    /// The local AS; peers in it are internal
+    #[arg(long, value_name = "N", value_parser = values::asn)]
+    pub local_as: Option<u32>,
+    /// The router id [default: that of an MRT file's collector, or our address on a BGP session]
+    #[arg(long, value_name = "A")]
+    pub router_id: Option<Ipv4Addr>,
+    /// The longest MRT record; a longer one is taken for damage
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    pub max_mrt_record: usize,
+}
+
+impl TableOptions {
+    pub fn has_files(&self) -> bool {
+        self.demo || !self.mrt.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Parser, Clone)]
+#[command(no_binary_name = true)]
+pub struct Settings {
+    /// Read settings from a TOML file; flags override it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub table: TableOptions,
+    /// Where HTTP listens
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_HTTP, value_parser = values::socket_address)]
+    pub http: SocketAddr,
+    /// Answer vtysh and its kin at DIR/bgpd.vty
+    #[arg(long, value_name = "DIR")]
+    pub vty_dir: Option<PathBuf>,
+    /// Save the table here, and serve it again after a restart
+    #[arg(long, value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+    /// How often a table that has changed is saved
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::duration)]
+    pub save_interval: Duration,
+    /// How the log is written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+
+    /// Where BGP listens, as in 0.0.0.0:179
+    #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
+    pub bgp_listen: Option<SocketAddr>,
+    /// Take BGP from any AS in this block, besides the configured peers
+    #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
+    pub bgp_allow: Vec<Prefix>,
+    /// Where BMP listens, as in 0.0.0.0:11019
+    #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
+    pub bmp_listen: Option<SocketAddr>,
+    /// Take BMP from this block, besides loopback
+    #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
+    pub bmp_allow: Vec<Prefix>,
+    /// The BMP router or view that 'default' stands for
+    #[arg(long, value_name = "NAME", help_heading = "Feeds")]
+    pub default_view: Option<String>,
+    /// How long the routes of a BMP router that is gone, and saved routes, wait to be sent again
+    #[arg(long, value_name = "TIME", default_value = "10m", help_heading = "Feeds", value_parser = values::duration_or_zero)]
+    pub stale_time: Duration,
+    /// Validate origins by a validator's JSON file, or by rtr://HOST:PORT
+    #[arg(long, value_name = "SOURCE", help_heading = "Feeds", value_parser = values::rpki_source)]
+    pub rpki: Option<RpkiSource>,
+    /// Keep the expired entries of that file, to look at the past
+    #[arg(long, help_heading = "Feeds")]
+    pub rpki_keep_expired: bool,
+
+    /// Ask HTTP clients for one of the bearer tokens in this file, one a line. $RIBSTREAM_TOKEN adds one
+    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    pub token_file: Option<PathBuf>,
+    /// Let anyone who can reach HTTP read the table without a token
+    #[arg(long, help_heading = "Access")]
+    pub public: bool,
+    /// Speak HTTPS, with this PEM certificate chain
+    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its PEM key
+    #[arg(long, value_name = "FILE", help_heading = "Access")]
+    pub tls_key: Option<PathBuf>,
+    /// Let web pages of this origin read replies, as in https://lg.example.net
+    #[arg(long, value_name = "ORIGIN", help_heading = "Access", value_parser = values::origin)]
+    pub cors_origin: Vec<String>,
+    /// On loopback with no token, also accept this name in the Host header, as a proxy sends it
+    #[arg(long, value_name = "NAME", help_heading = "Access")]
+    pub allow_host: Vec<String>,
+
+    #[command(flatten)]
+    pub limits: Limits,
+    #[arg(skip)]
+    pub peers: Vec<Peer>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings::parse_from([""; 0])
+    }
+}
+
+impl Settings {
+    /// From the arguments after `serve`, and the file that they name.
+    pub fn load(arguments: &[OsString]) -> Result<Settings> {
+        let mut settings = Settings::try_parse_from(arguments)?;
+        if let Some(path) = settings.config {
+            settings = file::load(&path, arguments)?;
+        }
+        let is_bgp_asked = settings.speaks_bgp() || !settings.bgp_allow.is_empty();
+        ensure!(
+            settings.table.local_as.is_some() || !is_bgp_asked,
+            "BGP needs our own AS: give --local-as, or local_as in the file"
+        );
+        let is_waiting = !settings.bgp_allow.is_empty() || settings.peers.iter().any(|peer| peer.passive);
+        ensure!(settings.bgp_listen.is_some() || !is_waiting, "passive peers and --bgp-allow need --bgp-listen");
+        ensure!(settings.bmp_listen.is_some() || settings.bmp_allow.is_empty(), "--bmp-allow needs --bmp-listen");
+        ensure!(settings.tls_cert.is_some() == settings.tls_key.is_some(), "--tls-cert and --tls-key go together");
+        let (peers, most) = (settings.peers.len(), settings.limits.max_peers);
+        ensure!(peers <= most.into(), "{peers} peers are configured, and --max-peers is {most}");
+        Ok(settings)
+    }
+
+    pub fn speaks_bgp(&self) -> bool {
+        self.bgp_listen.is_some() || !self.peers.is_empty()
+    }
+
+    /// Takes over from `old` what a running daemon cannot change, and names those that differed.
+    pub fn keep_fixed(&mut self, old: &Settings) -> Vec<&'static str> {
+        let mut differing = Vec::new();
+        macro_rules! keep {
+            ($($name:literal: $($field:ident).+),+) => {$(
+                if self.$($field).+ != old.$($field).+ {
+                    self.$($field).+.clone_from(&old.$($field).+);
+                    differing.push($name);
+                }
+            )+};
+        }
+        keep!("demo": table.demo, "mrt": table.mrt, "http": http, "vty_dir": vty_dir, "state_dir": state_dir);
+        keep!("log_format": log_format, "bgp_listen": bgp_listen, "bmp_listen": bmp_listen);
+        keep!("rpki": rpki, "rpki_keep_expired": rpki_keep_expired);
+        differing
+    }
+
+    pub fn speaker(&self) -> ingest::bgp::Config {
+        ingest::bgp::Config {
+            local_as: self.table.local_as.unwrap_or(0),
+            router_id: self.table.router_id,
+            peers: self.peers.iter().map(Peer::session).collect(),
+            allow: self.bgp_allow.clone(),
+        }
+    }
+
+    pub fn station(&self) -> ingest::bmp::Config {
+        ingest::bmp::Config {
+            stale_time: self.stale_time,
+            default_view: self.default_view.clone(),
+            allow: self.bmp_allow.clone(),
+            most_message_bytes: self.limits.max_bmp_message,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_setting_has_a_row_in_the_docs_with_its_default() {
+        let docs =
+            [include_str!("../../../docs/configuration.md"), include_str!("../../../docs/operations.md")].concat();
+        for command in [Settings::command(), Peer::command()] {
+            for flag in command.get_arguments().filter(|flag| flag.get_id() != "config") {
+                let key = format!("`{}`", flag.get_long().unwrap().replace('-', "_"));
+                let default = flag.get_default_values().first().map_or("", |value| value.to_str().unwrap());
+                let is_its_row =
+                    |row: &str| row.split('|').nth(1).is_some_and(|cell| cell.contains(&key)) && row.contains(default);
+                assert!(docs.lines().any(is_its_row), "{key} {default}");
+            }
+        }
+    }
+}
