@@ -12,7 +12,29 @@ macro_rules! files {
     ($($name:literal),+ $(,)?) => { &[$(($name, include_str!(concat!("../../../web/", $name)))),+] };
 }
 
-const FILES: &[(&str, &str)] = files!["index.html"];
+const FILES: &[(&str, &str)] = files![
+    "index.html",
+    "style.css",
+    "icon.svg",
+    "api.js",
+    "charts.js",
+    "command-screen.js",
+    "communities.js",
+    "dom.js",
+    "export.js",
+    "graph.js",
+    "help-screens.js",
+    "list-screen.js",
+    "main.js",
+    "overview-screen.js",
+    "paths.js",
+    "place.js",
+    "prefix-screen.js",
+    "search.js",
+    "tail.js",
+    "views.js",
+    "widgets.js",
+];
 
 pub fn router() -> Router {
     FILES.iter().fold(Router::new(), |router, &(name, content)| {
