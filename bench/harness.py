@@ -141,6 +141,24 @@ class Daemon:
             raise RuntimeError(f"{path}: {response.status} {body!r}")
         return body
 
+    def feed_port(self, is_bmp: bool) -> int:
+        return int(
+            re.findall(f"{'BMP' if is_bmp else 'BGP'} listens on .*:(\\d+)", (self.folder / "log").read_text())[0]
+        )
+
+    @property
+    def bgp_port(self) -> int:
+        return self.feed_port(is_bmp=False)
+
+    def paths(self) -> int:
+        return sum(sum(view["paths"].values()) for view in json.loads(self.get("/bgp/views"))["views"])
+
+    def updates(self) -> int:
+        return sum(view["updates"] for view in json.loads(self.get("/bgp/views"))["views"])
+
+    def wait_for_paths(self, count: int, pause: float = 0.005) -> None:
+        wait_until(f"{count} paths", lambda: self.paths() == count, pause)
+
     def vty(self) -> Vty:
         return Vty(self.folder / "bgpd.vty")
 
@@ -156,10 +174,17 @@ def daemon(binary: Path, *flags: str | Path) -> Iterator[Daemon]:
             yield Daemon(process.pid, port, Path(folder))
 
 
+def live_daemon(binary: Path, *flags: str | Path) -> contextlib.AbstractContextManager[Daemon]:
+    """One that takes BGP and BMP from loopback."""
+    feeds = ["--local-as", "65000", "--bgp-listen", "0", "--bgp-allow", "127.0.0.0/8", "--bmp-listen", "0"]
+    return daemon(binary, *feeds, *flags)
+
+
 def curl(url: str, *flags: str) -> tuple[int, float, float]:
     """The size of the reply, and the seconds to its first and its last byte."""
     figures = "%{size_download} %{time_starttransfer} %{time_total}"
-    size, first, last = subprocess.check_output(["curl", "-sSf", "-o", "/dev/null", "-w", figures, *flags, url]).split()
+    output = [] if "-o" in flags else ["-o", "/dev/null"]
+    size, first, last = subprocess.check_output(["curl", "-sSf", *output, "-w", figures, *flags, url]).split()
     return int(size), float(first), float(last)
 
 

@@ -1,4 +1,4 @@
-"""Feeds a synthetic table to a daemon on 127.0.0.1, from N peers."""
+"""Feeds a synthetic table to a daemon on 127.0.0.1, from N peers, over BGP or BMP."""
 
 import contextlib
 import pickle
@@ -45,11 +45,36 @@ def feeds(table: Path) -> list[Feed]:
     return [Feed(nth_peer(index), *own) for index, own in enumerate(pickle.loads(cache.read_bytes()))]
 
 
-class BgpSession:
+class Session:
+    """A connection that carries one peer's UPDATEs."""
+
+    socket: socket.socket
+
+    def __init__(self, port: int, peer: wire.Peer) -> None:
+        self.port, self.peer = port, peer
+        self.lock = threading.Lock()
+
+    def send_updates(self, messages: list[bytes]) -> None:
+        self.send(self.encode(messages))
+
+    def encode(self, messages: list[bytes]) -> bytes:
+        return b"".join(messages)
+
+    def send(self, data: bytes) -> None:
+        with self.lock:
+            self.socket.sendall(data)
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+        self.socket.close()
+
+
+class BgpSession(Session):
     """An established session that stays up until it is closed."""
 
     def __init__(self, port: int, peer: wire.Peer, hold_time: int = 180) -> None:
-        self.lock = threading.Lock()
+        super().__init__(port, peer)
         self.up = True
         for attempts_left in reversed(range(100)):
             try:
@@ -63,6 +88,7 @@ class BgpSession:
                     raise
                 time.sleep(0.2)
         self.socket.settimeout(PATIENCE)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         threading.Thread(target=self.keep_alive, daemon=True).start()
 
     def receive(self) -> None:
@@ -80,23 +106,24 @@ class BgpSession:
                 self.send(wire.message(wire.KEEPALIVE))
         self.up = False
 
+
+class BmpSession(Session):
+    """A connection of one router, which reports one peer on it."""
+
+    def __init__(self, port: int, peer: wire.Peer) -> None:
+        super().__init__(port, peer)
+        self.socket = socket.create_connection(("127.0.0.1", port))
+        router = wire.open_message(wire.Peer("", 65000, "192.0.2.1"))
+        self.send(wire.bmp(3, peer, bytes(20) + router + wire.open_message(peer)))
+
     def encode(self, messages: list[bytes]) -> bytes:
-        return b"".join(messages)
-
-    def send(self, data: bytes) -> None:
-        with self.lock:
-            self.socket.sendall(data)
-
-    def close(self) -> None:
-        with contextlib.suppress(OSError):
-            self.socket.shutdown(socket.SHUT_RDWR)
-        self.socket.close()
+        return b"".join(wire.bmp(0, self.peer, message) for message in messages)
 
 
 @contextlib.contextmanager
-def feeding(port: int, tables: list[Feed]) -> Iterator[tuple[float, list[BgpSession]]]:
+def feeding(port: int, tables: list[Feed], kind: type[Session] = BgpSession) -> Iterator[tuple[float, list[Session]]]:
     """Starts to send all tables at once. Gives the time of the first UPDATE, and the sessions."""
-    sessions = [BgpSession(port, feed.peer) for feed in tables]
+    sessions = [kind(port, feed.peer) for feed in tables]
     streams = [session.encode(feed.messages + wire.END_OF_RIB) for session, feed in zip(sessions, tables, strict=True)]
     start = time.perf_counter()
     for session, stream in zip(sessions, streams, strict=True):

@@ -1,9 +1,10 @@
 """Other daemons, run from a Debian tree of their own so that any release can be tried. It takes root."""
 
 import contextlib
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import wire
@@ -37,3 +38,17 @@ def frr(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vt
     with inside(tree, bgpd + " -f {}/conf -i {}/pid --vty_socket {}", config) as (pid, folder):
         wait_until("FRR's socket", (folder / "bgpd.vty").exists, pause=0.5)
         yield pid, Vty(folder / "bgpd.vty")
+
+
+@contextlib.contextmanager
+def bird(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Callable[[], int]]]:
+    """Gives its pid, and a function that counts its routes."""
+    config = "router id 192.0.2.1; protocol device {}\n" + "".join(
+        f"protocol bgp {{ local 127.0.0.1 port {port} as 65000; neighbor {peer.address} as {peer.asn}; strict bind;"
+        " passive; multihop; ipv4 { import all; export none; }; ipv6 { import all; export none; }; }\n"
+        for peer in peers
+    )
+    with inside(tree, "bird -f -c {}/conf -s {}/ctl", config) as (pid, folder):
+        wait_until("BIRD's socket", (folder / "ctl").exists, pause=0.5)
+        ask = ["chroot", str(tree), "birdc", "-s", f"/tmp/{folder.name}/ctl", "show protocols all"]
+        yield pid, lambda: sum(map(int, re.findall(rb"(\d+) imported", subprocess.check_output(ask))))

@@ -4,11 +4,20 @@
 import argparse
 from pathlib import Path
 
+import feeds
 import http_dump
+import operation
+import queries
 import vty_dump
 from harness import build
 
-SECTIONS = {"http": http_dump.run, "vty": vty_dump.run}
+SECTIONS = {
+    "http": http_dump.run,
+    "vty": vty_dump.run,
+    "feeds": feeds.run,
+    "queries": queries.run,
+    "operation": operation.run,
+}
 
 
 def main() -> None:
@@ -17,10 +26,11 @@ def main() -> None:
     parser.add_argument(
         "--peers-tree", type=Path, metavar="DIR", help="a Debian tree with frr and bird3, to compare with"
     )
+    parser.add_argument("--binary", type=Path, help="one that is built already")
     args = parser.parse_args()
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
-    binary = build()
+    binary = args.binary or build()
     for name in args.sections or SECTIONS:
         print(f"\n| {name} | |\n|---|---|")
         SECTIONS[name](binary, args.peers_tree)

@@ -43,6 +43,16 @@ def segment(kind: int, asns: Sequence[int]) -> bytes:
     return bytes([kind, len(asns)]) + words(asns)
 
 
+def basic_attrs(*asns: int) -> bytes:
+    return attr(0x40, 1, b"\0") + attr(0x40, 2, segment(2, asns)) + attr(0x40, 3, ip("192.0.2.10"))
+
+
+def bmp(kind: int, peer: Peer, body: bytes) -> bytes:
+    """A message about a peer's post-policy table."""
+    header = b"\0\x40" + bytes(20) + ip(peer.address) + words([peer.asn]) + ip(peer.router_id) + bytes(8)
+    return struct.pack("!BIB", 3, 48 + len(body), kind) + header + body
+
+
 def message(kind: int, body: bytes = b"") -> bytes:
     return b"\xff" * 16 + struct.pack("!HB", 19 + len(body), kind) + body
 

@@ -75,6 +75,14 @@ fn the_demo_is_labelled_and_its_suggestions_work() {
     assert_eq!((&view["synthetic"], &view["prefixes"]), (&json!(true), &json!({"ipv4": 1_000_000, "ipv6": 230_000})));
     let sets = daemon.vty().json("show memory json")["structures"]["attributeSets"]["items"].as_u64().unwrap();
     assert!((180_000..220_000).contains(&sets), "{sets}");
+    assert!(
+        ["valid", "invalid", "not-found"]
+            .iter()
+            .all(|state| daemon.json(&format!("/bgp/ipv4?count=true&rpki={state}"))["paths"].as_u64() > Some(100))
+    );
+    crate::support::eventually("churn", || {
+        (daemon.json("/bgp/views")["views"][0]["updates"].as_u64() > Some(0)).then_some(())
+    });
     let log = daemon.log();
     let paths: Vec<_> = log
         .lines()

@@ -1,14 +1,29 @@
-//! The real binary, driven from outside, and the readers of files held against other parsers.
+//! The real binary, driven from outside, and the protocols and readers held against models and other programs.
 
+mod access;
 mod best_path;
+mod bgp_live;
+mod bgp_machine;
+mod bmp_cases;
+mod bmp_real;
+mod changes;
+mod config;
+mod formats;
 mod frr_replies;
 mod frr_tools;
 mod http;
+mod limits;
 mod mrt_damage;
 mod mrt_formats;
 mod mrt_real;
+mod mutations;
+mod queries;
+mod recipes;
+mod routers;
+mod rpki;
 mod shell;
 mod show;
+mod state;
 mod streaming;
 mod support;
 mod vty;

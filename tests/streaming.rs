@@ -54,7 +54,7 @@ fn stalled_clients_cost_their_buffers_and_hanging_up_frees_their_snapshot() {
 
     daemon.feed(&bgp4mp(5, 0, &halves(&[6, 1])));
     daemon.wait_for_paths(0);
-    let pinned = daemon.allocated();
+    assert!(daemon.metric("snapshot_pinned_bytes") > 2e6);
     drop((over_http, over_vty));
-    eventually("the old table to be freed", || (daemon.allocated() + (5 << 20) < pinned).then_some(()));
+    eventually("the old table to be freed", || (daemon.metric("snapshot_pinned_bytes") == 0.0).then_some(()));
 }

@@ -100,7 +100,7 @@ fn commands_combine() {
     for (command, line) in [
         (
             "show bgp summary",
-            "\n127.1.0.6       4 4200000005         0         0       46    0    0 00:00:00            2        0 N/A\n",
+            "\n127.1.0.6       4 4200000005         0         0       57    0    0 00:00:00            2        0 N/A\n",
         ),
         ("show bgp all", "\nFor address family: IPv6 Unicast\nBGP table version"),
         (
@@ -163,15 +163,19 @@ fn the_socket_is_private_and_only_a_stale_one_is_replaced() {
 }
 
 #[test]
-fn a_daemon_that_is_told_to_stop_fails_the_dumps_in_flight() {
+fn a_daemon_that_is_told_to_stop_lets_dumps_finish_and_fails_those_that_do_not() {
     let (_file, path) = file_with(&dump(100_000));
     let mut daemon = Daemon::start(&["--mrt", &path]);
-    let (mut dumping, _idle) = (daemon.vty(), daemon.vty());
-    dumping.send(b"show bgp ipv4 detail json\0");
-    std::io::BufRead::fill_buf(&mut dumping.0).unwrap();
+    let ([mut prompt, mut late], _idle) = ([daemon.vty(), daemon.vty()], daemon.vty());
+    for client in [&mut prompt, &mut late] {
+        client.send(b"show bgp ipv4\0");
+        std::io::BufRead::fill_buf(&mut client.0).unwrap();
+    }
     daemon.signal(Signal::TERM);
     daemon.wait_for_log("stopping");
-    let (status, text) = dumping.receive();
+    assert_eq!(prompt.receive().0, 0);
+    daemon.wait_for_log("cutting short the replies");
+    let (status, text) = late.receive();
     assert!(status == 13 && text.ends_with("\n% The reply is cut short: the daemon is stopping\n"));
     assert!(daemon.process.0.wait().unwrap().success());
 }

@@ -82,6 +82,16 @@ impl Rib {
         [default].into_iter().chain(self.views().map(|(id, _)| id).filter(is_other))
     }
 
+    /// The views that some source is expected to fill. That of the name `default` is among them if it has a peer,
+    /// `awaits_peers`, or there is no other.
+    pub fn awaited(&self, awaits_peers: bool) -> impl Iterator<Item = ViewId> {
+        let is_default_awaited =
+            awaits_peers || self.view(ViewId::DEFAULT).peer_count() > 0 || self.views().nth(1).is_none();
+        let is_awaited =
+            move |view: &crate::View| view.info.monitored.as_ref().map_or(is_default_awaited, |source| source.is_sent);
+        self.views().filter(move |(_, view)| is_awaited(view)).map(|(id, _)| id)
+    }
+
     /// What `vrf all` means: the instances of the router that the aliases name, or else every view.
     pub fn instances(&self) -> Vec<Selection> {
         if self.aliases.names.is_empty() {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::entry::{Address, Entry, Path, PathKey};
 use crate::tree::{Place, Tree};
-use crate::{Afi, Prefix, Validity};
+use crate::{Afi, AttrId, Prefix, Validity};
 
 #[derive(Clone)]
 enum AnyTree {
@@ -150,6 +150,42 @@ impl Table {
             paths.push(path);
             ControlFlow::Continue(())
         });
+    }
+
+    /// Passes on each prefix from `from` through `last` that has a path with a wanted set, until `each` says `false`
+    /// or a few thousand paths are visited. Returns the next prefix if it stopped short.
+    pub(crate) fn find_prefixes(
+        &self,
+        from: PathKey,
+        last: Prefix,
+        is_wanted: impl Fn(AttrId) -> bool,
+        mut each: impl FnMut(Prefix) -> bool,
+    ) -> Option<Prefix> {
+        const MOST_VISITED: usize = 4096;
+        let (mut visited, mut found, mut has_enough, mut next) = (0, None, false, None);
+        let _ = with_tree!(&self.tree, tree => tree.visit(tree.key(from), u64::MAX, |entries| {
+            for entry in entries {
+                visited += 1;
+                let must_stop = has_enough || visited > MOST_VISITED;
+                if !must_stop && !is_wanted(entry.attrs()) {
+                    continue;
+                }
+                let prefix = entry.prefix();
+                if found == Some(prefix) {
+                    continue;
+                }
+                // Its earlier paths were not wanted, so the next step may see them again. Only the first prefix must be finished.
+                if prefix > last || must_stop && prefix > from.prefix {
+                    next = Some(prefix).filter(|&prefix| prefix <= last);
+                    return ControlFlow::Break(());
+                }
+                if is_wanted(entry.attrs()) {
+                    (found, has_enough) = (Some(prefix), !each(prefix));
+                }
+            }
+            ControlFlow::Continue(())
+        }));
+        next
     }
 
     /// Whether the prefix has `count` paths or more.

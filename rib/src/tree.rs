@@ -336,6 +336,10 @@ impl<A: Address> Tree<A> {
         }
     }
 
+    pub fn key(&self, key: PathKey) -> A::Key {
+        key.packed::<A>()
+    }
+
     /// The last entry at or before `key`.
     pub fn last_up_to(&self, key: A::Key) -> Option<&Entry<A>> {
         self.root.last_up_to(key)

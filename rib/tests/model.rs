@@ -185,3 +185,46 @@ fn a_view_refuses_peers_beyond_its_limit() {
     let mut world = World::new(0, 65_535, 1);
     assert_eq!(world.rib.add_peer(VIEW, "::1".parse().unwrap()), Err(rib::NoRoom::Peers(65_535)));
 }
+
+#[test]
+fn a_long_search_that_finds_little_equals_a_scan() {
+    for (peers, spread) in [(1, 24), (200, 8), (6000, 1)] {
+        let mut world = World::new(3, peers, spread);
+        for _ in 0..40_000 {
+            // Sets of several sizes, one in fifty of which ends in AS 7.
+            let (key, hops, origin) = (world.key(), world.rng.u8(1..9), world.rng.u8(..50));
+            let mut wire = vec![0x40, 2, 2 + 4 * hops, 2, hops];
+            wire.resize(4 + 4 * usize::from(hops), world.rng.u8(..4));
+            wire.splice(wire.len() - 3.., [0, 0, 0, origin]);
+            let attrs = world.rib.attrs.intern(&wire).unwrap();
+            world.rib.announce(VIEW, key, attrs, 0);
+            world.rib.attrs.release(attrs);
+        }
+        let snapshot = world.rib.snapshot(VIEW);
+        let half = Scope { after: "1.0.0.0/8".parse().ok(), ..Scope::new(Reach::Longer, "0.0.0.0/1".parse().unwrap()) };
+        for scope in [Scope::all(Afi::Ipv4), Scope::all(Afi::Ipv6), half] {
+            let matching = walk(&snapshot, scope.clone())
+                .into_iter()
+                .filter(|row| snapshot.attrs(row.path.attrs).as_path().origin() == Some(7));
+            let expected: Vec<_> = matching.map(|row| (row.path, row.best, row.path_count)).collect();
+            for filter in [
+                Filter { origins: vec![7], ..Filter::default() },
+                Filter { as_paths: vec![rib::Pattern::new("_7$").unwrap()], ..Filter::default() },
+            ] {
+                let [mut listing, mut counting] = [(); 2].map(|()| Cursor::new(&snapshot, &scope, filter.clone()));
+                let (mut found, mut counted) = (Vec::new(), 0);
+                while !listing.is_finished() {
+                    listing.step(&snapshot).unwrap();
+                    found.extend(listing.rows().iter().map(|row| (row.path, row.best, row.path_count)));
+                }
+                while !counting.is_finished() {
+                    counted += counting.count(&snapshot).unwrap()[1];
+                }
+                assert!(
+                    found == expected && counted == expected.len() as u64 && (counted > 0 || peers == 6000),
+                    "{peers} {scope:?}"
+                );
+            }
+        }
+    }
+}

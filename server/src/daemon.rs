@@ -190,9 +190,9 @@ impl Daemon {
         StopSignal(self.phase.subscribe())
     }
 
-    /// Moves on to `phase`, and waits a while for every [`StopSignal`] to be dropped.
-    pub async fn wind_down(&self, phase: Phase, patience: Duration) {
+    /// Moves on to `phase`, and waits a while for every [`StopSignal`] to be dropped. Says whether all were.
+    pub async fn wind_down(&self, phase: Phase, patience: Duration) -> bool {
         self.phase.send_replace(phase);
-        let _ = tokio::time::timeout(patience, self.phase.closed()).await;
+        tokio::time::timeout(patience, self.phase.closed()).await.is_ok()
     }
 }

@@ -128,8 +128,10 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     }
     info!("stopping");
     let _ = sd_notify::notify(&[NotifyState::Stopping]);
-    daemon.wind_down(Phase::Draining, GRACE).await;
-    daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
+    if !daemon.wind_down(Phase::Draining, GRACE).await {
+        warn!("cutting short the replies that are still under way");
+        daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
+    }
     state.map_or(Ok(()), |state| state.save(&daemon))
 }
 

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use rustix::process::{Pid, Resource, Rlimit, Signal, prlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -27,6 +28,18 @@ pub fn agent() -> ureq::Agent {
         .new_agent()
 }
 
+pub fn header(response: &ureq::http::Response<ureq::Body>, name: &str) -> Option<String> {
+    response.headers().get(name).map(|value| value.to_str().unwrap().into())
+}
+
+/// The lines of a reply in NDJSON.
+#[track_caller]
+pub fn lines(response: &mut ureq::http::Response<ureq::Body>) -> Vec<Value> {
+    let text = response.body_mut().with_config().read_to_string().unwrap();
+    assert_eq!(response.status(), 200, "{text}");
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
 impl Daemon {
     /// Starts one, and waits until it listens.
     pub fn spawn(args: &[&str]) -> Daemon {
@@ -35,6 +48,11 @@ impl Daemon {
         let mut command = Command::new(BINARY);
         command.args(["serve", "--http", "127.0.0.1:0", "--vty-dir"]).arg(directory.path()).args(args);
         let child = command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        // A daemon that runs away ends by itself.
+        for (resource, most) in [(Resource::Data, 2 << 30), (Resource::Cpu, 120)] {
+            prlimit(Some(Pid::from_child(&child)), resource, Rlimit { current: Some(most), maximum: Some(most) })
+                .unwrap();
+        }
         let mut daemon = Daemon { process: Process(child), address: String::new(), directory };
         daemon.address = daemon.listener("HTTP");
         daemon
@@ -45,6 +63,15 @@ impl Daemon {
         let mut daemon = Daemon::spawn(args);
         daemon.wait_for_log("ribstream is ready");
         daemon
+    }
+
+    /// One that takes BGP from loopback, and where.
+    pub fn speaker(args: &[&str]) -> (Daemon, String) {
+        let mut daemon = Daemon::start(
+            &[&["--local-as", "65000", "--bgp-listen", "0", "--bgp-allow", "127.0.0.0/8"], args].concat(),
+        );
+        let address = daemon.listener("BGP");
+        (daemon, address)
     }
 
     /// One with the table that FRR's replies were recorded on.
@@ -83,7 +110,7 @@ impl Daemon {
 
     /// The address that a protocol listens on.
     pub fn listener(&mut self, protocol: &str) -> String {
-        self.wait_for_log(&format!("{protocol} listens on "))
+        self.wait_for_log(&format!("{protocol} listens on ")).trim_end_matches(['"', '}']).into()
     }
 
     #[track_caller]
@@ -94,7 +121,33 @@ impl Daemon {
     }
 
     pub fn request(&self, path: &str) -> ureq::http::Response<ureq::Body> {
-        agent().get(format!("http://{}{path}", self.address)).call().unwrap()
+        agent().get(self.url(path)).call().unwrap()
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    #[track_caller]
+    pub fn wait_until_synced(&self) {
+        eventually("the table to be synced", || (self.get("/readyz?synced=true").0 == 200).then_some(()));
+    }
+
+    /// The first sample that begins so, after `ribstream_`.
+    pub fn try_metric(&self, start: &str) -> Option<f64> {
+        let (text, start) = (self.get("/metrics").1, format!("ribstream_{start}"));
+        text.lines().find(|line| line.starts_with(&start)).map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
+    }
+
+    #[track_caller]
+    pub fn metric(&self, start: &str) -> f64 {
+        self.try_metric(start).expect(start)
+    }
+
+    /// Ends it as an operator would.
+    pub fn stop(&mut self) {
+        self.signal(Signal::TERM);
+        assert!(self.process.0.wait().unwrap().success());
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
@@ -122,8 +175,8 @@ impl Daemon {
         self.json("/show?cmd=show+memory+json")["allocator"]["allocated"].as_u64().unwrap()
     }
 
-    pub fn signal(&self, signal: rustix::process::Signal) {
-        rustix::process::kill_process(rustix::process::Pid::from_child(&self.process.0), signal).unwrap();
+    pub fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(Pid::from_child(&self.process.0), signal).unwrap();
     }
 }
 

@@ -1,7 +1,9 @@
 //! What the tests share.
 
+pub mod bgp;
 pub mod compare;
 pub mod daemon;
+pub mod driver;
 pub mod table;
 pub mod vty;
 pub mod wire;
@@ -24,7 +26,7 @@ pub fn fixture(name: &str) -> String {
 }
 
 /// Says that a test is skipped, past the harness's capture. In CI that is a failure.
-fn skip<T>(missing: &str) -> Option<T> {
+pub fn skip<T>(missing: &str) -> Option<T> {
     assert!(std::env::var_os("RIBSTREAM_NO_SKIPS").is_none(), "{missing} is missing");
     let line = format!("SKIPPED {}: {missing} is missing\n", std::thread::current().name().unwrap());
     std::io::stderr().write_all(line.as_bytes()).unwrap();

@@ -12,5 +12,5 @@ pub mod wire;
 
 pub use as_path::{AsPath, Segment, SegmentKind};
 pub use record::{Attrs, NextHop, Origin};
-pub(crate) use store::AttrPages;
 pub use store::{AttrId, AttrStore, StoreError};
+pub(crate) use store::{AttrPages, SetScan};

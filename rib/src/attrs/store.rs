@@ -68,6 +68,13 @@ pub(crate) struct AttrPages(CowVec<Option<AttrPage>>);
 
 type AttrPage = Arc<HeaderSlice<Meter, [u8]>>;
 
+/// A place in a walk over all slots.
+#[derive(Default)]
+pub(crate) struct SetScan {
+    page: usize,
+    offset: usize,
+}
+
 impl AttrPages {
     #[inline]
     fn bytes(&self, id: AttrId) -> &[u8] {
@@ -77,6 +84,31 @@ impl AttrPages {
     #[inline]
     pub fn get(&self, id: AttrId) -> Attrs<'_> {
         Attrs::read(self.bytes(id))
+    }
+
+    /// About how many sets there are.
+    pub fn rough_count(&self) -> usize {
+        self.0.len() * 64
+    }
+
+    /// Passes on up to `count` slots, among them free ones with what they last held. Says whether there are more.
+    #[inline]
+    pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
+        if at.page == self.0.len() {
+            return false;
+        }
+        let bytes = self.0[at.page].as_deref().map_or(&[][..], |page| &page.slice);
+        // The first slot is the first to be filled, so it tells the size of all.
+        let size = slot_size(Attrs::read(bytes).wire().len());
+        for _ in 0..count {
+            if at.offset + size > bytes.len() {
+                *at = SetScan { page: at.page + 1, offset: 0 };
+                break;
+            }
+            each(AttrId((at.page << OFFSET_BITS | (at.offset / SLOT_ALIGN)) as u32), Attrs::read(&bytes[at.offset..]));
+            at.offset += size;
+        }
+        true
     }
 
     /// Reads the start of each set in one tight loop, so that their cache misses overlap.

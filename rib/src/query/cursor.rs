@@ -10,6 +10,7 @@ use super::filter::Filter;
 use super::judge::{Judge, Row};
 use super::pattern::{Pace, PatternError};
 use super::scope::{Scope, Span};
+use super::shortlist::Shortlist;
 use crate::{Afi, Path, PathKey, Prefix, Snapshot, Table};
 
 pub(super) const PATHS_PER_STEP: usize = 128;
@@ -21,6 +22,7 @@ pub struct Cursor {
     spans: Vec<Span>,
     after: Option<Prefix>,
     judge: Judge,
+    shortlist: Shortlist,
     /// `None` unless the filter has a pattern, whose cost is unknown.
     pace: Option<Pace>,
     rows: Vec<Row>,
@@ -28,12 +30,15 @@ pub struct Cursor {
     paths: [Vec<Path>; 2],
 }
 
+fn start(span: Span, after: Option<Prefix>) -> PathKey {
+    PathKey::first(span.first).max(after.map_or(PathKey::first(span.first), PathKey::last))
+}
+
 /// Appends about `enough` paths from the start of `span`, and returns the next prefix in it, if it stopped short.
 #[inline]
 fn collect(table: &Table, span: Span, after: Option<Prefix>, enough: usize, paths: &mut Vec<Path>) -> Option<Prefix> {
-    let from = PathKey::first(span.first).max(after.map_or(PathKey::first(span.first), PathKey::last));
     let mut next = None;
-    let _ = table.visit_through(from, span.last, |path| {
+    let _ = table.visit_through(start(span, after), span.last, |path| {
         if paths.len() >= enough && paths.last().is_some_and(|last| last.prefix != path.prefix) {
             next = Some(path.prefix);
             return ControlFlow::Break(());
@@ -54,8 +59,18 @@ impl Cursor {
     pub fn new(snapshot: &Snapshot, scope: &Scope, filter: Filter) -> Cursor {
         let judge = Judge::new(snapshot, filter);
         let pace = judge.sieve.has_pattern().then(Pace::default);
-        let mut cursor =
-            Cursor { afi: scope.afi, spans: vec![], after: None, judge, pace, rows: vec![], paths: [vec![], vec![]] };
+        let is_plain_search = judge.sieve.reads_attributes() && snapshot.beside(scope.afi).is_none();
+        let shortlist = Shortlist::new(snapshot, if is_plain_search { snapshot.table(scope.afi).paths() } else { 0 });
+        let mut cursor = Cursor {
+            afi: scope.afi,
+            shortlist,
+            spans: vec![],
+            after: None,
+            judge,
+            pace,
+            rows: vec![],
+            paths: [vec![], vec![]],
+        };
         cursor.restart(snapshot, scope);
         cursor
     }
@@ -94,6 +109,9 @@ impl Cursor {
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
     pub fn step(&mut self, snapshot: &Snapshot) -> Result<(), PatternError> {
         self.rows.clear();
+        if self.make_shortlist(snapshot)? {
+            return Ok(());
+        }
         let started = self.advance(snapshot);
         let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
         if self.judge.sieve.filter.peers.is_empty() {
@@ -109,6 +127,7 @@ impl Cursor {
                 self.judge.add_rows(snapshot, siblings, &mut self.rows)?;
             }
         }
+        self.shortlist.observe(snapshot, self.paths[0].len(), self.rows.len());
         self.keep_pace(started)
     }
 
@@ -117,6 +136,9 @@ impl Cursor {
         if self.judge.sieve.filter.best_only || snapshot.beside(self.afi).is_some() {
             self.step(snapshot)?;
             return Ok([self.rows.iter().filter(|row| row.opens).count() as u64, self.rows.len() as u64]);
+        }
+        if self.make_shortlist(snapshot)? {
+            return Ok([0; 2]);
         }
         let started = self.advance(snapshot);
         if self.judge.sieve.reads_attributes() {
@@ -129,17 +151,53 @@ impl Cursor {
                 paths += 1;
             }
         }
+        self.shortlist.observe(snapshot, self.paths[0].len(), paths as usize);
         self.keep_pace(started).map(|()| [prefixes, paths])
+    }
+
+    /// Spends the step on the shortlist, if that is being made. Says whether it did.
+    #[inline]
+    fn make_shortlist(&mut self, snapshot: &Snapshot) -> Result<bool, PatternError> {
+        if !matches!(self.shortlist, Shortlist::Making(..)) {
+            return Ok(false);
+        }
+        let (started, count, mut judged) = (self.pace.is_some().then(Instant::now), self.paths_per_step(), 0);
+        // A set that is too costly to judge may be of no path here.
+        self.shortlist.make(snapshot, count, |attrs| {
+            judged += 1;
+            self.judge.sieve.attributes_pass(attrs, self.afi).unwrap_or(true)
+        });
+        self.pace
+            .as_mut()
+            .zip(started)
+            .map_or(Ok(()), |(pace, started)| pace.record(judged, started.elapsed()))
+            .map(|()| true)
+    }
+
+    fn paths_per_step(&self) -> usize {
+        self.pace.as_ref().map_or(PATHS_PER_STEP, Pace::paths_per_step)
     }
 
     /// Reads the paths of the next few prefixes. Returns when it began, if the pace is watched.
     fn advance(&mut self, snapshot: &Snapshot) -> Option<Instant> {
         let started = self.pace.is_some().then(Instant::now);
+        let enough = self.paths_per_step();
         let [paths, beside] = &mut self.paths;
         paths.clear();
         beside.clear();
-        let span = self.spans.pop()?;
-        let enough = self.pace.as_ref().map_or(PATHS_PER_STEP, Pace::paths_per_step);
+        let mut span = self.spans.pop()?;
+        if let Some(may_pass) = self.shortlist.test() {
+            // Only the prefixes of candidates are read.
+            let (table, from) = (snapshot.table(self.afi), start(span, self.after));
+            let next = table.find_prefixes(from, span.last, may_pass, |prefix| {
+                table.paths_of(prefix, paths);
+                paths.len() < enough
+            });
+            span.first = next?;
+            self.spans.push(span);
+            // Making the shortlist has shown the pace.
+            return None;
+        }
         let mut next = collect(snapshot.table(self.afi), span, self.after, enough, paths);
         if let Some(companion) = snapshot.beside(self.afi) {
             // The step ends where the first of the two tables had enough.

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::pattern::{Matcher, Pattern, PatternError};
 use super::values::CommunityPattern;
-use crate::{Afi, AttrId, Path, PeerId, Prefix, Snapshot, Validity};
+use crate::{Afi, AttrId, Attrs, Path, PeerId, Prefix, Snapshot, Validity};
 
 /// A condition on a path's communities of one kind, each of which has `N` parts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -114,17 +114,17 @@ impl Sieve {
             return Ok(false);
         }
         if self.on_attributes && self.last.0 != path.attrs {
-            self.last = (path.attrs, self.attributes_pass(snapshot, path)?);
+            self.last = (path.attrs, self.attributes_pass(snapshot.attrs(path.attrs), path.prefix.afi())?);
         }
         Ok(!self.on_attributes || self.last.1)
     }
 
     #[inline(always)]
-    fn attributes_pass(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
-        let (filter, attrs) = (&self.filter, snapshot.attrs(path.attrs));
+    pub fn attributes_pass(&mut self, attrs: Attrs<'_>, afi: Afi) -> Result<bool, PatternError> {
+        let filter = &self.filter;
         let halves = |community: u32| [community >> 16, community & 0xffff];
         let has_next_hop = || {
-            let hop = attrs.next_hop(path.prefix.afi());
+            let hop = attrs.next_hop(afi);
             filter.next_hops.iter().any(|&one| one == hop.address || hop.link_local.is_some_and(|local| one == local))
         };
         let holds = (filter.origins.is_empty()
@@ -133,7 +133,7 @@ impl Sieve {
             && filter.large_communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.large_communities()))
             && (filter.next_hops.is_empty() || has_next_hop());
         match &mut self.as_paths {
-            Some(matcher) if holds => matcher.matches(path.attrs, attrs.as_path()),
+            Some(matcher) if holds => matcher.matches(attrs.as_path()),
             _ => Ok(holds),
         }
     }

@@ -7,6 +7,7 @@ mod judge;
 mod loc_rib;
 mod pattern;
 mod scope;
+mod shortlist;
 mod statistics;
 mod values;
 

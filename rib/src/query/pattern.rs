@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::cursor::PATHS_PER_STEP;
-use crate::{AsPath, AttrId};
+use crate::AsPath;
 
 /// What `_` stands for. It is a group, as in FRR, and so counts in back-references.
 const BOUNDARY: &str = "(^|[,{}() ]|$)";
@@ -35,6 +35,16 @@ enum Engine {
 pub struct Pattern {
     engine: Engine,
     length: usize,
+    /// An AS that every matching path has, which is much quicker to look for.
+    required: Option<u32>,
+}
+
+/// A whole number that a pattern without choices or optional parts spells out.
+fn required_asn(text: &str) -> Option<u32> {
+    let is_plain = text.replace(".*", ".").chars().all(|letter| letter.is_ascii_digit() || "_^$ .+".contains(letter));
+    let pieces: Vec<&str> = text.split(['_', '^', '$', ' ']).collect();
+    let between_edges = pieces.get(1..pieces.len() - 1).filter(|_| is_plain)?;
+    between_edges.iter().rev().find_map(|piece| piece.parse().ok().filter(|_| !piece.starts_with('+')))
 }
 
 impl Pattern {
@@ -43,15 +53,19 @@ impl Pattern {
         let expanded = text.replace('_', BOUNDARY);
         let has_back_reference = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
         if !has_back_reference {
-            return Self::plain(&expanded)
-                .map(|regex| Pattern { engine: Engine::Automaton(regex), length: text.len() });
+            return Self::plain(&expanded).map(|regex| Pattern {
+                engine: Engine::Automaton(regex),
+                length: text.len(),
+                required: required_asn(text),
+            });
         }
         let regex = fancy_regex::RegexBuilder::new(&expanded)
             .backtrack_limit(MOST_BACKTRACKS)
             .delegate_size_limit(MOST_COMPILED_BYTES)
             .build()
             .map_err(|error| PatternError::Syntax(error.to_string()))?;
-        let pattern = Pattern { engine: Engine::Backtracking(Box::new(regex)), length: text.len() };
+        let pattern =
+            Pattern { engine: Engine::Backtracking(Box::new(regex)), length: text.len(), required: required_asn(text) };
         // A pattern that explodes on ordinary paths is refused before the reply begins.
         for sample in
             ["64496 3356 1299 174 6939 13335 396982 4200000001", "64496 111 111 111 111 111 111 111 111 64511"]
@@ -95,38 +109,29 @@ impl Pattern {
     }
 }
 
-/// Patterns, with a cache of fixed size that holds their verdict on recent attribute sets.
+/// Patterns, of which any may match.
 pub(super) struct Matcher {
     patterns: Vec<Pattern>,
-    verdicts: Vec<Option<(AttrId, bool)>>,
     text: Vec<u8>,
 }
 
 impl Matcher {
-    const CACHE_BITS: u32 = 14;
-
     pub fn new(patterns: Vec<Pattern>) -> Matcher {
-        Matcher { patterns, verdicts: Vec::new(), text: Vec::new() }
+        Matcher { patterns, text: Vec::new() }
     }
 
-    /// Whether any pattern matches `path`, which belongs to the set `id`.
-    pub fn matches(&mut self, id: AttrId, path: AsPath<'_>) -> Result<bool, PatternError> {
-        // Not before it is needed, since a reply over many views holds a matcher for each.
-        self.verdicts.resize(1 << Self::CACHE_BITS, None);
-        let cached = &mut self.verdicts[(id.0.wrapping_mul(0x9e37_79b1) >> (32 - Self::CACHE_BITS)) as usize];
-        if let Some((known, verdict)) = *cached
-            && known == id
-        {
-            return Ok(verdict);
-        }
+    pub fn matches(&mut self, path: AsPath<'_>) -> Result<bool, PatternError> {
         self.text.clear();
-        path.push_text(&mut self.text);
-        let mut verdict = false;
-        for pattern in &self.patterns {
-            verdict = verdict || pattern.is_match(&self.text)?;
+        let has = |asn| path.segments().any(|segment| segment.asns().any(|other| other == asn));
+        for pattern in self.patterns.iter().filter(|pattern| pattern.required.is_none_or(has)) {
+            if self.text.is_empty() {
+                path.push_text(&mut self.text);
+            }
+            if pattern.is_match(&self.text)? {
+                return Ok(true);
+            }
         }
-        *cached = Some((id, verdict));
-        Ok(verdict)
+        Ok(false)
     }
 }
 
@@ -171,6 +176,15 @@ mod tests {
         assert!(!matches(r"_([0-9]+)_\2_\2$", "1 200 200 300"));
         let longest: String = (0..400).map(|asn| format!("{} ", 100_000 + asn)).collect();
         assert!(!matches(r"_([0-9]+)_\2_", &longest));
+    }
+
+    #[test]
+    fn only_a_whole_number_that_cannot_be_left_out_is_required() {
+        assert_eq!(["_7_", "^7$", "^1 7_", "_7_.*_8", "_7_+"].map(required_asn), [Some(7); 5]);
+        assert_eq!(
+            ["7", "_7", "_7+_", "_7_|_8_", "_7_?", "(_7_)*", "_7._", "_+7_", "_7_*", "[_7_]"].map(required_asn),
+            [None; 10]
+        );
     }
 
     #[test]

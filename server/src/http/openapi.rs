@@ -57,7 +57,7 @@ fn operation(route: &Route) -> Value {
         ("400", true, "A parameter is unknown, malformed or contradicts another"),
         ("401", route.class != Class::Open, "The token is missing or wrong"),
         ("403", true, "The Host header is foreign"),
-        ("404", route.class != Class::Open, "There is no such view, neighbor or route"),
+        ("404", !route.params.is_empty(), "There is no such view, neighbor or route"),
         ("408", route.is_post(), "The body took too long"),
         ("410", matches!(route.handler, Handler::Changes), "The token is too old, or of another table or run"),
         ("413", route.is_post(), "The body is too large"),

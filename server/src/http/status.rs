@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use render::{Format, Refusal};
-use rib::{Afi, Completeness, Prefix, Rib, View, ViewId};
+use rib::{Afi, Completeness, Prefix, Rib};
 use serde_json::{Value, json};
 
 use super::error::ApiError;
@@ -15,12 +15,8 @@ pub fn health(_: &Call<'_>) -> Answer {
 }
 
 /// The worst state among the views that some source is expected to fill.
-fn worst_state(rib: &Rib, has_configured_peers: bool) -> Completeness {
-    let is_expected = |view: &View| view.info().monitored.as_ref().is_none_or(|source| source.is_sent);
-    let default = has_configured_peers.then_some(ViewId::DEFAULT);
-    // An unused default view is listed only for want of an alias, beside several routers.
-    let is_used = |&id: &ViewId| id != ViewId::DEFAULT || rib.view(id).peer_count() > 0 || rib.views().count() == 1;
-    let views = rib.listed().filter(is_used).chain(default).map(|id| rib.view(id)).filter(|view| is_expected(view));
+fn worst_state(rib: &Rib, speaks_bgp: bool) -> Completeness {
+    let views = rib.awaited(speaks_bgp).map(|id| rib.view(id));
     views.map(|view| view.state().0).max().unwrap_or(Completeness::Loading)
 }
 
@@ -35,7 +31,7 @@ pub fn readiness(call: &Call<'_>) -> Answer {
         (name.map_or_else(|| Some(worst_state(rib, call.settings.speaks_bgp())), named), rib.needs_sweep())
     });
     match state {
-        None => unready(Refusal::NoSuchView(name.unwrap_or_default().into()).to_string()),
+        None => Err(Refusal::NoSuchView(name.unwrap_or_default().into()).into()),
         Some(state) if must_be_synced && state != Completeness::Synced => {
             unready(format!("a view is {}; /bgp/views says which", state.name()))
         }

@@ -51,8 +51,13 @@ impl Text {
 }
 
 pub fn reply(daemon: &Daemon) -> (Box<dyn Reply>, Footprint) {
-    let snapshots: Arc<[rib::Snapshot]> =
-        daemon.read(|rib| rib.listed().map(|id| rib.snapshot_of(id.into(), Aspect::Peers)).collect());
+    let speaks_bgp = daemon.settings().speaks_bgp();
+    let snapshots: Arc<[rib::Snapshot]> = daemon.read(|rib| {
+        // A router's view that only a Peer Up has named has no state to alert on, but its peers count.
+        let has_peers = rib.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
+        let views: std::collections::BTreeSet<_> = rib.awaited(speaks_bgp).chain(has_peers).collect();
+        views.into_iter().map(|id| rib.snapshot_of(id.into(), Aspect::Peers)).collect()
+    });
     let (mut text, footprint) = (Text::default(), Footprint::of(&snapshots));
     process::write(&mut text, daemon);
     daemon.counters.write(&mut text);

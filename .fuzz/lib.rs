@@ -1,0 +1,33 @@
+//! What the fuzz targets share.
+
+use std::time::Duration;
+
+use ingest::{Context, Endpoints, Feed, LinkId, Now};
+use render::{Families, Format, PeerChoice, Request, Style, Subject, Views};
+use rib::Rib;
+
+/// Whatever was stored can be shown in every format, and the JSON is valid.
+pub fn show_everything(rib: &Rib) {
+    let lists = Format::ALL.map(|format| (Subject::Routes(None, Style::Detail), format));
+    for (subject, format) in lists.into_iter().chain([(Subject::Summary(PeerChoice::All), Format::Json), (Subject::Views, Format::Json)]) {
+        let request = Request { views: Views::All, format, ..Request::new(Families::Both, subject) };
+        let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap()).unwrap();
+        assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
+    }
+}
+
+/// Sends a stream on one connection, closes that, and lets a day pass, after which nothing may be left.
+pub fn converse(feed: &mut impl Feed, mut rib: Rib, mut stream: &[u8]) {
+    let (link, address) = (LinkId(0), [127, 0, 0, 1].into());
+    let context = &mut Context { rib: &mut rib, now: Now::default(), actions: &mut Vec::new() };
+    feed.connected(context, link, Endpoints { local: address, remote: address, outbound: false });
+    while let taken @ 1.. = feed.received(context, link, stream) {
+        stream = &stream[taken..];
+    }
+    show_everything(context.rib);
+    feed.disconnected(context, link, "", stream.len());
+    context.now.uptime = Duration::from_secs(86_400);
+    feed.tick(context);
+    while rib.sweep() {}
+    assert_eq!(rib.attrs.sets(), 0);
+}

@@ -1,0 +1,20 @@
+//! The body of an UPDATE on a BGP session. The first byte picks what the session has agreed on.
+#![no_main]
+
+use ingest::bgp::{Config, Speaker};
+
+fn message(kind: u8, body: &[u8]) -> Vec<u8> {
+    [&[0xff; 16][..], &((19 + body.len()) as u16).to_be_bytes(), &[kind], body].concat()
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let Some((&agreed, update)) = input.split_first() else { return };
+    let wide_asns: &[u8] = if agreed & 1 == 0 { &[65, 4, 0, 0, 0, 1] } else { &[] };
+    let add_path: &[u8] = if agreed & 2 == 0 { &[] } else { &[69, 8, 0, 1, 1, 2, 0, 2, 1, 2] };
+    let length = (wide_asns.len() + add_path.len()) as u8;
+    let open = [&[4, 0, 1, 0, 90, 10, 0, 0, 1, length + 2, 2, length], wide_asns, add_path].concat();
+    let config = Config { local_as: if agreed & 4 == 0 { 1 } else { 2 }, allow: vec!["0.0.0.0/0".parse().unwrap()], ..Config::default() };
+    let (mut speaker, mut rib) = (Speaker::default(), rib::Rib::default());
+    speaker.configure(&mut ingest::Context { rib: &mut rib, now: Default::default(), actions: &mut Vec::new() }, config).unwrap();
+    fuzzing::converse(&mut speaker, rib, &[message(1, &open), message(4, &[]), message(2, update)].concat());
+});

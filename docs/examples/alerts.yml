@@ -1,0 +1,16 @@
+groups:
+  - name: ribstream
+    rules:
+      - alert: BgpPeerDown
+        expr: ribstream_peer_up == 0
+        for: 5m
+      - alert: ViewNotSynced
+        expr: ribstream_view_state{state="synced"} == 0
+        for: 15m
+      - alert: TableShrank
+        expr: ribstream_prefixes < 0.9 * ribstream_prefixes offset 1h
+        for: 5m
+      - alert: RoasAreOld
+        expr: ribstream_rpki_age_seconds > 4 * 3600
+      - alert: StateNotSaved
+        expr: increase(ribstream_state_save_failures_total[30m]) > 0

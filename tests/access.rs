@@ -1,0 +1,118 @@
+//! Tokens, the Host header, CORS and TLS.
+
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::support::daemon::{Daemon, agent, header};
+use crate::support::{BINARY, assert_contains, file_with, finish, program, ribstream};
+
+fn status(daemon: &Daemon, path: &str, name: &str, value: &str) -> u16 {
+    agent().get(daemon.url(path)).header(name, value).call().unwrap().status().as_u16()
+}
+
+#[test]
+fn a_token_is_needed_for_all_that_shows_the_table() {
+    let (_file, path) = file_with(b"\xef\xbb\xbf# the NOC\r\nfirst-secret\r\n\r\n second-secret \r\n");
+    let mut daemon = Daemon::start(&["--token-file", &path]);
+    for path in [
+        "/bgp/ipv4",
+        "/bgp/summary",
+        "/bgp/views",
+        "/metrics",
+        "/rpki",
+        "/show?cmd=show+version",
+        "/bgp/ipv4/changes?follow",
+    ] {
+        assert_eq!(header(&daemon.request(path), "www-authenticate").as_deref(), Some("Bearer"), "{path}");
+        let tokens =
+            ["Bearer first-secret", "bearer second-secret", "Bearer first-secre", "Bearer ", "Basic first-secret"];
+        assert_eq!(tokens.map(|token| status(&daemon, path, "Authorization", token)), [200, 200, 401, 401, 401]);
+    }
+    assert_eq!(["/healthz", "/readyz", "/"].map(|path| daemon.get(path).0), [200; 3]);
+    let show = ["show", "--http", &daemon.address, "version"];
+    assert_contains(&ribstream(&show).stderr, "a token is needed");
+    assert_eq!(finish(Command::new(BINARY).args(show).env("RIBSTREAM_TOKEN", "second-secret")).code, 0);
+
+    std::fs::write(&path, "third-secret").unwrap();
+    daemon.signal(Signal::HUP);
+    daemon.wait_for_log("reloaded");
+    assert_eq!(
+        ["Bearer first-secret", "Bearer third-secret"].map(|token| status(
+            &daemon,
+            "/bgp/views",
+            "Authorization",
+            token
+        )),
+        [401, 200]
+    );
+    assert!(!daemon.log().contains("secret"));
+}
+
+#[test]
+fn the_table_is_not_opened_by_accident() {
+    assert_contains(&ribstream(&["serve", "--http", "0.0.0.0:0"]).stderr, "or say --public");
+    let (_file, empty) = file_with(b"# none yet\n");
+    assert_contains(&ribstream(&["serve", "--http", "0", "--token-file", &empty]).stderr, "holds no token");
+    assert_contains(
+        &finish(Command::new(BINARY).args(["serve", "--http", "0"]).env("RIBSTREAM_TOKEN", "")).stderr,
+        "$RIBSTREAM_TOKEN is empty",
+    );
+
+    let daemon = Daemon::start(&["--allow-host", "lg.example.net"]);
+    let hosts = [
+        "localhost:1",
+        "[::1]:8179",
+        "127.0.0.2",
+        "LG.example.net:443",
+        "evil.example",
+        "localhost.evil.example",
+        "127.0.0.1.evil.example",
+    ];
+    assert_eq!(hosts.map(|host| status(&daemon, "/bgp/views", "Host", host)), [200, 200, 200, 200, 403, 403, 403]);
+    assert_eq!(status(&Daemon::start(&["--public"]), "/bgp/views", "Host", "any.example"), 200);
+}
+
+#[test]
+fn only_configured_origins_may_read() {
+    let allowed = |daemon: &Daemon, origin: &str| {
+        let [read, preflight] = [agent().get(daemon.url("/bgp/ipv4")), agent().options(daemon.url("/bgp/ipv4"))]
+            .map(|request| request.header("Origin", origin).call().unwrap());
+        (header(&read, "access-control-allow-origin"), preflight.status().as_u16())
+    };
+    assert_eq!(allowed(&Daemon::start(&[]), "https://a.example"), (None, 405));
+    let daemon = Daemon::start(&["--cors-origin", "https://a.example/"]);
+    assert_eq!(allowed(&daemon, "https://a.example"), (Some("https://a.example".into()), 204));
+    assert_eq!(allowed(&daemon, "https://b.example"), (None, 405));
+}
+
+#[test]
+fn a_certificate_is_served_and_replaced_on_a_reload() {
+    let (Some(openssl), Some(curl)) = (program("openssl"), program("curl")) else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let [certificate, key, first] =
+        ["cert", "key", "first"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    let issue = || {
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+        assert_eq!(
+            finish(Command::new(&openssl).args(request.split(' ')).args(["-out", &certificate, "-keyout", &key])).code,
+            0
+        );
+    };
+    issue();
+    std::fs::copy(&certificate, &first).unwrap();
+    let mut daemon = Daemon::start(&["--tls-cert", &certificate, "--tls-key", &key]);
+    let url = format!("https://{}/healthz", daemon.address);
+    let trusts = |authority: &str| {
+        finish(Command::new(&curl).args(["-sf", "--noproxy", "*", "--cacert", authority, &url])).code == 0
+    };
+    assert!(trusts(&first) && agent().get(daemon.url("/healthz")).call().is_err());
+    std::fs::write(&key, "").unwrap();
+    daemon.signal(Signal::HUP);
+    assert_contains(&daemon.wait_for_log("kept the old configuration"), "cannot read a private key");
+    assert!(trusts(&first));
+    issue();
+    daemon.signal(Signal::HUP);
+    daemon.wait_for_log("reloaded");
+    assert!(trusts(&certificate) && !trusts(&first));
+}

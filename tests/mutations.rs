@@ -1,0 +1,107 @@
+//! Seeded damage to good input: no parser panics, and whatever it stores can be shown and is freed.
+
+use ingest::bgp::{Config, Speaker};
+use ingest::bmp::Station;
+use ingest::state::{Blocks, Restorer};
+use render::{Families, Format, Request, Style, Subject, Views};
+use rib::Rib;
+
+use crate::support::bgp::*;
+use crate::support::driver::Driver;
+use crate::support::fixture;
+use crate::support::wire::*;
+
+fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
+    let mut bytes = good.to_vec();
+    for _ in 0..rng.usize(1..4) {
+        let at = rng.usize(..bytes.len());
+        bytes[at] = [0, 0xff, bytes[at].wrapping_add(1), bytes[at].wrapping_sub(1), rng.u8(..)][rng.usize(..5)];
+    }
+    bytes
+}
+
+/// The number of paths.
+fn show_everything(rib: &Rib) -> u64 {
+    for format in Format::ALL {
+        let request =
+            Request { views: Views::All, format, ..Request::new(Families::Both, Subject::Routes(None, Style::Detail)) };
+        let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), TIME).unwrap()).unwrap();
+        assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
+    }
+    rib.views().map(|(_, view)| view.paths()).sum()
+}
+
+fn updates() -> [Vec<u8>; 4] {
+    let rare = [
+        attr(0xc0, 7, &words(&[7, 1])),
+        attr(0xc0, 8, &words(&[9, 3])),
+        attr(0xc0, 16, &[2; 8]),
+        attr(0xc0, 32, &[1; 12]),
+        attr(0xc0, 99, b"?"),
+    ];
+    let both =
+        [basic(&[1, 2]), mp_reach(2, 1, &[0x20; 32], &nlri("2001:db8::/32")), mp_unreach(2, &nlri("2001:db9::/32"))];
+    [
+        update(&[], &[basic(&[1]), rare.concat()].concat(), &nlri("20.0.0.0/8 21.1.0.0/16")),
+        update(&[], &both.concat(), &[]),
+        withdraw("20.0.0.0/8"),
+        end_of_rib(),
+    ]
+}
+
+#[test]
+fn damaged_bgp() {
+    let offers = [capability(64, &[0, 9, 0, 1, 1, 0x80]), capability(69, &[0, 1, 1, 1]), capability(70, &[])].concat();
+    let good = [open(1, "10.0.0.1", &offers), keepalive(), updates().concat(), message(5, &[0, 1, 1, 1])].concat();
+    let (mut rng, mut paths) = (fastrand::Rng::with_seed(7), 0);
+    for _ in 0..5000 {
+        let (mut driver, config) = (
+            Driver::<Speaker>::default(),
+            Config { local_as: 2, allow: vec!["0.0.0.0/0".parse().unwrap()], ..Config::default() },
+        );
+        driver.event(|speaker, context| speaker.configure(context, config)).unwrap();
+        driver.connect(1, "192.0.2.1", false);
+        driver.send(1, &[damaged(&mut rng, &good)]);
+        paths += show_everything(&driver.rib);
+        driver.disconnect(1);
+        driver.wait(if driver.rib.attrs.sets() > 0 { 4096 } else { 0 });
+        assert_eq!(driver.rib.attrs.sets(), 0);
+    }
+    assert!(paths > 1000, "{paths}");
+}
+
+#[test]
+fn damaged_bmp() {
+    let table = |table: Monitored| [table.up(), updates().map(|update| table.routes(update)).concat()].concat();
+    let statistics = PRE_POLICY.message(1, &[words(&[1]), halves(&[7]), counted(&[0; 8])].concat());
+    let good =
+        [initiation("r1"), table(POST_POLICY), table(LOC_RIB), table(PRE_POLICY), statistics, SENT.down()].concat();
+    let (mut rng, mut paths) = (fastrand::Rng::with_seed(8), 0);
+    for _ in 0..3000 {
+        let mut driver = Driver::<Station>::default();
+        driver.connect(1, "127.0.0.1", false);
+        driver.send(1, &[damaged(&mut rng, &good)]);
+        paths += show_everything(&driver.rib);
+        driver.disconnect(1);
+        driver.wait(601);
+        assert_eq!(driver.rib.attrs.sets(), 0);
+    }
+    assert!(paths > 1000, "{paths}");
+}
+
+#[test]
+fn a_damaged_saved_table_with_a_good_checksum() {
+    let (file, mut good) = (std::fs::read(fixture("state/v1")).unwrap(), Vec::new());
+    let mut blocks = Blocks::open(&file[..]).unwrap();
+    while let Some(block) = blocks.next_block().unwrap() {
+        good.extend_from_slice(block);
+    }
+    let (mut rng, mut paths) = (fastrand::Rng::with_seed(9), 0);
+    for _ in 0..2000 {
+        let (mut driver, mut restorer) = (Driver::<Station>::default(), Restorer::default());
+        let _ = driver.event(|station, context| restorer.apply(context, station, &damaged(&mut rng, &good)));
+        while driver.event(|station, context| restorer.finish(context, station)) {}
+        paths += show_everything(&driver.rib);
+    }
+    assert!(paths > 10_000, "{paths}");
+}
