@@ -47,7 +47,8 @@ def large_peer_down(binary: Path) -> None:
     feeds = loadgen.feeds(table(4))[:2]
     with live_daemon(binary) as live, loadgen.feeding(live.bgp_port, feeds) as (_, sessions):
         live.wait_for_paths(2 * feeds[0].routes)
-        other, vty, waits = BgpSession(live.bgp_port, nth_peer(9)), live.vty(), []
+        other, vty = BgpSession(live.bgp_port, nth_peer(9)), live.vty()
+        waits: list[float] = []
         start = time.perf_counter()
         sessions[0].close()
         wait_until("the summary", lambda: vty.routes() == feeds[1].routes, pause=0)

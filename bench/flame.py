@@ -41,7 +41,8 @@ def profile(binary: Path, peers: int) -> None:
             time.sleep(1)
             with loadgen.feeding(port, feeds) as (start, _):
                 wait_until("the table", lambda: b'"state":"synced"' in live.get("/bgp/views"))
-                figures = f"{live.paths()} paths in {time.perf_counter() - start:.2f} s, {megabytes(live.pid):.0f} MB resident\n"
+                took = time.perf_counter() - start
+                figures = f"{live.paths()} paths in {took:.2f} s, {megabytes(live.pid):.0f} MB resident\n"
                 perf.send_signal(signal.SIGINT)
                 perf.wait()
     (OUT / "figures.txt").write_text(figures)

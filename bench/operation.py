@@ -41,7 +41,8 @@ def stalled_clients(binary: Path) -> None:
             "200 clients stop reading, one after another",
             f"a rise of {rise:.0f} MB, of {allowed:.0f} allowed; {aborted} aborted",
         )
-        figures = f"{rate:,.0f} changes a second; lookups: 99th percentile {percentile(waits, 0.99):.1f} ms, worst {max(waits):.1f} ms"
+        figures = f"{rate:,.0f} changes a second; lookups: 99th percentile {percentile(waits, 0.99):.1f} ms"
+        figures += f", worst {max(waits):.1f} ms"
         report("Meanwhile, with 50,000 changes a second offered", figures)
 
 
@@ -58,7 +59,8 @@ def restart(binary: Path) -> None:
                 second.wait_for_paths(4_920_000)
                 return time.perf_counter() - start
 
-        figures = f"{statistics.median(once() for _ in range(3)):.2f} s; saving {state.stat().st_size / 1e6:.0f} MB took {saving:.2f} s"
+        figures = f"{statistics.median(once() for _ in range(3)):.2f} s"
+        figures += f"; saving {state.stat().st_size / 1e6:.0f} MB took {saving:.2f} s"
         report("Restart to serving 4.92M paths", figures)
 
 

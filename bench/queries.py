@@ -9,6 +9,7 @@ import socket
 import statistics
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import plot
@@ -47,8 +48,9 @@ def sizes(binary: Path) -> None:
     for millions in (1, 4, 8, 16):
         with live_daemon(binary, "--mrt", table(millions, 1_000_000, 0)) as live:
             resident, url = megabytes(live.pid), live.url + "/bgp/ipv4/detail"
-            rise, took = peak_rise(live.pid, lambda: curl(url)), seconds(url, times=3)
-            figures = f"{took:.2f} s, {1e3 * took / millions:.0f} ns a path; {resident:.0f} MB resident, a rise of {rise:.1f} MB"
+            rise, took = peak_rise(live.pid, partial(curl, url)), seconds(url, times=3)
+            figures = f"{took:.2f} s, {1e3 * took / millions:.0f} ns a path"
+            figures += f"; {resident:.0f} MB resident, a rise of {rise:.1f} MB"
             report(f"Detail dump of {millions}M paths", figures)
             points.append((millions, took, resident))
             if millions in (1, 16):
@@ -60,7 +62,8 @@ def sizes(binary: Path) -> None:
 
 def followers(binary: Path) -> None:
     with live_daemon(binary, "--mrt", table()) as live, selectors.DefaultSelector() as selector:
-        session, waits = BgpSession(live.bgp_port, nth_peer(9)), []
+        session = BgpSession(live.bgp_port, nth_peer(9))
+        waits: list[float] = []
         for _ in range(100):
             client = socket.create_connection(("127.0.0.1", live.port))
             client.sendall(b"GET /bgp/ipv4/changes?follow=true HTTP/1.1\r\nHost: localhost\r\n\r\n")
@@ -111,7 +114,7 @@ def searches(binary: Path) -> None:
                 f"/bgp/{afi}?format=ndjson&limit=50&{query}"
                 for afi in (["ipv4"] if "prefix" in query else ["ipv4", "ipv6"])
             ]
-            took = statistics.median(timed(lambda: list(map(loaded.get, paths))) for _ in range(5))
+            took = statistics.median(sum(timed(partial(loaded.get, path)) for path in paths) for _ in range(5))
             report(f"First page of `{query}`, 4.92M paths", f"{1e3 * took:.0f} ms")
 
 

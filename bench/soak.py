@@ -58,13 +58,14 @@ def soak(binary: Path, minutes: int) -> bool:
         stayed = sum(process.poll() is None for process in following)
         report(
             f"{minutes} minutes",
-            f"{steady.updates * Churn.CHANGES_PER_UPDATE:,} changes, {rounds} flaps and dumps; {stayed} of 4 followers stayed",
+            f"{steady.updates * Churn.CHANGES_PER_UPDATE:,} changes, {rounds} flaps and dumps",
         )
         report(
             "Resident memory",
             f"{early:.0f} MB in minute two, {late:.0f} MB in the last ({100 * (late / early - 1):+.0f}%)",
         )
         report("The table equals the generator's", "yes" if is_equal else "NO")
+        report("Followers that stayed", f"{stayed} of {len(following)}")
         return is_equal and late <= 1.1 * early and stayed == len(following)
 
 

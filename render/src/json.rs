@@ -149,16 +149,16 @@ impl<'a> Json<'a> {
         self.out.push(b'\n');
     }
 
-    /// Writes members that depend on `key` alone, by copying them if they were written lately. For one
+    /// Writes members that depend on `key` alone, by copying them if they were the last to be written. For one
     /// `recent`, they must always follow another member, or always be the first and not be empty.
     #[inline(always)]
-    pub(crate) fn repeat<const N: usize, const BYTES: usize>(
+    pub(crate) fn repeat<const BYTES: usize>(
         &mut self,
-        recent: &mut Recent<N, BYTES>,
+        recent: &mut Recent<BYTES>,
         key: u64,
         write: impl FnOnce(&mut Json<'_>),
     ) {
-        let (known, length, bytes) = &mut recent.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize % N];
+        let Recent(known, length, bytes) = recent;
         let (start, comma) = (self.out.len(), std::mem::replace(&mut self.comma, true));
         if *known == Some(key) {
             return self.out.extend_from_slice(&bytes[..*length]);
@@ -172,12 +172,12 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Up to `N` things of up to `BYTES` each that one reply wrote with [`Json::repeat`].
-pub(crate) struct Recent<const N: usize, const BYTES: usize>([(Option<u64>, usize, [u8; BYTES]); N]);
+/// The last thing of up to `BYTES` that was written with [`Json::repeat`].
+pub(crate) struct Recent<const BYTES: usize>(Option<u64>, usize, [u8; BYTES]);
 
-impl<const N: usize, const BYTES: usize> Default for Recent<N, BYTES> {
+impl<const BYTES: usize> Default for Recent<BYTES> {
     fn default() -> Self {
-        Recent([(None, 0, [0; BYTES]); N])
+        Recent(None, 0, [0; BYTES])
     }
 }
 

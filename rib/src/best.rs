@@ -8,10 +8,7 @@
 //! are a router's own knowledge and take no part. Nor does a path's being stale after a restart, since
 //! marking a peer would then move best paths without a change that the change feed could tell.
 
-use std::cmp::Reverse;
-use std::net::{IpAddr, Ipv4Addr};
-
-use crate::{Origin, Path, SegmentKind, Snapshot};
+use crate::{Path, SegmentKind, Snapshot};
 
 /// The step that puts the best path ahead of the next one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,110 +52,134 @@ impl Reason {
 /// The local preference of a path that has none.
 pub const DEFAULT_LOCAL_PREF: u32 = 100;
 
-/// The steps before MED. Lower is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Merit {
-    long_lived_stale: bool,
-    local_pref: Reverse<u32>,
-    hops: u16,
-    origin: Origin,
-}
+/// Where each step lies in a candidate's key, as its lowest bit and its width. The first step is highest, and lower is better.
+mod step {
+    pub type Step = (u32, u32);
+    pub const LONG_LIVED_STALE: Step = (127, 1);
+    pub const LOCAL_PREF: Step = (95, 32);
+    /// No attribute has room for 2¹⁴ AS numbers.
+    pub const HOPS: Step = (81, 14);
+    pub const ORIGIN: Step = (79, 2);
+    /// Set for the second round, in which only such paths keep their MED.
+    pub const LOST_IN_GROUP: Step = (78, 1);
+    pub const MED: Step = (46, 32);
+    pub const INTERNAL: Step = (45, 1);
+    pub const ROUTER_ID: Step = (13, 32);
+    pub const CLUSTER_LENGTH: Step = (0, 13);
 
-/// The steps after MED. Lower is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct TieBreak {
-    internal: bool,
-    router_id: u32,
-    cluster_length: u16,
-    address: IpAddr,
-    path_id: u32,
-}
-
-/// The paths whose MEDs can be compared.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Group {
-    Local,
-    Neighbor(u32),
-    /// A path that begins with a set has no one neighbour, and stands alone.
-    Alone(u32),
+    #[inline(always)]
+    pub fn bits((lowest, width): Step, value: u32) -> u128 {
+        u128::from(value.min(u32::MAX >> (32 - width))) << lowest
+    }
 }
 
 /// One path while it is being ranked.
 #[derive(Clone, Copy)]
 pub(crate) struct Candidate {
+    key: u128,
+    /// Paths with the same one have MEDs that can be compared.
+    group: u64,
+    med: u32,
     /// Its place among the paths that were passed in.
     pub index: u32,
-    /// Whether it is the best from its neighbouring AS.
-    pub best_of_group: bool,
-    group: Group,
-    merit: Merit,
-    med: u32,
-    tie_break: TieBreak,
 }
 
 impl Candidate {
+    #[inline(always)]
     fn new(snapshot: &Snapshot, path: &Path, index: u32) -> Candidate {
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
         let group = match attrs.as_path().segments().find(|segment| !segment.kind.is_confed()) {
-            None => Group::Local,
-            Some(first) if first.kind == SegmentKind::Sequence => Group::Neighbor(first.asns().next().unwrap_or(0)),
-            Some(_) => Group::Alone(index),
+            None => u64::MAX,
+            Some(first) if first.kind == SegmentKind::Sequence => first.asns().next().unwrap_or(0).into(),
+            // A path that begins with a set has no one neighbour, and stands alone.
+            Some(_) => 1 << 32 | u64::from(index),
         };
-        Candidate {
-            index,
-            best_of_group: true,
-            group,
-            merit: Merit {
-                long_lived_stale: attrs.is_long_lived_stale(),
-                local_pref: Reverse(attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF)),
-                hops: attrs.hops(),
-                origin: attrs.origin(),
-            },
-            med: attrs.med().unwrap_or(0),
-            tie_break: TieBreak {
-                internal,
-                router_id: Ipv4Addr::to_bits(attrs.originator_id().unwrap_or(peer.router_id)),
-                cluster_length: attrs.cluster_list().len() as u16,
-                address: peer.address(),
-                path_id: path.path_id,
-            },
-        }
+        let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())
+            | step::bits(step::LOCAL_PREF, !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF))
+            | step::bits(step::HOPS, attrs.hops().into())
+            | step::bits(step::ORIGIN, attrs.origin() as u32)
+            | step::bits(step::INTERNAL, internal.into())
+            | step::bits(step::ROUTER_ID, attrs.originator_id().unwrap_or(peer.router_id).to_bits())
+            | step::bits(step::CLUSTER_LENGTH, attrs.cluster_list().len() as u32);
+        Candidate { key, group, med: attrs.med().unwrap_or(0), index }
     }
 
-    fn reason_over(&self, next: &Candidate) -> Reason {
-        let ((a, x), (b, y)) = ((self.merit, self.tie_break), (next.merit, next.tie_break));
+    /// Whether it is the best from its neighbouring AS.
+    pub fn is_best_of_group(&self) -> bool {
+        self.key & step::bits(step::LOST_IN_GROUP, 1) == 0
+    }
+
+    fn key_with_med(&self) -> u128 {
+        self.key | step::bits(step::MED, self.med)
+    }
+
+    fn reason_over(&self, next: &Candidate, has_other_peer: bool) -> Reason {
+        let differs = |step| (self.key ^ next.key) & step::bits(step, u32::MAX) != 0;
         let steps = [
-            (a.long_lived_stale != b.long_lived_stale, Reason::Staleness),
-            (a.local_pref != b.local_pref, Reason::LocalPref),
-            (a.hops != b.hops, Reason::AsPath),
-            (a.origin != b.origin, Reason::Origin),
+            (differs(step::LONG_LIVED_STALE), Reason::Staleness),
+            (differs(step::LOCAL_PREF), Reason::LocalPref),
+            (differs(step::HOPS), Reason::AsPath),
+            (differs(step::ORIGIN), Reason::Origin),
             (self.group == next.group && self.med != next.med, Reason::Med),
-            (x.internal != y.internal, Reason::PeerType),
-            (x.router_id != y.router_id, Reason::RouterId),
-            (x.cluster_length != y.cluster_length, Reason::ClusterLength),
-            (x.address != y.address, Reason::NeighborIp),
+            (differs(step::INTERNAL), Reason::PeerType),
+            (differs(step::ROUTER_ID), Reason::RouterId),
+            (differs(step::CLUSTER_LENGTH), Reason::ClusterLength),
+            (has_other_peer, Reason::NeighborIp),
         ];
         steps.into_iter().find(|(differs, _)| *differs).map_or(Reason::Tie, |(_, reason)| reason)
     }
+}
+
+/// Whether the first round may have anything to decide. Comparing all pairs is quicker than a sort while they are few.
+fn may_share_a_group(candidates: &[Candidate]) -> bool {
+    let shares =
+        |at: usize| candidates[..at].iter().fold(false, |found, other| found | (other.group == candidates[at].group));
+    candidates.len() > 64 || (1..candidates.len()).any(shares)
 }
 
 /// Fills `ranking` with the paths of one prefix, the best first, and says why that one won.
 pub(crate) fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Reason {
     ranking.clear();
     ranking.extend(paths.iter().zip(0..).map(|(path, index)| Candidate::new(snapshot, path, index)));
-    ranking.sort_unstable_by(|a, b| {
-        a.group.cmp(&b.group).then_with(|| (&a.merit, a.med, &a.tie_break).cmp(&(&b.merit, b.med, &b.tie_break)))
-    });
-    for at in 1..ranking.len() {
-        ranking[at].best_of_group = ranking[at].group != ranking[at - 1].group;
+    let last_steps = |candidate: &Candidate| {
+        let path = &paths[candidate.index as usize];
+        (snapshot.peer(path.peer).address(), path.path_id)
+    };
+    if may_share_a_group(ranking) {
+        ranking.sort_unstable_by(|a, b| {
+            (a.group, a.key_with_med())
+                .cmp(&(b.group, b.key_with_med()))
+                .then_with(|| last_steps(a).cmp(&last_steps(b)))
+        });
+        for at in 1..ranking.len() {
+            if ranking[at].group == ranking[at - 1].group {
+                ranking[at].key = ranking[at].key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
+            }
+        }
     }
-    let lost_by_med = |candidate: &Candidate| (!candidate.best_of_group).then_some(candidate.med);
-    ranking.sort_unstable_by(|a, b| {
-        a.merit.cmp(&b.merit).then_with(|| (lost_by_med(a), &a.tie_break).cmp(&(lost_by_med(b), &b.tie_break)))
-    });
+    sort_by_key(ranking);
+    for tied in ranking.chunk_by_mut(|a, b| a.key == b.key).filter(|tied| tied.len() > 1) {
+        tied.sort_unstable_by_key(last_steps);
+    }
     match ranking.as_slice() {
-        [best, next, ..] => best.reason_over(next),
+        [best, next, ..] => best.reason_over(next, paths[best.index as usize].peer != paths[next.index as usize].peer),
         _ => Reason::OnlyPath,
     }
+}
+
+/// For a few, counting the lower keys of each has no branch to mispredict.
+#[inline(always)]
+fn sort_by_key(ranking: &mut Vec<Candidate>) {
+    let count = ranking.len();
+    if count > 16 {
+        return ranking.sort_unstable_by_key(|candidate| candidate.key);
+    }
+    ranking.extend_from_within(..);
+    let (sorted, given) = ranking.split_at_mut(count);
+    for (at, one) in given.iter().enumerate() {
+        let earlier = given[..at].iter().filter(|other| other.key <= one.key).count();
+        sorted[earlier + given[at + 1..].iter().filter(|other| other.key < one.key).count()] = *one;
+    }
+    ranking.truncate(count);
 }

@@ -37,6 +37,8 @@ pub struct Table {
     paths: u64,
     by_validity: [u64; 4],
     prefixes: u64,
+    /// The shortest prefix that it has ever had, the default route aside.
+    shortest: u8,
 }
 
 impl Table {
@@ -45,7 +47,7 @@ impl Table {
             Afi::Ipv4 => AnyTree::Ipv4(Tree::default()),
             Afi::Ipv6 => AnyTree::Ipv6(Tree::default()),
         };
-        Table { tree, version: 0, paths: 0, by_validity: [0; 4], prefixes: 0 }
+        Table { tree, version: 0, paths: 0, by_validity: [0; 4], prefixes: 0, shortest: u8::MAX }
     }
 
     /// The version of its last change. All tables draw their versions from one counter.
@@ -94,6 +96,9 @@ impl Table {
                 });
         self.version = path.version;
         self.paths += 1;
+        if path.prefix.length() > 0 {
+            self.shortest = self.shortest.min(path.prefix.length());
+        }
         self.by_validity[path.validity as usize] += 1;
         self.prefixes += u64::from(!has_siblings.unwrap_or_else(|| self.has_paths(path.prefix, 2)));
         Stored::Added
@@ -247,6 +252,9 @@ impl Table {
                 return Some(candidate);
             }
             target = target.common(candidate);
+            if target.length() < self.shortest {
+                target = target.shortened(0);
+            }
         }
     }
 }

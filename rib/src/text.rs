@@ -118,7 +118,7 @@ fn push_groups(out: &mut Vec<u8>, groups: &[u16]) {
 }
 
 /// Appends an address of either family.
-#[inline]
+#[inline(always)]
 pub fn push_address(out: &mut Vec<u8>, address: IpAddr) {
     match address {
         IpAddr::V4(address) => push_ipv4(out, address),
@@ -127,7 +127,7 @@ pub fn push_address(out: &mut Vec<u8>, address: IpAddr) {
 }
 
 /// Appends `ADDRESS/LENGTH`.
-#[inline]
+#[inline(always)]
 pub fn push_prefix(out: &mut Vec<u8>, prefix: Prefix) {
     push_address(out, prefix.address());
     let ([a, b, c, _], width) = OCTETS[usize::from(prefix.length())];

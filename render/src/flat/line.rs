@@ -121,7 +121,18 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     #[inline(always)]
     pub fn text<T>(&mut self, key: Fragment, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
-        self.cell(key, value, |out, value| S::plain(out, |out| push(out, value)));
+        self.cell(
+            key,
+            value,
+            #[inline(always)]
+            |out, value| {
+                S::plain(
+                    out,
+                    #[inline(always)]
+                    |out| push(out, value),
+                )
+            },
+        );
     }
 
     #[inline(always)]

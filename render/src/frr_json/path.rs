@@ -147,15 +147,20 @@ fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
     }
 }
 
+/// The parts of the last path of one peer, which its path for the next prefix often shares.
+#[derive(Default)]
+struct LastPath {
+    head: Recent<256>,
+    lists: Recent<384>,
+    time: Recent<112>,
+    tail: Recent<288>,
+}
+
 /// Writes paths with all their attributes.
-///
-/// Neighbouring prefixes often have the same attributes and time, so the last few are remembered.
 #[derive(Default)]
 pub(super) struct DetailWriter {
-    heads: Recent<8, 256>,
-    lists: Recent<8, 384>,
-    time: Recent<1, 112>,
-    tails: Recent<8, 288>,
+    /// By peer. Those beyond the first few share places.
+    last: Vec<LastPath>,
 }
 
 impl DetailWriter {
@@ -164,8 +169,13 @@ impl DetailWriter {
         let (snapshot, path) = (&context.snapshot, &row.path);
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
+        let place = path.peer.index() % 48;
+        if self.last.len() <= place {
+            self.last.resize_with(place + 1, LastPath::default);
+        }
+        let last = &mut self.last[place];
         let source = u64::from(path.attrs.number()) << 16 | path.peer.index() as u64;
-        json.begin_object().repeat(&mut self.heads, source, |json| {
+        json.begin_object().repeat(&mut last.head, source, |json| {
             as_path(json, attrs.as_path(), attrs.hops());
             if let Some((asn, router)) = attrs.aggregator() {
                 fields!(json, "aggregatorAs": asn, "aggregatorId": router);
@@ -187,7 +197,7 @@ impl DetailWriter {
             }
             json.end_object();
         }
-        json.repeat(&mut self.lists, source, |json| {
+        json.repeat(&mut last.lists, source, |json| {
             communities(json, attrs);
             fields!(json, "originatorId": attrs.originator_id());
             if attrs.cluster_list().len() > 0 {
@@ -199,7 +209,7 @@ impl DetailWriter {
             fields!(json, "addpathRxId": path.path_id);
             constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
         }
-        json.repeat(&mut self.time, path.updated.into(), |json| {
+        json.repeat(&mut last.time, path.updated.into(), |json| {
             json.key(key!("lastUpdate")).begin_object();
             fields!(json, "epoch": path.updated, "string": Plain(|out| push_date(out, path.updated)));
             json.end_object();
@@ -211,7 +221,7 @@ impl DetailWriter {
             IpAddr::V4(address) => 1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64,
             IpAddr::V6(_) => source,
         };
-        json.repeat(&mut self.tails, route, |json| {
+        json.repeat(&mut last.tail, route, |json| {
             next_hops::<true>(json, next_hop);
             json.key(key!("peer")).begin_object();
             fields!(json, "peerId": peer.address(), "routerId": peer.router_id(), "type": peer_type(internal));

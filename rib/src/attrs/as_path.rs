@@ -101,7 +101,13 @@ impl<'a> AsPath<'a> {
     /// The AS that the route began in. There is none if the path is empty or ends in a set (RFC 6811).
     #[inline]
     pub fn origin(self) -> Option<u32> {
-        self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back()
+        match *self.0 {
+            // Nearly every path is one sequence.
+            [2, count, .., a, b, c, d] if self.0.len() == 2 + 4 * usize::from(count) => {
+                Some(u32::from_be_bytes([a, b, c, d]))
+            }
+            _ => self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back(),
+        }
     }
 
     /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.

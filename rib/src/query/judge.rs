@@ -75,7 +75,7 @@ fn ranked<'a>(
     let mut best = Some(best::rank(snapshot, paths, ranking));
     let prefix_version = paths.iter().map(|path| path.version).max().unwrap_or(0);
     ranking.iter().map(move |candidate| {
-        let (index, best_of_neighbor) = (candidate.index as usize, candidate.best_of_group);
+        let (index, best_of_neighbor) = (candidate.index as usize, candidate.is_best_of_group());
         let path_count = paths.len() as u32;
         (index, Row { prefix_version, path_count, best: best.take(), best_of_neighbor, ..Row::alone(paths[index]) })
     })
