@@ -33,7 +33,8 @@ impl<T: Clone> CowVec<T> {
         self.len += 1;
     }
 
-    #[inline(always)] pub fn get_mut(&mut self, index: usize) -> &mut T {
+    #[inline(always)]
+    pub fn get_mut(&mut self, index: usize) -> &mut T {
         &mut Arc::make_mut(&mut Arc::make_mut(&mut self.pages)[index / PAGE])[index % PAGE]
     }
 

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use crate::entry::{Address, Entry, Path, PathKey};
+use crate::peer::Holding;
 use crate::tree::{Place, Tree};
 use crate::{Afi, AttrId, Prefix, Validity};
 
@@ -75,18 +76,18 @@ impl Table {
         with_tree!(&self.tree, tree => tree.bytes)
     }
 
-    /// Stores `path`, whose version is a new one. One with the same attributes keeps its time, and is
-    /// left as it is if its version is above `fresh_after`.
+    /// Stores `path`, whose version is a new one. One with the same attributes is left as it is if it is
+    /// fresh, and keeps its time if it is stale.
     #[inline]
-    pub(crate) fn store(&mut self, path: &Path, fresh_after: u64) -> Stored {
+    pub(crate) fn store(&mut self, path: &Path, holding: &Holding) -> Stored {
         let has_siblings = with_tree!(&mut self.tree, tree => match tree.insert(Entry::pack(path)) {
                     Place::Added { has_siblings } => has_siblings,
                     Place::Occupied(entry) => {
                         let old = entry.unpack(self.version);
-                        if old.attrs == path.attrs && old.version > fresh_after {
+                        if old.attrs == path.attrs && old.version > holding.stale_through {
                             return Stored::Unchanged;
                         }
-                        let updated = if old.attrs == path.attrs { old.updated } else { path.updated };
+                        let updated = if old.attrs == path.attrs && old.version > holding.doomed_through { old.updated } else { path.updated };
                         *entry = Entry::pack(&Path { updated, ..*path });
                         self.version = path.version;
                         self.by_validity[old.validity as usize] -= 1;

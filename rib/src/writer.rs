@@ -218,7 +218,7 @@ impl Rib {
         let table = &mut view.tables[prefix.afi()];
         let holding = &mut view.peers.get_mut(peer.index()).holdings[prefix.afi()];
         let path = Path { prefix, peer, path_id, attrs, updated, version: self.version + 1, validity };
-        let stored = table.store(&path, holding.stale_through);
+        let stored = table.store(&path, holding);
         if matches!(stored, Stored::Unchanged) {
             return;
         }
@@ -227,7 +227,7 @@ impl Rib {
         self.attrs.retain(attrs);
         if let Stored::Replaced(old) = stored {
             holding.forget(old.version);
-            if (old.attrs, old.validity) != (attrs, validity) {
+            if (old.attrs, old.validity) != (attrs, validity) || old.version <= holding.doomed_through {
                 self.history.record(&mut self.attrs, id, &old, self.version);
             }
             self.attrs.release(old.attrs);

@@ -92,6 +92,8 @@ impl Server {
         let mut builder = http1::Builder::new();
         // Vectored writes spare a copy of every chunk.
         builder.timer(TokioTimer::new()).header_read_timeout(patience).writev(true).keep_alive(!client.is_extra);
+        // It bounds the headers. A query string may be three times as long before it is decoded.
+        builder.max_buf_size((32 << 10) + 3 * self.daemon.settings().limits.max_command);
         let mut connection =
             pin!(builder.serve_connection(TokioIo::new(stream), service_fn(|request| self.answer(request, &client))));
         // A client that hangs up is no event. Dropping the connection leaves out the last chunk, which clients report.
