@@ -150,10 +150,14 @@ pub fn load(path: &Path, command_line: &[OsString]) -> Result<Settings> {
         return Err(file.mistake(error.valid_up_to()..bytes.len(), "the file is not UTF-8"));
     }
     let syntax = |error: toml::de::Error| {
-        let advice = if error.message().contains("float") || error.message().contains("number") {
-            "; an address goes in quotes"
-        } else {
-            ""
+        let start = error.span().unwrap_or_default().start;
+        let line = text.lines().nth(text.bytes().take(start).filter(|&byte| byte == b'\n').count()).unwrap_or_default();
+        let advice = match error.message() {
+            _ if line.contains(['\u{a0}', '“', '”', '‘', '’']) => {
+                "; the line has a no-break space or a curly quote, as text from a web page does"
+            }
+            message if message.contains("float") || message.contains("number") => "; an address goes in quotes",
+            _ => "",
         };
         file.mistake(error.span().unwrap_or_default(), format_args!("{}{advice}", error.message()))
     };
