@@ -34,6 +34,11 @@ fn a_token_is_needed_for_all_that_shows_the_table() {
     assert_contains(&ribstream(&show).stderr, "a token is needed");
     assert_eq!(finish(Command::new(BINARY).args(show).env("RIBSTREAM_TOKEN", "second-secret")).code, 0);
 
+    let mut feed = agent()
+        .get(daemon.url("/bgp/ipv4/changes?follow"))
+        .header("Authorization", "Bearer first-secret")
+        .call()
+        .unwrap();
     std::fs::write(&path, "third-secret").unwrap();
     daemon.signal(Signal::HUP);
     daemon.wait_for_log("reloaded");
@@ -46,6 +51,7 @@ fn a_token_is_needed_for_all_that_shows_the_table() {
         )),
         [401, 200]
     );
+    assert_contains(&feed.body_mut().read_to_string().unwrap(), r#"{"op":"reset","error":"the token is wrong"}"#);
     assert!(!daemon.log().contains("secret"));
 }
 

@@ -166,3 +166,32 @@ fn a_bad_message_is_skipped_and_broken_framing_closes_one_connection() {
     driver.send(1, &[route("21.0.0.0/8")]);
     assert_eq!(driver.prefixes("default"), "20.0.0.0/8 21.0.0.0/8");
 }
+
+#[test]
+fn a_router_that_was_gone_for_good_gets_its_names_back_at_another_address() {
+    let stream = [initiation("r1"), POST_POLICY.routes(announce("20.0.0.0/8", &[64_501]))];
+    let mut driver = router(&stream);
+    driver.disconnect(1);
+    driver.wait(601);
+    driver.connect(2, "127.0.0.2", false);
+    driver.send(2, &stream);
+    assert_eq!((driver.prefixes("r1/post-policy").as_str(), driver.rib.listed().count()), ("20.0.0.0/8", 1));
+    driver.connect(3, "127.0.0.3", false);
+    driver.send(3, &stream);
+    assert!(
+        driver
+            .actions
+            .iter()
+            .any(|action| matches!(action, ingest::Action::Log { text, .. } if text.contains("--default-view")))
+    );
+}
+
+#[test]
+fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_peers() {
+    let mut driver =
+        router(&[PRE_POLICY.up(), LOC_RIB.routes(announce("20.0.0.0/8", &[64_501])), LOC_RIB.routes(end_of_rib())]);
+    driver.wait(6);
+    let summary = driver.rib.snapshot_of(driver.rib.default_view(), rib::Aspect::Peers);
+    assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).0.name()), (1, "synced"));
+    assert!(summary.find_peer("192.0.2.1".parse().unwrap()).is_some());
+}

@@ -50,6 +50,8 @@ fn a_mistake_is_named_with_its_line_and_no_password() {
         (PLAIN.replace("/8", "/33").into(), "line 3: bgp_allow: an IPv4 prefix length"),
         (format!("log_format = 'xml'\n{PLAIN}").into(), "line 1: log_format: expected text or json"),
         (with("description =\u{a0}\"x\""), "no-break space"),
+        (with("max_prefixes = 999"), "line 5: expected_routes is above max_prefixes"),
+        (format!("rpki = 'none.json'\n{PLAIN}").into(), "cannot load ROAs from"),
         (with("http = 1"), "line 10: unknown key \"http\"; it belongs above the first [[peer]]"),
         (with("import = 'some'"), "line 10: import: expected \"all\" or \"internet\""),
         (with("password = \"hunter2"), "line 10: "),

@@ -177,3 +177,19 @@ fn real_tables_come_back_whole_from_our_mrt() {
     }
     assert!(files >= 13);
 }
+
+#[test]
+fn every_format_says_when_its_table_is_not_whole() {
+    let (loading, (_file, cut)) = (Daemon::fed(&wire::dump(3), 3), file_with(&wire::dump(9)[..200]));
+    for (daemon, state) in
+        [(loading, "loading"), (Daemon::start(&["--mrt", &cut]), "incomplete"), (Daemon::edge(), "synced")]
+    {
+        let lookup = agent().post(daemon.url("/bgp/ipv4/lookup")).send("20.0.0.1").unwrap();
+        for response in [daemon.request("/bgp/ipv4?format=csv"), daemon.request("/bgp/ipv4?count"), lookup] {
+            assert_eq!(header(&response, "ribstream-view-state").unwrap(), state);
+        }
+        let warning = ribstream(&["show", "--http", &daemon.address, "--count"]).stderr;
+        assert_eq!(warning.contains(&format!("the view is {state}")), state != "synced");
+        assert_eq!(daemon.get("/bgp/ipv4/changes?follow&rpki=invalid").0, 400);
+    }
+}

@@ -196,3 +196,17 @@ fn memory_goes_back_to_the_system_when_a_table_is_withdrawn() {
     drop(session);
     eventually("the memory", || (resident() < empty + (full - empty) / 4).then_some(()));
 }
+
+#[test]
+fn a_cut_reply_without_chunks_ends_in_a_reset() {
+    let mut daemon = large(&["--stall-timeout", "1s"]);
+    let ask = |path: &str| {
+        let mut link = Link::connect(&daemon.address, "127.0.0.1");
+        link.send(&[format!("GET {path} HTTP/1.0\r\n\r\n").into()]);
+        link
+    };
+    let (mut whole, mut stalled) = (ask("/bgp/ipv4?limit=5000"), ask("/bgp/ipv4/detail"));
+    assert!(whole.0.read_to_end(&mut Vec::new()).unwrap() > 1_000_000);
+    daemon.wait_for_log("aborted the reply");
+    assert_eq!(stalled.0.read_to_end(&mut Vec::new()).unwrap_err().kind(), std::io::ErrorKind::ConnectionReset);
+}

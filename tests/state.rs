@@ -179,3 +179,12 @@ fn a_file_of_format_1_opens_whole() {
     assert_eq!(found, std::fs::read_to_string(fixture("state/v1.csv")).unwrap().lines().collect::<Vec<_>>());
     assert_contains(&daemon.vty().ask("show bgp ipv4 neighbors 127.0.0.2 filtered-routes").1, "10.0.0.0/8");
 }
+
+#[test]
+fn a_file_that_is_beyond_the_limits_is_kept() {
+    let state = State::with_routes(30);
+    let saved = std::fs::read(state.file("table")).unwrap();
+    let mut daemon = state.start(&["--max-paths", "10"]);
+    let said = daemon.wait_for_log("20 of its paths are beyond --max-paths; it is set aside as ");
+    assert_eq!(std::fs::read(said).unwrap(), saved);
+}

@@ -4,6 +4,9 @@ groups:
       - alert: BgpPeerDown
         expr: ribstream_peer_up == 0
         for: 5m
+      - alert: RouterGone
+        expr: ribstream_bmp_connections == 0
+        for: 2m
       - alert: ViewNotSynced
         expr: ribstream_view_state{state="synced"} == 0
         for: 15m
@@ -11,6 +14,6 @@ groups:
         expr: ribstream_prefixes < 0.9 * ribstream_prefixes offset 1h
         for: 5m
       - alert: RoasAreOld
-        expr: ribstream_rpki_age_seconds > 4 * 3600
+        expr: ribstream_rpki_age_seconds > 4 * 3600 or increase(ribstream_rpki_failures_total[30m]) > 10
       - alert: StateNotSaved
         expr: increase(ribstream_state_save_failures_total[30m]) > 0

@@ -24,7 +24,7 @@ pub enum ReplyError {
     #[error(transparent)]
     Pattern(#[from] rib::PatternError),
     /// It held too much of an old table.
-    #[error("it held too much of an old table; go on with after=, or raise --snapshot-budget")]
+    #[error("it held too much of an old table; ask for less or in pages, or raise --snapshot-budget")]
     Evicted,
     /// Its client stopped reading.
     #[error("its client read nothing for longer than --stall-timeout")]

@@ -89,7 +89,8 @@ impl Rib {
             awaits_peers || self.view(ViewId::DEFAULT).peer_count() > 0 || self.views().nth(1).is_none();
         let is_awaited =
             move |view: &crate::View| view.info.monitored.as_ref().map_or(is_default_awaited, |source| source.is_sent);
-        self.views().filter(move |(_, view)| is_awaited(view)).map(|(id, _)| id)
+        let aliased = Some(self.default_view().id).filter(|&id| id != ViewId::DEFAULT);
+        self.views().filter(move |&(id, view)| is_awaited(view) || Some(id) == aliased).map(|(id, _)| id)
     }
 
     /// What `vrf all` means: the instances of the router that the aliases name, or else every view.
@@ -142,7 +143,13 @@ impl Rib {
     pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
         let companion = beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() }));
-        Snapshot { alias: selection.alias, companion, ..self.snapshot(id) }
+        let mut snapshot = Snapshot { alias: selection.alias, companion, ..self.snapshot(id) };
+        // A table that the router never sends lends only its peers.
+        if aspect == Aspect::Peers && snapshot.info.monitored.as_ref().is_some_and(|source| !source.is_sent) {
+            let selected = self.view(selection.id);
+            (snapshot.view.info, snapshot.view.tables) = (selected.info.clone(), selected.tables.clone());
+        }
+        snapshot
     }
 
     /// One view alone, as it is now.

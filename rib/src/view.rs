@@ -20,7 +20,7 @@ pub enum Completeness {
     Loading,
     /// Some routes date from a connection that is gone.
     Stale,
-    /// Routes were lost to a limit.
+    /// Routes were lost to a limit, or to damage in a file.
     Incomplete,
 }
 

@@ -30,7 +30,7 @@ struct ViewState {
     view: View,
     peers_by_address: HashMap<IpAddr, PeerId, foldhash::fast::RandomState>,
     sweeps: PerAfi<Sweep>,
-    has_lost_peer: bool,
+    has_lasting_loss: bool,
 }
 
 /// Every view, and the attribute sets that they share.
@@ -93,7 +93,7 @@ impl Rib {
             view: View::new(info),
             peers_by_address: HashMap::default(),
             sweeps: PerAfi::default(),
-            has_lost_peer: false,
+            has_lasting_loss: false,
         });
         self.history.add_view();
         ViewId(self.views.len() - 1)
@@ -258,9 +258,9 @@ impl Rib {
         Afi::ALL.into_iter().for_each(|afi| self.touch(view, afi));
     }
 
-    /// Marks a view as incomplete for good, since it has routes of a peer that found no room.
-    pub fn note_lost_peer(&mut self, view: ViewId) {
-        if !std::mem::replace(&mut self.views[view.0].has_lost_peer, true) {
+    /// Marks a view as incomplete for good, since a peer found no room or a file was damaged.
+    pub fn note_loss(&mut self, view: ViewId) {
+        if !std::mem::replace(&mut self.views[view.0].has_lasting_loss, true) {
             self.count_loss(view, 1);
         }
     }

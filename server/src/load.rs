@@ -133,6 +133,7 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
         warn!("{name}: skipped the record at offset {offset}: {fault}");
     }
     if let Some(damage) = damage {
+        daemon.write(|rib| rib.note_loss(ViewId::DEFAULT));
         warn!("{name}: {damage}; kept the {} whole records before it", report.records);
     }
     Ok(report)

@@ -30,6 +30,9 @@ pub fn check(path: PathBuf) -> Result<()> {
     let settings = Settings::load(&["--config".into(), path.clone().into()])?;
     Access::load(&settings)?;
     load::check_files(&settings.table)?;
+    if let Some(crate::settings::RpkiSource::File(roas)) = &settings.rpki {
+        roas.metadata().with_context(|| format!("cannot load ROAs from {}", roas.display()))?;
+    }
     Ok(writeln!(std::io::stdout(), "{} is valid, with {} BGP peers", path.display(), settings.peers.len())?)
 }
 

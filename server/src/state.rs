@@ -57,7 +57,8 @@ impl StateDir {
         };
         let outcome = apply_all();
         while daemon.feed(|protocols, context| restorer.finish(context, &mut protocols.station)) {}
-        outcome
+        let lost = daemon.read(|rib| rib.lost_paths());
+        if lost > 0 { Err(StateError::TooLarge(lost)) } else { outcome }
     }
 
     /// Fills the table from the last save, if there is one. A file that cannot be used is set aside.

@@ -83,7 +83,7 @@ impl Instance {
         }
         let most = rib.limits().peers;
         if header.address.is_some() && self.peers.len() - usize::from(self.places.contains_key(&None)) >= most.into() {
-            self.views().filter(|&(kind, _)| kind != RibKind::LocRib).for_each(|(_, view)| rib.note_lost_peer(view));
+            self.views().filter(|&(kind, _)| kind != RibKind::LocRib).for_each(|(_, view)| rib.note_loss(view));
             return Err(NoRoom::Peers(most));
         }
         self.places.insert(header.address, self.peers.len());

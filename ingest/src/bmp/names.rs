@@ -9,8 +9,9 @@ pub(super) fn one_word(text: &str) -> String {
 
 /// The name of an instance, from that of its table. `None` if that only says "the global one".
 pub(super) fn instance(table_name: &str) -> Option<String> {
-    let name = one_word(table_name.strip_suffix(".inet.0").unwrap_or(table_name));
-    let is_global = ["default", "global", "inet.0", "_public_", "all"].contains(&name.to_ascii_lowercase().as_str());
+    let name = one_word(table_name.trim_end_matches(".inet.0").trim_end_matches(".inet6.0"));
+    let is_global =
+        ["default", "global", "inet.0", "inet6.0", "_public_", "all"].contains(&name.to_ascii_lowercase().as_str());
     (!is_global && !name.is_empty()).then_some(name)
 }
 
@@ -21,6 +22,9 @@ mod tests {
     #[test]
     fn names_become_one_harmless_word() {
         assert_eq!(one_word("core 1/<b>\"é"), "core_1__b__é");
-        assert_eq!(["A7.inet.0", "inet.0", "Global"].map(instance), [Some("A7".into()), None, None]);
+        assert_eq!(
+            ["A7.inet.0", "A7.inet6.0", "inet6.0", "Global"].map(instance),
+            [Some("A7".into()), Some("A7".into()), None, None]
+        );
     }
 }

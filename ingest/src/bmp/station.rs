@@ -27,6 +27,7 @@ pub struct Station {
     links: HashMap<LinkId, Link>,
     decoder: UpdateDecoder,
     rejected: u64,
+    has_explained: bool,
 }
 
 impl Station {
@@ -64,6 +65,15 @@ impl Station {
             self.routers.iter().position(|router| router.address == address && router.sys_name == sys_name)
         {
             return Ok(known);
+        }
+        // One that comes back from another address gets its old names.
+        if let Some(at) = self
+            .routers
+            .iter()
+            .position(|router| router.is_abandoned && sys_name.is_some() && router.sys_name == sys_name)
+        {
+            self.routers[at].address = address;
+            return Ok(at);
         }
         rib.check_room_for_view()?;
         if self.routers.len() >= rib.limits().views {
@@ -153,6 +163,24 @@ impl Station {
         })
     }
 
+    /// Says once why requests that name no view find nothing.
+    fn explain_empty_default(&mut self, context: &mut Context<'_>) {
+        let is_empty = context.rib.default_view().id() == rib::ViewId::DEFAULT
+            && context.rib.view(rib::ViewId::DEFAULT).peer_count() == 0;
+        let Some(router) =
+            self.routers.last().filter(|_| !std::mem::replace(&mut self.has_explained, is_empty) && is_empty)
+        else {
+            return;
+        };
+        let cause = match (&self.config.default_view, self.chosen(context.rib)) {
+            (_, Some(_)) => "the router has sent no global table yet".into(),
+            (Some(name), None) => format!("no router or view is named {name:?} yet"),
+            (None, None) => "there are several routers; choose one with --default-view".into(),
+        };
+        let text = format!("the view default is empty, since {cause}. /bgp/views lists the others");
+        context.actions.push(Action::Log { source: router.address, warning: true, text });
+    }
+
     fn set_aliases(&self, rib: &mut Rib) {
         let aliases = self.chosen(rib).map_or_else(Vec::new, |(router, named)| {
             let instances = router.instances.values().filter(|instance| instance.distinguisher != 0 || named.is_none());
@@ -202,6 +230,7 @@ impl Feed for Station {
         }
         if moved {
             self.set_aliases(context.rib);
+            self.explain_empty_default(context);
         }
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn known_asn(peer: &rib::Peer, recorded: u32) -> u32 {
 impl Loader {
     /// A peer that has routes in the file, and so is up.
     pub(super) fn established_peer(&self, rib: &mut Rib, address: IpAddr, asn: u32) -> Result<PeerId, NoRoom> {
-        let id = rib.add_peer(self.view, address).inspect_err(|_| rib.note_lost_peer(self.view))?;
+        let id = rib.add_peer(self.view, address).inspect_err(|_| rib.note_loss(self.view))?;
         let peer = rib.view(self.view).peer(id);
         rib.identify_peer(self.view, id, known_asn(peer, asn), peer.router_id());
         rib.peer_mut(self.view, id).session.enter_untimed(PeerState::Established);

@@ -41,6 +41,9 @@ pub enum StateError {
     /// A later release wrote it.
     #[error("it has format version {0}, and this release reads up to {VERSION}")]
     Newer(u32),
+    /// Only a part fits the table.
+    #[error("{0} of its paths are beyond --max-paths")]
+    TooLarge(u64),
     /// A record cannot be applied.
     #[error("{0}")]
     Record(#[from] DecodeError),

@@ -12,7 +12,13 @@ const BLOCK_BYTES: usize = 64 << 10;
 
 /// Every view, at this instant.
 pub fn snapshots(rib: &Rib) -> Vec<Snapshot> {
-    let others = rib.views().map(|(id, _)| id).filter(|&id| id != ViewId::DEFAULT);
+    // Those of a router that is gone for good are left behind.
+    let is_abandoned = |view: &rib::View| {
+        view.paths() == 0
+            && view.info().state == rib::Completeness::Stale
+            && view.info().monitored.as_ref().is_some_and(|source| !source.is_sent)
+    };
+    let others = rib.views().filter(|&(id, view)| id != ViewId::DEFAULT && !is_abandoned(view)).map(|(id, _)| id);
     [ViewId::DEFAULT, ViewId::REFUSED].into_iter().chain(others).map(|id| rib.snapshot(id)).collect()
 }
 

@@ -83,6 +83,9 @@ pub fn run(options: SourceOptions) -> Result<()> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
+        if line.trim() == "help" {
+            line = "?".into();
+        }
         if let Some(cursor) = help_key.0.lock().take() {
             typed = (line[..cursor].into(), line[cursor..].into());
             line.replace_range(cursor.., "?");

@@ -11,7 +11,8 @@ use render::{CHUNK_CAPACITY, Progress};
 use crate::cli::SourceOptions;
 use crate::command::{self, Failure};
 use crate::daemon::Daemon;
-use crate::params::Params;
+use crate::params::{COUNT, FORMAT, Params};
+use crate::replies::Prepared;
 use crate::settings::{RpkiSource, Settings};
 use crate::{http, load, rpki, vty};
 
@@ -47,6 +48,10 @@ impl Source {
             load::run(&daemon, &options.table)?;
             return Ok(Source::Local(daemon));
         }
+        anyhow::ensure!(
+            options.table.local_as.is_none() && options.table.router_id.is_none(),
+            "--local-as and --router-id need --mrt; a daemon has its own"
+        );
         Ok(match &options.vty_dir {
             Some(directory) => Source::Vty(directory.join(vty::SOCKET_NAME)),
             None => Source::Http(options.http, http::read_tokens(options.token_file.as_deref())?.into_iter().next()),
@@ -75,9 +80,17 @@ fn cut(cause: impl ToString) -> AskError {
     AskError::Cut(cause.to_string())
 }
 
+/// FRR's formats say so themselves, and the others have no place for it.
+fn warn_unless_whole(state: Option<&str>, params: &Params<'_>) {
+    if let Some(state) = state.filter(|&state| state != "synced" && (params.has(FORMAT) || params.has(COUNT))) {
+        tracing::warn!("the view is {state}");
+    }
+}
+
 fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
     let prepared = command::execute(daemon, &daemon.settings().limits, line, Some(params));
-    let mut reply = prepared.map_err(|failure| AskError::Refused(failure.message))?.reply;
+    let Prepared { mut reply, state, .. } = prepared.map_err(|failure| AskError::Refused(failure.message))?;
+    warn_unless_whole(state.map(rib::Completeness::name), params);
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
         let progress = reply.fill(&mut chunk).map_err(cut)?;
@@ -106,6 +119,9 @@ fn ask_http(
         request = request.header("Authorization", format!("Bearer {token}"));
     }
     let mut response = request.call().map_err(|error| unreachable(error.into_io().to_string()))?;
+    if response.status() == 401 && token.is_none() {
+        return Err(AskError::Refused("a token is needed: give --token-file or $RIBSTREAM_TOKEN".into()));
+    }
     if !response.status().is_success() {
         let body = response.body_mut().read_to_vec().unwrap_or_default();
         let message = serde_json::from_slice::<serde_json::Value>(&body)
@@ -114,6 +130,7 @@ fn ask_http(
         return Err(message
             .map_or_else(|| unreachable(format!("something else answered {}", response.status())), AskError::Refused));
     }
+    warn_unless_whole(response.headers().get(http::VIEW_STATE).and_then(|state| state.to_str().ok()), params);
     let (mut body, mut chunk) = (response.body_mut().as_reader(), vec![0; CHUNK_CAPACITY]);
     loop {
         match body.read(&mut chunk) {

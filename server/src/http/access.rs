@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
@@ -22,6 +22,8 @@ pub struct Access {
     /// The names that a Host header may have besides those of loopback. `None` takes any.
     hosts: Option<Vec<String>>,
     origins: Vec<String>,
+    /// What a reload has replaced it with.
+    successor: OnceLock<Arc<Access>>,
 }
 
 /// The tokens of a file, then that of the environment.
@@ -102,7 +104,17 @@ impl Access {
             tls,
             hosts: (!is_guarded).then(|| settings.allow_host.clone()),
             origins: settings.cors_origin.clone(),
+            successor: OnceLock::new(),
         })
+    }
+
+    pub(super) fn hand_over(&self, successor: Arc<Access>) {
+        let _ = self.successor.set(successor);
+    }
+
+    /// The rules that hold now, for a reply that outlasts a reload.
+    pub(super) fn latest(&self) -> &Access {
+        std::iter::successors(Some(self), |access| access.successor.get().map(Arc::as_ref)).last().unwrap_or(self)
     }
 
     /// Keeps out a web page whose own name has been pointed at loopback.
@@ -152,7 +164,7 @@ impl Access {
         let fixed = [
             (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD, POST"),
             (header::ACCESS_CONTROL_ALLOW_HEADERS, "Authorization, Content-Type, If-None-Match, Last-Event-ID"),
-            (header::ACCESS_CONTROL_EXPOSE_HEADERS, "ETag, Link, Retry-After"),
+            (header::ACCESS_CONTROL_EXPOSE_HEADERS, "ETag, Link, Retry-After, Ribstream-View-State"),
         ];
         headers.extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
     }

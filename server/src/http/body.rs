@@ -6,12 +6,12 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use axum::body::Body;
-use axum::http::{HeaderValue, Method, header};
+use axum::http::{HeaderName, HeaderValue, Method, header};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 use render::{Compression, Format, Progress, ReplyError};
 
-use super::{Answer, Call, JSON, typed};
+use super::{Answer, Call, JSON, VIEW_STATE, typed};
 use crate::daemon::Daemon;
 use crate::pump::{Pump, spare};
 use crate::replies::{Permit, Prepared};
@@ -51,7 +51,7 @@ fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, footprint, walks } = prepared;
+    let Prepared { mut reply, format, footprint, walks, state } = prepared;
     let (replies, mut coding) = (&call.daemon.replies, coding(call));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
@@ -79,6 +79,9 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     let mut response = typed(content_type(format), body);
     response.headers_mut().insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
     response.headers_mut().extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
+    response
+        .headers_mut()
+        .extend(state.map(|state| (HeaderName::from_static(VIEW_STATE), HeaderValue::from_static(state.name()))));
     Ok(response)
 }
 

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::{HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
 use render::{Families, FeedStyle, Format, Progress, ReplyError, Request, Style, Subject};
-use rib::{Afi, Footprint, Token};
+use rib::{Afi, Token};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::error::ApiError;
-use super::{Answer, Call, body, token, typed};
+use super::{Access, Answer, Call, body, token, typed};
 use crate::daemon::{Daemon, Phase, StopSignal};
 use crate::params::{FEED_FORMAT, FOLLOW, SINCE};
 use crate::pump::{Pump, spare};
@@ -50,13 +50,15 @@ impl Place {
         })?;
         self.token = Some(token);
         let reply = render::changes(&self.request, snapshots[0].clone(), self.afi, delta, self.style(token, quiet));
-        Ok(Prepared { reply, format: Format::Ndjson, footprint: Footprint::of(&snapshots), walks: true })
+        Ok(Prepared::walk(reply, Format::Ndjson, &snapshots[0], self.afi))
     }
 }
 
 struct Follower {
     place: Place,
     client: Arc<Client>,
+    /// Its request's headers, which must go on passing.
+    credentials: (Arc<Access>, HeaderMap),
     changed: watch::Receiver<()>,
     stop: StopSignal,
     /// The round that is still to begin, and the one whose rest is being sent.
@@ -78,7 +80,13 @@ impl Follower {
             () = sleep_until(self.last_line + HEARTBEAT) => {}
         }
         self.last_round = Instant::now();
-        Some(self.place.advance(self.last_line.elapsed() < HEARTBEAT))
+        let (access, headers) = &self.credentials;
+        Some(
+            access
+                .latest()
+                .check_token(headers)
+                .and_then(|()| self.place.advance(self.last_line.elapsed() < HEARTBEAT)),
+        )
     }
 
     async fn next_chunk(&mut self) -> Option<Result<Bytes, ReplyError>> {
@@ -149,6 +157,8 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .refuse("give the token in the ETag of a dump, or follow=true to begin at the present")
             .into());
     }
+    // Later rounds go on if the ROAs expire, but a filter that can never match is refused.
+    daemon.snapshots(&place.request, None)?;
     let changed = daemon.changed.subscribe();
     let first = place.advance(false)?;
     let mut response = if follows && call.method != Method::HEAD {
@@ -161,6 +171,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
         let follower = Follower {
             place,
             client,
+            credentials: (call.access.clone(), call.headers.clone()),
             changed,
             stop,
             rounds: (Some(first), None),

@@ -5,10 +5,11 @@ use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use axum::http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use axum::response::IntoResponse;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -48,7 +49,8 @@ impl Server {
     }
 
     pub fn set_access(&self, access: Access) {
-        *self.access.write() = Arc::new(access);
+        let access = Arc::new(access);
+        std::mem::replace(&mut *self.access.write(), access.clone()).hand_over(access);
     }
 
     /// Accepts connections until the daemon stops.
@@ -66,7 +68,7 @@ impl Server {
         }
     }
 
-    async fn connect(self: Arc<Self>, stream: TcpStream, address: SocketAddr) {
+    async fn connect(self: Arc<Self>, mut stream: TcpStream, address: SocketAddr) {
         let limits = self.daemon.settings().limits.clone();
         let Some((_permit, is_extra)) = self.daemon.replies.http_connections.admit(limits.max_connections) else {
             return;
@@ -78,35 +80,52 @@ impl Server {
         let client = Client::new(address.to_string(), is_extra);
         let patience = if is_extra { EXTRA_PATIENCE.min(limits.header_timeout) } else { limits.header_timeout };
         let tls = self.access.read().tls.clone();
-        match tls {
-            None => self.converse(stream, client, patience).await,
-            Some(tls) if let Ok(Ok(stream)) = tokio::time::timeout(patience, tls.accept(stream)).await => {
-                self.converse(stream, client, patience).await
-            }
-            Some(_) => {}
+        let must_reset = match tls {
+            None => self.converse(&mut stream, client, patience).await,
+            Some(tls) => match tokio::time::timeout(patience, tls.accept(&mut stream)).await {
+                Ok(Ok(stream)) => self.converse(stream, client, patience).await,
+                _ => false,
+            },
+        };
+        if must_reset {
+            let _ = socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO));
         }
     }
 
-    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, client: Arc<Client>, patience: Duration) {
+    /// Returns whether a reply was cut that has no chunks to show it, as in HTTP/1.0. Only a reset tells its client.
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        client: Arc<Client>,
+        patience: Duration,
+    ) -> bool {
         let mut stop = self.daemon.stop_signal();
         let mut builder = http1::Builder::new();
         // Vectored writes spare a copy of every chunk.
         builder.timer(TokioTimer::new()).header_read_timeout(patience).writev(true).keep_alive(!client.is_extra);
         // It bounds the headers. A query string may be three times as long before it is decoded.
         builder.max_buf_size((32 << 10) + 3 * self.daemon.settings().limits.max_command);
-        let mut connection =
-            pin!(builder.serve_connection(TokioIo::new(stream), service_fn(|request| self.answer(request, &client))));
+        let has_no_chunks = AtomicBool::new(false);
+        let service = service_fn(|request: Request<Incoming>| {
+            has_no_chunks.store(request.version() < Version::HTTP_11, Ordering::Relaxed);
+            self.answer(request, &client)
+        });
+        let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+        let mut awaited = Phase::Draining;
         // A client that hangs up is no event. Dropping the connection leaves out the last chunk, which clients report.
-        tokio::select! {
-            biased;
-            _ = &mut connection => return,
-            _ = client.aborted() => return,
-            () = stop.reached(Phase::Draining) => connection.as_mut().graceful_shutdown(),
-        }
-        tokio::select! {
-            _ = connection => {}
-            () = stop.reached(Phase::Cutting) => {}
-        }
+        let is_cut = loop {
+            tokio::select! {
+                biased;
+                ended = &mut connection => break ended.is_err_and(|error| error.is_user()),
+                _ = client.aborted() => break true,
+                () = stop.reached(awaited) => {}
+            }
+            if std::mem::replace(&mut awaited, Phase::Cutting) == Phase::Cutting {
+                break true;
+            }
+            connection.as_mut().graceful_shutdown();
+        };
+        is_cut && has_no_chunks.load(Ordering::Relaxed)
     }
 
     async fn answer(

@@ -7,7 +7,6 @@ use axum::http::{StatusCode, header};
 use futures_util::StreamExt;
 use http_body::Body as _;
 use render::{Families, Format, Lookups, Request, Style, Subject};
-use rib::Footprint;
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
@@ -92,8 +91,7 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
     let tag = format!("W/\"{}\"", token::spell(call.daemon, snapshots[0].token(call.afi)));
     let reply = render::lookups(&request, snapshots[0].clone(), call.afi, Lookups { body, reach });
-    let mut response =
-        body::send(call, Prepared { reply, format, footprint: Footprint::of(&snapshots), walks: true }, None)?;
+    let mut response = body::send(call, Prepared::walk(reply, format, &snapshots[0], call.afi), None)?;
     response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));
     Ok(response)
 }

@@ -30,11 +30,14 @@ use crate::settings::Settings;
 type Answer = Result<Response, ApiError>;
 
 const JSON: &str = "application/json";
+/// The header that says whether the table of a reply is whole, in any format.
+pub const VIEW_STATE: &str = "ribstream-view-state";
 
 /// One request, with parameters that its route knows.
 struct Call<'a> {
     daemon: &'a Arc<Daemon>,
     settings: Arc<Settings>,
+    access: &'a Arc<Access>,
     client: &'a Arc<Client>,
     method: &'a Method,
     uri: &'a Uri,

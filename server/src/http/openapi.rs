@@ -71,6 +71,7 @@ fn operation(route: &Route) -> Value {
     if matches!(route.handler, Handler::Table(_) | Handler::Route) {
         responses["200"]["headers"] = json!({
             "ETag": {"description": "The version shown, which /changes goes on from", "schema": {"type": "string"}},
+            "Ribstream-View-State": {"description": "Whether the table is whole", "schema": {"enum": rib::Completeness::ALL.map(rib::Completeness::name)}},
             "Link": {"description": "The next page, if there is one", "schema": {"type": "string"}},
         });
         responses["304"] = json!({"description": "The table is still that of If-None-Match"});

@@ -135,7 +135,7 @@ impl Route {
         }
         let (method, uri, headers, target) =
             (&parts.method, &parts.uri, &parts.headers, segment("target").unwrap_or_default());
-        let call = Call { daemon, settings, client, method, uri, headers, params, afi, target };
+        let call = Call { daemon, settings, access, client, method, uri, headers, params, afi, target };
         match self.handler {
             Handler::Table(style) => table::list(&call, style).await,
             Handler::Route => table::route(&call).await,

@@ -21,7 +21,8 @@ fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Afi) -> u64) {
 }
 
 fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
-    let is_awaited = view.info().monitored.as_ref().is_none_or(|source| source.is_sent);
+    let is_awaited = view.info().monitored.as_ref().is_none_or(|source| source.is_sent)
+        || View::state(view).0 == Completeness::Stale;
     for state in Completeness::ALL.into_iter().filter(|_| is_awaited) {
         text.sample(&[labels, &[("state", state.name())]].concat(), u8::from(View::state(view).0 == state));
     }

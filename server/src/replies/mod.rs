@@ -139,17 +139,29 @@ pub struct Prepared {
     pub footprint: Footprint,
     /// Whether it may walk the table. Summaries and metrics do not, and no limit refuses them.
     pub walks: bool,
+    /// The worst state of the tables that it shows, if any.
+    pub state: Option<rib::Completeness>,
 }
 
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, footprint: Footprint::default(), walks: false }
+        Prepared { reply, format, footprint: Footprint::default(), walks: false, state: None }
+    }
+
+    /// One that walks one table.
+    pub fn walk(reply: Box<dyn Reply>, format: render::Format, snapshot: &rib::Snapshot, afi: rib::Afi) -> Prepared {
+        let (footprint, state) = (Footprint::of(std::slice::from_ref(snapshot)), Some(snapshot.state(afi).0));
+        Prepared { reply, format, footprint, walks: true, state }
     }
 
     pub fn new(request: &render::Request, snapshots: Vec<rib::Snapshot>) -> Result<Prepared, render::Refusal> {
         let footprint = Footprint::of(&snapshots);
+        let state = snapshots
+            .iter()
+            .flat_map(|snapshot| request.families.list().iter().map(|&afi| snapshot.state(afi).0))
+            .max();
         let reply = render::respond(request, snapshots, crate::daemon::now())?;
-        Ok(Prepared { reply, format: request.format, footprint, walks: request.subject.walks() })
+        Ok(Prepared { reply, format: request.format, footprint, walks: request.subject.walks(), state })
     }
 }

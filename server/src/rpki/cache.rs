@@ -17,7 +17,7 @@ use super::{install, note_failure};
 use crate::daemon::{Daemon, now};
 
 /// How long connecting may take, and a transfer.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(120)];
+const PATIENCE: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(60)];
 
 struct Update {
     is_reset: bool,
@@ -91,15 +91,17 @@ impl Session<'_> {
         let stream = timeout(PATIENCE[0], TcpStream::connect(self.address)).await??;
         // A place that this connection cannot go on from is not tried again.
         let mut client = Client::with_initial_version(1, BufStream::new(stream), self, self.state.take());
+        // After the first, an update begins by waiting for news.
+        let mut refresh = Duration::ZERO;
         loop {
-            let (had_set, refresh) =
-                (self.expires.get().is_some(), Duration::from_secs(self.timing.get().refresh.into()));
+            let had_set = self.expires.get().is_some();
             let update = timeout(refresh + PATIENCE[1], client.update()).await??;
             if had_set && self.expires.get().is_none() && !update.is_reset {
                 return Err(io::Error::other("its update is to a set that has expired"));
             }
             client.apply(update).await?;
             self.state.set(client.state());
+            refresh = Duration::from_secs(self.timing.get().refresh.into());
             // A cache may name a refresh interval of 0.
             sleep(Duration::from_millis(100)).await;
         }
@@ -115,6 +117,7 @@ impl Session<'_> {
             }
             let cause = match error.kind() {
                 io::ErrorKind::UnexpectedEof => "it closed the connection".into(),
+                io::ErrorKind::TimedOut => "it does not answer".into(),
                 _ if error.to_string().is_empty() => "it sent a malformed PDU".into(),
                 _ => error.to_string(),
             };

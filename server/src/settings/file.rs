@@ -131,6 +131,14 @@ impl File<'_> {
             if peer.local_address.is_some_and(|local| local.is_ipv4() != peer.address.is_ipv4()) {
                 return Err(mistake("local_address and address are of different families"));
             }
+            if peer
+                .session()
+                .expected_routes
+                .zip(peer.session().max_prefixes)
+                .is_some_and(|(expected, most)| expected > most)
+            {
+                return Err(mistake("expected_routes is above max_prefixes, so the table could never be whole"));
+            }
             peers.push(peer);
         }
         Ok(peers)
