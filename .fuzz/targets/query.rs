@@ -1,4 +1,6 @@
 //! A query string.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|query: &str| _ = ribstream::is_query(query));
+libfuzzer_sys::fuzz_target!(|query: &str| {
+    ribstream::is_query(query);
+});

@@ -13,8 +13,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let add_path: &[u8] = if agreed & 2 == 0 { &[] } else { &[69, 8, 0, 1, 1, 2, 0, 2, 1, 2] };
     let length = (wide_asns.len() + add_path.len()) as u8;
     let open = [&[4, 0, 1, 0, 90, 10, 0, 0, 1, length + 2, 2, length], wide_asns, add_path].concat();
-    let config = Config { local_as: if agreed & 4 == 0 { 1 } else { 2 }, allow: vec!["0.0.0.0/0".parse().unwrap()], ..Config::default() };
+    let config = Config {
+        local_as: if agreed & 4 == 0 { 1 } else { 2 },
+        allow: vec!["0.0.0.0/0".parse().unwrap()],
+        ..Config::default()
+    };
     let (mut speaker, mut rib) = (Speaker::default(), rib::Rib::default());
-    speaker.configure(&mut ingest::Context { rib: &mut rib, now: Default::default(), actions: &mut Vec::new() }, config).unwrap();
+    speaker
+        .configure(&mut ingest::Context { rib: &mut rib, now: Default::default(), actions: &mut Vec::new() }, config)
+        .unwrap();
     fuzzing::converse(&mut speaker, rib, &[message(1, &open), message(4, &[]), message(2, update)].concat());
 });
