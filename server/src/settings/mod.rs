@@ -112,7 +112,7 @@ pub struct Settings {
     /// Its PEM key
     #[arg(long, value_name = "FILE", help_heading = "Access")]
     pub tls_key: Option<PathBuf>,
-    /// Let web pages of this origin read replies, as in https://lg.example.net
+    /// Let web pages of this origin read replies, as in `https://lg.example.net`
     #[arg(long, value_name = "ORIGIN", help_heading = "Access", value_parser = values::origin)]
     pub cors_origin: Vec<String>,
     /// On loopback with no token, also accept this name in the Host header, as a proxy sends it
