@@ -6,12 +6,13 @@ import contextlib
 import itertools
 import socket
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 from churn import Churn
-from harness import Daemon, build, curl, live_daemon, megabytes, report, running, table, wait_until
+from harness import Daemon, build, live_daemon, megabytes, report, running, table, wait_until
 from loadgen import BgpSession, nth_peer
 
 
@@ -32,20 +33,21 @@ def soak(binary: Path, minutes: int) -> bool:
             Churn(BgpSession(live.bgp_port, nth_peer(n)), size) for n, size in [(8, 100_000), (9, 20_000)]
         )
         steady.fill()
+        live.wait_for_paths(1_330_000)
         queries = ["", "&best=true", "&origin-as=1", "&format=sse"]
         follow = [
             ["curl", "-sf", "-o", "/dev/null", f"{live.url}/bgp/ipv4/changes?follow=true{query}"] for query in queries
         ]
         following = [followers.enter_context(running(command)) for command in follow]
         dumps = itertools.cycle(["/bgp/ipv4/detail", "/bgp/ipv6?format=text", "/bgp/ipv4?format=mrt", "/metrics"])
-        start, rounds, restarts = time.monotonic(), 0, 0
+        start, rounds, restarts, cut = time.monotonic(), 0, 0, 0
         samples: list[list[float]] = [[] for _ in range(minutes)]
         with steady.running(10_000):
             while (minute := int((time.monotonic() - start) / 60)) < minutes:
                 flapping.session.close()
                 flapping.session, flapping.meds = BgpSession(live.bgp_port, nth_peer(9)), {}
                 flapping.fill()
-                curl(live.url + next(dumps))
+                cut += subprocess.call(["curl", "-sf", "-o", "/dev/null", live.url + next(dumps)]) != 0
                 hang_up(live, "/bgp/ipv4/detail")
                 hang_up(live, "/bgp/ipv4/changes?follow=true")
                 for at, process in enumerate(following):
@@ -67,7 +69,7 @@ def soak(binary: Path, minutes: int) -> bool:
             f"{early:.0f} MB in minute two, {late:.0f} MB in the last ({100 * (late / early - 1):+.0f}%)",
         )
         report("The table equals the generator's", "yes" if is_equal else "NO")
-        report("Times that one of four followers was aborted, and came back", str(restarts))
+        report("Aborted", f"{cut} dumps, and {restarts} times one of the four followers")
         return is_equal and late <= 1.1 * early
 
 

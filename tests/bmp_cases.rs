@@ -195,3 +195,17 @@ fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_pe
     assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).0.name()), (1, "synced"));
     assert!(summary.find_peer("192.0.2.1".parse().unwrap()).is_some());
 }
+
+#[test]
+fn a_table_without_end_of_rib_is_whole_only_by_a_setting() {
+    let mut driver = router(&[POST_POLICY.up(), POST_POLICY.routes(announce("20.0.0.0/8", &[64_501]))]);
+    driver.wait(1000);
+    assert_eq!(driver.state("default"), "loading");
+    let config = ingest::bmp::Config { load_time: Some(std::time::Duration::from_secs(60)), ..Default::default() };
+    driver.event(|station, context| station.configure(context, config));
+    driver.send(1, &[POST_POLICY.down(), POST_POLICY.up(), POST_POLICY.routes(announce("21.0.0.0/8", &[64_501]))]);
+    driver.wait(59);
+    assert_eq!(driver.state("default"), "loading");
+    driver.wait(1);
+    assert_eq!((driver.state("default"), driver.prefixes("default").as_str()), ("synced", "21.0.0.0/8"));
+}

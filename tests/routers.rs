@@ -64,8 +64,11 @@ fn start_frr(bgpd: &Path, folder: &Path, port: u16) -> (Process, Vty) {
 #[test]
 fn frr_is_mirrored_over_bmp_and_bgp() {
     let Some(bgpd) = recent_bgpd() else { return };
-    let (folder, port, mut station) =
-        (tempfile::tempdir().unwrap(), free_port(), Daemon::start(&["--bmp-listen", "127.0.0.1:0"]));
+    let (folder, port, mut station) = (
+        tempfile::tempdir().unwrap(),
+        free_port(),
+        Daemon::start(&["--bmp-listen", "127.0.0.1:0", "--bmp-load-time", "5s"]),
+    );
     let bmp_port = station.listener("BMP").replace("127.0.0.1:", "");
     let dials = format!(
         "local_as = 65000\n[[peer]]\naddress = '127.0.0.1'\nas = 65000\nport = {port}\nlocal_address = '127.0.0.9'"

@@ -147,7 +147,7 @@ impl Instance {
     pub fn supply(
         &mut self,
         rib: &mut Rib,
-        link: LinkId,
+        (link, now): (LinkId, Duration),
         (at, kind): (usize, RibKind),
         target: Target,
         update: &Update<'_>,
@@ -159,7 +159,7 @@ impl Instance {
                 // An older connection may be dead without our knowing. What this one does not repeat goes at its End-of-RIB.
                 rib.mark_stale(target.view, target.peer, afi);
                 supply.links.push(link);
-                (supply.ended, moved) = (false, true);
+                (supply.ended, supply.began, moved) = (false, now, true);
                 self.needs_describing |= !std::mem::replace(&mut self.is_sent[kind as usize], true);
             }
             if update.end_of_rib == Some(afi) && supply.links.last() == Some(&link) {
@@ -168,6 +168,23 @@ impl Instance {
             }
         }
         moved
+    }
+
+    /// Ends the supplies that began at `limit` or earlier, as an End-of-RIB would. Says whether there were any.
+    pub fn end_overdue(&mut self, rib: &mut Rib, limit: Duration) -> bool {
+        let mut any = false;
+        for at in 0..self.peers.len() {
+            for (kind, view, id) in self.seats(rib, at) {
+                for afi in Afi::ALL {
+                    let supply = &mut self.peers[at].supplies[kind as usize][afi];
+                    if supply.is_open() && supply.began <= limit {
+                        rib.drop_stale(view, id, afi);
+                        (supply.ended, supply.orphaned, any) = (true, None, true);
+                    }
+                }
+            }
+        }
+        any
     }
 
     /// A connection says that a peer is down. What only other connections supply is theirs to take back.

@@ -30,6 +30,8 @@ pub const DEFAULT_MESSAGE_BYTES: usize = 1 << 20;
 pub struct Config {
     /// How long the routes of a router that is gone stay.
     pub stale_time: Duration,
+    /// How long after its first route a table without End-of-RIB counts as whole. `None` is never.
+    pub load_time: Option<Duration>,
     /// The router or view that `default` stands for.
     pub default_view: Option<String>,
     /// Where routers may connect from, besides loopback.
@@ -42,6 +44,7 @@ impl Default for Config {
     fn default() -> Config {
         Config {
             stale_time: DEFAULT_STALE_TIME,
+            load_time: None,
             default_view: None,
             allow: Vec::new(),
             most_message_bytes: DEFAULT_MESSAGE_BYTES,

@@ -8,7 +8,7 @@ use rib::RibKind;
 
 use super::instance::Instance;
 use super::message::{Message, PeerHeader, PeerUp};
-use super::names;
+use super::{Config, names};
 use crate::attrs::Encoding;
 use crate::update::{Dialect, Target, Update, UpdateDecoder};
 use crate::{Action, Context, DecodeError, LinkId, Notes};
@@ -204,7 +204,7 @@ impl Router {
             let view = instance.add_view(context, header.kind)?;
             let peer = context.rib.add_peer(view, instance.peers[at].view_address())?;
             let target = Target { view, peer, time: header.time.unwrap_or(context.now.epoch) };
-            let moved = instance.supply(context.rib, link, (at, header.kind), target, &update);
+            let moved = instance.supply(context.rib, (link, context.now.uptime), (at, header.kind), target, &update);
             update.apply(context.rib, target, &sets);
             let session = &mut context.rib.peer_mut(view, peer).session;
             (session.received, session.updates) = (session.received + 1, session.updates + 1);
@@ -219,16 +219,23 @@ impl Router {
     }
 
     /// Drops what has been stale for too long, and brings its views up to date. Says whether aliases may have moved.
-    pub fn settle(&mut self, context: &mut Context<'_>, stale_time: Duration) -> bool {
+    pub fn settle(&mut self, context: &mut Context<'_>, &Config { stale_time, load_time, .. }: &Config) -> bool {
         let (now, is_connected) = (context.now.uptime, self.counts.connections > 0);
-        let is_sending = self.instances.values().flat_map(Instance::supplies).any(|supply| supply.is_open());
+        if let Some(limit) = load_time.and_then(|time| now.checked_sub(time)) {
+            self.instances
+                .values_mut()
+                .for_each(|instance| self.has_ended_one |= instance.end_overdue(context.rib, limit));
+        }
+        let open = self.instances.values().flat_map(Instance::supplies).filter(|supply| supply.is_open());
+        let first_open = open.map(|supply| supply.began).min();
+        let (is_sending, overdue) = (first_open.is_some(), first_open.zip(load_time).map(|(began, time)| began + time));
         let is_patient = is_sending || now < self.last_progress + PATIENCE;
         // Once a new connection has sent all that it has, what it did not mention is gone.
         let is_done = is_connected && self.has_ended_one && !is_patient;
         let limit = now.checked_sub(stale_time).max(is_done.then_some(self.attached));
         let oldest = self.instances.values_mut().filter_map(|instance| instance.expire(context, limit)).min();
         let patience_ends = (is_patient && !is_sending).then(|| self.last_progress + PATIENCE);
-        self.due = oldest.map(|since| since + stale_time).into_iter().chain(patience_ends).min();
+        self.due = oldest.map(|since| since + stale_time).into_iter().chain(patience_ends).chain(overdue).min();
 
         let mut moved = !is_connected && oldest.is_none() && !std::mem::replace(&mut self.is_abandoned, true);
         if moved {

@@ -226,7 +226,7 @@ impl Feed for Station {
     fn tick(&mut self, context: &mut Context<'_>) {
         let (now, mut moved) = (context.now.uptime, false);
         for router in self.routers.iter_mut().filter(|router| router.due.is_some_and(|due| due <= now)) {
-            moved |= router.settle(context, self.config.stale_time);
+            moved |= router.settle(context, &self.config);
         }
         if moved {
             self.set_aliases(context.rib);

@@ -15,6 +15,8 @@ pub(super) struct Supply {
     pub links: Vec<LinkId>,
     /// Whether the newest of them has sent its End-of-RIB.
     pub ended: bool,
+    /// When the newest of them began to send it.
+    pub began: Duration,
     /// When its last connection closed, if its routes have been stale since.
     pub orphaned: Option<Duration>,
 }

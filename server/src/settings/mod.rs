@@ -87,6 +87,9 @@ pub struct Settings {
     /// Take BMP from this block, besides loopback
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
     pub bmp_allow: Vec<Prefix>,
+    /// Take a BMP table as whole this long after its first route, for a router that sends no End-of-RIB
+    #[arg(long, value_name = "TIME", help_heading = "Feeds", value_parser = values::duration)]
+    pub bmp_load_time: Option<Duration>,
     /// The BMP router or view that 'default' stands for
     #[arg(long, value_name = "NAME", help_heading = "Feeds")]
     pub default_view: Option<String>,
@@ -185,6 +188,7 @@ impl Settings {
     pub fn station(&self) -> ingest::bmp::Config {
         ingest::bmp::Config {
             stale_time: self.stale_time,
+            load_time: self.bmp_load_time,
             default_view: self.default_view.clone(),
             allow: self.bmp_allow.clone(),
             most_message_bytes: self.limits.max_bmp_message,
