@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use crate::metrics::Counters;
 use crate::replies::Replies;
-use crate::settings::Settings;
+use crate::settings::{Peer, Settings};
 
 /// Seconds since 1970.
 pub fn now() -> u32 {
@@ -98,20 +98,18 @@ impl Daemon {
     pub fn configure(&self, settings: Arc<Settings>) -> Result<(), rib::NoRoom> {
         let (speaker, station) = (settings.speaker(), settings.station());
         let old = std::mem::replace(&mut *self.settings.write(), settings.clone());
+        let has_new_socket = |peer: &&Peer| match old.peers.iter().find(|before| before.address == peer.address) {
+            Some(before) => !before.has_socket_of(peer),
+            None => peer.password.is_some() || peer.ttl_security.is_some(),
+        };
+        let rewired: Vec<_> = settings.peers.iter().filter(has_new_socket).map(|peer| peer.address).collect();
         self.feed(|protocols, context| {
             context.rib.set_limits(settings.limits.of_table());
             context.rib.describe(rib::ViewId::DEFAULT, |info| {
                 info.local_as = settings.table.local_as.unwrap_or(info.local_as);
                 info.router_id = settings.table.router_id.unwrap_or(info.router_id);
             });
-            for peer in &settings.peers {
-                let before = old.peers.iter().find(|before| before.address == peer.address);
-                if before.map_or(peer.password.is_some() || peer.ttl_security.is_some(), |before| {
-                    !before.has_socket_of(peer)
-                }) {
-                    protocols.speaker.reset(context, peer.address);
-                }
-            }
+            rewired.into_iter().for_each(|address| protocols.speaker.reset(context, address));
             protocols.station.configure(context, station);
             protocols.speaker.configure(context, speaker)
         })

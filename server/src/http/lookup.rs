@@ -89,7 +89,7 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
     let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
     let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
-    let tag = format!("W/\"{}\"", token::spell(call.daemon, snapshots[0].token(call.afi)));
+    let tag = token::etag(call.daemon, &snapshots[0], call.afi);
     let reply = render::lookups(&request, snapshots[0].clone(), call.afi, Lookups { body, reach });
     let mut response = body::send(call, Prepared::walk(reply, format, &snapshots[0], call.afi), None)?;
     response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));

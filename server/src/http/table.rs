@@ -67,7 +67,7 @@ fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
-    let tag = format!("W/\"{}\"", token::spell(call.daemon, snapshots[0].token(call.afi)));
+    let tag = token::etag(call.daemon, &snapshots[0], call.afi);
     let is_known = call
         .header_items(header::IF_NONE_MATCH)
         .any(|known| known.trim_start_matches("W/") == &tag[2..] || known == "*");

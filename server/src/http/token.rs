@@ -1,11 +1,16 @@
 //! How the version of a table is spelled. Clients treat it as opaque.
 
-use rib::{Afi, Token};
+use rib::{Afi, Snapshot, Token};
 
 use crate::daemon::Daemon;
 
 pub fn spell(daemon: &Daemon, Token { view, afi, version }: Token) -> String {
     format!("{:08x}-{view}-{}-{version}", daemon.run_id, afi.code())
+}
+
+/// The ETag of a reply that shows this family of the snapshot.
+pub fn etag(daemon: &Daemon, snapshot: &Snapshot, afi: Afi) -> String {
+    format!("W/\"{}\"", spell(daemon, snapshot.token(afi)))
 }
 
 /// The run and the token. It may still be inside the quotes of an ETag.

@@ -46,8 +46,12 @@ fn complaint(flag: &Arg, argument: &OsString) -> Option<String> {
 }
 
 impl File<'_> {
+    fn lines_before(&self, offset: usize) -> usize {
+        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+    }
+
     fn mistake(&self, span: Range<usize>, cause: impl std::fmt::Display) -> anyhow::Error {
-        let line = 1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        let line = 1 + self.lines_before(span.start);
         anyhow!("{}, line {line}: {cause}", self.path.display())
     }
 
@@ -131,12 +135,7 @@ impl File<'_> {
             if peer.local_address.is_some_and(|local| local.is_ipv4() != peer.address.is_ipv4()) {
                 return Err(mistake("local_address and address are of different families"));
             }
-            if peer
-                .session()
-                .expected_routes
-                .zip(peer.session().max_prefixes)
-                .is_some_and(|(expected, most)| expected > most)
-            {
+            if peer.expected_routes.zip(peer.max_prefixes).is_some_and(|(expected, most)| expected > most) {
                 return Err(mistake("expected_routes is above max_prefixes, so the table could never be whole"));
             }
             peers.push(peer);
@@ -158,8 +157,8 @@ pub fn load(path: &Path, command_line: &[OsString]) -> Result<Settings> {
         return Err(file.mistake(error.valid_up_to()..bytes.len(), "the file is not UTF-8"));
     }
     let syntax = |error: toml::de::Error| {
-        let start = error.span().unwrap_or_default().start;
-        let line = text.lines().nth(text.bytes().take(start).filter(|&byte| byte == b'\n').count()).unwrap_or_default();
+        let span = error.span().unwrap_or_default();
+        let line = text.lines().nth(file.lines_before(span.start)).unwrap_or_default();
         let advice = match error.message() {
             _ if line.contains(['\u{a0}', '“', '”', '‘', '’']) => {
                 "; the line has a no-break space or a curly quote, as text from a web page does"
@@ -167,7 +166,7 @@ pub fn load(path: &Path, command_line: &[OsString]) -> Result<Settings> {
             message if message.contains("float") || message.contains("number") => "; an address goes in quotes",
             _ => "",
         };
-        file.mistake(error.span().unwrap_or_default(), format_args!("{}{advice}", error.message()))
+        file.mistake(span, format_args!("{}{advice}", error.message()))
     };
     let mut table = DeTable::parse(&text).map_err(syntax)?.into_inner();
     let blocks = table.remove("peer");

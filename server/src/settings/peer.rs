@@ -20,11 +20,11 @@ pub struct Peer {
     #[arg(long)]
     pub passive: bool,
     #[arg(long, value_parser = values::count::<u64>)]
-    max_prefixes: Option<u64>,
+    pub max_prefixes: Option<u64>,
     #[arg(long, default_value = "all", value_parser = import)]
     import: Import,
     #[arg(long, value_parser = values::count::<u64>)]
-    expected_routes: Option<u64>,
+    pub expected_routes: Option<u64>,
     #[arg(long, default_value = "179", value_parser = values::count::<u16>)]
     pub port: u16,
     #[arg(long, value_parser = values::address)]

@@ -28,12 +28,24 @@ struct Connection {
     stop: Option<StopSignal>,
 }
 
+/// Ends a reply. vtysh takes a closed socket for success, so a failure must be said.
+fn end_reply(output: &mut Vec<u8>, outcome: Result<(), Failure>) -> Status {
+    let mut status = Status::Success;
+    if let Err(failure) = outcome {
+        output.extend_from_slice(failure.for_vty().as_bytes());
+        status = failure.status;
+    }
+    output.extend_from_slice(&[0, 0, 0, status as u8]);
+    status
+}
+
 /// Answers commands until the client leaves. One beyond the limit on connections has only a moment for each.
 pub async fn serve(stream: UnixStream, daemon: Arc<Daemon>) -> io::Result<()> {
     let Some((_permit, is_extra)) = daemon.replies.vty_connections.admit(daemon.settings().limits.max_connections)
     else {
-        let refusal = format!("% {}\n\0\0\0\x0d", Busy::connections(&daemon.settings().limits));
-        return socket2::SockRef::from(&stream).send(refusal.as_bytes()).map(drop);
+        let mut refusal = Vec::new();
+        end_reply(&mut refusal, Err(Busy::connections(&daemon.settings().limits).into()));
+        return socket2::SockRef::from(&stream).send(&refusal).map(drop);
     };
     let name = stream
         .peer_cred()
@@ -61,7 +73,7 @@ pub async fn serve(stream: UnixStream, daemon: Arc<Daemon>) -> io::Result<()> {
         input.drain(..taken);
         if input.len() >= limits.max_command || skipping {
             if !std::mem::replace(&mut skipping, true) {
-                connection.finish(Err(Failure::too_long(limits)));
+                end_reply(&mut connection.output, Err(Failure::too_long(limits)));
             }
             input.clear();
         }
@@ -84,7 +96,7 @@ impl Connection {
             Ok(prepared) => self.send(prepared, daemon, limits).await?,
             Err(failure) => Err(failure),
         };
-        let (status, now) = (self.finish(outcome), Instant::now());
+        let (status, now) = (end_reply(&mut self.output, outcome), Instant::now());
         let bytes = (std::mem::take(&mut self.streamed) + self.output.len() as u64).saturating_sub(waiting);
         daemon.counters.note_request("vty", status as u16, bytes, now - started);
         if self.output.len() >= CHUNK_BYTES / 2 || now - self.turn_began > Duration::from_millis(1) {
@@ -136,17 +148,6 @@ impl Connection {
             }
         }
         Ok(Ok(()))
-    }
-
-    /// Ends a reply. vtysh takes a closed socket for success, so a failure must be said.
-    fn finish(&mut self, outcome: Result<(), Failure>) -> Status {
-        let mut status = Status::Success;
-        if let Err(failure) = outcome {
-            self.output.extend_from_slice(failure.for_vty().as_bytes());
-            status = failure.status;
-        }
-        self.output.extend_from_slice(&[0, 0, 0, status as u8]);
-        status
     }
 
     async fn flush(&mut self) -> io::Result<()> {
