@@ -42,3 +42,25 @@ fn a_path_that_loses_by_med_cannot_win_by_router_id() {
 fn the_local_preference_of_a_dump_counts_on_external_paths_too() {
     assert_eq!(ranked(&[(0, basic(&[64_501])), (1, with(&[64_502, 1], 0x40, 5, 300))]), (vec![1, 0], "Local Pref"));
 }
+
+#[test]
+fn a_confederation_is_ranked_as_frr_ranks_it() {
+    const CONFED_SEQUENCE: u8 = 3;
+    let via = |member: &[u32], asns: &[u32], med| {
+        let segments = [(CONFED_SEQUENCE, member), (SEQUENCE, asns)].into_iter().filter(|(_, asns)| !asns.is_empty());
+        let path: Vec<u8> = segments.flat_map(|(kind, asns)| segment(kind, asns)).collect();
+        [with_path(&path), attr(0x80, 4, &words(&[med]))].concat()
+    };
+    for (first, second, expected) in [
+        ((1, via(&[64_502], &[7], 9)), (2, via(&[64_502], &[8], 1)), (2, "MED")),
+        ((3, via(&[64_502], &[7], 9)), (4, via(&[64_502], &[8], 1)), (4, "MED")),
+        ((0, via(&[64_501], &[7], 9)), (1, via(&[64_502], &[7], 1)), (1, "MED")),
+        ((0, via(&[64_501], &[], 9)), (3, via(&[], &[], 1)), (3, "MED")),
+        ((0, via(&[64_501], &[7], 9)), (1, via(&[64_502], &[8], 1)), (0, "Router ID")),
+        ((0, via(&[64_501], &[7], 0)), (1, via(&[], &[64_502], 0)), (1, "Peer Type")),
+        ((0, via(&[64_501], &[8], 0)), (3, via(&[], &[7], 0)), (0, "Confed Peer Type")),
+    ] {
+        let (order, reason) = ranked(&[first, second]);
+        assert_eq!((order[0], reason), expected);
+    }
+}

@@ -4,9 +4,14 @@
 //! never read the attributes of other paths, and the result does not depend on the order of arrival.
 //!
 //! MEDs compare only between paths from one neighbouring AS, so there are two rounds. The best path
-//! of each AS is found first, with MED, and the best of those wins, without it. Weight and IGP cost
-//! are a router's own knowledge and take no part. Nor does a path's being stale after a restart, since
-//! marking a peer would then move best paths without a change that the change feed could tell.
+//! of each AS is found first, with MED, and the best of those wins, without it. Inside a confederation,
+//! paths from one member AS compare too.
+//!
+//! Weight and IGP cost are a router's own knowledge and take no part. Nor does a path's being stale
+//! after a restart, since marking a peer would then move best paths without a change that the change
+//! feed could tell.
+
+use std::collections::HashSet;
 
 use crate::{Path, SegmentKind, Snapshot};
 
@@ -20,6 +25,7 @@ pub enum Reason {
     Origin,
     Med,
     PeerType,
+    ConfedPeerType,
     RouterId,
     ClusterLength,
     Staleness,
@@ -39,6 +45,7 @@ impl Reason {
             Reason::Origin => "Origin",
             Reason::Med => "MED",
             Reason::PeerType => "Peer Type",
+            Reason::ConfedPeerType => "Confed Peer Type",
             Reason::RouterId => "Router ID",
             Reason::ClusterLength => "Cluster length",
             Reason::Staleness => "Path Staleness",
@@ -63,9 +70,11 @@ mod step {
     /// Set for the second round, in which only such paths keep their MED.
     pub const LOST_IN_GROUP: Step = (78, 1);
     pub const MED: Step = (46, 32);
+    /// Set for a peer in our AS, or in another member of our confederation.
     pub const INTERNAL: Step = (45, 1);
-    pub const ROUTER_ID: Step = (13, 32);
-    pub const CLUSTER_LENGTH: Step = (0, 13);
+    pub const SAME_MEMBER: Step = (44, 1);
+    pub const ROUTER_ID: Step = (12, 32);
+    pub const CLUSTER_LENGTH: Step = (0, 12);
 
     #[inline(always)]
     pub fn bits((lowest, width): Step, value: u32) -> u128 {
@@ -79,6 +88,8 @@ pub(crate) struct Candidate {
     key: u128,
     /// Paths with the same one have MEDs that can be compared.
     group: u64,
+    /// So have paths from the same member of a confederation. 0 for a path from none.
+    member: u32,
     med: u32,
     /// Its place among the paths that were passed in.
     pub index: u32,
@@ -95,14 +106,19 @@ impl Candidate {
             // A path that begins with a set has no one neighbour, and stands alone.
             Some(_) => 1 << 32 | u64::from(index),
         };
+        let member = match *attrs.as_path().0 {
+            [kind, _, a, b, c, d, ..] if kind == SegmentKind::ConfedSequence as u8 => u32::from_be_bytes([a, b, c, d]),
+            _ => 0,
+        };
         let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())
             | step::bits(step::LOCAL_PREF, !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF))
             | step::bits(step::HOPS, attrs.hops().into())
             | step::bits(step::ORIGIN, attrs.origin() as u32)
-            | step::bits(step::INTERNAL, internal.into())
+            | step::bits(step::INTERNAL, (internal || member != 0).into())
+            | step::bits(step::SAME_MEMBER, internal.into())
             | step::bits(step::ROUTER_ID, attrs.originator_id().unwrap_or(peer.router_id).to_bits())
             | step::bits(step::CLUSTER_LENGTH, attrs.cluster_list().len() as u32);
-        Candidate { key, group, med: attrs.med().unwrap_or(0), index }
+        Candidate { key, group, member, med: attrs.med().unwrap_or(0), index }
     }
 
     /// Whether it is the best from its neighbouring AS.
@@ -114,6 +130,14 @@ impl Candidate {
         self.key | step::bits(step::MED, self.med)
     }
 
+    fn compares_med_with(&self, other: &Candidate) -> bool {
+        self.group == other.group || self.member != 0 && self.member == other.member
+    }
+
+    fn lose_in_group(&mut self) {
+        self.key = self.key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
+    }
+
     fn reason_over(&self, next: &Candidate, has_other_peer: bool) -> Reason {
         let differs = |step| (self.key ^ next.key) & step::bits(step, u32::MAX) != 0;
         let steps = [
@@ -121,8 +145,9 @@ impl Candidate {
             (differs(step::LOCAL_PREF), Reason::LocalPref),
             (differs(step::HOPS), Reason::AsPath),
             (differs(step::ORIGIN), Reason::Origin),
-            (self.group == next.group && self.med != next.med, Reason::Med),
+            (self.compares_med_with(next) && self.med != next.med, Reason::Med),
             (differs(step::INTERNAL), Reason::PeerType),
+            (differs(step::SAME_MEMBER), Reason::ConfedPeerType),
             (differs(step::ROUTER_ID), Reason::RouterId),
             (differs(step::CLUSTER_LENGTH), Reason::ClusterLength),
             (has_other_peer, Reason::NeighborIp),
@@ -138,6 +163,20 @@ fn may_share_a_group(candidates: &[Candidate]) -> bool {
     candidates.len() > 64 || (1..candidates.len()).any(shares)
 }
 
+/// A path is in two groups here, and loses if a better one is in either.
+#[cold]
+fn first_round_in_confederation<T: Ord>(ranking: &mut [Candidate], last_steps: impl Fn(&Candidate) -> T) {
+    ranking.sort_unstable_by_key(|candidate| (candidate.key_with_med(), last_steps(candidate)));
+    let (mut groups, mut members) = (HashSet::new(), HashSet::new());
+    for candidate in ranking {
+        let leads_group = groups.insert(candidate.group);
+        let leads_member = candidate.member == 0 || members.insert(candidate.member);
+        if !(leads_group && leads_member) {
+            candidate.lose_in_group();
+        }
+    }
+}
+
 /// Fills `ranking` with the paths of one prefix, the best first, and says why that one won.
 pub(crate) fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Reason {
     ranking.clear();
@@ -146,7 +185,9 @@ pub(crate) fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candid
         let path = &paths[candidate.index as usize];
         (snapshot.peer(path.peer).address(), path.path_id)
     };
-    if may_share_a_group(ranking) {
+    if ranking.iter().any(|candidate| candidate.member != 0) {
+        first_round_in_confederation(ranking, last_steps);
+    } else if may_share_a_group(ranking) {
         ranking.sort_unstable_by(|a, b| {
             (a.group, a.key_with_med())
                 .cmp(&(b.group, b.key_with_med()))
@@ -154,7 +195,7 @@ pub(crate) fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candid
         });
         for at in 1..ranking.len() {
             if ranking[at].group == ranking[at - 1].group {
-                ranking[at].key = ranking[at].key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
+                ranking[at].lose_in_group();
             }
         }
     }
