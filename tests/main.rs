@@ -21,6 +21,7 @@ mod queries;
 mod recipes;
 mod routers;
 mod rpki;
+mod rtr;
 mod shell;
 mod show;
 mod state;

@@ -14,6 +14,7 @@ mod nlri;
 mod notes;
 mod reader;
 pub mod roas;
+pub mod rtr;
 pub mod state;
 mod update;
 

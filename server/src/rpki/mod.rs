@@ -19,6 +19,8 @@ pub struct Status {
     /// How many entries of the file are dropped as expired.
     pub expired: usize,
     pub failures: u64,
+    /// Whether a cache has answered on a connection that is open.
+    pub is_connected: bool,
     /// Why the last attempt failed, if it did.
     pub error: Option<String>,
 }

@@ -1,0 +1,95 @@
+//! The PDUs of RFC 8210, section 5, that a router reads and writes.
+
+use std::time::Duration;
+
+use rib::{Afi, Prefix, Vrp};
+
+use super::{Place, RtrError, Timing};
+use crate::DecodeError;
+use crate::feed::printable;
+use crate::reader::Reader;
+
+const HEADER: usize = 8;
+/// Only an error report or a router key is longer than a few bytes.
+const MOST_BYTES: usize = 64 << 10;
+
+pub(super) enum Pdu {
+    SerialNotify(Place),
+    /// With the session id.
+    CacheResponse(u16),
+    /// With whether it is announced.
+    Payload(Vrp, bool),
+    EndOfData(Place, Timing),
+    CacheReset,
+    /// With the code and the cache's words.
+    ErrorReport(u16, String),
+    RouterKey,
+}
+
+/// The first PDU with its version and length, if it is all there.
+pub(super) fn read(bytes: &[u8]) -> Result<Option<(Pdu, u8, usize)>, RtrError> {
+    let Some(&[version, kind, high, low, length @ ..]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
+    let length = u32::from_be_bytes(length) as usize;
+    if !(HEADER..=MOST_BYTES).contains(&length) {
+        return Err(DecodeError::Invalid("its length").into());
+    }
+    let Some(body) = bytes.get(HEADER..length) else { return Ok(None) };
+    let field = u16::from_be_bytes([high, low]);
+    let mut reader = Reader::new(body, "the PDU");
+    let pdu = match kind {
+        0 => Pdu::SerialNotify(Place { session: field, serial: reader.u32()? }),
+        3 => Pdu::CacheResponse(field),
+        4 => payload(reader, Afi::Ipv4)?,
+        6 => payload(reader, Afi::Ipv6)?,
+        7 => end_of_data(reader, field, version)?,
+        8 => Pdu::CacheReset,
+        9 => Pdu::RouterKey,
+        10 => Pdu::ErrorReport(field, error_text(reader).unwrap_or_default()),
+        _ => return Err(DecodeError::Invalid("its type").into()),
+    };
+    Ok(Some((pdu, version, length)))
+}
+
+fn payload(mut reader: Reader<'_>, afi: Afi) -> Result<Pdu, DecodeError> {
+    let [flags, length, max_length, _zero] = reader.array()?;
+    let address = Prefix::host(reader.address(afi)?);
+    let asn = reader.u32()?;
+    reader.finish()?;
+    let prefix = Prefix::new(afi, address.bits(), length).ok_or(DecodeError::PrefixLength(length))?;
+    let vrp = Vrp::new(prefix, max_length, asn, None).ok_or(DecodeError::Invalid("its maximum length"))?;
+    Ok(Pdu::Payload(vrp, flags & 1 != 0))
+}
+
+fn end_of_data(mut reader: Reader<'_>, session: u16, version: u8) -> Result<Pdu, DecodeError> {
+    let place = Place { session, serial: reader.u32()? };
+    if version == 0 {
+        return Ok(Pdu::EndOfData(place, Timing::default()));
+    }
+    let mut interval = || reader.u32().map(|seconds| Duration::from_secs(seconds.max(1).into()));
+    Ok(Pdu::EndOfData(place, Timing { refresh: interval()?, retry: interval()?, expire: interval()? }))
+}
+
+fn error_text(mut reader: Reader<'_>) -> Result<String, DecodeError> {
+    let quoted_length = reader.u32()?;
+    reader.take(quoted_length as usize)?;
+    let text_length = reader.u32()?;
+    reader.take(text_length as usize).map(printable)
+}
+
+fn encode(version: u8, kind: u8, field: u16, body: &[u8]) -> Vec<u8> {
+    let length = (HEADER + body.len()) as u32;
+    [&[version, kind][..], &field.to_be_bytes(), &length.to_be_bytes(), body].concat()
+}
+
+/// A Serial Query from a place, or else a Reset Query.
+pub(super) fn query(version: u8, from: Option<Place>) -> Vec<u8> {
+    match from {
+        Some(place) => encode(version, 1, place.session, &place.serial.to_be_bytes()),
+        None => encode(version, 2, 0, &[]),
+    }
+}
+
+pub(super) fn error_report(version: u8, code: u16, text: &str) -> Vec<u8> {
+    let body = [&[0; 4][..], &(text.len() as u32).to_be_bytes(), text.as_bytes()].concat();
+    encode(version, 10, code, &body)
+}
