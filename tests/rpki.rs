@@ -56,6 +56,16 @@ fn validation_equals_a_naive_one() {
     assert!(seen[1..].iter().all(|&count| count > 2000), "{seen:?}");
 }
 
+#[test]
+fn a_route_of_an_unknown_local_as_has_no_state_where_a_roa_covers_it() {
+    let prefix = |text: &str| text.parse::<Prefix>().unwrap();
+    let roas = Roas::new(vec![Vrp::new(prefix("20.0.0.0/8"), 8, 7, None).unwrap()]);
+    let state = |route, local_as| roas.validate(prefix(route), AsPath(&[]), local_as);
+    assert_eq!(state("20.0.0.0/8", 0), Validity::Unchecked);
+    assert_eq!(state("20.0.0.0/8", 7), Validity::Valid);
+    assert_eq!(state("21.0.0.0/8", 0), Validity::NotFound);
+}
+
 fn document(roas: &[Value]) -> String {
     json!({"metadata": {"buildtime": "2026-01-01T00:00:00Z"}, "roas": roas}).to_string()
 }

@@ -8,7 +8,7 @@ use crate::{Afi, AsPath, PerAfi, Prefix, SegmentKind};
 /// What the ROAs say of a path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Validity {
-    /// No ROAs are loaded.
+    /// No ROAs are loaded, or the route began in a local AS that is not known.
     #[default]
     Unchecked,
     /// One allows its origin and length.
@@ -125,12 +125,13 @@ impl Roas {
         chain.skip_while(move |vrp| !vrp.prefix().contains(prefix))
     }
 
-    /// The state of a route at a router in `local_as`.
+    /// The state of a route at a router in `local_as`, which is 0 if it is not known.
     #[inline]
     pub fn validate(&self, prefix: Prefix, path: AsPath<'_>, local_as: u32) -> Validity {
         let origin = match path.segments().last() {
             Some(last) if last.kind == SegmentKind::Sequence => last.asns().next_back(),
             Some(last) if last.kind == SegmentKind::Set => None,
+            _ if local_as == 0 && self.covering(prefix).next().is_some() => return Validity::Unchecked,
             _ => Some(local_as),
         };
         let mut validity = Validity::NotFound;
