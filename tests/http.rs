@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::daemon::{Daemon, agent};
+use crate::support::daemon::{Daemon, agent, header};
 use crate::support::{assert_contains, ribstream, wire};
 
 #[test]
@@ -89,4 +89,14 @@ fn the_demo_is_labelled_and_its_suggestions_work() {
         .filter_map(|line| line.split_once("curl ")?.1.split_once(&daemon.address)?.1.split(' ').next())
         .collect();
     assert!(paths.len() >= 2 && paths.iter().all(|path| daemon.request(path).status() == 200), "{log}");
+}
+
+#[test]
+fn a_304_varies_as_its_200_does() {
+    let daemon = Daemon::edge();
+    let whole = daemon.request("/bgp/ipv4");
+    let tag = header(&whole, "etag").unwrap();
+    let unchanged = agent().get(daemon.url("/bgp/ipv4")).header("If-None-Match", tag).call().unwrap();
+    assert_eq!(unchanged.status(), 304);
+    assert_eq!([header(&whole, "vary"), header(&unchanged, "vary")], [(); 2].map(|()| Some("Accept-Encoding".into())));
 }

@@ -18,6 +18,7 @@ use crate::replies::{Permit, Prepared};
 
 pub const NDJSON: &str = "application/x-ndjson";
 pub const TEXT: &str = "text/plain; charset=utf-8";
+pub const VARY: (HeaderName, HeaderValue) = (header::VARY, HeaderValue::from_static("Accept-Encoding"));
 
 pub fn content_type(format: Format) -> &'static str {
     match format {
@@ -77,7 +78,7 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
         }
     };
     let mut response = typed(content_type(format), body);
-    response.headers_mut().insert(header::VARY, HeaderValue::from_static("Accept-Encoding"));
+    response.headers_mut().extend([VARY]);
     response.headers_mut().extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
     response
         .headers_mut()

@@ -79,8 +79,11 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
         search.narrow(&mut request);
     }
     let prepared = Prepared::new(&request, snapshots)?;
-    let mut response =
-        if is_known { StatusCode::NOT_MODIFIED.into_response() } else { body::send(call, prepared, permit)? };
+    let mut response = if is_known {
+        (StatusCode::NOT_MODIFIED, [body::VARY]).into_response()
+    } else {
+        body::send(call, prepared, permit)?
+    };
     let headers = [(header::ETAG, tag.try_into().ok()), (header::LINK, link)];
     response.headers_mut().extend(headers.into_iter().filter_map(|(name, value)| Some((name, value?))));
     Ok(response)
