@@ -193,3 +193,17 @@ fn every_format_says_when_its_table_is_not_whole() {
         assert_eq!(daemon.get("/bgp/ipv4/changes?follow&rpki=invalid").0, 400);
     }
 }
+
+#[test]
+fn json_detail_counts_only_a_best_path_that_passes_the_filter() {
+    let paths = [(0, wire::basic(&[64_501])), (1, wire::basic(&[64_502, 7]))];
+    let (_file, path) = file_with(&[wire::peer_index(&[64_501, 64_502]), wire::rib("20.0.0.0/8", &paths)].concat());
+    let daemon = Daemon::start(&["--mrt", &path]);
+    for (peer, has_best) in [("192.0.2.1", true), ("192.0.2.2", false)] {
+        let reply = daemon.vty().json(&format!("show bgp ipv4 neighbors {peer} routes json detail"));
+        let prefix = &reply["routes"]["20.0.0.0/8"];
+        assert_eq!(prefix["pathCount"], 2);
+        assert_eq!(prefix["multiPathCount"], u8::from(has_best));
+        assert_eq!(prefix["flags"]["bestPathExists"], has_best);
+    }
+}

@@ -53,10 +53,10 @@ fn open_prefix(json: &mut Json<'_>, row: &Row) {
     json.key(key!("paths"));
 }
 
-fn close_prefix(json: &mut Json<'_>, row: &Row) {
-    fields!(json, "multiPathCount": u8::from(row.has_best));
+fn close_prefix(json: &mut Json<'_>, has_best: bool) {
+    fields!(json, "multiPathCount": u8::from(has_best));
     json.key(key!("flags")).begin_object();
-    fields!(json, "bestPathExists": row.has_best);
+    fields!(json, "bestPathExists": has_best);
     constants!(json, "fibInstalled": false, "fibWaitForInstall": false);
     constants!(json, "fibSuppress": false, "fibInstallFailed": false);
     json.end_object().end_object();
@@ -64,16 +64,21 @@ fn close_prefix(json: &mut Json<'_>, row: &Row) {
 
 /// An object about the prefix, with its paths inside.
 #[derive(Default)]
-pub(super) struct Grouped(Detail);
+pub(super) struct Grouped {
+    paths: Detail,
+    /// As in FRR, a best path counts only if it passed the filter. It is then the first row.
+    shows_best: bool,
+}
 
 impl PrefixValue for Grouped {
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
         if row.opens {
             open_prefix(json, row);
+            self.shows_best = row.best.is_some();
         }
-        self.0.write(json, context, row);
+        self.paths.write(json, context, row);
         if row.closes {
-            close_prefix(json, row);
+            close_prefix(json, self.shows_best);
         }
     }
 }
@@ -85,7 +90,7 @@ impl PrefixValue for Brief {
     fn write(&mut self, json: &mut Json<'_>, _: &Context, row: &Row) {
         if row.opens {
             fields!(json.begin_object(), "pathCount": row.path_count);
-            close_prefix(json, row);
+            close_prefix(json, row.best.is_some());
         }
     }
 }
@@ -159,7 +164,7 @@ impl Layout for OnePrefix {
         self.0.write(json, context, row);
         if row.closes {
             table_state(json, context);
-            close_prefix(json, row);
+            close_prefix(json, row.has_best);
         }
     }
 
