@@ -214,3 +214,16 @@ fn a_table_is_loading_until_it_has_ended_and_has_the_expected_routes() {
         (Some([6, 1]), Some([6, 5]), "loading")
     );
 }
+
+#[test]
+fn a_refresh_before_the_end_of_rib_of_a_graceful_peer_is_ignored() {
+    let offers = [capability(70, &[]), capability(64, &[0, 120, 0, 1, 1, 0x80])].concat();
+    let (mut driver, marker) = (established(&offers), |subtype| message(5, &[0, 1, subtype, 1]));
+    driver.send(1, &[announce("20.0.0.0/8 21.0.0.0/8", &[64_501]), end_of_rib()]);
+    driver.disconnect(1);
+    establish(&mut driver, 2, &offers);
+    driver.send(2, &[announce("20.0.0.0/8", &[64_501]), marker(1), marker(2)]);
+    assert_eq!(driver.rows("default", &[Column::Prefix, Column::Stale]), ["20.0.0.0/8,false", "21.0.0.0/8,true"]);
+    driver.send(2, &[end_of_rib(), marker(1), marker(2)]);
+    assert_eq!(driver.prefixes("default"), "");
+}

@@ -253,9 +253,10 @@ impl Neighbor {
                 self.update(context, workshop, dialect, body)
             }
             (KEEPALIVE, PeerState::Established, _) => Ok(()),
-            (ROUTE_REFRESH, PeerState::Established, Some(open)) => {
-                self.refresh(context, link.id, open.enhanced_refresh, body)
+            (ROUTE_REFRESH, PeerState::Established, Some(open)) if open.enhanced_refresh => {
+                self.refresh(context, link.id, open.restart.is_some(), body)
             }
+            (ROUTE_REFRESH, PeerState::Established, _) => Ok(()),
             (OPEN, PeerState::OpenSent, _) => self.open(context, at, body),
             (KEEPALIVE, PeerState::OpenConfirm, Some(open)) => {
                 self.establish(context, link.id, open.clone());
@@ -351,18 +352,26 @@ impl Neighbor {
     }
 
     /// RFC 2918 and 7313.
-    fn refresh(&mut self, context: &mut Context<'_>, link: LinkId, enhanced: bool, body: &[u8]) -> Result<(), Ending> {
+    fn refresh(
+        &mut self,
+        context: &mut Context<'_>,
+        link: LinkId,
+        is_graceful: bool,
+        body: &[u8],
+    ) -> Result<(), Ending> {
         const REQUEST: u8 = 0;
         const BEGIN: u8 = 1;
         const END: u8 = 2;
-        let (&[high, low, subtype, safi, ref rest @ ..], true) = (body, enhanced) else { return Ok(()) };
+        let &[high, low, subtype, safi, ref rest @ ..] = body else { return Ok(()) };
         let Some(afi) = Family(u16::from_be_bytes([high, low]), safi).unicast() else { return Ok(()) };
         match subtype {
             BEGIN | END if !rest.is_empty() => {
                 return Err(Notification::BAD_REFRESH_LENGTH.with(&encode(ROUTE_REFRESH, body)).into());
             }
-            BEGIN => self.routes.mark_stale(context, afi, None),
-            END => self.routes.drop_stale(context.rib, afi),
+            // It would cut a graceful restart short (RFC 7313, 4).
+            BEGIN if is_graceful && self.routes.awaits_end_of_rib(afi) => {}
+            BEGIN => self.routes.begin_refresh(context, afi),
+            END => self.routes.end_refresh(context.rib, afi),
             REQUEST => {
                 for subtype in [BEGIN, END] {
                     self.send(context, link, encode(ROUTE_REFRESH, &[high, low, subtype, safi]));

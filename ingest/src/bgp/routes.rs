@@ -19,6 +19,8 @@ pub(super) struct Routes {
     awaited: Option<PerAfi<bool>>,
     /// Whether the present session has sent a whole table. Later withdrawals do not undo that.
     whole: bool,
+    /// The families for which an enhanced route refresh has begun.
+    is_refreshing: PerAfi<bool>,
     /// When the stale routes of each family go.
     stale_until: PerAfi<Option<Duration>>,
     /// Whether the stale routes are from before our own restart, and so stay whatever the next OPEN says.
@@ -27,7 +29,14 @@ pub(super) struct Routes {
 
 impl Routes {
     pub fn new(peer: PeerId) -> Routes {
-        Routes { peer, awaited: None, whole: false, stale_until: PerAfi::default(), is_restored: false }
+        Routes {
+            peer,
+            awaited: None,
+            whole: false,
+            is_refreshing: PerAfi::default(),
+            stale_until: PerAfi::default(),
+            is_restored: false,
+        }
     }
 
     /// Makes the changes of an UPDATE. Returns how many routes the policy refused.
@@ -60,6 +69,22 @@ impl Routes {
         self.stale_until[afi] = None;
     }
 
+    pub fn awaits_end_of_rib(&self, afi: Afi) -> bool {
+        self.awaited.is_some_and(|awaited| awaited[afi])
+    }
+
+    pub fn begin_refresh(&mut self, context: &mut Context<'_>, afi: Afi) {
+        self.is_refreshing[afi] = true;
+        self.mark_stale(context, afi, None);
+    }
+
+    /// An end without a beginning says nothing of the routes that are stale.
+    pub fn end_refresh(&mut self, rib: &mut Rib, afi: Afi) {
+        if std::mem::take(&mut self.is_refreshing[afi]) {
+            self.drop_stale(rib, afi);
+        }
+    }
+
     /// A session is up. What is left of an earlier one stays until its End-of-RIB, if RFC 4724 allows.
     pub fn begin_session(&mut self, context: &mut Context<'_>, open: &Open) {
         for afi in Afi::ALL {
@@ -87,7 +112,9 @@ impl Routes {
                 self.drop_stale(context.rib, afi);
             }
         }
-        (self.awaited, self.whole) = (None, false);
+        self.awaited = None;
+        self.whole = false;
+        self.is_refreshing = PerAfi::default();
     }
 
     /// Drops the stale routes whose time is up, and says whether any was.
