@@ -10,9 +10,9 @@ use rib::Rib;
 pub fn show_everything(rib: &Rib) {
     let lists = Format::ALL.map(|format| (Subject::Routes(None, Style::Detail), format));
     for (subject, format) in
-        lists.into_iter().chain([(Subject::Summary(PeerChoice::All), Format::Json), (Subject::Views, Format::Json)])
+        lists.into_iter().chain([(Subject::Summary(PeerChoice::default()), Format::Json), (Subject::Views, Format::Json)])
     {
-        let request = Request { views: Views::All, format, ..Request::new(Families::Both, subject) };
+        let request = Request { views: Views::Every, format, ..Request::new(Families::Both, subject) };
         let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap()).unwrap();
         assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
     }
@@ -20,7 +20,7 @@ pub fn show_everything(rib: &Rib) {
 
 /// Sends a stream on one connection, closes that, and lets a day pass, after which nothing may be left.
 pub fn converse(feed: &mut impl Feed, mut rib: Rib, mut stream: &[u8]) {
-    let (link, address) = (LinkId(0), [127, 0, 0, 1].into());
+    let (link, address) = (LinkId(0), ([127, 0, 0, 1], 179).into());
     let context = &mut Context { rib: &mut rib, now: Now::default(), actions: &mut Vec::new() };
     feed.connected(context, link, Endpoints { local: address, remote: address, outbound: false });
     while let taken @ 1.. = feed.received(context, link, stream) {

@@ -227,3 +227,23 @@ fn a_refresh_before_the_end_of_rib_of_a_graceful_peer_is_ignored() {
     driver.send(2, &[end_of_rib(), marker(1), marker(2)]);
     assert_eq!(driver.prefixes("default"), "");
 }
+
+#[test]
+fn a_peer_without_end_of_rib_is_synced_once_its_burst_is_over() {
+    let mut driver = established(&[]);
+    let batch = |from: u32, count: u32| -> Vec<_> {
+        (from..from + count).map(|n| announce(&nth_prefix(n), &[64_501])).collect()
+    };
+    for second in 0..40 {
+        driver.send(1, &batch(second * 500, 500));
+        driver.wait(1);
+        assert_eq!(driver.state("default"), "loading", "{second}");
+    }
+    // A full feed never falls silent.
+    for second in 0..15 {
+        driver.send(1, &[batch(second * 50, 50), batch(20_000 + second * 3, 3)].concat());
+        driver.wait(1);
+    }
+    assert_eq!(driver.state("default"), "synced");
+    crate::support::assert_contains(&driver.reason("default"), "stopped growing");
+}

@@ -4,54 +4,8 @@ use ingest::bmp::Station;
 use render::{Column, Direction, Families, Request, Style, Subject};
 
 use crate::support::bgp::*;
-use crate::support::driver::{Driver, csv};
+use crate::support::driver::{Driver, csv, router};
 use crate::support::wire::*;
-
-fn router(messages: &[Vec<u8>]) -> Driver<Station> {
-    let mut driver = Driver::default();
-    driver.connect(1, "127.0.0.1", false);
-    driver.send(1, &[&[initiation("r1")], messages].concat());
-    driver
-}
-
-fn guesses(driver: &Driver<Station>) -> (u64, u64) {
-    let counts = driver.feed.routers().next().unwrap();
-    assert_eq!(counts.malformed, 0);
-    (counts.notes.guessed_path_ids, counts.notes.guessed_as_width)
-}
-
-#[test]
-fn each_pair_of_add_path_capabilities_is_read_without_a_guess() {
-    let offer = |mode: u8| if mode == 0 { vec![] } else { capability(69, &[0, 1, 1, mode]) };
-    for (ours, theirs) in (0..4).flat_map(|ours| (0..4).map(move |theirs| (ours, theirs))) {
-        let (has_ids_in, has_ids_out) = (ours & 1 != 0 && theirs & 2 != 0, ours & 2 != 0 && theirs & 1 != 0);
-        let route = |has_ids| announce(if has_ids { "20.0.0.0/8#7" } else { "20.0.0.0/8" }, &[64_501]);
-        let driver = router(&[
-            PRE_POLICY.up_with(&offer(ours), &offer(theirs), &[]),
-            PRE_POLICY.routes(route(has_ids_in)),
-            SENT.routes(route(has_ids_out)),
-        ]);
-        for (view, has_ids) in [("r1/pre-policy", has_ids_in), ("r1/out-post-policy", has_ids_out)] {
-            assert_eq!(
-                driver.rows(view, &[Column::Prefix, Column::PathId]),
-                [format!("20.0.0.0/8,{}", 7 * u8::from(has_ids))]
-            );
-        }
-        assert_eq!(guesses(&driver), (0, 0), "{ours} {theirs}");
-    }
-}
-
-#[test]
-fn undeclared_path_ids_and_narrow_numbers_are_read_and_counted() {
-    let narrow = update(&[], &with_path(&[vec![SEQUENCE, 2], halves(&[64_501, 7])].concat()), &nlri("21.0.0.0/8"));
-    let driver =
-        router(&[PRE_POLICY.up(), PRE_POLICY.routes(announce("20.0.0.0/8#3", &[64_501])), PRE_POLICY.routes(narrow)]);
-    assert_eq!(
-        driver.rows("default", &[Column::Prefix, Column::PathId, Column::AsPath]),
-        ["20.0.0.0/8,3,64501", "21.0.0.0/8,0,64501 7"]
-    );
-    assert_eq!(guesses(&driver), (1, 1));
-}
 
 #[test]
 fn two_connections_from_one_address_keep_their_own_routes() {
@@ -67,10 +21,7 @@ fn two_connections_from_one_address_keep_their_own_routes() {
         ["20.0.0.0/8,true", "21.0.0.0/8,false"]
     );
     driver.wait(600);
-    assert_eq!(
-        [driver.prefixes("r1/post-policy"), driver.prefixes("r2/post-policy"), driver.prefixes("default")],
-        ["21.0.0.0/8", "21.0.0.0/8", ""]
-    );
+    assert_eq!([driver.prefixes("r1/post-policy"), driver.prefixes("r2/post-policy")], ["21.0.0.0/8"; 2]);
 }
 
 #[test]
@@ -82,7 +33,7 @@ fn a_router_that_comes_back_sweeps_what_it_no_longer_has() {
         table.routes(announce("20.0.0.0/8 21.0.0.0/8", &[64_501])),
         gone.routes(announce("22.0.0.0/8", &[64_502])),
     ]);
-    driver.wait(60);
+    driver.wait(5);
     assert_eq!(driver.state("default"), "loading");
     driver.send(1, &[table.routes(end_of_rib()), gone.routes(end_of_rib())]);
     assert_eq!(driver.state("default"), "synced");
@@ -192,20 +143,6 @@ fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_pe
         router(&[PRE_POLICY.up(), LOC_RIB.routes(announce("20.0.0.0/8", &[64_501])), LOC_RIB.routes(end_of_rib())]);
     driver.wait(6);
     let summary = driver.rib.snapshot_of(driver.rib.default_view(), rib::Aspect::Peers);
-    assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).0.name()), (1, "synced"));
-    assert!(summary.find_peer("192.0.2.1".parse().unwrap()).is_some());
-}
-
-#[test]
-fn a_table_without_end_of_rib_is_whole_only_by_a_setting() {
-    let mut driver = router(&[POST_POLICY.up(), POST_POLICY.routes(announce("20.0.0.0/8", &[64_501]))]);
-    driver.wait(1000);
-    assert_eq!(driver.state("default"), "loading");
-    let config = ingest::bmp::Config { load_time: Some(std::time::Duration::from_secs(60)), ..Default::default() };
-    driver.event(|station, context| station.configure(context, config));
-    driver.send(1, &[POST_POLICY.down(), POST_POLICY.up(), POST_POLICY.routes(announce("21.0.0.0/8", &[64_501]))]);
-    driver.wait(59);
-    assert_eq!(driver.state("default"), "loading");
-    driver.wait(1);
-    assert_eq!((driver.state("default"), driver.prefixes("default").as_str()), ("synced", "21.0.0.0/8"));
+    assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).name()), (1, "synced"));
+    assert_eq!(summary.neighbors().map(|(_, peer)| peer.name()).collect::<Vec<_>>(), ["192.0.2.1"]);
 }

@@ -1,6 +1,6 @@
 //! MRT files that are cut, damaged, or no MRT at all.
 
-use ingest::DecodeError;
+use ingest::{DecodeError, Fault};
 use render::{Format, Style};
 
 use crate::mrt_formats::compressed;
@@ -48,27 +48,50 @@ fn garbage_ends_the_load_and_an_unknown_record_does_not() {
 }
 
 #[test]
-fn a_malformed_record_is_skipped_whole() {
+fn a_record_that_cannot_be_read_is_lost_and_the_view_says_so() {
     let good = || basic(&[64_501]);
-    let second_entry = |attrs: Vec<u8>| rib("9.0.0.0/8", &[(0, good()), (1, attrs)]);
     let withdrawing = |attrs: &[u8], announced: &[u8]| bgp4mp(4, 0, &update(&nlri(&nth_prefix(0)), attrs, announced));
     for (record, fault) in [
-        (second_entry([good(), attr(0xc0, 8, &[1, 2, 3])].concat()), DecodeError::Attribute(8)),
-        (second_entry(with_path(&[2, 2, 0, 0, 0xfb, 0xf5])), DecodeError::Attribute(2)),
-        (second_entry(attr(0x40, 1, &[3])), DecodeError::Attribute(1)),
-        (second_entry([good(), vec![0xc0, 8, 4, 0]].concat()), DecodeError::Cut("an attribute")),
         (rib("9.0.0.0/8", &[(0, good()), (2, good())]), DecodeError::UnknownPeer(2)),
         (record(13, 2, &[0, 0, 0, 0, 33, 9, 0, 0, 0, 0, 0, 0]), DecodeError::PrefixLength(33)),
         (withdrawing(&good(), &[8, 9, 24, 10]), DecodeError::Cut("a prefix")),
-        (withdrawing(&[], &[8, 9]), DecodeError::Missing("ORIGIN or AS_PATH")),
-        (withdrawing(&[good(), mp_reach(2, 1, &[1; 5], &[8, 9])].concat(), &[8, 9]), DecodeError::Attribute(14)),
     ] {
-        let before = [peer_index(&[1, 2]), rib(&nth_prefix(0), &[(0, basic(&[1]))])].concat();
-        let table = Table::load(&[&before[..], &record, &rib("30.0.0.0/8", &[(0, basic(&[1]))])].concat());
-        assert_eq!(table.report.first_faults, [(before.len() as u64, fault)]);
+        let (table, offset) = between_two_routes(&record);
+        assert_eq!(table.report.first_faults, [(offset, Fault::Lost(fault))]);
         assert_eq!(table.prefixes(), ["20.0.0.0/24", "30.0.0.0/8"]);
-        assert_eq!((table.rib.attrs.sets(), table.damage), (1, None));
+        assert_eq!((table.rib.attrs.sets(), &table.damage), (1, &None));
+        let (_file, path) = file_with(&[dump(1), record].concat());
+        assert_contains(&ribstream(&["show", "--mrt", &path, "bgp", "ipv4"]).stdout, "% This view is incomplete");
     }
+}
+
+#[test]
+fn a_path_with_a_malformed_attribute_counts_as_withdrawn() {
+    let good = || basic(&[64_501]);
+    for (attrs, fault) in [
+        ([good(), attr(0xc0, 8, &[1, 2, 3])].concat(), DecodeError::Attribute(8)),
+        (with_path(&[2, 3, 0, 0, 0xfb, 0xf5]), DecodeError::Attribute(2)),
+        (attr(0x40, 1, &[3]), DecodeError::Attribute(1)),
+        ([good(), vec![0xc0, 8, 4, 0]].concat(), DecodeError::Cut("an attribute")),
+    ] {
+        let (table, offset) = between_two_routes(&rib("9.0.0.0/8", &[(0, good()), (1, attrs.clone())]));
+        assert_eq!(table.report.first_faults, [(offset, Fault::Withdrawn(fault.clone()))]);
+        assert_eq!(table.prefixes(), ["9.0.0.0/8", "20.0.0.0/24", "30.0.0.0/8"]);
+
+        // The UPDATE withdraws one route by name, and replaces another with the bad attributes.
+        let announce = bgp4mp(4, 0, &update(&[], &good(), &[nlri("8.0.0.0/8"), nlri("9.0.0.0/8")].concat()));
+        let spoil = bgp4mp(4, 0, &update(&nlri("8.0.0.0/8"), &attrs, &nlri("9.0.0.0/8")));
+        let table = Table::load(&[&announce[..], &spoil].concat());
+        assert_eq!(table.report.first_faults, [(announce.len() as u64, Fault::Withdrawn(fault))]);
+        assert_eq!((table.prefixes().len(), table.rib.attrs.sets()), (0, 0));
+    }
+}
+
+/// Loads `record` between two good ones, and returns its offset too.
+fn between_two_routes(record: &[u8]) -> (Table, u64) {
+    let before = [peer_index(&[1, 2]), rib(&nth_prefix(0), &[(0, basic(&[1]))])].concat();
+    let table = Table::load(&[&before[..], record, &rib("30.0.0.0/8", &[(0, basic(&[1]))])].concat());
+    (table, before.len() as u64)
 }
 
 #[test]

@@ -153,3 +153,22 @@ fn thousands_of_peers_share_a_prefix() {
     assert_eq!(daemon.json("/bgp/ipv4/route/1.2.3.4")["paths"].as_array().unwrap().len(), 5000);
     assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["peers"].as_object().unwrap().len(), 5000);
 }
+
+#[test]
+fn a_collector_may_list_one_address_under_two_ases() {
+    let peer = |asn| [vec![2], words(&[0x0a00_0001, 0xc000_0201, asn])].concat();
+    let index = record(13, 1, &[ip("10.255.0.1"), halves(&[0, 2]), peer(64_501), peer(64_502)].concat());
+    let dump = [index, rib("20.0.0.0/8", &[(0, basic(&[64_501])), (1, basic(&[64_502, 1]))])].concat();
+    assert_eq!(Table::load(&dump).rows().len(), 2);
+    let table = Table::load(&[dump, bgp4mp(4, 0, &update(&nlri("20.0.0.0/8"), &[], &[]))].concat());
+    assert_eq!((table.rows().len(), &table.paths("20.0.0.0/8")[0]["aspath"]["string"]), (1, &json!("64502 1")));
+}
+
+#[test]
+fn the_updates_of_before_2001_are_read() {
+    let ends = [halves(&[64_501]), ip("192.0.2.1"), halves(&[65_000]), ip("10.255.0.1")].concat();
+    let announcement =
+        update(&[], &with_path(&[vec![SEQUENCE, 2], halves(&[64_501, 7])].concat()), &nlri("20.0.0.0/8"));
+    let table = Table::load(&record(5, 1, &[&ends, &announcement[19..]].concat()));
+    assert_eq!(table.paths("20.0.0.0/8")[0]["aspath"]["string"], "64501 7");
+}

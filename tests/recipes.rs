@@ -96,7 +96,7 @@ fn prometheus_scrapes_and_alerts() {
     for name in regex::Regex::new("ribstream_([a-z_]+)")
         .unwrap()
         .captures_iter(&rules)
-        .filter(|name| &name[1] != "rpki_age_seconds")
+        .filter(|name| !["rpki_age_seconds", "upstream_up"].contains(&&name[1]))
     {
         daemon.metric(&name[1]);
     }

@@ -119,6 +119,11 @@ fn the_state_shows_everywhere_and_follows_the_file() {
         json!([{"prefix": "20.0.0.0/23", "maxLength": 24, "asn": 100_000}])
     );
 
+    let covering = json!([{"prefix": "20.0.0.0", "prefixLenMin": 23, "prefixLenMax": 24, "asn": 100_000}]);
+    assert_eq!(vty.json("show rpki prefix 20.0.1.0/24 json")["prefixes"], covering);
+    assert_eq!(vty.json("show rpki prefix-table json")["prefixes"][1]["prefix"], "2001:db8::");
+    assert_contains(&vty.ask("show rpki cache-connection").1, "from a file");
+
     let feed = daemon.request("/bgp/ipv4/changes?follow=true&rpki=invalid&fields=prefix").into_body().into_reader();
     replace(&roas, "{\"roas\": [");
     assert_contains(&daemon.wait_for_log("cannot load ROAs"), "the last good set stays");

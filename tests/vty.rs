@@ -92,6 +92,10 @@ fn commands_combine() {
         ),
         ("show bgp ipv4 statistics json", "/ipv4Unicast/0/addressSpaceAdvertised", json!(4_311_816_960.0)),
         ("show bgp ipv4 statistics json", "/ipv4Unicast/0/unaggregateablePrefixes", json!(30)),
+        ("show bgp ipv4 summary remote-as 4200000005 json", "/ipv4Unicast/displayedPeers", json!(1)),
+        ("show bgp ipv4 summary neighbor 127.1.0.6 json", "/ipv4Unicast/peers/127.1.0.6/pfxRcd", json!(2)),
+        ("show bgp ipv4 neighbors 127.1.0.3 received-routes 40.0.4.0/24 json", "/totalPrefixCounter", json!(1)),
+        ("show bgp ipv4 40.0.4.0/24 multipath json", "/paths/0/bestpath/overall", json!(true)),
         ("show bgp views json", "/views/0/paths/ipv6", json!(6)),
         ("show memory json", "/structures/ipv4Paths/items", json!(46)),
     ] {

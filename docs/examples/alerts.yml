@@ -10,6 +10,12 @@ groups:
       - alert: ViewNotSynced
         expr: ribstream_view_state{state="synced"} == 0
         for: 15m
+      - alert: TableDiffersFromRouter
+        expr: ribstream_view_count_mismatches > 0
+        for: 2m
+      - alert: UpstreamSilent
+        expr: ribstream_upstream_up == 0
+        for: 5m
       - alert: TableShrank
         expr: ribstream_prefixes < 0.9 * ribstream_prefixes offset 1h
         for: 5m

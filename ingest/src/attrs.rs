@@ -18,7 +18,7 @@ pub(crate) struct Encoding {
     /// Whether it declared 4-byte AS numbers.
     pub wide_asns: bool,
     /// Whether the bytes are a router's record of what it accepted, as in MRT and BMP. Senders of
-    /// those get flags and widths wrong, and the route is real all the same.
+    /// those get flags wrong, and the route is real all the same.
     pub lenient: bool,
 }
 
@@ -197,11 +197,7 @@ impl Rewriter {
         notes: &mut Notes,
     ) -> Result<&[u8], DecodeError> {
         if !self.path.read(value, encoding.wide_asns) {
-            // Half of a 4-byte number is often 0, which tells a damaged path from a narrow one.
-            if !encoding.lenient || !self.path.read(value, !encoding.wide_asns) || self.path.contains(0) {
-                return Err(DecodeError::Attribute(code::AS_PATH));
-            }
-            notes.guessed_as_width += 1;
+            return Err(DecodeError::Attribute(code::AS_PATH));
         }
         if (!encoding.wide_asns || encoding.lenient && self.path.contains(AS_TRANS))
             && let Some(as4_path) = find(all, code::AS4_PATH)

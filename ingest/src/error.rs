@@ -27,10 +27,48 @@ pub enum DecodeError {
     /// A RIB entry names a peer that no PEER_INDEX_TABLE listed.
     #[error("peer {0} is not in the peer index")]
     UnknownPeer(u16),
+    /// It has routes in the named form, which is not read.
+    #[error("{0} is not read")]
+    Unread(&'static str),
     /// The table cannot take the attributes.
     #[error(transparent)]
     Store(#[from] rib::StoreError),
     /// The table cannot take the peer or the view.
     #[error(transparent)]
     NoRoom(#[from] rib::NoRoom),
+}
+
+/// What a fault in a recorded message does to the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Its routes are taken as withdrawn, as a router takes them (RFC 7606).
+    Withdrawn(DecodeError),
+    /// Changes to the table may be lost.
+    Lost(DecodeError),
+    /// It was skipped, and held no routes.
+    Harmless(DecodeError),
+}
+
+impl Fault {
+    pub(crate) fn of_attributes(error: DecodeError) -> Fault {
+        if matches!(error, DecodeError::Store(_)) { Fault::Lost(error) } else { Fault::Withdrawn(error) }
+    }
+
+    /// What was wrong.
+    pub fn cause(self) -> DecodeError {
+        let (Fault::Withdrawn(cause) | Fault::Lost(cause) | Fault::Harmless(cause)) = self;
+        cause
+    }
+}
+
+impl From<DecodeError> for Fault {
+    fn from(error: DecodeError) -> Fault {
+        Fault::Lost(error)
+    }
+}
+
+impl From<rib::NoRoom> for Fault {
+    fn from(error: rib::NoRoom) -> Fault {
+        Fault::Lost(error.into())
+    }
 }

@@ -1,6 +1,6 @@
 //! What a live protocol is told, and what it asks for. It has no socket or clock of its own.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use rib::Rib;
@@ -25,9 +25,9 @@ pub struct LinkId(pub u64);
 #[derive(Clone, Copy, Debug)]
 pub struct Endpoints {
     /// Ours.
-    pub local: IpAddr,
+    pub local: SocketAddr,
     /// The router's.
-    pub remote: IpAddr,
+    pub remote: SocketAddr,
     /// Whether we opened it.
     pub outbound: bool,
 }

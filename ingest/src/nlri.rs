@@ -44,30 +44,20 @@ impl<'a> Nlri<'a> {
         Ok(Nlri { afi, bytes, path_ids })
     }
 
-    /// Reads the list as it was declared, or else the other way. Says whether it took the other.
-    ///
-    /// Damage can make a list parse the other way by chance, so that reading must also look as a
-    /// router's would: small path ids, no stray host bits, and no second default route.
-    pub fn parse_or_guess(bytes: &'a [u8], afi: Afi, path_ids: bool) -> Result<(Self, bool), DecodeError> {
-        let declared = Nlri::parse(bytes, afi, path_ids);
-        // Read as prefixes, a small path id is a run of default routes.
-        let doubtful = declared.is_err() || !path_ids && bytes.starts_with(&[0, 0]);
-        if doubtful
-            && let Ok(other) = Nlri::parse(bytes, afi, !path_ids)
-            && other.is_plausible()
-        {
-            return Ok((other, true));
-        }
-        if declared.is_ok_and(|nlri| doubtful && !nlri.is_plausible()) {
+    /// The same, for a sender that may declare wrongly. Read as prefixes, a small path id is a run of default routes.
+    #[inline]
+    pub fn parse_recorded(bytes: &'a [u8], afi: Afi, path_ids: bool) -> Result<Self, DecodeError> {
+        let nlri = Nlri::parse(bytes, afi, path_ids)?;
+        let default_routes = || nlri.entries().filter(|(prefix, ..)| prefix.length() == 0).count();
+        if !path_ids && bytes.first() == Some(&0) && default_routes() > 1 {
             return Err(DecodeError::Invalid("a list of prefixes"));
         }
-        declared.map(|nlri| (nlri, false))
+        Ok(nlri)
     }
 
-    fn is_plausible(self) -> bool {
-        let default_routes = self.entries().filter(|(prefix, ..)| prefix.length() == 0).count();
+    /// Whether it has small path ids and no stray host bits, as nearly all routers' lists do.
+    pub fn is_plausible(self) -> bool {
         self.entries().all(|(_, path_id, stray_bits)| path_id < 1 << 24 && !stray_bits)
-            && (self.path_ids || default_routes < 2)
     }
 
     pub fn is_empty(self) -> bool {
@@ -88,34 +78,5 @@ impl<'a> Nlri<'a> {
     #[inline]
     pub fn routes(self) -> impl Iterator<Item = (Prefix, u32)> {
         self.entries().map(|(prefix, path_id, _)| (prefix, path_id))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(bytes: &[u8], path_ids: bool) -> Result<(String, bool), DecodeError> {
-        let (nlri, guessed) = Nlri::parse_or_guess(bytes, Afi::Ipv4, path_ids)?;
-        Ok((nlri.routes().map(|(prefix, id)| format!("{prefix}#{id} ")).collect(), guessed))
-    }
-
-    #[test]
-    fn undeclared_path_ids_are_found_even_where_they_parse_as_prefixes() {
-        assert_eq!(read(&[0, 0, 0, 1, 24, 10, 1, 0], false), Ok(("10.1.0.0/24#1 ".into(), true)));
-        assert_eq!(read(&[24, 10, 1, 0], true), Ok(("10.1.0.0/24#0 ".into(), true)));
-    }
-
-    #[test]
-    fn the_declared_reading_comes_first() {
-        assert_eq!(read(&[0, 24, 10, 1, 0], false), Ok(("0.0.0.0/0#0 10.1.0.0/24#0 ".into(), false)));
-        assert_eq!(read(&[23, 10, 1, 1], false), Ok(("10.1.0.0/23#0 ".into(), false)));
-    }
-
-    #[test]
-    fn damage_is_not_guessed_into_a_route() {
-        assert_eq!(read(&[33, 10, 0, 0, 0], false), Err(DecodeError::PrefixLength(33)));
-        assert!(read(&[0, 0, 0, 1, 24], true).is_err());
-        assert!(read(&[0, 0, 0, 1, 24], false).is_err());
     }
 }

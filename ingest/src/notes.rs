@@ -46,7 +46,10 @@ pub struct Notes {
 }
 
 impl Notes {
-    pub(crate) fn skip(&mut self, family: Family) {
-        *self.other_families.entry(family).or_default() += 1;
+    #[inline]
+    pub(crate) fn skip(&mut self, family: Option<Family>) {
+        if let Some(family) = family {
+            *self.other_families.entry(family).or_default() += 1;
+        }
     }
 }

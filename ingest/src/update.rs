@@ -6,7 +6,7 @@ use rib::{Afi, AttrId, AttrStore, PathKey, PeerId, PerAfi, Rib, ViewId};
 use crate::attrs::{AttrDecoder, Encoding, is_known};
 use crate::nlri::Nlri;
 use crate::reader::Reader;
-use crate::{DecodeError, Family, Notes};
+use crate::{DecodeError, Family, Fault, Notes};
 
 /// How one peer's UPDATEs are written.
 #[derive(Clone, Copy)]
@@ -15,6 +15,15 @@ pub(crate) struct Dialect {
     pub path_ids: PerAfi<bool>,
     /// Whether they come from another AS over BGP, where some attributes have no meaning (RFC 7606, section 7).
     pub external: bool,
+    /// Whether they may be a router's own routes, which some send without ORIGIN or AS_PATH.
+    pub has_own_routes: bool,
+}
+
+impl Dialect {
+    /// That of BMP and MRT.
+    pub fn recorded(wide_asns: bool, path_ids: PerAfi<bool>) -> Dialect {
+        Dialect { encoding: Encoding { wide_asns, lenient: true }, path_ids, external: false, has_own_routes: false }
+    }
 }
 
 /// Whether the attribute is one that only an internal peer may send.
@@ -23,6 +32,7 @@ fn is_internal_only(code: u8) -> bool {
 }
 
 /// An UPDATE whose prefixes are known to parse. Its attributes are not checked yet.
+#[derive(Clone, Copy)]
 pub(crate) struct Update<'a> {
     /// From the message's own field, and from MP_UNREACH.
     withdrawn: [Option<Nlri<'a>>; 2],
@@ -33,40 +43,49 @@ pub(crate) struct Update<'a> {
     next_hop: &'a [u8],
     /// Whether some of the attributes are no part of the stored set.
     needs_trimming: bool,
-    /// Whether it has routes of a family that is not stored.
-    has_other_routes: bool,
+    /// The family of its routes that are not stored, if it has any.
+    pub other_family: Option<Family>,
     /// The family whose table it ends (RFC 4724).
     pub end_of_rib: Option<Afi>,
+    /// Why some of its prefixes cannot be told. Those that can are all withdrawn.
+    pub damage: Option<DecodeError>,
 }
 
 impl<'a> Update<'a> {
-    pub fn parse(body: &'a [u8], dialect: Dialect, notes: &mut Notes) -> Result<Self, DecodeError> {
-        let mut reader = Reader::new(body, "the UPDATE");
-        let (withdrawn, attributes, announced) = (reader.counted()?, reader.counted()?, reader.rest);
-        let mut guessed = false;
-        let mut list = |bytes: &'a [u8], afi: Afi| -> Result<Option<Nlri<'a>>, DecodeError> {
-            let (nlri, other) = if dialect.encoding.lenient {
-                Nlri::parse_or_guess(bytes, afi, dialect.path_ids[afi])?
-            } else {
-                (Nlri::parse(bytes, afi, dialect.path_ids[afi])?, false)
-            };
-            guessed |= other;
-            Ok(Some(nlri).filter(|nlri| !nlri.is_empty()))
-        };
+    /// Reads as much as can be read.
+    #[inline]
+    pub fn parse(body: &'a [u8], dialect: Dialect) -> Update<'a> {
         let mut update = Update {
-            withdrawn: [list(withdrawn, Afi::Ipv4)?, None],
-            announced: [list(announced, Afi::Ipv4)?, None],
-            attributes,
+            withdrawn: [None; 2],
+            announced: [None; 2],
+            attributes: &[],
             next_hop: &[],
             needs_trimming: false,
-            has_other_routes: false,
-            end_of_rib: (body.len() == 4).then_some(Afi::Ipv4),
+            other_family: None,
+            end_of_rib: None,
+            damage: None,
         };
-        let (mut seen, mut other_family) = ([false; 2], None);
-        let mut attributes = Attributes { rest: attributes };
+        let outcome = update.read(body, dialect);
+        update.damage = update.damage.or(outcome.err());
+        if update.damage.is_some() {
+            update.end_of_rib = None;
+        }
+        update
+    }
+
+    #[inline]
+    fn read(&mut self, body: &'a [u8], dialect: Dialect) -> Result<(), DecodeError> {
+        let mut reader = Reader::new(body, "the UPDATE");
+        let withdrawn = reader.counted()?;
+        self.withdrawn[0] = self.list(withdrawn, Afi::Ipv4, dialect);
+        self.attributes = reader.counted()?;
+        self.announced[0] = self.list(reader.rest, Afi::Ipv4, dialect);
+        self.end_of_rib = (body.len() == 4).then_some(Afi::Ipv4);
+        let mut seen = [false; 2];
+        let mut attributes = Attributes { rest: self.attributes };
         for Attribute { flags, code, value } in &mut attributes {
             if !matches!(code, code::MP_REACH | code::MP_UNREACH) {
-                update.needs_trimming |= dialect.external && is_internal_only(code);
+                self.needs_trimming |= dialect.external && is_internal_only(code);
                 if flags & flag::OPTIONAL == 0 && !dialect.encoding.lenient && !is_known(code) {
                     return Err(DecodeError::UnknownWellKnown(code));
                 }
@@ -79,50 +98,57 @@ impl<'a> Update<'a> {
             if has_wrong_flags && !dialect.encoding.lenient {
                 return Err(DecodeError::Attribute(code));
             }
-            update.needs_trimming = true;
-            let family = update.read_multiprotocol(code, value, dialect, &mut list);
-            other_family = other_family.or(family.map_err(|_| DecodeError::Attribute(code))?);
+            self.needs_trimming = true;
+            let earlier_damage = self.damage;
+            if self.read_multiprotocol(code, value, dialect).is_err() || self.damage != earlier_damage {
+                self.damage = earlier_damage.or(Some(DecodeError::Attribute(code)));
+            }
         }
-        if !attributes.rest.is_empty() && update.announced.iter().all(Option::is_none) {
+        if !attributes.rest.is_empty() && !self.announces() {
             // With announcements, the same fault is found where their attributes are checked.
             return Err(DecodeError::Cut("an attribute"));
         }
-        notes.guessed_path_ids += u64::from(guessed);
-        if let Some(family) = other_family {
-            update.has_other_routes = true;
-            notes.skip(family);
-        }
-        update.end_of_rib = update.end_of_rib.filter(|_| withdrawn.is_empty() && announced.is_empty());
-        Ok(update)
+        self.end_of_rib = self.end_of_rib.filter(|_| withdrawn.is_empty() && reader.rest.is_empty());
+        Ok(())
     }
 
-    /// Reads MP_REACH or MP_UNREACH. Returns the family of its routes if they are skipped.
+    /// `None` if it is empty or damaged.
     #[inline]
-    fn read_multiprotocol(
-        &mut self,
-        code: u8,
-        value: &'a [u8],
-        dialect: Dialect,
-        mut list: impl FnMut(&'a [u8], Afi) -> Result<Option<Nlri<'a>>, DecodeError>,
-    ) -> Result<Option<Family>, DecodeError> {
+    fn list(&mut self, bytes: &'a [u8], afi: Afi, dialect: Dialect) -> Option<Nlri<'a>> {
+        let parsed = if dialect.encoding.lenient {
+            Nlri::parse_recorded(bytes, afi, dialect.path_ids[afi])
+        } else {
+            Nlri::parse(bytes, afi, dialect.path_ids[afi])
+        };
+        self.damage = self.damage.or(parsed.err());
+        parsed.ok().filter(|nlri| !nlri.is_empty())
+    }
+
+    /// Reads MP_REACH or MP_UNREACH.
+    #[inline]
+    fn read_multiprotocol(&mut self, code: u8, value: &'a [u8], dialect: Dialect) -> Result<(), DecodeError> {
         let mut reader = Reader::new(value, "a multiprotocol attribute");
         let family = Family(reader.u16()?, reader.u8()?);
-        let Some(afi) = family.unicast() else { return Ok((!reader.rest.is_empty()).then_some(family)) };
+        let Some(afi) = family.unicast() else {
+            self.other_family = self.other_family.or((!reader.rest.is_empty()).then_some(family));
+            return Ok(());
+        };
         if code == code::MP_UNREACH {
-            self.withdrawn[1] = list(reader.rest, afi)?;
+            self.withdrawn[1] = self.list(reader.rest, afi, dialect);
             // Its header takes three or four bytes, and any other attribute three or more.
             self.end_of_rib = (reader.rest.is_empty() && self.attributes.len() <= 7).then_some(afi);
-            return Ok(None);
+            return Ok(());
         }
         let length = reader.rest.first().map_or(0, |&length| usize::from(length));
         self.next_hop = reader.take(1 + length)?;
+        // In a record, a next hop of another length is found with the attributes, and withdraws the routes.
         let fits = matches!((length, afi), (16 | 32, _) | (4, Afi::Ipv4));
-        if !(fits || dialect.encoding.lenient && matches!(length, 0 | 4)) {
+        if !fits && !dialect.encoding.lenient {
             return Err(DecodeError::Attribute(code));
         }
         let _reserved = reader.u8()?;
-        self.announced[1] = list(reader.rest, afi)?;
-        Ok(None)
+        self.announced[1] = self.list(reader.rest, afi, dialect);
+        Ok(())
     }
 
     /// Whether it has routes of this family, or ends its table.
@@ -132,9 +158,36 @@ impl<'a> Update<'a> {
         lists.any(|nlri| nlri.afi == afi) || self.end_of_rib == Some(afi)
     }
 
+    /// Whether it announces any route that is stored.
+    #[inline]
+    pub fn announces(&self) -> bool {
+        self.announced.iter().any(Option::is_some)
+    }
+
+    /// Whether it announces routes of this family.
+    #[inline]
+    pub fn announces_in(&self, afi: Afi) -> bool {
+        self.announced.iter().flatten().any(|nlri| nlri.afi == afi)
+    }
+
+    /// Whether it has no attributes that a route could be announced with.
+    pub fn is_withdrawal(&self) -> bool {
+        Attributes { rest: self.attributes }.all(|attribute| attribute.code == code::MP_UNREACH)
+    }
+
+    /// Its attributes as they came.
+    pub fn attributes(&self) -> &'a [u8] {
+        self.attributes
+    }
+
+    /// The same routes, with other attributes.
+    pub fn with_attributes(self, attributes: &'a [u8]) -> Update<'a> {
+        Update { attributes, ..self }
+    }
+
     /// Its attributes, if no route is announced with them.
     pub fn idle_attributes(&self) -> Option<&'a [u8]> {
-        (self.announced.iter().all(Option::is_none) && !self.has_other_routes).then_some(self.attributes)
+        (!self.announces() && self.other_family.is_none()).then_some(self.attributes)
     }
 }
 
@@ -204,6 +257,24 @@ pub(crate) struct UpdateDecoder {
 }
 
 impl UpdateDecoder {
+    /// The sets of a recorded UPDATE, or none if it is malformed, and then the fault (RFC 7606).
+    #[inline]
+    pub fn sets_or_withdraw(
+        &mut self,
+        store: &mut AttrStore,
+        update: &Update<'_>,
+        dialect: Dialect,
+        notes: &mut Notes,
+    ) -> (Sets, Option<Fault>) {
+        if let Some(damage) = update.damage {
+            return (Sets::MALFORMED, Some(Fault::Lost(damage)));
+        }
+        match self.sets(store, update, dialect, notes) {
+            Ok(sets) => (sets, None),
+            Err(error) => (Sets::MALFORMED, Some(Fault::of_attributes(error))),
+        }
+    }
+
     pub fn sets(
         &mut self,
         store: &mut AttrStore,
@@ -248,7 +319,10 @@ impl UpdateDecoder {
         }
         let id = self.attrs.intern(store, bytes, dialect.encoding, notes)?;
         let attrs = store.get(id);
-        let missing = match (attrs.has_origin_and_path(), attrs.has_next_hop() || dialect.encoding.lenient) {
+        let missing = match (
+            attrs.has_origin_and_path() || dialect.has_own_routes,
+            attrs.has_next_hop() || dialect.encoding.lenient,
+        ) {
             (true, true) => return Ok(id),
             (false, _) => "ORIGIN or AS_PATH",
             (_, false) => "NEXT_HOP",

@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Origin, PeerId, Snapshot};
+use rib::{Afi, Origin, Peer, PeerId, RibKind, Snapshot};
 
 use crate::reply::Reply;
-use crate::request::{Direction, PeerChoice, Style};
+use crate::request::{Direction, PeerChoice, PeerMatch, PeerStates, Style};
 use crate::walk::{Context, Source};
 
 /// What a part of a reply is about, where a reply has several.
@@ -48,21 +48,55 @@ pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str>
     row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", rib::Bogon::text))
 }
 
+/// The peers that match, whatever their state.
+fn matching_peers(snapshot: &Snapshot, only: Option<PeerMatch>) -> impl Iterator<Item = (PeerId, &Peer)> {
+    snapshot.neighbors().filter(move |(_, peer)| match only {
+        None => true,
+        Some(PeerMatch::Address(address)) => peer.address() == address,
+        Some(PeerMatch::Asn(asn)) => peer.asn() == asn,
+        Some(PeerMatch::Internal) => snapshot.is_internal(peer),
+        Some(PeerMatch::External) => !snapshot.is_internal(peer),
+    })
+}
+
 /// The chosen peers, by address.
 pub(crate) fn sorted_peers(snapshot: &Snapshot, choice: PeerChoice) -> Vec<PeerId> {
-    let is_chosen = |up: bool| choice == PeerChoice::All || up == (choice == PeerChoice::Established);
-    let mut peers: Vec<PeerId> =
-        snapshot.peers().filter(|(_, peer)| is_chosen(peer.session.is_established())).map(|(id, _)| id).collect();
-    peers.sort_unstable_by_key(|&id| snapshot.peer(id).address());
+    let is_chosen = |up: bool| choice.states == PeerStates::All || up == (choice.states == PeerStates::Established);
+    let chosen = matching_peers(snapshot, choice.only).filter(|(_, peer)| is_chosen(peer.session.is_established()));
+    let mut peers: Vec<PeerId> = chosen.map(|(id, _)| id).collect();
+    peers.sort_unstable_by_key(|&id| (snapshot.peer(id).address(), id));
     peers
 }
 
+pub(crate) fn failed_peers(snapshot: &Snapshot, only: Option<PeerMatch>) -> usize {
+    matching_peers(snapshot, only).filter(|(_, peer)| !peer.session.is_established()).count()
+}
+
 pub(crate) fn established_peers(snapshot: &Snapshot) -> usize {
-    snapshot.peers().filter(|(_, peer)| peer.session.is_established()).count()
+    snapshot.neighbors().filter(|(_, peer)| peer.session.is_established()).count()
 }
 
 pub(crate) fn peer_memory(snapshot: &Snapshot) -> usize {
-    snapshot.peer_count() * size_of::<rib::Peer>()
+    snapshot.peer_count() * size_of::<Peer>()
+}
+
+/// The counts of a summary that are not known for some of these peers, or not as FRR means them, by FRR's name, each with why.
+pub(crate) fn unknown_counts(snapshot: &Snapshot, peers: &[PeerId], afi: Afi) -> Vec<(&'static str, String)> {
+    let lacks =
+        |count: fn(&Snapshot, PeerId, Afi) -> Option<u64>| peers.iter().any(|&id| count(snapshot, id, afi).is_none());
+    let accepted_in =
+        if snapshot.kind() == Some(RibKind::PrePolicy) { RibKind::PrePolicy } else { RibKind::PostPolicy };
+    let counts = [
+        ("pfxRcd", lacks(Snapshot::accepted), accepted_in),
+        ("pfxSnt", lacks(Snapshot::advertised), RibKind::OutPostPolicy),
+    ];
+    let unknown = counts.into_iter().filter(|(_, is_unknown, _)| *is_unknown);
+    let mut reasons: Vec<_> =
+        unknown.map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, afi, kind))).collect();
+    if accepted_in == RibKind::PrePolicy && snapshot.is_alias() && !lacks(Snapshot::accepted) {
+        reasons.push(("pfxRcd", crate::caveats::counted_before_policy(snapshot, afi)));
+    }
+    reasons
 }
 
 /// The mean of `count` things, or 0 of none.

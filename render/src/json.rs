@@ -214,6 +214,18 @@ pub trait Value {
 #[derive(Clone, Copy)]
 pub struct Word(pub &'static str);
 
+/// A count that is `null` if it is not known.
+pub(crate) struct Count(pub Option<u64>);
+
+impl Value for Count {
+    fn write(self, out: &mut Vec<u8>) {
+        match self.0 {
+            Some(count) => push_decimal(out, count),
+            None => out.extend_from_slice(b"null"),
+        }
+    }
+}
+
 /// A string whose content a function appends. It must need no escaping.
 pub struct Plain<F: FnOnce(&mut Vec<u8>)>(pub F);
 

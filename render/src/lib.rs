@@ -3,6 +3,7 @@
 #[macro_use]
 pub mod json;
 
+mod caveats;
 mod clock;
 mod communities;
 mod compress;
@@ -19,6 +20,7 @@ mod respond;
 mod tally;
 mod walk;
 
+pub use caveats::reason;
 pub use compress::{Compression, compress};
 pub use flat::{Column, FeedStyle, Lookups, changes, lookups};
 pub use include::include;

@@ -17,9 +17,9 @@ fn push_header(out: &mut Vec<u8>, now: u32, subtype: u16, length: usize) {
     }
 }
 
-/// The PEER_INDEX_TABLE, in which a peer's place is its number and the router comes last.
+/// The PEER_INDEX_TABLE, in which a peer's place is its number.
 pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
-    let peers: Vec<PeerId> = snapshot.sources().take(MOST).map(|(id, _)| id).collect();
+    let peers: Vec<PeerId> = snapshot.peers().take(MOST).map(|(id, _)| id).collect();
     let entry_length = |peer: &Peer| 9 + usize::from(Afi::of(peer.address()).bits() / 8);
     let head = written(|out| {
         let (name, entries) = (snapshot.name(), peers.iter().map(|&id| entry_length(snapshot.peer(id))).sum::<usize>());
@@ -45,8 +45,8 @@ pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
 }
 
 /// A RIB record for each prefix.
+#[derive(Default)]
 pub(crate) struct Records {
-    router_index: usize,
     sequence: u32,
     /// The entries that the open record still lacks.
     missing: usize,
@@ -54,10 +54,6 @@ pub(crate) struct Records {
 }
 
 impl Records {
-    pub fn new(snapshot: &Snapshot) -> Records {
-        Records { router_index: snapshot.peer_count(), sequence: 0, missing: 0, has_path_ids: false }
-    }
-
     fn open(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         let entries = || [row].into_iter().chain(following.iter().take_while(|next| !next.opens)).take(MOST);
         (self.missing, self.has_path_ids) = (entries().count(), entries().any(|row| row.path.path_id != 0));
@@ -86,7 +82,7 @@ impl Layout for Records {
         }
         self.missing -= 1;
         let (path, attributes) = (&row.path, context.snapshot.attrs(row.path.attrs).wire());
-        out.extend_from_slice(&(path.peer.index().min(self.router_index) as u16).to_be_bytes());
+        out.extend_from_slice(&(path.peer.index() as u16).to_be_bytes());
         out.extend_from_slice(&path.updated.to_be_bytes());
         if self.has_path_ids {
             out.extend_from_slice(&path.path_id.to_be_bytes());

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Aspect, Completeness, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot};
+use rib::{Afi, Aspect, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot};
 
 use crate::Column;
 
@@ -14,8 +14,10 @@ pub enum Views {
     Default,
     /// The view or VRF of this name.
     Named(String),
-    /// All of them, each under its name.
+    /// The instances of the default router, or else every view, each under its name.
     All,
+    /// Every view, each under its name.
+    Every,
 }
 
 /// Which families a request is about, and whether the reply names them.
@@ -92,9 +94,20 @@ pub enum Direction {
     Advertised,
 }
 
-/// Which peers a summary lists.
+impl Direction {
+    fn name(self) -> &'static str {
+        match self {
+            Direction::Received => "received",
+            Direction::Best => "best",
+            Direction::Filtered => "filtered",
+            Direction::Advertised => "advertised",
+        }
+    }
+}
+
+/// The states of the peers that a summary lists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum PeerChoice {
+pub enum PeerStates {
     /// Every one.
     #[default]
     All,
@@ -102,6 +115,30 @@ pub enum PeerChoice {
     Established,
     /// Those that are not.
     Failed,
+}
+
+/// What the peers that a summary lists have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PeerMatch {
+    /// This address.
+    Address(IpAddr),
+    /// This AS.
+    Asn(u32),
+    /// The local AS.
+    Internal,
+    /// Any other.
+    External,
+}
+
+/// Which peers a summary lists, and how.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PeerChoice {
+    /// In which states.
+    pub states: PeerStates,
+    /// `None` is all.
+    pub only: Option<PeerMatch>,
+    /// Whether the text leaves out the table's figures.
+    pub is_terse: bool,
 }
 
 /// Which paths a list holds.
@@ -198,17 +235,33 @@ pub enum Refusal {
     /// The view has no peer with this address.
     #[error("there is no neighbor {0} in this view")]
     NoSuchPeer(IpAddr),
-    /// The table, which is in this state, has nothing for this prefix or address.
-    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1))]
-    NoRoute(Prefix, Completeness),
+    /// The table, which is in this state for this reason, has nothing for this prefix or address.
+    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1, .2))]
+    NoRoute(Prefix, Completeness, String),
+    /// No view is named, and `default` could stand for any of these routers.
+    #[error("there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view")]
+    SeveralRouters(String),
+    /// The routes exchanged with a neighbour are not known.
+    #[error("the {name} routes of {peer} are not known, since {cause}", name = .direction.name())]
+    UnknownRoutes {
+        /// Which of them.
+        direction: Direction,
+        /// The neighbour.
+        peer: IpAddr,
+        /// What is lacking, and what would supply it.
+        cause: String,
+    },
+    /// Nor are the router's own, and this would supply them.
+    #[error("the router's own routes are not known, since it does not send its Loc-RIB: {0}")]
+    UnknownOwnRoutes(String),
     /// Paths are asked for by their RPKI state, and none has one.
     #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki")]
     NoRoas,
 }
 
 /// What to add to "not found", so that a partial table does not pass for whole.
-pub fn caveat(state: Completeness) -> String {
-    if state == Completeness::Synced { String::new() } else { format!(", but the view is {}", state.name()) }
+pub fn caveat(state: Completeness, reason: &str) -> String {
+    if state == Completeness::Synced { String::new() } else { format!(", but the view is {}: {reason}", state.name()) }
 }
 
 impl Request {
@@ -222,10 +275,19 @@ impl Request {
     pub fn snapshots(&self, rib: &Rib) -> Result<Vec<Snapshot>, Refusal> {
         let take = |selection: Selection| rib.snapshot_of(selection, self.subject.aspect());
         Ok(match (&self.views, self.subject) {
-            (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
+            (Views::Every, _) | (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
             (Views::All, _) | (_, Subject::Vrfs) => rib.instances().into_iter().map(take).collect(),
-            (Views::Default, _) => vec![take(rib.default_view())],
-            (Views::Named(name), _) => vec![take(rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.clone()))?)],
+            (Views::Default, _) => vec![take(select(rib, DEFAULT_VIEW)?)],
+            (Views::Named(name), _) => vec![take(select(rib, name)?)],
         })
     }
+}
+
+/// The view that a name stands for.
+fn select(rib: &Rib, name: &str) -> Result<Selection, Refusal> {
+    const MOST_NAMED: usize = 10;
+    if let Some(routers) = rib.rival_routers().filter(|_| name == DEFAULT_VIEW) {
+        return Err(Refusal::SeveralRouters(routers.take(MOST_NAMED).collect::<Vec<_>>().join(", ")));
+    }
+    rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))
 }

@@ -2,16 +2,16 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Prefix, RibKind, Snapshot};
+use rib::{Afi, PeerId, Prefix, Snapshot};
 
 use crate::format::{Documents, Heading, sorted_peers};
 use crate::frr_json::FrrJson;
 use crate::frr_text::FrrText;
 use crate::pretty::Pretty;
 use crate::reply::{Chain, Reply};
-use crate::request::{Direction, Families, Format, PeerChoice, Refusal, Request, Subject, Views};
+use crate::request::{Direction, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
 use crate::walk::Source;
-use crate::{flat, mrt, tally};
+use crate::{caveats, flat, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
 pub fn respond(request: &Request, snapshots: Vec<Snapshot>, now: u32) -> Result<Box<dyn Reply>, Refusal> {
@@ -36,8 +36,11 @@ struct Responder<'a> {
     now: u32,
 }
 
-fn find_peer(snapshot: &Snapshot, address: IpAddr) -> Result<PeerId, Refusal> {
-    snapshot.find_peer(address).ok_or(Refusal::NoSuchPeer(address))
+/// The neighbours with an address.
+fn find_peers(snapshot: &Snapshot, address: IpAddr) -> Result<Vec<PeerId>, Refusal> {
+    let found: Vec<PeerId> =
+        snapshot.neighbors().filter(|(_, peer)| peer.address() == address).map(|(id, _)| id).collect();
+    if found.is_empty() { Err(Refusal::NoSuchPeer(address)) } else { Ok(found) }
 }
 
 /// The walk over the paths that a request is about.
@@ -45,19 +48,26 @@ pub(crate) fn source(request: &Request, snapshot: &Snapshot, afi: Afi, now: u32)
     let mut filter = request.query.filter.clone();
     if let Subject::Routes(Some(peer), _) | Subject::Exchanged(peer, ..) | Subject::PrefixCounts(peer) = request.subject
     {
-        filter.peers = find_peer(snapshot, peer).map(|_| vec![peer])?;
+        let found = find_peers(snapshot, peer)?;
+        if let Subject::Exchanged(_, direction, _) = request.subject {
+            found.into_iter().try_for_each(|id| caveats::check_exchanged(snapshot, id, afi, direction))?;
+        }
+        filter.peers = vec![peer];
+    }
+    if filter.own_only && !caveats::knows_own_routes(snapshot, afi) {
+        return Err(caveats::unknown_own_routes(snapshot, afi));
     }
     filter.best_only |= matches!(request.subject, Subject::Exchanged(_, Direction::Best, _));
     filter.refused_only = matches!(request.subject, Subject::Exchanged(_, Direction::Filtered, _));
     let mut source = Source::new(snapshot.clone(), &request.query.scope(afi), filter, request.query.limit, now);
-    // Nothing is announced from here, so only a router's Adj-RIB-Out has advertised routes.
-    let kind = snapshot.info().monitored.as_ref().map(|source| source.kind);
-    let is_outgoing = matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy));
     match request.subject {
-        Subject::Exchanged(_, Direction::Advertised, _) if !is_outgoing => Ok(source.emptied()),
+        Subject::Exchanged(_, Direction::Advertised, _) if snapshot.kind().is_none() => {
+            Ok(source.emptied(caveats::NOTHING_ANNOUNCED))
+        }
         Subject::Route if !request.count && !source.starts_with_rows() => {
             let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
-            Err(Refusal::NoRoute(target.copied().unwrap_or(Prefix::default_route(afi)), snapshot.state(afi).0))
+            let (state, _, reason) = snapshot.status(afi);
+            Err(Refusal::NoRoute(target.copied().unwrap_or(Prefix::default_route(afi)), state, reason.into()))
         }
         _ => Ok(source),
     }
@@ -70,6 +80,8 @@ impl Responder<'_> {
         for snapshot in snapshots {
             match self.view(snapshot) {
                 Ok(reply) => parts.push((Heading::View(snapshot.name()), reply)),
+                // What is not known must not pass for nothing.
+                Err(unknown @ (Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_))) => return Err(unknown),
                 Err(reason) => refusal = Some(reason),
             }
         }
@@ -104,7 +116,7 @@ impl Responder<'_> {
         let source = || source(request, snapshot, afi, now);
         Ok(match request.subject {
             _ if request.count => tally::count(source()?),
-            _ if request.format == Format::Mrt => source()?.laid_out(mrt::Records::new(snapshot)),
+            _ if request.format == Format::Mrt => source()?.laid_out(mrt::Records::default()),
             _ if matches!(request.format, Format::Ndjson | Format::Csv) => flat::routes(source()?, request),
             Subject::Routes(_, style) => {
                 documents.routes(source()?, style, !matches!(request.families, Families::Bare(_)))
@@ -113,12 +125,15 @@ impl Responder<'_> {
             Subject::Exchanged(_, direction, style) => documents.exchanged(source()?, direction, style),
             Subject::PrefixCounts(peer) => documents.prefix_counts(source()?, peer),
             Subject::Statistics => documents.statistics(source()?),
-            Subject::Summary(choice) => documents.summary(snapshot.clone(), afi, choice, now),
-            Subject::Neighbors(Some(peer)) => {
-                documents.neighbors(snapshot.clone(), vec![find_peer(snapshot, peer)?], now)
+            Subject::Summary(choice) => {
+                if let Some(PeerMatch::Address(peer)) = choice.only {
+                    find_peers(snapshot, peer)?;
+                }
+                documents.summary(snapshot.clone(), afi, choice, now)
             }
+            Subject::Neighbors(Some(peer)) => documents.neighbors(snapshot.clone(), find_peers(snapshot, peer)?, now),
             Subject::Neighbors(None) => {
-                documents.neighbors(snapshot.clone(), sorted_peers(snapshot, PeerChoice::All), now)
+                documents.neighbors(snapshot.clone(), sorted_peers(snapshot, PeerChoice::default()), now)
             }
             Subject::Vrfs => documents.vrfs(vec![snapshot.clone()]),
             Subject::Views => documents.views(vec![snapshot.clone()]),

@@ -16,13 +16,15 @@ pub(crate) struct Context {
     pub paths: u64,
     /// Once a limit has ended the walk before its last prefix, the prefix that the next page comes after.
     pub next_after: Option<Prefix>,
+    /// Why it lists nothing, if that is not for lack of matching paths.
+    pub why_empty: Option<&'static str>,
     /// The router's own routes that the walk passed. It is known at the end.
     own_paths: u64,
 }
 
 impl Context {
     pub fn new(snapshot: Snapshot, afi: Afi, now: u32) -> Context {
-        Context { snapshot, afi, now, prefixes: 0, paths: 0, next_after: None, own_paths: 0 }
+        Context { snapshot, afi, now, prefixes: 0, paths: 0, next_after: None, why_empty: None, own_paths: 0 }
     }
 
     /// All paths of the table, listed or not.
@@ -60,8 +62,9 @@ impl Source {
         self.cursor.step(&self.context.snapshot).is_ok() && !self.cursor.rows().is_empty()
     }
 
-    /// The same source with no rows.
-    pub fn emptied(mut self) -> Source {
+    /// The same source with no rows, for this reason.
+    pub fn emptied(mut self, reason: &'static str) -> Source {
+        self.context.why_empty = Some(reason);
         self.cursor.finish();
         self
     }

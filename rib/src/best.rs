@@ -20,6 +20,7 @@ use crate::{Path, SegmentKind, Snapshot};
 #[allow(missing_docs)]
 pub enum Reason {
     OnlyPath,
+    Weight,
     LocalPref,
     AsPath,
     Origin,
@@ -40,6 +41,7 @@ impl Reason {
     pub fn text(self) -> &'static str {
         match self {
             Reason::OnlyPath => "First path received",
+            Reason::Weight => "Weight",
             Reason::LocalPref => "Local Pref",
             Reason::AsPath => "AS Path",
             Reason::Origin => "Origin",
@@ -63,18 +65,20 @@ pub const DEFAULT_LOCAL_PREF: u32 = 100;
 mod step {
     pub type Step = (u32, u32);
     pub const LONG_LIVED_STALE: Step = (127, 1);
-    pub const LOCAL_PREF: Step = (95, 32);
+    /// Clear for a route of a monitored router's own, to which routers give a weight.
+    pub const LEARNED: Step = (126, 1);
+    pub const LOCAL_PREF: Step = (94, 32);
     /// No attribute has room for 2¹⁴ AS numbers.
-    pub const HOPS: Step = (81, 14);
-    pub const ORIGIN: Step = (79, 2);
+    pub const HOPS: Step = (80, 14);
+    pub const ORIGIN: Step = (78, 2);
     /// Set for the second round, in which only such paths keep their MED.
-    pub const LOST_IN_GROUP: Step = (78, 1);
-    pub const MED: Step = (46, 32);
+    pub const LOST_IN_GROUP: Step = (77, 1);
+    pub const MED: Step = (45, 32);
     /// Set for a peer in our AS, or in another member of our confederation.
-    pub const INTERNAL: Step = (45, 1);
-    pub const SAME_MEMBER: Step = (44, 1);
-    pub const ROUTER_ID: Step = (12, 32);
-    pub const CLUSTER_LENGTH: Step = (0, 12);
+    pub const INTERNAL: Step = (44, 1);
+    pub const SAME_MEMBER: Step = (43, 1);
+    pub const ROUTER_ID: Step = (11, 32);
+    pub const CLUSTER_LENGTH: Step = (0, 11);
 
     #[inline(always)]
     pub fn bits((lowest, width): Step, value: u32) -> u128 {
@@ -111,6 +115,7 @@ impl Candidate {
             _ => 0,
         };
         let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())
+            | step::bits(step::LEARNED, (!(peer.is_router() && snapshot.kind().is_some())).into())
             | step::bits(step::LOCAL_PREF, !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF))
             | step::bits(step::HOPS, attrs.hops().into())
             | step::bits(step::ORIGIN, attrs.origin() as u32)
@@ -142,6 +147,7 @@ impl Candidate {
         let differs = |step| (self.key ^ next.key) & step::bits(step, u32::MAX) != 0;
         let steps = [
             (differs(step::LONG_LIVED_STALE), Reason::Staleness),
+            (differs(step::LEARNED), Reason::Weight),
             (differs(step::LOCAL_PREF), Reason::LocalPref),
             (differs(step::HOPS), Reason::AsPath),
             (differs(step::ORIGIN), Reason::Origin),

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::snapshot::{Companion, Role};
-use crate::{DEFAULT_VIEW, Rib, RibKind, Snapshot, ViewId};
+use crate::{Rib, RibKind, Snapshot, ViewId};
 
 /// What a request wants to know of a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +25,8 @@ pub enum Aspect {
 /// A view, as a name led to it.
 #[derive(Clone, Debug)]
 pub struct Selection {
-    id: ViewId,
-    alias: Option<Arc<str>>,
+    pub(crate) id: ViewId,
+    pub(crate) alias: Option<Arc<str>>,
 }
 
 impl Selection {
@@ -42,39 +42,7 @@ impl From<ViewId> for Selection {
     }
 }
 
-/// The names of one router's instances.
-#[derive(Default)]
-pub(crate) struct Aliases {
-    names: Vec<(Arc<str>, ViewId)>,
-    /// Whether `default` is among them even if files or BGP peers have filled the view of that name.
-    overriding: bool,
-}
-
 impl Rib {
-    /// Replaces the aliases. Unless they are `overriding`, `default` holds only while that view has no peer.
-    pub fn set_aliases(&mut self, names: Vec<(Arc<str>, ViewId)>, overriding: bool) {
-        self.aliases = Aliases { names, overriding };
-    }
-
-    fn aliases(&self) -> impl Iterator<Item = Selection> {
-        let holds = |name: &str| {
-            name != DEFAULT_VIEW || self.aliases.overriding || self.view(ViewId::DEFAULT).peer_count() == 0
-        };
-        let held = self.aliases.names.iter().filter(move |(name, _)| holds(name));
-        held.map(|(name, id)| Selection { id: *id, alias: Some(name.clone()) })
-    }
-
-    /// The view that requests mean unless they name another.
-    pub fn default_view(&self) -> Selection {
-        self.select(DEFAULT_VIEW).unwrap_or(ViewId::DEFAULT.into())
-    }
-
-    /// The view of this name or alias.
-    pub fn select(&self, name: &str) -> Option<Selection> {
-        let aliased = self.aliases().find(|selection| selection.alias.as_deref() == Some(name));
-        aliased.or_else(|| self.views().find(|(_, view)| view.info.name == name).map(|(id, _)| id.into()))
-    }
-
     /// Every view once, the default first.
     pub fn listed(&self) -> impl Iterator<Item = ViewId> {
         let default = self.default_view().id;
@@ -93,15 +61,6 @@ impl Rib {
         self.views().filter(move |&(id, view)| is_awaited(view) || Some(id) == aliased).map(|(id, _)| id)
     }
 
-    /// What `vrf all` means: the instances of the router that the aliases name, or else every view.
-    pub fn instances(&self) -> Vec<Selection> {
-        if self.aliases.names.is_empty() {
-            return self.listed().map(Selection::from).collect();
-        }
-        let vrfs = self.aliases().filter(|selection| selection.alias.as_deref() != Some(DEFAULT_VIEW));
-        [self.default_view()].into_iter().chain(vrfs).collect()
-    }
-
     /// The first of these kinds that the router sends beside a view.
     fn sibling(&self, id: ViewId, kinds: &[RibKind]) -> Option<ViewId> {
         let siblings = self.view(id).info.monitored.as_ref()?.siblings;
@@ -118,24 +77,24 @@ impl Rib {
             return (id, has_refused.then_some((Role::Refused, ViewId::REFUSED)));
         };
         let beside = |role, kinds| self.sibling(id, kinds).map(|other| (role, other));
-        // A Loc-RIB knows of no peer but the router itself.
-        let with_peers = || {
-            let named = [PostPolicy, PrePolicy].into_iter().find_map(|kind| source.siblings[kind as usize]);
-            self.sibling(id, &[PostPolicy, PrePolicy]).or(named).filter(|_| source.kind == LocRib).unwrap_or(id)
-        };
         match aspect {
             Aspect::Routes if source.kind == PostPolicy => {
                 (id, beside(Role::LocRib { own_routes: is_alias }, &[LocRib]))
             }
-            Aspect::Routes => (id, None),
-            Aspect::Peers if source.kind == LocRib && (!is_alias || with_peers() == id) => (id, None),
-            Aspect::Peers => (with_peers(), beside(Role::Advertised, &[OutPostPolicy, OutPrePolicy])),
+            // The summary of a Loc-RIB counts only best paths, so a table with all of them is better.
+            Aspect::Peers if source.kind == LocRib && is_alias => {
+                let counted = self.sibling(id, &[PostPolicy, PrePolicy]).unwrap_or(id);
+                (counted, beside(Role::Advertised, &[OutPostPolicy, OutPrePolicy]))
+            }
+            Aspect::Peers => (id, beside(Role::Advertised, &[OutPostPolicy, OutPrePolicy])),
             Aspect::Received => match self.sibling(id, &[PrePolicy]) {
                 Some(before) => (before, beside(Role::Accepted, &[PostPolicy])),
-                None => (with_peers(), None),
+                None => (id, None),
             },
-            Aspect::Advertised if matches!(source.kind, OutPrePolicy | OutPostPolicy) => (id, None),
-            Aspect::Advertised => (self.sibling(id, &[OutPostPolicy, OutPrePolicy]).unwrap_or_else(with_peers), None),
+            Aspect::Advertised if !matches!(source.kind, OutPrePolicy | OutPostPolicy) => {
+                (self.sibling(id, &[OutPostPolicy, OutPrePolicy]).unwrap_or(id), None)
+            }
+            Aspect::Routes | Aspect::Advertised => (id, None),
         }
     }
 
@@ -143,13 +102,7 @@ impl Rib {
     pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
         let companion = beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() }));
-        let mut snapshot = Snapshot { alias: selection.alias, companion, ..self.snapshot(id) };
-        // A table that the router never sends lends only its peers.
-        if aspect == Aspect::Peers && snapshot.info.monitored.as_ref().is_some_and(|source| !source.is_sent) {
-            let selected = self.view(selection.id);
-            (snapshot.view.info, snapshot.view.tables) = (selected.info.clone(), selected.tables.clone());
-        }
-        snapshot
+        Snapshot { alias: selection.alias, companion, ..self.snapshot(id) }
     }
 
     /// One view alone, as it is now.

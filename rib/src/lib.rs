@@ -4,6 +4,8 @@
 //! in constant time, lets go of the `Rib`, and walks the snapshot with a [`Cursor`] at its own pace.
 //! The two share every page that the writer has not changed since.
 
+mod aliases;
+mod attribution;
 pub mod attrs;
 mod best;
 mod bogon;
@@ -18,7 +20,9 @@ mod prefix;
 mod query;
 mod revalidate;
 mod roas;
+mod session;
 mod snapshot;
+mod status;
 mod sweep;
 mod table;
 pub mod text;
@@ -26,6 +30,8 @@ mod tree;
 mod view;
 mod writer;
 
+pub use aliases::{DefaultRouter, RouterViews};
+pub use attribution::Originals;
 pub use attrs::{AsPath, AttrId, AttrStore, Attrs, NextHop, Origin, Segment, SegmentKind, StoreError};
 pub use best::{DEFAULT_LOCAL_PREF, Reason};
 pub use bogon::Bogon;
@@ -33,12 +39,14 @@ pub use directory::{Aspect, Selection};
 pub use entry::{Path, PathKey};
 pub use history::{Delta, Expired, Token};
 pub use limits::{Footprint, Limits, NoRoom};
-pub use peer::{Peer, PeerId, PeerState, RouterStatistic, Session};
+pub use peer::{Peer, PeerId};
 pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
 pub use query::*;
 pub use revalidate::RoaUpdate;
 pub use roas::{Roas, Validity, Vrp};
+pub use session::{AddPath, Negotiation, Open, PeerState, Restart, RouterStatistic, Session};
 pub use snapshot::Snapshot;
+pub use status::{Completeness, Status};
 pub use table::Table;
-pub use view::{Completeness, DEFAULT_VIEW, Monitored, RibKind, View, ViewInfo};
+pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewInfo, advice};
 pub use writer::{Rib, ViewId};

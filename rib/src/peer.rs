@@ -3,15 +3,17 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use crate::{Afi, Completeness, PerAfi};
+use crate::{Afi, PerAfi, Session};
 
 /// A peer's number within its view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PeerId(pub(crate) u16);
 
 impl PeerId {
-    /// The router itself, as the source of a route that only its Loc-RIB has.
-    pub const ROUTER: PeerId = PeerId(u16::MAX);
+    /// The peer at this position. `None` if no view can have so many.
+    pub fn at(index: usize) -> Option<PeerId> {
+        u16::try_from(index).ok().filter(|&index| index < u16::MAX).map(PeerId)
+    }
 
     /// Its position among the view's peers.
     pub fn index(self) -> usize {
@@ -21,92 +23,6 @@ impl PeerId {
     /// Its bit in a mask of peers, which every 64th peer shares.
     pub(crate) fn bit(self) -> u64 {
         1 << (self.0 % 64)
-    }
-}
-
-/// The states of RFC 4271, section 8.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum PeerState {
-    #[default]
-    Idle,
-    Connect,
-    Active,
-    OpenSent,
-    OpenConfirm,
-    Established,
-}
-
-impl PeerState {
-    /// The name in replies.
-    pub fn name(self) -> &'static str {
-        ["Idle", "Connect", "Active", "OpenSent", "OpenConfirm", "Established"][self as usize]
-    }
-}
-
-/// What a feed knows about the session with a peer.
-#[derive(Clone, Debug, Default)]
-pub struct Session {
-    /// The present state.
-    pub state: PeerState,
-    /// When it last came up or went down, in seconds since 1970. `None` if never, or if it is a file's.
-    pub since: Option<u32>,
-    /// How often it came up.
-    pub established: u32,
-    /// How often it went down.
-    pub dropped: u32,
-    /// BGP messages from the peer.
-    pub received: u64,
-    /// BGP messages to the peer.
-    pub sent: u64,
-    /// UPDATEs from the peer.
-    pub updates: u64,
-    /// Those of them that were malformed.
-    pub malformed: u64,
-    /// Announcements that the import policy refused.
-    pub refused: u64,
-    /// The seconds of silence that end the session. `None` unless it is a BGP session of ours that is up.
-    pub hold_time: Option<u16>,
-    /// Why it last ended.
-    pub last_reset: Option<Arc<str>>,
-    /// Whether the peer's table is all here.
-    pub progress: Completeness,
-    /// What a BMP router last reported about the peer.
-    pub statistics: Option<Arc<[RouterStatistic]>>,
-}
-
-/// One figure of a BMP Statistics Report.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RouterStatistic {
-    /// What it counts.
-    pub name: &'static str,
-    /// The family that it is limited to.
-    pub afi: Option<Afi>,
-    /// The figure.
-    pub value: u64,
-}
-
-impl Session {
-    /// Whether the peer is up.
-    pub fn is_established(&self) -> bool {
-        self.state == PeerState::Established
-    }
-
-    /// Moves to `state` at a known time.
-    pub fn enter(&mut self, state: PeerState, now: u32) {
-        if self.enter_untimed(state) {
-            self.since = Some(now);
-        }
-    }
-
-    /// Moves to `state`, and counts it if the session comes up or goes down. Returns whether it did.
-    pub fn enter_untimed(&mut self, state: PeerState) -> bool {
-        let was_up = self.is_established();
-        self.state = state;
-        let count = if was_up { &mut self.dropped } else { &mut self.established };
-        let flipped = was_up != (state == PeerState::Established);
-        *count = count.saturating_add(flipped.into());
-        flipped
     }
 }
 
@@ -146,6 +62,11 @@ impl Holding {
         self.stale += std::mem::take(&mut self.fresh);
     }
 
+    pub fn revive_stale(&mut self) {
+        self.stale_through = self.doomed_through;
+        self.fresh += std::mem::take(&mut self.stale);
+    }
+
     pub fn doom_stale(&mut self) {
         self.doomed_through = self.stale_through;
         self.doomed += std::mem::take(&mut self.stale);
@@ -156,6 +77,10 @@ impl Holding {
 #[derive(Clone, Debug)]
 pub struct Peer {
     address: IpAddr,
+    /// How many earlier peers of its view have the same address.
+    twins_before: u16,
+    /// Whether its router no longer has it. Summaries leave it out.
+    pub is_deleted: bool,
     pub(crate) asn: u32,
     pub(crate) router_id: Ipv4Addr,
     /// What its operator calls it.
@@ -168,9 +93,16 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub(crate) fn new(address: IpAddr) -> Peer {
+    /// Stands for a router itself, as the source of its own routes.
+    pub const ROUTER: IpAddr = IpAddr::V4(Ipv4Addr::UNSPECIFIED);
+    /// Stands for the source of a Loc-RIB entry that some peer sent, if it cannot be told which.
+    pub const UNKNOWN: IpAddr = IpAddr::V4(Ipv4Addr::BROADCAST);
+
+    pub(crate) fn new(address: IpAddr, twins_before: u16) -> Peer {
         Peer {
             address,
+            twins_before,
+            is_deleted: false,
             asn: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
             description: None,
@@ -180,9 +112,22 @@ impl Peer {
         }
     }
 
-    /// The address that identifies it within its view.
+    /// Its address, which other peers may share.
     pub fn address(&self) -> IpAddr {
         self.address
+    }
+
+    /// What tells it from every other peer of its view: its address, and for a second one there `ADDRESS#2`.
+    pub fn name(&self) -> String {
+        match self.twins_before {
+            0 => self.address.to_string(),
+            earlier => format!("{}#{}", self.address, u32::from(earlier) + 1),
+        }
+    }
+
+    /// Whether it only stands for the router or for an unknown peer.
+    pub fn is_stand_in(&self) -> bool {
+        self.address == Peer::ROUTER || self.address == Peer::UNKNOWN
     }
 
     /// Its AS number, 0 until known.
@@ -214,6 +159,12 @@ impl Peer {
     /// How many of its paths date from an earlier session.
     pub fn stale_paths(&self, afi: Afi) -> u64 {
         self.holdings[afi].stale
+    }
+
+    /// Whether its path is being removed.
+    #[inline]
+    pub fn is_doomed(&self, path: &crate::Path) -> bool {
+        path.version <= self.holdings[path.prefix.afi()].doomed_through
     }
 
     /// Whether its path dates from an earlier session.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::attrs::AttrPages;
-use crate::{Afi, AttrId, Attrs, Completeness, Peer, PeerId, View, ViewId};
+use crate::{Afi, AttrId, Attrs, Completeness, Peer, PeerId, RibKind, View, ViewId};
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,11 @@ impl Snapshot {
         self.id
     }
 
+    /// Its view, and the one that is read beside it.
+    pub fn views(&self) -> impl Iterator<Item = ViewId> {
+        [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id))
+    }
+
     /// The name that it was reached by.
     #[inline]
     pub fn name(&self) -> &str {
@@ -62,20 +67,15 @@ impl Snapshot {
         self.table(afi).warm(prefixes.map(crate::PathKey::last));
     }
 
-    /// The peer of one of its paths, which for a route of the router's own is the router.
-    #[inline]
-    pub fn peer(&self, id: PeerId) -> &Peer {
-        match &self.companion {
-            Some(loc_rib) if id == PeerId::ROUTER => loc_rib.view.peer(PeerId(0)),
-            _ => self.view.peer(id),
-        }
+    /// The peers that a summary lists. A router's stand-ins are among them only where its Loc-RIB is asked for by name.
+    pub fn neighbors(&self) -> impl Iterator<Item = (PeerId, &Peer)> {
+        let lists_stand_ins = self.kind().is_none_or(|kind| kind == RibKind::LocRib && self.alias.is_none());
+        self.peers().filter(move |(_, peer)| !peer.is_deleted && (lists_stand_ins || !peer.is_stand_in()))
     }
 
-    /// The peers that its paths can have.
-    pub fn sources(&self) -> impl Iterator<Item = (PeerId, &Peer)> {
-        let shows_own = |loc_rib: &&Companion| loc_rib.role == Role::LocRib { own_routes: true };
-        let router = self.companion.as_deref().filter(shows_own).and_then(|loc_rib| loc_rib.view.peers().next());
-        self.view.peers().chain(router.map(|(_, peer)| (PeerId::ROUTER, peer)))
+    /// Whether it stands for a router's instance as the router shows it.
+    pub fn is_alias(&self) -> bool {
+        self.alias.is_some()
     }
 
     /// The companion, if it has a say in the rows of this family.
@@ -88,34 +88,75 @@ impl Snapshot {
         })
     }
 
-    fn loc_rib(&self, afi: Afi) -> Option<&View> {
-        self.beside(afi).filter(|beside| matches!(beside.role, Role::LocRib { .. })).map(|beside| &beside.view)
+    fn companion_in(&self, is_wanted: impl Fn(Role) -> bool) -> Option<&View> {
+        self.companion.as_deref().filter(|companion| is_wanted(companion.role)).map(|companion| &companion.view)
+    }
+
+    /// The router's Loc-RIB, if it is this view or is read beside it.
+    pub fn loc_rib(&self) -> Option<&View> {
+        let itself = (self.kind() == Some(RibKind::LocRib)).then_some(&self.view);
+        itself.or_else(|| self.companion_in(|role| matches!(role, Role::LocRib { .. })))
     }
 
     /// Whether the best paths of a family are the router's own choice, and not computed here.
     pub fn follows_loc_rib(&self, afi: Afi) -> bool {
-        let is_loc_rib = self.info().monitored.as_ref().is_some_and(|source| source.kind == crate::RibKind::LocRib);
-        is_loc_rib || self.loc_rib(afi).is_some()
+        let is_empty = self.table(afi).paths() == 0;
+        self.loc_rib().is_some_and(|loc_rib| loc_rib.table(afi).paths() > 0 || is_empty)
     }
 
-    /// Whether all that the rows of a family depend on is there, and since when.
-    pub fn state(&self, afi: Afi) -> (Completeness, u32) {
-        self.loc_rib(afi).map(View::state).unwrap_or_default().max(self.view.state())
+    /// Whether it is known which of a router's received routes its policy refused.
+    pub fn knows_refusals(&self) -> bool {
+        self.kind().is_none() || self.companion_in(|role| role == Role::Accepted).is_some()
     }
 
-    fn count_beside(&self, role: Role, peer: PeerId, afi: Afi) -> u64 {
-        let companion = self.companion.as_ref().filter(|companion| companion.role == role);
-        companion.map_or(0, |companion| companion.view.peer(peer).paths(afi))
+    /// The state of all that the rows of a family depend on, with its time and its reason.
+    pub fn status(&self, afi: Afi) -> (Completeness, u32, &str) {
+        let of_view = |view| status_of_family(view, afi);
+        let own = of_view(&self.view);
+        let beside = self.companion.as_deref().filter(|companion| match companion.role {
+            // One that is not sent for this family has no say in it.
+            Role::LocRib { .. } => companion.view.gap(afi).is_none(),
+            Role::Accepted => true,
+            Role::Refused | Role::Advertised => false,
+        });
+        beside.map(|companion| of_view(&companion.view)).filter(|other| other.0 > own.0).unwrap_or(own)
+    }
+
+    /// That state alone.
+    pub fn state(&self, afi: Afi) -> Completeness {
+        self.status(afi).0
     }
 
     /// How many of a peer's paths the policy here refused. It needs [`Aspect::Peers`](crate::Aspect::Peers).
     pub fn refused(&self, peer: PeerId, afi: Afi) -> u64 {
-        self.count_beside(Role::Refused, peer, afi)
+        self.companion_in(|role| role == Role::Refused).map_or(0, |refused| refused.peer(peer).paths(afi))
     }
 
-    /// How many paths the router sent to a peer. It needs [`Aspect::Peers`](crate::Aspect::Peers).
-    pub fn advertised(&self, peer: PeerId, afi: Afi) -> u64 {
-        self.count_beside(Role::Advertised, peer, afi)
+    /// How many paths a peer has in the table. `None` if the router does not say.
+    pub fn accepted(&self, id: PeerId, afi: Afi) -> Option<u64> {
+        let peer = self.peer(id);
+        let has_only_best = self.kind() == Some(RibKind::LocRib) && self.is_alias() && peer.session.is_established();
+        (!has_only_best && !peer.session.is_unreported[afi]).then(|| peer.paths(afi))
+    }
+
+    /// How many paths were sent to a peer. `None` if the router does not say. It needs [`Aspect::Peers`](crate::Aspect::Peers).
+    pub fn advertised(&self, id: PeerId, afi: Afi) -> Option<u64> {
+        if self.kind().is_none() {
+            return Some(0);
+        }
+        let peer = self.companion_in(|role| role == Role::Advertised)?.peer(id);
+        (!peer.session.is_unreported[afi]).then(|| peer.paths(afi))
+    }
+}
+
+fn status_of_family(view: &View, afi: Afi) -> (Completeness, u32, &str) {
+    let status = view.status();
+    match (status.state, view.gap(afi), view.sweeping_since[afi]) {
+        (Completeness::Synced, Some(gap), _) => (Completeness::Incomplete, status.since, gap),
+        (Completeness::Synced, None, Some(since)) => {
+            (Completeness::Stale, since, "paths that a peer has given up are still being removed")
+        }
+        _ => (status.state, status.since, &status.reason),
     }
 }
 

@@ -5,37 +5,13 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::cow_vec::CowVec;
-use crate::{Afi, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Table, ViewId};
+use crate::{Afi, Completeness, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Status, Table, ViewId};
 
 /// The name of the view that requests mean unless they name another.
 pub const DEFAULT_VIEW: &str = "default";
 
-/// Whether a view, or one peer's part of it, has all the routes of its source. Later ones are worse.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Completeness {
-    /// The source has sent its whole table.
-    #[default]
-    Synced,
-    /// It has not yet.
-    Loading,
-    /// Some routes date from a connection that is gone.
-    Stale,
-    /// Routes were lost to a limit, or to damage in a file.
-    Incomplete,
-}
-
-impl Completeness {
-    /// Every state.
-    pub const ALL: [Completeness; 4] = [Self::Synced, Self::Loading, Self::Stale, Self::Incomplete];
-
-    /// The name in replies.
-    pub fn name(self) -> &'static str {
-        ["synced", "loading", "stale", "incomplete"][self as usize]
-    }
-}
-
 /// Which of a router's tables a BMP view mirrors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs)]
 pub enum RibKind {
     PrePolicy,
@@ -56,6 +32,12 @@ impl RibKind {
     }
 }
 
+/// Fills in the advice of a [`Monitored`] for one kind of table.
+pub fn advice(texts: &[&str; 5], kind: RibKind, afi: Option<Afi>, peer: Option<IpAddr>) -> String {
+    let peer = peer.map_or("NEIGHBOR".into(), |address| address.to_string());
+    texts[kind as usize].replace("AFI", afi.map_or("<ipv4|ipv6>", Afi::keyword)).replace("PEER", &peer)
+}
+
 /// Where a BMP view comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Monitored {
@@ -73,12 +55,16 @@ pub struct Monitored {
     pub distinguisher: u64,
     /// Which of the instance's tables this is.
     pub kind: RibKind,
-    /// All of them, by kind. Those other than the Loc-RIB number their peers alike.
+    /// All of them, by kind. They number their peers alike.
     pub siblings: [Option<ViewId>; 5],
     /// `false` while only a Peer Up has named the table, which the router may never send.
     pub is_sent: bool,
     /// Whether the router says that it sends only a part of its Loc-RIB.
     pub is_partial: bool,
+    /// For a family of which the router may have routes that it does not send, why that is feared.
+    pub gaps: PerAfi<Option<Arc<str>>>,
+    /// By kind of table, what would make the router send it. `AFI` and `PEER` are to be filled in.
+    pub advice: &'static [&'static str; 5],
 }
 
 /// The name of a view, and the router whose place it takes.
@@ -92,10 +78,10 @@ pub struct ViewInfo {
     pub router_id: Ipv4Addr,
     /// Whether the routes are made up, as the demo's are.
     pub synthetic: bool,
-    /// What its feed says of it. See [`View::state`].
-    pub state: Completeness,
-    /// When it entered that state, in seconds since 1970.
-    pub state_since: u32,
+    /// What its feed says of it. See [`View::status`].
+    pub status: Status,
+    /// How many of the router's own counts have differed from ours for some time.
+    pub mismatches: usize,
     /// `None` unless BMP fills it.
     pub monitored: Option<Monitored>,
 }
@@ -108,8 +94,8 @@ impl ViewInfo {
             local_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
             synthetic: false,
-            state: Completeness::Synced,
-            state_since: 0,
+            status: Status::new(Completeness::Synced, 0, "it has no source to wait for"),
+            mismatches: 0,
             monitored: None,
         }
     }
@@ -121,13 +107,24 @@ pub struct View {
     pub(crate) info: Arc<ViewInfo>,
     pub(crate) peers: CowVec<Peer>,
     pub(crate) tables: PerAfi<Table>,
-    /// How many sources have lost routes to a limit, and since when any has.
-    pub(crate) losses: (u32, u32),
+    /// The peer with the address [`Peer::UNKNOWN`].
+    pub(crate) unknown: Option<PeerId>,
+    /// `None` unless it has lost routes to a limit or to damage.
+    pub(crate) loss: Option<Status>,
+    /// Since when paths that were given up have been waiting for the sweep.
+    pub(crate) sweeping_since: PerAfi<Option<u32>>,
 }
 
 impl View {
     pub(crate) fn new(info: ViewInfo) -> View {
-        View { info: Arc::new(info), peers: CowVec::default(), tables: PerAfi::from_fn(Table::new), losses: (0, 0) }
+        View {
+            info: Arc::new(info),
+            peers: CowVec::default(),
+            tables: PerAfi::from_fn(Table::new),
+            unknown: None,
+            loss: None,
+            sweeping_since: PerAfi::default(),
+        }
     }
 
     /// Its name and router.
@@ -135,12 +132,19 @@ impl View {
         &self.info
     }
 
-    /// Whether its routes are all there, and since when.
-    pub fn state(&self) -> (Completeness, u32) {
-        match self.losses {
-            (0, _) => (self.info.state, self.info.state_since),
-            (_, since) => (Completeness::Incomplete, since),
-        }
+    /// Whether its routes are all there.
+    pub fn status(&self) -> &Status {
+        self.loss.as_ref().unwrap_or(&self.info.status)
+    }
+
+    /// Why the router may have routes of this family that it does not send.
+    pub fn gap(&self, afi: Afi) -> Option<&str> {
+        self.info.monitored.as_ref()?.gaps[afi].as_deref()
+    }
+
+    /// Which of a router's tables it is. `None` unless BMP fills it.
+    pub fn kind(&self) -> Option<RibKind> {
+        self.info.monitored.as_ref().map(|source| source.kind)
     }
 
     /// The paths of one family.
@@ -154,6 +158,11 @@ impl View {
         &self.peers[id.index()]
     }
 
+    /// The stand-in for peers that cannot be told, if it has one.
+    pub fn unknown_peer(&self) -> Option<&Peer> {
+        self.unknown.map(|id| self.peer(id))
+    }
+
     /// How many paths it has in both families.
     pub fn paths(&self) -> u64 {
         Afi::ALL.into_iter().map(|afi| self.table(afi).paths()).sum()
@@ -163,7 +172,7 @@ impl View {
     pub fn try_for_each_path<E>(&self, afi: Afi, mut each: impl FnMut(&Path) -> Result<(), E>) -> Result<(), E> {
         let mut outcome = Ok(());
         let _ = self.table(afi).visit(PathKey::first(Prefix::default_route(afi)), u64::MAX, |path| {
-            if path.version > self.peer(path.peer).holdings[afi].doomed_through {
+            if !self.peer(path.peer).is_doomed(&path) {
                 outcome = each(&path);
             }
             if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -179,11 +188,6 @@ impl View {
     /// How many peers it has.
     pub fn peer_count(&self) -> usize {
         self.peers.len()
-    }
-
-    /// The peer with this address.
-    pub fn find_peer(&self, address: IpAddr) -> Option<PeerId> {
-        self.peers().find(|(_, peer)| peer.address() == address).map(|(id, _)| id)
     }
 
     /// Whether the peer is in the view's own AS.

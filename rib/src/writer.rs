@@ -4,14 +4,15 @@ use std::collections::{HashMap, VecDeque};
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use crate::directory::Aliases;
+use crate::aliases::Aliases;
+use crate::attribution::Recheck;
 use crate::history::History;
 use crate::revalidate::Revalidation;
 use crate::sweep::Sweep;
 use crate::table::Stored;
 use crate::{
     Afi, AttrId, AttrStore, Completeness, DEFAULT_VIEW, Limits, NoRoom, Path, PathKey, Peer, PeerId, PerAfi, RibKind,
-    Roas, Validity, View, ViewInfo,
+    Roas, Status, Validity, View, ViewInfo,
 };
 
 /// A view's number.
@@ -28,8 +29,10 @@ impl ViewId {
 /// A view, with what only the writer needs of it.
 struct ViewState {
     view: View,
-    peers_by_address: HashMap<IpAddr, PeerId, foldhash::fast::RandomState>,
+    peers_by_address: HashMap<IpAddr, Vec<PeerId>, foldhash::fast::RandomState>,
     sweeps: PerAfi<Sweep>,
+    /// How many of its peers' tables have lost paths to the limit.
+    overflows: u32,
     has_lasting_loss: bool,
 }
 
@@ -48,6 +51,7 @@ pub struct Rib {
     pub(crate) aliases: Aliases,
     pub(crate) roas: Option<Arc<Roas>>,
     pub(crate) revalidations: VecDeque<Revalidation>,
+    pub(crate) rechecks: VecDeque<Recheck>,
     pub(crate) limits: Limits,
     /// In all views.
     paths: u64,
@@ -66,6 +70,7 @@ impl Default for Rib {
             aliases: Aliases::default(),
             roas: None,
             revalidations: VecDeque::new(),
+            rechecks: VecDeque::new(),
             limits: Limits::default(),
             paths: 0,
             lost_paths: 0,
@@ -93,6 +98,7 @@ impl Rib {
             view: View::new(info),
             peers_by_address: HashMap::default(),
             sweeps: PerAfi::default(),
+            overflows: 0,
             has_lasting_loss: false,
         });
         self.history.add_view();
@@ -146,33 +152,49 @@ impl Rib {
         self.views[id.0].view.info = Arc::new(new);
     }
 
-    /// Moves a view to a state, unless it is there already.
-    pub fn set_state(&mut self, id: ViewId, state: Completeness, now: u32) {
-        if self.view(id).info.state != state {
-            self.describe(id, |info| (info.state, info.state_since) = (state, now));
+    /// Gives a view a state and its reason. The time stays if the state does.
+    pub fn set_status(&mut self, id: ViewId, state: Completeness, reason: &str, now: u32) {
+        let old = &self.view(id).info.status;
+        if (old.state, &*old.reason) != (state, reason) {
+            let since = if old.state == state { old.since } else { now };
+            self.describe(id, |info| info.status = Status::new(state, since, reason));
         }
     }
 
-    /// The peer with this address, if the view has one.
-    pub fn find_peer(&self, view: ViewId, address: IpAddr) -> Option<PeerId> {
-        self.views[view.0].peers_by_address.get(&address).copied()
+    /// The peers with this address, the first to appear first.
+    pub fn peers_at(&self, view: ViewId, address: IpAddr) -> &[PeerId] {
+        self.views[view.0].peers_by_address.get(&address).map_or(&[], Vec::as_slice)
     }
 
-    /// The peer with this address, added if it is new.
+    /// The first peer with this address, added if there is none.
     pub fn add_peer(&mut self, view: ViewId, address: IpAddr) -> Result<PeerId, NoRoom> {
-        if let Some(id) = self.find_peer(view, address) {
-            return Ok(id);
+        match self.peers_at(view, address) {
+            [first, ..] => Ok(*first),
+            [] => self.add_another_peer(view, address),
         }
-        let (state, most) = (&mut self.views[view.0], self.limits.peers);
-        let id = u16::try_from(state.view.peers.len())
-            .ok()
-            .filter(|&id| id < most)
-            .map(PeerId)
-            .ok_or(NoRoom::Peers(most))?;
-        state.view.peers.push(Peer::new(address));
-        state.peers_by_address.insert(address, id);
+    }
+
+    /// Adds a peer, although others may have its address.
+    pub fn add_another_peer(&mut self, view: ViewId, address: IpAddr) -> Result<PeerId, NoRoom> {
+        if self.view(view).peer_count() >= self.limits.peers.into() {
+            return Err(NoRoom::Peers(self.limits.peers));
+        }
+        self.push_peer(view, address)
+    }
+
+    /// The same, for a caller that keeps the limit on peers itself.
+    pub fn push_peer(&mut self, view: ViewId, address: IpAddr) -> Result<PeerId, NoRoom> {
+        let state = &mut self.views[view.0];
+        let id = PeerId::at(state.view.peers.len()).ok_or(NoRoom::Peers(u16::MAX))?;
+        let twins = state.peers_by_address.entry(address).or_default();
+        let peer = Peer::new(address, twins.len() as u16);
+        twins.push(id);
+        if address == Peer::UNKNOWN {
+            state.view.unknown = Some(id);
+        }
+        state.view.peers.push(peer.clone());
         if view == ViewId::DEFAULT {
-            self.views[ViewId::REFUSED.0].view.peers.push(Peer::new(address));
+            self.views[ViewId::REFUSED.0].view.peers.push(peer);
         }
         Ok(id)
     }
@@ -244,25 +266,32 @@ impl Rib {
     fn lose_path(&mut self, view: ViewId, key: PathKey) {
         self.lost_paths += 1;
         if !std::mem::replace(&mut self.peer_mut(view, key.peer).holdings[key.prefix.afi()].has_lost, true) {
-            self.count_loss(view, 1);
+            self.count_overflow(view, 1);
         }
     }
 
-    fn count_loss(&mut self, id: ViewId, change: i32) {
+    fn count_overflow(&mut self, id: ViewId, change: i32) {
         let view = if id == ViewId::REFUSED { ViewId::DEFAULT } else { id };
-        let (sources, since) = &mut self.views[view.0].view.losses;
-        if *sources == 0 {
-            *since = self.clock;
+        let state = &mut self.views[view.0];
+        state.overflows = state.overflows.saturating_add_signed(change);
+        if !state.has_lasting_loss {
+            let reason = (state.overflows > 0).then_some("paths were lost to --max-paths");
+            self.set_loss(view, reason);
         }
-        *sources = sources.saturating_add_signed(change);
-        Afi::ALL.into_iter().for_each(|afi| self.touch(view, afi));
     }
 
-    /// Marks a view as incomplete for good, since a peer found no room or a file was damaged.
-    pub fn note_loss(&mut self, view: ViewId) {
+    /// Marks a view as incomplete for good. The first reason stays.
+    pub fn note_loss(&mut self, view: ViewId, reason: &str) {
         if !std::mem::replace(&mut self.views[view.0].has_lasting_loss, true) {
-            self.count_loss(view, 1);
+            self.set_loss(view, Some(reason));
         }
+    }
+
+    fn set_loss(&mut self, view: ViewId, reason: Option<&str>) {
+        let loss = &mut self.views[view.0].view.loss;
+        let since = loss.as_ref().map_or(self.clock, |loss| loss.since);
+        *loss = reason.map(|reason| Status::new(Completeness::Incomplete, since, reason));
+        Afi::ALL.into_iter().for_each(|afi| self.touch(view, afi));
     }
 
     pub(crate) fn set_validity(&mut self, view: ViewId, old: &Path, validity: Validity) {
@@ -291,12 +320,20 @@ impl Rib {
         // What the peer lost, it will send again.
         if self.view(view).peer(peer).holdings[afi].has_lost {
             self.peer_mut(view, peer).holdings[afi].has_lost = false;
-            self.count_loss(view, -1);
+            self.count_overflow(view, -1);
         }
         if self.view(view).peer(peer).holdings[afi].fresh > 0 {
             self.touch(view, afi);
             let version = self.version;
             self.peer_mut(view, peer).holdings[afi].mark_stale(version);
+        }
+    }
+
+    /// Takes a peer's stale paths as announced again.
+    pub fn revive_stale(&mut self, view: ViewId, peer: PeerId, afi: Afi) {
+        if self.view(view).peer(peer).holdings[afi].stale > 0 {
+            self.touch(view, afi);
+            self.peer_mut(view, peer).holdings[afi].revive_stale();
         }
     }
 
@@ -308,10 +345,13 @@ impl Rib {
         }
         holding.doom_stale();
         let sweep = &mut self.views[view.0].sweeps[afi];
-        if !sweep.is_pending() {
-            self.unswept.push_back((view, afi));
-        }
+        let was_pending = sweep.is_pending();
         sweep.request(peer);
+        if !was_pending {
+            self.unswept.push_back((view, afi));
+            self.views[view.0].view.sweeping_since[afi] = Some(self.clock);
+            self.touch(view, afi);
+        }
     }
 
     /// As [`drop_stale`](Self::drop_stale), for all that the peer has announced so far.
@@ -324,16 +364,19 @@ impl Rib {
 
     /// Whether any work waits for [`sweep`](Self::sweep).
     pub fn needs_sweep(&self) -> bool {
-        !self.unswept.is_empty() || !self.revalidations.is_empty()
+        !self.unswept.is_empty() || !self.rechecks.is_empty() || !self.revalidations.is_empty()
     }
 
     /// Takes one short step of removing dropped paths, or else of validating paths again. Returns `false` if there was nothing to do.
     pub fn sweep(&mut self) -> bool {
-        let Some((view, afi)) = self.unswept.pop_front() else { return self.revalidate() };
+        let Some((view, afi)) = self.unswept.pop_front() else { return self.recheck() || self.revalidate() };
         let state = &mut self.views[view.0];
         let doomed = state.sweeps[afi].step(&state.view, afi);
         if state.sweeps[afi].is_pending() {
             self.unswept.push_back((view, afi));
+        } else {
+            state.view.sweeping_since[afi] = None;
+            self.touch(view, afi);
         }
         for key in doomed {
             self.withdraw(view, key);

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
 use ingest::mrt::{Loader, MrtReader, Report};
@@ -130,10 +131,11 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
 
     let report = loader.into_report();
     for (offset, fault) in &report.first_faults {
-        warn!("{name}: skipped the record at offset {offset}: {fault}");
+        let action = if matches!(fault, Fault::Withdrawn(_)) { "withdrew the routes of" } else { "skipped" };
+        warn!("{name}: {action} the record at offset {offset}: {}", fault.cause());
     }
     if let Some(damage) = damage {
-        daemon.write(|rib| rib.note_loss(ViewId::DEFAULT));
+        daemon.write(|rib| rib.note_loss(ViewId::DEFAULT, &format!("an MRT file is {damage}")));
         warn!("{name}: {damage}; kept the {} whole records before it", report.records);
     }
     Ok(report)
@@ -162,6 +164,7 @@ fn tally(report: &Report, remarks: &mut Remarks) {
     let notes = &report.notes;
     let fixed = [
         (false, "malformed records", report.malformed),
+        (true, "records with a malformed attribute as withdrawals", report.withdrawn),
         (false, "records of other types", report.other_types),
         (false, "messages sent by the collector", report.outgoing),
         (false, "repeated or malformed attributes", notes.dropped_attributes),

@@ -94,6 +94,11 @@ pub fn initiation(sys_name: &str) -> Vec<u8> {
     bmp(4, &[halves(&[2]), counted(sys_name.as_bytes())].concat())
 }
 
+/// The Initiation of a sender that describes itself so.
+pub fn initiation_of(sys_descr: &str) -> Vec<u8> {
+    bmp(4, &[halves(&[1]), counted(sys_descr.as_bytes()), halves(&[2]), counted(b"r1")].concat())
+}
+
 /// One table of one peer of a router in AS 65000.
 #[derive(Clone, Copy)]
 pub struct Monitored {
@@ -138,6 +143,11 @@ impl Monitored {
 
     pub fn down(self) -> Vec<u8> {
         self.message(2, &[4])
+    }
+
+    /// A report of how many routes its Adj-RIB-In has.
+    pub fn statistics(self, routes: u32) -> Vec<u8> {
+        self.message(1, &[words(&[1]), halves(&[7]), counted(&words(&[0, routes]))].concat())
     }
 
     pub fn routes(self, update: Vec<u8>) -> Vec<u8> {

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use ingest::bmp::Station;
 use ingest::{Action, Context, Endpoints, Feed, LinkId, Now};
-use render::{Column, Families, Format, Request, Style, Subject, Views};
-use rib::Rib;
+use render::{Column, Direction, Families, Format, Request, Style, Subject, Views};
+use rib::{Afi, Aspect, Rib, Snapshot};
 
 #[derive(Default)]
 pub struct Driver<F> {
@@ -21,6 +22,19 @@ pub fn csv(rib: &Rib, request: Request, columns: &[Column]) -> Vec<String> {
     String::from_utf8(render::to_vec(reply).unwrap()).unwrap().lines().skip(1).map(Into::into).collect()
 }
 
+/// A station to which the router `r1` has sent these.
+pub fn router(messages: &[Vec<u8>]) -> Driver<Station> {
+    station(&[&[super::bgp::initiation("r1")], messages].concat())
+}
+
+/// A station with one open connection, on which these have come.
+pub fn station(messages: &[Vec<u8>]) -> Driver<Station> {
+    let mut driver = Driver::default();
+    driver.connect(1, "127.0.0.1", false);
+    driver.send(1, messages);
+    driver
+}
+
 impl<F: Feed> Driver<F> {
     pub fn event<T>(&mut self, work: impl FnOnce(&mut F, &mut Context<'_>) -> T) -> T {
         let now = Now { uptime: self.uptime, epoch: super::wire::TIME + self.uptime.as_secs() as u32 };
@@ -30,7 +44,11 @@ impl<F: Feed> Driver<F> {
     }
 
     pub fn connect(&mut self, link: u64, remote: &str, outbound: bool) {
-        let ends = Endpoints { local: "10.0.0.5".parse().unwrap(), remote: remote.parse().unwrap(), outbound };
+        let ends = Endpoints {
+            local: "10.0.0.5:179".parse().unwrap(),
+            remote: format!("{remote}:50000").parse().unwrap(),
+            outbound,
+        };
         self.event(|feed, context| feed.connected(context, LinkId(link), ends));
     }
 
@@ -67,11 +85,33 @@ impl<F: Feed> Driver<F> {
         )
     }
 
+    /// The JSON about IPv4 in the default view, or the refusal.
+    pub fn ask(&self, subject: Subject) -> Result<serde_json::Value, String> {
+        let request = Request::new(Families::Bare(Afi::Ipv4), subject);
+        let reply =
+            request.snapshots(&self.rib).and_then(|snapshots| render::respond(&request, snapshots, super::wire::TIME));
+        let text = render::to_vec(reply.map_err(|refusal| refusal.to_string())?).unwrap();
+        Ok(serde_json::from_slice(&text).unwrap())
+    }
+
+    pub fn exchanged(&self, peer: &str, direction: Direction) -> Result<serde_json::Value, String> {
+        self.ask(Subject::Exchanged(peer.parse().unwrap(), direction, Style::Plain))
+    }
+
     pub fn prefixes(&self, view: &str) -> String {
         self.rows(view, &[Column::Prefix]).join(" ")
     }
 
     pub fn state(&self, view: &str) -> &'static str {
-        self.rib.view(self.rib.select(view).unwrap().id()).state().0.name()
+        self.snapshot(view).state(Afi::Ipv4).name()
+    }
+
+    /// What a list of the view's IPv4 routes gives as the reason for its state.
+    pub fn reason(&self, view: &str) -> String {
+        render::reason(&self.snapshot(view), Afi::Ipv4)
+    }
+
+    pub fn snapshot(&self, view: &str) -> Snapshot {
+        self.rib.snapshot_of(self.rib.select(view).unwrap(), Aspect::Routes)
     }
 }

@@ -3,11 +3,11 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use rib::PeerState;
+use rib::{Open, PeerState};
 
 use super::PeerConfig;
 use super::notification::Notification;
-use super::open::{Open, VERSION};
+use super::open::{self, VERSION};
 use crate::{Endpoints, LinkId};
 
 /// The hold time until the peer has named one (RFC 4271, section 8.2.2).
@@ -23,7 +23,7 @@ pub(super) struct Identity {
 impl Identity {
     /// Without a configured identifier, it is the end of our address.
     pub fn new(asn: u32, router_id: Option<Ipv4Addr>, ends: Endpoints) -> Identity {
-        let from_address = match ends.local {
+        let from_address = match ends.local.ip() {
             IpAddr::V4(address) => address,
             IpAddr::V6(address) => Ipv4Addr::from_bits((address.to_bits() as u32).max(1)),
         };
@@ -36,7 +36,7 @@ pub(super) type Fault = (Notification, String);
 
 pub(super) struct Link {
     pub id: LinkId,
-    pub outbound: bool,
+    pub ends: Endpoints,
     pub us: Identity,
     /// OpenSent, OpenConfirm or Established.
     pub state: PeerState,
@@ -49,9 +49,9 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn new(id: LinkId, outbound: bool, us: Identity, now: Duration) -> Link {
+    pub fn new(id: LinkId, ends: Endpoints, us: Identity, now: Duration) -> Link {
         let (state, hold_time) = (PeerState::OpenSent, OPEN_HOLD_TIME);
-        Link { id, outbound, us, state, open: None, hold_time, last_heard: now, last_keepalive: now }
+        Link { id, ends, us, state, open: None, hold_time, last_heard: now, last_keepalive: now }
     }
 
     /// The peer's OPEN, if it is acceptable.
@@ -59,7 +59,7 @@ impl Link {
         if let Some(version) = body.first().filter(|&&version| version != VERSION) {
             return Err((Notification::BAD_VERSION.with(&[0, VERSION]), format!("it speaks version {version}")));
         }
-        let open = Open::parse(body).map_err(|error| (Notification::MALFORMED_OPEN, error.to_string()))?;
+        let open = open::parse(body).map_err(|error| (Notification::MALFORMED_OPEN, error.to_string()))?;
         let Open { asn, router_id, hold_time, .. } = open;
         Err(match config.asn {
             Some(expected) if asn != expected => {
@@ -78,7 +78,7 @@ impl Link {
     /// Whether this connection, whose OPEN has just come, survives a collision with `other` (RFC 4271, 6.8).
     pub fn wins_over(&self, other: &Link, open: &Open) -> bool {
         let ours_is_higher = (self.us.router_id, self.us.asn) > (open.router_id, open.asn);
-        self.outbound == other.outbound || self.outbound == ours_is_higher
+        self.ends.outbound == other.ends.outbound || self.ends.outbound == ours_is_higher
     }
 
     /// The notification for a message that has no place in its state.

@@ -1,19 +1,20 @@
 //! The state machine of one neighbour.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use rib::{Afi, PeerId, PeerState, PerAfi, Session, ViewId};
+use rib::{Afi, Negotiation, Open, PeerId, PeerState, PerAfi, Session, ViewId};
 
 use super::PeerConfig;
 use super::link::{Fault, Identity, Link};
 use super::message::{self, HEADER, KEEPALIVE, NOTIFICATION, OPEN, ROUTE_REFRESH, UPDATE, encode};
 use super::notification::Notification;
-use super::open::{self, Open};
-use super::routes::Routes;
+use super::open;
+use super::routes::{Progress, Routes};
 use crate::attrs::Encoding;
 use crate::feed::SLICE_BYTES;
 use crate::update::{Dialect, Sets, Update, UpdateDecoder};
-use crate::{Action, Context, DecodeError, Family, LinkId, Notes};
+use crate::{Action, Context, DecodeError, Endpoints, Family, LinkId, Notes};
 
 /// The pause before dialling again doubles from the first of these to the second.
 const RETRY: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
@@ -50,6 +51,8 @@ pub(super) struct Neighbor {
     /// Whether it has settings of its own, so that the table is not whole without it.
     pub is_configured: bool,
     pub routes: Routes,
+    /// As it was last published.
+    pub progress: Progress,
     links: Vec<Link>,
     /// Whether a dial is under way.
     dialling: bool,
@@ -66,6 +69,7 @@ impl Neighbor {
             config,
             is_configured,
             routes,
+            progress: Progress::Down,
             links,
             dialling: false,
             next_dial: zero,
@@ -108,12 +112,13 @@ impl Neighbor {
         let session = self.session(context);
         let flipped = session.is_established() != (state == PeerState::Established);
         session.enter(state, epoch);
-        (std::mem::replace(&mut session.progress, progress) != progress) | flipped
+        session.progress = progress.state();
+        (std::mem::replace(&mut self.progress, progress) != progress) | flipped
     }
 
-    pub fn connected(&mut self, context: &mut Context<'_>, link: LinkId, outbound: bool, us: Identity) {
-        self.dialling &= !outbound;
-        self.links.push(Link::new(link, outbound, us, context.now.uptime));
+    pub fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints, us: Identity) {
+        self.dialling &= !ends.outbound;
+        self.links.push(Link::new(link, ends, us, context.now.uptime));
         if context.now.uptime < self.penalty_until {
             return self.end(
                 context,
@@ -168,7 +173,8 @@ impl Neighbor {
             self.log(context, true, format_args!("down: {cause}"));
             let (epoch, session) = (context.now.epoch, self.session(context));
             session.enter(PeerState::Idle, epoch);
-            (session.last_reset, session.hold_time) = (Some(cause.into()), None);
+            session.last_reset = Some(cause.into());
+            session.negotiation = None;
         } else if self.links.is_empty() {
             self.note_failure(context, cause);
         }
@@ -184,7 +190,7 @@ impl Neighbor {
 
     /// Runs the timers, and says whether anything happened.
     pub fn tick(&mut self, context: &mut Context<'_>) -> bool {
-        let (now, mut happened) = (context.now.uptime, self.routes.expire(context));
+        let (now, mut happened) = (context.now.uptime, self.routes.tick(context));
         while let Some(link) = self.links.iter().find(|link| link.has_expired(now)) {
             self.end(context, link.id, Notification::HOLD_TIMER_EXPIRED.into());
             happened = true;
@@ -249,6 +255,7 @@ impl Neighbor {
                     encoding: Encoding { wide_asns: open.wide_asns, lenient: false },
                     path_ids: PerAfi::from_fn(|afi| open.add_path[afi].sends),
                     external: open.asn != link.us.asn,
+                    has_own_routes: false,
                 };
                 self.update(context, workshop, dialect, body)
             }
@@ -274,7 +281,7 @@ impl Neighbor {
         let (id, open) = (link.id, link.check_open(body, &self.config).map_err(Ending::Sent)?);
         // A peer that restarted unnoticed comes back while its old session still seems up (RFC 4724, 4.2).
         let may_have_restarted =
-            |old: &Link| !link.outbound && old.open.as_ref().is_some_and(|open| open.restart.is_some());
+            |old: &Link| !link.ends.outbound && old.open.as_ref().is_some_and(|open| open.restart.is_some());
         let rival = self.other_in(PeerState::OpenConfirm, id);
         if self.other_in(PeerState::Established, id).is_some_and(|old| !may_have_restarted(old))
             || rival.is_some_and(|rival| !link.wins_over(rival, &open))
@@ -301,7 +308,11 @@ impl Neighbor {
         self.routes.begin_session(context, &open);
         let (epoch, session) = (context.now.epoch, self.session(context));
         session.enter(PeerState::Established, epoch);
-        session.hold_time = Some(self.links[0].hold_time);
+        let Link { ends, us, .. } = self.links[0];
+        let sent = open::parse(&open::ours(us.asn, self.config.hold_time, us.router_id)[HEADER..]).ok();
+        let negotiate =
+            |sent| Negotiation { local: ends.local, remote_port: ends.remote.port(), sent, received: open.clone() };
+        session.negotiation = sent.map(negotiate).map(Arc::new);
         self.log(context, false, format_args!("up, AS {}, router id {}", open.asn, open.router_id));
         // A peer that restarts waits for the end of our table, which is empty.
         for afi in Afi::ALL.into_iter().filter(|&afi| open.families[afi] && open.restart.is_some()) {
@@ -323,8 +334,11 @@ impl Neighbor {
             self.session(context).malformed += 1;
             Ending::Sent((notification, error.to_string()))
         };
-        let update =
-            Update::parse(body, dialect, notes).map_err(|error| reset(Notification::for_update(error, body), error))?;
+        let update = Update::parse(body, dialect);
+        if let Some(error) = update.damage {
+            return Err(reset(Notification::for_update(error, body), error));
+        }
+        notes.skip(update.other_family);
         // With no route to withdraw, bad attributes may be hiding some (RFC 7606, 5.2).
         if let Some(attributes) = update.idle_attributes() {
             let checked = decoder.attrs.normalise(attributes, dialect.encoding, notes);

@@ -106,6 +106,10 @@ impl Notification {
         }
     }
 
+    pub fn is_deconfiguration(&self) -> bool {
+        (self.code, self.subcode) == (Notification::DECONFIGURED.code, Notification::DECONFIGURED.subcode)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
         encode(NOTIFICATION, &[&[self.code, self.subcode], &self.data[..]].concat())
     }

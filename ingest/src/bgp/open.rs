@@ -5,10 +5,11 @@
 
 use std::net::Ipv4Addr;
 
-use rib::{Afi, PerAfi};
+use rib::{AddPath, Afi, Open, PerAfi, Restart};
 
 use super::message::{OPEN, encode};
 use crate::as_path::AS_TRANS;
+use crate::feed::printable;
 use crate::reader::Reader;
 use crate::{DecodeError, Family};
 
@@ -25,36 +26,14 @@ mod capability {
     pub const WIDE_ASNS: u8 = 65;
     pub const ADD_PATH: u8 = 69;
     pub const ENHANCED_REFRESH: u8 = 70;
+    pub const LONG_LIVED_RESTART: u8 = 71;
+    pub const HOST_NAME: u8 = 73;
+    pub const SOFTWARE_VERSION: u8 = 75;
 }
 
-/// What a speaker offers of add-path, for one family.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct AddPath {
-    pub receives: bool,
-    pub sends: bool,
-}
-
-/// The Graceful Restart capability (RFC 4724).
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Restart {
-    pub seconds: u16,
-    /// For each family that it lists, whether the speaker kept forwarding.
-    pub preserved: PerAfi<Option<bool>>,
-}
-
-/// An OPEN that is well-formed. Whether its values are acceptable is the reader's to decide.
-#[derive(Clone, Debug)]
-pub(crate) struct Open {
-    pub asn: u32,
-    pub hold_time: u16,
-    pub router_id: Ipv4Addr,
-    pub families: PerAfi<bool>,
-    pub wide_asns: bool,
-    pub add_path: PerAfi<AddPath>,
-    pub restart: Option<Restart>,
-    pub enhanced_refresh: bool,
-    /// Whether it has a parameter other than capabilities.
-    pub has_other_parameter: bool,
+/// A text after its length. It is only shown, so a malformed one is no error.
+fn text(reader: &mut Reader<'_>) -> Option<String> {
+    reader.short_counted().ok().map(printable).filter(|text| !text.is_empty())
 }
 
 /// The unicast families in a list of AFI, SAFI and one more byte.
@@ -64,66 +43,84 @@ fn per_family(list: &[u8]) -> impl Iterator<Item = (Afi, u8)> {
     list.as_chunks().0.iter().filter_map(entry)
 }
 
-impl Open {
-    pub fn parse(body: &[u8]) -> Result<Open, DecodeError> {
-        let mut reader = Reader::new(body, "the OPEN");
-        let _version = reader.u8()?;
-        let mut open = Open {
-            asn: reader.asn(false)?,
-            hold_time: reader.u16()?,
-            router_id: reader.u32()?.into(),
-            families: PerAfi::default(),
-            wide_asns: false,
-            add_path: PerAfi::default(),
-            restart: None,
-            enhanced_refresh: false,
-            has_other_parameter: false,
-        };
-        let extended = matches!(reader.rest, [1..=255, EXTENDED_PARAMETERS, ..]);
-        reader.take(if extended { 2 } else { 0 })?;
-        let mut parameters =
-            Reader::new(if extended { reader.counted()? } else { reader.short_counted()? }, "the OPEN");
-        reader.finish()?;
-        let mut is_multiprotocol = false;
-        while !parameters.rest.is_empty() {
-            let (kind, value) =
-                (parameters.u8()?, if extended { parameters.counted()? } else { parameters.short_counted()? });
-            open.has_other_parameter |= kind != CAPABILITIES;
-            let mut capabilities = Reader::new(value, "a capability");
-            while kind == CAPABILITIES && !capabilities.rest.is_empty() {
-                let code = capabilities.u8()?;
-                is_multiprotocol |= code == capability::MULTIPROTOCOL;
-                open.add_capability(code, capabilities.short_counted()?)?;
-            }
+/// An OPEN that is well-formed. Whether its values are acceptable is the caller's to decide.
+pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
+    let mut reader = Reader::new(body, "the OPEN");
+    let _version = reader.u8()?;
+    let mut open = Open {
+        asn: reader.asn(false)?,
+        hold_time: reader.u16()?,
+        router_id: reader.u32()?.into(),
+        families: PerAfi::default(),
+        wide_asns: false,
+        add_path: PerAfi::default(),
+        restart: None,
+        has_other_families: false,
+        long_lived_restart: false,
+        route_refresh: false,
+        enhanced_refresh: false,
+        extended_messages: false,
+        extended_next_hop: false,
+        host_name: None,
+        domain_name: None,
+        software_version: None,
+        has_other_parameter: false,
+    };
+    let extended = matches!(reader.rest, [1..=255, EXTENDED_PARAMETERS, ..]);
+    reader.take(if extended { 2 } else { 0 })?;
+    let mut parameters = Reader::new(if extended { reader.counted()? } else { reader.short_counted()? }, "the OPEN");
+    reader.finish()?;
+    let mut is_multiprotocol = false;
+    while !parameters.rest.is_empty() {
+        let (kind, value) =
+            (parameters.u8()?, if extended { parameters.counted()? } else { parameters.short_counted()? });
+        open.has_other_parameter |= kind != CAPABILITIES;
+        let mut capabilities = Reader::new(value, "a capability");
+        while kind == CAPABILITIES && !capabilities.rest.is_empty() {
+            let code = capabilities.u8()?;
+            is_multiprotocol |= code == capability::MULTIPROTOCOL;
+            add_capability(&mut open, code, capabilities.short_counted()?)?;
         }
-        open.families[Afi::Ipv4] |= !is_multiprotocol;
-        Ok(open)
     }
+    open.families[Afi::Ipv4] |= !is_multiprotocol;
+    Ok(open)
+}
 
-    fn add_capability(&mut self, code: u8, value: &[u8]) -> Result<(), DecodeError> {
-        let mut reader = Reader::new(value, "a capability");
-        match code {
-            capability::MULTIPROTOCOL => {
-                let (afi, _reserved, safi) = (reader.u16()?, reader.u8()?, reader.u8()?);
-                Family(afi, safi).unicast().into_iter().for_each(|afi| self.families[afi] = true);
+fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeError> {
+    let mut reader = Reader::new(value, "a capability");
+    match code {
+        capability::MULTIPROTOCOL => {
+            let (afi, _reserved, safi) = (reader.u16()?, reader.u8()?, reader.u8()?);
+            match Family(afi, safi).unicast() {
+                Some(afi) => open.families[afi] = true,
+                None => open.has_other_families = true,
             }
-            capability::WIDE_ASNS => (self.asn, self.wide_asns) = (reader.u32()?, true),
-            capability::ADD_PATH => {
-                for (afi, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
-                    self.add_path[afi] = AddPath { receives: mode & 1 != 0, sends: mode & 2 != 0 };
-                }
-            }
-            // Old routers send it empty, to say that they only help.
-            capability::GRACEFUL_RESTART => {
-                let restart =
-                    self.restart.insert(Restart { seconds: reader.u16().unwrap_or(0) & 0xfff, ..Restart::default() });
-                per_family(reader.rest).for_each(|(afi, flags)| restart.preserved[afi] = Some(flags & 0x80 != 0));
-            }
-            capability::ENHANCED_REFRESH => self.enhanced_refresh = true,
-            _ => {}
         }
-        Ok(())
+        capability::WIDE_ASNS => (open.asn, open.wide_asns) = (reader.u32()?, true),
+        capability::ADD_PATH => {
+            for (afi, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
+                open.add_path[afi] = AddPath { receives: mode & 1 != 0, sends: mode & 2 != 0 };
+            }
+        }
+        // Old routers send it empty, to say that they only help.
+        capability::GRACEFUL_RESTART => {
+            let restart =
+                open.restart.insert(Restart { seconds: reader.u16().unwrap_or(0) & 0xfff, ..Restart::default() });
+            per_family(reader.rest).for_each(|(afi, flags)| restart.preserved[afi] = Some(flags & 0x80 != 0));
+        }
+        capability::ENHANCED_REFRESH => open.enhanced_refresh = true,
+        capability::ROUTE_REFRESH => open.route_refresh = true,
+        capability::EXTENDED_MESSAGE => open.extended_messages = true,
+        capability::EXTENDED_NEXT_HOP => open.extended_next_hop |= value.as_chunks().0.contains(&[0, 1, 0, 1, 0, 2]),
+        capability::LONG_LIVED_RESTART => open.long_lived_restart = true,
+        capability::HOST_NAME => {
+            open.host_name = text(&mut reader);
+            open.domain_name = text(&mut reader);
+        }
+        capability::SOFTWARE_VERSION => open.software_version = text(&mut reader),
+        _ => {}
     }
+    Ok(())
 }
 
 /// Our OPEN, which offers to receive all that can be stored.

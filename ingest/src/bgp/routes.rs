@@ -2,23 +2,77 @@
 
 use std::time::Duration;
 
-use rib::{Afi, Bogon, Completeness, PathKey, PeerId, PerAfi, Rib, ViewId};
+use rib::{Afi, Bogon, Completeness, Open, PathKey, PeerId, PerAfi, Rib, ViewId};
 
-use super::open::Open;
 use super::{Import, PeerConfig};
 use crate::Context;
+use crate::burst::{self, Burst};
 use crate::update::{Sets, Target, Update};
 
 /// How long stale routes wait for the End-of-RIB of a session that is up.
 const STALE_TIME: Duration = Duration::from_secs(360);
-const VIEWS: [ViewId; 2] = [ViewId::DEFAULT, ViewId::REFUSED];
+pub(super) const VIEWS: [ViewId; 2] = [ViewId::DEFAULT, ViewId::REFUSED];
+
+/// How much of a neighbour's table is here. Later ones are worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    Ended,
+    /// It sent no End-of-RIB, and its first burst is over.
+    Calm,
+    Down,
+    ShortOfExpected,
+    Sending,
+    Stale,
+}
+
+impl Progress {
+    pub fn state(self) -> Completeness {
+        match self {
+            Progress::Ended | Progress::Calm => Completeness::Synced,
+            Progress::Down | Progress::ShortOfExpected | Progress::Sending => Completeness::Loading,
+            Progress::Stale => Completeness::Stale,
+        }
+    }
+}
+
+/// The first table of a session that is up.
+struct FirstTable {
+    /// The families whose End-of-RIB has not come.
+    awaited: PerAfi<bool>,
+    /// Whether the peer has promised an End-of-RIB, and may hold its table back for a while (RFC 4724).
+    is_graceful: bool,
+    began: Duration,
+    burst: Burst,
+    /// The most paths that it has had.
+    most_paths: u64,
+    /// When its burst was last found to be over, and its size then.
+    calm: Option<(Duration, u64)>,
+    /// Whether it has had `expected_routes`. Later withdrawals do not undo that.
+    has_expected: bool,
+}
+
+impl FirstTable {
+    /// Follows its growth. Says whether it has just become calm, or turned out not to be.
+    fn sample(&mut self, now: Duration, paths: u64) -> bool {
+        self.burst.grow(now, paths.saturating_sub(self.most_paths));
+        self.most_paths = self.most_paths.max(paths);
+        let was_calm = self.calm.is_some();
+        let is_held_back = self.is_graceful && paths == 0 && now < self.began + STALE_TIME;
+        match self.calm {
+            None if self.burst.is_over(now) && !is_held_back => self.calm = Some((now, self.most_paths)),
+            Some((since, size)) if now < since + burst::PROBATION_TIME && !self.burst.is_over(now) => {
+                self.calm = self.calm.filter(|_| !burst::is_flood(self.most_paths - size, size));
+            }
+            _ => {}
+        }
+        was_calm != self.calm.is_some()
+    }
+}
 
 pub(super) struct Routes {
     pub peer: PeerId,
-    /// The families whose End-of-RIB has not come. `None` unless a session is up.
-    awaited: Option<PerAfi<bool>>,
-    /// Whether the present session has sent a whole table. Later withdrawals do not undo that.
-    whole: bool,
+    /// `None` unless a session is up.
+    first_table: Option<FirstTable>,
     /// The families for which an enhanced route refresh has begun.
     is_refreshing: PerAfi<bool>,
     /// When the stale routes of each family go.
@@ -31,8 +85,7 @@ impl Routes {
     pub fn new(peer: PeerId) -> Routes {
         Routes {
             peer,
-            awaited: None,
-            whole: false,
+            first_table: None,
             is_refreshing: PerAfi::default(),
             stale_until: PerAfi::default(),
             is_restored: false,
@@ -44,7 +97,7 @@ impl Routes {
     pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u64 {
         let target = Target { view: ViewId::DEFAULT, peer: self.peer, time: context.now.epoch };
         if let Some(afi) = update.end_of_rib {
-            self.awaited.iter_mut().for_each(|awaited| awaited[afi] = false);
+            self.first_table.iter_mut().for_each(|table| table.awaited[afi] = false);
             self.drop_stale(context.rib, afi);
         }
         match import {
@@ -70,7 +123,7 @@ impl Routes {
     }
 
     pub fn awaits_end_of_rib(&self, afi: Afi) -> bool {
-        self.awaited.is_some_and(|awaited| awaited[afi])
+        self.first_table.as_ref().is_some_and(|table| table.awaited[afi])
     }
 
     pub fn begin_refresh(&mut self, context: &mut Context<'_>, afi: Afi) {
@@ -98,7 +151,16 @@ impl Routes {
                 self.drop_stale(context.rib, afi);
             }
         }
-        (self.awaited, self.whole, self.is_restored) = (Some(open.families), false, false);
+        self.is_restored = false;
+        self.first_table = Some(FirstTable {
+            awaited: open.families,
+            is_graceful: open.restart.is_some(),
+            began: context.now.uptime,
+            burst: Burst::begin(context.now.uptime),
+            most_paths: 0,
+            calm: None,
+            has_expected: false,
+        });
     }
 
     /// The session is over. `restarting` is its OPEN if it ended without a NOTIFICATION.
@@ -112,27 +174,52 @@ impl Routes {
                 self.drop_stale(context.rib, afi);
             }
         }
-        self.awaited = None;
-        self.whole = false;
+        self.first_table = None;
         self.is_refreshing = PerAfi::default();
     }
 
+    /// Runs the timers, and says whether anything happened.
+    pub fn tick(&mut self, context: &mut Context<'_>) -> bool {
+        self.expire(context) | self.watch_burst(context)
+    }
+
+    fn watch_burst(&mut self, context: &mut Context<'_>) -> bool {
+        let paths = self.received(context.rib);
+        let Some(table) = self.first_table.as_mut().filter(|table| table.awaited.0.contains(&true)) else {
+            return false;
+        };
+        let has_moved = table.sample(context.now.uptime, paths);
+        // The stale routes of a graceful peer wait for the End-of-RIB that it has promised.
+        if has_moved && table.calm.is_some() && !table.is_graceful {
+            for afi in Afi::ALL {
+                if !self.is_refreshing[afi] {
+                    self.drop_stale(context.rib, afi);
+                }
+            }
+        }
+        has_moved
+    }
+
     /// Drops the stale routes whose time is up, and says whether any was.
-    pub fn expire(&mut self, context: &mut Context<'_>) -> bool {
+    fn expire(&mut self, context: &mut Context<'_>) -> bool {
         let due =
             Afi::ALL.map(|afi| self.stale_until[afi].is_some_and(|until| context.now.uptime >= until).then_some(afi));
         due.into_iter().flatten().for_each(|afi| self.drop_stale(context.rib, afi));
         due != [None; 2]
     }
 
-    pub fn progress(&mut self, rib: &Rib, config: &PeerConfig) -> Completeness {
-        self.whole |=
-            self.awaited == Some(PerAfi([false; 2])) && self.received(rib) >= config.expected_routes.unwrap_or(0);
-        let peer = rib.view(ViewId::DEFAULT).peer(self.peer);
-        match (Afi::ALL.into_iter().any(|afi| peer.stale_paths(afi) > 0), self.whole) {
-            (true, _) => Completeness::Stale,
-            (false, true) => Completeness::Synced,
-            (false, false) => Completeness::Loading,
+    pub fn progress(&mut self, rib: &Rib, config: &PeerConfig) -> Progress {
+        let (peer, paths) = (rib.view(ViewId::DEFAULT).peer(self.peer), self.received(rib));
+        if let Some(table) = &mut self.first_table {
+            table.has_expected |= paths >= config.expected_routes.unwrap_or(0);
+        }
+        match &self.first_table {
+            _ if Afi::ALL.into_iter().any(|afi| peer.stale_paths(afi) > 0) => Progress::Stale,
+            None => Progress::Down,
+            Some(table) if table.awaited.0.contains(&true) && table.calm.is_none() => Progress::Sending,
+            Some(table) if !table.has_expected => Progress::ShortOfExpected,
+            Some(table) if table.awaited.0.contains(&true) => Progress::Calm,
+            Some(_) => Progress::Ended,
         }
     }
 }

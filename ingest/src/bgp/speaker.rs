@@ -9,7 +9,10 @@ use rib::{Afi, Completeness, NoRoom, PeerId, Prefix, ViewId};
 use super::link::{Fault, Identity};
 use super::neighbor::{Ending, Neighbor, Workshop};
 use super::notification::Notification;
+use super::routes::{Progress, VIEWS};
 use super::{Config, PeerConfig};
+use crate::audit::{Audit, Comparison};
+use crate::summary::Summary;
 use crate::{Action, Context, Endpoints, Feed, LinkId, Notes};
 
 /// Real tables have about one attribute set for every three to six routes.
@@ -36,6 +39,8 @@ pub struct Speaker {
     links: HashMap<LinkId, IpAddr>,
     workshop: Workshop,
     rejected: u64,
+    /// What a router says that it has sent us, against what we have.
+    audit: Audit<IpAddr>,
     /// Peers of a saved table that cannot connect, and when their routes go.
     orphans: (Vec<PeerId>, Option<Duration>),
 }
@@ -103,7 +108,7 @@ impl Speaker {
         let peers: Vec<(PeerId, IpAddr)> =
             context.rib.view(ViewId::DEFAULT).peers().map(|(id, peer)| (id, peer.address())).collect();
         for (id, address) in peers {
-            let has_routes = [ViewId::DEFAULT, ViewId::REFUSED]
+            let has_routes = VIEWS
                 .into_iter()
                 .any(|view| Afi::ALL.into_iter().any(|afi| context.rib.view(view).peer(id).paths(afi) > 0));
             if !has_routes {
@@ -125,7 +130,7 @@ impl Speaker {
     /// Drops what is still stale of the saved routes that no BGP peer can send again.
     pub fn drop_orphans(&mut self, context: &mut Context<'_>) {
         for peer in std::mem::take(&mut self.orphans).0 {
-            for view in [ViewId::DEFAULT, ViewId::REFUSED] {
+            for view in VIEWS {
                 Afi::ALL.into_iter().for_each(|afi| context.rib.drop_stale(view, peer, afi));
             }
         }
@@ -189,19 +194,61 @@ impl Speaker {
         self.links.len() < before
     }
 
-    /// The view is as far as the least advanced peer that counts. One that was merely allowed counts while it has routes to give.
-    fn settle(&self, context: &mut Context<'_>) {
+    /// Holds what a router says that it has sent us against what we have from it.
+    pub fn compare(&mut self, context: &mut Context<'_>, summary: &Summary) {
+        for (&address, neighbor) in &self.neighbors {
+            let peer = context.rib.view(ViewId::DEFAULT).peer(neighbor.routes.peer);
+            let session = peer.session.negotiation.as_ref().filter(|_| peer.router_id() == summary.router_id);
+            let Some(us) = session.and_then(|session| summary.peers.get(&session.local.ip().to_string())) else {
+                continue;
+            };
+            let theirs: u64 = us.advertised.0.iter().sum();
+            let ours = neighbor.routes.received(context.rib);
+            let difference = (theirs != ours)
+                .then(|| format!("the summary of {address} counts {theirs} paths sent to us, and {ours} are here"));
+            let is_loading = neighbor.progress.state() != Completeness::Synced;
+            self.audit.report(
+                address,
+                context.now.uptime,
+                Comparison { difference, updates: peer.session.updates, is_loading },
+            );
+        }
+        self.settle(context);
+    }
+
+    /// Says whether the differences that have lasted are other than before.
+    fn review_audit(&mut self, context: &Context<'_>) -> bool {
         let view = context.rib.view(ViewId::DEFAULT);
-        let sessions = self.neighbors.values().map(|one| (one.is_configured, &view.peer(one.routes.peer).session));
-        let counted = sessions.filter(|(is_configured, session)| {
-            *is_configured || session.is_established() || session.progress == Completeness::Stale
-        });
-        let state = match (self.files, counted.map(|(_, session)| session.progress).max()) {
-            _ if !self.orphans.0.is_empty() => Completeness::Stale,
-            (Files::Loading, _) | (Files::Absent, None) => Completeness::Loading,
-            (_, of_peers) => of_peers.unwrap_or_default(),
+        let session = |address: &IpAddr| self.neighbors.get(address).map(|one| &view.peer(one.routes.peer).session);
+        self.audit.retain(|address| session(address).is_some_and(rib::Session::is_established));
+        self.audit.review(context.now.uptime, |address| session(address).map_or(0, |session| session.updates));
+        self.audit.lasting().count() != view.info().mismatches
+    }
+
+    /// The view is as far as the least advanced peer that counts. One that was merely allowed counts while it has routes to give.
+    fn status(&self) -> (Completeness, String) {
+        let counted = self.neighbors.values().filter(|one| one.is_configured || one.progress != Progress::Down);
+        let slowest = counted.max_by_key(|one| one.progress).map(|one| (one.progress, one.config.address));
+        if let Some((_, difference)) = self.audit.lasting().next() {
+            return (Completeness::Incomplete, difference.into());
+        }
+        let (state, reason) = match (self.files, slowest) {
+            _ if !self.orphans.0.is_empty() => (Completeness::Stale, "saved routes wait for their source"),
+            (Files::Loading, _) => (Completeness::Loading, "its files are being read"),
+            (Files::Absent, None) => (Completeness::Loading, "no BGP peer or BMP router has sent a table for it"),
+            (Files::Loaded, None) => (Completeness::Synced, "it has no source to wait for"),
+            (_, Some((progress, peer))) => return (progress.state(), explain(progress, peer)),
         };
-        context.rib.set_state(ViewId::DEFAULT, state, context.now.epoch);
+        (state, reason.into())
+    }
+
+    fn settle(&self, context: &mut Context<'_>) {
+        let (state, reason) = self.status();
+        context.rib.set_status(ViewId::DEFAULT, state, &reason, context.now.epoch);
+        let mismatches = self.audit.lasting().count();
+        if context.rib.view(ViewId::DEFAULT).info().mismatches != mismatches {
+            context.rib.describe(ViewId::DEFAULT, |info| info.mismatches = mismatches);
+        }
     }
 
     fn admit(&mut self, context: &mut Context<'_>, address: IpAddr) -> Result<(), Fault> {
@@ -216,9 +263,20 @@ impl Speaker {
     }
 }
 
+fn explain(progress: Progress, peer: IpAddr) -> String {
+    match progress {
+        Progress::Ended => "every peer has sent its End-of-RIB".into(),
+        Progress::Calm => format!("{peer} has sent no End-of-RIB, but its table has stopped growing"),
+        Progress::Down => format!("waiting for a session with {peer}"),
+        Progress::ShortOfExpected => format!("waiting for the expected_routes of {peer}"),
+        Progress::Sending => format!("waiting for the End-of-RIB of {peer}, or for its table to stop growing"),
+        Progress::Stale => format!("routes of {peer} date from an earlier session, and wait to be sent again"),
+    }
+}
+
 impl Feed for Speaker {
     fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints) {
-        let source = ends.remote;
+        let source = ends.remote.ip();
         if let Err((notification, cause)) = self.admit(context, source) {
             self.rejected += 1;
             let log = Action::Log { source, warning: true, text: format!("refused BGP from {source}: {cause}") };
@@ -230,7 +288,7 @@ impl Feed for Speaker {
         }
         self.orphans.0.retain(|&id| context.rib.view(ViewId::DEFAULT).peer(id).address() != source);
         self.links.insert(link, source);
-        self.with(context, source, |neighbor, context, _| neighbor.connected(context, link, ends.outbound, us));
+        self.with(context, source, |neighbor, context, _| neighbor.connected(context, link, ends, us));
     }
 
     fn received(&mut self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> usize {
@@ -252,6 +310,7 @@ impl Feed for Speaker {
         for neighbor in self.neighbors.values_mut() {
             moved |= neighbor.tick(context) && neighbor.publish(context);
         }
+        moved |= self.review_audit(context);
         if self.forget_closed(&context.actions[earlier..]) | moved {
             self.settle(context);
         }

@@ -1,15 +1,30 @@
 //! One routing instance of a router: its peers, and a view for each kind of table.
+//!
+//! Every peer is in every view, under the same number.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
-use std::time::Duration;
+use std::sync::Arc;
 
-use rib::{Afi, Completeness, Monitored, NoRoom, PeerId, Rib, RibKind, ViewId, ViewInfo};
+use rib::{Afi, Completeness, Monitored, NoRoom, Peer, PeerId, PerAfi, Rib, RibKind, Status, ViewId, ViewInfo};
 
+use super::backlog::Backlog;
+use super::checks::Subject;
+use super::loc_rib::LocRib;
 use super::message::PeerHeader;
-use super::supply::{MonitoredPeer, Supply};
-use crate::update::{Target, Update};
-use crate::{Context, LinkId};
+use super::peer::MonitoredPeer;
+use super::sender::Quirks;
+use super::table::Seen;
+use crate::Context;
+use crate::audit::Audit;
+
+/// Something by which a peer can be found.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Clue {
+    Address(IpAddr),
+    Asn(u32),
+    RouterId(Ipv4Addr),
+}
 
 pub(super) struct Instance {
     pub distinguisher: u64,
@@ -17,29 +32,46 @@ pub(super) struct Instance {
     pub name: Option<String>,
     pub local_as: u32,
     pub router_id: Ipv4Addr,
-    pub is_partial: bool,
+    pub quirks: Quirks,
     /// By kind of table.
     views: [Option<ViewId>; 5],
-    /// Whether the router has sent anything for each.
-    is_sent: [bool; 5],
+    /// By kind of table, what the open connections have sent.
+    pub seen: [PerAfi<Seen>; 5],
+    /// By kind of table, whether an earlier connection sent it and the present one still may.
+    pub was_sent: [bool; 5],
     pub peers: Vec<MonitoredPeer>,
-    places: HashMap<Option<IpAddr>, usize, foldhash::fast::RandomState>,
-    /// Whether its views have yet to be told of a change to the fields above.
+    /// The places of the peers that have, or once had, each clue.
+    places: HashMap<Clue, Vec<usize>, foldhash::fast::RandomState>,
+    pub loc_rib: LocRib,
+    pub audit: Audit<Subject>,
+    pub backlog: Backlog,
+    /// Whether its views have yet to be told of a change to its names, or to which of them are sent.
     pub needs_describing: bool,
 }
 
+/// How a router's views name it.
+pub(super) struct RouterName<'a> {
+    pub name: &'a str,
+    pub address: IpAddr,
+    pub sys_name: Option<&'a str>,
+}
+
 impl Instance {
-    pub fn new(distinguisher: u64) -> Instance {
+    pub fn new(distinguisher: u64, quirks: Quirks) -> Instance {
         Instance {
             distinguisher,
             name: None,
             local_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
-            is_partial: false,
+            quirks,
             views: [None; 5],
-            is_sent: [false; 5],
+            seen: Default::default(),
+            was_sent: [false; 5],
             peers: Vec::new(),
             places: HashMap::default(),
+            loc_rib: LocRib::default(),
+            audit: Audit::default(),
+            backlog: Backlog::default(),
             needs_describing: false,
         }
     }
@@ -48,11 +80,39 @@ impl Instance {
         RibKind::ALL.into_iter().zip(self.views).filter_map(|(kind, view)| Some((kind, view?)))
     }
 
-    /// The view that stands for it.
-    pub fn main_view(&self) -> Option<ViewId> {
-        let order = [RibKind::PostPolicy, RibKind::LocRib, RibKind::PrePolicy].map(|kind| kind as usize);
-        let sent = order.into_iter().filter(|&kind| self.is_sent[kind]);
-        sent.chain(order).find_map(|kind| self.views[kind])
+    #[inline]
+    pub fn view(&self, kind: RibKind) -> Option<ViewId> {
+        self.views[kind as usize]
+    }
+
+    /// Whether the router monitors this kind of table. A Peer Up that names it proves nothing.
+    #[inline]
+    pub fn is_sent(&self, kind: RibKind) -> bool {
+        self.was_sent[kind as usize] || self.seen[kind as usize].0.contains(&Seen::Monitoring)
+    }
+
+    #[inline]
+    pub fn sent_view(&self, kind: RibKind) -> Option<ViewId> {
+        self.view(kind).filter(|_| self.is_sent(kind))
+    }
+
+    #[inline]
+    pub fn note_seen(&mut self, kind: RibKind, afi: Afi, seen: Seen) -> bool {
+        let is_news = seen > self.seen[kind as usize][afi];
+        if is_news {
+            self.seen[kind as usize][afi] = seen;
+            self.needs_describing = true;
+        }
+        is_news
+    }
+
+    /// The kind of table that stands for it.
+    pub fn main_kind(&self) -> Option<RibKind> {
+        let order = [RibKind::PostPolicy, RibKind::LocRib, RibKind::PrePolicy];
+        let sent = order.into_iter().filter(|&kind| self.is_sent(kind));
+        // A table that a Peer Up names is the likelier to come, and every Loc-RIB has a Peer Up.
+        let named = [RibKind::PostPolicy, RibKind::PrePolicy, RibKind::LocRib];
+        sent.chain(named).find(|&kind| self.view(kind).is_some())
     }
 
     /// Its name in `show bgp vrf NAME`.
@@ -64,242 +124,163 @@ impl Instance {
         }
     }
 
-    /// The views that a peer is in, and its number in each.
-    fn seats(&self, rib: &Rib, at: usize) -> Vec<(RibKind, ViewId, PeerId)> {
-        let peer = &self.peers[at];
-        let seat = |(kind, view)| Some((kind, view, rib.find_peer(view, peer.view_address())?));
-        self.views().filter(|&(kind, _)| peer.belongs_in(kind)).filter_map(seat).collect()
-    }
-
-    pub fn find_peer(&self, header: &PeerHeader) -> Option<usize> {
-        self.places.get(&header.address).copied()
-    }
-
-    /// The place of a peer, which is added if it is new.
+    /// The places of the peers that have a clue.
     #[inline]
-    pub fn add_peer(&mut self, rib: &mut Rib, header: &PeerHeader) -> Result<usize, NoRoom> {
-        if let Some(at) = self.find_peer(header) {
-            return Ok(at);
+    pub fn having(&self, clue: Clue) -> impl Iterator<Item = usize> + Clone {
+        let holds = move |&at: &usize| match clue {
+            Clue::Address(_) => true,
+            Clue::Asn(asn) => self.peers[at].asn == asn,
+            Clue::RouterId(id) => self.peers[at].router_id == id,
+        };
+        self.places.get(&clue).into_iter().flatten().copied().filter(holds)
+    }
+
+    /// The place of the stand-in with this address.
+    pub fn stand_in(&self, address: IpAddr) -> Option<usize> {
+        self.having(Clue::Address(address)).next()
+    }
+
+    /// The peer that a message is about. Some leave out its AS or identifier.
+    #[inline]
+    pub fn find_peer(&self, header: &PeerHeader) -> Option<usize> {
+        let mut there = self.having(Clue::Address(header.address));
+        let is_same = |peer: &MonitoredPeer| (peer.asn, peer.router_id) == (header.asn, header.router_id);
+        let may_be_same = |peer: &MonitoredPeer| {
+            let lacks_id = header.router_id.is_unspecified() || peer.router_id.is_unspecified();
+            peer.is_stand_in() || lacks_id && (header.asn == peer.asn || header.asn == 0)
+        };
+        there.clone().find(|&at| is_same(&self.peers[at])).or_else(|| there.find(|&at| may_be_same(&self.peers[at])))
+    }
+
+    /// The peer with this address, unless several have it.
+    pub fn only_peer_at(&self, address: IpAddr) -> Option<usize> {
+        only(self.having(Clue::Address(address))).filter(|_| !is_link_local(address))
+    }
+
+    /// The peer with this address and AS, unless several have both.
+    pub fn only_peer_in(&self, address: IpAddr, asn: u32) -> Option<usize> {
+        only(self.having(Clue::Address(address)).filter(|&at| self.peers[at].asn == asn))
+            .filter(|_| !is_link_local(address))
+    }
+
+    /// The place of a peer that is up. One that is down gives way to a newcomer at its address.
+    pub fn find_or_add_peer(&mut self, rib: &mut Rib, header: &PeerHeader) -> Result<usize, NoRoom> {
+        // Link-local addresses repeat on every link, so there a newcomer is more likely a neighbour of its own.
+        let gives_way =
+            |peer: &MonitoredPeer| peer.links.is_empty() && (peer.is_deleted || !is_link_local(peer.address));
+        let replaced = || self.having(Clue::Address(header.address)).find(|&at| gives_way(&self.peers[at]));
+        match self.find_peer(header).or_else(replaced) {
+            Some(at) => Ok(at),
+            None => self.add_peer(rib, header.address, header.asn, header.router_id),
         }
-        let most = rib.limits().peers;
-        if header.address.is_some() && self.peers.len() - usize::from(self.places.contains_key(&None)) >= most.into() {
-            self.views().filter(|&(kind, _)| kind != RibKind::LocRib).for_each(|(_, view)| rib.note_loss(view));
+    }
+
+    pub fn add_peer(&mut self, rib: &mut Rib, address: IpAddr, asn: u32, router_id: Ipv4Addr) -> Result<usize, NoRoom> {
+        let (at, most) = (self.peers.len(), rib.limits().peers);
+        let id = PeerId::at(at).ok_or(NoRoom::Peers(u16::MAX))?;
+        let peer = MonitoredPeer::new(id, address, asn, router_id);
+        let stand_ins = [Peer::ROUTER, Peer::UNKNOWN].into_iter().filter_map(|address| self.stand_in(address)).count();
+        if !peer.is_stand_in() && at - stand_ins >= most.into() {
             return Err(NoRoom::Peers(most));
         }
-        self.places.insert(header.address, self.peers.len());
-        self.peers.push(MonitoredPeer::new(header));
-        self.publish(rib, self.peers.len() - 1);
-        Ok(self.peers.len() - 1)
+        for (_, view) in self.views() {
+            rib.push_peer(view, address)?;
+        }
+        self.peers.push(peer);
+        self.places.entry(Clue::Address(address)).or_default().push(at);
+        self.publish(rib, at);
+        Ok(at)
+    }
+
+    pub fn find_or_add_stand_in(&mut self, rib: &mut Rib, address: IpAddr) -> Result<usize, NoRoom> {
+        let (asn, router_id) =
+            if address == Peer::ROUTER { (self.local_as, self.router_id) } else { (0, Ipv4Addr::UNSPECIFIED) };
+        self.stand_in(address).map_or_else(|| self.add_peer(rib, address, asn, router_id), Ok)
+    }
+
+    /// Lets a peer be found by its present AS and identifier.
+    pub fn index_peer(&mut self, at: usize) {
+        for clue in [Clue::Asn(self.peers[at].asn), Clue::RouterId(self.peers[at].router_id)] {
+            let places = self.places.entry(clue).or_default();
+            if !places.contains(&at) {
+                places.push(at);
+            }
+        }
     }
 
     /// The view of a kind, which is added with all peers if it is new.
     #[inline]
     pub fn add_view(&mut self, context: &mut Context<'_>, kind: RibKind) -> Result<ViewId, NoRoom> {
-        if let Some(view) = self.views[kind as usize] {
+        if let Some(view) = self.view(kind) {
             return Ok(view);
         }
-        let info = ViewInfo { state: Completeness::Loading, state_since: context.now.epoch, ..ViewInfo::named("") };
-        let view = *self.views[kind as usize].insert(context.rib.add_view(info)?);
-        (0..self.peers.len()).for_each(|at| self.publish(context.rib, at));
+        let status = Status::new(Completeness::Loading, context.now.epoch, "the router has just named this table");
+        let view = context.rib.add_view(ViewInfo { status, ..ViewInfo::named("") })?;
+        self.views[kind as usize] = Some(view);
+        for peer in &self.peers {
+            context.rib.push_peer(view, peer.address)?;
+            publish_in(context.rib, view, peer);
+        }
         self.needs_describing = true;
         Ok(view)
     }
 
-    /// Copies what is known of a peer into its views, adding it to those that lack it.
+    /// Copies what is known of a peer into its views.
     pub fn publish(&self, rib: &mut Rib, at: usize) {
-        let peer = &self.peers[at];
-        for (_, view) in self.views().filter(|&(kind, _)| peer.belongs_in(kind)) {
-            let Ok(id) = rib.add_peer(view, peer.view_address()) else { continue };
-            rib.identify_peer(view, id, peer.asn, peer.router_id);
-            let session = &mut rib.peer_mut(view, id).session;
-            let rib::Session { received, updates, malformed, progress, .. } = *session;
-            *session = rib::Session { received, updates, malformed, progress, ..peer.session.clone() };
-        }
+        self.views().for_each(|(_, view)| publish_in(rib, view, &self.peers[at]));
     }
 
     /// Gives its views their names and their router.
-    pub fn describe(&mut self, rib: &mut Rib, router: &str, address: IpAddr, sys_name: Option<&str>) {
+    pub fn describe(&mut self, rib: &mut Rib, router: &RouterName<'_>) {
         let part = self.name.clone().or_else(|| (self.distinguisher != 0).then(|| self.vrf()));
-        let stem = part.map_or(router.into(), |part| format!("{router}/{part}"));
+        let stem = part.map_or(router.name.into(), |part| format!("{}/{part}", router.name));
         for (kind, view) in self.views() {
             rib.describe(view, |info| {
-                (info.name, info.local_as, info.router_id) =
-                    (format!("{stem}/{}", kind.name()), self.local_as, self.router_id);
+                info.name = format!("{stem}/{}", kind.name());
+                info.local_as = self.local_as;
+                info.router_id = self.router_id;
                 info.monitored = Some(Monitored {
-                    router: router.into(),
-                    address,
+                    router: router.name.into(),
+                    address: router.address,
                     vrf: self.vrf(),
                     distinguisher: self.distinguisher,
-                    sys_name: sys_name.map(Into::into),
+                    sys_name: router.sys_name.map(Into::into),
                     instance_name: self.name.clone(),
                     kind,
                     siblings: self.views,
-                    is_sent: self.is_sent[kind as usize],
-                    is_partial: self.is_partial && kind == RibKind::LocRib,
+                    is_sent: self.is_sent(kind),
+                    is_partial: self.loc_rib.is_partial() && kind == RibKind::LocRib,
+                    gaps: info.monitored.take().map(|old| old.gaps).unwrap_or_default(),
+                    advice: self.quirks.advice,
                 });
             });
         }
         self.needs_describing = false;
     }
 
-    /// Notes that a connection sends this UPDATE, before it is applied. Says whether a supply began or ended.
-    #[inline]
-    pub fn supply(
-        &mut self,
-        rib: &mut Rib,
-        (link, now): (LinkId, Duration),
-        (at, kind): (usize, RibKind),
-        target: Target,
-        update: &Update<'_>,
-    ) -> bool {
-        let mut moved = false;
-        for afi in Afi::ALL.into_iter().filter(|&afi| update.concerns(afi)) {
-            let supply = &mut self.peers[at].supplies[kind as usize][afi];
-            if !supply.links.contains(&link) {
-                // An older connection may be dead without our knowing. What this one does not repeat goes at its End-of-RIB.
-                rib.mark_stale(target.view, target.peer, afi);
-                supply.links.push(link);
-                (supply.ended, supply.began, moved) = (false, now, true);
-                self.needs_describing |= !std::mem::replace(&mut self.is_sent[kind as usize], true);
-            }
-            if update.end_of_rib == Some(afi) && supply.links.last() == Some(&link) {
-                rib.drop_stale(target.view, target.peer, afi);
-                (supply.ended, supply.orphaned, moved) = (true, None, true);
-            }
-        }
-        moved
+    /// Its name as a VRF, and the view that stands for it.
+    pub fn alias(&self) -> Option<(Arc<str>, ViewId)> {
+        Some((self.vrf().into(), self.view(self.main_kind()?)?))
     }
+}
 
-    /// Ends the supplies that began at `limit` or earlier, as an End-of-RIB would. Says whether there were any.
-    pub fn end_overdue(&mut self, rib: &mut Rib, limit: Duration) -> bool {
-        let mut any = false;
-        for at in 0..self.peers.len() {
-            for (kind, view, id) in self.seats(rib, at) {
-                for afi in Afi::ALL {
-                    let supply = &mut self.peers[at].supplies[kind as usize][afi];
-                    if supply.is_open() && supply.began <= limit {
-                        rib.drop_stale(view, id, afi);
-                        (supply.ended, supply.orphaned, any) = (true, None, true);
-                    }
-                }
-            }
-        }
-        any
-    }
+/// The item, if there is exactly one.
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
 
-    /// A connection says that a peer is down. What only other connections supply is theirs to take back.
-    pub fn peer_down(&mut self, rib: &mut Rib, link: LinkId, at: usize, cause: &str, since: u32) {
-        for (kind, view, id) in self.seats(rib, at) {
-            for afi in Afi::ALL {
-                let supply = &mut self.peers[at].supplies[kind as usize][afi];
-                if supply.links.is_empty() || supply.links.contains(&link) {
-                    rib.mark_stale(view, id, afi);
-                    rib.drop_stale(view, id, afi);
-                    *supply = Supply::default();
-                }
-            }
-        }
-        let peer = &mut self.peers[at];
-        peer.links.retain(|&other| other != link);
-        if peer.supplies.iter().flat_map(|both| &both.0).all(|supply| supply.links.is_empty()) {
-            peer.go_down(cause, since);
-        }
-        self.publish(rib, at);
+pub(super) fn is_link_local(address: IpAddr) -> bool {
+    match address {
+        IpAddr::V4(address) => address.is_link_local(),
+        IpAddr::V6(address) => address.is_unicast_link_local(),
     }
+}
 
-    /// Marks as stale all that only this connection supplied.
-    pub fn detach(&mut self, rib: &mut Rib, link: LinkId, now: Duration) {
-        let was_last =
-            |links: &mut Vec<LinkId>| links.extract_if(.., |other| *other == link).count() > 0 && links.is_empty();
-        for at in 0..self.peers.len() {
-            if was_last(&mut self.peers[at].links) {
-                self.peers[at].orphaned = Some(now);
-            }
-            for (kind, view, id) in self.seats(rib, at) {
-                for afi in Afi::ALL {
-                    let supply = &mut self.peers[at].supplies[kind as usize][afi];
-                    let has_stale = rib.view(view).peer(id).stale_paths(afi) > 0;
-                    let was_among = supply.links.contains(&link);
-                    if was_last(&mut supply.links) {
-                        rib.mark_stale(view, id, afi);
-                        (supply.orphaned, supply.ended) = (Some(now), false);
-                    } else if was_among && has_stale {
-                        supply.orphaned = Some(now);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Drops what has been stale since `limit` or longer. Returns the earliest time of what still is.
-    pub fn expire(&mut self, context: &mut Context<'_>, limit: Option<Duration>) -> Option<Duration> {
-        let is_due = |orphaned: &mut Option<Duration>| orphaned.take_if(|since| Some(*since) <= limit).is_some();
-        for at in 0..self.peers.len() {
-            for (kind, view, id) in self.seats(context.rib, at) {
-                let supplies = &mut self.peers[at].supplies[kind as usize];
-                let due = Afi::ALL.into_iter().filter(|&afi| is_due(&mut supplies[afi].orphaned));
-                due.for_each(|afi| context.rib.drop_stale(view, id, afi));
-            }
-            if is_due(&mut self.peers[at].orphaned) {
-                self.peers[at].go_down("the router no longer reports the peer", context.now.epoch);
-                self.publish(context.rib, at);
-            }
-        }
-        self.supplies().map(|supply| supply.orphaned).chain(self.peers.iter().map(|peer| peer.orphaned)).flatten().min()
-    }
-
-    pub fn supplies(&self) -> impl Iterator<Item = &Supply> {
-        self.peers.iter().flat_map(|peer| &peer.supplies).flat_map(|both| &both.0)
-    }
-
-    /// Takes over the routes of a saved view, as if their connection had just closed.
-    pub fn adopt(&mut self, rib: &Rib, kind: RibKind, is_sent: bool, now: Duration) {
-        (self.is_sent[kind as usize], self.needs_describing) = (is_sent, true);
-        for at in 0..self.peers.len() {
-            for (_, view, id) in self.seats(rib, at).into_iter().filter(|seat| seat.0 == kind) {
-                for afi in Afi::ALL.into_iter().filter(|&afi| rib.view(view).peer(id).paths(afi) > 0) {
-                    self.peers[at].supplies[kind as usize][afi].orphaned = Some(now);
-                }
-            }
-        }
-    }
-
-    /// Its router is gone for good, so nothing waits for its tables any more.
-    pub fn abandon(&mut self) {
-        (self.is_sent, self.needs_describing) = ([false; 5], true);
-    }
-
-    /// Brings the state of each view and peer up to date. While `is_patient`, a family that a peer's session has is
-    /// awaited although nothing of it has come.
-    pub fn settle(&self, context: &mut Context<'_>, is_connected: bool, is_patient: bool) {
-        for (kind, view) in self.views() {
-            let (mut worst, mut any_ended) = (Completeness::Synced, false);
-            for peer in self.peers.iter().filter(|peer| peer.belongs_in(kind)) {
-                let Some(id) = context.rib.find_peer(view, peer.view_address()) else { continue };
-                let (stored, supplies) = (context.rib.view(view).peer(id), &peer.supplies[kind as usize]);
-                let of_family = |afi| match &supplies[afi] {
-                    _ if stored.stale_paths(afi) > 0 => Completeness::Stale,
-                    supply if supply.is_open() => Completeness::Loading,
-                    supply if !supply.ended && is_patient && peer.families[afi] && !peer.links.is_empty() => {
-                        Completeness::Loading
-                    }
-                    _ => Completeness::Synced,
-                };
-                let progress = of_family(Afi::Ipv4).max(of_family(Afi::Ipv6));
-                any_ended |= supplies.0.iter().any(|supply| supply.ended);
-                worst = worst.max(progress);
-                if stored.session.progress != progress {
-                    context.rib.peer_mut(view, id).session.progress = progress;
-                }
-            }
-            // A view whose peers have all gone down since is empty, and whole.
-            let has_been_whole = any_ended || context.rib.view(view).info().state == Completeness::Synced;
-            let least = match (is_connected, has_been_whole) {
-                (false, _) => Completeness::Stale,
-                (true, false) => Completeness::Loading,
-                (true, true) => Completeness::Synced,
-            };
-            context.rib.set_state(view, worst.max(least), context.now.epoch);
-        }
-    }
+/// What each view counts and works out for itself stays.
+fn publish_in(rib: &mut Rib, view: ViewId, peer: &MonitoredPeer) {
+    rib.identify_peer(view, peer.id, peer.asn, peer.router_id);
+    let stored = rib.peer_mut(view, peer.id);
+    stored.is_deleted = peer.is_deleted;
+    let rib::Session { received, updates, malformed, progress, is_unreported, .. } = stored.session;
+    stored.session = rib::Session { received, updates, malformed, progress, is_unreported, ..peer.session.clone() };
 }

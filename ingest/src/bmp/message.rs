@@ -1,15 +1,16 @@
 //! BMP messages, read in place.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use rib::{RibKind, RouterStatistic};
+use rib::{Negotiation, Peer, RibKind};
 
+use super::statistics::Report;
 use crate::bgp::message::{NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::bgp::notification::Notification;
-use crate::bgp::open::Open;
+use crate::bgp::open;
 use crate::feed::printable;
 use crate::reader::Reader;
-use crate::{DecodeError, Family};
+use crate::{DecodeError, Fault};
 
 pub(super) const HEADER: usize = 6;
 
@@ -37,16 +38,23 @@ pub(super) fn frame(bytes: &[u8], most: usize) -> Result<Option<(u8, &[u8])>, Br
 #[derive(Clone, Copy)]
 pub(super) struct PeerHeader {
     pub distinguisher: u64,
-    /// `None` for a Loc-RIB.
-    pub address: Option<IpAddr>,
+    /// [`Peer::ROUTER`] for the router's own tables.
+    pub address: IpAddr,
     pub kind: RibKind,
     pub asn: u32,
     pub router_id: Ipv4Addr,
     /// `None` if the router does not say.
     pub time: Option<u32>,
     pub wide_asns: bool,
+    /// Whether it has the peer type of a Loc-RIB, and so gives the router's AS and identifier.
+    pub is_about_loc_rib: bool,
     /// Whether it is a Loc-RIB of which only a part is sent.
-    pub is_partial: bool,
+    pub is_filtered: bool,
+}
+
+fn padded_address(bytes: [u8; 16], is_ipv6: bool) -> IpAddr {
+    let [.., a, b, c, d] = bytes;
+    if is_ipv6 { bytes.into() } else { [a, b, c, d].into() }
 }
 
 impl PeerHeader {
@@ -61,42 +69,67 @@ impl PeerHeader {
             (0..=2, false, true) => RibKind::PostPolicy,
             (0..=2, true, false) => RibKind::OutPrePolicy,
             (0..=2, true, true) => RibKind::OutPostPolicy,
+            // So FRR sends its own routes among the post-policy ones.
+            (3, _, true) => RibKind::PostPolicy,
             (3, ..) => RibKind::LocRib,
             _ => return Err(DecodeError::Invalid("the peer type")),
         };
-        let is_loc_rib = kind == RibKind::LocRib;
-        let [.., a, b, c, d] = address;
+        let is_loc_rib = peer_type == 3;
         Ok(PeerHeader {
             distinguisher,
-            address: (!is_loc_rib).then(|| if top { address.into() } else { [a, b, c, d].into() }),
+            address: if is_loc_rib { Peer::ROUTER } else { padded_address(address, top) },
             kind,
             asn,
             router_id: router_id.into(),
             time: (seconds != 0).then_some(seconds),
             wide_asns: is_loc_rib || !narrow_asns,
-            is_partial: is_loc_rib && top,
+            is_about_loc_rib: is_loc_rib,
+            is_filtered: is_loc_rib && top,
         })
     }
 }
 
 pub(super) struct PeerUp {
-    /// The router's OPEN.
-    pub sent: Open,
-    /// The peer's.
-    pub received: Open,
+    pub negotiation: Negotiation,
     /// The name of the routing instance.
     pub table_name: Option<String>,
+}
+
+/// How a peer went down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Departure {
+    /// Without a NOTIFICATION, as at a graceful restart.
+    Silent,
+    Notified,
+    /// It is no longer in the router's configuration.
+    Deleted,
+}
+
+pub(super) struct PeerDown {
+    pub departure: Departure,
+    pub cause: String,
+    pub distinguisher: u64,
+    /// That of a Loc-RIB (RFC 9069, 5.3).
+    pub table_name: Option<String>,
+}
+
+impl PeerDown {
+    /// One that the router should have sent.
+    pub fn unreported(cause: &str) -> PeerDown {
+        PeerDown { departure: Departure::Notified, cause: cause.into(), distinguisher: 0, table_name: None }
+    }
 }
 
 pub(super) enum Message<'a> {
     /// With the body of its UPDATE.
     Routes(PeerHeader, &'a [u8]),
-    Statistics(PeerHeader, Vec<RouterStatistic>),
-    /// With the cause.
-    PeerDown(PeerHeader, String),
-    PeerUp(PeerHeader, Box<PeerUp>),
-    /// With the sysName.
-    Initiation(Option<String>),
+    Statistics(PeerHeader, Report),
+    PeerDown(PeerHeader, PeerDown),
+    PeerUp(PeerHeader, Result<Box<PeerUp>, DecodeError>),
+    Initiation {
+        sys_name: Option<String>,
+        sys_descr: Option<String>,
+    },
     Termination,
     /// Route Mirroring, or a type that is not known.
     Other,
@@ -119,86 +152,64 @@ fn embedded<'a>(reader: &mut Reader<'a>, wanted: u8) -> Result<&'a [u8], DecodeE
     if kind == wanted { Ok(body) } else { Err(DecodeError::Invalid("the type of its BGP message")) }
 }
 
-fn peer_up(mut reader: Reader<'_>, header: PeerHeader) -> Result<PeerUp, DecodeError> {
-    let _local_address_and_ports = reader.take(20)?;
-    let (sent, received) = (Open::parse(embedded(&mut reader, OPEN)?)?, Open::parse(embedded(&mut reader, OPEN)?)?);
-    // Junos names a Loc-RIB in a free-form string.
-    let free_form = || text_tlv(reader.rest, 0).filter(|_| header.kind == RibKind::LocRib);
-    Ok(PeerUp { sent, received, table_name: text_tlv(reader.rest, 3).or_else(free_form) })
+/// Junos names a Loc-RIB in a free-form string.
+fn table_name(tlvs: &[u8], header: PeerHeader) -> Option<String> {
+    text_tlv(tlvs, 3).or_else(|| text_tlv(tlvs, 0).filter(|_| header.is_about_loc_rib))
 }
 
-fn cause_of_peer_down(mut reader: Reader<'_>) -> Result<String, DecodeError> {
-    let reason = reader.u8()?;
-    // The peer is down even if the rest cannot be read.
-    let notification = embedded(&mut reader, NOTIFICATION).and_then(Notification::parse);
-    Ok(match (reason, notification) {
-        (1, Ok(notification)) => format!("the router sent {notification}"),
-        (3, Ok(notification)) => format!("the router received {notification}"),
+fn peer_up(mut reader: Reader<'_>, header: PeerHeader) -> Result<PeerUp, DecodeError> {
+    let local = SocketAddr::new(padded_address(reader.array()?, header.address.is_ipv6()), reader.u16()?);
+    let remote_port = reader.u16()?;
+    let sent = open::parse(embedded(&mut reader, OPEN)?)?;
+    let received = open::parse(embedded(&mut reader, OPEN)?)?;
+    let negotiation = Negotiation { local, remote_port, sent, received };
+    Ok(PeerUp { negotiation, table_name: table_name(reader.rest, header) })
+}
+
+/// The peer is down even if the reason cannot be read.
+fn peer_down(mut reader: Reader<'_>, header: PeerHeader) -> PeerDown {
+    let reason = reader.u8().unwrap_or(0);
+    let table_name = table_name(reader.rest, header).filter(|_| reason == 6);
+    let notification = embedded(&mut reader, NOTIFICATION).and_then(Notification::parse).ok();
+    let departure = match (reason, &notification) {
+        (1, Some(notification)) if notification.is_deconfiguration() => Departure::Deleted,
+        (5, _) => Departure::Deleted,
+        (2..=4, None) => Departure::Silent,
+        _ => Departure::Notified,
+    };
+    let cause = match (reason, notification) {
+        (1, Some(notification)) => format!("the router sent {notification}"),
+        (3, Some(notification)) => format!("the router received {notification}"),
         (1 | 2 | 6, _) => "the router closed the session".into(),
         (3 | 4, _) => "the peer closed the session".into(),
         (5, _) => "the router no longer reports the peer".into(),
         (other, _) => format!("reason {other}"),
-    })
-}
-
-/// By type, as RFC 7854 and 8671 number them.
-const STATISTICS: [&str; 18] = [
-    "rejectedPrefixes",
-    "duplicateAnnouncements",
-    "duplicateWithdrawals",
-    "clusterListLoops",
-    "asPathLoops",
-    "originatorIdLoops",
-    "confederationLoops",
-    "adjRibInRoutes",
-    "locRibRoutes",
-    "adjRibInRoutes",
-    "locRibRoutes",
-    "updatesTreatedAsWithdraw",
-    "prefixesTreatedAsWithdraw",
-    "duplicateUpdates",
-    "adjRibOutPrePolicyRoutes",
-    "adjRibOutPostPolicyRoutes",
-    "adjRibOutPrePolicyRoutes",
-    "adjRibOutPostPolicyRoutes",
-];
-
-/// `None` for a type or family that is not known.
-fn statistic(kind: u16, value: &[u8]) -> Option<RouterStatistic> {
-    let (afi, digits) = match *value {
-        [high, low, safi, ref digits @ ..] if digits.len() == 8 => {
-            (Some(Family(u16::from_be_bytes([high, low]), safi).unicast()?), digits)
-        }
-        _ => (None, Some(value).filter(|digits| matches!(digits.len(), 4 | 8))?),
     };
-    let value = digits.iter().fold(0, |value, &digit| value << 8 | u64::from(digit));
-    Some(RouterStatistic { name: STATISTICS.get(usize::from(kind))?, afi, value })
-}
-
-fn statistics(mut reader: Reader<'_>) -> Result<Vec<RouterStatistic>, DecodeError> {
-    let mut figures = Vec::new();
-    for _ in 0..reader.u32()? {
-        figures.extend(statistic(reader.u16()?, reader.counted()?));
-    }
-    Ok(figures)
+    PeerDown { departure, cause, distinguisher: header.distinguisher, table_name }
 }
 
 impl<'a> Message<'a> {
     #[inline]
-    pub fn parse(kind: u8, body: &'a [u8]) -> Result<Message<'a>, DecodeError> {
+    pub fn parse(kind: u8, body: &'a [u8]) -> Result<Message<'a>, Fault> {
         let mut reader = Reader::new(body, "the message");
-        let header = match kind {
-            0..=3 => PeerHeader::read(&mut reader)?,
-            4 => return Ok(Message::Initiation(text_tlv(body, 2))),
-            5 => return Ok(Message::Termination),
-            _ => return Ok(Message::Other),
-        };
         Ok(match kind {
             // Some routers put TLVs after the UPDATE.
-            0 => Message::Routes(header, embedded(&mut reader, UPDATE)?),
-            1 => Message::Statistics(header, statistics(reader)?),
-            2 => Message::PeerDown(header, cause_of_peer_down(reader)?),
-            _ => Message::PeerUp(header, Box::new(peer_up(reader, header)?)),
+            0 => Message::Routes(PeerHeader::read(&mut reader)?, embedded(&mut reader, UPDATE)?),
+            1 => {
+                let header = PeerHeader::read(&mut reader).map_err(Fault::Harmless)?;
+                Message::Statistics(header, Report::parse(reader).map_err(Fault::Harmless)?)
+            }
+            2 => {
+                let header = PeerHeader::read(&mut reader)?;
+                Message::PeerDown(header, peer_down(reader, header))
+            }
+            3 => {
+                let header = PeerHeader::read(&mut reader)?;
+                Message::PeerUp(header, peer_up(reader, header).map(Box::new))
+            }
+            4 => Message::Initiation { sys_name: text_tlv(body, 2), sys_descr: text_tlv(body, 1) },
+            5 => Message::Termination,
+            _ => Message::Other,
         })
     }
 }

@@ -4,16 +4,30 @@
 //! has routing instances, told apart by distinguisher, and each instance has a view for every kind
 //! of table that the router sends.
 //!
-//! One peer's routes of one family in one view are a *supply*. It belongs to the connections that
-//! have sent for it: when the last of them closes it goes stale, and an End-of-RIB sweeps it.
+//! One peer's routes of one family in one view are a *table*. It belongs to the connections that
+//! have sent for it: when the last of them closes it goes stale, and its next end sweeps it.
+//!
+//! No sender reports all that it has. What each leaves out is in `sender`, and `status` turns that,
+//! and whatever was lost on the way, into the state of each view.
 
+mod backlog;
+mod checks;
 mod instance;
+mod lifecycle;
+mod loc_rib;
 mod message;
 mod names;
+mod peer;
 mod restore;
+mod rewrites;
 mod router;
+mod routes;
+mod sender;
 mod station;
-mod supply;
+mod statistics;
+mod status;
+mod table;
+mod timers;
 
 use std::time::Duration;
 
@@ -30,7 +44,7 @@ pub const DEFAULT_MESSAGE_BYTES: usize = 1 << 20;
 pub struct Config {
     /// How long the routes of a router that is gone stay.
     pub stale_time: Duration,
-    /// How long after its first route a table without End-of-RIB counts as whole. `None` is never.
+    /// How long after its first route a table without End-of-RIB counts as whole, even if it still grows.
     pub load_time: Option<Duration>,
     /// The router or view that `default` stands for.
     pub default_view: Option<String>,

@@ -1,5 +1,7 @@
 //! The names of routers, instances and views.
 
+use rib::{Afi, PerAfi};
+
 /// A name that is one word in a command and needs no escaping in a URL.
 pub(super) fn one_word(text: &str) -> String {
     const MOST_CHARACTERS: usize = 64;
@@ -13,6 +15,15 @@ pub(super) fn instance(table_name: &str) -> Option<String> {
     let is_global =
         ["default", "global", "inet.0", "inet6.0", "_public_", "all"].contains(&name.to_ascii_lowercase().as_str());
     (!is_global && !name.is_empty()).then_some(name)
+}
+
+/// The one family of a Junos table, by its name.
+pub(super) fn family(table_name: &str) -> Option<PerAfi<bool>> {
+    let is_named = |afi| {
+        let ending = if afi == Afi::Ipv4 { "inet.0" } else { "inet6.0" };
+        table_name.strip_suffix(ending).is_some_and(|stem| stem.is_empty() || stem.ends_with('.'))
+    };
+    Some(PerAfi::from_fn(is_named)).filter(|families| families.0.contains(&true))
 }
 
 #[cfg(test)]

@@ -2,55 +2,65 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{Monitored, NoRoom, RibKind, ViewId, ViewInfo};
+use rib::{Monitored, NoRoom, Peer, PeerId, RibKind, ViewId, ViewInfo};
 
 use super::Station;
-use super::instance::Instance;
-use super::message::PeerHeader;
+use super::instance::{Clue, Instance};
+use super::router::Router;
 use crate::{Context, Feed};
 
+impl Router {
+    fn saved_instance(&mut self, distinguisher: u64) -> &mut Instance {
+        self.instances.entry(distinguisher).or_insert_with(|| Instance::new(distinguisher, self.quirks))
+    }
+}
+
 impl Station {
-    fn saved_instance(&mut self, context: &Context<'_>, source: &Monitored) -> Result<&mut Instance, NoRoom> {
+    fn saved_router(&mut self, context: &Context<'_>, source: &Monitored) -> Result<&mut Router, NoRoom> {
         let at = self.find_or_add(context.rib, source.address, source.sys_name.clone())?;
         let router = &mut self.routers[at];
-        (router.counts.name, router.due) = (source.router.clone(), Some(context.now.uptime));
-        Ok(router.instances.entry(source.distinguisher).or_insert_with(|| Instance::new(source.distinguisher)))
+        router.counts.name = source.router.clone();
+        router.timers.settle_at(context.now.uptime);
+        Ok(router)
     }
 
-    /// Adds a saved view with its peers, and no routes yet.
+    /// Adds a saved view with its peers, and no routes yet. Returns it with their numbers.
     pub(crate) fn restore_view(
         &mut self,
         context: &mut Context<'_>,
         info: &ViewInfo,
         source: &Monitored,
         peers: &[(IpAddr, u32, Ipv4Addr)],
-    ) -> Result<ViewId, NoRoom> {
-        let (instance, kind) = (self.saved_instance(context, source)?, source.kind);
-        (instance.name, instance.local_as, instance.router_id) =
-            (source.instance_name.clone(), info.local_as, info.router_id);
-        instance.is_partial |= source.is_partial;
-        let view = instance.add_view(context, kind)?;
+    ) -> Result<(ViewId, Vec<PeerId>), NoRoom> {
+        let router = self.saved_router(context, source)?;
+        let instance = router.saved_instance(source.distinguisher);
+        instance.name = source.instance_name.clone();
+        instance.local_as = info.local_as;
+        instance.router_id = info.router_id;
+        instance.loc_rib.is_filtered |= source.is_partial;
+        let view = instance.add_view(context, source.kind)?;
+        let mut ids = Vec::new();
         for &(address, asn, router_id) in peers {
-            let (address, distinguisher) = ((kind != RibKind::LocRib).then_some(address), source.distinguisher);
-            let header = PeerHeader {
-                distinguisher,
-                address,
-                kind,
-                asn,
-                router_id,
-                time: None,
-                wide_asns: true,
-                is_partial: false,
+            let is_same = |&at: &usize| {
+                let peer = &instance.peers[at];
+                peer.is_stand_in() || (peer.asn, peer.router_id) == (asn, router_id)
             };
-            instance.add_peer(context.rib, &header)?;
+            let known = instance.having(Clue::Address(address)).find(is_same);
+            let at = known.map_or_else(|| instance.add_peer(context.rib, address, asn, router_id), Ok)?;
+            ids.push(instance.peers[at].id);
         }
-        instance.describe(context.rib, &source.router, source.address, source.sys_name.as_deref());
-        Ok(view)
+        if source.kind == RibKind::LocRib {
+            instance.find_or_add_stand_in(context.rib, Peer::ROUTER)?;
+        }
+        instance.needs_describing = true;
+        router.describe(context);
+        Ok((view, ids))
     }
 
     /// Says that a saved view has all its routes, which are stale.
     pub(crate) fn adopt_view(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<(), NoRoom> {
-        self.saved_instance(context, source)?.adopt(context.rib, source.kind, source.is_sent, context.now.uptime);
+        let instance = self.saved_router(context, source)?.saved_instance(source.distinguisher);
+        instance.adopt(context.rib, source.kind, source.is_sent, context.now.uptime);
         self.tick(context);
         Ok(())
     }

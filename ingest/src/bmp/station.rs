@@ -1,16 +1,16 @@
 //! All routers: which connection is whose, and which one the aliases stand for.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
-use std::sync::Arc;
+use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{DEFAULT_VIEW, NoRoom, Prefix, Rib};
+use rib::{DEFAULT_VIEW, DefaultRouter, NoRoom, Prefix, Rib};
 
 use super::message::{self, HEADER, Message};
 use super::router::{Router, RouterCounts};
+use super::routes::Decoder;
 use super::{Config, names};
 use crate::feed::SLICE_BYTES;
-use crate::update::UpdateDecoder;
+use crate::summary::Summary;
 use crate::{Action, Context, Endpoints, Feed, LinkId};
 
 struct Link {
@@ -25,7 +25,9 @@ pub struct Station {
     config: Config,
     pub(super) routers: Vec<Router>,
     links: HashMap<LinkId, Link>,
-    decoder: UpdateDecoder,
+    decoder: Decoder,
+    /// The BGP identifier of the router whose summary we are given.
+    upstream: Option<Ipv4Addr>,
     rejected: u64,
     has_explained: bool,
 }
@@ -34,8 +36,8 @@ impl Station {
     /// Takes on settings.
     pub fn configure(&mut self, context: &mut Context<'_>, config: Config) {
         self.config = config;
-        self.routers.iter_mut().for_each(|router| router.due = Some(context.now.uptime));
-        self.set_aliases(context.rib);
+        self.routers.iter_mut().for_each(|router| router.timers.settle_at(context.now.uptime));
+        context.rib.set_default_router(self.default_router(context.rib));
     }
 
     /// What is counted of each router.
@@ -46,6 +48,17 @@ impl Station {
     /// How many connections came from addresses that may not connect, or spoke no BMP.
     pub fn rejected(&self) -> u64 {
         self.rejected
+    }
+
+    /// Holds FRR's summaries against the views of the router that has their BGP identifier.
+    pub fn compare(&mut self, context: &mut Context<'_>, summaries: &[Summary]) {
+        let Some(global) = summaries.iter().find(|summary| summary.vrf == DEFAULT_VIEW) else { return };
+        if self.upstream.replace(global.router_id) != self.upstream {
+            self.choose_default(context);
+        }
+        for router in self.routers.iter_mut().filter(|router| has_router_id(router, global.router_id)) {
+            summaries.iter().for_each(|summary| router.compare(context, summary));
+        }
     }
 
     fn reject(&mut self, context: &mut Context<'_>, link: LinkId, source: IpAddr, cause: &str) {
@@ -70,7 +83,7 @@ impl Station {
         if let Some(at) = self
             .routers
             .iter()
-            .position(|router| router.is_abandoned && sys_name.is_some() && router.sys_name == sys_name)
+            .position(|router| router.timers.is_abandoned() && sys_name.is_some() && router.sys_name == sys_name)
         {
             self.routers[at].address = address;
             return Ok(at);
@@ -82,7 +95,9 @@ impl Station {
         let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
         let qualified =
             (1..).map(|n| if n == 1 { format!("{plain}@{address}") } else { format!("{plain}@{address}-{n}") });
-        let is_free = |name: &String| self.routers().all(|other| other.name != *name);
+        let is_free = |name: &String| {
+            ![DEFAULT_VIEW, "all"].contains(&name.as_str()) && self.routers().all(|other| other.name != *name)
+        };
         let name = [plain.clone()].into_iter().chain(qualified).find(is_free).unwrap_or_default();
         self.routers.push(Router::new(address, sys_name, name));
         Ok(self.routers.len() - 1)
@@ -98,7 +113,7 @@ impl Station {
         next: Option<&Message<'_>>,
     ) -> Result<usize, NoRoom> {
         let sys_name = match (next, link.router) {
-            (Some(Message::Initiation(name @ Some(_))), _) => name.clone(),
+            (Some(Message::Initiation { sys_name: name @ Some(_), .. }), _) => name.clone(),
             (_, Some(router)) => return Ok(router),
             (_, None) => None,
         };
@@ -140,59 +155,57 @@ impl Station {
             if matches!(message, Ok(Message::Termination)) {
                 return (taken, Some("it ended the session".into()));
             }
-            if let Err(error) = message.and_then(|message| router.apply(context, &mut self.decoder, id, message)) {
-                router.counts.malformed += 1;
-                router.log(context, true, format_args!("skipped a message of type {kind}, since {error}"));
-            }
+            router.receive(context, &mut self.decoder, id, message);
         }
         (taken, None)
     }
 
-    /// The router that the aliases stand for, and the view that the settings name in it.
-    fn chosen(&self, rib: &Rib) -> Option<(&Router, Option<rib::ViewId>)> {
-        let Some(wanted) = &self.config.default_view else {
-            let is_there = |router: &&Router| !router.is_abandoned || self.routers.len() == 1;
-            let mut routers = self.routers.iter().filter(is_there);
-            return routers.next().filter(|_| routers.next().is_none()).map(|router| (router, None));
-        };
-        self.routers.iter().find_map(|router| {
-            let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
-            let named = views.find(|&view| rib.view(view).info().name == *wanted);
-            let is_named = router.counts.name == *wanted || wanted.parse() == Ok(router.address);
-            (named.is_some() || is_named).then_some((router, named))
-        })
+    fn default_router(&self, rib: &Rib) -> DefaultRouter {
+        let name = |router: &Router| router.counts.name.as_str().into();
+        if let Some(wanted) = &self.config.default_view {
+            let chosen = self.routers.iter().find_map(|router| {
+                let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
+                let named = views.find(|&view| rib.view(view).info().name == *wanted);
+                let is_named = router.counts.name == *wanted || wanted.parse() == Ok(router.address);
+                (named.is_some() || is_named).then(|| DefaultRouter::Chosen(name(router), named))
+            });
+            return chosen.unwrap_or_default();
+        }
+        let mut present = self.routers.iter().filter(|router| !router.timers.is_abandoned() || self.routers.len() == 1);
+        let upstream = self.upstream.and_then(|id| present.clone().find(|router| has_router_id(router, id)));
+        match (upstream, present.next(), present.next()) {
+            (Some(router), ..) | (None, Some(router), None) => DefaultRouter::Only(name(router)),
+            (None, Some(_), Some(_)) => DefaultRouter::Ambiguous,
+            (None, None, _) => DefaultRouter::Absent,
+        }
     }
 
-    /// Says once why requests that name no view find nothing.
-    fn explain_empty_default(&mut self, context: &mut Context<'_>) {
+    /// Says which router `default` stands for, and logs once why requests that name no view find nothing.
+    fn choose_default(&mut self, context: &mut Context<'_>) {
+        let default = self.default_router(context.rib);
+        context.rib.set_default_router(default.clone());
         let is_empty = context.rib.default_view().id() == rib::ViewId::DEFAULT
             && context.rib.view(rib::ViewId::DEFAULT).peer_count() == 0;
-        let Some(router) =
-            self.routers.last().filter(|_| !std::mem::replace(&mut self.has_explained, is_empty) && is_empty)
-        else {
-            return;
+        let had_explained = std::mem::replace(&mut self.has_explained, is_empty);
+        let Some(router) = self.routers.last().filter(|_| is_empty && !had_explained) else { return };
+        let cause = match (default, &self.config.default_view) {
+            (DefaultRouter::Ambiguous, _) => "there are several routers; choose one with --default-view".into(),
+            (DefaultRouter::Absent, Some(name)) => format!("no router or view is named {name:?} yet"),
+            (DefaultRouter::Absent, None) => "every router is gone".into(),
+            _ => "the router has sent no global table yet".into(),
         };
-        let cause = match (&self.config.default_view, self.chosen(context.rib)) {
-            (_, Some(_)) => "the router has sent no global table yet".into(),
-            (Some(name), None) => format!("no router or view is named {name:?} yet"),
-            (None, None) => "there are several routers; choose one with --default-view".into(),
-        };
-        let text = format!("the view default is empty, since {cause}. /bgp/views lists the others");
+        let text = format!("the view default has no table, since {cause}. /bgp/views lists the others");
         context.actions.push(Action::Log { source: router.address, warning: true, text });
-    }
-
-    fn set_aliases(&self, rib: &mut Rib) {
-        let aliases = self.chosen(rib).map_or_else(Vec::new, |(router, named)| {
-            let instances = router.instances.values().filter(|instance| instance.distinguisher != 0 || named.is_none());
-            let vrfs = instances.filter_map(|instance| Some((Arc::from(instance.vrf()), instance.main_view()?)));
-            named.map(|view| (DEFAULT_VIEW.into(), view)).into_iter().chain(vrfs).collect()
-        });
-        rib.set_aliases(aliases, self.config.default_view.is_some());
     }
 }
 
+fn has_router_id(router: &Router, router_id: Ipv4Addr) -> bool {
+    router.instances.get(&0).is_some_and(|global| global.router_id == router_id)
+}
+
 impl Feed for Station {
-    fn connected(&mut self, context: &mut Context<'_>, link: LinkId, Endpoints { remote, .. }: Endpoints) {
+    fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints) {
+        let remote = ends.remote.ip();
         if remote.is_loopback() || self.config.allow.iter().any(|block| block.contains(Prefix::host(remote))) {
             self.links.insert(link, Link { address: remote, router: None });
         } else {
@@ -225,12 +238,11 @@ impl Feed for Station {
 
     fn tick(&mut self, context: &mut Context<'_>) {
         let (now, mut moved) = (context.now.uptime, false);
-        for router in self.routers.iter_mut().filter(|router| router.due.is_some_and(|due| due <= now)) {
+        for router in self.routers.iter_mut().filter(|router| router.timers.is_due(now)) {
             moved |= router.settle(context, &self.config);
         }
         if moved {
-            self.set_aliases(context.rib);
-            self.explain_empty_default(context);
+            self.choose_default(context);
         }
     }
 }

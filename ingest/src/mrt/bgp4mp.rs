@@ -1,17 +1,16 @@
-//! The records of an update file: BGP4MP messages and state changes.
+//! The records of an update file: messages and state changes.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 
-use rib::{PeerState, PerAfi, Rib};
+use rib::{Afi, PeerState, PerAfi, Rib};
 
 use super::Loader;
-use super::framing::Header;
-use super::table_dump::known_asn;
-use crate::attrs::Encoding;
-use crate::bgp::message::{OPEN, UPDATE, read_message};
+use super::framing::{BGP, Header};
+use super::peers::Sender;
+use crate::bgp::message::{KEEPALIVE, NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::reader::Reader;
-use crate::update::{Dialect, Target, Update};
-use crate::{DecodeError, Family};
+use crate::update::{Dialect, Sets, Target, Update};
+use crate::{DecodeError, Family, Fault};
 
 /// States above Established are Quagga's own, on the way to Idle.
 fn state(code: u16) -> PeerState {
@@ -19,11 +18,20 @@ fn state(code: u16) -> PeerState {
     [Idle, Idle, Connect, Active, OpenSent, OpenConfirm, Established].get(usize::from(code)).copied().unwrap_or(Idle)
 }
 
+/// A BGP message, without its header.
+struct Message<'a> {
+    kind: u8,
+    body: &'a [u8],
+    declared: Dialect,
+    time: u32,
+}
+
 impl Loader {
-    pub(super) fn bgp4mp(&mut self, rib: &mut Rib, header: Header, body: &[u8]) -> Result<(), DecodeError> {
+    pub(super) fn bgp4mp(&mut self, rib: &mut Rib, header: Header, body: &[u8]) -> Result<(), Fault> {
         let (is_message, wide_asns, path_ids) = match header.subtype {
             0 | 5 => (false, header.subtype == 5, false),
             1 | 4 => (true, header.subtype == 4, false),
+            2 => return Err(DecodeError::Unread("BGP4MP_ENTRY").into()),
             8 | 9 => (true, header.subtype == 9, true),
             6 | 7 | 10 | 11 => {
                 self.report.outgoing += 1;
@@ -35,60 +43,93 @@ impl Loader {
         let (asn, _local_as, _interface) = (reader.asn(wide_asns)?, reader.asn(wide_asns)?, reader.u16()?);
         let afi = Family(reader.u16()?, 1).unicast().ok_or(DecodeError::Invalid("the family of the peer's address"))?;
         let (address, _local_address) = (reader.address(afi)?, reader.address(afi)?);
+        let sender = Sender { address, asn };
         if !is_message {
-            let (old, new) = (state(reader.u16()?), state(reader.u16()?));
-            reader.finish()?;
-            return self.state_change(rib, address, asn, old, new);
+            return self.state_change(rib, sender, reader);
         }
-        let (kind, message) = read_message(&mut reader)?;
+        let (kind, body) = read_message(&mut reader)?;
         reader.finish()?;
-        let id = match kind {
-            UPDATE => {
-                let dialect = Dialect {
-                    encoding: Encoding { wide_asns, lenient: true },
-                    path_ids: PerAfi([path_ids; 2]),
-                    external: false,
-                };
-                let update = Update::parse(message, dialect, &mut self.report.notes)?;
-                let sets = self.decoder.sets(&mut rib.attrs, &update, dialect, &mut self.report.notes)?;
-                let peer = self.established_peer(rib, address, asn).inspect_err(|_| sets.release(&mut rib.attrs))?;
-                update.apply(rib, Target { view: self.view, peer, time: header.time }, &sets);
-                sets.release(&mut rib.attrs);
-                peer
-            }
-            OPEN => {
-                let mut open = Reader::new(message, "the OPEN");
-                let (_version_as_and_hold_time, router_id) = (open.take(5)?, Ipv4Addr::from(open.u32()?));
-                let id = rib.add_peer(self.view, address)?;
-                let asn = known_asn(rib.view(self.view).peer(id), asn);
-                rib.identify_peer(self.view, id, asn, router_id);
-                id
-            }
-            _ => match rib.find_peer(self.view, address) {
-                Some(id) => id,
-                None => self.established_peer(rib, address, asn)?,
-            },
-        };
-        let session = &mut rib.peer_mut(self.view, id).session;
-        (session.received, session.updates) = (session.received + 1, session.updates + u64::from(kind == UPDATE));
-        Ok(())
+        let declared = Dialect::recorded(wide_asns, PerAfi([path_ids; 2]));
+        self.message(rib, sender, Message { kind, body, declared, time: header.time })
     }
 
-    fn state_change(
-        &mut self,
-        rib: &mut Rib,
-        address: IpAddr,
-        asn: u32,
-        old: PeerState,
-        new: PeerState,
-    ) -> Result<(), DecodeError> {
+    /// The types that BGP4MP replaced in 2001 (RFC 6396, B.2.1 and B.2.5).
+    pub(super) fn early_bgp(&mut self, rib: &mut Rib, header: Header, body: &[u8]) -> Result<(), Fault> {
+        let kind = match header.subtype {
+            1 => Some(UPDATE),
+            3 => None,
+            5 => Some(OPEN),
+            6 => Some(NOTIFICATION),
+            7 => Some(KEEPALIVE),
+            _ => return self.skip_type(),
+        };
+        let afi = if header.kind == BGP { Afi::Ipv4 } else { Afi::Ipv6 };
+        let mut reader = Reader::new(body, "the record");
+        let sender = Sender { asn: reader.asn(false)?, address: reader.address(afi)? };
+        let Some(kind) = kind else { return self.state_change(rib, sender, reader) };
+        let (_local_as, _local_address) = (reader.asn(false)?, reader.address(afi)?);
+        let declared = Dialect::recorded(false, PerAfi::default());
+        self.message(rib, sender, Message { kind, body: reader.rest, declared, time: header.time })
+    }
+
+    #[inline]
+    fn message(&mut self, rib: &mut Rib, sender: Sender, message: Message<'_>) -> Result<(), Fault> {
+        let peer = match message.kind {
+            UPDATE => self.established_peer(rib, sender)?,
+            OPEN => {
+                let mut open = Reader::new(message.body, "the OPEN");
+                let router_id =
+                    open.take(5).and_then(|_version_as_and_hold_time| open.u32()).map_err(Fault::Harmless)?;
+                let peer = self.opening_peer(rib, sender, Ipv4Addr::from(router_id))?;
+                self.readings.remove(&peer);
+                peer
+            }
+            _ => self.find_peer(rib, sender).map_or_else(|| self.established_peer(rib, sender), Ok)?,
+        };
+        let session = &mut rib.peer_mut(self.view, peer).session;
+        session.received += 1;
+        if message.kind != UPDATE {
+            return Ok(());
+        }
+        session.updates += 1;
+        let outcome = self.update(rib, Target { view: self.view, peer, time: message.time }, &message);
+        if outcome.is_err() {
+            rib.peer_mut(self.view, peer).session.malformed += 1;
+        }
+        outcome
+    }
+
+    #[inline]
+    fn update(&mut self, rib: &mut Rib, target: Target, message: &Message<'_>) -> Result<(), Fault> {
+        let (reading, notes) = (self.readings.entry(target.peer).or_default(), &mut self.report.notes);
+        let misread = reading.examine(message.body, message.declared, target.time, notes);
+        for old in &misread {
+            Update::parse(&old.body, old.read_as).apply(rib, target, &Sets::MALFORMED);
+        }
+        let mut apply = |body, declared, time| {
+            let dialect = reading.dialect(declared);
+            let update = Update::parse(body, dialect);
+            notes.skip(update.other_family);
+            let (sets, fault) = self.decoder.sets_or_withdraw(&mut rib.attrs, &update, dialect, notes);
+            update.apply(rib, Target { time, ..target }, &sets);
+            sets.release(&mut rib.attrs);
+            fault.map_or(Ok(()), Err)
+        };
+        let again = misread.iter().map(|old| apply(&old.body, old.declared, old.time)).fold(Ok(()), Result::and);
+        apply(message.body, message.declared, target.time).and(again)
+    }
+
+    fn state_change(&mut self, rib: &mut Rib, sender: Sender, mut reader: Reader<'_>) -> Result<(), Fault> {
+        let (old, new) = (state(reader.u16()?), state(reader.u16()?));
+        reader.finish()?;
         if new == PeerState::Established {
-            self.established_peer(rib, address, asn)?;
+            self.established_peer(rib, sender)?;
         } else if old == PeerState::Established {
             // Other changes are those of a second connection, or of a peer that is down already.
-            let id = self.established_peer(rib, address, asn)?;
+            let id = self.established_peer(rib, sender)?;
             rib.peer_mut(self.view, id).session.enter_untimed(new);
             rib.drop_paths(self.view, id);
+            self.readings.remove(&id);
         }
         Ok(())
     }

@@ -10,6 +10,9 @@ const BATCH_BYTES: usize = 128 << 10;
 /// A prefix with a path from each of 65535 peers fits.
 pub const DEFAULT_RECORD_BYTES: usize = 64 << 20;
 
+pub(super) const BGP: u16 = 5;
+pub(super) const BGP4PLUS: u16 = 9;
+pub(super) const BGP4PLUS_01: u16 = 10;
 pub(super) const TABLE_DUMP: u16 = 12;
 pub(super) const TABLE_DUMP_V2: u16 = 13;
 pub(super) const BGP4MP: u16 = 16;
@@ -60,7 +63,9 @@ impl Header {
 
     /// Whether the type is one of RFC 6396: those of BGP, or of OSPF and IS-IS.
     fn is_standard(self) -> bool {
-        matches!(self.kind, 11..=13 | BGP4MP | BGP4MP_ET | 32 | 33 | 48 | 49) && self.length <= i32::MAX as usize
+        let is_current = matches!(self.kind, 11..=13 | BGP4MP | BGP4MP_ET | 32 | 33 | 48 | 49);
+        let is_early = matches!(self.kind, BGP | BGP4PLUS | BGP4PLUS_01) && self.subtype <= 7;
+        (is_current || is_early) && self.length <= i32::MAX as usize
     }
 }
 

@@ -1,11 +1,14 @@
 //! Applies MRT records to a view, and keeps count of those that it cannot use.
 
+use std::collections::HashMap;
+
 use rib::{PeerId, Rib, ViewId};
 
-use super::framing::{BGP4MP, BGP4MP_ET, Batch, TABLE_DUMP, TABLE_DUMP_V2};
-use super::table_dump::RibEntry;
+use super::framing::{BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Batch, TABLE_DUMP, TABLE_DUMP_V2};
+use super::table_dump::{IndexedPeer, RibEntry};
+use crate::reading::{Reading, Verdict};
 use crate::update::UpdateDecoder;
-use crate::{DecodeError, Notes};
+use crate::{Fault, Notes};
 
 /// What became of the records of one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,8 +17,10 @@ pub struct Report {
     pub records: u64,
     /// Records that were skipped as malformed.
     pub malformed: u64,
-    /// The offset and fault of the first few of those.
-    pub first_faults: Vec<(u64, DecodeError)>,
+    /// Records with a malformed attribute, whose routes were taken as withdrawn.
+    pub withdrawn: u64,
+    /// The offset and fault of the first few of both.
+    pub first_faults: Vec<(u64, Fault)>,
     /// Records of a type that holds no BGP routes.
     pub other_types: u64,
     /// Messages that the collector itself sent.
@@ -30,9 +35,13 @@ pub struct Loader {
     pub(super) report: Report,
     pub(super) decoder: UpdateDecoder,
     /// The peers of the last PEER_INDEX_TABLE, by position. `None` is one that found no room.
-    pub(super) peer_index: Vec<Option<PeerId>>,
+    pub(super) peer_index: Vec<Option<IndexedPeer>>,
+    /// Whether the entries of its RIB records have path ids.
+    pub(super) entry_path_ids: Verdict,
     /// The entries of the record being read.
     pub(super) entries: Vec<RibEntry>,
+    /// How the present session of each peer is written.
+    pub(super) readings: HashMap<PeerId, Reading, foldhash::fast::RandomState>,
 }
 
 impl Loader {
@@ -43,13 +52,14 @@ impl Loader {
             report: Report::default(),
             decoder: UpdateDecoder::default(),
             peer_index: Vec::new(),
+            entry_path_ids: Verdict::default(),
             entries: Vec::new(),
+            readings: HashMap::default(),
         }
     }
 
-    /// Applies each record whole or not at all. The paths of peers that go down are left to [`Rib::sweep`].
+    /// Applies each record. The paths of peers that go down are left to [`Rib::sweep`].
     pub fn apply(&mut self, batch: &Batch, rib: &mut Rib) {
-        const FAULTS_KEPT: usize = 5;
         for (offset, header, body) in batch.records() {
             self.report.records += 1;
             let result = match header.kind {
@@ -57,18 +67,32 @@ impl Loader {
                 TABLE_DUMP_V2 => self.table_dump_v2(rib, header, body),
                 BGP4MP => self.bgp4mp(rib, header, body),
                 BGP4MP_ET => self.bgp4mp(rib, header, body.get(4..).unwrap_or_default()),
+                BGP | BGP4PLUS | BGP4PLUS_01 => self.early_bgp(rib, header, body),
                 _ => self.skip_type(),
             };
-            if let Err(error) = result {
-                self.report.malformed += 1;
-                if self.report.first_faults.len() < FAULTS_KEPT {
-                    self.report.first_faults.push((offset, error));
-                }
+            if let Err(fault) = result {
+                self.note_fault(rib, offset, fault);
             }
         }
     }
 
-    pub(super) fn skip_type(&mut self) -> Result<(), DecodeError> {
+    #[cold]
+    fn note_fault(&mut self, rib: &mut Rib, offset: u64, fault: Fault) {
+        const FAULTS_KEPT: usize = 5;
+        match fault {
+            Fault::Withdrawn(_) => self.report.withdrawn += 1,
+            Fault::Harmless(_) => self.report.malformed += 1,
+            Fault::Lost(cause) => {
+                self.report.malformed += 1;
+                rib.note_loss(self.view, &format!("the MRT record at offset {offset} was skipped, since {cause}"));
+            }
+        }
+        if self.report.first_faults.len() < FAULTS_KEPT {
+            self.report.first_faults.push((offset, fault));
+        }
+    }
+
+    pub(super) fn skip_type(&mut self) -> Result<(), Fault> {
         self.report.other_types += 1;
         Ok(())
     }

@@ -7,6 +7,7 @@ mod bgp4mp;
 mod compression;
 mod framing;
 mod loader;
+mod peers;
 mod table_dump;
 
 use std::io::Read;

@@ -104,8 +104,21 @@ fn monitored(reader: &mut Reader<'_>) -> Result<Monitored, DecodeError> {
     let (router, sys_name, instance_name) = (text()?.unwrap_or_default(), text()?, text()?);
     let (distinguisher, [kind, is_sent, is_partial]) = (u64::from_be_bytes(reader.array()?), reader.array()?);
     let kind = *RibKind::ALL.get(usize::from(kind)).ok_or(DecodeError::Invalid("the kind of a view"))?;
-    let (vrf, siblings, is_sent, is_partial) = (String::new(), [None; 5], is_sent != 0, is_partial != 0);
-    Ok(Monitored { router, address, sys_name, instance_name, vrf, distinguisher, kind, siblings, is_sent, is_partial })
+    Ok(Monitored {
+        router,
+        address,
+        sys_name,
+        instance_name,
+        distinguisher,
+        kind,
+        is_sent: is_sent != 0,
+        is_partial: is_partial != 0,
+        // The station works these out again.
+        vrf: String::new(),
+        siblings: [None; 5],
+        gaps: Default::default(),
+        advice: &[""; 5],
+    })
 }
 
 fn open_view(
@@ -120,25 +133,28 @@ fn open_view(
     for _ in 0..reader.u32()? {
         peers.push((address(reader)?, reader.u32()?, Ipv4Addr::from(reader.u32()?)));
     }
-    let id = match &source {
-        Some(source) => {
-            station.restore_view(context, &ViewInfo { local_as, router_id, ..ViewInfo::named("") }, source, &peers)?
-        }
-        None if kind == tag::REFUSED_VIEW => ViewId::REFUSED,
-        None => {
-            // What the settings say comes first.
-            context.rib.describe(ViewId::DEFAULT, |info| {
-                info.local_as = if info.local_as == 0 { local_as } else { info.local_as };
-                info.router_id = if info.router_id.is_unspecified() { router_id } else { info.router_id };
-                info.synthetic |= synthetic;
-            });
-            ViewId::DEFAULT
-        }
-    };
-    let listed_in = if id == ViewId::REFUSED { ViewId::DEFAULT } else { id };
+    if let Some(router) = &source {
+        let info = ViewInfo { local_as, router_id, ..ViewInfo::named("") };
+        let (id, peers) = station.restore_view(context, &info, router, &peers)?;
+        return Ok(OpenView { id, source, peers });
+    }
+    let id = if kind == tag::REFUSED_VIEW { ViewId::REFUSED } else { ViewId::DEFAULT };
+    if id == ViewId::DEFAULT {
+        // What the settings say comes first.
+        context.rib.describe(id, |info| {
+            info.local_as = if info.local_as == 0 { local_as } else { info.local_as };
+            info.router_id = if info.router_id.is_unspecified() { router_id } else { info.router_id };
+            info.synthetic |= synthetic;
+        });
+    }
+    // Peers that share an address keep their order.
+    let mut earlier = HashMap::<IpAddr, usize>::new();
     let add = |(address, asn, router_id)| {
-        let peer = context.rib.add_peer(listed_in, address)?;
-        if id != ViewId::REFUSED {
+        let twins = earlier.entry(address).or_default();
+        let known = context.rib.peers_at(ViewId::DEFAULT, address).get(*twins).copied();
+        *twins += 1;
+        let peer = known.map_or_else(|| context.rib.add_another_peer(ViewId::DEFAULT, address), Ok)?;
+        if id == ViewId::DEFAULT {
             context.rib.identify_peer(id, peer, asn, router_id);
         }
         Ok(peer)

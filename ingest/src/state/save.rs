@@ -15,7 +15,7 @@ pub fn snapshots(rib: &Rib) -> Vec<Snapshot> {
     // Those of a router that is gone for good are left behind.
     let is_abandoned = |view: &rib::View| {
         view.paths() == 0
-            && view.info().state == rib::Completeness::Stale
+            && view.info().status.state == rib::Completeness::Stale
             && view.info().monitored.as_ref().is_some_and(|source| !source.is_sent)
     };
     let others = rib.views().filter(|&(id, view)| id != ViewId::DEFAULT && !is_abandoned(view)).map(|(id, _)| id);

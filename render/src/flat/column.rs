@@ -111,6 +111,7 @@ columns! {
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(peer.is_stale(&row.path)));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
     PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer.description.as_deref());
+    PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer.router_id()), push_ipv4);
     View "view" OnRequest "The name of its view": foreign(Some(context.snapshot.name()));
 }
 
@@ -134,7 +135,7 @@ impl Columns {
             return Columns { dense: list.len(), list };
         }
         let is_usual = |column: &Column| match column {
-            Column::View => request.views == Views::All,
+            Column::View => matches!(request.views, Views::All | Views::Every),
             Column::FilteredReason => matches!(request.subject, Subject::Exchanged(..)),
             other => other.shown() != Shown::OnRequest,
         };

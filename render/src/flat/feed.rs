@@ -51,7 +51,9 @@ impl Feed {
         }
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
-            line.word(key!("viewState"), Some(self.context.snapshot.state(self.context.afi).0.name()));
+            let Context { snapshot, afi, .. } = &self.context;
+            line.word(key!("viewState"), Some(snapshot.state(*afi).name()));
+            line.foreign(key!("viewStateReason"), Some(&crate::caveats::reason(snapshot, *afi)));
         });
     }
 }

@@ -9,6 +9,11 @@ use super::family_key;
 use crate::format::{PrefixCounts, mean};
 use crate::walk::{Context, Layout};
 
+fn add_state(document: &mut Value, Context { snapshot, afi, .. }: &Context) {
+    document["viewState"] = snapshot.state(*afi).name().into();
+    document["viewStateReason"] = crate::caveats::reason(snapshot, *afi).into();
+}
+
 /// `show bgp neighbors X prefix-counts json`.
 pub(super) struct PeerCounts(pub IpAddr, pub PrefixCounts);
 
@@ -20,12 +25,13 @@ impl Layout for PeerCounts {
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         let counters: Map<String, Value> =
             self.1.named(context.paths).into_iter().map(|(name, count)| (name.into(), count.into())).collect();
-        let document = json!({
+        let mut document = json!({
             "prefixCountsFor": self.0,
             "multiProtocol": family_key(context.afi).0,
             "pfxCounter": context.paths,
             "ribTableWalkCounters": counters,
         });
+        add_state(&mut document, context);
         out.extend_from_slice(document.to_string().as_bytes());
     }
 }
@@ -67,6 +73,7 @@ impl Layout for TableCounts {
         for length in if context.afi == Afi::Ipv4 { [8, 24] } else { [32, 48] } {
             document[format!("/{length}equivalent")] = json!(counts.space_in(context.afi, length));
         }
+        add_state(&mut document, context);
         out.extend_from_slice(json!([document]).to_string().as_bytes());
     }
 }

@@ -4,6 +4,7 @@ mod counts;
 mod path;
 mod peers;
 mod routes;
+mod session;
 mod views;
 
 use std::net::IpAddr;
@@ -21,15 +22,16 @@ fn family_key(afi: Afi) -> Word {
 }
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, afi: Afi) {
-    let (state, since) = snapshot.state(afi);
-    fields!(json, "viewState": Word(state.name()), "viewStateSince": since);
+fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, afi: Afi, reason: &str) {
+    let (state, since, _) = snapshot.status(afi);
+    fields!(json, "viewState": Word(state.name()), "viewStateSince": since, "viewStateReason": reason);
     fields!(json, "synthetic": snapshot.info().synthetic.then_some(true));
 }
 
 /// The same, and who chose the best paths.
-fn table_state(json: &mut Json<'_>, Context { snapshot, afi, .. }: &Context) {
-    view_state(json, snapshot, *afi);
+fn table_state(json: &mut Json<'_>, Context { snapshot, afi, why_empty, .. }: &Context) {
+    view_state(json, snapshot, *afi, &crate::caveats::reason(snapshot, *afi));
+    fields!(json, "warning": *why_empty);
     fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*afi) { "loc-rib" } else { "computed" }));
 }
 

@@ -2,10 +2,10 @@
 
 use rib::{Afi, Peer, PeerId, Snapshot};
 
-use super::{closing, family_key, view_state};
+use super::{closing, family_key, session, view_state};
 use crate::clock::{push_uptime, uptime_seconds};
-use crate::format::{established_peers, peer_memory, sorted_peers};
-use crate::json::{Json, Plain, Word};
+use crate::format::{failed_peers, peer_memory, sorted_peers, unknown_counts};
+use crate::json::{Count, Json, Plain, Word};
 use crate::reply::{Reply, list, written};
 use crate::request::PeerChoice;
 
@@ -31,33 +31,42 @@ fn router_statistics(json: &mut Json<'_>, peer: &Peer, afi: Option<Afi>) {
 /// One family's part of `show bgp summary json`.
 pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
     let (info, table, peers) = (snapshot.info(), snapshot.table(afi), sorted_peers(&snapshot, choice));
+    let total = snapshot.neighbors().count();
     let head = written(|out| {
         let json = &mut Json::new(out);
         json.begin_object();
         fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": snapshot.name());
         fields!(json, "tableVersion": table.version(), "ribCount": table.prefixes(), "ribMemory": clamped(table.bytes()));
-        fields!(json, "peerCount": snapshot.peer_count(), "peerMemory": clamped(peer_memory(&snapshot)));
-        view_state(json, &snapshot, afi);
+        fields!(json, "peerCount": total, "peerMemory": clamped(peer_memory(&snapshot)));
+        view_state(json, &snapshot, afi, snapshot.status(afi).2);
+        for (name, why) in unknown_counts(&snapshot, &peers, afi) {
+            json.key_from(format!("{name}Reason").as_str()).value(why.as_str());
+        }
         json.key(key!("peers")).begin_object();
     });
     let tail = written(|out| {
         let json = &mut Json::new(out);
         json.end_object();
-        fields!(json, "failedPeers": snapshot.peer_count() - established_peers(&snapshot), "displayedPeers": peers.len());
-        fields!(json, "totalPeers": snapshot.peer_count(), "dynamicPeers": 0u8);
+        fields!(json, "failedPeers": failed_peers(&snapshot, choice.only), "displayedPeers": peers.len());
+        fields!(json, "totalPeers": total, "dynamicPeers": 0u8);
         constants!(json.key(key!("bestPath")).begin_object(), "multiPathRelax": "false", "compareRouterId": "true");
         json.end_object().end_object();
     });
     let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
         let (json, peer) = (&mut Json::resume(out, follows), snapshot.peer(id));
         let session = &peer.session;
-        constants!(json.key_from(peer.address()).begin_object(), "softwareVersion": "n/a");
+        let open = session.negotiation.as_ref().map(|negotiation| &negotiation.received);
+        json.key_from(peer.name().as_str()).begin_object();
+        fields!(json, "hostname": open.and_then(|open| open.host_name.as_deref()));
+        fields!(json, "softwareVersion": open.and_then(|open| open.software_version.as_deref()).unwrap_or("n/a"));
         fields!(json, "remoteAs": peer.asn(), "localAs": snapshot.info().local_as, "version": 4u8);
         fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(afi).version());
         constants!(json, "outq": 0, "inq": 0);
         fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
         fields!(json, "peerUptimeMsec": 1000 * u64::from(uptime_seconds(session, now)));
-        fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0), "pfxRcd": peer.paths(afi), "pfxSnt": snapshot.advertised(id, afi));
+        fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0));
+        fields!(json, "pfxRcd": Count(snapshot.accepted(id, afi)), "pfxSnt": Count(snapshot.advertised(id, afi)));
+        fields!(json, "lastResetDueTo": session.last_reset.as_deref().filter(|_| !session.is_established()));
         fields!(json, "state": Word(session.state.name()), "peerState": Word("OK"));
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
@@ -73,15 +82,13 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
     let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
         let (json, peer, info) = (&mut Json::resume(out, follows), snapshot.peer(id), snapshot.info());
         let session = &peer.session;
-        json.key_from(peer.address()).begin_object();
+        json.key_from(peer.name().as_str()).begin_object();
         fields!(json, "neighborAddr": peer.address(), "remoteAs": peer.asn(), "localAs": info.local_as);
         json.key(if snapshot.is_internal(peer) { key!("nbrInternalLink") } else { key!("nbrExternalLink") })
             .value(true);
         fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id(), "localRouterId": info.router_id);
         fields!(json, "nbrDesc": peer.description.as_deref(), "bgpState": Word(session.state.name()));
-        if let Some(seconds) = session.hold_time.map(u32::from) {
-            fields!(json, "bgpTimerHoldTimeMsecs": 1000 * seconds, "bgpTimerKeepAliveIntervalMsecs": 1000 * seconds / 3);
-        }
+        session::negotiation(json, peer);
         if let Some(since) = session.since.filter(|_| session.is_established()) {
             fields!(json, "bgpTimerUpMsec": 1000 * u64::from(uptime_seconds(session, now)));
             fields!(json, "bgpTimerUpString": Plain(|out| push_uptime(out, session, now)), "bgpTimerUpEstablishedEpoch": since);
@@ -92,14 +99,17 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         json.end_object().key(key!("addressFamilyInfo")).begin_object();
         for afi in Afi::ALL {
             json.key_from(family_key(afi)).begin_object();
-            fields!(json, "acceptedPrefixCounter": peer.paths(afi), "sentPrefixCounter": snapshot.advertised(id, afi));
-            fields!(json, "filteredPrefixCounter": snapshot.refused(id, afi), "stalePrefixCounter": peer.stale_paths(afi));
+            fields!(json, "acceptedPrefixCounter": Count(snapshot.accepted(id, afi)), "sentPrefixCounter": Count(snapshot.advertised(id, afi)));
+            let refused = snapshot.kind().is_none().then(|| snapshot.refused(id, afi));
+            fields!(json, "filteredPrefixCounter": Count(refused), "stalePrefixCounter": peer.stale_paths(afi));
             router_statistics(json, peer, Some(afi));
             json.end_object();
         }
         json.end_object();
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "lastResetDueTo": session.last_reset.as_deref());
+        let down_since = session.since.filter(|_| !session.is_established() && session.dropped > 0);
+        fields!(json, "lastResetTimerMsecs": down_since.map(|_| 1000 * u64::from(uptime_seconds(session, now))));
         progress(json, peer);
         router_statistics(json, peer, None);
         json.end_object();

@@ -4,7 +4,7 @@ use rib::{DEFAULT_LOCAL_PREF, Row};
 
 use super::path::{self, DetailWriter};
 use super::table_state;
-use crate::json::Json;
+use crate::json::{Count, Json};
 use crate::request::Direction;
 use crate::walk::{Context, Layout};
 
@@ -207,7 +207,8 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
         let json = &mut Json::new(out);
         json.end_object();
         // FRR counts paths under the first name, and leaves the last at 0.
-        fields!(json, "totalPrefixCounter": context.paths, "filteredPrefixCounter": self.refused);
+        let is_known = self.direction != Direction::Received || context.snapshot.knows_refusals();
+        fields!(json, "totalPrefixCounter": context.paths, "filteredPrefixCounter": Count(is_known.then_some(self.refused)));
         fields!(json, "totalPathsCount": 0u8, "nextAfter": context.next_after);
         json.end_object().newline();
     }

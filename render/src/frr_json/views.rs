@@ -19,7 +19,7 @@ pub(super) fn vrfs(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
         json.key_from(snapshot.name()).begin_object();
         fields!(json, "type": Word(if snapshot.name() == DEFAULT_VIEW { "DFLT" } else { "VRF" }), "vrfId": 0u8);
         fields!(json, "routerId": info.router_id, "as": info.local_as);
-        fields!(json, "numConfiguredPeers": snapshot.peer_count(), "numEstablishedPeers": established_peers(&snapshot));
+        fields!(json, "numConfiguredPeers": snapshot.neighbors().count(), "numEstablishedPeers": established_peers(&snapshot));
         json.end_object();
     };
     list(head, snapshots, piece, tail)
@@ -38,13 +38,19 @@ pub(super) fn views(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
             Afi::ALL.into_iter().for_each(|afi| json.key_from(Word(afi.keyword())).value(count(snapshot.table(afi))));
             json.end_object();
         }
-        fields!(json, "peers": snapshot.peer_count(), "localAs": info.local_as, "routerId": info.router_id);
+        fields!(json, "peers": snapshot.neighbors().count(), "localAs": info.local_as, "routerId": info.router_id);
         fields!(json, "updates": snapshot.peers().map(|(_, peer)| peer.session.updates).sum::<u64>());
-        let (state, since) = rib::View::state(&snapshot);
-        fields!(json, "state": Word(state.name()), "stateSince": since, "synthetic": info.synthetic);
+        let status = rib::View::status(&snapshot);
+        fields!(json, "state": Word(status.state.name()), "stateSince": status.since, "stateReason": &*status.reason);
+        fields!(json, "synthetic": info.synthetic);
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());
             fields!(json, "distinguisher": rib::text::distinguisher(source.distinguisher).as_str(), "kind": Word(source.kind.name()));
+            json.key(key!("gaps")).begin_object();
+            for (afi, gap) in Afi::ALL.into_iter().filter_map(|afi| Some((afi, snapshot.gap(afi)?))) {
+                json.key_from(Word(afi.keyword())).value(gap);
+            }
+            json.end_object();
         }
         json.end_object();
     };

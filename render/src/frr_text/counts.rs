@@ -17,6 +17,7 @@ impl Layout for PeerCounts {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
+        super::view_state(out, &context.snapshot, context.afi);
         line!(out, "Prefix counts for {}, {} Unicast\nPfxCt: {}", self.0, context.afi, context.paths);
         line!(out, "\nCounts from RIB table walk:\n");
         self.1.named(context.paths).into_iter().for_each(|(name, count)| line!(out, "{name:>20}: {count}"));

@@ -90,7 +90,11 @@ impl Detail {
             put(out, ", ");
             put(out, REMARKS[remark].1);
         }
-        put(out, ")\n  Not advertised to any peer\n");
+        put(out, ")\n");
+        // To whom a router advertises it is not known here.
+        if context.snapshot.kind().is_none() {
+            put(out, "  Not advertised to any peer\n");
+        }
     }
 }
 

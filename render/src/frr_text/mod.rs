@@ -12,6 +12,7 @@ mod columns;
 mod counts;
 mod detail;
 mod peers;
+mod session;
 
 use std::net::IpAddr;
 
@@ -24,10 +25,10 @@ use crate::walk::{Context, Layout, Source};
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
 fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {
-    let (state, since) = snapshot.state(afi);
+    let (state, since, reason) = snapshot.status(afi);
     if state != Completeness::Synced {
         let since = written(|out| crate::clock::push_date(out, since));
-        line!(out, "% This view is {} since {}", state.name(), since.escape_ascii());
+        line!(out, "% This view is {} since {}: {reason}", state.name(), since.escape_ascii());
     }
     if snapshot.info().synthetic {
         line!(out, "% These routes are synthetic");
@@ -35,12 +36,16 @@ fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {
 }
 
 /// The same, and for a router's view who chose the best paths.
-fn table_state(out: &mut Vec<u8>, Context { snapshot, afi, .. }: &Context) {
+fn table_state(out: &mut Vec<u8>, Context { snapshot, afi, why_empty, .. }: &Context) {
     view_state(out, snapshot, *afi);
+    why_empty.iter().for_each(|reason| line!(out, "% Note: {reason}"));
     if snapshot.follows_loc_rib(*afi) {
         line!(out, "% Best paths are from the router's Loc-RIB");
-    } else if snapshot.info().monitored.is_some() {
+    } else if snapshot.kind().is_some() {
         line!(out, "% Best paths are computed here, and may not be the router's");
+    }
+    if snapshot.kind().is_some() {
+        crate::caveats::of_routes(snapshot, *afi).iter().for_each(|caveat| line!(out, "% Note: {caveat}"));
     }
 }
 
@@ -138,7 +143,7 @@ impl Documents for FrrText {
             line!(
                 out,
                 "{kind:5} 0      {router_id:17} {:<10} {:<11} {name}",
-                snapshot.peer_count(),
+                snapshot.neighbors().count(),
                 established_peers(&snapshot)
             );
         };

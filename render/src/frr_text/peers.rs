@@ -2,10 +2,11 @@
 
 use rib::{Afi, PeerId, Session, Snapshot, ViewInfo};
 
+use super::session;
 use crate::clock::push_uptime;
-use crate::format::{peer_memory, sorted_peers};
-use crate::reply::{Reply, list, written};
-use crate::request::PeerChoice;
+use crate::format::{peer_memory, sorted_peers, unknown_counts};
+use crate::reply::{Reply, fixed, list, written};
+use crate::request::{PeerChoice, PeerStates};
 
 fn size(bytes: usize) -> String {
     match bytes {
@@ -19,40 +20,63 @@ fn uptime(session: &Session, now: u32) -> String {
     written(|out| push_uptime(out, session, now)).escape_ascii().to_string()
 }
 
-/// One family's part of `show bgp summary`.
-pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-    let (table, peers) = (snapshot.table(afi), sorted_peers(&snapshot, choice));
-    let width = peers.iter().map(|&id| snapshot.peer(id).address().to_string().len()).fold(15, usize::max);
-    let head = written(|out| {
-        let (ViewInfo { router_id, local_as, .. }, name) = (snapshot.info(), snapshot.name());
-        line!(out, "\n{afi} Unicast Summary:");
-        super::view_state(out, &snapshot, afi);
-        line!(out, "BGP router identifier {router_id}, local AS number {local_as} VRF {name} vrf-id 0");
+fn count(known: Option<u64>) -> String {
+    known.map_or("?".into(), |count| count.to_string())
+}
+
+fn summary_head(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi, is_terse: bool) {
+    let (ViewInfo { router_id, local_as, .. }, name, table) = (snapshot.info(), snapshot.name(), snapshot.table(afi));
+    line!(out, "\n{afi} Unicast Summary:");
+    super::view_state(out, snapshot, afi);
+    line!(out, "BGP router identifier {router_id}, local AS number {local_as} VRF {name} vrf-id 0");
+    if !is_terse {
         line!(out, "BGP table version {}", table.version());
         line!(out, "RIB entries {}, using {} of memory", table.prefixes(), size(table.bytes()));
-        line!(out, "Peers {}, using {} of memory\n", snapshot.peer_count(), size(peer_memory(&snapshot)));
-        line!(
-            out,
-            "{:width$} V         AS   MsgRcvd   MsgSent   TblVer  InQ OutQ  Up/Down State/PfxRcd   PfxSnt Desc",
-            "Neighbor"
-        );
-    });
+        line!(out, "Peers {}, using {} of memory", snapshot.neighbors().count(), size(peer_memory(snapshot)));
+    }
+    out.push(b'\n');
+}
+
+/// One family's part of `show bgp summary`.
+pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+    let (peers, lists_failed) = (sorted_peers(&snapshot, choice), choice.states == PeerStates::Failed);
+    let mut head = written(|out| summary_head(out, &snapshot, afi, choice.is_terse));
+    if peers.is_empty() && (lists_failed || choice.only.is_some()) {
+        line!(&mut head, "% No {}", if lists_failed { "failed BGP neighbors found" } else { "matching neighbor" });
+        return fixed(head);
+    }
+    let width = peers.iter().map(|&id| snapshot.peer(id).name().len()).fold(15, usize::max);
+    let columns = if lists_failed {
+        "EstdCnt DropCnt ResetTime Reason"
+    } else {
+        "V         AS   MsgRcvd   MsgSent   TblVer  InQ OutQ  Up/Down State/PfxRcd   PfxSnt Desc"
+    };
+    line!(&mut head, "{:width$} {columns}", "Neighbor");
     let tail = written(|out| {
         out.push(b'\n');
-        if choice != PeerChoice::All {
+        if choice.states != PeerStates::All || choice.only.is_some() {
             line!(out, "Displayed neighbors {}", peers.len());
         }
-        line!(out, "Total number of neighbors {}", snapshot.peer_count());
+        line!(out, "Total number of neighbors {}", snapshot.neighbors().count());
+        if !lists_failed {
+            unknown_counts(&snapshot, &peers, afi).iter().for_each(|(name, why)| line!(out, "% {name} is {why}"));
+        }
     });
     let piece = move |out: &mut Vec<u8>, id: PeerId, _| {
         let (peer, version) = (snapshot.peer(id), snapshot.table(afi).version());
-        let session @ Session { received, sent, .. } = &peer.session;
-        let state = if session.is_established() { peer.paths(afi).to_string() } else { session.state.name().into() };
-        let (advertised, description) = (snapshot.advertised(id, afi), peer.description.as_deref().unwrap_or("N/A"));
-        let (address, asn, uptime) = (peer.address(), peer.asn(), uptime(session, now));
+        let session @ Session { received, sent, established, dropped, .. } = &peer.session;
+        let (name, asn, uptime) = (peer.name(), peer.asn(), uptime(session, now));
+        if lists_failed {
+            let reason = session.last_reset.as_deref().unwrap_or("not known");
+            return line!(out, "{name:width$} {established:7} {dropped:7} {uptime:>9} {reason}");
+        }
+        let state =
+            if session.is_established() { count(snapshot.accepted(id, afi)) } else { session.state.name().into() };
+        let (advertised, description) =
+            (count(snapshot.advertised(id, afi)), peer.description.as_deref().unwrap_or("N/A"));
         line!(
             out,
-            "{address:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:8} {description}"
+            "{name:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:>8} {description}"
         );
     };
     list(head, peers, piece, tail)
@@ -73,6 +97,10 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         if let Some(description) = &peer.description {
             line!(out, " Description: {description}");
         }
+        if let Some(name) = session.negotiation.as_ref().and_then(|negotiation| negotiation.received.host_name.as_ref())
+        {
+            line!(out, "Hostname: {name}");
+        }
         line!(out, "  BGP version 4, remote router ID {}, local router ID {}", peer.router_id(), info.router_id);
         match session.since {
             Some(_) if session.is_established() => {
@@ -80,8 +108,8 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
             }
             _ => line!(out, "  BGP state = {}", session.state.name()),
         }
-        if let Some(seconds) = session.hold_time {
-            line!(out, "  Hold time is {seconds} seconds, keepalive interval is {} seconds", seconds / 3);
+        if let Some(negotiation) = &session.negotiation {
+            session::timers_and_capabilities(out, negotiation);
         }
         let expected = peer.expected_routes.map_or(String::new(), |routes| format!(", {routes} routes expected"));
         line!(out, "  Its table is {}{expected}", session.progress.name());
@@ -89,7 +117,12 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         line!(out, "    Total:{:19}{:11}", session.sent, session.received);
         for afi in Afi::ALL {
             line!(out, "\n For address family: {afi} Unicast");
-            line!(out, "  {} accepted, {} sent prefixes", peer.paths(afi), snapshot.advertised(id, afi));
+            line!(
+                out,
+                "  {} accepted, {} sent prefixes",
+                count(snapshot.accepted(id, afi)),
+                count(snapshot.advertised(id, afi))
+            );
             for (count, name) in [(snapshot.refused(id, afi), "filtered"), (peer.stale_paths(afi), "stale")] {
                 if count > 0 {
                     line!(out, "  {count} {name} prefixes");
@@ -99,6 +132,9 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         line!(out, "\n  Connections established {}; dropped {}", session.established, session.dropped);
         if let Some(cause) = &session.last_reset {
             line!(out, "  Last reset: {cause}");
+        }
+        if let Some(negotiation) = &session.negotiation {
+            session::connection(out, peer, negotiation);
         }
         out.push(b'\n');
     };

@@ -43,6 +43,8 @@ impl<const N: usize> CommunityMatch<N> {
 pub struct Filter {
     /// From one of these peers.
     pub peers: Vec<IpAddr>,
+    /// Only the router's own routes.
+    pub own_only: bool,
     /// With one of these as its next hop, global or link-local.
     pub next_hops: Vec<IpAddr>,
     /// Begun in one of these ASes.
@@ -55,6 +57,8 @@ pub struct Filter {
     pub as_paths: Vec<Pattern>,
     /// Only the best path of each prefix.
     pub best_only: bool,
+    /// With `best_only`, also the other paths in the router's Loc-RIB.
+    pub multipath: bool,
     /// Only prefixes that are not of their class's length.
     pub cidr_only: bool,
     /// Only paths that a policy refused.
@@ -84,8 +88,12 @@ impl Sieve {
             || !filter.origins.is_empty()
             || filter.communities.is_some()
             || filter.large_communities.is_some();
-        let selective = on_attributes || filter.cidr_only || !filter.peers.is_empty() || !filter.validities.is_empty();
-        let find = |&address: &IpAddr| snapshot.sources().filter(move |(_, peer)| peer.address() == address);
+        let selective = on_attributes
+            || filter.cidr_only
+            || filter.own_only
+            || !filter.peers.is_empty()
+            || !filter.validities.is_empty();
+        let find = |&address: &IpAddr| snapshot.peers().filter(move |(_, peer)| peer.address() == address);
         let peers = filter.peers.iter().flat_map(find).map(|(id, _)| id).collect();
         Sieve { filter, selective, on_attributes, peers, as_paths, last: (AttrId::NONE, false) }
     }
@@ -108,6 +116,7 @@ impl Sieve {
         }
         let filter = &self.filter;
         if !filter.peers.is_empty() && !self.peers.contains(&path.peer)
+            || filter.own_only && !snapshot.peer(path.peer).is_router()
             || filter.cidr_only && is_classful(path.prefix)
             || !filter.validities.is_empty() && !filter.validities.contains(&path.validity)
         {

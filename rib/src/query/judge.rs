@@ -1,11 +1,11 @@
 //! Turns the paths of one prefix into rows: which match, in what order, and which is best.
 
 use super::filter::{Filter, Sieve};
-use super::loc_rib;
 use super::pattern::PatternError;
+use crate::attribution::likeness;
 use crate::best::{self, Candidate, Reason};
 use crate::snapshot::{Companion, Role};
-use crate::{Path, PeerId, Snapshot};
+use crate::{Path, RibKind, Snapshot};
 
 /// A path that matched, with its standing among all paths of its prefix.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +81,16 @@ fn ranked<'a>(
     })
 }
 
+/// The place of the path that a Loc-RIB entry is a copy of. Among equals it is the first.
+fn original<'a>(snapshot: &Snapshot, entry: &Path, paths: impl Iterator<Item = &'a Path>) -> Option<usize> {
+    let score = |path: &Path| {
+        let likeness = likeness(snapshot.attrs(entry.attrs), snapshot.attrs(path.attrs), path.prefix.afi())?;
+        Some((likeness[0], path.peer == entry.peer, likeness))
+    };
+    let scored = paths.enumerate().filter_map(|(at, path)| Some((score(path)?, at)));
+    scored.min_by_key(|&(score, _)| std::cmp::Reverse(score)).map(|(_, at)| at)
+}
+
 impl Judge {
     pub fn new(snapshot: &Snapshot, filter: Filter) -> Judge {
         let sieve = Sieve::new(filter, snapshot);
@@ -108,7 +118,9 @@ impl Judge {
             self.matches.push(self.sieve.passes(snapshot, path)?);
         }
         if self.matches.contains(&true) {
-            let (first, most) = (rows.len(), if self.sieve.filter.best_only { 1 } else { usize::MAX });
+            let Filter { best_only, multipath, .. } = self.sieve.filter;
+            let shows_all = !best_only || multipath && snapshot.kind() == Some(RibKind::LocRib);
+            let (first, most) = (rows.len(), if shows_all { usize::MAX } else { 1 });
             let standings = ranked(snapshot, paths, &mut self.ranking).take(most);
             rows.extend(standings.filter(|&(index, _)| self.matches[index]).map(|(_, row)| row));
             mark_ends(&mut rows[first..]);
@@ -143,9 +155,10 @@ impl Judge {
             }
         }
         let first = rows.len();
-        for row in &self.standings {
-            let Filter { best_only, refused_only, .. } = self.sieve.filter;
-            if (row.best.is_some() || !best_only)
+        for (at, row) in self.standings.iter().enumerate() {
+            let Filter { best_only, refused_only, multipath, .. } = self.sieve.filter;
+            let is_copy = |entry| original(snapshot, entry, self.standings.iter().map(|row| &row.path)) == Some(at);
+            if (row.best.is_some() || !best_only || multipath && beside.iter().any(is_copy))
                 && (row.refused || !refused_only)
                 && self.sieve.passes(snapshot, &row.path)?
             {
@@ -164,18 +177,17 @@ impl Judge {
         own_routes: bool,
         is_partial: bool,
     ) {
-        let as_own = |path: &Path| Path { peer: PeerId::ROUTER, ..*path };
-        self.joined.clear();
-        self.joined.extend(loc_rib.iter().map(as_own));
         // A Loc-RIB with add-path lists several, and does not say which is first.
-        let chosen = ranked(snapshot, &self.joined, &mut self.ranking).next().map(|(_, row)| row.path);
-        self.joined.retain(|path| own_routes && loc_rib::original(snapshot, path, paths.iter()).is_none());
+        let chosen = ranked(snapshot, loc_rib, &mut self.ranking).next().map(|(_, row)| row.path);
+        self.joined.clear();
+        self.joined
+            .extend(loc_rib.iter().filter(|entry| own_routes && original(snapshot, entry, paths.iter()).is_none()));
         self.own_paths += self.joined.len() as u64;
         self.joined.extend_from_slice(paths);
         self.standings.extend(ranked(snapshot, &self.joined, &mut self.ranking).map(|(_, row)| row));
         let standings = || self.standings.iter().map(|row| &row.path);
         let place = chosen.and_then(|chosen| {
-            standings().position(|path| *path == chosen).or_else(|| loc_rib::original(snapshot, &chosen, standings()))
+            standings().position(|path| *path == chosen).or_else(|| original(snapshot, &chosen, standings()))
         });
         match place {
             Some(0) => {}

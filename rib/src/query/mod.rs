@@ -4,7 +4,6 @@ mod changes;
 mod cursor;
 mod filter;
 mod judge;
-mod loc_rib;
 mod pattern;
 mod scope;
 mod shortlist;

@@ -11,7 +11,7 @@ use render::{CHUNK_CAPACITY, Progress};
 use crate::cli::SourceOptions;
 use crate::command::{self, Failure};
 use crate::daemon::Daemon;
-use crate::params::{COUNT, FORMAT, Params};
+use crate::params::Params;
 use crate::replies::Prepared;
 use crate::settings::{RpkiSource, Settings};
 use crate::{http, load, rpki, vty};
@@ -81,16 +81,16 @@ fn cut(cause: impl ToString) -> AskError {
 }
 
 /// FRR's formats say so themselves, and the others have no place for it.
-fn warn_unless_whole(state: Option<&str>, params: &Params<'_>) {
-    if let Some(state) = state.filter(|&state| state != "synced" && (params.has(FORMAT) || params.has(COUNT))) {
-        tracing::warn!("the view is {state}");
+fn warn_unless_whole(state: Option<&str>, reason: Option<&str>) {
+    if let Some((state, reason)) = state.filter(|&state| state != "synced").zip(reason) {
+        tracing::warn!("the view is {state}: {reason}");
     }
 }
 
 fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
     let prepared = command::execute(daemon, &daemon.settings().limits, line, Some(params));
-    let Prepared { mut reply, state, .. } = prepared.map_err(|failure| AskError::Refused(failure.message))?;
-    warn_unless_whole(state.map(rib::Completeness::name), params);
+    let Prepared { mut reply, state, reason, .. } = prepared.map_err(|failure| AskError::Refused(failure.message))?;
+    warn_unless_whole(state.map(rib::Completeness::name), reason.as_deref());
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
         let progress = reply.fill(&mut chunk).map_err(cut)?;
@@ -130,7 +130,8 @@ fn ask_http(
         return Err(message
             .map_or_else(|| unreachable(format!("something else answered {}", response.status())), AskError::Refused));
     }
-    warn_unless_whole(response.headers().get(http::VIEW_STATE).and_then(|state| state.to_str().ok()), params);
+    let header = |name| response.headers().get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok());
+    warn_unless_whole(header(http::VIEW_STATE), header(http::VIEW_STATE_REASON));
     let (mut body, mut chunk) = (response.body_mut().as_reader(), vec![0; CHUNK_CAPACITY]);
     loop {
         match body.read(&mut chunk) {

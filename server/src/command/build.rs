@@ -2,11 +2,12 @@
 
 use std::net::IpAddr;
 
-use render::{Direction, Families, Format, PeerChoice, Query, Request, Style, Subject, Views};
+use render::{Direction, Families, Format, PeerChoice, PeerMatch, PeerStates, Query, Request, Style, Subject, Views};
 use rib::{Afi, CommunityError, CommunityMatch, CommunityPattern, Filter, Pattern, Prefix, Reach, Validity};
 
 use super::matcher::Words;
 use super::{Command, Failure};
+use crate::rpki::Question;
 
 type Built = Result<Command, Failure>;
 
@@ -64,10 +65,19 @@ fn peer(words: &Words<'_>) -> Result<IpAddr, Failure> {
     required(value(words, "ADDRESS"))
 }
 
+fn asn(words: &Words<'_>) -> Option<u32> {
+    words.get("AS").and_then(rib::parse_asn)
+}
+
+/// What the first of these keywords that the command has stands for.
+fn first_named<T, const N: usize>(words: &Words<'_>, choices: [(&str, T); N]) -> Option<T> {
+    choices.into_iter().find(|(keyword, _)| words.has(keyword)).map(|(_, meaning)| meaning)
+}
+
 fn style(words: &Words<'_>) -> Style {
     let styles =
         [("brief", Style::Brief), ("detail", Style::Grouped), ("detail-routes", Style::Detail), ("wide", Style::Wide)];
-    styles.into_iter().find(|(keyword, _)| words.has(keyword)).map_or(Style::Plain, |(_, style)| style)
+    first_named(words, styles).unwrap_or_default()
 }
 
 fn communities<const N: usize>(
@@ -107,6 +117,7 @@ pub fn routes(words: &Words<'_>) -> Built {
         large_communities: communities(words, ("large-community", "Large-community"), rib::parse_large_community)?,
         as_paths: pattern(words)?.into_iter().collect(),
         cidr_only: words.has("cidr-only"),
+        own_only: words.has("self-originate"),
         ..Filter::default()
     };
     let families = within.map_or(Ok(families(words)), |prefix| family_of(words, prefix))?;
@@ -116,8 +127,8 @@ pub fn routes(words: &Words<'_>) -> Built {
 
 pub fn route(words: &Words<'_>) -> Built {
     let (reach, placeholder) = if words.has("PREFIX") { (Reach::Exact, "PREFIX") } else { (Reach::Longest, "ADDRESS") };
-    let (prefix, filter) =
-        (required(value(words, placeholder))?, Filter { best_only: words.has("bestpath"), ..Filter::default() });
+    let (prefix, multipath) = (required(value(words, placeholder))?, words.has("multipath"));
+    let filter = Filter { best_only: words.has("bestpath") || multipath, multipath, ..Filter::default() };
     ask_for(
         words,
         family_of(words, prefix)?,
@@ -133,10 +144,15 @@ pub fn summary(words: &Words<'_>) -> Built {
         None if words.has("ip") && !words.has("all") => Families::Named(Afi::Ipv4),
         None => Families::Both,
     };
-    let choices = [("established", PeerChoice::Established), ("failed", PeerChoice::Failed)];
-    let choice =
-        choices.into_iter().find(|(keyword, _)| words.has(keyword)).map_or(PeerChoice::All, |(_, choice)| choice);
-    ask(words, families, Subject::Summary(choice))
+    let states = first_named(words, [("established", PeerStates::Established), ("failed", PeerStates::Failed)]);
+    let only = first_named(words, [("internal", PeerMatch::Internal), ("external", PeerMatch::External)])
+        .or(value(words, "ADDRESS").map(PeerMatch::Address))
+        .or(asn(words).map(PeerMatch::Asn));
+    ask(
+        words,
+        families,
+        Subject::Summary(PeerChoice { states: states.unwrap_or_default(), only, is_terse: words.has("terse") }),
+    )
 }
 
 pub fn statistics(words: &Words<'_>) -> Built {
@@ -157,11 +173,12 @@ pub fn exchanged(words: &Words<'_>) -> Built {
         ("bestpath-routes", Direction::Best),
         ("filtered-routes", Direction::Filtered),
     ];
-    let direction = directions
-        .into_iter()
-        .find(|(keyword, _)| words.has(keyword))
-        .map_or(Direction::Received, |(_, direction)| direction);
-    ask(words, families(words), Subject::Exchanged(peer(words)?, direction, style(words)))
+    let direction = first_named(words, directions).unwrap_or(Direction::Received);
+    let Some(prefix) = value(words, "PREFIX") else {
+        return ask(words, families(words), Subject::Exchanged(peer(words)?, direction, style(words)));
+    };
+    let query = Query { prefixes: Some((Reach::Exact, vec![prefix])), ..Query::default() };
+    ask_for(words, family_of(words, prefix)?, Subject::Exchanged(peer(words)?, direction, Style::Grouped), query)
 }
 
 pub fn prefix_counts(words: &Words<'_>) -> Built {
@@ -170,6 +187,15 @@ pub fn prefix_counts(words: &Words<'_>) -> Built {
 
 pub fn instances(words: &Words<'_>) -> Built {
     ask(words, Families::Both, if words.has("vrfs") { Subject::Vrfs } else { Subject::Views })
+}
+
+pub fn rpki(words: &Words<'_>) -> Built {
+    let question = match value(words, "PREFIX") {
+        Some(prefix) => Question::Covering(prefix, asn(words)),
+        None if words.has("prefix-table") => Question::Table,
+        None => Question::Connection,
+    };
+    Ok(Command::Rpki(question, format(words)))
 }
 
 pub fn memory(words: &Words<'_>) -> Built {

@@ -158,10 +158,10 @@ mod tests {
 
     #[test]
     fn completion_and_help_follow_the_grammar() {
-        assert_eq!(complete("sh bgp ipv4 s"), (12, vec!["statistics", "summary"]));
+        assert_eq!(complete("sh bgp ipv4 s"), (12, vec!["self-originate", "statistics", "summary"]));
         assert_eq!(
             help("show bgp ipv4 8.8.8.8 ").unwrap(),
-            "  <cr>      Run the command\n  bestpath  Only the best path\n  json      As JSON\n"
+            "  <cr>       Run the command\n  bestpath   Only the best path\n  json       As JSON\n  multipath  The best path, and the others in the router's Loc-RIB\n"
         );
         assert!(is_literal_question_mark("show bgp regexp _1") && !is_literal_question_mark("show bgp regexp "));
     }

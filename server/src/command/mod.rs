@@ -8,14 +8,15 @@ mod notation;
 mod reference;
 
 pub use matcher::{complete, is_literal_question_mark};
-use render::{Format, Refusal, Reply, ReplyError, Request, Subject, fixed};
+use render::{Direction, Format, Refusal, Reply, Request, Subject, fixed};
 use rib::{Completeness, Pattern};
 
 use crate::daemon::Daemon;
-use crate::memory;
 use crate::params::Params;
 use crate::replies::{Busy, Prepared};
 use crate::settings::Limits;
+use crate::{memory, rpki};
+use serde_json::json;
 
 /// FRR's status byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,18 +37,34 @@ pub struct Failure {
     /// In FRR's words where it has any.
     pub message: String,
     /// What FRR prints instead when JSON was asked for.
-    json: Option<&'static str>,
-    /// Whether the command was right, and named something that is not there.
-    pub not_found: bool,
+    json: Option<String>,
+    pub cause: Cause,
+}
+
+/// What kind of failure it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The command or its reply went wrong.
+    Mistake,
+    /// The command names something that is not there.
+    NotFound,
+    /// The answer is not known here.
+    NotKnown,
 }
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Failure {
-        Failure { status, message: message.into(), json: None, not_found: false }
+        Failure { status, message: message.into(), json: None, cause: Cause::Mistake }
     }
 
     fn warning(message: impl Into<String>) -> Failure {
         Failure::new(Status::Warning, message)
+    }
+
+    /// One that is `message` in text, and in JSON an object with one member.
+    fn refusal(status: Status, cause: Cause, message: String, key: &str, value: &str, format: Format) -> Failure {
+        let json = (format == Format::Json).then(|| format!("{{\n  {}:{}\n}}", json!(key), json!(value)));
+        Failure { status, message, json, cause }
     }
 
     pub fn too_long(limits: &Limits) -> Failure {
@@ -57,13 +74,13 @@ impl Failure {
     /// How the last line of a reply that cannot be finished begins.
     pub const CUT: &str = "% The reply is cut short";
 
-    pub fn cut(cause: &ReplyError) -> Failure {
+    pub fn cut(cause: impl std::fmt::Display) -> Failure {
         Failure::new(Status::Failed, format!("\n{}: {cause}", Failure::CUT))
     }
 
     /// The text before the status byte.
     pub fn for_vty(&self) -> String {
-        format!("{}\n", self.json.unwrap_or(&self.message))
+        format!("{}\n", self.json.as_ref().unwrap_or(&self.message))
     }
 }
 
@@ -78,6 +95,7 @@ impl From<Busy> for Failure {
 pub enum Command {
     Ask(Box<Request>),
     Memory(Format),
+    Rpki(rpki::Question, Format),
     /// Text that needs no table.
     Print(String),
     /// Leave the shell.
@@ -144,6 +162,12 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
                 format,
             )
         }
+        Command::Rpki(question, format) => {
+            let lacking = |cause| {
+                Failure::refusal(Status::Warning, Cause::NotKnown, format!("% {cause}."), "error", cause, format)
+            };
+            Prepared::light(rpki::answer(daemon, question, format).map_err(lacking)?, format)
+        }
         Command::Print(text) => Prepared::light(fixed(text), Format::Text),
         Command::Exit | Command::PageLength(_) => Prepared::light(fixed(""), Format::Text),
     };
@@ -163,27 +187,38 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
 
 /// FRR answers some of these with success.
 fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
-    let json = request.format == Format::Json;
-    let (message, in_json) = match (refusal, &request.subject) {
-        (Refusal::NoRoute(_, Completeness::Synced), _) if json => return Ok(fixed("{}\n")),
-        (Refusal::NoRoute(_, state), _) if json => {
-            return Ok(fixed(format!("{{\"viewState\":\"{}\"}}\n", state.name())));
+    let is_json = request.format == Format::Json;
+    let fail = |status, cause, message, warning: &str| {
+        Err(Failure::refusal(status, cause, message, "warning", warning, request.format))
+    };
+    match (&refusal, &request.subject) {
+        (Refusal::NoRoute(_, Completeness::Synced, _), _) if is_json => Ok(fixed("{}\n")),
+        (Refusal::NoRoute(_, state, reason), _) if is_json => {
+            Ok(fixed(format!("{}\n", json!({"viewState": state.name(), "viewStateReason": reason}))))
         }
-        (Refusal::NoRoute(_, state), _) => (format!("% Network not in table{}", render::caveat(state)), ""),
-        (refusal @ Refusal::NoRoas, _) => return Err(Failure::warning(format!("% {refusal}"))),
-        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => {
-            return Ok(fixed(if json {
-                "{\n  \"bgpNoSuchNeighbor\":true\n}\n"
-            } else {
-                "% No such neighbor in this view/vrf\n"
-            }));
-        }
+        (Refusal::NoRoute(_, state, reason), _) => fail(
+            Status::Warning,
+            Cause::NotFound,
+            format!("% Network not in table{}", render::caveat(*state, reason)),
+            "",
+        ),
+        (Refusal::NoRoas, _) => Err(Failure::warning(format!("% {refusal}"))),
+        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n")),
+        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => Ok(fixed("% No such neighbor in this view/vrf\n")),
         (Refusal::NoSuchPeer(_), _) => {
-            ("No such neighbor in this view/vrf".into(), "{\n  \"warning\":\"No such neighbor in this view/vrf\"\n}")
+            let message = "No such neighbor in this view/vrf";
+            fail(Status::Warning, Cause::NotFound, message.into(), message)
         }
         (Refusal::NoSuchView(name), _) => {
-            (format!("View/Vrf {name} is unknown"), "{\n  \"warning\":\"View/Vrf is unknown\"\n}")
+            fail(Status::Warning, Cause::NotFound, format!("View/Vrf {name} is unknown"), "View/Vrf is unknown")
         }
-    };
-    Err(Failure { status: Status::Warning, message, json: json.then_some(in_json), not_found: true })
+        // So FRR fails for a neighbour whose routes it has not kept.
+        (Refusal::UnknownRoutes { direction: Direction::Received | Direction::Filtered, .. }, _) => {
+            let warning = format!("Inbound soft reconfiguration not enabled, or not monitored: {refusal}");
+            fail(Status::Warning, Cause::NotKnown, format!("% {warning}"), &warning)
+        }
+        (Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) | Refusal::SeveralRouters(_), _) => {
+            fail(Status::Failed, Cause::NotKnown, format!("% {refusal}"), &refusal.to_string())
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Shutdown};
 use std::time::Duration;
 
+use ingest::Endpoints;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::sync::Notify;
@@ -34,8 +35,14 @@ impl Link {
         Link { stream, ending: RefCell::new(None), ended: Notify::new() }
     }
 
-    pub fn local_address(&self) -> IpAddr {
-        self.stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip().to_canonical())
+    pub fn endpoints(&self, remote: IpAddr, outbound: bool) -> Endpoints {
+        let local = self.stream.local_addr().unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+        let remote_port = self.stream.peer_addr().map_or(0, |address| address.port());
+        Endpoints {
+            local: (local.ip().to_canonical(), local.port()).into(),
+            remote: (remote, remote_port).into(),
+            outbound,
+        }
     }
 
     /// So little is ever sent that a full socket means a peer that has stopped reading.

@@ -218,7 +218,7 @@ impl Feeds {
 
     fn open(self: &Rc<Self>, protocol: Protocol, stream: TcpStream, remote: IpAddr, outbound: bool) {
         let (id, link) = (LinkId(self.next_link.replace(self.next_link.get() + 1)), Rc::new(Link::new(stream)));
-        let ends = ingest::Endpoints { local: link.local_address(), remote, outbound };
+        let ends = link.endpoints(remote, outbound);
         self.links.borrow_mut().insert(id, link.clone());
         self.event(|protocols, context| protocol.of(protocols).connected(context, id, ends));
         let feeds = self.clone();

@@ -164,7 +164,10 @@ impl Access {
         let fixed = [
             (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD, POST"),
             (header::ACCESS_CONTROL_ALLOW_HEADERS, "Authorization, Content-Type, If-None-Match, Last-Event-ID"),
-            (header::ACCESS_CONTROL_EXPOSE_HEADERS, "ETag, Link, Retry-After, Ribstream-View-State"),
+            (
+                header::ACCESS_CONTROL_EXPOSE_HEADERS,
+                "ETag, Link, Retry-After, Ribstream-View-State, Ribstream-View-State-Reason",
+            ),
         ];
         headers.extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
     }

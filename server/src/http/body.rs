@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 use render::{Compression, Format, Progress, ReplyError};
 
-use super::{Answer, Call, JSON, VIEW_STATE, typed};
+use super::{Answer, Call, JSON, VIEW_STATE, VIEW_STATE_REASON, typed};
 use crate::daemon::Daemon;
 use crate::pump::{Pump, spare};
 use crate::replies::{Permit, Prepared};
@@ -52,7 +52,7 @@ fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, footprint, walks, state } = prepared;
+    let Prepared { mut reply, format, footprint, walks, state, reason } = prepared;
     let (replies, mut coding) = (&call.daemon.replies, coding(call));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
@@ -83,6 +83,8 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     response
         .headers_mut()
         .extend(state.map(|state| (HeaderName::from_static(VIEW_STATE), HeaderValue::from_static(state.name()))));
+    let reason = reason.and_then(|reason| HeaderValue::try_from(reason).ok());
+    response.headers_mut().extend(reason.map(|reason| (HeaderName::from_static(VIEW_STATE_REASON), reason)));
     Ok(response)
 }
 

@@ -32,10 +32,14 @@ impl IntoResponse for ApiError {
 
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
-        ApiError(
-            if refusal == Refusal::NoRoas { StatusCode::BAD_REQUEST } else { StatusCode::NOT_FOUND },
-            refusal.to_string(),
-        )
+        let status = match refusal {
+            Refusal::NoRoas => StatusCode::BAD_REQUEST,
+            Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
+            Refusal::SeveralRouters(_) | Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) => {
+                StatusCode::CONFLICT
+            }
+        };
+        ApiError(status, refusal.to_string())
     }
 }
 

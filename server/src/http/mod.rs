@@ -32,6 +32,8 @@ type Answer = Result<Response, ApiError>;
 const JSON: &str = "application/json";
 /// The header that says whether the table of a reply is whole, in any format.
 pub const VIEW_STATE: &str = "ribstream-view-state";
+/// The header that says why, where the format has no place for it.
+pub const VIEW_STATE_REASON: &str = "ribstream-view-state-reason";
 
 /// One request, with parameters that its route knows.
 struct Call<'a> {

@@ -59,6 +59,7 @@ fn operation(route: &Route) -> Value {
         ("403", true, "The Host header is foreign"),
         ("404", !route.params.is_empty(), "There is no such view, neighbor or route"),
         ("408", route.is_post(), "The body took too long"),
+        ("409", !route.params.is_empty(), "The answer is not known, or there are several routers and none is named"),
         ("410", matches!(route.handler, Handler::Changes), "The token is too old, or of another table or run"),
         ("413", route.is_post(), "The body is too large"),
         ("414", true, "The query is too long"),
@@ -72,6 +73,7 @@ fn operation(route: &Route) -> Value {
         responses["200"]["headers"] = json!({
             "ETag": {"description": "The version shown, which /changes goes on from", "schema": {"type": "string"}},
             "Ribstream-View-State": {"description": "Whether the table is whole", "schema": {"enum": rib::Completeness::ALL.map(rib::Completeness::name)}},
+            "Ribstream-View-State-Reason": {"description": "Why, in the formats that have no place for it", "schema": {"type": "string"}},
             "Link": {"description": "The next page, if there is one", "schema": {"type": "string"}},
         });
         responses["304"] = json!({"description": "The table is still that of If-None-Match"});

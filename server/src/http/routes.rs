@@ -73,7 +73,7 @@ pub static ROUTES: &[Route] = {
             Plain(|call| table::document(call, Families::Named(call.afi), Subject::Statistics)),
             "Figures about a table"),
         route("/bgp/summary", Light, &[DOCUMENT],
-            Plain(|call| table::document(call, Families::Both, Subject::Summary(PeerChoice::All))),
+            Plain(|call| table::document(call, Families::Both, Subject::Summary(PeerChoice::default()))),
             "The state and count of each peer"),
         route("/bgp/neighbors", Light, &[DOCUMENT],
             Plain(|call| table::document(call, Families::Bare(Afi::Ipv4), Subject::Neighbors(None))),

@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use render::{Format, Refusal};
-use rib::{Afi, Completeness, Prefix, Rib};
+use rib::{Afi, Aspect, Completeness, Prefix, Rib, ViewId};
 use serde_json::{Value, json};
 
 use super::error::ApiError;
@@ -14,10 +14,24 @@ pub fn health(_: &Call<'_>) -> Answer {
     Ok(typed(JSON, "{\"status\":\"ok\"}\n"))
 }
 
-/// The worst state among the views that some source is expected to fill.
-fn worst_state(rib: &Rib, speaks_bgp: bool) -> Completeness {
-    let views = rib.awaited(speaks_bgp).map(|id| rib.view(id));
-    views.map(|view| view.state().0).max().unwrap_or(Completeness::Loading)
+/// Why the views that a request is about are not synced, if they are not.
+fn why_unsynced(rib: &Rib, name: Option<&str>, speaks_bgp: bool) -> Result<Option<String>, Refusal> {
+    let views: Vec<ViewId> = match name {
+        None | Some("all") => rib.awaited(speaks_bgp).collect(),
+        // A router's best paths are as good as its Loc-RIB.
+        Some(name) => {
+            let selection = rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))?;
+            rib.snapshot_of(selection, Aspect::Routes).views().collect()
+        }
+    };
+    let Some(worst) = views.into_iter().map(|id| rib.view(id)).max_by_key(|view| view.status().state) else {
+        return Ok(Some("a view is loading: no source has sent a table".into()));
+    };
+    // This route needs no token, so it names no view or peer.
+    Ok(match worst.status().state {
+        Completeness::Synced => rib.needs_sweep().then(|| "old paths are being removed or validated again".into()),
+        state => Some(format!("a view is {}; /bgp/views says which, and why", state.name())),
+    })
 }
 
 pub fn readiness(call: &Call<'_>) -> Answer {
@@ -26,16 +40,8 @@ pub fn readiness(call: &Call<'_>) -> Answer {
     if !call.daemon.is_ready() {
         return unready("the table is still loading".into());
     }
-    let (state, is_sweeping) = call.daemon.read(|rib| {
-        let named = |name| rib.select(name).map(|view| rib.view(view.id()).state().0);
-        (name.map_or_else(|| Some(worst_state(rib, call.settings.speaks_bgp())), named), rib.needs_sweep())
-    });
-    match state {
-        None => Err(Refusal::NoSuchView(name.unwrap_or_default().into()).into()),
-        Some(state) if must_be_synced && state != Completeness::Synced => {
-            unready(format!("a view is {}; /bgp/views says which", state.name()))
-        }
-        _ if must_be_synced && is_sweeping => unready("old paths are being removed or validated again".into()),
+    match call.daemon.read(|rib| why_unsynced(rib, name, call.settings.speaks_bgp()))? {
+        Some(cause) if must_be_synced => unready(cause),
         _ => Ok(typed(JSON, "{\"status\":\"ready\"}\n")),
     }
 }

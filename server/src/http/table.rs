@@ -2,12 +2,12 @@
 
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
-use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject};
+use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject, Views};
 use rib::{Prefix, Reach};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
-use crate::command;
+use crate::command::{self, Cause};
 use crate::params::{AFTER, COMMAND};
 use crate::replies::{Busy, Permit, Prepared};
 
@@ -66,6 +66,9 @@ fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
 
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
+    if request.views == Views::Every {
+        return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request, None)?)?, None);
+    }
     let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
     let tag = token::etag(call.daemon, &snapshots[0], call.afi);
     let is_known = call
@@ -94,7 +97,12 @@ pub fn show(call: &Call<'_>) -> Answer {
     let line = line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
     let prepared =
         command::execute(call.daemon, &call.settings.limits, line, Some(&call.params)).map_err(|failure| {
-            ApiError(if failure.not_found { StatusCode::NOT_FOUND } else { StatusCode::BAD_REQUEST }, failure.message)
+            let status = match failure.cause {
+                Cause::Mistake => StatusCode::BAD_REQUEST,
+                Cause::NotFound => StatusCode::NOT_FOUND,
+                Cause::NotKnown => StatusCode::CONFLICT,
+            };
+            ApiError(status, failure.message)
         })?;
     if prepared.walks && call.client.is_extra {
         return Err(Busy::connections(&call.settings.limits).into());

@@ -22,9 +22,9 @@ fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Afi) -> u64) {
 
 fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
     let is_awaited = view.info().monitored.as_ref().is_none_or(|source| source.is_sent)
-        || View::state(view).0 == Completeness::Stale;
+        || View::status(view).state == Completeness::Stale;
     for state in Completeness::ALL.into_iter().filter(|_| is_awaited) {
-        text.sample(&[labels, &[("state", state.name())]].concat(), u8::from(View::state(view).0 == state));
+        text.sample(&[labels, &[("state", state.name())]].concat(), u8::from(View::status(view).state == state));
     }
 }
 
@@ -43,7 +43,7 @@ fn uptime(peer: &Peer) -> u64 {
 
 use Samples::*;
 
-static METRICS: [(&str, &str, Samples); 16] = [
+static METRICS: [(&str, &str, Samples); 17] = [
     ("paths", "Paths in a view.", ByView(|text, labels, view| by_family(text, labels, |afi| view.table(afi).paths()))),
     (
         "prefixes",
@@ -54,7 +54,12 @@ static METRICS: [(&str, &str, Samples); 16] = [
     (
         "view_state_timestamp_seconds",
         "When it entered that state.",
-        ByView(|text, labels, view| _ = text.sample(labels, View::state(view).1)),
+        ByView(|text, labels, view| _ = text.sample(labels, View::status(view).since)),
+    ),
+    (
+        "view_count_mismatches",
+        "Counts in the router's statistics or summary that have differed from ours for some time.",
+        ByView(|text, labels, view| _ = text.sample(labels, view.info().mismatches)),
     ),
     ("rpki_paths", "Paths by RPKI state.", ByView(validities)),
     ("peer_paths", "Paths from a peer.", PerFamily(|view, id, afi| view.peer(id).paths(afi))),
@@ -85,8 +90,8 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
         write(&mut text, &[of_view], view);
         return text.lines;
     }
-    for (id, peer) in view.peers().skip(first).take(PEERS_PER_PIECE) {
-        let labels = [of_view, ("peer", &peer.address().to_string()), ("peer_as", &peer.asn().to_string())];
+    for (id, peer) in view.neighbors().skip(first).take(PEERS_PER_PIECE) {
+        let labels = [of_view, ("peer", &peer.name()), ("peer_as", &peer.asn().to_string())];
         match samples {
             ByPeer(value) => _ = text.sample(&labels, value(peer)),
             PerFamily(value) => by_family(&mut text, &labels, |afi| value(view, id, afi)),

@@ -42,7 +42,15 @@ impl Params<'_> {
                 return Err(FORMAT.refuse("this reply lists no routes; expected json or text"));
             }
         }
-        self.apply_but_format(request, most_pattern_bytes)?;
+        self.apply_shared(request, most_pattern_bytes)?;
+        if request.views == Views::Every {
+            if let Some(param) = [LIMIT, AFTER].into_iter().find(|&param| self.has(param)) {
+                return Err(param.refuse("pages are of one view, and view=all has several"));
+            }
+            if request.format == Format::Mrt {
+                return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
+            }
+        }
         request.count = self.switch(COUNT)?;
         if request.count {
             let has_other_format = format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
@@ -56,11 +64,28 @@ impl Params<'_> {
         Ok(())
     }
 
-    /// The same, for a route that reads `format` in its own way and has set it.
+    /// The same, for a route of one view that reads `format` in its own way and has set it.
     pub fn apply_but_format(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
-        if let Some(name) = self.one(VIEW)? {
-            request.views = Views::Named(name.into());
+        self.apply_shared(request, most_pattern_bytes)?;
+        if request.views == Views::Every { Err(VIEW.refuse("this route takes one view, not all")) } else { Ok(()) }
+    }
+
+    fn choose_views(&self, views: &mut Views) -> Result<(), BadParam> {
+        let Some(name) = self.one(VIEW)? else { return Ok(()) };
+        let named = match &*views {
+            Views::Default => name,
+            Views::Named(named) => named,
+            Views::All | Views::Every => "all",
+        };
+        if named != name {
+            return Err(VIEW.refuse(format_args!("it is {name:?}, but the command names {named:?}")));
         }
+        *views = if name == "all" { Views::Every } else { Views::Named(name.into()) };
+        Ok(())
+    }
+
+    fn apply_shared(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+        self.choose_views(&mut request.views)?;
         if self.has(FIELDS) {
             if !matches!(request.format, Format::Ndjson | Format::Csv) {
                 return Err(FIELDS.refuse("it needs format=ndjson or format=csv"));

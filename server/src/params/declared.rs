@@ -34,7 +34,7 @@ const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
 const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
 params! {
-    VIEW "view" Kind::Text("the name of a view"), "A table other than the default";
+    VIEW "view" Kind::Text("the name of a view"), "A view, a router or a VRF other than the default, or all";
     PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
     MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How a prefix selects; longer and shorter include the prefix itself";
     PEER "peer" Kind::List(AN_ADDRESS), "Only paths from this peer";

@@ -141,27 +141,31 @@ pub struct Prepared {
     pub walks: bool,
     /// The worst state of the tables that it shows, if any.
     pub state: Option<rib::Completeness>,
+    /// The reason for that, unless the reply itself gives it.
+    pub reason: Option<String>,
 }
 
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, footprint: Footprint::default(), walks: false, state: None }
+        Prepared { reply, format, footprint: Footprint::default(), walks: false, state: None, reason: None }
     }
 
     /// One that walks one table.
     pub fn walk(reply: Box<dyn Reply>, format: render::Format, snapshot: &rib::Snapshot, afi: rib::Afi) -> Prepared {
-        let (footprint, state) = (Footprint::of(std::slice::from_ref(snapshot)), Some(snapshot.state(afi).0));
-        Prepared { reply, format, footprint, walks: true, state }
+        let (footprint, state) = (Footprint::of(std::slice::from_ref(snapshot)), Some(snapshot.state(afi)));
+        Prepared { reply, format, footprint, walks: true, state, reason: Some(render::reason(snapshot, afi)) }
     }
 
     pub fn new(request: &render::Request, snapshots: Vec<rib::Snapshot>) -> Result<Prepared, render::Refusal> {
         let footprint = Footprint::of(&snapshots);
-        let state = snapshots
-            .iter()
-            .flat_map(|snapshot| request.families.list().iter().map(|&afi| snapshot.state(afi).0))
-            .max();
+        let tables =
+            snapshots.iter().flat_map(|snapshot| request.families.list().iter().map(move |&afi| (snapshot, afi)));
+        let worst = tables.max_by_key(|(snapshot, afi)| snapshot.state(*afi));
+        let state = worst.map(|(snapshot, afi)| snapshot.state(afi));
+        let is_in_reply = matches!(request.format, render::Format::Json | render::Format::Text) && !request.count;
+        let reason = worst.filter(|_| !is_in_reply).map(|(snapshot, afi)| render::reason(snapshot, afi));
         let reply = render::respond(request, snapshots, crate::daemon::now())?;
-        Ok(Prepared { reply, format: request.format, footprint, walks: request.subject.walks(), state })
+        Ok(Prepared { reply, format: request.format, footprint, walks: request.subject.walks(), state, reason })
     }
 }

@@ -2,11 +2,13 @@
 
 mod cache;
 mod file;
+mod show;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use rib::{RoaUpdate, Roas};
+pub use show::{Question, answer};
 
 use crate::daemon::{Daemon, now};
 use crate::settings::RpkiSource;

@@ -1,0 +1,61 @@
+//! When FRR holds back what it has to send.
+//!
+//! Its writer sleeps whenever it skips an item, until something else wakes it. Before 10.7 it skips
+//! each queued route of a peer that is down, and all that comes later waits behind those. In a dump of
+//! its Loc-RIB alone, it skips each path that is not the best.
+
+use std::net::IpAddr;
+
+use rib::{Afi, Completeness, Peer, RibKind};
+
+use super::instance::Instance;
+
+/// The peers whose routes may still block the router's queue, each with the router's time of its Peer Down.
+#[derive(Default)]
+pub(super) struct Backlog(Vec<(IpAddr, u32)>);
+
+impl Backlog {
+    pub fn note_peer_down(&mut self, peer: IpAddr, time: u32) {
+        self.0.retain(|&(other, _)| other != peer);
+        self.0.push((peer, time));
+    }
+
+    /// A route that was learned after a Peer Down shows that the queue is past it. Says whether that is news.
+    #[inline]
+    pub fn note_route(&mut self, peer: IpAddr, time: u32) -> bool {
+        let before = self.0.len();
+        self.0.retain(|&(blocker, since)| blocker != peer && time <= since);
+        self.0.len() < before
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Instance {
+    /// Whether routes of this kind come from the longest of the router's queues.
+    pub fn shows_backlog(&self, kind: RibKind) -> bool {
+        kind != RibKind::LocRib || !self.is_sent(RibKind::PostPolicy) && !self.is_sent(RibKind::PrePolicy)
+    }
+
+    /// Whether a pause in this kind of table says nothing about its end.
+    pub fn may_pause(&self, kind: RibKind) -> bool {
+        kind == RibKind::LocRib && self.quirks.pauses_in_loc_rib_dump && !self.is_sent(RibKind::PostPolicy)
+    }
+
+    /// The state of a view that the router may be holding something back from, and the reason.
+    pub fn held_back(&self, kind: RibKind) -> Option<(Completeness, String)> {
+        if let Some((peer, _)) = self.backlog.0.first() {
+            let reason = format!(
+                "FRR before 10.7 holds back changes after a peer goes down, and has sent none since {peer} did"
+            );
+            return Some((Completeness::Stale, reason));
+        }
+        let router = &self.peers[self.stand_in(Peer::ROUTER)?];
+        let is_paused = self.may_pause(kind) && Afi::ALL.into_iter().any(|afi| router.table(kind, afi).is_loading());
+        let reason = "waiting for the End-of-RIB of the Loc-RIB, most of which FRR holds back unless post-policy is monitored too";
+        is_paused.then(|| (Completeness::Loading, reason.into()))
+    }
+}

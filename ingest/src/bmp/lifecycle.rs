@@ -1,0 +1,294 @@
+//! How an instance's tables begin and end, and what goes when a peer or a connection does.
+
+use std::time::Duration;
+
+use rib::{Afi, PeerId, PerAfi, Rib, RibKind, ViewId};
+
+use super::instance::Instance;
+use super::message::{Departure, PeerDown};
+use super::table::{Ending, PeerTable, Phase, Retention};
+use crate::burst::{self, CALM_TIME, PROBATION_TIME};
+use crate::{Context, LinkId};
+
+/// Names one [`PeerTable`].
+#[derive(Clone, Copy)]
+pub(super) struct TableKey {
+    /// The place of its peer.
+    pub at: usize,
+    pub kind: RibKind,
+    pub afi: Afi,
+}
+
+impl Instance {
+    fn keys_of(&self, at: usize) -> impl Iterator<Item = TableKey> + use<> {
+        self.views().flat_map(move |(kind, _)| Afi::ALL.map(|afi| TableKey { at, kind, afi }))
+    }
+
+    fn table_mut(&mut self, key: TableKey) -> &mut PeerTable {
+        self.peers[key.at].table_mut(key.kind, key.afi)
+    }
+
+    /// The view of a table, and the peers that its routes are filed under. A Loc-RIB's are under all.
+    fn holders(&self, TableKey { at, kind, .. }: TableKey) -> impl Iterator<Item = (ViewId, PeerId)> {
+        let peers = match kind {
+            RibKind::LocRib if self.peers[at].address == rib::Peer::ROUTER => &self.peers[..],
+            RibKind::LocRib => &[],
+            _ => &self.peers[at..=at],
+        };
+        self.view(kind).into_iter().flat_map(move |view| peers.iter().map(move |peer| (view, peer.id)))
+    }
+
+    fn mark_stale(&self, rib: &mut Rib, key: TableKey) {
+        self.holders(key).for_each(|(view, peer)| rib.mark_stale(view, peer, key.afi));
+    }
+
+    fn drop_stale(&self, rib: &mut Rib, key: TableKey) {
+        self.holders(key).for_each(|(view, peer)| rib.drop_stale(view, peer, key.afi));
+    }
+
+    fn count(&self, rib: &Rib, key: TableKey, count: impl Fn(&rib::Peer) -> u64) -> u64 {
+        self.holders(key).map(|(view, peer)| count(rib.view(view).peer(peer))).sum()
+    }
+
+    /// A connection sends for a table for the first time.
+    pub fn begin_table(&mut self, context: &mut Context<'_>, link: LinkId, key: TableKey) {
+        // An older connection may be dead without our knowing. What this one does not repeat goes at its end.
+        self.mark_stale(context.rib, key);
+        self.table_mut(key).begin(link, context.now.uptime);
+        if key.kind == RibKind::LocRib {
+            self.loc_rib.begin(key.afi);
+            self.needs_describing = true;
+        }
+    }
+
+    pub fn end_table(&mut self, context: &mut Context<'_>, key: TableKey, ending: Ending) {
+        self.drop_stale(context.rib, key);
+        let paths = self.count(context.rib, key, |peer| peer.paths(key.afi));
+        let table = self.table_mut(key);
+        table.phase = Phase::Whole(ending, context.now.uptime);
+        table.retention = None;
+        table.most_paths = paths;
+    }
+
+    /// How much the tables that are loading have grown. One that seemed whole, and then floods, is loading again.
+    pub fn growth(&mut self, context: &Context<'_>) -> u64 {
+        let (now, mut growth) = (context.now.uptime, 0);
+        for at in 0..self.peers.len() {
+            for key in self.keys_of(at) {
+                let phase = self.table_mut(key).phase;
+                let is_on_probation =
+                    matches!(phase, Phase::Whole(Ending::BurstOver, end) if now < end + PROBATION_TIME);
+                if !is_on_probation && !matches!(phase, Phase::Loading(_)) {
+                    continue;
+                }
+                let fresh = self.count(context.rib, key, |peer| peer.paths(key.afi) - peer.stale_paths(key.afi));
+                let table = self.table_mut(key);
+                if is_on_probation && burst::is_flood(fresh.saturating_sub(table.most_paths), table.most_paths) {
+                    table.phase = Phase::Loading(now);
+                }
+                if table.is_loading() {
+                    growth += table.growth(fresh);
+                }
+            }
+        }
+        growth
+    }
+
+    /// Ends the tables that have no End-of-RIB, if the router is calm or their time is up.
+    pub fn end_unended(&mut self, context: &mut Context<'_>, is_calm: bool, load_time: Option<Duration>) {
+        let now = context.now.uptime;
+        for at in 0..self.peers.len() {
+            for key in self.keys_of(at) {
+                match self.peers[at].table(key.kind, key.afi).phase {
+                    Phase::Loading(since) if is_calm && !self.may_pause(key.kind) && now >= since + CALM_TIME => {
+                        self.end_table(context, key, Ending::BurstOver);
+                    }
+                    Phase::Loading(since) if load_time.is_some_and(|time| now >= since + time) => {
+                        self.end_table(context, key, Ending::LoadTime);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// FRR's first dump has the routes that it keeps of a peer that is restarting. They are stale, and go unannounced.
+    pub fn retain_routes_of_down_peer(&mut self, context: &mut Context<'_>, at: usize) {
+        let peer = &mut self.peers[at];
+        if peer.is_stand_in() || !peer.links.is_empty() || peer.all_tables().all(|table| table.links.is_empty()) {
+            return;
+        }
+        let retention = Some(Retention::Restarting(context.now.uptime + peer.last_restart_time));
+        peer.is_restarting = true;
+        for key in self.keys_of(at) {
+            if !self.table_mut(key).links.is_empty() {
+                self.drop_stale(context.rib, key);
+                *self.table_mut(key) = PeerTable { retention, ..PeerTable::default() };
+                self.mark_stale(context.rib, key);
+            }
+        }
+        self.lose_loc_rib_entries(context.rib, at);
+    }
+
+    /// A peer is back from a graceful restart, and its tables go on from the routes that were kept.
+    pub fn resume_tables(&mut self, context: &mut Context<'_>, link: LinkId, at: usize) {
+        for key in self.keys_of(at) {
+            if matches!(self.table_mut(key).retention, Some(Retention::Restarting(_))) {
+                self.holders(key).for_each(|(view, peer)| context.rib.revive_stale(view, peer, key.afi));
+                self.table_mut(key).begin(link, context.now.uptime);
+            }
+        }
+    }
+
+    /// Nothing more is awaited of a peer that came up.
+    pub fn stop_awaiting(&mut self, rib: &mut Rib, at: usize) {
+        self.peers[at].awaited_since = None;
+        // What it kept through a restart and has not sent again is gone.
+        for key in self.keys_of(at) {
+            if self.table_mut(key).retention.take_if(|kept| matches!(kept, Retention::Restarting(_))).is_some() {
+                self.drop_stale(rib, key);
+            }
+        }
+    }
+
+    /// A connection says that a peer is down. What only other connections supply is theirs to take back.
+    pub fn peer_down(&mut self, context: &mut Context<'_>, link: LinkId, at: usize, down: &PeerDown, since: u32) {
+        let is_router = self.peers[at].address == rib::Peer::ROUTER;
+        let families = if is_router { self.loc_rib.close(down) } else { PerAfi([true; 2]) };
+        let was_up = self.peers[at].session.is_established();
+        if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
+            self.backlog.note_peer_down(self.peers[at].address, since);
+        }
+        for key in self.keys_of(at).filter(|key| families[key.afi]) {
+            let restart_time = self.peers[at].restart_time(key.afi).filter(|_| down.departure == Departure::Silent);
+            let table = self.table_mut(key);
+            let is_kept_already = !was_up && matches!(table.retention, Some(Retention::Restarting(_)));
+            if !table.links.is_empty() && !table.links.contains(&link) || is_kept_already {
+                continue;
+            }
+            let retention =
+                restart_time.filter(|_| !is_router).map(|time| Retention::Restarting(context.now.uptime + time));
+            *table = PeerTable { retention, ..PeerTable::default() };
+            self.mark_stale(context.rib, key);
+            if retention.is_none() {
+                self.drop_stale(context.rib, key);
+            }
+            self.peers[at].is_restarting |= retention.is_some();
+        }
+        if is_router && families.0.contains(&false) {
+            return;
+        }
+        let peer = &mut self.peers[at];
+        peer.links.retain(|&other| other != link);
+        if peer.all_tables().all(|table| table.links.is_empty()) {
+            peer.go_down(&down.cause, since);
+            peer.is_deleted = down.departure == Departure::Deleted && !is_router;
+            self.audit.retain(|subject| !subject.is_about(at));
+            if !is_router {
+                self.lose_loc_rib_entries(context.rib, at);
+            }
+        }
+        self.publish(context.rib, at);
+    }
+
+    /// Marks as stale all that only this connection supplied.
+    pub fn detach(&mut self, rib: &mut Rib, link: LinkId, now: Duration) {
+        for at in 0..self.peers.len() {
+            let peer = &mut self.peers[at];
+            peer.links.retain(|&other| other != link);
+            if peer.links.is_empty() && !peer.is_deleted {
+                peer.orphaned.get_or_insert(now);
+                peer.awaited_since = None;
+            }
+            for key in self.keys_of(at) {
+                let has_stale = self.count(rib, key, |peer| peer.stale_paths(key.afi)) > 0;
+                let table = self.table_mut(key);
+                if !table.links.contains(&link) {
+                    continue;
+                }
+                table.links.retain(|&other| other != link);
+                if table.links.is_empty() {
+                    *table = PeerTable { retention: Some(Retention::Orphaned(now)), ..PeerTable::default() };
+                    self.mark_stale(rib, key);
+                } else if has_stale {
+                    table.retention = Some(Retention::Orphaned(now));
+                }
+            }
+        }
+    }
+
+    /// Drops what was orphaned at `limit` or earlier, and what a restart has kept for too long.
+    pub fn expire(&mut self, context: &mut Context<'_>, limit: Option<Duration>, is_connected: bool) {
+        let now = context.now.uptime;
+        for at in 0..self.peers.len() {
+            let is_back = self.peers[at].is_up();
+            for key in self.keys_of(at) {
+                let is_due = |retention: &mut Retention| match *retention {
+                    Retention::Orphaned(since) => Some(since) <= limit,
+                    Retention::Restarting(until) => now >= until && !is_back,
+                };
+                if self.table_mut(key).retention.take_if(is_due).is_some() {
+                    self.drop_stale(context.rib, key);
+                }
+            }
+            let peer = &mut self.peers[at];
+            let is_settled = |table: &PeerTable| table.retention.is_none() && !table.is_loading();
+            if peer.is_restarting && peer.awaited_since.is_none() && peer.all_tables().all(is_settled) {
+                peer.is_restarting = false;
+                self.end_restart(context.rib, at);
+            }
+            let peer = &mut self.peers[at];
+            if peer.orphaned.take_if(|since| Some(*since) <= limit).is_some() {
+                if peer.session.is_established() {
+                    peer.go_down("the router no longer reports the peer", context.now.epoch);
+                }
+                // FRR names all its peers on a new connection, up or down.
+                peer.is_deleted = is_connected && self.quirks.lists_every_peer && !peer.is_stand_in();
+                self.publish(context.rib, at);
+            }
+        }
+    }
+
+    /// The earliest time at which something is to expire.
+    pub fn next_expiry(&self, stale_time: Duration) -> Option<Duration> {
+        let of_peer = |peer: &super::peer::MonitoredPeer| {
+            let tables = peer.all_tables().filter_map(|table| match table.retention? {
+                Retention::Orphaned(since) => Some(since + stale_time),
+                Retention::Restarting(until) => Some(until),
+            });
+            tables.chain(peer.orphaned.map(|since| since + stale_time)).min()
+        };
+        self.peers.iter().filter_map(of_peer).min()
+    }
+
+    /// Takes over the routes of a saved view, as if their connection had just closed.
+    pub fn adopt(&mut self, rib: &Rib, kind: RibKind, is_sent: bool, now: Duration) {
+        self.was_sent[kind as usize] = is_sent;
+        self.needs_describing = true;
+        for at in 0..self.peers.len() {
+            for key in self.keys_of(at).filter(|key| key.kind == kind) {
+                if self.count(rib, key, |peer| peer.paths(key.afi)) > 0 {
+                    self.table_mut(key).retention = Some(Retention::Orphaned(now));
+                }
+            }
+            if !self.peers[at].is_deleted {
+                self.peers[at].orphaned = Some(now);
+            }
+        }
+    }
+
+    /// The router has no connection left. The next may send other tables.
+    pub fn forget_connection(&mut self) {
+        self.was_sent = RibKind::ALL.map(|kind| self.is_sent(kind));
+        self.seen = Default::default();
+        self.audit = Default::default();
+        self.backlog = Default::default();
+        self.loc_rib.forget_tables();
+    }
+
+    /// The tables that the present connections have not sent are not monitored.
+    pub fn forget_earlier_tables(&mut self) {
+        self.needs_describing |= self.was_sent.contains(&true);
+        self.was_sent = [false; 5];
+    }
+}

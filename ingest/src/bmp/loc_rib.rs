@@ -1,0 +1,311 @@
+//! Files each Loc-RIB entry under the peer that it came from, which BMP does not say.
+//!
+//! The post-policy table tells, since the entry is a copy of a path there. Without that table, or
+//! before it, the attributes may. An entry that could be from several peers is filed under a stand-in.
+
+use std::net::Ipv4Addr;
+
+use rib::{Afi, AttrId, NoRoom, Originals, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Rib, RibKind, ViewId};
+
+use super::instance::{Clue, Instance, only};
+use super::message::{PeerDown, PeerUp};
+use super::names;
+use super::sender::Rewrites;
+use crate::update::{Sets, Target, Update};
+
+/// One Peer Up of a Loc-RIB. Junos and Huawei send one for each family.
+struct Announced {
+    distinguisher: u64,
+    name: Option<String>,
+    families: PerAfi<bool>,
+}
+
+#[derive(Default)]
+pub(super) struct LocRib {
+    announced: Vec<Announced>,
+    /// Whether the router says that it sends only a part.
+    pub is_filtered: bool,
+    /// Whether the router may have kept changes to itself, as FRR does while a peer restarts.
+    has_missed_changes: PerAfi<bool>,
+    /// Whether entries of a peer that went down may be left, with no table to check them against.
+    has_doubtful_entries: PerAfi<bool>,
+    /// Whether an entry of the unknown peer may be of any.
+    has_unexplained: PerAfi<bool>,
+    /// Scratch space for the entries of one prefix.
+    entries: Vec<Path>,
+}
+
+impl LocRib {
+    /// Whether it may lack a prefix that the router has a best path for.
+    pub fn is_partial(&self) -> bool {
+        self.is_filtered || self.has_missed_changes.0.contains(&true)
+    }
+
+    pub fn open(&mut self, distinguisher: u64, up: &PeerUp) {
+        const MOST_TABLES: usize = 64;
+        let families = up.table_name.as_deref().and_then(names::family).unwrap_or(up.negotiation.sent.families);
+        let table = Announced { distinguisher, name: up.table_name.clone(), families };
+        let is_same =
+            |one: &Announced| (one.distinguisher, &one.name, one.families) == (distinguisher, &table.name, families);
+        if self.announced.len() < MOST_TABLES && !self.announced.iter().any(is_same) {
+            self.announced.push(table);
+        }
+    }
+
+    /// The families that a Peer Down ends.
+    pub fn close(&mut self, down: &PeerDown) -> PerAfi<bool> {
+        let is_named = |table: &Announced| table.name.is_some() && table.name == down.table_name;
+        let has_name = self.announced.iter().any(is_named);
+        if let Some(families) = down.table_name.as_deref().and_then(names::family).filter(|_| !has_name) {
+            return families;
+        }
+        self.announced.retain(|table| table.distinguisher != down.distinguisher || has_name && !is_named(table));
+        PerAfi::from_fn(|afi| !self.announced.iter().any(|table| table.families[afi]))
+    }
+
+    pub fn forget_tables(&mut self) {
+        self.announced.clear();
+    }
+
+    /// The router sends the table of a family anew.
+    pub fn begin(&mut self, afi: Afi) {
+        self.has_missed_changes[afi] = false;
+        self.has_doubtful_entries[afi] = false;
+        self.has_unexplained[afi] = false;
+    }
+}
+
+/// Whose route an entry is.
+#[derive(Clone, Copy)]
+enum Source {
+    Peer(PeerId),
+    Router,
+    Unknown,
+}
+
+impl Instance {
+    /// Makes the changes of a Loc-RIB's UPDATE. `originator` is the identifier of its peer, if the router gave it.
+    pub fn apply_to_loc_rib(
+        &mut self,
+        rib: &mut Rib,
+        target: Target,
+        (update, sets): (&Update<'_>, &Sets),
+        originator: Option<Ipv4Addr>,
+    ) -> Result<(), NoRoom> {
+        for key in update.withdrawals(target) {
+            self.clear_entries(rib, target.view, key, None);
+        }
+        for (keys, attrs) in update.announcements(target, sets) {
+            for key in keys {
+                let mut kept = None;
+                if let Some(attrs) = attrs {
+                    let source = self.source_of(rib, key.prefix, attrs, originator);
+                    let key = PathKey { peer: self.holder(rib, source)?, ..key };
+                    rib.announce(target.view, key, attrs, target.time);
+                    kept = Some(key);
+                }
+                self.clear_entries(rib, target.view, key, kept);
+            }
+        }
+        Ok(())
+    }
+
+    /// Withdraws the entries that `key` names, whoever they are filed under.
+    fn clear_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, key: PathKey, kept: Option<PathKey>) {
+        let entries = &mut self.loc_rib.entries;
+        entries.clear();
+        rib.paths_of(loc_rib, key.prefix, entries);
+        let is_named = |entry: &&Path| entry.path_id == key.path_id || self.quirks.has_one_best_path;
+        for entry in entries.iter().filter(is_named).filter(|entry| Some(entry.key()) != kept) {
+            rib.withdraw(loc_rib, entry.key());
+        }
+        // From now on only the Loc-RIB speaks for the router's own route.
+        let own = PathKey { path_id: 0, ..key };
+        let has_own = |&view: &ViewId| rib.view(view).peer(own.peer).paths(own.prefix.afi()) > 0;
+        if let Some(post_policy) =
+            self.view(RibKind::PostPolicy).filter(|_| self.quirks.own_routes_linger).filter(has_own)
+        {
+            rib.withdraw(post_policy, own);
+        }
+    }
+
+    fn holder(&mut self, rib: &mut Rib, source: Source) -> Result<PeerId, NoRoom> {
+        let address = match source {
+            Source::Peer(id) => return Ok(id),
+            Source::Router => Peer::ROUTER,
+            Source::Unknown => Peer::UNKNOWN,
+        };
+        self.find_or_add_stand_in(rib, address).map(|at| self.peers[at].id)
+    }
+
+    fn source_of(&mut self, rib: &Rib, prefix: Prefix, attrs: AttrId, originator: Option<Ipv4Addr>) -> Source {
+        let (afi, set) = (prefix.afi(), rib.attrs.get(attrs));
+        let is_up = |at: &usize| self.peers[*at].is_up();
+        let only = |clue| only(self.having(clue).filter(is_up));
+        // The last reflector is the peer, and by default its identifier is that of its cluster.
+        let internal_peer = originator.or(set.cluster_list().next()).or(set.originator_id()).map(Clue::RouterId);
+        if let Some(at) = internal_peer.and_then(only).filter(|&at| self.peers[at].asn == self.local_as) {
+            return Source::Peer(self.peers[at].id);
+        }
+        let originals = self.view(RibKind::PostPolicy).map(|view| rib.originals(view, prefix, attrs));
+        if let Some(Originals::One(id)) = originals {
+            return Source::Peer(id);
+        }
+        let next_hop = set.next_hop(afi).address;
+        let has_reflection = originator.is_some() || set.originator_id().is_some();
+        // FRR marks every internal path as reflected, so an unmarked one without an AS path is its own.
+        let is_unmarked = self.quirks.rewrites != Rewrites::Nothing && !has_reflection;
+        if set.as_path().is_empty() && is_unmarked {
+            return Source::Router;
+        }
+        let first_as = set.as_path().first();
+        let could_send = |&at: &usize| {
+            let asn = self.peers[at].asn;
+            if asn == self.local_as { !is_unmarked && !has_reflection } else { Some(asn) == first_as }
+        };
+        let by_next_hop = only(Clue::Address(next_hop)).filter(could_send);
+        // In a VRF, an imported route may begin with the AS of a peer.
+        let by_first_as = || only(Clue::Asn(first_as?)).filter(|_| is_unmarked && self.distinguisher == 0);
+        if let Some(at) = by_next_hop.or_else(by_first_as).filter(|_| originals != Some(Originals::Several)) {
+            return Source::Peer(self.peers[at].id);
+        }
+        let of_same_as = || first_as.into_iter().flat_map(|asn| self.having(Clue::Asn(asn))).filter(is_up);
+        let suspects: Vec<usize> = of_same_as().filter(|_| !has_reflection).collect();
+        let began_here = set.as_path().is_empty() || next_hop.is_unspecified() && set.aggregator().is_some();
+        // An internal peer's own routes have no AS path either, and only the post-policy table tells them from the router's.
+        let has_internal_peer = self.having(Clue::Asn(self.local_as)).any(|at| is_up(&at));
+        let may_be_internal = has_internal_peer && !next_hop.is_unspecified() && !self.is_sent(RibKind::PostPolicy);
+        if began_here
+            && suspects.is_empty()
+            && !has_reflection
+            && !may_be_internal
+            && originals != Some(Originals::Several)
+        {
+            return Source::Router;
+        }
+        self.loc_rib.has_unexplained[afi] |= suspects.is_empty();
+        suspects.into_iter().for_each(|at| self.peers[at].may_be_unknown[afi] = true);
+        Source::Unknown
+    }
+
+    /// A peer has announced paths, of which entries that are filed under a stand-in may be the copies.
+    #[inline]
+    pub fn claim_entries(
+        &mut self,
+        rib: &mut Rib,
+        post_policy: ViewId,
+        keys: impl Iterator<Item = PathKey>,
+        attrs: AttrId,
+    ) {
+        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+        let id_of = |address| self.stand_in(address).map(|at| self.peers[at].id);
+        let has_no_as_path = rib.attrs.get(attrs).as_path().is_empty();
+        let holders = [id_of(Peer::UNKNOWN), has_no_as_path.then(|| id_of(Peer::ROUTER)).flatten()];
+        let entries = &mut self.loc_rib.entries;
+        for PathKey { prefix, .. } in keys {
+            for holder in holders.into_iter().flatten() {
+                if rib.view(loc_rib).peer(holder).paths(prefix.afi()) == 0 {
+                    continue;
+                }
+                entries.clear();
+                rib.paths_of(loc_rib, prefix, entries);
+                entries.retain(|entry| entry.peer == holder && !rib.view(loc_rib).peer(holder).is_stale(entry));
+                for entry in entries.iter() {
+                    if let Originals::One(peer) = rib.originals(post_policy, prefix, entry.attrs) {
+                        rib.reattribute(loc_rib, entry, peer);
+                    }
+                }
+            }
+        }
+    }
+
+    /// A peer is down, and no entry of it may outlive it.
+    pub fn lose_loc_rib_entries(&mut self, rib: &mut Rib, at: usize) {
+        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+        for afi in Afi::ALL {
+            rib.mark_stale(loc_rib, self.peers[at].id, afi);
+            if self.peers[at].is_restarting {
+                self.loc_rib.has_missed_changes[afi] |= self.quirks.drops_loc_rib_changes;
+                self.needs_describing = true;
+            } else {
+                self.check_entries(rib, loc_rib, at, afi);
+            }
+        }
+    }
+
+    /// Removes the stale entries of a peer, and those of the unknown peer that may be its, unless another peer has them.
+    fn check_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, at: usize, afi: Afi) {
+        let id = self.peers[at].id;
+        let is_suspect = std::mem::take(&mut self.peers[at].may_be_unknown[afi]) || self.loc_rib.has_unexplained[afi];
+        let unknown = self.stand_in(Peer::UNKNOWN).map(|at| self.peers[at].id);
+        // Other routers withdraw those themselves, and have entries that no monitored peer sent.
+        let suspect = unknown.filter(|_| self.quirks.drops_loc_rib_changes);
+        if self.sent_view(RibKind::PostPolicy).is_some() {
+            self.recheck(rib, loc_rib, id, afi);
+            if let Some(unknown) = suspect {
+                rib.mark_stale(loc_rib, unknown, afi);
+                self.recheck(rib, loc_rib, unknown, afi);
+            }
+            return;
+        }
+        rib.drop_stale(loc_rib, id, afi);
+        if let Some(unknown) = suspect.filter(|_| is_suspect) {
+            rib.mark_stale(loc_rib, unknown, afi);
+            self.loc_rib.has_doubtful_entries[afi] = true;
+        }
+    }
+
+    /// Has the stale entries of a peer held against the post-policy table.
+    fn recheck(&mut self, rib: &mut Rib, loc_rib: ViewId, id: PeerId, afi: Afi) {
+        if rib.view(loc_rib).peer(id).stale_paths(afi) == 0 {
+            return;
+        }
+        match (self.sent_view(RibKind::PostPolicy), self.holder(rib, Source::Unknown)) {
+            (Some(post_policy), Ok(unknown)) => rib.recheck_stale([loc_rib, post_policy], [id, unknown], afi),
+            _ => rib.drop_stale(loc_rib, id, afi),
+        }
+    }
+
+    /// A peer that was restarting is back with its routes, or has lost them.
+    pub fn end_restart(&mut self, rib: &mut Rib, at: usize) {
+        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+        let has_post_policy = self.is_sent(RibKind::PostPolicy);
+        for afi in Afi::ALL {
+            if has_post_policy || !self.peers[at].is_up() {
+                self.check_entries(rib, loc_rib, at, afi);
+            } else {
+                // The router does not repeat an entry that the restart has left as it was.
+                self.loc_rib.has_doubtful_entries[afi] = true;
+            }
+            if has_post_policy && self.loc_rib.has_missed_changes[afi] {
+                self.recheck_learned_entries(rib, loc_rib, afi);
+            }
+        }
+    }
+
+    fn recheck_learned_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, afi: Afi) {
+        let up: Vec<PeerId> =
+            self.peers.iter().filter(|peer| peer.is_up() && !peer.is_restarting).map(|peer| peer.id).collect();
+        for id in up {
+            rib.mark_stale(loc_rib, id, afi);
+            self.recheck(rib, loc_rib, id, afi);
+        }
+    }
+
+    /// Why the Loc-RIB may differ from the router's until it is sent anew.
+    pub fn loc_rib_doubt(&self, rib: &Rib) -> Option<&'static str> {
+        let view = rib.view(self.view(RibKind::LocRib)?);
+        let has_stale = |afi| view.peers().any(|(_, peer)| peer.stale_paths(afi) > 0);
+        if self.loc_rib.has_missed_changes.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
+            Some(
+                "the router reports no change of its Loc-RIB to a peer that is restarting, and sends no post-policy table",
+            )
+        } else if Afi::ALL.into_iter().any(|afi| self.loc_rib.has_doubtful_entries[afi] && has_stale(afi)) {
+            Some(
+                "the stale entries may have gone with a peer that went down, and the router sends no post-policy table",
+            )
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! What a Route Monitoring message does to an instance.
+
+use rib::{Afi, Peer, PerAfi, RibKind};
+
+use super::instance::Instance;
+use super::lifecycle::TableKey;
+use super::message::PeerHeader;
+use super::rewrites::{self, Parties};
+use super::sender::{EndOfRib, PathIds, Rewrites};
+use super::table::{Ending, Seen};
+use crate::update::{Dialect, Sets, Target, Update, UpdateDecoder};
+use crate::{Context, Fault, LinkId, Notes};
+
+/// Buffers that are kept between messages.
+#[derive(Default)]
+pub(super) struct Decoder {
+    updates: UpdateDecoder,
+    rewritten: Vec<u8>,
+}
+
+/// An UPDATE, and where it belongs.
+#[derive(Clone, Copy)]
+pub(super) struct Monitoring<'a> {
+    pub link: LinkId,
+    /// The place of its peer.
+    pub at: usize,
+    pub kind: RibKind,
+    pub time: u32,
+    pub body: &'a [u8],
+}
+
+/// What an UPDATE did besides changing routes.
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// Whether a table began or ended, or something else that the state of a view depends on.
+    pub has_moved: bool,
+    pub has_ended_table: bool,
+    pub fault: Option<Fault>,
+}
+
+impl Instance {
+    /// How a peer's messages are written, by its OPENs and what is known of the sender.
+    pub fn declared_dialect(&self, at: usize, header: &PeerHeader, lacks_path_ids: bool) -> Dialect {
+        let is_loc_rib = header.kind == RibKind::LocRib;
+        let has_path_ids = match self.quirks.path_ids {
+            PathIds::AsNegotiated => is_loc_rib || !lacks_path_ids,
+            PathIds::LeftOut => false,
+            PathIds::LeftOutOfItsOwnMessages => is_loc_rib,
+        };
+        let path_ids = if has_path_ids { self.peers[at].path_ids(header.kind) } else { PerAfi::default() };
+        Dialect { has_own_routes: header.address == Peer::ROUTER, ..Dialect::recorded(header.wide_asns, path_ids) }
+    }
+
+    /// Whether a table is the router's own routes, which its Loc-RIB has too and withdraws more reliably.
+    pub fn is_spare_copy(&self, header: &PeerHeader) -> bool {
+        let is_own = header.address == Peer::ROUTER && header.kind == RibKind::PostPolicy;
+        is_own && self.quirks.own_routes_linger && self.seen[RibKind::LocRib as usize].0.contains(&Seen::Monitoring)
+    }
+
+    #[inline]
+    pub fn monitor(
+        &mut self,
+        context: &mut Context<'_>,
+        (decoder, notes): (&mut Decoder, &mut Notes),
+        message: Monitoring<'_>,
+        declared: Dialect,
+    ) -> Outcome {
+        let mut outcome = Outcome::default();
+        let reading = self.peers[message.at].this_session.readings[message.kind as usize].get_or_insert_default();
+        if self.quirks.mixes_as_widths && message.kind == RibKind::LocRib {
+            reading.forget_as_width();
+        }
+        let misread = reading.examine(message.body, declared, message.time, notes);
+        let dialect = reading.dialect(declared);
+        let again: Vec<Dialect> = misread.iter().map(|old| reading.dialect(old.declared)).collect();
+        for old in &misread {
+            let undone = self.store(context, message, (&Update::parse(&old.body, old.read_as), &Sets::MALFORMED), None);
+            outcome.fault = outcome.fault.or(undone.err());
+        }
+        for (old, dialect) in misread.iter().zip(again) {
+            let old = Monitoring { body: &old.body, time: old.time, ..message };
+            self.apply(context, (decoder, notes), old, dialect, &mut outcome);
+        }
+        self.apply(context, (decoder, notes), message, dialect, &mut outcome);
+        outcome
+    }
+
+    #[inline]
+    fn apply(
+        &mut self,
+        context: &mut Context<'_>,
+        (decoder, notes): (&mut Decoder, &mut Notes),
+        message: Monitoring<'_>,
+        dialect: Dialect,
+        outcome: &mut Outcome,
+    ) {
+        let mut update = Update::parse(message.body, dialect);
+        notes.skip(update.other_family);
+        if update.other_family.is_some() {
+            self.peers[message.at].this_session.has_other_families = true;
+        }
+        for afi in Afi::ALL.into_iter().filter(|&afi| update.concerns(afi)) {
+            self.follow_table(
+                context,
+                message.link,
+                TableKey { at: message.at, kind: message.kind, afi },
+                &update,
+                outcome,
+            );
+        }
+        if !self.backlog.is_empty() && !update.is_withdrawal() && self.shows_backlog(message.kind) {
+            outcome.has_moved |= self.backlog.note_route(self.peers[message.at].address, message.time);
+        }
+        let mut originator = None;
+        if self.quirks.rewrites != Rewrites::Nothing
+            && update.announces()
+            && let Some(undone) =
+                rewrites::undo(update.attributes(), &self.parties(message, dialect), &mut decoder.rewritten)
+        {
+            update = update.with_attributes(&decoder.rewritten);
+            originator = undone.originator;
+        }
+        let (sets, fault) = decoder.updates.sets_or_withdraw(&mut context.rib.attrs, &update, dialect, notes);
+        let stored = self.store(context, message, (&update, &sets), originator);
+        sets.release(&mut context.rib.attrs);
+        outcome.fault = stored.err().or(fault).or(outcome.fault);
+    }
+
+    fn parties(&self, message: Monitoring<'_>, dialect: Dialect) -> Parties {
+        let peer = Some(&self.peers[message.at]).filter(|peer| !peer.is_stand_in());
+        let negotiation = peer.and_then(|peer| peer.session.negotiation.as_ref());
+        let session_as = negotiation.map_or(self.local_as, |negotiation| negotiation.sent.asn);
+        Parties {
+            rewrites: self.quirks.rewrites,
+            router_id: self.router_id,
+            local_as: self.local_as,
+            session_as,
+            asn_bytes: if dialect.encoding.wide_asns { 4 } else { 2 },
+            peer_id: peer.map(|peer| peer.router_id),
+            is_internal: peer.is_some_and(|peer| peer.asn == session_as),
+        }
+    }
+
+    /// Notes what an UPDATE says of a table, before it is applied.
+    #[inline]
+    fn follow_table(
+        &mut self,
+        context: &mut Context<'_>,
+        link: LinkId,
+        key: TableKey,
+        update: &Update<'_>,
+        outcome: &mut Outcome,
+    ) {
+        let is_end = update.end_of_rib == Some(key.afi);
+        let is_doubtful = is_end && self.quirks.end_of_rib == EndOfRib::ForEveryTable;
+        outcome.has_moved |=
+            self.note_seen(key.kind, key.afi, if is_doubtful { Seen::DoubtfulEnd } else { Seen::Monitoring });
+        if !self.peers[key.at].table(key.kind, key.afi).links.contains(&link) {
+            self.begin_table(context, link, key);
+            outcome.has_moved = true;
+        }
+        let table = self.peers[key.at].table_mut(key.kind, key.afi);
+        if !table.has_announced && update.announces_in(key.afi) {
+            table.has_announced = true;
+            outcome.has_moved = true;
+        }
+        if is_end && table.links.last() == Some(&link) && self.quirks.end_of_rib != EndOfRib::Early {
+            self.end_of_rib(context, key);
+            outcome.has_moved = true;
+            outcome.has_ended_table = true;
+        }
+    }
+
+    fn end_of_rib(&mut self, context: &mut Context<'_>, key: TableKey) {
+        self.end_table(context, key, Ending::EndOfRib);
+        // FRR sends its own routes among those of its peers, with no end of their own.
+        let own = self.stand_in(Peer::ROUTER).filter(|&at| self.peers[at].table(key.kind, key.afi).is_loading());
+        if let Some(at) = own {
+            self.end_table(context, TableKey { at, ..key }, Ending::EndOfRib);
+        }
+        if self.quirks.path_ids == PathIds::LeftOutOfItsOwnMessages {
+            self.peers[key.at].this_session.readings[key.kind as usize] = None;
+        }
+    }
+
+    #[inline]
+    fn store(
+        &mut self,
+        context: &mut Context<'_>,
+        message: Monitoring<'_>,
+        (update, sets): (&Update<'_>, &Sets),
+        originator: Option<std::net::Ipv4Addr>,
+    ) -> Result<(), Fault> {
+        let view = self.add_view(context, message.kind)?;
+        let target = Target { view, peer: self.peers[message.at].id, time: message.time };
+        if message.kind == RibKind::LocRib {
+            return Ok(self.apply_to_loc_rib(context.rib, target, (update, sets), originator)?);
+        }
+        update.apply(context.rib, target, sets);
+        match (message.kind, self.view(RibKind::PostPolicy)) {
+            (RibKind::PostPolicy, _) => {
+                for (keys, attrs) in update.announcements(target, sets) {
+                    if let Some(attrs) = attrs {
+                        self.claim_entries(context.rib, view, keys, attrs);
+                    }
+                }
+            }
+            // What a peer has withdrawn cannot pass any policy.
+            (RibKind::PrePolicy, Some(post_policy)) if self.quirks.drops_post_policy_withdrawals => {
+                for key in update.withdrawals(target).filter(|key| key.path_id == 0) {
+                    context.rib.withdraw(post_policy, key);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

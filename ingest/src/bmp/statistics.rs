@@ -1,0 +1,104 @@
+//! Statistics Reports (RFC 7854, 4.8 and RFC 8671, 5).
+
+use rib::{Afi, RouterStatistic};
+
+use crate::reader::Reader;
+use crate::{DecodeError, Family};
+
+/// By type.
+const NAMES: [&str; 18] = [
+    "rejectedPrefixes",
+    "duplicateAnnouncements",
+    "duplicateWithdrawals",
+    "clusterListLoops",
+    "asPathLoops",
+    "originatorIdLoops",
+    "confederationLoops",
+    "adjRibInRoutes",
+    "locRibRoutes",
+    "adjRibInRoutes",
+    "locRibRoutes",
+    "updatesTreatedAsWithdraw",
+    "prefixesTreatedAsWithdraw",
+    "duplicateUpdates",
+    "adjRibOutPrePolicyRoutes",
+    "adjRibOutPostPolicyRoutes",
+    "adjRibOutPrePolicyRoutes",
+    "adjRibOutPostPolicyRoutes",
+];
+
+/// The types that count routes which were received and not accepted.
+const REFUSALS: [u16; 5] = [0, 3, 4, 5, 6];
+
+/// A table whose routes a report counts.
+#[derive(Clone, Copy)]
+pub(super) enum Counted {
+    AdjRibIn,
+    LocRib,
+    OutPrePolicy,
+    OutPostPolicy,
+}
+
+impl Counted {
+    /// The types of its total, and of its count for one family.
+    fn types(self) -> [u16; 2] {
+        match self {
+            Counted::AdjRibIn => [7, 9],
+            Counted::LocRib => [8, 10],
+            Counted::OutPrePolicy => [14, 16],
+            Counted::OutPostPolicy => [15, 17],
+        }
+    }
+}
+
+struct Figure {
+    kind: u16,
+    family: Option<Family>,
+    value: u64,
+}
+
+pub(super) struct Report(Vec<Figure>);
+
+/// `None` for a length that no known type has.
+fn figure(kind: u16, value: &[u8]) -> Option<Figure> {
+    let (family, digits) = match *value {
+        [high, low, safi, ref digits @ ..] if digits.len() == 8 => {
+            (Some(Family(u16::from_be_bytes([high, low]), safi)), digits)
+        }
+        _ => (None, Some(value).filter(|digits| matches!(digits.len(), 4 | 8))?),
+    };
+    Some(Figure { kind, family, value: digits.iter().fold(0, |value, &digit| value << 8 | u64::from(digit)) })
+}
+
+impl Report {
+    pub fn parse(mut reader: Reader<'_>) -> Result<Report, DecodeError> {
+        let mut figures = Vec::new();
+        for _ in 0..reader.u32()? {
+            figures.extend(figure(reader.u16()?, reader.counted()?));
+        }
+        Ok(Report(figures))
+    }
+
+    /// The figures of known types and families.
+    pub fn named(&self) -> impl Iterator<Item = RouterStatistic> {
+        self.0.iter().filter_map(|&Figure { kind, family, value }| {
+            let afi = if let Some(family) = family { Some(family.unicast()?) } else { None };
+            Some(RouterStatistic { name: NAMES.get(usize::from(kind))?, afi, value })
+        })
+    }
+
+    /// Whether it counts incoming routes by family. Its totals then say nothing more, and Junos's are of one family.
+    pub fn is_by_family(&self) -> bool {
+        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10) && figure.family.is_some())
+    }
+
+    /// The routes of one family, or of all.
+    pub fn routes(&self, counted: Counted, afi: Option<Afi>) -> Option<u64> {
+        let wanted = (counted.types()[usize::from(afi.is_some())], afi.map(|afi| Family(afi.code(), 1)));
+        self.0.iter().find(|figure| (figure.kind, figure.family) == wanted).map(|figure| figure.value)
+    }
+
+    pub fn has_refusals(&self) -> bool {
+        self.0.iter().any(|figure| REFUSALS.contains(&figure.kind) && figure.value > 0)
+    }
+}

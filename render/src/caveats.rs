@@ -1,0 +1,107 @@
+//! What a reply says about how far it can be trusted.
+
+use std::net::IpAddr;
+
+use rib::{Afi, Peer, PeerId, RibKind, Snapshot};
+
+use crate::request::{Direction, Refusal};
+
+/// Of a view that files and our own sessions fill.
+pub(crate) const NOTHING_ANNOUNCED: &str =
+    "ribstream announces no route, and what any router has advertised is not known from MRT or BGP";
+
+fn advice(snapshot: &Snapshot, kind: RibKind, afi: Afi, peer: Option<IpAddr>) -> String {
+    snapshot.info().monitored.as_ref().map_or(String::new(), |source| rib::advice(source.advice, kind, Some(afi), peer))
+}
+
+/// Whether the router reports routes of its own as they come and go.
+pub(crate) fn knows_own_routes(snapshot: &Snapshot, afi: Afi) -> bool {
+    snapshot.kind().is_none() || snapshot.loc_rib().is_some_and(|loc_rib| loc_rib.gap(afi).is_none())
+}
+
+/// The ways in which a list of routes may differ from the router's, whatever its state.
+pub(crate) fn of_routes(snapshot: &Snapshot, afi: Afi) -> Vec<String> {
+    let mut caveats = Vec::new();
+    match snapshot.kind() {
+        None => caveats.push("best paths are our guess".into()),
+        Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy) => {}
+        Some(RibKind::LocRib) if snapshot.is_alias() => {
+            caveats.push(format!("these are only the router's best paths: {}", advice(snapshot, RibKind::PostPolicy, afi, None)));
+        }
+        Some(RibKind::LocRib) => {}
+        Some(RibKind::PrePolicy) => {
+            caveats.push("routes are as they came, before the router's policy and without its own routes".into());
+            caveats.push("best paths are our guess".into());
+        }
+        Some(RibKind::PostPolicy) if snapshot.follows_loc_rib(afi) => {}
+        Some(RibKind::PostPolicy) => caveats.push(format!(
+            "best paths are our guess, and the router's own routes may be missing or out of date, for lack of its Loc-RIB: {}",
+            advice(snapshot, RibKind::LocRib, afi, None)
+        )),
+    }
+    if let Some(loc_rib) = snapshot.loc_rib() {
+        if loc_rib.info().monitored.as_ref().is_some_and(|source| source.is_partial) {
+            caveats.push("the router's Loc-RIB may lack prefixes, whose best paths are then our guess".into());
+        }
+        if loc_rib.unknown_peer().is_some_and(|peer| peer.paths(afi) > 0) {
+            caveats.push(format!(
+                "it cannot be told which peer some best paths are from, so it is our guess or shown as {}",
+                Peer::UNKNOWN
+            ));
+        }
+    }
+    caveats
+}
+
+/// The reason for a view's state, and the caveats of its routes.
+pub fn reason(snapshot: &Snapshot, afi: Afi) -> String {
+    let mut reason = String::with_capacity(128);
+    reason += snapshot.status(afi).2;
+    for caveat in of_routes(snapshot, afi) {
+        reason += "; ";
+        reason += &caveat;
+    }
+    reason
+}
+
+/// Refuses to list a neighbour's routes that are not known, which would pass for none.
+pub(crate) fn check_exchanged(snapshot: &Snapshot, id: PeerId, afi: Afi, direction: Direction) -> Result<(), Refusal> {
+    let (peer, kind) = (snapshot.peer(id), snapshot.kind());
+    let (is_at_hand, needed) = match direction {
+        Direction::Best => return Ok(()),
+        Direction::Advertised => {
+            (matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy)), RibKind::OutPostPolicy)
+        }
+        Direction::Filtered if kind == Some(RibKind::PrePolicy) && !snapshot.knows_refusals() => {
+            (false, RibKind::PostPolicy)
+        }
+        Direction::Received | Direction::Filtered => (kind == Some(RibKind::PrePolicy), RibKind::PrePolicy),
+    };
+    let cause = match kind {
+        None => return Ok(()),
+        Some(_) if is_at_hand && !peer.session.is_unreported[afi] => return Ok(()),
+        Some(_) => format!(
+            "the router does not send its {} table for this neighbor: {}",
+            needed.name(),
+            advice(snapshot, needed, afi, Some(peer.address()))
+        ),
+    };
+    Err(Refusal::UnknownRoutes { direction, peer: peer.address(), cause })
+}
+
+pub(crate) fn unknown_own_routes(snapshot: &Snapshot, afi: Afi) -> Refusal {
+    Refusal::UnknownOwnRoutes(advice(snapshot, RibKind::LocRib, afi, None))
+}
+
+/// Why a summary lacks counts of this kind of table.
+pub(crate) fn unknown_counts(snapshot: &Snapshot, afi: Afi, kind: RibKind) -> String {
+    format!(
+        "not known, since the router does not send its {} table: {}",
+        kind.name(),
+        advice(snapshot, kind, afi, None)
+    )
+}
+
+pub(crate) fn counted_before_policy(snapshot: &Snapshot, afi: Afi) -> String {
+    format!("counted before the router's policy: {}", advice(snapshot, RibKind::PostPolicy, afi, None))
+}

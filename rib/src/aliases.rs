@@ -1,0 +1,118 @@
+//! The names by which a router is asked for as it would show itself: its own, its VRFs', and `default`.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use crate::{DEFAULT_VIEW, Rib, Selection, ViewId};
+
+/// One router's routing instances.
+#[derive(Clone, Debug)]
+pub struct RouterViews {
+    /// The address that it connects from.
+    pub address: IpAddr,
+    /// Each instance's name in `show bgp vrf NAME`, and the view that stands for it.
+    pub instances: Vec<(Arc<str>, ViewId)>,
+}
+
+/// The router that `default` and the names of VRFs stand for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum DefaultRouter {
+    /// There is none.
+    #[default]
+    Absent,
+    /// The only one, by name. It is `default` unless files or BGP peers fill that view.
+    Only(Arc<str>),
+    /// The one that the settings name, and the view if they name one.
+    Chosen(Arc<str>, Option<ViewId>),
+    /// There are several, and none is chosen.
+    Ambiguous,
+}
+
+#[derive(Default)]
+pub(crate) struct Aliases {
+    routers: BTreeMap<Arc<str>, RouterViews>,
+    default: DefaultRouter,
+}
+
+fn aliased((name, id): &(Arc<str>, ViewId)) -> Selection {
+    Selection { id: *id, alias: Some(name.clone()) }
+}
+
+impl RouterViews {
+    fn instance(&self, vrf: &str) -> Option<Selection> {
+        self.instances.iter().find(|(name, _)| **name == *vrf).map(aliased)
+    }
+}
+
+impl Rib {
+    /// Replaces what is known of one router.
+    pub fn set_router(&mut self, name: &str, views: RouterViews) {
+        self.aliases.routers.insert(name.into(), views);
+    }
+
+    /// Says which router `default` stands for.
+    pub fn set_default_router(&mut self, default: DefaultRouter) {
+        self.aliases.default = default;
+    }
+
+    fn has_own_default(&self) -> bool {
+        self.view(ViewId::DEFAULT).peer_count() > 0
+    }
+
+    fn default_router(&self) -> Option<&RouterViews> {
+        match &self.aliases.default {
+            DefaultRouter::Only(name) | DefaultRouter::Chosen(name, _) => self.aliases.routers.get(name),
+            DefaultRouter::Absent | DefaultRouter::Ambiguous => None,
+        }
+    }
+
+    /// The view that requests mean unless they name another.
+    pub fn default_view(&self) -> Selection {
+        let of_router = match &self.aliases.default {
+            DefaultRouter::Chosen(_, Some(view)) => Some(aliased(&(DEFAULT_VIEW.into(), *view))),
+            DefaultRouter::Only(_) if self.has_own_default() => None,
+            _ => self.default_router().and_then(|router| router.instance(DEFAULT_VIEW)),
+        };
+        of_router.unwrap_or(ViewId::DEFAULT.into())
+    }
+
+    /// The routers that `default` could stand for, if it stands for nothing because they are several.
+    pub fn rival_routers(&self) -> Option<impl Iterator<Item = &str>> {
+        let is_ambiguous = self.aliases.default == DefaultRouter::Ambiguous && !self.has_own_default();
+        is_ambiguous.then(|| self.aliases.routers.keys().map(|name| &**name))
+    }
+
+    /// The view that a name stands for: `default`, a VRF, a view, a router, or `ROUTER/VRF`.
+    pub fn select(&self, name: &str) -> Option<Selection> {
+        if name == DEFAULT_VIEW {
+            return Some(self.default_view());
+        }
+        let of_view = || self.views().find(|(_, view)| view.info().name == name).map(|(id, _)| id.into());
+        self.select_vrf(name).or_else(of_view).or_else(|| self.select_router(name))
+    }
+
+    /// A VRF of the default router.
+    pub fn select_vrf(&self, name: &str) -> Option<Selection> {
+        self.default_router()?.instance(name)
+    }
+
+    fn select_router(&self, name: &str) -> Option<Selection> {
+        let (router, vrf) = name.split_once('/').unwrap_or((name, DEFAULT_VIEW));
+        let by_address = || {
+            let address: IpAddr = router.parse().ok()?;
+            let mut there = self.aliases.routers.values().filter(|router| router.address == address);
+            there.next().filter(|_| there.next().is_none())
+        };
+        self.aliases.routers.get(router).or_else(by_address)?.instance(vrf)
+    }
+
+    /// What `vrf all` means: the instances of the default router, or else every view.
+    pub fn instances(&self) -> Vec<Selection> {
+        let Some(router) = self.default_router().filter(|router| !router.instances.is_empty()) else {
+            return self.listed().map(Selection::from).collect();
+        };
+        let vrfs = router.instances.iter().filter(|(name, _)| **name != *DEFAULT_VIEW).map(aliased);
+        [self.default_view()].into_iter().chain(vrfs).collect()
+    }
+}

@@ -1,0 +1,178 @@
+//! What state a router's view is in, and on what evidence.
+
+use std::time::Duration;
+
+use ingest::bmp::{Config, Station};
+use render::{Column, PeerChoice, Subject};
+
+use crate::support::assert_contains;
+use crate::support::bgp::*;
+use crate::support::driver::{Driver, router, station};
+use crate::support::wire::*;
+
+fn batch(from: u32, count: u32) -> Vec<Vec<u8>> {
+    (from..from + count).map(|n| POST_POLICY.routes(announce(&nth_prefix(n), &[64_501]))).collect()
+}
+
+/// A router that has sent two routes and their End-of-RIB.
+fn synced() -> Driver<Station> {
+    let mut driver = router(&[vec![POST_POLICY.up()], batch(0, 2), vec![POST_POLICY.routes(end_of_rib())]].concat());
+    driver.wait(6);
+    assert_eq!(driver.state("default"), "synced");
+    driver
+}
+
+#[test]
+fn a_table_without_end_of_rib_is_synced_once_its_burst_is_over() {
+    let mut driver = synced();
+    assert_contains(&driver.reason("default"), "every End-of-RIB");
+    driver.send(1, &[POST_POLICY.down(), POST_POLICY.up()]);
+    for second in 0..40 {
+        driver.send(1, &batch(second * 500, 500));
+        driver.wait(1);
+        assert_eq!(driver.state("default"), "loading", "{second}");
+    }
+    assert_contains(&driver.reason("default"), "192.0.2.1");
+    // A full feed never falls silent.
+    for second in 0..15 {
+        driver.send(1, &[batch(second * 50, 50), batch(20_000 + second * 3, 3)].concat());
+        driver.wait(1);
+    }
+    assert_eq!(driver.state("default"), "synced");
+    assert_contains(&driver.reason("default"), "stopped growing");
+    driver.send(1, &batch(30_000, 5000));
+    driver.wait(1);
+    assert_eq!(driver.state("default"), "loading", "the sender had only paused");
+}
+
+#[test]
+fn a_setting_bounds_the_wait_for_a_table_that_keeps_growing() {
+    let mut driver = router(&[POST_POLICY.up()]);
+    let config = Config { load_time: Some(Duration::from_secs(60)), ..Config::default() };
+    driver.event(|station, context| station.configure(context, config));
+    for second in 0..66 {
+        assert!(second >= 60 || driver.state("default") == "loading", "{second}");
+        driver.send(1, &batch(second * 100, 100));
+        driver.wait(1);
+    }
+    assert_eq!(driver.state("default"), "synced");
+}
+
+#[test]
+fn a_count_that_differs_for_long_makes_the_view_incomplete() {
+    let mut driver = synced();
+    driver.send(1, &[POST_POLICY.statistics(3)]);
+    driver.wait(5);
+    driver.send(1, &batch(2, 1));
+    driver.wait(60);
+    assert_eq!(driver.state("default"), "synced", "the route was on its way");
+    driver.send(1, &[POST_POLICY.statistics(5)]);
+    driver.wait(11);
+    assert_eq!(driver.state("default"), "incomplete");
+    assert_contains(&driver.reason("default"), "192.0.2.1");
+    driver.send(1, &[POST_POLICY.statistics(3)]);
+    assert_eq!(driver.state("default"), "synced");
+}
+
+#[test]
+fn churn_does_not_hide_a_difference() {
+    let mut driver = synced();
+    for _ in 0..3 {
+        driver.send(1, &[vec![POST_POLICY.statistics(900)], batch(0, 2)].concat());
+        driver.wait(10);
+    }
+    assert_eq!(driver.state("default"), "incomplete");
+}
+
+#[test]
+fn a_message_that_is_skipped_makes_the_view_incomplete_until_the_session_ends() {
+    let mut driver = synced();
+    driver.send(1, &[POST_POLICY.routes(update(&[24, 20], &[], &[]))]);
+    assert_eq!(driver.state("default"), "incomplete");
+    driver.send(1, &[POST_POLICY.down(), POST_POLICY.up(), POST_POLICY.routes(end_of_rib())]);
+    driver.wait(6);
+    assert_eq!(driver.state("default"), "synced");
+}
+
+#[test]
+fn the_peer_down_of_one_family_leaves_the_other() {
+    let name = |table: &str| [halves(&[3]), counted(table.as_bytes())].concat();
+    let ipv6 = update(&[], &[basic(&[1]), mp_reach(2, 1, &ip("2001:db8::1"), &nlri("2001:db8::/32"))].concat(), &[]);
+    let mut driver = router(&[
+        LOC_RIB.up_with(&[], &[], &name("inet.0")),
+        LOC_RIB.up_with(&[], &[], &name("inet6.0")),
+        LOC_RIB.routes(announce("20.0.0.0/8", &[1])),
+        LOC_RIB.routes(ipv6),
+    ]);
+    driver.send(1, &[LOC_RIB.message(2, &[vec![6], name("inet6.0")].concat())]);
+    assert_eq!(driver.prefixes("r1/loc-rib"), "20.0.0.0/8");
+}
+
+#[test]
+fn a_loc_rib_entry_goes_with_its_peer_in_both_families() {
+    let ipv6 =
+        update(&[], &[basic(&[64_501]), mp_reach(2, 1, &ip("2001:db8::1"), &nlri("2001:db8::/32"))].concat(), &[]);
+    for tables in [&[LOC_RIB][..], &[LOC_RIB, POST_POLICY], &[POST_POLICY, LOC_RIB]] {
+        let mut driver = station(&[initiation_of("FRRouting 10.7.1"), LOC_RIB.up(), POST_POLICY.up()]);
+        for table in tables {
+            driver.send(1, &[table.routes(announce("20.0.0.0/8", &[64_501])), table.routes(ipv6.clone())]);
+        }
+        assert_eq!(driver.rows("default", &[Column::Peer]), ["192.0.2.1"; 2]);
+        driver.send(1, &[POST_POLICY.down()]);
+        assert_eq!([driver.prefixes("default"), driver.prefixes("r1/loc-rib")], [""; 2]);
+    }
+}
+
+#[test]
+fn a_peer_that_frr_stamps_with_its_boot_time_came_up_just_now() {
+    let mut driver = station(&[initiation_of("FRRouting 10.7.1"), LOC_RIB.up(), LOC_RIB.routes(end_of_rib())]);
+    driver.wait(500);
+    driver.send(1, &[POST_POLICY.up()]);
+    let summary = driver.ask(Subject::Summary(PeerChoice::default())).unwrap();
+    assert_eq!(summary["peers"]["192.0.2.1"]["peerUptimeEstablishedEpoch"], TIME + 500);
+}
+
+#[test]
+fn frr_10_3_is_not_trusted_after_a_peer_down_until_it_sends_a_newer_route() {
+    let second = Monitored { number: 2, ..POST_POLICY };
+    let mut driver = station(&[initiation_of("FRRouting 10.3"), POST_POLICY.up(), second.up()]);
+    driver.send(1, &[batch(0, 2), vec![second.down()], batch(2, 1)].concat());
+    driver.wait(600);
+    assert_eq!(driver.state("default"), "stale");
+    assert_contains(&driver.reason("default"), "holds back changes");
+    driver.send(1, &[second.up(), second.routes(announce("30.0.0.0/8", &[65_000, 64_502]))]);
+    driver.wait(15);
+    assert_eq!(driver.state("default"), "synced");
+}
+
+#[test]
+fn frr_10_3_writes_loc_rib_entries_in_either_width() {
+    let narrow = update(&[], &with_path(&[vec![SEQUENCE, 2], halves(&[65_000, 7])].concat()), &nlri("21.0.0.0/8"));
+    let [first, last] = ["20.0.0.0/8", "22.0.0.0/8"].map(|prefix| LOC_RIB.routes(announce(prefix, &[65_000, 8])));
+    let mut driver = station(&[initiation_of("FRRouting 10.3"), LOC_RIB.up(), first, LOC_RIB.routes(narrow), last]);
+    assert_eq!(driver.rows("default", &[Column::AsPath]), ["8", "7", "8"]);
+    driver.wait(600);
+    assert_eq!(driver.state("default"), "loading", "FRR pauses in the dump of a Loc-RIB");
+}
+
+#[test]
+fn the_routes_that_frr_keeps_of_a_peer_that_is_down_are_stale_and_expire() {
+    let mut driver = station(&[vec![initiation_of("FRRouting 10.7.1"), POST_POLICY.down()], batch(0, 2)].concat());
+    driver.wait(30);
+    assert_eq!(driver.rows("default", &[Column::Stale]), ["true"; 2]);
+    assert_eq!(driver.ask(Subject::Summary(PeerChoice::default())).unwrap()["peers"]["192.0.2.1"]["state"], "Idle");
+    driver.wait(120);
+    assert_eq!((driver.prefixes("default").as_str(), driver.state("default")), ("", "synced"));
+}
+
+#[test]
+fn bird_sends_only_what_has_changed_after_a_graceful_restart() {
+    let graceful = capability(64, &[0, 60, 0, 1, 1, 0x80]);
+    let up = || POST_POLICY.up_with(&graceful, &graceful, &[]);
+    let mut driver = station(&[vec![initiation_of("BIRD"), up()], batch(0, 2), vec![POST_POLICY.down()]].concat());
+    assert_eq!(driver.rows("default", &[Column::Stale]), ["true"; 2]);
+    driver.send(1, &[up(), POST_POLICY.routes(end_of_rib()), POST_POLICY.routes(withdraw(&nth_prefix(0)))]);
+    driver.wait(100);
+    assert_eq!(driver.rows("default", &[Column::Prefix, Column::Stale]), ["20.0.1.0/24,false"]);
+    assert_eq!(driver.state("default"), "synced");
+}
