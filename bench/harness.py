@@ -88,6 +88,7 @@ class Vty:
     """A client of a vty socket."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(PATIENCE)
         self.socket.connect(str(path))

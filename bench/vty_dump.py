@@ -4,6 +4,7 @@ import random
 import re
 import statistics
 import threading
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import wire
 from harness import Vty, daemon, free_port, peak_rise, report, table, timed, wait_until
 
 DUMP = "show bgp ipv4 detail json"
+SUMMARY = "show bgp summary json"
 
 
 def median_seconds(vty: Vty, command: str) -> float:
@@ -57,6 +59,28 @@ def frr_dump(tree: Path) -> tuple[float, float]:
         return seconds[0], rise
 
 
+def forwarding(binary: Path, tree: Path) -> None:
+    """The same commands at FRR's socket and at ours, in turns."""
+    with peers.frr(tree, free_port(), [loadgen.feeds(table())[0].peer]) as (_, theirs):
+        with daemon(binary, "--upstream-vty", theirs.path.parent) as front:
+            sockets = [theirs.path, front.folder / "bgpd.vty"]
+            kept = [Vty(path) for path in sockets]
+            compare("A summary that is passed on to FRR", [partial(vty.ask, SUMMARY) for vty in kept])
+            compare("The same on a new connection", [partial(ask_once, path) for path in sockets])
+
+
+def compare(name: str, asks: Sequence[Callable[[], object]]) -> None:
+    rounds = [[timed(ask) for ask in asks] for _ in range(2000)]
+    direct, passed = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
+    report(name, f"{passed:.3f} ms, and {direct:.3f} ms from FRR itself")
+
+
+def ask_once(path: Path) -> None:
+    vty = Vty(path)
+    vty.ask(SUMMARY)
+    vty.socket.close()
+
+
 def run(binary: Path, tree: Path | None) -> None:
     with daemon(binary, "--mrt", table()) as loaded:
         vty = loaded.vty()
@@ -74,3 +98,5 @@ def run(binary: Path, tree: Path | None) -> None:
             command = f"show bgp ipv4 {words}".strip()
             report(f"`{command}`", f"{median_seconds(vty, command):.3f} s, {vty.ask(command) / 1e6:.1f} MB")
         pipelined_lookups(vty)
+    if tree:
+        forwarding(binary, tree)

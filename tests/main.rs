@@ -30,5 +30,6 @@ mod show;
 mod state;
 mod streaming;
 mod support;
+mod upstream;
 mod views;
 mod vty;

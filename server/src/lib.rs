@@ -17,6 +17,7 @@ mod rpki;
 mod serve;
 mod settings;
 mod state;
+mod upstream;
 mod vty;
 
 use std::io::Write;

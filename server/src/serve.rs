@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
 use crate::settings::Settings;
 use crate::state::StateDir;
-use crate::{load, logs, replies, rpki, vty};
+use crate::{load, logs, replies, rpki, upstream, vty};
 
 /// How long replies may go on after SIGTERM.
 const GRACE: Duration = Duration::from_secs(3);
@@ -101,8 +101,11 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     let listeners = Listeners::bind(&daemon)?;
     let listener = http::bind(settings.http).with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
     let (address, keyring) = (listener.local_addr()?, listeners.keyring()?);
-    let _socket_file =
-        settings.vty_dir.as_deref().map(|directory| vty::listen(directory, daemon.clone())).transpose()?;
+    let listen_for_vty = |directory| vty::listen(directory, vty::SOCKET_NAME, daemon.clone());
+    let _socket_file = settings.vty_dir.as_deref().map(listen_for_vty).transpose()?;
+    if let Some(directory) = &settings.upstream_vty {
+        stand_before(directory, &daemon);
+    }
     tokio::spawn(server.clone().serve(listener));
     info!("HTTP listens on {address}");
 
@@ -136,6 +139,20 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
         daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
     }
     state.map_or(Ok(()), |state| state.save(&daemon))
+}
+
+/// Starts what has to do with the FRR whose sockets are in `directory`. It may come and go.
+fn stand_before(directory: &Path, daemon: &Arc<Daemon>) {
+    let (settings, bgpd) = (daemon.settings(), directory.join(vty::SOCKET_NAME));
+    if !bgpd.exists() {
+        warn!("there is no {} yet; is FRR running, and may this user enter the folder?", bgpd.display());
+    }
+    if let Some(ours) = &settings.vty_dir {
+        tokio::spawn(vty::OtherSockets::open(ours, directory, daemon.clone()).follow_for_ever());
+    }
+    if settings.speaks_bgp() || settings.bmp_listen.is_some() {
+        tokio::spawn(upstream::compare_for_ever(daemon.clone(), bgpd));
+    }
 }
 
 /// Takes on the settings as they are now, if all of them are good.

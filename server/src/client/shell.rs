@@ -99,8 +99,8 @@ pub fn run(options: SourceOptions) -> Result<()> {
             Ok(Command::Print(text)) if text.is_empty() || line.ends_with('?') => {
                 io::stdout().write_all(text.as_bytes())?
             }
-            Ok(_) => show(source.clone(), line, Pager::new(page_length), &interrupted)?,
-            Err(failure) => writeln!(io::stdout(), "{}", failure.message)?,
+            Err(failure) if !matches!(*source, Source::Vty(_)) => writeln!(io::stdout(), "{}", failure.message)?,
+            _ => show(source.clone(), line, Pager::new(page_length), &interrupted)?,
         }
     }
 }

@@ -29,9 +29,10 @@ pub fn run(options: ShowOptions) -> Result<ExitCode> {
     let mut out = File::from(std::io::stdout().as_fd().try_clone_to_owned()?);
     // Mistakes and help need no table, which may take long to load.
     let result = match command::parse(&line) {
-        Err(failure) => Err(AskError::Refused(failure.message)),
+        // A daemon may pass on to its router what it does not know itself.
+        Err(failure) if options.source.vty_dir.is_none() => Err(AskError::Refused(failure.message)),
         Ok(Command::Print(text)) if line.ends_with('?') => out.write_all(text.as_bytes()).map_err(Into::into),
-        Ok(_) => Source::open(&options.source)?.ask_with(&line, params, &mut out),
+        _ => Source::open(&options.source)?.ask_with(&line, params, &mut out),
     };
     let (message, code) = match result {
         Ok(()) => return Ok(ExitCode::SUCCESS),

@@ -17,6 +17,9 @@ fn feeds(text: &mut Text, daemon: &Daemon) {
             [speaker.rejected(), station.rejected()],
         )
     });
+    if let Some(is_up) = *daemon.is_upstream_up.lock() {
+        text.metric("upstream_up", "Whether the router behind --upstream-vty answers.").sample(&[], u8::from(is_up));
+    }
     text.metric("feed_connections_refused_total", "Connections from addresses that may not connect.");
     text.sample(&[("protocol", "bgp")], rejected[0]).sample(&[("protocol", "bmp")], rejected[1]);
     let mut by_router = |name, help, value: fn(&RouterCounts) -> u64| {

@@ -25,6 +25,9 @@ pub struct Limits {
     /// The time for which a client may read nothing of a reply, or take to send a body
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub stall_timeout: Duration,
+    /// The time for which the router behind --upstream-vty may send nothing of a reply
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
+    pub upstream_timeout: Duration,
     /// The memory that all readers together may pin in old versions of the table
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
     pub snapshot_budget: usize,

@@ -10,7 +10,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 pub use limits::Limits;
 pub use peer::Peer;
@@ -65,6 +65,9 @@ pub struct Settings {
     /// Answer vtysh and its kin at DIR/bgpd.vty
     #[arg(long, value_name = "DIR")]
     pub vty_dir: Option<PathBuf>,
+    /// FRR's own socket folder. Other show commands are passed on to it, and its summary is checked against
+    #[arg(long, value_name = "DIR")]
+    pub upstream_vty: Option<PathBuf>,
     /// Save the table here, and serve it again after a restart
     #[arg(long, value_name = "DIR")]
     pub state_dir: Option<PathBuf>,
@@ -87,7 +90,7 @@ pub struct Settings {
     /// Take BMP from this block, besides loopback
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
     pub bmp_allow: Vec<Prefix>,
-    /// Take a BMP table as whole this long after its first route, for a router that sends no End-of-RIB
+    /// Take a BMP table without End-of-RIB as whole this long after its first route, even if it still grows
     #[arg(long, value_name = "TIME", help_heading = "Feeds", value_parser = values::duration)]
     pub bmp_load_time: Option<Duration>,
     /// The BMP router or view that 'default' stands for
@@ -150,6 +153,16 @@ impl Settings {
         ensure!(settings.bgp_listen.is_some() || !is_waiting, "passive peers and --bgp-allow need --bgp-listen");
         ensure!(settings.bmp_listen.is_some() || settings.bmp_allow.is_empty(), "--bmp-allow needs --bmp-listen");
         ensure!(settings.tls_cert.is_some() == settings.tls_key.is_some(), "--tls-cert and --tls-key go together");
+        if let (Some(ours), Some(upstream)) = (&settings.vty_dir, &settings.upstream_vty) {
+            let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+            ensure!(
+                real(ours) != real(upstream),
+                "--vty-dir and --upstream-vty are the same folder; the first is ours, the second FRR's"
+            );
+        }
+        if let Some(file) = settings.upstream_vty.as_ref().filter(|path| path.exists() && !path.is_dir()) {
+            bail!("--upstream-vty takes the folder of FRR's sockets, and {} is no folder", file.display());
+        }
         let (peers, most) = (settings.peers.len(), settings.limits.max_peers);
         ensure!(peers <= most.into(), "{peers} peers are configured, and --max-peers is {most}");
         Ok(settings)
@@ -172,7 +185,7 @@ impl Settings {
         }
         keep!("demo": table.demo, "mrt": table.mrt, "http": http, "vty_dir": vty_dir, "state_dir": state_dir);
         keep!("log_format": log_format, "bgp_listen": bgp_listen, "bmp_listen": bmp_listen);
-        keep!("rpki": rpki, "rpki_keep_expired": rpki_keep_expired);
+        keep!("upstream_vty": upstream_vty, "rpki": rpki, "rpki_keep_expired": rpki_keep_expired);
         differing
     }
 

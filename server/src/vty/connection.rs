@@ -9,15 +9,22 @@ use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, ReplyError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
+use super::SOCKET_NAME;
+use super::forward::{Downstream, forward};
 use crate::command::{self, Failure, Status};
 use crate::daemon::{Daemon, Phase, StopSignal};
 use crate::pump::Pump;
 use crate::replies::{Busy, Client, Prepared};
 use crate::settings::Limits;
+use crate::upstream::{self, Link, Show};
 
 struct Connection {
     stream: UnixStream,
     client: Arc<Client>,
+    /// Whether this is the socket of bgpd, and not that of another daemon.
+    has_table: bool,
+    /// To the real daemon, if there is one.
+    upstream: Option<Link>,
     /// The bytes of the present reply that have left the output.
     streamed: u64,
     /// Replies that are not sent yet. Those of commands that arrived together leave together.
@@ -29,18 +36,17 @@ struct Connection {
 }
 
 /// Ends a reply. vtysh takes a closed socket for success, so a failure must be said.
-fn end_reply(output: &mut Vec<u8>, outcome: Result<(), Failure>) -> Status {
-    let mut status = Status::Success;
-    if let Err(failure) = outcome {
+fn end_reply(output: &mut Vec<u8>, outcome: Result<u8, Failure>) -> u8 {
+    let status = outcome.unwrap_or_else(|failure| {
         output.extend_from_slice(failure.for_vty().as_bytes());
-        status = failure.status;
-    }
-    output.extend_from_slice(&[0, 0, 0, status as u8]);
+        failure.status as u8
+    });
+    output.extend_from_slice(&[0, 0, 0, status]);
     status
 }
 
 /// Answers commands until the client leaves. One beyond the limit on connections has only a moment for each.
-pub async fn serve(stream: UnixStream, daemon: Arc<Daemon>) -> io::Result<()> {
+pub async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>) -> io::Result<()> {
     let Some((_permit, is_extra)) = daemon.replies.vty_connections.admit(daemon.settings().limits.max_connections)
     else {
         let mut refusal = Vec::new();
@@ -56,8 +62,18 @@ pub async fn serve(stream: UnixStream, daemon: Arc<Daemon>) -> io::Result<()> {
 
     // With room for a few chunks, the next one is rendered while the client reads the last.
     socket2::SockRef::from(&stream).set_send_buffer_size(2 * CHUNK_CAPACITY)?;
-    let mut connection =
-        Connection { stream, client, streamed: 0, output: Vec::new(), turn_began: Instant::now(), stop: None };
+    let has_table = *socket_name == *SOCKET_NAME;
+    let upstream = daemon.settings().upstream_vty.as_ref().map(|directory| Link::new(directory.join(&*socket_name)));
+    let mut connection = Connection {
+        stream,
+        client,
+        has_table,
+        upstream,
+        streamed: 0,
+        output: Vec::new(),
+        turn_began: Instant::now(),
+        stop: None,
+    };
     let mut input = Vec::with_capacity(16 << 10);
     // Whether the input is the rest of a command that was refused as too long.
     let mut skipping = false;
@@ -89,22 +105,52 @@ impl Connection {
     }
 
     async fn answer(&mut self, daemon: &Daemon, limits: &Limits, line: &[u8]) -> io::Result<()> {
-        let (started, waiting) = (Instant::now(), self.output.len() as u64);
+        let started = Instant::now();
         let line = str::from_utf8(line).map_err(|_| Failure::new(Status::Unknown, "% The command is not valid UTF-8"));
-        let outcome = match line.and_then(|line| command::execute(daemon, limits, line, None)) {
-            Ok(prepared) if prepared.walks && self.client.is_extra => Err(Busy::connections(limits).into()),
-            Ok(prepared) => self.send(prepared, daemon, limits).await?,
-            Err(failure) => Err(failure),
+        let passed_on = line.as_ref().ok().and_then(|line| self.for_router(daemon, limits, line));
+        if passed_on.is_some() {
+            // Earlier replies must not wait for the router.
+            self.flush().await?;
+        }
+        let waiting = self.output.len() as u64;
+        let outcome = match (passed_on, line) {
+            (Some(command), _) => self.pass_on(&command, daemon, limits).await?,
+            (None, Ok(line)) => self.answer_here(daemon, limits, line).await?.map(|()| Status::Success as u8),
+            (None, Err(failure)) => Err(failure),
         };
         let (status, now) = (end_reply(&mut self.output, outcome), Instant::now());
         let bytes = (std::mem::take(&mut self.streamed) + self.output.len() as u64).saturating_sub(waiting);
-        daemon.counters.note_request("vty", status as u16, bytes, now - started);
+        daemon.counters.note_request("vty", status.into(), bytes, now - started);
         if self.output.len() >= CHUNK_BYTES / 2 || now - self.turn_began > Duration::from_millis(1) {
             self.flush().await?;
             tokio::task::yield_now().await;
             self.turn_began = Instant::now();
         }
         Ok(())
+    }
+
+    fn for_router(&self, daemon: &Daemon, limits: &Limits, line: &str) -> Option<Show> {
+        let command =
+            self.upstream.as_ref().and_then(|_| Show::of(line)).filter(|_| line.len() < limits.max_command)?;
+        (!self.has_table || upstream::is_for_router(daemon, command.as_str())).then_some(command)
+    }
+
+    async fn pass_on(&mut self, command: &Show, daemon: &Daemon, limits: &Limits) -> io::Result<Result<u8, Failure>> {
+        let link = self.upstream.as_mut().ok_or(io::ErrorKind::NotConnected)?;
+        let client = Downstream { stream: &mut self.stream, output: &mut self.output, streamed: &mut self.streamed };
+        tokio::select! {
+            biased;
+            () = self.stop.insert(daemon.stop_signal()).reached(Phase::Cutting) => Ok(Err(Failure::cut(ReplyError::Stopped))),
+            outcome = forward(link, command, client, limits) => outcome,
+        }
+    }
+
+    async fn answer_here(&mut self, daemon: &Daemon, limits: &Limits, line: &str) -> io::Result<Result<(), Failure>> {
+        match command::execute(daemon, limits, line, None) {
+            Ok(prepared) if prepared.walks && self.client.is_extra => Ok(Err(Busy::connections(limits).into())),
+            Ok(prepared) => self.send(prepared, daemon, limits).await,
+            Err(failure) => Ok(Err(failure)),
+        }
     }
 
     /// Leaves a short reply in the output, and sends a long one.
@@ -117,7 +163,7 @@ impl Connection {
         let start = self.output.len();
         match prepared.reply.fill(&mut self.output) {
             Ok(Progress::More) => {}
-            ended => return Ok(ended.map(drop).map_err(|error| Failure::cut(&error))),
+            ended => return Ok(ended.map(drop).map_err(|error| Failure::cut(error))),
         }
         let reply = match prepared.walks.then(|| daemon.replies.admit_dump(limits)).transpose() {
             Ok(permit) => daemon.replies.watch(prepared.reply, prepared.footprint, &self.client, permit),
@@ -130,8 +176,8 @@ impl Connection {
         // The connection stays open after an abort, for the failing status to be read whenever the client wakes.
         tokio::select! {
             biased;
-            () = stop.reached(Phase::Cutting) => Ok(Err(Failure::cut(&ReplyError::Stopped))),
-            cause = self.client.aborted() => Ok(Err(Failure::cut(&cause))),
+            () = stop.reached(Phase::Cutting) => Ok(Err(Failure::cut(ReplyError::Stopped))),
+            cause = self.client.aborted() => Ok(Err(Failure::cut(cause))),
             outcome = Self::send_chunks(&mut self.stream, pump, &mut self.streamed) => outcome,
         }
     }
@@ -144,7 +190,7 @@ impl Connection {
             }
             match chunk {
                 Ok(chunk) => *sent += stream.write_all(&chunk).await.map(|()| chunk.len() as u64)?,
-                Err(error) => return Ok(Err(Failure::cut(&error))),
+                Err(error) => return Ok(Err(Failure::cut(error))),
             }
         }
         Ok(Ok(()))

@@ -4,8 +4,11 @@
 //! status. Commands may be sent ahead, and are answered in order.
 
 mod connection;
+mod forward;
+mod others;
 mod socket;
 
+pub use others::OtherSockets;
 pub use socket::listen;
 
 /// The name that vtysh looks for in its socket directory.

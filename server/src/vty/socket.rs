@@ -9,38 +9,43 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::net::UnixListener;
+use tokio::task::AbortHandle;
 
-use super::{SOCKET_NAME, connection};
+use super::connection;
 use crate::daemon::Daemon;
 use crate::serve::survive_accept_error;
 
-/// Removes the socket file when dropped, unless another has taken its place.
+/// When dropped, it stops listening and removes the file, unless another has taken its place.
 pub struct SocketFile {
     path: PathBuf,
     inode: u64,
+    accepting: Option<AbortHandle>,
 }
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
+        self.accepting.iter().for_each(AbortHandle::abort);
         if fs::symlink_metadata(&self.path).is_ok_and(|metadata| metadata.ino() == self.inode) {
             let _ = fs::remove_file(&self.path);
         }
     }
 }
 
-/// Starts to answer at the socket in `directory`.
-pub fn listen(directory: &Path, daemon: Arc<Daemon>) -> Result<SocketFile> {
-    let path = directory.join(SOCKET_NAME);
-    let (listener, file) = bind(directory, &path).with_context(|| format!("cannot listen on {}", path.display()))?;
+/// Starts to answer at the socket of this name in `directory`.
+pub fn listen(directory: &Path, name: &str, daemon: Arc<Daemon>) -> Result<SocketFile> {
+    let (path, name) = (directory.join(name), Arc::<str>::from(name));
+    let (listener, mut file) =
+        bind(directory, &path).with_context(|| format!("cannot listen on {}", path.display()))?;
     tracing::info!("vty listens on {}", path.display());
-    tokio::spawn(async move {
+    let accepting = tokio::spawn(async move {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(connection::serve(stream, daemon.clone()))),
+                Ok((stream, _)) => drop(tokio::spawn(connection::serve(stream, name.clone(), daemon.clone()))),
                 Err(error) => survive_accept_error(error).await,
             }
         }
     });
+    file.accepting = Some(accepting.abort_handle());
     Ok(file)
 }
 
@@ -66,7 +71,7 @@ fn bind(directory: &Path, path: &Path) -> Result<(UnixListener, SocketFile)> {
     }
     let socket = new_socket()?;
     socket.bind(&address)?;
-    let file = SocketFile { path: path.into(), inode: fs::symlink_metadata(path)?.ino() };
+    let file = SocketFile { path: path.into(), inode: fs::symlink_metadata(path)?.ino(), accepting: None };
     // Before it listens, so that no stranger gets in first.
     fs::set_permissions(path, Permissions::from_mode(0o660))?;
     socket.listen(1024)?;

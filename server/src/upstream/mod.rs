@@ -1,0 +1,13 @@
+//! The real FRR behind `--upstream-vty`: what is passed on to it, and how the replica checks itself against it.
+//!
+//! Only the vty socket uses this. HTTP never does, since a configuration holds passwords.
+
+mod checks;
+mod link;
+mod routing;
+mod show;
+
+pub use checks::compare_for_ever;
+pub use link::{Link, LinkError, Piece};
+pub use routing::is_for_router;
+pub use show::Show;

@@ -1,0 +1,60 @@
+//! Which `show` commands of bgpd the router answers, and which are answered here.
+
+use render::{Direction, Refusal, Request, Subject, Views};
+use rib::{Afi, Completeness, DEFAULT_VIEW, RibKind, Snapshot};
+
+use crate::command::{self, Command};
+use crate::daemon::{Daemon, now};
+
+/// Whether a `show` command is no table command, or one whose answer we know that we lack.
+pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
+    match command::parse(line) {
+        Ok(Command::Ask(request)) => !names_our_view(daemon, &request) && !can_answer(daemon, &request),
+        Ok(Command::Print(_)) => !line.trim_end().ends_with('?'),
+        _ => true,
+    }
+}
+
+/// Whether it names a view or a router that FRR does not know by that name.
+fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
+    let Views::Named(name) = &request.views else { return false };
+    name != DEFAULT_VIEW && daemon.read(|rib| rib.select_vrf(name).is_none() && rib.select(name).is_some())
+}
+
+fn can_answer(daemon: &Daemon, request: &Request) -> bool {
+    let is_heavy = request.subject.lists_routes() || matches!(request.subject, Subject::Statistics);
+    // FRR's feeds do not say which paths share the traffic.
+    if !is_heavy || request.query.filter.multipath {
+        return false;
+    }
+    let Ok(snapshots) = daemon.snapshots(request, None) else { return false };
+    let has_family = |snapshot| request.families.list().iter().all(|&afi| is_mirrored(snapshot, request.subject, afi));
+    if snapshots.is_empty() || !snapshots.iter().all(has_family) {
+        return false;
+    }
+    // Over BGP and in MRT, the router's own routes look like any other.
+    if request.query.filter.own_only && snapshots.iter().any(|snapshot| snapshot.kind().is_none()) {
+        return false;
+    }
+    let has_own_routes = snapshots.iter().all(|snapshot| snapshot.kind().is_none() || snapshot.loc_rib().is_some());
+    match render::respond(request, snapshots, now()) {
+        Ok(_) => true,
+        Err(Refusal::NoRoute(..)) => has_own_routes,
+        Err(_) => false,
+    }
+}
+
+fn is_mirrored(snapshot: &Snapshot, subject: Subject, afi: Afi) -> bool {
+    if snapshot.peer_count() == 0 || snapshot.gap(afi).is_some() && !matches!(subject, Subject::Exchanged(..)) {
+        return false;
+    }
+    let has_accepted_paths = matches!(snapshot.kind(), None | Some(RibKind::PostPolicy));
+    match subject {
+        // A lookup costs the router nothing, so any doubt sends it there.
+        Subject::Route => has_accepted_paths && snapshot.state(afi) == Completeness::Synced,
+        Subject::Routes(Some(_), _) => has_accepted_paths,
+        Subject::Exchanged(_, Direction::Advertised, _) => snapshot.kind().is_some(),
+        // A dump would stall the router, so it stays here and says what its state is.
+        _ => true,
+    }
+}
