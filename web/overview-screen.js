@@ -8,8 +8,8 @@ import { findView, pathsOf } from "./views.js";
 import { age, badge, failure, later, loading, note, number, panel, searchLink, table } from "./widgets.js";
 
 /** @typedef {import("./views.js").View} View */
-/** @typedef {{remoteAs: number, state: string, peerUptime: string, peerUptimeEstablishedEpoch?: number, pfxRcd?: number, desc?: string, tableState?: string, expectedRoutes?: number}} Session */
-/** @typedef {Session & {address: string, ipv4?: number, ipv6?: number}} Peer */
+/** @typedef {{remoteAs: number, state: string, peerUptime: string, peerUptimeEstablishedEpoch?: number, pfxRcd?: number | null, desc?: string, tableState?: string, expectedRoutes?: number}} Session */
+/** @typedef {Session & {address: string, ipv4?: number | null, ipv6?: number | null}} Peer */
 /** @typedef {Record<string, {peers?: Record<string, Session>} | undefined>} Summary */
 
 const MOST_ROWS = 500;
@@ -26,21 +26,22 @@ function peersOf(summary) {
   const peers = new Map();
   for (const afi of FAMILIES) {
     for (const [address, session] of Object.entries(summary[`${afi}Unicast`]?.peers ?? {})) {
-      peers.set(address, { ...session, ...peers.get(address), address, [afi]: session.pfxRcd ?? 0 });
+      peers.set(address, { ...session, ...peers.get(address), address, [afi]: session.pfxRcd });
     }
   }
   return [...peers.values()].sort((a, b) => Number(a.state === "Established") - Number(b.state === "Established"));
 }
 
 /** @param {Peer} peer */
-function progress({ state, tableState, expectedRoutes, ipv4 = 0, ipv6 = 0 }) {
+function progress({ state, tableState, expectedRoutes, ipv4, ipv6 }) {
   // A peer that is down has nothing left to send, which the API calls synced.
   if (state !== "Established" && tableState === "synced") return "–";
   if (!expectedRoutes) return badge(tableState);
-  const share = ` ${Math.floor((100 * (ipv4 + ipv6)) / expectedRoutes)}% of ${number(expectedRoutes)}`;
+  const loaded = (ipv4 ?? 0) + (ipv6 ?? 0);
+  const share = ` ${Math.floor((100 * loaded) / expectedRoutes)}% of ${number(expectedRoutes)}`;
   return [
     badge(tableState),
-    html("progress", { value: ipv4 + ipv6, max: expectedRoutes, "aria-label": "Routes loaded" }),
+    html("progress", { value: loaded, max: expectedRoutes, "aria-label": "Routes loaded" }),
     share,
   ];
 }
@@ -51,6 +52,9 @@ const sessionState = ({ state, tableState }) =>
 
 /** A peer from a file is established, but since no time. @param {Peer} peer */
 const uptime = (peer) => (peer.state !== "Established" || peer.peerUptimeEstablishedEpoch ? peer.peerUptime : "–");
+
+/** @param {number | null | undefined} count absent if the peer lacks the family */
+const pathCount = (count) => (count === null ? "not known" : count !== undefined && number(count));
 
 /** @param {Peer[]} peers */
 function peerTable(peers) {
@@ -65,8 +69,8 @@ function peerTable(peers) {
       ["State", sessionState],
       ["AS", (peer) => peer.remoteAs, "figure"],
       ["Up/down", uptime, "figure"],
-      ["IPv4 paths", (peer) => peer.ipv4 !== undefined && number(peer.ipv4), "figure"],
-      ["IPv6 paths", (peer) => peer.ipv6 !== undefined && number(peer.ipv6), "figure"],
+      ["IPv4 paths", (peer) => pathCount(peer.ipv4), "figure"],
+      ["IPv6 paths", (peer) => pathCount(peer.ipv6), "figure"],
       ["Table", progress],
       ["Description", (peer) => peer.desc],
     ],

@@ -14,6 +14,7 @@ import { utc } from "./widgets.js";
  * @property {number} updates since the start
  * @property {string} state
  * @property {number} stateSince
+ * @property {string} stateReason
  * @property {boolean} synthetic
  * @property {string} [router]
  * @property {string} [routerAddress]
@@ -27,8 +28,8 @@ const NAME_ORDER = new Intl.Collator("en", { numeric: true });
 /** @type {Record<string, string>} */
 const STATE_WARNINGS = {
   loading: "A route that is missing may not have arrived yet.",
-  stale: "Its source is gone, and any routes here are the last known.",
-  incomplete: "Some of its routes are missing.",
+  stale: "Routes here are the last known, and may be out of date.",
+  incomplete: "It may differ from the table of its source.",
 };
 
 /** @param {View[]} views @param {string} name */
@@ -62,7 +63,7 @@ export function warnings(views, name) {
         "p",
         { class: "notice warn" },
         html("strong", {}, `View ${view.name} is ${view.state}`),
-        ` since ${utc(view.stateSince)}. `,
+        ` since ${utc(view.stateSince)}: ${view.stateReason}. `,
         STATE_WARNINGS[view.state],
       ),
   ];
