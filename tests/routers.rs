@@ -1,15 +1,12 @@
-//! The real FRR and BIRD, on loopback.
+//! The real BIRD, on loopback, with what protects a session. The random week has all else about real routers.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
-use crate::support::vty::Vty;
-use crate::support::{Process, eventually, file_with, finish, free_port, program, skip};
+use crate::support::{Process, eventually, file_with, free_port, program};
 
 fn spawn(command: &mut Command) -> Process {
     Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
@@ -40,104 +37,6 @@ fn wait_for_table(what: &str, expected: &[&str], mut table: impl FnMut() -> Valu
         }
         (found == expected).then_some(())
     });
-}
-
-/// A bgpd that can send its Loc-RIB.
-fn recent_bgpd() -> Option<PathBuf> {
-    let bgpd = std::env::var_os("RIBSTREAM_TEST_BGPD").map(PathBuf::from).or_else(|| program("bgpd"))?;
-    let version = finish(Command::new(&bgpd).arg("--version")).stdout;
-    let major: u32 = version.split_once("version ").unwrap().1.split('.').next().unwrap().parse().unwrap();
-    Some(bgpd).filter(|_| major >= 10).or_else(|| skip("FRR 10 ($RIBSTREAM_TEST_BGPD)"))
-}
-
-fn start_frr(bgpd: &Path, folder: &Path, port: u16) -> (Process, Vty) {
-    let mut command = Command::new(bgpd);
-    command.args(["--no_zebra", "--skip_runas", "-l", "127.0.0.1", "-P", "0", "-M", "bmp", "-p", &port.to_string()]);
-    let process = spawn(
-        command.arg("-f").arg(folder.join("conf")).arg("-i").arg(folder.join("pid")).arg("--vty_socket").arg(folder),
-    );
-    let socket = folder.join("bgpd.vty");
-    eventually("FRR's socket", || std::os::unix::net::UnixStream::connect(&socket).ok());
-    (process, Vty::connect(&socket))
-}
-
-#[test]
-fn frr_is_mirrored_over_bmp_and_bgp() {
-    let Some(bgpd) = recent_bgpd() else { return };
-    let (folder, port, mut station) = (
-        tempfile::tempdir().unwrap(),
-        free_port(),
-        Daemon::start(&["--bmp-listen", "127.0.0.1:0", "--bmp-load-time", "5s"]),
-    );
-    let bmp_port = station.listener("BMP").replace("127.0.0.1:", "");
-    let dials = format!(
-        "local_as = 65000\n[[peer]]\naddress = '127.0.0.1'\nas = 65000\nport = {port}\nlocal_address = '127.0.0.9'"
-    );
-    let (_file, path) = file_with(dials.as_bytes());
-    let neighbors = [(2, 64_501), (3, 64_502), (9, 65_000)].map(|(n, asn)| {
-
-        format!("neighbor 127.0.0.{n} remote-as {asn}\nneighbor 127.0.0.{n} passive\nneighbor 127.0.0.{n} disable-connected-check\n")
-    });
-    let config = format!(
-        "hostname edge1\nbgp route-map delay-timer 1\nip prefix-list LIKED permit 20.0.0.0/8
-        route-map PREFER permit 1\nmatch ip address prefix-list LIKED\nset local-preference 200\nroute-map PREFER permit 2
-        router bgp 65000\nbgp router-id 192.0.2.1\nno bgp ebgp-requires-policy\nno bgp network import-check\nbgp allow-martian-nexthop\n{}
-        address-family ipv4 unicast\nnetwork 30.0.0.0/8\nneighbor 127.0.0.3 route-map PREFER in\nneighbor 127.0.0.9 addpath-tx-all-paths
-        neighbor 127.0.0.2 soft-reconfiguration inbound\nneighbor 127.0.0.3 soft-reconfiguration inbound\nexit-address-family
-        bmp targets ribstream\nbmp monitor ipv4 unicast pre-policy\nbmp monitor ipv4 unicast post-policy\nbmp monitor ipv4 unicast loc-rib
-        bmp connect 127.0.0.1 port {bmp_port} min-retry 500 max-retry 1000\n",
-        neighbors.concat()
-    );
-    std::fs::write(folder.path().join("conf"), config).unwrap();
-
-    let join = |n: u8| {
-        eventually("a session", || {
-            Link::try_session(&format!("127.0.0.1:{port}"), &format!("127.0.0.{n}"), 64_499 + u32::from(n))
-        })
-    };
-    let (frr, mut vty) = start_frr(&bgpd, folder.path(), port);
-    let speaker = Daemon::start(&["--config", &path]);
-    let agree = |vty: &mut Vty, expected: &[&str]| {
-        wait_for_table("FRR", expected, || vty.json("show bgp ipv4 json"));
-        // FRR 10.3 puts its own AS in front of the paths that it sends over BMP.
-        wait_for_table("BMP", expected, || {
-            serde_json::from_str(&station.get("/bgp/ipv4").1.replace("\"path\":\"65000 ", "\"path\":\"")).unwrap()
-        });
-        wait_for_table("BGP", expected, || speaker.json("/bgp/ipv4"));
-    };
-
-    let [mut near, mut far] = [2, 3].map(join);
-    near.send(&[announce("20.0.0.0/8 21.0.0.0/8 22.0.0.0/8", &[64_501]), end_of_rib()]);
-    far.send(&[announce("20.0.0.0/8 21.0.0.0/8", &[64_502, 7]), end_of_rib()]);
-    let (own, preferred) = ("30.0.0.0/8 [] best", ["20.0.0.0/8 [64501]", "20.0.0.0/8 [64502 7] best"]);
-    agree(
-        &mut vty,
-        &[
-            own,
-            preferred[0],
-            preferred[1],
-            "21.0.0.0/8 [64501] best",
-            "21.0.0.0/8 [64502 7]",
-            "22.0.0.0/8 [64501] best",
-        ],
-    );
-    assert_eq!(station.json("/bgp/ipv4")["bestPathSource"], "loc-rib");
-    let summary = station.vty().json("show bgp ipv4 unicast summary json");
-    assert_eq!(
-        serde_json::json!([summary["as"], summary["routerId"], summary["peers"]["127.0.0.2"]["pfxRcd"]]),
-        serde_json::json!([65_000, "192.0.2.1", 3])
-    );
-    near.send(&[withdraw("21.0.0.0/8 22.0.0.0/8")]);
-    agree(&mut vty, &[own, preferred[0], preferred[1], "21.0.0.0/8 [64502 7] best"]);
-
-    drop(frr);
-    eventually("stale routes", || (station.json("/bgp/ipv4")["viewState"] == "stale").then_some(()));
-    assert_eq!(paths(&station.json("/bgp/ipv4")).len(), 4);
-    let (_frr, mut vty) = start_frr(&bgpd, folder.path(), port);
-    let mut near = join(2);
-    near.send(&[announce("20.0.0.0/8 23.0.0.0/8", &[64_501]), end_of_rib()]);
-    agree(&mut vty, &[own, "20.0.0.0/8 [64501] best", "23.0.0.0/8 [64501] best"]);
-    station.wait_until_synced();
 }
 
 #[test]

@@ -1,0 +1,157 @@
+"""A scripted BGP speaker, and what the router is told about it."""
+
+import contextlib
+import dataclasses
+import ipaddress
+import socket
+import struct
+import threading
+import time
+
+from network import ROUTER, hang_up, in_background, until
+
+LOCAL_AS = 65000
+OPEN, UPDATE, NOTIFICATION, KEEPALIVE, ROUTE_REFRESH = range(1, 6)
+RESTART_SECONDS = 12
+
+
+@dataclasses.dataclass(frozen=True)
+class Route:
+    as_path: tuple
+    med: int
+    community: int
+    local_pref: int
+
+
+def message(kind, body=b""):
+    return b"\xff" * 16 + struct.pack("!HB", 19 + len(body), kind) + body
+
+
+def attribute(flags, code, value):
+    return bytes([flags, code, len(value)]) + value
+
+
+def update(withdrawn=b"", attributes=b"", announced=b""):
+    counted = (struct.pack("!H", len(part)) + part for part in (withdrawn, attributes))
+    return message(UPDATE, b"".join(counted) + announced)
+
+
+def ipv6_withdrawal(nlri=b""):
+    return update(attributes=attribute(0x80, 15, b"\0\2\1" + nlri))
+
+
+class Neighbor:
+    """It remembers what it announces, and sends it again whenever it comes up."""
+
+    def __init__(self, host, asn, is_graceful=False):
+        self.host = host
+        self.address = f"192.0.2.{host}"
+        self.asn = asn
+        self.is_graceful = is_graceful
+        self.has_add_path = False
+        self.routes = {}
+        """By prefix and path id."""
+        self.is_configured = True
+        self.is_shut_down = False
+        self.policy = "plain"
+        """The router's import policy for it: `plain`, `refuse` or `prefer`."""
+        self.has_had_refusals = False
+        self.link = None
+        self.lock = threading.Lock()
+
+    def next_hop(self, prefix):
+        return f"2001:db8::{self.host}" if ":" in prefix else self.address
+
+    def up(self):
+        self.link = until(f"a session of {self.address}", self._connect)
+        in_background(self._listen, self.link)
+        in_background(self._keep_alive, self.link)
+        self._send_table()
+        self._send(update() + ipv6_withdrawal())
+
+    def down(self):
+        link, self.link = self.link, None
+        if link:
+            hang_up(link)
+
+    def announce(self, prefix, path_id, route):
+        self.routes[prefix, path_id] = route
+        self._send(self._announcement(prefix, path_id, route))
+
+    def withdraw(self, prefix, path_id):
+        del self.routes[prefix, path_id]
+        nlri = self._nlri(prefix, path_id)
+        self._send(ipv6_withdrawal(nlri) if ":" in prefix else update(withdrawn=nlri))
+
+    def _nlri(self, prefix, path_id):
+        network = ipaddress.ip_network(prefix)
+        packed = bytes([network.prefixlen]) + network.network_address.packed[: (network.prefixlen + 7) // 8]
+        return struct.pack("!I", path_id) * self.has_add_path + packed
+
+    def _announcement(self, prefix, path_id, route):
+        hops = len(route.as_path)
+        attributes = attribute(0x40, 1, b"\0")
+        attributes += attribute(0x40, 2, struct.pack(f"!BB{hops}I", 2, hops, *route.as_path) if hops else b"")
+        next_hop, nlri = ipaddress.ip_address(self.next_hop(prefix)).packed, self._nlri(prefix, path_id)
+        if ":" not in prefix:
+            attributes += attribute(0x40, 3, next_hop)
+        attributes += attribute(0x80, 4, struct.pack("!I", route.med))
+        if self.asn == LOCAL_AS:
+            attributes += attribute(0x40, 5, struct.pack("!I", route.local_pref))
+        attributes += attribute(0xC0, 8, struct.pack("!HH", self.asn, route.community))
+        if ":" in prefix:
+            return update(attributes=attributes + attribute(0x80, 14, b"\0\2\1\x10" + next_hop + b"\0" + nlri))
+        return update(attributes=attributes, announced=nlri)
+
+    def _open(self):
+        capabilities = [(1, b"\0\1\0\1"), (1, b"\0\2\0\1"), (2, b""), (65, struct.pack("!I", self.asn))]
+        if self.has_add_path:
+            capabilities.append((69, b"\0\1\1\2\0\2\1\2"))
+        if self.is_graceful:
+            capabilities.append((64, struct.pack("!H", RESTART_SECONDS) + b"\0\1\1\x80\0\2\1\x80"))
+        listed = b"".join(bytes([2, len(value) + 2, code, len(value)]) + value for code, value in capabilities)
+        head = struct.pack("!BHH", 4, self.asn, 180) + socket.inet_aton(self.address)
+        return message(OPEN, head + bytes([len(listed)]) + listed)
+
+    def _connect(self):
+        with contextlib.suppress(OSError):
+            link = socket.create_connection((ROUTER, 179), timeout=10, source_address=(self.address, 0))
+            link.settimeout(None)
+            link.sendall(self._open() + message(KEEPALIVE))
+            if [receive(link), receive(link)] == [OPEN, KEEPALIVE]:
+                return link
+            link.close()
+        return None
+
+    def _send(self, data):
+        with self.lock, contextlib.suppress(OSError):
+            if link := self.link:
+                link.sendall(data)
+
+    def _send_table(self):
+        self._send(b"".join(self._announcement(*key, route) for key, route in list(self.routes.items())))
+
+    def _listen(self, link):
+        with contextlib.suppress(OSError):
+            while (kind := receive(link)) != NOTIFICATION:
+                if kind == ROUTE_REFRESH:
+                    self._send_table()
+        hang_up(link)
+        if self.link is link:
+            self.link = None
+
+    def _keep_alive(self, link):
+        # FRR leaves the end of a burst unread until more bytes arrive.
+        while self.link is link:
+            self._send(message(KEEPALIVE))
+            time.sleep(0.5)
+
+
+def receive(link):
+    """Reads a message, and returns its type."""
+    head = link.recv(19, socket.MSG_WAITALL)
+    if len(head) < 19:
+        raise ConnectionError("closed by the router")
+    if size := int.from_bytes(head[16:18], "big") - 19:
+        link.recv(size, socket.MSG_WAITALL)
+    return head[18]

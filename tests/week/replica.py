@@ -1,0 +1,73 @@
+"""ribstream, as a client sees it."""
+
+import contextlib
+import http.client
+import json
+import signal
+import subprocess
+
+from network import until
+from router import OWN, Path, own_path
+
+HTTP_PORT, FEED_PORT = 8179, 1790
+
+
+class Replica:
+    def __init__(self, binary, flags, folder, log):
+        self.command = [binary, "serve", "--state-dir", folder / "state", *flags]
+        self.log = log
+        self.process = None
+
+    def start(self):
+        self.process = subprocess.Popen(self.command, stdout=self.log, stderr=self.log)
+        until("ribstream", self._is_ready)
+
+    def stop(self, is_orderly):
+        self.process.send_signal(signal.SIGTERM if is_orderly else signal.SIGKILL)
+        self.process.wait()
+
+    def _is_ready(self):
+        assert self.process.poll() is None, "ribstream has ended"
+        with contextlib.suppress(OSError):
+            return self.get("/readyz")[0] == 200
+        return False
+
+    def get(self, target):
+        """The status and the body."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", HTTP_PORT, timeout=60)) as connection:
+            connection.request("GET", target)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def json(self, target):
+        status, body = self.get(target)
+        assert status == 200, f"{target}: {status} {body}"
+        return json.loads(body)
+
+    def table(self, family, view="default"):
+        """The paths, with the state and the reason that the same reply gives."""
+        reply = self.json(f"/bgp/{family}/detail?view={view}")
+        paths = [read_path(prefix, path) for prefix, paths in reply["routes"].items() for path in paths]
+        return paths, reply["viewState"], reply.get("viewStateReason", "")
+
+    def peers(self):
+        """For each neighbour, whether it is up and how many paths it has. That is `None` if it is not known."""
+        found = {}
+        for family in self.json("/bgp/summary").values():
+            for address, peer in family["peers"].items():
+                counts = [found.get(address, (None, 0))[1], peer["pfxRcd"]]
+                found[address] = (peer["state"] == "Established", None if None in counts else sum(counts))
+        return found
+
+
+def read_path(prefix, path):
+    best = path.get("bestpath", {}).get("overall", False)
+    as_path = path["aspath"]["string"].replace("Local", "")
+    communities = path.get("community", {}).get("string", "")
+    # Every route of a neighbour has a community. Over BGP that alone tells the router's own.
+    if not as_path and not communities:
+        return own_path(prefix, best)._replace(peer=path["peer"]["peerId"].replace("::", OWN))
+    next_hop = path["nexthops"][0]["ip"]
+    return Path(
+        prefix, path["peer"]["peerId"], as_path, next_hop, path.get("metric"), communities, path.get("locPrf"), best
+    )
