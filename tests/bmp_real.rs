@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 
 use crate::support::bgp::Link;
 use crate::support::daemon::Daemon;
+use crate::support::driver::station;
 use crate::support::{eventually, real_data};
 
 const KINDS: [&str; 5] = ["pre-policy", "post-policy", "loc-rib", "out-pre-policy", "out-post-policy"];
@@ -30,6 +31,27 @@ fn counts(daemon: &Daemon, router: &str) -> [[u64; 2]; 5] {
     KINDS.map(|kind| [of(kind, "ipv4"), of(kind, "ipv6")])
 }
 
+fn read(folder: &std::path::Path, name: &str) -> Vec<u8> {
+    let (file, mut stream) = (std::fs::File::open(folder.join(format!("{name}.bmp.gz"))).unwrap(), Vec::new());
+    flate2::read::GzDecoder::new(file).read_to_end(&mut stream).unwrap();
+    stream
+}
+
+#[test]
+fn every_table_that_a_router_sends_is_synced_and_agrees_with_its_statistics() {
+    let Some(folder) = real_data("bmp") else { return };
+    for (name, _) in STREAMS {
+        let mut driver = station(&[read(&folder, name)]);
+        driver.wait(30);
+        let sent = driver.rib.views().filter(|(_, view)| view.info().monitored.as_ref().is_some_and(|one| one.is_sent));
+        let states: Vec<_> = sent.map(|(_, view)| (&view.info().name, view.status())).collect();
+        assert!(!states.is_empty(), "{name}");
+        for (view, status) in states {
+            assert_eq!(status.state.name(), "synced", "{view}: {}", status.reason);
+        }
+    }
+}
+
 #[test]
 fn every_stream_ends_on_its_counts_and_survives_a_restart() {
     let Some(folder) = real_data("bmp") else { return };
@@ -38,10 +60,7 @@ fn every_stream_ends_on_its_counts_and_survives_a_restart() {
     let mut daemon = Daemon::start(&flags);
     let (address, mut rng, mut routers) = (daemon.listener("BMP"), fastrand::Rng::with_seed(4), Vec::new());
     for (n, (name, expected)) in STREAMS.into_iter().enumerate() {
-        let mut stream = Vec::new();
-        flate2::read::GzDecoder::new(std::fs::File::open(folder.join(format!("{name}.bmp.gz"))).unwrap())
-            .read_to_end(&mut stream)
-            .unwrap();
+        let stream = read(&folder, name);
         for (size, most) in [9, 700, 1 << 20].into_iter().enumerate() {
             let from = format!("127.0.{}.{}", size + 1, n + 1);
             let (mut link, mut rest) = (Link::connect(&address, &from), &stream[..]);

@@ -54,7 +54,10 @@ fn frr_leaves_out_path_ids_and_no_prefix_is_invented() {
 #[test]
 fn received_routes_that_frr_has_not_kept_are_not_known() {
     let driver = played("frr-pre-policy-of-one-peer");
-    assert_eq!(driver.exchanged("10.0.0.2", Direction::Received).unwrap()["totalPrefixCounter"], 1);
+    let known = driver.exchanged("10.0.0.2", Direction::Received).unwrap();
+    assert_eq!((&known["totalPrefixCounter"], &known["viewState"]), (&1.into(), &"synced".into()));
+    let counts = driver.ask(Subject::PrefixCounts("10.0.0.3".parse().unwrap())).unwrap();
+    assert_eq!(counts["ribTableWalkCounters"].get("Adj-in"), Some(&Value::Null));
     for direction in [Direction::Received, Direction::Filtered] {
         assert_contains(&driver.exchanged("10.0.0.3", direction).unwrap_err(), "10.0.0.3 soft-reconfiguration inbound");
     }

@@ -176,3 +176,23 @@ fn bird_sends_only_what_has_changed_after_a_graceful_restart() {
     assert_eq!(driver.rows("default", &[Column::Prefix, Column::Stale]), ["20.0.1.0/24,false"]);
     assert_eq!(driver.state("default"), "synced");
 }
+
+#[test]
+fn a_peer_that_gobgp_dumps_without_a_peer_up_is_not_up() {
+    let other = Monitored { number: 2, ..POST_POLICY };
+    let mut driver = station(&[vec![initiation_of("GoBGP"), other.up()], batch(0, 2)].concat());
+    driver.wait(30);
+    assert_eq!(driver.rows("default", &[Column::Stale]), ["true"; 2]);
+    assert_eq!(driver.ask(Subject::Summary(PeerChoice::default())).unwrap()["peers"]["192.0.2.1"]["state"], "Idle");
+}
+
+#[test]
+fn a_peer_whose_accepted_routes_are_not_monitored_has_no_count_and_no_refusals() {
+    let mut driver = synced();
+    let other = Monitored { number: 2, ..PRE_POLICY };
+    driver.send(1, &[other.up(), other.routes(announce("22.0.0.0/8", &[64_502])), other.routes(end_of_rib())]);
+    driver.wait(30);
+    let summary = driver.ask(Subject::Summary(PeerChoice::default())).unwrap();
+    assert_eq!(summary["peers"]["192.0.2.2"].get("pfxRcd"), Some(&serde_json::Value::Null));
+    assert_contains(&driver.exchanged("192.0.2.2", render::Direction::Filtered).unwrap_err(), "post-policy");
+}

@@ -75,7 +75,7 @@ fn a_path_with_a_malformed_attribute_counts_as_withdrawn() {
         ([good(), vec![0xc0, 8, 4, 0]].concat(), DecodeError::Cut("an attribute")),
     ] {
         let (table, offset) = between_two_routes(&rib("9.0.0.0/8", &[(0, good()), (1, attrs.clone())]));
-        assert_eq!(table.report.first_faults, [(offset, Fault::Withdrawn(fault.clone()))]);
+        assert_eq!(table.report.first_faults, [(offset, Fault::Withdrawn(fault))]);
         assert_eq!(table.prefixes(), ["9.0.0.0/8", "20.0.0.0/24", "30.0.0.0/8"]);
 
         // The UPDATE withdraws one route by name, and replaces another with the bad attributes.

@@ -175,6 +175,29 @@ fn a_summary_that_differs_for_long_makes_the_view_incomplete() {
 }
 
 #[test]
+fn what_the_summary_shows_that_the_mirror_lacks_is_asked_of_the_router() {
+    let (mut daemon, bgpd, _folder) = before_a_router(&["--bmp-listen", "0"]);
+    let summarise = |router_id: &str| {
+        let unicast = json!({"routerId": router_id, "peers": {"192.0.2.1": {"state": "Established", "pfxRcd": 1}}});
+        *bgpd.summary.lock().unwrap() =
+            json!({"default": {"ipv4Unicast": unicast, "l2VpnEvpn": {}}, "red": {}}).to_string();
+    };
+    summarise("10.255.0.1");
+    let mut link = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    link.send(&[
+        POST_POLICY.up(),
+        POST_POLICY.routes(announce("20.0.0.0/8", &[64_501])),
+        POST_POLICY.routes(end_of_rib()),
+    ]);
+    daemon.wait_for_log("checked against the router's summary");
+    daemon.wait_for_paths(1);
+    let is_passed_on = |command: &str| daemon.vty().ask(command).1.starts_with("router: ");
+    assert_eq!(["show bgp ipv4", "show bgp vrf all ipv4", "show bgp all"].map(is_passed_on), [false, true, true]);
+    summarise("10.7.7.7");
+    eventually("the mirror to be of another router", || is_passed_on("show bgp ipv4").then_some(()));
+}
+
+#[test]
 fn the_daemon_is_not_its_own_upstream() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().to_str().unwrap();

@@ -42,6 +42,7 @@ fn a_second_router_makes_default_an_error_and_each_has_its_name() {
     assert_eq!(daemon.vty().json("show bgp view r1 ipv4 json")["routes"], alone);
     let everything = lines(&mut daemon.request("/bgp/ipv4?view=all&format=ndjson&fields=view,prefix"));
     assert_eq!(everything.len(), 6);
+    assert_eq!(daemon.json("/bgp/ipv4?view=all").get("default"), None);
     assert!(everything.contains(&json!({"view": "r2/post-policy", "prefix": "22.0.0.0/8"})));
 
     let (status, body) = daemon.get("/show?cmd=show+bgp+view+r1+ipv4+json&view=r2");

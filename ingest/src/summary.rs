@@ -5,6 +5,7 @@ use std::net::Ipv4Addr;
 
 use rib::{Afi, PerAfi};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 /// The command that [`parse`] reads the reply to.
 pub const COMMAND: &str = "show bgp vrf all summary json";
@@ -14,8 +15,10 @@ pub const COMMAND: &str = "show bgp vrf all summary json";
 pub struct Summary {
     /// Its name.
     pub vrf: String,
-    /// Its BGP identifier.
-    pub router_id: Ipv4Addr,
+    /// Its BGP identifier, which FRR gives only if it has a unicast peer.
+    pub router_id: Option<Ipv4Addr>,
+    /// Whether it has peers in a family that is not unicast.
+    pub has_other_families: bool,
     /// By address, or for an unnumbered peer by interface. Peers without a unicast family are left out.
     pub peers: BTreeMap<String, PeerSummary>,
 }
@@ -36,6 +39,8 @@ pub struct PeerSummary {
 struct Instance {
     ipv4_unicast: Option<Family>,
     ipv6_unicast: Option<Family>,
+    #[serde(flatten)]
+    other_families: BTreeMap<String, IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -56,13 +61,13 @@ struct Peer {
     pfx_snt: u64,
 }
 
-/// The instances that have a unicast peer.
+/// Every instance.
 pub fn parse(reply: &[u8]) -> serde_json::Result<Vec<Summary>> {
     let instances: BTreeMap<String, Instance> = serde_json::from_slice(reply)?;
-    Ok(instances.into_iter().filter_map(|(vrf, instance)| summarise(vrf, instance)).collect())
+    Ok(instances.into_iter().map(|(vrf, instance)| summarise(vrf, instance)).collect())
 }
 
-fn summarise(vrf: String, instance: Instance) -> Option<Summary> {
+fn summarise(vrf: String, instance: Instance) -> Summary {
     let mut router_id = None;
     let mut peers = BTreeMap::<String, PeerSummary>::new();
     for (afi, family) in [(Afi::Ipv4, instance.ipv4_unicast), (Afi::Ipv6, instance.ipv6_unicast)] {
@@ -75,5 +80,5 @@ fn summarise(vrf: String, instance: Instance) -> Option<Summary> {
             summary.advertised[afi] = peer.pfx_snt;
         }
     }
-    Some(Summary { vrf, router_id: router_id?, peers })
+    Summary { vrf, router_id, has_other_families: !instance.other_families.is_empty(), peers }
 }

@@ -1,5 +1,6 @@
 //! What a reply says about how far it can be trusted.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 
 use rib::{Afi, Peer, PeerId, RibKind, Snapshot};
@@ -20,13 +21,14 @@ pub(crate) fn knows_own_routes(snapshot: &Snapshot, afi: Afi) -> bool {
 }
 
 /// The ways in which a list of routes may differ from the router's, whatever its state.
-pub(crate) fn of_routes(snapshot: &Snapshot, afi: Afi) -> Vec<String> {
+pub(crate) fn of_routes(snapshot: &Snapshot, afi: Afi) -> Vec<Cow<'static, str>> {
     let mut caveats = Vec::new();
     match snapshot.kind() {
         None => caveats.push("best paths are our guess".into()),
         Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy) => {}
         Some(RibKind::LocRib) if snapshot.is_alias() => {
-            caveats.push(format!("these are only the router's best paths: {}", advice(snapshot, RibKind::PostPolicy, afi, None)));
+            let advice = advice(snapshot, RibKind::PostPolicy, afi, None);
+            caveats.push(format!("these are only the router's best paths: {advice}").into());
         }
         Some(RibKind::LocRib) => {}
         Some(RibKind::PrePolicy) => {
@@ -37,17 +39,20 @@ pub(crate) fn of_routes(snapshot: &Snapshot, afi: Afi) -> Vec<String> {
         Some(RibKind::PostPolicy) => caveats.push(format!(
             "best paths are our guess, and the router's own routes may be missing or out of date, for lack of its Loc-RIB: {}",
             advice(snapshot, RibKind::LocRib, afi, None)
-        )),
+        ).into()),
     }
     if let Some(loc_rib) = snapshot.loc_rib() {
         if loc_rib.info().monitored.as_ref().is_some_and(|source| source.is_partial) {
             caveats.push("the router's Loc-RIB may lack prefixes, whose best paths are then our guess".into());
         }
         if loc_rib.unknown_peer().is_some_and(|peer| peer.paths(afi) > 0) {
-            caveats.push(format!(
-                "it cannot be told which peer some best paths are from, so it is our guess or shown as {}",
-                Peer::UNKNOWN
-            ));
+            caveats.push(
+                format!(
+                    "it cannot be told which peer some best paths are from, so it is our guess or shown as {}",
+                    Peer::UNKNOWN
+                )
+                .into(),
+            );
         }
     }
     caveats
@@ -72,7 +77,7 @@ pub(crate) fn check_exchanged(snapshot: &Snapshot, id: PeerId, afi: Afi, directi
         Direction::Advertised => {
             (matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy)), RibKind::OutPostPolicy)
         }
-        Direction::Filtered if kind == Some(RibKind::PrePolicy) && !snapshot.knows_refusals() => {
+        Direction::Filtered if kind == Some(RibKind::PrePolicy) && !snapshot.knows_refusals_of(id, afi) => {
             (false, RibKind::PostPolicy)
         }
         Direction::Received | Direction::Filtered => (kind == Some(RibKind::PrePolicy), RibKind::PrePolicy),

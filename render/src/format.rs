@@ -118,9 +118,10 @@ impl PrefixCounts {
     }
 
     /// FRR's counters, given the number of paths. Nothing here is damped, kept as history or unsorted.
-    pub fn named(&self, paths: u64) -> [(&'static str, u64); 11] {
-        [
-            ("Adj-in", paths),
+    pub fn named(&self, snapshot: &Snapshot, paths: u64) -> impl Iterator<Item = (&'static str, Option<u64>)> {
+        // A router's later tables do not show what it refused.
+        let received = matches!(snapshot.kind(), None | Some(RibKind::PrePolicy)).then_some(paths);
+        let others = [
             ("Damped", 0),
             ("Removed", 0),
             ("History", 0),
@@ -131,6 +132,7 @@ impl PrefixCounts {
             ("PfxCt Best Selected", self.best),
             ("Useable", paths),
             ("Unsorted", 0),
-        ]
+        ];
+        [("Adj-in", received)].into_iter().chain(others.map(|(name, count)| (name, Some(count))))
     }
 }

@@ -262,6 +262,11 @@ values! {
 }
 
 fn push_escaped(out: &mut Vec<u8>, text: &str) {
+    // Without an early exit, this is checked many bytes at a time.
+    let needs_escape = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\') | (byte == 0x7f);
+    if !text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+        return out.extend_from_slice(text.as_bytes());
+    }
     for &byte in text.as_bytes() {
         match byte {
             b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),

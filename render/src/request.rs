@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Aspect, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot};
+use rib::{Afi, Aspect, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot, ViewId};
 
 use crate::Column;
 
@@ -274,9 +274,12 @@ impl Request {
     /// The views that the request is about, all at this instant. It is the only step that needs the table's lock.
     pub fn snapshots(&self, rib: &Rib) -> Result<Vec<Snapshot>, Refusal> {
         let take = |selection: Selection| rib.snapshot_of(selection, self.subject.aspect());
+        // Among several routers, `default` stands for nothing.
+        let is_a_table = |selection: &Selection| selection.id() != ViewId::DEFAULT || rib.rival_routers().is_none();
         Ok(match (&self.views, self.subject) {
-            (Views::Every, _) | (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
-            (Views::All, _) | (_, Subject::Vrfs) => rib.instances().into_iter().map(take).collect(),
+            (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
+            (Views::Every, _) => rib.listed().map(Selection::from).filter(is_a_table).map(take).collect(),
+            (Views::All, _) | (_, Subject::Vrfs) => rib.instances().into_iter().filter(is_a_table).map(take).collect(),
             (Views::Default, _) => vec![take(select(rib, DEFAULT_VIEW)?)],
             (Views::Named(name), _) => vec![take(select(rib, name)?)],
         })

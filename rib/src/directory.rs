@@ -102,7 +102,7 @@ impl Rib {
     pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
         let companion = beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() }));
-        Snapshot { alias: selection.alias, companion, ..self.snapshot(id) }
+        Snapshot { alias: selection.alias, companion, aspect, ..self.snapshot(id) }
     }
 
     /// One view alone, as it is now.
@@ -114,6 +114,7 @@ impl Rib {
             taken_at: self.version(),
             alias: None,
             companion: None,
+            aspect: Aspect::Routes,
         }
     }
 }

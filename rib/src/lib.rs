@@ -48,5 +48,6 @@ pub use session::{AddPath, Negotiation, Open, PeerState, Restart, RouterStatisti
 pub use snapshot::Snapshot;
 pub use status::{Completeness, Status};
 pub use table::Table;
+pub use tree::WARM_BATCH;
 pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewInfo, advice};
 pub use writer::{Rib, ViewId};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::attrs::AttrPages;
-use crate::{Afi, AttrId, Attrs, Completeness, Peer, PeerId, RibKind, View, ViewId};
+use crate::{Afi, Aspect, AttrId, Attrs, Completeness, Peer, PeerId, RibKind, View, ViewId};
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,8 @@ pub struct Snapshot {
     /// The name that it was reached by, if that is not its own.
     pub(crate) alias: Option<Arc<str>>,
     pub(crate) companion: Option<Box<Companion>>,
+    /// What it was taken for.
+    pub(crate) aspect: Aspect,
 }
 
 impl Snapshot {
@@ -109,9 +111,17 @@ impl Snapshot {
         self.kind().is_none() || self.companion_in(|role| role == Role::Accepted).is_some()
     }
 
+    /// Whether a router has said which of one peer's routes it accepted.
+    pub fn knows_refusals_of(&self, id: PeerId, afi: Afi) -> bool {
+        self.companion_in(|role| role == Role::Accepted)
+            .is_some_and(|accepted| !accepted.peer(id).session.is_unreported[afi])
+    }
+
     /// The state of all that the rows of a family depend on, with its time and its reason.
     pub fn status(&self, afi: Afi) -> (Completeness, u32, &str) {
-        let of_view = |view| status_of_family(view, afi);
+        // What was exchanged is asked of one peer, and refused if that peer is the gap.
+        let is_of_one_peer = matches!(self.aspect, Aspect::Received | Aspect::Advertised);
+        let of_view = |view| status_of_family(view, afi, is_of_one_peer);
         let own = of_view(&self.view);
         let beside = self.companion.as_deref().filter(|companion| match companion.role {
             // One that is not sent for this family has no say in it.
@@ -149,9 +159,9 @@ impl Snapshot {
     }
 }
 
-fn status_of_family(view: &View, afi: Afi) -> (Completeness, u32, &str) {
+fn status_of_family(view: &View, afi: Afi, ignores_gap: bool) -> (Completeness, u32, &str) {
     let status = view.status();
-    match (status.state, view.gap(afi), view.sweeping_since[afi]) {
+    match (status.state, view.gap(afi).filter(|_| !ignores_gap), view.sweeping_since[afi]) {
         (Completeness::Synced, Some(gap), _) => (Completeness::Incomplete, status.since, gap),
         (Completeness::Synced, None, Some(since)) => {
             (Completeness::Stale, since, "paths that a peer has given up are still being removed")

@@ -27,7 +27,7 @@ const WIDTH: usize = 84;
 const USEFUL_ROOM: usize = 6;
 
 /// How many keys one call of [`Tree::warm`] takes.
-pub(crate) const WARM_BATCH: usize = 32;
+pub const WARM_BATCH: usize = 32;
 
 type Items<T> = ArrayVec<T, WIDTH>;
 

@@ -66,8 +66,7 @@ pub struct Daemon {
     pub replies: Arc<Replies>,
     pub counters: Counters,
     pub rpki: Mutex<crate::rpki::Status>,
-    /// Whether the router answered when it was last asked for its summary. `None` until it is asked.
-    pub is_upstream_up: Mutex<Option<bool>>,
+    pub upstream: Mutex<crate::upstream::Outline>,
     /// Tells this run's tokens from those of another.
     pub run_id: u32,
     started: Instant,
@@ -85,7 +84,7 @@ impl Daemon {
             replies: Arc::default(),
             counters: Counters::default(),
             rpki: Mutex::default(),
-            is_upstream_up: Mutex::default(),
+            upstream: Mutex::default(),
             run_id: fastrand::u32(..),
             started: Instant::now(),
             ready: AtomicBool::new(false),

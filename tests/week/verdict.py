@@ -56,6 +56,8 @@ def lasting_doubts(week, table):
         doubts.append("holds back changes")
     if week.sender == "frr" and table == "loc-rib":
         doubts += ["FRR holds back", "sends no post-policy table"]
+    if week.sender == "gobgp" and table:
+        doubts.append("had add-path before its restart")
     if week.sender == "gobgp" and table == "post-policy":
         if week.router.tables == [table]:
             doubts.append("routes may have been withdrawn")
@@ -146,6 +148,11 @@ class Verdict:
             expected = [path for path in expected if path.peer != OWN or path.best]
         for address in self.collapsed:
             self.must_say(f"paths of {address} may be missing", reason)
+            # A missing path may be the best.
+            shared = {path.prefix for path in self.router_paths if path.peer == address}
+            expected, found = (
+                [one._replace(best=None) if one.prefix in shared else one for one in both] for both in (expected, found)
+            )
             expected, found = (
                 [one for one in both if one.peer not in (address, UNKNOWN)] for both in (expected, found)
             )
@@ -154,7 +161,7 @@ class Verdict:
 
     def unwithdrawn(self, table):
         """The neighbours whose refused routes the sender may leave in this table."""
-        if (self.week.version, table) not in (("bird", "post-policy"), ("frr-10.3", "pre-policy")):
+        if (self.week.sender, table) not in (("bird", "post-policy"), ("frr", "pre-policy")):
             return set()
         return {neighbor.address for neighbor in self.week.neighbors if neighbor.has_had_refusals}
 

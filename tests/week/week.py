@@ -97,7 +97,7 @@ class Week:
     def check(self, is_unreported=False):
         """ribstream may say for a while that it is not up to date. Whatever else it says must be right at once."""
         seen = self.rest()
-        rested = time.monotonic()
+        rested, patience = time.monotonic(), SYNC_SECONDS
         while True:
             verdict = Verdict(self, *seen[:2])
             if not verdict.faults and not verdict.is_pending:
@@ -110,10 +110,11 @@ class Week:
                 rested = time.monotonic()
                 continue
             if is_unreported and verdict.says("only in the router's next statistics"):
-                patience = STATISTICS_SECONDS
+                patience = max(patience, STATISTICS_SECONDS)
             else:
                 assert not verdict.faults, "\n".join([*verdict.faults, *verdict.reasons])
-                patience = RESTART_SECONDS if verdict.says("restarting gracefully") else SYNC_SECONDS
+            if verdict.says("restarting gracefully"):
+                patience = RESTART_SECONDS
             assert time.monotonic() < rested + patience, "\n".join(["it lasts:", *verdict.faults, *verdict.reasons])
 
     def run(self, count):

@@ -198,7 +198,7 @@ impl Speaker {
     pub fn compare(&mut self, context: &mut Context<'_>, summary: &Summary) {
         for (&address, neighbor) in &self.neighbors {
             let peer = context.rib.view(ViewId::DEFAULT).peer(neighbor.routes.peer);
-            let session = peer.session.negotiation.as_ref().filter(|_| peer.router_id() == summary.router_id);
+            let session = peer.session.negotiation.as_ref().filter(|_| Some(peer.router_id()) == summary.router_id);
             let Some(us) = session.and_then(|session| summary.peers.get(&session.local.ip().to_string())) else {
                 continue;
             };

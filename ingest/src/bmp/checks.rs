@@ -113,9 +113,17 @@ impl Instance {
         }
     }
 
-    pub fn compare_report(&mut self, context: &Context<'_>, at: usize, report: &Report, is_loading: bool) {
+    pub fn compare_report(
+        &mut self,
+        context: &Context<'_>,
+        at: usize,
+        (flagged, report): (RibKind, &Report),
+        is_loading: bool,
+    ) {
         let mut is_accounted_for = false;
-        for (kind, view) in self.views() {
+        // Huawei sends a report for each table, and counts before policy only in the one that is flagged so.
+        let is_counted = |kind| kind != RibKind::PrePolicy || flagged == RibKind::PrePolicy;
+        for (kind, view) in self.views().filter(|&(kind, _)| is_counted(kind)) {
             let scopes = if report.is_by_family() { Afi::ALL.map(Some).to_vec() } else { vec![None] };
             for afi in scopes {
                 let Some(expected) = self.expected(at, kind, report, afi).filter(|_| self.is_sent(kind)) else {

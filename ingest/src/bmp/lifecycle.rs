@@ -112,7 +112,7 @@ impl Instance {
         }
     }
 
-    /// FRR's first dump has the routes that it keeps of a peer that is restarting. They are stale, and go unannounced.
+    /// A first dump may have the routes that the router keeps of a peer that is restarting. They are stale.
     pub fn retain_routes_of_down_peer(&mut self, context: &mut Context<'_>, at: usize) {
         let peer = &mut self.peers[at];
         if peer.is_stand_in() || !peer.links.is_empty() || peer.all_tables().all(|table| table.links.is_empty()) {

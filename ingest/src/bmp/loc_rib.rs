@@ -11,6 +11,7 @@ use super::instance::{Clue, Instance, only};
 use super::message::{PeerDown, PeerUp};
 use super::names;
 use super::sender::Rewrites;
+use super::table::Seen;
 use crate::update::{Sets, Target, Update};
 
 /// One Peer Up of a Loc-RIB. Junos and Huawei send one for each family.
@@ -65,6 +66,7 @@ impl LocRib {
 
     pub fn forget_tables(&mut self) {
         self.announced.clear();
+        Afi::ALL.into_iter().for_each(|afi| self.begin(afi));
     }
 
     /// The router sends the table of a family anew.
@@ -225,7 +227,8 @@ impl Instance {
         for afi in Afi::ALL {
             rib.mark_stale(loc_rib, self.peers[at].id, afi);
             if self.peers[at].is_restarting {
-                self.loc_rib.has_missed_changes[afi] |= self.quirks.drops_loc_rib_changes;
+                let has_begun = self.seen[RibKind::LocRib as usize][afi] != Seen::Nothing;
+                self.loc_rib.has_missed_changes[afi] |= self.quirks.drops_loc_rib_changes && has_begun;
                 self.needs_describing = true;
             } else {
                 self.check_entries(rib, loc_rib, at, afi);
@@ -273,9 +276,11 @@ impl Instance {
         for afi in Afi::ALL {
             if has_post_policy || !self.peers[at].is_up() {
                 self.check_entries(rib, loc_rib, at, afi);
-            } else {
-                // The router does not repeat an entry that the restart has left as it was.
+            } else if self.quirks.drops_loc_rib_changes {
                 self.loc_rib.has_doubtful_entries[afi] = true;
+            } else {
+                // The router has withdrawn what is gone, and does not repeat what the restart has left as it was.
+                rib.revive_stale(loc_rib, self.peers[at].id, afi);
             }
             if has_post_policy && self.loc_rib.has_missed_changes[afi] {
                 self.recheck_learned_entries(rib, loc_rib, afi);

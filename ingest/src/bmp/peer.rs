@@ -34,7 +34,7 @@ pub(super) struct MonitoredPeer {
     /// For how long the router keeps its routes then, as far as is known.
     pub last_restart_time: Duration,
     /// Whether its last session had add-path for routes from it.
-    had_path_ids: PerAfi<bool>,
+    pub had_path_ids: PerAfi<bool>,
     /// Whether a Loc-RIB entry of the unknown peer may be its.
     pub may_be_unknown: PerAfi<bool>,
     /// By kind of table. A Loc-RIB counts as a table of the router's stand-in.
@@ -61,6 +61,8 @@ pub(super) struct SessionFacts {
     pub has_malformed: bool,
     /// Whether a second session has the same address, AS and identifier.
     pub has_twin_session: bool,
+    /// Whether the router still had add-path routes of the session before, whose withdrawals look like this one's.
+    pub follows_add_path: bool,
     /// When the router last reported statistics about it, or it came up.
     pub last_report: Duration,
     /// Whether those counted no route that is not here.

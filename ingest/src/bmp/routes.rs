@@ -54,7 +54,9 @@ impl Instance {
     /// Whether a table is the router's own routes, which its Loc-RIB has too and withdraws more reliably.
     pub fn is_spare_copy(&self, header: &PeerHeader) -> bool {
         let is_own = header.address == Peer::ROUTER && header.kind == RibKind::PostPolicy;
-        is_own && self.quirks.own_routes_linger && self.seen[RibKind::LocRib as usize].0.contains(&Seen::Monitoring)
+        // The first may be the only sign that post-policy routes are monitored.
+        let is_seen = |kind: RibKind| self.seen[kind as usize].0.contains(&Seen::Monitoring);
+        is_own && self.quirks.own_routes_linger && is_seen(RibKind::LocRib) && is_seen(RibKind::PostPolicy)
     }
 
     #[inline]
@@ -198,7 +200,7 @@ impl Instance {
         }
         update.apply(context.rib, target, sets);
         match (message.kind, self.view(RibKind::PostPolicy)) {
-            (RibKind::PostPolicy, _) => {
+            (RibKind::PostPolicy, _) if self.view(RibKind::LocRib).is_some() => {
                 for (keys, attrs) in update.announcements(target, sets) {
                     if let Some(attrs) = attrs {
                         self.claim_entries(context.rib, view, keys, attrs);

@@ -18,6 +18,8 @@ pub(super) struct Quirks {
     pub drops_peer_down: bool,
     /// As it connects, it sends a Peer Down for each neighbour that is not up.
     pub lists_every_peer: bool,
+    /// Its first dump has the routes that it keeps of a peer that is restarting, with no Peer Up.
+    pub dumps_restarting_peers: bool,
     /// After a Peer Down, its later changes trickle out.
     pub lags_after_peer_down: bool,
     /// So does the dump of its Loc-RIB, unless it sends post-policy routes too.
@@ -35,6 +37,8 @@ pub(super) struct Quirks {
     pub end_of_rib: EndOfRib,
     /// It has no setting to monitor one family and not the other.
     pub monitors_every_family: bool,
+    /// Nor one to monitor the accepted routes of some peers only.
+    pub monitors_every_peer: bool,
     /// It sends pre-policy routes only for some peers, and an End-of-RIB for all.
     pub needs_soft_reconfiguration: bool,
     /// It stamps a peer that comes up, and a Loc-RIB entry, with an earlier time.
@@ -83,6 +87,7 @@ pub(super) const STANDARD: Quirks = Quirks {
     drops_post_policy_withdrawals: false,
     drops_peer_down: false,
     lists_every_peer: false,
+    dumps_restarting_peers: false,
     lags_after_peer_down: false,
     pauses_in_loc_rib_dump: false,
     mixes_as_widths: false,
@@ -92,6 +97,7 @@ pub(super) const STANDARD: Quirks = Quirks {
     rewrites: Rewrites::Nothing,
     end_of_rib: EndOfRib::Reliable,
     monitors_every_family: false,
+    monitors_every_peer: false,
     needs_soft_reconfiguration: false,
     has_wrong_times: false,
     counts_accepted_paths: false,
@@ -112,7 +118,10 @@ const FRR: Quirks = Quirks {
     own_routes_linger: true,
     lists_every_peer: true,
     pauses_in_loc_rib_dump: true,
+    drops_withdrawals_of_refused: true,
+    dumps_restarting_peers: true,
     rewrites: Rewrites::Reflection,
+    monitors_every_peer: true,
     needs_soft_reconfiguration: true,
     has_wrong_times: true,
     counts_accepted_paths: true,
@@ -132,7 +141,6 @@ const FRR_BEFORE_10_7: Quirks = Quirks {
     end_of_rib: EndOfRib::ForEveryTable,
     lags_after_peer_down: true,
     mixes_as_widths: true,
-    drops_withdrawals_of_refused: true,
     ..FRR
 };
 
@@ -146,7 +154,9 @@ const GOBGP: Quirks = Quirks {
     own_routes_linger: true,
     drops_post_policy_withdrawals: true,
     drops_peer_down: true,
+    dumps_restarting_peers: true,
     monitors_every_family: true,
+    monitors_every_peer: true,
     counts_accepted_paths: true,
     advice: &[
         "set `route-monitoring-policy = \"all\"`",
@@ -164,6 +174,7 @@ const BIRD: Quirks = Quirks {
     keeps_refused_routes: true,
     resumes_after_restart: true,
     monitors_every_family: true,
+    monitors_every_peer: true,
     advice: &[
         "add `monitoring rib in pre_policy;`, and `import table on;` to the channels of PEER",
         "add `monitoring rib in post_policy;`",

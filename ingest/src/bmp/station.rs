@@ -52,11 +52,12 @@ impl Station {
 
     /// Holds FRR's summaries against the views of the router that has their BGP identifier.
     pub fn compare(&mut self, context: &mut Context<'_>, summaries: &[Summary]) {
-        let Some(global) = summaries.iter().find(|summary| summary.vrf == DEFAULT_VIEW) else { return };
-        if self.upstream.replace(global.router_id) != self.upstream {
+        let global = summaries.iter().find(|summary| summary.vrf == DEFAULT_VIEW);
+        let Some(router_id) = global.and_then(|global| global.router_id) else { return };
+        if self.upstream.replace(router_id) != self.upstream {
             self.choose_default(context);
         }
-        for router in self.routers.iter_mut().filter(|router| has_router_id(router, global.router_id)) {
+        for router in self.routers.iter_mut().filter(|router| has_router_id(router, router_id)) {
             summaries.iter().for_each(|summary| router.compare(context, summary));
         }
     }

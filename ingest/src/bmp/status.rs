@@ -98,8 +98,16 @@ impl Instance {
                 !is_soft || is_family_unseen && !peer.this_session.is_accounted_for
             }
             RibKind::OutPrePolicy | RibKind::OutPostPolicy => table.phase == Phase::Unsent,
+            RibKind::PostPolicy if table.phase == Phase::Unsent && self.lacks_post_policy(rib, peer, afi) => true,
             _ => is_family_unseen && !peer.this_session.is_accounted_for,
         }
+    }
+
+    /// Whether other tables show that a router, which can choose by peer, leaves out this peer's post-policy routes.
+    fn lacks_post_policy(&self, rib: &Rib, peer: &MonitoredPeer, afi: Afi) -> bool {
+        let pre_policy = peer.table(RibKind::PrePolicy, afi);
+        let has_sign = pre_policy.has_announced && pre_policy.has_end_of_rib() || self.has_accepted(rib, peer, afi);
+        has_sign && !self.quirks.monitors_every_peer && !peer.this_session.is_accounted_for
     }
 
     /// Whether a later table has routes of the peer.
@@ -143,6 +151,9 @@ impl Instance {
         }
         if facts.has_twin_session && kind != RibKind::LocRib {
             return Some(format!("two sessions with {address} cannot be told apart, so its paths may be missing"));
+        }
+        if facts.follows_add_path && self.quirks.path_ids == PathIds::LeftOutOfItsOwnMessages {
+            return Some(format!("paths of {address} may be missing: its session had add-path before its restart"));
         }
         let has_proven_so = facts.readings[kind as usize].as_ref().is_some_and(|reading| reading.lacks_path_ids());
         let is_collapsed = self.quirks.path_ids != PathIds::AsNegotiated || has_proven_so;

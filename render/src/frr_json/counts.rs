@@ -24,7 +24,7 @@ impl Layout for PeerCounts {
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         let counters: Map<String, Value> =
-            self.1.named(context.paths).into_iter().map(|(name, count)| (name.into(), count.into())).collect();
+            self.1.named(&context.snapshot, context.paths).map(|(name, count)| (name.into(), count.into())).collect();
         let mut document = json!({
             "prefixCountsFor": self.0,
             "multiProtocol": family_key(context.afi).0,

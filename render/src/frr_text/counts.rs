@@ -20,7 +20,9 @@ impl Layout for PeerCounts {
         super::view_state(out, &context.snapshot, context.afi);
         line!(out, "Prefix counts for {}, {} Unicast\nPfxCt: {}", self.0, context.afi, context.paths);
         line!(out, "\nCounts from RIB table walk:\n");
-        self.1.named(context.paths).into_iter().for_each(|(name, count)| line!(out, "{name:>20}: {count}"));
+        for (name, count) in self.1.named(&context.snapshot, context.paths) {
+            line!(out, "{name:>20}: {}", count.map_or("?".into(), |count| count.to_string()));
+        }
     }
 }
 

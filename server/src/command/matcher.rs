@@ -63,6 +63,15 @@ fn readings(line: &str) -> Vec<(Words<'_>, &'static State)> {
     let mut readings = vec![(Words(Vec::with_capacity(12)), &STATES[0])];
     let (mut previous, mut fitting) = (Vec::new(), Vec::new());
     for word in line.split_whitespace() {
+        // Programs write each keyword in full, and no placeholder fits one as well.
+        if let [(words, state)] = &mut readings[..]
+            && let Some((token, next)) =
+                state.edges.iter().find(|(token, _)| token.name == word && token.placeholder.is_none())
+        {
+            words.0.push((token.name, word));
+            *state = &STATES[*next];
+            continue;
+        }
         std::mem::swap(&mut readings, &mut previous);
         for (mut words, state) in previous.drain(..) {
             fitting.clear();

@@ -17,7 +17,7 @@ fn feeds(text: &mut Text, daemon: &Daemon) {
             [speaker.rejected(), station.rejected()],
         )
     });
-    if let Some(is_up) = *daemon.is_upstream_up.lock() {
+    if let Some(is_up) = daemon.upstream.lock().is_up {
         text.metric("upstream_up", "Whether the router behind --upstream-vty answers.").sample(&[], u8::from(is_up));
     }
     text.metric("feed_connections_refused_total", "Connections from addresses that may not connect.");

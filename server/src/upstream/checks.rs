@@ -20,9 +20,10 @@ pub async fn compare_for_ever(daemon: Arc<Daemon>, socket: PathBuf) {
     let mut link = Link::new(socket);
     loop {
         let outcome = ask_summaries(&mut link, daemon.settings().limits.upstream_timeout).await;
-        let was_up = daemon.is_upstream_up.lock().replace(outcome.is_ok());
+        let was_up = daemon.upstream.lock().is_up.replace(outcome.is_ok());
         match outcome {
             Ok(summaries) => {
+                daemon.upstream.lock().update(&summaries);
                 if was_up != Some(true) {
                     info!("the table is checked against the router's summary");
                 }

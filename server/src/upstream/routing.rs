@@ -29,7 +29,10 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     }
     let Ok(snapshots) = daemon.snapshots(request, None) else { return false };
     let has_family = |snapshot| request.families.list().iter().all(|&afi| is_mirrored(snapshot, request.subject, afi));
-    if snapshots.is_empty() || !snapshots.iter().all(has_family) {
+    if snapshots.is_empty()
+        || !snapshots.iter().all(has_family)
+        || !daemon.upstream.lock().is_matched_by(request, &snapshots)
+    {
         return false;
     }
     // Over BGP and in MRT, the router's own routes look like any other.
@@ -52,9 +55,9 @@ fn is_mirrored(snapshot: &Snapshot, subject: Subject, afi: Afi) -> bool {
     match subject {
         // A lookup costs the router nothing, so any doubt sends it there.
         Subject::Route => has_accepted_paths && snapshot.state(afi) == Completeness::Synced,
-        Subject::Routes(Some(_), _) => has_accepted_paths,
         Subject::Exchanged(_, Direction::Advertised, _) => snapshot.kind().is_some(),
+        Subject::Exchanged(_, Direction::Received | Direction::Filtered, _) => true,
         // A dump would stall the router, so it stays here and says what its state is.
-        _ => true,
+        _ => has_accepted_paths,
     }
 }

@@ -9,8 +9,8 @@ use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, ReplyError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
-use super::SOCKET_NAME;
 use super::forward::{Downstream, forward};
+use super::{SOCKET_NAME, lookahead};
 use crate::command::{self, Failure, Status};
 use crate::daemon::{Daemon, Phase, StopSignal};
 use crate::pump::Pump;
@@ -80,7 +80,11 @@ pub async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon
     while connection.read(&mut input).await? > 0 {
         let (mut taken, limits) = (0, &daemon.settings().limits);
         connection.turn_began = Instant::now();
-        while let Some(length) = input[taken..].iter().position(|&byte| byte == 0) {
+        let mut warmed = 0;
+        while let Some(length) = memchr::memchr(0, &input[taken..]) {
+            if taken >= warmed {
+                warmed = taken + lookahead::warm(&daemon, &input[taken..]);
+            }
             if !std::mem::take(&mut skipping) {
                 connection.answer(&daemon, limits, &input[taken..taken + length]).await?;
             }
@@ -114,7 +118,8 @@ impl Connection {
         }
         let waiting = self.output.len() as u64;
         let outcome = match (passed_on, line) {
-            (Some(command), _) => self.pass_on(&command, daemon, limits).await?,
+            // Boxed, or its size would slow every command.
+            (Some(command), _) => Box::pin(self.pass_on(&command, daemon, limits)).await?,
             (None, Ok(line)) => self.answer_here(daemon, limits, line).await?.map(|()| Status::Success as u8),
             (None, Err(failure)) => Err(failure),
         };
@@ -163,7 +168,7 @@ impl Connection {
         let start = self.output.len();
         match prepared.reply.fill(&mut self.output) {
             Ok(Progress::More) => {}
-            ended => return Ok(ended.map(drop).map_err(|error| Failure::cut(error))),
+            ended => return Ok(ended.map(drop).map_err(Failure::cut)),
         }
         let reply = match prepared.walks.then(|| daemon.replies.admit_dump(limits)).transpose() {
             Ok(permit) => daemon.replies.watch(prepared.reply, prepared.footprint, &self.client, permit),

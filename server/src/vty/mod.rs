@@ -5,6 +5,7 @@
 
 mod connection;
 mod forward;
+mod lookahead;
 mod others;
 mod socket;
 

@@ -1,0 +1,29 @@
+//! Warms the table for lookups that were sent ahead, so that their cache misses overlap.
+
+use rib::{Afi, Prefix, WARM_BATCH};
+
+use crate::daemon::Daemon;
+
+/// The word with a slash, if it is a prefix. It is only a hint, so the command is not parsed.
+fn prefix_in(command: &[u8]) -> Option<Prefix> {
+    let slash = memchr::memchr(b'/', command)?;
+    let start = command[..slash].iter().rposition(|&byte| byte == b' ')? + 1;
+    let length = command[start..].iter().position(|&byte| byte == b' ').unwrap_or(command.len() - start);
+    str::from_utf8(&command[start..start + length]).ok()?.parse().ok()
+}
+
+/// Looks at the first commands of `input`, and returns their length.
+pub fn warm(daemon: &Daemon, input: &[u8]) -> usize {
+    let (mut prefixes, mut start) = (Vec::with_capacity(WARM_BATCH), 0);
+    for end in memchr::memchr_iter(0, input).take(WARM_BATCH) {
+        prefixes.extend(prefix_in(&input[start..end]));
+        start = end + 1;
+    }
+    if prefixes.len() > 1 {
+        let snapshot = daemon.read(|rib| rib.snapshot(rib.default_view().id()));
+        for afi in Afi::ALL {
+            snapshot.warm(afi, prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
+        }
+    }
+    start
+}
