@@ -9,8 +9,9 @@ use rib::Rib;
 /// Whatever was stored can be shown in every format, and the JSON is valid.
 pub fn show_everything(rib: &Rib) {
     let lists = Format::ALL.map(|format| (Subject::Routes(None, Style::Detail), format));
-    for (subject, format) in
-        lists.into_iter().chain([(Subject::Summary(PeerChoice::default()), Format::Json), (Subject::Views, Format::Json)])
+    for (subject, format) in lists
+        .into_iter()
+        .chain([(Subject::Summary(PeerChoice::default()), Format::Json), (Subject::Views, Format::Json)])
     {
         let request = Request { views: Views::Every, format, ..Request::new(Families::Both, subject) };
         let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap()).unwrap();

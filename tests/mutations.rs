@@ -89,6 +89,51 @@ fn damaged_bmp() {
     assert!(paths > 1000, "{paths}");
 }
 
+/// A good message, about one of a few peers and tables.
+fn any_message(rng: &mut fastrand::Rng) -> Vec<u8> {
+    let table = [PRE_POLICY, POST_POLICY, LOC_RIB, SENT][rng.usize(..4)];
+    let table = if table.number == 0 { table } else { Monitored { number: rng.u8(1..4), ..table } };
+    let offers = [vec![], capability(64, &[0, 9, 0, 1, 1, 0x80]), capability(69, &[0, 1, 1, 3])];
+    let (offer, prefix) = (&offers[rng.usize(..3)], nth_prefix(rng.u32(..3)));
+    match rng.u8(..10) {
+        0 | 1 => table.up_with(offer, offer, &[]),
+        2 => table.down(),
+        3 => table.statistics(rng.u32(..3)),
+        4 => table.routes(updates()[rng.usize(..4)].clone()),
+        5 => table.routes(withdraw(&prefix)),
+        _ => table.routes(announce(&prefix, &[64_500 + rng.u32(1..4)][..rng.usize(..2)])),
+    }
+}
+
+#[test]
+fn good_bmp_in_any_order() {
+    let (mut rng, mut paths) = (fastrand::Rng::with_seed(10), 0);
+    for _ in 0..6000 {
+        let sender = ["FRRouting 10.7.1", "FRRouting 10.3", "GoBGP", "BIRD", "Juniper"][rng.usize(..5)];
+        let (mut driver, mut links) = (Driver::<Station>::default(), Vec::new());
+        for link in 0..60 {
+            match rng.u8(..20) {
+                _ if links.is_empty() => links.push(link),
+                0 => links.push(link),
+                1 => driver.disconnect(links.swap_remove(rng.usize(..links.len()))),
+                2 | 3 => driver.wait(rng.u64(..15)),
+                _ => driver.send(links[rng.usize(..links.len())], &[any_message(&mut rng)]),
+            }
+            if links.last() == Some(&link) {
+                driver.connect(link, "127.0.0.1", false);
+                driver.send(link, &[initiation_of(sender)]);
+            }
+        }
+        paths += show_everything(&driver.rib);
+        driver.ask(Subject::Summary(Default::default())).unwrap();
+        driver.ask(Subject::Neighbors(None)).unwrap();
+        links.into_iter().for_each(|link| driver.disconnect(link));
+        driver.wait(601);
+        assert_eq!(driver.rib.attrs.sets(), 0, "{sender}");
+    }
+    assert!(paths > 12_000, "{paths}");
+}
+
 #[test]
 fn a_damaged_saved_table_with_a_good_checksum() {
     let (file, mut good) = (std::fs::read(fixture("state/v1")).unwrap(), Vec::new());

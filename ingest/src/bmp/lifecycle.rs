@@ -228,6 +228,10 @@ impl Instance {
                     Retention::Restarting(until) => now >= until && !is_back,
                 };
                 if self.table_mut(key).retention.take_if(is_due).is_some() {
+                    // A Loc-RIB entry that was filed under another peer meanwhile looks fresh.
+                    if self.table_mut(key).links.is_empty() {
+                        self.mark_stale(context.rib, key);
+                    }
                     self.drop_stale(context.rib, key);
                 }
             }
