@@ -38,8 +38,8 @@ fn no_format_allocates_per_path() {
                 chunk.clear();
             }
         });
-        // The two cursors' scratch space grows to its size in the first step, of 120,000 paths in all.
-        assert!(counted.count_total <= 40 && counted.bytes_max < 100_000, "{format:?} {style:?}: {counted:?}");
+        // Of 120,000 paths in all. Each family builds its reason, and its cursor's scratch space grows in the first step.
+        assert!(counted.count_total <= 44 && counted.bytes_max < 100_000, "{format:?} {style:?}: {counted:?}");
         assert!(bytes > 4_000_000 && chunk.capacity() == CHUNK_CAPACITY);
     }
 }

@@ -137,7 +137,7 @@ impl Snapshot {
         self.status(afi).0
     }
 
-    /// How many of a peer's paths the policy here refused. It needs [`Aspect::Peers`](crate::Aspect::Peers).
+    /// How many of a peer's paths the policy here refused. It needs [`Aspect::Peers`].
     pub fn refused(&self, peer: PeerId, afi: Afi) -> u64 {
         self.companion_in(|role| role == Role::Refused).map_or(0, |refused| refused.peer(peer).paths(afi))
     }
@@ -149,7 +149,7 @@ impl Snapshot {
         (!has_only_best && !peer.session.is_unreported[afi]).then(|| peer.paths(afi))
     }
 
-    /// How many paths were sent to a peer. `None` if the router does not say. It needs [`Aspect::Peers`](crate::Aspect::Peers).
+    /// How many paths were sent to a peer. `None` if the router does not say. It needs [`Aspect::Peers`].
     pub fn advertised(&self, id: PeerId, afi: Afi) -> Option<u64> {
         if self.kind().is_none() {
             return Some(0);

@@ -141,7 +141,7 @@ impl Table {
         Some(removed)
     }
 
-    /// Brings the places of up to [`WARM_BATCH`](crate::tree::WARM_BATCH) keys into the cache.
+    /// Brings the places of up to [`WARM_BATCH`](crate::WARM_BATCH) keys into the cache.
     #[inline]
     pub(crate) fn warm(&self, keys: impl Iterator<Item = PathKey>) {
         fn warm<A: Address>(tree: &Tree<A>, keys: impl Iterator<Item = PathKey>) {

@@ -26,7 +26,7 @@ const WIDTH: usize = 84;
 /// Passing entries to a neighbour with less room than this is not worth the copying.
 const USEFUL_ROOM: usize = 6;
 
-/// How many keys one call of [`Tree::warm`] takes.
+/// How many keys one call of [`Snapshot::warm`](crate::Snapshot::warm) takes.
 pub const WARM_BATCH: usize = 32;
 
 type Items<T> = ArrayVec<T, WIDTH>;
