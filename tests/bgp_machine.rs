@@ -247,3 +247,17 @@ fn a_peer_without_end_of_rib_is_synced_once_its_burst_is_over() {
     assert_eq!(driver.state("default"), "synced");
     crate::support::assert_contains(&driver.reason("default"), "stopped growing");
 }
+
+#[test]
+fn a_router_that_counts_more_sent_paths_than_are_here_makes_the_view_incomplete() {
+    let mut driver = established(&[]);
+    driver.send(1, &[announce("20.0.0.0/8", &[64_501]), end_of_rib()]);
+    for (sent, state) in [(2, "incomplete"), (1, "synced")] {
+        let peers = serde_json::json!({"10.0.0.5": {"state": "Established", "pfxSnt": sent}});
+        let reply = serde_json::json!({"default": {"ipv4Unicast": {"routerId": "10.0.0.1", "peers": peers}}});
+        let summaries = ingest::summary::parse(reply.to_string().as_bytes()).unwrap();
+        driver.event(|speaker, context| speaker.compare(context, &summaries[0]));
+        driver.wait(11);
+        assert_eq!(driver.state("default"), state);
+    }
+}

@@ -196,3 +196,18 @@ fn a_peer_whose_accepted_routes_are_not_monitored_has_no_count_and_no_refusals()
     assert_eq!(summary["peers"]["192.0.2.2"].get("pfxRcd"), Some(&serde_json::Value::Null));
     assert_contains(&driver.exchanged("192.0.2.2", render::Direction::Filtered).unwrap_err(), "post-policy");
 }
+
+#[test]
+fn the_view_is_loading_until_the_router_has_replaced_the_best_paths_of_a_peer() {
+    let second = Monitored { number: 2, ..POST_POLICY };
+    let (best, other) = (announce("20.0.0.0/8", &[64_501]), announce("20.0.0.0/8", &[64_502, 7]));
+    let mut driver = router(&[LOC_RIB.up(), POST_POLICY.up(), second.up(), second.routes(other.clone())]);
+    driver.send(1, &[POST_POLICY.routes(best.clone()), LOC_RIB.routes(best)]);
+    driver.wait(30);
+    driver.send(1, &[POST_POLICY.down()]);
+    driver.wait(3);
+    assert_eq!(driver.state("default"), "loading");
+    driver.send(1, &[LOC_RIB.routes(other)]);
+    driver.wait(1);
+    assert_eq!((driver.state("default"), driver.rows("default", &[Column::Best])), ("synced", vec!["true".into()]));
+}

@@ -77,7 +77,7 @@ impl Instance {
     }
 
     /// Whether the router ends the tables of one family and never those of this one.
-    fn is_unmonitored(&self, kind: RibKind, afi: Afi) -> bool {
+    pub fn is_unmonitored(&self, kind: RibKind, afi: Afi) -> bool {
         let has_ended = |other| self.peers.iter().any(|peer| peer.table(kind, other).has_end_of_rib());
         self.seen[kind as usize][afi] == Seen::Nothing
             && !self.quirks.monitors_every_family

@@ -13,6 +13,7 @@ use super::checks::Subject;
 use super::loc_rib::LocRib;
 use super::message::PeerHeader;
 use super::peer::MonitoredPeer;
+use super::reselection::Reselection;
 use super::sender::Quirks;
 use super::table::Seen;
 use crate::Context;
@@ -45,6 +46,7 @@ pub(super) struct Instance {
     pub loc_rib: LocRib,
     pub audit: Audit<Subject>,
     pub backlog: Backlog,
+    pub reselection: Reselection,
     /// Whether its views have yet to be told of a change to its names, or to which of them are sent.
     pub needs_describing: bool,
 }
@@ -72,6 +74,7 @@ impl Instance {
             loc_rib: LocRib::default(),
             audit: Audit::default(),
             backlog: Backlog::default(),
+            reselection: Reselection::Done,
             needs_describing: false,
         }
     }

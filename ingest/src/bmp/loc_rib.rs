@@ -10,6 +10,7 @@ use rib::{Afi, AttrId, NoRoom, Originals, Path, PathKey, Peer, PeerId, PerAfi, P
 use super::instance::{Clue, Instance, only};
 use super::message::{PeerDown, PeerUp};
 use super::names;
+use super::reselection::Reselection;
 use super::sender::Rewrites;
 use super::table::Seen;
 use crate::update::{Sets, Target, Update};
@@ -244,6 +245,9 @@ impl Instance {
         // Other routers withdraw those themselves, and have entries that no monitored peer sent.
         let suspect = unknown.filter(|_| self.quirks.drops_loc_rib_changes);
         if self.sent_view(RibKind::PostPolicy).is_some() {
+            if rib.view(loc_rib).peer(id).stale_paths(afi) > 0 {
+                self.reselection = Reselection::Begun;
+            }
             self.recheck(rib, loc_rib, id, afi);
             if let Some(unknown) = suspect {
                 rib.mark_stale(loc_rib, unknown, afi);

@@ -19,6 +19,7 @@ mod message;
 mod monitoring;
 mod names;
 mod peer;
+mod reselection;
 mod restore;
 mod rewrites;
 mod router;

@@ -6,6 +6,7 @@ use rib::{Afi, Completeness, PerAfi, Rib, RibKind, View};
 
 use super::instance::Instance;
 use super::peer::MonitoredPeer;
+use super::reselection::Reselection;
 use super::sender::PathIds;
 use super::table::{Ending, Phase, Seen};
 use crate::Context;
@@ -223,6 +224,12 @@ impl Instance {
             let owner = if peer.is_stand_in() { "the router".into() } else { peer.address.to_string() };
             let reason = format!("waiting for the End-of-RIB of {owner}, or for its table to stop growing");
             return Some((Completeness::Loading, reason));
+        }
+        if kind == RibKind::LocRib && self.reselection != Reselection::Done {
+            return Some((
+                Completeness::Loading,
+                "waiting for the best paths that replace those of a peer that went down".into(),
+            ));
         }
         let has_ended =
             self.peers.iter().any(|peer| peer.tables[kind as usize].0.iter().any(|table| table.ending().is_some()));

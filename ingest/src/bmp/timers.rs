@@ -147,8 +147,9 @@ impl Router {
             is_new: self.timers.is_connecting(),
             loss: self.loss.as_deref(),
         };
-        for instance in self.instances.values() {
-            if instance.publish_status(context, &connection) {
+        for instance in self.instances.values_mut() {
+            let is_reselecting = instance.follow_reselection(context);
+            if instance.publish_status(context, &connection) || is_reselecting {
                 self.timers.settle_at(now + SWEEP_TIME);
             }
         }
