@@ -1,6 +1,9 @@
 """BIRD 3."""
 
+import contextlib
 import re
+import signal
+import subprocess
 
 from neighbor import LOCAL_AS
 from network import REPLICA, ROUTER, until
@@ -57,7 +60,21 @@ class Bird(Router):
         until("bird", self.answers)
 
     def ask(self, command):
-        return self.run(f"/usr/sbin/birdc -s /run/bird.ctl {command}")
+        try:
+            return self.run(f"/usr/sbin/birdc -s /run/bird.ctl {command}")
+        except subprocess.CalledProcessError:
+            if not self.has_crashed():
+                raise
+        # BIRD 3.4 now and then fails an assertion as it enables a protocol. For ribstream that is one more restart.
+        print("BIRD has crashed, and restarts", flush=True)
+        self.kill()
+        self.start()
+        return self.ask(command)
+
+    def has_crashed(self):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self.processes[0].wait(timeout=2) == -signal.SIGABRT
+        return False
 
     def change_neighbor(self, _):
         self.write_config()

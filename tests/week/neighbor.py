@@ -8,7 +8,7 @@ import struct
 import threading
 import time
 
-from network import ROUTER, hang_up, in_background, until
+from network import ROUTER, hang_up, in_background
 
 LOCAL_AS = 65000
 OPEN, UPDATE, NOTIFICATION, KEEPALIVE, ROUTE_REFRESH = range(1, 6)
@@ -63,7 +63,10 @@ class Neighbor:
         return f"2001:db8::{self.host}" if ":" in prefix else self.address
 
     def up(self):
-        self.link = until(f"a session of {self.address}", self._connect)
+        """Tries once."""
+        self.link = self._connect()
+        if not self.link:
+            return
         in_background(self._listen, self.link)
         in_background(self._keep_alive, self.link)
         self._send_table()

@@ -165,11 +165,15 @@ class Verdict:
             return set()
         return {neighbor.address for neighbor in self.week.neighbors if neighbor.has_had_refusals}
 
-    def without_unwithdrawn(self, table, reason, *lists):
+    def without_unwithdrawn(self, table, reason, expected, found):
         addresses = self.unwithdrawn(table)
-        if addresses:
+
+        def certain(paths):
+            return [path for path in paths if path.peer not in addresses or path.communities[-1] != "1"]
+
+        if certain(found) != found:
             self.must_say("policy refuses is not withdrawn", reason)
-        return [[one for one in paths if one.peer not in addresses or one.communities[-1] != "1"] for paths in lists]
+        return certain(expected), certain(found)
 
     def with_known_local_pref(self, path):
         # FRR leaves LOCAL_PREF out of external paths. A path without one has the default.

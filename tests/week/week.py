@@ -75,13 +75,14 @@ class Week:
         return sorted(self.router.paths(), key=repr), self.router.sessions(), self.relay.news
 
     def has_its_sessions(self):
+        sessions = self.router.sessions()
         if self.is_feed_first and not self.relay.is_connected():
             return False
         for neighbor in self.wanted_up:
             if not neighbor.link:
                 neighbor.up()
         expected = {neighbor.address for neighbor in self.wanted_up} | (set() if self.router.tables else {REPLICA})
-        return self.relay.is_connected() and self.router.sessions().keys() == expected
+        return self.relay.is_connected() and sessions.keys() == expected and all(one.link for one in self.wanted_up)
 
     def rest(self):
         """Waits until the router stands still, and returns what it then has. ribstream is not asked."""
