@@ -146,6 +146,24 @@ fn frr_10_3_is_not_trusted_after_a_peer_down_until_it_sends_a_newer_route() {
 }
 
 #[test]
+fn frr_10_3_holds_back_again_when_a_restart_time_is_up() {
+    let (second, graceful) = (Monitored { number: 2, ..POST_POLICY }, capability(64, &[0, 60, 0, 1, 1, 0x80]));
+    let mut driver =
+        station(&[initiation_of("FRRouting 10.3"), POST_POLICY.up(), second.up_with(&graceful, &graceful, &[])]);
+    let learned_after = |seconds: u32| {
+        let mut message = POST_POLICY.routes(announce("20.0.0.0/8", &[64_501]));
+        message[40..44].copy_from_slice(&(TIME + seconds).to_be_bytes());
+        message
+    };
+    driver.send(1, &[second.down(), learned_after(5)]);
+    driver.wait(90);
+    assert_eq!(driver.state("default"), "stale");
+    driver.send(1, &[learned_after(90)]);
+    driver.wait(15);
+    assert_eq!(driver.state("default"), "synced");
+}
+
+#[test]
 fn frr_10_3_writes_loc_rib_entries_in_either_width() {
     let narrow = update(&[], &with_path(&[vec![SEQUENCE, 2], halves(&[65_000, 7])].concat()), &nlri("21.0.0.0/8"));
     let [first, last] = ["20.0.0.0/8", "22.0.0.0/8"].map(|prefix| LOC_RIB.routes(announce(prefix, &[65_000, 8])));

@@ -5,19 +5,20 @@
 //! its Loc-RIB alone, it skips each path that is not the best.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use rib::{Afi, Completeness, Peer, RibKind};
 
 use super::instance::Instance;
 
-/// The peers whose routes may still block the router's queue, each with the router's time of its Peer Down.
+/// The peers whose routes may still block the router's queue, each with the router's time at which they went.
 #[derive(Default)]
 pub(super) struct Backlog(Vec<(IpAddr, u32)>);
 
 impl Backlog {
-    pub fn note_peer_down(&mut self, peer: IpAddr, time: u32) {
+    pub fn note_peer_down(&mut self, peer: IpAddr, time: u32, kept_for: Duration) {
         self.0.retain(|&(other, _)| other != peer);
-        self.0.push((peer, time));
+        self.0.push((peer, time.saturating_add(kept_for.as_secs() as u32)));
     }
 
     /// A route that was learned after a Peer Down shows that the queue is past it. Says whether that is news.

@@ -120,6 +120,9 @@ impl Instance {
         }
         let retention = Some(Retention::Restarting(context.now.uptime + peer.last_restart_time));
         peer.is_restarting = true;
+        if self.quirks.lags_after_peer_down {
+            self.backlog.note_peer_down(peer.address, context.now.epoch, peer.last_restart_time);
+        }
         for key in self.keys_of(at) {
             if !self.table_mut(key).links.is_empty() {
                 self.drop_stale(context.rib, key);
@@ -157,7 +160,10 @@ impl Instance {
         let families = if is_router { self.loc_rib.close(down) } else { PerAfi([true; 2]) };
         let was_up = self.peers[at].session.is_established();
         if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
-            self.backlog.note_peer_down(self.peers[at].address, since);
+            // Routes that are kept through a restart enter the queue when its time is up.
+            let kept = Afi::ALL.into_iter().find_map(|afi| self.peers[at].restart_time(afi));
+            let kept = kept.filter(|_| down.departure == Departure::Silent).unwrap_or_default();
+            self.backlog.note_peer_down(self.peers[at].address, since, kept);
         }
         for key in self.keys_of(at).filter(|key| families[key.afi]) {
             let restart_time = self.peers[at].restart_time(key.afi).filter(|_| down.departure == Departure::Silent);
