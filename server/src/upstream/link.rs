@@ -52,24 +52,16 @@ impl Link {
 
     /// Sends a command, and appends the first piece of its reply to `text`.
     pub async fn ask(&mut self, command: &Show, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
-        // The rest of an abandoned reply must not pass for the next one.
-        if self.is_busy {
-            self.close();
-        }
-        let (start, was_open) = (text.len(), self.stream.is_some());
+        let (start, was_open) = (text.len(), self.stream.is_some() && !self.is_busy);
         let mut outcome = self.begin(command.as_str(), text, patience).await;
         if was_open && matches!(outcome, Err(LinkError::Closed)) {
             text.truncate(start);
-            self.close();
             outcome = self.begin(command.as_str(), text, patience).await;
         }
         // FRR knows some commands only after `enable`, which changes nothing but the connection.
         if outcome.as_ref().is_ok_and(|piece| NO_MATCH.contains(piece)) {
             self.begin("enable", text, patience).await?;
             text.truncate(start);
-            if self.is_busy {
-                self.close();
-            }
             outcome = self.begin(command.as_str(), text, patience).await;
         }
         outcome
@@ -89,6 +81,10 @@ impl Link {
     }
 
     async fn begin(&mut self, line: &str, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
+        // The rest of an unfinished reply must not pass for the next one.
+        if self.is_busy {
+            self.close();
+        }
         self.is_busy = true;
         tokio::time::timeout(patience, self.send(line)).await.map_err(|_| LinkError::Silent(patience))??;
         let start = text.len();
