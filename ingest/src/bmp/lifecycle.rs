@@ -161,8 +161,8 @@ impl Instance {
         let was_up = self.peers[at].session.is_established();
         if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
             // Routes that are kept through a restart enter the queue when its time is up.
-            let kept = Afi::ALL.into_iter().find_map(|afi| self.peers[at].restart_time(afi));
-            let kept = kept.filter(|_| down.departure == Departure::Silent).unwrap_or_default();
+            let kept =
+                self.peers[at].any_restart_time().filter(|_| down.departure == Departure::Silent).unwrap_or_default();
             self.backlog.note_peer_down(self.peers[at].address, since, kept);
         }
         for key in self.keys_of(at).filter(|key| families[key.afi]) {

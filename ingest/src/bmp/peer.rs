@@ -167,9 +167,13 @@ impl MonitoredPeer {
         restart.preserved[afi].map(|_| Duration::from_secs(restart.seconds.into()))
     }
 
+    /// The same, if it keeps those of any family.
+    pub fn any_restart_time(&self) -> Option<Duration> {
+        Afi::ALL.into_iter().find_map(|afi| self.restart_time(afi))
+    }
+
     pub fn go_down(&mut self, cause: &str, since: u32) {
-        self.last_restart_time =
-            Afi::ALL.into_iter().find_map(|afi| self.restart_time(afi)).unwrap_or(self.last_restart_time);
+        self.last_restart_time = self.any_restart_time().unwrap_or(self.last_restart_time);
         if self.session.is_established() {
             self.had_path_ids = self.this_session.path_ids_in;
         }
