@@ -14,6 +14,7 @@ from wire import MrtWriter, Peer, attr, ip, segment, words
 V4_LENGTHS = {24: 6200, 23: 1050, 22: 1150, 21: 520, 20: 460, 19: 250, 18: 135, 17: 82, 16: 135, 15: 12, 14: 6}
 V6_LENGTHS = {48: 46, 47: 4, 46: 3, 44: 10, 40: 10, 36: 4, 34: 3, 33: 3, 32: 12, 29: 3, 28: 2}
 PREFIXES_PER_SET = 6
+DUMP_TIME = 1_790_000_000
 
 
 def ipv4_prefixes(rng: random.Random, count: int) -> list[bytes]:
@@ -90,14 +91,16 @@ def main() -> None:
     ]
     transits = [public_asn(rng) for _ in range(1500)]
     with open(args.out, "wb") as file:
-        writer = MrtWriter(file, peers, 1_790_000_000)
+        writer = MrtWriter(file, peers, DUMP_TIME)
         for afi, prefixes in ((1, ipv4_prefixes(rng, args.ipv4)), (2, ipv6_prefixes(rng, args.ipv6))):
             groups = len(prefixes) // PREFIXES_PER_SET + 1
             origins = [public_asn(rng) for _ in range(groups // 2 + 1)]
             entries = []
             for _ in range(groups):
                 origin = rng.choice(origins)
-                entries.append([(i, attribute_set(rng, afi, i, p, origin, transits)) for i, p in enumerate(peers)])
+                entries.append(
+                    [(i, DUMP_TIME, attribute_set(rng, afi, i, p, origin, transits)) for i, p in enumerate(peers)]
+                )
             # Each set is used once, the rest are drawn with a long tail; neighbours often share a set.
             tail = list(itertools.accumulate(1 / (rank + 20) for rank in range(groups)))
             runs = list(range(groups)) + rng.choices(range(groups), cum_weights=tail, k=len(prefixes) // 2 - groups + 1)

@@ -9,6 +9,9 @@ from typing import BinaryIO, NamedTuple
 OPEN, UPDATE, NOTIFICATION, KEEPALIVE = 1, 2, 3, 4
 MP_REACH, MP_UNREACH = 14, 15
 
+# A peer's index, the time at which its route arrived, and the route's attributes.
+RibEntry = tuple[int, int, bytes]
+
 
 class Peer(NamedTuple):
     address: str
@@ -97,9 +100,8 @@ class MrtWriter:
     def _record(self, subtype: int, body: bytes) -> None:
         self.file.write(struct.pack("!IHHI", self.time, 13, subtype, len(body)) + body)
 
-    def rib(self, afi: int, prefix: bytes, entries: list[tuple[int, bytes]]) -> None:
-        """Each entry is a peer's index and its attributes."""
-        body = b"".join(struct.pack("!HIH", index, self.time, len(attrs)) + attrs for index, attrs in entries)
+    def rib(self, afi: int, prefix: bytes, entries: list[RibEntry]) -> None:
+        body = b"".join([struct.pack("!HIH", index, time, len(attrs)) + attrs for index, time, attrs in entries])
         self._record(2 * afi, words([self.sequence]) + prefix + struct.pack("!H", len(entries)) + body)
         self.sequence += 1
 
