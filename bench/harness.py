@@ -28,15 +28,23 @@ def build(profile: str = "release") -> Path:
     return ROOT / "target" / profile / "ribstream"
 
 
-def table(peers: int = 1, ipv4: int = 1_000_000, ipv6: int = 230_000) -> Path:
-    """A file from mktable.py, made once."""
-    path = CACHE / f"{peers}x{ipv4}+{ipv6}.mrt"
+def generated(name: str, script: str, flags: str) -> Path:
+    """The file that a script writes, made once."""
+    path = CACHE / name
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        flags = f"--peers {peers} --ipv4 {ipv4} --ipv6 {ipv6}".split()
-        subprocess.run([sys.executable, ROOT / "bench" / "mktable.py", path.with_suffix(".part"), *flags], check=True)
-        path.with_suffix(".part").rename(path)
+        unfinished = path.with_suffix(".part")
+        subprocess.run([sys.executable, ROOT / "bench" / script, unfinished, *flags.split()], check=True)
+        unfinished.rename(path)
     return path
+
+
+def table(peers: int = 1, ipv4: int = 1_000_000, ipv6: int = 230_000) -> Path:
+    return generated(f"{peers}x{ipv4}+{ipv6}.mrt", "mktable.py", f"--peers {peers} --ipv4 {ipv4} --ipv6 {ipv6}")
+
+
+def collector_table(prefixes: int) -> Path:
+    return generated(f"collector-{prefixes}.mrt", "mkcollector.py", f"--prefixes {prefixes}")
 
 
 def timed(work: Callable[[], object]) -> float:
