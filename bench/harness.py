@@ -133,7 +133,10 @@ class Daemon:
     def __init__(self, pid: int, port: int, folder: Path) -> None:
         self.pid, self.port, self.folder = pid, port, folder
         self.url = f"http://127.0.0.1:{port}"
-        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
+        self.connection = self.connect()
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
 
     def get(self, path: str) -> bytes:
         for last_try in (False, True):
@@ -164,6 +167,19 @@ class Daemon:
 
     def updates(self) -> int:
         return sum(view["updates"] for view in json.loads(self.get("/bgp/views"))["views"])
+
+    def token(self) -> str:
+        """The present version of the IPv4 table, as the change feed names it."""
+        with contextlib.closing(self.connect()) as connection:
+            connection.request("HEAD", "/bgp/ipv4")
+            return connection.getresponse().headers["ETag"].split('"')[1]
+
+    def metric(self, name: str) -> float:
+        """`name` includes any labels. Any thread may ask, since this takes a connection of its own."""
+        with contextlib.closing(self.connect()) as connection:
+            connection.request("GET", "/metrics")
+            text = connection.getresponse().read().decode()
+        return float(re.findall(f"^{re.escape(name)} (.*)", text, re.MULTILINE)[0])
 
     def wait_for_paths(self, count: int, pause: float = 0.005) -> None:
         wait_until(f"{count} paths", lambda: self.paths() == count, pause)

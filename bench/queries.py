@@ -33,10 +33,7 @@ def scans(live: Daemon, paths: int) -> None:
 
 def since(live: Daemon, paths: int) -> None:
     session = BgpSession(live.bgp_port, nth_peer(99))
-    live.connection.request("HEAD", "/bgp/ipv4")
-    head = live.connection.getresponse()
-    token = head.headers["ETag"].split('"')[1]
-    head.read()
+    token = live.token()
     session.send_updates([wire.update(wire.basic_attrs(1, n), nth_prefix(n)) for n in range(1, 1001)])
     live.wait_for_paths(paths + 1000)
     size, _, took = curl(f"{live.url}/bgp/ipv4/changes?since={token}")
