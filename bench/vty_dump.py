@@ -21,10 +21,16 @@ def median_seconds(vty: Vty, command: str) -> float:
     return statistics.median(timed(partial(vty.ask, command)) for _ in range(5))
 
 
-def pipelined_lookups(vty: Vty) -> None:
+def random_prefixes(vty: Vty) -> list[bytes]:
+    """Half of the IPv4 table, in an order that no cache can guess."""
     listing = bytearray()
     vty.ask("show bgp ipv4", listing)
-    prefixes = random.Random(1).sample(re.findall(rb"\*>  (\S+)", listing), 500_000)
+    prefixes = re.findall(rb"\*>  (\S+)", listing)
+    return random.Random(1).sample(prefixes, len(prefixes) // 2)
+
+
+def lookup_rate(vty: Vty, prefixes: list[bytes]) -> float:
+    """Lookups a second, for a client that does not wait for a reply before it asks again."""
     commands = b"".join(b"show bgp ipv4 unicast %s json\0" % prefix for prefix in prefixes)
 
     def ask_all() -> None:
@@ -38,8 +44,13 @@ def pipelined_lookups(vty: Vty) -> None:
         if size < 600 * len(prefixes):
             raise RuntimeError("the lookups found nothing")
 
-    seconds = statistics.median(timed(ask_all) for _ in range(3))
-    report("Pipelined lookups of random prefixes, as JSON", f"{len(prefixes) / seconds:,.0f} a second")
+    return len(prefixes) / timed(ask_all)
+
+
+def pipelined_lookups(vty: Vty) -> None:
+    prefixes = random_prefixes(vty)
+    rate = statistics.median(lookup_rate(vty, prefixes) for _ in range(3))
+    report("Pipelined lookups of random prefixes, as JSON", f"{rate:,.0f} a second")
 
 
 def frr_dump(tree: Path) -> tuple[float, float]:
