@@ -108,11 +108,16 @@ class BgpSession(Session):
 
 
 class BmpSession(Session):
-    """A connection of one router, which reports one peer on it."""
+    """A connection of one router, which reports on one peer at a time."""
 
     def __init__(self, port: int, peer: wire.Peer) -> None:
         super().__init__(port, peer)
         self.socket = socket.create_connection(("127.0.0.1", port))
+        self.peer_up(peer)
+
+    def peer_up(self, peer: wire.Peer) -> None:
+        """The UPDATEs that follow are this peer's. Earlier peers stay up."""
+        self.peer = peer
         router = wire.open_message(wire.Peer("", 65000, "192.0.2.1"))
         self.send(wire.bmp(3, peer, bytes(20) + router + wire.open_message(peer)))
 

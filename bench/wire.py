@@ -17,6 +17,8 @@ class Peer(NamedTuple):
     address: str
     asn: int
     router_id: str
+    # Over BMP, a route distinguisher other than 0 puts the peer in a VRF.
+    distinguisher: int = 0
 
 
 def ip(text: str) -> bytes:
@@ -52,7 +54,9 @@ def basic_attrs(*asns: int) -> bytes:
 
 def bmp(kind: int, peer: Peer, body: bytes) -> bytes:
     """A message about a peer's post-policy table."""
-    header = b"\0\x40" + bytes(20) + ip(peer.address) + words([peer.asn]) + ip(peer.router_id) + bytes(8)
+    peer_type = 1 if peer.distinguisher else 0
+    header = struct.pack("!BBQ", peer_type, 0x40, peer.distinguisher)
+    header += bytes(12) + ip(peer.address) + words([peer.asn]) + ip(peer.router_id) + bytes(8)
     return struct.pack("!BIB", 3, 48 + len(body), kind) + header + body
 
 
