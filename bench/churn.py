@@ -32,7 +32,7 @@ class Churn:
     def fill(self) -> None:
         """Announces every route, with four to a set as churn leaves them."""
         groups = [self.prefixes[at : at + 4] for at in range(0, len(self.prefixes), 4)]
-        self.session.send_updates([self.update(group) for group in groups] + wire.END_OF_RIB)
+        self.session.send_table([self.update(group) for group in groups])
 
     def update(self, announced: list[bytes], withdrawn: bytes = b"") -> bytes:
         self.updates += 1

@@ -28,19 +28,21 @@ def nth_peer(index: int) -> wire.Peer:
     return wire.Peer(f"127.1.{host}", 3000 + 7 * index, f"10.0.{host}")
 
 
+def packed(routes: list[wire.Route]) -> list[bytes]:
+    """The fewest UPDATEs that announce these routes."""
+    sets: dict[tuple[int, bytes], list[bytes]] = defaultdict(list)
+    for afi, prefix, attrs in routes:
+        sets[afi, attrs].append(prefix)
+    return [message for (afi, attrs), prefixes in sets.items() for message in wire.updates(afi, attrs, prefixes)]
+
+
 def feeds(table: Path) -> list[Feed]:
     cache = table.with_suffix(".feeds")
     if not cache.exists():
-        sets: dict[int, dict[tuple[int, bytes], list[bytes]]] = defaultdict(lambda: defaultdict(list))
-        for index, afi, prefix, attrs in wire.read_routes(table):
-            sets[index][afi, attrs].append(prefix)
-        encoded = [
-            (
-                [m for (afi, attrs), prefixes in own.items() for m in wire.updates(afi, attrs, prefixes)],
-                sum(map(len, own.values())),
-            )
-            for own in sets.values()
-        ]
+        by_peer: dict[int, list[wire.Route]] = defaultdict(list)
+        for index, route in wire.read_routes(table):
+            by_peer[index].append(route)
+        encoded = [(packed(routes), len(routes)) for routes in by_peer.values()]
         cache.write_bytes(pickle.dumps(encoded))
     return [Feed(nth_peer(index), *own) for index, own in enumerate(pickle.loads(cache.read_bytes()))]
 
@@ -56,6 +58,9 @@ class Session:
 
     def send_updates(self, messages: list[bytes]) -> None:
         self.send(self.encode(messages))
+
+    def send_table(self, messages: list[bytes]) -> None:
+        self.send_updates(messages + wire.END_OF_RIB)
 
     def encode(self, messages: list[bytes]) -> bytes:
         return b"".join(messages)

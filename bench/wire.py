@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 OPEN, UPDATE, NOTIFICATION, KEEPALIVE = 1, 2, 3, 4
 MP_REACH, MP_UNREACH = 14, 15
+RIB_IPV4_UNICAST, RIB_IPV6_UNICAST = 2, 4
 
 # A peer's index, the time at which its route arrived, and the route's attributes.
 RibEntry = tuple[int, int, bytes]
@@ -19,6 +20,13 @@ class Peer(NamedTuple):
     router_id: str
     # Over BMP, a route distinguisher other than 0 puts the peer in a VRF.
     distinguisher: int = 0
+
+
+class Route(NamedTuple):
+    afi: int
+    # Encoded as in an MRT RIB record.
+    prefix: bytes
+    attrs: bytes
 
 
 def ip(text: str) -> bytes:
@@ -110,17 +118,22 @@ class MrtWriter:
         self.sequence += 1
 
 
-def read_routes(path: Path) -> Iterator[tuple[int, int, bytes, bytes]]:
-    """The peer index, AFI, prefix and attributes of each route in a file that `MrtWriter` wrote."""
+def read_rib_records(path: Path) -> Iterator[tuple[int, bytes, bytes]]:
+    """The AFI, prefix and encoded entries of each unicast RIB record in an uncompressed TABLE_DUMP_V2 file."""
     with path.open("rb") as file:
         while head := file.read(12):
             _, _, subtype, size = struct.unpack("!IHHI", head)
             body = file.read(size)
-            if subtype == 1:
-                continue
-            at = 7 + (body[4] + 7) // 8
-            prefix = body[4 : at - 2]
-            while at < size:
-                index, _, length = struct.unpack_from("!HIH", body, at)
-                at += 8 + length
-                yield index, subtype // 2, prefix, body[at - length : at]
+            if subtype in (RIB_IPV4_UNICAST, RIB_IPV6_UNICAST):
+                prefix_end = 5 + (body[4] + 7) // 8
+                yield subtype // 2, body[4:prefix_end], body[prefix_end + 2 :]
+
+
+def read_routes(path: Path) -> Iterator[tuple[int, Route]]:
+    """Each route in such a file, after the index of its peer."""
+    for afi, prefix, entries in read_rib_records(path):
+        at = 0
+        while at < len(entries):
+            index, _, length = struct.unpack_from("!HIH", entries, at)
+            at += 8 + length
+            yield index, Route(afi, prefix, entries[at - length : at])
