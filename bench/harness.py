@@ -43,6 +43,11 @@ def table(peers: int = 1, ipv4: int = 1_000_000, ipv6: int = 230_000) -> Path:
     return generated(f"{peers}x{ipv4}+{ipv6}.mrt", "mktable.py", f"--peers {peers} --ipv4 {ipv4} --ipv6 {ipv6}")
 
 
+def full_table(prefixes: int, peers: int = 1) -> Path:
+    """With this many IPv4 prefixes, and IPv6 in the Internet's proportion."""
+    return table(peers, ipv4=prefixes, ipv6=prefixes * 23 // 100)
+
+
 def collector_table(prefixes: int) -> Path:
     return generated(f"collector-{prefixes}.mrt", "mkcollector.py", f"--prefixes {prefixes}")
 
