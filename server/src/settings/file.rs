@@ -1,182 +1,236 @@
-//! The configuration file. Each key becomes the flag of its name, so the two cannot differ.
+//! The configuration file, read with serde.
 //!
-//! No message repeats the file's text, which may hold a password.
+//! The parsed TOML is first normalised: keys are put in lower case with `_`, and each number or boolean becomes the
+//! string that was typed, since asdot's 1.10 is not 1.1. Both keep their place in the file, so an error has its line.
+//!
+//! No message repeats a value of the file, which may be a password.
 
-use std::error::Error;
-use std::ffi::OsString;
+use std::collections::HashSet;
+use std::fmt::Display;
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use clap::error::ErrorKind;
-use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, Command, CommandFactory, Parser};
+use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeTable, DeValue, Deserializer};
 
-use super::{Peer, Settings};
+use super::de::keys;
+use super::{Limits, Peer, Settings, TableOptions};
+
+const BOM: &str = "\u{feff}";
+const NOT_PEER_BLOCKS: &str = "each peer is a block that begins with [[peer]]";
 
 struct File<'a> {
     path: &'a Path,
     text: &'a str,
 }
 
-fn find_flag<'a>(command: &'a Command, key: &str) -> Option<&'a Arg> {
-    let name = key.replace('_', "-").to_ascii_lowercase();
-    let is_named = |flag: &&Arg| {
-        flag.get_long().into_iter().chain(flag.get_all_aliases().unwrap_or_default()).any(|one| one == name)
-    };
-    command.get_arguments().find(is_named).filter(|flag| flag.get_id() != "config")
+/// The keys that may stand above the first `[[peer]]`.
+fn top_keys() -> Vec<&'static str> {
+    [keys::<TableOptions>(), keys::<Settings>(), keys::<Limits>()].concat()
 }
 
-fn key_of(flag: &Arg) -> String {
-    flag.get_long().unwrap_or_default().replace('-', "_")
-}
-
-/// Why a flag does not take a value, without the value.
-fn complaint(flag: &Arg, argument: &OsString) -> Option<String> {
-    let alone = Arg::new("value").long(flag.get_long()?.to_owned()).value_parser(flag.get_value_parser().clone());
-    let error = Command::new("").no_binary_name(true).arg(alone).try_get_matches_from([argument]).err()?;
-    let choices: Vec<String> = flag.get_possible_values().iter().map(|choice| choice.get_name().into()).collect();
-    Some(match error.source() {
-        Some(cause) => cause.to_string(),
-        None if choices.is_empty() => "it cannot be empty".into(),
-        None => format!("expected {}", choices.join(" or ")),
-    })
-}
-
-impl File<'_> {
+impl<'a> File<'a> {
     fn lines_before(&self, offset: usize) -> usize {
         self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
     }
 
-    fn mistake(&self, span: Range<usize>, cause: impl std::fmt::Display) -> anyhow::Error {
+    fn mistake(&self, span: Range<usize>, cause: impl Display) -> anyhow::Error {
         let line = 1 + self.lines_before(span.start);
         anyhow!("{}, line {line}: {cause}", self.path.display())
     }
 
-    /// The argument that one value stands for. A switch that is off has none.
-    fn argument(&self, flag: &Arg, value: &Spanned<DeValue<'_>>) -> Result<Option<OsString>> {
-        let mistake = |cause: &str| self.mistake(value.span(), format_args!("{}: {cause}", key_of(flag)));
-        let text = match value.get_ref() {
-            DeValue::String(text) => text,
-            DeValue::Array(_) | DeValue::Table(_) => return Err(mistake("expected one value, not a list or table")),
-            // As it was typed, since asdot's 1.10 is not 1.1.
-            _ => self.text.get(value.span()).unwrap_or_default(),
+    fn syntax_mistake(&self, error: toml::de::Error) -> anyhow::Error {
+        let span = error.span().unwrap_or_default();
+        let line = self.text.lines().nth(self.lines_before(span.start)).unwrap_or_default();
+        let message = error.message();
+        let advice = if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
+            "; the line has a no-break space or a curly quote, as text from a web page does"
+        } else if message.contains("float") || message.contains("number") {
+            "; an address goes in quotes"
+        } else {
+            ""
         };
-        let mut argument = OsString::from(format!("--{}", flag.get_long().unwrap_or_default()));
-        if matches!(flag.get_action(), ArgAction::SetTrue) {
-            let is_on: bool =
-                text.trim().to_ascii_lowercase().parse().map_err(|_| mistake("expected true or false"))?;
-            return Ok(is_on.then_some(argument));
-        }
-        if flag.get_id() == "ttl_security" && text == "false" {
-            return Ok(None);
-        }
-        let names_path = flag
-            .get_value_names()
-            .is_some_and(|names| names.iter().any(|name| ["FILE", "DIR", "SOURCE"].contains(&name.as_str())));
-        argument.push("=");
-        match self.path.parent() {
-            Some(folder) if names_path && !matches!(text, "" | "-") && !text.contains("://") => {
-                argument.push(folder.join(text))
-            }
-            _ => argument.push(text),
-        }
-        complaint(flag, &argument).map_or(Ok(Some(argument)), |cause| Err(mistake(&cause)))
+        self.mistake(span, format_args!("{message}{advice}"))
     }
 
-    /// The arguments that a table's keys stand for, except those of the flags that are `overridden`.
-    fn arguments(
-        &self,
-        command: &Command,
-        table: &DeTable<'_>,
-        overridden: impl Fn(&Arg) -> bool,
-    ) -> Result<Vec<OsString>> {
-        let (mut arguments, mut seen) = (Vec::new(), Vec::new());
-        let mut entries: Vec<_> = table.iter().collect();
+    fn unknown_key(&self, key: &Spanned<impl AsRef<str>>, name: &str, known: &[&str]) -> anyhow::Error {
+        let advice = if top_keys().contains(&name) {
+            "it belongs above the first [[peer]]".into()
+        } else {
+            format!("the keys here are {}", known.join(", "))
+        };
+        self.mistake(key.span(), format_args!("unknown key {:?}; {advice}", key.get_ref().as_ref()))
+    }
+
+    fn normalise_value(&self, value: &mut Spanned<DeValue<'a>>) {
+        let typed = self.text.get(value.span()).unwrap_or_default();
+        match value.get_mut() {
+            DeValue::String(_) | DeValue::Table(_) => {}
+            DeValue::Array(items) => items.iter_mut().for_each(|item| self.normalise_value(item)),
+            scalar => *scalar = DeValue::String(typed.into()),
+        }
+    }
+
+    /// Also refuses a key that is not `known`, or that is given in two spellings.
+    fn normalise(&self, table: DeTable<'a>, known: &[&str]) -> Result<DeTable<'a>> {
+        let mut entries: Vec<_> = table.into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
-        for (key, value) in entries {
-            let Some(flag) = find_flag(command, key.get_ref()) else {
-                let known: Vec<String> = command.get_arguments().map(key_of).filter(|key| key != "config").collect();
-                let is_misplaced = find_flag(&Settings::command(), key.get_ref()).is_some();
-                let advice = if is_misplaced {
-                    "it belongs above the first [[peer]]".into()
-                } else {
-                    format!("the keys here are {}", known.join(", "))
-                };
-                return Err(self.mistake(key.span(), format_args!("unknown key {:?}; {advice}", key.get_ref())));
-            };
-            if seen.contains(&flag.get_id()) {
-                return Err(self.mistake(key.span(), format_args!("{} is given twice", key_of(flag))));
+        let mut normal = DeTable::new();
+        for (key, mut value) in entries {
+            let name = key.get_ref().replace('-', "_").to_ascii_lowercase();
+            if !known.contains(&name.as_str()) {
+                return Err(self.unknown_key(&key, &name, known));
             }
-            seen.push(flag.get_id());
-            let values = match (value.get_ref(), flag.get_action()) {
-                (DeValue::Array(values), ArgAction::Append) => &values[..],
-                _ => std::slice::from_ref(value),
-            };
-            for value in values {
-                arguments.extend(self.argument(flag, value)?.filter(|_| !overridden(flag)));
+            if normal.contains_key(name.as_str()) {
+                return Err(self.mistake(key.span(), format_args!("{name} is given twice")));
             }
+            self.normalise_value(&mut value);
+            normal.insert(Spanned::new(key.span(), name.into()), value);
         }
-        Ok(arguments)
+        Ok(normal)
     }
 
-    fn peers(&self, blocks: &Spanned<DeValue<'_>>) -> Result<Vec<Peer>> {
-        let not_blocks = || self.mistake(blocks.span(), "each peer is a block that begins with [[peer]]");
-        let (command, mut peers, mut addresses) = (Peer::command(), Vec::new(), std::collections::HashSet::new());
-        for block in blocks.get_ref().as_array().ok_or_else(not_blocks)?.iter() {
-            let mistake = |cause: &str| self.mistake(block.span(), cause);
-            let arguments = self.arguments(&command, block.get_ref().as_table().ok_or_else(not_blocks)?, |_| false)?;
-            let peer = Peer::try_parse_from(arguments).map_err(|_| mistake("a peer needs the keys address and as"))?;
+    /// Reads the keys of a normalised table that `T` takes.
+    fn read<T: DeserializeOwned>(&self, table: &Spanned<DeTable<'a>>) -> Result<T> {
+        T::deserialize(Deserializer::from(table.clone())).map_err(|error| {
+            let span = error.span().unwrap_or(table.span());
+            let culprit = table.get_ref().iter().find(|(_, value)| value.span().contains(&span.start));
+            match culprit {
+                Some((key, _)) => self.mistake(span, format_args!("{}: {}", key.get_ref(), error.message())),
+                None => self.mistake(span, error.message().replace("field", "key")),
+            }
+        })
+    }
+
+    fn peer(&self, block: Spanned<DeValue<'a>>) -> Result<Peer> {
+        let span = block.span();
+        let DeValue::Table(table) = block.into_inner() else {
+            return Err(self.mistake(span, NOT_PEER_BLOCKS));
+        };
+        let table = self.normalise(table, keys::<Peer>())?;
+        let peer: Peer = self.read(&Spanned::new(span.clone(), table))?;
+        peer.check().map_err(|cause| self.mistake(span, cause))?;
+        Ok(peer)
+    }
+
+    fn peers(&self, blocks: Spanned<DeValue<'a>>) -> Result<Vec<Peer>> {
+        let span = blocks.span();
+        let DeValue::Array(blocks) = blocks.into_inner() else {
+            return Err(self.mistake(span, NOT_PEER_BLOCKS));
+        };
+        let mut peers = Vec::new();
+        let mut addresses = HashSet::new();
+        for block in blocks {
+            let span = block.span();
+            let peer = self.peer(block)?;
             if !addresses.insert(peer.address) {
-                return Err(mistake(&format!("peer {} is given twice", peer.address)));
-            }
-            if peer.local_address.is_some_and(|local| local.is_ipv4() != peer.address.is_ipv4()) {
-                return Err(mistake("local_address and address are of different families"));
-            }
-            if peer.expected_routes.zip(peer.max_prefixes).is_some_and(|(expected, most)| expected > most) {
-                return Err(mistake("expected_routes is above max_prefixes, so the table could never be whole"));
+                return Err(self.mistake(span, format_args!("peer {} is given twice", peer.address)));
             }
             peers.push(peer);
         }
         Ok(peers)
     }
+
+    fn settings(&self) -> Result<Settings> {
+        let document = DeTable::parse(self.text).map_err(|error| self.syntax_mistake(error))?;
+        let span = document.span();
+        let mut top = document.into_inner();
+        let blocks = top.remove("peer");
+        let top = Spanned::new(span, self.normalise(top, &top_keys())?);
+        // Each part is read by itself, since serde's `flatten` would lose the line of an error.
+        let mut settings: Settings = self.read(&top)?;
+        settings.table = self.read(&top)?;
+        settings.limits = self.read(&top)?;
+        if let Some(blocks) = blocks {
+            settings.peers = self.peers(blocks)?;
+        }
+        if let Some(demo) = top.get_ref().get("demo").filter(|_| settings.table.has_two_sources()) {
+            return Err(self.mistake(demo.span(), "demo and mrt cannot be used together"));
+        }
+        if let Some(folder) = self.path.parent() {
+            settings.resolve_paths(folder);
+        }
+        Ok(settings)
+    }
 }
 
-/// The settings of a file, under those of the command line.
-pub fn load(path: &Path, command_line: &[OsString]) -> Result<Settings> {
+/// The settings of a file, with the default of each that it leaves out.
+pub fn load(path: &Path) -> Result<Settings> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         bail!("{}, line 1: the file is UTF-16; save it as UTF-8", path.display());
     }
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let text = String::from_utf8_lossy(bytes);
-    let file = File { path, text: &text };
+    let bytes = bytes.strip_prefix(BOM.as_bytes()).unwrap_or(&bytes);
+    let file = File { path, text: &String::from_utf8_lossy(bytes) };
     if let Err(error) = str::from_utf8(bytes) {
         return Err(file.mistake(error.valid_up_to()..bytes.len(), "the file is not UTF-8"));
     }
-    let syntax = |error: toml::de::Error| {
-        let span = error.span().unwrap_or_default();
-        let line = text.lines().nth(file.lines_before(span.start)).unwrap_or_default();
-        let advice = match error.message() {
-            _ if line.contains(['\u{a0}', '“', '”', '‘', '’']) => {
-                "; the line has a no-break space or a curly quote, as text from a web page does"
+    file.settings()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Arg, CommandFactory, Parser, ValueHint};
+
+    use super::*;
+
+    fn flags() -> Vec<Arg> {
+        Settings::command().get_arguments().filter(|flag| flag.get_id() != "config").cloned().collect()
+    }
+
+    fn key_of(flag: &Arg) -> String {
+        flag.get_long().unwrap().replace('-', "_")
+    }
+
+    fn from_file(path: &str, key: &str, value: &str) -> Option<Settings> {
+        File { path: Path::new(path), text: &format!("{key} = '{value}'") }.settings().ok()
+    }
+
+    fn from_flag(flag: &Arg, value: &str) -> Option<Settings> {
+        Settings::try_parse_from([format!("--{}={value}", flag.get_long().unwrap())]).ok()
+    }
+
+    #[test]
+    fn flags_and_keys_have_the_same_names() {
+        let flags: HashSet<String> = flags().iter().map(key_of).collect();
+        let keys: HashSet<String> = top_keys().into_iter().map(String::from).collect();
+        assert_eq!(flags, keys);
+    }
+
+    #[test]
+    fn a_key_takes_and_refuses_what_its_flag_does() {
+        // Each parser differs from every other on one of these.
+        let values =
+            ["", "0", "7", "70000", "1.10", "2k", "2MiB", "90s", "json", "*", "10.0.0.1", "10.0.0.0/8", "rtr://a:1"];
+        for flag in flags().iter().filter(|flag| flag.get_action().takes_values()) {
+            let key = key_of(flag);
+            assert!(values.iter().any(|value| from_flag(flag, value).is_some()), "{key} takes none of the values");
+            for value in values {
+                assert!(from_file("", &key, value) == from_flag(flag, value), "{key} = {value:?}");
             }
-            message if message.contains("float") || message.contains("number") => "; an address goes in quotes",
-            _ => "",
-        };
-        file.mistake(span, format_args!("{}{advice}", error.message()))
-    };
-    let mut table = DeTable::parse(&text).map_err(syntax)?.into_inner();
-    let blocks = table.remove("peer");
-    let given = Settings::command().try_get_matches_from(command_line)?;
-    let is_given = |flag: &Arg| given.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine);
-    let arguments = file.arguments(&Settings::command(), &table, is_given)?;
-    let settings =
-        Settings::try_parse_from(arguments.iter().chain(command_line)).map_err(|error| match error.kind() {
-            ErrorKind::ArgumentConflict => anyhow!("{}: demo and mrt cannot be used together", path.display()),
-            _ => error.into(),
-        })?;
-    Ok(Settings { peers: blocks.map_or(Ok(Vec::new()), |blocks| file.peers(&blocks))?, ..settings })
+        }
+    }
+
+    #[test]
+    fn a_switch_is_its_flag_when_true_and_the_default_when_false() {
+        for flag in flags().iter().filter(|flag| !flag.get_action().takes_values()) {
+            let key = key_of(flag);
+            let switched_on = Settings::parse_from([format!("--{}", flag.get_long().unwrap())]);
+            assert!(from_file("", &key, "true") == Some(switched_on), "{key}");
+            assert!(from_file("", &key, "false") == Some(Settings::default()), "{key}");
+        }
+    }
+
+    #[test]
+    fn every_path_is_relative_to_the_file() {
+        let takes_path = |flag: &&Arg| flag.get_value_hint() == ValueHint::AnyPath || flag.get_id() == "rpki";
+        for flag in flags().iter().filter(takes_path) {
+            let key = key_of(flag);
+            for (value, meant) in [("x", "/etc/x"), ("/x", "/x"), ("-", "-")] {
+                assert!(from_file("/etc/r.toml", &key, value) == from_flag(flag, meant), "{key} = {value:?}");
+            }
+        }
+    }
 }

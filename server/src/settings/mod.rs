@@ -1,5 +1,8 @@
-//! What `serve` can be told. Each setting is declared once, as a flag, and the configuration file takes the same names.
+//! What `serve` can be told. A setting is one field, which clap reads as a flag and serde as a key of the file.
+//!
+//! Its default is the flag's. The tests of `file.rs` fail if a flag and its key differ.
 
+mod de;
 mod file;
 mod limits;
 mod peer;
@@ -7,39 +10,57 @@ pub mod values;
 
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use clap::{Parser, ValueEnum};
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 pub use limits::Limits;
 pub use peer::Peer;
 use rib::Prefix;
+use serde::Deserialize;
 pub use values::RpkiSource;
 
 pub const DEFAULT_HTTP: &str = "127.0.0.1:8179";
 
 /// What fills the default view at the start.
-#[derive(clap::Args, Clone, PartialEq)]
+#[derive(clap::Args, Deserialize, Clone, PartialEq)]
+#[serde(default)]
 pub struct TableOptions {
     /// Make up an Internet table of 1.23 million prefixes
     #[arg(long, conflicts_with = "mrt")]
+    #[serde(deserialize_with = "de::switch")]
     pub demo: bool,
     /// Load an MRT file, plain or compressed; '-' is standard input. Repeat it for a dump and its updates
     #[arg(long, value_name = "FILE")]
+    #[serde(deserialize_with = "de::paths")]
     pub mrt: Vec<PathBuf>,
     /// The local AS; peers in it are internal
     #[arg(long, value_name = "N", value_parser = values::asn)]
+    #[serde(deserialize_with = "de::asn")]
     pub local_as: Option<u32>,
     /// The router id [default: that of an MRT file's collector, or our address on a BGP session]
     #[arg(long, value_name = "A")]
+    #[serde(deserialize_with = "de::router_id")]
     pub router_id: Option<Ipv4Addr>,
     /// The longest MRT record; a longer one is taken for damage
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    #[serde(deserialize_with = "de::size")]
     pub max_mrt_record: usize,
 }
 
+impl Default for TableOptions {
+    fn default() -> TableOptions {
+        Settings::default().table
+    }
+}
+
 impl TableOptions {
+    fn has_two_sources(&self) -> bool {
+        self.demo && !self.mrt.is_empty()
+    }
+
     pub fn has_files(&self) -> bool {
         self.demo || !self.mrt.is_empty()
     }
@@ -51,83 +72,109 @@ pub enum LogFormat {
     Json,
 }
 
-#[derive(Parser, Clone)]
+#[derive(Parser, Deserialize, Clone, PartialEq)]
 #[command(no_binary_name = true)]
+#[serde(default)]
 pub struct Settings {
     /// Read settings from a TOML file; flags override it
     #[arg(long, value_name = "FILE")]
+    #[serde(skip)]
     pub config: Option<PathBuf>,
     #[command(flatten)]
+    #[serde(skip)]
     pub table: TableOptions,
     /// Where HTTP listens
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_HTTP, value_parser = values::socket_address)]
+    #[serde(deserialize_with = "de::socket_address")]
     pub http: SocketAddr,
     /// Answer vtysh and its kin at DIR/bgpd.vty
     #[arg(long, value_name = "DIR")]
+    #[serde(deserialize_with = "de::path")]
     pub vty_dir: Option<PathBuf>,
     /// FRR's own socket folder. Other show commands are passed on to it, and its summary is checked against
     #[arg(long, value_name = "DIR")]
+    #[serde(deserialize_with = "de::path")]
     pub upstream_vty: Option<PathBuf>,
     /// Save the table here, and serve it again after a restart
     #[arg(long, value_name = "DIR")]
+    #[serde(deserialize_with = "de::path")]
     pub state_dir: Option<PathBuf>,
     /// How often a table that has changed is saved
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::duration)]
+    #[serde(deserialize_with = "de::duration")]
     pub save_interval: Duration,
     /// How the log is written
     #[arg(long, value_name = "FORMAT", default_value = "text")]
+    #[serde(deserialize_with = "de::choice")]
     pub log_format: LogFormat,
 
     /// Where BGP listens, as in 0.0.0.0:179
     #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
+    #[serde(deserialize_with = "de::socket_address")]
     pub bgp_listen: Option<SocketAddr>,
     /// Take BGP from any AS in this block, besides the configured peers
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
+    #[serde(deserialize_with = "de::blocks")]
     pub bgp_allow: Vec<Prefix>,
     /// Where BMP listens, as in 0.0.0.0:11019
     #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
+    #[serde(deserialize_with = "de::socket_address")]
     pub bmp_listen: Option<SocketAddr>,
     /// Take BMP from this block, besides loopback
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
+    #[serde(deserialize_with = "de::blocks")]
     pub bmp_allow: Vec<Prefix>,
     /// Take a BMP table without End-of-RIB as whole this long after its first route, even if it still grows
     #[arg(long, value_name = "TIME", help_heading = "Feeds", value_parser = values::duration)]
+    #[serde(deserialize_with = "de::duration")]
     pub bmp_load_time: Option<Duration>,
     /// The BMP router or view that 'default' stands for
     #[arg(long, value_name = "NAME", help_heading = "Feeds")]
+    #[serde(deserialize_with = "de::name")]
     pub default_view: Option<String>,
     /// How long the routes of a BMP router that is gone, and saved routes, wait to be sent again
     #[arg(long, value_name = "TIME", default_value = "10m", help_heading = "Feeds", value_parser = values::duration_or_zero)]
+    #[serde(deserialize_with = "de::duration_or_zero")]
     pub stale_time: Duration,
     /// Validate origins by a validator's JSON file, or by rtr://HOST:PORT
     #[arg(long, value_name = "SOURCE", help_heading = "Feeds", value_parser = values::rpki_source)]
+    #[serde(deserialize_with = "de::rpki_source")]
     pub rpki: Option<RpkiSource>,
     /// Keep the expired entries of that file, to look at the past
     #[arg(long, help_heading = "Feeds")]
+    #[serde(deserialize_with = "de::switch")]
     pub rpki_keep_expired: bool,
 
     /// Ask HTTP clients for one of the bearer tokens in this file, one a line. $RIBSTREAM_TOKEN adds one
     #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[serde(deserialize_with = "de::path")]
     pub token_file: Option<PathBuf>,
     /// Let anyone who can reach HTTP read the table without a token
     #[arg(long, help_heading = "Access")]
+    #[serde(deserialize_with = "de::switch")]
     pub public: bool,
     /// Speak HTTPS, with this PEM certificate chain
     #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[serde(deserialize_with = "de::path")]
     pub tls_cert: Option<PathBuf>,
     /// Its PEM key
     #[arg(long, value_name = "FILE", help_heading = "Access")]
+    #[serde(deserialize_with = "de::path")]
     pub tls_key: Option<PathBuf>,
     /// Let web pages of this origin read replies, as in `https://lg.example.net`
     #[arg(long, value_name = "ORIGIN", help_heading = "Access", value_parser = values::origin)]
+    #[serde(deserialize_with = "de::origins")]
     pub cors_origin: Vec<String>,
     /// On loopback with no token, also accept this name in the Host header, as a proxy sends it
     #[arg(long, value_name = "NAME", help_heading = "Access")]
+    #[serde(deserialize_with = "de::names")]
     pub allow_host: Vec<String>,
 
     #[command(flatten)]
+    #[serde(skip)]
     pub limits: Limits,
     #[arg(skip)]
+    #[serde(skip)]
     pub peers: Vec<Peer>,
 }
 
@@ -142,7 +189,9 @@ impl Settings {
     pub fn load(arguments: &[OsString]) -> Result<Settings> {
         let mut settings = Settings::try_parse_from(arguments)?;
         if let Some(path) = settings.config {
-            settings = file::load(&path, arguments)?;
+            settings = file::load(&path)?;
+            settings.override_with(arguments)?;
+            ensure!(!settings.table.has_two_sources(), "{}: demo and mrt cannot be used together", path.display());
         }
         let is_bgp_asked = settings.speaks_bgp() || !settings.bgp_allow.is_empty();
         ensure!(
@@ -166,6 +215,40 @@ impl Settings {
         let (peers, most) = (settings.peers.len(), settings.limits.max_peers);
         ensure!(peers <= most.into(), "{peers} peers are configured, and --max-peers is {most}");
         Ok(settings)
+    }
+
+    /// Replaces each setting that the command line names.
+    fn override_with(&mut self, arguments: &[OsString]) -> Result<()> {
+        let command = Settings::command();
+        let mut given = command.clone().try_get_matches_from(arguments)?;
+        // clap fills in defaults, which must not replace what the file says.
+        for flag in command.get_arguments() {
+            let id = flag.get_id().as_str();
+            if given.value_source(id) == Some(ValueSource::DefaultValue) {
+                given.try_clear_id(id)?;
+            }
+        }
+        Ok(self.update_from_arg_matches(&given)?)
+    }
+
+    /// Takes each relative path as one in `folder`.
+    fn resolve_paths(&mut self, folder: &Path) {
+        let mut paths: Vec<&mut PathBuf> = self.table.mrt.iter_mut().collect();
+        paths.extend(&mut self.vty_dir);
+        paths.extend(&mut self.upstream_vty);
+        paths.extend(&mut self.state_dir);
+        paths.extend(&mut self.token_file);
+        paths.extend(&mut self.tls_cert);
+        paths.extend(&mut self.tls_key);
+        if let Some(RpkiSource::File(path)) = &mut self.rpki {
+            paths.push(path);
+        }
+        for path in paths {
+            let is_standard_input = path == Path::new("-");
+            if !is_standard_input {
+                *path = folder.join(&path);
+            }
+        }
     }
 
     pub fn speaks_bgp(&self) -> bool {
@@ -211,22 +294,30 @@ impl Settings {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
+
+    #[track_caller]
+    pub fn assert_is_documented(key: &str, default: &str) {
+        let docs =
+            [include_str!("../../../docs/configuration.md"), include_str!("../../../docs/operations.md")].concat();
+        let key = format!("`{key}`");
+        let is_its_row =
+            |row: &str| row.split('|').nth(1).is_some_and(|cell| cell.contains(&key)) && row.contains(default);
+        assert!(docs.lines().any(is_its_row), "{key} {default}");
+    }
 
     #[test]
     fn every_setting_has_a_row_in_the_docs_with_its_default() {
-        let docs =
-            [include_str!("../../../docs/configuration.md"), include_str!("../../../docs/operations.md")].concat();
-        for command in [Settings::command(), Peer::command()] {
-            for flag in command.get_arguments().filter(|flag| flag.get_id() != "config") {
-                let key = format!("`{}`", flag.get_long().unwrap().replace('-', "_"));
-                let default = flag.get_default_values().first().map_or("", |value| value.to_str().unwrap());
-                let is_its_row =
-                    |row: &str| row.split('|').nth(1).is_some_and(|cell| cell.contains(&key)) && row.contains(default);
-                assert!(docs.lines().any(is_its_row), "{key} {default}");
-            }
+        for flag in Settings::command().get_arguments().filter(|flag| flag.get_id() != "config") {
+            let default = flag.get_default_values().first().map_or("", |value| value.to_str().unwrap());
+            assert_is_documented(&flag.get_long().unwrap().replace('-', "_"), default);
         }
+    }
+
+    #[test]
+    fn a_flag_replaces_its_own_key_and_no_other() {
+        let mut settings = Settings::parse_from(["--public", "--max-dumps=7", "--max-views=8", "--mrt=a", "--mrt=b"]);
+        settings.override_with(&["--max-views=10000".into(), "--mrt=c".into()]).unwrap();
+        assert!(settings == Settings::parse_from(["--public", "--max-dumps=7", "--mrt=c"]));
     }
 }

@@ -3,66 +3,96 @@
 use std::net::IpAddr;
 
 use ingest::bgp::{Import, PeerConfig};
+use serde::{Deserialize, Deserializer};
 
-use super::values;
+use super::{de, values};
 
-#[derive(clap::Parser, Clone)]
-#[command(no_binary_name = true)]
+#[derive(Deserialize, Clone, PartialEq)]
 pub struct Peer {
-    #[arg(long, value_parser = values::address)]
+    #[serde(deserialize_with = "de::address")]
     pub address: IpAddr,
-    #[arg(long = "as", aliases = ["asn", "remote-as", "peer-as"], value_parser = values::asn)]
+    #[serde(rename = "as", alias = "asn", alias = "remote_as", alias = "peer_as", deserialize_with = "de::asn")]
     asn: u32,
-    #[arg(long, value_parser = description)]
+    #[serde(default, deserialize_with = "description")]
     description: Option<String>,
-    #[arg(long, value_parser = password)]
+    #[serde(default, deserialize_with = "password")]
     pub password: Option<String>,
-    #[arg(long)]
+    #[serde(default, deserialize_with = "de::switch")]
     pub passive: bool,
-    #[arg(long, value_parser = values::count::<u64>)]
+    #[serde(default, deserialize_with = "de::optional_count")]
     pub max_prefixes: Option<u64>,
-    #[arg(long, default_value = "all", value_parser = import)]
+    #[serde(default, deserialize_with = "import")]
     import: Import,
-    #[arg(long, value_parser = values::count::<u64>)]
+    #[serde(default, deserialize_with = "de::optional_count")]
     pub expected_routes: Option<u64>,
-    #[arg(long, default_value = "179", value_parser = values::count::<u16>)]
+    #[serde(default = "default_port", deserialize_with = "de::count")]
     pub port: u16,
-    #[arg(long, value_parser = values::address)]
+    #[serde(default, deserialize_with = "de::address")]
     pub local_address: Option<IpAddr>,
-    #[arg(long, default_value = "180", value_parser = hold_time)]
+    #[serde(default = "default_hold_time", deserialize_with = "hold_time")]
     hold_time: u16,
     /// The most hops between us (RFC 5082).
-    #[arg(long, value_parser = hops)]
+    #[serde(default, deserialize_with = "hops")]
     pub ttl_security: Option<u8>,
 }
 
-fn description(text: &str) -> Result<String, &'static str> {
-    let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
-    is_fine.then(|| text.into()).ok_or("it is one line of up to 1024 bytes, without control characters")
+fn default_port() -> u16 {
+    179
 }
 
-fn password(text: &str) -> Result<String, &'static str> {
-    (1..=80).contains(&text.len()).then(|| text.into()).ok_or("TCP MD5 takes from 1 to 80 bytes")
+fn default_hold_time() -> u16 {
+    180
 }
 
-fn import(text: &str) -> Result<Import, &'static str> {
-    match text.trim().to_ascii_lowercase().as_str() {
+fn description<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    de::one(from, |text| {
+        let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
+        is_fine.then(|| Some(text.into())).ok_or("it is one line of up to 1024 bytes, without control characters")
+    })
+}
+
+fn password<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    de::one(from, |text| match text.len() {
+        1..=80 => Ok(Some(text.into())),
+        _ => Err("TCP MD5 takes from 1 to 80 bytes"),
+    })
+}
+
+fn import<'de, D: Deserializer<'de>>(from: D) -> Result<Import, D::Error> {
+    de::one(from, |text| match text.trim().to_ascii_lowercase().as_str() {
         "all" => Ok(Import::All),
         "internet" => Ok(Import::Internet),
         _ => Err("expected \"all\" or \"internet\""),
-    }
+    })
 }
 
-fn hold_time(text: &str) -> Result<u16, &'static str> {
-    let seconds = values::duration_or_zero(text).ok().and_then(|time| time.as_secs().try_into().ok());
-    seconds.filter(|seconds| !matches!(seconds, 1 | 2)).ok_or("a hold time is 0, or from 3 to 65535 seconds")
+fn hold_time<'de, D: Deserializer<'de>>(from: D) -> Result<u16, D::Error> {
+    de::one(from, |text| {
+        let seconds = values::duration_or_zero(text).ok().and_then(|time| time.as_secs().try_into().ok());
+        seconds.filter(|seconds| !matches!(seconds, 1 | 2)).ok_or("a hold time is 0, or from 3 to 65535 seconds")
+    })
 }
 
-fn hops(text: &str) -> Result<u8, &'static str> {
-    if text == "true" { Ok(1) } else { values::count(text).map_err(|_| "expected the most hops, from 1 to 255") }
+fn hops<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u8>, D::Error> {
+    de::one(from, |text| match text {
+        "false" => Ok(None),
+        "true" => Ok(Some(1)),
+        _ => values::count(text).map(Some).map_err(|_| "expected the most hops, from 1 to 255"),
+    })
 }
 
 impl Peer {
+    /// Refuses keys that contradict each other.
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        if self.local_address.is_some_and(|local| local.is_ipv4() != self.address.is_ipv4()) {
+            return Err("local_address and address are of different families");
+        }
+        if self.expected_routes.zip(self.max_prefixes).is_some_and(|(expected, most)| expected > most) {
+            return Err("expected_routes is above max_prefixes, so the table could never be whole");
+        }
+        Ok(())
+    }
+
     /// What the speaker needs of it.
     pub fn session(&self) -> PeerConfig {
         let Peer { address, passive, hold_time, max_prefixes, import, expected_routes, .. } = *self;
@@ -74,5 +104,29 @@ impl Peer {
     pub fn has_socket_of(&self, other: &Peer) -> bool {
         let socket = |peer: &Peer| (peer.port, peer.local_address, peer.ttl_security);
         self.password == other.password && socket(self) == socket(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::tests::assert_is_documented;
+
+    #[test]
+    fn every_key_has_a_row_in_the_docs_with_its_default() {
+        for key in de::keys::<Peer>() {
+            assert_is_documented(key, "");
+        }
+        assert_is_documented("port", &default_port().to_string());
+        assert_is_documented("hold_time", &default_hold_time().to_string());
+        assert_is_documented("import", &format!("| {:?} |", Import::default()).to_lowercase());
+    }
+
+    #[test]
+    fn ttl_security_is_a_switch_or_a_number_of_hops() {
+        for (value, hops) in [("false", None), ("true", Some(1)), ("3", Some(3))] {
+            let peer: Peer = toml::from_str(&format!("address = '::1'\nas = '1'\nttl_security = '{value}'")).unwrap();
+            assert_eq!(peer.ttl_security, hops);
+        }
     }
 }
