@@ -93,6 +93,45 @@ fn only_configured_origins_may_read() {
 }
 
 #[test]
+fn a_page_may_send_a_token_and_read_our_headers_and_refusals() {
+    let (_file, path) = file_with(b"secret");
+    let daemon = Daemon::start(&["--cors-origin", "*", "--token-file", &path]);
+    let url = daemon.url("/bgp/ipv4");
+    let preflight = agent().options(&url).header("Origin", "https://a.example").call().unwrap();
+    assert_eq!(preflight.status(), 204);
+    assert_eq!(header(&preflight, "access-control-allow-methods").unwrap(), "GET,HEAD,POST");
+    assert_contains(&header(&preflight, "access-control-allow-headers").unwrap(), "authorization");
+
+    let ask = |token| agent().get(&url).header("Origin", "https://a.example").header("Authorization", token).call();
+    let refusal = ask("Bearer wrong").unwrap();
+    assert_eq!(refusal.status(), 401);
+    assert_eq!(header(&refusal, "access-control-allow-origin").unwrap(), "https://a.example");
+    let reply = ask("Bearer secret").unwrap();
+    assert_eq!(
+        header(&reply, "access-control-expose-headers").unwrap(),
+        "etag,link,retry-after,ribstream-view-state,ribstream-view-state-reason"
+    );
+    assert_eq!(reply.headers().get_all("vary").iter().collect::<Vec<_>>(), ["Accept-Encoding", "origin"]);
+}
+
+#[test]
+fn a_preflight_passes_the_host_check_first_and_follows_a_reload() {
+    let (_file, path) = file_with(b"cors_origin = 'https://a.example'");
+    let mut daemon = Daemon::start(&["--config", &path]);
+    let url = daemon.url("/bgp/ipv4");
+    let preflight = |origin: &str, host: &str| {
+        agent().options(&url).header("Origin", origin).header("Host", host).call().unwrap().status()
+    };
+    assert_eq!(preflight("https://A.example", "localhost"), 204);
+    assert_eq!(preflight("https://a.example", "foreign.example"), 403);
+    std::fs::write(&path, "cors_origin = 'https://b.example'").unwrap();
+    daemon.signal(Signal::HUP);
+    daemon.wait_for_log("reloaded");
+    assert_eq!(preflight("https://a.example", "localhost"), 405);
+    assert_eq!(preflight("https://b.example", "localhost"), 204);
+}
+
+#[test]
 fn a_certificate_is_served_and_replaced_on_a_reload() {
     let (Some(openssl), Some(curl)) = (program("openssl"), program("curl")) else { return };
     let folder = tempfile::tempdir().unwrap();

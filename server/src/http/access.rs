@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use subtle::ConstantTimeEq;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -13,6 +13,7 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
+use super::cors::Cors;
 use super::error::ApiError;
 use crate::settings::Settings;
 
@@ -21,7 +22,7 @@ pub struct Access {
     pub tls: Option<TlsAcceptor>,
     /// The names that a Host header may have besides those of loopback. `None` takes any.
     hosts: Option<Vec<String>>,
-    origins: Vec<String>,
+    pub(super) cors: Option<Cors>,
     /// What a reload has replaced it with.
     successor: OnceLock<Arc<Access>>,
 }
@@ -103,7 +104,7 @@ impl Access {
             tokens,
             tls,
             hosts: (!is_guarded).then(|| settings.allow_host.clone()),
-            origins: settings.cors_origin.clone(),
+            cors: Cors::new(&settings.cors_origin),
             successor: OnceLock::new(),
         })
     }
@@ -144,31 +145,5 @@ impl Access {
             None => "a token is needed, in the header Authorization: Bearer TOKEN",
         };
         Err(ApiError(StatusCode::UNAUTHORIZED, cause.into()))
-    }
-
-    /// The origin of a request, if pages of it may read replies.
-    pub(super) fn allowed_origin(&self, headers: &HeaderMap) -> Option<HeaderValue> {
-        let origin = headers.get(header::ORIGIN)?;
-        self.origins
-            .iter()
-            .any(|one| one == "*" || one.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
-            .then(|| origin.clone())
-    }
-
-    pub(super) fn add_cors(&self, origin: Option<HeaderValue>, headers: &mut HeaderMap) {
-        if !self.origins.is_empty() {
-            headers.append(header::VARY, HeaderValue::from_static("Origin"));
-        }
-        let Some(origin) = origin else { return };
-        headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-        let fixed = [
-            (header::ACCESS_CONTROL_ALLOW_METHODS, "GET, HEAD, POST"),
-            (header::ACCESS_CONTROL_ALLOW_HEADERS, "Authorization, Content-Type, If-None-Match, Last-Event-ID"),
-            (
-                header::ACCESS_CONTROL_EXPOSE_HEADERS,
-                "ETag, Link, Retry-After, Ribstream-View-State, Ribstream-View-State-Reason",
-            ),
-        ];
-        headers.extend(fixed.map(|(name, value)| (name, HeaderValue::from_static(value))));
     }
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
+use axum::body::Body;
 use axum::http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
 use axum::response::IntoResponse;
 use hyper::body::Incoming;
@@ -18,10 +19,11 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::RwLock;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tower_service::Service;
+use tower::{Layer, ServiceExt};
 
 use super::Access;
 use super::body::Metered;
+use super::cors::Cors;
 use super::routes::{self, Caller, RouteName};
 use crate::daemon::{Daemon, Phase};
 use crate::replies::Client;
@@ -128,26 +130,42 @@ impl Server {
         is_cut && has_no_chunks.load(Ordering::Relaxed)
     }
 
-    async fn answer(
+    async fn route(&self, mut request: Request<Incoming>, caller: Caller) -> Result<Response<Body>, Infallible> {
+        if let Err(refusal) = caller.access.check_host(request.headers()) {
+            return Ok(refusal.into_response());
+        }
+        request.extensions_mut().insert(caller);
+        self.router.clone().oneshot(request).await
+    }
+
+    async fn route_with_cors(
         &self,
-        mut request: Request<Incoming>,
-        client: &Arc<Client>,
-    ) -> Result<Response<Metered>, Infallible> {
-        let (started, access) = (Instant::now(), self.access.read().clone());
-        let origin = access.allowed_origin(request.headers());
-        let mut response = match access.check_host(request.headers()) {
-            Err(refusal) => refusal.into_response(),
-            Ok(()) if origin.is_some() && request.method() == Method::OPTIONS => StatusCode::NO_CONTENT.into_response(),
-            Ok(()) => {
-                request.extensions_mut().insert(Caller {
-                    daemon: self.daemon.clone(),
-                    access: access.clone(),
-                    client: client.clone(),
-                });
-                self.router.clone().call(request).await?
-            }
+        request: Request<Incoming>,
+        caller: Caller,
+        cors: &Cors,
+    ) -> Result<Response<Body>, Infallible> {
+        // The layer would answer any OPTIONS itself, before the Host check and whatever the origin.
+        let is_preflight = request.method() == Method::OPTIONS;
+        if is_preflight && !(caller.access.check_host(request.headers()).is_ok() && cors.allows(request.headers())) {
+            return self.route(request, caller).await;
+        }
+        let routes = tower::service_fn(|request| self.route(request, caller.clone()));
+        let mut response = cors.layer.layer(routes).oneshot(request).await?;
+        if is_preflight {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        Ok(response)
+    }
+
+    async fn answer(&self, request: Request<Incoming>, client: &Arc<Client>) -> Result<Response<Metered>, Infallible> {
+        let started = Instant::now();
+        let access = self.access.read().clone();
+        let caller = Caller { daemon: self.daemon.clone(), access: access.clone(), client: client.clone() };
+        let mut response = match &access.cors {
+            // Boxed, or its size would slow every request.
+            Some(cors) => Box::pin(self.route_with_cors(request, caller, cors)).await?,
+            None => self.route(request, caller).await?,
         };
-        access.add_cors(origin, response.headers_mut());
         response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         let (route, status) =
             (response.extensions().get().map_or("other", |&RouteName(name)| name), response.status().as_u16());

@@ -4,6 +4,7 @@ mod access;
 mod body;
 mod changes;
 mod connection;
+mod cors;
 mod error;
 mod lookup;
 mod openapi;
