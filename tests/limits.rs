@@ -6,7 +6,7 @@ use std::net::TcpStream;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
 use crate::support::bgp::*;
-use crate::support::daemon::{Daemon, agent, header};
+use crate::support::daemon::{Daemon, agent, header, lines};
 use crate::support::vty::Vty;
 use crate::support::wire::*;
 use crate::support::{assert_contains, eventually, file_with};
@@ -113,6 +113,20 @@ fn oversized_requests_are_refused() {
     assert_eq!(daemon.get(&format!("/bgp/ipv4?{}", "peer=::1&".repeat(20))).0, 414);
     for (body, status) in [("#".repeat(101), 413), ("1.1.1.1\n".repeat(4), 413), ("1.1.1.1\n\n# x\n".repeat(3), 200)] {
         assert_eq!(agent().post(daemon.url("/bgp/ipv4/lookup")).send(body).unwrap().status(), status);
+    }
+}
+
+#[test]
+fn the_limit_on_lookups_counts_exactly_the_lines_that_are_answered() {
+    let daemon = Daemon::start(&["--max-lookups", "3"]);
+    let ask = |body: String| agent().post(daemon.url("/bgp/ipv4/lookup")).send(body).unwrap();
+    for answered in ["1.1.1.1", "é", "\u{1}", "\u{b}", "é # why", "\u{feff}\u{feff}", " \u{feff}"] {
+        assert_eq!(lines(&mut ask([answered; 3].join("\n"))).len(), 3, "{answered:?}");
+        assert_eq!(ask([answered; 4].join("\n")).status(), 413, "{answered:?}");
+    }
+    // Enough of them to arrive in many pieces, which end anywhere in a line.
+    for skipped in ["\n", " \t\r\n", "\u{feff}\n", "\u{feff} # note\n"] {
+        assert_eq!(lines(&mut ask(skipped.repeat(100_000) + "1.1.1.1\n".repeat(3).as_str())).len(), 3, "{skipped:?}");
     }
 }
 

@@ -22,7 +22,7 @@ mod walk;
 
 pub use caveats::reason;
 pub use compress::{Compression, compress};
-pub use flat::{Column, FeedStyle, Lookups, changes, lookups};
+pub use flat::{Column, FeedStyle, Lookups, changes, count_lookups, lookups};
 pub use include::include;
 pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, fixed, pieces, to_vec};
 pub use request::*;

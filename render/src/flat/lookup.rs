@@ -44,6 +44,19 @@ struct Answers<B, S> {
     _syntax: S,
 }
 
+/// Where the question of a line is: after any BOM and blanks, and before any comment. If empty, it gets no answer.
+fn question_in(line: &[u8]) -> std::ops::Range<usize> {
+    let rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
+    let text = rest.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii_end();
+    let start = line.len() - rest.len();
+    start..start + text.len()
+}
+
+/// How many of these whole lines get an answer.
+pub fn count_lookups(lines: &[u8]) -> usize {
+    lines.split(|&byte| byte == b'\n').filter(|line| !question_in(line).is_empty()).count()
+}
+
 fn parse(text: &[u8], afi: Afi, reach: Option<Reach>) -> Result<(Prefix, Reach), String> {
     let prefix: Prefix = str::from_utf8(text).unwrap_or_default().parse().map_err(|error| format!("{error}"))?;
     if prefix.afi() != afi {
@@ -59,10 +72,11 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
         for line in body[first.0..].split_inclusive(|&byte| byte == b'\n').take(BATCH) {
             let (offset, number) = self.unread;
             self.unread = (offset + line.len(), number + 1);
-            let rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
-            let text = rest.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii_end();
+            let place = question_in(line);
+            let text = &line[place.clone()];
             if !text.is_empty() {
-                let (start, target) = (self.unread.0 - rest.len(), parse(text, self.context.afi, self.lookups.reach));
+                let start = offset + place.start;
+                let target = parse(text, self.context.afi, self.lookups.reach);
                 self.questions.push(Question {
                     line: number,
                     text: start..start + text.len().min(MOST_ECHOED_BYTES),

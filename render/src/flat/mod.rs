@@ -9,7 +9,7 @@ pub use column::Column;
 use column::Columns;
 pub use feed::{FeedStyle, changes};
 use line::{Csv, Line, Ndjson, Syntax};
-pub use lookup::{Lookups, lookups};
+pub use lookup::{Lookups, count_lookups, lookups};
 use rib::Row;
 
 use crate::json::push_joined;

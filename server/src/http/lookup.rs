@@ -22,20 +22,20 @@ impl AsRef<[u8]> for Questions {
     }
 }
 
-/// Counts the lines that are neither blank nor a comment.
+/// Counts the lookups of a body while it arrives, so that too many are refused early.
 #[derive(Default)]
-struct LineCount {
-    questions: usize,
-    has_begun: bool,
+struct LookupCount {
+    lookups: usize,
+    /// Where the first line that is not counted begins.
+    uncounted: usize,
 }
 
-impl LineCount {
-    fn add(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            let is_visible = byte.is_ascii_graphic();
-            self.questions += usize::from(is_visible && !self.has_begun && byte != b'#');
-            self.has_begun = (self.has_begun || is_visible) && byte != b'\n';
-        }
+impl LookupCount {
+    /// Counts on to `end`, which is the end of a line, and returns the total.
+    fn advance(&mut self, body: &[u8], end: usize) -> usize {
+        self.lookups += render::count_lookups(&body[self.uncounted..end]);
+        self.uncounted = end;
+        self.lookups
     }
 }
 
@@ -54,19 +54,27 @@ async fn read(call: &Call<'_>, body: Body) -> Result<Questions, ApiError> {
     if body.size_hint().lower() > limits.max_body as u64 {
         return Err(too_large(limits.max_body, "bytes", "max-body"));
     }
-    let (mut questions, mut lines, mut chunks) =
-        (Questions(Vec::new(), share(0)?), LineCount::default(), body.into_data_stream());
+    let too_many = || too_large(limits.max_lookups, "addresses", "max-lookups");
+    let mut questions = Questions(Vec::new(), share(0)?);
+    let mut count = LookupCount::default();
+    let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| ApiError::bad_request(format!("cannot read the body: {error}")))?;
-        lines.add(&chunk);
-        if questions.0.len() + chunk.len() > limits.max_body {
+        let offset = questions.0.len();
+        if offset + chunk.len() > limits.max_body {
             return Err(too_large(limits.max_body, "bytes", "max-body"));
-        }
-        if lines.questions > limits.max_lookups {
-            return Err(too_large(limits.max_lookups, "addresses", "max-lookups"));
         }
         questions.1.absorb(share(chunk.len())?);
         questions.0.extend_from_slice(&chunk);
+        if let Some(newline) = memchr::memrchr(b'\n', &chunk)
+            && count.advance(&questions.0, offset + newline + 1) > limits.max_lookups
+        {
+            return Err(too_many());
+        }
+    }
+    // The last line may have no newline.
+    if count.advance(&questions.0, questions.0.len()) > limits.max_lookups {
+        return Err(too_many());
     }
     if matches!(questions.0[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         return Err(ApiError::bad_request("the body is UTF-16; send it as UTF-8"));

@@ -59,7 +59,7 @@ pub struct Limits {
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
     #[serde(deserialize_with = "de::size")]
     pub max_body: usize,
-    /// The addresses in a bulk lookup
+    /// The lines of a bulk lookup that get an answer
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]
     pub max_lookups: usize,
