@@ -20,6 +20,7 @@ mod mrt_damage;
 mod mrt_formats;
 mod mrt_real;
 mod mutations;
+mod open_files;
 mod queries;
 mod recipes;
 mod routers;

@@ -10,6 +10,7 @@ mod load;
 mod logs;
 mod memory;
 mod metrics;
+mod open_files;
 mod params;
 mod pump;
 mod replies;

@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rib::{Afi, Cursor, Filter, Scope, ViewId};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
@@ -20,7 +19,7 @@ use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
 use crate::settings::Settings;
 use crate::state::StateDir;
-use crate::{load, logs, replies, rpki, upstream, vty};
+use crate::{load, logs, open_files, replies, rpki, upstream, vty};
 
 /// How long replies may go on after SIGTERM.
 const GRACE: Duration = Duration::from_secs(3);
@@ -38,11 +37,9 @@ pub fn check(path: PathBuf) -> Result<()> {
 
 /// `arguments` are those after `serve`. They are read again on SIGHUP.
 pub fn run(arguments: Vec<OsString>) -> Result<()> {
-    let settings = Settings::load(&arguments)?;
+    let mut settings = Settings::load(&arguments)?;
     logs::start(settings.log_format, true);
-    // The usual soft limit of 1024 files is below our limit on connections.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+    open_files::share_out(&mut settings);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // The blocking pool is that of the render threads.
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(cores).build()?;
@@ -159,6 +156,7 @@ fn stand_before(directory: &Path, daemon: &Arc<Daemon>) {
 fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: &[OsString]) -> Result<()> {
     let (old, mut new) = (daemon.settings(), Settings::load(arguments)?);
     let fixed = new.keep_fixed(&old);
+    open_files::share_out(&mut new);
     let (access, new) = (Access::load(&new)?, Arc::new(new));
     let applied = keyring
         .change(&old.peers, &new.peers)

@@ -43,9 +43,12 @@ pub fn lines(response: &mut ureq::http::Response<ureq::Body>) -> Vec<Value> {
 impl Daemon {
     /// Starts one, and waits until it listens.
     pub fn spawn(args: &[&str]) -> Daemon {
+        Daemon::spawn_by(Command::new(BINARY), args)
+    }
+
+    fn spawn_by(mut command: Command, args: &[&str]) -> Daemon {
         let directory = tempfile::tempdir().unwrap();
         let log = File::create(directory.path().join("log")).unwrap();
-        let mut command = Command::new(BINARY);
         command.args(["serve", "--http", "127.0.0.1:0", "--vty-dir"]).arg(directory.path()).args(args);
         let child = command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         // A daemon that runs away ends by itself.
@@ -61,6 +64,15 @@ impl Daemon {
     /// Starts one, and waits until it is ready.
     pub fn start(args: &[&str]) -> Daemon {
         let mut daemon = Daemon::spawn(args);
+        daemon.wait_for_log("ribstream is ready");
+        daemon
+    }
+
+    /// The same, under a limit on open files that it cannot raise.
+    pub fn start_with_open_files(most: usize, args: &[&str]) -> Daemon {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("ulimit -n {most} && exec \"$@\""), "sh", BINARY]);
+        let mut daemon = Daemon::spawn_by(shell, args);
         daemon.wait_for_log("ribstream is ready");
         daemon
     }

@@ -19,6 +19,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::RwLock;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
 use tower::{Layer, ServiceExt};
 
 use super::Access;
@@ -26,11 +27,16 @@ use super::body::Metered;
 use super::cors::Cors;
 use super::routes::{self, Caller, RouteName};
 use crate::daemon::{Daemon, Phase};
-use crate::replies::Client;
+use crate::replies::{Client, Permit};
 use crate::serve::survive_accept_error;
+use crate::settings::Limits;
 
 /// How long a connection beyond the limit may take to ask.
 const EXTRA_PATIENCE: Duration = Duration::from_secs(2);
+/// While newcomers wait, the extra places turn over at about one in this time, however many there are.
+const TURNOVER: Duration = Duration::from_millis(2);
+/// Even then, a connection has this long to ask.
+const SHORTEST_TURN: Duration = Duration::from_millis(10);
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -43,11 +49,18 @@ pub struct Server {
     daemon: Arc<Daemon>,
     access: RwLock<Arc<Access>>,
     router: Router,
+    /// Tells the connections beyond the limit that a newcomer waits for a place.
+    crowded: Notify,
 }
 
 impl Server {
     pub fn new(daemon: Arc<Daemon>, access: Access) -> Arc<Server> {
-        Arc::new(Server { daemon, access: RwLock::new(Arc::new(access)), router: routes::router() })
+        Arc::new(Server {
+            daemon,
+            access: RwLock::new(Arc::new(access)),
+            router: routes::router(),
+            crowded: Notify::new(),
+        })
     }
 
     pub fn set_access(&self, access: Access) {
@@ -58,23 +71,52 @@ impl Server {
     /// Accepts connections until the daemon stops.
     pub async fn serve(self: Arc<Self>, listener: TcpListener) {
         let mut stop = self.daemon.stop_signal();
-        loop {
-            let accepted = tokio::select! {
-                () = stop.reached(Phase::Draining) => return,
-                accepted = listener.accept() => accepted,
-            };
-            match accepted {
-                Ok((stream, address)) => drop(tokio::spawn(self.clone().connect(stream, address))),
-                Err(error) => survive_accept_error(error).await,
-            }
+        tokio::select! {
+            () = stop.reached(Phase::Draining) => {}
+            () = self.accept_for_ever(listener) => {}
         }
     }
 
-    async fn connect(self: Arc<Self>, mut stream: TcpStream, address: SocketAddr) {
+    /// Each connection gets its place before the next is accepted, so a crowd waits in the kernel and takes no file.
+    async fn accept_for_ever(self: Arc<Self>, listener: TcpListener) {
+        loop {
+            let (stream, address) = match listener.accept().await {
+                Ok(accepted) => accepted,
+                Err(error) => {
+                    survive_accept_error(error).await;
+                    continue;
+                }
+            };
+            let (permit, is_extra) = self.wait_for_place().await;
+            let server = self.clone();
+            tokio::spawn(async move {
+                server.connect(stream, address, is_extra).await;
+                drop(permit);
+            });
+        }
+    }
+
+    /// The newcomer may be a health check, so it is not refused. Connections beyond the limit make room for it.
+    async fn wait_for_place(&self) -> (Permit, bool) {
+        let connections = &self.daemon.replies.http_connections;
+        loop {
+            let Limits { max_connections, extra_connections, .. } = self.daemon.settings().limits;
+            if let Some(place) = connections.admit(max_connections, extra_connections) {
+                return place;
+            }
+            self.crowded.notify_waiters();
+            tokio::time::sleep(TURNOVER).await;
+        }
+    }
+
+    /// Waits until a connection beyond the limit has had its turn, and a newcomer needs its place.
+    async fn displaced(&self, limits: &Limits) {
+        tokio::time::sleep(SHORTEST_TURN.max(TURNOVER * limits.extra_connections as u32)).await;
+        self.crowded.notified().await;
+    }
+
+    async fn connect(&self, mut stream: TcpStream, address: SocketAddr, is_extra: bool) {
         let limits = self.daemon.settings().limits.clone();
-        let Some((_permit, is_extra)) = self.daemon.replies.http_connections.admit(limits.max_connections) else {
-            return;
-        };
         let _ = stream.set_nodelay(true);
         // The watch sees only long replies. This ends a client that has stopped reading short ones.
         let _ =
@@ -82,12 +124,19 @@ impl Server {
         let client = Client::new(address.to_string(), is_extra);
         let patience = if is_extra { EXTRA_PATIENCE.min(limits.header_timeout) } else { limits.header_timeout };
         let tls = self.access.read().tls.clone();
-        let must_reset = match tls {
-            None => self.converse(&mut stream, client, patience).await,
-            Some(tls) => match tokio::time::timeout(patience, tls.accept(&mut stream)).await {
-                Ok(Ok(stream)) => self.converse(stream, client, patience).await,
-                _ => false,
-            },
+        let conversation = async {
+            match tls {
+                None => self.converse(&mut stream, client, patience).await,
+                Some(tls) => match tokio::time::timeout(patience, tls.accept(&mut stream)).await {
+                    Ok(Ok(stream)) => self.converse(stream, client, patience).await,
+                    _ => false,
+                },
+            }
+        };
+        let must_reset = tokio::select! {
+            biased;
+            must_reset = conversation => must_reset,
+            () = self.displaced(&limits), if is_extra => true,
         };
         if must_reset {
             let _ = socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO));

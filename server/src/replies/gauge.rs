@@ -21,9 +21,8 @@ impl Gauge {
     }
 
     /// A place for a connection, and whether it is one of the few beyond the limit that are let in to be answered.
-    pub fn admit(&self, most: usize) -> Option<(Permit, bool)> {
-        const EXTRA: usize = 256;
-        self.take(1, most).map(|permit| (permit, false)).or_else(|| Some((self.take(1, most + EXTRA)?, true)))
+    pub fn admit(&self, most: usize, extra: usize) -> Option<(Permit, bool)> {
+        self.take(1, most).map(|permit| (permit, false)).or_else(|| Some((self.take(1, most + extra)?, true)))
     }
 }
 

@@ -7,6 +7,8 @@ use serde::Deserialize;
 use super::values::{count, duration, size};
 use super::{Settings, de};
 
+const EXTRA_CONNECTIONS: usize = 256;
+
 #[derive(clap::Args, Deserialize, Clone, PartialEq)]
 #[command(next_help_heading = "Limits")]
 #[serde(default)]
@@ -15,6 +17,10 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value = "4096", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]
     pub max_connections: usize,
+    /// How many more are let in for a moment, to be told that we are busy or to be answered what costs nothing.
+    #[arg(skip = EXTRA_CONNECTIONS)]
+    #[serde(skip)]
+    pub extra_connections: usize,
     /// Open connections of BGP and BMP together
     #[arg(long, value_name = "N", default_value = "4096", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]

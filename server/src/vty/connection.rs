@@ -45,14 +45,25 @@ fn end_reply(output: &mut Vec<u8>, outcome: Result<u8, Failure>) -> u8 {
     status
 }
 
-/// Answers commands until the client leaves. One beyond the limit on connections has only a moment for each.
-pub async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>) -> io::Result<()> {
-    let Some((_permit, is_extra)) = daemon.replies.vty_connections.admit(daemon.settings().limits.max_connections)
+/// Starts to serve a client, or refuses it before the next is accepted, so that a crowd cannot use up our files.
+pub fn admit(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>) {
+    let limits = &daemon.settings().limits;
+    let Some((permit, is_extra)) =
+        daemon.replies.vty_connections.admit(limits.max_connections, limits.extra_connections)
     else {
         let mut refusal = Vec::new();
-        end_reply(&mut refusal, Err(Busy::connections(&daemon.settings().limits).into()));
-        return socket2::SockRef::from(&stream).send(&refusal).map(drop);
+        end_reply(&mut refusal, Err(Busy::connections(limits).into()));
+        let _ = socket2::SockRef::from(&stream).send(&refusal);
+        return;
     };
+    tokio::spawn(async move {
+        let _ = serve(stream, socket_name, daemon, is_extra).await;
+        drop(permit);
+    });
+}
+
+/// Answers commands until the client leaves. One beyond the limit on connections has only a moment for each.
+async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>, is_extra: bool) -> io::Result<()> {
     let name = stream
         .peer_cred()
         .ok()

@@ -40,7 +40,7 @@ pub fn listen(directory: &Path, name: &str, daemon: Arc<Daemon>) -> Result<Socke
     let accepting = tokio::spawn(async move {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(connection::serve(stream, name.clone(), daemon.clone()))),
+                Ok((stream, _)) => connection::admit(stream, name.clone(), daemon.clone()),
                 Err(error) => survive_accept_error(error).await,
             }
         }
