@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ingest::{Context, Endpoints, Feed, LinkId, Now};
 use render::{Families, Format, PeerChoice, Request, Style, Subject, Views};
-use rib::Rib;
+use rib::{Batch, Outlet, Rib};
 
 /// Whatever was stored can be shown in every format, and the JSON is valid.
 pub fn show_everything(rib: &Rib) {
@@ -20,17 +20,24 @@ pub fn show_everything(rib: &Rib) {
 }
 
 /// Sends a stream on one connection, closes that, and lets a day pass, after which nothing may be left.
-pub fn converse(feed: &mut impl Feed, mut rib: Rib, mut stream: &[u8]) {
+pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
     let (link, address) = (LinkId(0), ([127, 0, 0, 1], 179).into());
-    let context = &mut Context { rib: &mut rib, now: Now::default(), actions: &mut Vec::new() };
+    let mut batch = Batch::default();
+let context = &mut Context { out: Outlet::new(&rib, &mut batch, 0), now: Now::default(), actions: &mut Vec::new() };
     feed.connected(context, link, Endpoints { local: address, remote: address, outbound: false });
-    while let taken @ 1.. = feed.received(context, link, stream) {
+    loop {
+        let routed = feed.read_routes(context, link, stream);
+        stream = &stream[routed.taken..];
+        if !routed.needs_turn && routed.taken > 0 { continue; }
+        let taken @ 1.. = feed.received(context, link, stream) else { break };
         stream = &stream[taken..];
     }
-    show_everything(context.rib);
+    context.out.send();
+    show_everything(&rib);
     feed.disconnected(context, link, "", stream.len());
     context.now.uptime = Duration::from_secs(86_400);
     feed.tick(context);
+context.out.send();
     while rib.sweep() {}
-    assert_eq!(rib.attrs.sets(), 0);
+    assert_eq!(rib.memory().sets, 0);
 }

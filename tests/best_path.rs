@@ -8,7 +8,7 @@ fn ranked(entries: &[(u16, Vec<u8>)]) -> (Vec<usize>, &'static str) {
     let table =
         Table::load(&[peer_index(&[64_501, 64_502, 64_502, 65_000, 65_000]), rib("10.0.0.0/8", entries)].concat());
     let rows = table.rows();
-    (rows.iter().map(|row| row.path.peer.index()).collect(), rows[0].best.unwrap().text())
+    (rows.iter().map(|row| row.path.peer.index()).collect(), render::spelling::selection_reason(rows[0].best.unwrap()))
 }
 
 fn with(asns: &[u32], flags: u8, code: u8, value: u32) -> Vec<u8> {

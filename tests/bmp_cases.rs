@@ -91,7 +91,7 @@ fn the_router_decides_the_best_path_and_its_other_views_answer_for_it() {
     };
     assert_eq!(exchanged(Direction::Received), ["20.0.0.0/8,", "50.0.0.0/8,the router's policy"]);
     assert_eq!(exchanged(Direction::Advertised), ["30.0.0.0/8,"]);
-    assert_eq!(driver.rib.view(driver.rib.default_view().id()).info().local_as, 65_000);
+    assert_eq!(driver.catalog().view(driver.catalog().default_view().id()).info().local_as, 65_000);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn a_router_that_was_gone_for_good_gets_its_names_back_at_another_address() {
     driver.wait(601);
     driver.connect(2, "127.0.0.2", false);
     driver.send(2, &stream);
-    assert_eq!((driver.prefixes("r1/post-policy").as_str(), driver.rib.listed().count()), ("20.0.0.0/8", 1));
+    assert_eq!((driver.prefixes("r1/post-policy").as_str(), driver.catalog().listed().count()), ("20.0.0.0/8", 1));
     driver.connect(3, "127.0.0.3", false);
     driver.send(3, &stream);
     assert!(
@@ -142,7 +142,7 @@ fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_pe
     let mut driver =
         router(&[PRE_POLICY.up(), LOC_RIB.routes(announce("20.0.0.0/8", &[64_501])), LOC_RIB.routes(end_of_rib())]);
     driver.wait(6);
-    let summary = driver.rib.snapshot_of(driver.rib.default_view(), rib::Aspect::Peers);
+    let summary = driver.catalog().snapshot_of(driver.catalog().default_view(), rib::Aspect::Peers);
     assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).name()), (1, "synced"));
     assert_eq!(summary.neighbors().map(|(_, peer)| peer.name()).collect::<Vec<_>>(), ["192.0.2.1"]);
 }

@@ -43,7 +43,8 @@ fn every_table_that_a_router_sends_is_synced_and_agrees_with_its_statistics() {
     for (name, _) in STREAMS {
         let mut driver = station(&[read(&folder, name)]);
         driver.wait(30);
-        let sent = driver.rib.views().filter(|(_, view)| view.info().monitored.as_ref().is_some_and(|one| one.is_sent));
+        let catalog = driver.catalog();
+        let sent = catalog.views().filter(|(_, view)| view.info().monitored.as_ref().is_some_and(|one| one.is_sent));
         let states: Vec<_> = sent.map(|(_, view)| (&view.info().name, view.status())).collect();
         assert!(!states.is_empty(), "{name}");
         for (view, status) in states {

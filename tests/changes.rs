@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::support::bgp::*;
 use crate::support::daemon::{Daemon, agent, header, lines};
+use crate::support::follower::Follower;
 use crate::support::wire::nth_prefix;
 use crate::support::{assert_contains, eventually};
 
@@ -59,7 +60,7 @@ fn the_usual_history_holds_250000_changes_and_no_token_beyond_it() {
 }
 
 #[test]
-fn followers_get_changes_heartbeats_and_a_reset() {
+fn followers_get_changes_and_heartbeats() {
     let (daemon, mut session) = started(&[]);
     let follow = |query: &str| {
         BufReader::new(
@@ -79,10 +80,53 @@ fn followers_get_changes_heartbeats_and_a_reset() {
     let resumed =
         agent().get(daemon.url("/bgp/ipv4/changes")).header("Last-Event-ID", seen[0].strip_prefix("id: ").unwrap());
     assert_eq!(lines(&mut resumed.call().unwrap()).len(), 3);
+}
 
-    // Another AS at the same address may alter any row.
+#[test]
+fn a_follower_goes_on_when_another_as_takes_over_an_address() {
+    let (daemon, session) = started(&[]);
+    let mut follower = Follower::start(&daemon, "fields=prefix,peerAs");
     let address = session.0.peer_addr().unwrap().to_string();
     drop(session);
-    let _other = eventually("a new session", || Link::try_session(&address, "127.0.0.2", 64_999));
-    assert_contains(&plain.last().unwrap(), r#"{"op":"reset","error":"since: the token is older"#);
+    assert_eq!(follower.next_change(), json!({"op": "withdraw", "prefix": "10.0.0.0/8", "peerAs": 64_501}));
+    let mut other = eventually("a new session", || Link::try_session(&address, "127.0.0.2", 64_999));
+    other.send(&[announce("10.0.0.0/8", &[64_999])]);
+    assert_eq!(follower.next_change(), json!({"op": "announce", "prefix": "10.0.0.0/8", "peerAs": 64_999}));
+}
+
+/// A daemon, and a router that has sent it one route of a peer and one of its own.
+fn mirroring(stale_time: &str) -> (Daemon, Link) {
+    let mut daemon = Daemon::start(&["--bmp-listen", "127.0.0.1:0", "--stale-time", stale_time]);
+    let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), LOC_RIB.up()]);
+    router.send(&[POST_POLICY.routes(announce("10.0.0.0/8", &[64_501])), LOC_RIB.routes(announce("11.0.0.0/8", &[]))]);
+    let counted = || daemon.get("/bgp/ipv4?view=r1&count=true").1;
+    eventually("both routes", || (counted() == "{\"prefixes\":2,\"paths\":2}\n").then_some(()));
+    (daemon, router)
+}
+
+#[test]
+fn a_follower_that_asks_for_stale_hears_it_change() {
+    let (mut daemon, router) = mirroring("1h");
+    let mut follower = Follower::start(&daemon, "view=r1&fields=prefix,stale");
+    drop(router);
+    let change = |prefix, stale| json!({"op": "announce", "prefix": prefix, "stale": stale});
+    let mut heard = [follower.next_change(), follower.next_change()];
+    heard.sort_by_key(ToString::to_string);
+    assert_eq!(heard, [change("10.0.0.0/8", true), change("11.0.0.0/8", true)]);
+
+    let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce("10.0.0.0/8", &[64_501]))]);
+    assert_eq!(follower.next_change(), change("10.0.0.0/8", false));
+}
+
+#[test]
+fn a_follower_is_told_to_start_again_when_its_router_expires() {
+    let (daemon, router) = mirroring("1s");
+    let followers = ["view=r1", "view=r1/loc-rib", "view=default"].map(|view| Follower::start(&daemon, view));
+    drop(router);
+    for mut follower in followers {
+        let mut changes = std::iter::repeat_with(|| follower.next_change());
+        assert_eq!(changes.find(|change| change["op"] != "withdraw").unwrap()["op"], "reset");
+    }
 }

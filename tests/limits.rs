@@ -9,7 +9,7 @@ use crate::support::bgp::*;
 use crate::support::daemon::{Daemon, agent, header, lines};
 use crate::support::vty::Vty;
 use crate::support::wire::*;
-use crate::support::{assert_contains, eventually, file_with};
+use crate::support::{assert_contains, eventually, file_with, ribstream};
 
 fn large(flags: &[&str]) -> Daemon {
     let mut daemon = Daemon::spawn(&[&["--mrt", "-"], flags].concat());
@@ -82,25 +82,30 @@ fn slow_clients_are_ended_visibly() {
 }
 
 #[test]
-fn the_reply_that_pins_too_much_is_aborted_and_a_younger_one_is_not() {
-    let mut daemon = large(&["--snapshot-budget", "2MB"]);
-    let mut changed = 0;
+fn when_the_spill_is_full_the_oldest_reply_is_aborted_and_a_younger_one_is_not() {
+    let mut daemon = large(&["--snapshot-budget", "100kB", "--history-size", "100kB", "--max-spill", "4MB"]);
+    let mut changed = 10_000;
     let mut change = |daemon: &mut Daemon, count: u32| {
-        daemon.feed(
-            &(changed..changed + count).flat_map(|n| bgp4mp(4, 0, &withdraw(&nth_prefix(n)))).collect::<Vec<u8>>(),
-        );
+        let withdrawals = (changed..changed + count).flat_map(|n| bgp4mp(4, 0, &withdraw(&nth_prefix(n))));
+        daemon.feed(&withdrawals.collect::<Vec<u8>>());
         changed += count;
-        daemon.wait_for_paths((100_000 - changed).into());
+        daemon.wait_for_paths((110_000 - changed).into());
     };
     let mut old = daemon.request("/bgp/ipv4/detail");
-    change(&mut daemon, 60_000);
+    change(&mut daemon, 55_000);
     let mut young = stalled_vty(&daemon);
-    change(&mut daemon, 30_000);
-    assert_contains(&daemon.wait_for_log("aborted the reply to 127.0.0.1"), "--snapshot-budget");
+    change(&mut daemon, 35_000);
+    assert_contains(&daemon.wait_for_log("aborted the 1 oldest"), "--max-spill");
     assert!(old.body_mut().with_config().read_to_vec().is_err());
     assert_eq!(daemon.metric("replies_aborted_total{reason=\"snapshot-budget\""), 1.0);
-    assert!((1.0..2e6).contains(&daemon.metric("snapshot_pinned_bytes")));
-    assert!(young.receive().1.ends_with("\"totalPaths\":40000,\"numRoutes\":40000}\n"));
+    assert!(young.receive().1.ends_with("\"totalPaths\":45000,\"numRoutes\":45000}\n"));
+}
+
+#[test]
+fn a_folder_for_the_spill_that_cannot_be_used_is_an_error() {
+    let ended = ribstream(&["serve", "--http", "127.0.0.1:0", "--spill-dir", "/nowhere"]);
+    assert_ne!(ended.code, 0);
+    assert_contains(&ended.stderr, "cannot make a temporary file in /nowhere");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn a_record_that_cannot_be_read_is_lost_and_the_view_says_so() {
         let (table, offset) = between_two_routes(&record);
         assert_eq!(table.report.first_faults, [(offset, Fault::Lost(fault))]);
         assert_eq!(table.prefixes(), ["20.0.0.0/24", "30.0.0.0/8"]);
-        assert_eq!((table.rib.attrs.sets(), &table.damage), (1, &None));
+        assert_eq!((table.rib.memory().sets, &table.damage), (1, &None));
         let (_file, path) = file_with(&[dump(1), record].concat());
         assert_contains(&ribstream(&["show", "--mrt", &path, "bgp", "ipv4"]).stdout, "% This view is incomplete");
     }
@@ -83,7 +83,7 @@ fn a_path_with_a_malformed_attribute_counts_as_withdrawn() {
         let spoil = bgp4mp(4, 0, &update(&nlri("8.0.0.0/8"), &attrs, &nlri("9.0.0.0/8")));
         let table = Table::load(&[&announce[..], &spoil].concat());
         assert_eq!(table.report.first_faults, [(announce.len() as u64, Fault::Withdrawn(fault))]);
-        assert_eq!((table.prefixes().len(), table.rib.attrs.sets()), (0, 0));
+        assert_eq!((table.prefixes().len(), table.rib.memory().sets), (0, 0));
     }
 }
 
@@ -154,12 +154,10 @@ fn no_damage_causes_a_panic_a_leak_or_broken_json() {
             let at = rng.usize(12..if round % 3 == 0 { 200 } else { bytes.len() });
             bytes[at] = [0, 1, 0xff, rng.u8(..)][rng.usize(..4)];
         }
-        let mut rib = rib::Rib::default();
-        let Ok((report, damage)) = ingest::mrt::load(&bytes[..], &mut rib) else { continue };
-        malformed += report.malformed;
-        let table = Table { rib, report, damage };
+        let Ok(table) = Table::try_load(&bytes) else { continue };
+        malformed += table.report.malformed;
         let used: std::collections::HashSet<_> = table.rows().iter().map(|row| row.path.attrs).collect();
-        assert_eq!(table.rib.attrs.sets(), used.len());
+        assert_eq!(table.rib.memory().sets, used.len());
         strict_json(&table.render(Format::Json, Style::Detail)).unwrap();
         table.render(Format::Text, [Style::Plain, Style::Detail][round % 2]);
     }

@@ -1,10 +1,10 @@
 //! Seeded damage to good input: no parser panics, and whatever it stores can be shown and is freed.
 
+use archive::state::{Blocks, Restorer};
 use ingest::bgp::{Config, Speaker};
 use ingest::bmp::Station;
-use ingest::state::{Blocks, Restorer};
 use render::{Families, Format, Request, Style, Subject, Views};
-use rib::Rib;
+use rib::{Rib, Sink};
 
 use crate::support::bgp::*;
 use crate::support::driver::Driver;
@@ -28,7 +28,7 @@ fn show_everything(rib: &Rib) -> u64 {
         let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), TIME).unwrap()).unwrap();
         assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
     }
-    rib.views().map(|(_, view)| view.paths()).sum()
+    rib.catalog().views().map(|(_, view)| view.paths()).sum()
 }
 
 fn updates() -> [Vec<u8>; 4] {
@@ -64,8 +64,8 @@ fn damaged_bgp() {
         driver.send(1, &[damaged(&mut rng, &good)]);
         paths += show_everything(&driver.rib);
         driver.disconnect(1);
-        driver.wait(if driver.rib.attrs.sets() > 0 { 4096 } else { 0 });
-        assert_eq!(driver.rib.attrs.sets(), 0);
+        driver.wait(if driver.rib.memory().sets > 0 { 4096 } else { 0 });
+        assert_eq!(driver.rib.memory().sets, 0);
     }
     assert!(paths > 1000, "{paths}");
 }
@@ -84,7 +84,7 @@ fn damaged_bmp() {
         paths += show_everything(&driver.rib);
         driver.disconnect(1);
         driver.wait(601);
-        assert_eq!(driver.rib.attrs.sets(), 0);
+        assert_eq!(driver.rib.memory().sets, 0);
     }
     assert!(paths > 1000, "{paths}");
 }
@@ -129,7 +129,7 @@ fn good_bmp_in_any_order() {
         driver.ask(Subject::Neighbors(None)).unwrap();
         links.into_iter().for_each(|link| driver.disconnect(link));
         driver.wait(601);
-        assert_eq!(driver.rib.attrs.sets(), 0, "{sender}");
+        assert_eq!(driver.rib.memory().sets, 0, "{sender}");
     }
     assert!(paths > 12_000, "{paths}");
 }
@@ -143,7 +143,8 @@ fn a_damaged_saved_table_with_a_good_checksum() {
     }
     let (mut rng, mut paths) = (fastrand::Rng::with_seed(9), 0);
     for _ in 0..2000 {
-        let (mut driver, mut restorer) = (Driver::<Station>::default(), Restorer::default());
+        let mut driver = Driver::<Station>::default();
+        let mut restorer = Restorer::new(driver.rib.clone());
         let _ = driver.event(|station, context| restorer.apply(context, station, &damaged(&mut rng, &good)));
         while driver.event(|station, context| restorer.finish(context, station)) {}
         paths += show_everything(&driver.rib);

@@ -203,7 +203,7 @@ fn real_roas_on_a_real_table_equal_the_naive_validation() {
             .copied()
             .collect();
         let expected = naive(&near, route, number(&row["originAs"]));
-        assert_eq!(row["rpki"].as_str(), expected.name(), "{row}");
+        assert_eq!(row["rpki"].as_str(), render::spelling::validity(expected), "{row}");
         seen[expected as usize] += 1;
     }
     assert!(seen[1..].iter().all(|&count| count > 0), "{seen:?}");

@@ -97,7 +97,8 @@ fn routes_of_live_feeds_wait_for_their_sources() {
 
     let (daemon, _) =
         Daemon::speaker(&[&state.flags()[..], &["--bmp-listen", "127.0.0.1:0", "--stale-time", "1s"]].concat());
-    eventually("the routes to expire", || (rows(&daemon) == ["prefix,stale\r\n"; 2]).then_some(()));
+    eventually("the routes to expire", || (rows(&daemon)[0] == "prefix,stale\r\n").then_some(()));
+    eventually("the router to go", || (daemon.get("/bgp/ipv4?view=r1/post-policy").0 == 404).then_some(()));
 }
 
 #[test]

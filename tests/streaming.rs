@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use crate::support::bgp::{Link, Monitored, POST_POLICY, announce};
 use crate::support::daemon::Daemon;
 use crate::support::eventually;
 use crate::support::wire::*;
@@ -54,7 +55,41 @@ fn stalled_clients_cost_their_buffers_and_hanging_up_frees_their_snapshot() {
 
     daemon.feed(&bgp4mp(5, 0, &halves(&[6, 1])));
     daemon.wait_for_paths(0);
-    assert!(daemon.metric("snapshot_pinned_bytes") > 2e6);
+    assert!(daemon.metric("snapshot_pinned_bytes") > 1e6);
     drop((over_http, over_vty));
     eventually("the old table to be freed", || (daemon.metric("snapshot_pinned_bytes") == 0.0).then_some(()));
+}
+
+#[test]
+fn a_stalled_dump_holds_only_its_buffers_at_a_prefix_with_very_many_paths() {
+    let entries: Vec<_> = (0..20_000).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
+    let table = [peer_index(&[64_501; 20_000]), rib("20.0.0.0/8", &entries)].concat();
+    let daemon = Daemon::fed(&table, 20_000);
+    let before = daemon.allocated();
+    let mut stalled: Vec<_> = (0..20).map(|_| daemon.vty()).collect();
+    for vty in &mut stalled {
+        vty.send(b"show bgp ipv4 detail json\0");
+        vty.0.read_exact(&mut vec![0; 1 << 20]).unwrap();
+    }
+    eventually("each to hold under 1 MB", || (daemon.allocated() < before + 20_000_000).then_some(()));
+    assert!(stalled[0].receive().1.ends_with("\"totalPaths\":20000,\"numRoutes\":1}\n"));
+}
+
+#[test]
+fn stalled_lists_of_very_many_views_hold_only_their_buffers() {
+    let mut daemon = Daemon::start(&["--bmp-listen", "127.0.0.1:0"]);
+    let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    let vrf = |distinguisher| Monitored { peer_type: 1, distinguisher, ..POST_POLICY };
+    router.send(&(1..=5000).map(|number| vrf(number).routes(announce("20.0.0.0/8", &[1]))).collect::<Vec<_>>());
+    eventually("the views", || (daemon.json("/bgp/views")["views"].as_array()?.len() > 5000).then_some(()));
+    let before = daemon.allocated();
+    let stall = |path: &str| {
+        let small_window = |socket: &socket2::Socket| socket.set_recv_buffer_size(4096).unwrap();
+        let mut link = Link::try_connect(&daemon.address, "127.0.0.1", small_window).unwrap();
+        link.send(&[format!("GET {path} HTTP/1.1\r\n\r\n").repeat(8).into()]);
+        link.0.read_exact(&mut [0]).unwrap();
+        link
+    };
+    let _stalled: Vec<Link> = ["/bgp/views", "/metrics"].repeat(10).into_iter().map(stall).collect();
+    eventually("each to hold under 0.6 MB", || (daemon.allocated() < before + 12_000_000).then_some(()));
 }

@@ -2,8 +2,9 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
-    let mut rib = rib::Rib::default();
-    if ingest::mrt::load(file, &mut rib).is_ok() {
+    if let Ok(reader) = ingest::mrt::MrtReader::open(file) {
+let rib = rib::Rib::default();
+ingest::mrt::load(reader, &rib, &|| 0);
         fuzzing::show_everything(&rib);
     }
 });

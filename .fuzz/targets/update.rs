@@ -18,9 +18,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         allow: vec!["0.0.0.0/0".parse().unwrap()],
         ..Config::default()
     };
-    let (mut speaker, mut rib) = (Speaker::default(), rib::Rib::default());
-    speaker
-        .configure(&mut ingest::Context { rib: &mut rib, now: Default::default(), actions: &mut Vec::new() }, config)
-        .unwrap();
+    let (mut speaker, rib, mut batch) = (Speaker::default(), rib::Rib::default(), rib::Batch::default());
+    let out = rib::Outlet::new(&rib, &mut batch, 0);
+    speaker.configure(&mut ingest::Context { out, now: Default::default(), actions: &mut Vec::new() }, config).unwrap();
     fuzzing::converse(&mut speaker, rib, &[message(1, &open), message(4, &[]), message(2, update)].concat());
 });

@@ -1,10 +1,7 @@
 //! Checks path attributes and brings them into the form that the table stores.
-//!
-//! Only checked, normalised sets are ever stored. So bytes that the store already has need no
-//! checking, and most paths cost one hash look-up.
 
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
-use rib::{AsPath, AttrId, AttrStore};
+use rib::{AsPath, Batch, SetId};
 
 use crate::as_path::{AS_TRANS, PathBuilder};
 use crate::{DecodeError, Notes};
@@ -74,6 +71,39 @@ fn push_sorted<const N: usize>(out: &mut Vec<u8>, value: &[u8]) {
     out.truncate(kept * N);
 }
 
+fn is_sorted<const N: usize>(value: &[u8]) -> bool {
+    matches!(value.as_chunks::<N>(), (items @ [_, ..], []) if items.is_sorted_by(|a, b| a < b))
+}
+
+/// Whether attributes with 4-byte AS numbers are plainly in the stored form, as nearly all are. That spares rewriting them.
+#[inline]
+fn is_normal(bytes: &[u8]) -> bool {
+    let (mut attributes, mut seen) = (Attributes { rest: bytes }, 0u64);
+    for Attribute { flags, code, value } in &mut attributes {
+        let is_plain = match code {
+            code::ORIGIN => matches!(value, [0..=2]),
+            code::AS_PATH => {
+                matches!(value, [2, count @ 1..=255, members @ ..] if members.len() == 4 * usize::from(*count))
+            }
+            code::NEXT_HOP | code::MED | code::LOCAL_PREF | code::ORIGINATOR_ID | code::ONLY_TO_CUSTOMER => {
+                value.len() == 4
+            }
+            code::ATOMIC_AGGREGATE => value.is_empty(),
+            code::AGGREGATOR => value.len() == 8,
+            code::COMMUNITIES => is_sorted::<4>(value),
+            code::EXTENDED_COMMUNITIES => is_sorted::<8>(value),
+            code::LARGE_COMMUNITIES => is_sorted::<12>(value),
+            code::MP_REACH => short_mp_reach(value).is_some_and(|short| short.len() == value.len()),
+            _ => false,
+        };
+        if !is_plain || required_flags(code) != Some(flags & OPTIONAL_TRANSITIVE) || seen >> code & 1 != 0 {
+            return false;
+        }
+        seen |= 1 << code;
+    }
+    attributes.rest.is_empty()
+}
+
 /// Turns attribute bytes into stored sets. Its buffers are kept between messages.
 #[derive(Default)]
 pub(crate) struct AttrDecoder {
@@ -82,22 +112,20 @@ pub(crate) struct AttrDecoder {
 }
 
 impl AttrDecoder {
-    /// The stored set for these bytes, with a reference that the caller must release.
+    /// Adds the stored form of these bytes to a batch.
     #[inline]
-    pub fn intern(
+    pub fn add_set(
         &mut self,
-        store: &mut AttrStore,
+        batch: &mut Batch,
         bytes: &[u8],
         encoding: Encoding,
         notes: &mut Notes,
-    ) -> Result<AttrId, DecodeError> {
-        if encoding.wide_asns
-            && let Some(known) = store.find(bytes)
-        {
-            return Ok(known);
+    ) -> Result<SetId, DecodeError> {
+        if encoding.wide_asns && is_normal(bytes) {
+            return Ok(batch.add_set(bytes)?);
         }
         self.normalise(bytes, encoding, notes)?;
-        Ok(store.intern(&self.normal)?)
+        Ok(batch.add_set(&self.normal)?)
     }
 
     /// Checks the bytes, and leaves their stored form in a buffer.
@@ -214,5 +242,31 @@ impl Rewriter {
         }
         self.path.write(&mut self.value);
         Ok(&self.value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_passes_for_normal_is_what_normalising_gives() {
+        let good = b"\x40\x01\x01\x00\x50\x02\x00\x0a\x02\x02\0\0\x5b\xa0\0\0\0\x07\x40\x03\x04\x0a\0\0\x01\
+            \xc0\x07\x08\0\0\x5b\xa0\x01\x02\x03\x04\xc0\x08\x08\0\x01\0\x01\0\x01\0\x02\x80\x0e\x05\x04\x0a\0\0\x01";
+        let (mut rng, mut decoder, mut normal) = (fastrand::Rng::with_seed(1), AttrDecoder::default(), 0);
+        for _ in 0..100_000 {
+            let mut bytes = good.to_vec();
+            for _ in 0..rng.usize(..3) {
+                bytes[rng.usize(..good.len())] = rng.u8(..) >> rng.u8(..8);
+            }
+            if is_normal(&bytes) {
+                decoder
+                    .normalise(&bytes, Encoding { wide_asns: true, lenient: rng.bool() }, &mut Notes::default())
+                    .unwrap();
+                assert_eq!(decoder.normal, bytes);
+                normal += 1;
+            }
+        }
+        assert!((30_000..90_000).contains(&normal), "{normal}");
     }
 }

@@ -32,10 +32,18 @@ pub enum DecodeError {
     Unread(&'static str),
     /// The table cannot take the attributes.
     #[error(transparent)]
-    Store(#[from] rib::StoreError),
+    TooLong(#[from] rib::TooLong),
     /// The table cannot take the peer or the view.
-    #[error(transparent)]
+    #[error("{}", explain_limit(*.0))]
     NoRoom(#[from] rib::NoRoom),
+}
+
+/// Names the setting that a limit comes from.
+pub fn explain_limit(full: rib::NoRoom) -> String {
+    match full {
+        rib::NoRoom::Peers(_) => format!("{full} of --max-peers"),
+        rib::NoRoom::Views(_) => format!("{full} of --max-views"),
+    }
 }
 
 /// What a fault in a recorded message does to the table.
@@ -51,7 +59,7 @@ pub enum Fault {
 
 impl Fault {
     pub(crate) fn of_attributes(error: DecodeError) -> Fault {
-        if matches!(error, DecodeError::Store(_)) { Fault::Lost(error) } else { Fault::Withdrawn(error) }
+        if matches!(error, DecodeError::TooLong(_)) { Fault::Lost(error) } else { Fault::Withdrawn(error) }
     }
 
     /// What was wrong.

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use rib::Rib;
+use rib::Outlet;
 
 /// A feed takes about this much of its input at a time, which is well under a millisecond of work.
 pub(crate) const SLICE_BYTES: usize = 16 << 10;
@@ -54,12 +54,25 @@ pub enum Action {
 
 /// What a feed works on during one event.
 pub struct Context<'a> {
-    /// The table.
-    pub rib: &'a mut Rib,
+    /// Where it leaves its changes.
+    pub out: Outlet<'a>,
     /// The time.
     pub now: Now,
     /// Where it leaves its requests.
     pub actions: &'a mut Vec<Action>,
+}
+
+/// How far [`Feed::read_routes`] came.
+#[derive(Clone, Copy, Debug)]
+pub struct Routed {
+    /// The length of the messages that it took.
+    pub taken: usize,
+    /// Whether [`Feed::received`] must be called next, with the bytes after those, even if there are none.
+    pub needs_turn: bool,
+}
+
+impl Routed {
+    pub(crate) const NOTHING: Routed = Routed { taken: 0, needs_turn: true };
 }
 
 /// A protocol that fills the table from TCP connections.
@@ -70,6 +83,9 @@ pub trait Feed {
     /// Takes whole messages off the start of `bytes`, for one short slice of work, and returns their length.
     fn received(&mut self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> usize;
 
+    /// The same, for as long as the messages only carry routes. Several connections can be in it at once.
+    fn read_routes(&self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> Routed;
+
     /// The other side is gone. `unread` bytes of a message had arrived.
     fn disconnected(&mut self, context: &mut Context<'_>, link: LinkId, cause: &str, unread: usize);
 
@@ -78,7 +94,7 @@ pub trait Feed {
 }
 
 /// Text from a router, short and safe to put in a log or a terminal.
-pub(crate) fn printable(bytes: &[u8]) -> String {
+pub fn printable(bytes: &[u8]) -> String {
     const MOST_CHARACTERS: usize = 255;
     let is_safe = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
     let text = String::from_utf8_lossy(bytes);

@@ -1,4 +1,4 @@
-//! Bytes and time in, changes to the table out. It opens no sockets.
+//! Bytes and time in, batches of changes out. It opens no socket, and touches no table.
 //!
 //! Messages are parsed in place. One that is malformed never announces anything.
 
@@ -18,10 +18,11 @@ mod reader;
 mod reading;
 pub mod roas;
 pub mod rtr;
-pub mod state;
+
 pub mod summary;
 mod update;
+pub mod wire;
 
-pub use error::{DecodeError, Fault};
-pub use feed::{Action, Context, Endpoints, Feed, LinkId, Now};
+pub use error::{DecodeError, Fault, explain_limit};
+pub use feed::{Action, Context, Endpoints, Feed, LinkId, Now, Routed};
 pub use notes::{Family, Notes};

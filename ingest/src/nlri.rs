@@ -10,7 +10,7 @@ pub(crate) const PREFIX: &str = "a prefix";
 
 /// Reads a length and as many bytes as it needs. Also says whether bits beyond the length were set.
 #[inline(always)]
-pub(crate) fn read_prefix(reader: &mut Reader<'_>, afi: Afi) -> Result<(Prefix, bool), DecodeError> {
+pub fn read_prefix(reader: &mut Reader<'_>, afi: Afi) -> Result<(Prefix, bool), DecodeError> {
     let length = reader.u8()?;
     // A copy of fixed size, masked below, is faster than one of the exact size.
     let ahead = reader.rest.first_chunk::<16>().copied();

@@ -46,6 +46,15 @@ pub struct Notes {
 }
 
 impl Notes {
+    pub(crate) fn add(&mut self, other: &Notes) {
+        for (family, count) in &other.other_families {
+            *self.other_families.entry(*family).or_default() += count;
+        }
+        self.guessed_path_ids += other.guessed_path_ids;
+        self.guessed_as_width += other.guessed_as_width;
+        self.dropped_attributes += other.dropped_attributes;
+    }
+
     #[inline]
     pub(crate) fn skip(&mut self, family: Option<Family>) {
         if let Some(family) = family {

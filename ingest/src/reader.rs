@@ -8,12 +8,14 @@ use crate::DecodeError;
 
 /// What is left of a message.
 #[derive(Clone, Copy)]
-pub(crate) struct Reader<'a> {
+pub struct Reader<'a> {
+    /// The bytes.
     pub rest: &'a [u8],
     /// What errors call the message.
     what: &'static str,
 }
 
+#[allow(missing_docs, reason = "each reads what it is named for, big-endian")]
 impl<'a> Reader<'a> {
     pub fn new(rest: &'a [u8], what: &'static str) -> Self {
         Reader { rest, what }

@@ -36,7 +36,7 @@ impl Evidence {
 }
 
 /// The answer to one question, for messages that declare no and for those that declare yes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Verdict {
     proven: [Option<bool>; 2],
     /// Whether a message that parses either way has been read without an answer.
@@ -69,6 +69,30 @@ impl Verdict {
             Evidence::Neither => {}
         }
         false
+    }
+}
+
+/// The question of the width of AS numbers.
+impl Verdict {
+    /// Whether the AS numbers in these attributes are wide. For a table dump, whose entries are not read again.
+    #[inline]
+    pub fn has_wide_asns(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
+        self.examine_as_path(attributes, declared, notes);
+        self.answer(declared)
+    }
+
+    /// Says whether earlier messages were misread.
+    #[inline]
+    fn examine_as_path(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
+        if self.proven(declared) == Some(declared) {
+            return false;
+        }
+        let as_path = Attributes { rest: attributes }.find(|attribute| attribute.code == code::AS_PATH);
+        let Some(as_path) = as_path.filter(|as_path| !as_path.value.is_empty()) else { return false };
+        let is_open = self.proven(declared).is_none();
+        let was_misread = is_open && self.hear(declared, width_evidence(as_path.value, declared));
+        notes.guessed_as_width += u64::from(self.answer(declared) != declared);
+        was_misread
     }
 }
 
@@ -121,32 +145,11 @@ impl Reading {
             has_other_ids |= verdict.answer(declared) != declared;
         }
         notes.guessed_path_ids += u64::from(has_other_ids);
-        was_misread |= self.examine_as_path(attributes, declared.encoding.wide_asns, notes);
+        was_misread |= self.wide_asns.examine_as_path(attributes, declared.encoding.wide_asns, notes);
         if self.kept.is_empty() && !self.is_assuming() {
             return Vec::new();
         }
         self.keep(body, declared, time, was_misread)
-    }
-
-    /// Whether the AS numbers in these attributes are wide. For a table dump, whose entries are not read again.
-    #[inline]
-    pub fn has_wide_asns(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
-        self.examine_as_path(attributes, declared, notes);
-        self.wide_asns.answer(declared)
-    }
-
-    /// Says whether earlier messages were misread.
-    #[inline]
-    fn examine_as_path(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
-        if self.wide_asns.proven(declared) == Some(declared) {
-            return false;
-        }
-        let as_path = Attributes { rest: attributes }.find(|attribute| attribute.code == code::AS_PATH);
-        let Some(as_path) = as_path.filter(|as_path| !as_path.value.is_empty()) else { return false };
-        let is_open = self.wide_asns.proven(declared).is_none();
-        let was_misread = is_open && self.wide_asns.hear(declared, width_evidence(as_path.value, declared));
-        notes.guessed_as_width += u64::from(self.wide_asns.answer(declared) != declared);
-        was_misread
     }
 
     fn is_assuming(&self) -> bool {
@@ -180,6 +183,11 @@ impl Reading {
                 verdict.prove(declared, declared);
             }
         }
+    }
+
+    /// See [`Verdict::has_wide_asns`].
+    pub fn has_wide_asns(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
+        self.wide_asns.has_wide_asns(attributes, declared, notes)
     }
 
     /// Whether path ids were declared, and have proven to be absent.

@@ -38,7 +38,7 @@ impl<T> Visitor<'_> for Lenient<T> {
 }
 
 fn asn<'a, D: Deserializer<'a>>(from: D) -> Result<u32, D::Error> {
-    from.deserialize_any(Lenient(rib::parse_asn, |number| number.try_into().ok(), "an AS number"))
+    from.deserialize_any(Lenient(rib::text::parse_asn, |number| number.try_into().ok(), "an AS number"))
 }
 
 fn prefix<'a, D: Deserializer<'a>>(from: D) -> Result<Prefix, D::Error> {

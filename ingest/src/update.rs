@@ -1,7 +1,7 @@
 //! BGP UPDATE messages (RFC 4271, 4760 and 7606).
 
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
-use rib::{Afi, AttrId, AttrStore, PathKey, PeerId, PerAfi, Rib, ViewId};
+use rib::{Afi, Batch, PathKey, PeerId, PerAfi, SetId, ViewId};
 
 use crate::attrs::{AttrDecoder, Encoding, is_known};
 use crate::nlri::Nlri;
@@ -151,6 +151,11 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
+    /// Whether a message ends the table of some family.
+    pub fn is_end_of_rib(body: &[u8], dialect: Dialect) -> bool {
+        Update::parse(body, dialect).end_of_rib.is_some()
+    }
+
     /// Whether it has routes of this family, or ends its table.
     #[inline]
     pub fn concerns(&self, afi: Afi) -> bool {
@@ -191,17 +196,12 @@ impl<'a> Update<'a> {
     }
 }
 
-/// The attribute sets of an UPDATE's two lists of announcements, each holding a reference.
-#[must_use]
-pub(crate) struct Sets([Option<AttrId>; 2]);
+/// The attribute sets of an UPDATE's two lists of announcements.
+pub(crate) struct Sets([Option<SetId>; 2]);
 
 impl Sets {
     /// None, with which an UPDATE withdraws what it announces.
     pub const MALFORMED: Sets = Sets([None; 2]);
-
-    pub fn release(&self, store: &mut AttrStore) {
-        self.0.into_iter().flatten().for_each(|id| store.release(id));
-    }
 }
 
 /// Whose paths an UPDATE changes, and when.
@@ -232,18 +232,18 @@ impl Update<'_> {
         &self,
         target: Target,
         sets: &Sets,
-    ) -> impl Iterator<Item = (impl Iterator<Item = PathKey>, Option<AttrId>)> {
+    ) -> impl Iterator<Item = (impl Iterator<Item = PathKey>, Option<SetId>)> {
         self.announced.into_iter().zip(sets.0).filter_map(move |(nlri, attrs)| Some((target.keys(nlri?), attrs)))
     }
 
     /// Makes the changes.
     #[inline]
-    pub fn apply(&self, rib: &mut Rib, target: Target, sets: &Sets) {
-        self.withdrawals(target).for_each(|key| _ = rib.withdraw(target.view, key));
-        for (keys, attrs) in self.announcements(target, sets) {
-            match attrs {
-                Some(attrs) => keys.for_each(|key| rib.announce(target.view, key, attrs, target.time)),
-                None => keys.for_each(|key| _ = rib.withdraw(target.view, key)),
+    pub fn apply(&self, batch: &mut Batch, target: Target, sets: &Sets) {
+        self.withdrawals(target).for_each(|key| batch.withdraw(target.view, key));
+        for (keys, set) in self.announcements(target, sets) {
+            match set {
+                Some(set) => keys.for_each(|key| batch.announce(target.view, key, set, target.time)),
+                None => keys.for_each(|key| batch.withdraw(target.view, key)),
             }
         }
     }
@@ -261,7 +261,7 @@ impl UpdateDecoder {
     #[inline]
     pub fn sets_or_withdraw(
         &mut self,
-        store: &mut AttrStore,
+        batch: &mut Batch,
         update: &Update<'_>,
         dialect: Dialect,
         notes: &mut Notes,
@@ -269,7 +269,7 @@ impl UpdateDecoder {
         if let Some(damage) = update.damage {
             return (Sets::MALFORMED, Some(Fault::Lost(damage)));
         }
-        match self.sets(store, update, dialect, notes) {
+        match self.sets(batch, update, dialect, notes) {
             Ok(sets) => (sets, None),
             Err(error) => (Sets::MALFORMED, Some(Fault::of_attributes(error))),
         }
@@ -277,27 +277,26 @@ impl UpdateDecoder {
 
     pub fn sets(
         &mut self,
-        store: &mut AttrStore,
+        batch: &mut Batch,
         update: &Update<'_>,
         dialect: Dialect,
         notes: &mut Notes,
     ) -> Result<Sets, DecodeError> {
         let mut sets = Sets([None; 2]);
         for list in (0..2).filter(|&list| update.announced[list].is_some()) {
-            sets.0[list] =
-                Some(self.set(store, update, list == 1, dialect, notes).inspect_err(|_| sets.release(store))?);
+            sets.0[list] = Some(self.set(batch, update, list == 1, dialect, notes)?);
         }
         Ok(sets)
     }
 
     fn set(
         &mut self,
-        store: &mut AttrStore,
+        batch: &mut Batch,
         update: &Update<'_>,
         from_mp_reach: bool,
         dialect: Dialect,
         notes: &mut Notes,
-    ) -> Result<AttrId, DecodeError> {
+    ) -> Result<SetId, DecodeError> {
         let mut bytes = update.attributes;
         if update.needs_trimming {
             // The prefixes are cut out, and so is the next hop of the other list.
@@ -317,8 +316,8 @@ impl UpdateDecoder {
             self.key.extend_from_slice(attributes.rest);
             bytes = &self.key;
         }
-        let id = self.attrs.intern(store, bytes, dialect.encoding, notes)?;
-        let attrs = store.get(id);
+        let id = self.attrs.add_set(batch, bytes, dialect.encoding, notes)?;
+        let attrs = batch.attrs(id);
         let missing = match (
             attrs.has_origin_and_path() || dialect.has_own_routes,
             attrs.has_next_hop() || dialect.encoding.lenient,
@@ -327,7 +326,7 @@ impl UpdateDecoder {
             (false, _) => "ORIGIN or AS_PATH",
             (_, false) => "NEXT_HOP",
         };
-        store.release(id);
+
         Err(DecodeError::Missing(missing))
     }
 }

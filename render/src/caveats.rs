@@ -20,6 +20,12 @@ pub(crate) fn knows_own_routes(snapshot: &Snapshot, afi: Afi) -> bool {
     snapshot.kind().is_none() || snapshot.loc_rib().is_some_and(|loc_rib| loc_rib.gap(afi).is_none())
 }
 
+/// Whether it is known which of a neighbour's received routes a policy refused.
+pub(crate) fn knows_refusals(snapshot: &Snapshot, address: IpAddr, afi: Afi) -> bool {
+    let mut there = snapshot.peers().filter(|(_, peer)| peer.address() == address);
+    snapshot.kind().is_none() || there.all(|(id, _)| snapshot.knows_refusals_of(id, afi))
+}
+
 /// The ways in which a list of routes may differ from the router's, whatever its state.
 pub(crate) fn of_routes(snapshot: &Snapshot, afi: Afi) -> Vec<Cow<'static, str>> {
     let mut caveats = Vec::new();

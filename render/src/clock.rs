@@ -1,7 +1,8 @@
 //! Times and durations as FRR spells them. Times are in UTC.
 
 use rib::Session;
-use rib::text::{push_decimal, push_formatted};
+
+use crate::text::{push_decimal, push_formatted};
 
 const DAY: u32 = 86_400;
 

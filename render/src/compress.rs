@@ -1,8 +1,18 @@
-//! Compresses a reply as it passes.
+//! Compresses a reply as it passes, at the fastest levels, since a table compresses well at any.
+//!
+//! With zstd each chunk is a frame of its own. So parts can be compressed on several cores, and a
+//! reply that waits holds no compressor. gzip stays one member, since clients stop after the first.
 
+use std::cell::RefCell;
 use std::io::{self, Write};
 
-use crate::reply::{CHUNK_CAPACITY, Progress, Reply, ReplyError, TimeSlice};
+use flate2::write::GzEncoder;
+
+use crate::reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, TimeSlice};
+
+const ZSTD_LEVEL: i32 = 1;
+/// A part can be this much larger before it is compressed, and still fit a chunk and a time slice.
+const PART_FACTOR: usize = 3;
 
 /// A content coding of HTTP.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,57 +23,67 @@ pub enum Compression {
 }
 
 enum Encoder {
-    Gzip(flate2::write::GzEncoder<Vec<u8>>),
-    Zstd(zstd::Encoder<'static, Vec<u8>>),
+    Gzip(Box<GzEncoder<Vec<u8>>>),
+    Zstd,
+}
+
+thread_local! {
+    static ZSTD: RefCell<Option<zstd::bulk::Compressor<'static>>> = const { RefCell::new(None) };
+    /// A chunk before it is compressed.
+    static PLAIN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+fn push_frame(plain: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
+    ZSTD.with_borrow_mut(|compressor| {
+        let compressor = match compressor {
+            Some(compressor) => compressor,
+            None => compressor.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+        };
+        // Room for the worst case is asked for only if the usual room has not been enough.
+        let mut tail = io::Cursor::new(out);
+        tail.set_position(tail.get_ref().len() as u64);
+        if compressor.compress_to_buffer(plain, &mut tail).is_err() {
+            tail.get_mut().reserve(zstd::zstd_safe::compress_bound(plain.len()));
+            compressor.compress_to_buffer(plain, &mut tail)?;
+        }
+        Ok(())
+    })
 }
 
 impl Encoder {
-    /// The fastest level, since a table compresses well at any.
-    fn new(compression: Compression) -> io::Result<Encoder> {
-        if compression == Compression::Gzip {
-            return Ok(Encoder::Gzip(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast())));
-        }
-        let mut encoder = zstd::Encoder::new(Vec::new(), 1)?;
-        // The usual window would double the memory of a reply.
-        encoder.window_log(16)?;
-        Ok(Encoder::Zstd(encoder))
-    }
-
-    fn encode(&mut self, plain: &[u8], is_last: bool, out: &mut Vec<u8>) -> io::Result<()> {
-        let packed = match self {
+    fn encode(&mut self, plain: &[u8], progress: Progress, out: &mut Vec<u8>) -> io::Result<()> {
+        match self {
             Encoder::Gzip(encoder) => {
                 encoder.write_all(plain)?;
-                is_last.then(|| encoder.try_finish()).transpose()?;
-                encoder.get_mut()
+                if progress == Progress::Done {
+                    encoder.try_finish()?;
+                }
+                out.append(encoder.get_mut());
+                Ok(())
             }
-            Encoder::Zstd(encoder) => {
-                encoder.write_all(plain)?;
-                is_last.then(|| encoder.do_finish()).transpose()?;
-                encoder.get_mut()
-            }
-        };
-        out.append(packed);
-        Ok(())
+            // Even an empty reply needs a frame.
+            Encoder::Zstd if plain.is_empty() && progress == Progress::More => Ok(()),
+            Encoder::Zstd => push_frame(plain, out),
+        }
     }
 }
 
 struct Compressed {
+    /// What comes before the inner reply, until that is compressed.
+    start: Vec<u8>,
     inner: Box<dyn Reply>,
-    plain: Vec<u8>,
     encoder: Encoder,
 }
 
-fn failed(error: io::Error) -> ReplyError {
-    ReplyError::Compression(error.to_string())
-}
-
-impl Reply for Compressed {
-    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+impl Compressed {
+    fn fill_through(&mut self, plain: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        while !slice.is_over() && out.len() < CHUNK_CAPACITY / 4 {
-            let progress = self.inner.fill(&mut self.plain)?;
-            self.encoder.encode(&self.plain, progress == Progress::Done, out).map_err(failed)?;
-            self.plain.clear();
+        while !slice.is_over() && out.len() < CHUNK_BYTES / 2 {
+            plain.clear();
+            plain.reserve_exact(CHUNK_CAPACITY);
+            plain.append(&mut std::mem::take(&mut self.start));
+            let progress = self.inner.fill(plain)?;
+            self.encoder.encode(plain, progress, out).map_err(|error| ReplyError::Compression(error.to_string()))?;
             if progress == Progress::Done {
                 return Ok(progress);
             }
@@ -72,12 +92,23 @@ impl Reply for Compressed {
     }
 }
 
+impl Reply for Compressed {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        PLAIN.with_borrow_mut(|plain| self.fill_through(plain, out))
+    }
+
+    fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
+        let is_divisible = matches!(self.encoder, Encoder::Zstd) && self.start.is_empty();
+        let part = is_divisible.then(|| self.inner.split(PART_FACTOR * bytes))??;
+        Some(compress(Vec::new(), part, Compression::Zstd))
+    }
+}
+
 /// The compressed form of `start` and then `rest`.
-pub fn compress(
-    mut start: Vec<u8>,
-    rest: Box<dyn Reply>,
-    compression: Compression,
-) -> Result<Box<dyn Reply>, ReplyError> {
-    start.reserve_exact(CHUNK_CAPACITY.saturating_sub(start.len()));
-    Ok(Box::new(Compressed { inner: rest, plain: start, encoder: Encoder::new(compression).map_err(failed)? }))
+pub fn compress(start: Vec<u8>, rest: Box<dyn Reply>, compression: Compression) -> Box<dyn Reply> {
+    let encoder = match compression {
+        Compression::Gzip => Encoder::Gzip(Box::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()))),
+        Compression::Zstd => Encoder::Zstd,
+    };
+    Box::new(Compressed { start, inner: rest, encoder })
 }

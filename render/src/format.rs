@@ -2,33 +2,35 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Origin, Peer, PeerId, RibKind, Snapshot};
+use rib::{Afi, Origin, Peer, PeerId, RibKind, Snapshot, Snapshots};
 
 use crate::reply::Reply;
 use crate::request::{Direction, PeerChoice, PeerMatch, PeerStates, Style};
 use crate::walk::{Context, Source};
 
 /// What a part of a reply is about, where a reply has several.
-#[derive(Clone, Copy)]
-pub(crate) enum Heading<'a> {
-    View(&'a str),
+pub(crate) enum Heading {
+    View(String),
     Family(Afi),
 }
 
+/// The parts of a reply, each made when its turn comes.
+pub(crate) type Sections = Box<dyn Iterator<Item = (Heading, Box<dyn Reply>)> + Send>;
+
 /// The documents of one format. A request picks the format once, and no function mixes two.
-pub(crate) trait Documents {
+pub(crate) trait Documents: Sync {
     /// `named` says whether the list stands under the name of its family.
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply>;
     fn route(&self, source: Source) -> Box<dyn Reply>;
-    fn exchanged(&self, source: Source, direction: Direction, style: Style) -> Box<dyn Reply>;
+    fn exchanged(&self, source: Source, with: (IpAddr, Direction), style: Style) -> Box<dyn Reply>;
     fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;
     fn statistics(&self, source: Source) -> Box<dyn Reply>;
     fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply>;
     fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply>;
-    fn vrfs(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply>;
-    fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply>;
+    fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply>;
+    fn views(&self, snapshots: Snapshots) -> Box<dyn Reply>;
     /// Joins parts, each under its heading.
-    fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply>;
+    fn join(&self, parts: Sections) -> Box<dyn Reply>;
 }
 
 pub(crate) fn origin_name(origin: Origin) -> &'static str {
@@ -45,7 +47,7 @@ pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> 
 pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str> {
     let here = || rib::Bogon::of(row.path.prefix, context.snapshot.attrs(row.path.attrs).as_path());
     let is_local = context.snapshot.info().monitored.is_none();
-    row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", rib::Bogon::text))
+    row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", crate::spelling::bogon))
 }
 
 /// The peers that match, whatever their state.
@@ -112,9 +114,9 @@ pub(crate) struct PrefixCounts {
 }
 
 impl PrefixCounts {
-    pub fn add(&mut self, snapshot: &Snapshot, row: &rib::Row) {
+    pub fn add(&mut self, row: &rib::Row) {
         self.best += u64::from(row.best.is_some());
-        self.stale += u64::from(snapshot.peer(row.path.peer).is_stale(&row.path));
+        self.stale += u64::from(row.path.is_stale);
     }
 
     /// FRR's counters, given the number of paths. Nothing here is damped, kept as history or unsorted.

@@ -7,8 +7,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::text::{push_address, push_decimal, push_formatted, push_ipv4, push_ipv6, push_prefix};
 use rib::{AsPath, Prefix};
+
+use crate::text::{push_address, push_decimal, push_formatted, push_ipv4, push_ipv6, push_prefix};
 
 /// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
 #[derive(Clone, Copy)]

@@ -13,11 +13,15 @@ mod frr_json;
 mod frr_text;
 mod include;
 mod mrt;
+mod parts;
 mod pretty;
 mod reply;
 mod request;
 mod respond;
+pub mod spelling;
 mod tally;
+mod text;
+mod values;
 mod walk;
 
 pub use caveats::reason;
@@ -28,3 +32,4 @@ pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, fixed,
 pub use request::*;
 pub use respond::respond;
 pub use tally::PageSearch;
+pub use values::{CommunityError, parse_community, parse_large_community};

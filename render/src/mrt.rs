@@ -17,7 +17,7 @@ fn push_header(out: &mut Vec<u8>, now: u32, subtype: u16, length: usize) {
     }
 }
 
-/// The PEER_INDEX_TABLE, in which a peer's place is its number.
+/// The PEER_INDEX_TABLE, which lists the peers in the order of their numbers.
 pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
     let peers: Vec<PeerId> = snapshot.peers().take(MOST).map(|(id, _)| id).collect();
     let entry_length = |peer: &Peer| 9 + usize::from(Afi::of(peer.address()).bits() / 8);
@@ -47,6 +47,8 @@ pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
 /// A RIB record for each prefix.
 #[derive(Default)]
 pub(crate) struct Records {
+    /// By the number of a peer, its place in the index.
+    positions: Vec<u16>,
     sequence: u32,
     /// The entries that the open record still lacks.
     missing: usize,
@@ -76,13 +78,17 @@ impl Records {
 }
 
 impl Layout for Records {
+    fn begin(&mut self, _: &mut Vec<u8>, context: &Context) {
+        self.positions = context.snapshot.peer_positions();
+    }
+
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         if self.missing == 0 {
             self.open(out, context, row, following);
         }
         self.missing -= 1;
         let (path, attributes) = (&row.path, context.snapshot.attrs(row.path.attrs).wire());
-        out.extend_from_slice(&(path.peer.index() as u16).to_be_bytes());
+        out.extend_from_slice(&self.positions[path.peer.index()].to_be_bytes());
         out.extend_from_slice(&path.updated.to_be_bytes());
         if self.has_path_ids {
             out.extend_from_slice(&path.path_id.to_be_bytes());

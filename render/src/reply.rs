@@ -1,6 +1,5 @@
 //! Replies that are pulled, and simple ways to make and join them.
 
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 /// A reply stops filling a buffer once it holds this much.
@@ -23,8 +22,11 @@ pub enum ReplyError {
     /// An AS-path pattern ran out of steps.
     #[error(transparent)]
     Pattern(#[from] rib::PatternError),
-    /// It held too much of an old table.
-    #[error("it held too much of an old table; ask for less or in pages, or raise --snapshot-budget")]
+    /// The table can no longer be read as it was.
+    #[error("{0}; see --max-spill and --spill-dir")]
+    Lost(rib::Lost),
+    /// It held too much of old views and peers, which cannot be spilled.
+    #[error("it held too much of an old table; read faster, or raise --snapshot-budget")]
     Evicted,
     /// Its client stopped reading.
     #[error("its client read nothing for longer than --stall-timeout")]
@@ -40,11 +42,33 @@ pub enum ReplyError {
     Stopped,
 }
 
+impl From<rib::Lost> for ReplyError {
+    fn from(lost: rib::Lost) -> ReplyError {
+        ReplyError::Lost(lost)
+    }
+}
+
+impl From<rib::QueryError> for ReplyError {
+    fn from(error: rib::QueryError) -> ReplyError {
+        match error {
+            rib::QueryError::Pattern(error) => error.into(),
+            rib::QueryError::Lost(lost) => lost.into(),
+        }
+    }
+}
+
 /// A document that is written only as fast as it is read.
 pub trait Reply: Send {
     /// Appends the next part, until `out` holds about [`CHUNK_BYTES`] or about a millisecond has
     /// passed. So it may append nothing. It is not called again after `Done` or an error.
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError>;
+
+    /// Takes about this many bytes off its front, as a reply that another core can fill. `None` if it cannot just now.
+    ///
+    /// It must not be filled again until all such parts are done.
+    fn split(&mut self, _bytes: usize) -> Option<Box<dyn Reply>> {
+        None
+    }
 }
 
 /// The time that one [`Reply::fill`] may take. It begins when it is first asked about.
@@ -102,38 +126,58 @@ pub fn to_vec(mut reply: Box<dyn Reply>) -> Result<Vec<u8>, ReplyError> {
     }
 }
 
-/// Replies one after another. Each is dropped, with its snapshot, when it is done.
-#[derive(Default)]
-pub(crate) struct Chain(pub VecDeque<Box<dyn Reply>>);
-
-impl Reply for Chain {
-    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-        // Enough that the usual few parts make one chunk, and few enough to bound the time.
-        for _ in 0..8 {
-            let Some(part) = self.0.front_mut() else { break };
-            if out.len() >= CHUNK_BYTES || part.fill(out)? == Progress::More {
-                return Ok(Progress::More);
-            }
-            self.0.pop_front();
-        }
-        Ok(if self.0.is_empty() { Progress::Done } else { Progress::More })
+/// Replies one after another. Each is made when its turn comes, and dropped with its snapshot when it is done.
+pub(crate) fn chain(parts: impl IntoIterator<Item = Box<dyn Reply>, IntoIter: Send + 'static>) -> Box<dyn Reply> {
+    struct Chain<I> {
+        current: Option<Box<dyn Reply>>,
+        rest: I,
     }
+
+    impl<I: Iterator<Item = Box<dyn Reply>> + Send> Reply for Chain<I> {
+        fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+            // Enough that the usual few parts make one chunk, and few enough to bound the time.
+            for _ in 0..9 {
+                if out.len() >= CHUNK_BYTES {
+                    break;
+                }
+                let Some(mut part) = self.current.take().or_else(|| self.rest.next()) else {
+                    return Ok(Progress::Done);
+                };
+                if part.fill(out)? == Progress::More {
+                    self.current = Some(part);
+                    break;
+                }
+            }
+            Ok(Progress::More)
+        }
+
+        fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
+            self.current.as_mut()?.split(bytes)
+        }
+    }
+
+    Box::new(Chain { current: None, rest: parts.into_iter() })
 }
 
 /// A head, one piece for each item, and a tail.
-pub(crate) fn list<T, F>(head: Vec<u8>, items: Vec<T>, piece: F, tail: Vec<u8>) -> Box<dyn Reply>
+pub(crate) fn list<T, F>(
+    head: Vec<u8>,
+    items: impl IntoIterator<Item = T, IntoIter: Send + 'static>,
+    piece: F,
+    tail: Vec<u8>,
+) -> Box<dyn Reply>
 where
     T: Send + 'static,
     F: FnMut(&mut Vec<u8>, T, bool) + Send + 'static,
 {
-    struct List<T, F> {
+    struct List<I, F> {
         ends: (Vec<u8>, Vec<u8>),
-        items: std::iter::Enumerate<std::vec::IntoIter<T>>,
+        items: std::iter::Enumerate<I>,
         /// Is told whether another item came before.
         piece: F,
     }
 
-    impl<T: Send, F: FnMut(&mut Vec<u8>, T, bool) + Send> Reply for List<T, F> {
+    impl<I: Iterator + Send, F: FnMut(&mut Vec<u8>, I::Item, bool) + Send> Reply for List<I, F> {
         fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
             out.append(&mut self.ends.0);
             for (index, item) in &mut self.items {

@@ -2,7 +2,10 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Aspect, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshot, ViewId};
+use rib::{
+    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshots, ViewId,
+    Wanted,
+};
 
 use crate::Column;
 
@@ -271,26 +274,42 @@ impl Request {
         Request { views, families, subject, query, format, columns: None, count: false }
     }
 
-    /// The views that the request is about, all at this instant. It is the only step that needs the table's lock.
-    pub fn snapshots(&self, rib: &Rib) -> Result<Vec<Snapshot>, Refusal> {
-        let take = |selection: Selection| rib.snapshot_of(selection, self.subject.aspect());
+    /// The views that the request is about, all at this instant.
+    pub fn snapshots(&self, rib: &Rib) -> Result<Snapshots, Refusal> {
+        self.snapshots_with(
+            rib,
+            if self.subject.walks() { Wanted::Paths(self.families.list()) } else { Wanted::COUNTERS },
+        )
+    }
+
+    /// The same, with more or less than its reply needs.
+    pub fn snapshots_with(&self, rib: &Rib, wanted: Wanted) -> Result<Snapshots, Refusal> {
+        rib.snapshots(self.subject.aspect(), wanted, |catalog| self.selections(catalog))
+    }
+
+    /// Fails if it has a filter that can never match.
+    pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
+        if self.query.filter.validities.is_empty() || catalog.has_roas() { Ok(()) } else { Err(Refusal::NoRoas) }
+    }
+
+    fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {
         // Among several routers, `default` stands for nothing.
-        let is_a_table = |selection: &Selection| selection.id() != ViewId::DEFAULT || rib.rival_routers().is_none();
+        let is_a_table = |selection: &Selection| selection.id() != ViewId::DEFAULT || catalog.rival_routers().is_none();
         Ok(match (&self.views, self.subject) {
-            (_, Subject::Views) => rib.listed().map(|id| take(id.into())).collect(),
-            (Views::Every, _) => rib.listed().map(Selection::from).filter(is_a_table).map(take).collect(),
-            (Views::All, _) | (_, Subject::Vrfs) => rib.instances().into_iter().filter(is_a_table).map(take).collect(),
-            (Views::Default, _) => vec![take(select(rib, DEFAULT_VIEW)?)],
-            (Views::Named(name), _) => vec![take(select(rib, name)?)],
+            (_, Subject::Views) => catalog.listed().map(Selection::from).collect(),
+            (Views::Every, _) => catalog.listed().map(Selection::from).filter(is_a_table).collect(),
+            (Views::All, _) | (_, Subject::Vrfs) => catalog.instances().into_iter().filter(is_a_table).collect(),
+            (Views::Default, _) => vec![select(catalog, DEFAULT_VIEW)?],
+            (Views::Named(name), _) => vec![select(catalog, name)?],
         })
     }
 }
 
 /// The view that a name stands for.
-fn select(rib: &Rib, name: &str) -> Result<Selection, Refusal> {
+fn select(catalog: &Catalog, name: &str) -> Result<Selection, Refusal> {
     const MOST_NAMED: usize = 10;
-    if let Some(routers) = rib.rival_routers().filter(|_| name == DEFAULT_VIEW) {
+    if let Some(routers) = catalog.rival_routers().filter(|_| name == DEFAULT_VIEW) {
         return Err(Refusal::SeveralRouters(routers.take(MOST_NAMED).collect::<Vec<_>>().join(", ")));
     }
-    rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))
+    catalog.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))
 }

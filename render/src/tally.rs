@@ -1,35 +1,20 @@
 //! Walks that list nothing: counts, and the end of a page.
 
-use rib::{Afi, Prefix, Reach, Snapshot};
+use rib::{Afi, Count, Prefix, Reach, Snapshot};
 
 use crate::json::Json;
 use crate::reply::{Progress, Reply, ReplyError, TimeSlice};
 use crate::request::{Refusal, Request};
 use crate::walk::Source;
 
-struct Count(Source);
-
-impl Reply for Count {
-    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-        let (Source { context, cursor, .. }, mut slice) = (&mut self.0, TimeSlice::default());
-        while !cursor.is_finished() {
-            if slice.is_over() {
-                return Ok(Progress::More);
-            }
-            let [prefixes, paths] = cursor.count(&context.snapshot)?;
-            (context.prefixes, context.paths) = (context.prefixes + prefixes, context.paths + paths);
-        }
-        let json = &mut Json::new(out);
-        fields!(json.begin_object(), "prefixes": context.prefixes);
-        fields!(json, "paths": context.paths);
-        json.end_object().newline();
-        Ok(Progress::Done)
-    }
-}
-
 /// `{"prefixes":N,"paths":N}`.
 pub(crate) fn count(source: Source) -> Box<dyn Reply> {
-    Box::new(Count(source))
+    source.tallied(|out, _, count: &Count| {
+        let json = &mut Json::new(out);
+        fields!(json.begin_object(), "prefixes": count.prefixes);
+        fields!(json, "paths": count.paths);
+        json.end_object().newline();
+    })
 }
 
 /// What a page holds, found ahead so that a header can name the next one.
@@ -49,26 +34,30 @@ impl PageSearch {
     pub fn new(request: &Request, snapshot: &Snapshot, afi: Afi) -> Result<PageSearch, Refusal> {
         const MOST_LISTED: u64 = 2000;
         let (source, room) =
-            (crate::respond::source(request, snapshot, afi, 0)?, request.query.limit.unwrap_or(u64::MAX));
+            (crate::respond::source(request, snapshot.clone(), afi, 0)?, request.query.limit.unwrap_or(u64::MAX));
         Ok(PageSearch { source, room, listed: (room <= MOST_LISTED).then(Vec::new), last: None, next_after: None })
     }
 
     /// Goes on for about a millisecond.
     pub fn step(&mut self) -> Result<Progress, ReplyError> {
-        let (Source { context, cursor, .. }, mut slice) = (&mut self.source, TimeSlice::default());
-        while !cursor.is_finished() {
+        let mut slice = TimeSlice::default();
+        while !self.source.cursor.is_finished() {
             if slice.is_over() {
+                self.source.pause();
                 return Ok(Progress::More);
             }
-            cursor.step(&context.snapshot)?;
+            let Source { context, cursor, .. } = &mut self.source;
+            cursor.step(&mut context.snapshot)?;
             for row in cursor.rows().iter().filter(|row| row.opens) {
                 self.listed.iter_mut().for_each(|listed| listed.push(row.path.prefix));
                 if self.room == 0 {
                     self.next_after = self.last;
                     return Ok(Progress::Done);
                 }
-                (self.room, self.last) = (self.room - 1, Some(row.path.prefix));
+                self.room -= 1;
+                self.last = Some(row.path.prefix);
             }
+            cursor.consume(cursor.rows().len());
         }
         Ok(Progress::Done)
     }

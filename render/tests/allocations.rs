@@ -2,24 +2,25 @@
 
 use ingest::demo::Demo;
 use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
-use rib::{Afi, Cursor, Filter, PathKey, PerAfi, Rib, Scope, ViewId};
+use rib::{Admission, Afi, Batch, Cursor, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId};
 
 /// A demo table in which two more peers have every other prefix as well.
 fn table(prefixes: usize) -> Rib {
-    let (mut rib, mut demo) = (Rib::default(), Demo::new(PerAfi([prefixes; 2])));
-    while demo.step(&mut rib, 1_800_000_000).unwrap() {}
-    let peers =
-        ["192.0.2.1", "2001:db8::2"].map(|address| rib.add_peer(ViewId::DEFAULT, address.parse().unwrap()).unwrap());
-    let snapshot = rib.snapshot(ViewId::DEFAULT);
+    let (rib, mut demo, mut batch) = (Rib::default(), Demo::new(PerAfi([prefixes; 2])), Batch::default());
+    while demo.step(&mut Outlet::new(&rib, &mut batch, 0), 1_800_000_000).unwrap() {}
+    let add_peer = |address: &str| rib.add_peer(ViewId::DEFAULT, address.parse().unwrap(), Admission::New).unwrap();
+    let (peers, mut snapshot) = (["192.0.2.1", "2001:db8::2"].map(add_peer), rib.snapshot(ViewId::DEFAULT));
     for afi in Afi::ALL {
-        let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
+        let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
         while !cursor.is_finished() {
-            cursor.step(&snapshot).unwrap();
+            cursor.step(&mut snapshot).unwrap();
             for (row, peer) in cursor.rows().iter().step_by(2).flat_map(|row| peers.map(|peer| (row, peer))) {
-                rib.announce(ViewId::DEFAULT, PathKey { peer, ..row.path.key() }, row.path.attrs, 0);
+                let set = batch.add_set(snapshot.attrs(row.path.attrs).wire()).unwrap();
+                batch.announce(ViewId::DEFAULT, PathKey { peer, ..row.path.key() }, set, 0);
             }
         }
     }
+    rib.apply(&batch);
     rib
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use crate::{DEFAULT_VIEW, Rib, Selection, ViewId};
+use crate::{Catalog, DEFAULT_VIEW, Selection, ViewId};
 
 /// One router's routing instances.
 #[derive(Clone, Debug)]
@@ -29,10 +29,19 @@ pub enum DefaultRouter {
     Ambiguous,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Aliases {
     routers: BTreeMap<Arc<str>, RouterViews>,
-    default: DefaultRouter,
+    pub default: DefaultRouter,
+}
+
+impl Aliases {
+    pub fn set_router(&mut self, name: &Arc<str>, views: Option<&RouterViews>) {
+        match views {
+            Some(views) => self.routers.insert(name.clone(), views.clone()),
+            None => self.routers.remove(name),
+        };
+    }
 }
 
 fn aliased((name, id): &(Arc<str>, ViewId)) -> Selection {
@@ -45,17 +54,7 @@ impl RouterViews {
     }
 }
 
-impl Rib {
-    /// Replaces what is known of one router.
-    pub fn set_router(&mut self, name: &str, views: RouterViews) {
-        self.aliases.routers.insert(name.into(), views);
-    }
-
-    /// Says which router `default` stands for.
-    pub fn set_default_router(&mut self, default: DefaultRouter) {
-        self.aliases.default = default;
-    }
-
+impl Catalog {
     fn has_own_default(&self) -> bool {
         self.view(ViewId::DEFAULT).peer_count() > 0
     }

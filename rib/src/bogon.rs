@@ -65,14 +65,6 @@ impl Bogon {
     pub fn of(prefix: Prefix, path: AsPath<'_>) -> Option<Bogon> {
         if Bogon::is_prefix(prefix) { Some(Bogon::Prefix) } else { Bogon::is_in_path(path).then_some(Bogon::Asn) }
     }
-
-    /// The reason in replies.
-    pub fn text(self) -> &'static str {
-        match self {
-            Bogon::Prefix => "bogon prefix",
-            Bogon::Asn => "bogon AS number",
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,15 +1,51 @@
 //! A vector that is cloned in constant time and copies one page when a shared one is changed.
 
 use std::ops::Index;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use triomphe::Arc;
 
-const PAGE: usize = 64;
+const PAGE: usize = 32;
+
+static RETIRED_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// The bytes of all pages in the process that were copied for a change, and that a clone still holds.
+pub(crate) fn retired_bytes() -> usize {
+    RETIRED_BYTES.load(Ordering::Relaxed)
+}
+
+struct Page<T> {
+    items: Vec<T>,
+    /// What it has added to [`RETIRED_BYTES`].
+    retired: AtomicUsize,
+}
+
+impl<T> Page<T> {
+    fn new(items: Vec<T>) -> Page<T> {
+        Page { items, retired: AtomicUsize::new(0) }
+    }
+}
+
+/// Only a change clones a page, and leaves the original to the clones of the vector.
+impl<T: Clone> Clone for Page<T> {
+    fn clone(&self) -> Self {
+        let bytes = size_of_val(&*self.items);
+        self.retired.fetch_add(bytes, Ordering::Relaxed);
+        RETIRED_BYTES.fetch_add(bytes, Ordering::Relaxed);
+        Page::new(self.items.clone())
+    }
+}
+
+impl<T> Drop for Page<T> {
+    fn drop(&mut self) {
+        RETIRED_BYTES.fetch_sub(*self.retired.get_mut(), Ordering::Relaxed);
+    }
+}
 
 /// A growable array whose clones share the pages that neither has changed.
 #[derive(Clone)]
 pub(crate) struct CowVec<T> {
-    pages: Arc<Vec<Arc<[T; PAGE]>>>,
+    pages: Arc<Vec<Arc<Page<T>>>>,
     len: usize,
 }
 
@@ -25,21 +61,22 @@ impl<T: Clone> CowVec<T> {
     }
 
     pub fn push(&mut self, item: T) {
-        if self.len.is_multiple_of(PAGE) {
-            Arc::make_mut(&mut self.pages).push(Arc::new(std::array::from_fn(|_| item.clone())));
-        } else {
-            *self.get_mut(self.len) = item;
+        let pages = Arc::make_mut(&mut self.pages);
+        match pages.get_mut(self.len / PAGE) {
+            Some(page) => Arc::make_mut(page).items.push(item),
+            None => pages.push(Arc::new(Page::new(vec![item]))),
         }
         self.len += 1;
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, index: usize) -> &mut T {
-        &mut Arc::make_mut(&mut Arc::make_mut(&mut self.pages)[index / PAGE])[index % PAGE]
+        let page = &mut Arc::make_mut(&mut self.pages)[index / PAGE];
+        &mut Arc::make_mut(page).items[index % PAGE]
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.pages.iter().flat_map(|page| page.iter()).take(self.len)
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        self.pages.iter().flat_map(|page| &page.items)
     }
 }
 
@@ -48,6 +85,6 @@ impl<T> Index<usize> for CowVec<T> {
 
     #[inline]
     fn index(&self, index: usize) -> &T {
-        &self.pages[index / PAGE][index % PAGE]
+        &self.pages[index / PAGE].items[index % PAGE]
     }
 }

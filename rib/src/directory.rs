@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use crate::snapshot::{Companion, Role};
-use crate::{Rib, RibKind, Snapshot, ViewId};
+use crate::snapshot::Role;
+use crate::{Catalog, RibKind, ViewId};
 
 /// What a request wants to know of a view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,8 @@ pub enum Aspect {
     Received,
     /// What was sent to peers.
     Advertised,
+    /// What it holds itself, with no other view beside it.
+    Alone,
 }
 
 /// A view, as a name led to it.
@@ -42,7 +44,7 @@ impl From<ViewId> for Selection {
     }
 }
 
-impl Rib {
+impl Catalog {
     /// Every view once, the default first.
     pub fn listed(&self) -> impl Iterator<Item = ViewId> {
         let default = self.default_view().id;
@@ -69,7 +71,7 @@ impl Rib {
     }
 
     /// The view that has an aspect, and the one to read beside it.
-    fn sources(&self, selection: &Selection, aspect: Aspect) -> (ViewId, Option<(Role, ViewId)>) {
+    pub(crate) fn sources(&self, selection: &Selection, aspect: Aspect) -> (ViewId, Option<(Role, ViewId)>) {
         use RibKind::*;
         let (id, is_alias) = (selection.id, selection.alias.is_some());
         let Some(source) = &self.view(id).info.monitored else {
@@ -94,27 +96,7 @@ impl Rib {
             Aspect::Advertised if !matches!(source.kind, OutPrePolicy | OutPostPolicy) => {
                 (self.sibling(id, &[OutPostPolicy, OutPrePolicy]).unwrap_or(id), None)
             }
-            Aspect::Routes | Aspect::Advertised => (id, None),
-        }
-    }
-
-    /// What answers a question about a view, as it is now.
-    pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
-        let (id, beside) = self.sources(&selection, aspect);
-        let companion = beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() }));
-        Snapshot { alias: selection.alias, companion, aspect, ..self.snapshot(id) }
-    }
-
-    /// One view alone, as it is now.
-    pub fn snapshot(&self, id: ViewId) -> Snapshot {
-        Snapshot {
-            id,
-            view: self.view(id).clone(),
-            attrs: self.attrs.pages.clone(),
-            taken_at: self.version(),
-            alias: None,
-            companion: None,
-            aspect: Aspect::Routes,
+            Aspect::Routes | Aspect::Advertised | Aspect::Alone => (id, None),
         }
     }
 }

@@ -1,53 +1,62 @@
 //! The routing table: prefixes, attributes, peers, best path, snapshots and queries. It does no I/O.
 //!
-//! One [`Rib`] holds every view and is changed by one writer at a time. A reader takes a [`Snapshot`]
-//! in constant time, lets go of the `Rib`, and walks the snapshot with a [`Cursor`] at its own pace.
-//! The two share every page that the writer has not changed since.
+//! One [`Rib`] holds every view, and is changed by [`Batch`]es alone. A reader takes a [`Snapshot`] in
+//! constant time, and walks it with a [`Cursor`] at its own pace. Between its steps it holds only a version
+//! and its place: each step reads the present table, with the changes since that version undone.
 
+mod access;
 mod aliases;
-mod attribution;
 pub mod attrs;
+mod batch;
 mod best;
 mod bogon;
+mod catalog;
 mod cow_vec;
 mod directory;
-mod entry;
 mod history;
 mod limits;
-mod page;
+mod outlet;
+mod past;
+mod path;
 mod peer;
 mod prefix;
 mod query;
-mod revalidate;
 mod roas;
 mod session;
+mod shared;
 mod snapshot;
+mod snapshots;
 mod status;
-mod sweep;
 mod table;
 pub mod text;
-mod tree;
+mod token;
+mod totals;
 mod view;
 mod writer;
 
 pub use aliases::{DefaultRouter, RouterViews};
-pub use attribution::Originals;
-pub use attrs::{AsPath, AttrId, AttrStore, Attrs, NextHop, Origin, Segment, SegmentKind, StoreError};
+pub use attrs::{AsPath, AttrId, Attrs, NextHop, Origin, Segment, SegmentKind};
+pub use batch::{Batch, Event, Filing, HeldSet, PeerEvent, Replacing, SetId, TooLong, ViewEvent};
 pub use best::{DEFAULT_LOCAL_PREF, Reason};
 pub use bogon::Bogon;
+pub use catalog::Catalog;
 pub use directory::{Aspect, Selection};
-pub use entry::{Path, PathKey};
-pub use history::{Delta, Expired, Token};
-pub use limits::{Footprint, Limits, NoRoom};
+pub use history::{SPILL_BLOCK_BYTES, Spill, Spilled};
+pub use limits::{Limits, NoRoom};
+pub use outlet::{Admission, Outlet, Sink};
+pub use past::Lost;
+pub use path::{Path, PathKey};
 pub use peer::{Peer, PeerId};
-pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
+pub use prefix::{Afi, PerAfi, Prefix, PrefixError, Span};
 pub use query::*;
-pub use revalidate::RoaUpdate;
 pub use roas::{Roas, Validity, Vrp};
-pub use session::{AddPath, Negotiation, Open, PeerState, Restart, RouterStatistic, Session};
+pub use session::{AddPath, Counts, Negotiation, Open, PeerState, Restart, RouterStatistic, Session};
+pub use shared::{Memory, Rib, SpillError};
 pub use snapshot::Snapshot;
+pub use snapshots::{Snapshots, Wanted};
 pub use status::{Completeness, Status};
-pub use table::Table;
-pub use tree::WARM_BATCH;
-pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewInfo, advice};
-pub use writer::{Rib, ViewId};
+pub use table::{Fate, WARM_BATCH};
+pub use token::{Expired, Token};
+pub use totals::Totals;
+pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewId, ViewInfo, advice};
+pub use writer::RoaUpdate;

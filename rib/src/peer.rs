@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use crate::{Afi, PerAfi, Session};
+use crate::{Afi, Fate, PerAfi, Session};
 
 /// A peer's number within its view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,57 +19,39 @@ impl PeerId {
     pub fn index(self) -> usize {
         self.0.into()
     }
-
-    /// Its bit in a mask of peers, which every 64th peer shares.
-    pub(crate) fn bit(self) -> u64 {
-        1 << (self.0 % 64)
-    }
 }
 
-/// One peer's paths in one table.
-///
-/// Paths are marked by version, so marking takes no walk: those up to `doomed_through` await the
-/// sweep, the others up to `stale_through` are stale, and later ones are fresh.
+/// How many paths a peer has in one table.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Holding {
-    pub doomed_through: u64,
-    pub stale_through: u64,
-    pub doomed: u64,
-    pub stale: u64,
+pub(crate) struct PathCounts {
+    /// Of its present session.
     pub fresh: u64,
+    pub stale: u64,
     /// Whether it ever had a path, which the history may still hold.
     pub ever_filled: bool,
     /// Whether a path of its present session was lost to the limit.
     pub has_lost: bool,
 }
 
-impl Holding {
-    /// Counts a path of this version as gone.
-    #[inline]
-    pub fn forget(&mut self, version: u64) {
-        let count = if version > self.stale_through {
-            &mut self.fresh
-        } else if version > self.doomed_through {
-            &mut self.stale
-        } else {
-            &mut self.doomed
-        };
-        *count = count.saturating_sub(1);
+impl PathCounts {
+    #[inline(always)]
+    pub fn count(&mut self, is_stale: bool, change: i64) {
+        let count = if is_stale { &mut self.stale } else { &mut self.fresh };
+        *count = count.saturating_add_signed(change);
+        self.ever_filled = true;
     }
 
-    pub fn mark_stale(&mut self, table_version: u64) {
-        self.stale_through = table_version;
-        self.stale += std::mem::take(&mut self.fresh);
+    pub fn struck_by(self, fate: Fate) -> u64 {
+        self.fresh * u64::from(fate.strikes(false)) + self.stale * u64::from(fate.strikes(true))
     }
 
-    pub fn revive_stale(&mut self) {
-        self.stale_through = self.doomed_through;
-        self.fresh += std::mem::take(&mut self.stale);
-    }
-
-    pub fn doom_stale(&mut self) {
-        self.doomed_through = self.stale_through;
-        self.doomed += std::mem::take(&mut self.stale);
+    pub fn undergo(&mut self, fate: Fate) {
+        match fate {
+            Fate::MarkStale => self.stale += std::mem::take(&mut self.fresh),
+            Fate::ReviveStale => self.fresh += std::mem::take(&mut self.stale),
+            Fate::DropStale => self.stale = 0,
+            Fate::DropAll => *self = PathCounts { fresh: 0, stale: 0, ..*self },
+        }
     }
 }
 
@@ -81,7 +63,11 @@ pub struct Peer {
     twins_before: u16,
     /// Whether its router no longer has it. Summaries leave it out.
     pub is_deleted: bool,
+    /// Whether it only keeps a number that no peer has.
+    pub(crate) is_vacant: bool,
     pub(crate) asn: u32,
+    /// The AS that its paths with a usual [`Grade`](crate::best::Grade) begin with. It stays while it has paths.
+    pub(crate) graded_as: u32,
     pub(crate) router_id: Ipv4Addr,
     /// What its operator calls it.
     pub description: Option<Arc<str>>,
@@ -89,7 +75,7 @@ pub struct Peer {
     pub expected_routes: Option<u64>,
     /// The state of its session.
     pub session: Session,
-    pub(crate) holdings: PerAfi<Holding>,
+    pub(crate) counts: PerAfi<PathCounts>,
 }
 
 impl Peer {
@@ -103,12 +89,26 @@ impl Peer {
             address,
             twins_before,
             is_deleted: false,
+            is_vacant: false,
             asn: 0,
+            graded_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
             description: None,
             expected_routes: None,
             session: Session::default(),
-            holdings: PerAfi::default(),
+            counts: PerAfi::default(),
+        }
+    }
+
+    pub(crate) fn vacant() -> Peer {
+        Peer { is_vacant: true, ..Peer::new(Peer::UNKNOWN, 0) }
+    }
+
+    pub(crate) fn identify(&mut self, asn: u32, router_id: Ipv4Addr) {
+        self.asn = asn;
+        self.router_id = router_id;
+        if !self.is_router() && Afi::ALL.into_iter().all(|afi| self.paths(afi) == 0) {
+            self.graded_as = asn;
         }
     }
 
@@ -148,28 +148,16 @@ impl Peer {
 
     /// How many paths it has announced in its present session, in both families.
     pub fn fresh_paths(&self) -> u64 {
-        self.holdings.0.iter().map(|holding| holding.fresh).sum()
+        self.counts.0.iter().map(|counts| counts.fresh).sum()
     }
 
-    /// How many paths it has, without those that are being removed.
+    /// How many paths it has.
     pub fn paths(&self, afi: Afi) -> u64 {
-        self.holdings[afi].fresh + self.holdings[afi].stale
+        self.counts[afi].fresh + self.counts[afi].stale
     }
 
     /// How many of its paths date from an earlier session.
     pub fn stale_paths(&self, afi: Afi) -> u64 {
-        self.holdings[afi].stale
-    }
-
-    /// Whether its path is being removed.
-    #[inline]
-    pub fn is_doomed(&self, path: &crate::Path) -> bool {
-        path.version <= self.holdings[path.prefix.afi()].doomed_through
-    }
-
-    /// Whether its path dates from an earlier session.
-    #[inline]
-    pub fn is_stale(&self, path: &crate::Path) -> bool {
-        path.version <= self.holdings[path.prefix.afi()].stale_through
+        self.counts[afi].stale
     }
 }

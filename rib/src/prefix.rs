@@ -81,6 +81,8 @@ impl<T> IndexMut<Afi> for PerAfi<T> {
 
 /// A network. Prefixes order by address, then length, so each is followed by those inside it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// Aligned as its address asks, it would take 32 bytes and not 18.
+#[repr(Rust, packed(2))]
 pub struct Prefix {
     afi: Afi,
     /// The address, aligned to the top bit in both families. Host bits are zero.
@@ -162,9 +164,59 @@ impl Prefix {
         Prefix { bits: (self.bits | !mask(self.length)) & mask(length), length, ..self }
     }
 
+    /// The next place in order, to go on from. It may be longer than an address.
+    #[inline]
+    pub(crate) fn successor(self) -> Prefix {
+        Prefix { length: self.length + 1, ..self }
+    }
+
     /// The longest prefix that contains both.
     pub(crate) fn common(self, other: Prefix) -> Prefix {
         self.shortened(other.length.min((self.bits ^ other.bits).leading_zeros() as u8))
+    }
+}
+
+/// The prefixes from one through another, in the table's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub(crate) first: Prefix,
+    pub(crate) last: Prefix,
+}
+
+impl Span {
+    pub(crate) fn all(afi: Afi) -> Span {
+        Span::inside(Prefix::default_route(afi))
+    }
+
+    pub(crate) fn only(prefix: Prefix) -> Span {
+        Span { first: prefix, last: prefix }
+    }
+
+    pub(crate) fn inside(prefix: Prefix) -> Span {
+        Span { first: prefix, last: prefix.last_inside() }
+    }
+
+    /// From its start to the end of a later one.
+    pub fn through(self, later: Span) -> Span {
+        Span { first: self.first, last: later.last }
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.first > self.last
+    }
+
+    #[inline]
+    pub(crate) fn contains(self, prefix: Prefix) -> bool {
+        self.first <= prefix && prefix <= self.last
+    }
+
+    pub(crate) fn overlaps(self, other: Span) -> bool {
+        self.first <= other.last && other.first <= self.last
+    }
+
+    /// What is left of it after `prefix`.
+    pub(crate) fn after(self, prefix: Prefix) -> Span {
+        Span { first: prefix.successor(), last: self.last }
     }
 }
 

@@ -22,11 +22,6 @@ pub enum Validity {
 impl Validity {
     /// Every state, in the order of their numbers.
     pub const ALL: [Validity; 4] = [Self::Unchecked, Self::Valid, Self::Invalid, Self::NotFound];
-
-    /// The name in flat formats, filters and metrics.
-    pub fn name(self) -> Option<&'static str> {
-        [None, Some("valid"), Some("invalid"), Some("not-found")][self as usize]
-    }
 }
 
 const NO_PARENT: u32 = u32::MAX;

@@ -18,13 +18,6 @@ pub enum PeerState {
     Established,
 }
 
-impl PeerState {
-    /// The name in replies.
-    pub fn name(self) -> &'static str {
-        ["Idle", "Connect", "Active", "OpenSent", "OpenConfirm", "Established"][self as usize]
-    }
-}
-
 /// What a feed knows about the session with a peer.
 #[derive(Clone, Debug, Default)]
 pub struct Session {
@@ -132,7 +125,27 @@ pub struct RouterStatistic {
     pub value: u64,
 }
 
+/// What some messages add to the counters of a [`Session`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "they are those of the session")]
+pub struct Counts {
+    pub received: u32,
+    pub sent: u32,
+    pub updates: u32,
+    pub malformed: u32,
+    pub refused: u32,
+}
+
 impl Session {
+    #[inline]
+    pub(crate) fn add(&mut self, counts: Counts) {
+        self.received += u64::from(counts.received);
+        self.sent += u64::from(counts.sent);
+        self.updates += u64::from(counts.updates);
+        self.malformed += u64::from(counts.malformed);
+        self.refused += u64::from(counts.refused);
+    }
+
     /// Whether the peer is up.
     pub fn is_established(&self) -> bool {
         self.state == PeerState::Established

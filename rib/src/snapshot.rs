@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::attrs::AttrPages;
-use crate::{Afi, Aspect, AttrId, Attrs, Completeness, Peer, PeerId, RibKind, View, ViewId};
+use crate::access::Access;
+use crate::{Afi, Aspect, AttrId, Attrs, Catalog, Completeness, Peer, PeerId, RibKind, Selection, View, ViewId};
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub(crate) struct Companion {
 pub struct Snapshot {
     pub(crate) id: ViewId,
     pub(crate) view: View,
-    pub(crate) attrs: AttrPages,
+    pub(crate) access: Access,
     /// The version of the last change to any table.
     pub(crate) taken_at: u64,
     /// The name that it was reached by, if that is not its own.
@@ -39,6 +39,22 @@ pub struct Snapshot {
     pub(crate) companion: Option<Box<Companion>>,
     /// What it was taken for.
     pub(crate) aspect: Aspect,
+}
+
+impl Catalog {
+    /// What answers a question about a view, without its paths.
+    pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
+        let (id, beside) = self.sources(&selection, aspect);
+        Snapshot {
+            id,
+            view: self.view(id).clone(),
+            access: Access::default(),
+            taken_at: self.version,
+            alias: selection.alias,
+            companion: beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() })),
+            aspect,
+        }
+    }
 }
 
 impl Snapshot {
@@ -58,15 +74,10 @@ impl Snapshot {
         self.alias.as_deref().unwrap_or(&self.view.info.name)
     }
 
-    /// The attributes of one of its paths.
-    #[inline]
+    /// The attributes of one of its paths, during the step that found it.
+    #[inline(always)]
     pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
-        self.attrs.get(id)
-    }
-
-    /// Makes the lookups of a few dozen prefixes faster, if they follow at once.
-    pub fn warm(&self, afi: Afi, prefixes: impl Iterator<Item = crate::Prefix>) {
-        self.table(afi).warm(prefixes.map(crate::PathKey::last));
+        self.access.attrs(id)
     }
 
     /// The peers that a summary lists. A router's stand-ins are among them only where its Loc-RIB is asked for by name.
@@ -104,11 +115,6 @@ impl Snapshot {
     pub fn follows_loc_rib(&self, afi: Afi) -> bool {
         let is_empty = self.table(afi).paths() == 0;
         self.loc_rib().is_some_and(|loc_rib| loc_rib.table(afi).paths() > 0 || is_empty)
-    }
-
-    /// Whether it is known which of a router's received routes its policy refused.
-    pub fn knows_refusals(&self) -> bool {
-        self.kind().is_none() || self.companion_in(|role| role == Role::Accepted).is_some()
     }
 
     /// Whether a router has said which of one peer's routes it accepted.
@@ -161,11 +167,8 @@ impl Snapshot {
 
 fn status_of_family(view: &View, afi: Afi, ignores_gap: bool) -> (Completeness, u32, &str) {
     let status = view.status();
-    match (status.state, view.gap(afi).filter(|_| !ignores_gap), view.sweeping_since[afi]) {
-        (Completeness::Synced, Some(gap), _) => (Completeness::Incomplete, status.since, gap),
-        (Completeness::Synced, None, Some(since)) => {
-            (Completeness::Stale, since, "paths that a peer has given up are still being removed")
-        }
+    match (status.state, view.gap(afi).filter(|_| !ignores_gap)) {
+        (Completeness::Synced, Some(gap)) => (Completeness::Incomplete, status.since, gap),
         _ => (status.state, status.since, &status.reason),
     }
 }

@@ -1,11 +1,28 @@
 //! A view: one router's peers and their paths.
 
 use std::net::{IpAddr, Ipv4Addr};
-use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use crate::best::PeerOrder;
 use crate::cow_vec::CowVec;
-use crate::{Afi, Completeness, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Status, Table, ViewId};
+use crate::{Afi, Completeness, Peer, PeerId, PerAfi, Status, Totals};
+
+/// A view's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ViewId(pub(crate) u32);
+
+impl ViewId {
+    /// The view that files and our own sessions fill.
+    pub const DEFAULT: ViewId = ViewId(0);
+    /// The routes that an import policy kept out of it. It numbers its peers alike, and has no name.
+    pub const REFUSED: ViewId = ViewId(1);
+
+    /// Its position among the views.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// The name of the view that requests mean unless they name another.
 pub const DEFAULT_VIEW: &str = "default";
@@ -101,18 +118,22 @@ impl ViewInfo {
     }
 }
 
-/// Peers and their paths in both families. A clone shares all pages with its original.
+/// Peers, and the counts of their paths in both families. A clone shares all pages with its original.
 #[derive(Clone)]
 pub struct View {
     pub(crate) info: Arc<ViewInfo>,
     pub(crate) peers: CowVec<Peer>,
-    pub(crate) tables: PerAfi<Table>,
+    /// How many of them are not vacant.
+    pub(crate) peer_count: usize,
+    /// The first reader that needs it works it out.
+    pub(crate) peer_order: Arc<OnceLock<PeerOrder>>,
+    pub(crate) totals: PerAfi<Totals>,
     /// The peer with the address [`Peer::UNKNOWN`].
     pub(crate) unknown: Option<PeerId>,
     /// `None` unless it has lost routes to a limit or to damage.
     pub(crate) loss: Option<Status>,
-    /// Since when paths that were given up have been waiting for the sweep.
-    pub(crate) sweeping_since: PerAfi<Option<u32>>,
+    /// Whether it only keeps a number that no view has.
+    pub(crate) is_vacant: bool,
 }
 
 impl View {
@@ -120,11 +141,21 @@ impl View {
         View {
             info: Arc::new(info),
             peers: CowVec::default(),
-            tables: PerAfi::from_fn(Table::new),
+            peer_count: 0,
+            peer_order: Arc::default(),
+            totals: PerAfi::default(),
             unknown: None,
             loss: None,
-            sweeping_since: PerAfi::default(),
+            is_vacant: false,
         }
+    }
+
+    pub(crate) fn peer_order(&self) -> &PeerOrder {
+        self.peer_order.get_or_init(|| PeerOrder::of(self))
+    }
+
+    pub(crate) fn forget_peer_order(&mut self) {
+        self.peer_order = Arc::default();
     }
 
     /// Its name and router.
@@ -147,9 +178,10 @@ impl View {
         self.info.monitored.as_ref().map(|source| source.kind)
     }
 
-    /// The paths of one family.
-    pub fn table(&self, afi: Afi) -> &Table {
-        &self.tables[afi]
+    /// The counts of one family.
+    #[inline]
+    pub fn table(&self, afi: Afi) -> &Totals {
+        &self.totals[afi]
     }
 
     /// One of its peers.
@@ -168,26 +200,25 @@ impl View {
         Afi::ALL.into_iter().map(|afi| self.table(afi).paths()).sum()
     }
 
-    /// Passes each path to `each`, unranked and in one go, except those that are being removed.
-    pub fn try_for_each_path<E>(&self, afi: Afi, mut each: impl FnMut(&Path) -> Result<(), E>) -> Result<(), E> {
-        let mut outcome = Ok(());
-        let _ = self.table(afi).visit(PathKey::first(Prefix::default_route(afi)), u64::MAX, |path| {
-            if !self.peer(path.peer).is_doomed(&path) {
-                outcome = each(&path);
-            }
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
-        outcome
-    }
-
     /// Its peers, in the order that they appeared.
     pub fn peers(&self) -> impl Iterator<Item = (PeerId, &Peer)> {
-        (0..=u16::MAX).map(PeerId).zip(self.peers.iter())
+        (0..=u16::MAX).map(PeerId).zip(self.peers.iter()).filter(|(_, peer)| !peer.is_vacant)
     }
 
     /// How many peers it has.
     pub fn peer_count(&self) -> usize {
-        self.peers.len()
+        self.peer_count
+    }
+
+    /// For each number up to the highest of a peer, how many peers come before it. Files number them so, without gaps.
+    pub fn peer_positions(&self) -> Vec<u16> {
+        let mut before = 0;
+        let position = |peer: &Peer| {
+            let position = before;
+            before += u16::from(!peer.is_vacant);
+            position
+        };
+        self.peers.iter().map(position).collect()
     }
 
     /// Whether the peer is in the view's own AS.

@@ -1,24 +1,29 @@
 //! What every task of the daemon shares.
 
-use std::sync::Arc;
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
+use archive::SpillFile;
 use ingest::bgp::Speaker;
 use ingest::bmp::Station;
 use ingest::{Action, Context, Now};
-use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
+use parking_lot::{Mutex, RwLock};
 use render::{Refusal, Request};
-use rib::{Afi, Rib, Snapshot};
+use rib::{Batch, Catalog, Outlet, Rib, Sink, Snapshots, ViewEvent, ViewId, Wanted};
 use tokio::sync::watch;
 
-use crate::metrics::Counters;
+use crate::clock::now;
+use crate::counters::Counters;
+use crate::outline::Outline;
 use crate::replies::Replies;
+use crate::roa_status::RoaStatus;
 use crate::settings::{Peer, Settings};
 
-/// Seconds since 1970.
-pub fn now() -> u32 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as u32)
+thread_local! {
+    /// Its memory serves all that the thread feeds.
+    static BATCH: RefCell<Batch> = RefCell::default();
 }
 
 /// How far the daemon is from its exit.
@@ -48,25 +53,23 @@ pub struct Protocols {
     pub station: Station,
 }
 
-#[derive(Default)]
-struct Core {
-    rib: Rib,
-    protocols: Protocols,
-    /// What the protocols asked for, until the thread that has their sockets takes it.
-    actions: Vec<Action>,
-}
-
 pub struct Daemon {
-    /// Writers hold it for a millisecond or so, and readers for as long as it takes to clone a few pointers.
-    core: Mutex<Core>,
-    has_sweep: Condvar,
+    pub rib: Rib,
+    /// Reading routes shares it. All else that happens to a feed has it alone, for a turn.
+    protocols: RwLock<Protocols>,
+    /// A turn holds it, and so no snapshot shows only the first of its batches.
+    turn: RwLock<()>,
+    /// What the protocols asked for, until a thread that has their sockets takes it.
+    actions: Mutex<Vec<Action>>,
+    /// Empty if there is no folder for it.
+    pub spill: OnceLock<SpillFile>,
     /// Tells followers that some table has changed.
     pub changed: watch::Sender<()>,
     settings: RwLock<Arc<Settings>>,
     pub replies: Arc<Replies>,
     pub counters: Counters,
-    pub rpki: Mutex<crate::rpki::Status>,
-    pub upstream: Mutex<crate::upstream::Outline>,
+    pub rpki: Mutex<RoaStatus>,
+    pub upstream: Mutex<Outline>,
     /// Tells this run's tokens from those of another.
     pub run_id: u32,
     started: Instant,
@@ -76,10 +79,21 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(settings: Settings) -> Daemon {
+        let (rib, changed) = (Rib::default(), watch::Sender::default());
+        let followers = changed.clone();
+        rib.on_change(move || {
+            if followers.receiver_count() > 0 {
+                followers.send_replace(());
+            }
+        });
+        rib.set_limits(settings.limits.of_table());
         Daemon {
-            core: Mutex::default(),
-            has_sweep: Condvar::new(),
-            changed: watch::Sender::default(),
+            rib,
+            protocols: RwLock::default(),
+            turn: RwLock::default(),
+            actions: Mutex::default(),
+            spill: OnceLock::new(),
+            changed,
             settings: RwLock::new(Arc::new(settings)),
             replies: Arc::default(),
             counters: Counters::default(),
@@ -97,7 +111,7 @@ impl Daemon {
     }
 
     /// Hands the table and the protocols their part of the settings, and lets all else see them.
-    pub fn configure(&self, settings: Arc<Settings>) -> Result<(), rib::NoRoom> {
+    pub fn configure(&self, settings: Arc<Settings>) -> anyhow::Result<()> {
         let (speaker, station) = (settings.speaker(), settings.station());
         let old = std::mem::replace(&mut *self.settings.write(), settings.clone());
         let has_new_socket = |peer: &&Peer| match old.peers.iter().find(|before| before.address == peer.address) {
@@ -105,67 +119,67 @@ impl Daemon {
             None => peer.password.is_some() || peer.ttl_security.is_some(),
         };
         let rewired: Vec<_> = settings.peers.iter().filter(has_new_socket).map(|peer| peer.address).collect();
-        self.feed(|protocols, context| {
-            context.rib.set_limits(settings.limits.of_table());
-            context.rib.describe(rib::ViewId::DEFAULT, |info| {
-                info.local_as = settings.table.local_as.unwrap_or(info.local_as);
-                info.router_id = settings.table.router_id.unwrap_or(info.router_id);
-            });
+        self.rib.set_limits(settings.limits.of_table());
+        let configured = self.feed(|protocols, context| {
+            let (local_as, router_id) = (settings.table.local_as, settings.table.router_id);
+            context.out.batch().view(ViewId::DEFAULT, ViewEvent::Identify { local_as, router_id });
             rewired.into_iter().for_each(|address| protocols.speaker.reset(context, address));
             protocols.station.configure(context, station);
             protocols.speaker.configure(context, speaker)
-        })
+        });
+        configured.map_err(|full| anyhow::anyhow!(ingest::explain_limit(full)))
     }
 
-    /// Does one short piece of work on the table, then hands it to whoever has waited longest.
-    pub fn feed<T>(&self, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
+    /// Does one short piece of work whose changes go to the table.
+    pub fn write<T>(&self, work: impl FnOnce(&mut Outlet<'_>) -> T) -> T {
+        BATCH.with_borrow_mut(|batch| work(&mut Outlet::new(&self.rib, batch, now())))
+    }
+
+    fn in_context<T>(&self, actions: &mut Vec<Action>, work: impl FnOnce(&mut Context<'_>) -> T) -> T {
         let now = Now { uptime: self.started.elapsed(), epoch: now() };
-        let mut core = self.core.lock();
-        let Core { rib, protocols, actions } = &mut *core;
-        let version = rib.version();
-        rib.clock = now.epoch;
-        let result = work(protocols, &mut Context { rib, now, actions });
-        let (has_changed, needs_sweep) = (rib.version() != version, rib.needs_sweep());
-        MutexGuard::unlock_fair(core);
-        if needs_sweep {
-            self.has_sweep.notify_one();
-        }
-        if has_changed && self.changed.receiver_count() > 0 {
-            self.changed.send_replace(());
-        }
-        result
+        BATCH
+            .with_borrow_mut(|batch| work(&mut Context { out: Outlet::new(&self.rib, batch, now.epoch), now, actions }))
     }
 
-    /// The same, for work that needs only the table.
-    pub fn write<T>(&self, work: impl FnOnce(&mut Rib) -> T) -> T {
-        self.feed(|_, context| work(context.rib))
+    /// Gives the protocols one short turn. The context has what they have asked for and nobody has taken.
+    pub fn feed<T>(&self, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
+        let mut protocols = self.protocols.write();
+        let _turn = self.turn.write();
+        self.in_context(&mut self.actions.lock(), |context| work(&mut protocols, context))
     }
 
-    /// Reads counters or takes snapshots. It must be brief, and change no table.
-    pub fn read<T>(&self, look: impl FnOnce(&mut Rib) -> T) -> T {
-        look(&mut self.core.lock().rib)
+    /// Lets the protocols read routes, beside other threads that do.
+    pub fn feed_shared<T>(&self, actions: &mut Vec<Action>, work: impl FnOnce(&Protocols, &mut Context<'_>) -> T) -> T {
+        let protocols = self.protocols.read();
+        self.in_context(actions, |context| work(&protocols, context))
     }
 
-    /// Removes dropped paths and validates paths again, for as long as the process lives.
-    pub fn sweep_for_ever(&self) {
-        loop {
-            self.has_sweep.wait_while(&mut self.core.lock(), |core| !core.rib.needs_sweep());
-            while self.write(Rib::sweep) {}
-        }
+    /// Reads the protocols' counters.
+    pub fn inspect<T>(&self, look: impl FnOnce(&Protocols) -> T) -> T {
+        look(&self.protocols.read())
     }
 
-    /// The views of a request as they are now. With `token_of`, the change feed can go on from them.
-    pub fn snapshots(&self, request: &Request, token_of: Option<Afi>) -> Result<Vec<Snapshot>, Refusal> {
-        self.read(|rib| {
-            if !request.query.filter.validities.is_empty() && rib.roas().is_none() {
-                return Err(Refusal::NoRoas);
-            }
-            let snapshots = request.snapshots(rib)?;
-            if let (Some(afi), [snapshot]) = (token_of, &snapshots[..]) {
-                rib.issue_token(snapshot, afi);
-            }
-            Ok(snapshots)
-        })
+    /// Looks at the table between two turns.
+    pub fn read<T>(&self, look: impl FnOnce(&Rib) -> T) -> T {
+        let _between_turns = self.turn.read();
+        look(&self.rib)
+    }
+
+    /// Every view with its counters, as it is now.
+    pub fn catalog(&self) -> Catalog {
+        self.read(Rib::catalog)
+    }
+
+    /// The views of a request as they are now.
+    pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
+        let snapshots = self.read(|rib| request.snapshots(rib))?;
+        request.check_filter(snapshots.catalog()).map(|()| snapshots)
+    }
+
+    /// The same, such that the change feed can go on from them.
+    pub fn versioned_snapshots(&self, request: &Request, afi: rib::Afi) -> Result<Snapshots, Refusal> {
+        let snapshots = self.read(|rib| request.snapshots_with(rib, Wanted::Token(afi)))?;
+        request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }
 
     pub fn uptime(&self) -> Duration {

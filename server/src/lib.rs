@@ -1,8 +1,11 @@
 //! The daemon, and the commands that ask it. It is a library only so that fuzzers can reach its parsers.
 
+mod accept;
 mod cli;
 mod client;
+mod clock;
 mod command;
+mod counters;
 mod daemon;
 mod feeds;
 mod http;
@@ -11,13 +14,17 @@ mod logs;
 mod memory;
 mod metrics;
 mod open_files;
+mod outline;
 mod params;
 mod pump;
 mod replies;
+mod roa_status;
 mod rpki;
 mod serve;
 mod settings;
 mod state;
+mod threads;
+mod upkeep;
 mod upstream;
 mod vty;
 

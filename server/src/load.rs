@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::net::Ipv4Addr;
 use std::path::Path;
-use std::sync::mpsc;
+
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -13,11 +13,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
-use ingest::mrt::{Loader, MrtReader, Report};
-use rib::{Afi, Rib, ViewId};
+use ingest::mrt::{MrtReader, Report};
+use rib::{Afi, Catalog, Totals, ViewEvent, ViewId};
 use tracing::{info, warn};
 
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 use crate::settings::TableOptions;
 
 fn is_stdin(path: &Path) -> bool {
@@ -44,11 +45,9 @@ pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
     let (local_as, router_id) =
         if options.demo { (65_000, Ipv4Addr::new(192, 0, 2, 1)) } else { (0, Ipv4Addr::UNSPECIFIED) };
     daemon.feed(|protocols, context| {
-        context.rib.describe(ViewId::DEFAULT, |info| {
-            (info.local_as, info.router_id) =
-                (options.local_as.unwrap_or(local_as), options.router_id.unwrap_or(router_id));
-            info.synthetic = options.demo;
-        });
+        let (local_as, router_id) = (options.local_as.or(Some(local_as)), options.router_id.or(Some(router_id)));
+        context.out.batch().view(ViewId::DEFAULT, ViewEvent::Identify { local_as, router_id });
+        context.out.batch().view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo));
         protocols.speaker.set_files(context, Files::Loading);
     });
     Ok(())
@@ -56,7 +55,7 @@ pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
 
 fn load_demo(daemon: &Daemon) -> Result<Demo> {
     let (mut demo, now) = (Demo::new(demo::PREFIXES), now());
-    while daemon.write(|rib| demo.step(rib, now))? {}
+    while daemon.write(|out| demo.step(out, now))? {}
     let roas = demo.take_roas();
     if daemon.settings().rpki.is_none() {
         crate::rpki::install(daemon, Some(roas));
@@ -68,7 +67,7 @@ fn load_demo(daemon: &Daemon) -> Result<Demo> {
 pub fn churn(daemon: &Daemon, mut demo: Demo) -> Result<()> {
     while !daemon.is_stopping() {
         std::thread::sleep(Duration::from_millis(200));
-        daemon.write(|rib| demo.churn(rib, now()))?;
+        daemon.write(|out| demo.churn(out, now()))?;
     }
     Ok(())
 }
@@ -84,9 +83,10 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
     }
     if options.has_files() {
         daemon.feed(|protocols, context| protocols.speaker.drop_orphans(context));
-        daemon.write(|rib| rib.describe(ViewId::DEFAULT, |info| info.synthetic = options.demo));
-        while daemon.write(Rib::sweep) {}
-        let (contents, lost) = daemon.read(|rib| (describe(rib), rib.lost_paths()));
+        daemon.write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo)));
+        while daemon.catalog().is_sweeping() && daemon.rib.sweep() {}
+        let catalog = daemon.catalog();
+        let (contents, lost) = (describe(&catalog), catalog.lost_paths());
         remarks.extend((lost > 0).then(|| ((false, "paths beyond --max-paths".into()), lost)));
         info!("loaded {contents} in {:.2} s; {}", started.elapsed().as_secs_f64(), describe_remarks(&remarks));
     }
@@ -112,39 +112,22 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
     let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
     reader.most_record_bytes = most_record_bytes;
 
-    // Decompressing is most of the work for some files, so it has a thread of its own.
-    let mut loader = Loader::new(ViewId::DEFAULT);
-    let (batches, arriving) = mpsc::sync_channel(8);
-    let damage = std::thread::scope(|scope| {
-        let reading = scope.spawn(move || {
-            while reader.next_batch().is_some_and(|batch| batches.send(batch).is_ok()) {}
-            reader.into_damage()
-        });
-        for batch in arriving {
-            daemon.write(|rib| loader.apply(&batch, rib));
-            // One step for each batch lets peers that go down close together share a pass.
-            // A pipe may not send another batch for long, so there the sweep is finished now.
-            while daemon.write(Rib::sweep) && size == 0 {}
-        }
-        reading.join().map_err(|_| anyhow::anyhow!("its decompressor failed"))
-    })?;
-
-    let report = loader.into_report();
+    let (report, damage) = ingest::mrt::load(reader, &daemon.rib, &now);
     for (offset, fault) in &report.first_faults {
         let action = if matches!(fault, Fault::Withdrawn(_)) { "withdrew the routes of" } else { "skipped" };
         warn!("{name}: {action} the record at offset {offset}: {}", fault.cause());
     }
     if let Some(damage) = damage {
-        daemon.write(|rib| rib.note_loss(ViewId::DEFAULT, &format!("an MRT file is {damage}")));
+        daemon
+            .write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(format!("an MRT file is {damage}").into())));
         warn!("{name}: {damage}; kept the {} whole records before it", report.records);
     }
     Ok(report)
 }
 
-fn describe(rib: &Rib) -> String {
-    let view = rib.view(ViewId::DEFAULT);
-    let [paths, prefixes] =
-        [rib::Table::paths, rib::Table::prefixes].map(|count| Afi::ALL.map(|afi| count(view.table(afi))));
+fn describe(catalog: &Catalog) -> String {
+    let view = catalog.view(ViewId::DEFAULT);
+    let [paths, prefixes] = [Totals::paths, Totals::prefixes].map(|count| Afi::ALL.map(|afi| count(view.table(afi))));
     let peers = view.peers().filter(|(_, peer)| Afi::ALL.into_iter().any(|afi| peer.paths(afi) > 0)).count();
     format!(
         "{} {}paths, {} prefixes ({} IPv4, {} IPv6) from {peers} {}",

@@ -1,6 +1,6 @@
 //! Where the daemon's memory goes. All of it comes from counters.
 
-use rib::{Afi, Peer, Rib};
+use rib::{Afi, Peer, Rib, Sink};
 use tikv_jemalloc_ctl::{epoch, stats};
 
 /// One kind of structure.
@@ -11,28 +11,33 @@ pub struct Structure {
     pub bytes: usize,
 }
 
-/// The structures of the present table. Pages that only old snapshots hold are not among them.
+/// The structures of the present table. What only slow readers need is not among them.
 pub fn structures(rib: &Rib) -> [Structure; 7] {
-    let views = || rib.views().map(|(_, view)| view).chain([rib.view(rib::ViewId::REFUSED)]);
-    let ((changes, history_bytes), roas) = (rib.history_size(), rib.roas());
+    let (catalog, memory, roas) = (rib.catalog(), rib.memory(), rib.roas());
+    let views = || catalog.views().map(|(_, view)| view).chain([catalog.view(rib::ViewId::REFUSED)]);
     let paths = |key, label, afi: Afi| Structure {
         key,
         label,
         items: views().map(|view| view.table(afi).paths()).sum(),
         bytes: views().map(|view| view.table(afi).bytes()).sum(),
     };
-    let (sets, peers) = (rib.attrs.sets() as u64, rib.views().map(|(_, view)| view.peer_count()).sum::<usize>());
+    let (sets, peers) = (memory.sets as u64, catalog.views().map(|(_, view)| view.peer_count()).sum::<usize>());
     [
         paths("ipv4Paths", "IPv4 paths", Afi::Ipv4),
         paths("ipv6Paths", "IPv6 paths", Afi::Ipv6),
-        Structure { key: "attributeSets", label: "Attribute sets", items: sets, bytes: rib.attrs.page_bytes() },
-        Structure { key: "attributeIndex", label: "Attribute index", items: sets, bytes: rib.attrs.index_bytes() },
+        Structure { key: "attributeSets", label: "Attribute sets", items: sets, bytes: memory.set_bytes },
+        Structure { key: "attributeIndex", label: "Attribute index", items: sets, bytes: memory.index_bytes },
         Structure { key: "peers", label: "Peers", items: peers as u64, bytes: peers * size_of::<Peer>() },
-        Structure { key: "history", label: "Change history", items: changes as u64, bytes: history_bytes },
+        Structure {
+            key: "history",
+            label: "Change history",
+            items: memory.changes as u64,
+            bytes: memory.history_bytes,
+        },
         Structure {
             key: "vrps",
             label: "ROA payloads",
-            items: roas.map_or(0, |roas| roas.vrps().len() as u64),
+            items: roas.as_ref().map_or(0, |roas| roas.vrps().len() as u64),
             bytes: roas.map_or(0, |roas| roas.bytes()),
         },
     ]

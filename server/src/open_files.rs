@@ -17,10 +17,8 @@ const RUNTIME_FILES: usize = 10;
 const LISTENERS: usize = 5;
 /// Connections that are accepted, and are about to be refused or given a place.
 const ARRIVALS: usize = 3;
-/// The state directory, a save, an MRT file, the source of ROAs, and what a reload or a DNS lookup reads.
-const WORKING_FILES: usize = 6;
-/// The temporary files of replies.
-const SPILL_FILES: usize = 8;
+/// The state directory, a save, the spill, an MRT file, the source of ROAs, and what a reload or a DNS lookup reads.
+const WORKING_FILES: usize = 7;
 /// A socket for each of FRR's daemons, and the connection that checks our counts.
 const UPSTREAM_FILES: usize = 24;
 /// Both sides may connect at once (RFC 4271, 6.8).
@@ -52,7 +50,7 @@ fn files_per_place(settings: &Settings) -> usize {
 impl Demand {
     fn of(settings: &Settings, inherited: usize) -> Demand {
         let limits = &settings.limits;
-        let own = inherited + RUNTIME_FILES + LISTENERS + ARRIVALS + WORKING_FILES + SPILL_FILES;
+        let own = inherited + RUNTIME_FILES + LISTENERS + ARRIVALS + WORKING_FILES;
         let upstream = if settings.upstream_vty.is_some() { UPSTREAM_FILES } else { 0 };
         let listens_for_feeds = settings.bgp_listen.is_some() || settings.bmp_listen.is_some();
         Demand {

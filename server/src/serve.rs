@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use rib::{Afi, Cursor, Filter, Scope, ViewId};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+
 use tracing::{error, info, warn};
 
 use crate::daemon::{Daemon, Phase};
@@ -19,7 +19,8 @@ use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
 use crate::settings::Settings;
 use crate::state::StateDir;
-use crate::{load, logs, open_files, replies, rpki, upstream, vty};
+use crate::threads::Supervisor;
+use crate::{load, logs, open_files, replies, rpki, upkeep, upstream, vty};
 
 /// How long replies may go on after SIGTERM.
 const GRACE: Duration = Duration::from_secs(3);
@@ -46,19 +47,14 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     runtime.block_on(serve(Arc::new(Daemon::new(settings)), &arguments))
 }
 
-/// Starts threads that end the daemon if they fail. They are plain ones, since none may hold up the exit.
+/// Starts the daemon's threads.
 #[derive(Clone)]
-struct Threads(Arc<Daemon>, mpsc::UnboundedSender<anyhow::Error>);
+struct Threads(Arc<Daemon>, Supervisor);
 
 impl Threads {
     fn spawn(&self, name: &'static str, work: impl FnOnce(Arc<Daemon>) -> Result<()> + Send + 'static) -> Result<()> {
-        let Threads(daemon, failures) = self.clone();
-        let run = move || {
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(daemon)));
-            let outcome = outcome.unwrap_or_else(|_| Err(anyhow::anyhow!("the {name} thread failed")));
-            outcome.err().map(|error| failures.send(error))
-        };
-        Ok(std::thread::Builder::new().name(name.into()).spawn(run).map(drop)?)
+        let daemon = self.0.clone();
+        self.1.spawn_thread(name, || work(daemon))
     }
 }
 
@@ -77,7 +73,8 @@ fn start(threads: &Threads, listeners: Listeners, state: Option<Arc<StateDir>>, 
             Ok(())
         })?;
     }
-    threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon)?))?;
+    let supervisor = threads.1.clone();
+    threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon, supervisor)?))?;
     let demo = load::run(daemon, &settings.table)?;
     daemon.set_ready();
     let _ = sd_notify::notify(&[NotifyState::Ready]);
@@ -95,6 +92,9 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     load::prepare(&daemon, &settings.table)?;
     daemon.configure(settings.clone())?;
     let state = settings.state_dir.as_deref().map(StateDir::open).transpose()?.map(Arc::new);
+    if let Some(file) = upkeep::open_spill(&settings)? {
+        daemon.spill.get_or_init(|| file);
+    }
     let listeners = Listeners::bind(&daemon)?;
     let listener = http::bind(settings.http).with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
     let (address, keyring) = (listener.local_addr()?, listeners.keyring()?);
@@ -106,14 +106,14 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     tokio::spawn(server.clone().serve(listener));
     info!("HTTP listens on {address}");
 
-    let (failures, mut failed) = mpsc::unbounded_channel();
-    let threads = Threads(daemon.clone(), failures);
-    threads.spawn("sweep", |daemon| {
-        daemon.sweep_for_ever();
+    let (supervisor, mut failed) = Supervisor::new();
+    let threads = Threads(daemon.clone(), supervisor);
+    threads.spawn("upkeep", |daemon| {
+        upkeep::run_for_ever(&daemon);
         Ok(())
     })?;
     threads.spawn("watch", |daemon| {
-        replies::watch_for_ever(&daemon);
+        replies::watch_for_ever(&daemon.replies, &daemon.counters, || daemon.settings());
         Ok(())
     })?;
     let (starting, saved, url) = (threads.clone(), state.clone(), base_url(&settings, address));
@@ -161,7 +161,7 @@ fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: 
     let applied = keyring
         .change(&old.peers, &new.peers)
         .map_err(anyhow::Error::from)
-        .and_then(|()| Ok(daemon.configure(new.clone())?));
+        .and_then(|()| daemon.configure(new.clone()));
     if applied.is_err() {
         let _ = (keyring.change(&new.peers, &old.peers), daemon.configure(old));
         return applied;
@@ -173,14 +173,6 @@ fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: 
     Ok(())
 }
 
-/// Waits out a failure to accept, which is usually a lack of file descriptors.
-pub async fn survive_accept_error(error: std::io::Error) {
-    if error.kind() != std::io::ErrorKind::ConnectionAborted {
-        warn!("cannot accept a connection: {error}");
-        tokio::time::sleep(Duration::from_millis(500)).await;
-    }
-}
-
 fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -190,10 +182,10 @@ fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
 
 /// The daemon's address, and requests that work on this table.
 fn greeting(daemon: &Daemon, base: &str) -> String {
-    let snapshot = daemon.read(|rib| rib.snapshot(ViewId::DEFAULT));
+    let mut snapshot = daemon.rib.snapshot(ViewId::DEFAULT);
     let afi = if snapshot.table(Afi::Ipv6).paths() > snapshot.table(Afi::Ipv4).paths() { Afi::Ipv6 } else { Afi::Ipv4 };
-    let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
-    let example = cursor.step(&snapshot).ok().and(cursor.rows().last()).map(|row| row.path.prefix);
+    let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+    let example = cursor.step(&mut snapshot).ok().and(cursor.rows().last()).map(|row| row.path.prefix);
     let (afi, table) = (afi.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
     if daemon.settings().log_format == crate::settings::LogFormat::Json {
         info!("ribstream is ready at {base}{table}");

@@ -1,5 +1,6 @@
 //! The directory that the table is saved in.
 
+use std::convert::Infallible;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Seek};
 use std::os::unix::fs::OpenOptionsExt;
@@ -8,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use ingest::state::{self, Blocks, Restorer, StateError};
+use archive::state::{self, Blocks, Restorer, StateError};
 use parking_lot::Mutex;
-use rib::Footprint;
+use rib::{Aspect, Snapshots, Wanted};
 use tracing::{error, info, warn};
 
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 
 pub struct StateDir {
     /// Locked for as long as the daemon runs.
@@ -48,7 +50,7 @@ impl StateDir {
         let mut file = BufReader::with_capacity(256 << 10, File::open(&self.file)?);
         state::verify(&mut file)?;
         file.rewind()?;
-        let (mut blocks, mut restorer) = (Blocks::open(file)?, Restorer::default());
+        let (mut blocks, mut restorer) = (Blocks::open(file)?, Restorer::new(daemon.rib.clone()));
         let mut apply_all = || {
             while let Some(block) = blocks.next_block()? {
                 daemon.feed(|protocols, context| restorer.apply(context, &mut protocols.station, block))?;
@@ -57,7 +59,7 @@ impl StateDir {
         };
         let outcome = apply_all();
         while daemon.feed(|protocols, context| restorer.finish(context, &mut protocols.station)) {}
-        let lost = daemon.read(|rib| rib.lost_paths());
+        let lost = daemon.catalog().lost_paths();
         if lost > 0 { Err(StateError::TooLarge(lost)) } else { outcome }
     }
 
@@ -66,7 +68,7 @@ impl StateDir {
         let (started, settings, name) = (Instant::now(), daemon.settings(), self.file.display());
         match self.read(daemon) {
             Ok(()) => {
-                let paths: u64 = daemon.read(|rib| rib.views().map(|(_, view)| view.paths()).sum());
+                let paths: u64 = daemon.catalog().views().map(|(_, view)| view.paths()).sum();
                 info!("restored {paths} paths from {name} in {:.2} s, as stale", started.elapsed().as_secs_f64());
             }
             Err(StateError::Read(error)) if error.kind() == ErrorKind::NotFound => {}
@@ -80,13 +82,13 @@ impl StateDir {
         }
         let version = daemon.feed(|protocols, context| {
             protocols.speaker.adopt(context, settings.speaks_bgp().then_some(settings.stale_time));
-            context.rib.version()
+            context.out.catalog().version()
         });
         *self.saved.lock() = Some(version);
         Ok(())
     }
 
-    fn write(&self, snapshots: Vec<rib::Snapshot>) -> io::Result<()> {
+    fn write(&self, snapshots: Snapshots) -> io::Result<()> {
         let file = File::options().write(true).create(true).truncate(true).mode(0o640).open(self.partial())?;
         state::save(snapshots, &file)?;
         file.sync_all()?;
@@ -97,14 +99,16 @@ impl StateDir {
     /// Saves every view, unless nothing has changed. The last save stays whole until this one is.
     pub fn save(&self, daemon: &Daemon) -> Result<()> {
         let (mut saved, started) = (self.saved.lock(), Instant::now());
-        let (version, snapshots) = daemon.read(|rib| (rib.version(), state::snapshots(rib)));
+        let all = |catalog: &_| Ok::<_, Infallible>(state::views(catalog));
+        let Ok(snapshots) = daemon.read(|rib| rib.snapshots(Aspect::Alone, Wanted::ALL_PATHS, all));
+        let version = snapshots.catalog().version();
         if saved.is_none_or(|saved| saved == version) {
             return Ok(());
         }
         let paths: u64 = snapshots.iter().map(|snapshot| snapshot.paths()).sum();
-        *daemon.replies.excused.lock() = Footprint::of(&snapshots);
+
         let outcome = self.write(snapshots);
-        *daemon.replies.excused.lock() = Footprint::default();
+
         daemon.counters.note_save(outcome.is_ok());
         if let Err(error) = outcome {
             let _ = fs::remove_file(self.partial());

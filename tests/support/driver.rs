@@ -5,7 +5,7 @@ use std::time::Duration;
 use ingest::bmp::Station;
 use ingest::{Action, Context, Endpoints, Feed, LinkId, Now};
 use render::{Column, Direction, Families, Format, Request, Style, Subject, Views};
-use rib::{Afi, Aspect, Rib, Snapshot};
+use rib::{Afi, Aspect, Batch, Catalog, Outlet, Rib, Sink, Snapshot};
 
 #[derive(Default)]
 pub struct Driver<F> {
@@ -38,7 +38,11 @@ pub fn station(messages: &[Vec<u8>]) -> Driver<Station> {
 impl<F: Feed> Driver<F> {
     pub fn event<T>(&mut self, work: impl FnOnce(&mut F, &mut Context<'_>) -> T) -> T {
         let now = Now { uptime: self.uptime, epoch: super::wire::TIME + self.uptime.as_secs() as u32 };
-        let result = work(&mut self.feed, &mut Context { rib: &mut self.rib, now, actions: &mut self.actions });
+        let mut batch = Batch::default();
+        let result = work(
+            &mut self.feed,
+            &mut Context { out: Outlet::new(&self.rib, &mut batch, now.epoch), now, actions: &mut self.actions },
+        );
         while self.rib.sweep() {}
         result
     }
@@ -54,9 +58,21 @@ impl<F: Feed> Driver<F> {
 
     pub fn send(&mut self, link: u64, messages: &[Vec<u8>]) {
         let (bytes, mut at) = (messages.concat(), 0);
-        while let taken @ 1.. = self.event(|feed, context| feed.received(context, LinkId(link), &bytes[at..])) {
+        while let taken @ 1.. = self.offer(LinkId(link), &bytes[at..]) {
             at += taken;
         }
+    }
+
+    /// As the daemon does with what a connection has read.
+    fn offer(&mut self, link: LinkId, bytes: &[u8]) -> usize {
+        let routed = self.event(|feed, context| feed.read_routes(context, link, bytes));
+        let rest = &bytes[routed.taken..];
+        routed.taken
+            + if routed.needs_turn { self.event(|feed, context| feed.received(context, link, rest)) } else { 0 }
+    }
+
+    pub fn catalog(&self) -> Catalog {
+        self.rib.catalog()
     }
 
     pub fn disconnect(&mut self, link: u64) {
@@ -112,6 +128,6 @@ impl<F: Feed> Driver<F> {
     }
 
     pub fn snapshot(&self, view: &str) -> Snapshot {
-        self.rib.snapshot_of(self.rib.select(view).unwrap(), Aspect::Routes)
+        self.catalog().snapshot_of(self.catalog().select(view).unwrap(), Aspect::Routes)
     }
 }

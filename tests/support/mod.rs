@@ -4,6 +4,7 @@ pub mod bgp;
 pub mod compare;
 pub mod daemon;
 pub mod driver;
+pub mod follower;
 pub mod table;
 pub mod vty;
 pub mod wire;

@@ -1,8 +1,8 @@
 //! MRT bytes loaded in this process.
 
-use ingest::mrt::{Damage, Report};
+use ingest::mrt::{Damage, MrtReader, OpenError, Report};
 use render::{Families, Format, Request, Style, Subject};
-use rib::{Afi, Cursor, Filter, Rib, Row, Scope, Snapshot, ViewId};
+use rib::{Afi, Batch, Cursor, Filter, Rib, Row, Scope, Sink, Snapshot, ViewEvent, ViewId};
 use serde_json::Value;
 
 pub struct Table {
@@ -14,22 +14,31 @@ pub struct Table {
 impl Table {
     /// Loads them at a router in AS 65000.
     pub fn load(bytes: &[u8]) -> Table {
-        let mut rib = Rib::default();
-        rib.describe(ViewId::DEFAULT, |info| info.local_as = 65_000);
-        let (report, damage) = ingest::mrt::load(bytes, &mut rib).unwrap();
-        Table { rib, report, damage }
+        Table::try_load(bytes).unwrap()
     }
 
+    pub fn try_load(bytes: &[u8]) -> Result<Table, OpenError> {
+        let (rib, mut batch) = (Rib::default(), Batch::default());
+        batch.view(ViewId::DEFAULT, ViewEvent::Identify { local_as: Some(65_000), router_id: None });
+        rib.apply(&batch);
+        let (report, damage) = ingest::mrt::load(MrtReader::open(bytes)?, &rib, &|| 0);
+        while rib.sweep() {}
+        Ok(Table { rib, report, damage })
+    }
+
+    /// One from which the attributes of [`rows`](Self::rows) can be read.
     pub fn snapshot(&self) -> Snapshot {
-        self.rib.snapshot(ViewId::DEFAULT)
+        let mut snapshot = self.rib.snapshot(ViewId::DEFAULT);
+        snapshot.resume(Afi::Ipv4).unwrap();
+        snapshot
     }
 
     pub fn rows(&self) -> Vec<Row> {
-        let (snapshot, mut rows) = (self.snapshot(), Vec::new());
+        let (mut snapshot, mut rows) = (self.snapshot(), Vec::new());
         for afi in Afi::ALL {
-            let mut cursor = Cursor::new(&snapshot, &Scope::all(afi), Filter::default());
+            let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
             while !cursor.is_finished() {
-                cursor.step(&snapshot).unwrap();
+                cursor.step(&mut snapshot).unwrap();
                 rows.extend_from_slice(cursor.rows());
             }
         }
@@ -43,7 +52,7 @@ impl Table {
 
     pub fn render(&self, format: Format, style: Style) -> String {
         let request = Request { format, ..Request::new(Families::Both, Subject::Routes(None, style)) };
-        let reply = render::respond(&request, vec![self.snapshot()], super::wire::TIME).unwrap();
+        let reply = render::respond(&request, request.snapshots(&self.rib).unwrap(), super::wire::TIME).unwrap();
         String::from_utf8(render::to_vec(reply).unwrap()).unwrap()
     }
 

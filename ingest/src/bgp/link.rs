@@ -3,11 +3,13 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use rib::{Open, PeerState};
+use rib::{Open, PeerState, PerAfi};
 
 use super::PeerConfig;
 use super::notification::Notification;
 use super::open::{self, VERSION};
+use crate::attrs::Encoding;
+use crate::update::Dialect;
 use crate::{Endpoints, LinkId};
 
 /// The hold time until the peer has named one (RFC 4271, section 8.2.2).
@@ -52,6 +54,18 @@ impl Link {
     pub fn new(id: LinkId, ends: Endpoints, us: Identity, now: Duration) -> Link {
         let (state, hold_time) = (PeerState::OpenSent, OPEN_HOLD_TIME);
         Link { id, ends, us, state, open: None, hold_time, last_heard: now, last_keepalive: now }
+    }
+
+    /// How its UPDATEs are written. `None` until it is established.
+    #[inline]
+    pub fn dialect(&self) -> Option<Dialect> {
+        let open = self.open.as_ref().filter(|_| self.state == PeerState::Established)?;
+        Some(Dialect {
+            encoding: Encoding { wide_asns: open.wide_asns, lenient: false },
+            path_ids: PerAfi::from_fn(|afi| open.add_path[afi].sends),
+            external: open.asn != self.us.asn,
+            has_own_routes: false,
+        })
     }
 
     /// The peer's OPEN, if it is acceptable.

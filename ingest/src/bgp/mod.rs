@@ -3,6 +3,7 @@
 //! The [`Speaker`] knows which neighbour each connection belongs to. A neighbour has the timers and
 //! the routes, and may have several connections while a collision or a restart is being settled.
 
+mod admission;
 mod link;
 pub(crate) mod message;
 mod neighbor;
@@ -10,6 +11,7 @@ pub(crate) mod notification;
 pub(crate) mod open;
 mod routes;
 mod speaker;
+mod updates;
 
 use std::net::{IpAddr, Ipv4Addr};
 

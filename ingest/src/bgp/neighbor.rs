@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rib::{Afi, Negotiation, Open, PeerId, PeerState, PerAfi, Session, ViewId};
+use rib::{Afi, Counts, Negotiation, Open, PeerEvent, PeerId, PeerState, ViewId};
 
 use super::PeerConfig;
 use super::link::{Fault, Identity, Link};
@@ -11,15 +11,15 @@ use super::message::{self, HEADER, KEEPALIVE, NOTIFICATION, OPEN, ROUTE_REFRESH,
 use super::notification::Notification;
 use super::open;
 use super::routes::{Progress, Routes};
-use crate::attrs::Encoding;
+
 use crate::feed::SLICE_BYTES;
-use crate::update::{Dialect, Sets, Update, UpdateDecoder};
-use crate::{Action, Context, DecodeError, Endpoints, Family, LinkId, Notes};
+use crate::update::UpdateDecoder;
+use crate::{Action, Context, Endpoints, Family, LinkId, Notes};
 
 /// The pause before dialling again doubles from the first of these to the second.
 const RETRY: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 /// How long a peer that sent too many routes is kept out.
-const PENALTY: Duration = Duration::from_secs(60);
+pub(super) const PENALTY: Duration = Duration::from_secs(60);
 /// One that is up, one of each direction that is opening, and one that replaces a dead one.
 const MOST_LINKS: usize = 4;
 
@@ -39,13 +39,6 @@ impl From<Notification> for Ending {
     }
 }
 
-/// What all neighbours share.
-#[derive(Default)]
-pub(super) struct Workshop {
-    decoder: UpdateDecoder,
-    pub notes: Notes,
-}
-
 pub(super) struct Neighbor {
     pub config: PeerConfig,
     /// Whether it has settings of its own, so that the table is not whole without it.
@@ -53,46 +46,70 @@ pub(super) struct Neighbor {
     pub routes: Routes,
     /// As it was last published.
     pub progress: Progress,
-    links: Vec<Link>,
+    /// Whether it was up then.
+    was_up: bool,
+    /// Whether its peer in the table is there for it alone, and so may go with it.
+    pub owns_peer: bool,
+    /// Whether it has ever sent a message.
+    pub has_spoken: bool,
+    /// Why its session last ended, or did not come about.
+    last_reset: Option<Arc<str>>,
+    pub decoder: UpdateDecoder,
+    pub notes: Notes,
+    pub links: Vec<Link>,
+    /// A connection that an UPDATE has ended outside the speaker's turn.
+    pub ending: Option<(LinkId, Ending)>,
     /// Whether a dial is under way.
     dialling: bool,
     next_dial: Duration,
     pause: Duration,
     /// It is Idle until then.
-    penalty_until: Duration,
+    pub penalty_until: Duration,
 }
 
 impl Neighbor {
-    pub fn new(config: PeerConfig, is_configured: bool, peer: PeerId) -> Neighbor {
-        let (routes, links, zero) = (Routes::new(peer), Vec::new(), Duration::ZERO);
+    pub fn new(config: PeerConfig, peer: PeerId, owns_peer: bool) -> Neighbor {
         Neighbor {
             config,
-            is_configured,
-            routes,
+            is_configured: false,
+            routes: Routes::new(peer),
             progress: Progress::Down,
-            links,
+            was_up: false,
+            owns_peer,
+            has_spoken: false,
+            last_reset: None,
+            decoder: UpdateDecoder::default(),
+            notes: Notes::default(),
+            links: Vec::new(),
+            ending: None,
             dialling: false,
-            next_dial: zero,
+            next_dial: Duration::ZERO,
             pause: RETRY[0],
-            penalty_until: zero,
+            penalty_until: Duration::ZERO,
         }
     }
 
-    fn session<'a>(&self, context: &'a mut Context<'_>) -> &'a mut Session {
-        &mut context.rib.peer_mut(ViewId::DEFAULT, self.routes.peer).session
+    #[inline]
+    pub fn tell(&self, context: &mut Context<'_>, event: PeerEvent) {
+        context.out.batch().peer(ViewId::DEFAULT, self.routes.peer, event);
     }
 
-    fn log(&self, context: &mut Context<'_>, warning: bool, text: impl std::fmt::Display) {
+    fn note_reset(&mut self, context: &mut Context<'_>, cause: String) {
+        let cause = self.last_reset.insert(cause.into()).clone();
+        self.tell(context, PeerEvent::Reset(cause));
+    }
+
+    pub fn log(&self, context: &mut Context<'_>, warning: bool, text: impl std::fmt::Display) {
         let source = self.config.address;
         context.actions.push(Action::Log { source, warning, text: format!("BGP peer {source}: {text}") });
     }
 
     fn send(&self, context: &mut Context<'_>, link: LinkId, message: Vec<u8>) {
-        self.session(context).sent += 1;
+        self.tell(context, PeerEvent::Count(Counts { sent: 1, ..Counts::default() }));
         context.actions.push(Action::Send(link, message));
     }
 
-    fn position(&self, link: LinkId) -> Option<usize> {
+    pub fn position(&self, link: LinkId) -> Option<usize> {
         self.links.iter().position(|one| one.id == link)
     }
 
@@ -100,7 +117,7 @@ impl Neighbor {
         self.links.iter().find(|other| other.state == state && other.id != link)
     }
 
-    /// Writes its state to the table, and says whether its progress moved.
+    /// Tells its state, and says whether its progress moved.
     pub fn publish(&mut self, context: &mut Context<'_>) -> bool {
         let state = match self.links.iter().map(|link| link.state).max_by_key(|&state| state as u8) {
             Some(state) => state,
@@ -108,12 +125,14 @@ impl Neighbor {
             None if self.dialling => PeerState::Connect,
             None => PeerState::Active,
         };
-        let (progress, epoch) = (self.routes.progress(context.rib, &self.config), context.now.epoch);
-        let session = self.session(context);
-        let flipped = session.is_established() != (state == PeerState::Established);
-        session.enter(state, epoch);
-        session.progress = progress.state();
-        (std::mem::replace(&mut self.progress, progress) != progress) | flipped
+        self.tell(context, PeerEvent::Enter(state, Some(context.now.epoch)));
+        let progress = self.routes.progress(context.out.catalog(), &self.config);
+        self.tell(context, PeerEvent::Progress { state: progress.state(), is_unreported: Default::default() });
+        let is_up = state == PeerState::Established;
+        let has_moved = (self.progress, self.was_up) != (progress, is_up);
+        self.progress = progress;
+        self.was_up = is_up;
+        has_moved
     }
 
     pub fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints, us: Identity) {
@@ -149,10 +168,10 @@ impl Neighbor {
     }
 
     /// Logs why no session came about, unless that is no news.
-    fn note_failure(&self, context: &mut Context<'_>, cause: String) {
-        if self.session(context).last_reset.as_deref() != Some(&cause) {
+    fn note_failure(&mut self, context: &mut Context<'_>, cause: String) {
+        if self.last_reset.as_deref() != Some(&cause) {
             self.log(context, true, &cause);
-            self.session(context).last_reset = Some(cause.into());
+            self.note_reset(context, cause);
         }
     }
 
@@ -171,10 +190,9 @@ impl Neighbor {
         if link.state == PeerState::Established {
             self.routes.end_session(context, link.open.as_ref().filter(|_| matches!(ending, Ending::Lost(_))));
             self.log(context, true, format_args!("down: {cause}"));
-            let (epoch, session) = (context.now.epoch, self.session(context));
-            session.enter(PeerState::Idle, epoch);
-            session.last_reset = Some(cause.into());
-            session.negotiation = None;
+            self.tell(context, PeerEvent::Enter(PeerState::Idle, Some(context.now.epoch)));
+            self.tell(context, PeerEvent::Negotiate(None));
+            self.note_reset(context, cause);
         } else if self.links.is_empty() {
             self.note_failure(context, cause);
         }
@@ -211,13 +229,10 @@ impl Neighbor {
     }
 
     /// Takes a slice of whole messages, and returns their length.
-    pub fn received(
-        &mut self,
-        context: &mut Context<'_>,
-        workshop: &mut Workshop,
-        link: LinkId,
-        bytes: &[u8],
-    ) -> usize {
+    pub fn received(&mut self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> usize {
+        if let Some((link, ending)) = self.ending.take() {
+            self.end(context, link, ending);
+        }
         let mut taken = 0;
         while let Some(at) = self.position(link).filter(|_| taken < SLICE_BYTES) {
             let handled = match message::frame(&bytes[taken..]) {
@@ -225,7 +240,7 @@ impl Neighbor {
                 Ok(Some((kind, body))) => {
                     taken += HEADER + body.len();
                     self.links[at].last_heard = context.now.uptime;
-                    self.handle(context, workshop, at, kind, body)
+                    self.handle(context, at, kind, body)
                 }
                 Err(notification) => Err(notification.into()),
             };
@@ -237,28 +252,15 @@ impl Neighbor {
     }
 
     #[inline]
-    fn handle(
-        &mut self,
-        context: &mut Context<'_>,
-        workshop: &mut Workshop,
-        at: usize,
-        kind: u8,
-        body: &[u8],
-    ) -> Result<(), Ending> {
-        let session = self.session(context);
-        session.received += 1;
-        session.updates += u64::from(kind == UPDATE);
+    fn handle(&mut self, context: &mut Context<'_>, at: usize, kind: u8, body: &[u8]) -> Result<(), Ending> {
+        self.has_spoken = true;
+        self.tell(
+            context,
+            PeerEvent::Count(Counts { received: 1, updates: (kind == UPDATE).into(), ..Counts::default() }),
+        );
         let link = &self.links[at];
         match (kind, link.state, &link.open) {
-            (UPDATE, PeerState::Established, Some(open)) => {
-                let dialect = Dialect {
-                    encoding: Encoding { wide_asns: open.wide_asns, lenient: false },
-                    path_ids: PerAfi::from_fn(|afi| open.add_path[afi].sends),
-                    external: open.asn != link.us.asn,
-                    has_own_routes: false,
-                };
-                self.update(context, workshop, dialect, body)
-            }
+            (UPDATE, ..) if let Some(dialect) = link.dialect() => self.update(context, dialect, body),
             (KEEPALIVE, PeerState::Established, _) => Ok(()),
             (ROUTE_REFRESH, PeerState::Established, Some(open)) if open.enhanced_refresh => {
                 self.refresh(context, link.id, open.restart.is_some(), body)
@@ -304,65 +306,20 @@ impl Neighbor {
             self.end(context, other.id, ending);
         }
         (self.links[0].state, self.pause) = (PeerState::Established, RETRY[0]);
-        context.rib.identify_peer(ViewId::DEFAULT, self.routes.peer, open.asn, open.router_id);
+        self.tell(context, PeerEvent::Identify { asn: open.asn, router_id: open.router_id });
         self.routes.begin_session(context, &open);
-        let (epoch, session) = (context.now.epoch, self.session(context));
-        session.enter(PeerState::Established, epoch);
+        self.tell(context, PeerEvent::Enter(PeerState::Established, Some(context.now.epoch)));
         let Link { ends, us, .. } = self.links[0];
         let sent = open::parse(&open::ours(us.asn, self.config.hold_time, us.router_id)[HEADER..]).ok();
         let negotiate =
             |sent| Negotiation { local: ends.local, remote_port: ends.remote.port(), sent, received: open.clone() };
-        session.negotiation = sent.map(negotiate).map(Arc::new);
+        self.tell(context, PeerEvent::Negotiate(sent.map(negotiate).map(Arc::new)));
         self.log(context, false, format_args!("up, AS {}, router id {}", open.asn, open.router_id));
         // A peer that restarts waits for the end of our table, which is empty.
         for afi in Afi::ALL.into_iter().filter(|&afi| open.families[afi] && open.restart.is_some()) {
             let end_of_rib: &[u8] = if afi == Afi::Ipv4 { &[0; 4] } else { &[0, 0, 0, 6, 0x80, 15, 3, 0, 2, 1] };
             self.send(context, id, encode(UPDATE, end_of_rib));
         }
-    }
-
-    #[inline]
-    fn update(
-        &mut self,
-        context: &mut Context<'_>,
-        workshop: &mut Workshop,
-        dialect: Dialect,
-        body: &[u8],
-    ) -> Result<(), Ending> {
-        let Workshop { decoder, notes } = workshop;
-        let mut reset = |notification, error: DecodeError| {
-            self.session(context).malformed += 1;
-            Ending::Sent((notification, error.to_string()))
-        };
-        let update = Update::parse(body, dialect);
-        if let Some(error) = update.damage {
-            return Err(reset(Notification::for_update(error, body), error));
-        }
-        notes.skip(update.other_family);
-        // With no route to withdraw, bad attributes may be hiding some (RFC 7606, 5.2).
-        if let Some(attributes) = update.idle_attributes() {
-            let checked = decoder.attrs.normalise(attributes, dialect.encoding, notes);
-            checked.map_err(|error| reset(Notification::MALFORMED_ATTRIBUTES, error))?;
-        }
-        let sets = match decoder.sets(&mut context.rib.attrs, &update, dialect, notes) {
-            Ok(sets) => sets,
-            Err(DecodeError::Store(rib::StoreError::Full)) => return Err(Notification::OUT_OF_RESOURCES.into()),
-            Err(error) => {
-                self.session(context).malformed += 1;
-                self.log(context, true, format_args!("withdrew the routes of an UPDATE, since {error}"));
-                Sets::MALFORMED
-            }
-        };
-        let refused = self.routes.apply(context, self.config.import, &update, &sets);
-        sets.release(&mut context.rib.attrs);
-        if refused > 0 {
-            self.session(context).refused += refused;
-        }
-        if let Some(most) = self.config.max_prefixes.filter(|&most| self.routes.received(context.rib) > most) {
-            self.penalty_until = context.now.uptime + PENALTY;
-            return Err(Ending::Sent((Notification::TOO_MANY_PREFIXES, format!("max_prefixes is {most}"))));
-        }
-        Ok(())
     }
 
     /// RFC 2918 and 7313.
@@ -385,7 +342,7 @@ impl Neighbor {
             // It would cut a graceful restart short (RFC 7313, 4).
             BEGIN if is_graceful && self.routes.awaits_end_of_rib(afi) => {}
             BEGIN => self.routes.begin_refresh(context, afi),
-            END => self.routes.end_refresh(context.rib, afi),
+            END => self.routes.end_refresh(context.out.batch(), afi),
             REQUEST => {
                 for subtype in [BEGIN, END] {
                     self.send(context, link, encode(ROUTE_REFRESH, &[high, low, subtype, safi]));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rib::{Afi, Bogon, Completeness, Open, PathKey, PeerId, PerAfi, Rib, ViewId};
+use rib::{Afi, Batch, Bogon, Catalog, Completeness, Fate, Open, PathKey, PeerId, PerAfi, ViewId};
 
 use super::{Import, PeerConfig};
 use crate::Context;
@@ -79,6 +79,8 @@ pub(super) struct Routes {
     stale_until: PerAfi<Option<Duration>>,
     /// Whether the stale routes are from before our own restart, and so stay whatever the next OPEN says.
     pub is_restored: bool,
+    /// How many more routes it can announce before its limit has to be looked at.
+    pub headroom: u64,
 }
 
 impl Routes {
@@ -89,36 +91,56 @@ impl Routes {
             is_refreshing: PerAfi::default(),
             stale_until: PerAfi::default(),
             is_restored: false,
+            headroom: 0,
         }
     }
 
     /// Makes the changes of an UPDATE. Returns how many routes the policy refused.
     #[inline]
-    pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u64 {
+    pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u32 {
         let target = Target { view: ViewId::DEFAULT, peer: self.peer, time: context.now.epoch };
+        let batch = context.out.batch();
         if let Some(afi) = update.end_of_rib {
             self.first_table.iter_mut().for_each(|table| table.awaited[afi] = false);
-            self.drop_stale(context.rib, afi);
+            self.drop_stale(batch, afi);
         }
         match import {
-            Import::All => update.apply(context.rib, target, sets),
-            Import::Internet => return apply_without_bogons(context.rib, target, update, sets),
+            Import::All => update.apply(batch, target, sets),
+            Import::Internet => return apply_without_bogons(batch, target, update, sets),
         }
         0
     }
 
     /// The paths of the present session, refused or not.
-    pub fn received(&self, rib: &Rib) -> u64 {
-        VIEWS.into_iter().map(|view| rib.view(view).peer(self.peer).fresh_paths()).sum()
+    pub fn received(&self, catalog: &Catalog) -> u64 {
+        VIEWS.into_iter().map(|view| catalog.view(view).peer(self.peer).fresh_paths()).sum()
+    }
+
+    /// Whether they are more than `most`, after an UPDATE that added no more than `added`.
+    #[inline]
+    pub fn exceeds(&mut self, context: &mut Context<'_>, most: u64, added: u64) -> bool {
+        let headroom =
+            self.headroom.checked_sub(added).or_else(|| most.checked_sub(self.received(context.out.catalog())));
+        self.headroom = headroom.unwrap_or(0);
+        headroom.is_none()
+    }
+
+    fn strike(&self, batch: &mut Batch, afi: Afi, fate: Fate) {
+        VIEWS.into_iter().for_each(|view| batch.strike(view, self.peer, afi, fate));
     }
 
     pub fn mark_stale(&mut self, context: &mut Context<'_>, afi: Afi, time: Option<Duration>) {
-        VIEWS.into_iter().for_each(|view| context.rib.mark_stale(view, self.peer, afi));
+        self.strike(context.out.batch(), afi, Fate::MarkStale);
         self.stale_until[afi] = Some(context.now.uptime + time.unwrap_or(STALE_TIME));
     }
 
-    pub fn drop_stale(&mut self, rib: &mut Rib, afi: Afi) {
-        VIEWS.into_iter().for_each(|view| rib.drop_stale(view, self.peer, afi));
+    fn drop_stale(&mut self, batch: &mut Batch, afi: Afi) {
+        self.strike(batch, afi, Fate::DropStale);
+        self.stale_until[afi] = None;
+    }
+
+    fn drop_all(&mut self, batch: &mut Batch, afi: Afi) {
+        self.strike(batch, afi, Fate::DropAll);
         self.stale_until[afi] = None;
     }
 
@@ -132,9 +154,9 @@ impl Routes {
     }
 
     /// An end without a beginning says nothing of the routes that are stale.
-    pub fn end_refresh(&mut self, rib: &mut Rib, afi: Afi) {
+    pub fn end_refresh(&mut self, batch: &mut Batch, afi: Afi) {
         if std::mem::take(&mut self.is_refreshing[afi]) {
-            self.drop_stale(rib, afi);
+            self.drop_stale(batch, afi);
         }
     }
 
@@ -143,15 +165,17 @@ impl Routes {
         for afi in Afi::ALL {
             let is_preserved = open.restart.is_some_and(|restart| restart.preserved[afi] == Some(true));
             if self.stale_until[afi].is_some() && !is_preserved && !self.is_restored {
-                self.drop_stale(context.rib, afi);
+                self.drop_stale(context.out.batch(), afi);
             }
             // Paths that a file gave this peer are replaced in the same way.
-            self.mark_stale(context, afi, None);
-            if !open.families[afi] {
-                self.drop_stale(context.rib, afi);
+            if open.families[afi] {
+                self.mark_stale(context, afi, None);
+            } else {
+                self.drop_all(context.out.batch(), afi);
             }
         }
         self.is_restored = false;
+        self.headroom = 0;
         self.first_table = Some(FirstTable {
             awaited: open.families,
             is_graceful: open.restart.is_some(),
@@ -167,11 +191,13 @@ impl Routes {
     pub fn end_session(&mut self, context: &mut Context<'_>, restarting: Option<&Open>) {
         for afi in Afi::ALL {
             let restart = restarting.and_then(|open| open.restart).filter(|restart| restart.preserved[afi].is_some());
-            // No route stays through two restarts.
-            self.drop_stale(context.rib, afi);
-            self.mark_stale(context, afi, restart.map(|restart| Duration::from_secs(restart.seconds.into())));
-            if restart.is_none() {
-                self.drop_stale(context.rib, afi);
+            match restart {
+                Some(restart) => {
+                    // No route stays through two restarts.
+                    self.drop_stale(context.out.batch(), afi);
+                    self.mark_stale(context, afi, Some(Duration::from_secs(restart.seconds.into())));
+                }
+                None => self.drop_all(context.out.batch(), afi),
             }
         }
         self.first_table = None;
@@ -184,16 +210,17 @@ impl Routes {
     }
 
     fn watch_burst(&mut self, context: &mut Context<'_>) -> bool {
-        let paths = self.received(context.rib);
-        let Some(table) = self.first_table.as_mut().filter(|table| table.awaited.0.contains(&true)) else {
+        if !Afi::ALL.into_iter().any(|afi| self.awaits_end_of_rib(afi)) {
             return false;
-        };
+        }
+        let paths = self.received(context.out.catalog());
+        let Some(table) = &mut self.first_table else { return false };
         let has_moved = table.sample(context.now.uptime, paths);
         // The stale routes of a graceful peer wait for the End-of-RIB that it has promised.
         if has_moved && table.calm.is_some() && !table.is_graceful {
             for afi in Afi::ALL {
                 if !self.is_refreshing[afi] {
-                    self.drop_stale(context.rib, afi);
+                    self.drop_stale(context.out.batch(), afi);
                 }
             }
         }
@@ -204,12 +231,12 @@ impl Routes {
     fn expire(&mut self, context: &mut Context<'_>) -> bool {
         let due =
             Afi::ALL.map(|afi| self.stale_until[afi].is_some_and(|until| context.now.uptime >= until).then_some(afi));
-        due.into_iter().flatten().for_each(|afi| self.drop_stale(context.rib, afi));
+        due.into_iter().flatten().for_each(|afi| self.drop_stale(context.out.batch(), afi));
         due != [None; 2]
     }
 
-    pub fn progress(&mut self, rib: &Rib, config: &PeerConfig) -> Progress {
-        let (peer, paths) = (rib.view(ViewId::DEFAULT).peer(self.peer), self.received(rib));
+    pub fn progress(&mut self, catalog: &Catalog, config: &PeerConfig) -> Progress {
+        let (peer, paths) = (catalog.view(ViewId::DEFAULT).peer(self.peer), self.received(catalog));
         if let Some(table) = &mut self.first_table {
             table.has_expected |= paths >= config.expected_routes.unwrap_or(0);
         }
@@ -224,26 +251,21 @@ impl Routes {
     }
 }
 
-fn apply_without_bogons(rib: &mut Rib, target: Target, update: &Update<'_>, sets: &Sets) -> u64 {
-    let withdraw = |rib: &mut Rib, view: ViewId, key: PathKey| {
-        if rib.view(view).peer(key.peer).paths(key.prefix.afi()) > 0 {
-            rib.withdraw(view, key);
-        }
-    };
-    let withdraw_from_both = |rib: &mut Rib, key| VIEWS.into_iter().for_each(|view| withdraw(rib, view, key));
-    update.withdrawals(target).for_each(|key| withdraw_from_both(rib, key));
+fn apply_without_bogons(batch: &mut Batch, target: Target, update: &Update<'_>, sets: &Sets) -> u32 {
+    let withdraw = |batch: &mut Batch, key: PathKey| VIEWS.into_iter().for_each(|view| batch.withdraw(view, key));
+    update.withdrawals(target).for_each(|key| withdraw(batch, key));
     let mut refused = 0;
-    for (keys, attrs) in update.announcements(target, sets) {
-        let Some(attrs) = attrs else {
-            keys.for_each(|key| withdraw_from_both(rib, key));
+    for (keys, set) in update.announcements(target, sets) {
+        let Some(set) = set else {
+            keys.for_each(|key| withdraw(batch, key));
             continue;
         };
-        let has_bogon_path = Bogon::is_in_path(rib.attrs.get(attrs).as_path());
+        let has_bogon_path = Bogon::is_in_path(batch.attrs(set).as_path());
         for key in keys {
             let is_bogon = has_bogon_path || Bogon::is_prefix(key.prefix);
-            withdraw(rib, VIEWS[usize::from(!is_bogon)], key);
-            rib.announce(VIEWS[usize::from(is_bogon)], key, attrs, target.time);
-            refused += u64::from(is_bogon);
+            batch.withdraw(VIEWS[usize::from(!is_bogon)], key);
+            batch.announce(VIEWS[usize::from(is_bogon)], key, set, target.time);
+            refused += u32::from(is_bogon);
         }
     }
     refused

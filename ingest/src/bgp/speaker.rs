@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 use std::time::Duration;
 
-use rib::{Afi, Completeness, NoRoom, PeerId, Prefix, ViewId};
+use parking_lot::Mutex;
+use rib::{Afi, Completeness, Event, Fate, NoRoom, PeerId, ViewEvent, ViewId};
 
-use super::link::{Fault, Identity};
-use super::neighbor::{Ending, Neighbor, Workshop};
+use super::admission::has_routes;
+use super::link::Identity;
+use super::neighbor::{Ending, Neighbor};
 use super::notification::Notification;
 use super::routes::{Progress, VIEWS};
 use super::{Config, PeerConfig};
 use crate::audit::{Audit, Comparison};
 use crate::summary::Summary;
-use crate::{Action, Context, Endpoints, Feed, LinkId, Notes};
+use crate::{Action, Context, Endpoints, Feed, LinkId, Notes, Routed};
 
 /// Real tables have about one attribute set for every three to six routes.
 const ROUTES_PER_SET: u64 = 6;
@@ -33,11 +35,12 @@ pub enum Files {
 /// The BGP side of the daemon.
 #[derive(Default)]
 pub struct Speaker {
-    config: Config,
-    files: Files,
-    neighbors: BTreeMap<IpAddr, Neighbor>,
-    links: HashMap<LinkId, IpAddr>,
-    workshop: Workshop,
+    pub(super) config: Config,
+    pub(super) files: Files,
+    /// Only the reading of routes takes their locks. All else has the speaker to itself.
+    pub(super) neighbors: BTreeMap<IpAddr, Mutex<Neighbor>>,
+    pub(super) links: HashMap<LinkId, IpAddr>,
+    pub(super) notes_of_removed: Notes,
     rejected: u64,
     /// What a router says that it has sent us, against what we have.
     audit: Audit<IpAddr>,
@@ -46,6 +49,14 @@ pub struct Speaker {
 }
 
 impl Speaker {
+    pub(super) fn neighbor(&mut self, address: IpAddr) -> Option<&mut Neighbor> {
+        self.neighbors.get_mut(&address).map(Mutex::get_mut)
+    }
+
+    pub(super) fn each_neighbor(&mut self) -> impl Iterator<Item = &mut Neighbor> {
+        self.neighbors.values_mut().map(Mutex::get_mut)
+    }
+
     /// Takes on settings. A session is reset only if its own settings, or our identity, differ from before.
     pub fn configure(&mut self, context: &mut Context<'_>, config: Config) -> Result<(), NoRoom> {
         let is_same_speaker = (config.local_as, config.router_id) == (self.config.local_as, self.config.router_id);
@@ -56,7 +67,7 @@ impl Speaker {
             let settings =
                 wanted.get(&address).cloned().or_else(|| self.is_allowed(address).then(|| PeerConfig::any(address)));
             let session_part = |peer: &PeerConfig| (peer.asn, peer.hold_time, peer.import);
-            self.with(context, address, |neighbor, context, _| match settings {
+            self.with(context, address, |neighbor, context| match settings {
                 Some(new) if is_same_speaker && session_part(&new) == session_part(&neighbor.config) => {
                     neighbor.config = new
                 }
@@ -70,9 +81,12 @@ impl Speaker {
                 }
             });
         }
-        self.neighbors.values_mut().for_each(|neighbor| neighbor.is_configured = false);
+        for neighbor in self.each_neighbor() {
+            neighbor.is_configured = wanted.contains_key(&neighbor.config.address);
+            neighbor.routes.headroom = 0;
+        }
         let expected = wanted.values().filter_map(|peer| peer.expected_routes).fold(0, u64::saturating_add);
-        context.rib.attrs.reserve(expected / ROUTES_PER_SET);
+        context.out.batch().push(Event::ExpectSets(expected / ROUTES_PER_SET));
         for peer in self.config.peers.clone() {
             self.add(context, peer)?.is_configured = true;
         }
@@ -80,45 +94,26 @@ impl Speaker {
         Ok(())
     }
 
-    fn add(&mut self, context: &mut Context<'_>, config: PeerConfig) -> Result<&mut Neighbor, NoRoom> {
-        let id = context.rib.add_peer(ViewId::DEFAULT, config.address)?;
-        let peer = context.rib.peer_mut(ViewId::DEFAULT, id);
-        (peer.description, peer.expected_routes) =
-            (config.description.as_deref().map(Into::into), config.expected_routes);
-        let (asn, router_id) = (config.asn.unwrap_or(peer.asn()), peer.router_id());
-        context.rib.identify_peer(ViewId::DEFAULT, id, asn, router_id);
-        let neighbor = self.neighbors.entry(config.address).or_insert_with(|| Neighbor::new(config, false, id));
-        neighbor.publish(context);
-        Ok(neighbor)
-    }
-
-    fn is_allowed(&self, address: IpAddr) -> bool {
-        self.config.allow.iter().any(|block| block.contains(Prefix::host(address)))
-    }
-
     /// Says how far the files are.
     pub fn set_files(&mut self, context: &mut Context<'_>, files: Files) {
         self.files = files;
-        self.neighbors.values_mut().for_each(|neighbor| _ = neighbor.publish(context));
+        self.each_neighbor().for_each(|neighbor| _ = neighbor.publish(context));
         self.settle(context);
     }
 
     /// Takes over the routes of a saved table, which are stale. They stay for `patience`, or without one for good.
     pub fn adopt(&mut self, context: &mut Context<'_>, patience: Option<Duration>) {
         let peers: Vec<(PeerId, IpAddr)> =
-            context.rib.view(ViewId::DEFAULT).peers().map(|(id, peer)| (id, peer.address())).collect();
+            context.out.catalog().view(ViewId::DEFAULT).peers().map(|(id, peer)| (id, peer.address())).collect();
         for (id, address) in peers {
-            let has_routes = VIEWS
-                .into_iter()
-                .any(|view| Afi::ALL.into_iter().any(|afi| context.rib.view(view).peer(id).paths(afi) > 0));
-            if !has_routes {
+            if !has_routes(context.out.catalog(), id) {
                 continue;
             }
             if self.admit(context, address).is_err() {
                 self.orphans.0.push(id);
                 continue;
             }
-            self.with(context, address, |neighbor, context, _| {
+            self.with(context, address, |neighbor, context| {
                 Afi::ALL.into_iter().for_each(|afi| neighbor.routes.mark_stale(context, afi, patience));
                 neighbor.routes.is_restored = true;
             });
@@ -131,15 +126,17 @@ impl Speaker {
     pub fn drop_orphans(&mut self, context: &mut Context<'_>) {
         for peer in std::mem::take(&mut self.orphans).0 {
             for view in VIEWS {
-                Afi::ALL.into_iter().for_each(|afi| context.rib.drop_stale(view, peer, afi));
+                Afi::ALL.into_iter().for_each(|afi| context.out.batch().strike(view, peer, afi, Fate::DropStale));
             }
         }
         self.settle(context);
     }
 
     /// What peers sent that could not be taken as it was.
-    pub fn notes(&self) -> &Notes {
-        &self.workshop.notes
+    pub fn notes(&self) -> Notes {
+        let mut notes = self.notes_of_removed.clone();
+        self.neighbors.values().for_each(|neighbor| notes.add(&neighbor.lock().notes));
+        notes
     }
 
     /// How many connections came from addresses that may not connect.
@@ -149,12 +146,12 @@ impl Speaker {
 
     /// An [`Action::Dial`] gave no connection.
     pub fn dial_failed(&mut self, context: &mut Context<'_>, address: IpAddr, cause: &str) {
-        self.with(context, address, |neighbor, context, _| neighbor.dial_failed(context, cause));
+        self.with(context, address, |neighbor, context| neighbor.dial_failed(context, cause));
     }
 
     /// Ends the session of a peer whose socket options changed.
     pub fn reset(&mut self, context: &mut Context<'_>, address: IpAddr) {
-        self.with(context, address, |neighbor, context, _| neighbor.shut_down(context, &Notification::RECONFIGURED));
+        self.with(context, address, |neighbor, context| neighbor.shut_down(context, &Notification::RECONFIGURED));
     }
 
     /// Says goodbye to every peer, and leaves the table as it is for the replies that are under way.
@@ -172,11 +169,11 @@ impl Speaker {
         &mut self,
         context: &mut Context<'_>,
         address: IpAddr,
-        event: impl FnOnce(&mut Neighbor, &mut Context<'_>, &mut Workshop) -> T,
+        event: impl FnOnce(&mut Neighbor, &mut Context<'_>) -> T,
     ) -> T {
-        let Some(neighbor) = self.neighbors.get_mut(&address) else { return T::default() };
+        let Some(neighbor) = self.neighbor(address) else { return T::default() };
         let earlier = context.actions.len();
-        let result = event(neighbor, context, &mut self.workshop);
+        let result = event(neighbor, context);
         let moved = neighbor.publish(context);
         if self.forget_closed(&context.actions[earlier..]) | moved {
             self.settle(context);
@@ -196,14 +193,16 @@ impl Speaker {
 
     /// Holds what a router says that it has sent us against what we have from it.
     pub fn compare(&mut self, context: &mut Context<'_>, summary: &Summary) {
-        for (&address, neighbor) in &self.neighbors {
-            let peer = context.rib.view(ViewId::DEFAULT).peer(neighbor.routes.peer);
+        let catalog = context.out.catalog();
+        for (&address, neighbor) in &mut self.neighbors {
+            let neighbor = neighbor.get_mut();
+            let peer = catalog.view(ViewId::DEFAULT).peer(neighbor.routes.peer);
             let session = peer.session.negotiation.as_ref().filter(|_| Some(peer.router_id()) == summary.router_id);
             let Some(us) = session.and_then(|session| summary.peers.get(&session.local.ip().to_string())) else {
                 continue;
             };
             let theirs: u64 = us.advertised.0.iter().sum();
-            let ours = neighbor.routes.received(context.rib);
+            let ours = neighbor.routes.received(catalog);
             let difference = (theirs != ours)
                 .then(|| format!("the summary of {address} counts {theirs} paths sent to us, and {ours} are here"));
             let is_loading = neighbor.progress.state() != Completeness::Synced;
@@ -217,17 +216,18 @@ impl Speaker {
     }
 
     /// Says whether the differences that have lasted are other than before.
-    fn review_audit(&mut self, context: &Context<'_>) -> bool {
-        let view = context.rib.view(ViewId::DEFAULT);
-        let session = |address: &IpAddr| self.neighbors.get(address).map(|one| &view.peer(one.routes.peer).session);
+    fn review_audit(&mut self, context: &mut Context<'_>) -> bool {
+        let view = context.out.catalog().view(ViewId::DEFAULT);
+        let session =
+            |address: &IpAddr| self.neighbors.get(address).map(|one| &view.peer(one.lock().routes.peer).session);
         self.audit.retain(|address| session(address).is_some_and(rib::Session::is_established));
         self.audit.review(context.now.uptime, |address| session(address).map_or(0, |session| session.updates));
         self.audit.lasting().count() != view.info().mismatches
     }
 
     /// The view is as far as the least advanced peer that counts. One that was merely allowed counts while it has routes to give.
-    fn status(&self) -> (Completeness, String) {
-        let counted = self.neighbors.values().filter(|one| one.is_configured || one.progress != Progress::Down);
+    fn status(&mut self) -> (Completeness, String) {
+        let counted = self.each_neighbor().filter(|one| one.is_configured || one.progress != Progress::Down);
         let slowest = counted.max_by_key(|one| one.progress).map(|one| (one.progress, one.config.address));
         if let Some((_, difference)) = self.audit.lasting().next() {
             return (Completeness::Incomplete, difference.into());
@@ -242,24 +242,11 @@ impl Speaker {
         (state, reason.into())
     }
 
-    fn settle(&self, context: &mut Context<'_>) {
+    fn settle(&mut self, context: &mut Context<'_>) {
         let (state, reason) = self.status();
-        context.rib.set_status(ViewId::DEFAULT, state, &reason, context.now.epoch);
-        let mismatches = self.audit.lasting().count();
-        if context.rib.view(ViewId::DEFAULT).info().mismatches != mismatches {
-            context.rib.describe(ViewId::DEFAULT, |info| info.mismatches = mismatches);
-        }
-    }
-
-    fn admit(&mut self, context: &mut Context<'_>, address: IpAddr) -> Result<(), Fault> {
-        match self.neighbors.get(&address) {
-            Some(neighbor) if neighbor.is_configured => Ok(()),
-            _ if self.is_allowed(address) => {
-                let added = self.add(context, PeerConfig::any(address));
-                added.map(drop).map_err(|full| (Notification::OUT_OF_RESOURCES, full.to_string()))
-            }
-            _ => Err((Notification::REJECTED, "it is no configured peer, and not inside --bgp-allow".into())),
-        }
+        let batch = context.out.batch();
+        batch.view(ViewId::DEFAULT, ViewEvent::Status(state, reason.into()));
+        batch.view(ViewId::DEFAULT, ViewEvent::Mismatches(self.audit.lasting().count()));
     }
 }
 
@@ -283,22 +270,37 @@ impl Feed for Speaker {
             return context.actions.extend([Action::Send(link, notification.encode()), Action::Close(link), log]);
         }
         let us = Identity::new(self.config.local_as, self.config.router_id, ends);
-        if context.rib.view(ViewId::DEFAULT).info().router_id.is_unspecified() {
-            context.rib.describe(ViewId::DEFAULT, |info| info.router_id = us.router_id);
+        let view = context.out.catalog().view(ViewId::DEFAULT);
+        self.orphans.0.retain(|&id| view.peer(id).address() != source);
+        if view.info().router_id.is_unspecified() {
+            context
+                .out
+                .batch()
+                .view(ViewId::DEFAULT, ViewEvent::Identify { local_as: None, router_id: Some(us.router_id) });
         }
-        self.orphans.0.retain(|&id| context.rib.view(ViewId::DEFAULT).peer(id).address() != source);
         self.links.insert(link, source);
-        self.with(context, source, |neighbor, context, _| neighbor.connected(context, link, ends, us));
+        self.with(context, source, |neighbor, context| neighbor.connected(context, link, ends, us));
     }
 
     fn received(&mut self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> usize {
         let Some(&address) = self.links.get(&link) else { return bytes.len() };
-        self.with(context, address, |neighbor, context, workshop| neighbor.received(context, workshop, link, bytes))
+        self.with(context, address, |neighbor, context| neighbor.received(context, link, bytes))
+    }
+
+    fn read_routes(&self, context: &mut Context<'_>, link: LinkId, bytes: &[u8]) -> Routed {
+        let Some(neighbor) = self.links.get(&link).and_then(|address| self.neighbors.get(address)) else {
+            return Routed::NOTHING;
+        };
+        let mut neighbor = neighbor.lock();
+        let routed = neighbor.read_routes(context, link, bytes);
+        context.out.send();
+        routed
     }
 
     fn disconnected(&mut self, context: &mut Context<'_>, link: LinkId, cause: &str, _unread: usize) {
         if let Some(&address) = self.links.get(&link) {
-            self.with(context, address, |neighbor, context, _| neighbor.end(context, link, Ending::Lost(cause.into())));
+            self.with(context, address, |neighbor, context| neighbor.end(context, link, Ending::Lost(cause.into())));
+            self.forget_if_silent(context, address);
         }
     }
 
@@ -307,7 +309,7 @@ impl Feed for Speaker {
             self.drop_orphans(context);
         }
         let (earlier, mut moved) = (context.actions.len(), false);
-        for neighbor in self.neighbors.values_mut() {
+        for neighbor in self.each_neighbor() {
             moved |= neighbor.tick(context) && neighbor.publish(context);
         }
         moved |= self.review_audit(context);

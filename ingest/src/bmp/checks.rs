@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use rib::{Afi, Peer, Rib, RibKind};
+use rib::{Afi, Catalog, Peer, RibKind};
 
 use super::instance::{Clue, Instance, is_link_local};
 use super::statistics::{Counted, Report};
@@ -44,26 +44,27 @@ const UNNUMBERED: &str = "its unnumbered peers";
 
 impl Instance {
     /// How many UPDATEs have come about a subject.
-    fn updates_about(&self, rib: &Rib, subject: &Subject) -> u64 {
+    fn updates_about(&self, catalog: &Catalog, subject: &Subject) -> u64 {
         let peers = subject.place().map_or(&self.peers[..], |at| &self.peers[at..=at]);
-        let of_view = |view| peers.iter().map(move |peer| rib.view(view).peer(peer.id).session.updates);
+        let of_view = |view| peers.iter().map(move |peer| catalog.view(view).peer(peer.id).session.updates);
         self.views().flat_map(|(_, view)| of_view(view)).sum()
     }
 
     fn note_comparison(
         &mut self,
-        context: &Context<'_>,
+        context: &mut Context<'_>,
         subject: Subject,
         difference: Option<String>,
         is_loading: bool,
     ) {
-        let updates = if difference.is_some() { self.updates_about(context.rib, &subject) } else { 0 };
+        let updates = if difference.is_some() { self.updates_about(context.out.catalog(), &subject) } else { 0 };
         self.audit.report(subject, context.now.uptime, Comparison { difference, updates, is_loading });
     }
 
-    pub fn review_differences(&mut self, context: &Context<'_>) {
+    pub fn review_differences(&mut self, context: &mut Context<'_>) {
         let mut audit = std::mem::take(&mut self.audit);
-        audit.review(context.now.uptime, |subject| self.updates_about(context.rib, subject));
+        let catalog = context.out.catalog();
+        audit.review(context.now.uptime, |subject| self.updates_about(catalog, subject));
         self.audit = audit;
     }
 
@@ -115,7 +116,7 @@ impl Instance {
 
     pub fn compare_report(
         &mut self,
-        context: &Context<'_>,
+        context: &mut Context<'_>,
         at: usize,
         (flagged, report): (RibKind, &Report),
         is_loading: bool,
@@ -129,7 +130,7 @@ impl Instance {
                 let Some(expected) = self.expected(at, kind, report, afi).filter(|_| self.is_sent(kind)) else {
                     continue;
                 };
-                let (view, peer) = (context.rib.view(view), &self.peers[at]);
+                let (view, peer) = (context.out.catalog().view(view), &self.peers[at]);
                 let holders = view.peers().filter(|&(id, _)| id == peer.id || kind == RibKind::LocRib);
                 let ours: u64 = holders.map(|(_, held)| families(afi).map(|afi| held.paths(afi)).sum::<u64>()).sum();
                 let facts = &peer.this_session;
@@ -177,7 +178,7 @@ impl Instance {
         }
         self.audit.retain(|subject| !matches!(subject, Subject::Line { name, .. } if !lines.contains_key(name)));
         for (name, (theirs, ours)) in lines {
-            let difference = self.difference_in_line(context.rib, &name, &theirs, &ours);
+            let difference = self.difference_in_line(context.out.catalog(), &name, &theirs, &ours);
             let at = name.parse().ok().and_then(|address| self.having(Clue::Address(address)).next());
             self.audit.retain(
                 |subject| !matches!(subject, Subject::Line { name: old, at: was } if *old == name && *was != at),
@@ -186,7 +187,13 @@ impl Instance {
         }
     }
 
-    fn difference_in_line(&self, rib: &Rib, name: &str, theirs: &[&PeerSummary], ours: &[usize]) -> Option<String> {
+    fn difference_in_line(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        theirs: &[&PeerSummary],
+        ours: &[usize],
+    ) -> Option<String> {
         let up = || theirs.iter().filter(|peer| peer.is_up);
         if up().count() != ours.len() {
             return Some(format!(
@@ -195,7 +202,7 @@ impl Instance {
                 ours.len()
             ));
         }
-        let view = rib.view(self.sent_view(RibKind::PostPolicy)?);
+        let view = catalog.view(self.sent_view(RibKind::PostPolicy)?);
         Afi::ALL.into_iter().filter(|&afi| !self.is_unmonitored(RibKind::PostPolicy, afi)).find_map(|afi| {
             let counted: u64 = up().map(|peer| peer.accepted[afi]).sum();
             let held: u64 = ours.iter().map(|&at| view.peer(self.peers[at].id).paths(afi)).sum();

@@ -6,7 +6,10 @@ use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use rib::{Afi, Completeness, Monitored, NoRoom, Peer, PeerId, PerAfi, Rib, RibKind, Status, ViewId, ViewInfo};
+use rib::{
+    Admission, Afi, Batch, Completeness, Monitored, NoRoom, Outlet, Peer, PeerEvent, PeerId, PerAfi, RibKind, Status,
+    ViewEvent, ViewId, ViewInfo,
+};
 
 use super::backlog::Backlog;
 use super::checks::Subject;
@@ -167,38 +170,69 @@ impl Instance {
     }
 
     /// The place of a peer that is up. One that is down gives way to a newcomer at its address.
-    pub fn find_or_add_peer(&mut self, rib: &mut Rib, header: &PeerHeader) -> Result<usize, NoRoom> {
+    pub fn find_or_add_peer(&mut self, out: &mut Outlet<'_>, header: &PeerHeader) -> Result<usize, NoRoom> {
         // Link-local addresses repeat on every link, so there a newcomer is more likely a neighbour of its own.
         let gives_way =
             |peer: &MonitoredPeer| peer.links.is_empty() && (peer.is_deleted || !is_link_local(peer.address));
         let replaced = || self.having(Clue::Address(header.address)).find(|&at| gives_way(&self.peers[at]));
         match self.find_peer(header).or_else(replaced) {
             Some(at) => Ok(at),
-            None => self.add_peer(rib, header.address, header.asn, header.router_id),
+            None => self
+                .add_peer(out, header.address, header.asn, header.router_id)
+                .or_else(|full| self.take_over_place(out, header).ok_or(full)),
         }
     }
 
-    pub fn add_peer(&mut self, rib: &mut Rib, address: IpAddr, asn: u32, router_id: Ipv4Addr) -> Result<usize, NoRoom> {
-        let (at, most) = (self.peers.len(), rib.limits().peers);
+    /// Gives a newcomer the place of a peer that the router no longer has, and that has left no routes.
+    fn take_over_place(&mut self, out: &mut Outlet<'_>, header: &PeerHeader) -> Option<usize> {
+        let catalog = out.catalog();
+        let has_routes = |id| {
+            self.views().any(|(_, view)| Afi::ALL.into_iter().any(|afi| catalog.view(view).peer(id).paths(afi) > 0))
+        };
+        let at = self.peers.iter().position(|peer| peer.is_deleted && !peer.is_stand_in() && !has_routes(peer.id))?;
+        let id = self.peers[at].id;
+        self.places.retain(|_, places| {
+            places.retain(|&place| place != at);
+            !places.is_empty()
+        });
+        self.places.entry(Clue::Address(header.address)).or_default().push(at);
+        self.peers[at] = MonitoredPeer::new(id, header.address, header.asn, header.router_id);
+        for (_, view) in self.views() {
+            out.batch().peer(view, id, PeerEvent::Replace(header.address));
+        }
+        self.publish(out, at);
+        Some(at)
+    }
+
+    pub fn add_peer(
+        &mut self,
+        out: &mut Outlet<'_>,
+        address: IpAddr,
+        asn: u32,
+        router_id: Ipv4Addr,
+    ) -> Result<usize, NoRoom> {
+        let at = self.peers.len();
         let id = PeerId::at(at).ok_or(NoRoom::Peers(u16::MAX))?;
         let peer = MonitoredPeer::new(id, address, asn, router_id);
         let stand_ins = [Peer::ROUTER, Peer::UNKNOWN].into_iter().filter_map(|address| self.stand_in(address)).count();
-        if !peer.is_stand_in() && at - stand_ins >= most.into() {
+        // A stand-in is added in the middle of an UPDATE, where a question would end its batch.
+        let most = if peer.is_stand_in() { u16::MAX } else { out.catalog().limits().peers };
+        if at - stand_ins >= most.into() {
             return Err(NoRoom::Peers(most));
         }
         for (_, view) in self.views() {
-            rib.push_peer(view, address)?;
+            out.add_peer(view, address, Admission::Next)?;
         }
         self.peers.push(peer);
         self.places.entry(Clue::Address(address)).or_default().push(at);
-        self.publish(rib, at);
+        self.publish(out, at);
         Ok(at)
     }
 
-    pub fn find_or_add_stand_in(&mut self, rib: &mut Rib, address: IpAddr) -> Result<usize, NoRoom> {
+    pub fn find_or_add_stand_in(&mut self, out: &mut Outlet<'_>, address: IpAddr) -> Result<usize, NoRoom> {
         let (asn, router_id) =
             if address == Peer::ROUTER { (self.local_as, self.router_id) } else { (0, Ipv4Addr::UNSPECIFIED) };
-        self.stand_in(address).map_or_else(|| self.add_peer(rib, address, asn, router_id), Ok)
+        self.stand_in(address).map_or_else(|| self.add_peer(out, address, asn, router_id), Ok)
     }
 
     /// Lets a peer be found by its present AS and identifier.
@@ -218,45 +252,43 @@ impl Instance {
             return Ok(view);
         }
         let status = Status::new(Completeness::Loading, context.now.epoch, "the router has just named this table");
-        let view = context.rib.add_view(ViewInfo { status, ..ViewInfo::named("") })?;
+        let view = context.out.add_view(ViewInfo { status, ..ViewInfo::named("") })?;
         self.views[kind as usize] = Some(view);
         for peer in &self.peers {
-            context.rib.push_peer(view, peer.address)?;
-            publish_in(context.rib, view, peer);
+            context.out.add_peer(view, peer.address, Admission::Next)?;
+            publish_in(context.out.batch(), view, peer);
         }
         self.needs_describing = true;
         Ok(view)
     }
 
     /// Copies what is known of a peer into its views.
-    pub fn publish(&self, rib: &mut Rib, at: usize) {
-        self.views().for_each(|(_, view)| publish_in(rib, view, &self.peers[at]));
+    pub fn publish(&self, out: &mut Outlet<'_>, at: usize) {
+        self.views().for_each(|(_, view)| publish_in(out.batch(), view, &self.peers[at]));
     }
 
     /// Gives its views their names and their router.
-    pub fn describe(&mut self, rib: &mut Rib, router: &RouterName<'_>) {
+    pub fn describe(&mut self, out: &mut Outlet<'_>, router: &RouterName<'_>) {
         let part = self.name.clone().or_else(|| (self.distinguisher != 0).then(|| self.vrf()));
         let stem = part.map_or(router.name.into(), |part| format!("{}/{part}", router.name));
         for (kind, view) in self.views() {
-            rib.describe(view, |info| {
-                info.name = format!("{stem}/{}", kind.name());
-                info.local_as = self.local_as;
-                info.router_id = self.router_id;
-                info.monitored = Some(Monitored {
-                    router: router.name.into(),
-                    address: router.address,
-                    vrf: self.vrf(),
-                    distinguisher: self.distinguisher,
-                    sys_name: router.sys_name.map(Into::into),
-                    instance_name: self.name.clone(),
-                    kind,
-                    siblings: self.views,
-                    is_sent: self.is_sent(kind),
-                    is_partial: self.loc_rib.is_partial() && kind == RibKind::LocRib,
-                    gaps: info.monitored.take().map(|old| old.gaps).unwrap_or_default(),
-                    advice: self.quirks.advice,
-                });
-            });
+            let source = Monitored {
+                router: router.name.into(),
+                address: router.address,
+                vrf: self.vrf(),
+                distinguisher: self.distinguisher,
+                sys_name: router.sys_name.map(Into::into),
+                instance_name: self.name.clone(),
+                kind,
+                siblings: self.views,
+                is_sent: self.is_sent(kind),
+                is_partial: self.loc_rib.is_partial() && kind == RibKind::LocRib,
+                gaps: PerAfi::default(),
+                advice: self.quirks.advice,
+            };
+            out.batch()
+                .view(view, ViewEvent::Identify { local_as: Some(self.local_as), router_id: Some(self.router_id) });
+            out.batch().view(view, ViewEvent::Monitor(Box::new((format!("{stem}/{}", kind.name()), source))));
         }
         self.needs_describing = false;
     }
@@ -280,10 +312,11 @@ pub(super) fn is_link_local(address: IpAddr) -> bool {
 }
 
 /// What each view counts and works out for itself stays.
-fn publish_in(rib: &mut Rib, view: ViewId, peer: &MonitoredPeer) {
-    rib.identify_peer(view, peer.id, peer.asn, peer.router_id);
-    let stored = rib.peer_mut(view, peer.id);
-    stored.is_deleted = peer.is_deleted;
-    let rib::Session { received, updates, malformed, progress, is_unreported, .. } = stored.session;
-    stored.session = rib::Session { received, updates, malformed, progress, is_unreported, ..peer.session.clone() };
+fn publish_in(batch: &mut Batch, view: ViewId, peer: &MonitoredPeer) {
+    batch.peer(view, peer.id, PeerEvent::Identify { asn: peer.asn, router_id: peer.router_id });
+    batch.peer(
+        view,
+        peer.id,
+        PeerEvent::Report { session: Box::new(peer.session.clone()), is_deleted: peer.is_deleted },
+    );
 }

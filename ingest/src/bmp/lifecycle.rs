@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rib::{Afi, PeerId, PerAfi, Rib, RibKind, ViewId};
+use rib::{Afi, Catalog, Fate, Outlet, PeerId, PerAfi, RibKind, ViewId};
 
 use super::instance::Instance;
 use super::message::{Departure, PeerDown};
@@ -38,22 +38,18 @@ impl Instance {
         self.view(kind).into_iter().flat_map(move |view| peers.iter().map(move |peer| (view, peer.id)))
     }
 
-    fn mark_stale(&self, rib: &mut Rib, key: TableKey) {
-        self.holders(key).for_each(|(view, peer)| rib.mark_stale(view, peer, key.afi));
+    fn strike(&self, out: &mut Outlet<'_>, key: TableKey, fate: Fate) {
+        self.holders(key).for_each(|(view, peer)| out.batch().strike(view, peer, key.afi, fate));
     }
 
-    fn drop_stale(&self, rib: &mut Rib, key: TableKey) {
-        self.holders(key).for_each(|(view, peer)| rib.drop_stale(view, peer, key.afi));
-    }
-
-    fn count(&self, rib: &Rib, key: TableKey, count: impl Fn(&rib::Peer) -> u64) -> u64 {
-        self.holders(key).map(|(view, peer)| count(rib.view(view).peer(peer))).sum()
+    fn count(&self, catalog: &Catalog, key: TableKey, count: impl Fn(&rib::Peer) -> u64) -> u64 {
+        self.holders(key).map(|(view, peer)| count(catalog.view(view).peer(peer))).sum()
     }
 
     /// A connection sends for a table for the first time.
     pub fn begin_table(&mut self, context: &mut Context<'_>, link: LinkId, key: TableKey) {
         // An older connection may be dead without our knowing. What this one does not repeat goes at its end.
-        self.mark_stale(context.rib, key);
+        self.strike(&mut context.out, key, Fate::MarkStale);
         self.table_mut(key).begin(link, context.now.uptime);
         if key.kind == RibKind::LocRib {
             self.loc_rib.begin(key.afi);
@@ -62,8 +58,8 @@ impl Instance {
     }
 
     pub fn end_table(&mut self, context: &mut Context<'_>, key: TableKey, ending: Ending) {
-        self.drop_stale(context.rib, key);
-        let paths = self.count(context.rib, key, |peer| peer.paths(key.afi));
+        self.strike(&mut context.out, key, Fate::DropStale);
+        let paths = self.count(context.out.catalog(), key, |peer| peer.paths(key.afi));
         let table = self.table_mut(key);
         table.phase = Phase::Whole(ending, context.now.uptime);
         table.retention = None;
@@ -71,7 +67,7 @@ impl Instance {
     }
 
     /// How much the tables that are loading have grown. One that seemed whole, and then floods, is loading again.
-    pub fn growth(&mut self, context: &Context<'_>) -> u64 {
+    pub fn growth(&mut self, context: &mut Context<'_>) -> u64 {
         let (now, mut growth) = (context.now.uptime, 0);
         for at in 0..self.peers.len() {
             for key in self.keys_of(at) {
@@ -81,7 +77,8 @@ impl Instance {
                 if !is_on_probation && !matches!(phase, Phase::Loading(_)) {
                     continue;
                 }
-                let fresh = self.count(context.rib, key, |peer| peer.paths(key.afi) - peer.stale_paths(key.afi));
+                let fresh =
+                    self.count(context.out.catalog(), key, |peer| peer.paths(key.afi) - peer.stale_paths(key.afi));
                 let table = self.table_mut(key);
                 if is_on_probation && burst::is_flood(fresh.saturating_sub(table.most_paths), table.most_paths) {
                     table.phase = Phase::Loading(now);
@@ -125,31 +122,31 @@ impl Instance {
         }
         for key in self.keys_of(at) {
             if !self.table_mut(key).links.is_empty() {
-                self.drop_stale(context.rib, key);
+                self.strike(&mut context.out, key, Fate::DropStale);
                 *self.table_mut(key) = PeerTable { retention, ..PeerTable::default() };
-                self.mark_stale(context.rib, key);
+                self.strike(&mut context.out, key, Fate::MarkStale);
             }
         }
-        self.lose_loc_rib_entries(context.rib, at);
+        self.lose_loc_rib_entries(&mut context.out, at);
     }
 
     /// A peer is back from a graceful restart, and its tables go on from the routes that were kept.
     pub fn resume_tables(&mut self, context: &mut Context<'_>, link: LinkId, at: usize) {
         for key in self.keys_of(at) {
             if matches!(self.table_mut(key).retention, Some(Retention::Restarting(_))) {
-                self.holders(key).for_each(|(view, peer)| context.rib.revive_stale(view, peer, key.afi));
+                self.strike(&mut context.out, key, Fate::ReviveStale);
                 self.table_mut(key).begin(link, context.now.uptime);
             }
         }
     }
 
     /// Nothing more is awaited of a peer that came up.
-    pub fn stop_awaiting(&mut self, rib: &mut Rib, at: usize) {
+    pub fn stop_awaiting(&mut self, out: &mut Outlet<'_>, at: usize) {
         self.peers[at].awaited_since = None;
         // What it kept through a restart and has not sent again is gone.
         for key in self.keys_of(at) {
             if self.table_mut(key).retention.take_if(|kept| matches!(kept, Retention::Restarting(_))).is_some() {
-                self.drop_stale(rib, key);
+                self.strike(out, key, Fate::DropStale);
             }
         }
     }
@@ -158,28 +155,15 @@ impl Instance {
     pub fn peer_down(&mut self, context: &mut Context<'_>, link: LinkId, at: usize, down: &PeerDown, since: u32) {
         let is_router = self.peers[at].address == rib::Peer::ROUTER;
         let families = if is_router { self.loc_rib.close(down) } else { PerAfi([true; 2]) };
-        let was_up = self.peers[at].session.is_established();
+        let may_restart = down.departure == Departure::Silent;
         if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
             // Routes that are kept through a restart enter the queue when its time is up.
-            let kept =
-                self.peers[at].any_restart_time().filter(|_| down.departure == Departure::Silent).unwrap_or_default();
+            let kept = self.peers[at].any_restart_time().filter(|_| may_restart).unwrap_or_default();
             self.backlog.note_peer_down(self.peers[at].address, since, kept);
         }
         for key in self.keys_of(at).filter(|key| families[key.afi]) {
-            let restart_time = self.peers[at].restart_time(key.afi).filter(|_| down.departure == Departure::Silent);
-            let table = self.table_mut(key);
-            let is_kept_already = !was_up && matches!(table.retention, Some(Retention::Restarting(_)));
-            if !table.links.is_empty() && !table.links.contains(&link) || is_kept_already {
-                continue;
-            }
-            let retention =
-                restart_time.filter(|_| !is_router).map(|time| Retention::Restarting(context.now.uptime + time));
-            *table = PeerTable { retention, ..PeerTable::default() };
-            self.mark_stale(context.rib, key);
-            if retention.is_none() {
-                self.drop_stale(context.rib, key);
-            }
-            self.peers[at].is_restarting |= retention.is_some();
+            let restart_time = self.peers[at].restart_time(key.afi).filter(|_| may_restart && !is_router);
+            self.close_table(context, link, key, restart_time);
         }
         if is_router && families.0.contains(&false) {
             return;
@@ -191,14 +175,29 @@ impl Instance {
             peer.is_deleted = down.departure == Departure::Deleted && !is_router;
             self.audit.retain(|subject| !subject.is_about(at));
             if !is_router {
-                self.lose_loc_rib_entries(context.rib, at);
+                self.lose_loc_rib_entries(&mut context.out, at);
             }
         }
-        self.publish(context.rib, at);
+        self.publish(&mut context.out, at);
+    }
+
+    /// Drops the routes of a table whose peer is down, or keeps them as stale for the time of its restart.
+    fn close_table(&mut self, context: &mut Context<'_>, link: LinkId, key: TableKey, restart_time: Option<Duration>) {
+        let was_up = self.peers[key.at].session.is_established();
+        let table = self.table_mut(key);
+        let is_kept_already = !was_up && matches!(table.retention, Some(Retention::Restarting(_)));
+        let is_of_another_link = !table.links.is_empty() && !table.links.contains(&link);
+        if is_kept_already || is_of_another_link {
+            return;
+        }
+        let retention = restart_time.map(|time| Retention::Restarting(context.now.uptime + time));
+        *table = PeerTable { retention, ..PeerTable::default() };
+        self.strike(&mut context.out, key, if retention.is_some() { Fate::MarkStale } else { Fate::DropAll });
+        self.peers[key.at].is_restarting |= retention.is_some();
     }
 
     /// Marks as stale all that only this connection supplied.
-    pub fn detach(&mut self, rib: &mut Rib, link: LinkId, now: Duration) {
+    pub fn detach(&mut self, out: &mut Outlet<'_>, link: LinkId, now: Duration) {
         for at in 0..self.peers.len() {
             let peer = &mut self.peers[at];
             peer.links.retain(|&other| other != link);
@@ -207,15 +206,15 @@ impl Instance {
                 peer.awaited_since = None;
             }
             for key in self.keys_of(at) {
-                let has_stale = self.count(rib, key, |peer| peer.stale_paths(key.afi)) > 0;
-                let table = self.table_mut(key);
-                if !table.links.contains(&link) {
+                if !self.table_mut(key).links.contains(&link) {
                     continue;
                 }
+                let has_stale = self.count(out.catalog(), key, |peer| peer.stale_paths(key.afi)) > 0;
+                let table = self.table_mut(key);
                 table.links.retain(|&other| other != link);
                 if table.links.is_empty() {
                     *table = PeerTable { retention: Some(Retention::Orphaned(now)), ..PeerTable::default() };
-                    self.mark_stale(rib, key);
+                    self.strike(out, key, Fate::MarkStale);
                 } else if has_stale {
                     table.retention = Some(Retention::Orphaned(now));
                 }
@@ -225,38 +224,44 @@ impl Instance {
 
     /// Drops what was orphaned at `limit` or earlier, and what a restart has kept for too long.
     pub fn expire(&mut self, context: &mut Context<'_>, limit: Option<Duration>, is_connected: bool) {
-        let now = context.now.uptime;
         for at in 0..self.peers.len() {
-            let is_back = self.peers[at].is_up();
             for key in self.keys_of(at) {
-                let is_due = |retention: &mut Retention| match *retention {
-                    Retention::Orphaned(since) => Some(since) <= limit,
-                    Retention::Restarting(until) => now >= until && !is_back,
-                };
-                if self.table_mut(key).retention.take_if(is_due).is_some() {
-                    // A Loc-RIB entry that was filed under another peer meanwhile looks fresh.
-                    if self.table_mut(key).links.is_empty() {
-                        self.mark_stale(context.rib, key);
-                    }
-                    self.drop_stale(context.rib, key);
-                }
+                self.expire_table(context, key, limit);
             }
             let peer = &mut self.peers[at];
             let is_settled = |table: &PeerTable| table.retention.is_none() && !table.is_loading();
             if peer.is_restarting && peer.awaited_since.is_none() && peer.all_tables().all(is_settled) {
                 peer.is_restarting = false;
-                self.end_restart(context.rib, at);
+                self.end_restart(&mut context.out, at);
             }
-            let peer = &mut self.peers[at];
-            if peer.orphaned.take_if(|since| Some(*since) <= limit).is_some() {
-                if peer.session.is_established() {
-                    peer.go_down("the router no longer reports the peer", context.now.epoch);
-                }
-                // FRR names all its peers on a new connection, up or down.
-                peer.is_deleted = is_connected && self.quirks.lists_every_peer && !peer.is_stand_in();
-                self.publish(context.rib, at);
+            if self.peers[at].orphaned.take_if(|since| Some(*since) <= limit).is_some() {
+                self.expire_peer(context, at, is_connected);
             }
         }
+    }
+
+    fn expire_table(&mut self, context: &mut Context<'_>, key: TableKey, limit: Option<Duration>) {
+        let is_back = self.peers[key.at].is_up();
+        let is_due = |retention: &mut Retention| match *retention {
+            Retention::Orphaned(since) => Some(since) <= limit,
+            Retention::Restarting(until) => context.now.uptime >= until && !is_back,
+        };
+        let table = self.table_mut(key);
+        if table.retention.take_if(is_due).is_some() {
+            // A Loc-RIB entry that was filed under another peer meanwhile looks fresh.
+            let fate = if table.links.is_empty() { Fate::DropAll } else { Fate::DropStale };
+            self.strike(&mut context.out, key, fate);
+        }
+    }
+
+    fn expire_peer(&mut self, context: &mut Context<'_>, at: usize, is_connected: bool) {
+        let peer = &mut self.peers[at];
+        if peer.session.is_established() {
+            peer.go_down("the router no longer reports the peer", context.now.epoch);
+        }
+        // FRR names all its peers on a new connection, up or down.
+        peer.is_deleted = is_connected && self.quirks.lists_every_peer && !peer.is_stand_in();
+        self.publish(&mut context.out, at);
     }
 
     /// The earliest time at which something is to expire.
@@ -272,12 +277,12 @@ impl Instance {
     }
 
     /// Takes over the routes of a saved view, as if their connection had just closed.
-    pub fn adopt(&mut self, rib: &Rib, kind: RibKind, is_sent: bool, now: Duration) {
+    pub fn adopt(&mut self, catalog: &Catalog, kind: RibKind, is_sent: bool, now: Duration) {
         self.was_sent[kind as usize] = is_sent;
         self.needs_describing = true;
         for at in 0..self.peers.len() {
             for key in self.keys_of(at).filter(|key| key.kind == kind) {
-                if self.count(rib, key, |peer| peer.paths(key.afi)) > 0 {
+                if self.count(catalog, key, |peer| peer.paths(key.afi)) > 0 {
                     self.table_mut(key).retention = Some(Retention::Orphaned(now));
                 }
             }

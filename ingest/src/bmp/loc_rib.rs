@@ -1,11 +1,14 @@
 //! Files each Loc-RIB entry under the peer that it came from, which BMP does not say.
 //!
-//! The post-policy table tells, since the entry is a copy of a path there. Without that table, or
-//! before it, the attributes may. An entry that could be from several peers is filed under a stand-in.
+//! The post-policy table tells, since the entry is a copy of a path there, so each entry names that view. Without
+//! that table, or before it, the attributes may. An entry that could be from several peers is filed under a stand-in.
 
 use std::net::Ipv4Addr;
 
-use rib::{Afi, AttrId, NoRoom, Originals, Path, PathKey, Peer, PeerId, PerAfi, Prefix, Rib, RibKind, ViewId};
+use rib::{
+    Afi, Attrs, Batch, Catalog, Event, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent, PeerId, PerAfi,
+    Replacing, RibKind, SetId, ViewId,
+};
 
 use super::instance::{Clue, Instance, only};
 use super::message::{PeerDown, PeerUp};
@@ -33,8 +36,6 @@ pub(super) struct LocRib {
     has_doubtful_entries: PerAfi<bool>,
     /// Whether an entry of the unknown peer may be of any.
     has_unexplained: PerAfi<bool>,
-    /// Scratch space for the entries of one prefix.
-    entries: Vec<Path>,
 }
 
 impl LocRib {
@@ -90,76 +91,93 @@ impl Instance {
     /// Makes the changes of a Loc-RIB's UPDATE. `originator` is the identifier of its peer, if the router gave it.
     pub fn apply_to_loc_rib(
         &mut self,
-        rib: &mut Rib,
+        out: &mut Outlet<'_>,
         target: Target,
         (update, sets): (&Update<'_>, &Sets),
         originator: Option<Ipv4Addr>,
     ) -> Result<(), NoRoom> {
+        let (view, time) = (target.view, target.time);
+        let replacing = if self.quirks.has_one_best_path { Replacing::All } else { Replacing::SameId };
+        let unchoose = |PathKey { prefix, path_id, .. }| Event::Unchoose { view, prefix, path_id, replacing };
         for key in update.withdrawals(target) {
-            self.clear_entries(rib, target.view, key, None);
+            out.batch().push(unchoose(key));
+            self.withdraw_spare_copy(out.batch(), key);
         }
-        for (keys, attrs) in update.announcements(target, sets) {
+        for (keys, set) in update.announcements(target, sets) {
+            let mut filed = None;
             for key in keys {
-                let mut kept = None;
-                if let Some(attrs) = attrs {
-                    let source = self.source_of(rib, key.prefix, attrs, originator);
-                    let key = PathKey { peer: self.holder(rib, source)?, ..key };
-                    rib.announce(target.view, key, attrs, target.time);
-                    kept = Some(key);
+                if let (Some(set), None) = (set, filed) {
+                    filed = Some((set, self.filing_of(out, (set, key.prefix.afi()), originator)?));
                 }
-                self.clear_entries(rib, target.view, key, kept);
+                out.batch().push(filed.map_or(unchoose(key), |(set, (peer, filing))| Event::Choose {
+                    view,
+                    key: PathKey { peer, ..key },
+                    set,
+                    time,
+                    filing,
+                    replacing,
+                }));
+                self.withdraw_spare_copy(out.batch(), key);
             }
         }
         Ok(())
     }
 
-    /// Withdraws the entries that `key` names, whoever they are filed under.
-    fn clear_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, key: PathKey, kept: Option<PathKey>) {
-        let entries = &mut self.loc_rib.entries;
-        entries.clear();
-        rib.paths_of(loc_rib, key.prefix, entries);
-        let is_named = |entry: &&Path| entry.path_id == key.path_id || self.quirks.has_one_best_path;
-        for entry in entries.iter().filter(is_named).filter(|entry| Some(entry.key()) != kept) {
-            rib.withdraw(loc_rib, entry.key());
-        }
-        // From now on only the Loc-RIB speaks for the router's own route.
-        let own = PathKey { path_id: 0, ..key };
-        let has_own = |&view: &ViewId| rib.view(view).peer(own.peer).paths(own.prefix.afi()) > 0;
-        if let Some(post_policy) =
-            self.view(RibKind::PostPolicy).filter(|_| self.quirks.own_routes_linger).filter(has_own)
-        {
-            rib.withdraw(post_policy, own);
+    /// From now on only the Loc-RIB speaks for the router's own route.
+    fn withdraw_spare_copy(&self, batch: &mut Batch, key: PathKey) {
+        if let Some(post_policy) = self.view(RibKind::PostPolicy).filter(|_| self.quirks.own_routes_linger) {
+            batch.withdraw(post_policy, PathKey { path_id: 0, ..key });
         }
     }
 
-    fn holder(&mut self, rib: &mut Rib, source: Source) -> Result<PeerId, NoRoom> {
+    /// The peer of the entries with a set unless the post-policy table says otherwise, and how it may.
+    fn filing_of(
+        &mut self,
+        out: &mut Outlet<'_>,
+        (set, afi): (SetId, Afi),
+        originator: Option<Ipv4Addr>,
+    ) -> Result<(PeerId, Filing), NoRoom> {
+        let attrs = out.batch().attrs(set);
+        if let Some(peer) = self.internal_source(attrs, originator) {
+            return Ok((peer, Filing { originals: None, if_several: peer }));
+        }
+        let (source, is_certain) = self.guess_source(attrs, afi, originator);
+        let peer = self.holder(out, source)?;
+        let originals = self.view(RibKind::PostPolicy);
+        let if_several = if is_certain || originals.is_none() { peer } else { self.holder(out, Source::Unknown)? };
+        Ok((peer, Filing { originals, if_several }))
+    }
+
+    fn holder(&mut self, out: &mut Outlet<'_>, source: Source) -> Result<PeerId, NoRoom> {
         let address = match source {
             Source::Peer(id) => return Ok(id),
             Source::Router => Peer::ROUTER,
             Source::Unknown => Peer::UNKNOWN,
         };
-        self.find_or_add_stand_in(rib, address).map(|at| self.peers[at].id)
+        self.find_or_add_stand_in(out, address).map(|at| self.peers[at].id)
     }
 
-    fn source_of(&mut self, rib: &Rib, prefix: Prefix, attrs: AttrId, originator: Option<Ipv4Addr>) -> Source {
-        let (afi, set) = (prefix.afi(), rib.attrs.get(attrs));
+    fn only_peer_with(&self, clue: Clue) -> Option<usize> {
+        only(self.having(clue).filter(|&at| self.peers[at].is_up()))
+    }
+
+    /// The last reflector is the peer, and by default its identifier is that of its cluster.
+    fn internal_source(&self, set: Attrs<'_>, originator: Option<Ipv4Addr>) -> Option<PeerId> {
+        let router_id = originator.or(set.cluster_list().next()).or(set.originator_id())?;
+        let peer = &self.peers[self.only_peer_with(Clue::RouterId(router_id))?];
+        (peer.asn == self.local_as).then_some(peer.id)
+    }
+
+    /// Whose route the attributes suggest, and whether that holds even if several peers have such a path.
+    fn guess_source(&mut self, set: Attrs<'_>, afi: Afi, originator: Option<Ipv4Addr>) -> (Source, bool) {
         let is_up = |at: &usize| self.peers[*at].is_up();
-        let only = |clue| only(self.having(clue).filter(is_up));
-        // The last reflector is the peer, and by default its identifier is that of its cluster.
-        let internal_peer = originator.or(set.cluster_list().next()).or(set.originator_id()).map(Clue::RouterId);
-        if let Some(at) = internal_peer.and_then(only).filter(|&at| self.peers[at].asn == self.local_as) {
-            return Source::Peer(self.peers[at].id);
-        }
-        let originals = self.view(RibKind::PostPolicy).map(|view| rib.originals(view, prefix, attrs));
-        if let Some(Originals::One(id)) = originals {
-            return Source::Peer(id);
-        }
+        let only = |clue| self.only_peer_with(clue);
         let next_hop = set.next_hop(afi).address;
         let has_reflection = originator.is_some() || set.originator_id().is_some();
         // FRR marks every internal path as reflected, so an unmarked one without an AS path is its own.
         let is_unmarked = self.quirks.rewrites != Rewrites::Nothing && !has_reflection;
         if set.as_path().is_empty() && is_unmarked {
-            return Source::Router;
+            return (Source::Router, true);
         }
         let first_as = set.as_path().first();
         let could_send = |&at: &usize| {
@@ -169,8 +187,8 @@ impl Instance {
         let by_next_hop = only(Clue::Address(next_hop)).filter(could_send);
         // In a VRF, an imported route may begin with the AS of a peer.
         let by_first_as = || only(Clue::Asn(first_as?)).filter(|_| is_unmarked && self.distinguisher == 0);
-        if let Some(at) = by_next_hop.or_else(by_first_as).filter(|_| originals != Some(Originals::Several)) {
-            return Source::Peer(self.peers[at].id);
+        if let Some(at) = by_next_hop.or_else(by_first_as) {
+            return (Source::Peer(self.peers[at].id), false);
         }
         let of_same_as = || first_as.into_iter().flat_map(|asn| self.having(Clue::Asn(asn))).filter(is_up);
         let suspects: Vec<usize> = of_same_as().filter(|_| !has_reflection).collect();
@@ -178,132 +196,112 @@ impl Instance {
         // An internal peer's own routes have no AS path either, and only the post-policy table tells them from the router's.
         let has_internal_peer = self.having(Clue::Asn(self.local_as)).any(|at| is_up(&at));
         let may_be_internal = has_internal_peer && !next_hop.is_unspecified() && !self.is_sent(RibKind::PostPolicy);
-        if began_here
-            && suspects.is_empty()
-            && !has_reflection
-            && !may_be_internal
-            && originals != Some(Originals::Several)
-        {
-            return Source::Router;
+        if began_here && suspects.is_empty() && !has_reflection && !may_be_internal {
+            return (Source::Router, false);
         }
         self.loc_rib.has_unexplained[afi] |= suspects.is_empty();
         suspects.into_iter().for_each(|at| self.peers[at].may_be_unknown[afi] = true);
-        Source::Unknown
+        (Source::Unknown, true)
     }
 
     /// A peer has announced paths, of which entries that are filed under a stand-in may be the copies.
     #[inline]
-    pub fn claim_entries(
-        &mut self,
-        rib: &mut Rib,
-        post_policy: ViewId,
-        keys: impl Iterator<Item = PathKey>,
-        attrs: AttrId,
-    ) {
-        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+    pub fn claim_entries(&self, batch: &mut Batch, originals: ViewId, keys: impl Iterator<Item = PathKey>, set: SetId) {
+        let Some(view) = self.view(RibKind::LocRib) else { return };
         let id_of = |address| self.stand_in(address).map(|at| self.peers[at].id);
-        let has_no_as_path = rib.attrs.get(attrs).as_path().is_empty();
-        let holders = [id_of(Peer::UNKNOWN), has_no_as_path.then(|| id_of(Peer::ROUTER)).flatten()];
-        let entries = &mut self.loc_rib.entries;
+        let has_no_as_path = batch.attrs(set).as_path().is_empty();
+        let stand_ins = [id_of(Peer::UNKNOWN), has_no_as_path.then(|| id_of(Peer::ROUTER)).flatten()];
         for PathKey { prefix, .. } in keys {
-            for holder in holders.into_iter().flatten() {
-                if rib.view(loc_rib).peer(holder).paths(prefix.afi()) == 0 {
-                    continue;
-                }
-                entries.clear();
-                rib.paths_of(loc_rib, prefix, entries);
-                entries.retain(|entry| entry.peer == holder && !rib.view(loc_rib).peer(holder).is_stale(entry));
-                for entry in entries.iter() {
-                    if let Originals::One(peer) = rib.originals(post_policy, prefix, entry.attrs) {
-                        rib.reattribute(loc_rib, entry, peer);
-                    }
-                }
+            for stand_in in stand_ins.into_iter().flatten() {
+                batch.push(Event::Claim { view, prefix, stand_in, originals });
             }
         }
     }
 
     /// A peer is down, and no entry of it may outlive it.
-    pub fn lose_loc_rib_entries(&mut self, rib: &mut Rib, at: usize) {
+    pub fn lose_loc_rib_entries(&mut self, out: &mut Outlet<'_>, at: usize) {
         let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
         for afi in Afi::ALL {
-            rib.mark_stale(loc_rib, self.peers[at].id, afi);
+            out.batch().strike(loc_rib, self.peers[at].id, afi, Fate::MarkStale);
             if self.peers[at].is_restarting {
                 let has_begun = self.seen[RibKind::LocRib as usize][afi] != Seen::Nothing;
                 self.loc_rib.has_missed_changes[afi] |= self.quirks.drops_loc_rib_changes && has_begun;
                 self.needs_describing = true;
             } else {
-                self.check_entries(rib, loc_rib, at, afi);
+                self.check_entries(out, loc_rib, at, afi);
             }
         }
     }
 
     /// Removes the stale entries of a peer, and those of the unknown peer that may be its, unless another peer has them.
-    fn check_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, at: usize, afi: Afi) {
+    fn check_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, at: usize, afi: Afi) {
         let id = self.peers[at].id;
         let is_suspect = std::mem::take(&mut self.peers[at].may_be_unknown[afi]) || self.loc_rib.has_unexplained[afi];
         let unknown = self.stand_in(Peer::UNKNOWN).map(|at| self.peers[at].id);
         // Other routers withdraw those themselves, and have entries that no monitored peer sent.
         let suspect = unknown.filter(|_| self.quirks.drops_loc_rib_changes);
         if self.sent_view(RibKind::PostPolicy).is_some() {
-            if rib.view(loc_rib).peer(id).stale_paths(afi) > 0 {
+            if out.catalog().view(loc_rib).peer(id).stale_paths(afi) > 0 {
                 self.reselection = Reselection::Begun;
             }
-            self.recheck(rib, loc_rib, id, afi);
+            self.recheck(out, loc_rib, id, afi);
             if let Some(unknown) = suspect {
-                rib.mark_stale(loc_rib, unknown, afi);
-                self.recheck(rib, loc_rib, unknown, afi);
+                out.batch().strike(loc_rib, unknown, afi, Fate::MarkStale);
+                self.recheck(out, loc_rib, unknown, afi);
             }
             return;
         }
-        rib.drop_stale(loc_rib, id, afi);
+        out.batch().strike(loc_rib, id, afi, Fate::DropStale);
         if let Some(unknown) = suspect.filter(|_| is_suspect) {
-            rib.mark_stale(loc_rib, unknown, afi);
+            out.batch().strike(loc_rib, unknown, afi, Fate::MarkStale);
             self.loc_rib.has_doubtful_entries[afi] = true;
         }
     }
 
     /// Has the stale entries of a peer held against the post-policy table.
-    fn recheck(&mut self, rib: &mut Rib, loc_rib: ViewId, id: PeerId, afi: Afi) {
-        if rib.view(loc_rib).peer(id).stale_paths(afi) == 0 {
+    fn recheck(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, id: PeerId, afi: Afi) {
+        if out.catalog().view(loc_rib).peer(id).stale_paths(afi) == 0 {
             return;
         }
-        match (self.sent_view(RibKind::PostPolicy), self.holder(rib, Source::Unknown)) {
-            (Some(post_policy), Ok(unknown)) => rib.recheck_stale([loc_rib, post_policy], [id, unknown], afi),
-            _ => rib.drop_stale(loc_rib, id, afi),
+        match (self.sent_view(RibKind::PostPolicy), self.holder(out, Source::Unknown)) {
+            (Some(post_policy), Ok(unknown)) => {
+                out.batch().peer(loc_rib, id, PeerEvent::Recheck { afi, originals: post_policy, if_several: unknown })
+            }
+            _ => out.batch().strike(loc_rib, id, afi, Fate::DropStale),
         }
     }
 
     /// A peer that was restarting is back with its routes, or has lost them.
-    pub fn end_restart(&mut self, rib: &mut Rib, at: usize) {
+    pub fn end_restart(&mut self, out: &mut Outlet<'_>, at: usize) {
         let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
         let has_post_policy = self.is_sent(RibKind::PostPolicy);
         for afi in Afi::ALL {
             if has_post_policy || !self.peers[at].is_up() {
-                self.check_entries(rib, loc_rib, at, afi);
+                self.check_entries(out, loc_rib, at, afi);
             } else if self.quirks.drops_loc_rib_changes {
                 self.loc_rib.has_doubtful_entries[afi] = true;
             } else {
                 // The router has withdrawn what is gone, and does not repeat what the restart has left as it was.
-                rib.revive_stale(loc_rib, self.peers[at].id, afi);
+                out.batch().strike(loc_rib, self.peers[at].id, afi, Fate::ReviveStale);
             }
             if has_post_policy && self.loc_rib.has_missed_changes[afi] {
-                self.recheck_learned_entries(rib, loc_rib, afi);
+                self.recheck_learned_entries(out, loc_rib, afi);
             }
         }
     }
 
-    fn recheck_learned_entries(&mut self, rib: &mut Rib, loc_rib: ViewId, afi: Afi) {
+    fn recheck_learned_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, afi: Afi) {
         let up: Vec<PeerId> =
             self.peers.iter().filter(|peer| peer.is_up() && !peer.is_restarting).map(|peer| peer.id).collect();
         for id in up {
-            rib.mark_stale(loc_rib, id, afi);
-            self.recheck(rib, loc_rib, id, afi);
+            out.batch().strike(loc_rib, id, afi, Fate::MarkStale);
+            self.recheck(out, loc_rib, id, afi);
         }
     }
 
     /// Why the Loc-RIB may differ from the router's until it is sent anew.
-    pub fn loc_rib_doubt(&self, rib: &Rib) -> Option<&'static str> {
-        let view = rib.view(self.view(RibKind::LocRib)?);
+    pub fn loc_rib_doubt(&self, catalog: &Catalog) -> Option<&'static str> {
+        let view = catalog.view(self.view(RibKind::LocRib)?);
         let has_stale = |afi| view.peers().any(|(_, peer)| peer.stale_paths(afi) > 0);
         if self.loc_rib.has_missed_changes.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
             Some(

@@ -13,6 +13,7 @@ use crate::reader::Reader;
 use crate::{DecodeError, Fault};
 
 pub(super) const HEADER: usize = 6;
+pub(super) const ROUTE_MONITORING: u8 = 0;
 
 /// Why no later message of a stream can be found.
 #[derive(Debug, thiserror::Error)]
@@ -194,7 +195,7 @@ impl<'a> Message<'a> {
         let mut reader = Reader::new(body, "the message");
         Ok(match kind {
             // Some routers put TLVs after the UPDATE.
-            0 => Message::Routes(PeerHeader::read(&mut reader)?, embedded(&mut reader, UPDATE)?),
+            ROUTE_MONITORING => Message::Routes(PeerHeader::read(&mut reader)?, embedded(&mut reader, UPDATE)?),
             1 => {
                 let header = PeerHeader::read(&mut reader).map_err(Fault::Harmless)?;
                 Message::Statistics(header, Report::parse(reader).map_err(Fault::Harmless)?)

@@ -1,11 +1,11 @@
 //! Which peer a Route Monitoring message is about, and what the router learns from its outcome.
 
-use rib::{NoRoom, Peer, RibKind};
+use rib::{Counts, NoRoom, Peer, PeerEvent, RibKind};
 
 use super::message::{PeerDown, PeerHeader};
 use super::peer::MonitoredPeer;
 use super::router::Router;
-use super::routes::{Decoder, Monitoring};
+use super::routes::Monitoring;
 use crate::update::Update;
 use crate::{Context, Fault, LinkId};
 
@@ -14,7 +14,7 @@ impl Router {
     pub fn routes(
         &mut self,
         context: &mut Context<'_>,
-        decoder: &mut Decoder,
+
         link: LinkId,
         header: &PeerHeader,
         body: &[u8],
@@ -25,12 +25,11 @@ impl Router {
         let Some(instance) = self.instances.get_mut(&key) else { return Ok(()) };
         let declared = instance.declared_dialect(at, header, self.lacks_path_ids);
         let message = Monitoring { link, at, kind: header.kind, time, body };
-        let outcome = instance.monitor(context, (decoder, &mut self.counts.notes), message, declared);
+        let outcome = instance.monitor(context, (&mut self.decoder, &mut self.counts.notes), message, declared);
         if let Some(view) = instance.view(header.kind) {
-            let session = &mut context.rib.peer_mut(view, instance.peers[at].id).session;
-            session.received += 1;
-            session.updates += 1;
-            session.malformed += u64::from(outcome.fault.is_some());
+            let counts =
+                Counts { received: 1, updates: 1, malformed: outcome.fault.is_some().into(), ..Counts::default() };
+            context.out.batch().peer(view, instance.peers[at].id, PeerEvent::Count(counts));
         }
         let facts = &mut instance.peers[at].this_session;
         let has_proof = facts.readings[header.kind as usize].as_ref().is_some_and(|reading| reading.lacks_path_ids());

@@ -22,11 +22,12 @@ pub(super) enum Reselection {
 
 impl Instance {
     /// Says whether the router is still at it.
-    pub fn follow_reselection(&mut self, context: &Context<'_>) -> bool {
+    pub fn follow_reselection(&mut self, context: &mut Context<'_>) -> bool {
         if self.reselection == Reselection::Done {
             return false;
         }
-        let prefixes = |kind, afi| self.sent_view(kind).map_or(0, |view| context.rib.view(view).table(afi).prefixes());
+        let catalog = context.out.catalog();
+        let prefixes = |kind, afi| self.sent_view(kind).map_or(0, |view| catalog.view(view).table(afi).prefixes());
         let lacking_in = |afi| match prefixes(RibKind::LocRib, afi) {
             0 if self.is_unmonitored(RibKind::LocRib, afi) => 0,
             best => prefixes(RibKind::PostPolicy, afi).saturating_sub(best),
@@ -35,7 +36,7 @@ impl Instance {
         self.reselection = match self.reselection {
             Reselection::Lacking(before, since) if before == lacking && now >= since + PATIENCE => Reselection::Done,
             // Until the sweep is over, the counts include what has gone.
-            _ if lacking == 0 && !context.rib.needs_sweep() => Reselection::Done,
+            _ if lacking == 0 && !catalog.is_sweeping() => Reselection::Done,
             unchanged @ Reselection::Lacking(before, _) if before == lacking => unchanged,
             _ => Reselection::Lacking(lacking, now),
         };

@@ -16,16 +16,16 @@ impl Router {
 }
 
 impl Station {
-    fn saved_router(&mut self, context: &Context<'_>, source: &Monitored) -> Result<&mut Router, NoRoom> {
-        let at = self.find_or_add(context.rib, source.address, source.sys_name.clone())?;
-        let router = &mut self.routers[at];
+    fn saved_router(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<&mut Router, NoRoom> {
+        let at = self.find_or_add(context.out.catalog(), source.address, source.sys_name.clone())?;
+        let router = self.router(at);
         router.counts.name = source.router.clone();
-        router.timers.settle_at(context.now.uptime);
+        router.timers.detach(context.now.uptime);
         Ok(router)
     }
 
     /// Adds a saved view with its peers, and no routes yet. Returns it with their numbers.
-    pub(crate) fn restore_view(
+    pub fn restore_view(
         &mut self,
         context: &mut Context<'_>,
         info: &ViewInfo,
@@ -46,11 +46,11 @@ impl Station {
                 peer.is_stand_in() || (peer.asn, peer.router_id) == (asn, router_id)
             };
             let known = instance.having(Clue::Address(address)).find(is_same);
-            let at = known.map_or_else(|| instance.add_peer(context.rib, address, asn, router_id), Ok)?;
+            let at = known.map_or_else(|| instance.add_peer(&mut context.out, address, asn, router_id), Ok)?;
             ids.push(instance.peers[at].id);
         }
         if source.kind == RibKind::LocRib {
-            instance.find_or_add_stand_in(context.rib, Peer::ROUTER)?;
+            instance.find_or_add_stand_in(&mut context.out, Peer::ROUTER)?;
         }
         instance.needs_describing = true;
         router.describe(context);
@@ -58,9 +58,9 @@ impl Station {
     }
 
     /// Says that a saved view has all its routes, which are stale.
-    pub(crate) fn adopt_view(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<(), NoRoom> {
+    pub fn adopt_view(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<(), NoRoom> {
         let instance = self.saved_router(context, source)?.saved_instance(source.distinguisher);
-        instance.adopt(context.rib, source.kind, source.is_sent, context.now.uptime);
+        instance.adopt(context.out.catalog(), source.kind, source.is_sent, context.now.uptime);
         self.tick(context);
         Ok(())
     }

@@ -47,6 +47,7 @@ pub(super) struct Router {
     /// Why a message of the present connection was skipped, if it may have changed any table.
     pub loss: Option<String>,
     pub timers: Timers,
+    pub decoder: Decoder,
 }
 
 impl Router {
@@ -62,6 +63,7 @@ impl Router {
             boot_time: None,
             loss: None,
             timers: Timers::default(),
+            decoder: Decoder::default(),
         }
     }
 
@@ -81,25 +83,19 @@ impl Router {
     pub fn detach(&mut self, context: &mut Context<'_>, link: LinkId, cause: &str) {
         self.counts.connections -= 1;
         for instance in self.instances.values_mut() {
-            instance.detach(context.rib, link, context.now.uptime);
+            instance.detach(&mut context.out, link, context.now.uptime);
             if self.counts.connections == 0 {
                 instance.forget_connection();
             }
         }
-        self.timers.settle_at(context.now.uptime);
+        self.timers.detach(context.now.uptime);
         self.log(context, true, format_args!("disconnected: {cause}"));
     }
 
     /// Applies a message, or notes what is lost with it.
     #[inline]
-    pub fn receive(
-        &mut self,
-        context: &mut Context<'_>,
-        decoder: &mut Decoder,
-        link: LinkId,
-        message: Result<Message<'_>, Fault>,
-    ) {
-        if let Err(fault) = message.and_then(|message| self.apply(context, decoder, link, message)) {
+    pub fn receive(&mut self, context: &mut Context<'_>, link: LinkId, message: Result<Message<'_>, Fault>) {
+        if let Err(fault) = message.and_then(|message| self.apply(context, link, message)) {
             self.report(context, fault);
             if let Fault::Lost(cause) = fault {
                 self.loss.get_or_insert_with(|| format!("a message of the router was skipped, since {cause}"));
@@ -116,15 +112,9 @@ impl Router {
     }
 
     #[inline]
-    fn apply(
-        &mut self,
-        context: &mut Context<'_>,
-        decoder: &mut Decoder,
-        link: LinkId,
-        message: Message<'_>,
-    ) -> Result<(), Fault> {
+    fn apply(&mut self, context: &mut Context<'_>, link: LinkId, message: Message<'_>) -> Result<(), Fault> {
         match message {
-            Message::Routes(header, body) => return self.routes(context, decoder, link, &header, body),
+            Message::Routes(header, body) => return self.routes(context, link, &header, body),
             Message::PeerUp(header, up) => self.peer_up(context, link, &header, up.map(|up| *up))?,
             Message::PeerDown(header, down) => self.peer_down(context, link, &header, &down),
             Message::Statistics(header, report) => self.statistics(context, &header, &report),
@@ -153,7 +143,7 @@ impl Router {
     ) -> Result<&mut Instance, NoRoom> {
         let key = self.key_of(header);
         if !self.instances.contains_key(&key) {
-            context.rib.check_room_for_view()?;
+            context.out.catalog().check_room_for_view()?;
         }
         let instance = self.instances.entry(key).or_insert_with(|| Instance::new(key, self.quirks));
         instance.add_view(context, header.kind)?;
@@ -171,7 +161,7 @@ impl Router {
         let Some(instance) = self.instances.get_mut(&self.key_of(header)) else { return };
         let Some(at) = instance.find_peer(header) else { return };
         instance.peers[at].add_statistics(report.named());
-        instance.publish(context.rib, at);
+        instance.publish(&mut context.out, at);
         if !instance.peers[at].links.is_empty() {
             instance.compare_report(context, at, (header.kind, report), self.timers.is_loading());
         }

@@ -122,9 +122,9 @@ impl Instance {
             update = update.with_attributes(&decoder.rewritten);
             originator = undone.originator;
         }
-        let (sets, fault) = decoder.updates.sets_or_withdraw(&mut context.rib.attrs, &update, dialect, notes);
+        let (sets, fault) = decoder.updates.sets_or_withdraw(context.out.batch(), &update, dialect, notes);
         let stored = self.store(context, message, (&update, &sets), originator);
-        sets.release(&mut context.rib.attrs);
+
         outcome.fault = stored.err().or(fault).or(outcome.fault);
     }
 
@@ -196,21 +196,21 @@ impl Instance {
         let view = self.add_view(context, message.kind)?;
         let target = Target { view, peer: self.peers[message.at].id, time: message.time };
         if message.kind == RibKind::LocRib {
-            return Ok(self.apply_to_loc_rib(context.rib, target, (update, sets), originator)?);
+            return Ok(self.apply_to_loc_rib(&mut context.out, target, (update, sets), originator)?);
         }
-        update.apply(context.rib, target, sets);
+        update.apply(context.out.batch(), target, sets);
         match (message.kind, self.view(RibKind::PostPolicy)) {
             (RibKind::PostPolicy, _) if self.view(RibKind::LocRib).is_some() => {
                 for (keys, attrs) in update.announcements(target, sets) {
                     if let Some(attrs) = attrs {
-                        self.claim_entries(context.rib, view, keys, attrs);
+                        self.claim_entries(context.out.batch(), view, keys, attrs);
                     }
                 }
             }
             // What a peer has withdrawn cannot pass any policy.
             (RibKind::PrePolicy, Some(post_policy)) if self.quirks.drops_post_policy_withdrawals => {
                 for key in update.withdrawals(target).filter(|key| key.path_id == 0) {
-                    context.rib.withdraw(post_policy, key);
+                    context.out.batch().withdraw(post_policy, key);
                 }
             }
             _ => {}

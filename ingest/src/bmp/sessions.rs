@@ -25,7 +25,7 @@ impl Router {
         let since = if is_live { now.epoch } else { self.time_of(context, header) };
         self.timers.note_progress(now.uptime);
         let instance = self.find_or_add_instance(context, header)?;
-        let at = instance.find_or_add_peer(context.rib, header)?;
+        let at = instance.find_or_add_peer(&mut context.out, header)?;
         instance.retain_routes_of_down_peer(context, at);
         instance.peers[at].confirm(link, header, since, now.uptime);
         instance.index_peer(at);
@@ -34,7 +34,7 @@ impl Router {
             instance.router_id = header.router_id;
             instance.loc_rib.is_filtered = header.is_filtered;
         }
-        instance.publish(context.rib, at);
+        instance.publish(&mut context.out, at);
         instance.needs_describing = true;
         Ok((instance, at))
     }
@@ -102,7 +102,7 @@ impl Router {
             instance.router_id = sent.router_id;
         }
         instance.peers[at].session.negotiation = Some(Arc::new(up.negotiation));
-        instance.publish(context.rib, at);
+        instance.publish(&mut context.out, at);
         Ok(())
     }
 
@@ -134,7 +134,7 @@ impl Router {
         if !is_known && header.address != Peer::ROUTER && down.departure != Departure::Deleted {
             let _ = self
                 .find_or_add_instance(context, header)
-                .and_then(|instance| instance.find_or_add_peer(context.rib, header));
+                .and_then(|instance| instance.find_or_add_peer(&mut context.out, header));
         }
         let Some(instance) = self.instances.get_mut(&key) else { return };
         let Some(at) = instance.find_peer(header).or_else(|| instance.only_peer_at(header.address)) else { return };

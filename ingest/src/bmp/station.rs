@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{DEFAULT_VIEW, DefaultRouter, NoRoom, Prefix, Rib};
+use parking_lot::Mutex;
+use rib::{Catalog, DEFAULT_VIEW, DefaultRouter, Event, NoRoom, Prefix};
 
-use super::message::{self, HEADER, Message};
+use super::message::{self, HEADER, Message, ROUTE_MONITORING};
 use super::router::{Router, RouterCounts};
-use super::routes::Decoder;
+
 use super::{Config, names};
 use crate::feed::SLICE_BYTES;
 use crate::summary::Summary;
-use crate::{Action, Context, Endpoints, Feed, LinkId};
+use crate::{Action, Context, Endpoints, Feed, LinkId, Routed, explain_limit};
 
 struct Link {
     address: IpAddr,
@@ -23,9 +24,10 @@ struct Link {
 #[derive(Default)]
 pub struct Station {
     config: Config,
-    pub(super) routers: Vec<Router>,
+    /// In the order that they appeared. Only the reading of routes takes their locks. All else has the station to itself.
+    routers: Vec<Mutex<Router>>,
     links: HashMap<LinkId, Link>,
-    decoder: Decoder,
+
     /// The BGP identifier of the router whose summary we are given.
     upstream: Option<Ipv4Addr>,
     rejected: u64,
@@ -33,16 +35,24 @@ pub struct Station {
 }
 
 impl Station {
+    pub(super) fn router(&mut self, at: usize) -> &mut Router {
+        self.routers[at].get_mut()
+    }
+
+    fn each_router(&mut self) -> impl Iterator<Item = &mut Router> {
+        self.routers.iter_mut().map(Mutex::get_mut)
+    }
+
     /// Takes on settings.
     pub fn configure(&mut self, context: &mut Context<'_>, config: Config) {
         self.config = config;
-        self.routers.iter_mut().for_each(|router| router.timers.settle_at(context.now.uptime));
-        context.rib.set_default_router(self.default_router(context.rib));
+        self.each_router().for_each(|router| router.timers.settle_at(context.now.uptime));
+        self.publish_default(context);
     }
 
     /// What is counted of each router.
-    pub fn routers(&self) -> impl Iterator<Item = &RouterCounts> {
-        self.routers.iter().map(|router| &router.counts)
+    pub fn routers(&self) -> impl Iterator<Item = RouterCounts> {
+        self.routers.iter().map(|router| router.lock().counts.clone())
     }
 
     /// How many connections came from addresses that may not connect, or spoke no BMP.
@@ -57,7 +67,7 @@ impl Station {
         if self.upstream.replace(router_id) != self.upstream {
             self.choose_default(context);
         }
-        for router in self.routers.iter_mut().filter(|router| has_router_id(router, router_id)) {
+        for router in self.each_router().filter(|router| has_router_id(router, router_id)) {
             summaries.iter().for_each(|summary| router.compare(context, summary));
         }
     }
@@ -71,36 +81,36 @@ impl Station {
     /// The router of this address and name, which is added if it is new.
     pub(super) fn find_or_add(
         &mut self,
-        rib: &Rib,
+        catalog: &Catalog,
         address: IpAddr,
         sys_name: Option<String>,
     ) -> Result<usize, NoRoom> {
         if let Some(known) =
-            self.routers.iter().position(|router| router.address == address && router.sys_name == sys_name)
+            self.each_router().position(|router| router.address == address && router.sys_name == sys_name)
         {
             return Ok(known);
         }
         // One that comes back from another address gets its old names.
-        if let Some(at) = self
-            .routers
-            .iter()
-            .position(|router| router.timers.is_abandoned() && sys_name.is_some() && router.sys_name == sys_name)
-        {
-            self.routers[at].address = address;
+        let moved = self
+            .each_router()
+            .position(|router| router.timers.is_abandoned() && sys_name.is_some() && router.sys_name == sys_name);
+        if let Some(at) = moved {
+            self.router(at).address = address;
             return Ok(at);
         }
-        rib.check_room_for_view()?;
-        if self.routers.len() >= rib.limits().views {
-            return Err(NoRoom::Views(rib.limits().views));
+        catalog.check_room_for_view()?;
+        if self.routers.len() >= catalog.limits().views {
+            return Err(NoRoom::Views(catalog.limits().views));
         }
         let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
         let qualified =
             (1..).map(|n| if n == 1 { format!("{plain}@{address}") } else { format!("{plain}@{address}-{n}") });
         let is_free = |name: &String| {
-            ![DEFAULT_VIEW, "all"].contains(&name.as_str()) && self.routers().all(|other| other.name != *name)
+            ![DEFAULT_VIEW, "all"].contains(&name.as_str())
+                && self.each_router().all(|other| other.counts.name != *name)
         };
         let name = [plain.clone()].into_iter().chain(qualified).find(is_free).unwrap_or_default();
-        self.routers.push(Router::new(address, sys_name, name));
+        self.routers.push(Mutex::new(Router::new(address, sys_name, name)));
         Ok(self.routers.len() - 1)
     }
 
@@ -118,12 +128,12 @@ impl Station {
             (_, Some(router)) => return Ok(router),
             (_, None) => None,
         };
-        let router = self.find_or_add(context.rib, link.address, sys_name)?;
+        let router = self.find_or_add(context.out.catalog(), link.address, sys_name)?;
         if link.router != Some(router) {
             if let Some(old) = link.router.replace(router) {
-                self.routers[old].detach(context, id, "it changed its name");
+                self.router(old).detach(context, id, "it changed its name");
             }
-            self.routers[router].attach(context);
+            self.router(router).attach(context);
         }
         Ok(router)
     }
@@ -142,37 +152,38 @@ impl Station {
                 Ok(Some(framed)) => framed,
                 Ok(None) => break,
                 Err(broken) => {
-                    link.router.into_iter().for_each(|router| self.routers[router].counts.malformed += 1);
+                    link.router.into_iter().for_each(|router| self.router(router).counts.malformed += 1);
                     return (taken, Some(broken.to_string()));
                 }
             };
             taken += HEADER + body.len();
             let message = Message::parse(kind, body);
             let router = match self.identify(context, id, link, message.as_ref().ok()) {
-                Ok(router) => &mut self.routers[router],
-                Err(full) => return (taken, Some(full.to_string())),
+                Ok(router) => self.router(router),
+                Err(full) => return (taken, Some(explain_limit(full))),
             };
             router.counts.messages += 1;
             if matches!(message, Ok(Message::Termination)) {
                 return (taken, Some("it ended the session".into()));
             }
-            router.receive(context, &mut self.decoder, id, message);
+            router.receive(context, id, message);
         }
         (taken, None)
     }
 
-    fn default_router(&self, rib: &Rib) -> DefaultRouter {
+    fn default_router(&mut self, catalog: &Catalog) -> DefaultRouter {
+        let routers: Vec<&Router> = self.routers.iter_mut().map(|router| &*router.get_mut()).collect();
         let name = |router: &Router| router.counts.name.as_str().into();
         if let Some(wanted) = &self.config.default_view {
-            let chosen = self.routers.iter().find_map(|router| {
+            let chosen = routers.iter().find_map(|router| {
                 let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
-                let named = views.find(|&view| rib.view(view).info().name == *wanted);
+                let named = views.find(|&view| catalog.view(view).info().name == *wanted);
                 let is_named = router.counts.name == *wanted || wanted.parse() == Ok(router.address);
                 (named.is_some() || is_named).then(|| DefaultRouter::Chosen(name(router), named))
             });
             return chosen.unwrap_or_default();
         }
-        let mut present = self.routers.iter().filter(|router| !router.timers.is_abandoned() || self.routers.len() == 1);
+        let mut present = routers.iter().filter(|router| !router.timers.is_abandoned() || routers.len() == 1);
         let upstream = self.upstream.and_then(|id| present.clone().find(|router| has_router_id(router, id)));
         match (upstream, present.next(), present.next()) {
             (Some(router), ..) | (None, Some(router), None) => DefaultRouter::Only(name(router)),
@@ -181,14 +192,36 @@ impl Station {
         }
     }
 
+    fn publish_default(&mut self, context: &mut Context<'_>) -> DefaultRouter {
+        let default = self.default_router(context.out.catalog());
+        context.out.batch().push(Event::DefaultRouter(default.clone()));
+        default
+    }
+
+    /// Removes the routers that have been gone for too long, and says whether there were any.
+    fn remove_expired(&mut self, context: &mut Context<'_>) -> bool {
+        let before = self.routers.len();
+        for at in (0..before).rev() {
+            if self.routers[at].get_mut().timers.is_expired(context.now.uptime, self.config.stale_time) {
+                self.routers.remove(at).into_inner().remove(context);
+                let later =
+                    self.links.values_mut().filter_map(|link| link.router.as_mut()).filter(|router| **router > at);
+                later.for_each(|router| *router -= 1);
+            }
+        }
+        self.routers.len() < before
+    }
+
     /// Says which router `default` stands for, and logs once why requests that name no view find nothing.
     fn choose_default(&mut self, context: &mut Context<'_>) {
-        let default = self.default_router(context.rib);
-        context.rib.set_default_router(default.clone());
-        let is_empty = context.rib.default_view().id() == rib::ViewId::DEFAULT
-            && context.rib.view(rib::ViewId::DEFAULT).peer_count() == 0;
+        let default = self.publish_default(context);
+        let catalog = context.out.catalog();
+        let is_empty =
+            catalog.default_view().id() == rib::ViewId::DEFAULT && catalog.view(rib::ViewId::DEFAULT).peer_count() == 0;
         let had_explained = std::mem::replace(&mut self.has_explained, is_empty);
-        let Some(router) = self.routers.last().filter(|_| is_empty && !had_explained) else { return };
+        let Some(router) = self.routers.last_mut().map(Mutex::get_mut).filter(|_| is_empty && !had_explained) else {
+            return;
+        };
         let cause = match (default, &self.config.default_view) {
             (DefaultRouter::Ambiguous, _) => "there are several routers; choose one with --default-view".into(),
             (DefaultRouter::Absent, Some(name)) => format!("no router or view is named {name:?} yet"),
@@ -221,7 +254,7 @@ impl Feed for Station {
             (None, _) => _ = self.links.insert(id, link),
             (Some(cause), None) => self.reject(context, id, link.address, &cause),
             (Some(cause), Some(router)) => {
-                self.routers[router].detach(context, id, &cause);
+                self.router(router).detach(context, id, &cause);
                 context.actions.push(Action::Close(id));
             }
         }
@@ -229,20 +262,39 @@ impl Feed for Station {
         taken
     }
 
+    fn read_routes(&self, context: &mut Context<'_>, id: LinkId, bytes: &[u8]) -> Routed {
+        let Some(router) = self.links.get(&id).and_then(|link| link.router) else { return Routed::NOTHING };
+        let (mut router, mut taken, mut needs_turn) = (self.routers[router].lock(), 0, false);
+        while taken < SLICE_BYTES && !needs_turn {
+            match message::frame(&bytes[taken..], self.config.most_message_bytes) {
+                Ok(None) => break,
+                Ok(Some((ROUTE_MONITORING, body))) => {
+                    taken += HEADER + body.len();
+                    router.counts.messages += 1;
+                    router.receive(context, id, Message::parse(ROUTE_MONITORING, body));
+                    needs_turn = router.timers.is_due(context.now.uptime);
+                }
+                _ => needs_turn = true,
+            }
+        }
+        context.out.send();
+        Routed { taken, needs_turn }
+    }
+
     fn disconnected(&mut self, context: &mut Context<'_>, id: LinkId, cause: &str, unread: usize) {
         if let Some(router) = self.links.remove(&id).and_then(|link| link.router) {
             let cut = if unread > 0 { format!(", {unread} bytes into a message") } else { String::new() };
-            self.routers[router].detach(context, id, &format!("{cause}{cut}"));
+            self.router(router).detach(context, id, &format!("{cause}{cut}"));
             self.tick(context);
         }
     }
 
     fn tick(&mut self, context: &mut Context<'_>) {
         let (now, mut moved) = (context.now.uptime, false);
-        for router in self.routers.iter_mut().filter(|router| router.timers.is_due(now)) {
+        for router in self.routers.iter_mut().map(Mutex::get_mut).filter(|router| router.timers.is_due(now)) {
             moved |= router.settle(context, &self.config);
         }
-        if moved {
+        if self.remove_expired(context) | moved {
             self.choose_default(context);
         }
     }

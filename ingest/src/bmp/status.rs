@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rib::{Afi, Completeness, PerAfi, Rib, RibKind, View};
+use rib::{Afi, Catalog, Completeness, Event, PeerEvent, PerAfi, RibKind, View, ViewEvent, ViewId};
 
 use super::instance::Instance;
 use super::peer::MonitoredPeer;
@@ -27,47 +27,47 @@ fn has_stale(view: &View, peer: &MonitoredPeer) -> bool {
 impl Instance {
     /// Brings the state of each view and peer up to date. Says whether a sweep under way will change one.
     pub fn publish_status(&self, context: &mut Context<'_>, connection: &Connection<'_>) -> bool {
-        let mut awaits_sweep = false;
+        let (catalog, mut events, mut awaits_sweep) = (context.out.catalog(), Vec::new(), false);
         for (kind, id) in self.views() {
-            self.publish_peers(context.rib, kind, connection);
-            let (state, reason) = self.status(context.rib, kind, context.rib.view(id), connection);
+            let view = catalog.view(id);
+            self.describe_peers(catalog, (kind, id), connection, &mut events);
+            let (state, reason) = self.status(catalog, kind, view, connection);
+            let is_being_checked = kind == RibKind::LocRib && connection.is_open && self.backlog.is_empty();
             awaits_sweep |= state != Completeness::Synced
-                && self.peers.iter().any(|peer| has_stale(context.rib.view(id), peer))
-                && connection.is_open
-                && kind == RibKind::LocRib
-                && self.backlog.is_empty();
-            context.rib.set_status(id, state, &reason, context.now.epoch);
-            let gaps = PerAfi::from_fn(|afi| self.gap(context.rib, kind, afi).map(Arc::from));
+                && is_being_checked
+                && self.peers.iter().any(|peer| has_stale(view, peer));
+            let gaps = PerAfi::from_fn(|afi| self.gap(catalog, kind, afi).map(Arc::from));
             let mismatches = self.differences_in(kind).count();
-            let info = context.rib.view(id).info();
-            if info.mismatches != mismatches || info.monitored.as_ref().is_some_and(|source| source.gaps != gaps) {
-                context.rib.describe(id, |info| {
-                    info.mismatches = mismatches;
-                    info.monitored.iter_mut().for_each(|source| source.gaps = gaps.clone());
-                });
-            }
+            let of_view =
+                [ViewEvent::Status(state, reason.into()), ViewEvent::Gaps(gaps), ViewEvent::Mismatches(mismatches)];
+            events.extend(of_view.map(|event| Event::View(id, event)));
         }
+        events.into_iter().for_each(|event| context.out.batch().push(event));
         awaits_sweep
     }
 
-    fn publish_peers(&self, rib: &mut Rib, kind: RibKind, connection: &Connection<'_>) {
-        let Some(id) = self.view(kind) else { return };
+    /// Adds an event for each peer of a view whose progress has changed.
+    fn describe_peers(
+        &self,
+        catalog: &Catalog,
+        (kind, id): (RibKind, ViewId),
+        connection: &Connection<'_>,
+        events: &mut Vec<Event>,
+    ) {
         for peer in &self.peers {
             let progress = if self.doubt_about(peer, kind).is_some() {
                 Completeness::Incomplete
-            } else if has_stale(rib.view(id), peer) || !connection.is_open && peer.session.is_established() {
+            } else if has_stale(catalog.view(id), peer) || !connection.is_open && peer.session.is_established() {
                 Completeness::Stale
             } else if self.is_awaited(peer, kind) {
                 Completeness::Loading
             } else {
                 Completeness::Synced
             };
-            let is_unreported = PerAfi::from_fn(|afi| self.is_unreported(rib, peer, kind, afi));
-            let session = &rib.view(id).peer(peer.id).session;
+            let is_unreported = PerAfi::from_fn(|afi| self.is_unreported(catalog, peer, kind, afi));
+            let session = &catalog.view(id).peer(peer.id).session;
             if (session.progress, session.is_unreported) != (progress, is_unreported) {
-                let session = &mut rib.peer_mut(id, peer.id).session;
-                session.progress = progress;
-                session.is_unreported = is_unreported;
+                events.push(Event::Peer(id, peer.id, PeerEvent::Progress { state: progress, is_unreported }));
             }
         }
     }
@@ -84,7 +84,7 @@ impl Instance {
     }
 
     /// Whether the router may have routes in a peer's table, and does not send it.
-    fn is_unreported(&self, rib: &Rib, peer: &MonitoredPeer, kind: RibKind, afi: Afi) -> bool {
+    fn is_unreported(&self, catalog: &Catalog, peer: &MonitoredPeer, kind: RibKind, afi: Afi) -> bool {
         if !peer.is_up() || !peer.this_session.families[afi] {
             return false;
         }
@@ -93,32 +93,32 @@ impl Instance {
         match kind {
             _ if !self.is_sent(kind) => !peer.this_session.is_accounted_for || self.main_kind() != Some(kind),
             RibKind::PrePolicy if table.has_announced => false,
-            RibKind::PrePolicy if self.has_accepted(rib, peer, afi) => true,
+            RibKind::PrePolicy if self.has_accepted(catalog, peer, afi) => true,
             RibKind::PrePolicy if self.quirks.needs_soft_reconfiguration => {
                 let is_soft = Afi::ALL.into_iter().any(|afi| peer.table(kind, afi).has_announced);
                 !is_soft || is_family_unseen && !peer.this_session.is_accounted_for
             }
             RibKind::OutPrePolicy | RibKind::OutPostPolicy => table.phase == Phase::Unsent,
-            RibKind::PostPolicy if table.phase == Phase::Unsent && self.lacks_post_policy(rib, peer, afi) => true,
+            RibKind::PostPolicy if table.phase == Phase::Unsent && self.lacks_post_policy(catalog, peer, afi) => true,
             _ => is_family_unseen && !peer.this_session.is_accounted_for,
         }
     }
 
     /// Whether other tables show that a router, which can choose by peer, leaves out this peer's post-policy routes.
-    fn lacks_post_policy(&self, rib: &Rib, peer: &MonitoredPeer, afi: Afi) -> bool {
+    fn lacks_post_policy(&self, catalog: &Catalog, peer: &MonitoredPeer, afi: Afi) -> bool {
         let pre_policy = peer.table(RibKind::PrePolicy, afi);
-        let has_sign = pre_policy.has_announced && pre_policy.has_end_of_rib() || self.has_accepted(rib, peer, afi);
+        let has_sign = pre_policy.has_announced && pre_policy.has_end_of_rib() || self.has_accepted(catalog, peer, afi);
         has_sign && !self.quirks.monitors_every_peer && !peer.this_session.is_accounted_for
     }
 
     /// Whether a later table has routes of the peer.
-    fn has_accepted(&self, rib: &Rib, peer: &MonitoredPeer, afi: Afi) -> bool {
+    fn has_accepted(&self, catalog: &Catalog, peer: &MonitoredPeer, afi: Afi) -> bool {
         let later = [RibKind::PostPolicy, RibKind::LocRib].into_iter().filter_map(|kind| self.view(kind));
-        later.map(|view| rib.view(view).peer(peer.id)).any(|held| held.paths(afi) > held.stale_paths(afi))
+        later.map(|view| catalog.view(view).peer(peer.id)).any(|held| held.paths(afi) > held.stale_paths(afi))
     }
 
     /// Why a view may lack the routes of a family, or some peer's.
-    fn gap(&self, rib: &Rib, kind: RibKind, afi: Afi) -> Option<String> {
+    fn gap(&self, catalog: &Catalog, kind: RibKind, afi: Afi) -> Option<String> {
         if matches!(kind, RibKind::OutPrePolicy | RibKind::OutPostPolicy)
             && self.seen[kind as usize][afi] != Seen::Nothing
         {
@@ -128,9 +128,9 @@ impl Instance {
         // A peer without accepted routes may have sent some, but that is asked of it alone.
         let may_matter = |peer: &&MonitoredPeer| {
             let has_other_count = self.is_sent(RibKind::PostPolicy) || peer.this_session.is_accounted_for;
-            !is_family_seen || !has_other_count || self.has_accepted(rib, peer, afi)
+            !is_family_seen || !has_other_count || self.has_accepted(catalog, peer, afi)
         };
-        let peer = self.peers.iter().filter(|peer| self.is_unreported(rib, peer, kind, afi)).find(may_matter)?;
+        let peer = self.peers.iter().filter(|peer| self.is_unreported(catalog, peer, kind, afi)).find(may_matter)?;
         let advice = rib::advice(self.quirks.advice, kind, Some(afi), is_family_seen.then_some(peer.address));
         let owner = if is_family_seen { format!(" for {}", peer.address) } else { String::new() };
         Some(format!(
@@ -162,10 +162,10 @@ impl Instance {
             .then(|| format!("paths of {address} may be missing: its session has add-path, and the router reports one path for each prefix"))
     }
 
-    fn doubt(&self, rib: &Rib, kind: RibKind, connection: &Connection<'_>) -> Option<String> {
+    fn doubt(&self, catalog: &Catalog, kind: RibKind, connection: &Connection<'_>) -> Option<String> {
         let of_peers = self.peers.iter().find_map(|peer| self.doubt_about(peer, kind));
         let of_table = match kind {
-            RibKind::LocRib => self.loc_rib_doubt(rib).map(Into::into),
+            RibKind::LocRib => self.loc_rib_doubt(catalog).map(Into::into),
             RibKind::PostPolicy if self.lacks_withdrawals() && !connection.is_new => Some(format!(
                 "routes may have been withdrawn, which this router reports reliably only before policy: {}",
                 self.quirks.advice[0]
@@ -183,12 +183,18 @@ impl Instance {
         self.quirks.drops_post_policy_withdrawals && !is_mended && self.peers.iter().any(MonitoredPeer::is_up)
     }
 
-    fn status(&self, rib: &Rib, kind: RibKind, view: &View, connection: &Connection<'_>) -> (Completeness, String) {
+    fn status(
+        &self,
+        catalog: &Catalog,
+        kind: RibKind,
+        view: &View,
+        connection: &Connection<'_>,
+    ) -> (Completeness, String) {
         if !connection.is_open {
             return (Completeness::Stale, "the router has no BMP connection".into());
         }
         // A doubt may last for days, and must not hide what passes meanwhile.
-        let (state, mut reason) = match (self.doubt(rib, kind, connection), self.delay(kind, view, connection)) {
+        let (state, mut reason) = match (self.doubt(catalog, kind, connection), self.delay(kind, view, connection)) {
             (Some(doubt), Some((state, reason))) => {
                 (Completeness::Incomplete, format!("{doubt}; it is also {}: {reason}", state.name()))
             }

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use rib::RouterViews;
+use rib::{Event, RouterViews, ViewEvent};
 
 use super::Config;
 use super::instance::{Instance, RouterName};
@@ -50,6 +50,8 @@ pub(super) struct Timers {
     /// When the last round of statistics came, and how long after the one before.
     last_report: Option<Duration>,
     report_interval: Option<Duration>,
+    /// When a connection last closed.
+    last_heard: Duration,
     /// When it has to be settled again, at the latest.
     due: Option<Duration>,
 }
@@ -62,6 +64,16 @@ impl Timers {
         self.last_report = None;
         self.burst = None;
         self.note_progress(now);
+    }
+
+    pub fn detach(&mut self, now: Duration) {
+        self.last_heard = now;
+        self.settle_at(now);
+    }
+
+    /// Whether it is abandoned, and has been gone for so long that its counters are of no more interest.
+    pub fn is_expired(&self, now: Duration, stale_time: Duration) -> bool {
+        self.is_abandoned() && now >= self.last_heard + stale_time
     }
 
     pub fn settle_at(&mut self, time: Duration) {
@@ -179,7 +191,7 @@ impl Router {
                 }
                 match instance.peers[at].awaited_since {
                     Some(since) if self.timers.is_done(since, now, is_sending, is_calm) => {
-                        instance.stop_awaiting(context.rib, at)
+                        instance.stop_awaiting(&mut context.out, at)
                     }
                     Some(_) => is_awaiting = true,
                     None => {}
@@ -235,17 +247,30 @@ impl Router {
         }
     }
 
+    /// Gives up its views and its name.
+    pub fn remove(self, context: &mut Context<'_>) {
+        let batch = context.out.batch();
+        batch.push(Event::Router(self.counts.name.as_str().into(), None));
+        for (_, view) in self.instances.values().flat_map(Instance::views) {
+            batch.view(view, ViewEvent::Remove);
+        }
+        if !self.instances.is_empty() {
+            self.log(context, true, "it has not come back within --stale-time, and its views are removed");
+        }
+    }
+
     /// Says whether anything had to be described again.
     pub fn describe(&mut self, context: &mut Context<'_>) -> bool {
         let name = RouterName { name: &self.counts.name, address: self.address, sys_name: self.sys_name.as_deref() };
         let mut has_changed = false;
         for instance in self.instances.values_mut().filter(|instance| instance.needs_describing) {
-            instance.describe(context.rib, &name);
+            instance.describe(&mut context.out, &name);
             has_changed = true;
         }
         if has_changed {
             let instances = self.instances.values().filter_map(Instance::alias).collect();
-            context.rib.set_router(name.name, RouterViews { address: self.address, instances });
+            let views = Box::new(RouterViews { address: self.address, instances });
+            context.out.batch().push(Event::Router(name.name.into(), Some(views)));
         }
         has_changed
     }

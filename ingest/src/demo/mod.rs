@@ -5,7 +5,9 @@ mod draw;
 use std::net::IpAddr;
 
 use fastrand::Rng;
-use rib::{Afi, PathKey, PeerId, PeerState, PerAfi, Prefix, Rib, Roas, ViewId, Vrp};
+use rib::{
+    Admission, Afi, Batch, Counts, Outlet, PathKey, PeerEvent, PeerId, PeerState, PerAfi, Prefix, Roas, ViewId, Vrp,
+};
 
 use crate::DecodeError;
 
@@ -21,13 +23,15 @@ struct Remaining {
     sets: usize,
 }
 
-/// Announces the table in steps, so that the caller can let go of the table between them.
+/// Announces the table in steps, each of which is one batch.
 pub struct Demo {
     rng: Rng,
     families: [Remaining; 2],
     /// The prefixes that every peer has, each with the number of its set.
     shared: Vec<(Prefix, usize)>,
     vrps: Vec<Vrp>,
+    /// Those that have announced a route, by their number.
+    peers: Vec<PeerId>,
 }
 
 /// Whether the lesser peers have it too: 8.0.0.0/6 and a part of 2400::/12.
@@ -60,28 +64,35 @@ impl Demo {
             networks: draw::networks(afi, prefixes[afi]),
             sets: prefixes[afi] / PREFIXES_PER_SET + 1,
         };
-        Demo { rng: draw::rng_for(6, 0), families: Afi::ALL.map(remaining), shared: Vec::new(), vrps: Vec::new() }
+        Demo {
+            rng: draw::rng_for(6, 0),
+            families: Afi::ALL.map(remaining),
+            shared: Vec::new(),
+            vrps: Vec::new(),
+            peers: Vec::new(),
+        }
     }
 
     /// Announces some more routes into the default view. Returns `false` when there were none left.
-    pub fn step(&mut self, rib: &mut Rib, now: u32) -> Result<bool, DecodeError> {
+    pub fn step(&mut self, out: &mut Outlet<'_>, now: u32) -> Result<bool, DecodeError> {
         const RUNS: usize = 500;
         const MONTH: u32 = 30 * 86_400;
+        let peer = self.peer(out, 0)?;
         let Some(family) = self.families.iter_mut().find(|family| !family.networks.is_empty()) else {
             self.families.iter_mut().for_each(|family| family.networks.shrink_to_fit());
             return Ok(false);
         };
-        let (peer, rng, known) = (add_peer(rib, 0)?, &mut self.rng, self.shared.len());
+        let (rng, known) = (&mut self.rng, self.shared.len());
         for _ in 0..RUNS {
             // Most runs of neighbours take any set; the rest draw from a long tail of popular ones.
             let popular = (20.0 * (family.sets as f64 / 20.0 + 1.0).powf(rng.f64())) as usize - 20;
             let number = if rng.f32() < 0.75 { rng.usize(..family.sets) } else { popular };
-            let attrs = rib.attrs.intern(&draw::attribute_set(family.afi, (number, family.sets), 0, 0))?;
+            let attrs = out.batch().add_set(&draw::attribute_set(family.afi, (number, family.sets), 0, 0))?;
             let (origin, updated) =
                 (draw::origin(family.afi, number, family.sets), now.saturating_sub(rng.u32(..MONTH)));
             while let Some(network) = family.networks.pop() {
                 if let Some(prefix) = Prefix::new(family.afi, u128::from(network) << 64, network as u8) {
-                    rib.announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
+                    out.batch().announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
                     self.vrps.extend(roa(rng, prefix, origin));
                     self.shared.extend(is_shared(prefix).then_some((prefix, number)));
                 }
@@ -89,27 +100,28 @@ impl Demo {
                     break;
                 }
             }
-            rib.attrs.release(attrs);
         }
         for at in known..self.shared.len() {
             let updated = now.saturating_sub(self.rng.u32(..MONTH));
-            (1..DESCRIPTIONS.len() as u8).try_for_each(|from| self.announce_shared(rib, at, (from, 0), updated))?;
+            for from in 1..DESCRIPTIONS.len() as u8 {
+                self.peer(out, from)?;
+                self.announce_shared(out.batch(), at, (from, 0), updated)?;
+            }
         }
         Ok(true)
     }
 
     fn announce_shared(
         &self,
-        rib: &mut Rib,
+        batch: &mut Batch,
         at: usize,
         (from, detour): (u8, u8),
         updated: u32,
     ) -> Result<(), DecodeError> {
-        let ((prefix, number), peer) = (self.shared[at], add_peer(rib, from)?);
+        let ((prefix, number), peer) = (self.shared[at], self.peers[usize::from(from)]);
         let sets = self.families[prefix.afi() as usize].sets;
-        let attrs = rib.attrs.intern(&draw::attribute_set(prefix.afi(), (number, sets), from, detour))?;
-        rib.announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
-        rib.attrs.release(attrs);
+        let attrs = batch.add_set(&draw::attribute_set(prefix.afi(), (number, sets), from, detour))?;
+        batch.announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
         Ok(())
     }
 
@@ -119,30 +131,42 @@ impl Demo {
     }
 
     /// Makes a few updates from the lesser peers, so no prefix comes or goes.
-    pub fn churn(&mut self, rib: &mut Rib, now: u32) -> Result<(), DecodeError> {
+    pub fn churn(&mut self, out: &mut Outlet<'_>, now: u32) -> Result<(), DecodeError> {
         for _ in 0..self.rng.usize(..6).min(self.shared.len()) {
             // The first prefixes are the most restless, so that one can be watched.
             let at = (self.rng.f64().powi(4) * self.shared.len() as f64) as usize;
             let (from, detour) = (self.rng.u8(1..DESCRIPTIONS.len() as u8), self.rng.u8(..5));
-            let peer = add_peer(rib, from)?;
+            let peer = self.peers[usize::from(from)];
             if detour == 4 {
-                rib.withdraw(ViewId::DEFAULT, PathKey { prefix: self.shared[at].0, peer, path_id: 0 });
+                out.batch().withdraw(ViewId::DEFAULT, PathKey { prefix: self.shared[at].0, peer, path_id: 0 });
             } else {
-                self.announce_shared(rib, at, (from, detour), now)?;
+                self.announce_shared(out.batch(), at, (from, detour), now)?;
             }
-            let session = &mut rib.peer_mut(ViewId::DEFAULT, peer).session;
-            (session.received, session.updates) = (session.received + 1, session.updates + 1);
+            out.batch().peer(
+                ViewId::DEFAULT,
+                peer,
+                PeerEvent::Count(Counts { received: 1, updates: 1, ..Counts::default() }),
+            );
         }
         Ok(())
     }
-}
 
-fn add_peer(rib: &mut Rib, number: u8) -> Result<PeerId, rib::NoRoom> {
-    let (address, asn) = draw::peer(number);
-    let id = rib.add_peer(ViewId::DEFAULT, IpAddr::V4(address))?;
-    rib.identify_peer(ViewId::DEFAULT, id, asn, address);
-    let peer = rib.peer_mut(ViewId::DEFAULT, id);
-    peer.description.get_or_insert_with(|| DESCRIPTIONS[usize::from(number)].into());
-    peer.session.enter_untimed(PeerState::Established);
-    Ok(id)
+    /// The peer of a number, which is added if it is the next.
+    fn peer(&mut self, out: &mut Outlet<'_>, number: u8) -> Result<PeerId, rib::NoRoom> {
+        if let Some(&id) = self.peers.get(usize::from(number)) {
+            return Ok(id);
+        }
+        let (address, asn) = draw::peer(number);
+        let id = out.add_peer(ViewId::DEFAULT, IpAddr::V4(address), Admission::FirstOrNew)?;
+        let description = Some(DESCRIPTIONS[usize::from(number)].into());
+        for event in [
+            PeerEvent::Identify { asn, router_id: address },
+            PeerEvent::Configure { description, expected_routes: None },
+            PeerEvent::Enter(PeerState::Established, None),
+        ] {
+            out.batch().peer(ViewId::DEFAULT, id, event);
+        }
+        self.peers.push(id);
+        Ok(id)
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::net::Ipv4Addr;
 
-use rib::{Afi, PeerState, PerAfi, Rib};
+use rib::{Afi, Batch, Counts, Fate, Outlet, PeerEvent, PeerState, PerAfi};
 
-use super::Loader;
 use super::framing::{BGP, Header};
+use super::loader::Loader;
 use super::peers::Sender;
 use crate::bgp::message::{KEEPALIVE, NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::reader::Reader;
@@ -27,7 +27,7 @@ struct Message<'a> {
 }
 
 impl Loader {
-    pub(super) fn bgp4mp(&mut self, rib: &mut Rib, header: Header, body: &[u8]) -> Result<(), Fault> {
+    pub(super) fn bgp4mp(&mut self, out: &mut Outlet<'_>, header: Header, body: &[u8]) -> Result<(), Fault> {
         let (is_message, wide_asns, path_ids) = match header.subtype {
             0 | 5 => (false, header.subtype == 5, false),
             1 | 4 => (true, header.subtype == 4, false),
@@ -37,7 +37,7 @@ impl Loader {
                 self.report.outgoing += 1;
                 return Ok(());
             }
-            _ => return self.skip_type(),
+            _ => return self.report.skip_type(),
         };
         let mut reader = Reader::new(body, "the record");
         let (asn, _local_as, _interface) = (reader.asn(wide_asns)?, reader.asn(wide_asns)?, reader.u16()?);
@@ -45,90 +45,89 @@ impl Loader {
         let (address, _local_address) = (reader.address(afi)?, reader.address(afi)?);
         let sender = Sender { address, asn };
         if !is_message {
-            return self.state_change(rib, sender, reader);
+            return self.state_change(out, sender, reader);
         }
         let (kind, body) = read_message(&mut reader)?;
         reader.finish()?;
         let declared = Dialect::recorded(wide_asns, PerAfi([path_ids; 2]));
-        self.message(rib, sender, Message { kind, body, declared, time: header.time })
+        self.message(out, sender, Message { kind, body, declared, time: header.time })
     }
 
     /// The types that BGP4MP replaced in 2001 (RFC 6396, B.2.1 and B.2.5).
-    pub(super) fn early_bgp(&mut self, rib: &mut Rib, header: Header, body: &[u8]) -> Result<(), Fault> {
+    pub(super) fn early_bgp(&mut self, out: &mut Outlet<'_>, header: Header, body: &[u8]) -> Result<(), Fault> {
         let kind = match header.subtype {
             1 => Some(UPDATE),
             3 => None,
             5 => Some(OPEN),
             6 => Some(NOTIFICATION),
             7 => Some(KEEPALIVE),
-            _ => return self.skip_type(),
+            _ => return self.report.skip_type(),
         };
         let afi = if header.kind == BGP { Afi::Ipv4 } else { Afi::Ipv6 };
         let mut reader = Reader::new(body, "the record");
         let sender = Sender { asn: reader.asn(false)?, address: reader.address(afi)? };
-        let Some(kind) = kind else { return self.state_change(rib, sender, reader) };
+        let Some(kind) = kind else { return self.state_change(out, sender, reader) };
         let (_local_as, _local_address) = (reader.asn(false)?, reader.address(afi)?);
         let declared = Dialect::recorded(false, PerAfi::default());
-        self.message(rib, sender, Message { kind, body: reader.rest, declared, time: header.time })
+        self.message(out, sender, Message { kind, body: reader.rest, declared, time: header.time })
     }
 
     #[inline]
-    fn message(&mut self, rib: &mut Rib, sender: Sender, message: Message<'_>) -> Result<(), Fault> {
+    fn message(&mut self, out: &mut Outlet<'_>, sender: Sender, message: Message<'_>) -> Result<(), Fault> {
         let peer = match message.kind {
-            UPDATE => self.established_peer(rib, sender)?,
+            UPDATE => self.established_peer(out, sender)?,
             OPEN => {
                 let mut open = Reader::new(message.body, "the OPEN");
                 let router_id =
                     open.take(5).and_then(|_version_as_and_hold_time| open.u32()).map_err(Fault::Harmless)?;
-                let peer = self.opening_peer(rib, sender, Ipv4Addr::from(router_id))?;
+                let peer = self.opening_peer(out, sender, Ipv4Addr::from(router_id))?;
                 self.readings.remove(&peer);
                 peer
             }
-            _ => self.find_peer(rib, sender).map_or_else(|| self.established_peer(rib, sender), Ok)?,
+            _ => self.find_peer(out, sender).map_or_else(|| self.established_peer(out, sender), Ok)?,
         };
-        let session = &mut rib.peer_mut(self.view, peer).session;
-        session.received += 1;
-        if message.kind != UPDATE {
-            return Ok(());
-        }
-        session.updates += 1;
-        let outcome = self.update(rib, Target { view: self.view, peer, time: message.time }, &message);
-        if outcome.is_err() {
-            rib.peer_mut(self.view, peer).session.malformed += 1;
-        }
+        let is_update = message.kind == UPDATE;
+        let target = Target { view: self.view, peer, time: message.time };
+        let outcome = if is_update { self.update(out.batch(), target, &message) } else { Ok(()) };
+        let counts =
+            Counts { received: 1, updates: is_update.into(), malformed: outcome.is_err().into(), ..Counts::default() };
+        out.batch().peer(self.view, peer, PeerEvent::Count(counts));
         outcome
     }
 
     #[inline]
-    fn update(&mut self, rib: &mut Rib, target: Target, message: &Message<'_>) -> Result<(), Fault> {
+    fn update(&mut self, batch: &mut Batch, target: Target, message: &Message<'_>) -> Result<(), Fault> {
         let (reading, notes) = (self.readings.entry(target.peer).or_default(), &mut self.report.notes);
         let misread = reading.examine(message.body, message.declared, target.time, notes);
         for old in &misread {
-            Update::parse(&old.body, old.read_as).apply(rib, target, &Sets::MALFORMED);
+            Update::parse(&old.body, old.read_as).apply(batch, target, &Sets::MALFORMED);
         }
         let mut apply = |body, declared, time| {
             let dialect = reading.dialect(declared);
             let update = Update::parse(body, dialect);
             notes.skip(update.other_family);
-            let (sets, fault) = self.decoder.sets_or_withdraw(&mut rib.attrs, &update, dialect, notes);
-            update.apply(rib, Target { time, ..target }, &sets);
-            sets.release(&mut rib.attrs);
+            let (sets, fault) = self.decoder.sets_or_withdraw(batch, &update, dialect, notes);
+            update.apply(batch, Target { time, ..target }, &sets);
+
             fault.map_or(Ok(()), Err)
         };
         let again = misread.iter().map(|old| apply(&old.body, old.declared, old.time)).fold(Ok(()), Result::and);
         apply(message.body, message.declared, target.time).and(again)
     }
 
-    fn state_change(&mut self, rib: &mut Rib, sender: Sender, mut reader: Reader<'_>) -> Result<(), Fault> {
+    fn state_change(&mut self, out: &mut Outlet<'_>, sender: Sender, mut reader: Reader<'_>) -> Result<(), Fault> {
         let (old, new) = (state(reader.u16()?), state(reader.u16()?));
         reader.finish()?;
         if new == PeerState::Established {
-            self.established_peer(rib, sender)?;
+            self.established_peer(out, sender)?;
         } else if old == PeerState::Established {
             // Other changes are those of a second connection, or of a peer that is down already.
-            let id = self.established_peer(rib, sender)?;
-            rib.peer_mut(self.view, id).session.enter_untimed(new);
-            rib.drop_paths(self.view, id);
+            let id = self.established_peer(out, sender)?;
+            out.batch().peer(self.view, id, PeerEvent::Enter(new, None));
+            for afi in Afi::ALL {
+                out.batch().strike(self.view, id, afi, Fate::DropAll);
+            }
+            self.established.retain(|_, other| *other != id);
             self.readings.remove(&id);
         }
         Ok(())

@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Read};
 use super::compression::decompress;
 
 const HEADER: usize = 12;
-/// A batch is applied under the table's lock, and this much takes about a millisecond.
-const BATCH_BYTES: usize = 128 << 10;
+/// A chunk becomes one batch, and this much holds the table for a fraction of a millisecond.
+const CHUNK_BYTES: usize = 128 << 10;
 /// A prefix with a path from each of 65535 peers fits.
 pub const DEFAULT_RECORD_BYTES: usize = 64 << 20;
 
@@ -70,12 +70,12 @@ impl Header {
 }
 
 /// Whole records.
-pub struct Batch {
+pub(super) struct Chunk {
     bytes: Vec<u8>,
     offset: u64,
 }
 
-impl Batch {
+impl Chunk {
     /// Each record's offset in the stream, header and body.
     pub(super) fn records(&self) -> impl Iterator<Item = (u64, Header, &[u8])> {
         let mut at = 0;
@@ -141,7 +141,7 @@ impl<'a> MrtReader<'a> {
         let mut filled = self.buffer.len();
         while filled < wanted && self.end.is_none() {
             if filled == self.buffer.len() {
-                self.buffer.resize(filled + BATCH_BYTES, 0);
+                self.buffer.resize(filled + CHUNK_BYTES, 0);
             }
             match self.source.read(&mut self.buffer[filled..]) {
                 Ok(0) => self.end = Some(Ok(())),
@@ -180,14 +180,14 @@ impl<'a> MrtReader<'a> {
     }
 
     /// The next records, as soon as there is one. `None` at the end or at damage.
-    pub fn next_batch(&mut self) -> Option<Batch> {
+    pub(super) fn next_chunk(&mut self) -> Option<Chunk> {
         let cause = loop {
             match (self.front(), &self.end) {
                 (Front::Records(length), _) => {
                     let rest = self.buffer.split_off(length);
-                    let batch = Batch { bytes: std::mem::replace(&mut self.buffer, rest), offset: self.offset };
+                    let chunk = Chunk { bytes: std::mem::replace(&mut self.buffer, rest), offset: self.offset };
                     self.offset += length as u64;
-                    return Some(batch);
+                    return Some(chunk);
                 }
                 (Front::Needs(wanted), None) => _ = self.fill(wanted),
                 (Front::TooLong(length), _) => {
@@ -206,7 +206,7 @@ impl<'a> MrtReader<'a> {
     }
 
     /// Why the stream ended early, if it did.
-    pub fn into_damage(self) -> Option<Damage> {
+    pub(super) fn into_damage(self) -> Option<Damage> {
         self.damage
     }
 }

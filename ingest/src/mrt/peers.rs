@@ -5,13 +5,13 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{NoRoom, Peer, PeerId, PeerState, Rib};
+use rib::{Admission, NoRoom, Outlet, Peer, PeerEvent, PeerId, PeerState};
 
-use super::Loader;
+use super::loader::Loader;
 use crate::as_path::AS_TRANS;
 
 /// A peer as a record names it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Sender {
     pub address: IpAddr,
     pub asn: u32,
@@ -25,68 +25,97 @@ impl Sender {
     }
 }
 
-impl Loader {
-    /// The first peer at the address that `is_free` allows, and that has the AS or else may have it.
-    fn find_among(&self, rib: &Rib, sender: Sender, is_free: impl Fn(PeerId) -> bool) -> Option<PeerId> {
-        let view = rib.view(self.view);
-        let there = || rib.peers_at(self.view, sender.address).iter().copied().filter(|&id| is_free(id));
-        there()
-            .find(|&id| view.peer(id).asn() == sender.asn)
-            .or_else(|| there().find(|&id| sender.may_be(view.peer(id))))
+/// The peers at one address.
+struct Candidates(Vec<(PeerId, Peer)>);
+
+impl Candidates {
+    /// The first that `is_free` allows, and that has the AS or else may have it.
+    fn find(&self, sender: Sender, is_free: impl Fn(PeerId, &Peer) -> bool) -> Option<&(PeerId, Peer)> {
+        let free = || self.0.iter().filter(|(id, peer)| is_free(*id, peer));
+        free().find(|(_, peer)| peer.asn() == sender.asn).or_else(|| free().find(|(_, peer)| sender.may_be(peer)))
     }
 
-    #[inline]
-    pub(super) fn find_peer(&self, rib: &Rib, sender: Sender) -> Option<PeerId> {
-        // Of several that an index lists alike, updates are about one that has routes.
-        let has_routes = |id| rib.view(self.view).peer(id).fresh_paths() > 0;
-        let has_twins = rib.peers_at(self.view, sender.address).len() > 1;
-        let is_exact = |&id: &PeerId| rib.view(self.view).peer(id).asn() == sender.asn;
-        let busy = has_twins.then(|| self.find_among(rib, sender, has_routes)).flatten().filter(is_exact);
-        busy.or_else(|| self.find_among(rib, sender, |_| true))
+    /// The peer that updates are about. Of several that an index lists alike, it is one that has routes.
+    fn of_updates(&self, sender: Sender) -> Option<&(PeerId, Peer)> {
+        let busy = self.find(sender, |_, peer| peer.fresh_paths() > 0).filter(|(_, peer)| peer.asn() == sender.asn);
+        busy.or_else(|| self.find(sender, |_, _| true))
+    }
+}
+
+impl Loader {
+    fn candidates(&self, out: &mut Outlet<'_>, sender: Sender) -> Candidates {
+        let there = out.peers_at(self.view, sender.address);
+        let view = out.catalog().view(self.view);
+        Candidates(there.into_iter().map(|id| (id, view.peer(id).clone())).collect())
+    }
+
+    pub(super) fn find_peer(&self, out: &mut Outlet<'_>, sender: Sender) -> Option<PeerId> {
+        let established = self.established.get(&sender).copied();
+        established.or_else(|| self.candidates(out, sender).of_updates(sender).map(|(id, _)| *id))
     }
 
     /// Adds the peer unless it was `found`, and gives it what the record knows better.
     fn identify(
-        &self,
-        rib: &mut Rib,
-        found: Option<PeerId>,
+        &mut self,
+        out: &mut Outlet<'_>,
+        found: Option<&(PeerId, Peer)>,
         sender: Sender,
         router_id: Option<Ipv4Addr>,
     ) -> Result<PeerId, NoRoom> {
-        let id = found.map_or_else(|| rib.add_another_peer(self.view, sender.address), Ok)?;
-        let peer = rib.view(self.view).peer(id);
-        let asn = if matches!(sender.asn, 0 | AS_TRANS) && peer.asn() != 0 { peer.asn() } else { sender.asn };
-        rib.identify_peer(self.view, id, asn, router_id.unwrap_or(peer.router_id()));
+        let (id, known_as, known_id) = match found {
+            Some((id, peer)) => (*id, peer.asn(), peer.router_id()),
+            None => (out.add_peer(self.view, sender.address, Admission::New)?, 0, Ipv4Addr::UNSPECIFIED),
+        };
+        let asn = if matches!(sender.asn, 0 | AS_TRANS) && known_as != 0 { known_as } else { sender.asn };
+        if found.is_none() || asn != known_as {
+            self.established.clear();
+        }
+        out.batch().peer(self.view, id, PeerEvent::Identify { asn, router_id: router_id.unwrap_or(known_id) });
         Ok(id)
     }
 
     /// A peer that has routes in the file, and so is up.
     #[inline]
-    pub(super) fn established_peer(&self, rib: &mut Rib, sender: Sender) -> Result<PeerId, NoRoom> {
-        let id = self.identify(rib, self.find_peer(rib, sender), sender, None)?;
-        rib.peer_mut(self.view, id).session.enter_untimed(PeerState::Established);
+    pub(super) fn established_peer(&mut self, out: &mut Outlet<'_>, sender: Sender) -> Result<PeerId, NoRoom> {
+        if let Some(&id) = self.established.get(&sender) {
+            return Ok(id);
+        }
+        let candidates = self.candidates(out, sender);
+        let id = self.identify(out, candidates.of_updates(sender), sender, None)?;
+        out.batch().peer(self.view, id, PeerEvent::Enter(PeerState::Established, None));
+        if candidates.0.len() == 1 && candidates.0[0].0 == id {
+            self.established.insert(sender, id);
+        }
         Ok(id)
     }
 
     /// A peer that has sent an OPEN.
-    pub(super) fn opening_peer(&self, rib: &mut Rib, sender: Sender, router_id: Ipv4Addr) -> Result<PeerId, NoRoom> {
-        self.identify(rib, self.find_peer(rib, sender), sender, Some(router_id))
+    pub(super) fn opening_peer(
+        &mut self,
+        out: &mut Outlet<'_>,
+        sender: Sender,
+        router_id: Ipv4Addr,
+    ) -> Result<PeerId, NoRoom> {
+        let candidates = self.candidates(out, sender);
+        self.identify(out, candidates.of_updates(sender), sender, Some(router_id))
     }
 
     /// The next peer of an index. One that an earlier entry has taken under another identifier is another peer.
     pub(super) fn indexed_peer(
-        &self,
-        rib: &mut Rib,
+        &mut self,
+        out: &mut Outlet<'_>,
         sender: Sender,
         router_id: Ipv4Addr,
         is_taken: impl Fn(PeerId) -> bool,
     ) -> Result<PeerId, NoRoom> {
-        let id_of = |id| rib.view(self.view).peer(id).router_id();
-        let is_free = |id| !is_taken(id) || id_of(id).is_unspecified() || router_id.is_unspecified();
-        let found =
-            self.find_among(rib, sender, |id| id_of(id) == router_id).or_else(|| self.find_among(rib, sender, is_free));
-        let id = self.identify(rib, found, sender, Some(router_id).filter(|id| !id.is_unspecified()))?;
-        rib.peer_mut(self.view, id).session.enter_untimed(PeerState::Established);
+        let candidates = self.candidates(out, sender);
+        let is_free =
+            |id, peer: &Peer| !is_taken(id) || peer.router_id().is_unspecified() || router_id.is_unspecified();
+        let found = candidates
+            .find(sender, |_, peer| peer.router_id() == router_id)
+            .or_else(|| candidates.find(sender, is_free));
+        let id = self.identify(out, found, sender, Some(router_id).filter(|id| !id.is_unspecified()))?;
+        out.batch().peer(self.view, id, PeerEvent::Enter(PeerState::Established, None));
         Ok(id)
     }
 }

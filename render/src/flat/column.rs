@@ -2,12 +2,13 @@
 
 use rib::Row;
 use rib::attrs::wire::Attribute;
-use rib::text::{push_address, push_formatted, push_ipv4, push_ipv6, push_prefix};
 
 use super::line::{Line, Syntax};
 use crate::communities::{push_community, push_known_extended, push_large};
 use crate::format::{origin_name, refusal};
 use crate::request::{Request, Subject, Views};
+use crate::spelling;
+use crate::text::{push_address, push_formatted, push_ipv4, push_ipv6, push_prefix};
 use crate::walk::Context;
 
 /// When a column is in a line whose request names none.
@@ -93,7 +94,7 @@ columns! {
     LargeCommunities "largeCommunities" Always "`AA:BB:CC`": list(attrs.large_communities(), push_large);
     ExtendedCommunities "extendedCommunities" Always "As in `RT:65000:1`, or in hex":
         list(attrs.extended_communities().iter(), push_any_extended);
-    Rpki "rpki" Always "`valid`, `invalid` or `not-found`; none without ROAs": word(row.path.validity.name());
+    Rpki "rpki" Always "`valid`, `invalid` or `not-found`; none without ROAs": word(spelling::validity(row.path.validity));
     LastUpdate "lastUpdate" Always "When it last changed, in seconds since 1970": number(Some(row.path.updated));
     LinkLocalNextHop "linkLocalNextHop" IfPresent "The second IPv6 next hop":
         text(attrs.next_hop(context.afi).link_local, push_ipv6);
@@ -107,8 +108,8 @@ columns! {
     Aigp "aigp" IfPresent "The accumulated IGP metric": number(attrs.aigp());
     UnknownAttributes "unknownAttributes" IfPresent "All others, as `CODE:FLAGS:VALUE` with the last two in hex":
         list(attrs.unknown(), push_unknown);
-    SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(rib::Reason::text));
-    Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(peer.is_stale(&row.path)));
+    SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
+    Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
     PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer.description.as_deref());
     PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer.router_id()), push_ipv4);
@@ -123,6 +124,7 @@ impl Column {
 }
 
 /// The columns of one reply.
+#[derive(Clone)]
 pub(super) struct Columns {
     pub list: Vec<Column>,
     /// How many of the first are written even if they are empty.

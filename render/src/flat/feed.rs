@@ -1,8 +1,8 @@
 //! The change feed: path lines with an `op`, then the token to go on from.
 
-use rib::{Afi, Change, Changes, Delta, Snapshot};
+use rib::{Afi, Change, Changes, Expired, Snapshot};
 
-use super::column::Columns;
+use super::column::{Column, Columns};
 use super::line::{Line, Ndjson};
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use crate::request::Request;
@@ -19,10 +19,9 @@ pub struct FeedStyle {
 }
 
 struct Feed {
-    context: Context,
+    old: Context,
+    new: Context,
     changes: Changes,
-    /// The first of the last step's changes that is not written yet.
-    next: usize,
     columns: Columns,
     style: FeedStyle,
 }
@@ -51,28 +50,37 @@ impl Feed {
         }
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
-            let Context { snapshot, afi, .. } = &self.context;
+            let Context { snapshot, afi, .. } = &self.new;
             line.word(key!("viewState"), Some(snapshot.state(*afi).name()));
             line.foreign(key!("viewStateReason"), Some(&crate::caveats::reason(snapshot, *afi)));
         });
     }
 }
 
+impl Feed {
+    /// Writes the changes of the last step. Says whether it came to their end.
+    fn write_found(&mut self, out: &mut Vec<u8>) -> bool {
+        while let Some(change) = self.changes.found().first() {
+            if out.len() >= CHUNK_BYTES {
+                return false;
+            }
+            let (op, context, row) = match change {
+                Change::Announce(row) => ("announce", &self.new, row),
+                Change::Withdraw(row) => ("withdraw", &self.old, row),
+            };
+            self.style.line(out, op, |line| self.columns.write(line, context, row));
+            self.style.quiet = false;
+            self.changes.consume(1);
+        }
+        true
+    }
+}
+
 impl Reply for Feed {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        loop {
-            for change in &self.changes.found()[self.next..] {
-                if out.len() >= CHUNK_BYTES {
-                    return Ok(Progress::More);
-                }
-                let (op, row) = match change {
-                    Change::Announce(row) => ("announce", row),
-                    Change::Withdraw(row) => ("withdraw", row),
-                };
-                self.style.line(out, op, |line| self.columns.write(line, &self.context, row));
-                (self.next, self.style.quiet) = (self.next + 1, false);
-            }
+        self.changes.resume([&mut self.old.snapshot, &mut self.new.snapshot])?;
+        while self.write_found(out) {
             if self.changes.is_finished() {
                 if !self.style.quiet {
                     self.sync(out);
@@ -80,16 +88,24 @@ impl Reply for Feed {
                 return Ok(Progress::Done);
             }
             if slice.is_over() {
-                return Ok(Progress::More);
+                break;
             }
-            self.next = 0;
-            self.changes.step(&self.context.snapshot)?;
+            self.changes.step([&mut self.old.snapshot, &mut self.new.snapshot])?;
         }
+        self.changes.pause([&mut self.old.snapshot, &mut self.new.snapshot]);
+        Ok(Progress::More)
     }
 }
 
-/// What turns the request's dump at the start of `delta` into its dump of `snapshot`.
-pub fn changes(request: &Request, snapshot: Snapshot, afi: Afi, delta: Delta, style: FeedStyle) -> Box<dyn Reply> {
-    let changes = Changes::new(&snapshot, delta, &request.query.scope(afi), request.query.filter.clone());
-    Box::new(Feed { context: Context::new(snapshot, afi, 0), changes, next: 0, columns: Columns::of(request), style })
+/// What turns the request's dump of one snapshot into its dump of a later one.
+pub fn changes(
+    request: &Request,
+    [old, new]: [Snapshot; 2],
+    afi: Afi,
+    style: FeedStyle,
+) -> Result<Box<dyn Reply>, Expired> {
+    let columns = Columns::of(request);
+    let mut changes = Changes::new([&old, &new], request.query.scope(afi), request.query.filter.clone())?;
+    changes.tells_stale = columns.list.contains(&Column::Stale);
+    Ok(Box::new(Feed { old: Context::new(old, afi, 0), new: Context::new(new, afi, 0), changes, columns, style }))
 }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
 
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
-pub(super) trait Syntax: Send + 'static {
+pub(super) trait Syntax: Copy + Send + 'static {
     const START: &str;
     const END: &str;
     /// Whether a cell can be left out.
@@ -19,6 +19,7 @@ pub(super) trait Syntax: Send + 'static {
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T));
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Ndjson;
 
 impl Syntax for Ndjson {
@@ -43,6 +44,7 @@ impl Syntax for Ndjson {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Csv;
 
 impl Syntax for Csv {

@@ -4,7 +4,7 @@ use rib::{Afi, Cursor, Prefix, Reach, Scope, Snapshot};
 
 use super::column::Columns;
 use super::line::{Csv, Line, Ndjson, Syntax};
-use crate::reply::{CHUNK_BYTES, Chain, Progress, Reply, ReplyError, TimeSlice};
+use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice, chain};
 use crate::request::{Format, Request};
 use crate::walk::Context;
 
@@ -36,7 +36,7 @@ struct Answers<B, S> {
     questions: Vec<Question>,
     /// Whether the cursor is at the present question, and if so whether it has found anything.
     found: Option<bool>,
-    next_row: usize,
+
     context: Context,
     scope: Scope,
     cursor: Cursor,
@@ -67,7 +67,7 @@ fn parse(text: &[u8], afi: Afi, reach: Option<Reach>) -> Result<(Prefix, Reach),
 
 impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
     /// Reads the next few lines. Says whether there were any.
-    fn read_ahead(&mut self) -> bool {
+    fn read_ahead(&mut self) -> Result<bool, ReplyError> {
         let (body, first) = (self.lookups.body.as_ref(), self.unread);
         for line in body[first.0..].split_inclusive(|&byte| byte == b'\n').take(BATCH) {
             let (offset, number) = self.unread;
@@ -86,8 +86,8 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
         }
         self.questions.reverse();
         let targets = self.questions.iter().filter_map(|question| Some(question.target.as_ref().ok()?.0));
-        self.context.snapshot.warm(self.context.afi, targets);
-        self.unread != first
+        self.context.snapshot.warm(self.context.afi, targets)?;
+        Ok(self.unread != first)
     }
 
     fn write(&self, out: &mut Vec<u8>, question: &Question, rest: impl FnOnce(&mut Line<'_, S>)) {
@@ -108,19 +108,20 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
         match (&question.target, self.found) {
             (Err(_), _) => self.write(out, question, |line| line.pad(cells)),
             (&Ok((prefix, reach)), None) => {
-                (self.scope.reach, self.scope.prefixes[0]) = (reach, prefix);
-                self.cursor.restart(&self.context.snapshot, &self.scope);
-                (self.found, self.next_row) = (Some(false), 0);
+                self.scope.reach = reach;
+                self.scope.prefixes[0] = prefix;
+                self.cursor.restart(&mut self.context.snapshot, &self.scope)?;
+                self.found = Some(false);
                 return Ok(());
             }
-            _ if let Some(row) = self.cursor.rows().get(self.next_row) => {
+            _ if let Some(row) = self.cursor.rows().first() => {
                 self.write(out, question, |line| self.columns.write(line, &self.context, row));
-                (self.found, self.next_row) = (Some(true), self.next_row + 1);
+                self.found = Some(true);
+                self.cursor.consume(1);
                 return Ok(());
             }
             _ if !self.cursor.is_finished() => {
-                self.next_row = 0;
-                return Ok(self.cursor.step(&self.context.snapshot)?);
+                return Ok(self.cursor.step(&mut self.context.snapshot)?);
             }
             (_, Some(true)) => {}
             (_, Some(false)) => self.write(out, question, |line| {
@@ -137,16 +138,18 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
 impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
+        self.cursor.resume(&mut self.context.snapshot)?;
         // Reading the clock costs as much as a step.
         for step in 0.. {
             if out.len() >= CHUNK_BYTES || step % 16 == 0 && slice.is_over() {
                 break;
             }
-            if self.questions.is_empty() && !self.read_ahead() {
+            if self.questions.is_empty() && !self.read_ahead()? {
                 return Ok(Progress::Done);
             }
             self.answer(out)?;
         }
+        self.cursor.pause(&mut self.context.snapshot);
         Ok(Progress::More)
     }
 }
@@ -160,25 +163,14 @@ pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
 ) -> Box<dyn Reply> {
     fn answers<B, S>(request: &Request, context: Context, lookups: Lookups<B>, syntax: S) -> Answers<B, S> {
         let (scope, columns) = (Scope::all(context.afi), Columns::of(request));
-        let cursor = Cursor::new(&context.snapshot, &scope, request.query.filter.clone());
+        let cursor = Cursor::new(&context.snapshot, scope.clone(), request.query.filter.clone());
         let (unread, questions) = ((0, 1), Vec::new());
-        Answers {
-            lookups,
-            unread,
-            questions,
-            found: None,
-            next_row: 0,
-            context,
-            scope,
-            cursor,
-            columns,
-            _syntax: syntax,
-        }
+        Answers { lookups, unread, questions, found: None, context, scope, cursor, columns, _syntax: syntax }
     }
     let context = Context::new(snapshot, afi, 0);
     if request.format != Format::Csv {
         return Box::new(answers(request, context, lookups, Ndjson));
     }
     let heading = super::csv_heading(request, &["line", "query", "error"]);
-    Box::new(Chain([heading, Box::new(answers(request, context, lookups, Csv))].into()))
+    chain([heading, Box::new(answers(request, context, lookups, Csv))])
 }

@@ -20,6 +20,10 @@ use crate::walk::{Context, Layout, Source};
 struct Lines<S>(Columns, S);
 
 impl<S: Syntax> Layout for Lines<S> {
+    fn fork(&self) -> Option<Self> {
+        Some(Lines(self.0.clone(), self.1))
+    }
+
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let mut line = Line::<S>::begin(out);

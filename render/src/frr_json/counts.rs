@@ -18,17 +18,20 @@ fn add_state(document: &mut Value, Context { snapshot, afi, .. }: &Context) {
 pub(super) struct PeerCounts(pub IpAddr, pub PrefixCounts);
 
 impl Layout for PeerCounts {
-    fn row(&mut self, _: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.1.add(&context.snapshot, row);
+    fn row(&mut self, _: &mut Vec<u8>, _: &Context, row: &Row, _: &[Row]) {
+        self.1.add(row);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let counters: Map<String, Value> =
-            self.1.named(&context.snapshot, context.paths).map(|(name, count)| (name.into(), count.into())).collect();
+        let counters: Map<String, Value> = self
+            .1
+            .named(&context.snapshot, context.written.paths)
+            .map(|(name, count)| (name.into(), count.into()))
+            .collect();
         let mut document = json!({
             "prefixCountsFor": self.0,
             "multiProtocol": family_key(context.afi).0,
-            "pfxCounter": context.paths,
+            "pfxCounter": context.written.paths,
             "ribTableWalkCounters": counters,
         });
         add_state(&mut document, context);
@@ -37,43 +40,33 @@ impl Layout for PeerCounts {
 }
 
 /// One family's part of `show bgp statistics json`.
-#[derive(Default)]
-pub(super) struct TableCounts(Statistics);
-
-impl Layout for TableCounts {
-    fn row(&mut self, _: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.0.add(&context.snapshot, row);
+pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statistics) {
+    let lengths = counts.by_length.iter().enumerate().filter(|&(_, &count)| count > 0);
+    let mut document = json!({
+        "instance": format!("VRF {}", context.snapshot.name()),
+        "totalAdvertisements": counts.paths,
+        "totalPrefixes": counts.prefixes(),
+        "averagePrefixLength": mean(counts.total_length(), counts.prefixes()),
+        "unaggregateablePrefixes": counts.outermost,
+        "maximumAggregateablePrefixes": counts.prefixes() - counts.outermost,
+        "bgpAggregateAdvertisements": counts.aggregates,
+        "addressSpaceAdvertised": counts.address_space,
+        "advertisementsWithPaths": counts.paths,
+        "longestAsPath": counts.longest_as_path,
+        "averageAsPathLengthHops": mean(counts.total_hops, counts.paths),
+        "largestAsPath": counts.largest_as_path,
+        "averageAsPathSizeBytes": mean(counts.total_as_path_bytes, counts.paths),
+        "highestPublicAsn": counts.highest_public_asn,
+        "totalRedistributed": 0,
+        "totalLocalAggregates": 0,
+        "prefixLength": lengths.map(|(length, count)| json!({ length.to_string(): count })).collect::<Value>(),
+    });
+    if context.afi == Afi::Ipv4 {
+        document["%announced"] = json!(100.0 * counts.space_in(context.afi, 0));
     }
-
-    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let counts = &self.0;
-        let lengths = counts.by_length.iter().enumerate().filter(|&(_, &count)| count > 0);
-        let mut document = json!({
-            "instance": format!("VRF {}", context.snapshot.name()),
-            "totalAdvertisements": counts.paths,
-            "totalPrefixes": counts.prefixes(),
-            "averagePrefixLength": mean(counts.total_length(), counts.prefixes()),
-            "unaggregateablePrefixes": counts.outermost,
-            "maximumAggregateablePrefixes": counts.prefixes() - counts.outermost,
-            "bgpAggregateAdvertisements": counts.aggregates,
-            "addressSpaceAdvertised": counts.address_space,
-            "advertisementsWithPaths": counts.paths,
-            "longestAsPath": counts.longest_as_path,
-            "averageAsPathLengthHops": mean(counts.total_hops, counts.paths),
-            "largestAsPath": counts.largest_as_path,
-            "averageAsPathSizeBytes": mean(counts.total_as_path_bytes, counts.paths),
-            "highestPublicAsn": counts.highest_public_asn,
-            "totalRedistributed": 0,
-            "totalLocalAggregates": 0,
-            "prefixLength": lengths.map(|(length, count)| json!({ length.to_string(): count })).collect::<Value>(),
-        });
-        if context.afi == Afi::Ipv4 {
-            document["%announced"] = json!(100.0 * counts.space_in(context.afi, 0));
-        }
-        for length in if context.afi == Afi::Ipv4 { [8, 24] } else { [32, 48] } {
-            document[format!("/{length}equivalent")] = json!(counts.space_in(context.afi, length));
-        }
-        add_state(&mut document, context);
-        out.extend_from_slice(json!([document]).to_string().as_bytes());
+    for length in if context.afi == Afi::Ipv4 { [8, 24] } else { [32, 48] } {
+        document[format!("/{length}equivalent")] = json!(counts.space_in(context.afi, length));
     }
+    add_state(&mut document, context);
+    out.extend_from_slice(json!([document]).to_string().as_bytes());
 }

@@ -9,11 +9,11 @@ mod views;
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Snapshot};
+use rib::{Afi, PeerId, Snapshot, Snapshots};
 
-use crate::format::{Documents, Heading};
+use crate::format::{Documents, Heading, Sections};
 use crate::json::{Json, Word};
-use crate::reply::{Chain, Reply, fixed, written};
+use crate::reply::{Reply, chain, fixed, written};
 use crate::request::{Direction, PeerChoice, Style};
 use crate::walk::{Context, Source};
 
@@ -60,12 +60,13 @@ impl Documents for FrrJson {
         source.laid_out(routes::OnePrefix::default())
     }
 
-    fn exchanged(&self, source: Source, direction: Direction, style: Style) -> Box<dyn Reply> {
+    fn exchanged(&self, source: Source, (peer, direction): (IpAddr, Direction), style: Style) -> Box<dyn Reply> {
+        let knows_refusals = crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.afi);
         match style {
             Style::Detail | Style::Grouped => {
-                source.laid_out(routes::Exchanged::new(direction, routes::Grouped::default()))
+                source.laid_out(routes::Exchanged { direction, knows_refusals, value: routes::Grouped::default() })
             }
-            _ => source.laid_out(routes::Exchanged::new(direction, routes::FirstPath)),
+            _ => source.laid_out(routes::Exchanged { direction, knows_refusals, value: routes::FirstPath }),
         }
     }
 
@@ -74,7 +75,7 @@ impl Documents for FrrJson {
     }
 
     fn statistics(&self, source: Source) -> Box<dyn Reply> {
-        source.laid_out(counts::TableCounts::default())
+        source.tallied(counts::statistics)
     }
 
     fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
@@ -85,28 +86,26 @@ impl Documents for FrrJson {
         peers::neighbors(snapshot, peers, now)
     }
 
-    fn vrfs(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         views::vrfs(snapshots)
     }
 
-    fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    fn views(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         views::views(snapshots)
     }
 
-    fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply> {
-        let mut chain = Chain::default();
-        chain.0.push_back(fixed(written(|out| _ = Json::new(out).begin_object())));
-        for (index, (heading, part)) in parts.into_iter().enumerate() {
+    fn join(&self, parts: Sections) -> Box<dyn Reply> {
+        let member = |(index, (heading, part)): (usize, (Heading, Box<dyn Reply>))| {
             let key = written(|out| {
                 let mut json = Json::resume(out, index > 0);
                 match heading {
-                    Heading::View(name) => json.key_from(name),
+                    Heading::View(name) => json.key_from(name.as_str()),
                     Heading::Family(afi) => json.key_from(family_key(afi)),
                 };
             });
-            chain.0.extend([fixed(key), part]);
-        }
-        chain.0.push_back(fixed(closing(1)));
-        Box::new(chain)
+            [fixed(key), part]
+        };
+        let opening = fixed(written(|out| _ = Json::new(out).begin_object()));
+        chain([opening].into_iter().chain(parts.enumerate().flat_map(member)).chain([fixed(closing(1))]))
     }
 }

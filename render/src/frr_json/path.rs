@@ -8,6 +8,7 @@ use crate::clock::{push_age, push_date};
 use crate::communities::{push_community, push_extended, push_large, push_listed_community};
 use crate::format::{refusal, validation_state};
 use crate::json::{Json, Plain, Recent, Word, push_joined};
+use crate::spelling;
 use crate::walk::Context;
 
 #[inline(always)]
@@ -62,10 +63,10 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row) {
         Validity::NotFound => constants!(json, "rpkiNotFound": true),
     }
     constants!(json, "valid": true);
-    fields!(json, "stale": peer.is_stale(&row.path).then_some(true));
+    fields!(json, "stale": row.path.is_stale.then_some(true));
     if let Some(reason) = row.best {
         constants!(json, "bestpath": true);
-        fields!(json, "selectionReason": Word(reason.text()));
+        fields!(json, "selectionReason": Word(spelling::selection_reason(reason)));
     }
     fields!(json, "pathFrom": peer_type(internal), "prefix": prefix.address(), "prefixLen": prefix.length());
     fields!(json, "network": prefix, "version": row.prefix_version, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
@@ -184,7 +185,7 @@ impl DetailWriter {
             fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal), "aigpMetric": attrs.aigp());
             constants!(json, "valid": true);
         });
-        fields!(json, "stale": peer.is_stale(path).then_some(true), "version": row.prefix_version);
+        fields!(json, "stale": path.is_stale.then_some(true), "version": row.prefix_version);
         fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
         fields!(json, "rpkiValidationState": validation_state(path.validity).map(Word));
         fields!(json, "filteredReason": refusal(context, row).map(Word));
@@ -193,7 +194,7 @@ impl DetailWriter {
             fields!(json, "bestpathFromAs": attrs.as_path().first().unwrap_or(0));
             if let Some(reason) = row.best {
                 constants!(json, "overall": true);
-                fields!(json, "selectionReason": Word(reason.text()));
+                fields!(json, "selectionReason": Word(spelling::selection_reason(reason)));
             }
             json.end_object();
         }

@@ -8,6 +8,7 @@ use crate::format::{failed_peers, peer_memory, sorted_peers, unknown_counts};
 use crate::json::{Count, Json, Plain, Word};
 use crate::reply::{Reply, list, written};
 use crate::request::PeerChoice;
+use crate::spelling;
 
 /// frr_exporter reads sizes into 32 bits, and fails on the whole reply if one does not fit.
 fn clamped(bytes: usize) -> usize {
@@ -67,7 +68,7 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
         fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0));
         fields!(json, "pfxRcd": Count(snapshot.accepted(id, afi)), "pfxSnt": Count(snapshot.advertised(id, afi)));
         fields!(json, "lastResetDueTo": session.last_reset.as_deref().filter(|_| !session.is_established()));
-        fields!(json, "state": Word(session.state.name()), "peerState": Word("OK"));
+        fields!(json, "state": Word(spelling::peer_state(session.state)), "peerState": Word("OK"));
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
         fields!(json, "pfxFiltered": Some(snapshot.refused(id, afi)).filter(|&count| count > 0));
@@ -87,7 +88,7 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         json.key(if snapshot.is_internal(peer) { key!("nbrInternalLink") } else { key!("nbrExternalLink") })
             .value(true);
         fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id(), "localRouterId": info.router_id);
-        fields!(json, "nbrDesc": peer.description.as_deref(), "bgpState": Word(session.state.name()));
+        fields!(json, "nbrDesc": peer.description.as_deref(), "bgpState": Word(spelling::peer_state(session.state)));
         session::negotiation(json, peer);
         if let Some(since) = session.since.filter(|_| session.is_established()) {
             fields!(json, "bgpTimerUpMsec": 1000 * u64::from(uptime_seconds(session, now)));

@@ -9,7 +9,10 @@ use crate::request::Direction;
 use crate::walk::{Context, Layout};
 
 /// The value that a list of routes has for each prefix.
-pub(super) trait PrefixValue: Send + 'static {
+pub(super) trait PrefixValue: Default + Send + 'static {
+    /// See [`Layout`].
+    const SHOWS_BEST_OF_NEIGHBOR: bool = false;
+
     /// Writes this row's part of it. If the row opens its prefix, `json` stands after the key.
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row);
 }
@@ -27,6 +30,7 @@ fn in_array(json: &mut Json<'_>, row: &Row, write: impl FnOnce(&mut Json<'_>)) {
 }
 
 /// An array of paths with their main attributes.
+#[derive(Default)]
 pub(super) struct Plain;
 
 impl PrefixValue for Plain {
@@ -41,6 +45,8 @@ impl PrefixValue for Plain {
 pub(super) struct Detail(DetailWriter);
 
 impl PrefixValue for Detail {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = true;
+
     #[inline(always)]
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
         in_array(json, row, |json| self.0.write(json, context, row));
@@ -71,6 +77,8 @@ pub(super) struct Grouped {
 }
 
 impl PrefixValue for Grouped {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = true;
+
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
         if row.opens {
             open_prefix(json, row);
@@ -84,6 +92,7 @@ impl PrefixValue for Grouped {
 }
 
 /// An object about the prefix alone.
+#[derive(Default)]
 pub(super) struct Brief;
 
 impl PrefixValue for Brief {
@@ -96,6 +105,7 @@ impl PrefixValue for Brief {
 }
 
 /// One path, since FRR's shape for a neighbour's routes has room for no more.
+#[derive(Default)]
 pub(super) struct FirstPath;
 
 impl PrefixValue for FirstPath {
@@ -109,7 +119,7 @@ impl PrefixValue for FirstPath {
 /// Writes a row as part of an object keyed by prefix.
 #[inline(always)]
 fn keyed_row(out: &mut Vec<u8>, value: &mut impl PrefixValue, context: &Context, row: &Row) {
-    let json = &mut Json::resume(out, context.paths > 0);
+    let json = &mut Json::resume(out, context.has_rows);
     if row.opens {
         json.key_from(row.path.prefix);
     }
@@ -127,6 +137,12 @@ pub(super) struct Table<V> {
 }
 
 impl<V: PrefixValue> Layout for Table<V> {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = V::SHOWS_BEST_OF_NEIGHBOR;
+
+    fn fork(&self) -> Option<Self> {
+        Some(Table { value: V::default(), named: self.named })
+    }
+
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
         let (json, info) = (&mut Json::new(out), context.snapshot.info());
         constants!(json.begin_object(), "vrfId": 0);
@@ -142,10 +158,10 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let json = &mut Json::resume(out, context.paths > 0);
-        fields!(json, "numRoutes": self.named.then_some(context.prefixes));
+        let json = &mut Json::resume(out, context.has_rows);
+        fields!(json, "numRoutes": self.named.then_some(context.written.prefixes));
         json.end_object();
-        fields!(json, "totalRoutes": context.prefixes, "totalPaths": context.all_paths(), "numRoutes": context.prefixes);
+        fields!(json, "totalRoutes": context.written.prefixes, "totalPaths": context.all_paths(), "numRoutes": context.written.prefixes);
         fields!(json, "nextAfter": context.next_after);
         json.end_object().newline();
     }
@@ -156,6 +172,8 @@ impl<V: PrefixValue> Layout for Table<V> {
 pub(super) struct OnePrefix(Detail);
 
 impl Layout for OnePrefix {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = true;
+
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let json = &mut Json::resume(out, !row.opens);
         if row.opens {
@@ -175,18 +193,19 @@ impl Layout for OnePrefix {
 
 /// `show bgp neighbors X received-routes json` and its kin.
 pub(super) struct Exchanged<V> {
-    direction: Direction,
-    value: V,
-    refused: u64,
-}
-
-impl<V> Exchanged<V> {
-    pub fn new(direction: Direction, value: V) -> Self {
-        Exchanged { direction, value, refused: 0 }
-    }
+    pub direction: Direction,
+    /// Whether it is known which of the neighbour's routes a policy refused.
+    pub knows_refusals: bool,
+    pub value: V,
 }
 
 impl<V: PrefixValue> Layout for Exchanged<V> {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = V::SHOWS_BEST_OF_NEIGHBOR;
+
+    fn fork(&self) -> Option<Self> {
+        Some(Exchanged { value: V::default(), ..*self })
+    }
+
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
         let (json, info) = (&mut Json::new(out), context.snapshot.info());
         json.begin_object();
@@ -199,7 +218,6 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
     }
 
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.refused += u64::from(row.refused);
         keyed_row(out, &mut self.value, context, row);
     }
 
@@ -207,8 +225,8 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
         let json = &mut Json::new(out);
         json.end_object();
         // FRR counts paths under the first name, and leaves the last at 0.
-        let is_known = self.direction != Direction::Received || context.snapshot.knows_refusals();
-        fields!(json, "totalPrefixCounter": context.paths, "filteredPrefixCounter": Count(is_known.then_some(self.refused)));
+        let is_known = self.direction != Direction::Received || self.knows_refusals;
+        fields!(json, "totalPrefixCounter": context.written.paths, "filteredPrefixCounter": Count(is_known.then_some(context.written.refused)));
         fields!(json, "totalPathsCount": 0u8, "nextAfter": context.next_after);
         json.end_object().newline();
     }

@@ -1,13 +1,13 @@
 //! The lists of views and VRFs.
 
-use rib::{Afi, DEFAULT_VIEW, Snapshot, Table};
+use rib::{Afi, DEFAULT_VIEW, Snapshot, Snapshots, Totals};
 
 use crate::format::established_peers;
 use crate::json::{Json, Word};
 use crate::reply::{Reply, list, written};
 
 /// `show bgp vrfs json`.
-pub(super) fn vrfs(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+pub(super) fn vrfs(snapshots: Snapshots) -> Box<dyn Reply> {
     let head = written(|out| _ = Json::new(out).begin_object().key(key!("vrfs")).begin_object());
     let tail = written(|out| {
         let json = &mut Json::new(out);
@@ -22,18 +22,19 @@ pub(super) fn vrfs(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
         fields!(json, "numConfiguredPeers": snapshot.neighbors().count(), "numEstablishedPeers": established_peers(&snapshot));
         json.end_object();
     };
-    list(head, snapshots, piece, tail)
+    list(head, snapshots.into_each(), piece, tail)
 }
 
 /// `/bgp/views`, which FRR has no twin of.
-pub(super) fn views(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
     let head = written(|out| _ = Json::new(out).begin_object().key(key!("views")).begin_array());
     let tail = written(|out| _ = Json::new(out).end_array().end_object());
     let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
         let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
         fields!(json.begin_object(), "name": info.name.as_str());
         fields!(json, "default": !follows);
-        for (key, count) in [(key!("paths"), Table::paths as fn(&Table) -> u64), (key!("prefixes"), Table::prefixes)] {
+        for (key, count) in [(key!("paths"), Totals::paths as fn(&Totals) -> u64), (key!("prefixes"), Totals::prefixes)]
+        {
             json.key(key).begin_object();
             Afi::ALL.into_iter().for_each(|afi| json.key_from(Word(afi.keyword())).value(count(snapshot.table(afi))));
             json.end_object();
@@ -54,5 +55,5 @@ pub(super) fn views(snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
         }
         json.end_object();
     };
-    list(head, snapshots, piece, tail)
+    list(head, snapshots.into_each(), piece, tail)
 }

@@ -1,9 +1,9 @@
 //! One line for each path.
 
 use rib::Row;
-use rib::text::{push_address, push_decimal, push_first, push_formatted, push_prefix};
 
 use crate::format::refusal;
+use crate::text::{push_address, push_decimal, push_first, push_formatted, push_prefix};
 use crate::walk::{Context, Layout};
 
 const LEGEND: &str = "\
@@ -49,6 +49,10 @@ pub(super) struct Columns {
 }
 
 impl Layout for Columns {
+    fn fork(&self) -> Option<Self> {
+        Some(Columns { ..*self })
+    }
+
     fn begin(&mut self, out: &mut Vec<u8>, _: &Context) {
         let (network, next_hop) = if self.wide { (45, 42) } else { (17, 20) };
         line!(out, "{LEGEND}\n     {:network$}{:next_hop$}Metric LocPrf Weight Path", "Network", "Next Hop");
@@ -61,7 +65,7 @@ impl Layout for Columns {
         let internal = snapshot.is_internal(peer);
         let (network, next_hop, metric) = if self.wide { (45, 41, 7) } else { (17, 16, 10) };
         let mark = |holds: bool, mark: u8| if holds { mark } else { b' ' };
-        let valid = if peer.is_stale(path) { b'S' } else { b'*' };
+        let valid = if path.is_stale { b'S' } else { b'*' };
         let status = [
             b" VIN"[path.validity as usize],
             valid,

@@ -12,23 +12,19 @@ use crate::walk::{Context, Layout};
 pub(super) struct PeerCounts(pub IpAddr, pub PrefixCounts);
 
 impl Layout for PeerCounts {
-    fn row(&mut self, _: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.1.add(&context.snapshot, row);
+    fn row(&mut self, _: &mut Vec<u8>, _: &Context, row: &Row, _: &[Row]) {
+        self.1.add(row);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         super::view_state(out, &context.snapshot, context.afi);
-        line!(out, "Prefix counts for {}, {} Unicast\nPfxCt: {}", self.0, context.afi, context.paths);
+        line!(out, "Prefix counts for {}, {} Unicast\nPfxCt: {}", self.0, context.afi, context.written.paths);
         line!(out, "\nCounts from RIB table walk:\n");
-        for (name, count) in self.1.named(&context.snapshot, context.paths) {
+        for (name, count) in self.1.named(&context.snapshot, context.written.paths) {
             line!(out, "{name:>20}: {}", count.map_or("?".into(), |count| count.to_string()));
         }
     }
 }
-
-/// One family's part of `show bgp statistics`.
-#[derive(Default)]
-pub(super) struct TableCounts(Statistics);
 
 /// Six significant digits, as C's `%g` gives them.
 fn general(number: f64) -> String {
@@ -43,46 +39,41 @@ fn general(number: f64) -> String {
     }
 }
 
-impl Layout for TableCounts {
-    fn row(&mut self, _: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.0.add(&context.snapshot, row);
-    }
-
-    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let (counts, afi) = (&self.0, context.afi);
-        let figure = |out: &mut Vec<u8>, name: &str, value: &dyn Display| line!(out, "{name:30}: {value:>12}");
-        let hundredths = |number: f64| format!("{number:.2}");
-        super::view_state(out, &context.snapshot, afi);
-        line!(out, "BGP {afi} Unicast RIB statistics (VRF {})", context.snapshot.name());
-        figure(out, "Total Advertisements", &counts.paths);
-        figure(out, "Total Prefixes", &counts.prefixes());
-        figure(out, "Average prefix length", &hundredths(mean(counts.total_length(), counts.prefixes())));
-        figure(out, "Unaggregateable prefixes", &counts.outermost);
-        figure(out, "Maximum aggregateable prefixes", &(counts.prefixes() - counts.outermost));
-        figure(out, "BGP Aggregate advertisements", &counts.aggregates);
-        figure(out, "Address space advertised", &general(counts.address_space));
-        let spaces = match afi {
-            Afi::Ipv4 => vec![
-                ("% announced", hundredths(100.0 * counts.space_in(afi, 0))),
-                ("/8 equivalent", hundredths(counts.space_in(afi, 8))),
-                ("/24 equivalent", hundredths(counts.space_in(afi, 24))),
-            ],
-            Afi::Ipv6 => vec![
-                ("/32 equivalent", general(counts.space_in(afi, 32))),
-                ("/48 equivalent", general(counts.space_in(afi, 48))),
-            ],
-        };
-        spaces.iter().for_each(|(name, value)| figure(out, &format!("{name:>29}"), value));
-        out.push(b'\n');
-        figure(out, "Advertisements with paths", &counts.paths);
-        figure(out, "Longest AS-Path (hops)", &counts.longest_as_path);
-        figure(out, "Average AS-Path length (hops)", &hundredths(mean(counts.total_hops, counts.paths)));
-        figure(out, "Largest AS-Path (bytes)", &counts.largest_as_path);
-        figure(out, "Average AS-Path size (bytes)", &hundredths(mean(counts.total_as_path_bytes, counts.paths)));
-        figure(out, "Highest public ASN", &counts.highest_public_asn);
-        figure(out, "Redistributed routes", &0);
-        figure(out, "Local aggregates", &0);
-    }
+/// One family's part of `show bgp statistics`.
+pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statistics) {
+    let afi = context.afi;
+    let figure = |out: &mut Vec<u8>, name: &str, value: &dyn Display| line!(out, "{name:30}: {value:>12}");
+    let hundredths = |number: f64| format!("{number:.2}");
+    super::view_state(out, &context.snapshot, afi);
+    line!(out, "BGP {afi} Unicast RIB statistics (VRF {})", context.snapshot.name());
+    figure(out, "Total Advertisements", &counts.paths);
+    figure(out, "Total Prefixes", &counts.prefixes());
+    figure(out, "Average prefix length", &hundredths(mean(counts.total_length(), counts.prefixes())));
+    figure(out, "Unaggregateable prefixes", &counts.outermost);
+    figure(out, "Maximum aggregateable prefixes", &(counts.prefixes() - counts.outermost));
+    figure(out, "BGP Aggregate advertisements", &counts.aggregates);
+    figure(out, "Address space advertised", &general(counts.address_space));
+    let spaces = match afi {
+        Afi::Ipv4 => vec![
+            ("% announced", hundredths(100.0 * counts.space_in(afi, 0))),
+            ("/8 equivalent", hundredths(counts.space_in(afi, 8))),
+            ("/24 equivalent", hundredths(counts.space_in(afi, 24))),
+        ],
+        Afi::Ipv6 => vec![
+            ("/32 equivalent", general(counts.space_in(afi, 32))),
+            ("/48 equivalent", general(counts.space_in(afi, 48))),
+        ],
+    };
+    spaces.iter().for_each(|(name, value)| figure(out, &format!("{name:>29}"), value));
+    out.push(b'\n');
+    figure(out, "Advertisements with paths", &counts.paths);
+    figure(out, "Longest AS-Path (hops)", &counts.longest_as_path);
+    figure(out, "Average AS-Path length (hops)", &hundredths(mean(counts.total_hops, counts.paths)));
+    figure(out, "Largest AS-Path (bytes)", &counts.largest_as_path);
+    figure(out, "Average AS-Path size (bytes)", &hundredths(mean(counts.total_as_path_bytes, counts.paths)));
+    figure(out, "Highest public ASN", &counts.highest_public_asn);
+    figure(out, "Redistributed routes", &0);
+    figure(out, "Local aggregates", &0);
 }
 
 #[cfg(test)]

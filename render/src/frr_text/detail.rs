@@ -1,13 +1,14 @@
 //! A paragraph for each path.
 
 use rib::attrs::community::GRACEFUL_SHUTDOWN;
-use rib::text::{push_address, push_decimal, push_ipv4, push_ipv6, push_prefix};
 use rib::{Attrs, DEFAULT_VIEW, Row};
 
 use crate::clock::push_date;
 use crate::communities::{push_community, push_extended, push_large};
 use crate::format::{origin_name, refusal, validation_state};
 use crate::json::push_joined;
+use crate::spelling;
+use crate::text::{push_address, push_decimal, push_ipv4, push_ipv6, push_prefix};
 use crate::walk::{Context, Layout};
 
 /// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
@@ -99,6 +100,12 @@ impl Detail {
 }
 
 impl Layout for Detail {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = true;
+
+    fn fork(&self) -> Option<Self> {
+        Some(Detail::new(self.heading_for_each_path))
+    }
+
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
         // A list of routes has said it already.
         if !self.heading_for_each_path {
@@ -121,7 +128,7 @@ impl Layout for Detail {
 
         put(out, if attrs.as_path().is_empty() { "  Local" } else { "  " });
         attrs.as_path().push_text(out);
-        if peer.is_stale(path) {
+        if path.is_stale {
             put(out, ", (stale)");
         }
         if let Some((asn, router)) = attrs.aggregator() {
@@ -165,7 +172,7 @@ impl Layout for Detail {
         }
         if let Some(reason) = row.best {
             put(out, ", best (");
-            put(out, reason.text());
+            put(out, spelling::selection_reason(reason));
             out.push(b')');
         }
         if let Some(state) = validation_state(path.validity) {

@@ -3,7 +3,7 @@
 /// Appends formatted text and a newline.
 macro_rules! line {
     ($out:expr, $($text:tt)+) => {{
-        rib::text::push_formatted($out, format_args!($($text)+));
+        crate::text::push_formatted($out, format_args!($($text)+));
         $out.push(b'\n');
     }};
 }
@@ -16,10 +16,10 @@ mod session;
 
 use std::net::IpAddr;
 
-use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot};
+use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot, Snapshots};
 
-use crate::format::{Documents, Heading, established_peers};
-use crate::reply::{Chain, Reply, fixed, list, written};
+use crate::format::{Documents, Heading, Sections, established_peers};
+use crate::reply::{Reply, chain, fixed, list, written};
 use crate::request::{Direction, PeerChoice, Style};
 use crate::walk::{Context, Layout, Source};
 
@@ -54,35 +54,40 @@ struct Table<L> {
     rows: L,
     /// Whether it lists a neighbour's routes, whose total is worded differently.
     exchanged: bool,
-    refused: u64,
 }
 
 impl<L: Layout> Layout for Table<L> {
+    const SHOWS_BEST_OF_NEIGHBOR: bool = L::SHOWS_BEST_OF_NEIGHBOR;
+
+    fn fork(&self) -> Option<Self> {
+        Some(Table { rows: self.rows.fork()?, exchanged: self.exchanged })
+    }
+
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
         table_state(out, context);
     }
 
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
-        if context.paths == 0 {
+        if !context.has_rows {
             let (info, version) = (context.snapshot.info(), context.snapshot.table(context.afi).version());
             line!(out, "BGP table version is {version}, local router ID is {}, vrf id 0", info.router_id);
             line!(out, "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}", info.local_as);
             self.rows.begin(out, context);
         }
-        self.refused += u64::from(row.refused);
+
         self.rows.row(out, context, row, following);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        match (context.paths, context.all_paths(), self.exchanged) {
+        match (context.written.paths, context.all_paths(), self.exchanged) {
             (0, 0, false) => line!(out, "No BGP prefixes displayed, 0 exist"),
             (0, ..) => {}
-            (paths, _, true) if self.refused > 0 => {
-                line!(out, "\nTotal number of prefixes {paths} ({} filtered)", self.refused)
+            (paths, _, true) if context.written.refused > 0 => {
+                line!(out, "\nTotal number of prefixes {paths} ({} filtered)", context.written.refused)
             }
             (paths, _, true) => line!(out, "\nTotal number of prefixes {paths}, total number of paths 0"),
-            (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.prefixes),
+            (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.written.prefixes),
         }
         if let Some(last) = context.next_after {
             line!(out, "% More routes follow after {last}");
@@ -92,14 +97,8 @@ impl<L: Layout> Layout for Table<L> {
 
 fn table(source: Source, style: Style, exchanged: bool) -> Box<dyn Reply> {
     match style {
-        Style::Detail | Style::Grouped => {
-            source.laid_out(Table { rows: detail::Detail::new(true), exchanged, refused: 0 })
-        }
-        _ => source.laid_out(Table {
-            rows: columns::Columns { wide: style == Style::Wide, exchanged },
-            exchanged,
-            refused: 0,
-        }),
+        Style::Detail | Style::Grouped => source.laid_out(Table { rows: detail::Detail::new(true), exchanged }),
+        _ => source.laid_out(Table { rows: columns::Columns { wide: style == Style::Wide, exchanged }, exchanged }),
     }
 }
 
@@ -114,7 +113,7 @@ impl Documents for FrrText {
         source.laid_out(detail::Detail::new(false))
     }
 
-    fn exchanged(&self, source: Source, _: Direction, style: Style) -> Box<dyn Reply> {
+    fn exchanged(&self, source: Source, _: (IpAddr, Direction), style: Style) -> Box<dyn Reply> {
         table(source, style, true)
     }
 
@@ -123,7 +122,7 @@ impl Documents for FrrText {
     }
 
     fn statistics(&self, source: Source) -> Box<dyn Reply> {
-        source.laid_out(counts::TableCounts::default())
+        source.tallied(counts::statistics)
     }
 
     fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
@@ -134,7 +133,7 @@ impl Documents for FrrText {
         peers::neighbors(snapshot, peers, now)
     }
 
-    fn vrfs(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         let head = b"Type  Id     routerId          #PeersCfg  #PeersEstb  Name\n".to_vec();
         let tail = written(|out| line!(out, "\nTotal number of VRFs (including default): {}", snapshots.len()));
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
@@ -147,21 +146,21 @@ impl Documents for FrrText {
                 established_peers(&snapshot)
             );
         };
-        list(head, snapshots, piece, tail)
+        list(head, snapshots.into_each(), piece, tail)
     }
 
-    fn views(&self, snapshots: Vec<Snapshot>) -> Box<dyn Reply> {
+    fn views(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
             line!(out, "\t{} (AS{})", snapshot.name(), snapshot.info().local_as)
         };
-        list(b"Defined BGP views:\n".to_vec(), snapshots, piece, Vec::new())
+        list(b"Defined BGP views:\n".to_vec(), snapshots.into_each(), piece, Vec::new())
     }
 
-    fn join(&self, parts: Vec<(Heading<'_>, Box<dyn Reply>)>) -> Box<dyn Reply> {
+    fn join(&self, parts: Sections) -> Box<dyn Reply> {
         let heading = |heading| match heading {
             Heading::View(name) => fixed(format!("\nInstance {name}:\n")),
             Heading::Family(afi) => fixed(format!("\nFor address family: {afi} Unicast\n")),
         };
-        Box::new(Chain(parts.into_iter().flat_map(|(about, part)| [heading(about), part]).collect()))
+        chain(parts.flat_map(move |(about, part)| [heading(about), part]))
     }
 }

@@ -7,6 +7,7 @@ use crate::clock::push_uptime;
 use crate::format::{peer_memory, sorted_peers, unknown_counts};
 use crate::reply::{Reply, fixed, list, written};
 use crate::request::{PeerChoice, PeerStates};
+use crate::spelling;
 
 fn size(bytes: usize) -> String {
     match bytes {
@@ -70,8 +71,11 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
             let reason = session.last_reset.as_deref().unwrap_or("not known");
             return line!(out, "{name:width$} {established:7} {dropped:7} {uptime:>9} {reason}");
         }
-        let state =
-            if session.is_established() { count(snapshot.accepted(id, afi)) } else { session.state.name().into() };
+        let state = if session.is_established() {
+            count(snapshot.accepted(id, afi))
+        } else {
+            spelling::peer_state(session.state).into()
+        };
         let (advertised, description) =
             (count(snapshot.advertised(id, afi)), peer.description.as_deref().unwrap_or("N/A"));
         line!(
@@ -106,7 +110,7 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
             Some(_) if session.is_established() => {
                 line!(out, "  BGP state = Established, up for {}", uptime(session, now))
             }
-            _ => line!(out, "  BGP state = {}", session.state.name()),
+            _ => line!(out, "  BGP state = {}", spelling::peer_state(session.state)),
         }
         if let Some(negotiation) = &session.negotiation {
             session::timers_and_capabilities(out, negotiation);

@@ -10,24 +10,22 @@ use super::community::{GRACEFUL_SHUTDOWN, LLGR_STALE};
 use super::wire::{Attributes, code};
 use crate::Afi;
 
-/// The header's fields, 16 bits each. An offset of 0 means that the attribute is absent.
+/// The header's fields of one byte, which follow the 16 bits of the length and of the marks.
+///
+/// An offset is that of the attribute's value, and 0 if it is absent.
 #[derive(Clone, Copy)]
 enum Field {
-    WireLength,
+    Hops = 4,
     AsPathAt,
-    AsPathLength,
     NextHopAt,
     MedAt,
     LocalPrefAt,
     CommunitiesAt,
-    CommunitiesLength,
-    Hops,
-    Marks,
 }
 
-pub(super) const HEADER: usize = 2 * (Field::Marks as usize + 1);
+pub(super) const HEADER: usize = Field::CommunitiesAt as usize + 1;
 
-/// Bits of [`Field::Marks`].
+/// Bits of the header's marks.
 mod mark {
     pub const ORIGIN_BITS: u16 = 3;
     pub const MP_REACH: u16 = 1 << 2;
@@ -42,6 +40,8 @@ mod mark {
     pub const GRACEFUL_SHUTDOWN: u16 = 1 << 11;
     pub const LLGR_STALE: u16 = 1 << 12;
     pub const UNKNOWN: u16 = 1 << 13;
+    /// An offset, a length or the hops do not fit a byte, so attributes are searched for.
+    pub const LONG: u16 = 1 << 14;
     pub const NO_ORIGIN: u16 = 3;
 }
 
@@ -61,52 +61,60 @@ fn mark_of(code: u8) -> u16 {
     }
 }
 
-/// Writes the record of `wire`, which is at most 65535 bytes, to the start of `slot`.
-pub(super) fn write(wire: &[u8], slot: &mut [u8]) {
-    let mut fields = [0u16; HEADER / 2];
-    let mut set = |field: Field, value: usize| fields[field as usize] = value as u16;
+fn community_marks(communities: &[u8]) -> u16 {
+    // They are sorted, so the well-known ones are last.
+    let well_known = words(communities).rev().take_while(|&community| community >= GRACEFUL_SHUTDOWN);
+    well_known.fold(0, |marks, community| match community {
+        GRACEFUL_SHUTDOWN => marks | mark::GRACEFUL_SHUTDOWN,
+        LLGR_STALE => marks | mark::LLGR_STALE,
+        _ => marks,
+    })
+}
+
+/// Appends the record of `wire`, which is at most 65535 bytes.
+#[inline]
+pub(crate) fn write(wire: &[u8], out: &mut Vec<u8>) {
+    let mut header = [0; HEADER];
     let mut marks = mark::NO_ORIGIN;
     let mut attributes = Attributes { rest: wire };
     while let Some(attribute) = attributes.next() {
         let value = attribute.value;
-        let at = wire.len() - attributes.rest.len() - value.len();
-        match attribute.code {
+        let field = match attribute.code {
             code::ORIGIN => {
-                marks = marks & !mark::ORIGIN_BITS | value.first().map_or(2, |&origin| origin.min(2).into())
+                let origin = value.first().map_or(2, |&origin| origin.min(2));
+                marks = marks & !mark::ORIGIN_BITS | u16::from(origin);
+                continue;
             }
             code::AS_PATH => {
-                set(Field::AsPathAt, at);
-                set(Field::AsPathLength, value.len());
-                set(Field::Hops, AsPath(value).hops());
+                header[Field::Hops as usize] = AsPath(value).hops() as u8;
+                Field::AsPathAt
             }
-            code::NEXT_HOP if marks & mark::MP_REACH == 0 => set(Field::NextHopAt, at),
+            code::NEXT_HOP if marks & mark::MP_REACH == 0 => Field::NextHopAt,
             code::MP_REACH if value.len() > 1 => {
-                set(Field::NextHopAt, at);
                 marks |= mark::MP_REACH;
+                Field::NextHopAt
             }
-            code::MED => set(Field::MedAt, at),
-            code::LOCAL_PREF => set(Field::LocalPrefAt, at),
+            code::MED => Field::MedAt,
+            code::LOCAL_PREF => Field::LocalPrefAt,
             code::COMMUNITIES => {
-                set(Field::CommunitiesAt, at);
-                set(Field::CommunitiesLength, value.len());
-                // They are sorted, so the well-known ones are last.
-                for community in words(value).rev().take_while(|&community| community >= GRACEFUL_SHUTDOWN) {
-                    marks |= match community {
-                        GRACEFUL_SHUTDOWN => mark::GRACEFUL_SHUTDOWN,
-                        LLGR_STALE => mark::LLGR_STALE,
-                        _ => 0,
-                    };
-                }
+                marks |= community_marks(value);
+                Field::CommunitiesAt
             }
-            other => marks |= mark_of(other),
+            other => {
+                marks |= mark_of(other);
+                continue;
+            }
+        };
+        let at = wire.len() - attributes.rest.len() - value.len();
+        header[field as usize] = at.min(255) as u8;
+        if at > 255 || value.len() > 255 {
+            marks |= mark::LONG;
         }
     }
-    set(Field::WireLength, wire.len());
-    set(Field::Marks, marks.into());
-    for (bytes, field) in slot[..HEADER].as_chunks_mut().0.iter_mut().zip(fields) {
-        *bytes = field.to_le_bytes();
-    }
-    slot[HEADER..HEADER + wire.len()].copy_from_slice(wire);
+    header[..2].copy_from_slice(&(wire.len() as u16).to_le_bytes());
+    header[2..4].copy_from_slice(&marks.to_le_bytes());
+    out.extend_from_slice(&header);
+    out.extend_from_slice(wire);
 }
 
 #[inline]
@@ -144,32 +152,48 @@ pub struct Attrs<'a> {
 impl<'a> Attrs<'a> {
     /// The record at the start of `bytes`.
     #[inline]
-    pub(super) fn read(bytes: &'a [u8]) -> Attrs<'a> {
+    pub(crate) fn read(bytes: &'a [u8]) -> Attrs<'a> {
         let (header, rest) = bytes.split_first_chunk().unwrap_or((&[0; HEADER], &[]));
-        let attrs = Attrs { header, wire: rest };
-        Attrs { header, wire: rest.get(..attrs.field(Field::WireLength)).unwrap_or_default() }
+        let length = u16::from_le_bytes([header[0], header[1]]);
+        Attrs { header, wire: rest.get(..length.into()).unwrap_or_default() }
+    }
+
+    /// Appends the record.
+    pub(crate) fn copy_to(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.header);
+        out.extend_from_slice(self.wire);
+    }
+
+    /// The size of the record.
+    pub(crate) fn size(self) -> usize {
+        HEADER + self.wire.len()
     }
 
     #[inline]
     fn field(self, field: Field) -> usize {
-        let at = 2 * field as usize;
-        u16::from_le_bytes([self.header[at], self.header[at + 1]]).into()
+        self.header[field as usize].into()
+    }
+
+    #[inline]
+    fn marks(self) -> u16 {
+        u16::from_le_bytes([self.header[2], self.header[3]])
     }
 
     #[inline]
     fn has(self, mark: u16) -> bool {
-        self.field(Field::Marks) as u16 & mark != 0
+        self.marks() & mark != 0
     }
 
-    #[inline]
-    fn range(self, at: Field, length: Field) -> &'a [u8] {
-        self.wire.get(self.field(at)..self.field(at) + self.field(length)).unwrap_or_default()
-    }
-
-    #[inline]
-    fn word_at(self, field: Field) -> Option<u32> {
-        let at = Some(self.field(field)).filter(|&at| at != 0)?;
-        words(self.wire.get(at..)?).next()
+    /// The value of an attribute that has a field, or nothing.
+    #[inline(always)]
+    fn common(self, field: Field, code: u8) -> &'a [u8] {
+        if self.has(mark::LONG) {
+            return self.find(code);
+        }
+        match self.wire.get(self.field(field).wrapping_sub(1)..) {
+            Some([length, rest @ ..]) => rest.get(..usize::from(*length)).unwrap_or_default(),
+            _ => &[],
+        }
     }
 
     /// The value of an attribute that has a mark, or nothing.
@@ -191,7 +215,7 @@ impl<'a> Attrs<'a> {
 
     /// Whether ORIGIN and AS_PATH are there. A router's own routes lack them in some dumps.
     pub fn has_origin_and_path(self) -> bool {
-        self.field(Field::Marks) as u16 & mark::ORIGIN_BITS != mark::NO_ORIGIN && self.field(Field::AsPathAt) != 0
+        self.marks() & mark::ORIGIN_BITS != mark::NO_ORIGIN && self.field(Field::AsPathAt) != 0
     }
 
     /// Whether NEXT_HOP or MP_REACH names an address.
@@ -202,7 +226,7 @@ impl<'a> Attrs<'a> {
     /// ORIGIN.
     #[inline]
     pub fn origin(self) -> Origin {
-        match self.field(Field::Marks) as u16 & mark::ORIGIN_BITS {
+        match self.marks() & mark::ORIGIN_BITS {
             0 => Origin::Igp,
             1 => Origin::Egp,
             _ => Origin::Incomplete,
@@ -212,20 +236,21 @@ impl<'a> Attrs<'a> {
     /// AS_PATH, empty if absent.
     #[inline]
     pub fn as_path(self) -> AsPath<'a> {
-        AsPath(self.range(Field::AsPathAt, Field::AsPathLength))
+        AsPath(self.common(Field::AsPathAt, code::AS_PATH))
     }
 
     /// [`AsPath::hops`], without walking the path.
     #[inline]
     pub fn hops(self) -> u16 {
-        self.field(Field::Hops) as u16
+        if self.has(mark::LONG) { self.as_path().hops() as u16 } else { self.field(Field::Hops) as u16 }
     }
 
     /// The next hop of MP_REACH, else NEXT_HOP, else the unspecified address of `afi`.
     #[inline]
     pub fn next_hop(self, afi: Afi) -> NextHop {
         let single = |address: IpAddr| NextHop { address, link_local: None };
-        let bytes = self.wire.get(self.field(Field::NextHopAt)..).filter(|_| self.has_next_hop()).unwrap_or_default();
+        let code = if self.has(mark::MP_REACH) { code::MP_REACH } else { code::NEXT_HOP };
+        let bytes = self.common(Field::NextHopAt, code);
         let (length, bytes) = match bytes.split_first() {
             Some((&length, rest)) if self.has(mark::MP_REACH) => (length, rest),
             _ => (4, bytes),
@@ -241,13 +266,14 @@ impl<'a> Attrs<'a> {
     /// MULTI_EXIT_DISC.
     #[inline]
     pub fn med(self) -> Option<u32> {
-        self.word_at(Field::MedAt)
+        words(self.common(Field::MedAt, code::MED)).next()
     }
 
     /// LOCAL_PREF. Without one, a path from another AS that asks for a graceful shutdown has 0, as in FRR.
     #[inline]
     pub fn local_pref(self, internal: bool) -> Option<u32> {
-        self.word_at(Field::LocalPrefAt).or((!internal && self.has(mark::GRACEFUL_SHUTDOWN)).then_some(0))
+        let given = words(self.common(Field::LocalPrefAt, code::LOCAL_PREF)).next();
+        given.or((!internal && self.has(mark::GRACEFUL_SHUTDOWN)).then_some(0))
     }
 
     /// Whether the communities include LLGR_STALE.
@@ -272,7 +298,7 @@ impl<'a> Attrs<'a> {
     /// COMMUNITIES, ascending.
     #[inline]
     pub fn communities(self) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator + Clone {
-        words(self.range(Field::CommunitiesAt, Field::CommunitiesLength))
+        words(self.common(Field::CommunitiesAt, code::COMMUNITIES))
     }
 
     /// EXTENDED_COMMUNITIES, ascending.

@@ -1,152 +1,83 @@
-//! The store of interned attribute sets.
+//! The writer's side of the interned attribute sets: counts of references, free slots and the index by content.
 //!
-//! Records live in slots on pages, and each page has slots of one size. The pages are copy-on-write
-//! and belong to every snapshot, so the writer can free a slot and fill it again while an old reader
-//! still finds the old set under the same [`AttrId`].
-//!
-//! Reference counts, free lists and the index by content are the writer's alone. They are kept off
-//! the pages, so that counting a reference never copies one.
+//! These are kept off the pages, so that counting a reference never copies one.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
+use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use triomphe::{Arc, HeaderSlice};
+use triomphe::Arc;
 
-use super::record::{self, Attrs, HEADER};
-use crate::cow_vec::CowVec;
-use crate::page::Meter;
+use super::pages::{MOST_PAGES, PAGE_BYTES, Page, SMALLEST_SLOT};
+use super::{AttrId, AttrPages, Attrs};
 
-/// With the count of its `Arc` and its meter, a page fills an 8 KiB allocation.
-const PAGE_BYTES: usize = 8192 - 16;
-const SLOT_ALIGN: usize = 8;
-const OFFSET_BITS: u32 = 10;
-const MAX_PAGES: usize = 1 << (AttrId::BITS - OFFSET_BITS);
+const SLOT_ALIGN: usize = 4;
 /// The index grows one shard at a time, so that no change waits for millions of entries to move.
 const SHARDS: usize = 256;
 
-const PIN: u64 = 1 << 32;
-
-/// The handle of a set: its page, and its place there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AttrId(pub(crate) u32);
-
-impl AttrId {
-    /// The handle of no set, since no record fits at the very end of a page.
-    pub(crate) const NONE: AttrId = AttrId((1 << AttrId::BITS) - 1);
-    /// The rest of a word is left for a path's validity.
-    pub(crate) const BITS: u32 = 30;
-
-    /// A number that no other set of the same snapshot has.
-    pub fn number(self) -> u32 {
-        self.0
-    }
-
-    fn page(self) -> usize {
-        (self.0 >> OFFSET_BITS) as usize
-    }
-
-    fn offset(self) -> usize {
-        (self.0 as usize & ((1 << OFFSET_BITS) - 1)) * SLOT_ALIGN
-    }
+/// What the index finds a set by. It needs no store, so a feed works it out on its own core.
+#[inline]
+pub(crate) fn hash(wire: &[u8]) -> u64 {
+    static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+    HASHER.hash_one(wire)
 }
 
-/// Why a set cannot be stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum StoreError {
-    /// No BGP message could carry it.
-    #[error("the attributes take more than 65535 bytes")]
-    TooLong,
-    /// Every handle is in use.
-    #[error("the 8 GiB that attribute sets can take are full")]
-    Full,
+#[inline]
+fn shard_of(hash: u64) -> usize {
+    (hash >> 32) as usize % SHARDS
 }
 
-/// The part of the store that readers share. `None` is a page that was given back.
-#[derive(Clone, Default)]
-pub(crate) struct AttrPages(CowVec<Option<AttrPage>>);
-
-type AttrPage = Arc<HeaderSlice<Meter, [u8]>>;
-
-/// A place in a walk over all slots.
-#[derive(Default)]
-pub(crate) struct SetScan {
-    page: usize,
-    offset: usize,
+/// Stretches the half of a hash that the index keeps over the bits that the hash table looks at.
+#[inline]
+fn spread(half: u32) -> u64 {
+    u64::from(half) << 32 | u64::from(half)
 }
 
-impl AttrPages {
-    #[inline]
-    fn bytes(&self, id: AttrId) -> &[u8] {
-        self.0[id.page()].as_deref().and_then(|page| page.slice.get(id.offset()..)).unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn get(&self, id: AttrId) -> Attrs<'_> {
-        Attrs::read(self.bytes(id))
-    }
-
-    /// About how many sets there are.
-    pub fn rough_count(&self) -> usize {
-        self.0.len() * 64
-    }
-
-    /// Passes on up to `count` slots, among them free ones with what they last held. Says whether there are more.
-    #[inline]
-    pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
-        if at.page == self.0.len() {
-            return false;
-        }
-        let bytes = self.0[at.page].as_deref().map_or(&[][..], |page| &page.slice);
-        // The first slot is the first to be filled, so it tells the size of all.
-        let size = slot_size(Attrs::read(bytes).wire().len());
-        for _ in 0..count {
-            if at.offset + size > bytes.len() {
-                *at = SetScan { page: at.page + 1, offset: 0 };
-                break;
-            }
-            each(AttrId((at.page << OFFSET_BITS | (at.offset / SLOT_ALIGN)) as u32), Attrs::read(&bytes[at.offset..]));
-            at.offset += size;
-        }
-        true
-    }
-
-    /// Reads the start of each set in one tight loop, so that their cache misses overlap.
-    #[inline]
-    pub fn warm(&self, ids: impl Iterator<Item = AttrId>) {
-        let touch = |bytes: &[u8]| bytes.first().unwrap_or(&0) ^ bytes.get(64).unwrap_or(&0);
-        std::hint::black_box(ids.fold(0, |sum, id| sum ^ touch(self.bytes(id))));
-    }
+/// Rounds up by at most an eighth, so that sets of similar sizes share pages.
+fn slot_size(record_size: usize) -> usize {
+    let step = (record_size.next_power_of_two() / 16).max(SLOT_ALIGN);
+    record_size.next_multiple_of(step).max(SMALLEST_SLOT)
 }
 
 /// The writer's record of one page.
 #[derive(Default)]
 struct PageUse {
     slot_size: u32,
-    occupied: u32,
-    first_free: u32,
-    /// For a slot in use, its references in the low half and its pins in the high. For a free one, the next free slot.
-    counts: Box<[u64]>,
+    occupied: u16,
+    first_free: u16,
+    /// For a slot in use, its references. For a free one, the next free slot.
+    references: Box<[u32]>,
+    /// How many of each slot's references are the history's. Empty until there is one.
+    pins: Box<[u32]>,
 }
 
 impl PageUse {
+    /// The bytes of a slot, if only the history holds it.
     #[inline]
-    fn slot(&self, id: AttrId) -> usize {
-        (id.offset() as u32 / self.slot_size) as usize
+    fn pinned_bytes(&self, slot: usize) -> usize {
+        match self.pins.get(slot) {
+            Some(&pins) if pins > 0 && pins == self.references[slot] => self.slot_size as usize,
+            _ => 0,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        size_of_val(&*self.references) + size_of_val(&*self.pins)
     }
 }
 
 /// Interned, reference-counted attribute sets.
-pub struct AttrStore {
-    pub(crate) pages: AttrPages,
+pub(crate) struct AttrStore {
+    pub pages: AttrPages,
     uses: Vec<PageUse>,
     /// By slot size, the pages with a free slot. The lowest is filled first, so the others can drain.
-    with_room: Vec<BTreeSet<u32>>,
-    unused_pages: Vec<u32>,
-    /// Each set with its hash, which spares reading the sets when a shard grows.
+    with_room: Vec<BTreeSet<usize>>,
+    unused_pages: Vec<usize>,
+    /// Each set with half of its hash, which spares reading the sets when a shard grows.
     index: Box<[HashTable<(u32, AttrId)>; SHARDS]>,
-    hasher: foldhash::fast::RandomState,
-    len: usize,
+    sets: usize,
     page_bytes: usize,
     count_bytes: usize,
     pinned_bytes: usize,
@@ -160,8 +91,7 @@ impl Default for AttrStore {
             with_room: Vec::new(),
             unused_pages: Vec::new(),
             index: Box::new(std::array::from_fn(|_| HashTable::new())),
-            hasher: Default::default(),
-            len: 0,
+            sets: 0,
             page_bytes: 0,
             count_bytes: 0,
             pinned_bytes: 0,
@@ -169,75 +99,46 @@ impl Default for AttrStore {
     }
 }
 
-/// Stretches a stored hash over the bits that the hash table looks at.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-/// Rounds up by at most an eighth, so that sets of similar sizes share pages.
-fn slot_size(wire_length: usize) -> usize {
-    let size = HEADER + wire_length;
-    size.next_multiple_of((size.next_power_of_two() / 16).max(SLOT_ALIGN))
-}
-
 impl AttrStore {
-    /// The shard of these bytes, and their hash within it.
+    /// The set that probably has this hash.
     #[inline]
-    fn locate(&self, wire: &[u8]) -> (usize, u32) {
-        let hash = self.hasher.hash_one(wire);
-        ((hash >> 32) as usize % SHARDS, hash as u32)
+    pub fn guess(&self, hash: u64) -> Option<AttrId> {
+        let half = hash as u32;
+        self.index[shard_of(hash)].find(spread(half), |&(other, _)| other == half).map(|&(_, id)| id)
     }
 
-    /// The set with exactly these bytes. The caller gets a reference, to [`release`](Self::release).
+    /// Reads what taking a reference to each set will read, so that the cache misses overlap.
     #[inline]
-    pub fn find(&mut self, wire: &[u8]) -> Option<AttrId> {
-        self.find_at(self.locate(wire), wire)
+    pub fn warm(&self, ids: impl Iterator<Item = AttrId> + Clone) {
+        self.pages.warm(ids.clone());
+        std::hint::black_box(ids.fold(0, |sum, id| sum ^ self.uses[id.page()].references[id.slot()]));
     }
 
+    /// The handle of a record, with a reference for the caller. `None` if every handle is in use.
     #[inline]
-    fn find_at(&mut self, (shard, hash): (usize, u32), wire: &[u8]) -> Option<AttrId> {
-        let same = |&(other, id): &(u32, AttrId)| {
-            // The count is never 0. Reading it here lets its cache miss overlap with that of the set.
-            let count = || self.uses[id.page()].counts[self.uses[id.page()].slot(id)];
-            other == hash && count() > 0 && self.pages.get(id).wire() == wire
-        };
-        let &(_, id) = self.index[shard].find(spread(hash), same)?;
-        self.retain(id);
+    pub fn intern(&mut self, record: &[u8], hash: u64) -> Option<AttrId> {
+        let (half, wire) = (hash as u32, Attrs::read(record).wire());
+        let is_same = |&(other, id): &(u32, AttrId)| other == half && self.pages.get(id).wire() == wire;
+        if let Some(&(_, id)) = self.index[shard_of(hash)].find(spread(half), is_same) {
+            self.retain(id);
+            return Some(id);
+        }
+        let id = self.allocate(slot_size(record.len()))?;
+        self.pages.page_mut(id.page()).write(id.slot(), record);
+        self.index[shard_of(hash)].insert_unique(spread(half), (half, id), |&(half, _)| spread(half));
+        self.sets += 1;
         Some(id)
-    }
-
-    /// As [`find`](Self::find), but stores the set if it is new. The caller has checked the bytes.
-    pub fn intern(&mut self, wire: &[u8]) -> Result<AttrId, StoreError> {
-        let (shard, hash) = self.locate(wire);
-        if let Some(id) = self.find_at((shard, hash), wire) {
-            return Ok(id);
-        }
-        if wire.len() > usize::from(u16::MAX) {
-            return Err(StoreError::TooLong);
-        }
-        let id = self.allocate(slot_size(wire.len()))?;
-        if let Some(page) = self.pages.0.get_mut(id.page()) {
-            if !page.is_unique() {
-                *page = Arc::from_header_and_slice(Meter::new(page.slice.len()), &page.slice);
-            }
-            if let Some(bytes) = Arc::get_mut(page) {
-                record::write(wire, &mut bytes.slice[id.offset()..]);
-            }
-        }
-        self.index[shard].insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
-        self.len += 1;
-        Ok(id)
     }
 
     /// Makes room in the index for this many sets in all, up to a bound that keeps a mistyped number harmless.
     pub fn reserve(&mut self, sets: u64) {
         let per_shard = sets.min(1 << 24) as usize / SHARDS;
         for shard in self.index.iter_mut() {
-            shard.reserve(per_shard.saturating_sub(shard.len()), |&(hash, _)| spread(hash));
+            shard.reserve(per_shard.saturating_sub(shard.len()), |&(half, _)| spread(half));
         }
     }
 
-    fn allocate(&mut self, slot_size: usize) -> Result<AttrId, StoreError> {
+    fn allocate(&mut self, slot_size: usize) -> Option<AttrId> {
         let class = slot_size / SLOT_ALIGN;
         if self.with_room.len() <= class {
             self.with_room.resize_with(class + 1, BTreeSet::new);
@@ -246,104 +147,114 @@ impl AttrStore {
             Some(&page) => page,
             None => self.open_page(slot_size)?,
         };
-        let usage = &mut self.uses[page as usize];
-        let slot = usage.first_free as usize;
-        usage.first_free = std::mem::replace(&mut usage.counts[slot], 1) as u32;
+        let usage = &mut self.uses[page];
+        let slot = usize::from(usage.first_free);
+        usage.first_free = usage.references[slot] as u16;
+        usage.references[slot] = 1;
         usage.occupied += 1;
-        if usage.occupied as usize == usage.counts.len() {
+        if usize::from(usage.occupied) == usage.references.len() {
             self.with_room[class].remove(&page);
         }
-        Ok(AttrId(page << OFFSET_BITS | (slot * class) as u32))
+        Some(AttrId::new(page, slot))
     }
 
-    fn open_page(&mut self, slot_size: usize) -> Result<u32, StoreError> {
-        let page = self.unused_pages.pop().map_or(self.uses.len(), |page| page as usize);
-        if page == MAX_PAGES {
-            return Err(StoreError::Full);
+    fn open_page(&mut self, slot_size: usize) -> Option<usize> {
+        let number = self.unused_pages.pop().unwrap_or(self.uses.len());
+        if number == MOST_PAGES {
+            return None;
         }
-        if page == self.uses.len() {
+        if number == self.uses.len() {
             self.uses.push(PageUse::default());
-            self.pages.0.push(None);
         }
-        let bytes = PAGE_BYTES.max(slot_size);
-        let counts = (1..=(bytes / slot_size) as u64).collect();
-        self.uses[page] = PageUse { slot_size: slot_size as u32, occupied: 0, first_free: 0, counts };
-        *self.pages.0.get_mut(page) = Some(Arc::from_header_and_iter(Meter::new(bytes), std::iter::repeat_n(0, bytes)));
-        self.with_room[slot_size / SLOT_ALIGN].insert(page as u32);
-        self.page_bytes += bytes;
-        self.count_bytes += size_of_val(&*self.uses[page].counts);
-        Ok(page as u32)
+        let size = PAGE_BYTES.max(slot_size);
+        let page = Page { bytes: Some(Arc::from(&*vec![0; size])), slot_size };
+        let references = (1..=page.slots() as u32).collect();
+        self.uses[number] = PageUse { slot_size: slot_size as u32, references, ..PageUse::default() };
+        *self.pages.page_mut(number) = page;
+        self.with_room[slot_size / SLOT_ALIGN].insert(number);
+        self.page_bytes += size;
+        self.count_bytes += self.uses[number].bytes();
+        Some(number)
     }
 
-    /// Changes the counts of a set, and frees it if none is left.
+    /// Changes the counts of a set, and frees it if no reference is left.
     #[inline(always)]
-    fn count(&mut self, id: AttrId, change: impl FnOnce(u64) -> u64) {
-        let usage = &mut self.uses[id.page()];
-        let count = &mut usage.counts[usage.slot(id)];
-        let (before, after) = (*count, change(*count));
-        *count = after;
-        if before % PIN == 0 || after % PIN == 0 {
-            let pinned_alone =
-                |count: u64| if count.is_multiple_of(PIN) && count > 0 { usage.slot_size as usize } else { 0 };
-            self.pinned_bytes = self.pinned_bytes + pinned_alone(after) - pinned_alone(before);
-            if after == 0 {
-                self.free(id);
+    fn count(&mut self, id: AttrId, references: i32, pins: i32) {
+        let (usage, slot) = (&mut self.uses[id.page()], id.slot());
+        let pinned_before = usage.pinned_bytes(slot);
+        usage.references[slot] = usage.references[slot].wrapping_add_signed(references);
+        if pins != 0 {
+            if usage.pins.is_empty() {
+                usage.pins = vec![0; usage.references.len()].into();
+                self.count_bytes += size_of_val(&*usage.pins);
             }
+            usage.pins[slot] = usage.pins[slot].wrapping_add_signed(pins);
+        }
+        self.pinned_bytes = self.pinned_bytes + usage.pinned_bytes(slot) - pinned_before;
+        if usage.references[slot] == 0 {
+            self.free(id);
         }
     }
 
     /// Takes one more reference.
     #[inline]
     pub fn retain(&mut self, id: AttrId) {
-        self.count(id, |count| count + 1);
+        self.count(id, 1, 0);
     }
 
-    /// Gives a reference back. The last one frees the set.
+    /// Gives references back. The last one frees the set.
     #[inline]
-    pub fn release(&mut self, id: AttrId) {
-        self.count(id, |count| count - 1);
+    pub fn release(&mut self, id: AttrId, references: u32) {
+        self.count(id, -references.cast_signed(), 0);
     }
 
-    /// Takes a reference for the history.
-    pub(crate) fn pin(&mut self, id: AttrId) {
-        self.count(id, |count| count + PIN);
+    /// Hands references over to the history.
+    #[inline]
+    pub fn pin(&mut self, id: AttrId, references: u32) {
+        self.count(id, 0, references.cast_signed());
     }
 
-    pub(crate) fn unpin(&mut self, id: AttrId) {
-        self.count(id, |count| count - PIN);
+    /// Gives references of the history back.
+    #[inline]
+    pub fn unpin(&mut self, id: AttrId, references: u32) {
+        self.count(id, -references.cast_signed(), -references.cast_signed());
     }
 
     /// The bytes of the sets that only the history holds.
-    pub(crate) fn pinned_bytes(&self) -> usize {
+    pub fn pinned_bytes(&self) -> usize {
         self.pinned_bytes
     }
 
-    fn free(&mut self, id: AttrId) {
-        let (shard, hash) = self.locate(self.get(id).wire());
-        let shard = &mut self.index[shard];
-        if let Ok(entry) = shard.find_entry(spread(hash), |&(_, other)| other == id) {
+    fn forget(&mut self, id: AttrId) {
+        let hash = hash(self.pages.get(id).wire());
+        let shard = &mut self.index[shard_of(hash)];
+        if let Ok(entry) = shard.find_entry(spread(hash as u32), |&(_, other)| other == id) {
             entry.remove();
         }
         if shard.len() < shard.capacity() / 8 {
-            shard.shrink_to(shard.len() * 2, |&(hash, _)| spread(hash));
+            shard.shrink_to(shard.len() * 2, |&(half, _)| spread(half));
         }
-        self.len -= 1;
+        self.sets -= 1;
+    }
 
+    #[inline(never)]
+    fn free(&mut self, id: AttrId) {
+        self.forget(id);
         let page = id.page();
         let usage = &mut self.uses[page];
-        let slot = usage.slot(id);
-        usage.counts[slot] = std::mem::replace(&mut usage.first_free, slot as u32).into();
+        usage.references[id.slot()] = usage.first_free.into();
+        usage.first_free = id.slot() as u16;
         usage.occupied -= 1;
         let with_room = &mut self.with_room[usage.slot_size as usize / SLOT_ALIGN];
         if usage.occupied == 0 {
-            with_room.remove(&(page as u32));
+            with_room.remove(&page);
             self.page_bytes -= PAGE_BYTES.max(usage.slot_size as usize);
-            self.count_bytes -= size_of_val(&*usage.counts);
+            self.count_bytes -= usage.bytes();
             self.uses[page] = PageUse::default();
-            *self.pages.0.get_mut(page) = None;
-            self.unused_pages.push(page as u32);
-        } else if usage.occupied as usize + 1 == usage.counts.len() {
-            with_room.insert(page as u32);
+            *self.pages.page_mut(page) = Page::default();
+            self.unused_pages.push(page);
+        } else if usize::from(usage.occupied) + 1 == usage.references.len() {
+            with_room.insert(page);
         }
     }
 
@@ -355,7 +266,7 @@ impl AttrStore {
 
     /// How many distinct sets are in use.
     pub fn sets(&self) -> usize {
-        self.len
+        self.sets
     }
 
     /// The bytes of the pages.

@@ -1,52 +1,37 @@
 //! The resumable walk that every reply is made from.
 //!
-//! A cursor remembers a key, not a place in the tree, and borrows nothing between steps. Each step
+//! A cursor remembers a prefix, not a place in the table, and borrows nothing between steps. Each step
 //! visits a bounded number of paths, rounded up to a whole prefix, whether or not any of them match.
 
-use std::ops::ControlFlow;
 use std::time::Instant;
 
 use super::filter::Filter;
-use super::judge::{Judge, Row};
-use super::pattern::{Pace, PatternError};
-use super::scope::{Scope, Span};
+use super::leaders::Leaders;
+use super::pattern::Pace;
+use super::rows::Rows;
+use super::scope::Scope;
+use super::selector::{Row, Selector};
 use super::shortlist::Shortlist;
-use crate::{Afi, Path, PathKey, Prefix, Snapshot, Table};
+use super::{QueryError, Tally};
+use crate::table::{Slots, Stretch};
+use crate::{Afi, Path, Prefix, Snapshot, Span};
 
-pub(super) const PATHS_PER_STEP: usize = 128;
+const PATHS_PER_STEP: usize = 256;
+/// For a step that makes rows of few of the paths that it visits.
+const PATHS_PER_SEARCH: usize = 4096;
 
 /// A walk over the matching paths of one table, by prefix and then by preference.
 pub struct Cursor {
     afi: Afi,
-    /// What is left to visit, the next last.
-    spans: Vec<Span>,
-    after: Option<Prefix>,
-    judge: Judge,
+    /// A scope whose spans it takes the table to find. The next step does.
+    unresolved: Option<Scope>,
+    rows: Rows<Row>,
+    selector: Selector,
     shortlist: Shortlist,
     /// `None` unless the filter has a pattern, whose cost is unknown.
     pace: Option<Pace>,
-    rows: Vec<Row>,
     /// The paths of the last step: the view's and its companion's.
     paths: [Vec<Path>; 2],
-}
-
-fn start(span: Span, after: Option<Prefix>) -> PathKey {
-    PathKey::first(span.first).max(after.map_or(PathKey::first(span.first), PathKey::last))
-}
-
-/// Appends about `enough` paths from the start of `span`, and returns the next prefix in it, if it stopped short.
-#[inline]
-fn collect(table: &Table, span: Span, after: Option<Prefix>, enough: usize, paths: &mut Vec<Path>) -> Option<Prefix> {
-    let mut next = None;
-    let _ = table.visit_through(start(span, after), span.last, |path| {
-        if paths.len() >= enough && paths.last().is_some_and(|last| last.prefix != path.prefix) {
-            next = Some(path.prefix);
-            return ControlFlow::Break(());
-        }
-        paths.push(path);
-        ControlFlow::Continue(())
-    });
-    next
 }
 
 /// Takes the paths of `prefix` off the front.
@@ -56,165 +41,289 @@ fn take<'a>(paths: &mut &'a [Path], prefix: Prefix) -> &'a [Path] {
 
 impl Cursor {
     /// A cursor before the first path. All its steps must be given this `snapshot`.
-    pub fn new(snapshot: &Snapshot, scope: &Scope, filter: Filter) -> Cursor {
-        let judge = Judge::new(snapshot, filter);
-        let pace = judge.sieve.has_pattern().then(Pace::default);
-        let is_plain_search = judge.sieve.reads_attributes() && snapshot.beside(scope.afi).is_none();
-        let shortlist = Shortlist::new(snapshot, if is_plain_search { snapshot.table(scope.afi).paths() } else { 0 });
-        let mut cursor = Cursor {
+    pub fn new(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Cursor {
+        let selector = Selector::new(snapshot, filter);
+        let is_plain_search = selector.filter.reads_attributes() && snapshot.beside(scope.afi).is_none();
+        Cursor {
             afi: scope.afi,
-            shortlist,
-            spans: vec![],
-            after: None,
-            judge,
-            pace,
-            rows: vec![],
-            paths: [vec![], vec![]],
-        };
-        cursor.restart(snapshot, scope);
-        cursor
-    }
-
-    /// Begins again in another scope of the same family, with the same filter.
-    pub fn restart(&mut self, snapshot: &Snapshot, scope: &Scope) {
-        self.after = scope.after;
-        self.rows.clear();
-        scope.find_spans(snapshot, &mut self.spans);
-        if self.judge.sieve.filter.refused_only && snapshot.beside(self.afi).is_none() {
-            self.finish();
+            shortlist: Shortlist::new(if is_plain_search { snapshot.table(scope.afi).paths() } else { 0 }),
+            pace: selector.filter.has_pattern().then(Pace::default),
+            unresolved: Some(scope),
+            rows: Rows::default(),
+            selector,
+            paths: Default::default(),
         }
     }
 
-    /// The rows that the last step found.
-    #[inline]
-    pub fn rows(&self) -> &[Row] {
-        &self.rows
+    /// Another with the same filter, for the spans that [`divide`](Self::divide) gives.
+    pub fn fork(&self) -> Cursor {
+        Cursor {
+            afi: self.afi,
+            unresolved: None,
+            rows: Rows::default(),
+            selector: self.selector.fork(),
+            shortlist: Shortlist::Useless,
+            pace: self.pace.is_some().then(Pace::default),
+            paths: Default::default(),
+        }
     }
 
-    /// How many of the router's own routes it has passed, which the view's counters leave out.
-    pub fn own_paths(&self) -> u64 {
-        self.judge.own_paths
+    /// Begins again in another scope of the same family, with the same filter.
+    pub fn restart(&mut self, snapshot: &mut Snapshot, scope: &Scope) -> Result<(), QueryError> {
+        self.finish();
+        if !self.selector.filter.conditions.refused_only || snapshot.beside(self.afi).is_some() {
+            scope.find_spans(snapshot, &mut self.rows.spans)?;
+        }
+        Ok(())
+    }
+
+    /// Begins again in a span that [`divide`](Self::divide) gave.
+    pub fn restart_in(&mut self, span: Span) {
+        self.finish();
+        self.rows.spans.push(span);
+    }
+
+    /// Lets it leave [`Row::best_of_neighbor`] undecided, for a reader that does not show that.
+    pub fn ignore_best_of_neighbor(&mut self) {
+        self.selector.needs_groups = false;
+    }
+
+    /// The rows of the last step that are not consumed yet. Their attributes can be read until it pauses.
+    #[inline]
+    pub fn rows(&self) -> &[Row] {
+        self.rows.pending()
+    }
+
+    /// Marks the first rows as done with, so that a pause does not bring them again.
+    #[inline]
+    pub fn consume(&mut self, rows: usize) {
+        self.rows.consume(rows);
+    }
+
+    /// How many of the router's own routes it has passed since it was last asked. The view's counters leave them out.
+    pub fn take_own_paths(&mut self) -> u64 {
+        std::mem::take(&mut self.selector.own_paths)
     }
 
     /// Whether no step can find more.
     pub fn is_finished(&self) -> bool {
-        self.spans.is_empty()
+        self.rows.spans.is_empty() && self.unresolved.is_none()
     }
 
     /// Ends the walk here.
     pub fn finish(&mut self) {
-        self.spans.clear();
+        self.unresolved = None;
+        self.rows.clear();
+    }
+
+    /// From the first prefix that it has yet to give through the last. `None` before its first step, and at the end.
+    pub fn remaining(&self) -> Option<Span> {
+        self.rows.remaining()
+    }
+
+    /// Lets go of the present table, and of memory that one large prefix took. A reader does this before it waits.
+    pub fn pause(&mut self, snapshot: &mut Snapshot) {
+        if snapshot.access.pause() | self.rows.is_large() {
+            self.rows.rewind();
+        }
+        for paths in self.paths.iter_mut().filter(|paths| paths.capacity() > PATHS_PER_SEARCH) {
+            *paths = Vec::new();
+            self.selector.shrink();
+        }
+    }
+
+    /// Goes on after a pause. Rows that were not consumed may take another step to come again.
+    #[inline]
+    pub fn resume(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
+        if snapshot.resume(self.afi)? {
+            self.rows.rewind();
+        }
+        match self.unresolved.take() {
+            Some(scope) => self.restart(snapshot, &scope),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether several cursors, each with a part of its prefixes, would do no more work than it does.
+    pub fn is_divisible(&self) -> bool {
+        self.rows.spans.len() == 1 && !self.selector.filter.reads_attributes()
+    }
+
+    /// Whether every row of the prefixes that it has begun is consumed.
+    pub fn is_between_prefixes(&self) -> bool {
+        self.rows.is_drained()
+    }
+
+    /// Gives up its next prefixes, as a span of about this many paths. `None` if it has rows to give first.
+    pub fn divide(&mut self, snapshot: &mut Snapshot, paths: usize) -> Result<Option<Span>, QueryError> {
+        self.resume(snapshot)?;
+        let Some(span) = self.rows.is_drained().then(|| self.rows.spans.pop()).flatten() else { return Ok(None) };
+        let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), span, 0);
+        let mut last = span.last;
+        while taken < paths {
+            let Some(stretch) = table.and_then(|table| table.stretch(rest)) else { return Ok(Some(span)) };
+            let stretch = stretch.limited(paths - taken);
+            taken += stretch.slots.size() * stretch.columns.depth();
+            last = stretch.span().last;
+            rest = span.after(last);
+        }
+        self.rows.put_back(rest);
+        Ok(Some(Span { last, ..span }))
     }
 
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
-    pub fn step(&mut self, snapshot: &Snapshot) -> Result<(), PatternError> {
-        self.rows.clear();
-        if self.make_shortlist(snapshot)? {
-            return Ok(());
-        }
-        let started = self.advance(snapshot);
-        let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
-        if self.judge.sieve.filter.peers.is_empty() {
-            snapshot.attrs.warm(paths.iter().map(|path| path.attrs));
-        }
-        if let Some(companion) = snapshot.beside(self.afi) {
-            while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
-                let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
-                self.judge.add_joint_rows(snapshot, companion, both, &mut self.rows)?;
+    pub fn step(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
+        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.afi, span)? {
+            Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
+            None => cursor.search_prefixes(snapshot, span),
+        })
+    }
+
+    /// Takes a step as [`step`](Self::step) does, but only tallies what it finds, which seldom needs a ranking.
+    pub fn tally(&mut self, snapshot: &mut Snapshot, tally: &mut impl Tally) -> Result<(), QueryError> {
+        let needs_ranking = self.selector.filter.conditions.best_only;
+        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.afi, span)? {
+            Some(stretch) if !needs_ranking => cursor.tally_stretch(snapshot, stretch, span, tally),
+            Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
+            None => cursor.search_prefixes(snapshot, span),
+        })?;
+        for row in self.rows.pending() {
+            if row.opens {
+                tally.add_prefix(row.path.prefix);
             }
+            tally.add_paths(snapshot, row.path.attrs, 1);
+        }
+        self.rows.consume(self.rows.pending().len());
+        Ok(())
+    }
+
+    /// One step. `visit` is given a span that is ready to read, and returns what it left of that and how many paths it saw.
+    #[inline(always)]
+    fn walk(
+        &mut self,
+        snapshot: &mut Snapshot,
+        visit: impl FnOnce(&mut Cursor, &Snapshot, Span) -> Result<(Span, usize), QueryError>,
+    ) -> Result<(), QueryError> {
+        self.resume(snapshot)?;
+        let started = self.pace.is_some().then(Instant::now);
+        let work = if self.shortlist.is_being_made() {
+            self.rows.discard();
+            self.make_shortlist(snapshot)
         } else {
-            for siblings in paths.chunk_by(|a, b| a.prefix == b.prefix) {
-                self.judge.add_rows(snapshot, siblings, &mut self.rows)?;
-            }
+            let Some(span) = self.rows.begin_step() else { return Ok(()) };
+            let prepared = snapshot.prepare(self.afi, span)?;
+            let (rest, paths) = visit(self, snapshot, prepared)?;
+            self.rows.end_step(Span { last: span.last, ..rest });
+            paths
+        };
+        match (&mut self.pace, started) {
+            (Some(pace), Some(started)) => Ok(pace.record(work, started.elapsed())?),
+            _ => Ok(()),
         }
-        self.shortlist.observe(snapshot, self.paths[0].len(), self.rows.len());
-        self.keep_pace(started)
     }
 
-    /// Takes a step as [`step`](Self::step) does, but only counts its prefixes and paths, which seldom needs a ranking.
-    pub fn count(&mut self, snapshot: &Snapshot) -> Result<[u64; 2], PatternError> {
-        if self.judge.sieve.filter.best_only || snapshot.beside(self.afi).is_some() {
-            self.step(snapshot)?;
-            return Ok([self.rows.iter().filter(|row| row.opens).count() as u64, self.rows.len() as u64]);
-        }
-        if self.make_shortlist(snapshot)? {
-            return Ok([0; 2]);
-        }
-        let started = self.advance(snapshot);
-        if self.judge.sieve.reads_attributes() {
-            snapshot.attrs.warm(self.paths[0].iter().map(|path| path.attrs));
-        }
-        let ([mut prefixes, mut paths], mut last) = ([0; 2], None);
-        for path in &self.paths[0] {
-            if self.judge.sieve.passes(snapshot, path)? {
-                prefixes += u64::from(last.replace(path.prefix) != Some(path.prefix));
-                paths += 1;
-            }
-        }
-        self.shortlist.observe(snapshot, self.paths[0].len(), paths as usize);
-        self.keep_pace(started).map(|()| [prefixes, paths])
-    }
-
-    /// Spends the step on the shortlist, if that is being made. Says whether it did.
-    #[inline]
-    fn make_shortlist(&mut self, snapshot: &Snapshot) -> Result<bool, PatternError> {
-        if !matches!(self.shortlist, Shortlist::Making(..)) {
-            return Ok(false);
-        }
-        let (started, count, mut judged) = (self.pace.is_some().then(Instant::now), self.paths_per_step(), 0);
+    /// Returns how many sets it judged.
+    fn make_shortlist(&mut self, snapshot: &Snapshot) -> usize {
+        let (count, mut judged) = (self.step_size(PATHS_PER_STEP), 0);
         // A set that is too costly to judge may be of no path here.
         self.shortlist.make(snapshot, count, |attrs| {
             judged += 1;
-            self.judge.sieve.attributes_pass(attrs, self.afi).unwrap_or(true)
+            self.selector.filter.attributes_pass(attrs, self.afi).unwrap_or(true)
         });
-        self.pace
-            .as_mut()
-            .zip(started)
-            .map_or(Ok(()), |(pace, started)| pace.record(judged, started.elapsed()))
-            .map(|()| true)
+        judged
     }
 
-    fn paths_per_step(&self) -> usize {
-        self.pace.as_ref().map_or(PATHS_PER_STEP, Pace::paths_per_step)
+    /// `usual` paths, or fewer for a slow pattern.
+    fn step_size(&self, usual: usize) -> usize {
+        self.pace.as_ref().map_or(usual, |pace| pace.paths_per_step().min(usual))
     }
 
-    /// Reads the paths of the next few prefixes. Returns when it began, if the pace is watched.
-    fn advance(&mut self, snapshot: &Snapshot) -> Option<Instant> {
-        let started = self.pace.is_some().then(Instant::now);
-        let enough = self.paths_per_step();
-        let [paths, beside] = &mut self.paths;
-        paths.clear();
-        beside.clear();
-        let mut span = self.spans.pop()?;
-        if let Some(may_pass) = self.shortlist.test() {
-            // Only the prefixes of candidates are read.
-            let (table, from) = (snapshot.table(self.afi), start(span, self.after));
-            let next = table.find_prefixes(from, span.last, may_pass, |prefix| {
-                table.paths_of(prefix, paths);
-                paths.len() < enough
-            });
-            span.first = next?;
-            self.spans.push(span);
-            // Making the shortlist has shown the pace.
-            return None;
+    /// Passes on each set of the matching paths of a stretch. Returns their slots, and the number of all its paths.
+    #[inline(always)]
+    fn matching(
+        &mut self,
+        snapshot: &Snapshot,
+        stretch: Stretch<'_>,
+        mut each: impl FnMut(crate::AttrId, usize),
+    ) -> Result<(Slots, usize), QueryError> {
+        let mut passed = 0;
+        let slots = self.selector.filter.select(snapshot, stretch, &self.shortlist, |attrs, paths| {
+            passed += paths;
+            each(attrs, paths);
+        })?;
+        let seen = stretch.slots.size() * stretch.columns.depth();
+        self.shortlist.observe(snapshot, seen, passed);
+        Ok((slots, seen))
+    }
+
+    fn tally_stretch<T: Tally>(
+        &mut self,
+        snapshot: &Snapshot,
+        stretch: Stretch<'_>,
+        span: Span,
+        tally: &mut T,
+    ) -> Result<(Span, usize), QueryError> {
+        let stretch = stretch.limited(self.step_size(PATHS_PER_SEARCH));
+        if T::READS_ATTRIBUTES && !self.selector.filter.is_selective {
+            snapshot.warm_attrs(stretch);
         }
-        let mut next = collect(snapshot.table(self.afi), span, self.after, enough, paths);
-        if let Some(companion) = snapshot.beside(self.afi) {
-            // The step ends where the first of the two tables had enough.
-            next =
-                collect(companion.view.table(self.afi), span, self.after, enough, beside).into_iter().chain(next).min();
-            for list in [paths, beside] {
-                list.retain(|path| next.is_none_or(|next| path.prefix < next));
+        let (slots, seen) =
+            self.matching(snapshot, stretch, |attrs, paths| tally.add_paths(snapshot, attrs, paths as u64))?;
+        for slot in slots {
+            tally.add_prefix(stretch.keys.place(slot).prefix);
+        }
+        Ok((span.after(stretch.span().last), seen))
+    }
+
+    /// Makes the rows of prefixes that have not changed, and that no companion has a say in.
+    fn search_stretch(
+        &mut self,
+        snapshot: &Snapshot,
+        stretch: Stretch<'_>,
+        span: Span,
+    ) -> Result<(Span, usize), QueryError> {
+        let filter = &self.selector.filter;
+        let (is_selective, best_only) = (filter.is_selective, filter.conditions.best_only);
+        let mut stretch =
+            stretch.limited(self.step_size(if is_selective || best_only { PATHS_PER_SEARCH } else { PATHS_PER_STEP }));
+        let (rest, mut seen) = (span.after(stretch.span().last), stretch.slots.size());
+        if is_selective {
+            (stretch.slots, seen) = self.matching(snapshot, stretch, |_, _| ())?;
+        }
+        let only_run = self.selector.only_run(stretch);
+        let leaders = (self.selector.wants_best_alone(snapshot) || only_run.is_some())
+            .then(|| Leaders::of(snapshot, stretch))
+            .flatten();
+        let [paths, _] = &mut self.paths;
+        for slot in stretch.slots {
+            let settled = leaders.as_ref().and_then(|leaders| match only_run {
+                Some(run) => leaders.row_of(slot, run, self.selector.needs_groups),
+                None => leaders.best_row(slot),
+            });
+            if let Some(row) = settled {
+                self.selector.add_settled_row(snapshot, row, &mut self.rows.found)?;
+            } else {
+                paths.clear();
+                stretch.read(slot, paths);
+                self.selector.add_rows(snapshot, paths, &mut self.rows.found)?;
             }
         }
-        self.spans.extend(next.map(|first| Span { first, ..span }));
-        started
+        snapshot.warm_rows(&self.rows.found);
+        Ok((rest, seen))
     }
 
-    fn keep_pace(&mut self, started: Option<Instant>) -> Result<(), PatternError> {
-        match (&mut self.pace, started) {
-            (Some(pace), Some(started)) => pace.record(self.paths.iter().map(Vec::len).sum(), started.elapsed()),
-            _ => Ok(()),
+    /// Makes the rows of any prefixes.
+    fn search_prefixes(&mut self, snapshot: &Snapshot, span: Span) -> Result<(Span, usize), QueryError> {
+        let rest = snapshot.read(self.afi, span, self.step_size(PATHS_PER_STEP), &mut self.paths)?;
+        let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
+        let seen = paths.len() + beside.len();
+        if let Some(pages) = snapshot.access.pages() {
+            pages.warm(paths.iter().map(|path| path.attrs));
         }
+        while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
+            let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
+            self.selector.add_any_rows(snapshot, self.afi, both, &mut self.rows.found)?;
+        }
+        Ok((rest, seen))
     }
 }

@@ -3,8 +3,12 @@
 use std::net::IpAddr;
 
 use super::pattern::{Matcher, Pattern, PatternError};
-use super::values::CommunityPattern;
+use super::shortlist::Shortlist;
+use crate::table::{Route, Slots, Stretch};
 use crate::{Afi, AttrId, Attrs, Path, PeerId, Prefix, Snapshot, Validity};
+
+/// A community in which `None` is a part that may be anything.
+pub type CommunityPattern<const N: usize> = [Option<u32>; N];
 
 /// A condition on a path's communities of one kind, each of which has `N` parts.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,39 +72,42 @@ pub struct Filter {
 }
 
 /// A filter, made ready for one snapshot.
-pub(super) struct Sieve {
-    pub filter: Filter,
+#[derive(Clone)]
+pub(super) struct BoundFilter {
+    pub conditions: Filter,
     /// Whether any condition on a path alone is set.
-    pub selective: bool,
+    pub is_selective: bool,
     on_attributes: bool,
-    peers: Vec<PeerId>,
+    /// The only peers whose paths can pass, in order. `None` is any.
+    pub peers: Option<Vec<PeerId>>,
     as_paths: Option<Matcher>,
     /// The last verdict on attributes, which neighbouring prefixes often share.
     last: (AttrId, bool),
 }
 
-impl Sieve {
-    pub fn new(mut filter: Filter, snapshot: &Snapshot) -> Sieve {
-        let patterns = std::mem::take(&mut filter.as_paths);
+impl BoundFilter {
+    pub fn new(mut conditions: Filter, snapshot: &Snapshot) -> BoundFilter {
+        let patterns = std::mem::take(&mut conditions.as_paths);
         let as_paths = (!patterns.is_empty()).then(|| Matcher::new(patterns));
         let on_attributes = as_paths.is_some()
-            || !filter.next_hops.is_empty()
-            || !filter.origins.is_empty()
-            || filter.communities.is_some()
-            || filter.large_communities.is_some();
-        let selective = on_attributes
-            || filter.cidr_only
-            || filter.own_only
-            || !filter.peers.is_empty()
-            || !filter.validities.is_empty();
-        let find = |&address: &IpAddr| snapshot.peers().filter(move |(_, peer)| peer.address() == address);
-        let peers = filter.peers.iter().flat_map(find).map(|(id, _)| id).collect();
-        Sieve { filter, selective, on_attributes, peers, as_paths, last: (AttrId::NONE, false) }
+            || !conditions.next_hops.is_empty()
+            || !conditions.origins.is_empty()
+            || conditions.communities.is_some()
+            || conditions.large_communities.is_some();
+        let is_wanted = |peer: &crate::Peer| {
+            (conditions.peers.is_empty() || conditions.peers.contains(&peer.address()))
+                && (!conditions.own_only || peer.is_router())
+        };
+        let wanted = || snapshot.peers().filter(|(_, peer)| is_wanted(peer)).map(|(id, _)| id).collect();
+        let peers = (conditions.own_only || !conditions.peers.is_empty()).then(wanted);
+        let is_selective =
+            on_attributes || conditions.cidr_only || peers.is_some() || !conditions.validities.is_empty();
+        BoundFilter { conditions, is_selective, on_attributes, peers, as_paths, last: (AttrId::NONE, false) }
     }
 
     /// Whether the attributes of most paths will be read to filter them.
     pub fn reads_attributes(&self) -> bool {
-        self.on_attributes && self.filter.peers.is_empty()
+        self.on_attributes && self.peers.is_none()
     }
 
     /// Whether the cost of a path is unknown.
@@ -108,29 +115,85 @@ impl Sieve {
         self.as_paths.is_some()
     }
 
-    /// Whether the path meets the conditions that do not depend on other paths.
     #[inline(always)]
-    pub fn passes(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
-        if !self.selective {
-            return Ok(true);
-        }
-        let filter = &self.filter;
-        if !filter.peers.is_empty() && !self.peers.contains(&path.peer)
-            || filter.own_only && !snapshot.peer(path.peer).is_router()
-            || filter.cidr_only && is_classful(path.prefix)
-            || !filter.validities.is_empty() && !filter.validities.contains(&path.validity)
-        {
+    fn peer_passes(&self, peer: PeerId) -> bool {
+        self.peers.as_ref().is_none_or(|peers| peers.contains(&peer))
+    }
+
+    #[inline(always)]
+    fn route_passes(
+        &mut self,
+        snapshot: &Snapshot,
+        attrs: AttrId,
+        validity: Validity,
+        afi: Afi,
+    ) -> Result<bool, PatternError> {
+        let validities = &self.conditions.validities;
+        if !validities.is_empty() && !validities.contains(&validity) {
             return Ok(false);
         }
-        if self.on_attributes && self.last.0 != path.attrs {
-            self.last = (path.attrs, self.attributes_pass(snapshot.attrs(path.attrs), path.prefix.afi())?);
+        if self.on_attributes && self.last.0 != attrs {
+            self.last = (attrs, self.attributes_pass(snapshot.attrs(attrs), afi)?);
         }
         Ok(!self.on_attributes || self.last.1)
     }
 
+    /// Whether the path meets the conditions that do not depend on other paths.
+    #[inline(always)]
+    pub fn passes(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
+        if !self.is_selective {
+            return Ok(true);
+        }
+        if !self.peer_passes(path.peer) || self.conditions.cidr_only && is_classful(path.prefix) {
+            return Ok(false);
+        }
+        self.route_passes(snapshot, path.attrs, path.validity, path.prefix.afi())
+    }
+
+    /// The slots of a stretch that have such a path. Passes on the sets of those paths, each with a number of them.
+    #[inline(always)]
+    pub fn select(
+        &mut self,
+        snapshot: &Snapshot,
+        mut stretch: Stretch<'_>,
+        shortlist: &Shortlist,
+        mut each: impl FnMut(AttrId, usize),
+    ) -> Result<Slots, PatternError> {
+        let afi = stretch.span().first.afi();
+        if self.conditions.cidr_only {
+            stretch.slots.for_each(|slot| stretch.slots.set(slot, !is_classful(stretch.keys.place(slot).prefix)));
+        }
+        if self.reads_attributes() && !shortlist.is_made() {
+            snapshot.warm_attrs(stretch);
+        }
+        let mut selected = Slots::NONE;
+        let mut try_route = |filter: &mut BoundFilter, route: Route, slots: Slots| {
+            let slots = slots & stretch.slots;
+            if shortlist.has(route.attrs())
+                && !slots.is_empty()
+                && filter.route_passes(snapshot, route.attrs(), route.validity(), afi)?
+            {
+                selected |= slots;
+                each(route.attrs(), slots.size());
+            }
+            Ok(())
+        };
+        for run in &stretch.columns.runs {
+            if self.peer_passes(run.peer) {
+                run.stretches().try_for_each(|(route, slots)| try_route(self, route, slots))?;
+            }
+        }
+        for loose in &stretch.columns.loose {
+            if self.peer_passes(loose.peer) {
+                try_route(self, loose.route, Slots::only(loose.slot.into()))?;
+            }
+        }
+        Ok(selected)
+    }
+
     #[inline(always)]
     pub fn attributes_pass(&mut self, attrs: Attrs<'_>, afi: Afi) -> Result<bool, PatternError> {
-        let filter = &self.filter;
+        let filter = &self.conditions;
         let halves = |community: u32| [community >> 16, community & 0xffff];
         let has_next_hop = || {
             let hop = attrs.next_hop(afi);

@@ -3,18 +3,32 @@
 mod changes;
 mod cursor;
 mod filter;
-mod judge;
+mod leaders;
 mod pattern;
+mod reading;
+mod rows;
+mod scan;
 mod scope;
+mod selector;
 mod shortlist;
 mod statistics;
-mod values;
 
 pub use changes::{Change, Changes};
 pub use cursor::Cursor;
-pub use filter::{CommunityMatch, Filter};
-pub use judge::Row;
+pub use filter::{CommunityMatch, CommunityPattern, Filter};
 pub use pattern::{Pattern, PatternError};
+pub use scan::Scan;
 pub use scope::{Reach, Scope};
-pub use statistics::Statistics;
-pub use values::*;
+pub use selector::Row;
+pub use statistics::{Count, Statistics, Tally};
+
+/// Why a walk cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QueryError {
+    /// An AS-path pattern ran out of steps.
+    #[error(transparent)]
+    Pattern(#[from] PatternError),
+    /// Its snapshot is gone.
+    #[error(transparent)]
+    Lost(#[from] crate::Lost),
+}

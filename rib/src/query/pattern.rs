@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::cursor::PATHS_PER_STEP;
 use crate::AsPath;
 
 /// What `_` stands for. It is a group, as in FRR, and so counts in back-references.
@@ -110,6 +109,7 @@ impl Pattern {
 }
 
 /// Patterns, of which any may match.
+#[derive(Clone)]
 pub(super) struct Matcher {
     patterns: Vec<Pattern>,
     text: Vec<u8>,
@@ -155,8 +155,9 @@ impl Pace {
         const LONG_STEP: Duration = Duration::from_micros(500);
         /// Ten times what a search for prepending takes.
         const SLOW_PATH: Duration = Duration::from_micros(40);
+        const LARGEST_SCALE: u32 = 11;
         const MOST_STRIKES: u32 = 200;
-        self.scale = if took > LONG_STEP { self.scale / 2 } else { (self.scale + 1).min(PATHS_PER_STEP.ilog2()) };
+        self.scale = if took > LONG_STEP { self.scale / 2 } else { (self.scale + 1).min(LARGEST_SCALE) };
         self.strikes =
             if took > SLOW_PATH * paths.max(1) as u32 { self.strikes + 1 } else { self.strikes.saturating_sub(1) };
         if self.strikes > MOST_STRIKES { Err(PatternError::TooCostly) } else { Ok(()) }

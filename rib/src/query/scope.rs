@@ -1,7 +1,6 @@
 //! Which prefixes a query looks at. Each is found by seeking, not by scanning.
 
-use crate::snapshot::Role;
-use crate::{Afi, Prefix, Snapshot};
+use crate::{Afi, Lost, Prefix, Snapshot, Span};
 
 /// How a prefix in a query selects those of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,13 +28,6 @@ pub struct Scope {
     pub after: Option<Prefix>,
 }
 
-/// The prefixes from one through another, in the table's order.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Span {
-    pub first: Prefix,
-    pub last: Prefix,
-}
-
 impl Scope {
     /// What one prefix selects.
     pub fn new(reach: Reach, prefix: Prefix) -> Scope {
@@ -48,26 +40,25 @@ impl Scope {
     }
 
     /// Replaces `spans` with its own, which do not overlap, the last first.
-    pub(super) fn find_spans(&self, snapshot: &Snapshot, spans: &mut Vec<Span>) {
+    pub(super) fn find_spans(&self, snapshot: &mut Snapshot, spans: &mut Vec<Span>) -> Result<(), Lost> {
         spans.clear();
-        let only = |prefix| Span { first: prefix, last: prefix };
         for &prefix in self.prefixes.iter().filter(|prefix| prefix.afi() == self.afi) {
             match self.reach {
-                Reach::Exact => spans.push(only(prefix)),
-                Reach::Longest => spans.extend(longest_match(snapshot, prefix).map(only)),
-                Reach::Longer => spans.push(Span { first: prefix, last: prefix.last_inside() }),
-                Reach::Shorter => spans.extend((0..=prefix.length()).map(|length| only(prefix.shortened(length)))),
+                Reach::Exact => spans.push(Span::only(prefix)),
+                Reach::Longest => spans.extend(snapshot.longest_match(prefix)?.map(Span::only)),
+                Reach::Longer => spans.push(Span::inside(prefix)),
+                Reach::Shorter => {
+                    spans.extend((0..=prefix.length()).map(|length| Span::only(prefix.shortened(length))))
+                }
             }
         }
         spans.sort_unstable_by_key(|span| span.first);
         spans.dedup_by(|inner, outer| inner.last <= outer.last);
-        spans.retain(|span| self.after < Some(span.last));
+        if let Some(after) = self.after {
+            spans.iter_mut().for_each(|span| span.first = span.first.max(after.successor()));
+            spans.retain(|span| !span.is_empty());
+        }
         spans.reverse();
+        Ok(())
     }
-}
-
-fn longest_match(snapshot: &Snapshot, target: Prefix) -> Option<Prefix> {
-    let own = snapshot.beside(target.afi()).filter(|beside| beside.role == Role::LocRib { own_routes: true });
-    let among_own = own.and_then(|loc_rib| loc_rib.view.table(target.afi()).longest_match(target));
-    snapshot.table(target.afi()).longest_match(target).max(among_own)
 }

@@ -1,18 +1,21 @@
 //! Decides a filter once for each attribute set, in fixed memory.
 //!
 //! Reading each path's set costs a cache miss. So once a long search has found little, the sets are read
-//! in the order that they lie in memory, and those that pass are marked in a bitmap by a hash of their
-//! handle. A path whose bit is clear cannot match. The others are checked as before.
+//! in the order that they lie in memory, and those that pass are marked in a bitmap by their handle.
+//! A path whose bit is clear cannot match. The others are checked as before.
+//!
+//! It is asked only about paths that have not changed since the snapshot, whose sets have kept their handles.
 
-use crate::attrs::SetScan;
+use crate::attrs::{AttrPages, SetScan};
 use crate::{AttrId, Attrs, Snapshot};
 
-/// The bitmap takes 128 KiB.
-const BITS: u32 = 20;
+/// 1 MiB. In a larger store, several handles share a bit.
+const MOST_BITS: usize = 1 << 23;
 
 pub(super) enum Shortlist {
-    /// Counting paths, to tell whether it is worth making.
+    /// Counting the paths of a table of this size, to tell whether it is worth making.
     Undecided {
+        paths: u64,
         seen: usize,
         passed: usize,
     },
@@ -21,59 +24,69 @@ pub(super) enum Shortlist {
     Useless,
 }
 
+/// The length of `words` is a power of two.
 #[inline(always)]
-fn place(id: AttrId) -> (usize, u64) {
-    let hash = id.number().wrapping_mul(0x9e37_79b1) >> (32 - BITS);
-    (hash as usize / 64, 1 << (hash % 64))
+fn place(words: &[u64], id: AttrId) -> (usize, u64) {
+    ((id.number() as usize / 64) & (words.len() - 1), 1 << (id.number() % 64))
 }
 
 impl Shortlist {
-    /// For a search of a table with this many paths. One that has fewer than the store has sets gains nothing.
-    pub fn new(snapshot: &Snapshot, paths: u64) -> Shortlist {
-        if paths > snapshot.attrs.rough_count() as u64 {
-            Shortlist::Undecided { seen: 0, passed: 0 }
-        } else {
-            Shortlist::Useless
-        }
+    /// For a search of a table with this many paths.
+    pub fn new(paths: u64) -> Shortlist {
+        if paths > 0 { Shortlist::Undecided { paths, seen: 0, passed: 0 } } else { Shortlist::Useless }
     }
 
     /// Learns how many paths of a step have passed.
+    #[inline]
     pub fn observe(&mut self, snapshot: &Snapshot, of: usize, passing: usize) {
-        let Shortlist::Undecided { seen, passed } = self else { return };
-        (*seen, *passed) = (*seen + of, *passed + passing);
-        // A search that ends sooner would not win back the time.
-        if *seen > snapshot.attrs.rough_count() / 8 {
-            let is_selective = *passed < *seen / 8;
-            *self = if is_selective {
-                Shortlist::Making(SetScan::default(), vec![0; 1 << (BITS - 6)].into())
+        let Shortlist::Undecided { paths, seen, passed } = self else { return };
+        *seen += of;
+        *passed += passing;
+        let handles = snapshot.access.pages().map_or(0, AttrPages::handles);
+        // Pages of usual sets use about a third of their handles.
+        let sets = handles / 3;
+        // A search that ends sooner would not win back the time, nor would one of fewer paths than there are sets.
+        if *seen > sets / 8 {
+            *self = if *passed < *seen / 2 && *paths > sets as u64 {
+                Shortlist::Making(
+                    SetScan::default(),
+                    vec![0; handles.next_power_of_two().clamp(64, MOST_BITS) / 64].into(),
+                )
             } else {
                 Shortlist::Useless
             };
         }
     }
 
+    #[inline]
+    pub fn is_being_made(&self) -> bool {
+        matches!(self, Shortlist::Making(..))
+    }
+
+    pub fn is_made(&self) -> bool {
+        matches!(self, Shortlist::Made(..))
+    }
+
     /// Judges the next `count` sets, if it is being made.
     #[inline]
     pub fn make(&mut self, snapshot: &Snapshot, count: usize, mut may_pass: impl FnMut(Attrs<'_>) -> bool) {
-        let Shortlist::Making(scan, bits) = self else { return };
+        let (Shortlist::Making(scan, words), Some(pages)) = (&mut *self, snapshot.access.pages()) else { return };
         let mark = |id, attrs: Attrs<'_>| {
             if may_pass(attrs) {
-                let (word, bit) = place(id);
-                bits[word] |= bit;
+                let (word, bit) = place(words, id);
+                words[word] |= bit;
             }
         };
-        if !snapshot.attrs.scan(scan, count, mark) {
-            *self = Shortlist::Made(std::mem::take(bits));
+        if !pages.scan(scan, count, mark) {
+            *self = Shortlist::Made(std::mem::take(words));
         }
     }
 
-    /// Once it is made, what tells the sets that may pass.
+    /// Whether a set may pass.
     #[inline(always)]
-    pub fn test(&self) -> Option<impl Fn(AttrId) -> bool> {
-        let Shortlist::Made(bits) = self else { return None };
-        Some(|id| {
-            let (word, bit) = place(id);
-            bits[word] & bit != 0
-        })
+    pub fn has(&self, id: AttrId) -> bool {
+        let Shortlist::Made(words) = self else { return true };
+        let (word, bit) = place(words, id);
+        words[word] & bit != 0
     }
 }

@@ -1,7 +1,39 @@
-//! Figures about a whole table, gathered row by row.
+//! Figures about a whole table, gathered without ranking a path.
 
-use super::Row;
-use crate::{Afi, Prefix, Snapshot};
+use crate::{Afi, AttrId, Prefix, Snapshot};
+
+/// Adds up what a walk finds.
+pub trait Tally {
+    /// Whether it reads the attributes of the paths.
+    const READS_ATTRIBUTES: bool;
+
+    /// Prefixes come in order, and once each.
+    fn add_prefix(&mut self, prefix: Prefix);
+    /// Paths with one set of attributes, which come in any order.
+    fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64);
+}
+
+/// How many there are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Count {
+    pub prefixes: u64,
+    pub paths: u64,
+}
+
+impl Tally for Count {
+    const READS_ATTRIBUTES: bool = false;
+
+    #[inline]
+    fn add_prefix(&mut self, _: Prefix) {
+        self.prefixes += 1;
+    }
+
+    #[inline]
+    fn add_paths(&mut self, _: &Snapshot, _: AttrId, paths: u64) {
+        self.paths += paths;
+    }
+}
 
 /// What `show bgp statistics` reports.
 #[derive(Clone, Debug)]
@@ -48,30 +80,41 @@ impl Default for Statistics {
     }
 }
 
-impl Statistics {
-    /// Counts the next row of a walk.
-    pub fn add(&mut self, snapshot: &Snapshot, row: &Row) {
-        let prefix = row.path.prefix;
-        if row.opens {
-            self.by_length[usize::from(prefix.length())] += 1;
-            if !self.enclosing.is_some_and(|outer| outer.contains(prefix)) {
-                self.outermost += 1;
-                self.address_space += 2f64.powi((prefix.afi().bits() - prefix.length()).into());
-                self.enclosing = Some(prefix).filter(|prefix| prefix.length() > 0);
-            }
+impl Tally for Statistics {
+    const READS_ATTRIBUTES: bool = true;
+
+    #[inline]
+    fn add_prefix(&mut self, prefix: Prefix) {
+        self.by_length[usize::from(prefix.length())] += 1;
+        if !self.enclosing.is_some_and(|outer| outer.contains(prefix)) {
+            self.outermost += 1;
+            self.address_space += 2f64.powi((prefix.afi().bits() - prefix.length()).into());
+            self.enclosing = Some(prefix).filter(|prefix| prefix.length() > 0);
         }
-        let attrs = snapshot.attrs(row.path.attrs);
-        let (hops, bytes) = (u64::from(attrs.hops()), attrs.as_path().0.len() as u64);
-        self.paths += 1;
-        self.aggregates += u64::from(attrs.is_atomic_aggregate());
-        self.longest_as_path = self.longest_as_path.max(hops);
-        self.total_hops += hops;
-        self.largest_as_path = self.largest_as_path.max(bytes);
-        self.total_as_path_bytes += bytes;
-        let public = attrs.as_path().asns().filter(|asn| !matches!(asn, 64_512..=65_535 | 4_200_000_000..));
-        self.highest_public_asn = public.fold(self.highest_public_asn, u32::max);
     }
 
+    #[inline(always)]
+    fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64) {
+        let attrs = snapshot.attrs(attrs);
+        let (hops, as_path) = (u64::from(attrs.hops()), attrs.as_path());
+        let bytes = as_path.0.len() as u64;
+        self.paths += paths;
+        self.aggregates += paths * u64::from(attrs.is_atomic_aggregate());
+        self.longest_as_path = self.longest_as_path.max(hops);
+        self.total_hops += paths * hops;
+        self.largest_as_path = self.largest_as_path.max(bytes);
+        self.total_as_path_bytes += paths * bytes;
+        for segment in as_path.segments() {
+            for asn in segment.asns() {
+                if asn > self.highest_public_asn && !matches!(asn, 64_512..=65_535 | 4_200_000_000..) {
+                    self.highest_public_asn = asn;
+                }
+            }
+        }
+    }
+}
+
+impl Statistics {
     /// All prefixes.
     pub fn prefixes(&self) -> u64 {
         self.by_length.iter().sum()

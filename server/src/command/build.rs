@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
+use render::CommunityError;
 use render::{Direction, Families, Format, PeerChoice, PeerMatch, PeerStates, Query, Request, Style, Subject, Views};
-use rib::{Afi, CommunityError, CommunityMatch, CommunityPattern, Filter, Pattern, Prefix, Reach, Validity};
+use rib::{Afi, CommunityMatch, CommunityPattern, Filter, Pattern, Prefix, Reach, Validity};
 
 use super::matcher::Words;
 use super::{Command, Failure};
@@ -66,7 +67,7 @@ fn peer(words: &Words<'_>) -> Result<IpAddr, Failure> {
 }
 
 fn asn(words: &Words<'_>) -> Option<u32> {
-    words.get("AS").and_then(rib::parse_asn)
+    words.get("AS").and_then(rib::text::parse_asn)
 }
 
 /// What the first of these keywords that the command has stands for.
@@ -113,8 +114,8 @@ pub fn routes(words: &Words<'_>) -> Built {
     let states = [("valid", Validity::Valid), ("invalid", Validity::Invalid), ("notfound", Validity::NotFound)];
     let filter = Filter {
         validities: states.into_iter().filter(|(keyword, _)| words.has(keyword)).map(|(_, state)| state).collect(),
-        communities: communities(words, ("community", "Community"), rib::parse_community)?,
-        large_communities: communities(words, ("large-community", "Large-community"), rib::parse_large_community)?,
+        communities: communities(words, ("community", "Community"), render::parse_community)?,
+        large_communities: communities(words, ("large-community", "Large-community"), render::parse_large_community)?,
         as_paths: pattern(words)?.into_iter().collect(),
         cidr_only: words.has("cidr-only"),
         own_only: words.has("self-originate"),

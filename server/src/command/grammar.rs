@@ -104,7 +104,7 @@ pub const PLACEHOLDERS: &[Placeholder] = &[
     Placeholder {
         name: "AS",
         help: "An AS number, as in 65000 or 1.10",
-        accepts: Some(|word| rib::parse_asn(word).is_some()),
+        accepts: Some(|word| rib::text::parse_asn(word).is_some()),
     },
     any("NAME", "The name of a view, a router or a VRF, or all"),
     any("COMMUNITY", "AA:NN, or any well-known name"),

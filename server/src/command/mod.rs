@@ -139,7 +139,7 @@ fn ask(
     params
         .map_or(Ok(()), |params| params.apply(&mut request, limits.max_pattern))
         .map_err(|error| Failure::warning(error.0))?;
-    let prepared = daemon.snapshots(&request, None).and_then(|snapshots| Prepared::new(&request, snapshots));
+    let prepared = daemon.snapshots(&request).and_then(|snapshots| Prepared::new(&request, snapshots));
     prepared.or_else(|refusal| Ok(Prepared::light(as_frr_refuses(refusal, &request)?, request.format)))
 }
 
@@ -156,7 +156,7 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
             return Err(Failure::warning(format!("{name}: it applies only to show bgp")));
         }
         Command::Memory(format) => {
-            let structures = daemon.read(|rib| memory::structures(rib));
+            let structures = memory::structures(&daemon.rib);
             Prepared::light(
                 fixed(if format == Format::Json { memory::json(&structures) } else { memory::text(&structures) }),
                 format,

@@ -1,11 +1,11 @@
 //! One TCP connection of a feed.
 
-use std::cell::RefCell;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Shutdown};
 use std::time::Duration;
 
 use ingest::Endpoints;
+use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::sync::Notify;
@@ -22,7 +22,7 @@ enum Ending {
 
 pub struct Link {
     stream: TcpStream,
-    ending: RefCell<Option<Ending>>,
+    ending: Mutex<Option<Ending>>,
     ended: Notify,
 }
 
@@ -32,7 +32,7 @@ impl Link {
         let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10));
         let _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(6));
         let _ = stream.set_nodelay(true);
-        Link { stream, ending: RefCell::new(None), ended: Notify::new() }
+        Link { stream, ending: Mutex::new(None), ended: Notify::new() }
     }
 
     pub fn endpoints(&self, remote: IpAddr, outbound: bool) -> Endpoints {
@@ -53,12 +53,12 @@ impl Link {
             Err(error) if error.kind() != ErrorKind::WouldBlock => return,
             _ => "it does not read what we send".into(),
         };
-        self.ending.borrow_mut().get_or_insert(Ending::Broken(cause));
+        self.ending.lock().get_or_insert(Ending::Broken(cause));
         self.ended.notify_one();
     }
 
     pub fn close(&self) {
-        self.ending.replace(Some(Ending::Closed));
+        *self.ending.lock() = Some(Ending::Closed);
         self.ended.notify_one();
     }
 
@@ -67,14 +67,15 @@ impl Link {
     pub async fn read(&self, mut take: impl FnMut(&[u8]) -> usize) -> Option<(String, usize)> {
         let (mut buffer, mut start) = (Vec::new(), 0);
         loop {
-            match self.ending.take() {
+            let ending = self.ending.lock().take();
+            match ending {
                 Some(Ending::Closed) => return None,
                 Some(Ending::Broken(cause)) => return Some((cause, 0)),
                 None => {}
             }
             let taken = if start < buffer.len() { take(&buffer[start..]) } else { 0 };
             start += taken;
-            if taken > 0 || self.ending.borrow().is_some() {
+            if taken > 0 || self.ending.lock().is_some() {
                 tokio::task::yield_now().await;
                 continue;
             }

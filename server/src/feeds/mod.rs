@@ -1,4 +1,4 @@
-//! The sockets of BGP and BMP, on a thread of their own so that no reply delays a keepalive.
+//! The sockets of BGP and BMP, on threads of their own so that no reply delays a keepalive.
 //!
 //! Each connection reads into one small buffer, and reads again only once the table has taken it. A
 //! feed that is faster than the table is therefore slowed by TCP.
@@ -7,28 +7,32 @@ mod link;
 mod protection;
 mod throttle;
 
-use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use ingest::{Action, Context, Feed, LinkId};
+use parking_lot::Mutex;
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::task::spawn_local;
+
 use tracing::{info, warn};
 
 use self::link::Link;
 use self::throttle::Throttle;
+use crate::accept::survive_accept_error;
 use crate::daemon::{Daemon, Phase, Protocols};
-use crate::serve::survive_accept_error;
 use crate::settings::Peer;
+use crate::threads::Supervisor;
 
 const TICK: Duration = Duration::from_millis(100);
+
+/// One thread at a time applies batches, and this many keep it busy.
+const MOST_THREADS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Protocol {
@@ -37,6 +41,13 @@ enum Protocol {
 }
 
 impl Protocol {
+    fn shared(self, protocols: &Protocols) -> &dyn Feed {
+        match self {
+            Protocol::Bgp => &protocols.speaker,
+            Protocol::Bmp => &protocols.station,
+        }
+    }
+
     fn of(self, protocols: &mut Protocols) -> &mut dyn Feed {
         match self {
             Protocol::Bgp => &mut protocols.speaker,
@@ -82,20 +93,26 @@ impl Listeners {
         self.bgp.as_ref().map(Socket::try_clone).transpose().map(Keyring)
     }
 
-    /// Follows the routers on this thread, until the daemon stops.
-    pub fn serve(self, daemon: Arc<Daemon>) -> io::Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        tokio::task::LocalSet::new().block_on(&runtime, async {
+    /// Follows the routers until the daemon stops.
+    pub fn serve(self, daemon: Arc<Daemon>, supervisor: Supervisor) -> io::Result<()> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(threads)
+            .thread_name("feeds")
+            .enable_all()
+            .build()?;
+        runtime.block_on(async {
             let (mut stop, has_station) = (daemon.stop_signal(), self.bmp.is_some());
-            let feeds = Rc::new(Feeds {
+            let feeds = Arc::new(Feeds {
                 daemon,
-                links: RefCell::default(),
-                next_link: Cell::new(0),
-                throttle: RefCell::default(),
+                supervisor,
+                links: Mutex::default(),
+                next_link: AtomicU64::new(0),
+                throttle: Mutex::default(),
             });
             for (protocol, socket) in [(Protocol::Bgp, self.bgp), (Protocol::Bmp, self.bmp)] {
                 let listener = socket.map(|socket| TcpListener::from_std(socket.into())).transpose()?;
-                listener.map(|listener| spawn_local(feeds.clone().accept(protocol, listener)));
+                listener.into_iter().for_each(|listener| feeds.spawn(feeds.clone().accept(protocol, listener)));
             }
             while tokio::time::timeout(TICK, stop.reached(Phase::Draining)).await.is_err() {
                 feeds.event(|protocols, context| protocols.speaker.tick(context));
@@ -103,11 +120,12 @@ impl Listeners {
                 if has_station {
                     feeds.event(|protocols, context| protocols.station.tick(context));
                 }
-                feeds.throttle.borrow_mut().tick();
+                feeds.throttle.lock().tick();
             }
             feeds.event(|protocols, context| protocols.speaker.stop(context));
             // Closing with unread input resets a connection, which may overtake the Cease.
-            tokio::time::sleep(if feeds.links.borrow().is_empty() { Duration::ZERO } else { TICK }).await;
+            let has_links = !feeds.links.lock().is_empty();
+            tokio::time::sleep(if has_links { TICK } else { Duration::ZERO }).await;
             Ok(())
         })
     }
@@ -124,29 +142,56 @@ impl Keyring {
 
 struct Feeds {
     daemon: Arc<Daemon>,
-    links: RefCell<HashMap<LinkId, Rc<Link>>>,
-    next_link: Cell<u64>,
-    throttle: RefCell<Throttle>,
+    supervisor: Supervisor,
+    links: Mutex<HashMap<LinkId, Arc<Link>>>,
+    next_link: AtomicU64,
+    throttle: Mutex<Throttle>,
 }
 
 impl Feeds {
-    /// Tells the protocols of something, and does what they ask for once the table is let go.
-    fn event<T>(self: &Rc<Self>, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
-        let (result, actions) =
-            self.daemon.feed(|protocols, context| (work(protocols, context), std::mem::take(context.actions)));
-        for action in actions {
-            match action {
-                Action::Send(id, bytes) => self.links.borrow().get(&id).into_iter().for_each(|link| link.send(&bytes)),
-                Action::Close(id) => self.links.borrow().get(&id).into_iter().for_each(|link| link.close()),
-                Action::Dial(address) => drop(spawn_local(self.clone().dial(address))),
-                Action::Log { source, warning, text } => self.log(source, warning, &text),
-            }
-        }
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.supervisor.spawn_task("feeds", task);
+    }
+
+    /// Gives the protocols a turn, and does what they ask for.
+    fn event<T>(self: &Arc<Self>, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
+        let (result, others) = self.daemon.feed(|protocols, context| {
+            let result = work(protocols, context);
+            // Within the turn, so that no other thread's message overtakes these. Neither blocks.
+            let is_for_socket = |action: &mut Action| matches!(action, Action::Send(..) | Action::Close(_));
+            context.actions.extract_if(.., is_for_socket).for_each(|action| self.act(action));
+            (result, std::mem::take(context.actions))
+        });
+        others.into_iter().for_each(|action| self.act(action));
         result
     }
 
+    fn act(self: &Arc<Self>, action: Action) {
+        match action {
+            Action::Send(id, bytes) => self.links.lock().get(&id).into_iter().for_each(|link| link.send(&bytes)),
+            Action::Close(id) => self.links.lock().get(&id).into_iter().for_each(|link| link.close()),
+            Action::Dial(address) => self.spawn(self.clone().dial(address)),
+            Action::Log { source, warning, text } => self.log(source, warning, &text),
+        }
+    }
+
+    /// Hands a protocol what a connection has read, and returns how much of it was taken.
+    fn take(self: &Arc<Self>, protocol: Protocol, id: LinkId, bytes: &[u8]) -> usize {
+        let mut actions = Vec::new();
+        let routed = self
+            .daemon
+            .feed_shared(&mut actions, |protocols, context| protocol.shared(protocols).read_routes(context, id, bytes));
+        actions.into_iter().for_each(|action| self.act(action));
+        if !routed.needs_turn {
+            return routed.taken;
+        }
+        routed.taken
+            + self.event(|protocols, context| protocol.of(protocols).received(context, id, &bytes[routed.taken..]))
+    }
+
     fn log(&self, source: IpAddr, warning: bool, text: &str) {
-        match (self.throttle.borrow_mut().allows(source), warning) {
+        let is_allowed = self.throttle.lock().allows(source);
+        match (is_allowed, warning) {
             (true, true) => warn!("{text}"),
             (true, false) => info!("{text}"),
             (false, _) => {}
@@ -157,7 +202,7 @@ impl Feeds {
         self.daemon.settings().peers.iter().find(|peer| peer.address == address).cloned()
     }
 
-    async fn accept(self: Rc<Self>, protocol: Protocol, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, protocol: Protocol, listener: TcpListener) {
         loop {
             let (stream, remote) = match listener.accept().await {
                 Ok((stream, remote)) => (stream, remote.ip().to_canonical()),
@@ -173,7 +218,7 @@ impl Feeds {
             // Strangers must not keep a configured peer out. Its own connections are bounded by the speaker.
             let admitted = match peer {
                 Some(peer) => protection::check_accepted(&stream, &peer).map_err(|error| error.to_string()),
-                None if self.links.borrow().len() < most => Ok(()),
+                None if self.links.lock().len() < most => Ok(()),
                 None => {
                     if protocol == Protocol::Bgp {
                         let _ = socket2::SockRef::from(&stream).send(&ingest::bgp::out_of_resources());
@@ -188,7 +233,7 @@ impl Feeds {
         }
     }
 
-    async fn dial(self: Rc<Self>, address: IpAddr) {
+    async fn dial(self: Arc<Self>, address: IpAddr) {
         const PATIENCE: Duration = Duration::from_secs(15);
         let connect = async {
             let peer = self.peer(address).ok_or(io::ErrorKind::NotFound)?;
@@ -216,22 +261,20 @@ impl Feeds {
         }
     }
 
-    fn open(self: &Rc<Self>, protocol: Protocol, stream: TcpStream, remote: IpAddr, outbound: bool) {
-        let (id, link) = (LinkId(self.next_link.replace(self.next_link.get() + 1)), Rc::new(Link::new(stream)));
+    fn open(self: &Arc<Self>, protocol: Protocol, stream: TcpStream, remote: IpAddr, outbound: bool) {
+        let (id, link) = (LinkId(self.next_link.fetch_add(1, Ordering::Relaxed)), Arc::new(Link::new(stream)));
         let ends = link.endpoints(remote, outbound);
-        self.links.borrow_mut().insert(id, link.clone());
+        self.links.lock().insert(id, link.clone());
         self.event(|protocols, context| protocol.of(protocols).connected(context, id, ends));
         let feeds = self.clone();
-        spawn_local(async move {
-            let take =
-                |bytes: &[u8]| feeds.event(|protocols, context| protocol.of(protocols).received(context, id, bytes));
-            match link.read(take).await {
+        self.spawn(async move {
+            match link.read(|bytes| feeds.take(protocol, id, bytes)).await {
                 Some((cause, unread)) => {
                     feeds.event(|protocols, context| protocol.of(protocols).disconnected(context, id, &cause, unread))
                 }
                 None => link.linger().await,
             }
-            feeds.links.borrow_mut().remove(&id);
+            feeds.links.lock().remove(&id);
         });
     }
 }

@@ -52,7 +52,7 @@ fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, footprint, walks, state, reason } = prepared;
+    let Prepared { mut reply, format, walks, state, reason } = prepared;
     let (replies, mut coding) = (&call.daemon.replies, coding(call));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
@@ -72,9 +72,9 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
                 reply = render::fixed("");
             }
             if let Some((compression, _)) = coding {
-                reply = render::compress(std::mem::take(&mut first), reply, compression)?;
+                reply = render::compress(std::mem::take(&mut first), reply, compression);
             }
-            Body::new(Pump::new(replies.watch(reply, footprint, call.client, permit), first))
+            Body::new(Pump::new(replies.watch(reply, call.client, permit), first))
         }
     };
     let mut response = typed(content_type(format), body);

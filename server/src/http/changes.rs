@@ -1,4 +1,4 @@
-//! The change feed. A follower is only a token: each round asks the one history what has changed since.
+//! The change feed. A follower is only the snapshot of its last round, which the next is compared with.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -7,8 +7,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
-use render::{Families, FeedStyle, Format, Progress, ReplyError, Request, Style, Subject};
-use rib::{Afi, Token};
+use render::{Families, FeedStyle, Format, Progress, Reply, ReplyError, Request, Style, Subject};
+use rib::{Afi, Snapshot, Token, Wanted};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -24,33 +24,37 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// The least time between rounds, in which changes gather.
 const PAUSE: Duration = Duration::from_millis(5);
 
+/// A round that takes longer than this is no work for a thread that serves sockets.
+const LIGHT_ROUND: Duration = Duration::from_micros(300);
+/// After a round, a follower rests this many times as long as its start took.
+const REST_FACTOR: u32 = 8;
+
 /// A client's place in the feed.
 struct Place {
     daemon: Arc<Daemon>,
     request: Request,
     afi: Afi,
-    /// `None` is the present.
-    token: Option<Token>,
+    /// What it has been told so far.
+    told: Snapshot,
     as_events: bool,
 }
 
 impl Place {
-    fn style(&self, token: Token, quiet: bool) -> FeedStyle {
-        FeedStyle { token: token::spell(&self.daemon, token), as_events: self.as_events, quiet }
+    fn style(&self, quiet: bool) -> FeedStyle {
+        FeedStyle { token: token::spell(&self.daemon, self.told.token(self.afi)), as_events: self.as_events, quiet }
     }
 
-    /// The changes up to now, to which the place moves. If it is `quiet`, no changes give no line at all.
+    /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
+    fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
+        let old = std::mem::replace(&mut self.told, present.clone());
+        let reply = |new| render::changes(&self.request, [old, new], self.afi, self.style(quiet));
+        Ok(Prepared::walk(present, (self.afi, Format::Ndjson), reply).map_err(ReplyError::from)?)
+    }
+
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {
-        let (snapshots, token, delta) = self.daemon.read(|rib| {
-            let snapshots = self.request.snapshots(rib)?;
-            let present = snapshots[0].token(self.afi);
-            let delta = rib.delta(&snapshots[0], self.afi, self.token.unwrap_or(present)).map_err(ReplyError::from)?;
-            rib.issue_token(&snapshots[0], self.afi);
-            Ok::<_, ApiError>((snapshots, present, delta))
-        })?;
-        self.token = Some(token);
-        let reply = render::changes(&self.request, snapshots[0].clone(), self.afi, delta, self.style(token, quiet));
-        Ok(Prepared::walk(reply, Format::Ndjson, &snapshots[0], self.afi))
+        // Later rounds go on if the ROAs expire, so the filter is not checked again.
+        let present = self.daemon.read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.afi)))?;
+        self.advance_to(present.first(), quiet)
     }
 }
 
@@ -61,9 +65,13 @@ struct Follower {
     credentials: (Arc<Access>, HeaderMap),
     changed: watch::Receiver<()>,
     stop: StopSignal,
-    /// The round that is still to begin, and the one whose rest is being sent.
-    rounds: (Option<Prepared>, Option<Pump>),
+    /// The first round, until it begins.
+    first: Option<Prepared>,
+    /// The rest of a long round.
+    rest: Option<Pump>,
     last_round: Instant,
+    /// How long the start of that took.
+    last_cost: Duration,
     last_line: Instant,
     has_ended: bool,
     _permit: Permit,
@@ -72,7 +80,7 @@ struct Follower {
 impl Follower {
     /// Waits for a change or the next heartbeat. `None` if the daemon stops.
     async fn next_round(&mut self) -> Option<Result<Prepared, ApiError>> {
-        sleep_until(self.last_round + PAUSE).await;
+        sleep_until(self.last_round + PAUSE.max(self.last_cost * REST_FACTOR)).await;
         tokio::select! {
             biased;
             () = self.stop.reached(Phase::Draining) => return None,
@@ -89,37 +97,48 @@ impl Follower {
         )
     }
 
+    /// The first chunk of a round. After a costly round it is made on a render thread.
+    async fn begin(&mut self, mut reply: Box<dyn Reply>) -> Result<Bytes, ReplyError> {
+        let fill = move || {
+            let (mut first, started) = (spare::take(), Instant::now());
+            let progress = reply.fill(&mut first);
+            (reply, first, progress, started.elapsed())
+        };
+        let is_light = self.last_cost < LIGHT_ROUND;
+        let filled = if is_light { Ok(fill()) } else { tokio::task::spawn_blocking(fill).await };
+        let (reply, first, progress, cost) = filled.map_err(|_| ReplyError::Stopped)?;
+        self.last_cost = cost;
+        if progress? == Progress::More {
+            self.rest = Some(Pump::new(self.place.daemon.replies.watch(reply, &self.client, None), first));
+            return Ok(Bytes::new());
+        }
+        let lines = Bytes::copy_from_slice(&first);
+        spare::give_back(first);
+        Ok(lines)
+    }
+
     async fn next_chunk(&mut self) -> Option<Result<Bytes, ReplyError>> {
         while !self.has_ended {
-            if let Some(pump) = &mut self.rounds.1 {
+            if let Some(pump) = &mut self.rest {
                 match poll_fn(|context| pump.poll_chunk(context)).await {
-                    None => self.rounds.1 = None,
+                    None => self.rest = None,
                     chunk => return chunk,
                 }
             }
-            let mut round =
-                match if let Some(first) = self.rounds.0.take() { Ok(first) } else { self.next_round().await? } {
-                    Ok(round) => round,
-                    Err(ApiError(_, cause)) => {
-                        self.has_ended = true;
-                        return Some(Ok(self.place.style(self.place.token?, false).reset(&cause).into()));
-                    }
-                };
-            let mut first = spare::take();
-            match round.reply.fill(&mut first) {
-                Err(error) => return Some(Err(error)),
-                Ok(Progress::More) => {
-                    let reply = self.place.daemon.replies.watch(round.reply, round.footprint, &self.client, None);
-                    self.rounds.1 = Some(Pump::new(reply, first));
+            let round = match self.first.take() {
+                Some(first) => Ok(first),
+                None => self.next_round().await?,
+            };
+            let lines = match round {
+                Ok(round) => self.begin(round.reply).await,
+                Err(ApiError(_, cause)) => {
+                    self.has_ended = true;
+                    Ok(self.place.style(false).reset(&cause).into())
                 }
-                Ok(Progress::Done) => {
-                    let lines = Bytes::copy_from_slice(&first);
-                    spare::give_back(first);
-                    if !lines.is_empty() {
-                        self.last_line = Instant::now();
-                        return Some(Ok(lines));
-                    }
-                }
+            };
+            if !lines.as_ref().is_ok_and(Bytes::is_empty) {
+                self.last_line = Instant::now();
+                return Some(lines);
             }
         }
         None
@@ -151,16 +170,19 @@ pub fn answer(call: &Call<'_>) -> Answer {
         .parsed(FEED_FORMAT, |name| ["ndjson", "sse"].into_iter().position(|one| one.eq_ignore_ascii_case(name)))?;
     let as_events = named
         .map_or_else(|| call.header_items(header::ACCEPT).any(|kind| kind.starts_with(EVENTS)), |place| place == 1);
-    let mut place = Place { daemon: daemon.clone(), request, afi: call.afi, token: since(call)?, as_events };
-    if place.token.is_none() && !follows {
+    let since = since(call)?;
+    if since.is_none() && !follows {
         return Err(SINCE
             .refuse("give the token in the ETag of a dump, or follow=true to begin at the present")
             .into());
     }
-    // Later rounds go on if the ROAs expire, but a filter that can never match is refused.
-    daemon.snapshots(&place.request, None)?;
     let changed = daemon.changed.subscribe();
-    let first = place.advance(false)?;
+    let present = daemon.versioned_snapshots(&request, call.afi)?.first();
+    let told = since
+        .map_or_else(|| Ok(present.clone()), |token| present.rewound(call.afi, token))
+        .map_err(ReplyError::from)?;
+    let mut place = Place { daemon: daemon.clone(), request, afi: call.afi, told, as_events };
+    let first = place.advance_to(present, false)?;
     let mut response = if follows && call.method != Method::HEAD {
         let _permit = daemon.replies.followers.take(1, limits.max_followers).ok_or(Busy(
             limits.max_followers,
@@ -174,7 +196,9 @@ pub fn answer(call: &Call<'_>) -> Answer {
             credentials: (call.access.clone(), call.headers.clone()),
             changed,
             stop,
-            rounds: (Some(first), None),
+            first: Some(first),
+            rest: None,
+            last_cost: Duration::ZERO,
             last_round: now,
             last_line: now,
             has_ended: false,

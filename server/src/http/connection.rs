@@ -26,9 +26,9 @@ use super::Access;
 use super::body::Metered;
 use super::cors::Cors;
 use super::routes::{self, Caller, RouteName};
+use crate::accept::survive_accept_error;
 use crate::daemon::{Daemon, Phase};
 use crate::replies::{Client, Permit};
-use crate::serve::survive_accept_error;
 use crate::settings::Limits;
 
 /// How long a connection beyond the limit may take to ask.

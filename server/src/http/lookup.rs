@@ -96,10 +96,10 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     call.params.apply_but_format(&mut request, call.settings.limits.max_pattern)?;
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
     let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
-    let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
-    let tag = token::etag(call.daemon, &snapshots[0], call.afi);
-    let reply = render::lookups(&request, snapshots[0].clone(), call.afi, Lookups { body, reach });
-    let mut response = body::send(call, Prepared::walk(reply, format, &snapshots[0], call.afi), None)?;
+    let snapshot = call.daemon.versioned_snapshots(&request, call.afi)?.first();
+    let tag = token::etag(call.daemon, &snapshot, call.afi);
+    let reply = |snapshot| Ok::<_, ApiError>(render::lookups(&request, snapshot, call.afi, Lookups { body, reach }));
+    let mut response = body::send(call, Prepared::walk(snapshot, (call.afi, format), reply)?, None)?;
     response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));
     Ok(response)
 }

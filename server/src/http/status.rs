@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use render::{Format, Refusal};
-use rib::{Afi, Aspect, Completeness, Prefix, Rib, ViewId};
+use rib::{Afi, Aspect, Catalog, Completeness, Prefix, ViewId};
 use serde_json::{Value, json};
 
 use super::error::ApiError;
@@ -15,21 +15,21 @@ pub fn health(_: &Call<'_>) -> Answer {
 }
 
 /// Why the views that a request is about are not synced, if they are not.
-fn why_unsynced(rib: &Rib, name: Option<&str>, speaks_bgp: bool) -> Result<Option<String>, Refusal> {
+fn why_unsynced(catalog: &Catalog, name: Option<&str>, speaks_bgp: bool) -> Result<Option<String>, Refusal> {
     let views: Vec<ViewId> = match name {
-        None | Some("all") => rib.awaited(speaks_bgp).collect(),
+        None | Some("all") => catalog.awaited(speaks_bgp).collect(),
         // A router's best paths are as good as its Loc-RIB.
         Some(name) => {
-            let selection = rib.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))?;
-            rib.snapshot_of(selection, Aspect::Routes).views().collect()
+            let selection = catalog.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))?;
+            catalog.snapshot_of(selection, Aspect::Routes).views().collect()
         }
     };
-    let Some(worst) = views.into_iter().map(|id| rib.view(id)).max_by_key(|view| view.status().state) else {
+    let Some(worst) = views.into_iter().map(|id| catalog.view(id)).max_by_key(|view| view.status().state) else {
         return Ok(Some("a view is loading: no source has sent a table".into()));
     };
     // This route needs no token, so it names no view or peer.
     Ok(match worst.status().state {
-        Completeness::Synced => rib.needs_sweep().then(|| "old paths are being removed or validated again".into()),
+        Completeness::Synced => catalog.is_sweeping().then(|| "old paths are being checked or validated again".into()),
         state => Some(format!("a view is {}; /bgp/views says which, and why", state.name())),
     })
 }
@@ -40,15 +40,15 @@ pub fn readiness(call: &Call<'_>) -> Answer {
     if !call.daemon.is_ready() {
         return unready("the table is still loading".into());
     }
-    match call.daemon.read(|rib| why_unsynced(rib, name, call.settings.speaks_bgp()))? {
+    match why_unsynced(&call.daemon.catalog(), name, call.settings.speaks_bgp())? {
         Some(cause) if must_be_synced => unready(cause),
         _ => Ok(typed(JSON, "{\"status\":\"ready\"}\n")),
     }
 }
 
 pub fn metrics(call: &Call<'_>) -> Answer {
-    let (reply, footprint) = crate::metrics::reply(call.daemon);
-    let mut response = body::send(call, Prepared { footprint, ..Prepared::light(reply, Format::Text) }, None)?;
+    let reply = crate::metrics::reply(call.daemon);
+    let mut response = body::send(call, Prepared::light(reply, Format::Text), None)?;
     response
         .headers_mut()
         .insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
@@ -58,7 +58,7 @@ pub fn metrics(call: &Call<'_>) -> Answer {
 pub fn rpki(call: &Call<'_>) -> Answer {
     const MOST_LISTED: usize = 1000;
     let prefix = call.params.parsed(COVERING, |text| text.parse::<Prefix>().ok())?;
-    let (roas, status) = (call.daemon.read(|rib| rib.roas().cloned()), call.daemon.rpki.lock().clone());
+    let (roas, status) = (call.daemon.rib.roas(), call.daemon.rpki.lock().clone());
     let counts: Value =
         Afi::ALL.into_iter().map(|afi| (afi.keyword(), roas.as_ref().map_or(0, |roas| roas.count(afi)))).collect();
     let mut document = json!({"loaded": roas.is_some(), "vrps": counts, "updated": status.updated, "expired": status.expired, "lastError": status.error});

@@ -20,7 +20,7 @@ fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Requ
 /// A reply that lists no routes.
 pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer {
     let request = request(call, families, subject)?;
-    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request, None)?)?, None)
+    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
 }
 
 pub async fn list(call: &Call<'_>, style: Style) -> Answer {
@@ -67,17 +67,17 @@ fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.views == Views::Every {
-        return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request, None)?)?, None);
+        return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None);
     }
-    let snapshots = call.daemon.snapshots(&request, Some(call.afi))?;
-    let tag = token::etag(call.daemon, &snapshots[0], call.afi);
+    let snapshots = call.daemon.versioned_snapshots(&request, call.afi)?;
+    let tag = token::etag(call.daemon, &snapshots.get(0), call.afi);
     let is_known = call
         .header_items(header::IF_NONE_MATCH)
         .any(|known| known.trim_start_matches("W/") == &tag[2..] || known == "*");
     let (mut link, mut permit) = (None, None);
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
-        (search, permit) = finish(call, PageSearch::new(&request, &snapshots[0], call.afi)?).await?;
+        (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.afi)?).await?;
         link = search.next_after.and_then(|last| next_link(call, last));
         search.narrow(&mut request);
     }

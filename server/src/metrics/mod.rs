@@ -2,16 +2,15 @@
 //!
 //! The text is made view by view as it is sent. A registry would hold a series for each of 65535 peers at once.
 
-mod counters;
+mod clients;
 mod process;
+mod routers;
 mod table;
 
 use std::fmt::{Display, Write};
-use std::sync::Arc;
 
-pub use counters::Counters;
 use render::Reply;
-use rib::{Aspect, Footprint};
+use rib::{Aspect, Selection};
 
 use crate::daemon::Daemon;
 
@@ -50,16 +49,16 @@ impl Text {
     }
 }
 
-pub fn reply(daemon: &Daemon) -> (Box<dyn Reply>, Footprint) {
-    let speaks_bgp = daemon.settings().speaks_bgp();
-    let snapshots: Arc<[rib::Snapshot]> = daemon.read(|rib| {
-        // A router's view that only a Peer Up has named has no state to alert on, but its peers count.
-        let has_peers = rib.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
-        let views: std::collections::BTreeSet<_> = rib.awaited(speaks_bgp).chain(has_peers).collect();
-        views.into_iter().map(|id| rib.snapshot_of(id.into(), Aspect::Peers)).collect()
-    });
-    let (mut text, footprint) = (Text::default(), Footprint::of(&snapshots));
+pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
+    let catalog = daemon.catalog();
+    // A router's view that only a Peer Up has named has no state to alert on, but its peers count.
+    let has_peers = catalog.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
+    let views: std::collections::BTreeSet<_> =
+        catalog.awaited(daemon.settings().speaks_bgp()).chain(has_peers).collect();
+    let snapshots = catalog.snapshots(views.into_iter().map(Selection::from).collect(), Aspect::Peers);
+    let mut text = Text::default();
     process::write(&mut text, daemon);
-    daemon.counters.write(&mut text);
-    (render::pieces(table::pieces(snapshots).chain([text.lines])), footprint)
+    clients::write(&mut text, &daemon.counters);
+    let of_routers = routers::pieces(daemon);
+    render::pieces(table::pieces(snapshots).chain(of_routers).chain([text.lines]))
 }

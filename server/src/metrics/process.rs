@@ -1,73 +1,39 @@
 //! The metrics of feeds, memory, clients and ROAs.
 
-use ingest::Notes;
-use ingest::bmp::RouterCounts;
-use rib::Afi;
+use archive::SpillFile;
+use rib::{Afi, Rib};
 
 use super::Text;
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 use crate::memory;
 
 fn feeds(text: &mut Text, daemon: &Daemon) {
-    let (routers, bgp_notes, rejected) = daemon.feed(|protocols, _| {
-        let (speaker, station) = (&protocols.speaker, &protocols.station);
-        (
-            station.routers().cloned().collect::<Vec<_>>(),
-            speaker.notes().clone(),
-            [speaker.rejected(), station.rejected()],
-        )
-    });
+    let rejected = daemon.inspect(|protocols| [protocols.speaker.rejected(), protocols.station.rejected()]);
     if let Some(is_up) = daemon.upstream.lock().is_up {
         text.metric("upstream_up", "Whether the router behind --upstream-vty answers.").sample(&[], u8::from(is_up));
     }
     text.metric("feed_connections_refused_total", "Connections from addresses that may not connect.");
     text.sample(&[("protocol", "bgp")], rejected[0]).sample(&[("protocol", "bmp")], rejected[1]);
-    let mut by_router = |name, help, value: fn(&RouterCounts) -> u64| {
-        text.metric(name, help);
-        routers.iter().for_each(|router| _ = text.sample(&[("router", &router.name)], value(router)));
-    };
-    by_router("bmp_connections", "Open connections of a BMP router.", |router| router.connections);
-    by_router("bmp_messages_total", "Its messages.", |router| router.messages);
-    by_router("bmp_parse_errors_total", "Those that were skipped as malformed, or for lack of room.", |router| {
-        router.malformed
-    });
-    by_router("bmp_other_messages_total", "Those of a type that is not read.", |router| router.other_types);
-
-    let of_routers =
-        routers.iter().map(|router| ([("protocol", "bmp"), ("router", router.name.as_str())], &router.notes));
-    let sources: Vec<(_, &Notes)> =
-        [([("protocol", "bgp"), ("router", "")], &bgp_notes)].into_iter().chain(of_routers).collect();
-    text.metric("skipped_updates_total", "UPDATEs with routes of a family that is not stored.");
-    for ([protocol, router], notes) in &sources {
-        for (family, count) in &notes.other_families {
-            text.sample(&[*protocol, *router, ("family", &family.to_string())], count);
-        }
-    }
-    text.metric("mended_updates_total", "UPDATEs that were not as declared, or had an attribute dropped.");
-    for ([protocol, router], notes) in &sources {
-        for (fault, count) in [
-            ("path-ids", notes.guessed_path_ids),
-            ("as-width", notes.guessed_as_width),
-            ("attribute", notes.dropped_attributes),
-        ] {
-            text.sample(&[*protocol, *router, ("fault", fault)], count);
-        }
-    }
 }
 
 fn table(text: &mut Text, daemon: &Daemon) {
-    let (structures, pinned, lost, roas) =
-        daemon.read(|rib| (memory::structures(rib), rib.pinned_bytes(), rib.lost_paths(), rib.roas().cloned()));
+    let (structures, roas) = (memory::structures(&daemon.rib), daemon.rib.roas());
+    let pinned = daemon.rib.pinned_change_bytes() + Rib::pinned_catalog_bytes();
     text.metric("memory_bytes", "Memory by kind of structure.");
     structures.iter().for_each(|kind| _ = text.sample(&[("structure", kind.key)], kind.bytes));
     text.metric("memory_items", "How many there are of each.");
     structures.iter().for_each(|kind| _ = text.sample(&[("structure", kind.key)], kind.items));
     text.metric("allocator_bytes", "The allocator's own figures.");
     memory::allocator().into_iter().for_each(|(kind, bytes)| _ = text.sample(&[("kind", kind)], bytes));
-    text.metric("snapshot_pinned_bytes", "Old pages that only readers still hold.").sample(&[], pinned);
-    text.metric("snapshot_budget_bytes", "The most that they may hold.")
+    text.metric("snapshot_pinned_bytes", "The memory of what readers need to see the table as it was.")
+        .sample(&[], pinned);
+    text.metric("snapshot_budget_bytes", "How much of that may be beyond the history before it is spilled.")
         .sample(&[], daemon.settings().limits.snapshot_budget);
-    text.metric("lost_paths_total", "Announcements that were lost to the limit on paths.").sample(&[], lost);
+    text.metric("snapshot_spilled_bytes", "What of it is in the temporary file.")
+        .sample(&[], daemon.spill.get().map_or(0, SpillFile::bytes));
+    text.metric("lost_paths_total", "Announcements that were lost to the limit on paths.")
+        .sample(&[], daemon.catalog().lost_paths());
 
     let status = daemon.rpki.lock().clone();
     text.metric("rpki_vrps", "Validated ROA payloads in use.");

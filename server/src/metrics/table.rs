@@ -1,8 +1,6 @@
 //! The metrics of views and peers.
 
-use std::sync::Arc;
-
-use rib::{Afi, Completeness, Peer, PeerId, Snapshot, Validity, View};
+use rib::{Afi, Completeness, Peer, PeerId, Snapshot, Snapshots, Validity, View};
 
 use super::Text;
 
@@ -29,7 +27,9 @@ fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
 }
 
 fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
-    for (validity, name) in Validity::ALL.into_iter().filter_map(|validity| Some((validity, validity.name()?))) {
+    for (validity, name) in
+        Validity::ALL.into_iter().filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
+    {
         by_family(text, &[labels, &[("state", name)]].concat(), |afi| view.table(afi).paths_that_are(validity));
     }
 }
@@ -38,7 +38,7 @@ fn uptime(peer: &Peer) -> u64 {
     peer.session
         .since
         .filter(|_| peer.session.is_established())
-        .map_or(0, |since| crate::daemon::now().saturating_sub(since).into())
+        .map_or(0, |since| crate::clock::now().saturating_sub(since).into())
 }
 
 use Samples::*;
@@ -103,16 +103,14 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
 
 const PEERS_PER_PIECE: usize = 256;
 
-pub fn pieces(views: Arc<[Snapshot]>) -> impl Iterator<Item = String> + Send {
-    let count = views.len();
+pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
     METRICS.iter().flat_map(move |(name, help, samples)| {
-        let (mut head, views) = (Text::default(), views.clone());
+        let mut head = Text::default();
         head.metric(name, help);
-        let of_view = move |at: usize| {
-            let views = views.clone();
-            let rows = if matches!(samples, ByView(_)) { 1 } else { views[at].peer_count() };
-            (0..rows).step_by(PEERS_PER_PIECE).map(move |first| piece(name, samples, &views[at], first))
+        let of_view = move |view: Snapshot| {
+            let rows = if matches!(samples, ByView(_)) { 1 } else { view.peer_count() };
+            (0..rows).step_by(PEERS_PER_PIECE).map(move |first| piece(name, samples, &view, first))
         };
-        [head.lines].into_iter().chain((0..count).flat_map(of_view))
+        [head.lines].into_iter().chain(views.clone().into_each().flat_map(of_view))
     })
 }

@@ -137,16 +137,17 @@ impl Params<'_> {
         }
         let address = |value: &str| value.parse::<IpAddr>().ok();
         (filter.peers, filter.next_hops) = (self.list(PEER, address)?, self.list(NEXT_HOP, address)?);
-        filter.origins = self.list(ORIGIN_AS, rib::parse_asn)?;
+        filter.origins = self.list(ORIGIN_AS, rib::text::parse_asn)?;
         filter.validities.extend(self.list(RPKI, |value| chosen(RPKI, &Validity::ALL[1..], value))?);
         filter.best_only |= self.switch(BEST)?;
         if self.has(COMMUNITY) {
             filter.communities =
-                Some(CommunityMatch::Any(self.list(COMMUNITY, |value| rib::parse_community(value).ok())?));
+                Some(CommunityMatch::Any(self.list(COMMUNITY, |value| render::parse_community(value).ok())?));
         }
         if self.has(LARGE_COMMUNITY) {
-            filter.large_communities =
-                Some(CommunityMatch::Any(self.list(LARGE_COMMUNITY, |value| rib::parse_large_community(value).ok())?));
+            filter.large_communities = Some(CommunityMatch::Any(
+                self.list(LARGE_COMMUNITY, |value| render::parse_large_community(value).ok())?,
+            ));
         }
         // Each compiled pattern has a cache of its own.
         const MOST_PATTERNS: usize = 16;

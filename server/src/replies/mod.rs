@@ -1,16 +1,16 @@
-//! What clients hold of the daemon: counted places, and the long replies that may pin old tables.
+//! What clients hold of the daemon: counted places, and the long replies that can be taken away from them.
 
-mod gauge;
+mod quota;
 mod watch;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
-pub use gauge::{Gauge, Permit};
 use parking_lot::{Condvar, Mutex};
+pub use quota::{Permit, Quota};
 use render::{Progress, Reply, ReplyError};
-use rib::Footprint;
+
 use tokio::sync::Notify;
 pub use watch::watch_for_ever;
 
@@ -58,7 +58,6 @@ impl Busy {
 /// A long reply, where the watch can reach it.
 struct Slot {
     reply: Mutex<Result<Box<dyn Reply>, ReplyError>>,
-    footprint: Footprint,
     client: Arc<Client>,
     /// The milliseconds since it was last pulled, as the watch counts them.
     idle: AtomicU64,
@@ -75,17 +74,15 @@ impl Slot {
 
 #[derive(Default)]
 pub struct Replies {
-    pub dumps: Gauge,
-    pub followers: Gauge,
-    pub http_connections: Gauge,
-    pub vty_connections: Gauge,
-    pub body_bytes: Gauge,
+    pub dumps: Quota,
+    pub followers: Quota,
+    pub http_connections: Quota,
+    pub vty_connections: Quota,
+    pub body_bytes: Quota,
     /// By a number that rises with their start.
     slots: Mutex<BTreeMap<u64, Weak<Slot>>>,
     next_slot: AtomicU64,
     has_slots: Condvar,
-    /// What a save in progress holds, for which no client is blamed.
-    pub excused: Mutex<Footprint>,
 }
 
 struct Watched {
@@ -99,6 +96,11 @@ impl Reply for Watched {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         self.slot.idle.store(0, Ordering::Relaxed);
         self.slot.reply.lock().as_mut().map_err(|cause| cause.clone())?.fill(out)
+    }
+
+    fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
+        self.slot.idle.store(0, Ordering::Relaxed);
+        self.slot.reply.lock().as_mut().ok()?.split(bytes)
     }
 }
 
@@ -118,13 +120,11 @@ impl Replies {
     pub fn watch(
         self: &Arc<Self>,
         reply: Box<dyn Reply>,
-        footprint: Footprint,
         client: &Arc<Client>,
         permit: Option<Permit>,
     ) -> Box<dyn Reply> {
         *client.cause.lock() = None;
-        let slot =
-            Arc::new(Slot { reply: Mutex::new(Ok(reply)), footprint, client: client.clone(), idle: AtomicU64::new(0) });
+        let slot = Arc::new(Slot { reply: Mutex::new(Ok(reply)), client: client.clone(), idle: AtomicU64::new(0) });
         let number = self.next_slot.fetch_add(1, Ordering::Relaxed);
         self.slots.lock().insert(number, Arc::downgrade(&slot));
         self.has_slots.notify_one();
@@ -136,7 +136,7 @@ impl Replies {
 pub struct Prepared {
     pub reply: Box<dyn Reply>,
     pub format: render::Format,
-    pub footprint: Footprint,
+
     /// Whether it may walk the table. Summaries and metrics do not, and no limit refuses them.
     pub walks: bool,
     /// The worst state of the tables that it shows, if any.
@@ -148,24 +148,29 @@ pub struct Prepared {
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, footprint: Footprint::default(), walks: false, state: None, reason: None }
+        Prepared { reply, format, walks: false, state: None, reason: None }
     }
 
-    /// One that walks one table.
-    pub fn walk(reply: Box<dyn Reply>, format: render::Format, snapshot: &rib::Snapshot, afi: rib::Afi) -> Prepared {
-        let (footprint, state) = (Footprint::of(std::slice::from_ref(snapshot)), Some(snapshot.state(afi)));
-        Prepared { reply, format, footprint, walks: true, state, reason: Some(render::reason(snapshot, afi)) }
+    /// One that walks one table, which `reply` is given.
+    pub fn walk<E>(
+        snapshot: rib::Snapshot,
+        (afi, format): (rib::Afi, render::Format),
+        reply: impl FnOnce(rib::Snapshot) -> Result<Box<dyn Reply>, E>,
+    ) -> Result<Prepared, E> {
+        let (state, reason) = (Some(snapshot.state(afi)), Some(render::reason(&snapshot, afi)));
+        Ok(Prepared { reply: reply(snapshot)?, format, walks: true, state, reason })
     }
 
-    pub fn new(request: &render::Request, snapshots: Vec<rib::Snapshot>) -> Result<Prepared, render::Refusal> {
-        let footprint = Footprint::of(&snapshots);
-        let tables =
-            snapshots.iter().flat_map(|snapshot| request.families.list().iter().map(move |&afi| (snapshot, afi)));
-        let worst = tables.max_by_key(|(snapshot, afi)| snapshot.state(*afi));
-        let state = worst.map(|(snapshot, afi)| snapshot.state(afi));
+    pub fn new(request: &render::Request, snapshots: rib::Snapshots) -> Result<Prepared, render::Refusal> {
+        let worst_of = |snapshot: rib::Snapshot| {
+            let afi = request.families.list().iter().copied().max_by_key(|&afi| snapshot.state(afi))?;
+            Some((snapshot.state(afi), afi, snapshot))
+        };
+        let worst = snapshots.iter().filter_map(worst_of).max_by_key(|(state, ..)| *state);
+        let state = worst.as_ref().map(|(state, ..)| *state);
         let is_in_reply = matches!(request.format, render::Format::Json | render::Format::Text) && !request.count;
-        let reason = worst.filter(|_| !is_in_reply).map(|(snapshot, afi)| render::reason(snapshot, afi));
-        let reply = render::respond(request, snapshots, crate::daemon::now())?;
-        Ok(Prepared { reply, format: request.format, footprint, walks: request.subject.walks(), state, reason })
+        let reason = worst.filter(|_| !is_in_reply).map(|(_, afi, snapshot)| render::reason(&snapshot, afi));
+        let reply = render::respond(request, snapshots, crate::clock::now())?;
+        Ok(Prepared { reply, format: request.format, walks: request.subject.walks(), state, reason })
     }
 }

@@ -11,7 +11,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::{info, warn};
 
 use super::{install, note_failure};
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 /// How long a reply may take.
@@ -48,7 +49,7 @@ impl Cache<'_> {
         self.expires = Some(Instant::now() + self.timing.expire);
         self.pause = SHORTEST_PAUSE;
         let manner = if transfer.is_reset { "a reset" } else { "a serial update" };
-        let old = self.daemon.read(|rib| rib.roas().cloned());
+        let old = self.daemon.rib.roas();
         if let Some(roas) = transfer.applied_to(old.as_deref()) {
             let count = roas.vrps().len();
             install(self.daemon, Some(roas));

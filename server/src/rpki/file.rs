@@ -10,7 +10,8 @@ use rib::{Roas, Vrp};
 use tracing::info;
 
 use super::{install, note_failure};
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 
 /// What tells one content of a file from the next.
 type Stamp = (u64, u64, i64, i64);
@@ -83,7 +84,7 @@ impl RoaFile {
     }
 
     fn expire(&mut self, daemon: &Daemon) {
-        let mut vrps = daemon.read(|rib| rib.roas().cloned()).map_or_else(Vec::new, |roas| roas.vrps().to_vec());
+        let mut vrps = daemon.rib.roas().map_or_else(Vec::new, |roas| roas.vrps().to_vec());
         let expired = self.drop_expired(&mut vrps);
         daemon.rpki.lock().expired += expired;
         if vrps.is_empty() {

@@ -10,28 +10,15 @@ use anyhow::Result;
 use rib::{RoaUpdate, Roas};
 pub use show::{Question, answer};
 
-use crate::daemon::{Daemon, now};
+use crate::clock::now;
+use crate::daemon::Daemon;
 use crate::settings::RpkiSource;
-
-/// How the source is doing.
-#[derive(Clone, Default)]
-pub struct Status {
-    /// When the present set was made: the time of its file, or when the cache last confirmed it.
-    pub updated: Option<u32>,
-    /// How many entries of the file are dropped as expired.
-    pub expired: usize,
-    pub failures: u64,
-    /// Whether a cache has answered on a connection that is open.
-    pub is_connected: bool,
-    /// Why the last attempt failed, if it did.
-    pub error: Option<String>,
-}
 
 /// Makes a set the table's. `None` leaves paths without a state.
 pub fn install(daemon: &Daemon, roas: Option<Roas>) {
-    let old = daemon.read(|rib| rib.roas().cloned());
+    let old = daemon.rib.roas();
     let update = RoaUpdate::new(old.as_deref(), roas.map(Arc::new));
-    daemon.write(|rib| rib.set_roas(update));
+    daemon.rib.set_roas(update);
     daemon.rpki.lock().updated.get_or_insert(now());
 }
 

@@ -22,7 +22,7 @@ pub enum Question {
 
 /// The reply, or why there is none.
 pub fn answer(daemon: &Daemon, question: Question, format: Format) -> Result<Box<dyn Reply>, &'static str> {
-    let roas = || daemon.read(|rib| rib.roas().cloned()).ok_or("No ROAs are loaded; see --rpki");
+    let roas = || daemon.rib.roas().ok_or("No ROAs are loaded; see --rpki");
     match question {
         Question::Covering(prefix, asn) => Ok(covering(&*roas()?, prefix, asn, format)),
         Question::Table => Ok(table(roas()?, format)),

@@ -45,10 +45,14 @@ pub struct Limits {
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
     #[serde(deserialize_with = "de::duration")]
     pub upstream_timeout: Duration,
-    /// The memory that all readers together may pin in old versions of the table
+    /// The memory for the changes that slow readers need to see the table as it was; the rest goes to a temporary file
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
     #[serde(deserialize_with = "de::size")]
     pub snapshot_budget: usize,
+    /// The size of that file
+    #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = size)]
+    #[serde(deserialize_with = "de::size")]
+    pub max_spill: usize,
     /// The memory of the history behind the change feed
     #[arg(long, value_name = "SIZE", default_value = "32MiB", value_parser = size)]
     #[serde(deserialize_with = "de::size")]
@@ -100,6 +104,8 @@ impl Limits {
             peers: self.max_peers,
             views: self.max_views,
             history_bytes: self.history_size,
+            reader_bytes: self.snapshot_budget,
+            overflow_reason: "paths were lost to --max-paths",
         }
     }
 }

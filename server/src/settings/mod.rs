@@ -103,6 +103,10 @@ pub struct Settings {
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::duration)]
     #[serde(deserialize_with = "de::duration")]
     pub save_interval: Duration,
+    /// The folder of the temporary file for slow readers [default: --state-dir, $TMPDIR, /var/tmp or /tmp]
+    #[arg(long, value_name = "DIR")]
+    #[serde(deserialize_with = "de::path")]
+    pub spill_dir: Option<PathBuf>,
     /// How the log is written
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     #[serde(deserialize_with = "de::choice")]
@@ -237,6 +241,7 @@ impl Settings {
         paths.extend(&mut self.vty_dir);
         paths.extend(&mut self.upstream_vty);
         paths.extend(&mut self.state_dir);
+        paths.extend(&mut self.spill_dir);
         paths.extend(&mut self.token_file);
         paths.extend(&mut self.tls_cert);
         paths.extend(&mut self.tls_key);
@@ -268,7 +273,7 @@ impl Settings {
         }
         keep!("demo": table.demo, "mrt": table.mrt, "http": http, "vty_dir": vty_dir, "state_dir": state_dir);
         keep!("log_format": log_format, "bgp_listen": bgp_listen, "bmp_listen": bmp_listen);
-        keep!("upstream_vty": upstream_vty, "rpki": rpki, "rpki_keep_expired": rpki_keep_expired);
+        keep!("upstream_vty": upstream_vty, "rpki": rpki, "rpki_keep_expired": rpki_keep_expired, "spill_dir": spill_dir);
         differing
     }
 

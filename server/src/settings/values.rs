@@ -9,7 +9,7 @@ use rib::Prefix;
 use super::DEFAULT_HTTP;
 
 pub fn asn(text: &str) -> Result<u32, &'static str> {
-    rib::parse_asn(text).filter(|&asn| asn != 0).ok_or("an AS number is from 1 to 4294967295")
+    rib::text::parse_asn(text).filter(|&asn| asn != 0).ok_or("an AS number is from 1 to 4294967295")
 }
 
 pub fn address(text: &str) -> Result<IpAddr, &'static str> {

@@ -4,12 +4,12 @@
 
 mod checks;
 mod link;
-mod outline;
+
 mod routing;
 mod show;
 
 pub use checks::compare_for_ever;
 pub use link::{Link, LinkError, Piece};
-pub use outline::Outline;
+
 pub use routing::is_for_router;
 pub use show::Show;

@@ -3,8 +3,9 @@
 use render::{Direction, Refusal, Request, Subject, Views};
 use rib::{Afi, Completeness, DEFAULT_VIEW, RibKind, Snapshot};
 
+use crate::clock::now;
 use crate::command::{self, Command};
-use crate::daemon::{Daemon, now};
+use crate::daemon::Daemon;
 
 /// Whether a `show` command is no table command, or one whose answer we know that we lack.
 pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
@@ -18,7 +19,8 @@ pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
 /// Whether it names a view or a router that FRR does not know by that name.
 fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
     let Views::Named(name) = &request.views else { return false };
-    name != DEFAULT_VIEW && daemon.read(|rib| rib.select_vrf(name).is_none() && rib.select(name).is_some())
+    let catalog = daemon.catalog();
+    name != DEFAULT_VIEW && catalog.select_vrf(name).is_none() && catalog.select(name).is_some()
 }
 
 fn can_answer(daemon: &Daemon, request: &Request) -> bool {
@@ -27,8 +29,8 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     if !is_heavy || request.query.filter.multipath {
         return false;
     }
-    let Ok(snapshots) = daemon.snapshots(request, None) else { return false };
-    let has_family = |snapshot| request.families.list().iter().all(|&afi| is_mirrored(snapshot, request.subject, afi));
+    let Ok(snapshots) = daemon.snapshots(request) else { return false };
+    let has_family = |snapshot| request.families.list().iter().all(|&afi| is_mirrored(&snapshot, request.subject, afi));
     if snapshots.is_empty()
         || !snapshots.iter().all(has_family)
         || !daemon.upstream.lock().is_matched_by(request, &snapshots)

@@ -182,7 +182,7 @@ impl Connection {
             ended => return Ok(ended.map(drop).map_err(Failure::cut)),
         }
         let reply = match prepared.walks.then(|| daemon.replies.admit_dump(limits)).transpose() {
-            Ok(permit) => daemon.replies.watch(prepared.reply, prepared.footprint, &self.client, permit),
+            Ok(permit) => daemon.replies.watch(prepared.reply, &self.client, permit),
             Err(busy) => {
                 self.output.truncate(start);
                 return Ok(Err(busy.into()));

@@ -1,6 +1,8 @@
 //! Warms the table for lookups that were sent ahead, so that their cache misses overlap.
 
-use rib::{Afi, Prefix, WARM_BATCH};
+use std::convert::Infallible;
+
+use rib::{Afi, Aspect, Catalog, Prefix, WARM_BATCH, Wanted};
 
 use crate::daemon::Daemon;
 
@@ -20,9 +22,12 @@ pub fn warm(daemon: &Daemon, input: &[u8]) -> usize {
         start = end + 1;
     }
     if prefixes.len() > 1 {
-        let snapshot = daemon.read(|rib| rib.snapshot(rib.default_view().id()));
-        for afi in Afi::ALL {
-            snapshot.warm(afi, prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
+        let default = |catalog: &Catalog| Ok::<_, Infallible>(vec![catalog.default_view()]);
+        let Ok(snapshots) = daemon.rib.snapshots(Aspect::Alone, Wanted::ALL_PATHS, default);
+        let mut snapshot = snapshots.first();
+        for afi in Afi::ALL.into_iter().filter(|&afi| prefixes.iter().any(|prefix| prefix.afi() == afi)) {
+            // It is only a hint.
+            let _ = snapshot.warm(afi, prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
         }
     }
     start

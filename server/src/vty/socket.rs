@@ -12,8 +12,8 @@ use tokio::net::UnixListener;
 use tokio::task::AbortHandle;
 
 use super::connection;
+use crate::accept::survive_accept_error;
 use crate::daemon::Daemon;
-use crate::serve::survive_accept_error;
 
 /// When dropped, it stops listening and removes the file, unless another has taken its place.
 pub struct SocketFile {

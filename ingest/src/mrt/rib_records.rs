@@ -1,0 +1,211 @@
+//! The RIB records of TABLE_DUMP_V2. They need only the peer index, so any core can read them.
+
+use std::ops::Range;
+
+use rib::{Afi, Batch, PathKey, PeerId, Prefix, SetId, ViewId};
+
+use super::Report;
+use super::framing::{Header, TABLE_DUMP_V2};
+use crate::attrs::{AttrDecoder, Encoding};
+use crate::nlri::read_prefix;
+use crate::reader::Reader;
+use crate::reading::Verdict;
+use crate::{DecodeError, Family, Fault, Notes};
+
+const PEER_INDEX_TABLE: u16 = 1;
+const RIB_GENERIC: u16 = 6;
+/// RFC 8050 numbers each subtype with path ids this much above its plain twin.
+const ADD_PATH: u16 = 6;
+
+#[derive(Clone)]
+struct IndexedPeer {
+    id: PeerId,
+    wide_asns: Verdict,
+    /// That of its last entry, which nearly half of the next ones repeat. It may be of an earlier batch.
+    last_set: Option<SetId>,
+}
+
+/// A path that waits for the rest of its record to be found whole.
+struct RibEntry {
+    /// Its place in the peer index.
+    index: usize,
+    path_id: u32,
+    time: u32,
+    /// Its attributes, within the record.
+    attributes: Range<usize>,
+}
+
+/// Where a RIB record has its path ids.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum PathIds {
+    Absent,
+    InEntries,
+    /// As RIB_GENERIC_ADDPATH has its one (RFC 8050, 4.2).
+    BeforePrefix,
+}
+
+pub(super) struct RibRecords {
+    view: ViewId,
+    /// The peers of the last PEER_INDEX_TABLE, by position. `None` is one that found no room.
+    peer_index: Vec<Option<IndexedPeer>>,
+    /// Whether the entries have path ids.
+    entry_path_ids: Verdict,
+    /// Rises whenever one of those two changes.
+    knowledge: u64,
+    /// The entries of the record being read.
+    entries: Vec<RibEntry>,
+    decoder: AttrDecoder,
+}
+
+pub(super) fn entry_time(own: u32, header: Header) -> u32 {
+    if own == 0 { header.time } else { own }
+}
+
+/// Announces one entry, or withdraws its path if its attributes are malformed.
+#[inline]
+pub(super) fn add_entry(
+    batch: &mut Batch,
+    (view, key): (ViewId, PathKey),
+    set: Result<SetId, DecodeError>,
+    time: u32,
+) -> Result<(), Fault> {
+    match set {
+        Ok(set) => batch.announce(view, key, set, time),
+        Err(_) => batch.withdraw(view, key),
+    }
+    set.map(drop).map_err(Fault::of_attributes)
+}
+
+impl RibRecords {
+    pub fn new(view: ViewId) -> RibRecords {
+        RibRecords {
+            view,
+            peer_index: Vec::new(),
+            entry_path_ids: Verdict::default(),
+            knowledge: 0,
+            entries: Vec::new(),
+            decoder: AttrDecoder::default(),
+        }
+    }
+
+    pub fn takes(header: Header) -> bool {
+        header.kind == TABLE_DUMP_V2 && header.subtype != PEER_INDEX_TABLE
+    }
+
+    /// Two readers of one file with the same number read a record alike.
+    pub fn knowledge(&self) -> u64 {
+        self.knowledge
+    }
+
+    pub fn learn_from(&mut self, other: &RibRecords) {
+        self.peer_index.clone_from(&other.peer_index);
+        self.entry_path_ids = other.entry_path_ids;
+        self.knowledge = other.knowledge;
+    }
+
+    pub fn set_peer_index(&mut self, peers: &[Option<PeerId>]) {
+        let indexed = |id| IndexedPeer { id, wide_asns: Verdict::default(), last_set: None };
+        self.peer_index = peers.iter().map(|id| id.map(indexed)).collect();
+        self.entry_path_ids = Verdict::default();
+        self.knowledge += 1;
+    }
+
+    pub fn read(&mut self, batch: &mut Batch, report: &mut Report, header: Header, body: &[u8]) -> Result<(), Fault> {
+        let mut reader = Reader::new(body, "the record");
+        let (subtype, has_path_ids) = match header.subtype {
+            subtype @ 2..=6 => (subtype, false),
+            subtype @ 8..=12 => (subtype - ADD_PATH, true),
+            _ => return report.skip_type(),
+        };
+        let _sequence = reader.u32()?;
+        let family = match subtype {
+            RIB_GENERIC => Family(reader.u16()?, reader.u8()?),
+            _ => Family(subtype / 2, subtype as u8 % 2 + 1),
+        };
+        let Some(afi) = family.unicast() else {
+            report.notes.skip(Some(family));
+            return Ok(());
+        };
+        let prefix = if subtype == RIB_GENERIC && has_path_ids {
+            // Some writers put the path ids into the entries, as in the other subtypes.
+            let as_specified = self.read_entries(reader, afi, PathIds::BeforePrefix);
+            as_specified.or_else(|error| self.read_entries(reader, afi, PathIds::InEntries).map_err(|_| error))?
+        } else {
+            self.read_entries_as_proven(reader, afi, has_path_ids, &mut report.notes)?
+        };
+        self.add_entries(batch, &mut report.notes, (prefix, header), reader.rest)
+    }
+
+    /// The lengths in a record add up only one way, so the first that parses settles it for the dump.
+    #[inline]
+    fn read_entries_as_proven(
+        &mut self,
+        reader: Reader<'_>,
+        afi: Afi,
+        declared: bool,
+        notes: &mut Notes,
+    ) -> Result<Prefix, DecodeError> {
+        let place = |has_path_ids| if has_path_ids { PathIds::InEntries } else { PathIds::Absent };
+        let proven = self.entry_path_ids.proven(declared);
+        let mut actual = proven.unwrap_or(declared);
+        let prefix = match self.read_entries(reader, afi, place(actual)) {
+            Err(error) if proven.is_none() => {
+                actual = !declared;
+                self.read_entries(reader, afi, place(actual)).map_err(|_| error)?
+            }
+            other => other?,
+        };
+        if !self.entries.is_empty() && proven.is_none() {
+            self.knowledge += 1;
+            self.entry_path_ids.prove(declared, actual);
+        }
+        notes.guessed_path_ids += u64::from(actual != declared);
+        Ok(prefix)
+    }
+
+    /// Fills `entries`, and returns their prefix.
+    #[inline]
+    fn read_entries(&mut self, mut reader: Reader<'_>, afi: Afi, path_ids: PathIds) -> Result<Prefix, DecodeError> {
+        self.entries.clear();
+        let length = reader.rest.len();
+        let shared_id = if path_ids == PathIds::BeforePrefix { reader.u32()? } else { 0 };
+        let (prefix, _) = read_prefix(&mut reader, afi)?;
+        for _ in 0..reader.u16()? {
+            let (index, time) = (reader.u16()?, reader.u32()?);
+            if usize::from(index) >= self.peer_index.len() {
+                return Err(DecodeError::UnknownPeer(index));
+            }
+            let path_id = if path_ids == PathIds::InEntries { reader.u32()? } else { shared_id };
+            let size = reader.counted()?.len();
+            let end = length - reader.rest.len();
+            self.entries.push(RibEntry { index: index.into(), path_id, time, attributes: end - size..end });
+        }
+        reader.finish().map(|()| prefix)
+    }
+
+    #[inline]
+    fn add_entries(
+        &mut self,
+        batch: &mut Batch,
+        notes: &mut Notes,
+        (prefix, header): (Prefix, Header),
+        record: &[u8],
+    ) -> Result<(), Fault> {
+        let mut outcome = Ok(());
+        for entry in self.entries.drain(..) {
+            let Some(peer) = &mut self.peer_index[entry.index] else { continue };
+            let (attributes, known) = (&record[entry.attributes], peer.wide_asns);
+            let wide_asns = peer.wide_asns.has_wide_asns(attributes, true, notes);
+            self.knowledge += u64::from(peer.wide_asns != known);
+            let is_repeat = |&set: &SetId| wide_asns && !attributes.is_empty() && batch.attrs(set).wire() == attributes;
+            let set = match peer.last_set.filter(is_repeat) {
+                Some(set) => Ok(set),
+                None => self.decoder.add_set(batch, attributes, Encoding { wide_asns, lenient: true }, notes),
+            };
+            peer.last_set = set.ok();
+            let key = PathKey { prefix, peer: peer.id, path_id: entry.path_id };
+            outcome = outcome.and(add_entry(batch, (self.view, key), set, entry_time(entry.time, header)));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,123 @@
+//! How a snapshot gets at its paths: by a lease on their history, and during a step the present table.
+
+use std::sync::Arc;
+
+use crate::attrs::AttrPages;
+use crate::history::Lease;
+use crate::past::{Lost, Past, Present};
+use crate::{Afi, AttrId, Attrs, PerAfi, Rib, Span, ViewId};
+
+/// A view and its companion, as they were.
+struct Reading {
+    afi: Afi,
+    pasts: [Past; 2],
+}
+
+/// A clone has the same leases, and reads on its own.
+#[derive(Default)]
+pub(crate) struct Access {
+    /// `None` if the snapshot has only counters.
+    pub rib: Option<Rib>,
+    pub leases: PerAfi<Option<Arc<Lease>>>,
+    /// Whether its lease was made for it, so that it may narrow that.
+    owns_lease: bool,
+    /// `None` between steps.
+    pages: Option<AttrPages>,
+    reading: Option<Box<Reading>>,
+}
+
+impl Clone for Access {
+    fn clone(&self) -> Access {
+        Access::new(self.rib.clone(), self.leases.clone())
+    }
+}
+
+impl Access {
+    pub fn new(rib: Option<Rib>, leases: PerAfi<Option<Arc<Lease>>>) -> Access {
+        Access { rib, leases, owns_lease: false, pages: None, reading: None }
+    }
+
+    #[inline(always)]
+    pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
+        match &self.pages {
+            Some(pages) if !id.is_copy() => pages.get(id),
+            _ => self.copied_attrs(id),
+        }
+    }
+
+    #[inline(never)]
+    fn copied_attrs(&self, id: AttrId) -> Attrs<'_> {
+        let copy = self.reading.iter().flat_map(|reading| &reading.pasts).find_map(|past| past.copied_attrs(id));
+        debug_assert!(copy.is_some(), "the attributes of a path are read outside a step");
+        copy.unwrap_or(Attrs::read(&[]))
+    }
+
+    pub fn pages(&self) -> Option<&AttrPages> {
+        self.pages.as_ref()
+    }
+
+    /// Begins a step, unless one is under way. Says whether the handles of the last are void.
+    #[inline]
+    pub fn resume(&mut self, afi: Afi, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
+        let is_open = self.pages.is_some() && self.reading.as_ref().is_some_and(|reading| reading.afi == afi);
+        if is_open { Ok(false) } else { self.fetch(afi, views) }
+    }
+
+    fn fetch(&mut self, afi: Afi, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
+        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[afi]) else { return Err(Lost::NoPaths) };
+        let writer = rib.lock();
+        if lease.is_revoked() {
+            return Err(Lost::NoRoom);
+        }
+        let present = |view: ViewId| Present {
+            tables: writer.contents[view.index()].tables.clone(),
+            log: writer.history.log_since((view, afi), lease.version),
+        };
+        let (presents, pages) = (views.map(|view| view.map(present)), writer.attrs.pages.clone());
+        drop(writer);
+
+        self.reading.take_if(|reading| reading.afi != afi);
+        let begin = || Box::new(Reading { afi, pasts: [0, 1].map(|number| Past::new(afi, lease.version, number)) });
+        let mut has_changed = false;
+        for (past, present) in self.reading.get_or_insert_with(begin).pasts.iter_mut().zip(presents) {
+            has_changed |= present.map_or(Ok(false), |present| past.resume(present, &pages))?;
+        }
+        self.pages = Some(pages);
+        Ok(has_changed)
+    }
+
+    /// Ends a step. Says whether its handles are void.
+    pub fn pause(&mut self) -> bool {
+        self.pages = None;
+        let pasts = self.reading.iter_mut().flat_map(|reading| &mut reading.pasts);
+        pasts.fold(false, |are_void, past| past.pause() | are_void)
+    }
+
+    /// The view and its companion, during a step.
+    #[inline]
+    pub fn pasts(&self) -> Result<&[Past; 2], Lost> {
+        self.reading.as_ref().map(|reading| &reading.pasts).ok_or(Lost::NoPaths)
+    }
+
+    #[inline]
+    pub fn pasts_mut(&mut self) -> Result<(&mut [Past; 2], &AttrPages), Lost> {
+        let pasts = self.reading.as_mut().map(|reading| &mut reading.pasts);
+        pasts.zip(self.pages.as_ref()).ok_or(Lost::NoPaths)
+    }
+
+    /// Gives up all prefixes outside `span`, also for the clones that are made of it from now on.
+    pub fn narrow(&mut self, span: Span, views: impl Iterator<Item = ViewId>) {
+        let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.afi()]) else { return };
+        if self.owns_lease {
+            *lease.span.lock() = span;
+            return;
+        }
+        let mut views: Vec<ViewId> = views.collect();
+        views.sort_unstable();
+        let mut writer = rib.lock();
+        if !lease.is_revoked() {
+            *lease = writer.history.lease(lease.version, views.into(), span);
+            self.owns_lease = true;
+        }
+    }
+}

@@ -1,0 +1,253 @@
+//! Changes on their way to the table. This is all that a feed makes, and all that the table takes.
+//!
+//! A batch is plain data with its own copy of each attribute set. Making one needs no lock.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::attrs::{self, record};
+use crate::{
+    Afi, AttrId, Attrs, Completeness, Counts, DefaultRouter, Fate, Monitored, Negotiation, PathKey, PeerId, PeerState,
+    PerAfi, Prefix, RouterViews, Session, ViewId,
+};
+
+/// An attribute set of one batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SetId(pub(crate) u32);
+
+/// An attribute set that the table keeps for a caller, who can then name it in any batch.
+#[derive(Clone, Copy, Debug)]
+pub struct HeldSet(pub(crate) AttrId);
+
+/// No message could carry a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the attributes take more than 65535 bytes")]
+pub struct TooLong;
+
+pub(crate) enum Set {
+    /// Where its record is, and its hash.
+    Record(Range<usize>, u64),
+    Held(HeldSet),
+}
+
+/// Under which peer an entry of a Loc-RIB is filed. The entry is a copy of some peer's path, and does not say whose.
+#[derive(Clone, Copy, Debug)]
+pub struct Filing {
+    /// The view whose paths tell, if there is one.
+    pub originals: Option<ViewId>,
+    /// The peer if several there have such a path. If none has, it is that of the entry's key.
+    pub if_several: PeerId,
+}
+
+/// Which entries of a prefix another one replaces, whichever peer they are filed under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replacing {
+    /// That with its path id.
+    SameId,
+    /// All.
+    All,
+}
+
+/// One change.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub enum Event {
+    /// Adds or replaces a path. A repeat changes nothing.
+    Announce {
+        view: ViewId,
+        key: PathKey,
+        set: SetId,
+        time: u32,
+    },
+    /// Removes a path, if it is there.
+    Withdraw {
+        view: ViewId,
+        key: PathKey,
+    },
+    /// Adds an entry to a Loc-RIB.
+    Choose {
+        view: ViewId,
+        key: PathKey,
+        set: SetId,
+        time: u32,
+        filing: Filing,
+        replacing: Replacing,
+    },
+    /// Removes entries from a Loc-RIB.
+    Unchoose {
+        view: ViewId,
+        prefix: Prefix,
+        path_id: u32,
+        replacing: Replacing,
+    },
+    /// Files the fresh entries of a stand-in under the peer in `originals` that alone has such a path.
+    Claim {
+        view: ViewId,
+        prefix: Prefix,
+        stand_in: PeerId,
+        originals: ViewId,
+    },
+    Peer(ViewId, PeerId, PeerEvent),
+    View(ViewId, ViewEvent),
+    /// Replaces what is known of a router, or forgets it.
+    Router(Arc<str>, Option<Box<RouterViews>>),
+    /// Says which router `default` stands for.
+    DefaultRouter(DefaultRouter),
+    /// Makes room for this many attribute sets in all.
+    ExpectSets(u64),
+}
+
+/// A change to a peer.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub enum PeerEvent {
+    Identify {
+        asn: u32,
+        router_id: Ipv4Addr,
+    },
+    /// What its operator says of it.
+    Configure {
+        description: Option<Arc<str>>,
+        expected_routes: Option<u64>,
+    },
+    /// Its session moves to a state, at a time if that is known.
+    Enter(PeerState, Option<u32>),
+    Count(Counts),
+    Negotiate(Option<Arc<Negotiation>>),
+    /// Why its session last ended, or did not come about.
+    Reset(Arc<str>),
+    Progress {
+        state: Completeness,
+        is_unreported: PerAfi<bool>,
+    },
+    /// What a router says of its session. Counts and progress stay as they are.
+    Report {
+        session: Box<Session>,
+        is_deleted: bool,
+    },
+    /// Changes all its paths of one family at once.
+    Paths(Afi, Fate),
+    /// Has its stale entries in a Loc-RIB held against `originals`, step by step. Those that no peer has go.
+    Recheck {
+        afi: Afi,
+        originals: ViewId,
+        if_several: PeerId,
+    },
+    /// Removes it with its paths. Its number may be given to another.
+    Remove,
+    /// Gives its number to a peer with this address.
+    Replace(IpAddr),
+}
+
+/// A change to a view.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub enum ViewEvent {
+    /// `None` leaves one as it is.
+    Identify {
+        local_as: Option<u32>,
+        router_id: Option<Ipv4Addr>,
+    },
+    /// Gives it a name and a router. Its gaps stay as they are.
+    Monitor(Box<(String, Monitored)>),
+    Synthetic(bool),
+    /// A state and its reason. The time stays if the state does.
+    Status(Completeness, Arc<str>),
+    Mismatches(usize),
+    Gaps(PerAfi<Option<Arc<str>>>),
+    /// Marks it as incomplete for good. The first reason stays.
+    Loss(Arc<str>),
+    /// Removes it with all that it has. Its number may be given to another.
+    Remove,
+}
+
+/// Changes in order, which readers see all or none of.
+#[derive(Default)]
+pub struct Batch {
+    /// When they happened, in seconds since 1970. It dates the states that they cause.
+    pub time: u32,
+    pub(crate) events: Vec<Event>,
+    pub(crate) sets: Vec<Set>,
+    pub(crate) records: Vec<u8>,
+}
+
+impl Batch {
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty()
+    }
+
+    /// Its changes.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
+    /// Empties it, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.events.clear();
+        self.sets.clear();
+        self.records.clear();
+    }
+
+    /// Adds a set in its stored form, which the caller has checked.
+    #[inline]
+    pub fn add_set(&mut self, wire: &[u8]) -> Result<SetId, TooLong> {
+        if wire.len() > usize::from(u16::MAX) {
+            return Err(TooLong);
+        }
+        let start = self.records.len();
+        record::write(wire, &mut self.records);
+        self.sets.push(Set::Record(start..self.records.len(), attrs::hash(wire)));
+        Ok(SetId(self.sets.len() as u32 - 1))
+    }
+
+    /// Adds a set that the table has.
+    pub fn add_held_set(&mut self, set: HeldSet) -> SetId {
+        self.sets.push(Set::Held(set));
+        SetId(self.sets.len() as u32 - 1)
+    }
+
+    /// The attributes of a set that came from [`add_set`](Self::add_set).
+    #[inline]
+    pub fn attrs(&self, set: SetId) -> Attrs<'_> {
+        match self.sets.get(set.0 as usize) {
+            Some(Set::Record(range, _)) => Attrs::read(&self.records[range.clone()]),
+            _ => Attrs::read(&[]),
+        }
+    }
+
+    /// Adds a change.
+    #[inline]
+    pub fn push(&mut self, event: Event) {
+        self.events.push(event);
+    }
+
+    /// Adds an [`Event::Announce`].
+    #[inline]
+    pub fn announce(&mut self, view: ViewId, key: PathKey, set: SetId, time: u32) {
+        self.push(Event::Announce { view, key, set, time });
+    }
+
+    /// Adds an [`Event::Withdraw`].
+    #[inline]
+    pub fn withdraw(&mut self, view: ViewId, key: PathKey) {
+        self.push(Event::Withdraw { view, key });
+    }
+
+    /// Adds a change to a peer.
+    #[inline]
+    pub fn peer(&mut self, view: ViewId, peer: PeerId, event: PeerEvent) {
+        self.push(Event::Peer(view, peer, event));
+    }
+
+    /// Adds a change to a view.
+    pub fn view(&mut self, view: ViewId, event: ViewEvent) {
+        self.push(Event::View(view, event));
+    }
+
+    /// Changes all of a peer's paths of one family at once.
+    pub fn strike(&mut self, view: ViewId, peer: PeerId, afi: Afi, fate: Fate) {
+        self.peer(view, peer, PeerEvent::Paths(afi, fate));
+    }
+}

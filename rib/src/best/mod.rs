@@ -1,0 +1,250 @@
+//! Best-path selection, as FRR does it with `deterministic-med` and `compare-routerid`.
+//!
+//! The winner is not stored: a reader ranks the paths of a prefix when it gets there. Feeds then
+//! never read the attributes of other paths, and the result does not depend on the order of arrival.
+//!
+//! MEDs compare only between paths from one neighbouring AS, so there are two rounds. The best path
+//! of each AS is found first, with MED, and the best of those wins, without it. Inside a confederation,
+//! paths from one member AS compare too.
+//!
+//! Weight and IGP cost are a router's own knowledge and take no part. Nor does a path's being stale
+//! after a restart.
+
+mod usual;
+
+use std::collections::HashSet;
+
+pub(crate) use usual::{Grade, PeerOrder, reason_over};
+
+use crate::{Path, SegmentKind, Snapshot};
+
+/// The step that puts the best path ahead of the next one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Reason {
+    OnlyPath,
+    Weight,
+    LocalPref,
+    AsPath,
+    Origin,
+    Med,
+    PeerType,
+    ConfedPeerType,
+    RouterId,
+    ClusterLength,
+    Staleness,
+    NeighborIp,
+    Tie,
+    /// The router chose it, for a reason that is not known here.
+    LocRib,
+}
+
+/// The local preference of a path that has none.
+pub const DEFAULT_LOCAL_PREF: u32 = 100;
+
+/// Where each step lies in a candidate's key, as its lowest bit and its width. The first step is highest, and lower is better.
+mod step {
+    pub type Step = (u32, u32);
+    pub const LONG_LIVED_STALE: Step = (127, 1);
+    /// Clear for a route of a monitored router's own, to which routers give a weight.
+    pub const LEARNED: Step = (126, 1);
+    pub const LOCAL_PREF: Step = (94, 32);
+    /// No attribute has room for 2¹⁴ AS numbers.
+    pub const HOPS: Step = (80, 14);
+    pub const ORIGIN: Step = (78, 2);
+    /// Set for the second round, in which only such paths keep their MED.
+    pub const LOST_IN_GROUP: Step = (77, 1);
+    pub const MED: Step = (45, 32);
+    /// Set for a peer in our AS, or in another member of our confederation.
+    pub const INTERNAL: Step = (44, 1);
+    pub const SAME_MEMBER: Step = (43, 1);
+    pub const ROUTER_ID: Step = (11, 32);
+    pub const CLUSTER_LENGTH: Step = (0, 11);
+
+    #[inline(always)]
+    pub fn bits((lowest, width): Step, value: u32) -> u128 {
+        u128::from(value.min(u32::MAX >> (32 - width))) << lowest
+    }
+}
+
+/// One path while it is being ranked.
+#[derive(Clone, Copy)]
+struct Candidate {
+    key: u128,
+    /// Paths with the same one have MEDs that can be compared.
+    group: u64,
+    /// So have paths from the same member of a confederation. 0 for a path from none.
+    member: u32,
+    med: u32,
+    /// Its place among the paths that were passed in.
+    index: u32,
+}
+
+impl Candidate {
+    #[inline(always)]
+    fn new(snapshot: &Snapshot, path: &Path, index: u32) -> Candidate {
+        let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
+        let internal = snapshot.is_internal(peer);
+        let group = match attrs.as_path().segments().find(|segment| !segment.kind.is_confed()) {
+            None => u64::MAX,
+            Some(first) if first.kind == SegmentKind::Sequence => first.asns().next().unwrap_or(0).into(),
+            // A path that begins with a set has no one neighbour, and stands alone.
+            Some(_) => 1 << 32 | u64::from(index),
+        };
+        let member = match *attrs.as_path().0 {
+            [kind, _, a, b, c, d, ..] if kind == SegmentKind::ConfedSequence as u8 => u32::from_be_bytes([a, b, c, d]),
+            _ => 0,
+        };
+        let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())
+            | step::bits(step::LEARNED, (!(peer.is_router() && snapshot.kind().is_some())).into())
+            | step::bits(step::LOCAL_PREF, !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF))
+            | step::bits(step::HOPS, attrs.hops().into())
+            | step::bits(step::ORIGIN, attrs.origin() as u32)
+            | step::bits(step::INTERNAL, (internal || member != 0).into())
+            | step::bits(step::SAME_MEMBER, internal.into())
+            | step::bits(step::ROUTER_ID, attrs.originator_id().unwrap_or(peer.router_id).to_bits())
+            | step::bits(step::CLUSTER_LENGTH, attrs.cluster_list().len() as u32);
+        Candidate { key, group, member, med: attrs.med().unwrap_or(0), index }
+    }
+
+    /// Whether it is the best from its neighbouring AS.
+    fn is_best_of_group(&self) -> bool {
+        self.key & step::bits(step::LOST_IN_GROUP, 1) == 0
+    }
+
+    fn key_with_med(&self) -> u128 {
+        self.key | step::bits(step::MED, self.med)
+    }
+
+    fn compares_med_with(&self, other: &Candidate) -> bool {
+        self.group == other.group || self.member != 0 && self.member == other.member
+    }
+
+    fn lose_in_group(&mut self) {
+        self.key = self.key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
+    }
+
+    fn reason_over(&self, next: &Candidate, has_other_peer: bool) -> Reason {
+        let differs = |step| (self.key ^ next.key) & step::bits(step, u32::MAX) != 0;
+        let steps = [
+            (differs(step::LONG_LIVED_STALE), Reason::Staleness),
+            (differs(step::LEARNED), Reason::Weight),
+            (differs(step::LOCAL_PREF), Reason::LocalPref),
+            (differs(step::HOPS), Reason::AsPath),
+            (differs(step::ORIGIN), Reason::Origin),
+            (self.compares_med_with(next) && self.med != next.med, Reason::Med),
+            (differs(step::INTERNAL), Reason::PeerType),
+            (differs(step::SAME_MEMBER), Reason::ConfedPeerType),
+            (differs(step::ROUTER_ID), Reason::RouterId),
+            (differs(step::CLUSTER_LENGTH), Reason::ClusterLength),
+            (has_other_peer, Reason::NeighborIp),
+        ];
+        steps.into_iter().find(|(differs, _)| *differs).map_or(Reason::Tie, |(_, reason)| reason)
+    }
+}
+
+/// Whether the first round may have anything to decide. Comparing all pairs is quicker than a sort while they are few.
+fn may_share_a_group(candidates: &[Candidate]) -> bool {
+    let shares =
+        |at: usize| candidates[..at].iter().fold(false, |found, other| found | (other.group == candidates[at].group));
+    candidates.len() > 64 || (1..candidates.len()).any(shares)
+}
+
+/// A path is in two groups here, and loses if a better one is in either.
+#[cold]
+fn first_round_in_confederation<T: Ord>(ranking: &mut [Candidate], last_steps: impl Fn(&Candidate) -> T) {
+    ranking.sort_unstable_by_key(|candidate| (candidate.key_with_med(), last_steps(candidate)));
+    let (mut groups, mut members) = (HashSet::new(), HashSet::new());
+    for candidate in ranking {
+        let leads_group = groups.insert(candidate.group);
+        let leads_member = candidate.member == 0 || members.insert(candidate.member);
+        if !(leads_group && leads_member) {
+            candidate.lose_in_group();
+        }
+    }
+}
+
+/// Where a path ends up.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    /// Its place among the paths that were passed in.
+    pub index: u32,
+    /// Whether it is the best from its neighbouring AS.
+    pub leads_group: bool,
+}
+
+/// The decision process, with its scratch space.
+#[derive(Default)]
+pub(crate) struct Ranking {
+    /// The paths of the last prefix, the best first.
+    pub standings: Vec<Standing>,
+    candidates: Vec<Candidate>,
+}
+
+impl Ranking {
+    /// Ranks the paths that one table has for a prefix, and says why the best won.
+    #[inline]
+    pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
+        self.standings.clear();
+        let reason = (paths.len() > 1).then(|| usual::rank(snapshot, paths, &mut self.standings)).flatten();
+        reason.unwrap_or_else(|| self.rank_any(snapshot, paths))
+    }
+
+    /// The same for paths from several tables, among which a peer may have two.
+    pub fn rank_any(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
+        let reason = rank(snapshot, paths, &mut self.candidates);
+        let standing =
+            |candidate: &Candidate| Standing { index: candidate.index, leads_group: candidate.is_best_of_group() };
+        self.standings.clear();
+        self.standings.extend(self.candidates.iter().map(standing));
+        reason
+    }
+}
+
+/// Fills `ranking` with the paths of one prefix, the best first, and says why that one won.
+fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Reason {
+    ranking.clear();
+    ranking.extend(paths.iter().zip(0..).map(|(path, index)| Candidate::new(snapshot, path, index)));
+    let last_steps = |candidate: &Candidate| {
+        let path = &paths[candidate.index as usize];
+        (snapshot.peer(path.peer).address(), path.path_id, path.peer)
+    };
+    if ranking.iter().any(|candidate| candidate.member != 0) {
+        first_round_in_confederation(ranking, last_steps);
+    } else if may_share_a_group(ranking) {
+        ranking.sort_unstable_by(|a, b| {
+            (a.group, a.key_with_med())
+                .cmp(&(b.group, b.key_with_med()))
+                .then_with(|| last_steps(a).cmp(&last_steps(b)))
+        });
+        for at in 1..ranking.len() {
+            if ranking[at].group == ranking[at - 1].group {
+                ranking[at].lose_in_group();
+            }
+        }
+    }
+    sort_by_key(ranking);
+    for tied in ranking.chunk_by_mut(|a, b| a.key == b.key).filter(|tied| tied.len() > 1) {
+        tied.sort_unstable_by_key(last_steps);
+    }
+    match ranking.as_slice() {
+        [best, next, ..] => best.reason_over(next, paths[best.index as usize].peer != paths[next.index as usize].peer),
+        _ => Reason::OnlyPath,
+    }
+}
+
+/// For a few, counting the lower keys of each has no branch to mispredict.
+#[inline(always)]
+fn sort_by_key(ranking: &mut Vec<Candidate>) {
+    let count = ranking.len();
+    if count > 16 {
+        return ranking.sort_unstable_by_key(|candidate| candidate.key);
+    }
+    ranking.extend_from_within(..);
+    let (sorted, given) = ranking.split_at_mut(count);
+    for (at, one) in given.iter().enumerate() {
+        let earlier = given[..at].iter().filter(|other| other.key <= one.key).count();
+        sorted[earlier + given[at + 1..].iter().filter(|other| other.key < one.key).count()] = *one;
+    }
+    ranking.truncate(count);
+}

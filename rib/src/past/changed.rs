@@ -1,0 +1,48 @@
+//! Tells most prefixes that have not changed, for a reader that jumps about in a table that has changed much.
+//!
+//! It is a Bloom filter. Without it, each lookup would search every segment of the log.
+
+use std::hash::BuildHasher;
+use std::io;
+use std::ops::ControlFlow;
+
+use crate::history::Log;
+use crate::{Afi, Prefix, Span};
+
+/// 256 KiB.
+const WORDS: usize = 1 << 15;
+
+pub(super) struct Changed {
+    words: Box<[u64]>,
+    /// It has the changes up to this version.
+    version: u64,
+}
+
+/// A word, and three bits of it.
+fn place(prefix: Prefix) -> (usize, u64) {
+    let hash = foldhash::quality::FixedState::default().hash_one(prefix);
+    (hash as usize % WORDS, [32, 40, 48].into_iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)))
+}
+
+impl Changed {
+    pub fn since(version: u64) -> Changed {
+        Changed { words: vec![0; WORDS].into(), version }
+    }
+
+    pub fn update(&mut self, log: &Log, afi: Afi) -> io::Result<()> {
+        if log.version > self.version {
+            log.visit(self.version, Span::all(afi), |undo, _| {
+                let (word, bits) = place(undo.old.prefix);
+                self.words[word] |= bits;
+                ControlFlow::Continue(())
+            })?;
+            self.version = log.version;
+        }
+        Ok(())
+    }
+
+    pub fn may_have(&self, prefix: Prefix) -> bool {
+        let (word, bits) = place(prefix);
+        self.words[word] & bits == bits
+    }
+}

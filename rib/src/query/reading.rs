@@ -1,0 +1,102 @@
+//! What the walks need of a snapshot during a step.
+
+use super::Row;
+use crate::past::Lost;
+use crate::snapshot::Role;
+use crate::table::Stretch;
+use crate::{Afi, Path, PathKey, PeerId, Prefix, Snapshot, Span, WARM_BATCH};
+
+impl Snapshot {
+    /// Begins a step in one family, unless one is under way. Says whether the handles of the last are void.
+    #[inline]
+    pub fn resume(&mut self, afi: Afi) -> Result<bool, Lost> {
+        let views = [Some(self.id), self.beside(afi).map(|companion| companion.id)];
+        self.access.resume(afi, views)
+    }
+
+    /// Gives up the paths of every other family.
+    pub fn keep_only(&mut self, afi: Afi) {
+        for other in Afi::ALL.into_iter().filter(|&other| other != afi) {
+            self.access.leases[other] = None;
+        }
+    }
+
+    /// Gives up the paths outside a span, also for the clones that are made of it from now on.
+    pub fn narrow(&mut self, span: Span) {
+        let views = [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id));
+        self.access.narrow(span, views);
+    }
+
+    /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
+    #[inline]
+    pub(super) fn prepare(&mut self, afi: Afi, span: Span) -> Result<Span, Lost> {
+        self.resume(afi)?;
+        let ([view, companion], pages) = self.access.pasts_mut()?;
+        companion.prepare(view.prepare(span, pages)?, pages)
+    }
+
+    /// The first prefixes of a prepared span, if they can be read straight from the table.
+    #[inline]
+    pub(super) fn plain_stretch(&self, afi: Afi, span: Span) -> Result<Option<Stretch<'_>>, Lost> {
+        let [view, _] = self.access.pasts()?;
+        Ok(if self.beside(afi).is_none() { view.unchanged_stretch(span) } else { None })
+    }
+
+    /// Fills `paths` with the view's and the companion's from the start of a prepared span. Returns what is left of it.
+    pub(super) fn read(
+        &self,
+        afi: Afi,
+        span: Span,
+        enough: usize,
+        [paths, beside]: &mut [Vec<Path>; 2],
+    ) -> Result<Span, Lost> {
+        let [view, companion] = self.access.pasts()?;
+        paths.clear();
+        beside.clear();
+        let rest = view.read(span, enough, paths);
+        if self.beside(afi).is_none() {
+            return Ok(rest);
+        }
+        // The step ends where the first of the two tables has enough.
+        let read =
+            Span { last: paths.last().filter(|_| !rest.is_empty()).map_or(span.last, |last| last.prefix), ..span };
+        let first = companion.read(read, enough, beside).first.min(rest.first);
+        paths.truncate(paths.partition_point(|path| path.prefix < first));
+        Ok(Span { first, ..span })
+    }
+
+    /// The longest prefix with a row that contains `target`.
+    pub(super) fn longest_match(&mut self, target: Prefix) -> Result<Option<Prefix>, Lost> {
+        self.resume(target.afi())?;
+        let shows_own =
+            self.beside(target.afi()).is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
+        let ([view, companion], pages) = self.access.pasts_mut()?;
+        let among_own = if shows_own { companion.longest_match(target, pages)? } else { None };
+        Ok(view.longest_match(target, pages)?.max(among_own))
+    }
+
+    /// Makes the lookups of a few dozen prefixes faster, if they follow at once.
+    pub fn warm(&mut self, afi: Afi, prefixes: impl Iterator<Item = Prefix>) -> Result<(), Lost> {
+        self.resume(afi)?;
+        let key = |prefix| PathKey { prefix, peer: PeerId(0), path_id: 0 };
+        let keys: arrayvec::ArrayVec<PathKey, WARM_BATCH> = prefixes.take(WARM_BATCH).map(key).collect();
+        self.access.pasts()?[0].table().into_iter().for_each(|table| table.warm(&keys));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn warm_attrs(&self, stretch: Stretch<'_>) {
+        let Some(pages) = self.access.pages() else { return };
+        for run in &stretch.columns.runs {
+            let wanted = run.stretches().filter(|&(_, slots)| !(slots & stretch.slots).is_empty());
+            pages.warm(wanted.map(|(route, _)| route.attrs()));
+        }
+    }
+
+    #[inline]
+    pub(super) fn warm_rows(&self, rows: &[Row]) {
+        if let Some(pages) = self.access.pages() {
+            pages.warm(rows.iter().map(|row| row.path.attrs));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Some views at one instant.
+
+use std::sync::Arc;
+
+use crate::access::Access;
+use crate::writer::Writer;
+use crate::{Afi, Aspect, Catalog, PerAfi, Rib, Selection, Snapshot, Span, ViewId};
+
+/// What a reader wants of its views besides their peers and counters.
+#[derive(Clone, Copy, Debug)]
+pub enum Wanted {
+    /// The paths of these families, which may be none.
+    Paths(&'static [Afi]),
+    /// Those of one family, and a [`token`](Snapshot::token) that the change feed can go on from.
+    Token(Afi),
+}
+
+impl Wanted {
+    /// The paths of every family.
+    pub const ALL_PATHS: Wanted = Wanted::Paths(&Afi::ALL);
+    /// No paths.
+    pub const COUNTERS: Wanted = Wanted::Paths(&[]);
+
+    fn has(self, afi: Afi) -> bool {
+        match self {
+            Wanted::Paths(families) => families.contains(&afi),
+            Wanted::Token(family) => family == afi,
+        }
+    }
+}
+
+/// Each snapshot is made when its turn comes, so that thousands of views cost little more than one.
+#[derive(Clone)]
+pub struct Snapshots {
+    catalog: Catalog,
+    selections: Arc<[Selection]>,
+    aspect: Aspect,
+    access: Access,
+}
+
+impl Snapshots {
+    pub(crate) fn take(
+        rib: &Rib,
+        writer: &mut Writer,
+        selections: Vec<Selection>,
+        aspect: Aspect,
+        wanted: Wanted,
+    ) -> Snapshots {
+        let mut snapshots = writer.catalog.snapshots(selections, aspect);
+        if !Afi::ALL.into_iter().any(|afi| wanted.has(afi)) {
+            return snapshots;
+        }
+        let views = snapshots.views();
+        let mut lease = |afi| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(afi));
+        snapshots.access = Access::new(Some(rib.clone()), PerAfi::from_fn(|afi| wanted.has(afi).then(|| lease(afi))));
+        if let Wanted::Token(afi) = wanted {
+            let token = views.iter().map(|&view| snapshots.catalog.view(view).table(afi).version()).max().unwrap_or(0);
+            views.iter().for_each(|&view| writer.history.note_token((view, afi), token));
+        }
+        snapshots
+    }
+
+    /// All that they read, in order.
+    fn views(&self) -> Arc<[ViewId]> {
+        let sources = self.selections.iter().map(|selection| self.catalog.sources(selection, self.aspect));
+        let mut views: Vec<ViewId> =
+            sources.flat_map(|(id, beside)| [id].into_iter().chain(beside.map(|(_, id)| id))).collect();
+        views.sort_unstable();
+        views.dedup();
+        views.into()
+    }
+
+    /// All views at their instant.
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// How many there are.
+    pub fn len(&self) -> usize {
+        self.selections.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.selections.is_empty()
+    }
+
+    /// That at a place below [`len`](Self::len).
+    pub fn get(&self, at: usize) -> Snapshot {
+        let mut snapshot = self.catalog.snapshot_of(self.selections[at].clone(), self.aspect);
+        snapshot.access = self.access.clone();
+        snapshot
+    }
+
+    /// The first, of one or more. The others are given up.
+    pub fn first(self) -> Snapshot {
+        let mut snapshot = self.catalog.snapshot_of(self.selections[0].clone(), self.aspect);
+        snapshot.access = self.access;
+        snapshot
+    }
+
+    /// Each in turn.
+    pub fn iter(&self) -> impl Iterator<Item = Snapshot> {
+        (0..self.len()).map(|at| self.get(at))
+    }
+
+    /// The same, for a caller that outlives this.
+    pub fn into_each(self) -> impl Iterator<Item = Snapshot> + Send {
+        (0..self.len()).map(move |at| self.get(at))
+    }
+}
+
+impl Catalog {
+    /// What answers a question about each of some views, without their paths.
+    pub fn snapshots(&self, selections: Vec<Selection>, aspect: Aspect) -> Snapshots {
+        Snapshots { catalog: self.clone(), selections: selections.into(), aspect, access: Access::default() }
+    }
+}

@@ -1,0 +1,183 @@
+//! Up to 64 neighbouring prefixes, each stored once, and their paths.
+//!
+//! A prefix whose last path has gone keeps its slot until room is needed, so a peer that returns moves nothing.
+
+use super::buffer::Buffer;
+use super::columns::{Columns, Place};
+use super::key::Key;
+use super::slots::{Slots, WIDTH};
+use crate::{Path, Prefix, Span};
+
+/// A tile with more loose paths than this takes no further prefix, so that searching them stays quick.
+const MOST_LOOSE: usize = 1024;
+
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed)]
+struct Slot<K: Copy> {
+    key: K,
+    version: u32,
+}
+
+/// The keys of a tile, in order.
+#[derive(Clone)]
+pub(super) struct Keys<K: Copy> {
+    slots: Buffer<Slot<K>>,
+    len: usize,
+}
+
+impl<K: Key> Keys<K> {
+    #[inline(always)]
+    fn used(&self) -> &[Slot<K>] {
+        &self.slots.items()[..self.len]
+    }
+
+    #[inline(always)]
+    pub fn key(&self, slot: usize) -> K {
+        self.used()[slot].key
+    }
+
+    /// The slot of a key, or where it belongs.
+    #[inline(always)]
+    pub fn find(&self, key: K) -> Result<usize, usize> {
+        // Tables often arrive in order.
+        match self.used().last().map(|last| key.cmp(&{ last.key })) {
+            Some(std::cmp::Ordering::Less) => self.used().binary_search_by_key(&key, |slot| slot.key),
+            Some(std::cmp::Ordering::Equal) => Ok(self.len - 1),
+            Some(std::cmp::Ordering::Greater) | None => Err(self.len),
+        }
+    }
+
+    /// The slots of the keys up to and including `key`.
+    #[inline]
+    pub fn through(&self, key: K) -> Slots {
+        self.find(key).map_or_else(Slots::before, Slots::through)
+    }
+
+    #[inline]
+    pub fn within(&self, span: Span) -> Slots {
+        let (first, last) = (K::pack(span.first), K::pack(span.last));
+        let found = self.find(first);
+        if first == last {
+            return found.map_or(Slots::NONE, Slots::only);
+        }
+        let (Ok(start) | Err(start)) = found;
+        self.through(last) & !Slots::before(start)
+    }
+
+    #[inline(always)]
+    pub fn set_version(&mut self, slot: usize, version: u32) {
+        self.slots.make_mut(self.len, self.len)[slot].version = version;
+    }
+
+    /// Reads a little of each cache line.
+    #[inline(always)]
+    pub fn touch(&self) -> u32 {
+        self.used().iter().step_by(64 / size_of::<Slot<K>>()).fold(0, |sum, slot| sum ^ slot.version)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.slots.bytes()
+    }
+}
+
+/// The keys of a tile of any family.
+pub(crate) trait Places {
+    fn place(&self, slot: usize) -> Place;
+    /// The slots of the prefixes before this one.
+    fn before(&self, prefix: Prefix) -> Slots;
+}
+
+impl<K: Key> Places for Keys<K> {
+    #[inline(always)]
+    fn place(&self, slot: usize) -> Place {
+        let Slot { key, version } = self.used()[slot];
+        Place { slot, prefix: key.unpack(), version }
+    }
+
+    fn before(&self, prefix: Prefix) -> Slots {
+        let (Ok(slot) | Err(slot)) = self.find(K::pack(prefix));
+        Slots::before(slot)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Tile<K: Copy> {
+    pub keys: Keys<K>,
+    pub columns: Columns,
+}
+
+impl<K: Key> Default for Tile<K> {
+    fn default() -> Self {
+        Tile { keys: Keys { slots: Buffer::new(&[], 1), len: 0 }, columns: Columns::default() }
+    }
+}
+
+impl<K: Key> Tile<K> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.keys.len
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.len() == WIDTH || self.is_crowded()
+    }
+
+    /// Whether it should be split although no prefix is added.
+    #[inline(always)]
+    pub fn is_crowded(&self) -> bool {
+        self.columns.loose.len() > MOST_LOOSE && self.len() > 1
+    }
+
+    /// Gives a key the slot `at`.
+    #[inline]
+    pub fn insert_key(&mut self, at: usize, key: K) {
+        if at < self.len() {
+            self.columns.open_gap(at);
+        }
+        self.keys.slots.insert(self.keys.len, at, Slot { key, version: 0 });
+        self.keys.len += 1;
+    }
+
+    /// A tile of these slots alone.
+    pub fn subset(&self, slots: Slots) -> Tile<K> {
+        let kept: arrayvec::ArrayVec<Slot<K>, WIDTH> = slots.map(|slot| self.keys.used()[slot]).collect();
+        let keys = Keys { slots: Buffer::new(&kept, kept.len()), len: kept.len() };
+        Tile { keys, columns: self.columns.subset(slots) }
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.keys.bytes() + self.columns.bytes()
+    }
+}
+
+/// Some prefixes of one tile, each of which has a path.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch<'a> {
+    pub keys: &'a dyn Places,
+    pub columns: &'a Columns,
+    /// Never empty.
+    pub slots: Slots,
+}
+
+impl Stretch<'_> {
+    /// The same, cut down to about this many paths.
+    #[inline]
+    pub fn limited(self, paths: usize) -> Self {
+        Stretch { slots: self.slots.first(paths.div_ceil(self.columns.depth()).max(1)), ..self }
+    }
+
+    /// From its first prefix through its last.
+    #[inline]
+    pub fn span(&self) -> Span {
+        let prefix = |slot: Option<usize>| self.keys.place(slot.unwrap_or(0)).prefix;
+        Span { first: prefix(self.slots.lowest()), last: prefix(self.slots.highest()) }
+    }
+
+    /// Appends the paths of one slot.
+    #[inline(always)]
+    pub fn read(&self, slot: usize, paths: &mut Vec<Path>) {
+        self.columns.read(self.keys.place(slot), paths);
+    }
+}

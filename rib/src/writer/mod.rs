@@ -1,0 +1,190 @@
+//! The one place where tables change. It takes batches, and knows nothing of where they come from.
+
+mod loc_rib;
+mod paths;
+mod peers;
+mod revalidate;
+mod views;
+
+use std::collections::{HashMap, VecDeque};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use arrayvec::ArrayVec;
+use loc_rib::Recheck;
+pub(crate) use loc_rib::likeness;
+use paths::StoredSet;
+use revalidate::Revalidation;
+pub use revalidate::RoaUpdate;
+
+use crate::attrs::AttrStore;
+use crate::batch::Set;
+use crate::history::{History, SpillJob};
+use crate::table::Tables;
+use crate::{Batch, Catalog, DEFAULT_VIEW, Event, HeldSet, PathKey, PeerId, Roas, ViewId, ViewInfo, WARM_BATCH};
+
+/// The paths of a view, and what only the writer needs of it.
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub tables: Tables,
+    peers_by_address: HashMap<IpAddr, Vec<PeerId>, foldhash::fast::RandomState>,
+    vacant_peers: Vec<PeerId>,
+    /// How many of its peers' tables have lost paths to the limit.
+    overflows: u32,
+    has_lasting_loss: bool,
+}
+
+pub(crate) struct Writer {
+    pub catalog: Catalog,
+    /// By view.
+    pub contents: Vec<Contents>,
+    pub attrs: AttrStore,
+    pub history: History,
+    pub roas: Option<Arc<Roas>>,
+    vacant_views: Vec<ViewId>,
+    revalidations: VecDeque<Revalidation>,
+    rechecks: VecDeque<Recheck>,
+    /// In all views.
+    paths: u64,
+    /// The time of the present batch.
+    clock: u32,
+    /// Its sets. `None` is one that found no room.
+    sets: Vec<Option<StoredSet>>,
+}
+
+impl Default for Writer {
+    fn default() -> Writer {
+        let mut writer = Writer {
+            catalog: Catalog::default(),
+            contents: Vec::new(),
+            attrs: AttrStore::default(),
+            history: History::default(),
+            roas: None,
+            vacant_views: Vec::new(),
+            revalidations: VecDeque::new(),
+            rechecks: VecDeque::new(),
+            paths: 0,
+            clock: 0,
+            sets: Vec::new(),
+        };
+        writer.push_view(ViewInfo::named(DEFAULT_VIEW));
+        writer.push_view(ViewInfo::named(""));
+        writer
+    }
+}
+
+/// The path that an event changes, if it is one.
+#[inline]
+fn target(event: &Event) -> Option<(ViewId, PathKey)> {
+    match *event {
+        Event::Announce { view, key, .. } | Event::Withdraw { view, key } | Event::Choose { view, key, .. } => {
+            Some((view, key))
+        }
+        _ => None,
+    }
+}
+
+impl Writer {
+    pub fn apply(&mut self, batch: &Batch) {
+        self.clock = batch.time;
+        self.store_sets(batch);
+        for events in batch.events.chunks(WARM_BATCH) {
+            self.warm(events);
+            for event in events {
+                self.apply_event(event);
+            }
+        }
+        for set in self.sets.drain(..).flatten() {
+            self.attrs.release(set.id, 1);
+        }
+    }
+
+    /// Fills `sets`, with a reference to each.
+    fn store_sets(&mut self, batch: &Batch) {
+        for sets in batch.sets.chunks(WARM_BATCH) {
+            let guess = |set: &Set| match set {
+                Set::Record(_, hash) => self.attrs.guess(*hash),
+                Set::Held(held) => Some(held.0),
+            };
+            let guesses: ArrayVec<_, WARM_BATCH> = sets.iter().filter_map(guess).collect();
+            self.attrs.warm(guesses.iter().copied());
+            for set in sets {
+                let stored = match set {
+                    Set::Record(range, hash) => {
+                        let record = &batch.records[range.clone()];
+                        self.attrs.intern(record, *hash).map(|id| StoredSet::new(id, crate::Attrs::read(record)))
+                    }
+                    Set::Held(HeldSet(id)) => {
+                        self.attrs.retain(*id);
+                        Some(StoredSet::new(*id, self.attrs.get(*id)))
+                    }
+                };
+                self.sets.push(stored);
+            }
+        }
+    }
+
+    pub fn hold_sets(&mut self, batch: &Batch) -> Vec<Option<HeldSet>> {
+        self.store_sets(batch);
+        self.sets.drain(..).map(|set| Some(HeldSet(set?.id))).collect()
+    }
+
+    /// Brings the places of some changes into the cache, unless they come in order and so are there.
+    fn warm(&self, events: &[Event]) {
+        let targets = || events.iter().filter_map(target);
+        let Some((view, first)) = targets().next().filter(|_| !targets().is_sorted_by_key(|(_, key)| key.prefix))
+        else {
+            return;
+        };
+        let afi = first.prefix.afi();
+        let alike = targets().filter(|(other, key)| *other == view && key.prefix.afi() == afi);
+        let keys: ArrayVec<PathKey, WARM_BATCH> = alike.map(|(_, key)| key).collect();
+        self.contents[view.index()].tables.get(afi).warm(&keys);
+    }
+
+    #[inline(always)]
+    fn apply_event(&mut self, event: &Event) {
+        match *event {
+            Event::Announce { view, key, set, time } => self.announce(view, key, self.sets[set.0 as usize], time),
+            Event::Withdraw { view, key } => self.withdraw(view, key),
+            Event::Choose { view, key, set, time, filing, replacing } => {
+                self.choose(view, key, (self.sets[set.0 as usize], time), filing, replacing);
+            }
+            Event::Unchoose { view, prefix, path_id, replacing } => {
+                self.unchoose(view, (prefix, path_id), replacing, None)
+            }
+            Event::Claim { view, prefix, stand_in, originals } => self.claim(view, prefix, stand_in, originals),
+            Event::Peer(view, peer, ref event) => self.change_peer(view, peer, event),
+            Event::View(view, ref event) => self.change_view(view, event),
+            Event::Router(ref name, ref views) => {
+                Arc::make_mut(&mut self.catalog.aliases).set_router(name, views.as_deref())
+            }
+            Event::DefaultRouter(ref default) => Arc::make_mut(&mut self.catalog.aliases).default = default.clone(),
+            Event::ExpectSets(sets) => self.attrs.reserve(sets),
+        }
+    }
+
+    /// Ends a turn with the lock. Says whether work is left for the sweep.
+    pub fn finish_work(&mut self) -> bool {
+        /// More than a batch adds, and little enough that the lock is soon free.
+        const MOST_TRIMS: usize = 4;
+        self.catalog.is_sweeping = !self.rechecks.is_empty() || !self.revalidations.is_empty();
+        let is_over = (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
+        is_over || self.has_work()
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.catalog.is_sweeping || self.history.needs_care(&self.attrs, &self.catalog.limits)
+    }
+
+    /// Takes one short step. Returns `false` if there was nothing to do.
+    pub fn sweep(&mut self) -> bool {
+        // Both get a turn, so that neither waits for the other's whole job.
+        let has_tidied = self.history.tidy(&mut self.attrs, &self.catalog.limits);
+        self.recheck() || self.revalidate() || has_tidied
+    }
+
+    pub fn plan_spill(&mut self) -> Option<SpillJob> {
+        self.history.plan_spill(&self.attrs, &self.catalog.limits)
+    }
+}

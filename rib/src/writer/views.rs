@@ -1,0 +1,140 @@
+//! Changes to views.
+
+use std::sync::Arc;
+
+use super::{Contents, Writer};
+use crate::{
+    Afi, Completeness, Monitored, NoRoom, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo,
+};
+
+/// What every row of a view depends on.
+fn basis(info: &ViewInfo) -> (u32, Option<bool>) {
+    (info.local_as, info.monitored.as_ref().map(|source| source.is_partial))
+}
+
+/// The view beside which this one is read as the router's choice, if it is a Loc-RIB that the router sends.
+fn followed_by(info: &ViewInfo) -> Option<ViewId> {
+    let source = info.monitored.as_ref().filter(|source| source.kind == RibKind::LocRib && source.is_sent)?;
+    source.siblings[RibKind::PostPolicy as usize]
+}
+
+impl Writer {
+    pub fn add_view(&mut self, info: ViewInfo) -> Result<ViewId, NoRoom> {
+        self.catalog.check_room_for_view()?;
+        self.catalog.added_views += 1;
+        let Some(id) = self.vacant_views.pop() else { return Ok(self.push_view(info)) };
+        *self.catalog.views.get_mut(id.index()) = View::new(info);
+        // The tokens of the view that had its number are not its own.
+        Afi::ALL.into_iter().for_each(|afi| self.start_over(id, afi));
+        Ok(id)
+    }
+
+    pub(super) fn push_view(&mut self, info: ViewInfo) -> ViewId {
+        self.catalog.views.push(View::new(info));
+        self.contents.push(Contents::default());
+        self.history.add_view();
+        ViewId(self.contents.len() as u32 - 1)
+    }
+
+    fn remove_view(&mut self, id: ViewId) {
+        let peers: Vec<PeerId> = self.catalog.view(id).peers().map(|(peer, _)| peer).collect();
+        for peer in peers {
+            self.change_peer(id, peer, &PeerEvent::Remove);
+        }
+        self.describe(id, |info| *info = ViewInfo::named(""));
+        self.rechecks.retain(|job| !job.reads(id));
+        self.contents[id.index()] = Contents::default();
+        *self.catalog.views.get_mut(id.index()) = View { is_vacant: true, ..View::new(ViewInfo::named("")) };
+        self.catalog.added_views -= 1;
+        self.vacant_views.push(id);
+    }
+
+    /// Gives a table a new version, for a change that shows in replies but is no change of a path.
+    fn touch(&mut self, view: ViewId, afi: Afi) {
+        self.catalog.version += 1;
+        self.catalog.views.get_mut(view.index()).totals[afi].version = self.catalog.version;
+    }
+
+    /// The same, for a change that can alter any row, so that no undo record could tell it.
+    pub(super) fn start_over(&mut self, view: ViewId, afi: Afi) {
+        self.touch(view, afi);
+        self.catalog.views.get_mut(view.index()).totals[afi].basis = self.catalog.version;
+    }
+
+    fn describe(&mut self, id: ViewId, change: impl FnOnce(&mut ViewInfo)) {
+        let old = self.catalog.view(id).info.clone();
+        let mut new = ViewInfo::clone(&old);
+        change(&mut new);
+        if new == *old {
+            return;
+        }
+        for afi in Afi::ALL {
+            let totals = *self.catalog.view(id).table(afi);
+            if basis(&new) != basis(&old) && totals.paths > 0 {
+                self.start_over(id, afi);
+            } else {
+                self.touch(id, afi);
+            }
+            let has_had_paths = totals.paths > 0 || totals.basis > 0;
+            if followed_by(&new) != followed_by(&old) && has_had_paths {
+                followed_by(&new).or(followed_by(&old)).into_iter().for_each(|follower| self.start_over(follower, afi));
+            }
+        }
+        if new.local_as != old.local_as && self.roas.is_some() {
+            self.queue_revalidation(id, None);
+        }
+        let view = self.catalog.views.get_mut(id.index());
+        if new.local_as != old.local_as {
+            view.forget_peer_order();
+        }
+        view.info = Arc::new(new);
+    }
+
+    pub(super) fn change_view(&mut self, id: ViewId, event: &ViewEvent) {
+        let now = self.clock;
+        match event {
+            ViewEvent::Identify { local_as, router_id } => self.describe(id, |info| {
+                info.local_as = local_as.unwrap_or(info.local_as);
+                info.router_id = router_id.unwrap_or(info.router_id);
+            }),
+            ViewEvent::Monitor(named) => self.describe(id, |info| {
+                let (name, source) = &**named;
+                let gaps = info.monitored.take().map(|old| old.gaps).unwrap_or_default();
+                info.name = name.clone();
+                info.monitored = Some(Monitored { gaps, ..source.clone() });
+            }),
+            ViewEvent::Synthetic(synthetic) => self.describe(id, |info| info.synthetic = *synthetic),
+            ViewEvent::Status(state, reason) => self.describe(id, |info| {
+                let since = if info.status.state == *state { info.status.since } else { now };
+                info.status = Status { state: *state, since, reason: reason.clone() };
+            }),
+            ViewEvent::Mismatches(count) => self.describe(id, |info| info.mismatches = *count),
+            ViewEvent::Gaps(gaps) => {
+                self.describe(id, |info| info.monitored.iter_mut().for_each(|source| source.gaps = gaps.clone()))
+            }
+            ViewEvent::Loss(reason) => {
+                if !std::mem::replace(&mut self.contents[id.index()].has_lasting_loss, true) {
+                    self.set_loss(id, Some(reason));
+                }
+            }
+            ViewEvent::Remove => self.remove_view(id),
+        }
+    }
+
+    pub(super) fn count_overflow(&mut self, id: ViewId, change: i32) {
+        let view = if id == ViewId::REFUSED { ViewId::DEFAULT } else { id };
+        let contents = &mut self.contents[view.index()];
+        contents.overflows = contents.overflows.saturating_add_signed(change);
+        if !contents.has_lasting_loss {
+            let reason = (contents.overflows > 0).then_some(self.catalog.limits.overflow_reason);
+            self.set_loss(view, reason);
+        }
+    }
+
+    fn set_loss(&mut self, view: ViewId, reason: Option<&str>) {
+        let loss = &mut self.catalog.views.get_mut(view.index()).loss;
+        let since = loss.as_ref().map_or(self.clock, |loss| loss.since);
+        *loss = reason.map(|reason| Status::new(Completeness::Incomplete, since, reason));
+        Afi::ALL.into_iter().for_each(|afi| self.touch(view, afi));
+    }
+}

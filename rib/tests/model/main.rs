@@ -1,0 +1,7 @@
+//! Holds the table against a sorted map, under random changes. No check waits for a sweep.
+
+mod changes;
+mod ranking;
+mod readers;
+mod table;
+mod world;

@@ -1,0 +1,56 @@
+//! What is counted only for `/metrics`.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use render::ReplyError;
+
+/// The upper bounds of the histogram of durations, in seconds.
+pub const BUCKETS: [f64; 8] = [0.001, 0.01, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0];
+
+#[derive(Clone, Default)]
+pub struct Route {
+    pub by_status: BTreeMap<u16, u64>,
+    pub bytes: u64,
+    pub seconds: f64,
+    pub buckets: [u64; BUCKETS.len()],
+}
+
+#[derive(Default)]
+pub struct Counters {
+    pub routes: Mutex<BTreeMap<&'static str, Route>>,
+    pub evicted: AtomicU64,
+    pub stalled: AtomicU64,
+    pub failed_saves: AtomicU64,
+    pub last_save: AtomicU64,
+}
+
+impl Counters {
+    /// A reply has ended. The route of the vty socket is `vty`, and its status FRR's.
+    pub fn note_request(&self, route: &'static str, status: u16, bytes: u64, took: Duration) {
+        let (mut routes, seconds) = (self.routes.lock(), took.as_secs_f64());
+        let route = routes.entry(route).or_default();
+        *route.by_status.entry(status).or_default() += 1;
+        route.bytes += bytes;
+        route.seconds += seconds;
+        route.buckets.iter_mut().zip(BUCKETS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+    }
+
+    pub fn note_abort(&self, cause: &ReplyError) {
+        if *cause == ReplyError::Evicted { &self.evicted } else { &self.stalled }.fetch_add(1, Relaxed);
+    }
+
+    pub fn note_lost_readers(&self, readers: usize) {
+        self.evicted.fetch_add(readers as u64, Relaxed);
+    }
+
+    pub fn note_save(&self, succeeded: bool) {
+        if succeeded {
+            self.last_save.store(crate::clock::now().into(), Relaxed);
+        } else {
+            self.failed_saves.fetch_add(1, Relaxed);
+        }
+    }
+}
