@@ -48,6 +48,11 @@ impl Played {
                     (0..LARGE_BYTES >> 20).try_for_each(|_| stream.write_all(&[b'x'; 1 << 20]))?;
                     stream.write_all(b"\0\0\0\0")?;
                 }
+                "enable" => {
+                    stream.write_all(b"a reply in ")?;
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                    stream.write_all(b"two pieces\0\0\0\0")?;
+                }
                 "show warning" => stream.write_all(b"% No\n\0\0\0\x01")?,
                 "show running-config" if !is_enabled => stream.write_all(b"% Unknown command\n\0\0\0\x02")?,
                 ingest::summary::COMMAND => write!(stream, "{}\0\0\0\0", self.summary.lock().unwrap())?,

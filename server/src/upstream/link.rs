@@ -60,7 +60,12 @@ impl Link {
         }
         // FRR knows some commands only after `enable`, which changes nothing but the connection.
         if outcome.as_ref().is_ok_and(|piece| NO_MATCH.contains(piece)) {
-            self.begin("enable", text, patience).await?;
+            let mut piece = self.begin("enable", text, patience).await?;
+            // An unfinished reply would close the connection, and `enable` would go with it.
+            while piece == Piece::More {
+                text.truncate(start);
+                piece = self.more(text, patience).await?;
+            }
             text.truncate(start);
             outcome = self.begin(command.as_str(), text, patience).await;
         }
