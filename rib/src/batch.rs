@@ -224,9 +224,10 @@ impl Batch {
     }
 
     /// Adds an [`Event::Announce`].
-    #[inline]
+    #[inline(always)]
     pub fn announce(&mut self, view: ViewId, key: PathKey, set: SetId, time: u32) {
-        self.push(Event::Announce { view, key, set, time });
+        // Made in place: `push` would make it on the stack, and copying that stalls the processor.
+        self.events.extend(std::iter::once_with(|| Event::Announce { view, key, set, time }));
     }
 
     /// Adds an [`Event::Withdraw`].

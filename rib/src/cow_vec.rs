@@ -14,6 +14,21 @@ pub(crate) fn retired_bytes() -> usize {
     RETIRED_BYTES.load(Ordering::Relaxed)
 }
 
+/// As [`Arc::make_mut`], but with the usual case inlined.
+#[inline(always)]
+pub(crate) fn make_mut<T: Clone>(shared: &mut Arc<T>) -> &mut T {
+    if !shared.is_unique() {
+        return copy_for_change(shared);
+    }
+    Arc::get_mut(shared).expect("nobody can clone what is borrowed mutably")
+}
+
+#[cold]
+#[inline(never)]
+fn copy_for_change<T: Clone>(shared: &mut Arc<T>) -> &mut T {
+    Arc::make_mut(shared)
+}
+
 struct Page<T> {
     items: Vec<T>,
     /// What it has added to [`RETIRED_BYTES`].
@@ -61,9 +76,9 @@ impl<T: Clone> CowVec<T> {
     }
 
     pub fn push(&mut self, item: T) {
-        let pages = Arc::make_mut(&mut self.pages);
+        let pages = make_mut(&mut self.pages);
         match pages.get_mut(self.len / PAGE) {
-            Some(page) => Arc::make_mut(page).items.push(item),
+            Some(page) => make_mut(page).items.push(item),
             None => pages.push(Arc::new(Page::new(vec![item]))),
         }
         self.len += 1;
@@ -71,8 +86,8 @@ impl<T: Clone> CowVec<T> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, index: usize) -> &mut T {
-        let page = &mut Arc::make_mut(&mut self.pages)[index / PAGE];
-        &mut Arc::make_mut(page).items[index % PAGE]
+        let page = &mut make_mut(&mut self.pages)[index / PAGE];
+        &mut make_mut(page).items[index % PAGE]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {

@@ -10,6 +10,7 @@ pub mod attrs;
 mod batch;
 mod best;
 mod bogon;
+mod cache;
 mod catalog;
 mod cow_vec;
 mod directory;

@@ -21,6 +21,8 @@ pub trait Sink: Sync {
     fn apply(&self, batch: &Batch);
     /// The views and peers with their counters, after every batch so far.
     fn catalog(&self) -> Catalog;
+    /// Both at once, which spares waiting for another feed's batch in between.
+    fn catalog_after(&self, batch: &Batch) -> Catalog;
     /// Adds an empty view.
     fn add_view(&self, info: ViewInfo) -> Result<ViewId, NoRoom>;
     /// The number of a peer.
@@ -69,7 +71,10 @@ impl<'a> Outlet<'a> {
 
     /// The counters, after the changes so far.
     pub fn catalog(&mut self) -> &Catalog {
-        self.send();
+        if !self.batch.is_empty() {
+            self.catalog = Some(self.sink.catalog_after(self.batch));
+        }
+        self.batch.clear();
         self.catalog.get_or_insert_with(|| self.sink.catalog())
     }
 

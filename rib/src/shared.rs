@@ -176,6 +176,14 @@ impl Sink for Rib {
         self.lock().catalog.clone()
     }
 
+    fn catalog_after(&self, batch: &Batch) -> Catalog {
+        self.write(|writer| {
+            writer.apply(batch);
+            writer.note_sweeping();
+            writer.catalog.clone()
+        })
+    }
+
     fn add_view(&self, info: ViewInfo) -> Result<ViewId, NoRoom> {
         self.write(|writer| writer.add_view(info))
     }

@@ -62,7 +62,7 @@ pub(super) fn entry_time(own: u32, header: Header) -> u32 {
 }
 
 /// Announces one entry, or withdraws its path if its attributes are malformed.
-#[inline]
+#[inline(always)]
 pub(super) fn add_entry(
     batch: &mut Batch,
     (view, key): (ViewId, PathKey),
@@ -204,7 +204,9 @@ impl RibRecords {
             };
             peer.last_set = set.ok();
             let key = PathKey { prefix, peer: peer.id, path_id: entry.path_id };
-            outcome = outcome.and(add_entry(batch, (self.view, key), set, entry_time(entry.time, header)));
+            if let Err(fault) = add_entry(batch, (self.view, key), set, entry_time(entry.time, header)) {
+                outcome = outcome.and(Err(fault));
+            }
         }
         outcome
     }

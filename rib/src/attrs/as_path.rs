@@ -87,6 +87,12 @@ impl<'a> AsPath<'a> {
         self.0.is_empty()
     }
 
+    /// Whether it is a single AS_SEQUENCE, as nearly every path is.
+    #[inline]
+    pub fn is_one_sequence(self) -> bool {
+        matches!(*self.0, [2, count @ 1..=255, ..] if self.0.len() == 2 + 4 * usize::from(count))
+    }
+
     /// The length that best-path selection compares.
     pub fn hops(self) -> usize {
         self.segments().map(|segment| segment.kind.hops(segment.members.len())).sum()
@@ -102,10 +108,7 @@ impl<'a> AsPath<'a> {
     #[inline]
     pub fn origin(self) -> Option<u32> {
         match *self.0 {
-            // Nearly every path is one sequence.
-            [2, count, .., a, b, c, d] if self.0.len() == 2 + 4 * usize::from(count) => {
-                Some(u32::from_be_bytes([a, b, c, d]))
-            }
+            [.., a, b, c, d] if self.is_one_sequence() => Some(u32::from_be_bytes([a, b, c, d])),
             _ => self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back(),
         }
     }

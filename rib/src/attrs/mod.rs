@@ -6,6 +6,7 @@
 
 mod as_path;
 pub mod community;
+mod index;
 mod pages;
 pub(crate) mod record;
 mod store;

@@ -6,6 +6,8 @@
 use triomphe::Arc;
 
 use super::record::Attrs;
+use crate::cache::warm_at;
+use crate::cow_vec::make_mut;
 
 /// With the count of its `Arc`, a page fills an 8 KiB allocation.
 pub(super) const PAGE_BYTES: usize = 8192 - 8;
@@ -97,11 +99,11 @@ impl AttrPages {
 
     /// The page of this number, which is at most one beyond the last.
     pub(super) fn page_mut(&mut self, number: usize) -> &mut Page {
-        let groups = Arc::make_mut(&mut self.0);
+        let groups = make_mut(&mut self.0);
         if number / PAGES_PER_GROUP == groups.len() {
             groups.push(Arc::new(std::array::from_fn(|_| Page::default())));
         }
-        &mut Arc::make_mut(&mut groups[number / PAGES_PER_GROUP])[number % PAGES_PER_GROUP]
+        &mut make_mut(&mut groups[number / PAGES_PER_GROUP])[number % PAGES_PER_GROUP]
     }
 
     #[inline(always)]
@@ -124,7 +126,10 @@ impl AttrPages {
     pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
         let Some(page) = self.page(at.page) else { return false };
         let end = page.slots().min(at.slot + count);
+        let next_page = self.page(at.page + 1).map_or(&[][..], |next| next.from_slot(0));
         for slot in at.slot..end {
+            warm_at(next_page, slot * page.slot_size);
+            warm_at(next_page, slot * page.slot_size + page.slot_size / 2);
             each(AttrId::new(at.page, slot), Attrs::read(page.from_slot(slot)));
         }
         at.slot = end;
@@ -134,10 +139,13 @@ impl AttrPages {
         true
     }
 
-    /// Reads the start of each set in one tight loop, so that their cache misses overlap.
-    #[inline]
-    pub fn warm(&self, ids: impl Iterator<Item = AttrId>) {
-        let touch = |bytes: &[u8]| bytes.first().unwrap_or(&0) ^ bytes.get(56).unwrap_or(&0);
-        std::hint::black_box(ids.fold(0, |sum, id| sum ^ touch(self.bytes(id))));
+    /// Fetches the start of a set, which is all of most.
+    #[inline(always)]
+    pub fn warm(&self, id: AttrId) {
+        let Some(page) = self.page(id.page()) else { return };
+        let bytes = page.from_slot(id.slot());
+        warm_at(bytes, 0);
+        warm_at(bytes, page.slot_size.clamp(1, 64) - 1);
+        warm_at(bytes, page.slot_size.clamp(1, 128) - 1);
     }
 }

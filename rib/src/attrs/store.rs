@@ -7,32 +7,20 @@ use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use triomphe::Arc;
 
+use super::index::SetIndex;
 use super::pages::{MOST_PAGES, PAGE_BYTES, Page, SMALLEST_SLOT};
 use super::{AttrId, AttrPages, Attrs};
+use crate::cache::warm_at;
 
 const SLOT_ALIGN: usize = 4;
-/// The index grows one shard at a time, so that no change waits for millions of entries to move.
-const SHARDS: usize = 256;
 
 /// What the index finds a set by. It needs no store, so a feed works it out on its own core.
 #[inline]
 pub(crate) fn hash(wire: &[u8]) -> u64 {
     static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
     HASHER.hash_one(wire)
-}
-
-#[inline]
-fn shard_of(hash: u64) -> usize {
-    (hash >> 32) as usize % SHARDS
-}
-
-/// Stretches the half of a hash that the index keeps over the bits that the hash table looks at.
-#[inline]
-fn spread(half: u32) -> u64 {
-    u64::from(half) << 32 | u64::from(half)
 }
 
 /// Rounds up by at most an eighth, so that sets of similar sizes share pages.
@@ -69,73 +57,54 @@ impl PageUse {
 }
 
 /// Interned, reference-counted attribute sets.
+#[derive(Default)]
 pub(crate) struct AttrStore {
     pub pages: AttrPages,
     uses: Vec<PageUse>,
     /// By slot size, the pages with a free slot. The lowest is filled first, so the others can drain.
     with_room: Vec<BTreeSet<usize>>,
     unused_pages: Vec<usize>,
-    /// Each set with half of its hash, which spares reading the sets when a shard grows.
-    index: Box<[HashTable<(u32, AttrId)>; SHARDS]>,
+    index: SetIndex,
     sets: usize,
     page_bytes: usize,
     count_bytes: usize,
     pinned_bytes: usize,
 }
 
-impl Default for AttrStore {
-    fn default() -> Self {
-        AttrStore {
-            pages: AttrPages::default(),
-            uses: Vec::new(),
-            with_room: Vec::new(),
-            unused_pages: Vec::new(),
-            index: Box::new(std::array::from_fn(|_| HashTable::new())),
-            sets: 0,
-            page_bytes: 0,
-            count_bytes: 0,
-            pinned_bytes: 0,
-        }
-    }
-}
-
 impl AttrStore {
-    /// The set that probably has this hash.
-    #[inline]
-    pub fn guess(&self, hash: u64) -> Option<AttrId> {
-        let half = hash as u32;
-        self.index[shard_of(hash)].find(spread(half), |&(other, _)| other == half).map(|&(_, id)| id)
+    /// The first of two steps that make [`intern`](Self::intern) quick.
+    #[inline(always)]
+    pub fn warm_index(&self, hash: u64) {
+        self.index.warm(hash);
     }
 
-    /// Reads what taking a reference to each set will read, so that the cache misses overlap.
-    #[inline]
-    pub fn warm(&self, ids: impl Iterator<Item = AttrId> + Clone) {
-        self.pages.warm(ids.clone());
-        std::hint::black_box(ids.fold(0, |sum, id| sum ^ self.uses[id.page()].references[id.slot()]));
+    /// The second, a while later.
+    #[inline(always)]
+    pub fn warm_set(&self, hash: u64) {
+        if let Some(id) = self.index.find(hash, |_| true) {
+            self.pages.warm(id);
+            warm_at(&self.uses[id.page()].references, id.slot());
+        }
     }
 
     /// The handle of a record, with a reference for the caller. `None` if every handle is in use.
     #[inline]
     pub fn intern(&mut self, record: &[u8], hash: u64) -> Option<AttrId> {
-        let (half, wire) = (hash as u32, Attrs::read(record).wire());
-        let is_same = |&(other, id): &(u32, AttrId)| other == half && self.pages.get(id).wire() == wire;
-        if let Some(&(_, id)) = self.index[shard_of(hash)].find(spread(half), is_same) {
+        let wire = Attrs::read(record).wire();
+        if let Some(id) = self.index.find(hash, |id| self.pages.get(id).wire() == wire) {
             self.retain(id);
             return Some(id);
         }
         let id = self.allocate(slot_size(record.len()))?;
         self.pages.page_mut(id.page()).write(id.slot(), record);
-        self.index[shard_of(hash)].insert_unique(spread(half), (half, id), |&(half, _)| spread(half));
+        self.index.insert(hash, id);
         self.sets += 1;
         Some(id)
     }
 
     /// Makes room in the index for this many sets in all, up to a bound that keeps a mistyped number harmless.
     pub fn reserve(&mut self, sets: u64) {
-        let per_shard = sets.min(1 << 24) as usize / SHARDS;
-        for shard in self.index.iter_mut() {
-            shard.reserve(per_shard.saturating_sub(shard.len()), |&(half, _)| spread(half));
-        }
+        self.index.reserve(sets.min(1 << 24) as usize);
     }
 
     fn allocate(&mut self, slot_size: usize) -> Option<AttrId> {
@@ -197,7 +166,7 @@ impl AttrStore {
     }
 
     /// Takes one more reference.
-    #[inline]
+    #[inline(always)]
     pub fn retain(&mut self, id: AttrId) {
         self.count(id, 1, 0);
     }
@@ -225,21 +194,10 @@ impl AttrStore {
         self.pinned_bytes
     }
 
-    fn forget(&mut self, id: AttrId) {
-        let hash = hash(self.pages.get(id).wire());
-        let shard = &mut self.index[shard_of(hash)];
-        if let Ok(entry) = shard.find_entry(spread(hash as u32), |&(_, other)| other == id) {
-            entry.remove();
-        }
-        if shard.len() < shard.capacity() / 8 {
-            shard.shrink_to(shard.len() * 2, |&(half, _)| spread(half));
-        }
-        self.sets -= 1;
-    }
-
     #[inline(never)]
     fn free(&mut self, id: AttrId) {
-        self.forget(id);
+        self.index.remove(hash(self.pages.get(id).wire()), id);
+        self.sets -= 1;
         let page = id.page();
         let usage = &mut self.uses[page];
         usage.references[id.slot()] = usage.first_free.into();
@@ -276,6 +234,6 @@ impl AttrStore {
 
     /// The bytes of the index by content, and of the counts of references.
     pub fn index_bytes(&self) -> usize {
-        self.count_bytes + self.index.iter().map(HashTable::allocation_size).sum::<usize>()
+        self.count_bytes + self.index.bytes()
     }
 }

@@ -16,6 +16,12 @@ impl Grade {
     /// Below every other, so that the lowest grade of a prefix tells whether it has such a path.
     pub const UNUSUAL: Grade = Grade(0);
 
+    /// The length of the AS path, unless it is unusual.
+    #[inline(always)]
+    pub fn hops(self) -> u8 {
+        self.0 >> 2
+    }
+
     /// That of a path without a path id, from a peer in the first AS of its AS path.
     #[inline]
     pub fn of(attrs: Attrs<'_>) -> Grade {
@@ -70,7 +76,7 @@ pub(crate) fn reason_over(
     (next_grade, next_peer): (Grade, PeerId),
 ) -> Reason {
     if grade != next_grade {
-        return if grade.0 >> 2 == next_grade.0 >> 2 { Reason::Origin } else { Reason::AsPath };
+        return if grade.hops() == next_grade.hops() { Reason::Origin } else { Reason::AsPath };
     }
     let (peer, next_peer) = (view.peer(peer), view.peer(next_peer));
     if view.is_internal(peer) != view.is_internal(next_peer) {
@@ -119,9 +125,15 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
             keys[if is_worse { one } else { other }] |= LOST;
         }
     }
+    let (mut lengths_that_lost, mut may_losers_tie) = (0u64, false);
+    for &(index, _) in &sharing {
+        let length = u64::from(keys[index] & LOST != 0) << paths[index].grade.hops();
+        may_losers_tie |= lengths_that_lost & length != 0;
+        lengths_that_lost |= length;
+    }
     keys.sort_unstable();
     // Those that lost in their group are ranked among themselves by MED.
-    if sharing.len() > 2 {
+    if may_losers_tie {
         for losers in keys.chunk_by_mut(|a, b| a & LOST != 0 && a / LOST == b / LOST).filter(|losers| losers.len() > 1)
         {
             losers.sort_unstable_by_key(|&key| (med(key), key));

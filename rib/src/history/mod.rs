@@ -124,11 +124,11 @@ impl History {
 
     /// Says whether a change of this version is to be recorded. If not, no earlier token can be answered.
     #[inline]
-    fn wants(&mut self, (view, afi): TableId, version: u64) -> bool {
+    pub fn wants(&mut self, (view, afi): TableId, version: u64) -> bool {
         match &mut self.journals[view.index()][afi] {
             Some(journal) if journal.is_recording() => true,
             Some(journal) => {
-                journal.horizon = version;
+                journal.horizon = journal.horizon.max(version);
                 false
             }
             None => false,

@@ -2,45 +2,11 @@
 
 use std::net::IpAddr;
 
+use super::communities::CommunityMatch;
 use super::pattern::{Matcher, Pattern, PatternError};
-use super::shortlist::Shortlist;
-use crate::table::{Route, Slots, Stretch};
+use super::shortlist::{Listed, Shortlist};
+use crate::table::{Route, Run, Slots, Stretch};
 use crate::{Afi, AttrId, Attrs, Path, PeerId, Prefix, Snapshot, Validity};
-
-/// A community in which `None` is a part that may be anything.
-pub type CommunityPattern<const N: usize> = [Option<u32>; N];
-
-/// A condition on a path's communities of one kind, each of which has `N` parts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum CommunityMatch<const N: usize> {
-    /// It has at least one.
-    Some,
-    /// It has one of these.
-    Any(Vec<CommunityPattern<N>>),
-    /// It has all of these.
-    All(Vec<CommunityPattern<N>>),
-    /// It has these and no other.
-    Exactly(Vec<CommunityPattern<N>>),
-}
-
-impl<const N: usize> CommunityMatch<N> {
-    #[inline]
-    fn holds(&self, mut present: impl ExactSizeIterator<Item = [u32; N]> + Clone) -> bool {
-        let fits = |wanted: &CommunityPattern<N>, one: [u32; N]| {
-            (0..N).fold(true, |fits, at| fits & (wanted[at].unwrap_or(one[at]) == one[at]))
-        };
-        let all = present.clone();
-        let has = |wanted: &CommunityPattern<N>| all.clone().any(|one| fits(wanted, one));
-        match self {
-            CommunityMatch::Some => present.len() > 0,
-            CommunityMatch::Any(wanted) => wanted.iter().any(has),
-            CommunityMatch::All(wanted) => wanted.iter().all(has),
-            CommunityMatch::Exactly(wanted) => {
-                wanted.iter().all(has) && present.all(|one| wanted.iter().any(|wanted| fits(wanted, one)))
-            }
-        }
-    }
-}
 
 /// Which paths a query wants. Every condition that is set must hold.
 #[derive(Clone, Debug, Default)]
@@ -83,6 +49,8 @@ pub(super) struct BoundFilter {
     as_paths: Option<Matcher>,
     /// The last verdict on attributes, which neighbouring prefixes often share.
     last: (AttrId, bool),
+    /// It is kept so that steps do not allocate.
+    candidates: Vec<(Route, Slots)>,
 }
 
 impl BoundFilter {
@@ -102,7 +70,15 @@ impl BoundFilter {
         let peers = (conditions.own_only || !conditions.peers.is_empty()).then(wanted);
         let is_selective =
             on_attributes || conditions.cidr_only || peers.is_some() || !conditions.validities.is_empty();
-        BoundFilter { conditions, is_selective, on_attributes, peers, as_paths, last: (AttrId::NONE, false) }
+        BoundFilter {
+            conditions,
+            is_selective,
+            on_attributes,
+            peers,
+            as_paths,
+            last: (AttrId::NONE, false),
+            candidates: Vec::new(),
+        }
     }
 
     /// Whether the attributes of most paths will be read to filter them.
@@ -163,47 +139,67 @@ impl BoundFilter {
         if self.conditions.cidr_only {
             stretch.slots.for_each(|slot| stretch.slots.set(slot, !is_classful(stretch.keys.place(slot).prefix)));
         }
-        if self.reads_attributes() && !shortlist.is_made() {
-            snapshot.warm_attrs(stretch);
+        let mut candidates = std::mem::take(&mut self.candidates);
+        self.find_candidates(stretch, shortlist.listed(), &mut candidates);
+        if self.on_attributes {
+            snapshot.warm_sets(candidates.iter().map(|(route, _)| route.attrs()));
         }
         let mut selected = Slots::NONE;
-        let mut try_route = |filter: &mut BoundFilter, route: Route, slots: Slots| {
-            let slots = slots & stretch.slots;
-            if shortlist.has(route.attrs())
-                && !slots.is_empty()
-                && filter.route_passes(snapshot, route.attrs(), route.validity(), afi)?
-            {
+        for (route, slots) in candidates.drain(..) {
+            if self.route_passes(snapshot, route.attrs(), route.validity(), afi)? {
                 selected |= slots;
                 each(route.attrs(), slots.size());
             }
-            Ok(())
-        };
-        for run in &stretch.columns.runs {
-            if self.peer_passes(run.peer) {
-                run.stretches().try_for_each(|(route, slots)| try_route(self, route, slots))?;
+        }
+        self.candidates = candidates;
+        Ok(selected)
+    }
+
+    /// Appends the routes that may pass, as far as that can be told without reading their sets.
+    #[inline(never)]
+    fn find_candidates(&self, stretch: Stretch<'_>, listed: Listed<'_>, candidates: &mut Vec<(Route, Slots)>) {
+        let runs = || stretch.columns.runs.iter().filter(|run| self.peer_passes(run.peer));
+        runs().for_each(Run::warm);
+        for run in runs() {
+            // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
+            if !run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs())) {
+                continue;
+            }
+            for (route, slots) in run.stretches() {
+                if listed.has(route.attrs()) && !(slots & stretch.slots).is_empty() {
+                    candidates.push((route, slots & stretch.slots));
+                }
             }
         }
         for loose in &stretch.columns.loose {
-            if self.peer_passes(loose.peer) {
-                try_route(self, loose.route, Slots::only(loose.slot.into()))?;
+            let slot = loose.slot.into();
+            if self.peer_passes(loose.peer) && listed.has(loose.route.attrs()) && stretch.slots.has(slot) {
+                candidates.push((loose.route, Slots::only(slot)));
             }
         }
-        Ok(selected)
+    }
+
+    /// Gives back the memory that one large prefix took.
+    pub fn shrink(&mut self) {
+        self.candidates.shrink_to(4096);
     }
 
     #[inline(always)]
     pub fn attributes_pass(&mut self, attrs: Attrs<'_>, afi: Afi) -> Result<bool, PatternError> {
         let filter = &self.conditions;
-        let halves = |community: u32| [community >> 16, community & 0xffff];
         let has_next_hop = || {
             let hop = attrs.next_hop(afi);
             filter.next_hops.iter().any(|&one| one == hop.address || hop.link_local.is_some_and(|local| one == local))
         };
-        let holds = (filter.origins.is_empty()
-            || attrs.as_path().origin().is_some_and(|asn| filter.origins.contains(&asn)))
-            && filter.communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.communities().map(halves)))
-            && filter.large_communities.as_ref().is_none_or(|wanted| wanted.holds(attrs.large_communities()))
-            && (filter.next_hops.is_empty() || has_next_hop());
+        let mut holds =
+            filter.origins.is_empty() || attrs.as_path().origin().is_some_and(|asn| filter.origins.contains(&asn));
+        if let Some(wanted) = &filter.communities {
+            holds = holds && wanted.holds(attrs.communities());
+        }
+        if let Some(wanted) = &filter.large_communities {
+            holds = holds && wanted.holds(attrs.large_communities());
+        }
+        holds = holds && (filter.next_hops.is_empty() || has_next_hop());
         match &mut self.as_paths {
             Some(matcher) if holds => matcher.matches(attrs.as_path()),
             _ => Ok(holds),

@@ -2,30 +2,41 @@
 //!
 //! That settles most prefixes of a query that wants one row of each: the best paths, or one peer's.
 
+use std::hint::select_unpredictable as select;
+
+use arrayvec::ArrayVec;
+
 use super::Row;
 use crate::best::{Grade, PeerOrder, reason_over};
 use crate::path::widen_version;
 use crate::table::{Run, Slots, Stretch, WIDTH};
 use crate::{Reason, Snapshot};
 
-/// A path's grade, its peer's place and the index of its run. Lower is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Contender(u32);
+/// Worse than any grade.
+const ABSENT: u8 = u8::MAX;
+
+/// A path's grade, and the index of its run.
+#[derive(Clone, Copy)]
+struct Contender(u8, u8);
 
 impl Contender {
-    const NONE: Contender = Contender(u32::MAX);
+    fn grade(self) -> Grade {
+        Grade(self.0)
+    }
+}
+
+/// One contender for each slot, laid out so that many slots are compared at once.
+struct Contenders {
+    grades: [u8; WIDTH],
+    runs: [u8; WIDTH],
+}
+
+impl Contenders {
+    const NONE: Contenders = Contenders { grades: [ABSENT; WIDTH], runs: [0; WIDTH] };
 
     #[inline(always)]
-    fn new(grade: Grade, place: u16, run: usize) -> Contender {
-        Contender(u32::from(grade.0) << 24 | u32::from(place) << 8 | run as u32)
-    }
-
-    fn grade(self) -> Grade {
-        Grade((self.0 >> 24) as u8)
-    }
-
-    fn run(self) -> usize {
-        (self.0 & 0xff) as usize
+    fn get(&self, slot: usize) -> Contender {
+        Contender(self.grades[slot], self.runs[slot])
     }
 }
 
@@ -35,8 +46,8 @@ pub(super) struct Leaders<'a> {
     stretch: Stretch<'a>,
     /// The slots that it knows all paths of.
     known: Slots,
-    first: [Contender; WIDTH],
-    second: [Contender; WIDTH],
+    first: Contenders,
+    second: Contenders,
     paths: [u8; WIDTH],
 }
 
@@ -47,23 +58,31 @@ impl<'a> Leaders<'a> {
         if !(2..=usize::from(u8::MAX)).contains(&runs.len()) || stretch.slots.size() < 8 {
             return None;
         }
+        stretch.columns.warm();
         let order = snapshot.peer_order();
-        let (mut first, mut second, mut paths) = ([Contender::NONE; WIDTH], [Contender::NONE; WIDTH], [0; WIDTH]);
         // A run that is not among the snapshot's peers has only prefixes that have changed since.
-        for (index, run) in runs.iter().enumerate().filter(|(_, run)| !(run.present & stretch.slots).is_empty()) {
-            let place = order.get(run.peer).place;
-            for (slot, route) in run.routes() {
-                let contender = Contender::new(route.grade, place, index);
-                second[slot] = second[slot].min(first[slot].max(contender));
-                first[slot] = first[slot].min(contender);
-                paths[slot] += 1;
+        let present = (0..u8::MAX).zip(runs).filter(|(_, run)| !(run.present & stretch.slots).is_empty());
+        let mut by_place: ArrayVec<(u16, u8), { u8::MAX as usize }> =
+            present.map(|(index, run)| (order.get(run.peer).place, index)).collect();
+        by_place.sort_unstable();
+        let (mut first, mut second, mut paths) = (Contenders::NONE, Contenders::NONE, [0; WIDTH]);
+        // In this order, a later run needs a better grade to pass an earlier one.
+        for (_, run) in by_place {
+            let grades = runs[usize::from(run)].grades(Grade(ABSENT));
+            for (slot, &grade) in grades.iter().enumerate() {
+                let (is_first, is_second) = (grade < first.grades[slot], grade < second.grades[slot]);
+                second.runs[slot] = select(is_first, first.runs[slot], select(is_second, run, second.runs[slot]));
+                second.grades[slot] = second.grades[slot].min(first.grades[slot].max(grade));
+                first.runs[slot] = select(is_first, run, first.runs[slot]);
+                first.grades[slot] = first.grades[slot].min(grade);
+                paths[slot] += u8::from(grade != ABSENT);
             }
         }
         Some(Leaders { snapshot, order, stretch, known: !stretch.columns.loose_slots(), first, second, paths })
     }
 
     fn run(&self, contender: Contender) -> &Run {
-        &self.stretch.columns.runs[contender.run()]
+        &self.stretch.columns.runs[usize::from(contender.1)]
     }
 
     fn shares_as(&self, run: &Run) -> bool {
@@ -72,7 +91,7 @@ impl<'a> Leaders<'a> {
 
     /// The leader, if the prefix has only usual paths.
     fn leader(&self, slot: usize) -> Option<Contender> {
-        Some(self.first[slot]).filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
+        Some(self.first.get(slot)).filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
     }
 
     fn row(&self, slot: usize, run: &Run, best: Option<Reason>) -> Row {
@@ -84,8 +103,8 @@ impl<'a> Leaders<'a> {
     /// The row of the best path. `None` if it takes a full ranking, since MEDs may have a say.
     #[inline]
     pub fn best_row(&self, slot: usize) -> Option<Row> {
-        let (first, second) = (self.leader(slot)?, self.second[slot]);
-        if second == Contender::NONE {
+        let (first, second) = (self.leader(slot)?, self.second.get(slot));
+        if second.0 == ABSENT {
             return Some(self.row(slot, self.run(first), Some(Reason::OnlyPath)));
         }
         let [best, next] = [first, second].map(|contender| self.run(contender));

@@ -1,6 +1,7 @@
 //! Questions to a snapshot: which prefixes, which of their paths, and the cursors that find them.
 
 mod changes;
+mod communities;
 mod cursor;
 mod filter;
 mod leaders;
@@ -14,13 +15,14 @@ mod shortlist;
 mod statistics;
 
 pub use changes::{Change, Changes};
+pub use communities::{CommunityMatch, CommunityPattern};
 pub use cursor::Cursor;
-pub use filter::{CommunityMatch, CommunityPattern, Filter};
+pub use filter::Filter;
 pub use pattern::{Pattern, PatternError};
 pub use scan::Scan;
 pub use scope::{Reach, Scope};
 pub use selector::Row;
-pub use statistics::{Count, Statistics, Tally};
+pub use statistics::{Count, PlainPaths, Statistics, Tally};
 
 /// Why a walk cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,10 +1,9 @@
 //! What the walks need of a snapshot during a step.
 
-use super::Row;
 use crate::past::Lost;
 use crate::snapshot::Role;
 use crate::table::Stretch;
-use crate::{Afi, Path, PathKey, PeerId, Prefix, Snapshot, Span, WARM_BATCH};
+use crate::{Afi, AttrId, Path, Prefix, Snapshot, Span, WARM_BATCH};
 
 impl Snapshot {
     /// Begins a step in one family, unless one is under way. Says whether the handles of the last are void.
@@ -78,25 +77,18 @@ impl Snapshot {
     /// Makes the lookups of a few dozen prefixes faster, if they follow at once.
     pub fn warm(&mut self, afi: Afi, prefixes: impl Iterator<Item = Prefix>) -> Result<(), Lost> {
         self.resume(afi)?;
-        let key = |prefix| PathKey { prefix, peer: PeerId(0), path_id: 0 };
-        let keys: arrayvec::ArrayVec<PathKey, WARM_BATCH> = prefixes.take(WARM_BATCH).map(key).collect();
-        self.access.pasts()?[0].table().into_iter().for_each(|table| table.warm(&keys));
+        let prefixes: arrayvec::ArrayVec<Prefix, WARM_BATCH> = prefixes.take(WARM_BATCH).collect();
+        if let Some(table) = self.access.pasts()?[0].table() {
+            table.warm(&prefixes, self.access.pages());
+        }
         Ok(())
     }
 
-    #[inline]
-    pub(super) fn warm_attrs(&self, stretch: Stretch<'_>) {
-        let Some(pages) = self.access.pages() else { return };
-        for run in &stretch.columns.runs {
-            let wanted = run.stretches().filter(|&(_, slots)| !(slots & stretch.slots).is_empty());
-            pages.warm(wanted.map(|(route, _)| route.attrs()));
-        }
-    }
-
-    #[inline]
-    pub(super) fn warm_rows(&self, rows: &[Row]) {
+    /// Fetches sets that are about to be read.
+    #[inline(always)]
+    pub(super) fn warm_sets(&self, sets: impl IntoIterator<Item = AttrId>) {
         if let Some(pages) = self.access.pages() {
-            pages.warm(rows.iter().map(|row| row.path.attrs));
+            sets.into_iter().for_each(|id| pages.warm(id));
         }
     }
 }

@@ -48,6 +48,12 @@ impl Row {
             closes: true,
         }
     }
+
+    /// The only row of a prefix whose paths have not been ranked.
+    #[inline(always)]
+    pub(super) fn unranked(snapshot: &Snapshot, path: Path) -> Row {
+        Row { best: None, ..Row::alone(path, version_of(snapshot, &path)) }
+    }
 }
 
 impl Found for Row {
@@ -61,6 +67,8 @@ pub(super) struct Selector {
     pub filter: BoundFilter,
     /// Whether rows must say which are the best from their neighbouring AS.
     pub needs_groups: bool,
+    /// Whether they must say which is the best of all.
+    pub needs_best: bool,
     /// How many of the router's own routes it has seen, matching or not.
     pub own_paths: u64,
     /// The last prefix of those. A walk may come by one twice.
@@ -138,7 +146,14 @@ fn original<'a>(snapshot: &Snapshot, entry: &Path, paths: impl Iterator<Item = &
 impl Selector {
     pub fn new(snapshot: &Snapshot, filter: Filter) -> Selector {
         let filter = BoundFilter::new(filter, snapshot);
-        Selector { filter, needs_groups: true, own_paths: 0, last_own: None, scratch: Scratch::default() }
+        Selector {
+            filter,
+            needs_groups: true,
+            needs_best: true,
+            own_paths: 0,
+            last_own: None,
+            scratch: Scratch::default(),
+        }
     }
 
     pub fn fork(&self) -> Selector {

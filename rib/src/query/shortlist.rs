@@ -63,10 +63,6 @@ impl Shortlist {
         matches!(self, Shortlist::Making(..))
     }
 
-    pub fn is_made(&self) -> bool {
-        matches!(self, Shortlist::Made(..))
-    }
-
     /// Judges the next `count` sets, if it is being made.
     #[inline]
     pub fn make(&mut self, snapshot: &Snapshot, count: usize, mut may_pass: impl FnMut(Attrs<'_>) -> bool) {
@@ -82,11 +78,20 @@ impl Shortlist {
         }
     }
 
-    /// Whether a set may pass.
+    /// The sets that may pass, which are all unless it is made.
     #[inline(always)]
-    pub fn has(&self, id: AttrId) -> bool {
-        let Shortlist::Made(words) = self else { return true };
-        let (word, bit) = place(words, id);
-        words[word] & bit != 0
+    pub fn listed(&self) -> Listed<'_> {
+        Listed(if let Shortlist::Made(words) = self { words } else { &[u64::MAX] })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Listed<'a>(&'a [u64]);
+
+impl Listed<'_> {
+    #[inline(always)]
+    pub fn has(self, id: AttrId) -> bool {
+        let (word, bit) = place(self.0, id);
+        self.0[word] & bit != 0
     }
 }

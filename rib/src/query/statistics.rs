@@ -1,6 +1,6 @@
 //! Figures about a whole table, gathered without ranking a path.
 
-use crate::{Afi, AttrId, Prefix, Snapshot};
+use crate::{Afi, AsPath, AttrId, Attrs, Prefix, Snapshot};
 
 /// Adds up what a walk finds.
 pub trait Tally {
@@ -11,6 +11,26 @@ pub trait Tally {
     fn add_prefix(&mut self, prefix: Prefix);
     /// Paths with one set of attributes, which come in any order.
     fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64);
+
+    /// Shows it a set that is yet to come, so that fewer others are remarkable.
+    fn preview(&mut self, _attrs: Attrs<'_>) {}
+
+    /// Whether paths with this set would add more than [`add_plain_paths`](Self::add_plain_paths) does, now or later.
+    fn is_remarkable(&self, _attrs: Attrs<'_>) -> bool {
+        true
+    }
+
+    /// Paths whose sets were not remarkable, and whose AS paths are one sequence each.
+    fn add_plain_paths(&mut self, _paths: PlainPaths) {}
+}
+
+/// Some paths of which only the lengths of their AS paths are known.
+#[derive(Clone, Copy, Default)]
+#[allow(missing_docs)]
+pub struct PlainPaths {
+    pub paths: u64,
+    pub total_hops: u64,
+    pub most_hops: u64,
 }
 
 /// How many there are.
@@ -104,14 +124,46 @@ impl Tally for Statistics {
         self.total_hops += paths * hops;
         self.largest_as_path = self.largest_as_path.max(bytes);
         self.total_as_path_bytes += paths * bytes;
-        for segment in as_path.segments() {
-            for asn in segment.asns() {
-                if asn > self.highest_public_asn && !matches!(asn, 64_512..=65_535 | 4_200_000_000..) {
-                    self.highest_public_asn = asn;
-                }
-            }
+        self.preview(attrs);
+    }
+
+    fn preview(&mut self, attrs: Attrs<'_>) {
+        self.highest_public_asn = self.highest_public_asn.max(highest_public_asn(attrs.as_path()));
+    }
+
+    #[inline(always)]
+    fn is_remarkable(&self, attrs: Attrs<'_>) -> bool {
+        let as_path = attrs.as_path();
+        attrs.is_atomic_aggregate()
+            || !as_path.is_one_sequence()
+            || highest_public_asn(as_path) > self.highest_public_asn
+    }
+
+    fn add_plain_paths(&mut self, PlainPaths { paths, total_hops, most_hops }: PlainPaths) {
+        self.paths += paths;
+        self.total_hops += total_hops;
+        self.total_as_path_bytes += sequence_bytes(paths, total_hops);
+        self.longest_as_path = self.longest_as_path.max(most_hops);
+        self.largest_as_path = self.largest_as_path.max(sequence_bytes(paths.min(1), most_hops));
+    }
+}
+
+/// The size of some AS_SEQUENCE segments with this many AS numbers in all.
+#[inline(always)]
+fn sequence_bytes(segments: u64, hops: u64) -> u64 {
+    2 * segments + 4 * hops
+}
+
+/// 0 if it has none.
+#[inline(always)]
+fn highest_public_asn(path: AsPath<'_>) -> u32 {
+    let mut highest = 0;
+    for segment in path.segments() {
+        for asn in segment.asns() {
+            highest = highest.max(if matches!(asn, 64_512..=65_535 | 4_200_000_000..) { 0 } else { asn });
         }
     }
+    highest
 }
 
 impl Statistics {

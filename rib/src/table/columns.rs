@@ -3,6 +3,7 @@
 //! A peer with several paths in the tile has a run. The few paths of other peers lie loose in one list,
 //! which keeps a thousand small peers as cheap as one large one. No owner has paths in both.
 
+use super::Stored;
 use super::run::{Owner, Route, Run};
 use super::slots::Slots;
 use crate::{Path, PeerId, Prefix};
@@ -12,6 +13,7 @@ const LEAST_IN_RUN: usize = 4;
 
 /// A path that is in no run.
 #[derive(Clone, Copy)]
+#[repr(C, packed)]
 pub(crate) struct Loose {
     pub slot: u8,
     pub peer: PeerId,
@@ -168,6 +170,41 @@ impl Columns {
         paths.extend(self.loose_at(place.slot).iter().map(|loose| loose.path(place)));
     }
 
+    /// Adds a fresh path, if its owner has a run and that lacks the slot. Says whether it did.
+    ///
+    /// `guess` is where the run may be, and is corrected.
+    #[inline(always)]
+    pub fn join_run(&mut self, slot: usize, path: &Path, guess: &mut u8) -> bool {
+        let (owner, mut at) = ((path.peer, path.path_id), usize::from(*guess));
+        if self.runs.get(at).is_none_or(|run| run.owner() != owner) {
+            let Ok(found) = self.find_run(owner) else { return false };
+            at = found;
+            *guess = found as u8;
+        }
+        let run = &mut self.runs[at];
+        if run.present.has(slot) {
+            return false;
+        }
+        self.route_bytes -= run.bytes();
+        run.insert(slot, Route::of(path), false);
+        self.route_bytes += run.bytes();
+        self.live.set(slot, true);
+        true
+    }
+
+    /// See [`Table::announce`](super::Table::announce).
+    #[inline(never)]
+    pub fn announce(&mut self, place: Place, path: &Path) -> Stored {
+        let old = self.get(place, (path.peer, path.path_id));
+        let updated = match old {
+            Some(old) if old.attrs == path.attrs && !old.is_stale => return Stored::Unchanged,
+            Some(old) if old.attrs == path.attrs => old.updated,
+            _ => path.updated,
+        };
+        self.put(place.slot, &Path { updated, ..*path });
+        old.map_or(Stored::Added(place.version), Stored::Replaced)
+    }
+
     /// Adds or replaces a path.
     #[inline(always)]
     pub fn put(&mut self, slot: usize, path: &Path) {
@@ -232,7 +269,7 @@ impl Columns {
     /// Whether [`strike`](Self::strike) would change anything.
     pub fn is_struck(&self, peer: PeerId, fate: Fate) -> bool {
         self.runs[self.runs_of(peer)].iter().any(|run| !fate.strikes_in(run).is_empty())
-            || self.loose.iter().any(|loose| loose.peer == peer && fate.strikes(loose.is_stale))
+            || self.loose.iter().any(|loose| { loose.peer } == peer && fate.strikes(loose.is_stale))
     }
 
     /// Gives a peer's paths their fate. Passes on each run as it was with the slots that changed, and each loose path.
@@ -256,14 +293,14 @@ impl Columns {
                 }
                 Fate::DropStale | Fate::DropAll if struck == run.present => self.runs.remove(at),
                 Fate::DropStale | Fate::DropAll => {
-                    let rest = run.subset(!struck, |slot| slot);
+                    let rest = run.without(struck);
                     std::mem::replace(run, rest)
                 }
             };
             each_run(old, struck);
         }
         self.loose.retain_mut(|loose| {
-            if loose.peer != peer || !fate.strikes(loose.is_stale) {
+            if { loose.peer } != peer || !fate.strikes(loose.is_stale) {
                 return true;
             }
             each_loose(loose);
@@ -295,17 +332,34 @@ impl Columns {
     /// The paths of `slots`, moved together.
     pub fn subset(&self, slots: Slots) -> Columns {
         let place = |slot| (slots & Slots::before(slot)).size();
-        let runs = self.runs.iter().filter(|run| !(run.present & slots).is_empty());
-        let loose = self.loose.iter().filter(|loose| slots.has(loose.slot.into()));
-        let mut subset = Columns {
-            runs: runs.map(|run| run.subset(slots, place)).collect(),
-            loose: loose.map(|loose| Loose { slot: place(loose.slot.into()) as u8, ..*loose }).collect(),
-            ..Columns::default()
-        };
+        let mut subset = Columns::default();
+        let kept = self.loose.iter().filter(|loose| slots.has(loose.slot.into()));
+        subset.loose.extend(kept.map(|loose| Loose { slot: place(loose.slot.into()) as u8, ..*loose }));
+        for run in &self.runs {
+            if (run.present & slots).size() >= LEAST_IN_RUN {
+                subset.runs.push(run.subset(slots));
+                continue;
+            }
+            let Run { peer, path_id, .. } = *run;
+            subset.loose.extend((run.present & slots).map(|slot| Loose {
+                slot: place(slot) as u8,
+                peer,
+                path_id,
+                route: run.route(slot),
+                is_stale: run.stale.has(slot),
+            }));
+        }
+        subset.loose.sort_unstable_by_key(|loose| (loose.slot, loose.owner()));
         subset.runs.shrink_to_fit();
         subset.loose.shrink_to_fit();
         subset.recount();
         subset
+    }
+
+    /// Fetches all its routes.
+    #[inline]
+    pub fn warm(&self) {
+        self.runs.iter().for_each(Run::warm);
     }
 
     /// About how many paths a slot has. It is at least 1.

@@ -8,11 +8,15 @@ use super::displaced::DisplacedRun;
 use super::key::Key;
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
-use super::{Fate, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
+use super::{Fate, MOST_ANNOUNCED, Run, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
+use crate::attrs::AttrPages;
+use crate::cache::warm_ends;
 use crate::{Path, PathKey, PeerId, Prefix, Span};
 
 /// Displaced runs are handed on in lots that take well under a millisecond to release.
 const RUNS_PER_LOT: usize = 128;
+/// Peers beyond this many share guesses.
+const GUESSES: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct Family<K: Copy> {
@@ -21,11 +25,13 @@ pub(super) struct Family<K: Copy> {
     bytes: usize,
     /// The shortest prefix that it has ever had, the default route aside.
     shortest: u8,
+    /// By peer, where its run was in the last tile that it added a path to.
+    run_guesses: [u8; GUESSES],
 }
 
 impl<K: Key> Default for Family<K> {
     fn default() -> Self {
-        Family { tiles: Tiles::default(), prefixes: 0, bytes: 0, shortest: u8::MAX }
+        Family { tiles: Tiles::default(), prefixes: 0, bytes: 0, shortest: u8::MAX, run_guesses: [0; GUESSES] }
     }
 }
 
@@ -70,9 +76,9 @@ impl<K: Key> Family<K> {
 
     /// The slot of a key, which is made if there is none.
     #[inline(always)]
-    fn find_or_add(&mut self, key: K) -> (Position, usize) {
+    fn find_or_add(&mut self, key: K, guess: Position) -> (Position, usize) {
         loop {
-            let Some(at) = self.tiles.find(key) else {
+            let Some(at) = self.tiles.find_near(guess, key) else {
                 self.add_tile(key, Tile::default());
                 continue;
             };
@@ -84,7 +90,7 @@ impl<K: Key> Family<K> {
                     return (at, slot);
                 }
                 // A table that arrives in order never comes back, so the tile stays full.
-                Err(slot) if slot == tile.len() => self.add_tile(key, Tile::default()),
+                Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => self.add_tile(key, Tile::default()),
                 _ => self.split(at),
             }
         }
@@ -146,47 +152,54 @@ impl<K: Key> Table for Family<K> {
         }
     }
 
-    fn warm(&self, keys: &[PathKey]) {
-        let tile_of = |&key: &PathKey| Some((key, self.tiles.get(self.tiles.find(K::pack(key.prefix))?)));
-        let tiles: ArrayVec<(PathKey, &Tile<K>), WARM_BATCH> =
-            keys.iter().take(WARM_BATCH).filter_map(tile_of).collect();
-        let mut sum = tiles.iter().map(|(_, tile)| tile.len() + tile.columns.bytes()).sum::<usize>() as u32;
-        for (_, tile) in &tiles {
-            sum ^= tile.keys.touch();
-            sum ^= tile.columns.runs.iter().take(8).fold(0, |sum, run| sum ^ run.path_id);
-        }
-        for (key, tile) in &tiles {
-            let (Ok(slot) | Err(slot)) = tile.keys.find(K::pack(key.prefix));
-            if let Ok(at) = tile.columns.find_run((key.peer, key.path_id)) {
-                sum ^= tile.columns.runs[at].touch(slot);
-            }
-        }
-        std::hint::black_box(sum);
+    fn landmarks(&self, most: usize) -> Vec<Prefix> {
+        let lows = self.tiles.group_lows();
+        lows.iter().rev().step_by(lows.len().div_ceil(most).max(1)).map(|low| low.unpack()).collect()
     }
 
-    fn announce(&mut self, path: &Path) -> Stored {
-        let (at, slot) = self.find_or_add(K::pack(path.prefix));
-        let tile = self.tiles.get(at);
-        let place = tile.keys.place(slot);
-        let old = tile.columns.get(place, (path.peer, path.path_id));
-        let updated = match old {
-            Some(old) if old.attrs == path.attrs && !old.is_stale => return Stored::Unchanged,
-            Some(old) if old.attrs == path.attrs => old.updated,
-            _ => path.updated,
-        };
-        self.prefixes += u64::from(!tile.columns.live.has(slot));
-        if path.prefix.length() > 0 {
-            self.shortest = self.shortest.min(path.prefix.length());
+    /// Each stage asks for what the next one reads.
+    fn warm(&self, prefixes: &[Prefix], sets: Option<&AttrPages>) {
+        let keys = prefixes.iter().take(WARM_BATCH).map(|&prefix| K::pack(prefix));
+        let tiles = keys.filter_map(|key| Some((key, self.tiles.get(self.tiles.find(key)?))));
+        let tiles: ArrayVec<(K, &Tile<K>), WARM_BATCH> = tiles.inspect(|(_, tile)| warm_ends(*tile)).collect();
+        tiles.iter().for_each(|(_, tile)| tile.warm());
+        let Some(sets) = sets else { return };
+        let slots =
+            tiles.iter().filter_map(|&(key, tile)| Some((tile.keys.through(key).highest()?, &tile.columns.runs)));
+        let slots: ArrayVec<(usize, &Vec<Run>), WARM_BATCH> = slots.collect();
+        for &(slot, runs) in &slots {
+            runs.iter().for_each(|run| run.warm_slot(slot));
         }
-        self.change(
-            at,
-            #[inline(always)]
-            |tile| {
-                tile.columns.put(slot, &Path { updated, ..*path });
-                tile.keys.set_version(slot, path.prefix_version);
-            },
-        );
-        old.map_or(Stored::Added(place.version), Stored::Replaced)
+        for &(slot, runs) in &slots {
+            runs.iter().filter(|run| run.present.has(slot)).for_each(|run| sets.warm(run.route(slot).attrs()));
+        }
+    }
+
+    fn announce(&mut self, paths: &[Path], mut version: u32, outcomes: &mut Vec<Stored>) {
+        /// By how many prefixes the fetching of a run is ahead of its change. That of its tile is twice as far.
+        const LEAD: usize = 4;
+        let mut groups = ArrayVec::<Group<'_>, MOST_ANNOUNCED>::new();
+        for paths in paths.chunk_by(|a, b| a.prefix == b.prefix) {
+            let (key, before) = (K::pack(paths[0].prefix), groups.last().map(|group| group.tile));
+            let tile = self.tiles.find_near(before.unwrap_or_default(), key).unwrap_or_default();
+            self.tiles.try_get(tile).into_iter().for_each(warm_ends);
+            groups.push(Group { paths, tile, is_cold: before != Some(tile) });
+        }
+        for lead in 0..groups.len() + 2 * LEAD {
+            let behind = |distance| groups.get(lead.wrapping_sub(distance));
+            if let Some(tile) = behind(0).and_then(|group| self.cold_tile(group)) {
+                tile.warm();
+            }
+            if let Some(group @ Group { paths: [path, ..], .. }) = behind(LEAD)
+                && let Some(Tile { columns, .. }) = self.cold_tile(group)
+                && let Ok(at) = columns.find_run((path.peer, path.path_id))
+            {
+                columns.runs[at].warm();
+            }
+            if let Some(group) = behind(2 * LEAD) {
+                self.announce_group(group, &mut version, outcomes);
+            }
+        }
     }
 
     fn amend(&mut self, path: &Path) {
@@ -232,7 +245,47 @@ impl<K: Key> Table for Family<K> {
     }
 }
 
+/// Paths of one prefix that are announced one after another.
+struct Group<'a> {
+    paths: &'a [Path],
+    /// Where it belonged before the first group was stored.
+    tile: Position,
+    /// Whether the group before it is in another tile.
+    is_cold: bool,
+}
+
 impl<K: Key> Family<K> {
+    #[inline(always)]
+    fn cold_tile(&self, group: &Group<'_>) -> Option<&Tile<K>> {
+        self.tiles.try_get(group.tile).filter(|_| group.is_cold)
+    }
+
+    #[inline(always)]
+    fn announce_group(&mut self, group: &Group<'_>, version: &mut u32, outcomes: &mut Vec<Stored>) {
+        let prefix = group.paths[0].prefix;
+        let (at, slot) = self.find_or_add(K::pack(prefix), group.tile);
+        if prefix.length() > 0 {
+            self.shortest = self.shortest.min(prefix.length());
+        }
+        let tile = self.tiles.get_mut(at);
+        self.prefixes += u64::from(!tile.columns.live.has(slot));
+        self.bytes -= tile.bytes();
+        let mut place = tile.keys.place(slot);
+        for path in group.paths {
+            if tile.columns.join_run(slot, path, &mut self.run_guesses[path.peer.index() % GUESSES]) {
+                outcomes.push(Stored::Added(place.version));
+            } else {
+                outcomes.push(tile.columns.announce(place, path));
+            }
+            if !matches!(outcomes.last(), Some(Stored::Unchanged)) {
+                *version = version.wrapping_add(1);
+                place.version = *version;
+            }
+        }
+        tile.keys.set_version(slot, place.version);
+        self.bytes += tile.bytes();
+    }
+
     fn strike_tile(
         &mut self,
         at: Position,

@@ -32,10 +32,13 @@ pub(crate) use run::{Route, Run};
 pub(crate) use slots::{Slots, WIDTH};
 pub(crate) use tile::Stretch;
 
+use crate::attrs::AttrPages;
 use crate::{Afi, Path, PathKey, PeerId, Prefix, Span};
 
-/// How many keys one call of [`Table::warm`] takes.
+/// How many prefixes are warmed at once.
 pub const WARM_BATCH: usize = 32;
+/// How many paths one call of [`Table::announce`] takes.
+pub(crate) const MOST_ANNOUNCED: usize = 256;
 
 /// What announcing a path did.
 pub(crate) enum Stored {
@@ -61,11 +64,15 @@ pub(crate) trait Table {
     fn stretch(&self, span: Span) -> Option<Stretch<'_>>;
     /// The longest prefix with a path that contains `target`.
     fn longest_match(&self, target: Prefix) -> Option<Prefix>;
-    /// Reads what a search for up to [`WARM_BATCH`] paths will read, so that the cache misses overlap.
-    fn warm(&self, keys: &[PathKey]);
+    /// Up to `most` places that are spread evenly over the table.
+    fn landmarks(&self, most: usize) -> Vec<Prefix>;
+    /// Fetches the tiles of up to [`WARM_BATCH`] prefixes, so that the cache misses overlap. With `sets`, all their paths.
+    fn warm(&self, prefixes: &[Prefix], sets: Option<&AttrPages>);
 
-    /// Stores a fresh path. One with the same attributes is left as it is if it is fresh, and keeps its time if it is stale.
-    fn announce(&mut self, path: &Path) -> Stored;
+    /// Stores up to [`MOST_ANNOUNCED`] fresh paths, and appends what became of each. Changes get the versions after `version`.
+    ///
+    /// A path with the same attributes is left as it is if it is fresh, and keeps its time if it is stale.
+    fn announce(&mut self, paths: &[Path], version: u32, outcomes: &mut Vec<Stored>);
     /// Replaces a path that is there. Its prefix keeps its version.
     fn amend(&mut self, path: &Path);
     fn withdraw(&mut self, key: PathKey, version: u32) -> Option<Path>;

@@ -8,6 +8,7 @@ use arrayvec::ArrayVec;
 use super::buffer::Buffer;
 use super::slots::{Slots, WIDTH};
 use crate::best::Grade;
+use crate::cache::{warm_all, warm_at};
 use crate::{AttrId, Path, PeerId, Validity};
 
 /// What a path has besides its key, in 9 bytes.
@@ -33,7 +34,12 @@ impl Route {
 
     #[inline(always)]
     pub fn validity(self) -> Validity {
-        Validity::ALL[(self.attrs_and_validity >> AttrId::BITS) as usize]
+        match self.attrs_and_validity >> AttrId::BITS {
+            0 => Validity::Unchecked,
+            1 => Validity::Valid,
+            2 => Validity::Invalid,
+            _ => Validity::NotFound,
+        }
     }
 
     #[inline(always)]
@@ -96,6 +102,25 @@ impl Run {
             left &= !slots;
             (route, slots)
         })
+    }
+
+    /// The byte of each slot's grade.
+    #[inline(always)]
+    pub fn grades(&self, absent: Grade) -> [u8; WIDTH] {
+        const USUAL_LENGTH: usize = 16;
+        let (mut grades, mut starts) = ([absent.0; 2 * WIDTH], self.starts);
+        // Each stretch is written as if it were longer, which takes no loop. The next one overwrites the excess.
+        for route in &self.routes.items()[..self.stretches.into()] {
+            let start = starts.next().unwrap_or(0);
+            grades[start..][..USUAL_LENGTH].fill(route.grade.0);
+            if (starts & Slots::before(start + USUAL_LENGTH + 1)).is_empty() {
+                grades[start..][..WIDTH].fill(route.grade.0);
+            }
+        }
+        for slot in !self.present {
+            grades[slot] = absent.0;
+        }
+        std::array::from_fn(|slot| grades[slot])
     }
 
     /// Each slot that is present, with its route.
@@ -168,10 +193,16 @@ impl Run {
         }
     }
 
-    /// Its paths in `slots`, each at the slot that `place` gives it.
-    pub fn subset(&self, slots: Slots, place: impl Fn(usize) -> usize) -> Run {
-        let kept = self.routes().filter(|&(slot, _)| slots.has(slot));
-        Run::new(self.owner(), kept.map(|(slot, route)| (place(slot), route, self.stale.has(slot))))
+    /// Its paths outside `slots`.
+    pub fn without(&self, slots: Slots) -> Run {
+        let kept = self.routes().filter(|&(slot, _)| !slots.has(slot));
+        Run::new(self.owner(), kept.map(|(slot, route)| (slot, route, self.stale.has(slot))))
+    }
+
+    /// Its paths in `slots`, which are moved together.
+    pub fn subset(&self, slots: Slots) -> Run {
+        let kept = slots.enumerate().filter(|&(_, slot)| self.present.has(slot));
+        Run::new(self.owner(), kept.map(|(place, slot)| (place, self.route(slot), self.stale.has(slot))))
     }
 
     #[inline(always)]
@@ -181,16 +212,16 @@ impl Run {
         self.starts.open_gap(slot);
     }
 
-    /// Reads both ends of its routes, to bring them into the cache.
+    /// Fetches all its routes.
     #[inline(always)]
-    pub fn touch(&self, slot: usize) -> u32 {
-        let routes = self.routes.items();
-        let near = (self.starts & Slots::before(slot)).size();
-        [0, near, usize::from(self.stretches)]
-            .iter()
-            .filter_map(|&at| routes.get(at))
-            .map(|route| route.updated & 1)
-            .sum()
+    pub fn warm(&self) {
+        warm_all(&self.routes.items()[..self.stretches.into()]);
+    }
+
+    /// Fetches the route of one slot.
+    #[inline(always)]
+    pub fn warm_slot(&self, slot: usize) {
+        warm_at(self.routes.items(), (self.starts & Slots::through(slot)).size().saturating_sub(1));
     }
 
     /// The bytes of its routes.

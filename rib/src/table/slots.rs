@@ -18,7 +18,7 @@ impl Slots {
         Slots(1 << slot)
     }
 
-    /// Those before `slot`, which may be [`WIDTH`].
+    /// Those before `slot`, which may be [`WIDTH`] or more.
     #[inline(always)]
     pub fn before(slot: usize) -> Slots {
         Slots(!u64::MAX.checked_shl(slot as u32).unwrap_or(0))

@@ -6,6 +6,7 @@ use super::buffer::Buffer;
 use super::columns::{Columns, Place};
 use super::key::Key;
 use super::slots::{Slots, WIDTH};
+use crate::cache::{warm_all, warm_at};
 use crate::{Path, Prefix, Span};
 
 /// A tile with more loose paths than this takes no further prefix, so that searching them stays quick.
@@ -69,12 +70,6 @@ impl<K: Key> Keys<K> {
         self.slots.make_mut(self.len, self.len)[slot].version = version;
     }
 
-    /// Reads a little of each cache line.
-    #[inline(always)]
-    pub fn touch(&self) -> u32 {
-        self.used().iter().step_by(64 / size_of::<Slot<K>>()).fold(0, |sum, slot| sum ^ slot.version)
-    }
-
     pub fn bytes(&self) -> usize {
         self.slots.bytes()
     }
@@ -127,6 +122,14 @@ impl<K: Key> Tile<K> {
     #[inline(always)]
     pub fn is_crowded(&self) -> bool {
         self.columns.loose.len() > MOST_LOOSE && self.len() > 1
+    }
+
+    /// Fetches its keys and the heads of its runs.
+    #[inline(always)]
+    pub fn warm(&self) {
+        warm_all(self.keys.used());
+        warm_all(&self.columns.runs);
+        warm_at(&self.columns.loose, self.columns.loose.len() / 2);
     }
 
     /// Gives a key the slot `at`.

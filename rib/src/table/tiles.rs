@@ -4,6 +4,7 @@ use triomphe::Arc;
 
 use super::key::Key;
 use super::tile::Tile;
+use crate::cow_vec::make_mut;
 
 const MOST_IN_GROUP: usize = 128;
 
@@ -31,6 +32,13 @@ impl<K: Key, T> Level<K, T> {
         }
     }
 
+    /// Whether [`find`](Self::find) would give `at`.
+    #[inline(always)]
+    fn holds(&self, at: usize, key: K) -> bool {
+        let is_from_start = self.lows.get(at).is_some_and(|&low| at == 0 || low <= key);
+        is_from_start && self.lows.get(at + 1).is_none_or(|&next| key < next)
+    }
+
     fn insert(&mut self, at: usize, low: K, child: T) {
         self.lows.insert(at, low);
         self.children.insert(at, child);
@@ -45,7 +53,7 @@ impl<K: Key, T> Level<K, T> {
 type Group<K> = Level<K, Arc<Tile<K>>>;
 
 /// Where a tile is.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Position {
     group: usize,
     tile: usize,
@@ -63,6 +71,19 @@ impl<K: Key> Tiles<K> {
         Some(Position { group, tile: self.0.children.get(group)?.find(key) })
     }
 
+    /// The same, and quicker if it is at `guess`, which may be any position.
+    #[inline(always)]
+    pub fn find_near(&self, guess: Position, key: K) -> Option<Position> {
+        let is_right = self.0.holds(guess.group, key) && self.0.children[guess.group].holds(guess.tile, key);
+        if is_right { Some(guess) } else { self.find(key) }
+    }
+
+    /// For a position that may be outdated.
+    #[inline(always)]
+    pub fn try_get(&self, at: Position) -> Option<&Tile<K>> {
+        self.0.children.get(at.group)?.children.get(at.tile).map(|tile| &**tile)
+    }
+
     #[inline(always)]
     pub fn get(&self, at: Position) -> &Tile<K> {
         &self.0.children[at.group].children[at.tile]
@@ -70,12 +91,12 @@ impl<K: Key> Tiles<K> {
 
     #[inline(always)]
     fn group_mut(&mut self, group: usize) -> &mut Group<K> {
-        Arc::make_mut(&mut Arc::make_mut(&mut self.0).children[group])
+        make_mut(&mut make_mut(&mut self.0).children[group])
     }
 
     #[inline(always)]
     pub fn get_mut(&mut self, at: Position) -> &mut Tile<K> {
-        Arc::make_mut(&mut self.group_mut(at.group).children[at.tile])
+        make_mut(&mut self.group_mut(at.group).children[at.tile])
     }
 
     pub fn next(&self, at: Position) -> Option<Position> {
@@ -97,14 +118,14 @@ impl<K: Key> Tiles<K> {
     pub fn insert(&mut self, low: K, tile: Tile<K>) {
         let Some(at) = self.find(low) else {
             let group = Level { lows: vec![low], children: vec![Arc::new(tile)] };
-            return Arc::make_mut(&mut self.0).insert(0, low, Arc::new(group));
+            return make_mut(&mut self.0).insert(0, low, Arc::new(group));
         };
         let group = self.group_mut(at.group);
         group.insert(at.tile + 1, low, Arc::new(tile));
         if group.lows.len() == MOST_IN_GROUP {
             let lows = group.lows.split_off(MOST_IN_GROUP / 2);
             let children = group.children.split_off(MOST_IN_GROUP / 2);
-            Arc::make_mut(&mut self.0).insert(at.group + 1, lows[0], Arc::new(Level { lows, children }));
+            make_mut(&mut self.0).insert(at.group + 1, lows[0], Arc::new(Level { lows, children }));
         }
     }
 
@@ -113,8 +134,13 @@ impl<K: Key> Tiles<K> {
         let group = self.group_mut(at.group);
         group.remove(at.tile);
         if group.lows.is_empty() {
-            Arc::make_mut(&mut self.0).remove(at.group);
+            make_mut(&mut self.0).remove(at.group);
         }
+    }
+
+    /// The lowest key of each group.
+    pub fn group_lows(&self) -> &[K] {
+        &self.0.lows
     }
 
     pub fn last(&self) -> Option<Position> {

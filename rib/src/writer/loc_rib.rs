@@ -4,7 +4,7 @@
 //! other. So the AS path must be equal, and the other attributes vote.
 
 use super::Writer;
-use super::paths::StoredSet;
+use super::announce::StoredSet;
 use crate::{Afi, AttrId, Attrs, Filing, Path, PathKey, PeerId, Prefix, Replacing, Span, ViewId};
 
 /// How much a peer's path resembles a Loc-RIB entry. More is better, and `None` cannot be the same.

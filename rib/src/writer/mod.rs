@@ -1,5 +1,6 @@
 //! The one place where tables change. It takes batches, and knows nothing of where they come from.
 
+mod announce;
 mod loc_rib;
 mod paths;
 mod peers;
@@ -10,18 +11,22 @@ use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use announce::{Staged, StoredSet};
 use arrayvec::ArrayVec;
 use loc_rib::Recheck;
 pub(crate) use loc_rib::likeness;
-use paths::StoredSet;
 use revalidate::Revalidation;
 pub use revalidate::RoaUpdate;
 
 use crate::attrs::AttrStore;
 use crate::batch::Set;
+use crate::cache::warm_at;
 use crate::history::{History, SpillJob};
 use crate::table::Tables;
-use crate::{Batch, Catalog, DEFAULT_VIEW, Event, HeldSet, PathKey, PeerId, Roas, ViewId, ViewInfo, WARM_BATCH};
+use crate::{
+    Batch, Catalog, DEFAULT_VIEW, Event, HeldSet, PathKey, PeerEvent, PeerId, Prefix, Roas, ViewId, ViewInfo,
+    WARM_BATCH,
+};
 
 /// The paths of a view, and what only the writer needs of it.
 #[derive(Default)]
@@ -50,6 +55,7 @@ pub(crate) struct Writer {
     clock: u32,
     /// Its sets. `None` is one that found no room.
     sets: Vec<Option<StoredSet>>,
+    staged: Staged,
 }
 
 impl Default for Writer {
@@ -66,6 +72,7 @@ impl Default for Writer {
             paths: 0,
             clock: 0,
             sets: Vec::new(),
+            staged: Staged::default(),
         };
         writer.push_view(ViewInfo::named(DEFAULT_VIEW));
         writer.push_view(ViewInfo::named(""));
@@ -84,6 +91,12 @@ fn target(event: &Event) -> Option<(ViewId, PathKey)> {
     }
 }
 
+/// Whether an event only counts messages, so that staged paths need not be stored before it.
+#[inline]
+fn is_count(event: &Event) -> bool {
+    matches!(event, Event::Peer(_, _, PeerEvent::Count(_)))
+}
+
 impl Writer {
     pub fn apply(&mut self, batch: &Batch) {
         self.clock = batch.time;
@@ -94,6 +107,7 @@ impl Writer {
                 self.apply_event(event);
             }
         }
+        self.store_staged();
         for set in self.sets.drain(..).flatten() {
             self.attrs.release(set.id, 1);
         }
@@ -101,25 +115,34 @@ impl Writer {
 
     /// Fills `sets`, with a reference to each.
     fn store_sets(&mut self, batch: &Batch) {
-        for sets in batch.sets.chunks(WARM_BATCH) {
-            let guess = |set: &Set| match set {
-                Set::Record(_, hash) => self.attrs.guess(*hash),
-                Set::Held(held) => Some(held.0),
-            };
-            let guesses: ArrayVec<_, WARM_BATCH> = sets.iter().filter_map(guess).collect();
-            self.attrs.warm(guesses.iter().copied());
-            for set in sets {
-                let stored = match set {
-                    Set::Record(range, hash) => {
-                        let record = &batch.records[range.clone()];
-                        self.attrs.intern(record, *hash).map(|id| StoredSet::new(id, crate::Attrs::read(record)))
-                    }
-                    Set::Held(HeldSet(id)) => {
-                        self.attrs.retain(*id);
-                        Some(StoredSet::new(*id, self.attrs.get(*id)))
-                    }
-                };
+        /// By how many sets each step of fetching one is ahead of the next step.
+        const LEAD: usize = 12;
+        for lead in 0..batch.sets.len() + 2 * LEAD {
+            let behind = |distance| batch.sets.get(lead.wrapping_sub(distance));
+            if let Some(Set::Record(_, hash)) = behind(0) {
+                self.attrs.warm_index(*hash);
+            }
+            if let Some(Set::Record(range, hash)) = behind(LEAD) {
+                self.attrs.warm_set(*hash);
+                warm_at(&batch.records, range.start);
+            }
+            if let Some(set) = behind(2 * LEAD) {
+                let stored = self.store_set(batch, set);
                 self.sets.push(stored);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store_set(&mut self, batch: &Batch, set: &Set) -> Option<StoredSet> {
+        match set {
+            Set::Record(range, hash) => {
+                let record = &batch.records[range.clone()];
+                self.attrs.intern(record, *hash).map(|id| StoredSet::new(id, crate::Attrs::read(record)))
+            }
+            Set::Held(HeldSet(id)) => {
+                self.attrs.retain(*id);
+                Some(StoredSet::new(*id, self.attrs.get(*id)))
             }
         }
     }
@@ -129,23 +152,26 @@ impl Writer {
         self.sets.drain(..).map(|set| Some(HeldSet(set?.id))).collect()
     }
 
-    /// Brings the places of some changes into the cache, unless they come in order and so are there.
+    /// Fetches the tiles of some changes, unless they are all staged together and so see to that themselves.
     fn warm(&self, events: &[Event]) {
-        let targets = || events.iter().filter_map(target);
-        let Some((view, first)) = targets().next().filter(|_| !targets().is_sorted_by_key(|(_, key)| key.prefix))
-        else {
+        let Some((view, first)) = events.iter().find_map(target) else { return };
+        let is_staged = |event: &Event| matches!(*event, Event::Announce { view: other, .. } if other == view);
+        if events.iter().all(|event| is_staged(event) || is_count(event)) {
             return;
-        };
+        }
         let afi = first.prefix.afi();
-        let alike = targets().filter(|(other, key)| *other == view && key.prefix.afi() == afi);
-        let keys: ArrayVec<PathKey, WARM_BATCH> = alike.map(|(_, key)| key).collect();
-        self.contents[view.index()].tables.get(afi).warm(&keys);
+        let alike = events.iter().filter_map(target).filter(|(other, key)| *other == view && key.prefix.afi() == afi);
+        let prefixes: ArrayVec<Prefix, WARM_BATCH> = alike.map(|(_, key)| key.prefix).collect();
+        self.contents[view.index()].tables.get(afi).warm(&prefixes, None);
     }
 
     #[inline(always)]
     fn apply_event(&mut self, event: &Event) {
+        if !matches!(event, Event::Announce { .. }) && !is_count(event) {
+            self.store_staged();
+        }
         match *event {
-            Event::Announce { view, key, set, time } => self.announce(view, key, self.sets[set.0 as usize], time),
+            Event::Announce { view, key, set, time } => self.stage(view, key, self.sets[set.0 as usize], time),
             Event::Withdraw { view, key } => self.withdraw(view, key),
             Event::Choose { view, key, set, time, filing, replacing } => {
                 self.choose(view, key, (self.sets[set.0 as usize], time), filing, replacing);
@@ -164,11 +190,15 @@ impl Writer {
         }
     }
 
+    pub fn note_sweeping(&mut self) {
+        self.catalog.is_sweeping = !self.rechecks.is_empty() || !self.revalidations.is_empty();
+    }
+
     /// Ends a turn with the lock. Says whether work is left for the sweep.
     pub fn finish_work(&mut self) -> bool {
         /// More than a batch adds, and little enough that the lock is soon free.
         const MOST_TRIMS: usize = 4;
-        self.catalog.is_sweeping = !self.rechecks.is_empty() || !self.revalidations.is_empty();
+        self.note_sweeping();
         let is_over = (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
         is_over || self.has_work()
     }

@@ -1,28 +1,11 @@
-//! Changes to paths, with their counters and their undo records.
+//! Changes to paths that are there, with their counters and their undo records.
 
 use super::Writer;
-use crate::best::Grade;
-use crate::table::Stored;
-use crate::{Afi, AttrId, Attrs, Fate, Path, PathKey, PeerId, RibKind, Validity, View, ViewId};
-
-/// A set of the store, with what the grade of a path needs of it.
-#[derive(Clone, Copy)]
-pub(super) struct StoredSet {
-    pub id: AttrId,
-    grade: Grade,
-    first_as: u32,
-}
-
-impl StoredSet {
-    #[inline]
-    pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
-        StoredSet { id, grade: Grade::of(attrs), first_as: attrs.as_path().first().unwrap_or(0) }
-    }
-}
+use crate::{Afi, Fate, Path, PathKey, PeerId, RibKind, Validity, View, ViewId};
 
 impl View {
     #[inline(always)]
-    fn count(&mut self, path: &Path, change: i64) {
+    pub(super) fn count(&mut self, path: &Path, change: i64) {
         let afi = path.prefix.afi();
         self.totals[afi].count(path.validity, change);
         self.peers.get_mut(path.peer.index()).counts[afi].count(path.is_stale, change);
@@ -32,7 +15,7 @@ impl View {
 impl Writer {
     /// Gives a table the next version after a change to its paths, and returns its view to count them in.
     #[inline(always)]
-    fn advance(&mut self, id: ViewId, afi: Afi) -> &mut View {
+    pub(super) fn advance(&mut self, id: ViewId, afi: Afi) -> &mut View {
         self.catalog.version += 1;
         let table = self.contents[id.index()].tables.get(afi);
         let view = self.catalog.views.get_mut(id.index());
@@ -44,69 +27,9 @@ impl Writer {
 
     /// A Loc-RIB decides the best paths only while it has any, so its first and last change them all.
     #[cold]
-    fn note_first_or_last_path(&mut self, view: ViewId, afi: Afi) {
+    pub(super) fn note_first_or_last_path(&mut self, view: ViewId, afi: Afi) {
         if self.catalog.view(view).kind() == Some(RibKind::LocRib) {
             self.start_over(view, afi);
-        }
-    }
-
-    /// `set` is `None` if it found no room.
-    #[inline(always)]
-    pub(super) fn announce(&mut self, id: ViewId, key: PathKey, set: Option<StoredSet>, updated: u32) {
-        let PathKey { prefix, peer, path_id } = key;
-        let afi = prefix.afi();
-        let is_full = self.paths >= self.catalog.limits.paths;
-        let Some(set) = set.filter(|_| !is_full || self.contents[id.index()].tables.get(afi).get(key).is_some()) else {
-            return self.lose_path(id, key);
-        };
-        let is_usual = path_id == 0 && set.first_as == self.catalog.view(id).peer(peer).graded_as;
-        let version = self.catalog.version + 1;
-        let path = Path {
-            prefix,
-            peer,
-            path_id,
-            attrs: set.id,
-            updated,
-            validity: self.validity_of(id, prefix, set.id),
-            is_stale: false,
-            grade: if is_usual { set.grade } else { Grade::UNUSUAL },
-            prefix_version: version as u32,
-        };
-        match self.contents[id.index()].tables.get_mut(afi).announce(&path) {
-            Stored::Unchanged => {}
-            Stored::Replaced(old) => {
-                let view = self.advance(id, afi);
-                view.count(&old, -1);
-                view.count(&path, 1);
-                self.attrs.retain(set.id);
-                self.history.record(&mut self.attrs, id, &old, version);
-            }
-            Stored::Added(prefix_version) => {
-                let view = self.advance(id, afi);
-                view.count(&path, 1);
-                let is_first = view.totals[afi].paths == 1;
-                self.paths += 1;
-                self.attrs.retain(set.id);
-                self.history.record(
-                    &mut self.attrs,
-                    id,
-                    &Path { attrs: AttrId::NONE, prefix_version, ..path },
-                    version,
-                );
-                if is_first {
-                    self.note_first_or_last_path(id, afi);
-                }
-            }
-        }
-    }
-
-    #[cold]
-    fn lose_path(&mut self, view: ViewId, key: PathKey) {
-        // What it would have replaced is no longer true.
-        self.withdraw(view, key);
-        self.catalog.lost_paths += 1;
-        if !std::mem::replace(&mut self.peer_mut(view, key.peer).counts[key.prefix.afi()].has_lost, true) {
-            self.count_overflow(view, 1);
         }
     }
 

@@ -3,8 +3,11 @@
 //! A cursor remembers a prefix, not a place in the table, and borrows nothing between steps. Each step
 //! visits a bounded number of paths, rounded up to a whole prefix, whether or not any of them match.
 
+mod tallying;
+
 use std::time::Instant;
 
+use super::QueryError;
 use super::filter::Filter;
 use super::leaders::Leaders;
 use super::pattern::Pace;
@@ -12,7 +15,6 @@ use super::rows::Rows;
 use super::scope::Scope;
 use super::selector::{Row, Selector};
 use super::shortlist::Shortlist;
-use super::{QueryError, Tally};
 use crate::table::{Slots, Stretch};
 use crate::{Afi, Path, Prefix, Snapshot, Span};
 
@@ -43,7 +45,8 @@ impl Cursor {
     /// A cursor before the first path. All its steps must be given this `snapshot`.
     pub fn new(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Cursor {
         let selector = Selector::new(snapshot, filter);
-        let is_plain_search = selector.filter.reads_attributes() && snapshot.beside(scope.afi).is_none();
+        let may_read_all_sets = selector.filter.reads_attributes() || !selector.filter.is_selective;
+        let is_plain_search = may_read_all_sets && snapshot.beside(scope.afi).is_none();
         Cursor {
             afi: scope.afi,
             shortlist: Shortlist::new(if is_plain_search { snapshot.table(scope.afi).paths() } else { 0 }),
@@ -88,6 +91,11 @@ impl Cursor {
         self.selector.needs_groups = false;
     }
 
+    /// Lets it leave [`Row::best`] and [`Row::path_count`] undecided too. Rows keep their order.
+    pub fn ignore_best(&mut self) {
+        self.selector.needs_best = false;
+    }
+
     /// The rows of the last step that are not consumed yet. Their attributes can be read until it pauses.
     #[inline]
     pub fn rows(&self) -> &[Row] {
@@ -126,6 +134,7 @@ impl Cursor {
         if snapshot.access.pause() | self.rows.is_large() {
             self.rows.rewind();
         }
+        self.selector.filter.shrink();
         for paths in self.paths.iter_mut().filter(|paths| paths.capacity() > PATHS_PER_SEARCH) {
             *paths = Vec::new();
             self.selector.shrink();
@@ -177,24 +186,6 @@ impl Cursor {
             Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
             None => cursor.search_prefixes(snapshot, span),
         })
-    }
-
-    /// Takes a step as [`step`](Self::step) does, but only tallies what it finds, which seldom needs a ranking.
-    pub fn tally(&mut self, snapshot: &mut Snapshot, tally: &mut impl Tally) -> Result<(), QueryError> {
-        let needs_ranking = self.selector.filter.conditions.best_only;
-        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.afi, span)? {
-            Some(stretch) if !needs_ranking => cursor.tally_stretch(snapshot, stretch, span, tally),
-            Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
-            None => cursor.search_prefixes(snapshot, span),
-        })?;
-        for row in self.rows.pending() {
-            if row.opens {
-                tally.add_prefix(row.path.prefix);
-            }
-            tally.add_paths(snapshot, row.path.attrs, 1);
-        }
-        self.rows.consume(self.rows.pending().len());
-        Ok(())
     }
 
     /// One step. `visit` is given a span that is ready to read, and returns what it left of that and how many paths it saw.
@@ -252,27 +243,10 @@ impl Cursor {
             each(attrs, paths);
         })?;
         let seen = stretch.slots.size() * stretch.columns.depth();
-        self.shortlist.observe(snapshot, seen, passed);
+        if self.selector.filter.is_selective {
+            self.shortlist.observe(snapshot, seen, passed);
+        }
         Ok((slots, seen))
-    }
-
-    fn tally_stretch<T: Tally>(
-        &mut self,
-        snapshot: &Snapshot,
-        stretch: Stretch<'_>,
-        span: Span,
-        tally: &mut T,
-    ) -> Result<(Span, usize), QueryError> {
-        let stretch = stretch.limited(self.step_size(PATHS_PER_SEARCH));
-        if T::READS_ATTRIBUTES && !self.selector.filter.is_selective {
-            snapshot.warm_attrs(stretch);
-        }
-        let (slots, seen) =
-            self.matching(snapshot, stretch, |attrs, paths| tally.add_paths(snapshot, attrs, paths as u64))?;
-        for slot in slots {
-            tally.add_prefix(stretch.keys.place(slot).prefix);
-        }
-        Ok((span.after(stretch.span().last), seen))
     }
 
     /// Makes the rows of prefixes that have not changed, and that no companion has a say in.
@@ -287,28 +261,37 @@ impl Cursor {
         let mut stretch =
             stretch.limited(self.step_size(if is_selective || best_only { PATHS_PER_SEARCH } else { PATHS_PER_STEP }));
         let (rest, mut seen) = (span.after(stretch.span().last), stretch.slots.size());
+        if !is_selective && !best_only && stretch.slots.lowest() == stretch.columns.live.lowest() && seen > 1 {
+            stretch.columns.warm();
+        }
         if is_selective {
             (stretch.slots, seen) = self.matching(snapshot, stretch, |_, _| ())?;
         }
         let only_run = self.selector.only_run(stretch);
-        let leaders = (self.selector.wants_best_alone(snapshot) || only_run.is_some())
-            .then(|| Leaders::of(snapshot, stretch))
-            .flatten();
+        // One path of a prefix has no order, so it is ranked only if that is shown.
+        let unranked = only_run.filter(|_| !self.selector.needs_best).map(|run| (run, !stretch.columns.loose_slots()));
+        let needs_leaders = self.selector.wants_best_alone(snapshot) || only_run.is_some() && unranked.is_none();
+        let leaders = needs_leaders.then(|| Leaders::of(snapshot, stretch)).flatten();
         let [paths, _] = &mut self.paths;
         for slot in stretch.slots {
-            let settled = leaders.as_ref().and_then(|leaders| match only_run {
-                Some(run) => leaders.row_of(slot, run, self.selector.needs_groups),
-                None => leaders.best_row(slot),
-            });
+            let settled = match (&leaders, only_run, unranked) {
+                (Some(leaders), Some(run), _) => leaders.row_of(slot, run, self.selector.needs_groups),
+                (Some(leaders), None, _) => leaders.best_row(slot),
+                (None, _, Some((run, without_loose))) if without_loose.has(slot) => {
+                    Some(Row::unranked(snapshot, stretch.keys.place(slot).path_in(run)))
+                }
+                (None, ..) => None,
+            };
             if let Some(row) = settled {
+                snapshot.warm_sets([row.path.attrs]);
                 self.selector.add_settled_row(snapshot, row, &mut self.rows.found)?;
             } else {
                 paths.clear();
                 stretch.read(slot, paths);
+                snapshot.warm_sets(paths.iter().map(|path| path.attrs));
                 self.selector.add_rows(snapshot, paths, &mut self.rows.found)?;
             }
         }
-        snapshot.warm_rows(&self.rows.found);
         Ok((rest, seen))
     }
 
@@ -317,9 +300,7 @@ impl Cursor {
         let rest = snapshot.read(self.afi, span, self.step_size(PATHS_PER_STEP), &mut self.paths)?;
         let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
         let seen = paths.len() + beside.len();
-        if let Some(pages) = snapshot.access.pages() {
-            pages.warm(paths.iter().map(|path| path.attrs));
-        }
+        snapshot.warm_sets(paths.iter().map(|path| path.attrs));
         while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
             let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
             self.selector.add_any_rows(snapshot, self.afi, both, &mut self.rows.found)?;

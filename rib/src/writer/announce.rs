@@ -1,0 +1,139 @@
+//! New paths. Those for one table are staged and stored together, so that their cache misses overlap.
+
+use super::Writer;
+use crate::best::Grade;
+use crate::table::{MOST_ANNOUNCED, Stored};
+use crate::{Afi, AttrId, Attrs, Path, PathKey, ViewId};
+
+/// A set of the store, with what the grade of a path needs of it.
+#[derive(Clone, Copy)]
+pub(super) struct StoredSet {
+    pub id: AttrId,
+    grade: Grade,
+    first_as: u32,
+}
+
+impl StoredSet {
+    #[inline]
+    pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
+        StoredSet { id, grade: Grade::of(attrs), first_as: attrs.as_path().first().unwrap_or(0) }
+    }
+}
+
+/// Paths that wait to be stored, all of one table. Their sets must be held meanwhile.
+pub(super) struct Staged {
+    view: ViewId,
+    paths: Vec<Path>,
+    outcomes: Vec<Stored>,
+}
+
+impl Default for Staged {
+    fn default() -> Staged {
+        Staged { view: ViewId::DEFAULT, paths: Vec::new(), outcomes: Vec::new() }
+    }
+}
+
+impl Staged {
+    #[inline(always)]
+    fn takes(&self, view: ViewId, key: PathKey) -> bool {
+        let is_alike = |first: &Path| self.view == view && first.prefix.afi() == key.prefix.afi();
+        self.paths.len() < MOST_ANNOUNCED && self.paths.first().is_none_or(is_alike)
+    }
+}
+
+impl Writer {
+    /// Stores a path at once. `set` is `None` if it found no room.
+    pub(super) fn announce(&mut self, id: ViewId, key: PathKey, set: Option<StoredSet>, updated: u32) {
+        self.stage(id, key, set, updated);
+        self.store_staged();
+    }
+
+    /// The same, by the next [`store_staged`](Self::store_staged) at the latest.
+    #[inline(always)]
+    pub(super) fn stage(&mut self, id: ViewId, key: PathKey, set: Option<StoredSet>, updated: u32) {
+        let may_be_full = self.paths + self.staged.paths.len() as u64 >= self.catalog.limits.paths;
+        if may_be_full || set.is_none() || !self.staged.takes(id, key) {
+            self.store_staged();
+        }
+        let Some(set) = set.filter(|_| !may_be_full || self.has_room_for(id, key)) else {
+            return self.lose_path(id, key);
+        };
+        let PathKey { prefix, peer, path_id } = key;
+        let is_usual = path_id == 0 && set.first_as == self.catalog.view(id).peer(peer).graded_as;
+        let validity = self.validity_of(id, prefix, set.id);
+        self.staged.view = id;
+        self.staged.paths.push(Path {
+            prefix,
+            peer,
+            path_id,
+            attrs: set.id,
+            updated,
+            validity,
+            is_stale: false,
+            grade: if is_usual { set.grade } else { Grade::UNUSUAL },
+            prefix_version: 0,
+        });
+    }
+
+    fn has_room_for(&self, id: ViewId, key: PathKey) -> bool {
+        let table = self.contents[id.index()].tables.get(key.prefix.afi());
+        self.paths < self.catalog.limits.paths || table.get(key).is_some()
+    }
+
+    #[cold]
+    fn lose_path(&mut self, view: ViewId, key: PathKey) {
+        // What it would have replaced is no longer true.
+        self.withdraw(view, key);
+        self.catalog.lost_paths += 1;
+        if !std::mem::replace(&mut self.peer_mut(view, key.peer).counts[key.prefix.afi()].has_lost, true) {
+            self.count_overflow(view, 1);
+        }
+    }
+
+    #[inline]
+    pub(super) fn store_staged(&mut self) {
+        let Staged { view, paths, outcomes } = &mut self.staged;
+        let Some(afi) = paths.first().map(|path| path.prefix.afi()) else { return };
+        self.contents[view.index()].tables.get_mut(afi).announce(paths, self.catalog.version as u32, outcomes);
+        let changes = outcomes.iter().filter(|outcome| !matches!(outcome, Stored::Unchanged)).count();
+        if changes > 0 {
+            self.account_for_staged(afi, changes as u64);
+        }
+        self.staged.paths.clear();
+        self.staged.outcomes.clear();
+    }
+
+    /// Counts the changes that the staged paths have made, and records what they replaced.
+    fn account_for_staged(&mut self, afi: Afi, changes: u64) {
+        let (id, mut version) = (self.staged.view, self.catalog.version);
+        let had_paths = self.catalog.view(id).table(afi).paths();
+        // The last of the versions is the one that `advance` takes.
+        self.catalog.version += changes - 1;
+        self.advance(id, afi);
+        let is_recorded = self.history.wants((id, afi), self.catalog.version);
+        let view = self.catalog.views.get_mut(id.index());
+        for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
+            if matches!(outcome, Stored::Unchanged) {
+                continue;
+            }
+            version += 1;
+            view.count(path, 1);
+            self.attrs.retain(path.attrs);
+            match *outcome {
+                Stored::Replaced(ref old) => {
+                    view.count(old, -1);
+                    self.history.record(&mut self.attrs, id, old, version);
+                }
+                Stored::Added(prefix_version) if is_recorded => {
+                    let absent = Path { attrs: AttrId::NONE, prefix_version, ..*path };
+                    self.history.record(&mut self.attrs, id, &absent, version);
+                }
+                Stored::Added(_) | Stored::Unchanged => {}
+            }
+        }
+        self.paths += view.table(afi).paths() - had_paths;
+        if had_paths == 0 {
+            self.note_first_or_last_path(id, afi);
+        }
+    }
+}
