@@ -15,6 +15,9 @@ use crate::settings::Settings;
 /// How soon it is noticed that a reader has let go.
 const PATIENCE: Duration = Duration::from_millis(100);
 
+/// A reader in the middle of a step holds on to room that was made, and nobody else should pay for that.
+const LONGEST_STEP: Duration = Duration::from_millis(20);
+
 /// Where the temporary file may go, the best first. `/tmp` is last, since it is often in memory.
 fn usual_directories(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     let chosen = std::env::var_os("TMPDIR").map(PathBuf::from);
@@ -68,7 +71,11 @@ fn spill(daemon: &Daemon) -> bool {
         }
         None => daemon.rib.spill(&NoSpill),
     };
-    outcome.map_err(|error| report(daemon, error)).unwrap_or(true)
+    outcome.unwrap_or_else(|error| {
+        report(daemon, error);
+        std::thread::sleep(LONGEST_STEP);
+        true
+    })
 }
 
 pub fn run_for_ever(daemon: &Daemon) {

@@ -259,6 +259,8 @@ impl History {
             return None;
         }
         self.discard_unneeded();
+        // Their room in the spill must be free before that can be called full.
+        self.discarded.retain(|entry| !entry.segment.is_spilled());
         let table = self.largest(|parts| parts.leased.bytes).filter(|_| self.is_over_reader_budget(store, limits))?;
         let journal = self.journal(table)?;
         let leased = journal.log.sealed.range(..journal.leased_segments).map(|entry| &entry.segment);

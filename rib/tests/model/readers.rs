@@ -121,7 +121,10 @@ fn when_the_spill_is_full_the_oldest_reader_of_the_busy_table_pays() {
     for number in 0..12_000 {
         world.batch.withdraw(VIEW, nth_key(&world, Afi::Ipv4, number));
         world.send();
-        lost += world.rib.spill(&world.spill).err().map_or(0, |error| error.readers);
+        // The second try must find the room that the first has made, although no sweep comes between.
+        for _ in 0..2 {
+            lost += world.rib.spill(&world.spill).err().map_or(0, |error| error.readers);
+        }
         while world.rib.sweep() {}
     }
     assert_eq!((lost, old.read(1).err()), (1, Some(Lost::NoRoom.into())));
