@@ -13,6 +13,9 @@ use tokio::sync::Notify;
 /// It holds the longest BGP message. It grows only for a longer BMP message.
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// With less than this left, a connection that has to wait gives its buffer back.
+const IDLE_BYTES: usize = 4 << 10;
+
 enum Ending {
     /// The feed has closed it, and forgotten it.
     Closed,
@@ -90,6 +93,10 @@ impl Link {
             buffer.reserve_exact(wanted - buffer.len());
             match self.stream.try_read_buf(&mut buffer) {
                 Ok(0) => return Some(("it closed the connection".into(), buffer.len())),
+                // Thousands of sessions are idle for most of the time.
+                Err(error) if error.kind() == ErrorKind::WouldBlock && buffer.len() < IDLE_BYTES => {
+                    buffer = buffer.clone()
+                }
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return Some((error.to_string(), buffer.len())),
                 _ => {}
             }
@@ -101,7 +108,9 @@ impl Link {
         let _ = SockRef::from(&self.stream).shutdown(Shutdown::Write);
         let drain = async {
             while self.stream.readable().await.is_ok() {
-                match self.stream.try_read(&mut [0; 8192]) {
+                // In the `match`, the buffer would be part of every connection's task.
+                let read = self.stream.try_read(&mut [0; 8192]);
+                match read {
                     Ok(1..) => tokio::task::yield_now().await,
                     Err(error) if error.kind() == ErrorKind::WouldBlock => {}
                     _ => break,
