@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use flate2::write::GzEncoder;
+use zstd::zstd_safe::CParameter;
 
 use crate::reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, TimeSlice};
 
@@ -33,11 +34,19 @@ thread_local! {
     static PLAIN: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Replies repeat long texts from close by. A table that fits the first cache finds those as well, and sooner.
+fn new_compressor() -> io::Result<zstd::bulk::Compressor<'static>> {
+    let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+    compressor.set_parameter(CParameter::HashLog(12))?;
+    compressor.set_parameter(CParameter::MinMatch(7))?;
+    Ok(compressor)
+}
+
 fn push_frame(plain: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
     ZSTD.with_borrow_mut(|compressor| {
         let compressor = match compressor {
             Some(compressor) => compressor,
-            None => compressor.insert(zstd::bulk::Compressor::new(ZSTD_LEVEL)?),
+            None => compressor.insert(new_compressor()?),
         };
         // Room for the worst case is asked for only if the usual room has not been enough.
         let mut tail = io::Cursor::new(out);

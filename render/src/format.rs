@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Origin, Peer, PeerId, RibKind, Snapshot, Snapshots};
+use rib::{Afi, Origin, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
 
 use crate::reply::Reply;
 use crate::request::{Direction, PeerChoice, PeerMatch, PeerStates, Style};
+use crate::series::Series;
 use crate::walk::{Context, Source};
 
 /// What a part of a reply is about, where a reply has several.
@@ -22,6 +23,7 @@ pub(crate) trait Documents: Sync {
     /// `named` says whether the list stands under the name of its family.
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply>;
     fn route(&self, source: Source) -> Box<dyn Reply>;
+    fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series>;
     fn exchanged(&self, source: Source, with: (IpAddr, Direction), style: Style) -> Box<dyn Reply>;
     fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;
     fn statistics(&self, source: Source) -> Box<dyn Reply>;

@@ -9,7 +9,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use rib::{AsPath, Prefix};
 
-use crate::text::{push_address, push_decimal, push_formatted, push_ipv4, push_ipv6, push_prefix};
+use crate::text::{push_address, push_decimal, push_first, push_formatted, push_ipv4, push_ipv6, push_prefix};
 
 /// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
 #[derive(Clone, Copy)]
@@ -150,36 +150,67 @@ impl<'a> Json<'a> {
         self.out.push(b'\n');
     }
 
-    /// Writes members that depend on `key` alone, by copying them if they were the last to be written. For one
-    /// `recent`, they must always follow another member, or always be the first and not be empty.
+    /// Writes members that depend on `key` alone, by copying them if they were the last to be written to this chunk. For
+    /// one `recent`, they must always follow another member, or always be the first and not be empty.
     #[inline(always)]
-    pub(crate) fn repeat<const BYTES: usize>(
+    pub(crate) fn repeat(
         &mut self,
-        recent: &mut Recent<BYTES>,
+        recent: &mut Recent,
+        chunk: ChunkNumber,
         key: u64,
         write: impl FnOnce(&mut Json<'_>),
     ) {
-        let Recent(known, length, bytes) = recent;
         let (start, comma) = (self.out.len(), std::mem::replace(&mut self.comma, true));
-        if *known == Some(key) {
-            return self.out.extend_from_slice(&bytes[..*length]);
+        if recent.key == Some((chunk, key)) {
+            return self.out.extend_from_within(recent.place.clone());
         }
         write(&mut Json::resume(self.out, comma));
-        let written = &self.out[start..];
-        if let Some(room) = bytes.get_mut(..written.len()) {
-            room.copy_from_slice(written);
-            (*known, *length) = (Some(key), written.len());
-        }
+        *recent = Recent { key: Some((chunk, key)), place: start..self.out.len() };
+    }
+
+    /// Writes a string of numbers and single spaces, and returns a copy of it with commas if it is short.
+    #[inline(always)]
+    pub(crate) fn spaced_numbers(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Option<NumberList> {
+        self.separate();
+        self.out.push(b'"');
+        let start = self.out.len();
+        write(self.out);
+        let length = self.out.len() - start;
+        self.out.extend_from_slice(&[b'"'; NumberList::MOST_BYTES]);
+        let copy = self.out[start..].first_chunk().filter(|_| length <= NumberList::MOST_BYTES);
+        let list = copy
+            .map(|text: &[u8; _]| NumberList { text: text.map(|byte| if byte == b' ' { b',' } else { byte }), length });
+        self.out.truncate(start + length + 1);
+        list
+    }
+
+    /// Writes such a copy as an array.
+    #[inline(always)]
+    pub(crate) fn number_list(&mut self, list: &NumberList) {
+        self.begin_array();
+        push_first(self.out, &list.text, list.length);
+        self.end_array();
     }
 }
 
-/// The last thing of up to `BYTES` that was written with [`Json::repeat`].
-pub(crate) struct Recent<const BYTES: usize>(Option<u64>, usize, [u8; BYTES]);
+/// Numbers as text, with commas between them.
+pub(crate) struct NumberList {
+    text: [u8; NumberList::MOST_BYTES],
+    length: usize,
+}
 
-impl<const BYTES: usize> Default for Recent<BYTES> {
-    fn default() -> Self {
-        Recent(None, 0, [0; BYTES])
-    }
+impl NumberList {
+    const MOST_BYTES: usize = 48;
+}
+
+/// It changes whenever the buffer may have been emptied.
+pub(crate) type ChunkNumber = u64;
+
+/// The last thing that was written with [`Json::repeat`].
+#[derive(Default)]
+pub(crate) struct Recent {
+    key: Option<(ChunkNumber, u64)>,
+    place: std::ops::Range<usize>,
 }
 
 /// Appends the items with `separator` between them.
@@ -255,10 +286,10 @@ values! {
     bool => |flag, out| out.extend_from_slice(if flag { b"true" } else { b"false" });
     Word => |word, out| quoted(out, |out| out.extend_from_slice(word.0.as_bytes()));
     &str => |text, out| quoted(out, |out| push_escaped(out, text));
-    IpAddr => |address, out| quoted(out, |out| push_address(out, address));
+    IpAddr => |address, out| quoted(out, #[inline(always)] |out| push_address(out, address));
     Ipv4Addr => |address, out| quoted(out, |out| push_ipv4(out, address));
     Ipv6Addr => |address, out| quoted(out, |out| push_ipv6(out, address));
-    Prefix => |prefix, out| quoted(out, |out| push_prefix(out, prefix));
+    Prefix => |prefix, out| quoted(out, #[inline(always)] |out| push_prefix(out, prefix));
     AsPath<'_> => |path, out| quoted(out, |out| path.push_text(out));
 }
 

@@ -42,8 +42,8 @@ impl<L> Default for Parts<L> {
 
 impl<L: Layout> Parts<L> {
     /// Whether the walk should stop as soon as it can give a part away.
-    pub fn take_wish(&mut self) -> bool {
-        std::mem::take(&mut self.is_wished)
+    pub fn is_wished(&self) -> bool {
+        self.is_wished
     }
 
     /// What those that are done have written.
@@ -70,6 +70,7 @@ impl<L: Layout> Parts<L> {
             ledger.idle.push(lane);
             return None;
         };
+        self.is_wished = false;
         self.count += 1;
         ledger.open.insert(self.count, span);
         // The lanes read under the walk's lease.

@@ -10,6 +10,7 @@ use crate::frr_text::FrrText;
 use crate::pretty::Pretty;
 use crate::reply::{Reply, chain};
 use crate::request::{Direction, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
+use crate::series::Series;
 use crate::walk::Source;
 use crate::{caveats, flat, mrt, tally};
 
@@ -27,6 +28,18 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
         Format::Csv => chain([flat::csv_heading(request, &[]), reply]),
         _ => reply,
     })
+}
+
+/// What answers `request` for any prefix of its family. `None` unless it is a lookup in one view, in a form of FRR's.
+pub fn respond_in_series(request: &Request, snapshots: Snapshots, now: u32) -> Option<Box<dyn Series>> {
+    let (Families::Bare(afi), Some((reach, _))) = (request.families, &request.query.prefixes) else { return None };
+    let is_lookup = matches!(request.subject, Subject::Route) && !request.count;
+    let is_of_one_view = matches!(request.views, Views::Default | Views::Named(_));
+    if !is_lookup || !is_of_one_view || !matches!(request.format, Format::Json | Format::Text) {
+        return None;
+    }
+    let source = Source::new(snapshots.first(), request.query.scope(afi), request.query.filter.clone(), None, now);
+    Some(Responder::new(request, now).documents.route_series(source, *reach))
 }
 
 struct Responder<'a> {
@@ -65,8 +78,7 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, afi: Afi, now: u32) 
         }
         Subject::Route if !request.count && source.starts_empty() => {
             let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
-            let (state, _, reason) = source.context.snapshot.status(afi);
-            Err(Refusal::NoRoute(target.copied().unwrap_or(Prefix::default_route(afi)), state, reason.into()))
+            Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(afi))))
         }
         _ => Ok(source),
     }

@@ -23,18 +23,21 @@ static OCTETS: [([u8; 4], u8); 256] = {
     table
 };
 
+/// The text of two octets, each with its dot, and how many bytes that is.
+#[inline(always)]
+fn two_octets(first: u8, second: u8) -> ([u8; 8], usize) {
+    let [(first, first_width), (second, second_width)] = [OCTETS[usize::from(first)], OCTETS[usize::from(second)]];
+    let text = u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(second)) << (8 * first_width);
+    (text.to_le_bytes(), usize::from(first_width + second_width))
+}
+
 /// Appends a dotted quad.
-#[inline]
+#[inline(always)]
 pub fn push_ipv4(out: &mut Vec<u8>, address: Ipv4Addr) {
-    let start = out.len();
-    out.extend_from_slice(&[0; 16]);
-    let (room, mut length) = (&mut out[start..], 0);
-    for octet in address.octets() {
-        let (text, width) = OCTETS[usize::from(octet)];
-        room[length..length + 4].copy_from_slice(&text);
-        length += usize::from(width);
-    }
-    out.truncate(start + length - 1);
+    let [a, b, c, d] = address.octets();
+    let [(high, high_width), (low, low_width)] = [two_octets(a, b), two_octets(c, d)];
+    push_first(out, &high, high_width);
+    push_first(out, &low, low_width - 1);
 }
 
 /// Appends an IPv6 address as RFC 5952 and `inet_ntop` spell it.

@@ -2,8 +2,10 @@
 
 use rib::{Afi, Cursor, Filter, Prefix, QueryError, Row, Scope, Snapshot, Tally};
 
+use crate::json::ChunkNumber;
 use crate::parts::Parts;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
+use crate::request::Refusal;
 
 /// What has been written.
 #[derive(Clone, Copy, Default)]
@@ -33,6 +35,8 @@ pub(crate) struct Context {
     pub now: u32,
     /// Whether a row has come before the present one.
     pub has_rows: bool,
+    /// That of the buffer that rows go to.
+    pub chunk: ChunkNumber,
     /// It is whole only at the end.
     pub written: Written,
     /// Once a limit has ended the walk before its last prefix, the prefix that the next page comes after.
@@ -44,7 +48,22 @@ pub(crate) struct Context {
 impl Context {
     pub fn new(mut snapshot: Snapshot, afi: Afi, now: u32) -> Context {
         snapshot.keep_only(afi);
-        Context { snapshot, afi, now, has_rows: false, written: Written::default(), next_after: None, why_empty: None }
+        Context {
+            snapshot,
+            afi,
+            now,
+            has_rows: false,
+            chunk: 0,
+            written: Written::default(),
+            next_after: None,
+            why_empty: None,
+        }
+    }
+
+    /// The refusal of a lookup that has found nothing.
+    pub fn no_route(&self, target: Prefix) -> Refusal {
+        let (state, _, reason) = self.snapshot.status(self.afi);
+        Refusal::NoRoute(target, state, reason.into())
     }
 
     /// All paths of the table, listed or not.
@@ -57,6 +76,11 @@ impl Context {
 pub(crate) trait Layout: Send + Sized + 'static {
     /// Whether it says which paths are the best from their neighbouring AS.
     const SHOWS_BEST_OF_NEIGHBOR: bool = false;
+
+    /// Whether it says which path is the best, or how many a prefix has.
+    fn shows_best(&self) -> bool {
+        true
+    }
 
     fn begin(&mut self, _out: &mut Vec<u8>, _context: &Context) {}
 
@@ -124,6 +148,9 @@ impl Source {
         if !L::SHOWS_BEST_OF_NEIGHBOR {
             self.cursor.ignore_best_of_neighbor();
         }
+        if !layout.shows_best() {
+            self.cursor.ignore_best();
+        }
         Box::new(Walk { source: self, layout, has_begun: false, parts: Parts::default() })
     }
 
@@ -166,6 +193,7 @@ impl Source {
     ) -> Result<Progress, ReplyError> {
         self.failure.take().map_or(Ok(()), Err)?;
         self.cursor.resume(&mut self.context.snapshot)?;
+        self.context.chunk += 1;
         let mut slice = TimeSlice::default();
         while self.write_found(out, layout) {
             if self.cursor.is_finished() {
@@ -193,7 +221,7 @@ impl<L: Layout> Reply for Walk<L> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.layout.begin(out, &self.source.context);
         }
-        let progress = self.source.write_rows(out, &mut self.layout, self.parts.take_wish())?;
+        let progress = self.source.write_rows(out, &mut self.layout, self.parts.is_wished())?;
         if progress == Progress::More {
             self.source.pause();
         } else {

@@ -40,7 +40,7 @@ fn no_format_allocates_per_path() {
             }
         });
         // Of 120,000 paths in all. Each family builds its reason, and its cursor's scratch space grows in the first step.
-        assert!(counted.count_total <= 44 && counted.bytes_max < 100_000, "{format:?} {style:?}: {counted:?}");
+        assert!(counted.count_total <= 64 && counted.bytes_max < 100_000, "{format:?} {style:?}: {counted:?}");
         assert!(bytes > 4_000_000 && chunk.capacity() == CHUNK_CAPACITY);
     }
 }

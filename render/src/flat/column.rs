@@ -62,11 +62,12 @@ macro_rules! columns {
         }
 
         impl Columns {
-            /// Adds the cells of a row.
+            /// Adds the cells of a row, from the column at `first` on.
             #[inline(always)]
-            pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, $context: &Context, $row: &Row) {
-                let ($attrs, $peer) = ($context.snapshot.attrs($row.path.attrs), $context.snapshot.peer($row.path.peer));
-                for (at, column) in self.list.iter().enumerate() {
+            pub fn write_from<S: Syntax>(&self, first: usize, line: &mut Line<'_, S>, $context: &Context, $row: &Row) {
+                let $attrs = $context.snapshot.attrs($row.path.attrs);
+                let $peer = || $context.snapshot.peer($row.path.peer);
+                for (at, column) in self.list.iter().enumerate().skip(first) {
                     line.is_sparse = at >= self.dense;
                     match column {
                         $(Column::$variant => line.$cell(key!($name), $($value),+),)+
@@ -80,8 +81,8 @@ macro_rules! columns {
 columns! {
     |context, row, attrs, peer|
     Prefix "prefix" Always "The destination": text(Some(row.path.prefix), push_prefix);
-    Peer "peer" Always "The peer's address": text(Some(peer.address()), push_address);
-    PeerAs "peerAs" Always "The peer's AS": number(Some(peer.asn()));
+    Peer "peer" Always "The peer's address": text(Some(peer().address()), push_address);
+    PeerAs "peerAs" Always "The peer's AS": number(Some(peer().asn()));
     PathId "pathId" Always "The add-path identifier, or 0": number(Some(row.path.path_id));
     Best "best" Always "Whether it is the best path of its prefix": number(Some(row.best.is_some()));
     NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.afi).address), push_address);
@@ -89,7 +90,7 @@ columns! {
     OriginAs "originAs" Always "The last AS; none if the path is empty or ends in a set": number(attrs.as_path().origin());
     Origin "origin" Always "`IGP`, `EGP` or `incomplete`": word(Some(origin_name(attrs.origin())));
     Med "med" Always "MULTI_EXIT_DISC": number(attrs.med());
-    LocalPref "localPref" Always "LOCAL_PREF": number(attrs.local_pref(context.snapshot.is_internal(peer)));
+    LocalPref "localPref" Always "LOCAL_PREF": number(attrs.local_pref(context.snapshot.is_internal(peer())));
     Communities "communities" Always "`AA:NN`, or a well-known name": list(attrs.communities(), push_community);
     LargeCommunities "largeCommunities" Always "`AA:BB:CC`": list(attrs.large_communities(), push_large);
     ExtendedCommunities "extendedCommunities" Always "As in `RT:65000:1`, or in hex":
@@ -111,8 +112,8 @@ columns! {
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
-    PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer.description.as_deref());
-    PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer.router_id()), push_ipv4);
+    PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer().description.as_deref());
+    PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer().router_id()), push_ipv4);
     View "view" OnRequest "The name of its view": foreign(Some(context.snapshot.name()));
 }
 
@@ -132,6 +133,12 @@ pub(super) struct Columns {
 }
 
 impl Columns {
+    /// Adds the cells of a row.
+    #[inline(always)]
+    pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context, row: &Row) {
+        self.write_from(0, line, context, row);
+    }
+
     pub fn of(request: &Request) -> Columns {
         if let Some(list) = request.columns.clone().filter(|list| !list.is_empty()) {
             return Columns { dense: list.len(), list };

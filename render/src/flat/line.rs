@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
+use crate::text::push_first;
 
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
 pub(super) trait Syntax: Copy + Send + 'static {
@@ -83,6 +84,16 @@ impl Syntax for Csv {
     }
 }
 
+/// The first cells of a line.
+pub(super) struct Cells {
+    text: [u8; Cells::MOST_BYTES],
+    length: usize,
+}
+
+impl Cells {
+    const MOST_BYTES: usize = 48;
+}
+
 /// A line that is being written. It must get at least one cell.
 pub(super) struct Line<'a, S> {
     out: &'a mut Vec<u8>,
@@ -151,6 +162,18 @@ impl<'a, S: Syntax> Line<'a, S> {
         let mut items = items.peekable();
         let is_shown = !self.is_sparse || items.peek().is_some();
         self.cell(key, is_shown.then_some(items), |out, items| S::list(out, items, push));
+    }
+
+    /// What it has so far, if that is short. It lacks the start of the syntax.
+    pub fn cells(&self) -> Option<Cells> {
+        let (written, mut text) = (&self.out[self.start + S::START.len()..], [0; Cells::MOST_BYTES]);
+        text.get_mut(..written.len())?.copy_from_slice(written);
+        Some(Cells { text, length: written.len() })
+    }
+
+    #[inline(always)]
+    pub fn repeat(&mut self, cells: &Cells) {
+        push_first(self.out, &cells.text, cells.length);
     }
 
     /// Cells that have nothing, where the syntax cannot leave them out.

@@ -8,34 +8,62 @@ mod lookup;
 pub use column::Column;
 use column::Columns;
 pub use feed::{FeedStyle, changes};
-use line::{Csv, Line, Ndjson, Syntax};
+use line::{Cells, Csv, Line, Ndjson, Syntax};
 pub use lookup::{Lookups, count_lookups, lookups};
-use rib::Row;
+use rib::{Prefix, Row};
 
 use crate::json::push_joined;
 use crate::reply::{Reply, fixed, written};
 use crate::request::{Format, Request};
+use crate::text::push_prefix;
 use crate::walk::{Context, Layout, Source};
 
-struct Lines<S>(Columns, S);
+struct Lines<S> {
+    columns: Columns,
+    syntax: S,
+    /// The cell of the last prefix with several rows, if that is the first column.
+    prefix: Option<(Prefix, Cells)>,
+}
+
+impl<S> Lines<S> {
+    fn new(columns: Columns, syntax: S) -> Lines<S> {
+        Lines { columns, syntax, prefix: None }
+    }
+}
 
 impl<S: Syntax> Layout for Lines<S> {
+    fn shows_best(&self) -> bool {
+        self.columns.list.iter().any(|column| matches!(column, Column::Best | Column::SelectionReason))
+    }
+
     fn fork(&self) -> Option<Self> {
-        Some(Lines(self.0.clone(), self.1))
+        Some(Lines::new(self.columns.clone(), self.syntax))
     }
 
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let mut line = Line::<S>::begin(out);
-        self.0.write(&mut line, context, row);
+        let written = match &self.prefix {
+            Some((prefix, cell)) if *prefix == row.path.prefix => {
+                line.repeat(cell);
+                1
+            }
+            _ if !row.closes && self.columns.list[0] == Column::Prefix => {
+                line.text(key!("prefix"), Some(row.path.prefix), push_prefix);
+                self.prefix = line.cells().map(|cell| (row.path.prefix, cell));
+                1
+            }
+            _ => 0,
+        };
+        self.columns.write_from(written, &mut line, context, row);
         line.end();
     }
 }
 
 pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
     match request.format {
-        Format::Csv => source.laid_out(Lines(Columns::of(request), Csv)),
-        _ => source.laid_out(Lines(Columns::of(request), Ndjson)),
+        Format::Csv => source.laid_out(Lines::new(Columns::of(request), Csv)),
+        _ => source.laid_out(Lines::new(Columns::of(request), Ndjson)),
     }
 }
 

@@ -9,12 +9,13 @@ mod views;
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Snapshot, Snapshots};
+use rib::{Afi, PeerId, Reach, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections};
 use crate::json::{Json, Word};
 use crate::reply::{Reply, chain, fixed, written};
 use crate::request::{Direction, PeerChoice, Style};
+use crate::series::{self, Series};
 use crate::walk::{Context, Source};
 
 fn family_key(afi: Afi) -> Word {
@@ -49,7 +50,7 @@ pub(crate) struct FrrJson;
 impl Documents for FrrJson {
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply> {
         match style {
-            Style::Plain | Style::Wide => source.laid_out(routes::Table { value: routes::Plain, named }),
+            Style::Plain | Style::Wide => source.laid_out(routes::Table { value: routes::Plain::default(), named }),
             Style::Detail => source.laid_out(routes::Table { value: routes::Detail::default(), named }),
             Style::Grouped => source.laid_out(routes::Table { value: routes::Grouped::default(), named }),
             Style::Brief => source.laid_out(routes::Table { value: routes::Brief, named }),
@@ -58,6 +59,10 @@ impl Documents for FrrJson {
 
     fn route(&self, source: Source) -> Box<dyn Reply> {
         source.laid_out(routes::OnePrefix::default())
+    }
+
+    fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series> {
+        series::of(source, reach, routes::OnePrefix::default())
     }
 
     fn exchanged(&self, source: Source, (peer, direction): (IpAddr, Direction), style: Style) -> Box<dyn Reply> {

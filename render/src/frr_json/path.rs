@@ -49,9 +49,16 @@ fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_lo
     json.end_object().end_array();
 }
 
+/// The parts of the last path, which the next one shares if it is of the same peer.
+#[derive(Default)]
+pub(super) struct LastPlainPath {
+    peer: Recent,
+    next_hops: Recent,
+}
+
 /// A path of `show bgp json`.
 #[inline(always)]
-pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row) {
+pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mut LastPlainPath) {
     let (snapshot, prefix) = (&context.snapshot, row.path.prefix);
     let (attrs, peer) = (snapshot.attrs(row.path.attrs), snapshot.peer(row.path.peer));
     let internal = snapshot.is_internal(peer);
@@ -70,10 +77,21 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row) {
     }
     fields!(json, "pathFrom": peer_type(internal), "prefix": prefix.address(), "prefixLen": prefix.length());
     fields!(json, "network": prefix, "version": row.prefix_version, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
-    constants!(json, "weight": 0);
-    fields!(json, "peerId": peer.address(), "path": attrs.as_path());
+    json.repeat(&mut last.peer, context.chunk, row.path.peer.index() as u64, |json| {
+        constants!(json, "weight": 0);
+        fields!(json, "peerId": peer.address());
+    });
+    fields!(json, "path": attrs.as_path());
     origin(json, attrs.origin());
-    next_hops::<false>(json, attrs.next_hop(context.afi));
+    let next_hop = attrs.next_hop(context.afi);
+    match next_hop.address {
+        IpAddr::V4(address) => {
+            json.repeat(&mut last.next_hops, context.chunk, address.to_bits().into(), |json| {
+                next_hops::<false>(json, next_hop)
+            });
+        }
+        IpAddr::V6(_) => next_hops::<false>(json, next_hop),
+    }
     json.end_object();
 }
 
@@ -99,11 +117,27 @@ pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
 #[inline(always)]
 fn as_path(json: &mut Json<'_>, path: AsPath<'_>, hops: u16) {
     json.key(key!("aspath")).begin_object();
+    let mut numbers = None;
     if path.is_empty() {
         constants!(json, "string": "Local");
     } else {
-        fields!(json, "string": path);
+        numbers = json.key(key!("string")).spaced_numbers(|out| path.push_text(out));
     }
+    // Nearly every path is one sequence, whose list is its string with commas.
+    if let Some(numbers) = numbers.filter(|_| path.is_one_sequence()) {
+        json.key(key!("segments")).begin_array().begin_object();
+        constants!(json, "type": "as-sequence");
+        json.key(key!("list")).number_list(&numbers);
+        json.end_object().end_array();
+    } else {
+        segments(json, path);
+    }
+    fields!(json, "length": hops);
+    json.end_object();
+}
+
+#[inline(never)]
+fn segments(json: &mut Json<'_>, path: AsPath<'_>) {
     json.key(key!("segments")).begin_array();
     for segment in path.segments() {
         json.begin_object();
@@ -117,8 +151,6 @@ fn as_path(json: &mut Json<'_>, path: AsPath<'_>, hops: u16) {
         json.end_object();
     }
     json.end_array();
-    fields!(json, "length": hops);
-    json.end_object();
 }
 
 #[inline(always)]
@@ -151,10 +183,10 @@ fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
 /// The parts of the last path of one peer, which its path for the next prefix often shares.
 #[derive(Default)]
 struct LastPath {
-    head: Recent<256>,
-    lists: Recent<384>,
-    time: Recent<112>,
-    tail: Recent<288>,
+    head: Recent,
+    lists: Recent,
+    time: Recent,
+    tail: Recent,
 }
 
 /// Writes paths with all their attributes.
@@ -170,13 +202,13 @@ impl DetailWriter {
         let (snapshot, path) = (&context.snapshot, &row.path);
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
-        let place = path.peer.index() % 48;
+        let place = path.peer.index() % 256;
         if self.last.len() <= place {
             self.last.resize_with(place + 1, LastPath::default);
         }
         let last = &mut self.last[place];
         let source = u64::from(path.attrs.number()) << 16 | path.peer.index() as u64;
-        json.begin_object().repeat(&mut last.head, source, |json| {
+        json.begin_object().repeat(&mut last.head, context.chunk, source, |json| {
             as_path(json, attrs.as_path(), attrs.hops());
             if let Some((asn, router)) = attrs.aggregator() {
                 fields!(json, "aggregatorAs": asn, "aggregatorId": router);
@@ -198,7 +230,7 @@ impl DetailWriter {
             }
             json.end_object();
         }
-        json.repeat(&mut last.lists, source, |json| {
+        json.repeat(&mut last.lists, context.chunk, source, |json| {
             communities(json, attrs);
             fields!(json, "originatorId": attrs.originator_id());
             if attrs.cluster_list().len() > 0 {
@@ -210,7 +242,7 @@ impl DetailWriter {
             fields!(json, "addpathRxId": path.path_id);
             constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
         }
-        json.repeat(&mut last.time, path.updated.into(), |json| {
+        json.repeat(&mut last.time, context.chunk, path.updated.into(), |json| {
             json.key(key!("lastUpdate")).begin_object();
             fields!(json, "epoch": path.updated, "string": Plain(|out| push_date(out, path.updated)));
             json.end_object();
@@ -222,7 +254,7 @@ impl DetailWriter {
             IpAddr::V4(address) => 1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64,
             IpAddr::V6(_) => source,
         };
-        json.repeat(&mut last.tail, route, |json| {
+        json.repeat(&mut last.tail, context.chunk, route, |json| {
             next_hops::<true>(json, next_hop);
             json.key(key!("peer")).begin_object();
             fields!(json, "peerId": peer.address(), "routerId": peer.router_id(), "type": peer_type(internal));

@@ -4,7 +4,7 @@ use rib::{DEFAULT_LOCAL_PREF, Row};
 
 use super::path::{self, DetailWriter};
 use super::table_state;
-use crate::json::{Count, Json};
+use crate::json::{Count, Json, Recent};
 use crate::request::Direction;
 use crate::walk::{Context, Layout};
 
@@ -31,12 +31,12 @@ fn in_array(json: &mut Json<'_>, row: &Row, write: impl FnOnce(&mut Json<'_>)) {
 
 /// An array of paths with their main attributes.
 #[derive(Default)]
-pub(super) struct Plain;
+pub(super) struct Plain(path::LastPlainPath);
 
 impl PrefixValue for Plain {
     #[inline(always)]
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
-        in_array(json, row, |json| path::plain(json, context, row));
+        in_array(json, row, |json| path::plain(json, context, row, &mut self.0));
     }
 }
 
@@ -169,7 +169,11 @@ impl<V: PrefixValue> Layout for Table<V> {
 
 /// `show bgp PREFIX json`.
 #[derive(Default)]
-pub(super) struct OnePrefix(Detail);
+pub(super) struct OnePrefix {
+    paths: Detail,
+    /// It is the same for each lookup of a series.
+    state: Recent,
+}
 
 impl Layout for OnePrefix {
     const SHOWS_BEST_OF_NEIGHBOR: bool = true;
@@ -179,9 +183,9 @@ impl Layout for OnePrefix {
         if row.opens {
             open_prefix(json, row);
         }
-        self.0.write(json, context, row);
+        self.paths.write(json, context, row);
         if row.closes {
-            table_state(json, context);
+            json.repeat(&mut self.state, context.chunk, 0, |json| table_state(json, context));
             close_prefix(json, row.has_best);
         }
     }

@@ -16,11 +16,12 @@ mod session;
 
 use std::net::IpAddr;
 
-use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Row, Snapshot, Snapshots};
+use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Reach, Row, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections, established_peers};
 use crate::reply::{Reply, chain, fixed, list, written};
 use crate::request::{Direction, PeerChoice, Style};
+use crate::series::{self, Series};
 use crate::walk::{Context, Layout, Source};
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
@@ -111,6 +112,10 @@ impl Documents for FrrText {
 
     fn route(&self, source: Source) -> Box<dyn Reply> {
         source.laid_out(detail::Detail::new(false))
+    }
+
+    fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series> {
+        series::of(source, reach, detail::Detail::new(false))
     }
 
     fn exchanged(&self, source: Source, _: (IpAddr, Direction), style: Style) -> Box<dyn Reply> {
