@@ -183,3 +183,29 @@ fn a_daemon_that_is_told_to_stop_lets_dumps_finish_and_fails_those_that_do_not()
     assert!(status == 13 && text.ends_with("\n% The reply is cut short: the daemon is stopping\n"));
     assert!(daemon.process.0.wait().unwrap().success());
 }
+
+#[test]
+fn lookups_that_arrive_together_get_the_replies_that_each_gets_alone() {
+    // The first prefix has too many paths to be answered in a series.
+    let crowded: Vec<_> = (0..200).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
+    let others = (1..300).map(|n| rib(&nth_prefix(n), &crowded[..1 + n as usize % 3]));
+    let table = [peer_index(&[64_501; 200]), rib(&nth_prefix(0), &crowded), others.flatten().collect()].concat();
+    let (_file, path) = file_with(&table);
+    let daemon = Daemon::start(&["--mrt", &path]);
+    let mut commands = Vec::new();
+    for form in ["show bgp ipv4 unicast X json", "sh ip bgp X", "show bgp X bestpath", "show bgp vrf all X json"] {
+        let prefixes: Vec<String> = (1..340).chain([5, 0, 0, 7, 7]).map(nth_prefix).collect();
+        let addresses = prefixes.iter().map(|prefix| prefix.replace("0/24", "9"));
+        let odd = ["::/0", "20.0.1.9/24", "20.0.1.0/33", "20.0.1", "20.0.1.0/24 longer-prefixes"].map(String::from);
+        let targets = prefixes.iter().cloned().chain(odd.clone()).chain(addresses).chain(odd);
+        commands.extend(targets.map(|target| form.replace('X', &target)));
+    }
+    // Ages move with the clock.
+    let age = regex::Regex::new(r"\d+:\d\d:\d\d:\d\d").unwrap();
+    let timeless = |(status, text): (u8, String)| (status, age.replace_all(&text, "AGE").into_owned());
+    let (mut alone, mut together) = (daemon.vty(), daemon.vty());
+    together.send((commands.join("\0") + "\0").as_bytes());
+    for command in &commands {
+        assert_eq!(timeless(together.receive()), timeless(alone.ask(command)), "{command}");
+    }
+}

@@ -186,7 +186,7 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
 }
 
 /// FRR answers some of these with success.
-fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
+pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
     let is_json = request.format == Format::Json;
     let fail = |status, cause, message, warning: &str| {
         Err(Failure::refusal(status, cause, message, "warning", warning, request.format))

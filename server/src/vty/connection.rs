@@ -9,7 +9,9 @@ use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, ReplyError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 
+use super::ending::end_reply;
 use super::forward::{Downstream, forward};
+use super::series::Candidates;
 use super::{SOCKET_NAME, lookahead};
 use crate::command::{self, Failure, Status};
 use crate::daemon::{Daemon, Phase, StopSignal};
@@ -33,16 +35,6 @@ struct Connection {
     turn_began: Instant,
     /// Keeps the daemon from exiting until a long reply has its status.
     stop: Option<StopSignal>,
-}
-
-/// Ends a reply. vtysh takes a closed socket for success, so a failure must be said.
-fn end_reply(output: &mut Vec<u8>, outcome: Result<u8, Failure>) -> u8 {
-    let status = outcome.unwrap_or_else(|failure| {
-        output.extend_from_slice(failure.for_vty().as_bytes());
-        failure.status as u8
-    });
-    output.extend_from_slice(&[0, 0, 0, status]);
-    status
 }
 
 /// Starts to serve a client, or refuses it before the next is accepted, so that a crowd cannot use up our files.
@@ -75,6 +67,8 @@ async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>, i
     socket2::SockRef::from(&stream).set_send_buffer_size(2 * CHUNK_CAPACITY)?;
     let has_table = *socket_name == *SOCKET_NAME;
     let upstream = daemon.settings().upstream_vty.as_ref().map(|directory| Link::new(directory.join(&*socket_name)));
+    // In front of a router, each command is decided on its own. A client beyond the limit may look up nothing.
+    let takes_series = has_table && upstream.is_none() && !is_extra;
     let mut connection = Connection {
         stream,
         client,
@@ -94,6 +88,14 @@ async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>, i
         let mut warmed = 0;
         while let Some(length) = memchr::memchr(0, &input[taken..]) {
             if taken >= warmed {
+                let series =
+                    Candidates::find(&input[taken..], limits.max_command).filter(|_| !skipping && takes_series);
+                let answered = series.as_ref().map_or(0, |series| series.answer(&daemon, &mut connection.output));
+                if answered > 0 {
+                    taken += answered;
+                    connection.take_turns().await?;
+                    continue;
+                }
                 warmed = taken + lookahead::warm(&daemon, &input[taken..]);
             }
             if !std::mem::take(&mut skipping) {
@@ -137,7 +139,12 @@ impl Connection {
         let (status, now) = (end_reply(&mut self.output, outcome), Instant::now());
         let bytes = (std::mem::take(&mut self.streamed) + self.output.len() as u64).saturating_sub(waiting);
         daemon.counters.note_request("vty", status.into(), bytes, now - started);
-        if self.output.len() >= CHUNK_BYTES / 2 || now - self.turn_began > Duration::from_millis(1) {
+        self.take_turns().await
+    }
+
+    /// Sends the output and lets other tasks run, if either is due.
+    async fn take_turns(&mut self) -> io::Result<()> {
+        if self.output.len() >= CHUNK_BYTES / 2 || self.turn_began.elapsed() > Duration::from_millis(1) {
             self.flush().await?;
             tokio::task::yield_now().await;
             self.turn_began = Instant::now();

@@ -4,9 +4,11 @@
 //! status. Commands may be sent ahead, and are answered in order.
 
 mod connection;
+mod ending;
 mod forward;
 mod lookahead;
 mod others;
+mod series;
 mod socket;
 
 pub use others::OtherSockets;
