@@ -23,12 +23,14 @@ pub fn show_everything(rib: &Rib) {
 pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
     let (link, address) = (LinkId(0), ([127, 0, 0, 1], 179).into());
     let mut batch = Batch::default();
-let context = &mut Context { out: Outlet::new(&rib, &mut batch, 0), now: Now::default(), actions: &mut Vec::new() };
+    let context = &mut Context { out: Outlet::new(&rib, &mut batch, 0), now: Now::default(), actions: &mut Vec::new() };
     feed.connected(context, link, Endpoints { local: address, remote: address, outbound: false });
     loop {
         let routed = feed.read_routes(context, link, stream);
         stream = &stream[routed.taken..];
-        if !routed.needs_turn && routed.taken > 0 { continue; }
+        if !routed.needs_turn && routed.taken > 0 {
+            continue;
+        }
         let taken @ 1.. = feed.received(context, link, stream) else { break };
         stream = &stream[taken..];
     }
@@ -37,7 +39,7 @@ let context = &mut Context { out: Outlet::new(&rib, &mut batch, 0), now: Now::de
     feed.disconnected(context, link, "", stream.len());
     context.now.uptime = Duration::from_secs(86_400);
     feed.tick(context);
-context.out.send();
+    context.out.send();
     while rib.sweep() {}
     assert_eq!(rib.memory().sets, 0);
 }

@@ -61,7 +61,7 @@ pub(super) struct Page {
 
 impl Page {
     #[inline(always)]
-    fn from_slot(&self, slot: usize) -> &[u8] {
+    fn bytes_from(&self, slot: usize) -> &[u8] {
         self.bytes.as_deref().and_then(|bytes| bytes.get(slot * self.slot_size..)).unwrap_or_default()
     }
 
@@ -108,7 +108,7 @@ impl AttrPages {
 
     #[inline(always)]
     fn bytes(&self, id: AttrId) -> &[u8] {
-        self.page(id.page()).map_or(&[], |page| page.from_slot(id.slot()))
+        self.page(id.page()).map_or(&[], |page| page.bytes_from(id.slot()))
     }
 
     #[inline(always)]
@@ -126,11 +126,11 @@ impl AttrPages {
     pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
         let Some(page) = self.page(at.page) else { return false };
         let end = page.slots().min(at.slot + count);
-        let next_page = self.page(at.page + 1).map_or(&[][..], |next| next.from_slot(0));
+        let next_page = self.page(at.page + 1).map_or(&[][..], |next| next.bytes_from(0));
         for slot in at.slot..end {
             warm_at(next_page, slot * page.slot_size);
             warm_at(next_page, slot * page.slot_size + page.slot_size / 2);
-            each(AttrId::new(at.page, slot), Attrs::read(page.from_slot(slot)));
+            each(AttrId::new(at.page, slot), Attrs::read(page.bytes_from(slot)));
         }
         at.slot = end;
         if end == page.slots() {
@@ -143,7 +143,7 @@ impl AttrPages {
     #[inline(always)]
     pub fn warm(&self, id: AttrId) {
         let Some(page) = self.page(id.page()) else { return };
-        let bytes = page.from_slot(id.slot());
+        let bytes = page.bytes_from(id.slot());
         warm_at(bytes, 0);
         warm_at(bytes, page.slot_size.clamp(1, 64) - 1);
         warm_at(bytes, page.slot_size.clamp(1, 128) - 1);
