@@ -4,10 +4,11 @@ use std::net::IpAddr;
 
 use rib::{Afi, Origin, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
 
+use crate::layout::Context;
 use crate::reply::Reply;
 use crate::request::{Direction, PeerChoice, PeerMatch, PeerStates, Style};
 use crate::series::Series;
-use crate::walk::{Context, Source};
+use crate::source::Source;
 
 /// What a part of a reply is about, where a reply has several.
 pub(crate) enum Heading {

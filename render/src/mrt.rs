@@ -4,8 +4,8 @@ use std::net::IpAddr;
 
 use rib::{Afi, Peer, PeerId, Row, Snapshot};
 
+use crate::layout::{Context, Layout};
 use crate::reply::{Reply, list, written};
-use crate::walk::{Context, Layout};
 
 /// The most peers in an index, and entries in a record.
 const MOST: usize = u16::MAX as usize;

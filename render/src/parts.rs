@@ -6,8 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rib::Span;
 
+use crate::layout::{Layout, Written};
 use crate::reply::{Progress, Reply, ReplyError};
-use crate::walk::{Layout, Source, Written};
+use crate::source::Source;
 
 /// The first part has this many paths, and none has more than it takes about a millisecond to search.
 const FIRST_PATHS: usize = 128;

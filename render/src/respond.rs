@@ -11,7 +11,7 @@ use crate::pretty::Pretty;
 use crate::reply::{Reply, chain};
 use crate::request::{Direction, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
 use crate::series::Series;
-use crate::walk::Source;
+use crate::source::Source;
 use crate::{caveats, flat, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.

@@ -2,8 +2,9 @@
 
 use rib::{Prefix, Reach, Scope};
 
+use crate::layout::Layout;
 use crate::request::Refusal;
-use crate::walk::{Layout, Source};
+use crate::source::Source;
 
 /// A longer reply must be streamed.
 const MOST_PATHS: usize = 128;

@@ -6,10 +6,10 @@ use rib::attrs::wire::Attribute;
 use super::line::{Line, Syntax};
 use crate::communities::{push_community, push_known_extended, push_large};
 use crate::format::{origin_name, refusal};
+use crate::layout::Context;
 use crate::request::{Request, Subject, Views};
 use crate::spelling;
 use crate::text::{push_address, push_formatted, push_ipv4, push_ipv6, push_prefix};
-use crate::walk::Context;
 
 /// When a column is in a line whose request names none.
 #[derive(Clone, Copy, PartialEq, Eq)]

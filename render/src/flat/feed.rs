@@ -4,9 +4,9 @@ use rib::{Afi, Change, Changes, Expired, Snapshot};
 
 use super::column::{Column, Columns};
 use super::line::{Line, Ndjson};
+use crate::layout::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use crate::request::Request;
-use crate::walk::Context;
 
 /// How one round of the feed is written.
 pub struct FeedStyle {

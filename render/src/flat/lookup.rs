@@ -4,9 +4,9 @@ use rib::{Afi, Cursor, Prefix, Reach, Scope, Snapshot};
 
 use super::column::Columns;
 use super::line::{Csv, Line, Ndjson, Syntax};
+use crate::layout::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice, chain};
 use crate::request::{Format, Request};
-use crate::walk::Context;
 
 /// This many lines are read ahead, so that their cache misses overlap.
 const BATCH: usize = 32;

@@ -13,10 +13,11 @@ pub use lookup::{Lookups, count_lookups, lookups};
 use rib::{Prefix, Row};
 
 use crate::json::push_joined;
+use crate::layout::{Context, Layout};
 use crate::reply::{Reply, fixed, written};
 use crate::request::{Format, Request};
+use crate::source::Source;
 use crate::text::push_prefix;
-use crate::walk::{Context, Layout, Source};
 
 struct Lines<S> {
     columns: Columns,

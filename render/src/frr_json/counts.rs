@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::family_key;
 use crate::format::{PrefixCounts, mean};
-use crate::walk::{Context, Layout};
+use crate::layout::{Context, Layout};
 
 fn add_state(document: &mut Value, Context { snapshot, afi, .. }: &Context) {
     document["viewState"] = snapshot.state(*afi).name().into();

@@ -13,10 +13,11 @@ use rib::{Afi, PeerId, Reach, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections};
 use crate::json::{Json, Word};
+use crate::layout::Context;
 use crate::reply::{Reply, chain, fixed, written};
 use crate::request::{Direction, PeerChoice, Style};
 use crate::series::{self, Series};
-use crate::walk::{Context, Source};
+use crate::source::Source;
 
 fn family_key(afi: Afi) -> Word {
     Word(if afi == Afi::Ipv4 { "ipv4Unicast" } else { "ipv6Unicast" })

@@ -8,8 +8,8 @@ use crate::clock::{push_age, push_date};
 use crate::communities::{push_community, push_extended, push_large, push_listed_community};
 use crate::format::{refusal, validation_state};
 use crate::json::{Json, Plain, Recent, Word, push_joined};
+use crate::layout::Context;
 use crate::spelling;
-use crate::walk::Context;
 
 #[inline(always)]
 fn origin(json: &mut Json<'_>, origin: Origin) {

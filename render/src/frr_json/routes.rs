@@ -5,8 +5,8 @@ use rib::{DEFAULT_LOCAL_PREF, Row};
 use super::path::{self, DetailWriter};
 use super::table_state;
 use crate::json::{Count, Json, Recent};
+use crate::layout::{Context, Layout};
 use crate::request::Direction;
-use crate::walk::{Context, Layout};
 
 /// The value that a list of routes has for each prefix.
 pub(super) trait PrefixValue: Default + Send + 'static {

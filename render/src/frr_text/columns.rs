@@ -3,8 +3,8 @@
 use rib::Row;
 
 use crate::format::refusal;
+use crate::layout::{Context, Layout};
 use crate::text::{push_address, push_decimal, push_first, push_formatted, push_prefix};
-use crate::walk::{Context, Layout};
 
 const LEGEND: &str = "\
 Status codes:  s suppressed, d damped, h history, u unsorted, * valid, > best, = multipath,

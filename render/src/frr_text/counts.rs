@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use rib::{Afi, Row, Statistics};
 
 use crate::format::{PrefixCounts, mean};
-use crate::walk::{Context, Layout};
+use crate::layout::{Context, Layout};
 
 /// `show bgp neighbors X prefix-counts`.
 pub(super) struct PeerCounts(pub IpAddr, pub PrefixCounts);

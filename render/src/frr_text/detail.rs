@@ -7,9 +7,9 @@ use crate::clock::push_date;
 use crate::communities::{push_community, push_extended, push_large};
 use crate::format::{origin_name, refusal, validation_state};
 use crate::json::push_joined;
+use crate::layout::{Context, Layout};
 use crate::spelling;
 use crate::text::{push_address, push_decimal, push_ipv4, push_ipv6, push_prefix};
-use crate::walk::{Context, Layout};
 
 /// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
 const REMARKS: [(u16, &str); 13] = [

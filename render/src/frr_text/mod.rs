@@ -19,10 +19,11 @@ use std::net::IpAddr;
 use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Reach, Row, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections, established_peers};
+use crate::layout::{Context, Layout};
 use crate::reply::{Reply, chain, fixed, list, written};
 use crate::request::{Direction, PeerChoice, Style};
 use crate::series::{self, Series};
-use crate::walk::{Context, Layout, Source};
+use crate::source::Source;
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
 fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {

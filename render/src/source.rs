@@ -1,0 +1,110 @@
+//! The one loop that writes the rows of a cursor.
+
+use rib::{Cursor, Filter, Prefix, QueryError, Scope, Snapshot};
+
+use crate::layout::{Context, Layout};
+use crate::reply::{CHUNK_BYTES, Progress, ReplyError, TimeSlice};
+
+/// A walk that still needs its layout.
+pub(crate) struct Source {
+    pub context: Context,
+    pub cursor: Cursor,
+    /// The most prefixes.
+    limit: Option<u64>,
+    /// The last prefix of a page that is full.
+    last_of_page: Option<Prefix>,
+    /// What went wrong before the reply began.
+    failure: Option<QueryError>,
+}
+
+impl Source {
+    pub fn new(snapshot: Snapshot, scope: Scope, filter: Filter, limit: Option<u64>, now: u32) -> Source {
+        let context = Context::new(snapshot, scope.afi, now);
+        Source::of(Cursor::new(&context.snapshot, scope, filter), context, limit)
+    }
+
+    fn of(cursor: Cursor, context: Context, limit: Option<u64>) -> Source {
+        Source { context, cursor, limit, last_of_page: None, failure: None }
+    }
+
+    /// Another for parts of its prefixes, which come after a row.
+    pub fn fork(&self) -> Source {
+        let Context { snapshot, afi, now, .. } = &self.context;
+        Source::of(self.cursor.fork(), Context { has_rows: true, ..Context::new(snapshot.clone(), *afi, *now) }, None)
+    }
+
+    /// Takes the first step, and says whether that shows that it has no rows.
+    pub fn starts_empty(&mut self) -> bool {
+        self.failure = self.cursor.step(&mut self.context.snapshot).err();
+        self.failure.is_none() && self.cursor.rows().is_empty()
+    }
+
+    /// The same source with no rows, for this reason.
+    pub fn emptied(mut self, reason: &'static str) -> Source {
+        self.context.why_empty = Some(reason);
+        self.cursor.finish();
+        self
+    }
+
+    /// Whether parts of its prefixes can be written on their own.
+    pub fn is_divisible(&self) -> bool {
+        self.context.has_rows && self.limit.is_none() && self.cursor.is_divisible()
+    }
+
+    /// Lets go of the present table, and of the prefixes that it is done with.
+    pub fn pause(&mut self) {
+        self.cursor.pause(&mut self.context.snapshot);
+        if let Some(span) = self.cursor.remaining() {
+            self.context.snapshot.narrow(span);
+        }
+    }
+
+    /// Writes the rows of the last step. Says whether it came to their end, or to that of the page.
+    #[inline(always)]
+    fn write_found(&mut self, out: &mut Vec<u8>, layout: &mut impl Layout) -> bool {
+        let (context, mut rows) = (&mut self.context, self.cursor.rows());
+        while let Some((row, following)) = rows.split_first().filter(|_| out.len() < CHUNK_BYTES) {
+            if row.opens && Some(context.written.prefixes) == self.limit {
+                context.next_after = self.last_of_page;
+                self.cursor.finish();
+                return true;
+            }
+            layout.row(out, context, row, following);
+            context.has_rows = true;
+            context.written.prefixes += u64::from(row.opens);
+            context.written.paths += 1;
+            context.written.refused += u64::from(row.refused);
+            if Some(context.written.prefixes) == self.limit {
+                self.last_of_page = Some(row.path.prefix);
+            }
+            rows = following;
+        }
+        let (written, is_at_end) = (self.cursor.rows().len() - rows.len(), rows.is_empty());
+        self.cursor.consume(written);
+        is_at_end
+    }
+
+    /// Writes rows as [`Reply::fill`](crate::Reply::fill) does. With `one_step` it stops at the first chance between two prefixes.
+    pub fn write_rows(
+        &mut self,
+        out: &mut Vec<u8>,
+        layout: &mut impl Layout,
+        one_step: bool,
+    ) -> Result<Progress, ReplyError> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.cursor.resume(&mut self.context.snapshot)?;
+        self.context.chunk += 1;
+        let mut slice = TimeSlice::default();
+        while self.write_found(out, layout) {
+            if self.cursor.is_finished() {
+                self.context.written.own_paths += self.cursor.take_own_paths();
+                return Ok(Progress::Done);
+            }
+            if one_step && self.cursor.is_between_prefixes() || slice.is_over() {
+                break;
+            }
+            self.cursor.step(&mut self.context.snapshot)?;
+        }
+        Ok(Progress::More)
+    }
+}
