@@ -126,6 +126,6 @@ impl<'a> Leaders<'a> {
         let row = self.row(slot, run, None);
         let may_win = self.shares_as(leader) && row.path.grade == first.grade();
         let may_lose_group = needs_group && self.shares_as(run);
-(!may_win && !may_lose_group).then_some(row)
+        (!may_win && !may_lose_group).then_some(row)
     }
 }

@@ -3,5 +3,6 @@
 mod changes;
 mod ranking;
 mod readers;
+mod statistics;
 mod table;
 mod world;

@@ -28,6 +28,19 @@ fn collector(seed: u64, peers: u32, is_usual: bool) -> Snapshot {
     world.rib.snapshot(VIEW)
 }
 
+/// One peer's paths, for a reader that does not show which is best.
+fn unranked_keys(snapshot: &Snapshot, peer: &Peer) -> Vec<PathKey> {
+    let (mut snapshot, mut keys) = (snapshot.clone(), Vec::new());
+    let filter = Filter { peers: vec![peer.address()], ..Filter::default() };
+    let mut cursor = Cursor::new(&snapshot, Scope::all(Afi::Ipv4), filter);
+    cursor.ignore_best();
+    while !cursor.is_finished() {
+        cursor.step(&mut snapshot).unwrap();
+        keys.extend(cursor.rows().iter().map(|row| row.path.key()));
+    }
+    keys
+}
+
 #[test]
 fn usual_paths_rank_as_the_decision_process_ranks_them() {
     let mut reasons = std::collections::BTreeSet::new();
@@ -47,6 +60,7 @@ fn usual_paths_rank_as_the_decision_process_ranks_them() {
         for (id, peer) in usual.peers().take(8) {
             let own = rows(&usual, Filter { peers: vec![peer.address()], ..Filter::default() });
             assert!(own.iter().eq(all.iter().filter(|row| row.0.peer == id)));
+            assert!(unranked_keys(&usual, peer).iter().eq(own.iter().map(|row| &row.0)));
         }
     }
     use Reason::*;
