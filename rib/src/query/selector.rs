@@ -72,7 +72,7 @@ pub(super) struct Selector {
     /// How many of the router's own routes it has seen, matching or not.
     pub own_paths: u64,
     /// The last prefix of those. A walk may come by one twice.
-    last_own: Option<Prefix>,
+    pub last_own: Option<Prefix>,
     scratch: Scratch,
 }
 

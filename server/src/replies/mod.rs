@@ -100,7 +100,21 @@ impl Reply for Watched {
 
     fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
         self.slot.idle.store(0, Ordering::Relaxed);
-        self.slot.reply.lock().as_mut().ok()?.split(bytes)
+        let part = self.slot.reply.lock().as_mut().ok()?.split(bytes)?;
+        Some(Box::new(WatchedPart { part, slot: self.slot.clone() }))
+    }
+}
+
+/// A part may take many chunks, and a client that reads those has not stalled.
+struct WatchedPart {
+    part: Box<dyn Reply>,
+    slot: Arc<Slot>,
+}
+
+impl Reply for WatchedPart {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        self.slot.idle.store(0, Ordering::Relaxed);
+        self.part.fill(out)
     }
 }
 

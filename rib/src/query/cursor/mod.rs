@@ -166,18 +166,25 @@ impl Cursor {
     /// Gives up its next prefixes, as a span of about this many paths. `None` if it has rows to give first.
     pub fn divide(&mut self, snapshot: &mut Snapshot, paths: usize) -> Result<Option<Span>, QueryError> {
         self.resume(snapshot)?;
-        let Some(span) = self.rows.is_drained().then(|| self.rows.spans.pop()).flatten() else { return Ok(None) };
-        let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), span, 0);
-        let mut last = span.last;
-        while taken < paths {
-            let Some(stretch) = table.and_then(|table| table.stretch(rest)) else { return Ok(Some(span)) };
+        // A walk that went back has counted the own routes ahead of it already.
+        let is_free = |span: &mut Span| Some(span.first) > self.selector.last_own;
+        let Some(whole) = self.rows.is_drained().then(|| self.rows.spans.pop_if(is_free)).flatten() else {
+            return Ok(None);
+        };
+        // The present table tells nothing of paths that have gone, so a part ends where a reader's room for those does.
+        let mut part = snapshot.prepare(self.afi, whole).inspect_err(|_| self.rows.put_back(whole))?;
+        let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), part, 0);
+        while let Some(stretch) = table.and_then(|table| table.stretch(rest)) {
             let stretch = stretch.limited(paths - taken);
             taken += stretch.slots.size() * stretch.columns.depth();
-            last = stretch.span().last;
-            rest = span.after(last);
+            rest = rest.after(stretch.span().last);
+            if taken >= paths {
+                part.last = stretch.span().last;
+                break;
+            }
         }
-        self.rows.put_back(rest);
-        Ok(Some(Span { last, ..span }))
+        self.rows.put_back(whole.after(part.last));
+        Ok(Some(part))
     }
 
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
