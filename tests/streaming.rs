@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use crate::support::bgp::{Link, Monitored, POST_POLICY, announce};
-use crate::support::daemon::Daemon;
+use crate::support::daemon::{Daemon, agent, lines};
 use crate::support::eventually;
 use crate::support::wire::*;
 
@@ -92,4 +92,13 @@ fn stalled_lists_of_very_many_views_hold_only_their_buffers() {
     };
     let _stalled: Vec<Link> = ["/bgp/views", "/metrics"].repeat(10).into_iter().map(stall).collect();
     eventually("each to hold under 0.6 MB", || (daemon.allocated() < before + 12_000_000).then_some(()));
+}
+
+#[test]
+fn a_bulk_lookup_gives_every_path_of_a_prefix_with_very_many() {
+    let entries: Vec<_> = (0..20_000).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
+    let daemon = Daemon::fed(&[peer_index(&[64_501; 20_000]), rib("20.0.0.0/8", &entries)].concat(), 20_000);
+    let mut reply = agent().post(daemon.url("/bgp/ipv4/lookup?fields=originAs")).send("20.0.0.1\n20.0.0.0/8").unwrap();
+    let origins = lines(&mut reply).into_iter().map(|line| line["originAs"].as_u64().unwrap());
+    assert!(origins.eq((0..20_000).chain(0..20_000)));
 }

@@ -114,10 +114,13 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
                 self.found = Some(false);
                 return Ok(());
             }
-            _ if let Some(row) = self.cursor.rows().first() => {
-                self.write(out, question, |line| self.columns.write(line, &self.context, row));
+            // All that fit, whatever the time: after a pause, a large prefix is ranked again.
+            _ if !self.cursor.rows().is_empty() => {
+                while let Some(row) = self.cursor.rows().first().filter(|_| out.len() < CHUNK_BYTES) {
+                    self.write(out, question, |line| self.columns.write(line, &self.context, row));
+                    self.cursor.consume(1);
+                }
                 self.found = Some(true);
-                self.cursor.consume(1);
                 return Ok(());
             }
             _ if !self.cursor.is_finished() => {
@@ -139,9 +142,11 @@ impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
         self.cursor.resume(&mut self.context.snapshot)?;
-        // Reading the clock costs as much as a step.
+        let mut is_late = false;
         for step in 0.. {
-            if out.len() >= CHUNK_BYTES || step % 16 == 0 && slice.is_over() {
+            // Reading the clock costs as much as a step.
+            is_late |= step % 16 == 0 && slice.is_over();
+            if out.len() >= CHUNK_BYTES || is_late && self.cursor.rows().is_empty() {
                 break;
             }
             if self.questions.is_empty() && !self.read_ahead()? {
