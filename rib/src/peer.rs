@@ -59,8 +59,8 @@ impl PathCounts {
 #[derive(Clone, Debug)]
 pub struct Peer {
     address: IpAddr,
-    /// How many earlier peers of its view have the same address.
-    twins_before: u16,
+    /// 0 for the first peer of its view at this address, and one more for each later one.
+    pub(crate) twin_number: u16,
     /// Whether its router no longer has it. Summaries leave it out.
     pub is_deleted: bool,
     /// Whether it only keeps a number that no peer has.
@@ -84,10 +84,10 @@ impl Peer {
     /// Stands for the source of a Loc-RIB entry that some peer sent, if it cannot be told which.
     pub const UNKNOWN: IpAddr = IpAddr::V4(Ipv4Addr::BROADCAST);
 
-    pub(crate) fn new(address: IpAddr, twins_before: u16) -> Peer {
+    pub(crate) fn new(address: IpAddr, twin_number: u16) -> Peer {
         Peer {
             address,
-            twins_before,
+            twin_number,
             is_deleted: false,
             is_vacant: false,
             asn: 0,
@@ -119,7 +119,7 @@ impl Peer {
 
     /// What tells it from every other peer of its view: its address, and for a second one there `ADDRESS#2`.
     pub fn name(&self) -> String {
-        match self.twins_before {
+        match self.twin_number {
             0 => self.address.to_string(),
             earlier => format!("{}#{}", self.address, u32::from(earlier) + 1),
         }

@@ -39,7 +39,9 @@ impl Writer {
 
     fn fill_vacancy(&mut self, view: ViewId, id: PeerId, address: IpAddr) {
         let twins = self.contents[view.index()].peers_by_address.entry(address).or_default();
-        let peer = Peer::new(address, twins.len() as u16);
+        // An earlier twin may have gone, and the later ones keep their names.
+        let next = twins.last().map_or(0, |&last| self.catalog.view(view).peer(last).twin_number.saturating_add(1));
+        let peer = Peer::new(address, next);
         twins.push(id);
         for view in numbered_alike(view) {
             let view = self.catalog.views.get_mut(view.index());
@@ -62,6 +64,7 @@ impl Writer {
             let view = self.catalog.views.get_mut(view.index());
             *view.peers.get_mut(id.index()) = Peer::vacant();
             view.peer_count -= 1;
+            view.forget_peer_order();
             view.unknown = view.unknown.filter(|&unknown| unknown != id);
         }
         let by_address = &mut self.contents[view.index()].peers_by_address;

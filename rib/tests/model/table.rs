@@ -184,3 +184,14 @@ fn a_long_search_that_finds_little_equals_a_scan() {
         }
     }
 }
+
+#[test]
+fn peers_at_one_address_have_names_of_their_own_after_the_first_has_gone() {
+    let mut world = World::new(0, 1, 1);
+    let add = |world: &World| world.rib.add_peer(VIEW, "0.0.0.1".parse().unwrap(), Admission::New).unwrap();
+    let second = add(&world);
+    world.batch.peer(VIEW, world.peers[0], PeerEvent::Remove);
+    world.send();
+    let names = [second, add(&world)].map(|id| world.rib.snapshot(VIEW).peer(id).name().to_string());
+    assert_eq!(names, ["0.0.0.1#2", "0.0.0.1#3"]);
+}
