@@ -80,6 +80,11 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, afi: Afi, now: u32) 
             let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
             Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(afi))))
         }
+        // It has taken a step, and may have to wait for the replies of other views.
+        Subject::Route if matches!(request.views, Views::All | Views::Every) => {
+            source.pause();
+            Ok(source)
+        }
         _ => Ok(source),
     }
 }

@@ -105,6 +105,20 @@ impl Access {
         pasts.zip(self.pages.as_ref()).ok_or(Lost::NoPaths)
     }
 
+    /// Another for some of its views, which are in order. It does not keep the leases of this one alive.
+    pub fn restricted_to(&self, views: &Arc<[ViewId]>) -> Access {
+        let Some(rib) = &self.rib else { return Access::default() };
+        let mut writer = rib.lock();
+        let mut renew = |lease: &Arc<Lease>, afi| {
+            if lease.is_revoked() {
+                lease.clone()
+            } else {
+                writer.history.lease(lease.version, views.clone(), Span::all(afi))
+            }
+        };
+        Access::new(Some(rib.clone()), PerAfi::from_fn(|afi| self.leases[afi].as_ref().map(|lease| renew(lease, afi))))
+    }
+
     /// Gives up all prefixes outside `span`, also for the clones that are made of it from now on.
     pub fn narrow(&mut self, span: Span, views: impl Iterator<Item = ViewId>) {
         let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.afi()]) else { return };

@@ -1,5 +1,6 @@
 //! Some views at one instant.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::access::Access;
@@ -50,7 +51,7 @@ impl Snapshots {
         if !Afi::ALL.into_iter().any(|afi| wanted.has(afi)) {
             return snapshots;
         }
-        let views = snapshots.views();
+        let views = snapshots.views(0..snapshots.len());
         let mut lease = |afi| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(afi));
         snapshots.access = Access::new(Some(rib.clone()), PerAfi::from_fn(|afi| wanted.has(afi).then(|| lease(afi))));
         if let Wanted::Token(afi) = wanted {
@@ -60,9 +61,9 @@ impl Snapshots {
         snapshots
     }
 
-    /// All that they read, in order.
-    fn views(&self) -> Arc<[ViewId]> {
-        let sources = self.selections.iter().map(|selection| self.catalog.sources(selection, self.aspect));
+    /// All that some of them read, in order.
+    fn views(&self, places: Range<usize>) -> Arc<[ViewId]> {
+        let sources = self.selections[places].iter().map(|selection| self.catalog.sources(selection, self.aspect));
         let mut views: Vec<ViewId> =
             sources.flat_map(|(id, beside)| [id].into_iter().chain(beside.map(|(_, id)| id))).collect();
         views.sort_unstable();
@@ -104,9 +105,21 @@ impl Snapshots {
         (0..self.len()).map(|at| self.get(at))
     }
 
-    /// The same, for a caller that outlives this.
-    pub fn into_each(self) -> impl Iterator<Item = Snapshot> + Send {
-        (0..self.len()).map(move |at| self.get(at))
+    /// The same, for a caller that outlives this. The paths of those that have been given are theirs alone to hold.
+    pub fn into_each(mut self) -> impl Iterator<Item = Snapshot> + Send {
+        /// Listing thousands of views that are left is done only about this many times.
+        const RENEWALS: usize = 64;
+        let count = self.len();
+        (0..count).map(move |at| {
+            let mut snapshot = self.get(at);
+            if self.access.rib.is_some() {
+                snapshot.access = self.access.restricted_to(&self.views(at..at + 1));
+                if at % count.div_ceil(RENEWALS) == 0 {
+                    self.access = self.access.restricted_to(&self.views(at + 1..count));
+                }
+            }
+            snapshot
+        })
     }
 }
 

@@ -131,3 +131,43 @@ fn when_the_spill_is_full_the_oldest_reader_of_the_busy_table_pays() {
     innocent.finish();
     young.finish();
 }
+
+#[test]
+fn a_reader_of_several_views_lets_go_of_those_that_it_is_done_with() {
+    let mut world = World::new(0, 1, 24).with_small_budgets();
+    rewrite(&mut world, Afi::Ipv4, 0..20_000, 0);
+    let other = world.rib.add_view(ViewInfo::named("other")).unwrap();
+    let both = |_: &Catalog| Ok::<_, ()>(vec![VIEW.into(), other.into()]);
+    let mut snapshots = world.rib.snapshots(Aspect::Alone, Wanted::ALL_PATHS, both).unwrap().into_each();
+    let first = snapshots.next().unwrap();
+    let held = |world: &World| world.rib.pinned_change_bytes() + world.spill.held.load(Relaxed);
+
+    let expected = walk(&first, Scope::all(Afi::Ipv4), Filter::default());
+    rewrite(&mut world, Afi::Ipv4, 0..20_000, 1);
+    assert!(
+        walk(&first, Scope::all(Afi::Ipv4), Filter::default()).iter().map(summary).eq(expected.iter().map(summary))
+    );
+    assert!(held(&world) > 0);
+    drop(first);
+    world.settle();
+    assert_eq!((held(&world), snapshots.next().unwrap().id()), (0, other));
+}
+
+#[test]
+fn parts_are_short_although_most_paths_have_left_the_present_table() {
+    let mut world = World::new(0, 1, 24);
+    rewrite(&mut world, Afi::Ipv4, 0..20_000, 0);
+    let mut snapshot = world.rib.snapshot(VIEW);
+    world.strike(world.peers[0], Afi::Ipv4, Fate::DropAll);
+    let (mut cursor, mut sizes) = (Cursor::new(&snapshot, Scope::all(Afi::Ipv4), Filter::default()), Vec::new());
+    while let Some(span) = cursor.divide(&mut snapshot, 500).unwrap() {
+        let (mut lane, mut reader, mut rows) = (cursor.fork(), snapshot.clone(), 0);
+        lane.restart_in(span);
+        while !lane.is_finished() {
+            lane.step(&mut reader).unwrap();
+            rows += lane.rows().len();
+        }
+        sizes.push(rows);
+    }
+    assert!(sizes.iter().sum::<usize>() == 20_000 && sizes.iter().all(|&size| size <= 2048), "{sizes:?}");
+}
