@@ -43,10 +43,13 @@ def largest_peer(live: Daemon) -> str:
 
 
 def common_and_rare_community(live: Daemon) -> tuple[str, str]:
-    """As judged by the table's first prefixes."""
+    """As judged by some prefixes from all over the table."""
     counts: Counter[str] = Counter()
-    for line in live.get("/bgp/ipv4?format=ndjson&fields=communities&limit=2000").splitlines():
-        counts.update(json.loads(line)["communities"])
+    for octet in range(0, 224, 8):
+        for line in live.get(
+            f"/bgp/ipv4?format=ndjson&fields=communities&limit=100&after={octet}.0.0.0/8"
+        ).splitlines():
+            counts.update(json.loads(line)["communities"])
     ranked = [community for community, _ in counts.most_common()]
     return ranked[0], ranked[-1]
 

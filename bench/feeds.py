@@ -48,15 +48,16 @@ def large_peer_down(binary: Path) -> None:
     with live_daemon(binary) as live, loadgen.feeding(live.bgp_port, feeds) as (_, sessions):
         live.wait_for_paths(2 * feeds[0].routes)
         other, vty = BgpSession(live.bgp_port, nth_peer(9)), live.vty()
-        waits: list[float] = []
+        waits = [round_trip(live, other, 0)]
         start = time.perf_counter()
         sessions[0].close()
-        wait_until("the summary", lambda: vty.routes() == feeds[1].routes, pause=0)
-        gone = time.perf_counter() - start
-        while live.paths() > feeds[1].routes + 1:
+        while vty.routes() > feeds[1].routes + 1:
             waits.append(round_trip(live, other, len(waits)))
-        figures = f"out of the summary in {1e3 * gone:.1f} ms, swept in {time.perf_counter() - start:.2f} s"
-        report("A peer with 1.23M routes goes down", figures)
+        gone = time.perf_counter() - start
+        # Its memory is given back afterwards, in short steps.
+        while time.perf_counter() < start + 1:
+            waits.append(round_trip(live, other, len(waits)))
+        report("A peer with 1.23M routes goes down", f"out of every reply in {1e3 * gone:.0f} ms")
         figures = f"median {1e3 * statistics.median(waits):.1f} ms, worst {1e3 * max(waits):.1f} ms"
         report("Meanwhile, from another peer's UPDATE to the lookup that shows it", figures)
 

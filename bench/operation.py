@@ -36,10 +36,11 @@ def stalled_clients(binary: Path) -> None:
             rise = peak_rise(live.pid, stall)
             rate = (live.updates() - first) * Churn.CHANGES_PER_UPDATE / (time.perf_counter() - start)
         aborted = live.metric('ribstream_replies_aborted_total{reason="snapshot-budget"}')
+        spilled = live.metric("ribstream_snapshot_spilled_bytes") / 1e6
         allowed = (96 << 20) / 1e6 + 0.5 * len(clients)
         report(
             "200 clients stop reading, one after another",
-            f"a rise of {rise:.0f} MB, of {allowed:.0f} allowed; {aborted:.0f} aborted",
+            f"a rise of {rise:.0f} MB, of {allowed:.0f} allowed; {spilled:.0f} MB spilled; {aborted:.0f} aborted",
         )
         figures = f"{rate:,.0f} changes a second; lookups: 99th percentile {percentile(waits, 0.99):.1f} ms"
         figures += f", worst {max(waits):.1f} ms"
