@@ -243,6 +243,43 @@ pub enum PrefixError {
     Length(Afi),
 }
 
+/// Takes a number of up to three digits off the front, unless it has a leading zero.
+#[inline(always)]
+fn take_octet(text: &mut &[u8]) -> Option<u8> {
+    let digit = |at: usize| text.get(at).map(|byte| u32::from(byte.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let (number, length) = match (digit(0)?, digit(1), digit(2)) {
+        (ones, None, _) => (ones, 1),
+        (0, ..) => return None,
+        (tens, Some(ones), None) => (10 * tens + ones, 2),
+        (hundreds, Some(tens), Some(ones)) => (100 * hundreds + 10 * tens + ones, 3),
+    };
+    *text = &text[length..];
+    number.try_into().ok()
+}
+
+/// The usual form of an IPv4 prefix or address, read several times as fast as any form is.
+#[inline]
+fn plain_ipv4(mut text: &[u8]) -> Option<Prefix> {
+    let mut address = u32::from(take_octet(&mut text)?);
+    for _ in 0..3 {
+        text = text.strip_prefix(b".")?;
+        address = address << 8 | u32::from(take_octet(&mut text)?);
+    }
+    let mut length = 32;
+    if !text.is_empty() {
+        text = text.strip_prefix(b"/")?;
+        length = take_octet(&mut text)?;
+    }
+    Prefix::new(Afi::Ipv4, u128::from(address) << 96, length).filter(|_| text.is_empty())
+}
+
+impl Prefix {
+    /// As [`from_str`](Self::from_str), for bytes that may be no text.
+    pub fn from_ascii(text: &[u8]) -> Result<Prefix, PrefixError> {
+        plain_ipv4(text).map_or_else(|| str::from_utf8(text).unwrap_or_default().parse(), Ok)
+    }
+}
+
 impl FromStr for Prefix {
     type Err = PrefixError;
 
@@ -262,6 +299,22 @@ impl FromStr for Prefix {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_quick_parser_agrees_with_the_standard_one() {
+        let (mut rng, mut valid) = (fastrand::Rng::with_seed(1), 0);
+        let numbers = ["0", "7", "24", "32", "33", "100", "255", "255", "256", "01", "1000", "", "+1", "a"];
+        for _ in 0..100_000 {
+            let mut text = String::new();
+            for separator in ["", ".", ".", ".", "/", "/"].into_iter().take(rng.usize(3..=6)) {
+                text += if rng.u8(..30) == 0 { [":", " ", "/", ""][rng.usize(..4)] } else { separator };
+                text += numbers[rng.usize(..numbers.len()) / rng.usize(1..3)];
+            }
+            assert_eq!(Prefix::from_ascii(text.as_bytes()), text.parse(), "{text}");
+            valid += usize::from(plain_ipv4(text.as_bytes()).is_some());
+        }
+        assert!(valid > 5000);
+    }
 
     #[test]
     fn parsing_clears_host_bits_and_names_mistakes() {

@@ -58,7 +58,7 @@ pub fn count_lookups(lines: &[u8]) -> usize {
 }
 
 fn parse(text: &[u8], afi: Afi, reach: Option<Reach>) -> Result<(Prefix, Reach), String> {
-    let prefix: Prefix = str::from_utf8(text).unwrap_or_default().parse().map_err(|error| format!("{error}"))?;
+    let prefix = Prefix::from_ascii(text).map_err(|error| format!("{error}"))?;
     if prefix.afi() != afi {
         return Err(format!("it is {}; ask /bgp/{}/lookup", prefix.afi(), prefix.afi().keyword()));
     }
