@@ -30,12 +30,26 @@ pub struct Counters {
 impl Counters {
     /// A reply has ended. The route of the vty socket is `vty`, and its status FRR's.
     pub fn note_request(&self, route: &'static str, status: u16, bytes: u64, took: Duration) {
-        let (mut routes, seconds) = (self.routes.lock(), took.as_secs_f64());
+        self.note_requests(route, [status].into_iter(), bytes, took);
+    }
+
+    /// The same for replies that were made together. Each counts with an equal share of the time.
+    pub fn note_requests(
+        &self,
+        route: &'static str,
+        statuses: impl ExactSizeIterator<Item = u16>,
+        bytes: u64,
+        took: Duration,
+    ) {
+        let (replies, mut routes) = (statuses.len(), self.routes.lock());
         let route = routes.entry(route).or_default();
-        *route.by_status.entry(status).or_default() += 1;
+        statuses.for_each(|status| *route.by_status.entry(status).or_default() += 1);
         route.bytes += bytes;
-        route.seconds += seconds;
-        route.buckets.iter_mut().zip(BUCKETS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
+        route.seconds += took.as_secs_f64();
+        let each = took.as_secs_f64() / replies as f64;
+        for (count, _) in route.buckets.iter_mut().zip(BUCKETS).filter(|&(_, bound)| each <= bound) {
+            *count += replies as u64;
+        }
     }
 
     pub fn note_abort(&self, cause: &ReplyError) {

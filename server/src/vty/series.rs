@@ -1,6 +1,5 @@
 //! Lookups that arrive together and differ only in their prefix. They share one parse and one snapshot.
 
-use std::net::IpAddr;
 use std::time::Instant;
 
 use render::{Answer, CHUNK_BYTES, Request, Series};
@@ -24,13 +23,7 @@ struct Template<'a> {
 
 /// A word that the grammar takes as a prefix or an address, and whether it has a length.
 fn target_in(word: &[u8]) -> Option<(Prefix, bool)> {
-    let is_numeric = word.iter().all(|byte| byte.is_ascii_hexdigit() || matches!(byte, b'.' | b':' | b'/'));
-    let word = str::from_utf8(word).ok().filter(|_| is_numeric)?;
-    if word.contains('/') {
-        Some((word.parse().ok()?, true))
-    } else {
-        Some((Prefix::host(word.parse::<IpAddr>().ok()?), false))
-    }
+    Some((Prefix::from_ascii(word).ok()?, word.contains(&b'/')))
 }
 
 impl<'a> Template<'a> {
@@ -87,28 +80,33 @@ impl<'a> Candidates<'a> {
 
     /// Appends the whole replies to the first of them, until `output` is due to be sent. Returns the length of those.
     pub fn answer(&self, daemon: &Daemon, output: &mut Vec<u8>) -> usize {
-        let mut started = Instant::now();
-        let Some((request, mut series)) = self.begin(daemon) else { return 0 };
-        let mut taken = 0;
-        for (targets, ends) in self.targets.chunks(WARM_BATCH).zip(self.ends.chunks(WARM_BATCH)) {
+        let (started, waiting) = (Instant::now(), output.len());
+        let statuses = self.write_replies(daemon, output);
+        let Some(last) = statuses.len().checked_sub(1) else { return 0 };
+        let bytes = (output.len() - waiting) as u64;
+        daemon.counters.note_requests("vty", statuses.into_iter().map(u16::from), bytes, started.elapsed());
+        self.ends[last]
+    }
+
+    /// Returns the status of each.
+    fn write_replies(&self, daemon: &Daemon, output: &mut Vec<u8>) -> Vec<u8> {
+        let mut statuses = Vec::with_capacity(self.targets.len());
+        let Some((request, mut series)) = self.begin(daemon) else { return statuses };
+        for targets in self.targets.chunks(WARM_BATCH) {
             series.warm(targets);
-            for (&target, &end) in targets.iter().zip(ends) {
-                let waiting = output.len();
+            for &target in targets {
                 let outcome = match series.answer(target, output) {
                     Answer::Written => Ok(()),
                     Answer::Refused(refusal) => command::as_frr_refuses(refusal, &request)
                         .and_then(|mut reply| reply.fill(output).map(drop).map_err(Failure::cut)),
-                    Answer::Declined => return taken,
+                    Answer::Declined => return statuses,
                 };
-                let (status, ended) = (end_reply(output, outcome.map(|()| Status::Success as u8)), Instant::now());
-                daemon.counters.note_request("vty", status.into(), (output.len() - waiting) as u64, ended - started);
-                started = ended;
-                taken = end;
-                if output.len() >= CHUNK_BYTES / 2 {
-                    return taken;
+                statuses.push(end_reply(output, outcome.map(|()| Status::Success as u8)));
+                if output.len() >= CHUNK_BYTES {
+                    return statuses;
                 }
             }
         }
-        taken
+        statuses
     }
 }
