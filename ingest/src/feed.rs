@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rib::Outlet;
 
-/// A feed takes about this much of its input at a time, which is well under a millisecond of work.
-pub(crate) const SLICE_BYTES: usize = 16 << 10;
+/// A feed takes about this much of its input at a time, which is up to a millisecond of work.
+pub(crate) const SLICE_BYTES: usize = 32 << 10;
 
 /// The time of an event.
 #[derive(Clone, Copy, Debug, Default)]

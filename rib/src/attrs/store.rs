@@ -168,7 +168,9 @@ impl AttrStore {
     /// Takes one more reference.
     #[inline(always)]
     pub fn retain(&mut self, id: AttrId) {
-        self.count(id, 1, 0);
+        let usage = &mut self.uses[id.page()];
+        self.pinned_bytes -= usage.pinned_bytes(id.slot());
+        usage.references[id.slot()] += 1;
     }
 
     /// Gives references back. The last one frees the set.

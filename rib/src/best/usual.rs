@@ -23,7 +23,7 @@ impl Grade {
     }
 
     /// That of a path without a path id, from a peer in the first AS of its AS path.
-    #[inline]
+    #[inline(always)]
     pub fn of(attrs: Attrs<'_>) -> Grade {
         let is_usual = attrs.as_path().0.first() == Some(&(SegmentKind::Sequence as u8))
             && attrs.as_path().first().is_some_and(|asn| asn != 0)
