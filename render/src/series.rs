@@ -23,7 +23,7 @@ pub enum Answer {
 pub trait Series {
     /// Makes the next lookups faster. They are at most [`rib::WARM_BATCH`].
     fn warm(&mut self, prefixes: &[Prefix]);
-    /// Gives what [`respond`](crate::respond) would. `out` must still have all that the series has appended.
+    /// Gives what [`respond`](crate::respond()) would. `out` must still have all that the series has appended.
     fn answer(&mut self, prefix: Prefix, out: &mut Vec<u8>) -> Answer;
 }
 
