@@ -64,7 +64,7 @@ impl Snapshot {
     }
 
     /// Its view, and the one that is read beside it.
-    pub fn views(&self) -> impl Iterator<Item = ViewId> {
+    pub fn views(&self) -> impl Iterator<Item = ViewId> + use<> {
         [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id))
     }
 

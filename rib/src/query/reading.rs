@@ -22,8 +22,7 @@ impl Snapshot {
 
     /// Gives up the paths outside a span, also for the clones that are made of it from now on.
     pub fn narrow(&mut self, span: Span) {
-        let views = [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id));
-        self.access.narrow(span, views);
+        self.access.narrow(span, self.views());
     }
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
