@@ -88,10 +88,11 @@ async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>, i
         let mut warmed = 0;
         while let Some(length) = memchr::memchr(0, &input[taken..]) {
             if taken >= warmed {
-                let series =
-                    Candidates::find(&input[taken..], limits.max_command).filter(|_| !skipping && takes_series);
-                let answered = series.as_ref().map_or(0, |series| series.answer(&daemon, &mut connection.output));
-                if answered > 0 {
+                if takes_series
+                    && !skipping
+                    && let Some(series) = Candidates::find(&input[taken..], limits.max_command)
+                    && let answered @ 1.. = series.answer(&daemon, &mut connection.output)
+                {
                     taken += answered;
                     connection.take_turns().await?;
                     continue;

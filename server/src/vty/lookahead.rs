@@ -11,7 +11,7 @@ fn prefix_in(command: &[u8]) -> Option<Prefix> {
     let slash = memchr::memchr(b'/', command)?;
     let start = command[..slash].iter().rposition(|&byte| byte == b' ')? + 1;
     let length = command[start..].iter().position(|&byte| byte == b' ').unwrap_or(command.len() - start);
-    str::from_utf8(&command[start..start + length]).ok()?.parse().ok()
+    Prefix::from_ascii(&command[start..start + length]).ok()
 }
 
 /// Looks at the first commands of `input`, and returns their length.
