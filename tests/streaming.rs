@@ -60,11 +60,15 @@ fn stalled_clients_cost_their_buffers_and_hanging_up_frees_their_snapshot() {
     eventually("the old table to be freed", || (daemon.metric("snapshot_pinned_bytes") == 0.0).then_some(()));
 }
 
+/// Its one prefix has 20,000 paths, whose origins are the numbers of their peers.
+fn with_a_crowded_prefix() -> Daemon {
+    let entries: Vec<_> = (0..20_000).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
+    Daemon::fed(&[peer_index(&[64_501; 20_000]), rib("20.0.0.0/8", &entries)].concat(), 20_000)
+}
+
 #[test]
 fn a_stalled_dump_holds_only_its_buffers_at_a_prefix_with_very_many_paths() {
-    let entries: Vec<_> = (0..20_000).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
-    let table = [peer_index(&[64_501; 20_000]), rib("20.0.0.0/8", &entries)].concat();
-    let daemon = Daemon::fed(&table, 20_000);
+    let daemon = with_a_crowded_prefix();
     let before = daemon.allocated();
     let mut stalled: Vec<_> = (0..20).map(|_| daemon.vty()).collect();
     for vty in &mut stalled {
@@ -96,8 +100,7 @@ fn stalled_lists_of_very_many_views_hold_only_their_buffers() {
 
 #[test]
 fn a_bulk_lookup_gives_every_path_of_a_prefix_with_very_many() {
-    let entries: Vec<_> = (0..20_000).map(|peer| (peer, basic(&[64_501, peer.into()]))).collect();
-    let daemon = Daemon::fed(&[peer_index(&[64_501; 20_000]), rib("20.0.0.0/8", &entries)].concat(), 20_000);
+    let daemon = with_a_crowded_prefix();
     let mut reply = agent().post(daemon.url("/bgp/ipv4/lookup?fields=originAs")).send("20.0.0.1\n20.0.0.0/8").unwrap();
     let origins = lines(&mut reply).into_iter().map(|line| line["originAs"].as_u64().unwrap());
     assert!(origins.eq((0..20_000).chain(0..20_000)));

@@ -125,7 +125,7 @@ fn a_set_is_stored_once_and_goes_with_its_last_path() {
 fn tiles_are_well_filled_in_any_shape_and_order_of_arrival() {
     // Peers, and how many of them have each prefix. No two routes are alike, which is the worst case.
     for (peers, depth, shuffled, most_bytes_per_path) in
-        [(1, 1, false, 23), (1, 1, true, 27), (30, 30, false, 12), (1000, 1, true, 35)]
+        [(1, 1, false, 23), (1, 1, true, 27), (30, 30, false, 12), (1000, 1, true, 33)]
     {
         let mut world = World::new(7, peers, 24);
         let mut networks: Vec<u32> = (0..60_000 / depth).collect();
