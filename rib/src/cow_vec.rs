@@ -29,31 +29,40 @@ fn copy_for_change<T: Clone>(shared: &mut Arc<T>) -> &mut T {
     Arc::make_mut(shared)
 }
 
+/// What one page has added to [`RETIRED_BYTES`], until it is dropped.
+#[derive(Default)]
+pub(crate) struct Retirement(AtomicUsize);
+
+impl Retirement {
+    /// From now on, only clones hold the page.
+    pub fn begin(&self, bytes: usize) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+        RETIRED_BYTES.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Retirement {
+    fn drop(&mut self) {
+        RETIRED_BYTES.fetch_sub(*self.0.get_mut(), Ordering::Relaxed);
+    }
+}
+
 struct Page<T> {
     items: Vec<T>,
-    /// What it has added to [`RETIRED_BYTES`].
-    retired: AtomicUsize,
+    retirement: Retirement,
 }
 
 impl<T> Page<T> {
     fn new(items: Vec<T>) -> Page<T> {
-        Page { items, retired: AtomicUsize::new(0) }
+        Page { items, retirement: Retirement::default() }
     }
 }
 
 /// Only a change clones a page, and leaves the original to the clones of the vector.
 impl<T: Clone> Clone for Page<T> {
     fn clone(&self) -> Self {
-        let bytes = size_of_val(&*self.items);
-        self.retired.fetch_add(bytes, Ordering::Relaxed);
-        RETIRED_BYTES.fetch_add(bytes, Ordering::Relaxed);
+        self.retirement.begin(size_of_val(&*self.items));
         Page::new(self.items.clone())
-    }
-}
-
-impl<T> Drop for Page<T> {
-    fn drop(&mut self) {
-        RETIRED_BYTES.fetch_sub(*self.retired.get_mut(), Ordering::Relaxed);
     }
 }
 

@@ -41,11 +41,20 @@ impl Scope {
 
     /// Replaces `spans` with its own, which do not overlap, the last first.
     pub(super) fn find_spans(&self, snapshot: &mut Snapshot, spans: &mut Vec<Span>) -> Result<(), Lost> {
+        self.find_spans_by(|prefix| snapshot.longest_match(prefix), spans)
+    }
+
+    /// The same in any table, given how to find a longest match in it.
+    pub(crate) fn find_spans_by<E>(
+        &self,
+        mut longest_match: impl FnMut(Prefix) -> Result<Option<Prefix>, E>,
+        spans: &mut Vec<Span>,
+    ) -> Result<(), E> {
         spans.clear();
         for &prefix in self.prefixes.iter().filter(|prefix| prefix.afi() == self.afi) {
             match self.reach {
                 Reach::Exact => spans.push(Span::only(prefix)),
-                Reach::Longest => spans.extend(snapshot.longest_match(prefix)?.map(Span::only)),
+                Reach::Longest => spans.extend(longest_match(prefix)?.map(Span::only)),
                 Reach::Longer => spans.push(Span::inside(prefix)),
                 Reach::Shorter => {
                     spans.extend((0..=prefix.length()).map(|length| Span::only(prefix.shortened(length))))

@@ -27,7 +27,7 @@ pub use columns::Fate;
 
 pub(crate) use displaced::Displaced;
 use family::Family;
-use key::{Ipv4Key, Ipv6Key};
+pub(crate) use key::{Ipv4Key, Ipv6Key, Key};
 pub(crate) use run::{Route, Run};
 pub(crate) use slots::{Slots, WIDTH};
 pub(crate) use tile::Stretch;
