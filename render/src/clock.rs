@@ -52,10 +52,17 @@ pub(crate) fn uptime_seconds(session: &Session, now: u32) -> u32 {
 
 /// Appends [`uptime_seconds`] in its three largest units, or `never`.
 pub(crate) fn push_uptime(out: &mut Vec<u8>, session: &Session, now: u32) {
-    let seconds = uptime_seconds(session, now);
+    match session.established {
+        0 => out.extend_from_slice(b"never"),
+        _ => push_duration(out, uptime_seconds(session, now)),
+    }
+}
+
+/// Appends a time in its three largest units.
+#[inline]
+pub(crate) fn push_duration(out: &mut Vec<u8>, seconds: u32) {
     let (days, hours, minutes) = (seconds / DAY, seconds / 3600 % 24, seconds / 60 % 60);
     match days {
-        _ if session.established == 0 => out.extend_from_slice(b"never"),
         0 => out.extend_from_slice(&time_of_day(seconds)),
         1..7 => push_formatted(out, format_args!("{days}d{hours:02}h{minutes:02}m")),
         7..365 => push_formatted(out, format_args!("{:02}w{}d{hours:02}h", days / 7, days % 7)),

@@ -3,6 +3,9 @@
 #[macro_use]
 pub mod json;
 
+#[macro_use]
+mod text;
+
 mod caveats;
 mod clock;
 mod communities;
@@ -12,6 +15,7 @@ mod format;
 mod frr_json;
 mod frr_text;
 mod include;
+pub mod kernel;
 mod layout;
 mod mrt;
 mod page;
@@ -24,7 +28,6 @@ mod series;
 mod source;
 pub mod spelling;
 mod tally;
-mod text;
 mod values;
 mod walk;
 

@@ -6,6 +6,14 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use rib::Prefix;
 pub use rib::text::{push_decimal, push_first};
 
+/// Appends formatted text and a newline.
+macro_rules! line {
+    ($out:expr, $($text:tt)+) => {{
+        crate::text::push_formatted($out, format_args!($($text)+));
+        $out.push(b'\n');
+    }};
+}
+
 /// For each octet, its digits and a dot, and how many bytes those are.
 static OCTETS: [([u8; 4], u8); 256] = {
     let mut table = [([0; 4], 0); 256];

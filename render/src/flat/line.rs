@@ -6,7 +6,7 @@ use crate::json::{Fragment, Json, Plain, Value, push_joined};
 use crate::text::push_first;
 
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
-pub(super) trait Syntax: Copy + Send + 'static {
+pub(crate) trait Syntax: Copy + Send + 'static {
     const START: &str;
     const END: &str;
     /// Whether a cell can be left out.
@@ -21,7 +21,7 @@ pub(super) trait Syntax: Copy + Send + 'static {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Ndjson;
+pub(crate) struct Ndjson;
 
 impl Syntax for Ndjson {
     const START: &str = "{";
@@ -46,7 +46,7 @@ impl Syntax for Ndjson {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Csv;
+pub(crate) struct Csv;
 
 impl Syntax for Csv {
     const START: &str = "";
@@ -85,7 +85,7 @@ impl Syntax for Csv {
 }
 
 /// The first cells of a line.
-pub(super) struct Cells {
+pub(crate) struct Cells {
     text: [u8; Cells::MOST_BYTES],
     length: usize,
 }
@@ -95,7 +95,7 @@ impl Cells {
 }
 
 /// A line that is being written. It must get at least one cell.
-pub(super) struct Line<'a, S> {
+pub(crate) struct Line<'a, S> {
     out: &'a mut Vec<u8>,
     start: usize,
     /// Whether empty cells are left out from here on, where the syntax allows.

@@ -2,7 +2,7 @@
 
 mod column;
 mod feed;
-mod line;
+pub(crate) mod line;
 mod lookup;
 
 pub use column::Column;

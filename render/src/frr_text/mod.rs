@@ -1,13 +1,5 @@
 //! FRR's text output, column for column.
 
-/// Appends formatted text and a newline.
-macro_rules! line {
-    ($out:expr, $($text:tt)+) => {{
-        crate::text::push_formatted($out, format_args!($($text)+));
-        $out.push(b'\n');
-    }};
-}
-
 mod columns;
 mod counts;
 mod detail;

@@ -1,0 +1,87 @@
+//! One flat line for each route.
+
+use std::marker::PhantomData;
+
+use rib::fib::HopState;
+
+use super::listing::{Layout, Place, Row};
+use super::request::Request;
+use super::spelling;
+use crate::flat::line::{Csv, Line, Ndjson, Syntax};
+use crate::reply::{Reply, fixed};
+use crate::text::{push_address, push_prefix};
+
+macro_rules! columns {
+    (|$place:ident, $row:ident, $hops:ident| $($variant:ident $name:literal $about:literal: $cell:ident($($value:expr),+);)+) => {
+        /// One thing about a route.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Column {
+            $(#[doc = $about] $variant,)+
+        }
+
+        impl Column {
+            /// Every column, in the usual order.
+            pub const ALL: &[Column] = &[$(Column::$variant),+];
+            /// Their names.
+            pub const NAMES: &[&str] = &[$($name),+];
+
+            #[inline(always)]
+            fn write<S: Syntax>(self, line: &mut Line<'_, S>, $place: &Place<'_>, $row: &Row<'_>) {
+                let $hops = || $row.hops.iter().filter(|hop| hop.state != HopState::Dead);
+                match self {
+                    $(Column::$variant => line.$cell(key!($name), $($value),+),)+
+                }
+            }
+        }
+    };
+}
+
+columns! {
+    |place, row, hops|
+    Prefix "prefix" "The destination": text(Some(row.prefix), push_prefix);
+    Table "table" "The number of its table": number(Some(place.section.table));
+    Vrf "vrf" "The name of its VRF": foreign(place.mirror.fib.names().map(|_| place.section.vrf_name()));
+    Protocol "protocol" "zebra's name for who made it": word(Some(spelling::protocol(row.route.protocol)));
+    ProtocolNumber "protocolNumber" "The kernel's number for that": number(Some(row.route.protocol_number));
+    Kind "type" "The word of `ip route`, as in `unicast` or `blackhole`": word(Some(spelling::kind(row.kind)));
+    Metric "metric" "The lowest is preferred": number(Some(row.route.metric));
+    Selected "selected" "Whether it is the preferred route of its prefix": number(Some(row.is_selected));
+    NextHop "nextHop" "The gateway of its first hop": text(hops().next().and_then(|hop| hop.gateway), push_address);
+    Interface "interface" "The interface of that": foreign(hops().next().and_then(|hop| place.interface_name(hop)));
+    NextHops "nextHops" "The gateways of all its hops": list(hops().filter_map(|hop| hop.gateway), push_address);
+    Group "nexthopGroupId" "Its next-hop object": number(row.route.object());
+    Source "source" "The address that the host's own packets get": text(row.route.source, push_address);
+    From "from" "The sources that it is for": text(row.route.from, push_prefix);
+    Tos "tos" "The type of service that it is for, or 0": number(Some(row.route.tos));
+    LastUpdate "lastUpdate" "When it was first seen, in seconds since 1970": number(Some(row.since));
+}
+
+pub(super) struct Lines<S> {
+    columns: Vec<Column>,
+    syntax: PhantomData<S>,
+}
+
+fn columns(request: &Request) -> Vec<Column> {
+    request.columns.clone().filter(|list| !list.is_empty()).unwrap_or_else(|| Column::ALL.into())
+}
+
+pub(super) fn ndjson(request: &Request) -> Lines<Ndjson> {
+    Lines { columns: columns(request), syntax: PhantomData }
+}
+
+pub(super) fn csv(request: &Request) -> Lines<Csv> {
+    Lines { columns: columns(request), syntax: PhantomData }
+}
+
+pub(super) fn heading(request: &Request) -> Box<dyn Reply> {
+    let names: Vec<&str> = columns(request).into_iter().map(|column| Column::NAMES[column as usize]).collect();
+    fixed(names.join(",") + Csv::END)
+}
+
+impl<S: Syntax> Layout for Lines<S> {
+    fn row(&mut self, out: &mut Vec<u8>, place: &Place<'_>, row: &Row<'_>) {
+        let mut line = Line::<S>::begin(out);
+        self.columns.iter().for_each(|column| column.write(&mut line, place, row));
+        line.end();
+    }
+}

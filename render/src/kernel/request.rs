@@ -1,0 +1,233 @@
+//! A question about a host's forwarding tables.
+
+use std::net::IpAddr;
+
+use rib::fib::{Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf};
+use rib::{Afi, Completeness, DEFAULT_VIEW, Prefix, Status};
+
+use super::Column;
+use crate::{Format, Query, caveat};
+
+/// A host's tables at one instant, and how far they can be trusted.
+#[derive(Clone)]
+pub struct Mirror {
+    /// The tables.
+    pub fib: Fib,
+    /// Whether they are what the host has.
+    pub status: Status,
+    /// `false` while nothing at all is known of them.
+    pub is_read: bool,
+    /// Whether a kernel route may be listed although it is gone, as over FPM.
+    pub misses_deletions: bool,
+}
+
+/// What a request asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// The routes of the query.
+    Routes,
+    /// All about those of its one prefix. It is refused if there are none.
+    Route,
+    /// How many routes each protocol has.
+    Summary,
+    /// The list of VRFs.
+    Vrfs,
+    /// Where the routes of the query differ from BGP's best paths.
+    Diff,
+}
+
+/// Which VRFs a request is about.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum VrfChoice {
+    /// The default one.
+    #[default]
+    Default,
+    /// That of this name.
+    Named(String),
+    /// Each, under its name.
+    All,
+}
+
+/// Which tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TableChoice {
+    /// That of the VRF.
+    #[default]
+    OfVrf,
+    /// That of this number.
+    Number(u32),
+    /// Each but the local one, under its number.
+    All,
+}
+
+/// Whose routes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProtocolChoice {
+    /// By zebra's name for it.
+    Named(Protocol),
+    /// By the kernel's number.
+    Number(u8),
+}
+
+impl ProtocolChoice {
+    pub(super) fn matches(self, route: &Route) -> bool {
+        match self {
+            ProtocolChoice::Named(protocol) => route.protocol == protocol,
+            ProtocolChoice::Number(number) => route.protocol_number == number,
+        }
+    }
+}
+
+/// A question about one host.
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The zebra that it is about, if not the usual mirror.
+    pub router: Option<IpAddr>,
+    /// Which family.
+    pub afi: Afi,
+    /// What of it.
+    pub subject: Subject,
+    /// Which VRFs.
+    pub vrf: VrfChoice,
+    /// Which tables.
+    pub table: TableChoice,
+    /// Which prefixes. Its filter is not used.
+    pub query: Query,
+    /// With none, all. For differences, those that stand for BGP.
+    pub protocols: Vec<ProtocolChoice>,
+    /// The view whose best paths the routes are compared with, if not the default one.
+    pub view: Option<String>,
+    /// In which spelling. It is not MRT.
+    pub format: Format,
+    /// The columns of a flat format. `None` is all.
+    pub columns: Option<Vec<Column>>,
+    /// Whether the routes are only counted.
+    pub count: bool,
+}
+
+/// Why a request gets no reply.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The daemon was not told to mirror any.
+    #[error("no kernel table is mirrored; see --kernel and --fpm-listen")]
+    NoMirror,
+    /// No zebra has connected from here.
+    #[error("there is no router {0}; /kernel/status lists them")]
+    NoSuchRouter(IpAddr),
+    /// None is named, and it could be any of these.
+    #[error("there are several routers ({0}); name one with router=")]
+    SeveralRouters(String),
+    /// Nothing is known yet, for this reason.
+    #[error("the routes are not known: {0}")]
+    Unread(String),
+    /// The host has no VRF of this name.
+    #[error("VRF {0} not found")]
+    NoSuchVrf(String),
+    /// Its source does not tell which it has.
+    #[error("the names of VRFs are not known, since FPM does not carry them; ask for a table by its number")]
+    UnknownVrfs,
+    /// A VRF was named with a table that is not its own.
+    #[error("the VRF {name} has table {table}; leave out one of the two", name = .0.name, table = .0.table)]
+    OtherTable(Vrf),
+    /// The table, which is in this state for this reason, has nothing for this prefix or address.
+    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1, .2))]
+    NoRoute(Prefix, Completeness, String),
+}
+
+/// One table in a reply.
+pub(super) struct Section {
+    pub table: u32,
+    /// The VRF that has it. `None` is the default one.
+    pub vrf: Option<Vrf>,
+}
+
+impl Section {
+    pub fn vrf_name(&self) -> &str {
+        self.vrf.as_ref().map_or(DEFAULT_VIEW, |vrf| &vrf.name)
+    }
+}
+
+impl Mirror {
+    fn vrfs(&self) -> &[Vrf] {
+        self.fib.names().map_or(&[], |names| &names.vrfs)
+    }
+
+    fn section(&self, table: u32) -> Section {
+        Section { table, vrf: self.vrfs().iter().find(|vrf| vrf.table == table).cloned() }
+    }
+
+    fn vrf(&self, name: &str) -> Result<&Vrf, Refusal> {
+        self.fib.names().ok_or(Refusal::UnknownVrfs)?;
+        self.vrfs().iter().find(|vrf| vrf.name == name).ok_or_else(|| Refusal::NoSuchVrf(name.into()))
+    }
+
+    pub(super) fn unread(&self) -> Refusal {
+        Refusal::Unread(self.status.reason.to_string())
+    }
+
+    /// Its status, if that is a reason for doubt.
+    pub(super) fn doubt(&self) -> Option<&Status> {
+        (self.status.state != Completeness::Synced).then_some(&self.status)
+    }
+}
+
+impl Request {
+    /// A request for JSON about all of the main table.
+    pub fn new(afi: Afi, subject: Subject) -> Request {
+        Request {
+            router: None,
+            afi,
+            subject,
+            vrf: VrfChoice::Default,
+            table: TableChoice::OfVrf,
+            query: Query::default(),
+            protocols: Vec::new(),
+            view: None,
+            format: Format::Json,
+            columns: None,
+            count: false,
+        }
+    }
+
+    /// Whether it may be about more than one table.
+    pub fn has_several_tables(&self) -> bool {
+        self.table == TableChoice::All || self.table == TableChoice::OfVrf && self.vrf == VrfChoice::All
+    }
+
+    /// Whether its reply may take a walk of a table.
+    pub fn walks(&self) -> bool {
+        !matches!(self.subject, Subject::Summary | Subject::Vrfs)
+    }
+
+    pub(super) fn takes(&self, route: &Route) -> bool {
+        self.protocols.is_empty() || self.protocols.iter().any(|choice| choice.matches(route))
+    }
+
+    pub(super) fn sections(&self, mirror: &Mirror) -> Result<Vec<Section>, Refusal> {
+        Ok(match (&self.vrf, self.table) {
+            (VrfChoice::Named(name), table) => {
+                let vrf = mirror.vrf(name)?;
+                if matches!(table, TableChoice::Number(other) if other != vrf.table) {
+                    return Err(Refusal::OtherTable(vrf.clone()));
+                }
+                vec![mirror.section(vrf.table)]
+            }
+            (_, TableChoice::Number(table)) => vec![mirror.section(table)],
+            (_, TableChoice::All) => {
+                let tables = mirror.fib.tables().map(|(id, _)| id).filter(|&id| id != LOCAL_TABLE);
+                tables.map(|id| mirror.section(id)).collect()
+            }
+            (VrfChoice::Default, TableChoice::OfVrf) => vec![mirror.section(MAIN_TABLE)],
+            (VrfChoice::All, TableChoice::OfVrf) => {
+                let others = mirror.vrfs().iter().map(|vrf| Section { table: vrf.table, vrf: Some(vrf.clone()) });
+                [Section { table: MAIN_TABLE, vrf: None }].into_iter().chain(others).collect()
+            }
+        })
+    }
+
+    pub(super) fn no_route(&self, mirror: &Mirror) -> Refusal {
+        let target = self.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
+        let target = target.copied().unwrap_or(Prefix::default_route(self.afi));
+        Refusal::NoRoute(target, mirror.status.state, mirror.status.reason.to_string())
+    }
+}
