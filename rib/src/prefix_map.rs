@@ -47,11 +47,6 @@ impl<V: Clone> PrefixMap<V> {
         ipv4.into_iter().flatten().chain(ipv6.into_iter().flatten())
     }
 
-    /// All prefixes, in order.
-    pub fn iter(&self) -> impl Iterator<Item = (Prefix, &[V])> {
-        Afi::ALL.into_iter().flat_map(|afi| self.iter_from(Prefix::default_route(afi)))
-    }
-
     /// The prefixes that contain `target`, the longest first.
     pub fn covering(&self, target: Prefix) -> impl Iterator<Item = (Prefix, &[V])> {
         let prefixes = (0..=target.length()).rev().map(move |length| target.shortened(length));

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Hop, Placing, Protocol, Route, Timing, Via};
+use super::{Hop, Placing, Protocol, Route, Via};
 use crate::Prefix;
 
 /// The routes of one prefix, the preferred first.
@@ -31,26 +31,20 @@ fn is_same_route(one: &Route, other: &Route) -> bool {
     one.shares_load || identity(one) == identity(other) && has_same_hops
 }
 
-pub(super) fn add(routes: &mut Routes, route: Arc<Route>, placing: Placing, timing: Timing) {
-    let equals = routes.partition_point(|other| rank(other) < rank(&route))
-        ..routes.partition_point(|other| rank(other) <= rank(&route));
-    let same = equals.clone().find(|&at| is_same_route(&routes[at], &route));
-    let alike = equals.clone().find(|&at| routes[at].shares_load == route.shares_load);
-    let replaced = alike.or(equals.clone().next());
-    match (placing, same, replaced) {
-        (Placing::Only, ..) => {
-            routes.retain(|other| !other.competes_with(&route));
-            routes.insert(routes.partition_point(|other| rank(other) < rank(&route)), route);
-        }
-        // The dump has shown the new route already, and an earlier change has brought the old one.
-        (Placing::Replace, Some(same), Some(replaced)) if same != replaced && timing == Timing::DuringDump => {
-            routes[replaced] = route;
-            routes.remove(same);
-        }
-        (_, Some(at), _) | (Placing::Replace, None, Some(at)) => routes[at] = route,
-        (Placing::First, None, _) => routes.insert(equals.start, route),
-        (Placing::Last | Placing::Replace, None, _) => routes.insert(equals.end, route),
+/// Says whether it is sure which route a replacement has hit.
+pub(super) fn add(routes: &mut Routes, route: Arc<Route>, placing: Placing) -> bool {
+    if placing == Placing::Only {
+        routes.retain(|other| !other.competes_with(&route));
     }
+    let first = routes.partition_point(|other| rank(other) < rank(&route));
+    let end = routes.partition_point(|other| rank(other) <= rank(&route));
+    match (placing, (first..end).find(|&at| is_same_route(&routes[at], &route))) {
+        (_, Some(same)) => routes[same] = route,
+        (Placing::Replace, None) if first < end => routes[first] = route,
+        (Placing::First, None) => routes.insert(first, route),
+        (_, None) => routes.insert(end, route),
+    }
+    placing != Placing::Replace || end - first < 2
 }
 
 /// Says whether the route was there.

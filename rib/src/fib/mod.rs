@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use route::{Hop, HopState, Kind, Member, Object, Protocol, Route, Via};
 pub use walk::Walk;
-pub use writer::{Change, Outcome, Placing, Timing, Writer};
+pub use writer::{Change, Outcome, Placing, Writer};
 
 use crate::cow_vec::CowVec;
 use crate::sorted::Sorted;
@@ -157,7 +157,9 @@ impl Fib {
             Via::Hops(own) => hops.extend_from_slice(own),
             Via::Object(id) => match self.object(*id) {
                 Some(Object::Group(members)) => {
-                    members.iter().for_each(|member| add(self.object(member.id), member.weight))
+                    members.iter().for_each(|member| add(self.object(member.id), member.weight));
+                    // A group is in the order of its numbers, which mean nothing.
+                    hops.sort_unstable_by_key(|hop| (hop.gateway, hop.interface));
                 }
                 single => add(single, 1),
             },

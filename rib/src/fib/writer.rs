@@ -16,7 +16,7 @@ pub enum Placing {
     First,
     /// After them.
     Last,
-    /// In place of the first.
+    /// In place of the one that there is.
     Replace,
     /// In place of all that compete with it, whatever their metric.
     Only,
@@ -37,15 +37,6 @@ pub enum Change {
     RemoveObject(u32),
 }
 
-/// How a change relates to what the tables have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// It is later than all of that.
-    InOrder,
-    /// A dump is under way, which may have shown its result already, or not even what it changes.
-    DuringDump,
-}
-
 /// What a change came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -55,6 +46,8 @@ pub enum Outcome {
     Changed,
     /// It removes a route that they lack.
     Unknown,
+    /// It replaces one of several routes with the same metric, and does not say which.
+    Ambiguous,
     /// It removes an object that routes use, or makes it drop their packets or stop doing so.
     Undermining,
     /// It is lost to the limit.
@@ -121,13 +114,15 @@ impl Writer {
     }
 
     /// Applies a change at a time in seconds since 1970.
-    pub fn apply(&mut self, change: Change, timing: Timing, now: u32) -> Outcome {
+    pub fn apply(&mut self, change: Change, now: u32) -> Outcome {
         match change {
             Change::Add(..) | Change::SetObject(..) if self.size >= self.most_size => Outcome::NoRoom,
             Change::Add(table, prefix, route, placing) => {
                 let known = self.interned.get_key_value(&route).map(|(known, _)| known.clone());
                 let route = known.unwrap_or_else(|| Arc::new(route));
-                self.edit(table, prefix, now, |routes| merge::add(routes, route, placing, timing))
+                let mut is_sure = true;
+                let outcome = self.edit(table, prefix, now, |routes| is_sure = merge::add(routes, route, placing));
+                if is_sure { outcome } else { Outcome::Ambiguous }
             }
             Change::Remove(table, prefix, route) => {
                 let mut was_there = false;
