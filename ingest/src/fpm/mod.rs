@@ -40,6 +40,7 @@ pub enum FpmError {
 #[derive(Default)]
 pub struct Stream {
     hops: Hops,
+    has_groups: bool,
 }
 
 impl Stream {
@@ -70,6 +71,11 @@ impl Stream {
         Ok(())
     }
 
+    /// Whether it has had a next-hop object. Without those, zebra 10.7 does not say that a hop has returned with its link.
+    pub fn has_groups(&self) -> bool {
+        self.has_groups
+    }
+
     /// How many objects and subnets it remembers.
     pub fn size(&self) -> usize {
         self.hops.size()
@@ -86,6 +92,7 @@ impl Stream {
                 Change::Clear(table, prefix, route)
             }
             Change::SetObject(id, ref object) => {
+                self.has_groups = true;
                 self.hops.set(id, Some(object));
                 change
             }

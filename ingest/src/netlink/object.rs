@@ -1,5 +1,6 @@
 //! Messages about next-hop objects.
 
+use rib::Afi;
 use rib::fib::{Change, Hop, Member, Object};
 
 use super::frame::{self, Message, attributes, number};
@@ -24,7 +25,7 @@ fn members(value: &[u8]) -> Result<Vec<Member>, DecodeError> {
 
 pub(super) fn decode(message: &Message<'_>) -> Result<Change, DecodeError> {
     let mut body = Reader::new(message.body, "a next-hop object");
-    let [family, _scope, _protocol, _] = body.array()?;
+    let [_family, _scope, _protocol, _] = body.array()?;
     let mut hop = route::flagged(Hop::new(None, 0), u32::from_ne_bytes(body.array()?));
     let (mut id, mut other) = (None, None);
     for found in attributes(body.rest) {
@@ -33,10 +34,9 @@ pub(super) fn decode(message: &Message<'_>) -> Result<Change, DecodeError> {
             (GROUP, value) => other = Some(Object::Group(members(value)?)),
             (BLACKHOLE, _) => other = Some(Object::Blackhole),
             (INTERFACE, value) => hop.interface = number(value)?,
-            (GATEWAY, value) => {
-                let afi = frame::family(family.into()).ok_or(DecodeError::Invalid("a gateway's family"))?;
-                hop.gateway = Some(frame::address(value, afi)?);
-            }
+            // zebra gives no family for a hop that it cannot resolve.
+            (GATEWAY, value) if value.len() == 4 => hop.gateway = Some(frame::address(value, Afi::Ipv4)?),
+            (GATEWAY, value) => hop.gateway = Some(frame::address(value, Afi::Ipv6)?),
             _ => {}
         }
     }
