@@ -11,7 +11,7 @@ use crate::support::driver::Driver;
 use crate::support::fixture;
 use crate::support::wire::*;
 
-fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
+pub fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
     let mut bytes = good.to_vec();
     for _ in 0..rng.usize(1..4) {
         let at = rng.usize(..bytes.len());

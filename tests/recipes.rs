@@ -77,7 +77,7 @@ fn the_mirror_follows_the_feed() {
 #[test]
 fn prometheus_scrapes_and_alerts() {
     let (Some(prometheus), Some(promtool)) = (program("prometheus"), program("promtool")) else { return };
-    let (mut daemon, address) = Daemon::speaker(&["--bmp-listen", "127.0.0.1:0"]);
+    let (mut daemon, address) = Daemon::speaker(&["--bmp-listen", "127.0.0.1:0", "--fpm-listen", "0"]);
     let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
     router.send(&[initiation("a\"b\\\n<c>"), POST_POLICY.routes(announce("20.0.0.0/8", &[1]))]);
     drop(Link::session(&address, "127.0.0.2", 1));
@@ -96,7 +96,7 @@ fn prometheus_scrapes_and_alerts() {
     for name in regex::Regex::new("ribstream_([a-z_]+)")
         .unwrap()
         .captures_iter(&rules)
-        .filter(|name| !["rpki_age_seconds", "upstream_up"].contains(&&name[1]))
+        .filter(|name| !["rpki_age_seconds", "upstream_up", "kernel_refused_routes"].contains(&&name[1]))
     {
         daemon.metric(&name[1]);
     }

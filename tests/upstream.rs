@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 
+use crate::fpm::wait_for_state;
 use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
 use crate::support::vty::Vty;
@@ -212,4 +213,26 @@ fn the_daemon_is_not_its_own_upstream() {
     let daemon = Daemon::start(&["--upstream-vty", path]);
     std::os::unix::fs::symlink(daemon.directory.path().join("bgpd.vty"), folder.path().join("bgpd.vty")).unwrap();
     assert_contains(&daemon.vty().ask("show version").1, "this daemon's own socket");
+}
+
+#[test]
+fn routes_are_answered_from_the_mirror_and_the_rest_by_zebra() {
+    let folder = tempfile::tempdir().unwrap();
+    let _zebra = Played::listen(&folder.path().join("zebra.vty"));
+    let mut daemon = Daemon::start(&["--upstream-vty", folder.path().to_str().unwrap(), "--fpm-listen", "0"]);
+    let mut vty = daemon.zebra();
+    let mut passed_on = |commands: &[&str]| -> Vec<bool> {
+        commands.iter().map(|command| vty.ask(command).1 == format!("router: {command}")).collect()
+    };
+    let of_routes = ["show ip route json", "show ip route summary", "show ip route 30.0.0.1", "show ip route 1.1.1.1"];
+    assert_eq!(passed_on(&of_routes), [true; 4]);
+    let mut feed = Link::connect(&daemon.listener("FPM"), "127.0.0.1");
+    feed.send(&[std::fs::read(fixture("cases/zebra.fpm")).unwrap()]);
+    wait_for_state(&daemon, "synced");
+    assert_eq!(passed_on(&of_routes), [false; 4]);
+    let others = ["show version", "show interface", "show vrf", "show ip route vrf all json", "show ip route tag 5"];
+    assert_eq!(passed_on(&others), [true; 5]);
+    drop(feed);
+    wait_for_state(&daemon, "stale");
+    assert_eq!(passed_on(&of_routes), [false, true, true, true]);
 }

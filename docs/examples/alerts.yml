@@ -16,6 +16,12 @@ groups:
       - alert: UpstreamSilent
         expr: ribstream_upstream_up == 0
         for: 5m
+      - alert: KernelMirrorNotSynced
+        expr: ribstream_kernel_state{state="synced"} == 0
+        for: 5m
+      - alert: KernelRefusesRoutes
+        expr: ribstream_kernel_refused_routes > 0
+        for: 5m
       - alert: TableShrank
         expr: ribstream_prefixes < 0.9 * ribstream_prefixes offset 1h
         for: 5m

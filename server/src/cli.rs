@@ -19,6 +19,7 @@ pub enum Cli {
   ribstream show bgp summary
   ribstream show --mrt rib.bz2 bgp ipv4 8.8.8.8
   ribstream show --mrt rib.bz2 --origin-as 13335 --format ndjson
+  ribstream show ip route 8.8.8.8
   ribstream show bgp ipv4 '?'
 
 Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
@@ -47,7 +48,7 @@ pub struct SourceOptions {
     /// Send the first token in this file [default: that in $RIBSTREAM_TOKEN]
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
-    /// Ask the daemon at DIR/bgpd.vty instead
+    /// Ask the daemon at DIR/bgpd.vty or DIR/zebra.vty instead
     #[arg(long, value_name = "DIR", conflicts_with_all = ["mrt", "demo"])]
     pub vty_dir: Option<PathBuf>,
     /// With --mrt, validate the paths by the ROAs in this JSON file

@@ -16,6 +16,8 @@ use tokio::sync::watch;
 
 use crate::clock::now;
 use crate::counters::Counters;
+use crate::kernel::Mirrors;
+use crate::kernel::install::Installation;
 use crate::outline::Outline;
 use crate::replies::Replies;
 use crate::roa_status::RoaStatus;
@@ -70,6 +72,8 @@ pub struct Daemon {
     pub counters: Counters,
     pub rpki: Mutex<RoaStatus>,
     pub upstream: Mutex<Outline>,
+    pub mirrors: Mirrors,
+    pub installation: Installation,
     /// Tells this run's tokens from those of another.
     pub run_id: u32,
     started: Instant,
@@ -99,6 +103,8 @@ impl Daemon {
             counters: Counters::default(),
             rpki: Mutex::default(),
             upstream: Mutex::default(),
+            mirrors: Mirrors::default(),
+            installation: Installation::default(),
             run_id: fastrand::u32(..),
             started: Instant::now(),
             ready: AtomicBool::new(false),

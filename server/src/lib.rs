@@ -9,6 +9,7 @@ mod counters;
 mod daemon;
 mod feeds;
 mod http;
+mod kernel;
 mod load;
 mod logs;
 mod memory;

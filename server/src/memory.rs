@@ -3,6 +3,8 @@
 use rib::{Afi, Peer, Rib, Sink};
 use tikv_jemalloc_ctl::{epoch, stats};
 
+use crate::daemon::Daemon;
+
 /// One kind of structure.
 pub struct Structure {
     pub key: &'static str,
@@ -12,7 +14,19 @@ pub struct Structure {
 }
 
 /// The structures of the present table. What only slow readers need is not among them.
-pub fn structures(rib: &Rib) -> [Structure; 7] {
+pub fn structures(daemon: &Daemon) -> Vec<Structure> {
+    let mirrors = daemon.mirrors.snapshots(&daemon.settings());
+    let fibs = || mirrors.iter().map(|(_, mirror)| &mirror.fib);
+    let kernel = Structure {
+        key: "kernelRoutes",
+        label: "Kernel routes",
+        items: fibs().flat_map(|fib| Afi::ALL.map(|afi| fib.routes(afi))).sum(),
+        bytes: fibs().map(|fib| fib.bytes()).sum(),
+    };
+    of_bgp(&daemon.rib).into_iter().chain((!mirrors.is_empty()).then_some(kernel)).collect()
+}
+
+fn of_bgp(rib: &Rib) -> [Structure; 7] {
     let (catalog, memory, roas) = (rib.catalog(), rib.memory(), rib.roas());
     let views = || catalog.views().map(|(_, view)| view).chain([catalog.view(rib::ViewId::REFUSED)]);
     let paths = |key, label, afi: Afi| Structure {

@@ -21,6 +21,8 @@ const ARRIVALS: usize = 3;
 const WORKING_FILES: usize = 7;
 /// A socket for each of FRR's daemons, and the connection that checks our counts.
 const UPSTREAM_FILES: usize = 24;
+/// The netlink sockets of a mirror and of the installer, the FPM listener and zebra.vty.
+const KERNEL_FILES: usize = 8;
 /// Both sides may connect at once (RFC 4271, 6.8).
 const FILES_PER_PEER: usize = 2;
 /// A client's protocol needs one ordinary place and one extra.
@@ -32,7 +34,7 @@ static INHERITED: LazyLock<usize> = LazyLock::new(|| std::fs::read_dir("/proc/se
 /// Open files, by who may take them.
 struct Demand {
     reserved: usize,
-    /// BMP routers, and BGP peers that are not configured.
+    /// BMP routers, zebras, and BGP peers that are not configured.
     feeds: usize,
     clients: usize,
 }
@@ -52,9 +54,10 @@ impl Demand {
         let limits = &settings.limits;
         let own = inherited + RUNTIME_FILES + LISTENERS + ARRIVALS + WORKING_FILES;
         let upstream = if settings.upstream_vty.is_some() { UPSTREAM_FILES } else { 0 };
-        let listens_for_feeds = settings.bgp_listen.is_some() || settings.bmp_listen.is_some();
+        let kernel = if settings.mirrors_kernel() || settings.kernel_install.is_some() { KERNEL_FILES } else { 0 };
+        let listens_for_feeds = settings.bgp_listen.or(settings.bmp_listen).or(settings.fpm_listen).is_some();
         Demand {
-            reserved: own + upstream + FILES_PER_PEER * settings.peers.len(),
+            reserved: own + upstream + kernel + FILES_PER_PEER * settings.peers.len(),
             feeds: if listens_for_feeds { limits.max_feed_connections } else { 0 },
             clients: (limits.max_connections + limits.extra_connections) * files_per_place(settings),
         }

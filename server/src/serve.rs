@@ -17,6 +17,7 @@ use tracing::{error, info, warn};
 use crate::daemon::{Daemon, Phase};
 use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
+use crate::kernel::{HostFollower, install};
 use crate::settings::Settings;
 use crate::state::StateDir;
 use crate::threads::Supervisor;
@@ -58,8 +59,30 @@ impl Threads {
     }
 }
 
+/// The sockets to the kernel, which are opened before anything is loaded so that a lack of rights shows at once.
+struct Kernel {
+    follower: Option<HostFollower>,
+    sender: Option<install::Sender>,
+}
+
+impl Kernel {
+    fn open(daemon: &Daemon) -> Result<Kernel> {
+        let settings = daemon.settings();
+        Ok(Kernel {
+            follower: settings.kernel.then(|| HostFollower::open(daemon)).transpose()?,
+            sender: settings.kernel_install.map(install::Sender::open).transpose()?,
+        })
+    }
+}
+
 /// Fills the table, and starts what keeps it current.
-fn start(threads: &Threads, listeners: Listeners, state: Option<Arc<StateDir>>, base_url: &str) -> Result<()> {
+fn start(
+    threads: &Threads,
+    listeners: Listeners,
+    kernel: Kernel,
+    state: Option<Arc<StateDir>>,
+    base_url: &str,
+) -> Result<()> {
     let (daemon, settings) = (&threads.0, threads.0.settings());
     // First, so that paths are validated as they arrive.
     if let Some(source) = &settings.rpki {
@@ -75,7 +98,17 @@ fn start(threads: &Threads, listeners: Listeners, state: Option<Arc<StateDir>>, 
     }
     let supervisor = threads.1.clone();
     threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon, supervisor)?))?;
+    if let Some(mut follower) = kernel.follower {
+        follower.read(daemon);
+        threads.spawn("kernel", |daemon| follower.follow_for_ever(&daemon))?;
+    }
     let demo = load::run(daemon, &settings.table)?;
+    // Only now, since a view whose files are not loaded would pass for whole.
+    if let Some(mut sender) = kernel.sender {
+        sender.adopt(&daemon.installation)?;
+        threads.spawn("install", |daemon| sender.send_for_ever(&daemon))?;
+        threads.spawn("best-paths", |daemon| install::follow_for_ever(&daemon))?;
+    }
     daemon.set_ready();
     let _ = sd_notify::notify(&[NotifyState::Ready]);
     // Nobody may be reading standard output, which is no reason to stop.
@@ -95,11 +128,11 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     if let Some(file) = upkeep::open_spill(&settings)? {
         daemon.spill.get_or_init(|| file);
     }
+    let kernel = Kernel::open(&daemon)?;
     let listeners = Listeners::bind(&daemon)?;
     let listener = http::bind(settings.http).with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
     let (address, keyring) = (listener.local_addr()?, listeners.keyring()?);
-    let listen_for_vty = |directory| vty::listen(directory, vty::SOCKET_NAME, daemon.clone());
-    let _socket_file = settings.vty_dir.as_deref().map(listen_for_vty).transpose()?;
+    let _socket_files = vty::listen_as_daemons(&daemon)?;
     if let Some(directory) = &settings.upstream_vty {
         stand_before(directory, &daemon);
     }
@@ -117,7 +150,7 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
         Ok(())
     })?;
     let (starting, saved, url) = (threads.clone(), state.clone(), base_url(&settings, address));
-    threads.spawn("load", move |_| start(&starting, listeners, saved, &url))?;
+    threads.spawn("load", move |_| start(&starting, listeners, kernel, saved, &url))?;
     loop {
         tokio::select! {
             Some(failure) = failed.recv() => return Err(failure),
@@ -192,6 +225,9 @@ fn greeting(daemon: &Daemon, base: &str) -> String {
         return String::new();
     }
     let lookup = example.map_or_else(String::new, |prefix| format!("  curl {base}/bgp/{afi}/route/{prefix}\n"));
-    let curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{afi}/detail -o /dev/null\n");
+    let mut curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{afi}/detail -o /dev/null\n");
+    if daemon.settings().mirrors_kernel() {
+        curls += &format!("  curl {base}/kernel/ipv4?format=text\n");
+    }
     format!("ribstream is ready at {base}{table}. Open that in a browser, or try:\n{curls}")
 }

@@ -77,6 +77,15 @@ impl Daemon {
         daemon
     }
 
+    /// The same, with no more rights than an ordinary user's.
+    pub fn start_without_capabilities(args: &[&str]) -> Daemon {
+        let mut setpriv = Command::new("setpriv");
+        setpriv.args(["--bounding-set=-all", BINARY]);
+        let mut daemon = Daemon::spawn_by(setpriv, args);
+        daemon.wait_for_log("ribstream is ready");
+        daemon
+    }
+
     /// One that takes BGP from loopback, and where.
     pub fn speaker(args: &[&str]) -> (Daemon, String) {
         let mut daemon = Daemon::start(
@@ -180,6 +189,10 @@ impl Daemon {
 
     pub fn vty(&self) -> Vty {
         Vty::connect(&self.directory.path().join("bgpd.vty"))
+    }
+
+    pub fn zebra(&self) -> Vty {
+        Vty::connect(&self.directory.path().join("zebra.vty"))
     }
 
     /// The bytes that it has allocated and not freed.

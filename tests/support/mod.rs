@@ -5,6 +5,8 @@ pub mod compare;
 pub mod daemon;
 pub mod driver;
 pub mod follower;
+pub mod host;
+pub mod netlink;
 pub mod table;
 pub mod vty;
 pub mod wire;
@@ -18,7 +20,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_ribstream");
 /// How long anything may take before a test gives up on it.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-fn repository() -> &'static Path {
+pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use render::{CHUNK_CAPACITY, Progress};
 
 use crate::cli::SourceOptions;
-use crate::command::{self, Failure};
+use crate::command::{self, Command, Failure};
 use crate::daemon::Daemon;
 use crate::params::Params;
 use crate::replies::Prepared;
@@ -35,6 +35,7 @@ pub enum Source {
     Local(Box<Daemon>),
     /// With the token to send.
     Http(SocketAddr, Option<String>),
+    /// The folder of the sockets.
     Vty(PathBuf),
 }
 
@@ -53,7 +54,7 @@ impl Source {
             "--local-as and --router-id need --mrt; a daemon has its own"
         );
         Ok(match &options.vty_dir {
-            Some(directory) => Source::Vty(directory.join(vty::SOCKET_NAME)),
+            Some(directory) => Source::Vty(directory.clone()),
             None => Source::Http(options.http, http::read_tokens(options.token_file.as_deref())?.into_iter().next()),
         })
     }
@@ -71,8 +72,15 @@ impl Source {
             Source::Vty(_) if params.size() > 0 => {
                 Err(AskError::Refused("the vty socket takes no filter or format flags; leave out --vty-dir".into()))
             }
-            Source::Vty(path) => ask_vty(path, line, out),
+            Source::Vty(directory) => ask_vty(&directory.join(socket_name(line)), line, out),
         }
+    }
+}
+
+fn socket_name(line: &str) -> &'static str {
+    match command::parse(line) {
+        Ok(Command::Kernel(_)) => vty::ZEBRA_SOCKET_NAME,
+        _ => vty::SOCKET_NAME,
     }
 }
 

@@ -12,7 +12,7 @@ use crate::rpki::Question;
 
 type Built = Result<Command, Failure>;
 
-fn format(words: &Words<'_>) -> Format {
+pub fn format(words: &Words<'_>) -> Format {
     if words.has("json") { Format::Json } else { Format::Text }
 }
 
@@ -53,7 +53,7 @@ fn family_of(words: &Words<'_>, prefix: Prefix) -> Result<Families, Failure> {
     }
 }
 
-fn value<T: std::str::FromStr>(words: &Words<'_>, placeholder: &str) -> Option<T> {
+pub fn value<T: std::str::FromStr>(words: &Words<'_>, placeholder: &str) -> Option<T> {
     words.get(placeholder)?.parse().ok()
 }
 
@@ -204,7 +204,7 @@ pub fn memory(words: &Words<'_>) -> Built {
 }
 
 pub fn version(_: &Words<'_>) -> Built {
-    Ok(Command::Print(format!("ribstream {} (answers as FRRouting 10.7)\n", env!("CARGO_PKG_VERSION"))))
+    Ok(Command::Version)
 }
 
 pub fn page_length(words: &Words<'_>) -> Built {

@@ -90,9 +90,10 @@ fn readings(line: &str) -> Vec<(Words<'_>, &'static State)> {
     readings
 }
 
-fn unknown(line: &str) -> Failure {
+/// `daemon` is the one that FRR would name.
+pub fn unknown(daemon: &str, line: &str) -> Failure {
     let shown: String = line.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
-    Failure::new(Status::Unknown, format!("% [BGP] Unknown command: {shown}"))
+    Failure::new(Status::Unknown, format!("% [{daemon}] Unknown command: {shown}"))
 }
 
 pub fn parse(line: &str) -> Result<Command, Failure> {
@@ -101,7 +102,7 @@ pub fn parse(line: &str) -> Result<Command, Failure> {
     match (complete.next(), complete.next()) {
         (Some((words, rule)), None) => (rule.build)(words),
         (Some(_), Some(_)) => Err(Failure::new(Status::Ambiguous, "% Ambiguous command.")),
-        _ if readings.is_empty() => Err(unknown(line)),
+        _ if readings.is_empty() => Err(unknown("BGP", line)),
         _ => Err(Failure::new(Status::Incomplete, "% Command incomplete.")),
     }
 }
@@ -134,7 +135,7 @@ pub fn help(line: &str) -> Result<String, Failure> {
     let (tokens, can_end) = expected(line);
     let ends = can_end.then_some(("<cr>", "Run the command"));
     let rows: Vec<_> = ends.into_iter().chain(tokens.iter().map(|token| (token.name, token.help))).collect();
-    let width = rows.iter().map(|(name, _)| name.len()).max().ok_or_else(|| unknown(line.trim_end()))?;
+    let width = rows.iter().map(|(name, _)| name.len()).max().ok_or_else(|| unknown("BGP", line.trim_end()))?;
     Ok(rows.iter().map(|(name, help)| format!("  {name:width$}  {help}\n")).collect())
 }
 

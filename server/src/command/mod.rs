@@ -2,6 +2,7 @@
 
 mod build;
 mod grammar;
+mod kernel;
 mod matcher;
 mod notation;
 #[cfg(test)]
@@ -94,6 +95,8 @@ impl From<Busy> for Failure {
 #[derive(Debug)]
 pub enum Command {
     Ask(Box<Request>),
+    Kernel(Box<render::kernel::Request>),
+    Version,
     Memory(Format),
     Rpki(rpki::Question, Format),
     /// Text that needs no table.
@@ -148,15 +151,34 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
     if line.len() >= limits.max_command {
         return Err(Failure::too_long(limits));
     }
+    let command = parse(line)?;
+    piped(line, run(daemon, limits, command, params)?)
+}
+
+/// The same at zebra's socket, which knows nothing of BGP.
+pub fn execute_as_zebra(daemon: &Daemon, limits: &Limits, line: &str) -> Result<Prepared, Failure> {
+    let prepared = match parse(line) {
+        _ if line.len() >= limits.max_command => return Err(Failure::too_long(limits)),
+        Ok(Command::Ask(_) | Command::Rpki(..)) | Err(Failure { status: Status::Unknown, .. }) => {
+            return Err(matcher::unknown("ZEBRA", line.trim()));
+        }
+        Ok(Command::Version) => Prepared::light(kernel::version(daemon)?, Format::Text),
+        command => run(daemon, limits, command?, None)?,
+    };
+    piped(line, prepared)
+}
+
+fn run(daemon: &Daemon, limits: &Limits, command: Command, params: Option<&Params<'_>>) -> Result<Prepared, Failure> {
     let mut others =
         params.into_iter().flat_map(Params::pairs).filter(|(name, _)| *name != crate::params::COMMAND.name);
-    let prepared = match parse(line)? {
+    Ok(match command {
         Command::Ask(request) => ask(daemon, limits, *request, params)?,
+        Command::Kernel(request) => kernel::execute(daemon, *request, params)?,
         _ if let Some((name, _)) = others.next() => {
-            return Err(Failure::warning(format!("{name}: it applies only to show bgp")));
+            return Err(Failure::warning(format!("{name}: it applies only to show bgp and show ip route")));
         }
         Command::Memory(format) => {
-            let structures = memory::structures(&daemon.rib);
+            let structures = memory::structures(daemon);
             Prepared::light(
                 fixed(if format == Format::Json { memory::json(&structures) } else { memory::text(&structures) }),
                 format,
@@ -168,9 +190,17 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
             };
             Prepared::light(rpki::answer(daemon, question, format).map_err(lacking)?, format)
         }
+        Command::Version => {
+            let text = format!("ribstream {} (answers as FRRouting 10.7)\n", env!("CARGO_PKG_VERSION"));
+            Prepared::light(fixed(text), Format::Text)
+        }
         Command::Print(text) => Prepared::light(fixed(text), Format::Text),
         Command::Exit | Command::PageLength(_) => Prepared::light(fixed(""), Format::Text),
-    };
+    })
+}
+
+/// Applies what follows the `|` of a line, if it has one.
+fn piped(line: &str, prepared: Prepared) -> Result<Prepared, Failure> {
     let Some(pipe) = split_pipe(line).1 else { return Ok(prepared) };
     let (action, pattern) =
         pipe.split_once(char::is_whitespace).map_or((pipe, ""), |(action, rest)| (action, rest.trim_start()));

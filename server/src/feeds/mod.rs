@@ -1,8 +1,9 @@
-//! The sockets of BGP and BMP, on threads of their own so that no reply delays a keepalive.
+//! The sockets of BGP, BMP and FPM, on threads of their own so that no reply delays a keepalive.
 //!
 //! Each connection reads into one small buffer, and reads again only once the table has taken it. A
 //! feed that is faster than the table is therefore slowed by TCP.
 
+mod fpm;
 mod link;
 mod protection;
 mod throttle;
@@ -60,6 +61,7 @@ impl Protocol {
 pub struct Listeners {
     bgp: Option<Socket>,
     bmp: Option<Socket>,
+    fpm: Option<Socket>,
 }
 
 fn listen(name: &str, address: SocketAddr, prepare: impl FnOnce(&Socket) -> io::Result<()>) -> Result<Socket> {
@@ -85,6 +87,7 @@ impl Listeners {
         Ok(Listeners {
             bgp: settings.bgp_listen.map(|address| listen("BGP", address, protect)).transpose()?,
             bmp: settings.bmp_listen.map(|address| listen("BMP", address, |_| Ok(()))).transpose()?,
+            fpm: settings.fpm_listen.map(|address| listen("FPM", address, |_| Ok(()))).transpose()?,
         })
     }
 
@@ -114,12 +117,16 @@ impl Listeners {
                 let listener = socket.map(|socket| TcpListener::from_std(socket.into())).transpose()?;
                 listener.into_iter().for_each(|listener| feeds.spawn(feeds.clone().accept(protocol, listener)));
             }
+            if let Some(socket) = self.fpm {
+                feeds.spawn(feeds.clone().accept_fpm(TcpListener::from_std(socket.into())?));
+            }
             while tokio::time::timeout(TICK, stop.reached(Phase::Draining)).await.is_err() {
                 feeds.event(|protocols, context| protocols.speaker.tick(context));
                 // Without a listener no router can come back, so saved routes stay.
                 if has_station {
                     feeds.event(|protocols, context| protocols.station.tick(context));
                 }
+                feeds.forget_zebras();
                 feeds.throttle.lock().tick();
             }
             feeds.event(|protocols, context| protocols.speaker.stop(context));

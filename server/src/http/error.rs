@@ -4,6 +4,8 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use render::{Refusal, ReplyError};
 
+use crate::command::Cause;
+use crate::kernel::KernelError;
 use crate::params::BadParam;
 use crate::replies::Busy;
 
@@ -11,6 +13,15 @@ use crate::replies::Busy;
 pub struct ApiError(pub StatusCode, pub String);
 
 impl ApiError {
+    pub fn caused(cause: Cause, message: String) -> ApiError {
+        let status = match cause {
+            Cause::Mistake => StatusCode::BAD_REQUEST,
+            Cause::NotFound => StatusCode::NOT_FOUND,
+            Cause::NotKnown => StatusCode::CONFLICT,
+        };
+        ApiError(status, message)
+    }
+
     pub fn bad_request(cause: impl Into<String>) -> ApiError {
         ApiError(StatusCode::BAD_REQUEST, cause.into())
     }
@@ -40,6 +51,12 @@ impl From<Refusal> for ApiError {
             }
         };
         ApiError(status, refusal.to_string())
+    }
+}
+
+impl From<KernelError> for ApiError {
+    fn from(error: KernelError) -> ApiError {
+        ApiError::caused(error.cause(), error.to_string())
     }
 }
 

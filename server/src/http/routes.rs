@@ -11,7 +11,7 @@ use render::{Families, PeerChoice, Style, Subject};
 use rib::Afi;
 
 use super::error::ApiError;
-use super::{Access, Answer, Call, changes, lookup, openapi, page, status, table};
+use super::{Access, Answer, Call, changes, kernel, lookup, openapi, page, status, table};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
@@ -22,6 +22,7 @@ pub enum Handler {
     Route,
     Lookup,
     Changes,
+    KernelTable,
     Show,
     Plain(fn(&Call<'_>) -> Answer),
 }
@@ -80,8 +81,13 @@ pub static ROUTES: &[Route] = {
             "All that is known of each peer"),
         route("/bgp/views", Light, &[], Plain(|call| table::document(call, Families::Both, Subject::Views)),
             "The views, with their counts and states"),
-        route("/show", Light, &[&[COMMAND, VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]], Show,
-            "Any show command"),
+        route("/kernel/{afi}", Heavy, KERNEL_ROUTES, KernelTable, "The routes of a kernel table, as `show ip route json`"),
+        route("/kernel/{afi}/route/{*target}", Heavy, KERNEL_ROUTE, Plain(kernel::route),
+            "One prefix of it, or the longest that holds an address"),
+        route("/kernel/{afi}/summary", Light, KERNEL_SUMMARY, Plain(kernel::summary), "How many routes each protocol has in it"),
+        route("/kernel/{afi}/diff", Heavy, KERNEL_DIFF, Plain(kernel::diff), "Where it differs from BGP's best paths"),
+        route("/kernel/status", Light, &[], Plain(kernel::status), "The state of each mirror, and the counts of installed routes"),
+        route("/show", Light, SHOW, Show, "Any show command"),
         route("/rpki", Light, &[&[COVERING]], Plain(status::rpki), "The ROAs in use, and those that cover a prefix"),
         route("/metrics", Light, &[], Plain(status::metrics), "Metrics for Prometheus"),
         route("/healthz", Open, &[], Plain(status::health), "Whether the daemon runs"),
@@ -141,6 +147,7 @@ impl Route {
             Handler::Route => table::route(&call).await,
             Handler::Lookup => lookup::answer(&call, body).await,
             Handler::Changes => changes::answer(&call),
+            Handler::KernelTable => kernel::list(&call).await,
             Handler::Show => table::show(&call),
             Handler::Plain(answer) => answer(&call),
         }

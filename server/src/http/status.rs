@@ -34,13 +34,21 @@ fn why_unsynced(catalog: &Catalog, name: Option<&str>, speaks_bgp: bool) -> Resu
     })
 }
 
+/// The same for the kernel's tables.
+fn why_mirror_unsynced(call: &Call<'_>) -> Option<String> {
+    let states = call.daemon.mirrors.snapshots(&call.settings).into_iter().map(|(_, mirror)| mirror.status.state);
+    let worst = states.max().filter(|&state| state != Completeness::Synced)?;
+    Some(format!("a kernel table is {}; /kernel/status says which, and why", worst.name()))
+}
+
 pub fn readiness(call: &Call<'_>) -> Answer {
     let (must_be_synced, name) = (call.params.switch(SYNCED)?, call.params.one(VIEW)?);
     let unready = |cause: String| Err(ApiError(StatusCode::SERVICE_UNAVAILABLE, cause));
     if !call.daemon.is_ready() {
         return unready("the table is still loading".into());
     }
-    match why_unsynced(&call.daemon.catalog(), name, call.settings.speaks_bgp())? {
+    let of_views = why_unsynced(&call.daemon.catalog(), name, call.settings.speaks_bgp())?;
+    match of_views.or_else(|| why_mirror_unsynced(call).filter(|_| name.is_none())) {
         Some(cause) if must_be_synced => unready(cause),
         _ => Ok(typed(JSON, "{\"status\":\"ready\"}\n")),
     }

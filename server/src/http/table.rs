@@ -7,7 +7,7 @@ use rib::{Prefix, Reach};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
-use crate::command::{self, Cause};
+use crate::command;
 use crate::params::{AFTER, COMMAND};
 use crate::replies::{Busy, Permit, Prepared};
 
@@ -27,18 +27,21 @@ pub async fn list(call: &Call<'_>, style: Style) -> Answer {
     versioned(call, request(call, Families::Bare(call.afi), Subject::Routes(None, style))?).await
 }
 
-pub async fn route(call: &Call<'_>) -> Answer {
+/// The prefix or address after `/route/`, and how it selects. `root` is the first word of the path.
+pub fn target(call: &Call<'_>, root: &str) -> Result<(Reach, Vec<Prefix>), ApiError> {
     let target = call.target.trim();
     let prefix: Prefix = target.parse().map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
-    if prefix.afi() != call.afi {
-        return Err(ApiError::bad_request(format!(
-            "{target} is {}; ask /bgp/{}/route/",
-            prefix.afi(),
-            prefix.afi().keyword()
-        )));
+    let afi = prefix.afi();
+    if afi != call.afi {
+        return Err(ApiError::bad_request(format!("{target} is {afi}; ask /{root}/{}/route/", afi.keyword())));
     }
+    Ok((if target.contains('/') { Reach::Exact } else { Reach::Longest }, vec![prefix]))
+}
+
+pub async fn route(call: &Call<'_>) -> Answer {
+    let prefixes = target(call, "bgp")?;
     let mut request = request(call, Families::Bare(call.afi), Subject::Route)?;
-    request.query.prefixes = Some((if target.contains('/') { Reach::Exact } else { Reach::Longest }, vec![prefix]));
+    request.query.prefixes = Some(prefixes);
     versioned(call, request).await
 }
 
@@ -56,7 +59,7 @@ async fn finish(call: &Call<'_>, mut search: PageSearch) -> Result<(PageSearch, 
 }
 
 /// The same URL, for the page after `last`.
-fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
+pub fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
     let mut query = form_urlencoded::Serializer::new(String::new());
     query
         .extend_pairs(call.params.pairs().filter(|(name, _)| *name != AFTER.name))
@@ -95,15 +98,8 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
 pub fn show(call: &Call<'_>) -> Answer {
     let line = call.params.one(COMMAND)?.filter(|line| !line.is_empty());
     let line = line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
-    let prepared =
-        command::execute(call.daemon, &call.settings.limits, line, Some(&call.params)).map_err(|failure| {
-            let status = match failure.cause {
-                Cause::Mistake => StatusCode::BAD_REQUEST,
-                Cause::NotFound => StatusCode::NOT_FOUND,
-                Cause::NotKnown => StatusCode::CONFLICT,
-            };
-            ApiError(status, failure.message)
-        })?;
+    let prepared = command::execute(call.daemon, &call.settings.limits, line, Some(&call.params));
+    let prepared = prepared.map_err(|failure| ApiError::caused(failure.cause, failure.message))?;
     if prepared.walks && call.client.is_extra {
         return Err(Busy::connections(&call.settings.limits).into());
     }

@@ -3,6 +3,7 @@
 //! The text is made view by view as it is sent. A registry would hold a series for each of 65535 peers at once.
 
 mod clients;
+mod kernel;
 mod process;
 mod routers;
 mod table;
@@ -58,6 +59,7 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     let snapshots = catalog.snapshots(views.into_iter().map(Selection::from).collect(), Aspect::Peers);
     let mut text = Text::default();
     process::write(&mut text, daemon);
+    kernel::write(&mut text, daemon);
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
     render::pieces(table::pieces(snapshots).chain(of_routers).chain([text.lines]))

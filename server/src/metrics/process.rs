@@ -1,5 +1,7 @@
 //! The metrics of feeds, memory, clients and ROAs.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use archive::SpillFile;
 use rib::{Afi, Rib};
 
@@ -15,10 +17,13 @@ fn feeds(text: &mut Text, daemon: &Daemon) {
     }
     text.metric("feed_connections_refused_total", "Connections from addresses that may not connect.");
     text.sample(&[("protocol", "bgp")], rejected[0]).sample(&[("protocol", "bmp")], rejected[1]);
+    if daemon.settings().fpm_listen.is_some() {
+        text.sample(&[("protocol", "fpm")], daemon.mirrors.refused.load(Relaxed));
+    }
 }
 
 fn table(text: &mut Text, daemon: &Daemon) {
-    let (structures, roas) = (memory::structures(&daemon.rib), daemon.rib.roas());
+    let (structures, roas) = (memory::structures(daemon), daemon.rib.roas());
     let pinned = daemon.rib.pinned_change_bytes() + Rib::pinned_catalog_bytes();
     text.metric("memory_bytes", "Memory by kind of structure.");
     structures.iter().for_each(|kind| _ = text.sample(&[("structure", kind.key)], kind.bytes));

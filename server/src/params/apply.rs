@@ -3,13 +3,13 @@
 use std::net::IpAddr;
 
 use render::{Column, Format, Query, Request, Subject, Views};
-use rib::{CommunityMatch, Filter, Pattern, Prefix, Reach, Validity};
+use rib::{Afi, CommunityMatch, Filter, Pattern, Prefix, Reach, Validity};
 
 use super::declared::*;
 use super::{BadParam, Params};
 
 /// The item whose name is `value`.
-fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<T> {
+pub(super) fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<T> {
     let (Kind::Choice(names) | Kind::Choices(names)) = param.kind else { return None };
     let letters = |name: &str| name.replace(['-', '_', ' '], "").to_ascii_lowercase();
     items.get(names.iter().position(|name| letters(name) == letters(value))?).copied()
@@ -26,6 +26,7 @@ impl Params<'_> {
 
     /// Adds all that they say to a request.
     pub fn apply(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+        self.check_only(TABLE)?;
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
         request.format = format.unwrap_or(request.format);
         self.check_match()?;
@@ -51,17 +52,43 @@ impl Params<'_> {
                 return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
             }
         }
-        request.count = self.switch(COUNT)?;
+        request.count = self.is_count(format)?;
         if request.count {
-            let has_other_format = format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
-            if let Some(other) =
-                [LIMIT, FIELDS].into_iter().find(|&param| self.has(param)).or(has_other_format.then_some(FORMAT))
-            {
-                return Err(other.refuse("it cannot be combined with count=true, whose reply is one JSON object"));
-            }
             request.format = Format::Json;
         }
         Ok(())
+    }
+
+    /// Whether only a count is asked for. `format` is the one that they name.
+    pub(super) fn is_count(&self, format: Option<Format>) -> Result<bool, BadParam> {
+        let has_other_format = format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
+        let other = [LIMIT, FIELDS].into_iter().find(|&param| self.has(param)).or(has_other_format.then_some(FORMAT));
+        match (self.switch(COUNT)?, other) {
+            (true, Some(other)) => {
+                Err(other.refuse("it cannot be combined with count=true, whose reply is one JSON object"))
+            }
+            (is_count, _) => Ok(is_count),
+        }
+    }
+
+    /// The columns that `fields` names, of `all` that there are.
+    pub(super) fn columns<T: Copy + PartialEq>(
+        &self,
+        fields: Param,
+        all: &[T],
+        format: Format,
+    ) -> Result<Option<Vec<T>>, BadParam> {
+        if !self.has(fields) {
+            return Ok(None);
+        }
+        if !matches!(format, Format::Ndjson | Format::Csv) {
+            return Err(fields.refuse("it needs format=ndjson or format=csv"));
+        }
+        let columns = self.list(fields, |value| chosen(fields, all, value))?;
+        match self.values(fields).enumerate().find(|&(at, _)| columns[..at].contains(&columns[at])) {
+            Some((_, name)) => Err(fields.refuse(format_args!("{name} is named twice"))),
+            None => Ok(Some(columns)),
+        }
     }
 
     /// The same, for a route of one view that reads `format` in its own way and has set it.
@@ -86,39 +113,30 @@ impl Params<'_> {
 
     fn apply_shared(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
         self.choose_views(&mut request.views)?;
-        if self.has(FIELDS) {
-            if !matches!(request.format, Format::Ndjson | Format::Csv) {
-                return Err(FIELDS.refuse("it needs format=ndjson or format=csv"));
-            }
-            let columns = self.list(FIELDS, |value| chosen(FIELDS, Column::ALL, value))?;
-            if let Some(at) = (0..columns.len()).find(|&at| columns[..at].contains(&columns[at])) {
-                return Err(FIELDS.refuse(format_args!("{} is named twice", columns[at].name())));
-            }
-            request.columns = Some(columns);
+        request.columns = self.columns(FIELDS, Column::ALL, request.format)?;
+        self.narrow(&mut request.query, request.families.list())?;
+        if self.has(AFTER) && matches!(request.subject, Subject::Route) {
+            return Err(AFTER.refuse("one prefix has no pages"));
         }
-        self.narrow(request)?;
         self.filter(&mut request.query.filter, most_pattern_bytes)
     }
 
-    fn narrow(&self, Request { query, families, subject, .. }: &mut Request) -> Result<(), BadParam> {
+    pub(super) fn narrow(&self, query: &mut Query, families: &[Afi]) -> Result<(), BadParam> {
         let (prefixes, after) =
             (self.list(PREFIX, |value| value.parse::<Prefix>().ok())?, self.parsed(AFTER, |value| value.parse().ok())?);
         for (param, prefix) in
             prefixes.iter().map(|&prefix| (PREFIX, prefix)).chain(after.map(|prefix| (AFTER, prefix)))
         {
-            if !families.list().contains(&prefix.afi()) {
+            if !families.contains(&prefix.afi()) {
                 return Err(param.refuse(format_args!(
                     "{prefix} is {}, and this table is {}",
                     prefix.afi(),
-                    families.list()[0]
+                    families[0]
                 )));
             }
         }
         if !prefixes.is_empty() && query.prefixes.replace((self.reach()?.unwrap_or(Reach::Exact), prefixes)).is_some() {
             return Err(PREFIX.refuse("the command has one already"));
-        }
-        if after.is_some() && matches!(subject, Subject::Route) {
-            return Err(AFTER.refuse("one prefix has no pages"));
         }
         let limit = self.parsed(LIMIT, |value| value.parse().ok().filter(|&limit| limit > 0))?;
         *query = Query { after, limit, ..std::mem::take(query) };

@@ -57,6 +57,12 @@ params! {
     FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
     SYNCED "synced" Kind::Switch, "Be ready only when the views are synced";
     COMMAND "cmd" Kind::Text("a command, as in show bgp summary"), "A show command";
+    ROUTER "router" Kind::Text(AN_ADDRESS), "Of kernel tables: those of the zebra that connects from here";
+    VRF "vrf" Kind::Text("the name of a VRF"), "Of kernel tables: a VRF other than the default, or all";
+    KERNEL_TABLE "table" Kind::Text("a number from 1, main, local or all"), "Of kernel tables: one other than the main one, or all";
+    PROTOCOL "protocol" Kind::List("a name such as bgp, kernel or connected, or a number up to 255"), "Of kernel tables: only routes of this protocol";
+    KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
+    KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson and csv";
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
@@ -64,3 +70,16 @@ pub const SCOPE: &[Param] = &[PREFIX, MATCH];
 pub const FILTERS: &[Param] = &[PEER, NEXT_HOP, ORIGIN_AS, AS_PATH, COMMUNITY, LARGE_COMMUNITY, RPKI, BEST];
 /// All that a list of routes takes.
 pub const TABLE: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];
+
+/// Which kernel table.
+const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];
+/// What the requests about the kernel's tables take.
+pub const KERNEL_ROUTES: &[&[Param]] =
+    &[KERNEL_PLACE, SCOPE, &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, LIMIT, AFTER, COUNT]];
+pub const KERNEL_ROUTE: &[&[Param]] = &[KERNEL_PLACE, &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, COUNT]];
+pub const KERNEL_SUMMARY: &[&[Param]] = &[KERNEL_PLACE, &[DOCUMENT_FORMAT]];
+pub const KERNEL_DIFF: &[&[Param]] = &[KERNEL_PLACE, SCOPE, &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT]];
+
+/// All that some `show` command takes.
+pub const SHOW: &[&[Param]] =
+    &[&[COMMAND, VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT], KERNEL_PLACE, &[PROTOCOL]];

@@ -2,10 +2,14 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::declared::{Kind, TABLE};
+use super::declared::{COMMAND, Kind, SHOW};
 use super::{Param, Params};
 
 pub struct ListFlags(pub Params<'static>);
+
+fn params() -> impl Iterator<Item = &'static Param> {
+    SHOW.iter().copied().flatten().filter(|param| param.name != COMMAND.name)
+}
 
 fn flag(param: &Param) -> Arg {
     let flag = Arg::new(param.name).long(param.name).help_heading("Filters and formats");
@@ -19,7 +23,7 @@ fn flag(param: &Param) -> Arg {
 
 impl clap::Args for ListFlags {
     fn augment_args(command: Command) -> Command {
-        command.args(TABLE.iter().copied().flatten().map(flag))
+        command.args(params().map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -33,11 +37,7 @@ impl clap::FromArgMatches for ListFlags {
             Kind::Switch => Vec::from_iter(matches.get_flag(param.name).then(|| "true".to_owned())),
             _ => matches.get_many::<String>(param.name).into_iter().flatten().cloned().collect(),
         };
-        let pairs = TABLE
-            .iter()
-            .copied()
-            .flatten()
-            .flat_map(|param| values(param).into_iter().map(|value| (param.name.into(), value.into())));
+        let pairs = params().flat_map(|param| values(param).into_iter().map(|value| (param.name.into(), value.into())));
         Ok(ListFlags(Params(pairs.collect())))
     }
 

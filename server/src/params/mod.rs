@@ -3,6 +3,7 @@
 mod apply;
 mod declared;
 mod flags;
+mod kernel;
 
 use std::borrow::Cow;
 
@@ -44,6 +45,16 @@ impl<'a> Params<'a> {
         };
         let taken = if known.is_empty() { "none".into() } else { names().collect::<Vec<_>>().join(", ") };
         Err(BadParam(format!("unknown parameter {unknown:?}; this route takes {taken}")))
+    }
+
+    /// Refuses what some command takes, and this one does not.
+    fn check_only(&self, taken: &[&[Param]]) -> Result<(), BadParam> {
+        let is_taken =
+            |name: &str| name == COMMAND.name || taken.iter().copied().flatten().any(|param| param.name == name);
+        match self.pairs().find(|(name, _)| !is_taken(name)) {
+            Some((name, _)) => Err(BadParam(format!("{name}: it does not apply to this command"))),
+            None => Ok(()),
+        }
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {

@@ -140,6 +140,10 @@ pub fn rpki_source<'de, D: Deserializer<'de>>(from: D) -> Result<Option<RpkiSour
     one(from, values::rpki_source).map(Some)
 }
 
+pub fn kernel_table<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u32>, D::Error> {
+    one(from, values::kernel_table).map(Some)
+}
+
 pub fn name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     one(from, str::parse).map(Some)
 }

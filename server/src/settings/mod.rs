@@ -136,7 +136,7 @@ pub struct Settings {
     #[arg(long, value_name = "NAME", help_heading = "Feeds")]
     #[serde(deserialize_with = "de::name")]
     pub default_view: Option<String>,
-    /// How long the routes of a BMP router that is gone, and saved routes, wait to be sent again
+    /// How long the routes of a BMP router or a zebra that is gone, and saved routes, wait to be sent again
     #[arg(long, value_name = "TIME", default_value = "10m", help_heading = "Feeds", value_parser = values::duration_or_zero)]
     #[serde(deserialize_with = "de::duration_or_zero")]
     pub stale_time: Duration,
@@ -148,6 +148,31 @@ pub struct Settings {
     #[arg(long, help_heading = "Feeds")]
     #[serde(deserialize_with = "de::switch")]
     pub rpki_keep_expired: bool,
+
+    /// Mirror this host's routing tables, and answer at DIR/zebra.vty too
+    #[arg(long, help_heading = "Kernel")]
+    #[serde(deserialize_with = "de::switch")]
+    pub kernel: bool,
+    /// Mirror a zebra from its FPM stream, which listens here, as in 0.0.0.0:2620
+    #[arg(long, value_name = "ADDR", help_heading = "Kernel", value_parser = values::socket_address)]
+    #[serde(deserialize_with = "de::socket_address")]
+    pub fpm_listen: Option<SocketAddr>,
+    /// Take FPM from this block, besides loopback
+    #[arg(long, value_name = "CIDR", help_heading = "Kernel", value_parser = values::block)]
+    #[serde(deserialize_with = "de::blocks")]
+    pub fpm_allow: Vec<Prefix>,
+    /// Keep the default view's best paths in the kernel table of this number, or in 'main'. It needs CAP_NET_ADMIN
+    #[arg(long, value_name = "TABLE", help_heading = "Kernel", value_parser = values::kernel_table)]
+    #[serde(deserialize_with = "de::kernel_table")]
+    pub kernel_install: Option<u32>,
+    /// How long a change waits before it is installed, so that one that is taken back costs nothing
+    #[arg(long, value_name = "TIME", default_value = "500ms", help_heading = "Kernel", value_parser = values::duration_or_zero)]
+    #[serde(deserialize_with = "de::duration_or_zero")]
+    pub kernel_install_delay: Duration,
+    /// Install a best path with the BLACKHOLE community as a blackhole
+    #[arg(long, help_heading = "Kernel")]
+    #[serde(deserialize_with = "de::switch")]
+    pub kernel_blackhole: bool,
 
     /// Ask HTTP clients for one of the bearer tokens in this file, one a line. $RIBSTREAM_TOKEN adds one
     #[arg(long, value_name = "FILE", help_heading = "Access")]
@@ -205,6 +230,11 @@ impl Settings {
         let is_waiting = !settings.bgp_allow.is_empty() || settings.peers.iter().any(|peer| peer.passive);
         ensure!(settings.bgp_listen.is_some() || !is_waiting, "passive peers and --bgp-allow need --bgp-listen");
         ensure!(settings.bmp_listen.is_some() || settings.bmp_allow.is_empty(), "--bmp-allow needs --bmp-listen");
+        ensure!(settings.fpm_listen.is_some() || settings.fpm_allow.is_empty(), "--fpm-allow needs --fpm-listen");
+        ensure!(
+            settings.kernel_install.is_some() || !settings.kernel_blackhole,
+            "--kernel-blackhole needs --kernel-install"
+        );
         ensure!(settings.tls_cert.is_some() == settings.tls_key.is_some(), "--tls-cert and --tls-key go together");
         if let (Some(ours), Some(upstream)) = (&settings.vty_dir, &settings.upstream_vty) {
             let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
@@ -260,6 +290,11 @@ impl Settings {
         self.bgp_listen.is_some() || !self.peers.is_empty()
     }
 
+    /// Whether it holds the forwarding tables of this host or of another.
+    pub fn mirrors_kernel(&self) -> bool {
+        self.kernel || self.fpm_listen.is_some()
+    }
+
     /// Takes over from `old` what a running daemon cannot change, and names those that differed.
     pub fn keep_fixed(&mut self, old: &Settings) -> Vec<&'static str> {
         let mut differing = Vec::new();
@@ -274,6 +309,7 @@ impl Settings {
         keep!("demo": table.demo, "mrt": table.mrt, "http": http, "vty_dir": vty_dir, "state_dir": state_dir);
         keep!("log_format": log_format, "bgp_listen": bgp_listen, "bmp_listen": bmp_listen);
         keep!("upstream_vty": upstream_vty, "rpki": rpki, "rpki_keep_expired": rpki_keep_expired, "spill_dir": spill_dir);
+        keep!("kernel": kernel, "fpm_listen": fpm_listen, "kernel_install": kernel_install);
         differing
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use rib::Prefix;
+use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
 
 use super::DEFAULT_HTTP;
 
@@ -89,6 +90,17 @@ pub fn origin(text: &str) -> Result<String, &'static str> {
     let is_origin =
         text == "*" || text.split_once("://").is_some_and(|(_, host)| !host.is_empty() && !host.contains('/'));
     is_origin.then_some(text).ok_or("expected an origin, as in https://lg.example.net, or *")
+}
+
+/// A table that routes may be installed in. A slip of one digit must not hit the main one.
+pub fn kernel_table(text: &str) -> Result<u32, &'static str> {
+    match text.trim().parse() {
+        Ok(MAIN_TABLE) => Err("that is the main table, which the host itself routes by; ask for it as 'main'"),
+        Ok(LOCAL_TABLE) => Err("that is the table of the host's own addresses"),
+        Ok(table @ 1..) => Ok(table),
+        _ if text.trim().eq_ignore_ascii_case("main") => Ok(MAIN_TABLE),
+        _ => Err("expected the number of a table, from 1 to 4294967295, or 'main'"),
+    }
 }
 
 /// Where ROAs come from.

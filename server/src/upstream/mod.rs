@@ -7,9 +7,11 @@ mod link;
 
 mod routing;
 mod show;
+mod zebra;
 
 pub use checks::compare_for_ever;
 pub use link::{Link, LinkError, Piece};
 
 pub use routing::is_for_router;
 pub use show::Show;
+pub use zebra::is_for_zebra;

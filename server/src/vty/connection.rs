@@ -12,7 +12,7 @@ use tokio::net::UnixStream;
 use super::ending::end_reply;
 use super::forward::{Downstream, forward};
 use super::series::Candidates;
-use super::{SOCKET_NAME, lookahead};
+use super::{SOCKET_NAME, ZEBRA_SOCKET_NAME, lookahead};
 use crate::command::{self, Failure, Status};
 use crate::daemon::{Daemon, Phase, StopSignal};
 use crate::pump::Pump;
@@ -20,11 +20,19 @@ use crate::replies::{Busy, Client, Prepared};
 use crate::settings::Limits;
 use crate::upstream::{self, Link, Show};
 
+/// Which of FRR's daemons a socket stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Bgpd,
+    Zebra,
+    /// One of which nothing is mirrored.
+    Other,
+}
+
 struct Connection {
     stream: UnixStream,
     client: Arc<Client>,
-    /// Whether this is the socket of bgpd, and not that of another daemon.
-    has_table: bool,
+    role: Role,
     /// To the real daemon, if there is one.
     upstream: Option<Link>,
     /// The bytes of the present reply that have left the output.
@@ -65,14 +73,18 @@ async fn serve(stream: UnixStream, socket_name: Arc<str>, daemon: Arc<Daemon>, i
 
     // With room for a few chunks, the next one is rendered while the client reads the last.
     socket2::SockRef::from(&stream).set_send_buffer_size(2 * CHUNK_CAPACITY)?;
-    let has_table = *socket_name == *SOCKET_NAME;
+    let role = match &*socket_name {
+        SOCKET_NAME => Role::Bgpd,
+        ZEBRA_SOCKET_NAME if daemon.settings().mirrors_kernel() => Role::Zebra,
+        _ => Role::Other,
+    };
     let upstream = daemon.settings().upstream_vty.as_ref().map(|directory| Link::new(directory.join(&*socket_name)));
     // In front of a router, each command is decided on its own. A client beyond the limit may look up nothing.
-    let takes_series = has_table && upstream.is_none() && !is_extra;
+    let takes_series = role == Role::Bgpd && upstream.is_none() && !is_extra;
     let mut connection = Connection {
         stream,
         client,
-        has_table,
+        role,
         upstream,
         streamed: 0,
         output: Vec::new(),
@@ -156,7 +168,12 @@ impl Connection {
     fn for_router(&self, daemon: &Daemon, limits: &Limits, line: &str) -> Option<Show> {
         let command =
             self.upstream.as_ref().and_then(|_| Show::of(line)).filter(|_| line.len() < limits.max_command)?;
-        (!self.has_table || upstream::is_for_router(daemon, command.as_str())).then_some(command)
+        let is_passed_on = match self.role {
+            Role::Bgpd => upstream::is_for_router(daemon, command.as_str()),
+            Role::Zebra => upstream::is_for_zebra(daemon, command.as_str()),
+            Role::Other => true,
+        };
+        is_passed_on.then_some(command)
     }
 
     async fn pass_on(&mut self, command: &Show, daemon: &Daemon, limits: &Limits) -> io::Result<Result<u8, Failure>> {
@@ -170,7 +187,11 @@ impl Connection {
     }
 
     async fn answer_here(&mut self, daemon: &Daemon, limits: &Limits, line: &str) -> io::Result<Result<(), Failure>> {
-        match command::execute(daemon, limits, line, None) {
+        let prepared = match self.role {
+            Role::Zebra => command::execute_as_zebra(daemon, limits, line),
+            Role::Bgpd | Role::Other => command::execute(daemon, limits, line, None),
+        };
+        match prepared {
             Ok(prepared) if prepared.walks && self.client.is_extra => Ok(Err(Busy::connections(limits).into())),
             Ok(prepared) => self.send(prepared, daemon, limits).await,
             Err(failure) => Ok(Err(failure)),

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tracing::warn;
 
-use super::SOCKET_NAME;
+use super::own_socket_names;
 use super::socket::{self, SocketFile};
 use crate::daemon::Daemon;
 
@@ -40,7 +40,8 @@ impl OtherSockets {
     }
 
     fn update(&mut self) {
-        let names = socket_names(&self.upstream);
+        let mut names = socket_names(&self.upstream);
+        names.retain(|name| !own_socket_names(&self.daemon.settings()).contains(&name.as_str()));
         self.sockets.retain(|name, _| names.contains(name));
         for name in names {
             self.sockets.entry(name).or_insert_with_key(|name| {
@@ -54,5 +55,5 @@ fn socket_names(directory: &Path) -> BTreeSet<String> {
     let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
     let sockets = entries.filter(|entry| entry.path().metadata().is_ok_and(|file| file.file_type().is_socket()));
     let names = sockets.filter_map(|entry| entry.file_name().into_string().ok());
-    names.filter(|name| name.ends_with(".vty") && name != SOCKET_NAME).collect()
+    names.filter(|name| name.ends_with(".vty")).collect()
 }

@@ -11,7 +11,7 @@ use socket2::{Domain, SockAddr, Socket, Type};
 use tokio::net::UnixListener;
 use tokio::task::AbortHandle;
 
-use super::connection;
+use super::{connection, own_socket_names};
 use crate::accept::survive_accept_error;
 use crate::daemon::Daemon;
 
@@ -29,6 +29,13 @@ impl Drop for SocketFile {
             let _ = fs::remove_file(&self.path);
         }
     }
+}
+
+/// Starts to answer at its own sockets, if the settings name a folder.
+pub fn listen_as_daemons(daemon: &Arc<Daemon>) -> Result<Vec<SocketFile>> {
+    let settings = daemon.settings();
+    let Some(directory) = &settings.vty_dir else { return Ok(Vec::new()) };
+    own_socket_names(&settings).iter().map(|name| listen(directory, name, daemon.clone())).collect()
 }
 
 /// Starts to answer at the socket of this name in `directory`.
@@ -66,7 +73,7 @@ fn bind(directory: &Path, path: &Path) -> Result<(UnixListener, SocketFile)> {
             Err(error) if error.kind() != ErrorKind::WouldBlock => {
                 return Err(error).context("cannot tell whether it is in use");
             }
-            _ => bail!("it is in use by another daemon, perhaps a real bgpd; choose another --vty-dir"),
+            _ => bail!("it is in use by another daemon, perhaps the real FRR; choose another --vty-dir"),
         }
     }
     let socket = new_socket()?;

@@ -1,0 +1,74 @@
+//! The routes about the kernel's tables.
+
+use axum::http::{Method, header};
+use render::kernel::{Request, Subject};
+use render::{Format, ReplyError};
+use rib::Afi;
+use serde_json::{Value, json};
+
+use super::{Answer, Call, body, table};
+use crate::kernel::{self, KernelError};
+
+fn answer(call: &Call<'_>, mut request: Request) -> Answer {
+    call.params.apply_to_kernel(&mut request)?;
+    let mirror = call.daemon.mirrors.snapshot(&request, &call.settings).map_err(KernelError::from)?;
+    body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)
+}
+
+pub async fn list(call: &Call<'_>) -> Answer {
+    let mut request = Request::new(call.afi, Subject::Routes);
+    call.params.apply_to_kernel(&mut request)?;
+    let mirror = call.daemon.mirrors.snapshot(&request, &call.settings).map_err(KernelError::from)?;
+    let mut next_after = None;
+    if request.query.limit.is_some() && call.method != Method::HEAD {
+        let (request, mirror) = (request.clone(), mirror.clone());
+        let search = tokio::task::spawn_blocking(move || render::kernel::next_after(&request, &mirror));
+        next_after = search.await.map_err(|_| ReplyError::Stopped)?;
+    }
+    let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
+    let link = next_after.and_then(|last| table::next_link(call, last));
+    response.headers_mut().extend(link.map(|link| (header::LINK, link)));
+    Ok(response)
+}
+
+pub fn route(call: &Call<'_>) -> Answer {
+    let mut request = Request::new(call.afi, Subject::Route);
+    request.query.prefixes = Some(table::target(call, "kernel")?);
+    answer(call, request)
+}
+
+pub fn summary(call: &Call<'_>) -> Answer {
+    answer(call, Request::new(call.afi, Subject::Summary))
+}
+
+pub fn diff(call: &Call<'_>) -> Answer {
+    answer(call, Request { format: Format::Ndjson, ..Request::new(call.afi, Subject::Diff) })
+}
+
+fn installation(call: &Call<'_>, table: u32) -> Value {
+    let report = call.daemon.installation.report();
+    let mut document = json!({"table": table});
+    if let Some(counts) = report.counts {
+        counts.named().into_iter().for_each(|(name, count)| document[name] = count.into());
+    }
+    document["changes"] = report.changes.into();
+    document["lastRefusal"] = report.last_refusal.as_deref().into();
+    document
+}
+
+pub fn status(call: &Call<'_>) -> Answer {
+    let described = |(source, mirror): (kernel::Source, render::kernel::Mirror)| {
+        let routes = |afi| mirror.is_read.then(|| mirror.fib.routes(afi));
+        json!({
+            "source": source.to_string(),
+            "viewState": mirror.status.state.name(),
+            "viewStateSince": mirror.status.since,
+            "viewStateReason": &*mirror.status.reason,
+            "routes": Afi::ALL.into_iter().map(|afi| (afi.keyword(), routes(afi))).collect::<Value>(),
+            "tables": mirror.is_read.then(|| mirror.fib.tables().map(|(id, _)| id).collect::<Value>()),
+        })
+    };
+    let mirrors: Value = call.daemon.mirrors.snapshots(&call.settings).into_iter().map(described).collect();
+    let install = call.settings.kernel_install.map(|table| installation(call, table));
+    Ok(super::json(&json!({"mirrors": mirrors, "install": install})))
+}

@@ -1,0 +1,210 @@
+//! Follows the best paths of the default view, as a client of the change feed would, and tells the ledger.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ingest::netlink::request::Target;
+use render::{Families, Request, Style, Subject};
+use rib::attrs::community::BLACKHOLE;
+use rib::{Afi, Change, Changes, Completeness, Cursor, Filter, QueryError, Row, Scope, Snapshot};
+use tracing::warn;
+
+use super::ledger::{Ledger, Stretch, Urgency};
+use crate::daemon::Daemon;
+
+/// A view's state can change although no path does.
+const PATIENCE: Duration = Duration::from_millis(200);
+/// The least time between rounds, in which changes gather.
+const PAUSE: Duration = Duration::from_millis(5);
+
+/// A walk lets go of the present table this often.
+const SLICE: Duration = Duration::from_millis(10);
+
+/// How far a family has come since the start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    /// A kept route stays although its best path differs, since a peer with a better one may not have sent it yet.
+    Sparing,
+    /// It stays only while it has no best path.
+    Filling,
+    /// The view has been synced, and no route is kept.
+    Whole,
+}
+
+/// One family of one view.
+struct Follower<'a> {
+    daemon: &'a Daemon,
+    afi: Afi,
+    started: Instant,
+    phase: Phase,
+    /// Whether the start found routes in the kernel. Those are newer than any saved path.
+    has_adopted: bool,
+    blackholes: bool,
+    /// What the ledger has been told. `None` is nothing.
+    told: Option<Snapshot>,
+}
+
+/// Why the ledger cannot be told the changes since the last round.
+#[derive(Debug, thiserror::Error)]
+enum Break {
+    #[error("the default view is another one now")]
+    OtherView,
+    #[error(transparent)]
+    Query(#[from] QueryError),
+}
+
+fn best_only() -> Filter {
+    Filter { best_only: true, ..Filter::default() }
+}
+
+/// Whether walking all best paths is less work than finding those that changed, which costs ten times as much for each.
+fn has_changed_much(old: &Snapshot, present: &Snapshot, afi: Afi) -> bool {
+    let [old, present] = [old, present].map(|snapshot| snapshot.table(afi));
+    old.paths().abs_diff(present.paths()) > present.prefixes().max(old.prefixes()) / 10
+}
+
+impl<'a> Follower<'a> {
+    fn new(daemon: &'a Daemon, afi: Afi) -> Follower<'a> {
+        Follower {
+            daemon,
+            afi,
+            started: Instant::now(),
+            phase: Phase::Sparing,
+            has_adopted: daemon.installation.write(|ledger| ledger.counts().kept > 0),
+            blackholes: daemon.settings().kernel_blackhole,
+            told: None,
+        }
+    }
+
+    /// `None` if the path is not to be installed.
+    fn target(&self, snapshot: &Snapshot, row: &Row) -> Option<Target> {
+        if row.path.is_stale && self.has_adopted && self.phase != Phase::Whole {
+            return None;
+        }
+        let attrs = snapshot.attrs(row.path.attrs);
+        if self.blackholes && attrs.communities().any(|community| community == BLACKHOLE) {
+            return Some(Target::Blackhole);
+        }
+        let address = attrs.next_hop(self.afi).address;
+        let gateway = if self.afi == Afi::Ipv4 { address.to_canonical() } else { address };
+        (!gateway.is_unspecified()).then_some(Target::Gateway(gateway))
+    }
+
+    fn tell(&self, present: &Snapshot, work: impl FnOnce(&mut Ledger, Urgency)) {
+        let urgency = Urgency {
+            due: Instant::now() + self.daemon.settings().kernel_install_delay,
+            adds_at_once: self.phase != Phase::Whole,
+            spares_kept: self.phase == Phase::Sparing && present.peer_count() > 1,
+        };
+        self.daemon.installation.write(|ledger| work(ledger, urgency));
+        self.daemon.installation.has_work.notify_one();
+    }
+
+    /// Tells every best path, and that there are no others.
+    fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
+        let (mut cursor, mut slice) = (Cursor::new(&present, Scope::all(self.afi), best_only()), Instant::now());
+        let (mut last, mut targets) = (None, Vec::new());
+        while !cursor.is_finished() {
+            cursor.step(&mut present)?;
+            targets.extend(cursor.rows().iter().map(|row| (row.path.prefix, self.target(&present, row))));
+            cursor.consume(cursor.rows().len());
+            let stretch = Stretch { afi: self.afi, after: last, targets: &targets, is_last: cursor.is_finished() };
+            self.tell(&present, |ledger, urgency| ledger.want_only(stretch, urgency));
+            last = targets.drain(..).next_back().map(|(prefix, _)| prefix).or(last);
+            if slice.elapsed() > SLICE {
+                cursor.pause(&mut present);
+                slice = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    fn tell_changes(&self, mut old: Snapshot, mut present: Snapshot) -> Result<(), Break> {
+        let changes = Changes::new([&old, &present], Scope::all(self.afi), best_only());
+        let (mut changes, mut slice) = (changes.map_err(|_| Break::OtherView)?, Instant::now());
+        changes.tells_stale = true;
+        while !changes.is_finished() {
+            changes.step([&mut old, &mut present])?;
+            let target = |change: &Change| match change {
+                Change::Announce(row) => (row.path.prefix, self.target(&present, row)),
+                Change::Withdraw(row) => (row.path.prefix, None),
+            };
+            if !changes.found().is_empty() {
+                self.tell(&present, |ledger, urgency| {
+                    changes.found().iter().map(target).for_each(|(prefix, target)| ledger.want(prefix, target, urgency))
+                });
+            }
+            changes.consume(changes.found().len());
+            if slice.elapsed() > SLICE {
+                changes.pause([&mut old, &mut present]);
+                slice = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    fn advance_phase(&mut self, present: &Snapshot) {
+        let phase = match self.phase {
+            _ if present.state(self.afi) == Completeness::Synced => Phase::Whole,
+            Phase::Sparing if self.started.elapsed() > self.daemon.settings().stale_time => Phase::Filling,
+            same => same,
+        };
+        if std::mem::replace(&mut self.phase, phase) != phase && self.has_adopted {
+            self.tell(present, |ledger, _| ledger.release_kept(self.afi, phase == Phase::Whole));
+        }
+    }
+
+    fn round(&mut self, mut present: Snapshot) -> Result<(), Break> {
+        let blackholes = self.daemon.settings().kernel_blackhole;
+        let has_new_rule = std::mem::replace(&mut self.blackholes, blackholes) != blackholes;
+        present.keep_only(self.afi);
+        let old = self.told.replace(present.clone());
+        if old.as_ref().is_some_and(|old| old.id() != present.id()) {
+            return Err(Break::OtherView);
+        }
+        match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
+            Some(old) => self.tell_changes(old, present.clone())?,
+            None => self.tell_all(present.clone())?,
+        }
+        self.advance_phase(&present);
+        Ok(())
+    }
+}
+
+/// Runs until the daemon stops.
+pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let request = Request::new(Families::Both, Subject::Routes(None, Style::Plain));
+    let (mut changed, mut has_view) = (daemon.changed.subscribe(), true);
+    let mut followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
+    loop {
+        let snapshots = daemon.snapshots(&request);
+        // Sessions end as the daemon stops, and their routes must not go with them.
+        if daemon.is_stopping() {
+            return Ok(());
+        }
+        let had_view = std::mem::replace(&mut has_view, snapshots.is_ok());
+        let outcome = match snapshots {
+            Ok(snapshots) => {
+                let present = snapshots.first();
+                followers
+                    .iter_mut()
+                    .try_for_each(|follower| follower.round(present.clone()))
+                    .map_err(|cause| cause.to_string())
+            }
+            Err(cause) if had_view => Err(cause.to_string()),
+            Err(_) => Ok(()),
+        };
+        if let Err(cause) = outcome {
+            let counts = daemon.installation.write(|ledger| ledger.counts());
+            if counts.installed > counts.kept {
+                warn!("the installed routes are kept until the best paths are read again: {cause}");
+            }
+            daemon.installation.write(Ledger::start_over);
+            followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
+            changed.mark_changed();
+        }
+        std::thread::sleep(PAUSE);
+        let _ = runtime.block_on(async { tokio::time::timeout(PATIENCE, changed.changed()).await });
+    }
+}

@@ -1,0 +1,45 @@
+//! From a request about the kernel's tables to its reply.
+
+use render::kernel::{self, Mirror, Request, Subject};
+use render::{Families, Style, Views};
+
+use crate::clock::now;
+use crate::command::Cause;
+use crate::daemon::Daemon;
+use crate::replies::Prepared;
+
+/// Why there is no reply.
+#[derive(Debug, thiserror::Error)]
+pub enum KernelError {
+    #[error(transparent)]
+    Kernel(#[from] kernel::Refusal),
+    /// It is about the view that the kernel is compared with.
+    #[error(transparent)]
+    Bgp(#[from] render::Refusal),
+}
+
+impl KernelError {
+    pub fn cause(&self) -> Cause {
+        use kernel::Refusal::*;
+        match self {
+            KernelError::Kernel(NoSuchRouter(_) | NoSuchVrf(_) | NoRoute(..)) => Cause::NotFound,
+            KernelError::Kernel(NoMirror | SeveralRouters(_) | Unread(_) | UnknownVrfs) => Cause::NotKnown,
+            KernelError::Kernel(OtherTable(_)) => Cause::Mistake,
+            KernelError::Bgp(render::Refusal::NoSuchView(_)) => Cause::NotFound,
+            KernelError::Bgp(_) => Cause::NotKnown,
+        }
+    }
+}
+
+pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Prepared, KernelError> {
+    let (reply, status) = if request.subject == Subject::Diff {
+        let mut paths = render::Request::new(Families::Bare(request.afi), render::Subject::Routes(None, Style::Plain));
+        paths.views = request.view.clone().map_or(Views::Default, Views::Named);
+        kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
+    } else {
+        let status = mirror.status.clone();
+        (kernel::respond(request, mirror, now())?, status)
+    };
+    let (state, reason) = (Some(status.state), Some(status.reason.to_string()));
+    Ok(Prepared { reply, format: request.format, walks: request.walks(), state, reason })
+}

@@ -1,0 +1,97 @@
+//! From parameters to a request about the kernel's tables.
+
+use render::Format;
+use render::kernel::{Column, ProtocolChoice, Request, Subject, TableChoice, VrfChoice, spelling};
+use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
+use rib::{DEFAULT_VIEW, Reach};
+
+use super::apply::chosen;
+use super::declared::*;
+use super::{BadParam, Params};
+
+fn table(text: &str) -> Option<TableChoice> {
+    match text.to_ascii_lowercase().as_str() {
+        "all" => Some(TableChoice::All),
+        "main" => Some(TableChoice::Number(MAIN_TABLE)),
+        "local" => Some(TableChoice::Number(LOCAL_TABLE)),
+        number => number.parse().ok().filter(|&number| number > 0).map(TableChoice::Number),
+    }
+}
+
+fn vrf(name: &str) -> Option<VrfChoice> {
+    match name {
+        "" => None,
+        "all" => Some(VrfChoice::All),
+        DEFAULT_VIEW => Some(VrfChoice::Default),
+        _ => Some(VrfChoice::Named(name.into())),
+    }
+}
+
+fn protocol(text: &str) -> Option<ProtocolChoice> {
+    let named = spelling::protocols().find(|(_, name)| name.eq_ignore_ascii_case(text));
+    named.map(|(protocol, _)| ProtocolChoice::Named(protocol)).or(text.parse().ok().map(ProtocolChoice::Number))
+}
+
+/// Sets what the command has left as it usually is.
+fn set<T: Default + PartialEq>(param: Param, place: &mut T, value: Option<T>) -> Result<(), BadParam> {
+    match value {
+        Some(value) if *place != T::default() && *place != value => {
+            Err(param.refuse("the command has another already"))
+        }
+        Some(value) => {
+            *place = value;
+            Ok(())
+        }
+        None => Ok(()),
+    }
+}
+
+impl Params<'_> {
+    /// Adds all that they say to a request.
+    pub fn apply_to_kernel(&self, request: &mut Request) -> Result<(), BadParam> {
+        let taken = match request.subject {
+            Subject::Routes => KERNEL_ROUTES,
+            Subject::Route => KERNEL_ROUTE,
+            Subject::Summary => KERNEL_SUMMARY,
+            Subject::Diff => KERNEL_DIFF,
+            Subject::Vrfs => &[&[ROUTER][..]],
+        };
+        self.check_only(taken)?;
+        self.check_match()?;
+        request.router = self.parsed(ROUTER, |value| value.parse().ok())?;
+        request.view = self.one(VIEW)?.map(String::from);
+        set(VRF, &mut request.vrf, self.parsed(VRF, vrf)?)?;
+        set(KERNEL_TABLE, &mut request.table, self.parsed(KERNEL_TABLE, table)?)?;
+        let protocols = self.list(PROTOCOL, protocol)?;
+        set(PROTOCOL, &mut request.protocols, Some(protocols).filter(|list| !list.is_empty()))?;
+        self.narrow(&mut request.query, &[request.afi])?;
+        self.choose_kernel_format(request)?;
+        self.check_tables(request)
+    }
+
+    fn choose_kernel_format(&self, request: &mut Request) -> Result<(), BadParam> {
+        let param = if request.walks() { KERNEL_FORMAT } else { DOCUMENT_FORMAT };
+        let format = self.parsed(param, |value| chosen(param, &Format::ALL, value))?;
+        request.format = format.unwrap_or(request.format);
+        request.columns = self.columns(KERNEL_FIELDS, Column::ALL, request.format)?;
+        request.count = self.is_count(format)?;
+        if request.count {
+            request.format = Format::Json;
+        }
+        Ok(())
+    }
+
+    fn check_tables(&self, request: &Request) -> Result<(), BadParam> {
+        let paging = [LIMIT, AFTER].into_iter().find(|&param| self.has(param));
+        match (request.subject, paging) {
+            (_, Some(param)) if request.has_several_tables() => Err(param.refuse("pages are of one table")),
+            (Subject::Diff, _) if request.has_several_tables() => {
+                Err(KERNEL_TABLE.refuse("BGP is compared with one table, not with all"))
+            }
+            (Subject::Diff, _) if matches!(request.query.prefixes, Some((Reach::Longest, _))) => {
+                Err(MATCH.refuse("the two sides may have different longest matches; use shorter"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
