@@ -5,7 +5,9 @@ use std::process::{Command, Stdio};
 
 use crate::support::compare::Case;
 use crate::support::daemon::{Daemon, agent};
-use crate::support::{Ended, Process, assert_contains, eventually, file_with, finish, free_port, program};
+use crate::support::{
+    BINARY, Ended, Process, assert_contains, eventually, file_with, finish, free_port, program, repository, skip,
+};
 use crate::vty::{COSTLY, table_with_a_long_last_path};
 
 fn ask(vtysh: &Path, daemon: &Daemon, command: &str) -> Ended {
@@ -79,4 +81,20 @@ fn frr_exporter_scrapes_peers_and_prefixes() {
     assert_eq!(value("frr_bgp_peer_prefixes_advertised_count_total", &["ipv4", "127.1.0.1"]), "0");
     assert_eq!(value("frr_bgp_peer_state", &["ipv6", "4200000005"]), "1");
     assert_eq!(value("frr_bgp_rib_count_total", &["ipv6"]), "5");
+}
+
+/// The start of a week: both mirrors and zebra's commands against the real zebra, and the newest frr_exporter.
+#[test]
+fn the_kernels_table_is_as_the_real_zebra_has_it() {
+    let trees = std::env::var("RIBSTREAM_TEST_ROUTERS").unwrap_or("/var/tmp/ribstream-routers".into());
+    if !rustix::process::geteuid().is_root() {
+        return skip("root").unwrap_or(());
+    }
+    if !Path::new(&trees).join("sid/usr/bin/prometheus-frr-exporter").exists() {
+        return skip("the tree of .ci/routers").unwrap_or(());
+    }
+    let mut week = Command::new("timeout");
+    week.args(["-s", "KILL", "10m"]).arg(repository().join("tests/week/kernel.py"));
+    let ended = week.args(["--rounds", "0", "--binary", BINARY]).output().unwrap();
+    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
 }

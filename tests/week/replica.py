@@ -15,6 +15,7 @@ HTTP_PORT, FEED_PORT = 8179, 1790
 class Replica:
     def __init__(self, binary, flags, folder, log):
         self.command = [binary, "serve", "--state-dir", folder / "state", *flags]
+        self.host = "127.0.0.1"
         self.log = log
         self.process = None
 
@@ -34,7 +35,7 @@ class Replica:
 
     def get(self, target):
         """The status and the body."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", HTTP_PORT, timeout=60)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(self.host, HTTP_PORT, timeout=60)) as connection:
             connection.request("GET", target)
             response = connection.getresponse()
             return response.status, response.read().decode()

@@ -23,9 +23,9 @@ def own_path(prefix, best):
     return Path(prefix, OWN, "", None, None, "", None, best)
 
 
-def documented(name):
-    """The lines that docs/feeds.md tells users to paste."""
-    text = (REPOSITORY / "docs/feeds.md").read_text()
+def documented(name, page="feeds.md"):
+    """The lines that the docs tell users to paste."""
+    text = (REPOSITORY / "docs" / page).read_text()
     return re.search(rf"<!-- {name} -->\n```\w*\n(.*?)```", text, re.DOTALL)[1]
 
 

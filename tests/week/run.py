@@ -19,13 +19,15 @@ FEEDS = {
 
 
 def weeks(first_seed):
-    """Each feed has a seed of its own, and the documented one has two more."""
+    """Each feed has a seed of its own, and the documented one has two more. The kernel's table has four."""
     lines = [f"{router} {feed}" for router, feeds in FEEDS.items() for feed in [feeds[0], feeds[0], *feeds]]
+    lines = [f"week.py {line}" for line in lines] + ["kernel.py"] * 4
     return [f"{line} --seed {seed}" for seed, line in enumerate(lines, first_seed)]
 
 
 def passes(line, more):
-    command = [sys.executable, pathlib.Path(__file__).with_name("week.py"), *line.split(), *more]
+    script, *words = line.split()
+    command = [sys.executable, pathlib.Path(__file__).with_name(script), *words, *more]
     ended = subprocess.run(
         ["timeout", "-s", "KILL", "30m", *command],
         stdout=subprocess.PIPE,
@@ -34,7 +36,7 @@ def passes(line, more):
         check=False,
     )
     counts = ", ".join(f"{ended.stdout.count(f'  {outcome}')} {outcome}" for outcome in ("equal", "in doubt"))
-    print(f"FAILED week.py {line}\n{ended.stdout}" if ended.returncode else f"ok week.py {line}: {counts}", flush=True)
+    print(f"FAILED {line}\n{ended.stdout}" if ended.returncode else f"ok {line}: {counts}", flush=True)
     return ended.returncode == 0
 
 
