@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use ingest::{Context, Endpoints, Feed, LinkId, Now};
-use render::{Families, Format, PeerChoice, Request, Style, Subject, Views};
-use rib::{Batch, Outlet, Rib};
+use render::{Families, Format, PeerChoice, Request, Style, Subject, Views, kernel};
+use rib::{Afi, Batch, Completeness, Outlet, Rib, Status, fib};
 
 /// Whatever was stored can be shown in every format, and the JSON is valid.
 pub fn show_everything(rib: &Rib) {
@@ -42,4 +42,23 @@ pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
     context.out.send();
     while rib.sweep() {}
     assert_eq!(rib.memory().sets, 0);
+}
+
+/// Whatever changes leave in a host's tables can be shown in every format, and the JSON is valid.
+pub fn show_routes(names: Option<fib::Names>, changes: Vec<fib::Change>) {
+    let mut writer = fib::Writer::new(names, None, u64::MAX);
+    changes.into_iter().for_each(|change| _ = writer.apply(change, 0));
+    assert_eq!(writer.routes(), Afi::ALL.into_iter().map(|afi| writer.fib().routes(afi)).sum());
+    let status = Status::new(Completeness::Stale, 0, "");
+    let mirror = kernel::Mirror { fib: writer.fib().clone(), status, is_read: true, misses_deletions: true };
+    for (afi, subject) in
+        Afi::ALL.into_iter().flat_map(|afi| [(afi, kernel::Subject::Routes), (afi, kernel::Subject::Summary)])
+    {
+        for format in [Format::Json, Format::Text, Format::Csv] {
+            let request =
+                kernel::Request { format, table: kernel::TableChoice::All, ..kernel::Request::new(afi, subject) };
+            let bytes = render::to_vec(kernel::respond(&request, mirror.clone(), 0).unwrap()).unwrap();
+            assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
+        }
+    }
 }
