@@ -78,12 +78,14 @@ class Session:
 class BgpSession(Session):
     """An established session that stays up until it is closed."""
 
+    host = "127.0.0.1"
+
     def __init__(self, port: int, peer: wire.Peer, hold_time: int = 180) -> None:
         super().__init__(port, peer)
         self.up = True
         for attempts_left in reversed(range(100)):
             try:
-                self.socket = socket.create_connection(("127.0.0.1", port), source_address=(peer.address, 0))
+                self.socket = socket.create_connection((self.host, port), source_address=(peer.address, 0))
                 self.socket.sendall(wire.open_message(peer, hold_time) + wire.message(wire.KEEPALIVE))
                 self.receive()
                 self.receive()

@@ -22,8 +22,7 @@ def inside(tree: Path, command: str, config: str) -> Iterator[tuple[int, Path]]:
             yield process.pid, folder
 
 
-@contextlib.contextmanager
-def frr(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vty]]:
+def bgpd_config(peers: list[wire.Peer]) -> str:
     lines = ["router bgp 65000", "bgp router-id 192.0.2.1", "no bgp ebgp-requires-policy"]
     lines += ["bgp deterministic-med", "bgp bestpath compare-routerid"]
     for peer in peers:
@@ -33,11 +32,34 @@ def frr(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vt
     for family in ("ipv4", "ipv6"):
         lines += [f"address-family {family} unicast"]
         lines += [f"neighbor {p.address} {o}" for p in peers for o in ("activate", "route-map NOTHING out")]
-    config = "\n".join([*lines, "route-map NOTHING deny 1", ""])
+    return "\n".join([*lines, "route-map NOTHING deny 1", ""])
+
+
+@contextlib.contextmanager
+def frr(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vty]]:
     bgpd = f"/usr/lib/frr/bgpd --no_zebra --skip_runas -l 127.0.0.1 -p {port} -P 0 --v6-with-v4-nexthops"
-    with inside(tree, bgpd + " -f {}/conf -i {}/pid --vty_socket {}", config) as (pid, folder):
+    with inside(tree, bgpd + " -f {}/conf -i {}/pid --vty_socket {}", bgpd_config(peers)) as (pid, folder):
         wait_until("FRR's socket", (folder / "bgpd.vty").exists, pause=0.5)
         yield pid, Vty(folder / "bgpd.vty")
+
+
+@contextlib.contextmanager
+def frr_with_zebra(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vty]]:
+    """Gives the pid and the socket of zebra, which installs into the main table. It is for `namespaces.isolate`."""
+    for folder in (tree / "run/frr", tree / "var/lib/frr", tree / "var/tmp"):
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=777", "tmpfs", folder], check=True)
+    (tree / "run/frr/bgpd.conf").write_text(bgpd_config(peers))
+
+    def start(command: str) -> contextlib.AbstractContextManager[subprocess.Popen[bytes]]:
+        words = f"/usr/lib/frr/{command} -P 0".split()
+        return running(["chroot", tree, *words], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    with start("zebra -s 90000000 -f /dev/null") as zebra:
+        wait_until("zebra's socket", (tree / "run/frr/zebra.vty").exists, pause=0.5)
+        with start(f"bgpd -p {port} -f /run/frr/bgpd.conf"):
+            wait_until("FRR's socket", (tree / "run/frr/bgpd.vty").exists, pause=0.5)
+            yield zebra.pid, Vty(tree / "run/frr/zebra.vty")
 
 
 @contextlib.contextmanager
