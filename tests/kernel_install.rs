@@ -241,3 +241,31 @@ different,25.0.0.0/8,10.0.0.1,192.0.2.8,bgp,unicast
         "\n1001 only in BGP, 1001 only in the kernel, 3 different\n",
     );
 }
+
+#[test]
+fn a_default_route_in_the_same_table_does_not_excuse_a_wrong_next_hop() {
+    let Some(host) = Host::enter() else { return };
+    host.ip("route add default via 192.0.2.8 table 100; route add 20.0.0.0/8 via 192.0.2.8 table 100 proto bgp");
+    let (daemon, address) = Daemon::speaker(&["--kernel"]);
+    let mut peer = Link::session(&address, "127.0.0.2", 64_501);
+    peer.send(&[via("20.0.0.0/8", "192.0.2.7")]);
+    daemon.wait_for_paths(1);
+    assert_eq!(daemon.json("/kernel/ipv4/diff?table=100&count=true")["different"], 1);
+}
+
+#[test]
+fn a_graceful_restart_removes_nothing_although_the_view_was_never_synced() {
+    let Some(host) = Host::enter() else { return };
+    host.ip("route add 20.0.0.0/8 via 192.0.2.7 table 100 proto 179 metric 2000");
+    let (daemon, address) = installer(&["--kernel-install-delay", "0"]);
+    let mut graceful = Link::connect(&address, "127.0.0.2");
+    graceful.send(&[open(64_501, "10.0.0.2", &capability(64, &[0, 200, 0, 1, 1, 0x80])), keepalive()]);
+    graceful.send(&[via("20.0.0.0/8 21.0.0.0/8", "192.0.2.7")]);
+    let both = ["20.0.0.0/8 192.0.2.7", "21.0.0.0/8 192.0.2.7"];
+    assert_settles(&host, &daemon, json!({"kept": 0}), &both);
+    drop(graceful);
+    eventually("stale paths", || (daemon.json("/bgp/ipv4")["viewState"] == "stale").then_some(()));
+    let mut other = Link::session(&address, "127.0.0.3", 64_502);
+    other.send(&[route("22.0.0.0/8", "192.0.2.8", &[64_502], &[])]);
+    assert_settles(&host, &daemon, json!({"changes": 2}), &[&both[..], &["22.0.0.0/8 192.0.2.8"]].concat());
+}

@@ -9,7 +9,7 @@ use rib::attrs::community::BLACKHOLE;
 use rib::{Afi, Change, Changes, Completeness, Cursor, Filter, QueryError, Row, Scope, Snapshot};
 use tracing::warn;
 
-use super::ledger::{Ledger, Stretch, Urgency};
+use super::ledger::{Ledger, Stretch, Urgency, Wish};
 use crate::daemon::Daemon;
 
 /// A view's state can change although no path does.
@@ -23,7 +23,7 @@ const SLICE: Duration = Duration::from_millis(10);
 /// How far a family has come since the start.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// A kept route stays although its best path differs, since a peer with a better one may not have sent it yet.
+    /// A kept route stays although its best path differs, since a better one may not have been sent yet.
     Sparing,
     /// It stays only while it has no best path.
     Filling,
@@ -76,11 +76,17 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// `None` if the path is not to be installed.
-    fn target(&self, snapshot: &Snapshot, row: &Row) -> Option<Target> {
-        if row.path.is_stale && self.has_adopted && self.phase != Phase::Whole {
-            return None;
+    fn wish(&self, snapshot: &Snapshot, row: &Row) -> Wish {
+        let has_rivals = snapshot.peer_count() > 1 || row.path.path_id != 0;
+        Wish {
+            target: self.target(snapshot, row),
+            may_be_old: row.path.is_stale && self.has_adopted && self.phase != Phase::Whole,
+            may_improve: self.phase == Phase::Sparing && has_rivals,
         }
+    }
+
+    /// `None` if the path has no next hop.
+    fn target(&self, snapshot: &Snapshot, row: &Row) -> Option<Target> {
         let attrs = snapshot.attrs(row.path.attrs);
         if self.blackholes && attrs.communities().any(|community| community == BLACKHOLE) {
             return Some(Target::Blackhole);
@@ -90,12 +96,9 @@ impl<'a> Follower<'a> {
         (!gateway.is_unspecified()).then_some(Target::Gateway(gateway))
     }
 
-    fn tell(&self, present: &Snapshot, work: impl FnOnce(&mut Ledger, Urgency)) {
-        let urgency = Urgency {
-            due: Instant::now() + self.daemon.settings().kernel_install_delay,
-            adds_at_once: self.phase != Phase::Whole,
-            spares_kept: self.phase == Phase::Sparing && present.peer_count() > 1,
-        };
+    fn tell(&self, work: impl FnOnce(&mut Ledger, Urgency)) {
+        let delay = self.daemon.settings().kernel_install_delay;
+        let urgency = Urgency { now: Instant::now(), delay, adds_at_once: self.phase != Phase::Whole };
         self.daemon.installation.write(|ledger| work(ledger, urgency));
         self.daemon.installation.has_work.notify_one();
     }
@@ -103,14 +106,14 @@ impl<'a> Follower<'a> {
     /// Tells every best path, and that there are no others.
     fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
         let (mut cursor, mut slice) = (Cursor::new(&present, Scope::all(self.afi), best_only()), Instant::now());
-        let (mut last, mut targets) = (None, Vec::new());
+        let (mut last, mut wishes) = (None, Vec::new());
         while !cursor.is_finished() {
             cursor.step(&mut present)?;
-            targets.extend(cursor.rows().iter().map(|row| (row.path.prefix, self.target(&present, row))));
+            wishes.extend(cursor.rows().iter().map(|row| (row.path.prefix, self.wish(&present, row))));
             cursor.consume(cursor.rows().len());
-            let stretch = Stretch { afi: self.afi, after: last, targets: &targets, is_last: cursor.is_finished() };
-            self.tell(&present, |ledger, urgency| ledger.want_only(stretch, urgency));
-            last = targets.drain(..).next_back().map(|(prefix, _)| prefix).or(last);
+            let stretch = Stretch { afi: self.afi, after: last, wishes: &wishes, is_last: cursor.is_finished() };
+            self.tell(|ledger, urgency| ledger.want_only(stretch, urgency));
+            last = wishes.drain(..).next_back().map(|(prefix, _)| prefix).or(last);
             if slice.elapsed() > SLICE {
                 cursor.pause(&mut present);
                 slice = Instant::now();
@@ -125,13 +128,13 @@ impl<'a> Follower<'a> {
         changes.tells_stale = true;
         while !changes.is_finished() {
             changes.step([&mut old, &mut present])?;
-            let target = |change: &Change| match change {
-                Change::Announce(row) => (row.path.prefix, self.target(&present, row)),
-                Change::Withdraw(row) => (row.path.prefix, None),
+            let wish = |change: &Change| match change {
+                Change::Announce(row) => (row.path.prefix, self.wish(&present, row)),
+                Change::Withdraw(row) => (row.path.prefix, Wish::default()),
             };
             if !changes.found().is_empty() {
-                self.tell(&present, |ledger, urgency| {
-                    changes.found().iter().map(target).for_each(|(prefix, target)| ledger.want(prefix, target, urgency))
+                self.tell(|ledger, urgency| {
+                    changes.found().iter().map(wish).for_each(|(prefix, wish)| ledger.want(prefix, wish, urgency))
                 });
             }
             changes.consume(changes.found().len());
@@ -150,7 +153,7 @@ impl<'a> Follower<'a> {
             same => same,
         };
         if std::mem::replace(&mut self.phase, phase) != phase && self.has_adopted {
-            self.tell(present, |ledger, _| ledger.release_kept(self.afi, phase == Phase::Whole));
+            self.tell(|ledger, _| ledger.release_kept(self.afi, phase == Phase::Whole));
         }
     }
 
@@ -162,11 +165,16 @@ impl<'a> Follower<'a> {
         if old.as_ref().is_some_and(|old| old.id() != present.id()) {
             return Err(Break::OtherView);
         }
-        match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
-            Some(old) => self.tell_changes(old, present.clone())?,
-            None => self.tell_all(present.clone())?,
+        let outcome = match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
+            Some(old) => self.tell_changes(old, present.clone()),
+            None => self.tell_all(present.clone()),
+        };
+        match outcome {
+            Ok(()) => self.advance_phase(&present),
+            // The next round tells all, which mends whatever this one has left out.
+            Err(Break::Query(_)) => self.told = None,
+            Err(other) => return Err(other),
         }
-        self.advance_phase(&present);
         Ok(())
     }
 }

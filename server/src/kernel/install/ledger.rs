@@ -3,12 +3,12 @@
 //! What always holds: a prefix whose two differ is kept, or is in a queue, or has a step under way.
 
 use std::collections::HashSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ingest::netlink::request::{Operation, Target};
 use rib::{Afi, Prefix};
 
-use super::record::{Record, Records, Standing};
+use super::record::{Queued, Record, Records, Standing};
 use super::schedule::{Schedule, Turn};
 
 /// How many prefixes there are of each kind.
@@ -56,15 +56,24 @@ pub(super) struct Step {
     pub is_retry: bool,
 }
 
+/// What the best path of a prefix asks for. The default is that there is none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wish {
+    pub target: Option<Target>,
+    /// Whether the path may be older than the routes of an earlier run. It then only holds a route of this run in place.
+    pub may_be_old: bool,
+    /// Whether a better path may yet come. A kept route is then not changed.
+    pub may_improve: bool,
+}
+
 /// How soon what is wanted is to be done.
 #[derive(Clone, Copy)]
 pub(super) struct Urgency {
-    /// When a change is due, unless it is taken back by then.
-    pub due: Instant,
-    /// Whether a new route need not wait for that, since the table is still being filled.
+    pub now: Instant,
+    /// How long a change waits, in case it is taken back.
+    pub delay: Duration,
+    /// Whether a new route need not wait, since the table is still being filled.
     pub adds_at_once: bool,
-    /// Whether a kept route stays although another is wanted, since a better path may yet come.
-    pub spares_kept: bool,
 }
 
 /// All best paths of a range of prefixes.
@@ -73,7 +82,7 @@ pub(super) struct Stretch<'a> {
     /// The range begins after this prefix, or with the family.
     pub after: Option<Prefix>,
     /// In order. The range ends with the last of them.
-    pub targets: &'a [(Prefix, Option<Target>)],
+    pub wishes: &'a [(Prefix, Wish)],
     /// Whether it ends with the family instead.
     pub is_last: bool,
 }
@@ -87,6 +96,13 @@ pub(super) struct Ledger {
     shared: HashSet<Prefix>,
     /// It changes with each reading of the kernel's table.
     reading: u8,
+    /// That of the last change.
+    delay: Duration,
+}
+
+/// The value of a prefix in a sorted list.
+fn find<T: Copy>(list: &[(Prefix, T)], prefix: Prefix) -> Option<T> {
+    list.binary_search_by_key(&prefix, |&(other, _)| other).ok().map(|at| list[at].1)
 }
 
 impl Ledger {
@@ -114,8 +130,14 @@ impl Ledger {
             if record.wanted == record.installed || record.standing == Standing::Kept && record.installed.is_none() {
                 record.standing = Standing::Current;
             }
-            is_new = record.standing == Standing::Current && record.wanted != record.installed && !record.is_queued;
-            record.is_queued |= is_new;
+            match (record.queued, record.wanted == record.installed) {
+                (Queued::No, false) if record.standing == Standing::Current => {
+                    record.queued = Queued::Yes;
+                    is_new = true;
+                }
+                (Queued::Yes, true) => record.queued = Queued::TakenBack,
+                _ => {}
+            }
         });
         if is_new {
             self.schedule.add(prefix, due(record));
@@ -127,10 +149,12 @@ impl Ledger {
     }
 
     /// Notes where the best path of a prefix leads.
-    pub fn want(&mut self, prefix: Prefix, target: Option<Target>, urgency: Urgency) {
+    pub fn want(&mut self, prefix: Prefix, wish: Wish, urgency: Urgency) {
         let change = |record: &mut Record| {
+            let is_of_this_run = record.standing != Standing::Kept && record.wanted.or(record.installed).is_some();
+            let target = wish.target.filter(|_| is_of_this_run || !wish.may_be_old);
             let is_released = match record.standing {
-                Standing::Kept => target.is_some() && !urgency.spares_kept,
+                Standing::Kept => target.is_some() && !wish.may_improve,
                 Standing::Refused | Standing::Current => target != record.wanted,
             };
             if is_released {
@@ -138,29 +162,25 @@ impl Ledger {
             }
             record.wanted = target;
         };
-        self.revise(prefix, change, |record| {
-            (!urgency.adds_at_once || record.installed.is_some()).then_some(urgency.due)
-        });
+        let must_wait = |record: Record| !urgency.adds_at_once || record.installed.is_some();
+        self.delay = urgency.delay;
+        self.revise(prefix, change, |record| must_wait(record).then_some(urgency.now + urgency.delay));
     }
 
     /// The same for a range, in which nothing else is wanted.
-    pub fn want_only(&mut self, Stretch { afi, after, targets, is_last }: Stretch<'_>, urgency: Urgency) {
-        let last = targets.last().map(|&(prefix, _)| prefix);
+    pub fn want_only(&mut self, Stretch { afi, after, wishes, is_last }: Stretch<'_>, urgency: Urgency) {
+        let last = wishes.last().map(|&(prefix, _)| prefix);
         let records = self.records.iter_from(after.unwrap_or(Prefix::default_route(afi)));
         let known: Vec<(Prefix, Option<Target>)> = records
             .skip_while(|&(prefix, _)| Some(prefix) == after)
             .take_while(|&(prefix, _)| is_last || Some(prefix) <= last)
             .filter_map(|(prefix, record)| record.wanted.is_some().then_some((prefix, record.wanted)))
             .collect();
-        let place_in =
-            |list: &[(Prefix, Option<Target>)], prefix| list.binary_search_by_key(&prefix, |&(other, _)| other);
-        for &(prefix, _) in known.iter().filter(|&&(prefix, _)| place_in(targets, prefix).is_err()) {
-            self.want(prefix, None, urgency);
+        for &(prefix, _) in known.iter().filter(|&&(prefix, _)| find(wishes, prefix).is_none()) {
+            self.want(prefix, Wish::default(), urgency);
         }
-        for &(prefix, target) in targets {
-            if place_in(&known, prefix).ok().and_then(|at| known[at].1) != target {
-                self.want(prefix, target, urgency);
-            }
+        for &(prefix, wish) in wishes.iter().filter(|&&(prefix, wish)| find(&known, prefix).flatten() != wish.target) {
+            self.want(prefix, wish, urgency);
         }
     }
 
@@ -187,14 +207,20 @@ impl Ledger {
     /// The next steps, of up to `most` prefixes. Each must be settled before more are taken.
     pub fn take_steps(&mut self, most: usize, now: Instant) -> Vec<Step> {
         let (turn, prefixes) = self.schedule.take(most, now);
-        prefixes.into_iter().filter_map(|prefix| self.step(prefix, turn)).collect()
+        prefixes.into_iter().filter_map(|prefix| self.step(prefix, turn, now)).collect()
     }
 
-    fn step(&mut self, prefix: Prefix, turn: Turn) -> Option<Step> {
+    fn step(&mut self, prefix: Prefix, turn: Turn, now: Instant) -> Option<Step> {
+        let mut is_early = false;
         let record = self.update(prefix, |record| match turn {
-            Turn::Change => record.is_queued = false,
+            Turn::Change => is_early = std::mem::take(&mut record.queued) == Queued::TakenBack,
             Turn::Retry => record.awaits_retry = false,
         });
+        if is_early {
+            let due = now + self.delay;
+            self.revise(prefix, |_| (), |_| Some(due));
+            return None;
+        }
         let is_retry = record.standing == Standing::Refused;
         if record.standing == Standing::Kept || turn == Turn::Retry && !is_retry {
             return None;
@@ -202,7 +228,7 @@ impl Ledger {
         let (operation, target) = match (record.installed, record.wanted) {
             (installed, wanted) if installed == wanted => return None,
             (None, wanted) => (Operation::Add, wanted?),
-            (Some(_), Some(wanted)) if !is_retry && !self.shared.contains(&prefix) => (Operation::Replace, wanted),
+            (Some(_), Some(wanted)) if !is_retry && !self.is_shared(prefix) => (Operation::Replace, wanted),
             (Some(installed), _) => (Operation::Delete, installed),
         };
         Some(Step { prefix, operation, target, is_retry })
@@ -231,7 +257,8 @@ impl Ledger {
             if is_refused {
                 record.standing = Standing::Refused;
                 // The old route leads where no best path does, so it goes at once.
-                is_outdated = operation == Operation::Replace && !std::mem::replace(&mut record.is_queued, true);
+                is_outdated =
+                    operation == Operation::Replace && std::mem::replace(&mut record.queued, Queued::Yes) == Queued::No;
             }
         });
         if is_outdated {
@@ -261,6 +288,11 @@ impl Ledger {
     /// Notes that someone else has deleted a route of ours.
     pub fn lose(&mut self, prefix: Prefix) {
         self.revise_now(prefix, |record| record.installed = None);
+    }
+
+    /// Whether the last reading found a foreign route in the place of ours.
+    pub fn is_shared(&self, prefix: Prefix) -> bool {
+        self.shared.contains(&prefix)
     }
 
     /// Begins a reading of the kernel's table.

@@ -6,6 +6,8 @@
 
 mod best_paths;
 mod ledger;
+#[cfg(test)]
+mod model;
 mod record;
 mod schedule;
 mod sender;

@@ -17,15 +17,24 @@ pub(super) enum Standing {
     Refused,
 }
 
+/// Whether a prefix is in the queue of changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Queued {
+    #[default]
+    No,
+    Yes,
+    /// It is, for a change that was taken back. A later one has not waited its time when that is due.
+    TakenBack,
+}
+
 /// `T` is a target, or its number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Record<T = Option<Target>> {
     pub wanted: T,
     pub installed: T,
     pub standing: Standing,
-    /// Whether it is in the queue of changes.
-    pub is_queued: bool,
-    /// Whether it is in that of retries.
+    pub queued: Queued,
+    /// Whether it is in the queue of retries.
     pub awaits_retry: bool,
     /// Which reading of the kernel's table last found it.
     pub reading: u8,
@@ -33,8 +42,8 @@ pub(super) struct Record<T = Option<Target>> {
 
 impl<T: Copy> Record<T> {
     fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Record<U> {
-        let Record { wanted, installed, standing, is_queued, awaits_retry, reading } = self;
-        Record { wanted: convert(wanted), installed: convert(installed), standing, is_queued, awaits_retry, reading }
+        let Record { wanted, installed, standing, queued, awaits_retry, reading } = self;
+        Record { wanted: convert(wanted), installed: convert(installed), standing, queued, awaits_retry, reading }
     }
 }
 
@@ -104,7 +113,8 @@ impl Records {
             let mut numbered = new.map(|_| NONE);
             numbered.wanted = self.targets.exchange(stored.wanted, new.wanted);
             numbered.installed = self.targets.exchange(stored.installed, new.installed);
-            let is_needed = new.wanted.is_some() || new.installed.is_some() || new.is_queued || new.awaits_retry;
+            let is_needed =
+                new.wanted.is_some() || new.installed.is_some() || new.queued != Queued::No || new.awaits_retry;
             self.stored.set(prefix, is_needed.then_some(numbered).as_slice());
         }
         [old, new]

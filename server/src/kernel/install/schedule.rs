@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 
 use rib::Prefix;
 
-/// Refused routes are tried again this often.
-const RETRY_INTERVAL: Duration = Duration::from_secs(5);
-/// Or this soon, after something has changed on the host.
-const HASTY_RETRY_INTERVAL: Duration = Duration::from_millis(200);
-/// Each of them adds this, so that retries take a small part of a core.
-const RETRY_COST: Duration = Duration::from_micros(50);
+/// How long refused routes wait: a time for all, and one for each, so that retries take a part of a core.
+#[derive(Clone, Copy)]
+struct Pace {
+    all: Duration,
+    each: Duration,
+}
+
+const USUAL_PACE: Pace = Pace { all: Duration::from_secs(5), each: Duration::from_micros(50) };
+/// After something has changed on the host.
+const HASTY_PACE: Pace = Pace { all: Duration::from_millis(200), each: Duration::from_micros(5) };
 
 /// Which queue a prefix came from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +27,7 @@ pub(super) enum Turn {
 struct Refusals {
     prefixes: Vec<Prefix>,
     since: Instant,
-    interval: Duration,
+    pace: Pace,
 }
 
 #[derive(Default)]
@@ -38,7 +42,7 @@ pub(super) struct Schedule {
 
 impl Refusals {
     fn due(&self) -> Instant {
-        self.since + self.interval + RETRY_COST * self.prefixes.len() as u32
+        self.since + self.pace.all + self.pace.each * self.prefixes.len() as u32
     }
 }
 
@@ -53,12 +57,12 @@ impl Schedule {
     }
 
     pub fn add_retry(&mut self, prefix: Prefix, now: Instant) {
-        let first = || Refusals { prefixes: Vec::new(), since: now, interval: RETRY_INTERVAL };
+        let first = || Refusals { prefixes: Vec::new(), since: now, pace: USUAL_PACE };
         self.refusals.get_or_insert_with(first).prefixes.push(prefix);
     }
 
     pub fn hasten_retries(&mut self) {
-        self.refusals.iter_mut().for_each(|refusals| refusals.interval = HASTY_RETRY_INTERVAL);
+        self.refusals.iter_mut().for_each(|refusals| refusals.pace = HASTY_PACE);
     }
 
     /// When it next has something. `None` if it is empty.

@@ -15,7 +15,7 @@ use tracing::{info, warn};
 
 use super::Installation;
 use super::ledger::{Ledger, Step};
-use super::watch::{Watch, has_our_place};
+use super::watch::{Need, Watch, has_our_place};
 use crate::daemon::Daemon;
 use crate::kernel::socket::{DumpState, Netlink, Received};
 
@@ -32,8 +32,8 @@ pub struct Sender {
     /// Two daemons would undo each other's work. A name in this network namespace keeps a second one out.
     _claim: UnixDatagram,
     requests: Vec<u8>,
-    needs_reading: bool,
-    /// When the table may next be read. It rests for as long as the last reading took.
+    reading: Need,
+    /// When the table may next be read. Readings take at most a quarter of the time.
     rested: Instant,
     last_warning: Option<Instant>,
 }
@@ -59,7 +59,7 @@ impl Sender {
             _claim: UnixDatagram::bind_addr(&name)
                 .with_context(|| format!("--kernel-install: another ribstream installs into table {table}"))?,
             requests: request::probe(),
-            needs_reading: false,
+            reading: Need::None,
             rested: Instant::now(),
             last_warning: None,
         };
@@ -101,7 +101,7 @@ impl Sender {
 
     fn read(&mut self, installation: &Installation, is_first: bool) -> io::Result<()> {
         let (started, mut socket, mut host) = (Instant::now(), Netlink::open()?, Host::default());
-        self.watch.news()?;
+        let gives_hope = self.watch.news()?.gives_hope;
         // These also wait until the kernel has flushed the routes of an interface that it has announced as down.
         for dump in [Dump::Links, Dump::Addresses] {
             socket.dump(dump, |message| host.learn(message.decode().unwrap_or(Event::Other)))?;
@@ -112,9 +112,14 @@ impl Sender {
             socket.send(&request::dump(Dump::Routes(afi, Some(self.table))))?;
             while self.read_part(&mut socket, &mut installation.ledger.lock(), is_first)? == DumpState::Going {}
         }
-        installation.write(Ledger::end_reading);
-        self.needs_reading = false;
-        self.rested = Instant::now() + started.elapsed().max(PATIENCE);
+        installation.write(|ledger| {
+            ledger.end_reading();
+            if gives_hope {
+                ledger.schedule.hasten_retries();
+            }
+        });
+        self.reading = Need::None;
+        self.rested = Instant::now() + (3 * started.elapsed()).max(PATIENCE);
         Ok(())
     }
 
@@ -159,7 +164,12 @@ impl Sender {
         for (at, refusal) in refusals.into_iter().filter(|&(at, _)| at < steps.len()) {
             let is_gone_anyway = steps[at].operation == Operation::Delete && refusal.code == libc::ESRCH;
             // The route that is in the way may be one of ours that we took for deleted.
-            self.needs_reading |= refusal.code == libc::EEXIST && !steps[at].is_retry;
+            if refusal.code == libc::EEXIST
+                && !steps[at].is_retry
+                && !installation.ledger.lock().is_shared(steps[at].prefix)
+            {
+                self.reading = self.reading.max(Need::Soon);
+            }
             if !is_gone_anyway {
                 is_refused[at] = true;
                 last = Some((steps[at], refusal));
@@ -178,19 +188,21 @@ impl Sender {
     /// Takes in what others have done.
     fn look_around(&mut self, installation: &Installation) -> io::Result<()> {
         let news = self.watch.news()?;
-        self.needs_reading |= news.needs_reading;
+        self.reading = self.reading.max(news.reading);
         if news.gives_hope {
             installation.write(|ledger| {
                 news.deleted.into_iter().for_each(|prefix| ledger.lose(prefix));
                 ledger.schedule.hasten_retries();
             });
         }
-        if self.needs_reading {
-            // Nothing is sent meanwhile, since a replacement could hit a foreign route that is not known yet.
-            std::thread::sleep(self.rested.saturating_duration_since(Instant::now()));
-            self.read(installation, false)?;
+        match self.reading {
+            Need::None => Ok(()),
+            Need::Soon if Instant::now() < self.rested => Ok(()),
+            Need::Soon | Need::BeforeSending => {
+                std::thread::sleep(self.rested.saturating_duration_since(Instant::now()));
+                self.read(installation, false)
+            }
         }
-        Ok(())
     }
 
     /// Runs until the daemon stops. The routes then stay, for the next run to adopt.

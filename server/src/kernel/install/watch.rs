@@ -11,13 +11,23 @@ use socket2::{SockFilter, SockRef};
 
 use crate::kernel::socket::{Netlink, Received};
 
+/// How soon the table must be read, since only that can tell what it has now.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    #[default]
+    None,
+    /// Routes may be gone. Changes can be sent meanwhile.
+    Soon,
+    /// A replacement could hit a foreign route that is not known yet.
+    BeforeSending,
+}
+
 /// What has happened since it was last asked.
 #[derive(Default)]
 pub(super) struct News {
     /// Routes of ours that someone has deleted.
     pub deleted: Vec<Prefix>,
-    /// Whether only reading the table can tell what it has now.
-    pub needs_reading: bool,
+    pub reading: Need,
     /// Whether the kernel may now take a route that it has refused.
     pub gives_hope: bool,
 }
@@ -71,12 +81,12 @@ impl Watch {
         for _ in 0..MOST_AT_ONCE {
             match self.socket.receive()? {
                 Received::Nothing => break,
-                Received::Overrun => news.needs_reading = true,
+                Received::Overrun => news.reading = Need::BeforeSending,
                 Received::Datagram(datagram) => {
                     for event in netlink::messages(datagram).map(|message| message?.decode()) {
                         match event {
                             Ok(event) => news.add(&event, self.table, &self.host),
-                            Err(_) => news.needs_reading = true,
+                            Err(_) => news.reading = Need::BeforeSending,
                         }
                     }
                 }
@@ -93,7 +103,7 @@ impl News {
                 self.gives_hope = true;
                 match (has_our_place(route), route.protocol_number == INSTALLER_PROTOCOL) {
                     (true, true) => self.deleted.push(*prefix),
-                    (true, false) => self.needs_reading = true,
+                    (true, false) => self.reading = self.reading.max(Need::Soon),
                     (false, _) => {}
                 }
             }
@@ -102,12 +112,14 @@ impl News {
                 // Hardware that takes a route of ours over makes the kernel announce it again.
                 let is_offloading =
                     route.protocol_number == INSTALLER_PROTOCOL && (route.is_offloaded || route.is_trapped);
-                self.needs_reading |= has_our_place(route) && !is_offloading;
+                if has_our_place(route) && !is_offloading {
+                    self.reading = Need::BeforeSending;
+                }
             }
             Event::Change(_) => {}
             _ if host.doubt(event).is_some() => {
                 self.gives_hope = true;
-                self.needs_reading = true;
+                self.reading = self.reading.max(Need::Soon);
             }
             _ => {}
         }
