@@ -84,10 +84,14 @@ fn what_is_not_known_never_passes_for_empty() {
     }
     assert_eq!((daemon.zebra().ask("show version").0, daemon.get("/readyz?synced=true").0), (13, 503));
 
-    let link = zebra(&address, "127.0.0.1", &[recording()]);
+    let mut link = zebra(&address, "127.0.0.1", &[recording()]);
     wait_for_state(&daemon, "synced");
     assert!(daemon.zebra().ask("show version").1.starts_with("FRRouting 10.7"));
     assert_eq!(daemon.json("/kernel/ipv4?table=100")["viewState"], "incomplete");
+    link.send(&[fpm(route(24, "20.0.0.0/8", 186, &[number(15, 100), number(4, 2)]))]);
+    let found = eventually("the route", || daemon.json("/kernel/ipv4?table=100").get("20.0.0.0/8").cloned());
+    assert_eq!([found[0].get("vrfName"), found[0]["nexthops"][0].get("interfaceName")], [None, None]);
+    assert_contains(&daemon.get("/kernel/ipv4/diff?router=127.0.0.1").1, "there is no view named");
     drop(link);
     eventually("its routes to expire", || (daemon.get("/kernel/ipv4/summary").0 == 409).then_some(()));
 

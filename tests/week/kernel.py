@@ -30,7 +30,7 @@ class Week:
         self.neighbors = [FarNeighbor(host, asn) for host, asn in enumerate([64501, 64502, 64503, 64501, LOCAL_AS], 11)]
         self.wanted_up = list(self.neighbors)
         self.down_links = set()
-        self.returned_links = set()
+        self.flapped_links = set()
         self.statics = set()
         for neighbor in self.neighbors:
             self.announce(neighbor, 14)
@@ -70,10 +70,10 @@ class Week:
     def flap_link(self):
         uplink = self.random.choice(UPLINKS)
         self.down_links ^= {uplink}
+        self.flapped_links.add(uplink)
         if uplink not in self.down_links:
             ip(f"link set far{uplink} up", on_router=False)
             ip(f"link set up{uplink} up", *address_lines(uplink))
-            self.returned_links.add(uplink)
             return f"up{uplink} returns"
         if self.random.random() < 0.5:
             ip(f"link set far{uplink} down", on_router=False)

@@ -68,13 +68,12 @@ def fpm_faults(week, of_zebra):
     for prefix, routes in reply.items():
         if routes[0].get("mayBeGone") and prefix not in theirs:
             del ours[prefix]
-    if "that a hop has returned with its link" in week.far.json("/kernel/ipv4/summary")["viewStateReason"]:
+    if "that a hop has gone or returned" in week.far.json("/kernel/ipv4/summary")["viewStateReason"]:
         assert not week.router.uses_groups
-        returned = {ip_index(uplink) for uplink in week.returned_links}
+        flapped = {ip_index(uplink) for uplink in week.flapped_links}
         for prefix in ours.keys() & theirs.keys():
-            lacking = [hop for hop in theirs[prefix][1] if hop not in ours[prefix][1]]
-            if all(hop[-1] in returned for hop in lacking):
-                theirs[prefix] = theirs[prefix][0], [hop for hop in theirs[prefix][1] if hop not in lacking]
+            for side in (ours, theirs):
+                side[prefix] = side[prefix][0], [hop for hop in side[prefix][1] if hop[-1] not in flapped]
     # FPM does not tell a loopback address from its subnet.
     theirs["10.255.0.1/32"] = "local", theirs["10.255.0.1/32"][1]
     return differences("over FPM", theirs, ours)

@@ -71,7 +71,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Whether it has had a next-hop object. Without those, zebra 10.7 does not say that a hop has returned with its link.
+    /// Whether it has had a next-hop object. Without those, zebra 10.7 may not say that a hop has gone or returned.
     pub fn has_groups(&self) -> bool {
         self.has_groups
     }

@@ -40,7 +40,7 @@ columns! {
     |place, row, hops|
     Prefix "prefix" "The destination": text(Some(row.prefix), push_prefix);
     Table "table" "The number of its table": number(Some(place.section.table));
-    Vrf "vrf" "The name of its VRF": foreign(place.mirror.fib.names().map(|_| place.section.vrf_name()));
+    Vrf "vrf" "The name of its VRF": foreign(place.vrf_name());
     Protocol "protocol" "zebra's name for who made it": word(Some(spelling::protocol(row.route.protocol)));
     ProtocolNumber "protocolNumber" "The kernel's number for that": number(Some(row.route.protocol_number));
     Kind "type" "The word of `ip route`, as in `unicast` or `blackhole`": word(Some(spelling::kind(row.kind)));

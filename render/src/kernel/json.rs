@@ -134,6 +134,7 @@ impl Routes {
         fields!(json, "offloaded": route.is_offloaded.then_some(true), "trapped": route.is_trapped.then_some(true));
         fields!(json, "nexthopGroupId": route.object().unwrap_or(0));
         match &place.section.vrf {
+            None if place.vrf_name().is_none() => {}
             None => constants!(json, "vrfId": 0, "vrfName": "default"),
             Some(vrf) => fields!(json, "vrfId": vrf.id, "vrfName": vrf.name.as_str()),
         }

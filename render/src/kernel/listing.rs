@@ -19,6 +19,12 @@ pub(super) struct Place<'a> {
 }
 
 impl Place<'_> {
+    /// `None` if it is not known which VRF has the table.
+    #[inline]
+    pub fn vrf_name(&self) -> Option<&str> {
+        self.mirror.knows_vrf_of(self.section).then(|| self.section.vrf_name())
+    }
+
     /// Whether the router may have deleted a route without a word.
     #[inline]
     pub fn may_be_gone(&self, row: &Row<'_>) -> bool {

@@ -43,8 +43,12 @@ pub(super) fn text(request: &Request, mirror: Mirror, sections: Vec<Section>) ->
     let of_section = move |out: &mut Vec<u8>, section: Section, _| {
         let counts = counts(&mirror, &section, afi);
         let row = |out: &mut Vec<u8>, name: &str, routes: u64| line!(out, "{name:20} {routes:<20} {routes:<20} ");
-        let table = if nesting == Nesting::ByTable { format!(", table {}", section.table) } else { String::new() };
-        line!(out, "{:20} {:20} FIB  (vrf {}{table})", "Route Source", "Routes", section.vrf_name());
+        let place = match (mirror.knows_vrf_of(&section), nesting) {
+            (false, _) => format!("table {}", section.table),
+            (true, Nesting::ByTable) => format!("vrf {}, table {}", section.vrf_name(), section.table),
+            (true, _) => format!("vrf {}", section.vrf_name()),
+        };
+        line!(out, "{:20} {:20} FIB  ({place})", "Route Source", "Routes");
         counts.iter().for_each(|&(protocol, count)| row(out, spelling::protocol(protocol), count.routes));
         line!(out, "------");
         row(out, "Totals", total(&counts));

@@ -110,22 +110,20 @@ fn gap(request: &Request, mirror: &Mirror) -> Option<&'static str> {
 }
 
 impl Mirrors {
-    /// The mirror of a source, which is made if there are fewer than `most`.
-    pub(super) fn open(&self, source: Source, reason: &str, most: usize) -> Option<Shared> {
+    /// Gives the mirror of a source to a feeder. It is made if there are fewer than `most`.
+    pub(super) fn open(&self, source: Source, feeder: Option<Feeder>, reason: &str, most: usize) -> Option<Shared> {
         let mut all = self.all.lock();
         let has_room = all.len() < most || all.contains_key(&source);
         let new = || Shared(Arc::new(Mutex::new(State::unread(reason))));
-        has_room.then(|| all.entry(source).or_insert_with(new).clone())
+        let shared = has_room.then(|| all.entry(source).or_insert_with(new).clone())?;
+        // Under both locks, so that it cannot expire in between.
+        shared.0.lock().feeder = feeder;
+        Some(shared)
     }
 
     /// Forgets the zebras that have been gone for longer than `patience`, and returns them.
     pub fn expire(&self, patience: Duration) -> Vec<Source> {
-        let has_expired = |_: &Source, shared: &mut Shared| {
-            let mut state = shared.0.lock();
-            // A connection that has just found it must not feed it.
-            let gone = state.feeder.take_if(|feeder| matches!(feeder, Feeder::Gone(at) if at.elapsed() > patience));
-            gone.is_some()
-        };
+        let has_expired = |_: &Source, shared: &mut Shared| matches!(shared.0.lock().feeder, Some(Feeder::Gone(since)) if since.elapsed() > patience);
         let expired: Vec<(Source, Shared)> = self.all.lock().extract_if(.., has_expired).collect();
         expired.into_iter().map(|(source, _)| source).collect()
     }

@@ -1,6 +1,6 @@
 //! From a request about the kernel's tables to its reply.
 
-use render::kernel::{self, Mirror, Request, Subject};
+use render::kernel::{self, Mirror, Request, Subject, VrfChoice};
 use render::{Families, Style, Views};
 
 use crate::clock::now;
@@ -31,10 +31,19 @@ impl KernelError {
     }
 }
 
+/// The view that a table is compared with. That of a VRF or of a named router is not the default one.
+fn view_of(request: &Request) -> Views {
+    match (&request.view, &request.vrf, request.router) {
+        (Some(name), ..) | (None, VrfChoice::Named(name), _) => Views::Named(name.clone()),
+        (None, _, Some(address)) => Views::Named(address.to_string()),
+        (None, _, None) => Views::Default,
+    }
+}
+
 pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Prepared, KernelError> {
     let (reply, status) = if request.subject == Subject::Diff {
         let mut paths = render::Request::new(Families::Bare(request.afi), render::Subject::Routes(None, Style::Plain));
-        paths.views = request.view.clone().map_or(Views::Default, Views::Named);
+        paths.views = view_of(request);
         kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
     } else {
         let status = mirror.status.clone();

@@ -27,7 +27,7 @@ const FEWEST_OF_A_DUMP: u64 = 100;
 const LOADING: &str = "zebra is sending its table";
 const SYNCED: &str = "zebra's table has stopped growing, and FPM has no other sign of its end; \
                       zebra does not report that a kernel route was deleted";
-const WITHOUT_GROUPS: &str = "nor, without `fpm use-next-hop-groups`, that a hop has returned with its link";
+const WITHOUT_GROUPS: &str = "nor, without `fpm use-next-hop-groups`, that a hop has gone or returned with its link";
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -74,10 +74,10 @@ impl ZebraSession {
     /// Makes the mirror of its address its own.
     fn claim(&mut self) -> Result<(), String> {
         let limits = &self.daemon.settings().limits;
-        let mirror = self.daemon.mirrors.open(Source::Zebra(self.address), LOADING, limits.max_views);
+        let feeder = Some(Feeder::Connection(self.number));
+        let mirror = self.daemon.mirrors.open(Source::Zebra(self.address), feeder, LOADING, limits.max_views);
         let mirror = mirror.ok_or("there are as many routers as --max-views allows")?;
         mirror.write(|state| {
-            state.feeder = Some(Feeder::Connection(self.number));
             if state.is_read {
                 self.staged = Some(Writer::new(None, Some(state.writer.fib().clone()), limits.max_paths));
                 state.set_status(Completeness::Stale, "zebra has connected again, and is sending its table");

@@ -76,10 +76,14 @@ impl Comparer {
 
     /// Whether the route to a next hop that is not on a link goes where `self.hops` do, as after zebra has resolved it.
     fn leads_there(&mut self, fib: &Fib, prefix: Prefix, kind: Kind, next_hop: IpAddr) -> bool {
-        let tables = [self.table, MAIN_TABLE].into_iter().filter_map(|table| fib.table(table));
-        let covering = tables.flat_map(|table| table.routes.covering(Prefix::host(next_hop)));
-        let route = covering.filter(|&(other, _)| other != prefix).find_map(|(_, entries)| preferred(fib, entries));
-        let Some(route) = route else { return false };
+        let longest_in = |table| {
+            let covering = fib.table(table)?.routes.covering(Prefix::host(next_hop));
+            let mut others = covering.filter(|&(other, _)| other != prefix);
+            others.find_map(|(other, entries)| Some((other.length(), preferred(fib, entries)?)))
+        };
+        // Connected routes are in the main table, and a default route beside the prefix must not hide them.
+        let found = [MAIN_TABLE, self.table].into_iter().filter_map(longest_in).max_by_key(|&(length, _)| length);
+        let Some((_, route)) = found else { return false };
         if resolve(fib, route, &mut self.recursive_hops) != kind {
             return false;
         }

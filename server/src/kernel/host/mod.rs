@@ -41,7 +41,7 @@ impl HostFollower {
         let notifications = Netlink::listen().context(
             "--kernel: cannot listen to the kernel; under systemd, RestrictAddressFamilies needs AF_NETLINK",
         )?;
-        let mirror = daemon.mirrors.open(Source::Kernel, "the kernel's tables are being read", usize::MAX);
+        let mirror = daemon.mirrors.open(Source::Kernel, None, "the kernel's tables are being read", usize::MAX);
         let mirror = mirror.context("there is no room for a mirror")?;
         Ok(HostFollower {
             notifications,
