@@ -5,6 +5,7 @@
 //! a best path, and a prefix that changes many times meanwhile is sent once.
 
 mod best_paths;
+mod counts;
 mod ledger;
 #[cfg(test)]
 mod model;
@@ -16,7 +17,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use best_paths::follow_for_ever;
-pub use ledger::Counts;
+pub use counts::Counts;
 use ledger::Ledger;
 use parking_lot::{Condvar, Mutex};
 pub use sender::Sender;

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use ingest::netlink::request::{Operation, Target};
 use rib::{Afi, Prefix};
 
-use super::ledger::{Counts, Ledger, Step, Urgency, Wish};
+use super::counts::Counts;
+use super::ledger::{Ledger, Step, Urgency, Wish};
 
 const DELAY: Duration = Duration::from_millis(500);
 
