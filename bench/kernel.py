@@ -100,23 +100,32 @@ def installing(binary: Path, feeds: list[Feed]) -> None:
     report("`ip -batch`", f"{ip_batch(feeds, routes):.1f} s")
 
 
+def spread(waits: list[float]) -> str:
+    return f"{1e3 * percentile(waits, 0.99):.1f} ms at the 99th percentile, {1e3 * max(waits):.1f} ms at worst"
+
+
 @contextlib.contextmanager
 def asking(folder: Path, name: str) -> Iterator[None]:
-    """Reports how long lookups and summaries take meanwhile."""
+    """Reports how long lookups and summaries take meanwhile, and as their floor an echo from `cat`."""
     waits: list[float] = []
+    echoes: list[float] = []
     is_over = threading.Event()
 
     def ask() -> None:
         vty = Vty(folder / "zebra.vty")
-        while not is_over.wait(0.002):
-            waits.extend(timed(partial(vty.ask, f"show ip route {words} json")) for words in (GATEWAY, "summary"))
+        ours, theirs = socket.socketpair()
+        with subprocess.Popen(["cat"], stdin=theirs.fileno(), stdout=theirs.fileno()), theirs, ours:
+            while not is_over.wait(0.002):
+                for words in (GATEWAY, "summary"):
+                    waits.append(timed(partial(vty.ask, f"show ip route {words} json")))
+                    echoes.append(timed(lambda: (ours.send(b"?"), ours.recv(1))))
 
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
     yield
     is_over.set()
     thread.join()
-    report(name, f"{1e3 * percentile(waits, 0.99):.1f} ms at the 99th percentile, {1e3 * max(waits):.1f} ms at worst")
+    report(name, f"{spread(waits)}. The floor: {spread(echoes)}")
 
 
 def restart(binary: Path, feeds: list[Feed]) -> None:
