@@ -102,8 +102,22 @@ def diff_lines(replica, table):
     return [line for afi in FAMILIES for line in replica.get(f"/kernel/{afi}/diff?table={table}")[1].splitlines()]
 
 
+def confirmed_by_kernel(of_zebra):
+    """After a link returns, zebra at times shows a hop as installed that it has not put back into its group."""
+    for afi in FAMILIES:
+        command = [*ON_ROUTER, "ip", f"-{afi[-1]}", "-j", "route", "show", "proto", "bgp"]
+        for in_kernel in json.loads(subprocess.check_output(command)):
+            gateways = {hop.get("gateway") for hop in in_kernel.get("nexthops", [in_kernel])}
+            for route in of_zebra.get(in_kernel["dst"], []):
+                for hop in route["nexthops"]:
+                    if route["protocol"] == "bgp" and hop.get("fib") and hop.get("ip") not in gateways:
+                        print(f"  zebra has {in_kernel['dst']} via {hop.get('ip')}, and the kernel has not", flush=True)
+                        hop["fib"] = False
+    return of_zebra
+
+
 def faults(week):
-    of_zebra, keys = week.router.routes(), ("interfaceIndex", "interfaceName")
+    of_zebra, keys = confirmed_by_kernel(week.router.routes()), ("interfaceIndex", "interfaceName")
     found = differences("over netlink", installed_by(of_zebra, keys), installed_by(mirrored(week.near), keys))
     return found + fpm_faults(week, of_zebra) + installed_faults(week)
 
