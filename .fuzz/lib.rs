@@ -13,7 +13,7 @@ pub fn show_everything(rib: &Rib) {
         .into_iter()
         .chain([(Subject::Summary(PeerChoice::default()), Format::Json), (Subject::Views, Format::Json)])
     {
-        let request = Request { views: Views::Every, format, ..Request::new(Families::Both, subject) };
+        let request = Request { views: Views::Every, format, ..Request::new(Families::Every, subject) };
         let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap()).unwrap();
         assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
     }

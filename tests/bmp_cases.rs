@@ -87,7 +87,7 @@ fn the_router_decides_the_best_path_and_its_other_views_answer_for_it() {
     assert_eq!([driver.prefixes("red"), driver.prefixes("r1/red/post-policy")], ["40.0.0.0/8"; 2]);
     let exchanged = |direction| {
         let subject = Subject::Exchanged("192.0.2.1".parse().unwrap(), direction, Style::Plain);
-        csv(&driver.rib, Request::new(Families::Both, subject), &[Column::Prefix, Column::FilteredReason])
+        csv(&driver.rib, Request::new(Families::Every, subject), &[Column::Prefix, Column::FilteredReason])
     };
     assert_eq!(exchanged(Direction::Received), ["20.0.0.0/8,", "50.0.0.0/8,the router's policy"]);
     assert_eq!(exchanged(Direction::Advertised), ["30.0.0.0/8,"]);
@@ -143,6 +143,6 @@ fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_pe
         router(&[PRE_POLICY.up(), LOC_RIB.routes(announce("20.0.0.0/8", &[64_501])), LOC_RIB.routes(end_of_rib())]);
     driver.wait(6);
     let summary = driver.catalog().snapshot_of(driver.catalog().default_view(), rib::Aspect::Peers);
-    assert_eq!((summary.table(rib::Afi::Ipv4).paths(), summary.state(rib::Afi::Ipv4).name()), (1, "synced"));
+    assert_eq!((summary.table(rib::Family::Ipv4).paths(), summary.state(rib::Family::Ipv4).name()), (1, "synced"));
     assert_eq!(summary.neighbors().map(|(_, peer)| peer.name()).collect::<Vec<_>>(), ["192.0.2.1"]);
 }

@@ -10,7 +10,7 @@ use crate::support::{eventually, real_data};
 const KINDS: [&str; 5] = ["pre-policy", "post-policy", "loc-rib", "out-pre-policy", "out-post-policy"];
 
 /// IPv4 and IPv6 paths, by kind of view.
-const STREAMS: [(&str, [[u64; 2]; 5]); 8] = [
+pub const STREAMS: [(&str, [[u64; 2]; 5]); 8] = [
     ("cisco-xr-24.4-locrib", [[0, 0], [110, 110], [441, 341], [0, 0], [0, 0]]),
     ("cisco-xr-24.4-peer-down", [[0, 0], [2, 1], [291, 210], [0, 0], [0, 0]]),
     ("cisco-xr-7.5-empty-next-hop", [[0, 0], [3, 2], [44, 20], [0, 0], [0, 0]]),
@@ -23,15 +23,15 @@ const STREAMS: [(&str, [[u64; 2]; 5]); 8] = [
 
 fn counts(daemon: &Daemon, router: &str) -> [[u64; 2]; 5] {
     let views = daemon.json("/bgp/views")["views"].take();
-    let of = |kind, afi: &str| {
+    let of = |kind, family: &str| {
         let own =
             views.as_array().unwrap().iter().filter(|view| view["routerAddress"] == router && view["kind"] == kind);
-        own.map(|view| view["paths"][afi].as_u64().unwrap()).sum()
+        own.map(|view| view["paths"][family].as_u64().unwrap()).sum()
     };
     KINDS.map(|kind| [of(kind, "ipv4"), of(kind, "ipv6")])
 }
 
-fn read(folder: &std::path::Path, name: &str) -> Vec<u8> {
+pub fn read(folder: &std::path::Path, name: &str) -> Vec<u8> {
     let (file, mut stream) = (std::fs::File::open(folder.join(format!("{name}.bmp.gz"))).unwrap(), Vec::new());
     flate2::read::GzDecoder::new(file).read_to_end(&mut stream).unwrap();
     stream
@@ -44,6 +44,14 @@ fn every_table_that_a_router_sends_is_synced_and_agrees_with_its_statistics() {
         let mut driver = station(&[read(&folder, name)]);
         driver.wait(30);
         let catalog = driver.catalog();
+        let gaps = catalog.views().flat_map(|(_, view)| &view.info().gaps).map(|(_, reason)| &**reason);
+        let miscounts: Vec<&str> = gaps.filter(|reason| reason.contains("statistics")).collect();
+        // pmacct reads as many paths from this one as we do.
+        let expected = [
+            "the router's statistics count 93 VPNv4 loc-rib paths, and 105 are here",
+            "the router's statistics count 47 VPNv6 loc-rib paths, and 49 are here",
+        ];
+        assert_eq!(miscounts, expected[..2 * usize::from(name.contains("xr-7.5"))], "{name}");
         let sent = catalog.views().filter(|(_, view)| view.info().monitored.as_ref().is_some_and(|one| one.is_sent));
         let states: Vec<_> = sent.map(|(_, view)| (&view.info().name, view.status())).collect();
         assert!(!states.is_empty(), "{name}");
@@ -74,7 +82,7 @@ fn every_stream_ends_on_its_counts_and_survives_a_restart() {
             routers.push((from, expected));
         }
     }
-    assert!(!daemon.log().contains("skipped a message") && daemon.metric("skipped_updates_total") > 0.0);
+    assert!(!daemon.log().contains("skipped a message") && daemon.try_metric("skipped_updates_total").is_none());
     let everything = |daemon: &Daemon| daemon.get("/show?cmd=show+bgp+view+all+all&format=ndjson").1;
     let before = everything(&daemon);
     daemon.stop();

@@ -57,7 +57,7 @@ fn a_flat_line_has_the_whole_path() {
 fn show_has_the_same_filters_with_a_file_or_a_daemon() {
     let (daemon, flags) = (Daemon::edge(), ["--origin-as", "AS200", "--format", "ndjson", "--fields", "prefix,peer"]);
     let expected = ["ipv4", "ipv6"]
-        .map(|afi| daemon.get(&format!("/bgp/{afi}?origin-as=200&format=ndjson&fields=prefix,peer")).1)
+        .map(|family| daemon.get(&format!("/bgp/{family}?origin-as=200&format=ndjson&fields=prefix,peer")).1)
         .concat();
     for source in [["show", "--http", &daemon.address], ["show", "--mrt", &fixture("frr/edge.mrt")]] {
         assert_eq!(ribstream(&[&source[..], &flags].concat()).stdout, expected);
@@ -75,7 +75,7 @@ fn a_bad_parameter_is_refused_by_name() {
     let daemon = Daemon::edge();
     for (query, cause) in [
         ("format=xml", "format: \"xml\" is not accepted; expected one of json, text, ndjson, csv, mrt"),
-        ("format=csv&fields=prefix,nope", "fields: \"nope\" is not accepted; expected one of prefix, peer,"),
+        ("format=csv&fields=prefix,nope", "fields: \"nope\" is not accepted; expected one of prefix, rd,"),
         ("format=csv&fields=peer,peer", "fields: peer is named twice"),
         ("fields=prefix", "fields: it needs format=ndjson"),
         ("prefix=10.0.0.0/33", "prefix: "),

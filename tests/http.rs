@@ -44,7 +44,9 @@ fn an_empty_table_is_valid_json() {
     assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["peers"], json!({}));
     assert_eq!(daemon.json("/bgp/neighbors"), json!({}));
     assert_eq!(daemon.json("/bgp/ipv6/statistics")["ipv6Unicast"][0]["averagePrefixLength"], 0.0);
-    assert_eq!(daemon.json("/bgp/views")["views"][0]["paths"], json!({"ipv4": 0, "ipv6": 0}));
+    let counts =
+        json!({"ipv4": 0, "ipv6": 0, "ipv4-vpn": 0, "ipv6-vpn": 0, "ipv4-labeled": 0, "ipv6-labeled": 0, "evpn": 0});
+    assert_eq!(daemon.json("/bgp/views")["views"][0]["paths"], counts);
     assert_eq!(daemon.vty().json("show bgp vrf all all json")["default"]["ipv4Unicast"]["totalRoutes"], 0);
 }
 
@@ -72,7 +74,7 @@ fn a_port_in_use_ends_the_program() {
 fn the_demo_is_labelled_and_its_suggestions_work() {
     let daemon = Daemon::start(&["--demo"]);
     let view = daemon.json("/bgp/views")["views"][0].take();
-    assert_eq!((&view["synthetic"], &view["prefixes"]), (&json!(true), &json!({"ipv4": 1_000_000, "ipv6": 230_000})));
+    assert!(view["synthetic"] == true && view["prefixes"]["ipv4"] == 1_000_000 && view["prefixes"]["ipv6"] == 230_000);
     let sets = daemon.vty().json("show memory json")["structures"]["attributeSets"]["items"].as_u64().unwrap();
     assert!((180_000..220_000).contains(&sets), "{sets}");
     assert!(

@@ -96,12 +96,12 @@ fn between_two_routes(record: &[u8]) -> (Table, u64) {
 
 #[test]
 fn the_last_line_and_the_warnings_name_what_was_skipped() {
-    let vpn = bgp4mp(4, 0, &update(&[], &[basic(&[1]), mp_reach(1, 128, &[0; 12], &[1; 15])].concat(), &[]));
-    let whole = [dump(1), record(13, 2, b"x"), vpn, record(13, 5, &[0; 7])].concat();
+    let flowspec = bgp4mp(4, 0, &update(&[], &[basic(&[1]), mp_reach(1, 133, &[0; 12], &[1; 15])].concat(), &[]));
+    let whole = [dump(1), record(13, 2, b"x"), flowspec, record(13, 5, &[0; 7])].concat();
     let (_file, path) = file_with(&[&whole[..], b"\0\0"].concat());
     let ended = ribstream(&["show", "--mrt", &path, "bgp", "ipv4"]);
     assert_eq!(ended.code, 0);
-    assert_contains(&ended.stderr, "skipped 1 IPv6 multicast records, 1 VPNv4 records, 1 malformed records\n");
+    assert_contains(&ended.stderr, "skipped 1 IPv4 flowspec records, 1 IPv6 multicast records, 1 malformed records\n");
     assert_contains(&ended.stderr, &format!("skipped the record at offset {}: the record is cut short", dump(1).len()));
     assert_contains(&ended.stderr, &format!("cut short at offset {}; kept the 5 whole records before it", whole.len()));
 }

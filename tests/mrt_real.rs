@@ -8,7 +8,7 @@ use bgpkit_parser::models::{
     AsPathSegment, Bgp4MpEnum, BgpState, Community, ElemType, MetaCommunity, MrtMessage, TableDumpV2Message,
 };
 use bgpkit_parser::{BgpElem, BgpkitParser, Elementor};
-use rib::{Afi, Prefix};
+use rib::{Family, Prefix};
 
 use crate::support::real_data;
 use crate::support::table::Table;
@@ -57,7 +57,7 @@ fn ours(table: &Table) -> Paths {
             peer_as: peer.asn(),
             as_path: String::from_utf8(as_path).unwrap(),
             origin: attrs.origin() as u8,
-            next_hop: attrs.has_next_hop().then(|| attrs.next_hop(path.prefix.afi()).address),
+            next_hop: attrs.has_next_hop().then(|| attrs.next_hop(path.prefix.family()).address),
             med: attrs.med().unwrap_or(0),
             local_pref: attrs.local_pref(true).unwrap_or(0),
             communities: attrs.communities().collect(),
@@ -67,9 +67,9 @@ fn ours(table: &Table) -> Paths {
             aggregator: attrs.aggregator(),
             only_to_customer: attrs.only_to_customer(),
         };
-        ((peer.address(), path.prefix, path.path_id), reading)
+        ((peer.address(), path.prefix.ip(), path.path_id), reading)
     };
-    table.rows().into_iter().map(read).collect()
+    table.rows().into_iter().filter(|row| row.path.prefix.family().is_unicast()).map(read).collect()
 }
 
 fn their_reading(elem: BgpElem) -> Reading {
@@ -157,11 +157,11 @@ fn every_file_loads_to_its_counts_and_as_another_parser_reads_it() {
         let file = std::fs::read(folder.join(name)).unwrap();
         let table = Table::load(&file);
         let snapshot = table.snapshot();
-        let count = |afi| {
-            let peers = snapshot.peers().filter(|(_, peer)| peer.paths(afi) > 0).count();
-            [snapshot.table(afi).paths() as usize, snapshot.table(afi).prefixes() as usize, peers]
+        let count = |family| {
+            let peers = snapshot.peers().filter(|(_, peer)| peer.paths(family) > 0).count();
+            [snapshot.table(family).paths() as usize, snapshot.table(family).prefixes() as usize, peers]
         };
-        assert_eq!(Afi::ALL.map(count), counts, "{name}");
+        assert_eq!(Family::UNICAST.map(count), counts, "{name}");
         assert_eq!((table.report.malformed, table.damage.is_some()), (0, name.contains("-cut")), "{name}");
 
         let (ours, theirs) = (ours(&table), theirs(&file));

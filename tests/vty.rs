@@ -104,7 +104,7 @@ fn commands_combine() {
     for (command, line) in [
         (
             "show bgp summary",
-            "\n127.1.0.6       4 4200000005         0         0       57    0    0 00:00:00            2        0 N/A\n",
+            "\n127.1.0.6       4 4200000005         0         0       55    0    0 00:00:00            2        0 N/A\n",
         ),
         ("show bgp all", "\nFor address family: IPv6 Unicast\nBGP table version"),
         (

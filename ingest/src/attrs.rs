@@ -1,7 +1,7 @@
 //! Checks path attributes and brings them into the form that the table stores.
 
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
-use rib::{AsPath, Batch, SetId};
+use rib::{AsPath, Batch, Family, Safi, SetId};
 
 use crate::as_path::{AS_TRANS, PathBuilder};
 use crate::{DecodeError, Notes};
@@ -17,9 +17,23 @@ pub(crate) struct Encoding {
     /// Whether the bytes are a router's record of what it accepted, as in MRT and BMP. Senders of
     /// those get flags wrong, and the route is real all the same.
     pub lenient: bool,
+    /// Whether a next hop may have a distinguisher in front, which is not stored (RFC 4364, 4.3.2).
+    pub is_vpn: bool,
 }
 
 impl Encoding {
+    /// That of MRT and BMP.
+    #[inline]
+    pub fn recorded(wide_asns: bool) -> Encoding {
+        Encoding { wide_asns, lenient: true, is_vpn: false }
+    }
+
+    /// The same for the routes of one family.
+    #[inline]
+    pub fn of(self, family: Family) -> Encoding {
+        Encoding { is_vpn: family.safi() == Safi::Vpn, ..self }
+    }
+
     fn fits_aggregator(self, length: usize) -> bool {
         matches!(length, 6 | 8) && (self.lenient || (length == 8) == self.wide_asns)
     }
@@ -47,12 +61,11 @@ pub(crate) fn is_known(code: u8) -> bool {
 
 /// The next hop with its length, from a whole MP_REACH or from the short form of RFC 6396.
 fn short_mp_reach(value: &[u8]) -> Option<&[u8]> {
-    let short = match *value {
-        [length, ..] if usize::from(length) + 1 == value.len() => value,
-        [0, _, _, length, ..] => value.get(3..4 + usize::from(length))?,
-        _ => return None,
-    };
-    matches!(short[0], 0 | 4 | 16 | 32).then_some(short)
+    match *value {
+        [length, ..] if usize::from(length) + 1 == value.len() => Some(value),
+        [0, _, _, length, ..] => value.get(3..4 + usize::from(length)),
+        _ => None,
+    }
 }
 
 /// Appends the items of `N` bytes in ascending order, without repeats.
@@ -93,7 +106,9 @@ fn is_normal(bytes: &[u8]) -> bool {
             code::COMMUNITIES => is_sorted::<4>(value),
             code::EXTENDED_COMMUNITIES => is_sorted::<8>(value),
             code::LARGE_COMMUNITIES => is_sorted::<12>(value),
-            code::MP_REACH => short_mp_reach(value).is_some_and(|short| short.len() == value.len()),
+            code::MP_REACH => {
+                matches!(value, [length @ (0 | 4 | 16 | 32), hop @ ..] if usize::from(*length) == hop.len())
+            }
             _ => false,
         };
         if !is_plain || required_flags(code) != Some(flags & OPTIONAL_TRANSITIVE) || seen >> code & 1 != 0 {
@@ -124,12 +139,11 @@ impl AttrDecoder {
         if encoding.wide_asns && is_normal(bytes) {
             return Ok(batch.add_set(bytes)?);
         }
-        self.normalise(bytes, encoding, notes)?;
-        Ok(batch.add_set(&self.normal)?)
+        Ok(batch.add_set(self.normalise(bytes, encoding, notes)?)?)
     }
 
-    /// Checks the bytes, and leaves their stored form in a buffer.
-    pub fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<(), DecodeError> {
+    /// Checks the bytes, and returns their stored form.
+    pub fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<&[u8], DecodeError> {
         self.normal.clear();
         let mut seen = [0u64; 4];
         let mut attributes = Attributes { rest: bytes };
@@ -175,14 +189,14 @@ impl AttrDecoder {
                 code::COMMUNITIES if length % 4 == 0 => values.sorted::<4>(value),
                 code::EXTENDED_COMMUNITIES if length % 8 == 0 => values.sorted::<8>(value),
                 code::LARGE_COMMUNITIES if length % 12 == 0 => values.sorted::<12>(value),
-                code::MP_REACH => short_mp_reach(value).ok_or(malformed)?,
+                code::MP_REACH => values.next_hop(value, encoding).ok_or(malformed)?,
                 _ if required_flags(code).is_some() => return Err(malformed),
                 _ => value,
             };
             let attribute = Attribute { flags: flags & !OPTIONAL_TRANSITIVE | category, code, value };
             attribute.write(&mut self.normal);
         }
-        if attributes.rest.is_empty() { Ok(()) } else { Err(DecodeError::Cut("an attribute")) }
+        if attributes.rest.is_empty() { Ok(&self.normal) } else { Err(DecodeError::Cut("an attribute")) }
     }
 }
 
@@ -207,6 +221,19 @@ impl Rewriter {
     fn sorted<const N: usize>(&mut self, value: &[u8]) -> &[u8] {
         push_sorted::<N>(&mut self.value, value);
         &self.value
+    }
+
+    fn next_hop(&mut self, mp_reach: &[u8], encoding: Encoding) -> Option<&[u8]> {
+        let (_, hops) = short_mp_reach(mp_reach)?.split_first()?;
+        let (hop_bytes, skipped) = match hops.len() {
+            0 | 4 | 16 | 32 => (32, 0),
+            12 | 24 | 48 if encoding.is_vpn => (24, 8),
+            _ => return None,
+        };
+        self.value.push(0);
+        hops.chunks(hop_bytes).for_each(|hop| self.value.extend_from_slice(&hop[skipped..]));
+        self.value[0] = self.value.len() as u8 - 1;
+        Some(&self.value)
     }
 
     fn aggregator(&mut self, value: &[u8], all: &[u8]) -> &[u8] {
@@ -261,7 +288,11 @@ mod tests {
             }
             if is_normal(&bytes) {
                 decoder
-                    .normalise(&bytes, Encoding { wide_asns: true, lenient: rng.bool() }, &mut Notes::default())
+                    .normalise(
+                        &bytes,
+                        Encoding { wide_asns: true, lenient: rng.bool(), is_vpn: false },
+                        &mut Notes::default(),
+                    )
                     .unwrap();
                 assert_eq!(decoder.normal, bytes);
                 normal += 1;

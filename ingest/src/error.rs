@@ -53,6 +53,8 @@ pub enum Fault {
     Withdrawn(DecodeError),
     /// Changes to the table may be lost.
     Lost(DecodeError),
+    /// The same, for one family alone.
+    LostIn(rib::Family, DecodeError),
     /// It was skipped, and held no routes.
     Harmless(DecodeError),
 }
@@ -64,7 +66,7 @@ impl Fault {
 
     /// What was wrong.
     pub fn cause(self) -> DecodeError {
-        let (Fault::Withdrawn(cause) | Fault::Lost(cause) | Fault::Harmless(cause)) = self;
+        let (Fault::Withdrawn(cause) | Fault::Lost(cause) | Fault::LostIn(_, cause) | Fault::Harmless(cause)) = self;
         cause
     }
 }

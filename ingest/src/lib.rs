@@ -20,6 +20,7 @@ mod notes;
 mod reader;
 mod reading;
 pub mod roas;
+mod route_sets;
 pub mod rtr;
 
 pub mod summary;
@@ -28,4 +29,4 @@ pub mod wire;
 
 pub use error::{DecodeError, Fault, explain_limit};
 pub use feed::{Action, Context, Endpoints, Feed, LinkId, Now, Routed};
-pub use notes::{Family, Notes};
+pub use notes::{AfiSafi, Notes};

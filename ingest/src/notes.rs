@@ -3,31 +3,49 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rib::Afi;
+use rib::{Afi, Family};
 
 /// An AFI and a SAFI, stored here or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Family(pub u16, pub u8);
+pub struct AfiSafi(pub u16, pub u8);
 
-impl Family {
+impl AfiSafi {
     /// The family as the table knows it, if it is one that is stored.
+    #[inline]
+    pub fn stored(self) -> Option<Family> {
+        Family::with_codes(self.0, self.1)
+    }
+
+    /// The version of its prefixes, if it is unicast.
     pub fn unicast(self) -> Option<Afi> {
-        Afi::ALL.into_iter().find(|afi| self == Family(afi.code(), 1))
+        self.stored().filter(|family| family.is_unicast())?.afi()
+    }
+
+    /// That of a family that is stored.
+    pub fn of(family: Family) -> AfiSafi {
+        let (afi, safi) = family.codes();
+        AfiSafi(afi, safi)
+    }
+
+    /// As MP_REACH and most capabilities have it.
+    pub(crate) fn to_bytes(self) -> [u8; 3] {
+        let [high, low] = self.0.to_be_bytes();
+        [high, low, self.1]
     }
 }
 
-impl fmt::Display for Family {
+impl fmt::Display for AfiSafi {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ip = if self.0 == 1 { 4 } else { 6 };
         match *self {
-            Family(1 | 2, 1) => write!(f, "IPv{ip} unicast"),
-            Family(1 | 2, 2) => write!(f, "IPv{ip} multicast"),
-            Family(1 | 2, 4) => write!(f, "labelled IPv{ip}"),
-            Family(1 | 2, 128) => write!(f, "VPNv{ip}"),
-            Family(1 | 2, 133) => write!(f, "IPv{ip} flowspec"),
-            Family(25, 70) => f.write_str("EVPN"),
-            Family(16388, 71) => f.write_str("BGP-LS"),
-            Family(afi, safi) => write!(f, "AFI {afi} SAFI {safi}"),
+            AfiSafi(1 | 2, 1) => write!(f, "IPv{ip} unicast"),
+            AfiSafi(1 | 2, 2) => write!(f, "IPv{ip} multicast"),
+            AfiSafi(1 | 2, 4) => write!(f, "labelled IPv{ip}"),
+            AfiSafi(1 | 2, 128) => write!(f, "VPNv{ip}"),
+            AfiSafi(1 | 2, 133) => write!(f, "IPv{ip} flowspec"),
+            AfiSafi(25, 70) => f.write_str("EVPN"),
+            AfiSafi(16388, 71) => f.write_str("BGP-LS"),
+            AfiSafi(family, safi) => write!(f, "AFI {family} SAFI {safi}"),
         }
     }
 }
@@ -35,8 +53,8 @@ impl fmt::Display for Family {
 /// What was skipped, mended or read in another way than its sender declared.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notes {
-    /// Messages and records with routes of other families.
-    pub other_families: BTreeMap<Family, u64>,
+    /// Messages and records with routes of other families, or EVPN routes of other types.
+    pub other_families: BTreeMap<AfiSafi, u64>,
     /// Messages and records that had path ids where none were declared, or the reverse.
     pub guessed_path_ids: u64,
     /// AS paths whose numbers had the other width.
@@ -56,7 +74,7 @@ impl Notes {
     }
 
     #[inline]
-    pub(crate) fn skip(&mut self, family: Option<Family>) {
+    pub(crate) fn skip(&mut self, family: Option<AfiSafi>) {
         if let Some(family) = family {
             *self.other_families.entry(family).or_default() += 1;
         }

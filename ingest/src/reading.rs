@@ -5,13 +5,13 @@
 //! messages are read as declared, and kept, so that they can be read again if that proves wrong.
 
 use rib::attrs::wire::{Attributes, code};
-use rib::{Afi, PerAfi};
+use rib::{Family, PerFamily};
 
 use crate::as_path::PathBuilder;
-use crate::nlri::Nlri;
+use crate::nlri::{Form, Nlri, Purpose};
 use crate::reader::Reader;
 use crate::update::Dialect;
-use crate::{Family, Notes};
+use crate::{AfiSafi, Notes};
 
 /// So many bytes of messages that parse as declared are proof enough.
 const MOST_KEPT_BYTES: usize = 64 << 10;
@@ -107,7 +107,7 @@ pub(crate) struct Kept {
 /// What is known of how one session writes one table.
 #[derive(Default)]
 pub(crate) struct Reading {
-    path_ids: PerAfi<Verdict>,
+    path_ids: PerFamily<Verdict>,
     wide_asns: Verdict,
     kept: Vec<Kept>,
     kept_bytes: usize,
@@ -118,7 +118,7 @@ impl Reading {
     #[inline]
     pub fn dialect(&self, declared: Dialect) -> Dialect {
         let mut dialect = declared;
-        dialect.path_ids = PerAfi::from_fn(|afi| self.path_ids[afi].answer(declared.path_ids[afi]));
+        dialect.path_ids = PerFamily::from_fn(|family| self.path_ids[family].answer(declared.path_ids[family]));
         dialect.encoding.wide_asns = self.wide_asns.answer(declared.encoding.wide_asns);
         dialect
     }
@@ -135,12 +135,13 @@ impl Reading {
         let (Ok(withdrawn), Ok(attributes)) = (reader.counted(), reader.counted()) else { return Vec::new() };
         let mut was_misread = false;
         let mut has_other_ids = false;
-        let lists =
-            [(Afi::Ipv4, withdrawn), (Afi::Ipv4, reader.rest)].into_iter().chain(multiprotocol_lists(attributes));
-        for (afi, list) in lists.filter(|(_, list)| !list.is_empty()) {
-            let (verdict, declared) = (&mut self.path_ids[afi], declared.path_ids[afi]);
+        let own_lists = [(Family::Ipv4, Purpose::Withdraw, withdrawn), (Family::Ipv4, Purpose::Announce, reader.rest)];
+        let lists = own_lists.into_iter().chain(multiprotocol_lists(attributes));
+        for (family, purpose, list) in lists.filter(|(.., list)| !list.is_empty()) {
+            let (verdict, declared) = (&mut self.path_ids[family], declared.path_ids[family]);
             if verdict.proven(declared).is_none() {
-                was_misread |= verdict.hear(declared, path_id_evidence(list, afi, declared));
+                was_misread |=
+                    verdict.hear(declared, path_id_evidence(list, Form { family, purpose, path_ids: declared }));
             }
             has_other_ids |= verdict.answer(declared) != declared;
         }
@@ -197,25 +198,27 @@ impl Reading {
 }
 
 /// The prefixes in MP_REACH and MP_UNREACH.
-fn multiprotocol_lists(attributes: &[u8]) -> impl Iterator<Item = (Afi, &[u8])> {
+fn multiprotocol_lists(attributes: &[u8]) -> impl Iterator<Item = (Family, Purpose, &[u8])> {
     let multiprotocol =
         Attributes { rest: attributes }.filter(|one| matches!(one.code, code::MP_REACH | code::MP_UNREACH));
     multiprotocol.filter_map(|attribute| {
         let mut reader = Reader::new(attribute.value, "");
-        let afi = Family(reader.u16().ok()?, reader.u8().ok()?).unicast()?;
-        if attribute.code == code::MP_REACH {
-            let _next_hop = reader.short_counted().ok()?;
-            let _reserved = reader.u8().ok()?;
+        let family = AfiSafi(reader.u16().ok()?, reader.u8().ok()?).stored()?;
+        if attribute.code == code::MP_UNREACH {
+            return Some((family, Purpose::Withdraw, reader.rest));
         }
-        Some((afi, reader.rest))
+        let _next_hop = reader.short_counted().ok()?;
+        let _reserved = reader.u8().ok()?;
+        Some((family, Purpose::Announce, reader.rest))
     })
 }
 
 /// Damage can make a list parse the other way by chance, so that reading must also look as a router's would.
-fn path_id_evidence(list: &[u8], afi: Afi, declared: bool) -> Evidence {
-    let fits_declared = Nlri::parse_recorded(list, afi, declared).is_ok();
-    let fits_other = Nlri::parse_recorded(list, afi, !declared).is_ok_and(Nlri::is_plausible);
-    Evidence::weigh(declared, fits_declared, fits_other)
+fn path_id_evidence(list: &[u8], declared: Form) -> Evidence {
+    let other = Form { path_ids: !declared.path_ids, ..declared };
+    let fits_other = Nlri::parse_recorded(list, other).is_ok_and(Nlri::is_plausible);
+    let fits_declared = Nlri::parse_recorded(list, declared).is_ok_and(|nlri| !(fits_other && nlri.is_odd()));
+    Evidence::weigh(declared.path_ids, fits_declared, fits_other)
 }
 
 /// Half of a 4-byte number is often 0, which tells a damaged path from a narrow one.

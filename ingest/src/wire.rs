@@ -1,5 +1,7 @@
 //! What a reader of stored tables shares with the feeds, since its bytes are checked in the same way.
 
+use rib::attrs::Details;
+use rib::attrs::wire::{Attributes, code};
 use rib::{Batch, SetId};
 
 use crate::attrs::{AttrDecoder, Encoding};
@@ -15,6 +17,13 @@ pub struct SetChecker(AttrDecoder);
 impl SetChecker {
     /// Adds a set to a batch, unless it is malformed.
     pub fn add_set(&mut self, batch: &mut Batch, bytes: &[u8]) -> Result<SetId, DecodeError> {
-        self.0.add_set(batch, bytes, Encoding { wide_asns: true, lenient: true }, &mut Notes::default())
+        let (encoding, notes) = (Encoding::recorded(true), &mut Notes::default());
+        let Some(details) = Attributes { rest: bytes }.find(|attribute| attribute.code == code::DETAILS) else {
+            return self.0.add_set(batch, bytes, encoding, notes);
+        };
+        let details = Details::read(details.value).ok_or(DecodeError::Attribute(code::DETAILS))?;
+        let mut stored = self.0.normalise(bytes, encoding, notes)?.to_vec();
+        details.write(&mut stored);
+        Ok(batch.add_set(&stored)?)
     }
 }

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use rib::attrs::community::GRACEFUL_SHUTDOWN;
 
-use crate::text::{push_decimal, push_formatted, push_ipv4};
+use crate::text::{push_decimal, push_formatted, push_ipv4, push_octets};
 
 /// A community with a name.
 pub(crate) struct WellKnown {
@@ -77,9 +77,10 @@ pub(crate) fn push_large(out: &mut Vec<u8>, [owner, function, parameter]: [u32; 
     push_decimal(out, parameter);
 }
 
-/// Appends an extended community as FRR spells it. Of an unknown one, FRR shows only the type.
+/// Appends an extended community as FRR spells it. Of an unknown one, FRR shows only the type, and of a plain ND nothing.
 pub(crate) fn push_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
-    if !push_known_extended(out, community) {
+    let is_blank = matches!(community, [6, 8, ..]);
+    if !push_known_extended(out, community) && !is_blank {
         push_formatted(out, format_args!("UNK:{}, {}", community[0], if community[0] == 3 { 0 } else { community[1] }));
     }
 }
@@ -112,16 +113,32 @@ pub(crate) fn push_known_extended(out: &mut Vec<u8>, community: &[u8; 8]) -> boo
             }
         }
         [3, 0x0b, flags, ..] => text(format_args!("Color:{:02b}:{low32}", flags >> 6)),
-        [3, 0x0c, ..] => text(format_args!("ET:{low16}")),
+        [3, 0x0c, ..] => {
+            out.extend_from_slice(b"ET:");
+            push_decimal(out, low16);
+        }
         [3, 0x0d, ..] => text(format_args!("Default Gateway")),
         [0x43, 0, .., state @ 0..=2] => {
             text(format_args!("OVS:{}", ["valid", "not-found", "invalid"][usize::from(state)]))
         }
         [6, 0, flags, ..] => text(format_args!("MM:{low32}{}", if flags & 1 == 0 { "" } else { ", sticky MAC" })),
-        [6, subtype @ (2 | 3), a, b, c, d, e, f] => {
-            let name = if subtype == 2 { "ES-Import-Rt" } else { "Rmac" };
-            text(format_args!("{name}:{a:02x}:{b:02x}:{c:02x}:{d:02x}:{e:02x}:{f:02x}"));
+        [6, 1, flags, ..] => text(format_args!("ESI-label-Rt:{}", if flags & 1 == 0 { "AA" } else { "SA" })),
+        [6, subtype @ (2 | 3), ref mac @ ..] => {
+            out.extend_from_slice(if subtype == 2 { b"ES-Import-Rt:" } else { b"Rmac:" });
+            push_octets(out, mac);
         }
+        [6, 6, algorithm, 0, 0, ..] => text(format_args!("DF: (alg: {}, pref: {low16})", algorithm & 0x1f)),
+        [6, 6, algorithm, high, low, ..] => {
+            let bitmap = u16::from_be_bytes([high, low]);
+            text(format_args!("DF: (alg: {}, bmap: {bitmap:#x} pref: {low16})", algorithm & 0x1f))
+        }
+        [6, 4, _, flags, high, low, ..] => {
+            let named = "PBC".chars().enumerate().filter(|&(bit, _)| flags >> bit & 1 != 0).map(|(_, name)| name);
+            let named = if flags & 7 == 0 { "none".into() } else { String::from_iter(named) };
+            text(format_args!("L2: Cflags {named}, MTU {}", u16::from_be_bytes([high, low])))
+        }
+        [6, 8, flags, ..] if flags & 4 != 0 => text(format_args!("ND:Proxy")),
+        [6, 8, flags, ..] if flags & 1 != 0 => text(format_args!("ND:Router Flag")),
         _ => return false,
     }
     true

@@ -2,18 +2,18 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Origin, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
+use rib::{Family, Origin, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
 
 use crate::layout::Context;
 use crate::reply::Reply;
-use crate::request::{Direction, PeerChoice, PeerMatch, PeerStates, Style};
+use crate::request::{Direction, EvpnStyle, PeerChoice, PeerMatch, PeerStates, Style};
 use crate::series::Series;
 use crate::source::Source;
 
 /// What a part of a reply is about, where a reply has several.
 pub(crate) enum Heading {
     View(String),
-    Family(Afi),
+    Family(Family),
 }
 
 /// The parts of a reply, each made when its turn comes.
@@ -24,11 +24,14 @@ pub(crate) trait Documents: Sync {
     /// `named` says whether the list stands under the name of its family.
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply>;
     fn route(&self, source: Source) -> Box<dyn Reply>;
+    fn evpn_routes(&self, source: Source, style: EvpnStyle) -> Box<dyn Reply>;
+    fn location(&self, source: Source) -> Box<dyn Reply>;
     fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series>;
     fn exchanged(&self, source: Source, with: (IpAddr, Direction), style: Style) -> Box<dyn Reply>;
     fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;
     fn statistics(&self, source: Source) -> Box<dyn Reply>;
-    fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply>;
+    /// `of` is the family, and whether the reply names it.
+    fn summary(&self, snapshot: Snapshot, of: (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply>;
     fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply>;
     fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply>;
     fn views(&self, snapshots: Snapshots) -> Box<dyn Reply>;
@@ -48,14 +51,18 @@ pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> 
 
 /// Why a policy refused a row, if one did.
 pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str> {
-    let here = || rib::Bogon::of(row.path.prefix, context.snapshot.attrs(row.path.attrs).as_path());
+    let here = || rib::Bogon::of(row.path.prefix.ip(), context.snapshot.attrs(row.path.attrs).as_path());
     let is_local = context.snapshot.info().monitored.is_none();
     row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", crate::spelling::bogon))
 }
 
-/// The peers that match, whatever their state.
-fn matching_peers(snapshot: &Snapshot, only: Option<PeerMatch>) -> impl Iterator<Item = (PeerId, &Peer)> {
-    snapshot.neighbors().filter(move |(_, peer)| match only {
+/// The peers of a family that match, whatever their state.
+pub(crate) fn matching_peers(
+    snapshot: &Snapshot,
+    family: Family,
+    only: Option<PeerMatch>,
+) -> impl Iterator<Item = (PeerId, &Peer)> {
+    snapshot.neighbors().filter(move |(_, peer)| peer.has_family(family)).filter(move |(_, peer)| match only {
         None => true,
         Some(PeerMatch::Address(address)) => peer.address() == address,
         Some(PeerMatch::Asn(asn)) => peer.asn() == asn,
@@ -65,16 +72,17 @@ fn matching_peers(snapshot: &Snapshot, only: Option<PeerMatch>) -> impl Iterator
 }
 
 /// The chosen peers, by address.
-pub(crate) fn sorted_peers(snapshot: &Snapshot, choice: PeerChoice) -> Vec<PeerId> {
+pub(crate) fn sorted_peers(snapshot: &Snapshot, family: Family, choice: PeerChoice) -> Vec<PeerId> {
     let is_chosen = |up: bool| choice.states == PeerStates::All || up == (choice.states == PeerStates::Established);
-    let chosen = matching_peers(snapshot, choice.only).filter(|(_, peer)| is_chosen(peer.session.is_established()));
+    let chosen =
+        matching_peers(snapshot, family, choice.only).filter(|(_, peer)| is_chosen(peer.session.is_established()));
     let mut peers: Vec<PeerId> = chosen.map(|(id, _)| id).collect();
     peers.sort_unstable_by_key(|&id| (snapshot.peer(id).address(), id));
     peers
 }
 
-pub(crate) fn failed_peers(snapshot: &Snapshot, only: Option<PeerMatch>) -> usize {
-    matching_peers(snapshot, only).filter(|(_, peer)| !peer.session.is_established()).count()
+pub(crate) fn failed_peers(snapshot: &Snapshot, family: Family, only: Option<PeerMatch>) -> usize {
+    matching_peers(snapshot, family, only).filter(|(_, peer)| !peer.session.is_established()).count()
 }
 
 pub(crate) fn established_peers(snapshot: &Snapshot) -> usize {
@@ -86,9 +94,10 @@ pub(crate) fn peer_memory(snapshot: &Snapshot) -> usize {
 }
 
 /// The counts of a summary that are not known for some of these peers, or not as FRR means them, by FRR's name, each with why.
-pub(crate) fn unknown_counts(snapshot: &Snapshot, peers: &[PeerId], afi: Afi) -> Vec<(&'static str, String)> {
-    let lacks =
-        |count: fn(&Snapshot, PeerId, Afi) -> Option<u64>| peers.iter().any(|&id| count(snapshot, id, afi).is_none());
+pub(crate) fn unknown_counts(snapshot: &Snapshot, peers: &[PeerId], family: Family) -> Vec<(&'static str, String)> {
+    let lacks = |count: fn(&Snapshot, PeerId, Family) -> Option<u64>| {
+        peers.iter().any(|&id| count(snapshot, id, family).is_none())
+    };
     let accepted_in =
         if snapshot.kind() == Some(RibKind::PrePolicy) { RibKind::PrePolicy } else { RibKind::PostPolicy };
     let counts = [
@@ -97,9 +106,9 @@ pub(crate) fn unknown_counts(snapshot: &Snapshot, peers: &[PeerId], afi: Afi) ->
     ];
     let unknown = counts.into_iter().filter(|(_, is_unknown, _)| *is_unknown);
     let mut reasons: Vec<_> =
-        unknown.map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, afi, kind))).collect();
+        unknown.map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, family, kind))).collect();
     if accepted_in == RibKind::PrePolicy && snapshot.is_alias() && !lacks(Snapshot::accepted) {
-        reasons.push(("pfxRcd", crate::caveats::counted_before_policy(snapshot, afi)));
+        reasons.push(("pfxRcd", crate::caveats::counted_before_policy(snapshot, family)));
     }
     reasons
 }

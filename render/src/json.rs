@@ -7,9 +7,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::{AsPath, Prefix};
+use rib::{AsPath, Destination, Distinguisher, Esi, Mac, Prefix};
 
-use crate::text::{push_address, push_decimal, push_first, push_formatted, push_ipv4, push_ipv6, push_prefix};
+use crate::text::{
+    push_address, push_decimal, push_destination, push_first, push_formatted, push_ipv4, push_ipv6, push_octets,
+    push_prefix,
+};
 
 /// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
 #[derive(Clone, Copy)]
@@ -290,6 +293,9 @@ values! {
     Ipv4Addr => |address, out| quoted(out, |out| push_ipv4(out, address));
     Ipv6Addr => |address, out| quoted(out, |out| push_ipv6(out, address));
     Prefix => |prefix, out| quoted(out, #[inline(always)] |out| push_prefix(out, prefix));
+    Destination => |prefix, out| quoted(out, #[inline(always)] |out| push_destination(out, prefix));
+    Distinguisher => |distinguisher, out| quoted(out, |out| distinguisher.push_text(out));
+    Mac, Esi => |octets, out| quoted(out, |out| push_octets(out, &octets.0));
     AsPath<'_> => |path, out| quoted(out, |out| path.push_text(out));
 }
 

@@ -1,6 +1,6 @@
 //! A way to write rows, and what it knows besides them.
 
-use rib::{Afi, Prefix, Row, Snapshot};
+use rib::{Destination, Distinguisher, Family, Prefix, Row, Snapshot};
 
 use crate::json::ChunkNumber;
 use crate::request::Refusal;
@@ -28,7 +28,7 @@ impl std::ops::AddAssign for Written {
 /// What a layout can see besides its row.
 pub(crate) struct Context {
     pub snapshot: Snapshot,
-    pub afi: Afi,
+    pub family: Family,
     /// The time of the request, in seconds since 1970.
     pub now: u32,
     /// Whether a row has come before the present one.
@@ -38,35 +38,47 @@ pub(crate) struct Context {
     /// It is whole only at the end.
     pub written: Written,
     /// Once a limit has ended the walk before its last prefix, the prefix that the next page comes after.
-    pub next_after: Option<Prefix>,
+    pub next_after: Option<Destination>,
     /// Why it lists nothing, if that is not for lack of matching paths.
     pub why_empty: Option<&'static str>,
+    /// See [`Request::is_command`](crate::Request::is_command).
+    pub is_command: bool,
+    /// Whether the command names a distinguisher.
+    pub is_of_one_distinguisher: bool,
+    /// Whether it names a type of EVPN route.
+    pub is_of_one_type: bool,
 }
 
 impl Context {
-    pub fn new(mut snapshot: Snapshot, afi: Afi, now: u32) -> Context {
-        snapshot.keep_only(afi);
+    pub fn new(mut snapshot: Snapshot, family: Family, now: u32) -> Context {
+        snapshot.keep_only(family);
         Context {
             snapshot,
-            afi,
+            family,
             now,
             has_rows: false,
             chunk: 0,
             written: Written::default(),
             next_after: None,
             why_empty: None,
+            is_command: false,
+            is_of_one_distinguisher: false,
+            is_of_one_type: false,
         }
     }
 
     /// The refusal of a lookup that has found nothing.
     pub fn no_route(&self, target: Prefix) -> Refusal {
-        let (state, _, reason) = self.snapshot.status(self.afi);
+        let (state, _, reason) = self.snapshot.status(self.family);
         Refusal::NoRoute(target, state, reason.into())
     }
 
-    /// All paths of the table, listed or not.
+    /// All paths of the table, listed or not. To FRR, each distinguisher is a table.
     pub fn all_paths(&self) -> u64 {
-        self.snapshot.table(self.afi).paths() + self.written.own_paths
+        if self.is_of_one_distinguisher {
+            return self.written.paths;
+        }
+        self.snapshot.table(self.family).paths() + self.written.own_paths
     }
 }
 
@@ -80,6 +92,14 @@ pub(crate) trait Layout: Send + Sized + 'static {
         true
     }
 
+    /// Whether it names the distinguishers that have no matching row too, if it answers a command.
+    fn names_every_distinguisher(&self) -> bool {
+        false
+    }
+
+    /// The walk has come to a distinguisher. It is told only if it names every one.
+    fn enter(&mut self, _out: &mut Vec<u8>, _distinguisher: Distinguisher) {}
+
     fn begin(&mut self, _out: &mut Vec<u8>, _context: &Context) {}
 
     /// Writes `row`. `following` begins with the other rows of its prefix that are still to come.
@@ -91,4 +111,12 @@ pub(crate) trait Layout: Send + Sized + 'static {
     fn fork(&self) -> Option<Self> {
         None
     }
+
+    /// Whether a fork must be told which distinguisher it goes on from.
+    fn follows_distinguishers(&self) -> bool {
+        false
+    }
+
+    /// Lets such a fork go on from where this stands, and skips the prefixes that it is given.
+    fn hand_over(&mut self, _fork: &mut Self, _skipped: rib::LastGroup) {}
 }

@@ -17,6 +17,7 @@ mod frr_text;
 mod include;
 pub mod kernel;
 mod layout;
+mod location;
 mod mrt;
 mod page;
 mod parts;

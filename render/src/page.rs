@@ -1,6 +1,6 @@
 //! Finds the end of a page before it is written.
 
-use rib::{Afi, Prefix, Reach, Snapshot};
+use rib::{Destination, Family, Prefix, Reach, Snapshot};
 
 use crate::reply::{Progress, ReplyError, TimeSlice};
 use crate::request::{Refusal, Request};
@@ -11,20 +11,26 @@ pub struct PageSearch {
     source: Source,
     /// How many more prefixes the page takes.
     room: u64,
-    /// Its prefixes and the first one beyond. `None` for a page that is too long to list.
+    /// Its prefixes and the first one beyond. `None` for a page that is too long to list, or has distinguishers.
     listed: Option<Vec<Prefix>>,
-    last: Option<Prefix>,
+    last: Option<Destination>,
     /// Once the search is over, the `after` of the next page, if there is one.
-    pub next_after: Option<Prefix>,
+    pub next_after: Option<Destination>,
 }
 
 impl PageSearch {
     /// A search for the page that a request with a limit asks for.
-    pub fn new(request: &Request, snapshot: &Snapshot, afi: Afi) -> Result<PageSearch, Refusal> {
+    pub fn new(request: &Request, snapshot: &Snapshot, family: Family) -> Result<PageSearch, Refusal> {
         const MOST_LISTED: u64 = 2000;
         let (source, room) =
-            (crate::respond::source(request, snapshot.clone(), afi, 0)?, request.query.limit.unwrap_or(u64::MAX));
-        Ok(PageSearch { source, room, listed: (room <= MOST_LISTED).then(Vec::new), last: None, next_after: None })
+            (crate::respond::source(request, snapshot.clone(), family, 0)?, request.query.limit.unwrap_or(u64::MAX));
+        Ok(PageSearch {
+            source,
+            room,
+            listed: (room <= MOST_LISTED && !family.has_distinguishers()).then(Vec::new),
+            last: None,
+            next_after: None,
+        })
     }
 
     /// Goes on for about a millisecond.
@@ -38,7 +44,7 @@ impl PageSearch {
             let Source { context, cursor, .. } = &mut self.source;
             cursor.step(&mut context.snapshot)?;
             for row in cursor.rows().iter().filter(|row| row.opens) {
-                self.listed.iter_mut().for_each(|listed| listed.push(row.path.prefix));
+                self.listed.iter_mut().for_each(|listed| listed.push(row.path.prefix.ip()));
                 if self.room == 0 {
                     self.next_after = self.last;
                     return Ok(Progress::Done);

@@ -53,7 +53,10 @@ impl<L: Layout> Parts<L> {
     }
 
     /// See [`Reply::split`]. A walk that cannot go on gives no part, and says why when it is next filled.
-    pub fn split(&mut self, source: &mut Source, layout: &L, bytes: usize) -> Option<Box<dyn Reply>> {
+    pub fn split(&mut self, source: &mut Source, layout: &mut L, bytes: usize) -> Option<Box<dyn Reply>> {
+        if layout.follows_distinguishers() && !source.cursor.lists_every_prefix(&source.context.snapshot) {
+            return None;
+        }
         let new = || Ledger { idle: Vec::new(), open: BTreeMap::new(), written: Written::default(), last_size: None };
         let shared = self.ledger.get_or_insert_with(|| Arc::new(Mutex::new(new()))).clone();
         let (idle, last_size) = {
@@ -63,11 +66,17 @@ impl<L: Layout> Parts<L> {
         let mut lane = idle.or_else(|| layout.fork().map(|layout| (source.fork(), layout)))?;
         let paths = last_size
             .map_or(FIRST_PATHS, |(paths, made)| (paths * bytes / made.max(1)).clamp(1, MOST_PATHS.min(4 * paths)));
-        let span = source.cursor.divide(&mut source.context.snapshot, paths);
+        let span = if layout.follows_distinguishers() {
+            let part = source.cursor.divide_counted(&mut source.context.snapshot, paths);
+            part.map(|part| part.inspect(|&(_, last)| layout.hand_over(&mut lane.1, last)).map(|(span, _)| span))
+        } else {
+            source.cursor.divide(&mut source.context.snapshot, paths)
+        };
         source.cursor.pause(&mut source.context.snapshot);
         let mut ledger = shared.lock();
         let Ok(Some(span)) = span else {
-            self.is_wished = true;
+            // Between two prefixes, the next is one that only the walk itself can write.
+            self.is_wished = !source.cursor.is_between_prefixes();
             ledger.idle.push(lane);
             return None;
         };

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use rib::{
-    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Filter, Prefix, Reach, Rib, Scope, Selection, Snapshots, ViewId,
-    Wanted,
+    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, Prefix, Reach, Rib,
+    Scope, Selection, Snapshots, View, ViewId, Wanted,
 };
 
 use crate::Column;
@@ -27,21 +27,35 @@ pub enum Views {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Families {
     /// One family's document alone.
-    Bare(Afi),
+    Bare(Family),
     /// One family's document under its name.
-    Named(Afi),
-    /// Both, each under its name.
-    Both,
+    Named(Family),
+    /// Those of one version of IP that the view has, each under its name.
+    Of(Afi),
+    /// IPv4 and IPv6 unicast, each under its name.
+    Unicast,
+    /// All that it has, each under its name.
+    Every,
 }
 
 impl Families {
-    /// Each of them.
-    pub fn list(self) -> &'static [Afi] {
-        match self {
-            Families::Bare(Afi::Ipv4) | Families::Named(Afi::Ipv4) => &[Afi::Ipv4],
-            Families::Bare(Afi::Ipv6) | Families::Named(Afi::Ipv6) => &[Afi::Ipv6],
-            Families::Both => &Afi::ALL,
-        }
+    /// Each that it may be about, in FRR's order.
+    pub fn list(self) -> &'static [Family] {
+        use Family::*;
+        const ORDER: &[Family; Family::COUNT] = &[Ipv4, Ipv4Vpn, Ipv4Labeled, Ipv6, Ipv6Vpn, Ipv6Labeled, Evpn];
+        let found = match self {
+            Families::Bare(family) | Families::Named(family) => ORDER.chunks(1).find(|one| one[0] == family),
+            Families::Of(afi) => ORDER.chunk_by(|a, b| a.afi() == b.afi()).find(|some| some[0].afi() == Some(afi)),
+            Families::Unicast => Some(&Family::UNICAST[..]),
+            Families::Every => None,
+        };
+        found.unwrap_or(ORDER)
+    }
+
+    /// Those that it is about in one view.
+    pub fn in_view(self, view: &View) -> Vec<Family> {
+        let list = self.list();
+        list.iter().copied().filter(|&family| list.len() == 1 || view.has_family(family)).collect()
     }
 }
 
@@ -82,6 +96,21 @@ pub enum Style {
     Grouped,
     /// Prefixes without their paths: `json brief`.
     Brief,
+}
+
+/// The shapes of FRR's `show bgp l2vpn evpn route`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EvpnStyle {
+    /// With no more words.
+    Plain,
+    /// `detail`.
+    Detail,
+    /// `rd RD`.
+    InOne,
+    /// `rd all`.
+    InEach,
+    /// `rd RD mac MAC`, or the same with `prefix`.
+    OneRoute,
 }
 
 /// Which of a neighbour's routes are listed.
@@ -149,20 +178,21 @@ pub struct PeerChoice {
 pub struct Query {
     /// Only what these prefixes select. `None` is the whole table.
     pub prefixes: Option<(Reach, Vec<Prefix>)>,
+    /// Only such keys.
+    pub keys: KeyFilter,
     /// Only such paths.
     pub filter: Filter,
     /// Only the prefixes after this one.
-    pub after: Option<Prefix>,
+    pub after: Option<Destination>,
     /// Only this many prefixes.
     pub limit: Option<u64>,
 }
 
 impl Query {
     /// Its prefixes of one family.
-    pub fn scope(&self, afi: Afi) -> Scope {
-        let (reach, prefixes) =
-            self.prefixes.clone().unwrap_or_else(|| (Reach::Longer, vec![Prefix::default_route(afi)]));
-        Scope { afi, reach, prefixes, after: self.after }
+    pub fn scope(&self, family: Family) -> Scope {
+        let (reach, prefixes) = self.prefixes.clone().unwrap_or_else(|| (Reach::Longer, Scope::all(family).prefixes));
+        Scope { family, reach, prefixes, keys: self.keys.clone(), after: self.after }
     }
 }
 
@@ -173,6 +203,10 @@ pub enum Subject {
     Routes(Option<IpAddr>, Style),
     /// The paths of the query's one prefix. It is refused if there are none.
     Route,
+    /// The paths of the query, which is about EVPN.
+    EvpnRoutes(EvpnStyle),
+    /// Where the hosts of the query are now.
+    Location,
     /// The routes exchanged with a neighbour.
     Exchanged(IpAddr, Direction, Style),
     /// The counts of a neighbour's routes.
@@ -192,12 +226,12 @@ pub enum Subject {
 impl Subject {
     /// Whether its reply is a list of paths.
     pub fn lists_routes(self) -> bool {
-        matches!(self, Subject::Routes(..) | Subject::Route | Subject::Exchanged(..))
+        matches!(self, Subject::Routes(..) | Subject::Route | Subject::EvpnRoutes(_) | Subject::Exchanged(..))
     }
 
     /// Whether its reply may take a walk of the table.
     pub fn walks(self) -> bool {
-        self.lists_routes() || matches!(self, Subject::PrefixCounts(_) | Subject::Statistics)
+        self.lists_routes() || matches!(self, Subject::PrefixCounts(_) | Subject::Statistics | Subject::Location)
     }
 
     fn aspect(self) -> Aspect {
@@ -227,6 +261,8 @@ pub struct Request {
     pub columns: Option<Vec<Column>>,
     /// Whether the paths are only counted.
     pub count: bool,
+    /// Whether it is a command. Its reply then has what only FRR would: distinguishers without a match, and totals by distinguisher.
+    pub is_command: bool,
 }
 
 /// Why a request gets no reply.
@@ -260,6 +296,9 @@ pub enum Refusal {
     /// Paths are asked for by their RPKI state, and none has one.
     #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki")]
     NoRoas,
+    /// Nor has any of this family.
+    #[error("rpki: {0} routes have no RPKI state; only unicast ones do")]
+    NotValidated(Family),
 }
 
 /// What to add to "not found", so that a partial table does not pass for whole.
@@ -271,7 +310,7 @@ impl Request {
     /// A request for JSON about all of the default view.
     pub fn new(families: Families, subject: Subject) -> Request {
         let (views, query, format) = Default::default();
-        Request { views, families, subject, query, format, columns: None, count: false }
+        Request { views, families, subject, query, format, columns: None, count: false, is_command: false }
     }
 
     /// The views that the request is about, all at this instant.
@@ -289,7 +328,12 @@ impl Request {
 
     /// Fails if it has a filter that can never match.
     pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
-        if self.query.filter.validities.is_empty() || catalog.has_roas() { Ok(()) } else { Err(Refusal::NoRoas) }
+        match self.families.list() {
+            _ if self.query.filter.validities.is_empty() => Ok(()),
+            &[family] if !family.is_unicast() => Err(Refusal::NotValidated(family)),
+            _ if catalog.has_roas() => Ok(()),
+            _ => Err(Refusal::NoRoas),
+        }
     }
 
     fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {

@@ -2,14 +2,14 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Prefix, Snapshot, Snapshots};
+use rib::{Afi, Family, PeerId, Prefix, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections, sorted_peers};
 use crate::frr_json::FrrJson;
 use crate::frr_text::FrrText;
 use crate::pretty::Pretty;
 use crate::reply::{Reply, chain};
-use crate::request::{Direction, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
+use crate::request::{Direction, EvpnStyle, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
 use crate::series::Series;
 use crate::source::Source;
 use crate::{caveats, flat, mrt, tally};
@@ -32,13 +32,13 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
 
 /// What answers `request` for any prefix of its family. `None` unless it is a lookup in one view, in a form of FRR's.
 pub fn respond_in_series(request: &Request, snapshots: Snapshots, now: u32) -> Option<Box<dyn Series>> {
-    let (Families::Bare(afi), Some((reach, _))) = (request.families, &request.query.prefixes) else { return None };
-    let is_lookup = matches!(request.subject, Subject::Route) && !request.count;
+    let (Families::Bare(family), Some((reach, _))) = (request.families, &request.query.prefixes) else { return None };
+    let is_lookup = matches!(request.subject, Subject::Route) && !request.count && !family.has_distinguishers();
     let is_of_one_view = matches!(request.views, Views::Default | Views::Named(_));
     if !is_lookup || !is_of_one_view || !matches!(request.format, Format::Json | Format::Text) {
         return None;
     }
-    let source = Source::new(snapshots.first(), request.query.scope(afi), request.query.filter.clone(), None, now);
+    let source = Source::new(snapshots.first(), request.query.scope(family), request.query.filter.clone(), None, now);
     Some(Responder::new(request, now).documents.route_series(source, *reach))
 }
 
@@ -56,32 +56,37 @@ fn find_peers(snapshot: &Snapshot, address: IpAddr) -> Result<Vec<PeerId>, Refus
 }
 
 /// The walk over the paths that a request is about.
-pub(crate) fn source(request: &Request, snapshot: Snapshot, afi: Afi, now: u32) -> Result<Source, Refusal> {
+pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now: u32) -> Result<Source, Refusal> {
     let mut filter = request.query.filter.clone();
     if let Subject::Routes(Some(peer), _) | Subject::Exchanged(peer, ..) | Subject::PrefixCounts(peer) = request.subject
     {
         let found = find_peers(&snapshot, peer)?;
         if let Subject::Exchanged(_, direction, _) = request.subject {
-            found.into_iter().try_for_each(|id| caveats::check_exchanged(&snapshot, id, afi, direction))?;
+            found.into_iter().try_for_each(|id| caveats::check_exchanged(&snapshot, id, family, direction))?;
         }
         filter.peers = vec![peer];
     }
-    if filter.own_only && !caveats::knows_own_routes(&snapshot, afi) {
-        return Err(caveats::unknown_own_routes(&snapshot, afi));
+    if filter.own_only && !caveats::knows_own_routes(&snapshot, family) {
+        return Err(caveats::unknown_own_routes(&snapshot, family));
     }
     filter.best_only |= matches!(request.subject, Subject::Exchanged(_, Direction::Best, _));
     filter.refused_only = matches!(request.subject, Subject::Exchanged(_, Direction::Filtered, _));
-    let mut source = Source::new(snapshot, request.query.scope(afi), filter, request.query.limit, now);
+    let mut source = Source::new(snapshot, request.query.scope(family), filter, request.query.limit, now);
+    source.context.is_command = request.is_command;
+    source.context.is_of_one_distinguisher = request.is_command && !request.query.keys.distinguishers.is_empty();
+    source.context.is_of_one_type = !request.query.keys.route_types.is_empty();
     match request.subject {
         Subject::Exchanged(_, Direction::Advertised, _) if source.context.snapshot.kind().is_none() => {
             Ok(source.emptied(caveats::NOTHING_ANNOUNCED))
         }
-        Subject::Route if !request.count && source.starts_empty() => {
+        Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) if !request.count && source.starts_empty() => {
             let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
-            Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(afi))))
+            Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(Afi::Ipv4))))
         }
         // It has taken a step, and may have to wait for the replies of other views.
-        Subject::Route if matches!(request.views, Views::All | Views::Every) => {
+        Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute)
+            if matches!(request.views, Views::All | Views::Every) =>
+        {
             source.pause();
             Ok(source)
         }
@@ -130,10 +135,15 @@ impl<'a> Responder<'a> {
     fn view(&self, snapshot: Snapshot) -> Result<Box<dyn Reply>, Refusal> {
         let peer_index = (self.request.format == Format::Mrt).then(|| mrt::peer_index(&snapshot, self.now));
         let reply = match self.request.families {
-            Families::Bare(afi) => self.family(snapshot, afi)?,
+            Families::Bare(family) => self.family(snapshot, family)?,
             families => {
-                let section = |&afi| Ok((Heading::Family(afi), self.family(snapshot.clone(), afi)?));
-                let sections: Vec<_> = families.list().iter().map(section).collect::<Result<_, _>>()?;
+                let section = |family| Ok((Heading::Family(family), self.family(snapshot.clone(), family)?));
+                // Rows of CSV must all have the same columns.
+                let fits = |family: &Family| {
+                    self.request.format != Format::Csv || family.is_unicast() || families.list().len() == 1
+                };
+                let sections: Vec<_> =
+                    families.in_view(&snapshot).into_iter().filter(fits).map(section).collect::<Result<_, _>>()?;
                 self.join(Box::new(sections.into_iter()))
             }
         };
@@ -143,17 +153,19 @@ impl<'a> Responder<'a> {
         })
     }
 
-    fn family(&self, snapshot: Snapshot, afi: Afi) -> Result<Box<dyn Reply>, Refusal> {
+    fn family(&self, snapshot: Snapshot, family: Family) -> Result<Box<dyn Reply>, Refusal> {
         let Responder { request, documents, now } = *self;
-        let source = |snapshot| source(request, snapshot, afi, now);
+        let source = |snapshot| source(request, snapshot, family, now);
         Ok(match request.subject {
             _ if request.count => tally::count(source(snapshot)?),
-            _ if request.format == Format::Mrt => source(snapshot)?.laid_out(mrt::Records::default()),
+            _ if request.format == Format::Mrt => mrt::records(source(snapshot)?),
             _ if matches!(request.format, Format::Ndjson | Format::Csv) => flat::routes(source(snapshot)?, request),
             Subject::Routes(_, style) => {
                 documents.routes(source(snapshot)?, style, !matches!(request.families, Families::Bare(_)))
             }
             Subject::Route => documents.route(source(snapshot)?),
+            Subject::EvpnRoutes(style) => documents.evpn_routes(source(snapshot)?, style),
+            Subject::Location => documents.location(source(snapshot)?),
             Subject::Exchanged(peer, direction, style) => {
                 documents.exchanged(source(snapshot)?, (peer, direction), style)
             }
@@ -163,10 +175,10 @@ impl<'a> Responder<'a> {
                 if let Some(PeerMatch::Address(peer)) = choice.only {
                     find_peers(&snapshot, peer)?;
                 }
-                documents.summary(snapshot, afi, choice, now)
+                documents.summary(snapshot, (family, !matches!(request.families, Families::Bare(_))), choice, now)
             }
             Subject::Neighbors(peer) => {
-                let all = || Ok(sorted_peers(&snapshot, PeerChoice::default()));
+                let all = || Ok(sorted_peers(&snapshot, Family::Ipv4, PeerChoice::default()));
                 let peers = peer.map_or_else(all, |peer| find_peers(&snapshot, peer))?;
                 documents.neighbors(snapshot, peers, now)
             }

@@ -34,7 +34,7 @@ struct Lookups<L> {
 }
 
 pub(crate) fn of(source: Source, reach: Reach, layout: impl Layout) -> Box<dyn Series> {
-    let scope = Scope::new(reach, Prefix::default_route(source.context.afi));
+    let scope = Scope { reach, ..Scope::all(source.context.family) };
     Box::new(Lookups { source, scope, layout })
 }
 
@@ -42,7 +42,7 @@ impl<L: Layout> Series for Lookups<L> {
     fn warm(&mut self, prefixes: &[Prefix]) {
         let context = &mut self.source.context;
         // If it fails, so will the lookups.
-        let _ = context.snapshot.warm(context.afi, prefixes.iter().copied());
+        let _ = context.snapshot.warm(context.family, prefixes.iter().copied());
     }
 
     fn answer(&mut self, prefix: Prefix, out: &mut Vec<u8>) -> Answer {

@@ -1,6 +1,6 @@
 //! The one loop that writes the rows of a cursor.
 
-use rib::{Cursor, Filter, Prefix, QueryError, Scope, Snapshot};
+use rib::{Cursor, Destination, Filter, QueryError, Scope, Snapshot};
 
 use crate::layout::{Context, Layout};
 use crate::reply::{CHUNK_BYTES, Progress, ReplyError, TimeSlice};
@@ -12,14 +12,14 @@ pub(crate) struct Source {
     /// The most prefixes.
     limit: Option<u64>,
     /// The last prefix of a page that is full.
-    last_of_page: Option<Prefix>,
+    last_of_page: Option<Destination>,
     /// What went wrong before the reply began.
     failure: Option<QueryError>,
 }
 
 impl Source {
     pub fn new(snapshot: Snapshot, scope: Scope, filter: Filter, limit: Option<u64>, now: u32) -> Source {
-        let context = Context::new(snapshot, scope.afi, now);
+        let context = Context::new(snapshot, scope.family, now);
         Source::of(Cursor::new(&context.snapshot, scope, filter), context, limit)
     }
 
@@ -29,14 +29,28 @@ impl Source {
 
     /// Another for parts of its prefixes, which come after a row.
     pub fn fork(&self) -> Source {
-        let Context { snapshot, afi, now, .. } = &self.context;
-        Source::of(self.cursor.fork(), Context { has_rows: true, ..Context::new(snapshot.clone(), *afi, *now) }, None)
+        let Context { snapshot, family, now, .. } = &self.context;
+        Source::of(
+            self.cursor.fork(),
+            Context { has_rows: true, ..Context::new(snapshot.clone(), *family, *now) },
+            None,
+        )
     }
 
-    /// Takes the first step, and says whether that shows that it has no rows.
+    /// Takes the first steps, and says whether they show that it has no rows.
     pub fn starts_empty(&mut self) -> bool {
-        self.failure = self.cursor.step(&mut self.context.snapshot).err();
-        self.failure.is_none() && self.cursor.rows().is_empty()
+        /// A step for each distinguisher. With more, the reply itself says that it has found nothing.
+        const MOST_STEPS: usize = 1 << 15;
+        for _ in 0..MOST_STEPS {
+            self.failure = self.cursor.step(&mut self.context.snapshot).err();
+            if self.failure.is_some() || !self.cursor.rows().is_empty() {
+                return false;
+            }
+            if self.cursor.is_finished() {
+                return true;
+            }
+        }
+        false
     }
 
     /// The same source with no rows, for this reason.
@@ -100,10 +114,13 @@ impl Source {
                 self.context.written.own_paths += self.cursor.take_own_paths();
                 return Ok(Progress::Done);
             }
-            if one_step && self.cursor.is_between_prefixes() || slice.is_over() {
+            if one_step && self.cursor.is_between_prefixes() || out.len() >= CHUNK_BYTES || slice.is_over() {
                 break;
             }
             self.cursor.step(&mut self.context.snapshot)?;
+            if let Some(distinguisher) = self.cursor.take_entered() {
+                layout.enter(out, distinguisher);
+            }
         }
         Ok(Progress::More)
     }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::Prefix;
-pub use rib::text::{push_decimal, push_first};
+pub use rib::text::{push_decimal, push_first, push_octets};
+use rib::{Destination, EvpnRoute, Prefix};
 
 /// Appends formatted text and a newline.
 macro_rules! line {
@@ -96,6 +96,36 @@ pub fn push_prefix(out: &mut Vec<u8>, prefix: Prefix) {
     push_address(out, prefix.address());
     let ([a, b, c, _], width) = OCTETS[usize::from(prefix.length())];
     push_first(out, &[b'/', a, b, c], width.into());
+}
+
+/// Appends a destination without its distinguisher.
+#[inline(always)]
+pub fn push_destination(out: &mut Vec<u8>, destination: Destination) {
+    match destination.evpn() {
+        None => push_prefix(out, destination.ip()),
+        Some(route) => push_evpn(out, route),
+    }
+}
+
+/// As it is displayed, and several times as fast.
+#[inline(never)]
+fn push_evpn(out: &mut Vec<u8>, route: EvpnRoute) {
+    fn field(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
+        out.extend_from_slice(b":[");
+        write(out);
+        out.push(b']');
+    }
+    let (Some(tag), None) = (route.tag(), route.esi()) else { return push_formatted(out, format_args!("{route}")) };
+    out.extend_from_slice(&[b'[', b'0' + route.route_type() as u8, b']']);
+    field(out, |out| push_decimal(out, tag));
+    if let Some(mac) = route.mac() {
+        out.extend_from_slice(b":[48]");
+        field(out, |out| push_octets(out, &mac.0));
+    }
+    if let Some(ip) = route.ip() {
+        field(out, |out| push_decimal(out, ip.length()));
+        field(out, |out| push_address(out, ip.address()));
+    }
 }
 
 /// Appends formatted text. For what is written rarely: it is several times slower than the rest.

@@ -15,6 +15,9 @@ impl Source {
         if !layout.shows_best() {
             self.cursor.ignore_best();
         }
+        if layout.names_every_distinguisher() && self.context.is_command {
+            self.cursor.tell_distinguishers();
+        }
         Box::new(Walk { source: self, layout, has_begun: false, parts: Parts::default() })
     }
 
@@ -47,7 +50,7 @@ impl<L: Layout> Reply for Walk<L> {
     }
 
     fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
-        self.parts.split(Some(&mut self.source).filter(|source| source.is_divisible())?, &self.layout, bytes)
+        self.parts.split(Some(&mut self.source).filter(|source| source.is_divisible())?, &mut self.layout, bytes)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ingest::demo::Demo;
 use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
-use rib::{Admission, Afi, Batch, Cursor, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId};
+use rib::{Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId};
 
 /// A demo table in which two more peers have every other prefix as well.
 fn table(prefixes: usize) -> Rib {
@@ -10,8 +10,8 @@ fn table(prefixes: usize) -> Rib {
     while demo.step(&mut Outlet::new(&rib, &mut batch, 0), 1_800_000_000).unwrap() {}
     let add_peer = |address: &str| rib.add_peer(ViewId::DEFAULT, address.parse().unwrap(), Admission::New).unwrap();
     let (peers, mut snapshot) = (["192.0.2.1", "2001:db8::2"].map(add_peer), rib.snapshot(ViewId::DEFAULT));
-    for afi in Afi::ALL {
-        let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+    for family in Family::ALL {
+        let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
         while !cursor.is_finished() {
             cursor.step(&mut snapshot).unwrap();
             for (row, peer) in cursor.rows().iter().step_by(2).flat_map(|row| peers.map(|peer| (row, peer))) {
@@ -29,7 +29,7 @@ fn no_format_allocates_per_path() {
     let rib = table(30_000);
     let styles = [Style::Plain, Style::Wide, Style::Detail, Style::Grouped, Style::Brief];
     for (format, style) in Format::ALL.into_iter().flat_map(|format| styles.map(|style| (format, style))) {
-        let request = Request { format, ..Request::new(Families::Both, Subject::Routes(None, style)) };
+        let request = Request { format, ..Request::new(Families::Every, Subject::Routes(None, style)) };
         let mut reply = render::respond(&request, request.snapshots(&rib).unwrap(), 1_800_000_000).unwrap();
         let (mut chunk, mut bytes, mut done) = (Vec::with_capacity(CHUNK_CAPACITY), 0, false);
         let counted = allocation_counter::measure(|| {

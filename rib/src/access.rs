@@ -5,11 +5,11 @@ use std::sync::Arc;
 use crate::attrs::AttrPages;
 use crate::history::Lease;
 use crate::past::{Lost, Past, Present};
-use crate::{Afi, AttrId, Attrs, PerAfi, Rib, Span, ViewId};
+use crate::{AttrId, Attrs, Family, PerFamily, Rib, Span, ViewId};
 
 /// A view and its companion, as they were.
 struct Reading {
-    afi: Afi,
+    family: Family,
     pasts: [Past; 2],
 }
 
@@ -18,7 +18,7 @@ struct Reading {
 pub(crate) struct Access {
     /// `None` if the snapshot has only counters.
     pub rib: Option<Rib>,
-    pub leases: PerAfi<Option<Arc<Lease>>>,
+    pub leases: PerFamily<Option<Arc<Lease>>>,
     /// Whether its lease was made for it, so that it may narrow that.
     owns_lease: bool,
     /// `None` between steps.
@@ -33,7 +33,7 @@ impl Clone for Access {
 }
 
 impl Access {
-    pub fn new(rib: Option<Rib>, leases: PerAfi<Option<Arc<Lease>>>) -> Access {
+    pub fn new(rib: Option<Rib>, leases: PerFamily<Option<Arc<Lease>>>) -> Access {
         Access { rib, leases, owns_lease: false, pages: None, reading: None }
     }
 
@@ -58,26 +58,27 @@ impl Access {
 
     /// Begins a step, unless one is under way. Says whether the handles of the last are void.
     #[inline]
-    pub fn resume(&mut self, afi: Afi, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
-        let is_open = self.pages.is_some() && self.reading.as_ref().is_some_and(|reading| reading.afi == afi);
-        if is_open { Ok(false) } else { self.fetch(afi, views) }
+    pub fn resume(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
+        let is_open = self.pages.is_some() && self.reading.as_ref().is_some_and(|reading| reading.family == family);
+        if is_open { Ok(false) } else { self.fetch(family, views) }
     }
 
-    fn fetch(&mut self, afi: Afi, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
-        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[afi]) else { return Err(Lost::NoPaths) };
+    fn fetch(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
+        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else { return Err(Lost::NoPaths) };
         let writer = rib.lock();
         if lease.is_revoked() {
             return Err(Lost::NoRoom);
         }
         let present = |view: ViewId| Present {
-            tables: writer.contents[view.index()].tables.clone(),
-            log: writer.history.log_since((view, afi), lease.version),
+            tables: writer.contents[view.index()].tables.clone_for(family),
+            log: writer.history.log_since((view, family), lease.version),
         };
         let (presents, pages) = (views.map(|view| view.map(present)), writer.attrs.pages.clone());
         drop(writer);
 
-        self.reading.take_if(|reading| reading.afi != afi);
-        let begin = || Box::new(Reading { afi, pasts: [0, 1].map(|number| Past::new(afi, lease.version, number)) });
+        self.reading.take_if(|reading| reading.family != family);
+        let begin =
+            || Box::new(Reading { family, pasts: [0, 1].map(|number| Past::new(family, lease.version, number)) });
         let mut has_changed = false;
         for (past, present) in self.reading.get_or_insert_with(begin).pasts.iter_mut().zip(presents) {
             has_changed |= present.map_or(Ok(false), |present| past.resume(present, &pages))?;
@@ -109,19 +110,22 @@ impl Access {
     pub fn restricted_to(&self, views: &Arc<[ViewId]>) -> Access {
         let Some(rib) = &self.rib else { return Access::default() };
         let mut writer = rib.lock();
-        let mut renew = |lease: &Arc<Lease>, afi| {
+        let mut renew = |lease: &Arc<Lease>, family| {
             if lease.is_revoked() {
                 lease.clone()
             } else {
-                writer.history.lease(lease.version, views.clone(), Span::all(afi))
+                writer.history.lease(lease.version, views.clone(), Span::all(family))
             }
         };
-        Access::new(Some(rib.clone()), PerAfi::from_fn(|afi| self.leases[afi].as_ref().map(|lease| renew(lease, afi))))
+        Access::new(
+            Some(rib.clone()),
+            PerFamily::from_fn(|family| self.leases[family].as_ref().map(|lease| renew(lease, family))),
+        )
     }
 
     /// Gives up all prefixes outside `span`, also for the clones that are made of it from now on.
     pub fn narrow(&mut self, span: Span, views: impl Iterator<Item = ViewId>) {
-        let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.afi()]) else { return };
+        let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.family()]) else { return };
         if self.owns_lease {
             *lease.span.lock() = span;
             return;

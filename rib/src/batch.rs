@@ -6,10 +6,10 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::attrs::{self, record};
+use crate::attrs::{self, Details, record};
 use crate::{
-    Afi, AttrId, Attrs, Completeness, Counts, DefaultRouter, Fate, Monitored, Negotiation, PathKey, PeerId, PeerState,
-    PerAfi, Prefix, RouterViews, Session, ViewId,
+    AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label, Monitored, Negotiation,
+    PathKey, PeerId, PeerState, PerFamily, RouterViews, Session, ViewId,
 };
 
 /// An attribute set of one batch.
@@ -58,6 +58,7 @@ pub enum Event {
         view: ViewId,
         key: PathKey,
         set: SetId,
+        label: Label,
         time: u32,
     },
     /// Removes a path, if it is there.
@@ -70,6 +71,7 @@ pub enum Event {
         view: ViewId,
         key: PathKey,
         set: SetId,
+        label: Label,
         time: u32,
         filing: Filing,
         replacing: Replacing,
@@ -77,14 +79,14 @@ pub enum Event {
     /// Removes entries from a Loc-RIB.
     Unchoose {
         view: ViewId,
-        prefix: Prefix,
+        prefix: Destination,
         path_id: u32,
         replacing: Replacing,
     },
     /// Files the fresh entries of a stand-in under the peer in `originals` that alone has such a path.
     Claim {
         view: ViewId,
-        prefix: Prefix,
+        prefix: Destination,
         stand_in: PeerId,
         originals: ViewId,
     },
@@ -119,7 +121,7 @@ pub enum PeerEvent {
     Reset(Arc<str>),
     Progress {
         state: Completeness,
-        is_unreported: PerAfi<bool>,
+        is_unreported: PerFamily<bool>,
     },
     /// What a router says of its session. Counts and progress stay as they are.
     Report {
@@ -127,10 +129,10 @@ pub enum PeerEvent {
         is_deleted: bool,
     },
     /// Changes all its paths of one family at once.
-    Paths(Afi, Fate),
+    Paths(Family, Fate),
     /// Has its stale entries in a Loc-RIB held against `originals`, step by step. Those that no peer has go.
     Recheck {
-        afi: Afi,
+        family: Family,
         originals: ViewId,
         if_several: PeerId,
     },
@@ -149,15 +151,18 @@ pub enum ViewEvent {
         local_as: Option<u32>,
         router_id: Option<Ipv4Addr>,
     },
-    /// Gives it a name and a router. Its gaps stay as they are.
+    /// Gives it a name and a router.
     Monitor(Box<(String, Monitored)>),
     Synthetic(bool),
     /// A state and its reason. The time stays if the state does.
     Status(Completeness, Arc<str>),
     Mismatches(usize),
-    Gaps(PerAfi<Option<Arc<str>>>),
+    /// Why it may lack routes of one family. `None` if it has no such reason any more.
+    Gap(Family, Option<Arc<str>>),
     /// Marks it as incomplete for good. The first reason stays.
     Loss(Arc<str>),
+    /// The same for one family.
+    LossIn(Family, Arc<str>),
     /// Removes it with all that it has. Its number may be given to another.
     Remove,
 }
@@ -202,6 +207,13 @@ impl Batch {
         Ok(SetId(self.sets.len() as u32 - 1))
     }
 
+    /// Adds a copy of a set that came from [`add_set`](Self::add_set), with the details of a route.
+    pub fn add_set_with(&mut self, set: SetId, details: &Details<'_>) -> Result<SetId, TooLong> {
+        let mut wire = self.attrs(set).wire().to_vec();
+        details.write(&mut wire);
+        self.add_set(&wire)
+    }
+
     /// Adds a set that the table has.
     pub fn add_held_set(&mut self, set: HeldSet) -> SetId {
         self.sets.push(Set::Held(set));
@@ -226,8 +238,14 @@ impl Batch {
     /// Adds an [`Event::Announce`].
     #[inline(always)]
     pub fn announce(&mut self, view: ViewId, key: PathKey, set: SetId, time: u32) {
+        self.announce_labeled(view, key, (set, Label::NONE), time);
+    }
+
+    /// The same in any family.
+    #[inline(always)]
+    pub fn announce_labeled(&mut self, view: ViewId, key: PathKey, (set, label): (SetId, Label), time: u32) {
         // Made in place: `push` would make it on the stack, and copying that stalls the processor.
-        self.events.extend(std::iter::once_with(|| Event::Announce { view, key, set, time }));
+        self.events.extend(std::iter::once_with(|| Event::Announce { view, key, set, label, time }));
     }
 
     /// Adds an [`Event::Withdraw`].
@@ -248,7 +266,7 @@ impl Batch {
     }
 
     /// Changes all of a peer's paths of one family at once.
-    pub fn strike(&mut self, view: ViewId, peer: PeerId, afi: Afi, fate: Fate) {
-        self.peer(view, peer, PeerEvent::Paths(afi, fate));
+    pub fn strike(&mut self, view: ViewId, peer: PeerId, family: Family, fate: Fate) {
+        self.peer(view, peer, PeerEvent::Paths(family, fate));
     }
 }

@@ -1,13 +1,13 @@
 //! One path, as it is passed around. The table stores it more tightly.
 
 use crate::best::Grade;
-use crate::{AttrId, PeerId, Prefix, Validity};
+use crate::{AttrId, Destination, Label, PeerId, Validity};
 
 /// What tells one path of a table from another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PathKey {
     /// The destination.
-    pub prefix: Prefix,
+    pub prefix: Destination,
     /// Who announced it.
     pub peer: PeerId,
     /// The add-path identifier, 0 where there is none.
@@ -18,13 +18,15 @@ pub struct PathKey {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Path {
     /// The destination.
-    pub prefix: Prefix,
+    pub prefix: Destination,
     /// Who announced it.
     pub peer: PeerId,
     /// The add-path identifier, 0 where there is none.
     pub path_id: u32,
     /// Its attributes, in the snapshot that it came from.
     pub attrs: AttrId,
+    /// Its first label. It differs from prefix to prefix, and so is no part of the set.
+    pub label: Label,
     /// When it was announced, in seconds since 1970.
     pub updated: u32,
     /// What the ROAs say of it.

@@ -3,7 +3,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use crate::{Afi, Fate, PerAfi, Session};
+use crate::family::Sparse;
+use crate::{Family, Fate, Session};
 
 /// A peer's number within its view.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,7 +76,7 @@ pub struct Peer {
     pub expected_routes: Option<u64>,
     /// The state of its session.
     pub session: Session,
-    pub(crate) counts: PerAfi<PathCounts>,
+    pub(crate) counts: Sparse<PathCounts>,
 }
 
 impl Peer {
@@ -96,7 +97,7 @@ impl Peer {
             description: None,
             expected_routes: None,
             session: Session::default(),
-            counts: PerAfi::default(),
+            counts: Sparse::default(),
         }
     }
 
@@ -107,7 +108,7 @@ impl Peer {
     pub(crate) fn identify(&mut self, asn: u32, router_id: Ipv4Addr) {
         self.asn = asn;
         self.router_id = router_id;
-        if !self.is_router() && Afi::ALL.into_iter().all(|afi| self.paths(afi) == 0) {
+        if !self.is_router() && Family::ALL.into_iter().all(|family| self.paths(family) == 0) {
             self.graded_as = asn;
         }
     }
@@ -146,18 +147,25 @@ impl Peer {
         self.address.is_unspecified()
     }
 
-    /// How many paths it has announced in its present session, in both families.
-    pub fn fresh_paths(&self) -> u64 {
-        self.counts.0.iter().map(|counts| counts.fresh).sum()
+    /// Whether it is a neighbour in this family. Any is taken for one in unicast.
+    pub fn has_family(&self, family: Family) -> bool {
+        let is_unknown = !self.session.families.0.contains(&true);
+        let has_shown_it = self.paths(family) > 0 || is_unknown && self.counts[family].ever_filled;
+        family.is_unicast() || self.session.families[family] || has_shown_it
+    }
+
+    /// How many paths it has announced in its present session.
+    pub fn fresh_paths(&self, family: Family) -> u64 {
+        self.counts[family].fresh
     }
 
     /// How many paths it has.
-    pub fn paths(&self, afi: Afi) -> u64 {
-        self.counts[afi].fresh + self.counts[afi].stale
+    pub fn paths(&self, family: Family) -> u64 {
+        self.counts[family].fresh + self.counts[family].stale
     }
 
     /// How many of its paths date from an earlier session.
-    pub fn stale_paths(&self, afi: Afi) -> u64 {
-        self.counts[afi].stale
+    pub fn stale_paths(&self, family: Family) -> u64 {
+        self.counts[family].stale
     }
 }

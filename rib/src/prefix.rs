@@ -1,16 +1,16 @@
-//! Address families and prefixes.
+//! The two versions of IP, and their prefixes.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::{Index, IndexMut};
 use std::str::FromStr;
 
-/// An address family. Only unicast routes are stored.
+/// A version of IP.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Afi {
-    /// IPv4 unicast.
+    /// IPv4.
     Ipv4,
-    /// IPv6 unicast.
+    /// IPv6.
     Ipv6,
 }
 
@@ -40,6 +40,7 @@ impl Afi {
     }
 
     /// IANA's number for the family.
+    #[inline]
     pub fn code(self) -> u16 {
         self as u16 + 1
     }
@@ -108,11 +109,13 @@ impl Prefix {
     }
 
     /// The prefix that holds the whole family.
+    #[inline]
     pub fn default_route(afi: Afi) -> Prefix {
         Prefix { afi, bits: 0, length: 0 }
     }
 
     /// The prefix that holds one address.
+    #[inline]
     pub fn host(address: IpAddr) -> Prefix {
         let afi = Afi::of(address);
         let bits = match address {
@@ -173,50 +176,6 @@ impl Prefix {
     /// The longest prefix that contains both.
     pub(crate) fn common(self, other: Prefix) -> Prefix {
         self.shortened(other.length.min((self.bits ^ other.bits).leading_zeros() as u8))
-    }
-}
-
-/// The prefixes from one through another, in the table's order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    pub(crate) first: Prefix,
-    pub(crate) last: Prefix,
-}
-
-impl Span {
-    pub(crate) fn all(afi: Afi) -> Span {
-        Span::inside(Prefix::default_route(afi))
-    }
-
-    pub(crate) fn only(prefix: Prefix) -> Span {
-        Span { first: prefix, last: prefix }
-    }
-
-    pub(crate) fn inside(prefix: Prefix) -> Span {
-        Span { first: prefix, last: prefix.last_inside() }
-    }
-
-    /// From its start to the end of a later one.
-    pub fn through(self, later: Span) -> Span {
-        Span { first: self.first, last: later.last }
-    }
-
-    pub(crate) fn is_empty(self) -> bool {
-        self.first > self.last
-    }
-
-    #[inline]
-    pub(crate) fn contains(self, prefix: Prefix) -> bool {
-        self.first <= prefix && prefix <= self.last
-    }
-
-    pub(crate) fn overlaps(self, other: Span) -> bool {
-        self.first <= other.last && other.first <= self.last
-    }
-
-    /// What is left of it after `prefix`.
-    pub(crate) fn after(self, prefix: Prefix) -> Span {
-        Span { first: prefix.successor(), last: self.last }
     }
 }
 

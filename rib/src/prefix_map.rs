@@ -20,23 +20,23 @@ impl<V> Default for PrefixMap<V> {
 }
 
 fn entries<K: Key, V: Clone>(map: &Sorted<K, V>, first: Prefix) -> impl Iterator<Item = (Prefix, &[V])> {
-    map.iter_from(Bound::Included(K::pack(first))).map(|(key, values)| (key.unpack(), values))
+    map.iter_from(Bound::Included(K::pack(first.into()))).map(|(key, values)| (key.unpack().ip(), values))
 }
 
 impl<V: Clone> PrefixMap<V> {
     /// The values of a prefix.
     pub fn get(&self, prefix: Prefix) -> &[V] {
         match prefix.afi() {
-            Afi::Ipv4 => self.ipv4.get(Key::pack(prefix)),
-            Afi::Ipv6 => self.ipv6.get(Key::pack(prefix)),
+            Afi::Ipv4 => self.ipv4.get(Key::pack(prefix.into())),
+            Afi::Ipv6 => self.ipv6.get(Key::pack(prefix.into())),
         }
     }
 
     /// Replaces them. With none, the prefix is removed.
     pub fn set(&mut self, prefix: Prefix, values: &[V]) {
         match prefix.afi() {
-            Afi::Ipv4 => self.ipv4.set(Key::pack(prefix), values),
-            Afi::Ipv6 => self.ipv6.set(Key::pack(prefix), values),
+            Afi::Ipv4 => self.ipv4.set(Key::pack(prefix.into()), values),
+            Afi::Ipv6 => self.ipv6.set(Key::pack(prefix.into()), values),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use crate::{Afi, Completeness, PerAfi};
+use crate::{Completeness, Family, PerFamily};
 
 /// The states of RFC 4271, section 8.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,12 +41,14 @@ pub struct Session {
     pub refused: u64,
     /// How it came about. `None` if it is down, or if its feed does not say.
     pub negotiation: Option<Arc<Negotiation>>,
+    /// The families that it has, or had when it was last up.
+    pub families: PerFamily<bool>,
     /// Why it last ended.
     pub last_reset: Option<Arc<str>>,
     /// Whether the peer's table is all here.
     pub progress: Completeness,
     /// The families of which the router does not send this table for this peer, as far as can be told.
-    pub is_unreported: PerAfi<bool>,
+    pub is_unreported: PerFamily<bool>,
     /// What a BMP router last reported about the peer.
     pub statistics: Option<Arc<[RouterStatistic]>>,
 }
@@ -65,7 +67,7 @@ pub struct Restart {
     /// How long the speaker may take to come back.
     pub seconds: u16,
     /// For each family that it lists, whether the speaker kept forwarding.
-    pub preserved: PerAfi<Option<bool>>,
+    pub preserved: PerFamily<Option<bool>>,
 }
 
 /// What one side of a session offered.
@@ -75,16 +77,18 @@ pub struct Open {
     pub asn: u32,
     pub hold_time: u16,
     pub router_id: Ipv4Addr,
-    pub families: PerAfi<bool>,
+    pub families: PerFamily<bool>,
     /// Whether it has families that are not stored.
     pub has_other_families: bool,
     pub wide_asns: bool,
-    pub add_path: PerAfi<AddPath>,
+    pub add_path: PerFamily<AddPath>,
     pub restart: Option<Restart>,
     pub long_lived_restart: bool,
     pub route_refresh: bool,
     pub enhanced_refresh: bool,
     pub extended_messages: bool,
+    /// Whether it takes stacks of labels (RFC 8277, 2.1).
+    pub multiple_labels: bool,
     /// Whether it takes IPv6 next hops for IPv4.
     pub extended_next_hop: bool,
     pub host_name: Option<String>,
@@ -108,6 +112,11 @@ pub struct Negotiation {
 }
 
 impl Negotiation {
+    /// The families that both sides offered.
+    pub fn families(&self) -> PerFamily<bool> {
+        PerFamily::from_fn(|family| self.sent.families[family] && self.received.families[family])
+    }
+
     /// The seconds of silence that end the session.
     pub fn hold_time(&self) -> u16 {
         self.sent.hold_time.min(self.received.hold_time)
@@ -120,7 +129,7 @@ pub struct RouterStatistic {
     /// What it counts.
     pub name: &'static str,
     /// The family that it is limited to.
-    pub afi: Option<Afi>,
+    pub family: Option<Family>,
     /// The figure.
     pub value: u64,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::access::Access;
-use crate::{Afi, Aspect, AttrId, Attrs, Catalog, Completeness, Peer, PeerId, RibKind, Selection, View, ViewId};
+use crate::{Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, Selection, View, ViewId};
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,11 +93,11 @@ impl Snapshot {
 
     /// The companion, if it has a say in the rows of this family.
     #[inline]
-    pub(crate) fn beside(&self, afi: Afi) -> Option<&Companion> {
+    pub(crate) fn beside(&self, family: Family) -> Option<&Companion> {
         self.companion.as_deref().filter(|companion| match companion.role {
             Role::Accepted => true,
             Role::Advertised => false,
-            Role::LocRib { .. } | Role::Refused => companion.view.table(afi).paths() > 0,
+            Role::LocRib { .. } | Role::Refused => companion.view.table(family).paths() > 0,
         })
     }
 
@@ -112,26 +112,26 @@ impl Snapshot {
     }
 
     /// Whether the best paths of a family are the router's own choice, and not computed here.
-    pub fn follows_loc_rib(&self, afi: Afi) -> bool {
-        let is_empty = self.table(afi).paths() == 0;
-        self.loc_rib().is_some_and(|loc_rib| loc_rib.table(afi).paths() > 0 || is_empty)
+    pub fn follows_loc_rib(&self, family: Family) -> bool {
+        let is_empty = self.table(family).paths() == 0;
+        self.loc_rib().is_some_and(|loc_rib| loc_rib.table(family).paths() > 0 || is_empty)
     }
 
     /// Whether a router has said which of one peer's routes it accepted.
-    pub fn knows_refusals_of(&self, id: PeerId, afi: Afi) -> bool {
+    pub fn knows_refusals_of(&self, id: PeerId, family: Family) -> bool {
         self.companion_in(|role| role == Role::Accepted)
-            .is_some_and(|accepted| !accepted.peer(id).session.is_unreported[afi])
+            .is_some_and(|accepted| !accepted.peer(id).session.is_unreported[family])
     }
 
     /// The state of all that the rows of a family depend on, with its time and its reason.
-    pub fn status(&self, afi: Afi) -> (Completeness, u32, &str) {
+    pub fn status(&self, family: Family) -> (Completeness, u32, &str) {
         // What was exchanged is asked of one peer, and refused if that peer is the gap.
         let is_of_one_peer = matches!(self.aspect, Aspect::Received | Aspect::Advertised);
-        let of_view = |view| status_of_family(view, afi, is_of_one_peer);
+        let of_view = |view| status_of_family(view, family, is_of_one_peer);
         let own = of_view(&self.view);
         let beside = self.companion.as_deref().filter(|companion| match companion.role {
             // One that is not sent for this family has no say in it.
-            Role::LocRib { .. } => companion.view.gap(afi).is_none(),
+            Role::LocRib { .. } => companion.view.gap(family).is_none(),
             Role::Accepted => true,
             Role::Refused | Role::Advertised => false,
         });
@@ -139,35 +139,35 @@ impl Snapshot {
     }
 
     /// That state alone.
-    pub fn state(&self, afi: Afi) -> Completeness {
-        self.status(afi).0
+    pub fn state(&self, family: Family) -> Completeness {
+        self.status(family).0
     }
 
     /// How many of a peer's paths the policy here refused. It needs [`Aspect::Peers`].
-    pub fn refused(&self, peer: PeerId, afi: Afi) -> u64 {
-        self.companion_in(|role| role == Role::Refused).map_or(0, |refused| refused.peer(peer).paths(afi))
+    pub fn refused(&self, peer: PeerId, family: Family) -> u64 {
+        self.companion_in(|role| role == Role::Refused).map_or(0, |refused| refused.peer(peer).paths(family))
     }
 
     /// How many paths a peer has in the table. `None` if the router does not say.
-    pub fn accepted(&self, id: PeerId, afi: Afi) -> Option<u64> {
+    pub fn accepted(&self, id: PeerId, family: Family) -> Option<u64> {
         let peer = self.peer(id);
         let has_only_best = self.kind() == Some(RibKind::LocRib) && self.is_alias() && peer.session.is_established();
-        (!has_only_best && !peer.session.is_unreported[afi]).then(|| peer.paths(afi))
+        (!has_only_best && !peer.session.is_unreported[family]).then(|| peer.paths(family))
     }
 
     /// How many paths were sent to a peer. `None` if the router does not say. It needs [`Aspect::Peers`].
-    pub fn advertised(&self, id: PeerId, afi: Afi) -> Option<u64> {
+    pub fn advertised(&self, id: PeerId, family: Family) -> Option<u64> {
         if self.kind().is_none() {
             return Some(0);
         }
         let peer = self.companion_in(|role| role == Role::Advertised)?.peer(id);
-        (!peer.session.is_unreported[afi]).then(|| peer.paths(afi))
+        (!peer.session.is_unreported[family]).then(|| peer.paths(family))
     }
 }
 
-fn status_of_family(view: &View, afi: Afi, ignores_gap: bool) -> (Completeness, u32, &str) {
+fn status_of_family(view: &View, family: Family, ignores_gap: bool) -> (Completeness, u32, &str) {
     let status = view.status();
-    match (status.state, view.gap(afi).filter(|_| !ignores_gap)) {
+    match (status.state, view.gap(family).filter(|_| !ignores_gap)) {
         (Completeness::Synced, Some(gap)) => (Completeness::Incomplete, status.since, gap),
         _ => (status.state, status.since, &status.reason),
     }

@@ -5,27 +5,30 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::writer::Writer;
-use crate::{Afi, Aspect, Catalog, PerAfi, Rib, Selection, Snapshot, Span, ViewId};
+use crate::{Aspect, Catalog, Family, PerFamily, Rib, Selection, Snapshot, Span, ViewId};
 
 /// What a reader wants of its views besides their peers and counters.
 #[derive(Clone, Copy, Debug)]
 pub enum Wanted {
     /// The paths of these families, which may be none.
-    Paths(&'static [Afi]),
+    Paths(&'static [Family]),
+    /// Those of each family that has any in some view. No other can be read.
+    Filled,
     /// Those of one family, and a [`token`](Snapshot::token) that the change feed can go on from.
-    Token(Afi),
+    Token(Family),
 }
 
 impl Wanted {
     /// The paths of every family.
-    pub const ALL_PATHS: Wanted = Wanted::Paths(&Afi::ALL);
+    pub const ALL_PATHS: Wanted = Wanted::Paths(&Family::ALL);
     /// No paths.
     pub const COUNTERS: Wanted = Wanted::Paths(&[]);
 
-    fn has(self, afi: Afi) -> bool {
+    fn has(self, catalog: &Catalog, family: Family) -> bool {
         match self {
-            Wanted::Paths(families) => families.contains(&afi),
-            Wanted::Token(family) => family == afi,
+            Wanted::Paths(families) => families.contains(&family),
+            Wanted::Filled => catalog.views().any(|(_, view)| view.table(family).paths() > 0),
+            Wanted::Token(only) => only == family,
         }
     }
 }
@@ -48,15 +51,18 @@ impl Snapshots {
         wanted: Wanted,
     ) -> Snapshots {
         let mut snapshots = writer.catalog.snapshots(selections, aspect);
-        if !Afi::ALL.into_iter().any(|afi| wanted.has(afi)) {
+        let families = PerFamily::from_fn(|family| wanted.has(&snapshots.catalog, family));
+        if !families.0.contains(&true) {
             return snapshots;
         }
         let views = snapshots.views(0..snapshots.len());
-        let mut lease = |afi| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(afi));
-        snapshots.access = Access::new(Some(rib.clone()), PerAfi::from_fn(|afi| wanted.has(afi).then(|| lease(afi))));
-        if let Wanted::Token(afi) = wanted {
-            let token = views.iter().map(|&view| snapshots.catalog.view(view).table(afi).version()).max().unwrap_or(0);
-            views.iter().for_each(|&view| writer.history.note_token((view, afi), token));
+        let mut lease = |family| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(family));
+        snapshots.access =
+            Access::new(Some(rib.clone()), PerFamily::from_fn(|family| families[family].then(|| lease(family))));
+        if let Wanted::Token(family) = wanted {
+            let token =
+                views.iter().map(|&view| snapshots.catalog.view(view).table(family).version()).max().unwrap_or(0);
+            views.iter().for_each(|&view| writer.history.note_token((view, family), token));
         }
         snapshots
     }

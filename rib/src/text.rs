@@ -1,9 +1,7 @@
-//! The standard notations of AS numbers and distinguishers, which patterns and the names of views are made of.
+//! The standard notations of numbers, which patterns and destinations are made of.
 //!
 //! Lengths of numbers are unpredictable, so a loop over digits stalls on its last branch. These
 //! functions build the digits in a register, append all of it and cut off the excess.
-
-use std::net::Ipv4Addr;
 
 const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
 
@@ -61,28 +59,19 @@ pub fn parse_asn(text: &str) -> Option<u32> {
     }
 }
 
-/// A route distinguisher as routers print it (RFC 4364, section 4.2).
-pub fn distinguisher(bits: u64) -> String {
-    let (wide_owner, short_number) = ((bits >> 16) as u32, bits as u16);
-    match bits >> 48 {
-        0 => format!("{}:{}", bits >> 32, bits as u32),
-        1 => format!("{}:{short_number}", Ipv4Addr::from_bits(wide_owner)),
-        // Junos's mark keeps it apart from a type 0 with the same numbers.
-        2 => format!("{wide_owner}{}:{short_number}", if wide_owner <= 0xffff { "L" } else { "" }),
-        _ => format!("{bits:#018x}"),
+/// Appends bytes in hex, with colons between them.
+#[inline]
+pub fn push_octets(out: &mut Vec<u8>, octets: &[u8]) {
+    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+    for &octet in octets {
+        out.extend_from_slice(&[digit(octet >> 4), digit(octet & 15), b':']);
     }
+    out.truncate(out.len() - octets.len().min(1));
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn distinguishers_of_each_type_differ() {
-        let texts = [0xfde8_0000_000b, 0x0001_c000_0201_0007, 0x0002_fbf0_005a_000c, 0x0002_0000_fde8_000b, 9 << 48];
-        let expected = ["65000:11", "192.0.2.1:7", "4226809946:12", "65000L:11", "0x0009000000000000"];
-        assert_eq!(texts.map(distinguisher), expected);
-    }
 
     fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
         let mut out = b">".to_vec();

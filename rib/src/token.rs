@@ -1,7 +1,7 @@
 //! Names for the versions of a table, and the way back to them.
 
 use crate::access::Access;
-use crate::{Afi, PerAfi, Snapshot, Span, View, ViewId};
+use crate::{Family, PerFamily, Snapshot, Span, View, ViewId};
 
 /// One table at one version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,7 +9,7 @@ pub struct Token {
     /// The number of the view.
     pub view: usize,
     /// The family.
-    pub afi: Afi,
+    pub family: Family,
     /// The latest change that it includes.
     pub version: u64,
 }
@@ -33,35 +33,36 @@ impl Snapshot {
     }
 
     /// What it shows of one family.
-    pub fn token(&self, afi: Afi) -> Token {
-        let version = self.parts().map(|(_, view)| view.table(afi).version()).max().unwrap_or(0);
-        Token { view: self.id.index(), afi, version }
+    pub fn token(&self, family: Family) -> Token {
+        let version = self.parts().map(|(_, view)| view.table(family).version()).max().unwrap_or(0);
+        Token { view: self.id.index(), family, version }
     }
 
     /// Whether a change after `version` may have altered rows whose paths it has not touched.
-    pub(crate) fn has_new_basis(&self, afi: Afi, version: u64) -> bool {
-        self.parts().any(|(_, view)| view.table(afi).basis > version)
+    pub(crate) fn has_new_basis(&self, family: Family, version: u64) -> bool {
+        self.parts().any(|(_, view)| view.table(family).basis > version)
     }
 
     /// The paths of one family as they were at a token. The peers and counters stay those of this snapshot.
-    pub fn rewound(&self, afi: Afi, since: Token) -> Result<Snapshot, Expired> {
-        let now = self.token(afi);
+    pub fn rewound(&self, family: Family, since: Token) -> Result<Snapshot, Expired> {
+        let now = self.token(family);
         let rib = self
             .access
             .rib
             .as_ref()
-            .filter(|_| (since.view, since.afi) == (now.view, afi) && since.version <= now.version);
+            .filter(|_| (since.view, since.family) == (now.view, family) && since.version <= now.version);
         let rib = rib.ok_or(Expired::Foreign)?;
         let history = &mut rib.lock().history;
-        let is_kept =
-            |(id, view): (ViewId, &View)| history.reaches_back_to((id, afi), since.version, view.table(afi).version());
-        if self.has_new_basis(afi, since.version) || !self.parts().all(is_kept) {
+        let is_kept = |(id, view): (ViewId, &View)| {
+            history.reaches_back_to((id, family), since.version, view.table(family).version())
+        };
+        if self.has_new_basis(family, since.version) || !self.parts().all(is_kept) {
             return Err(Expired::TooOld);
         }
         let mut views: Vec<ViewId> = self.views().collect();
         views.sort_unstable();
-        let mut leases = PerAfi::default();
-        leases[afi] = Some(history.lease(since.version, views.into(), Span::all(afi)));
+        let mut leases = PerFamily::default();
+        leases[family] = Some(history.lease(since.version, views.into(), Span::all(family)));
         Ok(Snapshot { access: Access::new(Some(rib.clone()), leases), ..self.clone() })
     }
 }

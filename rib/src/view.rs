@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use crate::best::PeerOrder;
 use crate::cow_vec::CowVec;
-use crate::{Afi, Completeness, Peer, PeerId, PerAfi, Status, Totals};
+use crate::family::Sparse;
+use crate::{Afi, Completeness, Family, Peer, PeerId, Safi, Status, Totals};
 
 /// A view's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,9 +51,17 @@ impl RibKind {
 }
 
 /// Fills in the advice of a [`Monitored`] for one kind of table.
-pub fn advice(texts: &[&str; 5], kind: RibKind, afi: Option<Afi>, peer: Option<IpAddr>) -> String {
+pub fn advice(texts: &[&str; 5], kind: RibKind, family: Option<Family>, peer: Option<IpAddr>) -> String {
     let peer = peer.map_or("NEIGHBOR".into(), |address| address.to_string());
-    texts[kind as usize].replace("AFI", afi.map_or("<ipv4|ipv6>", Afi::keyword)).replace("PEER", &peer)
+    let version = family.map_or("<ipv4|ipv6>", |family| family.afi().map_or("l2vpn", Afi::keyword));
+    let safi = match family.map_or(Safi::Unicast, Family::safi) {
+        Safi::Unicast => "unicast",
+        Safi::Labeled => "labeled-unicast",
+        Safi::Vpn => "vpn",
+        Safi::Evpn => "evpn",
+    };
+    let text = texts[kind as usize].replace("AFI SAFI", &format!("{version} {safi}"));
+    text.replace("AFI", family.map_or(version, Family::keyword)).replace("PEER", &peer)
 }
 
 /// Where a BMP view comes from.
@@ -78,9 +87,8 @@ pub struct Monitored {
     pub is_sent: bool,
     /// Whether the router says that it sends only a part of its Loc-RIB.
     pub is_partial: bool,
-    /// For a family of which the router may have routes that it does not send, why that is feared.
-    pub gaps: PerAfi<Option<Arc<str>>>,
-    /// By kind of table, what would make the router send it. `AFI` and `PEER` are to be filled in.
+
+    /// By kind of table, what would make the router send it. `AFI`, `AFI SAFI` and `PEER` are to be filled in.
     pub advice: &'static [&'static str; 5],
 }
 
@@ -99,6 +107,8 @@ pub struct ViewInfo {
     pub status: Status,
     /// How many of the router's own counts have differed from ours for some time.
     pub mismatches: usize,
+    /// Each family of which its source may have routes that are not here, with why that is feared.
+    pub gaps: Vec<(Family, Arc<str>)>,
     /// `None` unless BMP fills it.
     pub monitored: Option<Monitored>,
 }
@@ -113,12 +123,13 @@ impl ViewInfo {
             synthetic: false,
             status: Status::new(Completeness::Synced, 0, "it has no source to wait for"),
             mismatches: 0,
+            gaps: Vec::new(),
             monitored: None,
         }
     }
 }
 
-/// Peers, and the counts of their paths in both families. A clone shares all pages with its original.
+/// Peers, and the counts of their paths in each family. A clone shares all pages with its original.
 #[derive(Clone)]
 pub struct View {
     pub(crate) info: Arc<ViewInfo>,
@@ -127,7 +138,7 @@ pub struct View {
     pub(crate) peer_count: usize,
     /// The first reader that needs it works it out.
     pub(crate) peer_order: Arc<OnceLock<PeerOrder>>,
-    pub(crate) totals: PerAfi<Totals>,
+    pub(crate) totals: Sparse<Totals>,
     /// The peer with the address [`Peer::UNKNOWN`].
     pub(crate) unknown: Option<PeerId>,
     /// `None` unless it has lost routes to a limit or to damage.
@@ -143,7 +154,7 @@ impl View {
             peers: CowVec::default(),
             peer_count: 0,
             peer_order: Arc::default(),
-            totals: PerAfi::default(),
+            totals: Sparse::default(),
             unknown: None,
             loss: None,
             is_vacant: false,
@@ -168,9 +179,9 @@ impl View {
         self.loss.as_ref().unwrap_or(&self.info.status)
     }
 
-    /// Why the router may have routes of this family that it does not send.
-    pub fn gap(&self, afi: Afi) -> Option<&str> {
-        self.info.monitored.as_ref()?.gaps[afi].as_deref()
+    /// Why its source may have routes of this family that are not here.
+    pub fn gap(&self, family: Family) -> Option<&str> {
+        self.info.gaps.iter().find(|&&(other, _)| other == family).map(|(_, reason)| &**reason)
     }
 
     /// Which of a router's tables it is. `None` unless BMP fills it.
@@ -180,8 +191,8 @@ impl View {
 
     /// The counts of one family.
     #[inline]
-    pub fn table(&self, afi: Afi) -> &Totals {
-        &self.totals[afi]
+    pub fn table(&self, family: Family) -> &Totals {
+        &self.totals[family]
     }
 
     /// One of its peers.
@@ -195,9 +206,14 @@ impl View {
         self.unknown.map(|id| self.peer(id))
     }
 
-    /// How many paths it has in both families.
+    /// Whether replies about all families have a part for this one.
+    pub fn has_family(&self, family: Family) -> bool {
+        family.is_unicast() || self.peers().any(|(_, peer)| peer.has_family(family))
+    }
+
+    /// How many paths it has in all families.
     pub fn paths(&self) -> u64 {
-        Afi::ALL.into_iter().map(|afi| self.table(afi).paths()).sum()
+        Family::ALL.into_iter().map(|family| self.table(family).paths()).sum()
     }
 
     /// Its peers, in the order that they appeared.

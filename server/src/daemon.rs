@@ -183,8 +183,8 @@ impl Daemon {
     }
 
     /// The same, such that the change feed can go on from them.
-    pub fn versioned_snapshots(&self, request: &Request, afi: rib::Afi) -> Result<Snapshots, Refusal> {
-        let snapshots = self.read(|rib| request.snapshots_with(rib, Wanted::Token(afi)))?;
+    pub fn versioned_snapshots(&self, request: &Request, family: rib::Family) -> Result<Snapshots, Refusal> {
+        let snapshots = self.read(|rib| request.snapshots_with(rib, Wanted::Token(family)))?;
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }
 

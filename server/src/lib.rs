@@ -68,7 +68,9 @@ pub fn is_command(line: &str) -> bool {
 
 /// Whether a query string is one that `/bgp/ipv4` takes.
 pub fn is_query(query: &str) -> bool {
-    let mut request =
-        render::Request::new(render::Families::Bare(rib::Afi::Ipv4), render::Subject::Routes(None, Default::default()));
+    let mut request = render::Request::new(
+        render::Families::Bare(rib::Family::Ipv4),
+        render::Subject::Routes(None, Default::default()),
+    );
     params::Params::parse(query, params::TABLE).and_then(|params| params.apply(&mut request, 1024)).is_ok()
 }

@@ -14,7 +14,7 @@ use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
 use ingest::mrt::{MrtReader, Report};
-use rib::{Afi, Catalog, Totals, ViewEvent, ViewId};
+use rib::{Catalog, Family, Totals, ViewEvent, ViewId};
 use tracing::{info, warn};
 
 use crate::clock::now;
@@ -127,15 +127,17 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
 
 fn describe(catalog: &Catalog) -> String {
     let view = catalog.view(ViewId::DEFAULT);
-    let [paths, prefixes] = [Totals::paths, Totals::prefixes].map(|count| Afi::ALL.map(|afi| count(view.table(afi))));
-    let peers = view.peers().filter(|(_, peer)| Afi::ALL.into_iter().any(|afi| peer.paths(afi) > 0)).count();
+    let [paths, prefixes] =
+        [Totals::paths, Totals::prefixes].map(|count| Family::ALL.map(|family| count(view.table(family))));
+    let peers = view.peers().filter(|(_, peer)| Family::ALL.into_iter().any(|family| peer.paths(family) > 0)).count();
+    let shown = Family::ALL.into_iter().zip(prefixes).filter(|&(family, count)| family.is_unicast() || count > 0);
+    let shares: Vec<String> = shown.map(|(family, count)| format!("{count} {family}")).collect();
     format!(
-        "{} {}paths, {} prefixes ({} IPv4, {} IPv6) from {peers} {}",
-        paths[0] + paths[1],
+        "{} {}paths, {} prefixes ({}) from {peers} {}",
+        paths.iter().sum::<u64>(),
         if view.info().synthetic { "synthetic " } else { "" },
-        prefixes[0] + prefixes[1],
-        prefixes[0],
-        prefixes[1],
+        prefixes.iter().sum::<u64>(),
+        shares.join(", "),
         if peers == 1 { "peer" } else { "peers" },
     )
 }

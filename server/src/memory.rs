@@ -1,6 +1,6 @@
 //! Where the daemon's memory goes. All of it comes from counters.
 
-use rib::{Afi, Peer, Rib, Sink};
+use rib::{Afi, Family, Peer, Rib, Sink};
 use tikv_jemalloc_ctl::{epoch, stats};
 
 use crate::daemon::Daemon;
@@ -26,19 +26,32 @@ pub fn structures(daemon: &Daemon) -> Vec<Structure> {
     of_bgp(&daemon.rib).into_iter().chain((!mirrors.is_empty()).then_some(kernel)).collect()
 }
 
-fn of_bgp(rib: &Rib) -> [Structure; 7] {
+/// The key and the label of a family's row.
+fn names(family: Family) -> (&'static str, &'static str) {
+    match family {
+        Family::Ipv4 => ("ipv4Paths", "IPv4 paths"),
+        Family::Ipv6 => ("ipv6Paths", "IPv6 paths"),
+        Family::Ipv4Vpn => ("ipv4VpnPaths", "VPNv4 paths"),
+        Family::Ipv6Vpn => ("ipv6VpnPaths", "VPNv6 paths"),
+        Family::Ipv4Labeled => ("ipv4LabeledPaths", "IPv4 labelled"),
+        Family::Ipv6Labeled => ("ipv6LabeledPaths", "IPv6 labelled"),
+        Family::Evpn => ("evpnPaths", "EVPN paths"),
+    }
+}
+
+fn of_bgp(rib: &Rib) -> Vec<Structure> {
     let (catalog, memory, roas) = (rib.catalog(), rib.memory(), rib.roas());
     let views = || catalog.views().map(|(_, view)| view).chain([catalog.view(rib::ViewId::REFUSED)]);
-    let paths = |key, label, afi: Afi| Structure {
-        key,
-        label,
-        items: views().map(|view| view.table(afi).paths()).sum(),
-        bytes: views().map(|view| view.table(afi).bytes()).sum(),
+    let paths = |family: Family| Structure {
+        key: names(family).0,
+        label: names(family).1,
+        items: views().map(|view| view.table(family).paths()).sum(),
+        bytes: views().map(|view| view.table(family).bytes()).sum(),
     };
     let (sets, peers) = (memory.sets as u64, catalog.views().map(|(_, view)| view.peer_count()).sum::<usize>());
-    [
-        paths("ipv4Paths", "IPv4 paths", Afi::Ipv4),
-        paths("ipv6Paths", "IPv6 paths", Afi::Ipv6),
+    let mut structures = Vec::from(Family::UNICAST.map(paths));
+    structures.extend(Family::others().map(paths).filter(|table| table.bytes > 0));
+    structures.extend([
         Structure { key: "attributeSets", label: "Attribute sets", items: sets, bytes: memory.set_bytes },
         Structure { key: "attributeIndex", label: "Attribute index", items: sets, bytes: memory.index_bytes },
         Structure { key: "peers", label: "Peers", items: peers as u64, bytes: peers * size_of::<Peer>() },
@@ -54,7 +67,8 @@ fn of_bgp(rib: &Rib) -> [Structure; 7] {
             items: roas.as_ref().map_or(0, |roas| roas.vrps().len() as u64),
             bytes: roas.map_or(0, |roas| roas.bytes()),
         },
-    ]
+    ]);
+    structures
 }
 
 /// The allocator's own figures, in bytes.

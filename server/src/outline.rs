@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 
 use ingest::summary::Summary;
 use render::{Families, Request, Views};
-use rib::{Snapshot, Snapshots};
+use rib::{Family, PerFamily, Snapshot, Snapshots};
 
 /// What is kept of the router's last summary.
 #[derive(Default)]
@@ -14,12 +14,14 @@ pub struct Outline {
     pub is_up: Option<bool>,
     /// The BGP identifier of each VRF, by name.
     vrfs: BTreeMap<String, Option<Ipv4Addr>>,
+    families: PerFamily<bool>,
     has_other_families: bool,
 }
 
 impl Outline {
     pub fn update(&mut self, summaries: &[Summary]) {
         self.vrfs = summaries.iter().map(|summary| (summary.vrf.clone(), summary.router_id)).collect();
+        self.families = PerFamily::from_fn(|family| summaries.iter().any(|summary| summary.families[family]));
         self.has_other_families = summaries.iter().any(|summary| summary.has_other_families);
     }
 
@@ -31,7 +33,10 @@ impl Outline {
         };
         let is_mirrored = |vrf: &String| snapshots.iter().any(|snapshot| snapshot.name() == vrf);
         let lacks_vrf = request.views == Views::All && !self.vrfs.keys().all(is_mirrored);
-        let lacks_family = request.families == Families::Both && self.has_other_families;
+        let is_lacking =
+            |&family: &Family| self.families[family] && !snapshots.iter().any(|view| view.has_family(family));
+        let lacks_family = request.families == Families::Every && self.has_other_families
+            || request.families.list().iter().any(is_lacking);
         !lacks_vrf && !lacks_family && !snapshots.iter().any(is_of_another)
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rib::{Afi, Cursor, Filter, Scope, ViewId};
+use rib::{Cursor, Family, Filter, Scope, ViewId};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -216,16 +216,18 @@ fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
 /// The daemon's address, and requests that work on this table.
 fn greeting(daemon: &Daemon, base: &str) -> String {
     let mut snapshot = daemon.rib.snapshot(ViewId::DEFAULT);
-    let afi = if snapshot.table(Afi::Ipv6).paths() > snapshot.table(Afi::Ipv4).paths() { Afi::Ipv6 } else { Afi::Ipv4 };
-    let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
-    let example = cursor.step(&mut snapshot).ok().and(cursor.rows().last()).map(|row| row.path.prefix);
-    let (afi, table) = (afi.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
+    let family =
+        Family::ALL.into_iter().rev().max_by_key(|&family| snapshot.table(family).paths()).unwrap_or(Family::Ipv4);
+    let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
+    let reached = |row: &rib::Row| row.path.prefix.evpn().map_or(Some(row.path.prefix.ip()), rib::EvpnRoute::reached);
+    let example = cursor.step(&mut snapshot).ok().and_then(|()| cursor.rows().iter().rev().find_map(reached));
+    let (family, table) = (family.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
     if daemon.settings().log_format == crate::settings::LogFormat::Json {
         info!("ribstream is ready at {base}{table}");
         return String::new();
     }
-    let lookup = example.map_or_else(String::new, |prefix| format!("  curl {base}/bgp/{afi}/route/{prefix}\n"));
-    let mut curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{afi}/detail -o /dev/null\n");
+    let lookup = example.map_or_else(String::new, |prefix| format!("  curl {base}/bgp/{family}/route/{prefix}\n"));
+    let mut curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{family}/detail -o /dev/null\n");
     if daemon.settings().mirrors_kernel() {
         curls += &format!("  curl {base}/kernel/ipv4?format=text\n");
     }

@@ -100,7 +100,7 @@ impl StateDir {
     pub fn save(&self, daemon: &Daemon) -> Result<()> {
         let (mut saved, started) = (self.saved.lock(), Instant::now());
         let all = |catalog: &_| Ok::<_, Infallible>(state::views(catalog));
-        let Ok(snapshots) = daemon.read(|rib| rib.snapshots(Aspect::Alone, Wanted::ALL_PATHS, all));
+        let Ok(snapshots) = daemon.read(|rib| rib.snapshots(Aspect::Alone, Wanted::Filled, all));
         let version = snapshots.catalog().version();
         if saved.is_none_or(|saved| saved == version) {
             return Ok(());

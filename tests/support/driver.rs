@@ -5,7 +5,7 @@ use std::time::Duration;
 use ingest::bmp::Station;
 use ingest::{Action, Context, Endpoints, Feed, LinkId, Now};
 use render::{Column, Direction, Families, Format, Request, Style, Subject, Views};
-use rib::{Afi, Aspect, Batch, Catalog, Outlet, Rib, Sink, Snapshot};
+use rib::{Aspect, Batch, Catalog, Family, Outlet, Rib, Sink, Snapshot};
 
 #[derive(Default)]
 pub struct Driver<F> {
@@ -95,15 +95,20 @@ impl<F: Feed> Driver<F> {
             &self.rib,
             Request {
                 views: Views::Named(view.into()),
-                ..Request::new(Families::Both, Subject::Routes(None, Style::Plain))
+                ..Request::new(Families::Every, Subject::Routes(None, Style::Plain))
             },
             columns,
         )
     }
 
+    /// The paths of one family in the default view.
+    pub fn rows_in(&self, family: Family, columns: &[Column]) -> Vec<String> {
+        csv(&self.rib, Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain)), columns)
+    }
+
     /// The JSON about IPv4 in the default view, or the refusal.
     pub fn ask(&self, subject: Subject) -> Result<serde_json::Value, String> {
-        let request = Request::new(Families::Bare(Afi::Ipv4), subject);
+        let request = Request::new(Families::Bare(Family::Ipv4), subject);
         let reply =
             request.snapshots(&self.rib).and_then(|snapshots| render::respond(&request, snapshots, super::wire::TIME));
         let text = render::to_vec(reply.map_err(|refusal| refusal.to_string())?).unwrap();
@@ -119,12 +124,12 @@ impl<F: Feed> Driver<F> {
     }
 
     pub fn state(&self, view: &str) -> &'static str {
-        self.snapshot(view).state(Afi::Ipv4).name()
+        self.snapshot(view).state(Family::Ipv4).name()
     }
 
     /// What a list of the view's IPv4 routes gives as the reason for its state.
     pub fn reason(&self, view: &str) -> String {
-        render::reason(&self.snapshot(view), Afi::Ipv4)
+        render::reason(&self.snapshot(view), Family::Ipv4)
     }
 
     pub fn snapshot(&self, view: &str) -> Snapshot {

@@ -2,7 +2,7 @@
 
 use ingest::mrt::{Damage, MrtReader, OpenError, Report};
 use render::{Families, Format, Request, Style, Subject};
-use rib::{Afi, Batch, Cursor, Filter, Rib, Row, Scope, Sink, Snapshot, ViewEvent, ViewId};
+use rib::{Batch, Cursor, Family, Filter, Rib, Row, Scope, Sink, Snapshot, ViewEvent, ViewId};
 use serde_json::Value;
 
 pub struct Table {
@@ -29,14 +29,14 @@ impl Table {
     /// One from which the attributes of [`rows`](Self::rows) can be read.
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.rib.snapshot(ViewId::DEFAULT);
-        snapshot.resume(Afi::Ipv4).unwrap();
+        snapshot.resume(Family::Ipv4).unwrap();
         snapshot
     }
 
     pub fn rows(&self) -> Vec<Row> {
         let (mut snapshot, mut rows) = (self.snapshot(), Vec::new());
-        for afi in Afi::ALL {
-            let mut cursor = Cursor::new(&snapshot, Scope::all(afi), Filter::default());
+        for family in Family::ALL {
+            let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
             while !cursor.is_finished() {
                 cursor.step(&mut snapshot).unwrap();
                 rows.extend_from_slice(cursor.rows());
@@ -51,7 +51,7 @@ impl Table {
     }
 
     pub fn render(&self, format: Format, style: Style) -> String {
-        let request = Request { format, ..Request::new(Families::Both, Subject::Routes(None, style)) };
+        let request = Request { format, ..Request::new(Families::Every, Subject::Routes(None, style)) };
         let reply = render::respond(&request, request.snapshots(&self.rib).unwrap(), super::wire::TIME).unwrap();
         String::from_utf8(render::to_vec(reply).unwrap()).unwrap()
     }

@@ -8,8 +8,8 @@ use ingest::bmp::Station;
 use ingest::wire::{Reader, SetChecker, printable, read_prefix};
 use ingest::{Context, DecodeError};
 use rib::{
-    Admission, Afi, Batch, Fate, HeldSet, Monitored, PathKey, PeerEvent, PeerId, Rib, RibKind, ViewEvent, ViewId,
-    ViewInfo,
+    Admission, Afi, Batch, Destination, Family, Fate, HeldSet, Label, Monitored, PathKey, PeerEvent, PeerId, Rib,
+    RibKind, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::{MAGIC, StateError, VERSION, tag};
@@ -32,7 +32,7 @@ impl<R: Read> Blocks<R> {
             return Err(StateError::Damaged("it does not begin as a saved table does"));
         }
         match u32::from_be_bytes(blocks.array()?) {
-            VERSION => Ok(blocks),
+            1..=VERSION => Ok(blocks),
             0 => Err(StateError::Damaged("its format version is 0")),
             newer => Err(StateError::Newer(newer)),
         }
@@ -90,14 +90,26 @@ pub struct Restorer {
     checker: SetChecker,
     /// The sets of a block, and their numbers.
     new_sets: (Batch, Vec<u32>),
-    /// The paths of a block, each with its time and the number of its set.
-    paths: Vec<(PathKey, u32, u32)>,
+    /// The paths of a block, each with its label, its time and the number of its set.
+    paths: Vec<(PathKey, Label, u32, u32)>,
 }
 
 fn address(reader: &mut Reader<'_>) -> Result<IpAddr, DecodeError> {
     let bytes = reader.counted()?;
     let narrow = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
     narrow.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).map_err(|_| DecodeError::Invalid("an address"))
+}
+
+#[inline]
+fn route(kind: u8, reader: &mut Reader<'_>) -> Result<(Destination, Label), DecodeError> {
+    if kind != tag::OTHER_PATH {
+        let (prefix, _) = read_prefix(reader, Afi::ALL[usize::from(kind == tag::IPV6_PATH)])?;
+        return Ok((prefix.into(), Label::NONE));
+    }
+    let family = Family::with_codes(reader.u16()?, reader.u8()?).ok_or(DecodeError::Invalid("the family of a path"))?;
+    let [has_label, label @ ..] = reader.array::<4>()?;
+    let prefix = Destination::read(family, &mut reader.rest).ok_or(DecodeError::Invalid("the key of a path"))?;
+    Ok((prefix, if has_label == 0 { Label::NONE } else { Label::from_bytes(label) }))
 }
 
 fn monitored(reader: &mut Reader<'_>) -> Result<Monitored, DecodeError> {
@@ -118,7 +130,7 @@ fn monitored(reader: &mut Reader<'_>) -> Result<Monitored, DecodeError> {
         // The station works these out again.
         vrf: String::new(),
         siblings: [None; 5],
-        gaps: Default::default(),
+
         advice: &[""; 5],
     })
 }
@@ -176,11 +188,16 @@ impl Restorer {
         let mut reader = Reader::new(block, "a saved record");
         while !reader.rest.is_empty() {
             match (reader.u8()?, &self.view) {
-                (kind @ (tag::IPV4_PATH | tag::IPV6_PATH), Some(view)) => {
-                    let (prefix, _) = read_prefix(&mut reader, Afi::ALL[usize::from(kind == tag::IPV6_PATH)])?;
+                (kind @ (tag::IPV4_PATH | tag::IPV6_PATH | tag::OTHER_PATH), Some(view)) => {
+                    let (prefix, label) = route(kind, &mut reader)?;
                     let index = reader.u16()?;
                     let &peer = view.peers.get(usize::from(index)).ok_or(DecodeError::UnknownPeer(index))?;
-                    self.paths.push((PathKey { prefix, peer, path_id: reader.u32()? }, reader.u32()?, reader.u32()?));
+                    self.paths.push((
+                        PathKey { prefix, peer, path_id: reader.u32()? },
+                        label,
+                        reader.u32()?,
+                        reader.u32()?,
+                    ));
                 }
                 (tag::SET, _) => {
                     let number = reader.u32()?;
@@ -212,9 +229,9 @@ impl Restorer {
     fn announce(&mut self, batch: &mut Batch) -> Result<(), DecodeError> {
         self.hold_new_sets();
         let Some(view) = &self.view else { return Ok(()) };
-        for (key, updated, number) in self.paths.drain(..) {
+        for (key, label, updated, number) in self.paths.drain(..) {
             let set = batch.add_held_set(*self.sets.get(&number).ok_or(DecodeError::Missing("an attribute set"))?);
-            batch.announce(view.id, key, set, updated);
+            batch.announce_labeled(view.id, key, (set, label), updated);
         }
         Ok(())
     }
@@ -222,7 +239,7 @@ impl Restorer {
     fn close_view(&mut self, context: &mut Context<'_>, station: &mut Station) -> Result<(), DecodeError> {
         let Some(OpenView { id, source, peers }) = self.view.take() else { return Ok(()) };
         for peer in peers {
-            Afi::ALL.into_iter().for_each(|afi| context.out.batch().strike(id, peer, afi, Fate::MarkStale));
+            Family::ALL.into_iter().for_each(|family| context.out.batch().strike(id, peer, family, Fate::MarkStale));
         }
         Ok(source.map_or(Ok(()), |source| station.adopt_view(context, &source))?)
     }

@@ -1,4 +1,4 @@
-//! The saved table, format version 1. docs/operations.md has the layout.
+//! The saved table, format version 2. Version 1 lacks only the paths that are not unicast. docs/operations.md has the layout.
 //!
 //! A file is a header and blocks of whole records. It is checked from end to end before any of it is
 //! applied, so a damaged one changes nothing. An attribute set is written before its first path, under
@@ -15,7 +15,7 @@ pub use save::{save, views};
 
 const MAGIC: [u8; 8] = *b"RIBSTATE";
 /// The format that is written, and the newest that is read.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The first byte of each record.
 mod tag {
@@ -26,6 +26,7 @@ mod tag {
     pub const IPV4_PATH: u8 = 5;
     pub const IPV6_PATH: u8 = 6;
     pub const END_OF_VIEW: u8 = 7;
+    pub const OTHER_PATH: u8 = 8;
 }
 
 /// Why a file cannot be restored.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use rib::{Afi, Catalog, Path, Scan, Selection, Snapshot, Snapshots, ViewId};
+use rib::{Catalog, Family, Label, Path, Scan, Selection, Snapshot, Snapshots, ViewId};
 
 use super::{MAGIC, VERSION, tag};
 
@@ -121,9 +121,18 @@ impl<W: Write> Writer<W> {
     #[inline]
     fn path(&mut self, snapshot: &Snapshot, path: &Path, peer: u16) {
         let number = self.set(snapshot, path);
-        let (prefix, is_ipv4) = (path.prefix, path.prefix.afi() == Afi::Ipv4);
-        self.block.extend_from_slice(&[if is_ipv4 { tag::IPV4_PATH } else { tag::IPV6_PATH }, prefix.length()]);
-        self.block.extend_from_slice(&prefix.bits().to_be_bytes()[..prefix.length().div_ceil(8).into()]);
+        match path.prefix.family() {
+            Family::Ipv4 => self.block.push(tag::IPV4_PATH),
+            Family::Ipv6 => self.block.push(tag::IPV6_PATH),
+            other => {
+                let (afi, safi) = other.codes();
+                self.block.push(tag::OTHER_PATH);
+                self.block.extend_from_slice(&afi.to_be_bytes());
+                self.block.extend_from_slice(&[safi, (path.label != Label::NONE).into()]);
+                self.block.extend_from_slice(&path.label.to_bytes());
+            }
+        }
+        path.prefix.write(&mut self.block);
         self.block.extend_from_slice(&peer.to_be_bytes());
         [path.path_id, path.updated, number].into_iter().for_each(|word| self.word(word));
         if self.block.len() >= BLOCK_BYTES {
@@ -131,8 +140,8 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    fn table(&mut self, snapshot: &mut Snapshot, afi: Afi) -> io::Result<()> {
-        let (mut scan, positions, mut has_more) = (Scan::new(afi), snapshot.peer_positions(), true);
+    fn table(&mut self, snapshot: &mut Snapshot, family: Family) -> io::Result<()> {
+        let (mut scan, positions, mut has_more) = (Scan::new(family), snapshot.peer_positions(), true);
         while has_more {
             let write = |snapshot: &Snapshot, path: &Path| self.path(snapshot, path, positions[path.peer.index()]);
             has_more = scan.step(snapshot, write).map_err(io::Error::other)?;
@@ -151,8 +160,10 @@ pub fn save(snapshots: Snapshots, out: impl Write) -> io::Result<()> {
     writer.emit(&VERSION.to_be_bytes())?;
     for mut snapshot in snapshots.into_each() {
         writer.view(&snapshot);
-        for afi in Afi::ALL {
-            writer.table(&mut snapshot, afi)?;
+        for family in Family::ALL {
+            if snapshot.table(family).paths() > 0 {
+                writer.table(&mut snapshot, family)?;
+            }
         }
         writer.block.push(tag::END_OF_VIEW);
         writer.flush_block()?;

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use parking_lot::Mutex;
-use rib::{Admission, Afi, Catalog, NoRoom, PeerEvent, PeerId, PeerState, Prefix, ViewId};
+use rib::{Admission, Catalog, Family, NoRoom, PeerEvent, PeerId, PeerState, Prefix, ViewId};
 
 use super::link::Fault;
 use super::neighbor::Neighbor;
@@ -13,7 +13,7 @@ use super::{Files, PeerConfig, Speaker};
 use crate::{Context, explain_limit};
 
 pub(super) fn has_routes(catalog: &Catalog, peer: PeerId) -> bool {
-    VIEWS.into_iter().any(|view| Afi::ALL.into_iter().any(|afi| catalog.view(view).peer(peer).paths(afi) > 0))
+    VIEWS.into_iter().any(|view| Family::ALL.into_iter().any(|family| catalog.view(view).peer(peer).paths(family) > 0))
 }
 
 impl Neighbor {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use rib::{Open, PeerState, PerAfi};
+use rib::{Family, Open, PeerState, PerFamily};
 
 use super::PeerConfig;
 use super::notification::Notification;
@@ -42,10 +42,15 @@ pub(super) struct Link {
     pub us: Identity,
     /// OpenSent, OpenConfirm or Established.
     pub state: PeerState,
-    /// `None` in OpenSent.
+    /// Our OPEN. `None` while it waits for the peer's.
+    pub sent: Option<Open>,
+    /// The peer's. `None` in OpenSent.
     pub open: Option<Open>,
+    /// The families that are ignored for the rest of the session, each with why (RFC 4760, 7).
+    pub disabled: Vec<(Family, String)>,
     /// 0 turns both timers off.
     pub hold_time: u16,
+    pub connected: Duration,
     pub last_heard: Duration,
     pub last_keepalive: Duration,
 }
@@ -53,7 +58,19 @@ pub(super) struct Link {
 impl Link {
     pub fn new(id: LinkId, ends: Endpoints, us: Identity, now: Duration) -> Link {
         let (state, hold_time) = (PeerState::OpenSent, OPEN_HOLD_TIME);
-        Link { id, ends, us, state, open: None, hold_time, last_heard: now, last_keepalive: now }
+        Link {
+            id,
+            ends,
+            us,
+            state,
+            sent: None,
+            open: None,
+            disabled: Vec::new(),
+            hold_time,
+            connected: now,
+            last_heard: now,
+            last_keepalive: now,
+        }
     }
 
     /// How its UPDATEs are written. `None` until it is established.
@@ -61,11 +78,24 @@ impl Link {
     pub fn dialect(&self) -> Option<Dialect> {
         let open = self.open.as_ref().filter(|_| self.state == PeerState::Established)?;
         Some(Dialect {
-            encoding: Encoding { wide_asns: open.wide_asns, lenient: false },
-            path_ids: PerAfi::from_fn(|afi| open.add_path[afi].sends),
+            encoding: Encoding { wide_asns: open.wide_asns, lenient: false, is_vpn: false },
+            families: PerFamily::from_fn(|family| {
+                family.is_unicast() || open.families[family] && self.why_disabled(family).is_none()
+            }),
+            path_ids: PerFamily::from_fn(|family| open.add_path[family].sends),
             external: open.asn != self.us.asn,
             has_own_routes: false,
         })
+    }
+
+    pub fn why_disabled(&self, family: Family) -> Option<&str> {
+        self.disabled.iter().find(|&&(other, _)| other == family).map(|(_, reason)| reason.as_str())
+    }
+
+    /// The families that both sides have offered.
+    pub fn families(&self) -> PerFamily<bool> {
+        let offers = |side: &Option<Open>, family| side.as_ref().is_some_and(|open| open.families[family]);
+        PerFamily::from_fn(|family| offers(&self.sent, family) && offers(&self.open, family))
     }
 
     /// The peer's OPEN, if it is acceptable.

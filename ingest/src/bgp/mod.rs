@@ -4,10 +4,12 @@
 //! the routes, and may have several connections while a collision or a restart is being settled.
 
 mod admission;
+mod gaps;
 mod link;
 pub(crate) mod message;
 mod neighbor;
 pub(crate) mod notification;
+mod offer;
 pub(crate) mod open;
 mod routes;
 mod speaker;
@@ -15,7 +17,7 @@ mod updates;
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::Prefix;
+use rib::{PerFamily, Prefix};
 pub use speaker::{Files, Speaker};
 
 /// Which routes of a peer enter the table.
@@ -44,7 +46,9 @@ pub struct PeerConfig {
     pub passive: bool,
     /// The hold time to offer.
     pub hold_time: u16,
-    /// The most paths that it may send, refused ones included.
+    /// The families to offer. `None` is unicast, and the others that it offers first.
+    pub families: Option<PerFamily<bool>>,
+    /// The most unicast paths that it may send, refused ones included. It may send as many of the other families.
     pub max_prefixes: Option<u64>,
     /// Which of them enter the table.
     pub import: Import,
@@ -61,6 +65,7 @@ impl PeerConfig {
             description: None,
             passive: true,
             hold_time: DEFAULT_HOLD_TIME,
+            families: None,
             max_prefixes: None,
             import: Import::All,
             expected_routes: None,

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rib::{Afi, Counts, Negotiation, Open, PeerEvent, PeerId, PeerState, ViewId};
+use rib::{Counts, Family, Negotiation, Open, PeerEvent, PeerId, PeerState, ViewId};
 
 use super::PeerConfig;
 use super::link::{Fault, Identity, Link};
 use super::message::{self, HEADER, KEEPALIVE, NOTIFICATION, OPEN, ROUTE_REFRESH, UPDATE, encode};
 use super::notification::Notification;
-use super::open;
 use super::routes::{Progress, Routes};
+use super::{offer, open};
 
 use crate::feed::SLICE_BYTES;
 use crate::update::UpdateDecoder;
-use crate::{Action, Context, Endpoints, Family, LinkId, Notes};
+use crate::{Action, AfiSafi, Context, Endpoints, LinkId, Notes};
 
 /// The pause before dialling again doubles from the first of these to the second.
 const RETRY: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
@@ -48,6 +48,8 @@ pub(super) struct Neighbor {
     pub progress: Progress,
     /// Whether it was up then.
     was_up: bool,
+    /// How many families were disabled then.
+    pub disabled_families: usize,
     /// Whether its peer in the table is there for it alone, and so may go with it.
     pub owns_peer: bool,
     /// Whether it has ever sent a message.
@@ -75,6 +77,7 @@ impl Neighbor {
             routes: Routes::new(peer),
             progress: Progress::Down,
             was_up: false,
+            disabled_families: 0,
             owns_peer,
             has_spoken: false,
             last_reset: None,
@@ -129,7 +132,9 @@ impl Neighbor {
         let progress = self.routes.progress(context.out.catalog(), &self.config);
         self.tell(context, PeerEvent::Progress { state: progress.state(), is_unreported: Default::default() });
         let is_up = state == PeerState::Established;
-        let has_moved = (self.progress, self.was_up) != (progress, is_up);
+        let disabled_families = self.links.iter().map(|link| link.disabled.len()).sum();
+        let has_moved = (self.progress, self.was_up, self.disabled_families) != (progress, is_up, disabled_families);
+        self.disabled_families = disabled_families;
         self.progress = progress;
         self.was_up = is_up;
         has_moved
@@ -150,7 +155,19 @@ impl Neighbor {
         {
             self.end(context, oldest.id, Notification::COLLISION.into());
         }
-        self.send(context, link, open::ours(us.asn, self.config.hold_time, us.router_id));
+        if self.config.families.is_some() {
+            self.send_open(context, self.links.len() - 1, None);
+        }
+    }
+
+    /// Sends our OPEN, unless that has been done.
+    fn send_open(&mut self, context: &mut Context<'_>, at: usize, theirs: Option<&Open>) {
+        let link = &mut self.links[at];
+        if link.sent.is_none() {
+            let (id, message) = (link.id, offer::message(link.us, &self.config, theirs));
+            link.sent = open::parse(&message[HEADER..]).ok();
+            self.send(context, id, message);
+        }
     }
 
     pub fn dial_failed(&mut self, context: &mut Context<'_>, cause: &str) {
@@ -177,7 +194,11 @@ impl Neighbor {
 
     /// Closes a connection, and ends the session if it was its.
     pub fn end(&mut self, context: &mut Context<'_>, link: LinkId, ending: Ending) {
-        let Some(link) = self.position(link).map(|at| self.links.remove(at)) else { return };
+        let Some(at) = self.position(link) else { return };
+        if matches!(&ending, Ending::Sent((notification, _)) if *notification != Notification::REJECTED) {
+            self.send_open(context, at, None);
+        }
+        let link = self.links.remove(at);
         let cause = match &ending {
             Ending::Sent((notification, why)) => {
                 self.send(context, link.id, notification.encode());
@@ -212,6 +233,11 @@ impl Neighbor {
         while let Some(link) = self.links.iter().find(|link| link.has_expired(now)) {
             self.end(context, link.id, Notification::HOLD_TIMER_EXPIRED.into());
             happened = true;
+        }
+        for at in 0..self.links.len() {
+            if now >= self.links[at].connected + offer::DELAY {
+                self.send_open(context, at, None);
+            }
         }
         while let Some(at) = self.links.iter().position(|link| link.needs_keepalive(now)) {
             self.links[at].last_keepalive = now;
@@ -290,7 +316,9 @@ impl Neighbor {
         {
             return Err(Notification::COLLISION.into());
         }
-        let (rival, link) = (rival.map(|rival| rival.id), &mut self.links[at]);
+        let rival = rival.map(|rival| rival.id);
+        self.send_open(context, at, Some(&open));
+        let link = &mut self.links[at];
         (link.hold_time, link.last_keepalive) = (open.hold_time.min(self.config.hold_time), context.now.uptime);
         (link.state, link.open) = (PeerState::OpenConfirm, Some(open));
         self.send(context, id, encode(KEEPALIVE, &[]));
@@ -307,17 +335,19 @@ impl Neighbor {
         }
         (self.links[0].state, self.pause) = (PeerState::Established, RETRY[0]);
         self.tell(context, PeerEvent::Identify { asn: open.asn, router_id: open.router_id });
-        self.routes.begin_session(context, &open);
+        let families = self.links[0].families();
+        self.routes.begin_session(context, &open, families);
         self.tell(context, PeerEvent::Enter(PeerState::Established, Some(context.now.epoch)));
-        let Link { ends, us, .. } = self.links[0];
-        let sent = open::parse(&open::ours(us.asn, self.config.hold_time, us.router_id)[HEADER..]).ok();
+        let (ends, sent) = (self.links[0].ends, self.links[0].sent.clone());
         let negotiate =
             |sent| Negotiation { local: ends.local, remote_port: ends.remote.port(), sent, received: open.clone() };
         self.tell(context, PeerEvent::Negotiate(sent.map(negotiate).map(Arc::new)));
         self.log(context, false, format_args!("up, AS {}, router id {}", open.asn, open.router_id));
         // A peer that restarts waits for the end of our table, which is empty.
-        for afi in Afi::ALL.into_iter().filter(|&afi| open.families[afi] && open.restart.is_some()) {
-            let end_of_rib: &[u8] = if afi == Afi::Ipv4 { &[0; 4] } else { &[0, 0, 0, 6, 0x80, 15, 3, 0, 2, 1] };
+        for family in families.chosen().filter(|_| open.restart.is_some()) {
+            let [high, low, safi] = AfiSafi::of(family).to_bytes();
+            let end_of_rib: &[u8] =
+                if family == Family::Ipv4 { &[0; 4] } else { &[0, 0, 0, 6, 0x80, 15, 3, high, low, safi] };
             self.send(context, id, encode(UPDATE, end_of_rib));
         }
     }
@@ -334,15 +364,15 @@ impl Neighbor {
         const BEGIN: u8 = 1;
         const END: u8 = 2;
         let &[high, low, subtype, safi, ref rest @ ..] = body else { return Ok(()) };
-        let Some(afi) = Family(u16::from_be_bytes([high, low]), safi).unicast() else { return Ok(()) };
+        let Some(family) = AfiSafi(u16::from_be_bytes([high, low]), safi).stored() else { return Ok(()) };
         match subtype {
             BEGIN | END if !rest.is_empty() => {
                 return Err(Notification::BAD_REFRESH_LENGTH.with(&encode(ROUTE_REFRESH, body)).into());
             }
             // It would cut a graceful restart short (RFC 7313, 4).
-            BEGIN if is_graceful && self.routes.awaits_end_of_rib(afi) => {}
-            BEGIN => self.routes.begin_refresh(context, afi),
-            END => self.routes.end_refresh(context.out.batch(), afi),
+            BEGIN if is_graceful && self.routes.awaits_end_of_rib(family) => {}
+            BEGIN => self.routes.begin_refresh(context, family),
+            END => self.routes.end_refresh(context.out.batch(), family),
             REQUEST => {
                 for subtype in [BEGIN, END] {
                     self.send(context, link, encode(ROUTE_REFRESH, &[high, low, subtype, safi]));

@@ -3,25 +3,22 @@
 //! netgauze 0.13 refuses two things that routers may send: extended parameters (RFC 9072) and an
 //! identifier that looks like a multicast address (RFC 6286). Hence this reader.
 
-use std::net::Ipv4Addr;
+use rib::{AddPath, Family, Open, PerFamily, Restart};
 
-use rib::{AddPath, Afi, Open, PerAfi, Restart};
-
-use super::message::{OPEN, encode};
-use crate::as_path::AS_TRANS;
 use crate::feed::printable;
 use crate::reader::Reader;
-use crate::{DecodeError, Family};
+use crate::{AfiSafi, DecodeError};
 
 pub(super) const VERSION: u8 = 4;
-const CAPABILITIES: u8 = 2;
+pub(super) const CAPABILITIES: u8 = 2;
 const EXTENDED_PARAMETERS: u8 = 255;
 
-mod capability {
+pub(super) mod capability {
     pub const MULTIPROTOCOL: u8 = 1;
     pub const ROUTE_REFRESH: u8 = 2;
     pub const EXTENDED_NEXT_HOP: u8 = 5;
     pub const EXTENDED_MESSAGE: u8 = 6;
+    pub const MULTIPLE_LABELS: u8 = 8;
     pub const GRACEFUL_RESTART: u8 = 64;
     pub const WIDE_ASNS: u8 = 65;
     pub const ADD_PATH: u8 = 69;
@@ -36,10 +33,10 @@ fn text(reader: &mut Reader<'_>) -> Option<String> {
     reader.short_counted().ok().map(printable).filter(|text| !text.is_empty())
 }
 
-/// The unicast families in a list of AFI, SAFI and one more byte.
-fn per_family(list: &[u8]) -> impl Iterator<Item = (Afi, u8)> {
+/// The stored families in a list of AFI, SAFI and one more byte.
+fn per_family(list: &[u8]) -> impl Iterator<Item = (Family, u8)> {
     let entry =
-        |&[high, low, safi, flags]: &[u8; 4]| Some((Family(u16::from_be_bytes([high, low]), safi).unicast()?, flags));
+        |&[high, low, safi, flags]: &[u8; 4]| Some((AfiSafi(u16::from_be_bytes([high, low]), safi).stored()?, flags));
     list.as_chunks().0.iter().filter_map(entry)
 }
 
@@ -51,15 +48,16 @@ pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
         asn: reader.asn(false)?,
         hold_time: reader.u16()?,
         router_id: reader.u32()?.into(),
-        families: PerAfi::default(),
+        families: PerFamily::default(),
         wide_asns: false,
-        add_path: PerAfi::default(),
+        add_path: PerFamily::default(),
         restart: None,
         has_other_families: false,
         long_lived_restart: false,
         route_refresh: false,
         enhanced_refresh: false,
         extended_messages: false,
+        multiple_labels: false,
         extended_next_hop: false,
         host_name: None,
         domain_name: None,
@@ -82,7 +80,7 @@ pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
             add_capability(&mut open, code, capabilities.short_counted()?)?;
         }
     }
-    open.families[Afi::Ipv4] |= !is_multiprotocol;
+    open.families[Family::Ipv4] |= !is_multiprotocol;
     Ok(open)
 }
 
@@ -91,27 +89,28 @@ fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeE
     match code {
         capability::MULTIPROTOCOL => {
             let (afi, _reserved, safi) = (reader.u16()?, reader.u8()?, reader.u8()?);
-            match Family(afi, safi).unicast() {
-                Some(afi) => open.families[afi] = true,
+            match AfiSafi(afi, safi).stored() {
+                Some(family) => open.families[family] = true,
                 None => open.has_other_families = true,
             }
         }
         capability::WIDE_ASNS => (open.asn, open.wide_asns) = (reader.u32()?, true),
         capability::ADD_PATH => {
-            for (afi, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
-                open.add_path[afi] = AddPath { receives: mode & 1 != 0, sends: mode & 2 != 0 };
+            for (family, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
+                open.add_path[family] = AddPath { receives: mode & 1 != 0, sends: mode & 2 != 0 };
             }
         }
         // Old routers send it empty, to say that they only help.
         capability::GRACEFUL_RESTART => {
             let restart =
                 open.restart.insert(Restart { seconds: reader.u16().unwrap_or(0) & 0xfff, ..Restart::default() });
-            per_family(reader.rest).for_each(|(afi, flags)| restart.preserved[afi] = Some(flags & 0x80 != 0));
+            per_family(reader.rest).for_each(|(family, flags)| restart.preserved[family] = Some(flags & 0x80 != 0));
         }
         capability::ENHANCED_REFRESH => open.enhanced_refresh = true,
         capability::ROUTE_REFRESH => open.route_refresh = true,
         capability::EXTENDED_MESSAGE => open.extended_messages = true,
         capability::EXTENDED_NEXT_HOP => open.extended_next_hop |= value.as_chunks().0.contains(&[0, 1, 0, 1, 0, 2]),
+        capability::MULTIPLE_LABELS => open.multiple_labels = true,
         capability::LONG_LIVED_RESTART => open.long_lived_restart = true,
         capability::HOST_NAME => {
             open.host_name = text(&mut reader);
@@ -121,26 +120,4 @@ fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeE
         _ => {}
     }
     Ok(())
-}
-
-/// Our OPEN, which offers to receive all that can be stored.
-pub(super) fn ours(asn: u32, hold_time: u16, router_id: Ipv4Addr) -> Vec<u8> {
-    let offers: [(u8, &[u8]); 9] = [
-        (capability::MULTIPROTOCOL, &[0, 1, 0, 1]),
-        (capability::MULTIPROTOCOL, &[0, 2, 0, 1]),
-        (capability::ROUTE_REFRESH, &[]),
-        (capability::EXTENDED_NEXT_HOP, &[0, 1, 0, 1, 0, 2]),
-        (capability::EXTENDED_MESSAGE, &[]),
-        // With no family listed, it only helps.
-        (capability::GRACEFUL_RESTART, &[0, 0]),
-        (capability::WIDE_ASNS, &asn.to_be_bytes()),
-        (capability::ADD_PATH, &[0, 1, 1, 1, 0, 2, 1, 1]),
-        (capability::ENHANCED_REFRESH, &[]),
-    ];
-    let list = offers.map(|(code, value)| [&[code, value.len() as u8], value].concat()).concat();
-    let narrow_asn = u16::try_from(asn).unwrap_or(AS_TRANS as u16);
-    let lengths = [list.len() as u8 + 2, CAPABILITIES, list.len() as u8];
-    let fields: [&[u8]; 6] =
-        [&[VERSION], &narrow_asn.to_be_bytes(), &hold_time.to_be_bytes(), &router_id.octets(), &lengths, &list];
-    encode(OPEN, &fields.concat())
 }

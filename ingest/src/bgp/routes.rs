@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rib::{Afi, Batch, Bogon, Catalog, Completeness, Fate, Open, PathKey, PeerId, PerAfi, ViewId};
+use rib::{Batch, Bogon, Catalog, Completeness, Family, Fate, Open, PathKey, PeerId, PerFamily, ViewId};
 
 use super::{Import, PeerConfig};
 use crate::Context;
@@ -38,7 +38,7 @@ impl Progress {
 /// The first table of a session that is up.
 struct FirstTable {
     /// The families whose End-of-RIB has not come.
-    awaited: PerAfi<bool>,
+    awaited: PerFamily<bool>,
     /// Whether the peer has promised an End-of-RIB, and may hold its table back for a while (RFC 4724).
     is_graceful: bool,
     began: Duration,
@@ -47,6 +47,8 @@ struct FirstTable {
     most_paths: u64,
     /// When its burst was last found to be over, and its size then.
     calm: Option<(Duration, u64)>,
+    /// What `expected_routes` counts.
+    expected_of: Share,
     /// Whether it has had `expected_routes`. Later withdrawals do not undo that.
     has_expected: bool,
 }
@@ -69,18 +71,31 @@ impl FirstTable {
     }
 }
 
+/// Families whose routes are counted together. Limits that were set for unicast must not be met by others.
+#[derive(Clone, Copy)]
+pub(super) enum Share {
+    Unicast,
+    Others,
+}
+
+impl Share {
+    fn families(self) -> PerFamily<bool> {
+        PerFamily::from_fn(|family| family.is_unicast() == matches!(self, Share::Unicast))
+    }
+}
+
 pub(super) struct Routes {
     pub peer: PeerId,
     /// `None` unless a session is up.
     first_table: Option<FirstTable>,
     /// The families for which an enhanced route refresh has begun.
-    is_refreshing: PerAfi<bool>,
+    is_refreshing: PerFamily<bool>,
     /// When the stale routes of each family go.
-    stale_until: PerAfi<Option<Duration>>,
+    stale_until: PerFamily<Option<Duration>>,
     /// Whether the stale routes are from before our own restart, and so stay whatever the next OPEN says.
     pub is_restored: bool,
-    /// How many more routes it can announce before its limit has to be looked at.
-    pub headroom: u64,
+    /// How many more routes of each share it can announce before its limit has to be looked at.
+    pub headroom: [u64; 2],
 }
 
 impl Routes {
@@ -88,10 +103,10 @@ impl Routes {
         Routes {
             peer,
             first_table: None,
-            is_refreshing: PerAfi::default(),
-            stale_until: PerAfi::default(),
+            is_refreshing: PerFamily::default(),
+            stale_until: PerFamily::default(),
             is_restored: false,
-            headroom: 0,
+            headroom: [0; 2],
         }
     }
 
@@ -100,9 +115,9 @@ impl Routes {
     pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u32 {
         let target = Target { view: ViewId::DEFAULT, peer: self.peer, time: context.now.epoch };
         let batch = context.out.batch();
-        if let Some(afi) = update.end_of_rib {
-            self.first_table.iter_mut().for_each(|table| table.awaited[afi] = false);
-            self.drop_stale(batch, afi);
+        if let Some(family) = update.end_of_rib {
+            self.first_table.iter_mut().for_each(|table| table.awaited[family] = false);
+            self.drop_stale(batch, family);
         }
         match import {
             Import::All => update.apply(batch, target, sets),
@@ -112,72 +127,84 @@ impl Routes {
     }
 
     /// The paths of the present session, refused or not.
-    pub fn received(&self, catalog: &Catalog) -> u64 {
-        VIEWS.into_iter().map(|view| catalog.view(view).peer(self.peer).fresh_paths()).sum()
+    pub fn received(&self, catalog: &Catalog, families: PerFamily<bool>) -> u64 {
+        let peers = VIEWS.map(|view| catalog.view(view).peer(self.peer));
+        families.chosen().flat_map(|family| peers.map(|peer| peer.fresh_paths(family))).sum()
     }
 
     /// Whether they are more than `most`, after an UPDATE that added no more than `added`.
     #[inline]
-    pub fn exceeds(&mut self, context: &mut Context<'_>, most: u64, added: u64) -> bool {
-        let headroom =
-            self.headroom.checked_sub(added).or_else(|| most.checked_sub(self.received(context.out.catalog())));
-        self.headroom = headroom.unwrap_or(0);
+    pub fn exceeds(&mut self, context: &mut Context<'_>, share: Share, most: u64, added: u64) -> bool {
+        let afresh = || most.checked_sub(self.received(context.out.catalog(), share.families()));
+        let headroom = self.headroom[share as usize].checked_sub(added).or_else(afresh);
+        self.headroom[share as usize] = headroom.unwrap_or(0);
         headroom.is_none()
     }
 
-    fn strike(&self, batch: &mut Batch, afi: Afi, fate: Fate) {
-        VIEWS.into_iter().for_each(|view| batch.strike(view, self.peer, afi, fate));
+    fn strike(&self, batch: &mut Batch, family: Family, fate: Fate) {
+        VIEWS.into_iter().for_each(|view| batch.strike(view, self.peer, family, fate));
     }
 
-    pub fn mark_stale(&mut self, context: &mut Context<'_>, afi: Afi, time: Option<Duration>) {
-        self.strike(context.out.batch(), afi, Fate::MarkStale);
-        self.stale_until[afi] = Some(context.now.uptime + time.unwrap_or(STALE_TIME));
+    pub fn mark_stale(&mut self, context: &mut Context<'_>, family: Family, time: Option<Duration>) {
+        self.strike(context.out.batch(), family, Fate::MarkStale);
+        self.stale_until[family] = Some(context.now.uptime + time.unwrap_or(STALE_TIME));
     }
 
-    fn drop_stale(&mut self, batch: &mut Batch, afi: Afi) {
-        self.strike(batch, afi, Fate::DropStale);
-        self.stale_until[afi] = None;
+    fn drop_stale(&mut self, batch: &mut Batch, family: Family) {
+        self.strike(batch, family, Fate::DropStale);
+        self.stale_until[family] = None;
     }
 
-    fn drop_all(&mut self, batch: &mut Batch, afi: Afi) {
-        self.strike(batch, afi, Fate::DropAll);
-        self.stale_until[afi] = None;
+    fn drop_all(&mut self, batch: &mut Batch, family: Family) {
+        self.strike(batch, family, Fate::DropAll);
+        self.stale_until[family] = None;
     }
 
-    pub fn awaits_end_of_rib(&self, afi: Afi) -> bool {
-        self.first_table.as_ref().is_some_and(|table| table.awaited[afi])
+    /// Gives up a family for the rest of the session.
+    pub fn disable(&mut self, batch: &mut Batch, family: Family) {
+        self.drop_all(batch, family);
+        self.first_table.iter_mut().for_each(|table| table.awaited[family] = false);
     }
 
-    pub fn begin_refresh(&mut self, context: &mut Context<'_>, afi: Afi) {
-        self.is_refreshing[afi] = true;
-        self.mark_stale(context, afi, None);
+    pub fn awaits_end_of_rib(&self, family: Family) -> bool {
+        self.first_table.as_ref().is_some_and(|table| table.awaited[family])
+    }
+
+    pub fn begin_refresh(&mut self, context: &mut Context<'_>, family: Family) {
+        self.is_refreshing[family] = true;
+        self.mark_stale(context, family, None);
     }
 
     /// An end without a beginning says nothing of the routes that are stale.
-    pub fn end_refresh(&mut self, batch: &mut Batch, afi: Afi) {
-        if std::mem::take(&mut self.is_refreshing[afi]) {
-            self.drop_stale(batch, afi);
+    pub fn end_refresh(&mut self, batch: &mut Batch, family: Family) {
+        if std::mem::take(&mut self.is_refreshing[family]) {
+            self.drop_stale(batch, family);
         }
     }
 
     /// A session is up. What is left of an earlier one stays until its End-of-RIB, if RFC 4724 allows.
-    pub fn begin_session(&mut self, context: &mut Context<'_>, open: &Open) {
-        for afi in Afi::ALL {
-            let is_preserved = open.restart.is_some_and(|restart| restart.preserved[afi] == Some(true));
-            if self.stale_until[afi].is_some() && !is_preserved && !self.is_restored {
-                self.drop_stale(context.out.batch(), afi);
+    pub fn begin_session(&mut self, context: &mut Context<'_>, open: &Open, families: PerFamily<bool>) {
+        for family in Family::ALL {
+            let is_preserved = open.restart.is_some_and(|restart| restart.preserved[family] == Some(true));
+            if self.stale_until[family].is_some() && !is_preserved && !self.is_restored {
+                self.drop_stale(context.out.batch(), family);
             }
             // Paths that a file gave this peer are replaced in the same way.
-            if open.families[afi] {
-                self.mark_stale(context, afi, None);
+            if families[family] {
+                self.mark_stale(context, family, None);
             } else {
-                self.drop_all(context.out.batch(), afi);
+                self.drop_all(context.out.batch(), family);
             }
         }
         self.is_restored = false;
-        self.headroom = 0;
+        self.headroom = [0; 2];
         self.first_table = Some(FirstTable {
-            awaited: open.families,
+            awaited: families,
+            expected_of: if Family::UNICAST.iter().any(|&family| families[family]) {
+                Share::Unicast
+            } else {
+                Share::Others
+            },
             is_graceful: open.restart.is_some(),
             began: context.now.uptime,
             burst: Burst::begin(context.now.uptime),
@@ -189,19 +216,20 @@ impl Routes {
 
     /// The session is over. `restarting` is its OPEN if it ended without a NOTIFICATION.
     pub fn end_session(&mut self, context: &mut Context<'_>, restarting: Option<&Open>) {
-        for afi in Afi::ALL {
-            let restart = restarting.and_then(|open| open.restart).filter(|restart| restart.preserved[afi].is_some());
+        for family in Family::ALL {
+            let restart =
+                restarting.and_then(|open| open.restart).filter(|restart| restart.preserved[family].is_some());
             match restart {
                 Some(restart) => {
                     // No route stays through two restarts.
-                    self.drop_stale(context.out.batch(), afi);
-                    self.mark_stale(context, afi, Some(Duration::from_secs(restart.seconds.into())));
+                    self.drop_stale(context.out.batch(), family);
+                    self.mark_stale(context, family, Some(Duration::from_secs(restart.seconds.into())));
                 }
-                None => self.drop_all(context.out.batch(), afi),
+                None => self.drop_all(context.out.batch(), family),
             }
         }
         self.first_table = None;
-        self.is_refreshing = PerAfi::default();
+        self.is_refreshing = PerFamily::default();
     }
 
     /// Runs the timers, and says whether anything happened.
@@ -210,17 +238,17 @@ impl Routes {
     }
 
     fn watch_burst(&mut self, context: &mut Context<'_>) -> bool {
-        if !Afi::ALL.into_iter().any(|afi| self.awaits_end_of_rib(afi)) {
+        if !Family::ALL.into_iter().any(|family| self.awaits_end_of_rib(family)) {
             return false;
         }
-        let paths = self.received(context.out.catalog());
+        let paths = self.received(context.out.catalog(), PerFamily::EVERY);
         let Some(table) = &mut self.first_table else { return false };
         let has_moved = table.sample(context.now.uptime, paths);
         // The stale routes of a graceful peer wait for the End-of-RIB that it has promised.
         if has_moved && table.calm.is_some() && !table.is_graceful {
-            for afi in Afi::ALL {
-                if !self.is_refreshing[afi] {
-                    self.drop_stale(context.out.batch(), afi);
+            for family in Family::ALL {
+                if !self.is_refreshing[family] {
+                    self.drop_stale(context.out.batch(), family);
                 }
             }
         }
@@ -229,19 +257,20 @@ impl Routes {
 
     /// Drops the stale routes whose time is up, and says whether any was.
     fn expire(&mut self, context: &mut Context<'_>) -> bool {
-        let due =
-            Afi::ALL.map(|afi| self.stale_until[afi].is_some_and(|until| context.now.uptime >= until).then_some(afi));
-        due.into_iter().flatten().for_each(|afi| self.drop_stale(context.out.batch(), afi));
-        due != [None; 2]
+        let due = Family::ALL
+            .map(|family| self.stale_until[family].is_some_and(|until| context.now.uptime >= until).then_some(family));
+        due.into_iter().flatten().for_each(|family| self.drop_stale(context.out.batch(), family));
+        due.iter().any(Option::is_some)
     }
 
     pub fn progress(&mut self, catalog: &Catalog, config: &PeerConfig) -> Progress {
-        let (peer, paths) = (catalog.view(ViewId::DEFAULT).peer(self.peer), self.received(catalog));
+        let peer = catalog.view(ViewId::DEFAULT).peer(self.peer);
+        let paths = self.first_table.as_ref().map_or(0, |table| self.received(catalog, table.expected_of.families()));
         if let Some(table) = &mut self.first_table {
             table.has_expected |= paths >= config.expected_routes.unwrap_or(0);
         }
         match &self.first_table {
-            _ if Afi::ALL.into_iter().any(|afi| peer.stale_paths(afi) > 0) => Progress::Stale,
+            _ if Family::ALL.into_iter().any(|family| peer.stale_paths(family) > 0) => Progress::Stale,
             None => Progress::Down,
             Some(table) if table.awaited.0.contains(&true) && table.calm.is_none() => Progress::Sending,
             Some(table) if !table.has_expected => Progress::ShortOfExpected,
@@ -254,19 +283,20 @@ impl Routes {
 fn apply_without_bogons(batch: &mut Batch, target: Target, update: &Update<'_>, sets: &Sets) -> u32 {
     let withdraw = |batch: &mut Batch, key: PathKey| VIEWS.into_iter().for_each(|view| batch.withdraw(view, key));
     update.withdrawals(target).for_each(|key| withdraw(batch, key));
-    let mut refused = 0;
-    for (keys, set) in update.announcements(target, sets) {
-        let Some(set) = set else {
-            keys.for_each(|key| withdraw(batch, key));
+    let (mut refused, mut last_verdict) = (0, None);
+    for (key, route) in update.announcements(target, sets) {
+        let Some(route @ (set, _)) = route else {
+            withdraw(batch, key);
             continue;
         };
-        let has_bogon_path = Bogon::is_in_path(batch.attrs(set).as_path());
-        for key in keys {
-            let is_bogon = has_bogon_path || Bogon::is_prefix(key.prefix);
-            batch.withdraw(VIEWS[usize::from(!is_bogon)], key);
-            batch.announce(VIEWS[usize::from(is_bogon)], key, set, target.time);
-            refused += u32::from(is_bogon);
-        }
+        last_verdict.take_if(|&mut (judged, _)| judged != set);
+        let &mut (_, has_bogon_path) =
+            last_verdict.get_or_insert_with(|| (set, Bogon::is_in_path(batch.attrs(set).as_path())));
+        // Private addresses and AS numbers are at home in the other families.
+        let is_bogon = key.prefix.family().is_unicast() && (has_bogon_path || Bogon::is_prefix(key.prefix.ip()));
+        batch.withdraw(VIEWS[usize::from(!is_bogon)], key);
+        batch.announce_labeled(VIEWS[usize::from(is_bogon)], key, route, target.time);
+        refused += u32::from(is_bogon);
     }
     refused
 }

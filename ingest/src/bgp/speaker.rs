@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rib::{Afi, Completeness, Event, Fate, NoRoom, PeerId, ViewEvent, ViewId};
+use rib::{Completeness, Event, Family, Fate, NoRoom, PeerId, PerFamily, ViewEvent, ViewId};
 
 use super::admission::has_routes;
 use super::link::Identity;
@@ -66,7 +66,7 @@ impl Speaker {
         for address in self.neighbors.keys().copied().collect::<Vec<_>>() {
             let settings =
                 wanted.get(&address).cloned().or_else(|| self.is_allowed(address).then(|| PeerConfig::any(address)));
-            let session_part = |peer: &PeerConfig| (peer.asn, peer.hold_time, peer.import);
+            let session_part = |peer: &PeerConfig| (peer.asn, peer.hold_time, peer.import, peer.families);
             self.with(context, address, |neighbor, context| match settings {
                 Some(new) if is_same_speaker && session_part(&new) == session_part(&neighbor.config) => {
                     neighbor.config = new
@@ -83,7 +83,7 @@ impl Speaker {
         }
         for neighbor in self.each_neighbor() {
             neighbor.is_configured = wanted.contains_key(&neighbor.config.address);
-            neighbor.routes.headroom = 0;
+            neighbor.routes.headroom = [0; 2];
         }
         let expected = wanted.values().filter_map(|peer| peer.expected_routes).fold(0, u64::saturating_add);
         context.out.batch().push(Event::ExpectSets(expected / ROUTES_PER_SET));
@@ -114,7 +114,7 @@ impl Speaker {
                 continue;
             }
             self.with(context, address, |neighbor, context| {
-                Afi::ALL.into_iter().for_each(|afi| neighbor.routes.mark_stale(context, afi, patience));
+                Family::ALL.into_iter().for_each(|family| neighbor.routes.mark_stale(context, family, patience));
                 neighbor.routes.is_restored = true;
             });
         }
@@ -126,7 +126,9 @@ impl Speaker {
     pub fn drop_orphans(&mut self, context: &mut Context<'_>) {
         for peer in std::mem::take(&mut self.orphans).0 {
             for view in VIEWS {
-                Afi::ALL.into_iter().for_each(|afi| context.out.batch().strike(view, peer, afi, Fate::DropStale));
+                Family::ALL
+                    .into_iter()
+                    .for_each(|family| context.out.batch().strike(view, peer, family, Fate::DropStale));
             }
         }
         self.settle(context);
@@ -201,8 +203,10 @@ impl Speaker {
             let Some(us) = session.and_then(|session| summary.peers.get(&session.local.ip().to_string())) else {
                 continue;
             };
-            let theirs: u64 = us.advertised.0.iter().sum();
-            let ours = neighbor.routes.received(catalog);
+            let is_taken = |family| neighbor.session().is_some_and(|link| link.why_disabled(family).is_none());
+            let families = PerFamily::from_fn(is_taken);
+            let theirs: u64 = families.chosen().map(|family| us.advertised[family]).sum();
+            let ours = neighbor.routes.received(catalog, families);
             let difference = (theirs != ours)
                 .then(|| format!("the summary of {address} counts {theirs} paths sent to us, and {ours} are here"));
             let is_loading = neighbor.progress.state() != Completeness::Synced;
@@ -244,7 +248,12 @@ impl Speaker {
 
     fn settle(&mut self, context: &mut Context<'_>) {
         let (state, reason) = self.status();
+        let catalog = context.out.catalog();
+        let gaps: Vec<_> = Family::others().map(|family| (family, self.gap(catalog, family))).collect();
         let batch = context.out.batch();
+        for (family, gap) in gaps {
+            batch.view(ViewId::DEFAULT, ViewEvent::Gap(family, gap.map(Into::into)));
+        }
         batch.view(ViewId::DEFAULT, ViewEvent::Status(state, reason.into()));
         batch.view(ViewId::DEFAULT, ViewEvent::Mismatches(self.audit.lasting().count()));
     }

@@ -7,7 +7,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use rib::{Afi, Completeness, Peer, RibKind};
+use rib::{Completeness, Family, Peer, RibKind};
 
 use super::instance::Instance;
 
@@ -55,7 +55,8 @@ impl Instance {
             return Some((Completeness::Stale, reason));
         }
         let router = &self.peers[self.stand_in(Peer::ROUTER)?];
-        let is_paused = self.may_pause(kind) && Afi::ALL.into_iter().any(|afi| router.table(kind, afi).is_loading());
+        let is_paused =
+            self.may_pause(kind) && Family::ALL.into_iter().any(|family| router.table(kind, family).is_loading());
         let reason = "waiting for the End-of-RIB of the Loc-RIB, most of which FRR holds back unless post-policy is monitored too";
         is_paused.then(|| (Completeness::Loading, reason.into()))
     }

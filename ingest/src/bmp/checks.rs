@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use rib::{Afi, Catalog, Peer, RibKind};
+use rib::{Catalog, Family, Peer, RibKind, Safi};
 
 use super::instance::{Clue, Instance, is_link_local};
 use super::statistics::{Counted, Report};
@@ -17,9 +17,10 @@ use crate::summary::{PeerSummary, Summary};
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
     /// A table of the peer at this place, by a statistics report.
-    Table { at: usize, kind: RibKind, afi: Option<Afi> },
+    Table { at: usize, kind: RibKind, family: Option<Family> },
     /// A line of the summary, with the place of its peer if that is one that we know.
-    Line { name: String, at: Option<usize> },
+    /// With no family, it is its sessions and its unicast counts.
+    Line { name: String, at: Option<usize>, family: Option<Family> },
 }
 
 impl Subject {
@@ -30,13 +31,19 @@ impl Subject {
         }
     }
 
+    /// The family that it is about alone, unless that is unicast.
+    fn other_family(&self) -> Option<Family> {
+        let (Subject::Table { family, .. } | Subject::Line { family, .. }) = *self;
+        family.filter(|family| !family.is_unicast())
+    }
+
     pub fn is_about(&self, at: usize) -> bool {
         self.place() == Some(at)
     }
 }
 
-fn families(afi: Option<Afi>) -> impl Iterator<Item = Afi> {
-    Afi::ALL.into_iter().filter(move |&one| afi.is_none_or(|afi| afi == one))
+fn families(family: Option<Family>) -> impl Iterator<Item = Family> {
+    Family::ALL.into_iter().filter(move |&one| family.is_none_or(|family| family == one))
 }
 
 /// The line of a summary that unnumbered peers are added up in, since it names them by interface.
@@ -68,26 +75,40 @@ impl Instance {
         self.audit = audit;
     }
 
-    /// The lasting differences that make a view incomplete.
-    pub fn differences_in(&self, kind: RibKind) -> impl Iterator<Item = &str> {
+    /// The lasting differences that make a view incomplete, each with its family if it leaves unicast good.
+    pub fn differences_in(&self, kind: RibKind) -> impl Iterator<Item = (Option<Family>, &str)> {
         let is_its = move |subject: &Subject| match *subject {
             Subject::Table { kind: counted, .. } => counted == kind,
             Subject::Line { .. } => self.main_kind() == Some(kind),
         };
-        self.audit.lasting().filter(move |(subject, _)| is_its(subject)).map(|(_, text)| text)
+        self.audit
+            .lasting()
+            .filter(move |(subject, _)| is_its(subject))
+            .map(|(subject, text)| (subject.other_family(), text))
+    }
+
+    /// Whether the router has no setting to leave this family out.
+    pub fn monitors_always(&self, family: Family) -> bool {
+        self.quirks.monitors_every_family && family.is_unicast()
     }
 
     /// Whether the router ends the tables of one family and never those of this one.
-    pub fn is_unmonitored(&self, kind: RibKind, afi: Afi) -> bool {
+    pub fn is_unmonitored(&self, kind: RibKind, family: Family) -> bool {
         let has_ended = |other| self.peers.iter().any(|peer| peer.table(kind, other).has_end_of_rib());
-        self.seen[kind as usize][afi] == Seen::Nothing
-            && !self.quirks.monitors_every_family
-            && Afi::ALL.into_iter().any(has_ended)
+        self.seen[kind as usize][family] == Seen::Nothing
+            && !self.monitors_always(family)
+            && Family::ALL.into_iter().any(has_ended)
     }
 
     /// How many paths a report says that a peer's table has.
-    fn expected(&self, at: usize, kind: RibKind, report: &Report, afi: Option<Afi>) -> Option<RangeInclusive<u64>> {
-        let figure = |counted| report.routes(counted, afi);
+    fn expected(
+        &self,
+        at: usize,
+        kind: RibKind,
+        report: &Report,
+        family: Option<Family>,
+    ) -> Option<RangeInclusive<u64>> {
+        let figure = |counted| report.routes(counted, family);
         let exactly = |counted| figure(counted).map(|count| count..=count);
         let peer = &self.peers[at];
         if peer.address == Peer::ROUTER {
@@ -95,7 +116,7 @@ impl Instance {
                 kind == RibKind::LocRib && !self.quirks.counts_accepted_paths && !self.loc_rib.is_partial();
             return exactly(Counted::LocRib).filter(|_| is_comparable);
         }
-        let has_announced = families(afi).any(|afi| peer.table(kind, afi).has_announced);
+        let has_announced = families(family).any(|family| peer.table(kind, family).has_announced);
         match kind {
             RibKind::LocRib => None,
             RibKind::PostPolicy if self.quirks.counts_accepted_paths => {
@@ -125,29 +146,40 @@ impl Instance {
         // Huawei sends a report for each table, and counts before policy only in the one that is flagged so.
         let is_counted = |kind| kind != RibKind::PrePolicy || flagged == RibKind::PrePolicy;
         for (kind, view) in self.views().filter(|&(kind, _)| is_counted(kind)) {
-            let scopes = if report.is_by_family() { Afi::ALL.map(Some).to_vec() } else { vec![None] };
-            for afi in scopes {
-                let Some(expected) = self.expected(at, kind, report, afi).filter(|_| self.is_sent(kind)) else {
+            let scopes = if report.is_by_family() { Family::ALL.map(Some).to_vec() } else { vec![None] };
+            for family in scopes {
+                let Some(expected) = self.expected(at, kind, report, family).filter(|_| self.is_sent(kind)) else {
                     continue;
                 };
                 let (view, peer) = (context.out.catalog().view(view), &self.peers[at]);
-                let holders = view.peers().filter(|&(id, _)| id == peer.id || kind == RibKind::LocRib);
-                let ours: u64 = holders.map(|(_, held)| families(afi).map(|afi| held.paths(afi)).sum::<u64>()).sum();
+                let holders = || view.peers().filter(|&(id, _)| id == peer.id || kind == RibKind::LocRib);
+                let held = |one| holders().map(|(_, held)| held.paths(one)).sum::<u64>();
+                let ours: u64 = families(family).map(held).sum();
+                // A router's total may be that of unicast alone.
+                let fewest = if family.is_none() { Family::UNICAST.into_iter().map(held).sum() } else { ours };
                 let facts = &peer.this_session;
-                let is_hidden = |one| (facts.families[one] || peer.is_stand_in()) && self.is_unmonitored(kind, one);
-                let counts_more = afi.is_none() && facts.has_other_families || families(afi).any(is_hidden);
-                let agrees = expected.contains(&ours) || counts_more && ours < *expected.start();
-                is_accounted_for |= self.main_kind() == Some(kind) && afi.is_none() && ours == *expected.end();
+                let is_hidden = |one: Family| match one.is_unicast() {
+                    true => (facts.families[one] || peer.is_stand_in()) && self.is_unmonitored(kind, one),
+                    false if self.quirks.drops_labels && one.safi() == Safi::Labeled && family.is_none() => false,
+                    false => {
+                        (facts.families[one] || family.is_some()) && self.seen[kind as usize][one] != Seen::Monitoring
+                    }
+                };
+                let has_other_types = facts.has_other_families && family.is_none_or(|one| one == Family::Evpn);
+                let counts_more = has_other_types || families(family).any(is_hidden);
+                let agrees =
+                    expected.contains(&ours) || expected.contains(&fewest) || counts_more && fewest < *expected.start();
+                is_accounted_for |= self.main_kind() == Some(kind) && family.is_none() && ours == *expected.end();
                 let difference = (!agrees).then(|| {
                     let theirs = ours.clamp(*expected.start().min(expected.end()), *expected.end());
-                    let family = afi.map_or(String::new(), |afi| format!("{afi} "));
+                    let family = family.map_or(String::new(), |family| format!("{family} "));
                     let owner = if peer.is_stand_in() { String::new() } else { format!(" of {}", peer.address) };
                     format!(
                         "the router's statistics count {theirs} {family}{} paths{owner}, and {ours} are here",
                         kind.name()
                     )
                 });
-                self.note_comparison(context, Subject::Table { at, kind, afi }, difference, is_loading);
+                self.note_comparison(context, Subject::Table { at, kind, family }, difference, is_loading);
             }
         }
         let has_no_routes =
@@ -170,7 +202,7 @@ impl Instance {
         for (name, peer) in &summary.peers {
             lines.entry(name_of(name.parse().ok())).or_default().0.push(peer);
         }
-        // The summary lists only peers with a unicast family.
+        // The summary is read only for the families that are stored.
         let is_listed =
             |peer: &super::peer::MonitoredPeer| peer.is_up() && peer.this_session.families.0.contains(&true);
         for (at, peer) in self.peers.iter().enumerate().filter(|(_, peer)| is_listed(peer)) {
@@ -178,24 +210,26 @@ impl Instance {
         }
         self.audit.retain(|subject| !matches!(subject, Subject::Line { name, .. } if !lines.contains_key(name)));
         for (name, (theirs, ours)) in lines {
-            let difference = self.difference_in_line(context.out.catalog(), &name, &theirs, &ours);
             let at = name.parse().ok().and_then(|address| self.having(Clue::Address(address)).next());
             self.audit.retain(
-                |subject| !matches!(subject, Subject::Line { name: old, at: was } if *old == name && *was != at),
+                |subject| !matches!(subject, Subject::Line { name: old, at: was, .. } if *old == name && *was != at),
             );
-            self.note_comparison(context, Subject::Line { name, at }, difference, is_loading);
+            for family in [None].into_iter().chain(Family::others().map(Some)) {
+                let difference = self.difference_in_line(context.out.catalog(), (&name, family), &theirs, &ours);
+                self.note_comparison(context, Subject::Line { name: name.clone(), at, family }, difference, is_loading);
+            }
         }
     }
 
     fn difference_in_line(
         &self,
         catalog: &Catalog,
-        name: &str,
+        (name, other_family): (&str, Option<Family>),
         theirs: &[&PeerSummary],
         ours: &[usize],
     ) -> Option<String> {
         let up = || theirs.iter().filter(|peer| peer.is_up);
-        if up().count() != ours.len() {
+        if other_family.is_none() && up().count() != ours.len() {
             return Some(format!(
                 "the router's summary has {} sessions up with {name}, and BMP reports {}",
                 up().count(),
@@ -203,11 +237,21 @@ impl Instance {
             ));
         }
         let view = catalog.view(self.sent_view(RibKind::PostPolicy)?);
-        Afi::ALL.into_iter().filter(|&afi| !self.is_unmonitored(RibKind::PostPolicy, afi)).find_map(|afi| {
-            let counted: u64 = up().map(|peer| peer.accepted[afi]).sum();
-            let held: u64 = ours.iter().map(|&at| view.peer(self.peers[at].id).paths(afi)).sum();
+        let is_monitored = |&family: &Family| match family.is_unicast() {
+            true => !self.is_unmonitored(RibKind::PostPolicy, family),
+            false => self.seen[RibKind::PostPolicy as usize][family] == Seen::Monitoring,
+        };
+        let compared = families(other_family).filter(|family| other_family.is_some() || family.is_unicast());
+        compared.filter(is_monitored).find_map(|family| {
+            let is_reported_so = |&one: &Family| {
+                let is_unlabeled = self.quirks.drops_labels && one.safi() == Safi::Labeled && family.is_unicast();
+                one == family || is_unlabeled && one.afi() == family.afi()
+            };
+            let parts = Family::ALL.into_iter().filter(is_reported_so);
+            let counted: u64 = parts.flat_map(|one| up().map(move |peer| peer.accepted[one])).sum();
+            let held: u64 = ours.iter().map(|&at| view.peer(self.peers[at].id).paths(family)).sum();
             (counted != held)
-                .then(|| format!("the router's summary counts {counted} {afi} paths of {name}, and {held} are here"))
+                .then(|| format!("the router's summary counts {counted} {family} paths of {name}, and {held} are here"))
         })
     }
 }

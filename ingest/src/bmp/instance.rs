@@ -7,8 +7,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use rib::{
-    Admission, Afi, Batch, Completeness, Monitored, NoRoom, Outlet, Peer, PeerEvent, PeerId, PerAfi, RibKind, Status,
-    ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Completeness, Family, Monitored, NoRoom, Outlet, Peer, PeerEvent, PeerId, PerFamily, RibKind,
+    Status, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::backlog::Backlog;
@@ -40,7 +40,9 @@ pub(super) struct Instance {
     /// By kind of table.
     views: [Option<ViewId>; 5],
     /// By kind of table, what the open connections have sent.
-    pub seen: [PerAfi<Seen>; 5],
+    pub seen: [PerFamily<Seen>; 5],
+    /// The families that it may have routes of.
+    pub families: PerFamily<bool>,
     /// By kind of table, whether an earlier connection sent it and the present one still may.
     pub was_sent: [bool; 5],
     pub peers: Vec<MonitoredPeer>,
@@ -71,6 +73,7 @@ impl Instance {
             quirks,
             views: [None; 5],
             seen: Default::default(),
+            families: PerFamily::from_fn(Family::is_unicast),
             was_sent: [false; 5],
             peers: Vec::new(),
             places: HashMap::default(),
@@ -103,10 +106,11 @@ impl Instance {
     }
 
     #[inline]
-    pub fn note_seen(&mut self, kind: RibKind, afi: Afi, seen: Seen) -> bool {
-        let is_news = seen > self.seen[kind as usize][afi];
+    pub fn note_seen(&mut self, kind: RibKind, family: Family, seen: Seen) -> bool {
+        let is_news = seen > self.seen[kind as usize][family];
         if is_news {
-            self.seen[kind as usize][afi] = seen;
+            self.seen[kind as usize][family] = seen;
+            self.families[family] = true;
             self.needs_describing = true;
         }
         is_news
@@ -126,7 +130,7 @@ impl Instance {
         match (self.distinguisher, &self.name) {
             (0, _) => rib::DEFAULT_VIEW.into(),
             (_, Some(name)) => name.clone(),
-            (bits, None) => rib::text::distinguisher(bits),
+            (bits, None) => rib::Distinguisher(bits).exact_text(),
         }
     }
 
@@ -187,7 +191,8 @@ impl Instance {
     fn take_over_place(&mut self, out: &mut Outlet<'_>, header: &PeerHeader) -> Option<usize> {
         let catalog = out.catalog();
         let has_routes = |id| {
-            self.views().any(|(_, view)| Afi::ALL.into_iter().any(|afi| catalog.view(view).peer(id).paths(afi) > 0))
+            self.views()
+                .any(|(_, view)| Family::ALL.into_iter().any(|family| catalog.view(view).peer(id).paths(family) > 0))
         };
         let at = self.peers.iter().position(|peer| peer.is_deleted && !peer.is_stand_in() && !has_routes(peer.id))?;
         let id = self.peers[at].id;
@@ -283,7 +288,7 @@ impl Instance {
                 siblings: self.views,
                 is_sent: self.is_sent(kind),
                 is_partial: self.loc_rib.is_partial() && kind == RibKind::LocRib,
-                gaps: PerAfi::default(),
+
                 advice: self.quirks.advice,
             };
             out.batch()

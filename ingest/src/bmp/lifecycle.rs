@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rib::{Afi, Catalog, Fate, Outlet, PeerId, PerAfi, RibKind, ViewId};
+use rib::{Catalog, Family, Fate, Outlet, PeerId, PerFamily, RibKind, ViewId};
 
 use super::instance::Instance;
 use super::message::{Departure, PeerDown};
@@ -16,16 +16,17 @@ pub(super) struct TableKey {
     /// The place of its peer.
     pub at: usize,
     pub kind: RibKind,
-    pub afi: Afi,
+    pub family: Family,
 }
 
 impl Instance {
     fn keys_of(&self, at: usize) -> impl Iterator<Item = TableKey> + use<> {
-        self.views().flat_map(move |(kind, _)| Afi::ALL.map(|afi| TableKey { at, kind, afi }))
+        let families = self.families;
+        self.views().flat_map(move |(kind, _)| families.chosen().map(move |family| TableKey { at, kind, family }))
     }
 
     fn table_mut(&mut self, key: TableKey) -> &mut PeerTable {
-        self.peers[key.at].table_mut(key.kind, key.afi)
+        self.peers[key.at].table_mut(key.kind, key.family)
     }
 
     /// The view of a table, and the peers that its routes are filed under. A Loc-RIB's are under all.
@@ -39,7 +40,7 @@ impl Instance {
     }
 
     fn strike(&self, out: &mut Outlet<'_>, key: TableKey, fate: Fate) {
-        self.holders(key).for_each(|(view, peer)| out.batch().strike(view, peer, key.afi, fate));
+        self.holders(key).for_each(|(view, peer)| out.batch().strike(view, peer, key.family, fate));
     }
 
     fn count(&self, catalog: &Catalog, key: TableKey, count: impl Fn(&rib::Peer) -> u64) -> u64 {
@@ -52,14 +53,14 @@ impl Instance {
         self.strike(&mut context.out, key, Fate::MarkStale);
         self.table_mut(key).begin(link, context.now.uptime);
         if key.kind == RibKind::LocRib {
-            self.loc_rib.begin(key.afi);
+            self.loc_rib.begin(key.family);
             self.needs_describing = true;
         }
     }
 
     pub fn end_table(&mut self, context: &mut Context<'_>, key: TableKey, ending: Ending) {
         self.strike(&mut context.out, key, Fate::DropStale);
-        let paths = self.count(context.out.catalog(), key, |peer| peer.paths(key.afi));
+        let paths = self.count(context.out.catalog(), key, |peer| peer.paths(key.family));
         let table = self.table_mut(key);
         table.phase = Phase::Whole(ending, context.now.uptime);
         table.retention = None;
@@ -77,8 +78,8 @@ impl Instance {
                 if !is_on_probation && !matches!(phase, Phase::Loading(_)) {
                     continue;
                 }
-                let fresh =
-                    self.count(context.out.catalog(), key, |peer| peer.paths(key.afi) - peer.stale_paths(key.afi));
+                let fresh = self
+                    .count(context.out.catalog(), key, |peer| peer.paths(key.family) - peer.stale_paths(key.family));
                 let table = self.table_mut(key);
                 if is_on_probation && burst::is_flood(fresh.saturating_sub(table.most_paths), table.most_paths) {
                     table.phase = Phase::Loading(now);
@@ -96,7 +97,7 @@ impl Instance {
         let now = context.now.uptime;
         for at in 0..self.peers.len() {
             for key in self.keys_of(at) {
-                match self.peers[at].table(key.kind, key.afi).phase {
+                match self.peers[at].table(key.kind, key.family).phase {
                     Phase::Loading(since) if is_calm && !self.may_pause(key.kind) && now >= since + CALM_TIME => {
                         self.end_table(context, key, Ending::BurstOver);
                     }
@@ -154,15 +155,15 @@ impl Instance {
     /// A connection says that a peer is down. What only other connections supply is theirs to take back.
     pub fn peer_down(&mut self, context: &mut Context<'_>, link: LinkId, at: usize, down: &PeerDown, since: u32) {
         let is_router = self.peers[at].address == rib::Peer::ROUTER;
-        let families = if is_router { self.loc_rib.close(down) } else { PerAfi([true; 2]) };
+        let families = if is_router { self.loc_rib.close(down) } else { PerFamily::EVERY };
         let may_restart = down.departure == Departure::Silent;
         if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
             // Routes that are kept through a restart enter the queue when its time is up.
             let kept = self.peers[at].any_restart_time().filter(|_| may_restart).unwrap_or_default();
             self.backlog.note_peer_down(self.peers[at].address, since, kept);
         }
-        for key in self.keys_of(at).filter(|key| families[key.afi]) {
-            let restart_time = self.peers[at].restart_time(key.afi).filter(|_| may_restart && !is_router);
+        for key in self.keys_of(at).filter(|key| families[key.family]) {
+            let restart_time = self.peers[at].restart_time(key.family).filter(|_| may_restart && !is_router);
             self.close_table(context, link, key, restart_time);
         }
         if is_router && families.0.contains(&false) {
@@ -209,7 +210,7 @@ impl Instance {
                 if !self.table_mut(key).links.contains(&link) {
                     continue;
                 }
-                let has_stale = self.count(out.catalog(), key, |peer| peer.stale_paths(key.afi)) > 0;
+                let has_stale = self.count(out.catalog(), key, |peer| peer.stale_paths(key.family)) > 0;
                 let table = self.table_mut(key);
                 table.links.retain(|&other| other != link);
                 if table.links.is_empty() {
@@ -279,10 +280,13 @@ impl Instance {
     /// Takes over the routes of a saved view, as if their connection had just closed.
     pub fn adopt(&mut self, catalog: &Catalog, kind: RibKind, is_sent: bool, now: Duration) {
         self.was_sent[kind as usize] = is_sent;
+        for family in Family::others() {
+            self.families[family] |= self.view(kind).is_some_and(|view| catalog.view(view).table(family).paths() > 0);
+        }
         self.needs_describing = true;
         for at in 0..self.peers.len() {
             for key in self.keys_of(at).filter(|key| key.kind == kind) {
-                if self.count(catalog, key, |peer| peer.paths(key.afi)) > 0 {
+                if self.count(catalog, key, |peer| peer.paths(key.family)) > 0 {
                     self.table_mut(key).retention = Some(Retention::Orphaned(now));
                 }
             }

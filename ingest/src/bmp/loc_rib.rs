@@ -6,7 +6,7 @@
 use std::net::Ipv4Addr;
 
 use rib::{
-    Afi, Attrs, Batch, Catalog, Event, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent, PeerId, PerAfi,
+    Attrs, Batch, Catalog, Event, Family, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent, PeerId, PerFamily,
     Replacing, RibKind, SetId, ViewId,
 };
 
@@ -16,13 +16,13 @@ use super::names;
 use super::reselection::Reselection;
 use super::sender::Rewrites;
 use super::table::Seen;
-use crate::update::{Sets, Target, Update};
+use crate::update::{self, Sets, Target, Update};
 
 /// One Peer Up of a Loc-RIB. Junos and Huawei send one for each family.
 struct Announced {
     distinguisher: u64,
     name: Option<String>,
-    families: PerAfi<bool>,
+    families: PerFamily<bool>,
 }
 
 #[derive(Default)]
@@ -31,11 +31,11 @@ pub(super) struct LocRib {
     /// Whether the router says that it sends only a part.
     pub is_filtered: bool,
     /// Whether the router may have kept changes to itself, as FRR does while a peer restarts.
-    has_missed_changes: PerAfi<bool>,
+    has_missed_changes: PerFamily<bool>,
     /// Whether entries of a peer that went down may be left, with no table to check them against.
-    has_doubtful_entries: PerAfi<bool>,
+    has_doubtful_entries: PerFamily<bool>,
     /// Whether an entry of the unknown peer may be of any.
-    has_unexplained: PerAfi<bool>,
+    has_unexplained: PerFamily<bool>,
 }
 
 impl LocRib {
@@ -56,26 +56,26 @@ impl LocRib {
     }
 
     /// The families that a Peer Down ends.
-    pub fn close(&mut self, down: &PeerDown) -> PerAfi<bool> {
+    pub fn close(&mut self, down: &PeerDown) -> PerFamily<bool> {
         let is_named = |table: &Announced| table.name.is_some() && table.name == down.table_name;
         let has_name = self.announced.iter().any(is_named);
         if let Some(families) = down.table_name.as_deref().and_then(names::family).filter(|_| !has_name) {
             return families;
         }
         self.announced.retain(|table| table.distinguisher != down.distinguisher || has_name && !is_named(table));
-        PerAfi::from_fn(|afi| !self.announced.iter().any(|table| table.families[afi]))
+        PerFamily::from_fn(|family| !self.announced.iter().any(|table| table.families[family]))
     }
 
     pub fn forget_tables(&mut self) {
         self.announced.clear();
-        Afi::ALL.into_iter().for_each(|afi| self.begin(afi));
+        Family::ALL.into_iter().for_each(|family| self.begin(family));
     }
 
     /// The router sends the table of a family anew.
-    pub fn begin(&mut self, afi: Afi) {
-        self.has_missed_changes[afi] = false;
-        self.has_doubtful_entries[afi] = false;
-        self.has_unexplained[afi] = false;
+    pub fn begin(&mut self, family: Family) {
+        self.has_missed_changes[family] = false;
+        self.has_doubtful_entries[family] = false;
+        self.has_unexplained[family] = false;
     }
 }
 
@@ -103,22 +103,20 @@ impl Instance {
             out.batch().push(unchoose(key));
             self.withdraw_spare_copy(out.batch(), key);
         }
-        for (keys, set) in update.announcements(target, sets) {
-            let mut filed = None;
-            for key in keys {
-                if let (Some(set), None) = (set, filed) {
-                    filed = Some((set, self.filing_of(out, (set, key.prefix.afi()), originator)?));
+        let mut last_filed = None;
+        for (key, route) in update.announcements(target, sets) {
+            let event = match route {
+                None => unchoose(key),
+                Some((set, label)) => {
+                    let (peer, filing) = match last_filed {
+                        Some((filed_set, filed)) if filed_set == set => filed,
+                        _ => last_filed.insert((set, self.filing_of(out, (set, key.prefix.family()), originator)?)).1,
+                    };
+                    Event::Choose { view, key: PathKey { peer, ..key }, set, label, time, filing, replacing }
                 }
-                out.batch().push(filed.map_or(unchoose(key), |(set, (peer, filing))| Event::Choose {
-                    view,
-                    key: PathKey { peer, ..key },
-                    set,
-                    time,
-                    filing,
-                    replacing,
-                }));
-                self.withdraw_spare_copy(out.batch(), key);
-            }
+            };
+            out.batch().push(event);
+            self.withdraw_spare_copy(out.batch(), key);
         }
         Ok(())
     }
@@ -134,14 +132,14 @@ impl Instance {
     fn filing_of(
         &mut self,
         out: &mut Outlet<'_>,
-        (set, afi): (SetId, Afi),
+        (set, family): (SetId, Family),
         originator: Option<Ipv4Addr>,
     ) -> Result<(PeerId, Filing), NoRoom> {
         let attrs = out.batch().attrs(set);
         if let Some(peer) = self.internal_source(attrs, originator) {
             return Ok((peer, Filing { originals: None, if_several: peer }));
         }
-        let (source, is_certain) = self.guess_source(attrs, afi, originator);
+        let (source, is_certain) = self.guess_source(attrs, family, originator);
         let peer = self.holder(out, source)?;
         let originals = self.view(RibKind::PostPolicy);
         let if_several = if is_certain || originals.is_none() { peer } else { self.holder(out, Source::Unknown)? };
@@ -169,10 +167,10 @@ impl Instance {
     }
 
     /// Whose route the attributes suggest, and whether that holds even if several peers have such a path.
-    fn guess_source(&mut self, set: Attrs<'_>, afi: Afi, originator: Option<Ipv4Addr>) -> (Source, bool) {
+    fn guess_source(&mut self, set: Attrs<'_>, family: Family, originator: Option<Ipv4Addr>) -> (Source, bool) {
         let is_up = |at: &usize| self.peers[*at].is_up();
         let only = |clue| self.only_peer_with(clue);
-        let next_hop = set.next_hop(afi).address;
+        let next_hop = set.next_hop(family).address;
         let has_reflection = originator.is_some() || set.originator_id().is_some();
         // FRR marks every internal path as reflected, so an unmarked one without an AS path is its own.
         let is_unmarked = self.quirks.rewrites != Rewrites::Nothing && !has_reflection;
@@ -199,20 +197,21 @@ impl Instance {
         if began_here && suspects.is_empty() && !has_reflection && !may_be_internal {
             return (Source::Router, false);
         }
-        self.loc_rib.has_unexplained[afi] |= suspects.is_empty();
-        suspects.into_iter().for_each(|at| self.peers[at].may_be_unknown[afi] = true);
+        self.loc_rib.has_unexplained[family] |= suspects.is_empty();
+        suspects.into_iter().for_each(|at| self.peers[at].may_be_unknown[family] = true);
         (Source::Unknown, true)
     }
 
     /// A peer has announced paths, of which entries that are filed under a stand-in may be the copies.
     #[inline]
-    pub fn claim_entries(&self, batch: &mut Batch, originals: ViewId, keys: impl Iterator<Item = PathKey>, set: SetId) {
+    pub fn claim_entries(&self, batch: &mut Batch, originals: ViewId, paths: impl Iterator<Item = update::Announced>) {
         let Some(view) = self.view(RibKind::LocRib) else { return };
         let id_of = |address| self.stand_in(address).map(|at| self.peers[at].id);
-        let has_no_as_path = batch.attrs(set).as_path().is_empty();
-        let stand_ins = [id_of(Peer::UNKNOWN), has_no_as_path.then(|| id_of(Peer::ROUTER)).flatten()];
-        for PathKey { prefix, .. } in keys {
-            for stand_in in stand_ins.into_iter().flatten() {
+        let (unknown, router) = (id_of(Peer::UNKNOWN), id_of(Peer::ROUTER));
+        for (PathKey { prefix, .. }, route) in paths {
+            let Some((set, _)) = route else { continue };
+            let router = router.filter(|_| batch.attrs(set).as_path().is_empty());
+            for stand_in in [unknown, router].into_iter().flatten() {
                 batch.push(Event::Claim { view, prefix, stand_in, originals });
             }
         }
@@ -221,53 +220,56 @@ impl Instance {
     /// A peer is down, and no entry of it may outlive it.
     pub fn lose_loc_rib_entries(&mut self, out: &mut Outlet<'_>, at: usize) {
         let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
-        for afi in Afi::ALL {
-            out.batch().strike(loc_rib, self.peers[at].id, afi, Fate::MarkStale);
+        for family in self.families.chosen() {
+            out.batch().strike(loc_rib, self.peers[at].id, family, Fate::MarkStale);
             if self.peers[at].is_restarting {
-                let has_begun = self.seen[RibKind::LocRib as usize][afi] != Seen::Nothing;
-                self.loc_rib.has_missed_changes[afi] |= self.quirks.drops_loc_rib_changes && has_begun;
+                let has_begun = self.seen[RibKind::LocRib as usize][family] != Seen::Nothing;
+                self.loc_rib.has_missed_changes[family] |= self.quirks.drops_loc_rib_changes && has_begun;
                 self.needs_describing = true;
             } else {
-                self.check_entries(out, loc_rib, at, afi);
+                self.check_entries(out, loc_rib, at, family);
             }
         }
     }
 
     /// Removes the stale entries of a peer, and those of the unknown peer that may be its, unless another peer has them.
-    fn check_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, at: usize, afi: Afi) {
+    fn check_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, at: usize, family: Family) {
         let id = self.peers[at].id;
-        let is_suspect = std::mem::take(&mut self.peers[at].may_be_unknown[afi]) || self.loc_rib.has_unexplained[afi];
+        let is_suspect =
+            std::mem::take(&mut self.peers[at].may_be_unknown[family]) || self.loc_rib.has_unexplained[family];
         let unknown = self.stand_in(Peer::UNKNOWN).map(|at| self.peers[at].id);
         // Other routers withdraw those themselves, and have entries that no monitored peer sent.
         let suspect = unknown.filter(|_| self.quirks.drops_loc_rib_changes);
         if self.sent_view(RibKind::PostPolicy).is_some() {
-            if out.catalog().view(loc_rib).peer(id).stale_paths(afi) > 0 {
+            if out.catalog().view(loc_rib).peer(id).stale_paths(family) > 0 {
                 self.reselection = Reselection::Begun;
             }
-            self.recheck(out, loc_rib, id, afi);
+            self.recheck(out, loc_rib, id, family);
             if let Some(unknown) = suspect {
-                out.batch().strike(loc_rib, unknown, afi, Fate::MarkStale);
-                self.recheck(out, loc_rib, unknown, afi);
+                out.batch().strike(loc_rib, unknown, family, Fate::MarkStale);
+                self.recheck(out, loc_rib, unknown, family);
             }
             return;
         }
-        out.batch().strike(loc_rib, id, afi, Fate::DropStale);
+        out.batch().strike(loc_rib, id, family, Fate::DropStale);
         if let Some(unknown) = suspect.filter(|_| is_suspect) {
-            out.batch().strike(loc_rib, unknown, afi, Fate::MarkStale);
-            self.loc_rib.has_doubtful_entries[afi] = true;
+            out.batch().strike(loc_rib, unknown, family, Fate::MarkStale);
+            self.loc_rib.has_doubtful_entries[family] = true;
         }
     }
 
     /// Has the stale entries of a peer held against the post-policy table.
-    fn recheck(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, id: PeerId, afi: Afi) {
-        if out.catalog().view(loc_rib).peer(id).stale_paths(afi) == 0 {
+    fn recheck(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, id: PeerId, family: Family) {
+        if out.catalog().view(loc_rib).peer(id).stale_paths(family) == 0 {
             return;
         }
         match (self.sent_view(RibKind::PostPolicy), self.holder(out, Source::Unknown)) {
-            (Some(post_policy), Ok(unknown)) => {
-                out.batch().peer(loc_rib, id, PeerEvent::Recheck { afi, originals: post_policy, if_several: unknown })
-            }
-            _ => out.batch().strike(loc_rib, id, afi, Fate::DropStale),
+            (Some(post_policy), Ok(unknown)) => out.batch().peer(
+                loc_rib,
+                id,
+                PeerEvent::Recheck { family, originals: post_policy, if_several: unknown },
+            ),
+            _ => out.batch().strike(loc_rib, id, family, Fate::DropStale),
         }
     }
 
@@ -275,39 +277,39 @@ impl Instance {
     pub fn end_restart(&mut self, out: &mut Outlet<'_>, at: usize) {
         let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
         let has_post_policy = self.is_sent(RibKind::PostPolicy);
-        for afi in Afi::ALL {
+        for family in self.families.chosen() {
             if has_post_policy || !self.peers[at].is_up() {
-                self.check_entries(out, loc_rib, at, afi);
+                self.check_entries(out, loc_rib, at, family);
             } else if self.quirks.drops_loc_rib_changes {
-                self.loc_rib.has_doubtful_entries[afi] = true;
+                self.loc_rib.has_doubtful_entries[family] = true;
             } else {
                 // The router has withdrawn what is gone, and does not repeat what the restart has left as it was.
-                out.batch().strike(loc_rib, self.peers[at].id, afi, Fate::ReviveStale);
+                out.batch().strike(loc_rib, self.peers[at].id, family, Fate::ReviveStale);
             }
-            if has_post_policy && self.loc_rib.has_missed_changes[afi] {
-                self.recheck_learned_entries(out, loc_rib, afi);
+            if has_post_policy && self.loc_rib.has_missed_changes[family] {
+                self.recheck_learned_entries(out, loc_rib, family);
             }
         }
     }
 
-    fn recheck_learned_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, afi: Afi) {
+    fn recheck_learned_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, family: Family) {
         let up: Vec<PeerId> =
             self.peers.iter().filter(|peer| peer.is_up() && !peer.is_restarting).map(|peer| peer.id).collect();
         for id in up {
-            out.batch().strike(loc_rib, id, afi, Fate::MarkStale);
-            self.recheck(out, loc_rib, id, afi);
+            out.batch().strike(loc_rib, id, family, Fate::MarkStale);
+            self.recheck(out, loc_rib, id, family);
         }
     }
 
     /// Why the Loc-RIB may differ from the router's until it is sent anew.
     pub fn loc_rib_doubt(&self, catalog: &Catalog) -> Option<&'static str> {
         let view = catalog.view(self.view(RibKind::LocRib)?);
-        let has_stale = |afi| view.peers().any(|(_, peer)| peer.stale_paths(afi) > 0);
+        let has_stale = |family| view.peers().any(|(_, peer)| peer.stale_paths(family) > 0);
         if self.loc_rib.has_missed_changes.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
             Some(
                 "the router reports no change of its Loc-RIB to a peer that is restarting, and sends no post-policy table",
             )
-        } else if Afi::ALL.into_iter().any(|afi| self.loc_rib.has_doubtful_entries[afi] && has_stale(afi)) {
+        } else if Family::ALL.into_iter().any(|family| self.loc_rib.has_doubtful_entries[family] && has_stale(family)) {
             Some(
                 "the stale entries may have gone with a peer that went down, and the router sends no post-policy table",
             )

@@ -42,6 +42,11 @@ impl Router {
         match outcome.fault {
             None => return Ok(()),
             Some(Fault::Lost(cause)) => _ = facts.skipped[header.kind as usize].get_or_insert(cause),
+            Some(Fault::LostIn(family, cause)) => {
+                if !facts.skipped_in.iter().any(|&(kind, other, _)| (kind, other) == (header.kind, family)) {
+                    facts.skipped_in.push((header.kind, family, cause));
+                }
+            }
             Some(_) => facts.has_malformed = true,
         }
         outcome.fault.into_iter().for_each(|fault| self.report(context, fault));
@@ -71,7 +76,7 @@ impl Router {
                 at.filter(|&at| !instance.peers[at].session.is_established() && instance.peers[at].orphaned.is_none());
         }
         let update = Update::parse(body, crate::update::Dialect::recorded(true, Default::default()));
-        let is_stored = rib::Afi::ALL.into_iter().any(|afi| update.concerns(afi));
+        let is_stored = update.families().0.contains(&true);
         // Withdrawals may trail a Peer Down, and do not bring the peer back.
         let is_trailing = down_peer.is_some() && update.is_withdrawal();
         if is_trailing || !is_stored && update.damage.is_none() {

@@ -1,6 +1,6 @@
 //! The names of routers, instances and views.
 
-use rib::{Afi, PerAfi};
+use rib::{Family, PerFamily};
 
 /// A name that is one word in a command and needs no escaping in a URL.
 pub(super) fn one_word(text: &str) -> String {
@@ -17,13 +17,18 @@ pub(super) fn instance(table_name: &str) -> Option<String> {
     (!is_global && !name.is_empty()).then_some(name)
 }
 
-/// The one family of a Junos table, by its name.
-pub(super) fn family(table_name: &str) -> Option<PerAfi<bool>> {
-    let is_named = |afi| {
-        let ending = if afi == Afi::Ipv4 { "inet.0" } else { "inet6.0" };
+/// The families of a Junos table, by its name.
+pub(super) fn family(table_name: &str) -> Option<PerFamily<bool>> {
+    let is_named = |family: Family| {
+        // These tables hold labelled routes too.
+        let ending = match family {
+            Family::Ipv4 | Family::Ipv4Labeled => "inet.0",
+            Family::Ipv6 | Family::Ipv6Labeled => "inet6.0",
+            Family::Ipv4Vpn | Family::Ipv6Vpn | Family::Evpn => return false,
+        };
         table_name.strip_suffix(ending).is_some_and(|stem| stem.is_empty() || stem.ends_with('.'))
     };
-    Some(PerAfi::from_fn(is_named)).filter(|families| families.0.contains(&true))
+    Some(PerFamily::from_fn(is_named)).filter(|families| families.0.contains(&true))
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! What a router has said of one of its peers.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use rib::{Afi, Negotiation, Peer, PeerId, PeerState, PerAfi, RibKind, RouterStatistic, Session};
+use rib::{Family, Negotiation, Peer, PeerId, PeerState, PerFamily, RibKind, RouterStatistic, Session};
 
 use super::message::PeerHeader;
 use super::table::PeerTable;
@@ -34,11 +35,11 @@ pub(super) struct MonitoredPeer {
     /// For how long the router keeps its routes then, as far as is known.
     pub last_restart_time: Duration,
     /// Whether its last session had add-path for routes from it.
-    pub had_path_ids: PerAfi<bool>,
+    pub had_path_ids: PerFamily<bool>,
     /// Whether a Loc-RIB entry of the unknown peer may be its.
-    pub may_be_unknown: PerAfi<bool>,
-    /// By kind of table. A Loc-RIB counts as a table of the router's stand-in.
-    pub tables: [PerAfi<PeerTable>; 5],
+    pub may_be_unknown: PerFamily<bool>,
+    /// By family, as far as any is in use, and then by kind. A Loc-RIB counts as a table of the router's stand-in.
+    tables: Vec<[PeerTable; 5]>,
     pub this_session: SessionFacts,
 }
 
@@ -46,17 +47,19 @@ pub(super) struct MonitoredPeer {
 #[derive(Default)]
 pub(super) struct SessionFacts {
     /// The families that it has.
-    pub families: PerAfi<bool>,
+    pub families: PerFamily<bool>,
     /// Whether it has others too.
     pub has_other_families: bool,
     /// Whether add-path is agreed for routes from the peer.
-    pub path_ids_in: PerAfi<bool>,
+    pub path_ids_in: PerFamily<bool>,
     /// And for those to it.
-    pub path_ids_out: PerAfi<bool>,
+    pub path_ids_out: PerFamily<bool>,
     /// By kind of table, how its messages have proven to be written.
     pub readings: [Option<Box<Reading>>; 5],
     /// By kind of table, why a message that may have changed it was skipped.
     pub skipped: [Option<DecodeError>; 5],
+    /// The same for tables of families that are not unicast, where it leaves the others good.
+    pub skipped_in: Vec<(RibKind, Family, DecodeError)>,
     /// Whether routes were taken as withdrawn for a malformed attribute.
     pub has_malformed: bool,
     /// Whether a second session has the same address, AS and identifier.
@@ -82,9 +85,9 @@ impl MonitoredPeer {
             orphaned: None,
             awaited_since: None,
             is_restarting: false,
-            had_path_ids: PerAfi::default(),
+            had_path_ids: PerFamily::default(),
             last_restart_time: USUAL_RESTART_TIME,
-            may_be_unknown: PerAfi::default(),
+            may_be_unknown: PerFamily::default(),
             tables: Default::default(),
             this_session: SessionFacts::default(),
         }
@@ -99,20 +102,30 @@ impl MonitoredPeer {
         !self.links.is_empty() && !self.is_stand_in()
     }
 
-    pub fn table(&self, kind: RibKind, afi: Afi) -> &PeerTable {
-        &self.tables[kind as usize][afi]
+    pub fn table(&self, kind: RibKind, family: Family) -> &PeerTable {
+        static UNSENT: LazyLock<PeerTable> = LazyLock::new(PeerTable::default);
+        self.tables.get(family as usize).map_or_else(|| &*UNSENT, |tables| &tables[kind as usize])
     }
 
-    pub fn table_mut(&mut self, kind: RibKind, afi: Afi) -> &mut PeerTable {
-        &mut self.tables[kind as usize][afi]
+    pub fn table_mut(&mut self, kind: RibKind, family: Family) -> &mut PeerTable {
+        let wanted = family as usize + 1;
+        if self.tables.len() < wanted {
+            self.tables.reserve_exact(wanted - self.tables.len());
+            self.tables.resize_with(wanted, Default::default);
+        }
+        &mut self.tables[family as usize][kind as usize]
     }
 
     pub fn all_tables(&self) -> impl Iterator<Item = &PeerTable> {
-        self.tables.iter().flat_map(|both| &both.0)
+        self.tables.iter().flatten()
+    }
+
+    pub fn tables_of(&self, kind: RibKind) -> impl Iterator<Item = &PeerTable> {
+        self.tables.iter().map(move |tables| &tables[kind as usize])
     }
 
     /// Whether its OPENs give the routes of a table path ids.
-    pub fn path_ids(&self, kind: RibKind) -> PerAfi<bool> {
+    pub fn path_ids(&self, kind: RibKind) -> PerFamily<bool> {
         match kind {
             RibKind::OutPrePolicy | RibKind::OutPostPolicy => self.this_session.path_ids_out,
             _ => self.this_session.path_ids_in,
@@ -146,30 +159,31 @@ impl MonitoredPeer {
     pub fn negotiate(&mut self, Negotiation { sent, received, .. }: &Negotiation) {
         let facts = &mut self.this_session;
         facts.has_other_families |= sent.has_other_families && received.has_other_families;
-        for afi in Afi::ALL {
-            let (router, peer) = (sent.add_path[afi], received.add_path[afi]);
+        for family in Family::ALL {
+            let (router, peer) = (sent.add_path[family], received.add_path[family]);
             let is_offered = router.sends || router.receives;
-            if !sent.families[afi] && !is_offered {
+            if !sent.families[family] && !is_offered {
                 continue;
             }
-            facts.families[afi] = sent.families[afi] && received.families[afi];
+            facts.families[family] = sent.families[family] && received.families[family];
             // A Loc-RIB has no other side to agree with (RFC 9069, 5.2).
-            facts.path_ids_in[afi] =
+            facts.path_ids_in[family] =
                 if self.address == Peer::ROUTER { is_offered } else { router.receives && peer.sends };
-            facts.path_ids_out[afi] = router.sends && peer.receives;
+            facts.path_ids_out[family] = router.sends && peer.receives;
         }
+        self.session.families = facts.families;
     }
 
     /// For how long the router keeps its routes of a family if the session is lost (RFC 4724).
-    pub fn restart_time(&self, afi: Afi) -> Option<Duration> {
+    pub fn restart_time(&self, family: Family) -> Option<Duration> {
         let negotiation = self.session.negotiation.as_ref()?;
         let restart = negotiation.sent.restart.and(negotiation.received.restart)?;
-        restart.preserved[afi].map(|_| Duration::from_secs(restart.seconds.into()))
+        restart.preserved[family].map(|_| Duration::from_secs(restart.seconds.into()))
     }
 
     /// The same, if it keeps those of any family.
     pub fn any_restart_time(&self) -> Option<Duration> {
-        Afi::ALL.into_iter().find_map(|afi| self.restart_time(afi))
+        Family::ALL.into_iter().find_map(|family| self.restart_time(family))
     }
 
     pub fn go_down(&mut self, cause: &str, since: u32) {
@@ -191,7 +205,7 @@ impl MonitoredPeer {
     pub fn add_statistics(&mut self, figures: impl Iterator<Item = RouterStatistic>) {
         let mut all = self.session.statistics.as_deref().unwrap_or_default().to_vec();
         for figure in figures {
-            match all.iter_mut().find(|known| (known.name, known.afi) == (figure.name, figure.afi)) {
+            match all.iter_mut().find(|known| (known.name, known.family) == (figure.name, figure.family)) {
                 Some(known) => *known = figure,
                 None => all.push(figure),
             }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use rib::{Afi, RibKind};
+use rib::{Family, RibKind};
 
 use super::instance::Instance;
 use crate::Context;
@@ -27,12 +27,13 @@ impl Instance {
             return false;
         }
         let catalog = context.out.catalog();
-        let prefixes = |kind, afi| self.sent_view(kind).map_or(0, |view| catalog.view(view).table(afi).prefixes());
-        let lacking_in = |afi| match prefixes(RibKind::LocRib, afi) {
-            0 if self.is_unmonitored(RibKind::LocRib, afi) => 0,
-            best => prefixes(RibKind::PostPolicy, afi).saturating_sub(best),
+        let prefixes =
+            |kind, family| self.sent_view(kind).map_or(0, |view| catalog.view(view).table(family).prefixes());
+        let lacking_in = |family: Family| match prefixes(RibKind::LocRib, family) {
+            0 if !family.is_unicast() || self.is_unmonitored(RibKind::LocRib, family) => 0,
+            best => prefixes(RibKind::PostPolicy, family).saturating_sub(best),
         };
-        let (lacking, now) = (Afi::ALL.map(lacking_in).iter().sum(), context.now.uptime);
+        let (lacking, now) = (Family::ALL.map(lacking_in).iter().sum(), context.now.uptime);
         self.reselection = match self.reselection {
             Reselection::Lacking(before, since) if before == lacking && now >= since + PATIENCE => Reselection::Done,
             // Until the sweep is over, the counts include what has gone.

@@ -1,6 +1,6 @@
 //! What a Route Monitoring message does to an instance.
 
-use rib::{Afi, Peer, PerAfi, RibKind};
+use rib::{Peer, PerFamily, RibKind};
 
 use super::instance::Instance;
 use super::lifecycle::TableKey;
@@ -47,7 +47,7 @@ impl Instance {
             PathIds::LeftOut => false,
             PathIds::LeftOutOfItsOwnMessages => is_loc_rib,
         };
-        let path_ids = if has_path_ids { self.peers[at].path_ids(header.kind) } else { PerAfi::default() };
+        let path_ids = if has_path_ids { self.peers[at].path_ids(header.kind) } else { PerFamily::default() };
         Dialect { has_own_routes: header.address == Peer::ROUTER, ..Dialect::recorded(header.wide_asns, path_ids) }
     }
 
@@ -101,11 +101,11 @@ impl Instance {
         if update.other_family.is_some() {
             self.peers[message.at].this_session.has_other_families = true;
         }
-        for afi in Afi::ALL.into_iter().filter(|&afi| update.concerns(afi)) {
+        for family in update.families().chosen() {
             self.follow_table(
                 context,
                 message.link,
-                TableKey { at: message.at, kind: message.kind, afi },
+                TableKey { at: message.at, kind: message.kind, family },
                 &update,
                 outcome,
             );
@@ -153,16 +153,16 @@ impl Instance {
         update: &Update<'_>,
         outcome: &mut Outcome,
     ) {
-        let is_end = update.end_of_rib == Some(key.afi);
+        let is_end = update.end_of_rib == Some(key.family);
         let is_doubtful = is_end && self.quirks.end_of_rib == EndOfRib::ForEveryTable;
         outcome.has_moved |=
-            self.note_seen(key.kind, key.afi, if is_doubtful { Seen::DoubtfulEnd } else { Seen::Monitoring });
-        if !self.peers[key.at].table(key.kind, key.afi).links.contains(&link) {
+            self.note_seen(key.kind, key.family, if is_doubtful { Seen::DoubtfulEnd } else { Seen::Monitoring });
+        if !self.peers[key.at].table(key.kind, key.family).links.contains(&link) {
             self.begin_table(context, link, key);
             outcome.has_moved = true;
         }
-        let table = self.peers[key.at].table_mut(key.kind, key.afi);
-        if !table.has_announced && update.announces_in(key.afi) {
+        let table = self.peers[key.at].table_mut(key.kind, key.family);
+        if !table.has_announced && update.announces_in(key.family) {
             table.has_announced = true;
             outcome.has_moved = true;
         }
@@ -176,7 +176,7 @@ impl Instance {
     fn end_of_rib(&mut self, context: &mut Context<'_>, key: TableKey) {
         self.end_table(context, key, Ending::EndOfRib);
         // FRR sends its own routes among those of its peers, with no end of their own.
-        let own = self.stand_in(Peer::ROUTER).filter(|&at| self.peers[at].table(key.kind, key.afi).is_loading());
+        let own = self.stand_in(Peer::ROUTER).filter(|&at| self.peers[at].table(key.kind, key.family).is_loading());
         if let Some(at) = own {
             self.end_table(context, TableKey { at, ..key }, Ending::EndOfRib);
         }
@@ -201,11 +201,7 @@ impl Instance {
         update.apply(context.out.batch(), target, sets);
         match (message.kind, self.view(RibKind::PostPolicy)) {
             (RibKind::PostPolicy, _) if self.view(RibKind::LocRib).is_some() => {
-                for (keys, attrs) in update.announcements(target, sets) {
-                    if let Some(attrs) = attrs {
-                        self.claim_entries(context.out.batch(), view, keys, attrs);
-                    }
-                }
+                self.claim_entries(context.out.batch(), view, update.announcements(target, sets));
             }
             // What a peer has withdrawn cannot pass any policy.
             (RibKind::PrePolicy, Some(post_policy)) if self.quirks.drops_post_policy_withdrawals => {

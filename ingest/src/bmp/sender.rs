@@ -35,10 +35,14 @@ pub(super) struct Quirks {
     /// It writes attributes as if it were sending them back to the peer.
     pub rewrites: Rewrites,
     pub end_of_rib: EndOfRib,
-    /// It has no setting to monitor one family and not the other.
+    /// It has no setting to monitor one unicast family and not the other.
     pub monitors_every_family: bool,
     /// Nor one to monitor the accepted routes of some peers only.
     pub monitors_every_peer: bool,
+    /// It reports a labelled route as a unicast one.
+    pub drops_labels: bool,
+    /// Its first dump may lack the default route of any distinguisher but the first.
+    pub skips_vpn_defaults: bool,
     /// It sends pre-policy routes only for some peers, and an End-of-RIB for all.
     pub needs_soft_reconfiguration: bool,
     /// It stamps a peer that comes up, and a Loc-RIB entry, with an earlier time.
@@ -98,6 +102,8 @@ pub(super) const STANDARD: Quirks = Quirks {
     end_of_rib: EndOfRib::Reliable,
     monitors_every_family: false,
     monitors_every_peer: false,
+    drops_labels: false,
+    skips_vpn_defaults: false,
     needs_soft_reconfiguration: false,
     has_wrong_times: false,
     counts_accepted_paths: false,
@@ -122,13 +128,15 @@ const FRR: Quirks = Quirks {
     dumps_restarting_peers: true,
     rewrites: Rewrites::Reflection,
     monitors_every_peer: true,
+    drops_labels: true,
+    skips_vpn_defaults: true,
     needs_soft_reconfiguration: true,
     has_wrong_times: true,
     counts_accepted_paths: true,
     advice: &[
-        "add `bmp monitor AFI unicast pre-policy` and `neighbor PEER soft-reconfiguration inbound`",
-        "add `bmp monitor AFI unicast post-policy`",
-        "add `bmp monitor AFI unicast loc-rib`",
+        "add `bmp monitor AFI SAFI pre-policy` and `neighbor PEER soft-reconfiguration inbound`",
+        "add `bmp monitor AFI SAFI post-policy`",
+        "add `bmp monitor AFI SAFI loc-rib`",
         "FRR has no `bmp monitor` line for its Adj-RIB-Out, so ask it through --upstream-vty",
         "FRR has no `bmp monitor` line for its Adj-RIB-Out, so ask it through --upstream-vty",
     ],

@@ -1,9 +1,9 @@
 //! Statistics Reports (RFC 7854, 4.8 and RFC 8671, 5).
 
-use rib::{Afi, RouterStatistic};
+use rib::{Family, RouterStatistic};
 
 use crate::reader::Reader;
-use crate::{DecodeError, Family};
+use crate::{AfiSafi, DecodeError};
 
 /// By type.
 const NAMES: [&str; 18] = [
@@ -53,7 +53,7 @@ impl Counted {
 
 struct Figure {
     kind: u16,
-    family: Option<Family>,
+    named: Option<AfiSafi>,
     value: u64,
 }
 
@@ -61,13 +61,13 @@ pub(super) struct Report(Vec<Figure>);
 
 /// `None` for a length that no known type has.
 fn figure(kind: u16, value: &[u8]) -> Option<Figure> {
-    let (family, digits) = match *value {
+    let (named, digits) = match *value {
         [high, low, safi, ref digits @ ..] if digits.len() == 8 => {
-            (Some(Family(u16::from_be_bytes([high, low]), safi)), digits)
+            (Some(AfiSafi(u16::from_be_bytes([high, low]), safi)), digits)
         }
         _ => (None, Some(value).filter(|digits| matches!(digits.len(), 4 | 8))?),
     };
-    Some(Figure { kind, family, value: digits.iter().fold(0, |value, &digit| value << 8 | u64::from(digit)) })
+    Some(Figure { kind, named, value: digits.iter().fold(0, |value, &digit| value << 8 | u64::from(digit)) })
 }
 
 impl Report {
@@ -81,21 +81,21 @@ impl Report {
 
     /// The figures of known types and families.
     pub fn named(&self) -> impl Iterator<Item = RouterStatistic> {
-        self.0.iter().filter_map(|&Figure { kind, family, value }| {
-            let afi = if let Some(family) = family { Some(family.unicast()?) } else { None };
-            Some(RouterStatistic { name: NAMES.get(usize::from(kind))?, afi, value })
+        self.0.iter().filter_map(|&Figure { kind, named, value }| {
+            let family = if let Some(named) = named { Some(named.stored()?) } else { None };
+            Some(RouterStatistic { name: NAMES.get(usize::from(kind))?, family, value })
         })
     }
 
     /// Whether it counts incoming routes by family. Its totals then say nothing more, and Junos's are of one family.
     pub fn is_by_family(&self) -> bool {
-        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10) && figure.family.is_some())
+        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10) && figure.named.is_some())
     }
 
     /// The routes of one family, or of all.
-    pub fn routes(&self, counted: Counted, afi: Option<Afi>) -> Option<u64> {
-        let wanted = (counted.types()[usize::from(afi.is_some())], afi.map(|afi| Family(afi.code(), 1)));
-        self.0.iter().find(|figure| (figure.kind, figure.family) == wanted).map(|figure| figure.value)
+    pub fn routes(&self, counted: Counted, family: Option<Family>) -> Option<u64> {
+        let wanted = (counted.types()[usize::from(family.is_some())], family.map(AfiSafi::of));
+        self.0.iter().find(|figure| (figure.kind, figure.named) == wanted).map(|figure| figure.value)
     }
 
     pub fn has_refusals(&self) -> bool {

@@ -1,8 +1,9 @@
 //! Works out the state of each view of an instance, and the reason for it.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use rib::{Afi, Catalog, Completeness, Event, PeerEvent, PerAfi, RibKind, View, ViewEvent, ViewId};
+use rib::{Catalog, Completeness, Event, Family, PeerEvent, PerFamily, RibKind, Safi, View, ViewEvent, ViewId};
 
 use super::instance::Instance;
 use super::peer::MonitoredPeer;
@@ -21,7 +22,15 @@ pub(super) struct Connection<'a> {
 }
 
 fn has_stale(view: &View, peer: &MonitoredPeer) -> bool {
-    Afi::ALL.into_iter().any(|afi| view.peer(peer.id).stale_paths(afi) > 0)
+    Family::ALL.into_iter().any(|family| view.peer(peer.id).stale_paths(family) > 0)
+}
+
+fn unsent(advice: &[&str; 5], kind: RibKind, family: Family, peer: Option<IpAddr>) -> String {
+    let advice = rib::advice(advice, kind, Some(family), peer);
+    let (name, owner) = (kind.name(), peer.map_or(String::new(), |peer| format!(" for {peer}")));
+    format!(
+        "the router has sent nothing of its {family} {name} table{owner}, which may be empty or not monitored: {advice}"
+    )
 }
 
 impl Instance {
@@ -36,10 +45,14 @@ impl Instance {
             awaits_sweep |= state != Completeness::Synced
                 && is_being_checked
                 && self.peers.iter().any(|peer| has_stale(view, peer));
-            let gaps = PerAfi::from_fn(|afi| self.gap(catalog, kind, afi).map(Arc::from));
+            for family in Family::ALL {
+                let gap = self.doubt_in(kind, family).or_else(|| self.gap(catalog, kind, family));
+                if gap.as_deref() != view.gap(family) {
+                    events.push(Event::View(id, ViewEvent::Gap(family, gap.map(Arc::from))));
+                }
+            }
             let mismatches = self.differences_in(kind).count();
-            let of_view =
-                [ViewEvent::Status(state, reason.into()), ViewEvent::Gaps(gaps), ViewEvent::Mismatches(mismatches)];
+            let of_view = [ViewEvent::Status(state, reason.into()), ViewEvent::Mismatches(mismatches)];
             events.extend(of_view.map(|event| Event::View(id, event)));
         }
         events.into_iter().for_each(|event| context.out.batch().push(event));
@@ -64,7 +77,7 @@ impl Instance {
             } else {
                 Completeness::Synced
             };
-            let is_unreported = PerAfi::from_fn(|afi| self.is_unreported(catalog, peer, kind, afi));
+            let is_unreported = PerFamily::from_fn(|family| self.is_unreported(catalog, peer, kind, family));
             let session = &catalog.view(id).peer(peer.id).session;
             if (session.progress, session.is_unreported) != (progress, is_unreported) {
                 events.push(Event::Peer(id, peer.id, PeerEvent::Progress { state: progress, is_unreported }));
@@ -74,69 +87,69 @@ impl Instance {
 
     /// Whether a table of the peer is loading, or may still begin.
     fn is_awaited(&self, peer: &MonitoredPeer, kind: RibKind) -> bool {
-        let may_begin = |afi| {
-            let is_due = peer.awaited_since.is_some() && peer.this_session.families[afi];
+        let may_begin = |family: Family| {
+            // Most routers do not monitor the other families, which then have a gap and hold up nothing.
+            let is_likely = family.is_unicast() || self.seen[kind as usize][family] != Seen::Nothing;
+            let is_due = peer.awaited_since.is_some() && peer.this_session.families[family] && is_likely;
             // A peer has no Loc-RIB of its own, and the router no other table.
             let has_table = (kind == RibKind::LocRib) == peer.is_stand_in();
-            is_due && has_table && peer.table(kind, afi).phase == Phase::Unsent
+            is_due && has_table && peer.table(kind, family).phase == Phase::Unsent
         };
-        Afi::ALL.into_iter().any(|afi| peer.table(kind, afi).is_loading() || may_begin(afi))
+        Family::ALL.into_iter().any(|family| peer.table(kind, family).is_loading() || may_begin(family))
     }
 
     /// Whether the router may have routes in a peer's table, and does not send it.
-    fn is_unreported(&self, catalog: &Catalog, peer: &MonitoredPeer, kind: RibKind, afi: Afi) -> bool {
-        if !peer.is_up() || !peer.this_session.families[afi] {
+    fn is_unreported(&self, catalog: &Catalog, peer: &MonitoredPeer, kind: RibKind, family: Family) -> bool {
+        if !peer.is_up() || !peer.this_session.families[family] {
             return false;
         }
-        let table = peer.table(kind, afi);
-        let is_family_unseen = self.seen[kind as usize][afi] == Seen::Nothing && !self.quirks.monitors_every_family;
+        let table = peer.table(kind, family);
+        let is_family_unseen = self.seen[kind as usize][family] == Seen::Nothing && !self.monitors_always(family);
         match kind {
             _ if !self.is_sent(kind) => !peer.this_session.is_accounted_for || self.main_kind() != Some(kind),
             RibKind::PrePolicy if table.has_announced => false,
-            RibKind::PrePolicy if self.has_accepted(catalog, peer, afi) => true,
+            RibKind::PrePolicy if self.has_accepted(catalog, peer, family) => true,
             RibKind::PrePolicy if self.quirks.needs_soft_reconfiguration => {
-                let is_soft = Afi::ALL.into_iter().any(|afi| peer.table(kind, afi).has_announced);
+                let is_soft = Family::ALL.into_iter().any(|family| peer.table(kind, family).has_announced);
                 !is_soft || is_family_unseen && !peer.this_session.is_accounted_for
             }
             RibKind::OutPrePolicy | RibKind::OutPostPolicy => table.phase == Phase::Unsent,
-            RibKind::PostPolicy if table.phase == Phase::Unsent && self.lacks_post_policy(catalog, peer, afi) => true,
+            RibKind::PostPolicy if table.phase == Phase::Unsent && self.lacks_post_policy(catalog, peer, family) => {
+                true
+            }
             _ => is_family_unseen && !peer.this_session.is_accounted_for,
         }
     }
 
     /// Whether other tables show that a router, which can choose by peer, leaves out this peer's post-policy routes.
-    fn lacks_post_policy(&self, catalog: &Catalog, peer: &MonitoredPeer, afi: Afi) -> bool {
-        let pre_policy = peer.table(RibKind::PrePolicy, afi);
-        let has_sign = pre_policy.has_announced && pre_policy.has_end_of_rib() || self.has_accepted(catalog, peer, afi);
+    fn lacks_post_policy(&self, catalog: &Catalog, peer: &MonitoredPeer, family: Family) -> bool {
+        let pre_policy = peer.table(RibKind::PrePolicy, family);
+        let has_sign =
+            pre_policy.has_announced && pre_policy.has_end_of_rib() || self.has_accepted(catalog, peer, family);
         has_sign && !self.quirks.monitors_every_peer && !peer.this_session.is_accounted_for
     }
 
     /// Whether a later table has routes of the peer.
-    fn has_accepted(&self, catalog: &Catalog, peer: &MonitoredPeer, afi: Afi) -> bool {
+    fn has_accepted(&self, catalog: &Catalog, peer: &MonitoredPeer, family: Family) -> bool {
         let later = [RibKind::PostPolicy, RibKind::LocRib].into_iter().filter_map(|kind| self.view(kind));
-        later.map(|view| catalog.view(view).peer(peer.id)).any(|held| held.paths(afi) > held.stale_paths(afi))
+        later.map(|view| catalog.view(view).peer(peer.id)).any(|held| held.paths(family) > held.stale_paths(family))
     }
 
     /// Why a view may lack the routes of a family, or some peer's.
-    fn gap(&self, catalog: &Catalog, kind: RibKind, afi: Afi) -> Option<String> {
+    fn gap(&self, catalog: &Catalog, kind: RibKind, family: Family) -> Option<String> {
         if matches!(kind, RibKind::OutPrePolicy | RibKind::OutPostPolicy)
-            && self.seen[kind as usize][afi] != Seen::Nothing
+            && self.seen[kind as usize][family] != Seen::Nothing
         {
             return None;
         }
-        let is_family_seen = self.is_sent(kind) && self.seen[kind as usize][afi] != Seen::Nothing;
+        let is_family_seen = self.is_sent(kind) && self.seen[kind as usize][family] != Seen::Nothing;
         // A peer without accepted routes may have sent some, but that is asked of it alone.
         let may_matter = |peer: &&MonitoredPeer| {
             let has_other_count = self.is_sent(RibKind::PostPolicy) || peer.this_session.is_accounted_for;
-            !is_family_seen || !has_other_count || self.has_accepted(catalog, peer, afi)
+            !is_family_seen || !has_other_count || self.has_accepted(catalog, peer, family)
         };
-        let peer = self.peers.iter().filter(|peer| self.is_unreported(catalog, peer, kind, afi)).find(may_matter)?;
-        let advice = rib::advice(self.quirks.advice, kind, Some(afi), is_family_seen.then_some(peer.address));
-        let owner = if is_family_seen { format!(" for {}", peer.address) } else { String::new() };
-        Some(format!(
-            "the router has sent nothing of its {afi} {} table{owner}, which may be empty or not monitored: {advice}",
-            kind.name()
-        ))
+        let peer = self.peers.iter().filter(|peer| self.is_unreported(catalog, peer, kind, family)).find(may_matter)?;
+        Some(unsent(self.quirks.advice, kind, family, is_family_seen.then_some(peer.address)))
     }
 
     /// Why a peer's table may differ from the router's for as long as its session lasts.
@@ -156,10 +169,55 @@ impl Instance {
         if facts.follows_add_path && self.quirks.path_ids == PathIds::LeftOutOfItsOwnMessages {
             return Some(format!("paths of {address} may be missing: its session had add-path before its restart"));
         }
-        let has_proven_so = facts.readings[kind as usize].as_ref().is_some_and(|reading| reading.lacks_path_ids());
-        let is_collapsed = self.quirks.path_ids != PathIds::AsNegotiated || has_proven_so;
-        (is_collapsed && peer.path_ids(kind).0.contains(&true))
-            .then(|| format!("paths of {address} may be missing: its session has add-path, and the router reports one path for each prefix"))
+        Family::UNICAST.into_iter().find_map(|family| self.collapse(peer, kind, family))
+    }
+
+    /// Says so if the router reports only one of the paths that a peer has for a prefix.
+    fn collapse(&self, peer: &MonitoredPeer, kind: RibKind, family: Family) -> Option<String> {
+        if !peer.path_ids(kind)[family]
+            || !peer.is_up()
+            || kind == RibKind::LocRib && self.quirks.path_ids != PathIds::LeftOut
+        {
+            return None;
+        }
+        let reading = peer.this_session.readings[kind as usize].as_ref();
+        let is_collapsed =
+            self.quirks.path_ids != PathIds::AsNegotiated || reading.is_some_and(|one| one.lacks_path_ids());
+        is_collapsed.then(|| {
+            format!(
+                "paths of {} may be missing: its session has add-path, and the router reports one path for each prefix",
+                peer.address
+            )
+        })
+    }
+
+    /// Why a family that is not unicast may differ from the router's. That leaves the others good.
+    fn doubt_in(&self, kind: RibKind, family: Family) -> Option<String> {
+        if family.is_unicast() {
+            return None;
+        }
+        if let Some((_, text)) = self.differences_in(kind).find(|&(about, _)| about == Some(family)) {
+            return Some(text.into());
+        }
+        if self.seen[kind as usize][family] == Seen::Nothing {
+            let has_it = |peer: &MonitoredPeer| peer.is_up() && peer.this_session.families[family];
+            if self.quirks.drops_labels && family.safi() == Safi::Labeled && self.peers.iter().any(has_it) {
+                return Some(
+                    "FRR's BMP has labelled routes as unicast ones, without their labels; ask it over BGP".into(),
+                );
+            }
+            // With no peer to go by, nothing says which families the router has.
+            if self.distinguisher == 0 && kind == RibKind::LocRib && self.peers.iter().all(MonitoredPeer::is_stand_in) {
+                return Some(unsent(self.quirks.advice, kind, family, None));
+            }
+        }
+        self.peers.iter().find_map(|peer| {
+            let mut skipped = peer.this_session.skipped_in.iter();
+            match skipped.find(|&&(of, other, _)| (of, other) == (kind, family)) {
+                Some((.., cause)) => Some(format!("{family} routes of {} were skipped, since {cause}", peer.address)),
+                None => self.collapse(peer, kind, family),
+            }
+        })
     }
 
     fn doubt(&self, catalog: &Catalog, kind: RibKind, connection: &Connection<'_>) -> Option<String> {
@@ -172,7 +230,7 @@ impl Instance {
             )),
             _ => None,
         };
-        let of_counts = self.differences_in(kind).next().map(Into::into);
+        let of_counts = self.differences_in(kind).find(|(family, _)| family.is_none()).map(|(_, text)| text.into());
         let doubts: Vec<String> =
             [connection.loss.map(Into::into), of_peers, of_counts, of_table].into_iter().flatten().collect();
         (!doubts.is_empty()).then(|| doubts.join("; "))
@@ -237,8 +295,7 @@ impl Instance {
                 "waiting for the best paths that replace those of a peer that went down".into(),
             ));
         }
-        let has_ended =
-            self.peers.iter().any(|peer| peer.tables[kind as usize].0.iter().any(|table| table.ending().is_some()));
+        let has_ended = self.peers.iter().any(|peer| peer.tables_of(kind).any(|table| table.ending().is_some()));
         let has_unnamed_peer = self.peers.iter().any(|peer| peer.orphaned.is_some() && peer.session.is_established());
         let may_have_more = !has_ended || has_unnamed_peer || kind == RibKind::PostPolicy && self.lacks_withdrawals();
         (connection.is_new && may_have_more && view.info().status.state != Completeness::Synced)
@@ -257,7 +314,7 @@ impl Instance {
 
     /// Why a view is taken for synced.
     fn evidence(&self, kind: RibKind) -> String {
-        let tables = self.peers.iter().flat_map(|peer| &peer.tables[kind as usize].0);
+        let tables = self.peers.iter().flat_map(|peer| peer.tables_of(kind));
         let mut reason = String::from(match tables.filter_map(|table| table.ending()).max() {
             None => "the router has no routes to send",
             Some(Ending::EndOfRib) => "the router has sent every End-of-RIB",
@@ -266,6 +323,12 @@ impl Instance {
         });
         if self.peers.iter().any(|peer| peer.this_session.has_malformed) {
             reason += "; routes with a malformed attribute were taken as withdrawn";
+        }
+        let has_vpn = [Family::Ipv4Vpn, Family::Ipv6Vpn]
+            .into_iter()
+            .any(|family| self.seen[kind as usize][family] != Seen::Nothing);
+        if self.quirks.skips_vpn_defaults && has_vpn {
+            reason += "; the default route of a VPN may be missing until it changes";
         }
         reason
     }

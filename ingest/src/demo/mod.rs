@@ -92,7 +92,12 @@ impl Demo {
                 (draw::origin(family.afi, number, family.sets), now.saturating_sub(rng.u32(..MONTH)));
             while let Some(network) = family.networks.pop() {
                 if let Some(prefix) = Prefix::new(family.afi, u128::from(network) << 64, network as u8) {
-                    out.batch().announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
+                    out.batch().announce(
+                        ViewId::DEFAULT,
+                        PathKey { prefix: prefix.into(), peer, path_id: 0 },
+                        attrs,
+                        updated,
+                    );
                     self.vrps.extend(roa(rng, prefix, origin));
                     self.shared.extend(is_shared(prefix).then_some((prefix, number)));
                 }
@@ -121,7 +126,7 @@ impl Demo {
         let ((prefix, number), peer) = (self.shared[at], self.peers[usize::from(from)]);
         let sets = self.families[prefix.afi() as usize].sets;
         let attrs = batch.add_set(&draw::attribute_set(prefix.afi(), (number, sets), from, detour))?;
-        batch.announce(ViewId::DEFAULT, PathKey { prefix, peer, path_id: 0 }, attrs, updated);
+        batch.announce(ViewId::DEFAULT, PathKey { prefix: prefix.into(), peer, path_id: 0 }, attrs, updated);
         Ok(())
     }
 
@@ -138,7 +143,7 @@ impl Demo {
             let (from, detour) = (self.rng.u8(1..DESCRIPTIONS.len() as u8), self.rng.u8(..5));
             let peer = self.peers[usize::from(from)];
             if detour == 4 {
-                out.batch().withdraw(ViewId::DEFAULT, PathKey { prefix: self.shared[at].0, peer, path_id: 0 });
+                out.batch().withdraw(ViewId::DEFAULT, PathKey { prefix: self.shared[at].0.into(), peer, path_id: 0 });
             } else {
                 self.announce_shared(out.batch(), at, (from, detour), now)?;
             }

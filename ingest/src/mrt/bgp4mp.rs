@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use rib::{Afi, Batch, Counts, Fate, Outlet, PeerEvent, PeerState, PerAfi};
+use rib::{Afi, Batch, Counts, Family, Fate, Outlet, PeerEvent, PeerState, PerFamily};
 
 use super::framing::{BGP, Header};
 use super::loader::Loader;
@@ -10,7 +10,7 @@ use super::peers::Sender;
 use crate::bgp::message::{KEEPALIVE, NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::reader::Reader;
 use crate::update::{Dialect, Sets, Target, Update};
-use crate::{DecodeError, Family, Fault};
+use crate::{AfiSafi, DecodeError, Fault};
 
 /// States above Established are Quagga's own, on the way to Idle.
 fn state(code: u16) -> PeerState {
@@ -41,7 +41,8 @@ impl Loader {
         };
         let mut reader = Reader::new(body, "the record");
         let (asn, _local_as, _interface) = (reader.asn(wide_asns)?, reader.asn(wide_asns)?, reader.u16()?);
-        let afi = Family(reader.u16()?, 1).unicast().ok_or(DecodeError::Invalid("the family of the peer's address"))?;
+        let afi =
+            AfiSafi(reader.u16()?, 1).unicast().ok_or(DecodeError::Invalid("the family of the peer's address"))?;
         let (address, _local_address) = (reader.address(afi)?, reader.address(afi)?);
         let sender = Sender { address, asn };
         if !is_message {
@@ -49,7 +50,7 @@ impl Loader {
         }
         let (kind, body) = read_message(&mut reader)?;
         reader.finish()?;
-        let declared = Dialect::recorded(wide_asns, PerAfi([path_ids; 2]));
+        let declared = Dialect::recorded(wide_asns, PerFamily([path_ids; Family::COUNT]));
         self.message(out, sender, Message { kind, body, declared, time: header.time })
     }
 
@@ -68,7 +69,7 @@ impl Loader {
         let sender = Sender { asn: reader.asn(false)?, address: reader.address(afi)? };
         let Some(kind) = kind else { return self.state_change(out, sender, reader) };
         let (_local_as, _local_address) = (reader.asn(false)?, reader.address(afi)?);
-        let declared = Dialect::recorded(false, PerAfi::default());
+        let declared = Dialect::recorded(false, PerFamily::default());
         self.message(out, sender, Message { kind, body: reader.rest, declared, time: header.time })
     }
 
@@ -124,8 +125,8 @@ impl Loader {
             // Other changes are those of a second connection, or of a peer that is down already.
             let id = self.established_peer(out, sender)?;
             out.batch().peer(self.view, id, PeerEvent::Enter(new, None));
-            for afi in Afi::ALL {
-                out.batch().strike(self.view, id, afi, Fate::DropAll);
+            for family in Family::ALL {
+                out.batch().strike(self.view, id, family, Fate::DropAll);
             }
             self.established.retain(|_, other| *other != id);
             self.readings.remove(&id);

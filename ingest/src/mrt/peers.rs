@@ -5,7 +5,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use rib::{Admission, NoRoom, Outlet, Peer, PeerEvent, PeerId, PeerState};
+use rib::{Admission, Family, NoRoom, Outlet, Peer, PeerEvent, PeerId, PeerState};
 
 use super::loader::Loader;
 use crate::as_path::AS_TRANS;
@@ -37,7 +37,9 @@ impl Candidates {
 
     /// The peer that updates are about. Of several that an index lists alike, it is one that has routes.
     fn of_updates(&self, sender: Sender) -> Option<&(PeerId, Peer)> {
-        let busy = self.find(sender, |_, peer| peer.fresh_paths() > 0).filter(|(_, peer)| peer.asn() == sender.asn);
+        let busy = self
+            .find(sender, |_, peer| Family::ALL.into_iter().any(|family| peer.fresh_paths(family) > 0))
+            .filter(|(_, peer)| peer.asn() == sender.asn);
         busy.or_else(|| self.find(sender, |_, _| true))
     }
 }

@@ -39,6 +39,12 @@ impl Report {
                 let reason = format!("the MRT record at offset {offset} was skipped, since {cause}");
                 batch.view(view, ViewEvent::Loss(reason.into()));
             }
+            Fault::LostIn(family, cause) => {
+                self.malformed += 1;
+                let reason =
+                    format!("the {family} routes of the MRT record at offset {offset} were skipped, since {cause}");
+                batch.view(view, ViewEvent::LossIn(family, reason.into()));
+            }
         }
         if self.first_faults.len() < FAULTS_KEPT {
             self.first_faults.push((offset, fault));

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use rib::{Afi, Batch, PathKey, PeerId, Prefix, SetId, ViewId};
+use rib::{Batch, Family, Label, PathKey, PeerId, SetId, ViewId};
 
 use super::Report;
 use super::framing::{Header, TABLE_DUMP_V2};
 use crate::attrs::{AttrDecoder, Encoding};
-use crate::nlri::read_prefix;
+use crate::nlri::{Entry, Purpose, Route, read_entry, read_prefix};
 use crate::reader::Reader;
 use crate::reading::Verdict;
-use crate::{DecodeError, Family, Fault, Notes};
+use crate::route_sets::{RouteSets, check_attributes};
+use crate::{AfiSafi, DecodeError, Fault, Notes};
 
 const PEER_INDEX_TABLE: u16 = 1;
 const RIB_GENERIC: u16 = 6;
@@ -66,14 +67,20 @@ pub(super) fn entry_time(own: u32, header: Header) -> u32 {
 pub(super) fn add_entry(
     batch: &mut Batch,
     (view, key): (ViewId, PathKey),
-    set: Result<SetId, DecodeError>,
+    set: Result<(SetId, Label), DecodeError>,
     time: u32,
 ) -> Result<(), Fault> {
     match set {
-        Ok(set) => batch.announce(view, key, set, time),
+        Ok(set) => batch.announce_labeled(view, key, set, time),
         Err(_) => batch.withdraw(view, key),
     }
     set.map(drop).map_err(Fault::of_attributes)
+}
+
+#[inline(never)]
+fn own_set(batch: &mut Batch, route: &Route<'_>, set: SetId, notes: &mut Notes) -> Result<SetId, DecodeError> {
+    check_attributes(batch.attrs(set), notes)?;
+    RouteSets::default().of(batch, route, set)
 }
 
 impl RibRecords {
@@ -118,40 +125,49 @@ impl RibRecords {
             _ => return report.skip_type(),
         };
         let _sequence = reader.u32()?;
-        let family = match subtype {
-            RIB_GENERIC => Family(reader.u16()?, reader.u8()?),
-            _ => Family(subtype / 2, subtype as u8 % 2 + 1),
+        let named = match subtype {
+            RIB_GENERIC => AfiSafi(reader.u16()?, reader.u8()?),
+            _ => AfiSafi(subtype / 2, subtype as u8 % 2 + 1),
         };
-        let Some(afi) = family.unicast() else {
-            report.notes.skip(Some(family));
+        let Some(family) = named.stored() else {
+            report.notes.skip(Some(named));
             return Ok(());
         };
-        let prefix = if subtype == RIB_GENERIC && has_path_ids {
+        let entry = if subtype == RIB_GENERIC && has_path_ids {
             // Some writers put the path ids into the entries, as in the other subtypes.
-            let as_specified = self.read_entries(reader, afi, PathIds::BeforePrefix);
-            as_specified.or_else(|error| self.read_entries(reader, afi, PathIds::InEntries).map_err(|_| error))?
+            let as_specified = self.read_entries(reader, family, PathIds::BeforePrefix);
+            as_specified.or_else(|error| self.read_entries(reader, family, PathIds::InEntries).map_err(|_| error))
         } else {
-            self.read_entries_as_proven(reader, afi, has_path_ids, &mut report.notes)?
+            self.read_entries_as_proven(reader, family, has_path_ids, &mut report.notes)
         };
-        self.add_entries(batch, &mut report.notes, (prefix, header), reader.rest)
+        match entry {
+            Ok(Entry::Route(route)) => self.add_entries(batch, &mut report.notes, (route, header), reader.rest),
+            Ok(Entry::OtherType) => {
+                report.notes.skip(Some(named));
+                Ok(())
+            }
+            Ok(Entry::Malformed) => Err(Fault::Withdrawn(DecodeError::Invalid("an EVPN route"))),
+            Err(error) if family.is_unicast() => Err(Fault::Lost(error)),
+            Err(error) => Err(Fault::LostIn(family, error)),
+        }
     }
 
     /// The lengths in a record add up only one way, so the first that parses settles it for the dump.
     #[inline]
-    fn read_entries_as_proven(
+    fn read_entries_as_proven<'a>(
         &mut self,
-        reader: Reader<'_>,
-        afi: Afi,
+        reader: Reader<'a>,
+        family: Family,
         declared: bool,
         notes: &mut Notes,
-    ) -> Result<Prefix, DecodeError> {
+    ) -> Result<Entry<'a>, DecodeError> {
         let place = |has_path_ids| if has_path_ids { PathIds::InEntries } else { PathIds::Absent };
         let proven = self.entry_path_ids.proven(declared);
         let mut actual = proven.unwrap_or(declared);
-        let prefix = match self.read_entries(reader, afi, place(actual)) {
+        let prefix = match self.read_entries(reader, family, place(actual)) {
             Err(error) if proven.is_none() => {
                 actual = !declared;
-                self.read_entries(reader, afi, place(actual)).map_err(|_| error)?
+                self.read_entries(reader, family, place(actual)).map_err(|_| error)?
             }
             other => other?,
         };
@@ -165,11 +181,19 @@ impl RibRecords {
 
     /// Fills `entries`, and returns their prefix.
     #[inline]
-    fn read_entries(&mut self, mut reader: Reader<'_>, afi: Afi, path_ids: PathIds) -> Result<Prefix, DecodeError> {
+    fn read_entries<'a>(
+        &mut self,
+        mut reader: Reader<'a>,
+        family: Family,
+        path_ids: PathIds,
+    ) -> Result<Entry<'a>, DecodeError> {
         self.entries.clear();
         let length = reader.rest.len();
         let shared_id = if path_ids == PathIds::BeforePrefix { reader.u32()? } else { 0 };
-        let (prefix, _) = read_prefix(&mut reader, afi)?;
+        let prefix = match family.afi().filter(|_| family.is_unicast()) {
+            Some(afi) => Entry::Route(Route::plain(read_prefix(&mut reader, afi)?.0.into())),
+            None => read_entry(&mut reader, family, Purpose::Announce)?,
+        };
         for _ in 0..reader.u16()? {
             let (index, time) = (reader.u16()?, reader.u32()?);
             if usize::from(index) >= self.peer_index.len() {
@@ -188,10 +212,10 @@ impl RibRecords {
         &mut self,
         batch: &mut Batch,
         notes: &mut Notes,
-        (prefix, header): (Prefix, Header),
+        (route, header): (Route<'_>, Header),
         record: &[u8],
     ) -> Result<(), Fault> {
-        let mut outcome = Ok(());
+        let (mut outcome, prefix, family) = (Ok(()), route.prefix, route.prefix.family());
         for entry in self.entries.drain(..) {
             let Some(peer) = &mut self.peer_index[entry.index] else { continue };
             let (attributes, known) = (&record[entry.attributes], peer.wide_asns);
@@ -200,9 +224,11 @@ impl RibRecords {
             let is_repeat = |&set: &SetId| wide_asns && !attributes.is_empty() && batch.attrs(set).wire() == attributes;
             let set = match peer.last_set.filter(is_repeat) {
                 Some(set) => Ok(set),
-                None => self.decoder.add_set(batch, attributes, Encoding { wide_asns, lenient: true }, notes),
+                None => self.decoder.add_set(batch, attributes, Encoding::recorded(wide_asns).of(family), notes),
             };
             peer.last_set = set.ok();
+            let set = if family.is_unicast() { set } else { set.and_then(|set| own_set(batch, &route, set, notes)) };
+            let set = set.map(|set| (set, route.label));
             let key = PathKey { prefix, peer: peer.id, path_id: entry.path_id };
             if let Err(fault) = add_entry(batch, (self.view, key), set, entry_time(entry.time, header)) {
                 outcome = outcome.and(Err(fault));

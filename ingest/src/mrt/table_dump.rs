@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
-use rib::{Afi, Outlet, PathKey, Prefix, ViewEvent};
+use rib::{Afi, Label, Outlet, PathKey, Prefix, ViewEvent};
 
 use super::framing::Header;
 use super::loader::Loader;
@@ -11,11 +11,11 @@ use super::peers::Sender;
 use super::rib_records::{add_entry, entry_time};
 use crate::attrs::Encoding;
 use crate::reader::Reader;
-use crate::{DecodeError, Family, Fault, explain_limit};
+use crate::{AfiSafi, DecodeError, Fault, explain_limit};
 
 impl Loader {
     pub(super) fn table_dump(&mut self, out: &mut Outlet<'_>, header: Header, body: &[u8]) -> Result<(), Fault> {
-        let Some(afi) = Family(header.subtype, 1).unicast() else { return self.report.skip_type() };
+        let Some(afi) = AfiSafi(header.subtype, 1).unicast() else { return self.report.skip_type() };
         let mut reader = Reader::new(body, "the record");
         let _view_and_sequence = reader.u32()?;
         let (address, length, _status) = (reader.address(afi)?, reader.u8()?, reader.u8()?);
@@ -26,8 +26,13 @@ impl Loader {
         reader.finish()?;
         let (peer, notes) = (self.established_peer(out, sender)?, &mut self.report.notes);
         let wide_asns = self.readings.entry(peer).or_default().has_wide_asns(attributes, false, notes);
-        let set = self.decoder.attrs.add_set(out.batch(), attributes, Encoding { wide_asns, lenient: true }, notes);
-        add_entry(out.batch(), (self.view, PathKey { prefix, peer, path_id: 0 }), set, time)
+        let set = self.decoder.attrs.add_set(out.batch(), attributes, Encoding::recorded(wide_asns), notes);
+        add_entry(
+            out.batch(),
+            (self.view, PathKey { prefix: prefix.into(), peer, path_id: 0 }),
+            set.map(|set| (set, Label::NONE)),
+            time,
+        )
     }
 
     pub(super) fn peer_index_table(&mut self, out: &mut Outlet<'_>, body: &[u8]) -> Result<(), Fault> {

@@ -1,7 +1,8 @@
 //! The columns of a flat line, declared once.
 
-use rib::Row;
+use rib::attrs::evpn::LabelUse;
 use rib::attrs::wire::Attribute;
+use rib::{Attrs, EvpnRoute, Family, Label, Path, Row};
 
 use super::line::{Line, Syntax};
 use crate::communities::{push_community, push_known_extended, push_large};
@@ -9,7 +10,7 @@ use crate::format::{origin_name, refusal};
 use crate::layout::Context;
 use crate::request::{Request, Subject, Views};
 use crate::spelling;
-use crate::text::{push_address, push_formatted, push_ipv4, push_ipv6, push_prefix};
+use crate::text::{push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets, push_prefix};
 
 /// When a column is in a line whose request names none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +19,44 @@ enum Shown {
     /// In NDJSON, only if the path has it.
     IfPresent,
     OnRequest,
+    /// Always, in the families that have it.
+    WithDistinguisher,
+    WithLabels,
+    InEvpn,
+    /// As `IfPresent`, in those.
+    IfPresentWithLabels,
+    IfPresentInEvpn,
+}
+
+impl Shown {
+    /// One of the first three.
+    fn in_family(self, family: Family) -> Shown {
+        match self {
+            Shown::Always | Shown::IfPresent => self,
+            Shown::WithDistinguisher if family.has_distinguishers() => Shown::Always,
+            Shown::WithLabels if !family.is_unicast() => Shown::Always,
+            Shown::InEvpn if family == Family::Evpn => Shown::Always,
+            Shown::IfPresentWithLabels if !family.is_unicast() => Shown::IfPresent,
+            Shown::IfPresentInEvpn if family == Family::Evpn => Shown::IfPresent,
+            _ => Shown::OnRequest,
+        }
+    }
+}
+
+/// Labels are 20 bits, and 24 where they are known to be VNIs.
+fn labels(attrs: Attrs<'_>, path: &Path) -> impl Iterator<Item = u32> {
+    let is_evpn = path.prefix.family() == Family::Evpn;
+    let number = if is_evpn && attrs.label_use() == LabelUse::Vni { Label::vni } else { Label::mpls };
+    let first = if is_evpn { attrs.evpn_labels(path.label).next().unwrap_or(Label::NONE) } else { path.label };
+    attrs.labels(first).map(number)
+}
+
+/// That of a subnet has its length.
+fn push_evpn_ip(out: &mut Vec<u8>, route: EvpnRoute) {
+    match route {
+        EvpnRoute::IpPrefix { prefix, .. } => push_prefix(out, prefix),
+        _ => route.ip().into_iter().for_each(|host| push_address(out, host.address())),
+    }
 }
 
 fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
@@ -38,7 +77,7 @@ fn push_unknown(out: &mut Vec<u8>, Attribute { flags, code, value }: Attribute<'
 }
 
 macro_rules! columns {
-    (|$context:ident, $row:ident, $attrs:ident, $peer:ident| $($variant:ident $name:literal $shown:ident $about:literal: $cell:ident($($value:expr),+);)+) => {
+    (|$context:ident, $row:ident, $attrs:ident, $peer:ident, $evpn:ident| $($variant:ident $name:literal $shown:ident $about:literal: $cell:ident($($value:expr),+);)+) => {
         /// One thing about a path.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Column {
@@ -66,6 +105,7 @@ macro_rules! columns {
             #[inline(always)]
             pub fn write_from<S: Syntax>(&self, first: usize, line: &mut Line<'_, S>, $context: &Context, $row: &Row) {
                 let $attrs = $context.snapshot.attrs($row.path.attrs);
+                let $evpn = || $row.path.prefix.evpn();
                 let $peer = || $context.snapshot.peer($row.path.peer);
                 for (at, column) in self.list.iter().enumerate().skip(first) {
                     line.is_sparse = at >= self.dense;
@@ -79,13 +119,24 @@ macro_rules! columns {
 }
 
 columns! {
-    |context, row, attrs, peer|
-    Prefix "prefix" Always "The destination": text(Some(row.path.prefix), push_prefix);
+    |context, row, attrs, peer, evpn|
+    Prefix "prefix" Always "The destination; in EVPN, as FRR prints it": text(Some(row.path.prefix), push_destination);
+    Rd "rd" WithDistinguisher "The route distinguisher":
+        text(context.family.has_distinguishers().then(|| row.path.prefix.distinguisher()), |out, rd| rd.push_text(out));
+    RouteType "routeType" InEvpn "Of EVPN, from 1 to 5": number(evpn().map(|route| route.route_type() as u8));
+    EthernetTag "ethernetTag" InEvpn "Of all types but 4": number(evpn().and_then(EvpnRoute::tag));
+    Mac "mac" InEvpn "Of type 2": text(evpn().and_then(EvpnRoute::mac), |out, mac| push_octets(out, &mac.0));
+    Ip "ip" InEvpn "The host of type 2, the router of 3 and 4, or the prefix of 5":
+        text(evpn().filter(|route| route.ip().is_some()), push_evpn_ip);
+    Esi "esi" InEvpn "The Ethernet segment; none if it is 0 in type 2 or 5":
+        text(evpn().and_then(|route| route.esi().or(attrs.details().esi)), |out, esi| push_octets(out, &esi.0));
+    Vni "vni" InEvpn "The first label as a VNI; none with MPLS": number(evpn().and_then(|_| attrs.vnis(row.path.label).next()));
+    Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(attrs, &row.path));
     Peer "peer" Always "The peer's address": text(Some(peer().address()), push_address);
     PeerAs "peerAs" Always "The peer's AS": number(Some(peer().asn()));
     PathId "pathId" Always "The add-path identifier, or 0": number(Some(row.path.path_id));
     Best "best" Always "Whether it is the best path of its prefix": number(Some(row.best.is_some()));
-    NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.afi).address), push_address);
+    NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.family).address), push_address);
     AsPath "asPath" Always "As routers print it": text(Some(attrs.as_path()), |out, path| path.push_text(out));
     OriginAs "originAs" Always "The last AS; none if the path is empty or ends in a set": number(attrs.as_path().origin());
     Origin "origin" Always "`IGP`, `EGP` or `incomplete`": word(Some(origin_name(attrs.origin())));
@@ -98,7 +149,7 @@ columns! {
     Rpki "rpki" Always "`valid`, `invalid` or `not-found`; none without ROAs": word(spelling::validity(row.path.validity));
     LastUpdate "lastUpdate" Always "When it last changed, in seconds since 1970": number(Some(row.path.updated));
     LinkLocalNextHop "linkLocalNextHop" IfPresent "The second IPv6 next hop":
-        text(attrs.next_hop(context.afi).link_local, push_ipv6);
+        text(attrs.next_hop(context.family).link_local, push_ipv6);
     AtomicAggregate "atomicAggregate" IfPresent "`true` with ATOMIC_AGGREGATE":
         number(attrs.is_atomic_aggregate().then_some(true));
     AggregatorAs "aggregatorAs" IfPresent "The AS of AGGREGATOR": number(attrs.aggregator().map(|(asn, _)| asn));
@@ -109,6 +160,12 @@ columns! {
     Aigp "aigp" IfPresent "The accumulated IGP metric": number(attrs.aigp());
     UnknownAttributes "unknownAttributes" IfPresent "All others, as `CODE:FLAGS:VALUE` with the last two in hex":
         list(attrs.unknown(), push_unknown);
+    Srv6Sid "srv6Sid" IfPresentWithLabels "The SID of its SRv6 service, with the bits from its label":
+        text(attrs.prefix_sid().service.map(|service| service.transposed(row.path.label)), push_ipv6);
+    LabelIndex "labelIndex" IfPresentWithLabels "That of its prefix SID": number(attrs.prefix_sid().label_index);
+    GatewayIp "gatewayIp" IfPresentInEvpn "The overlay index of type 5": text(attrs.details().gateway, push_address);
+    MacSequence "macSequence" IfPresentInEvpn "How often its MAC has moved": number(Some(attrs.mobility().sequence).filter(|&moves| moves > 0));
+    StickyMac "stickyMac" IfPresentInEvpn "`true` if it cannot move": number(attrs.mobility().is_sticky.then_some(true));
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
@@ -139,16 +196,16 @@ impl Columns {
         self.write_from(0, line, context, row);
     }
 
-    pub fn of(request: &Request) -> Columns {
+    pub fn of(request: &Request, family: Family) -> Columns {
         if let Some(list) = request.columns.clone().filter(|list| !list.is_empty()) {
             return Columns { dense: list.len(), list };
         }
         let is_usual = |column: &Column| match column {
             Column::View => matches!(request.views, Views::All | Views::Every),
             Column::FilteredReason => matches!(request.subject, Subject::Exchanged(..)),
-            other => other.shown() != Shown::OnRequest,
+            other => other.shown().in_family(family) != Shown::OnRequest,
         };
         let list: Vec<Column> = Column::ALL.iter().copied().filter(is_usual).collect();
-        Columns { dense: list.iter().filter(|column| column.shown() == Shown::Always).count(), list }
+        Columns { dense: list.iter().filter(|column| column.shown().in_family(family) == Shown::Always).count(), list }
     }
 }

@@ -1,6 +1,6 @@
 //! The change feed: path lines with an `op`, then the token to go on from.
 
-use rib::{Afi, Change, Changes, Expired, Snapshot};
+use rib::{Change, Changes, Expired, Family, Snapshot};
 
 use super::column::{Column, Columns};
 use super::line::{Line, Ndjson};
@@ -50,9 +50,9 @@ impl Feed {
         }
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
-            let Context { snapshot, afi, .. } = &self.new;
-            line.word(key!("viewState"), Some(snapshot.state(*afi).name()));
-            line.foreign(key!("viewStateReason"), Some(&crate::caveats::reason(snapshot, *afi)));
+            let Context { snapshot, family, .. } = &self.new;
+            line.word(key!("viewState"), Some(snapshot.state(*family).name()));
+            line.foreign(key!("viewStateReason"), Some(&crate::caveats::reason(snapshot, *family)));
         });
     }
 }
@@ -101,11 +101,11 @@ impl Reply for Feed {
 pub fn changes(
     request: &Request,
     [old, new]: [Snapshot; 2],
-    afi: Afi,
+    family: Family,
     style: FeedStyle,
 ) -> Result<Box<dyn Reply>, Expired> {
-    let columns = Columns::of(request);
-    let mut changes = Changes::new([&old, &new], request.query.scope(afi), request.query.filter.clone())?;
+    let columns = Columns::of(request, family);
+    let mut changes = Changes::new([&old, &new], request.query.scope(family), request.query.filter.clone())?;
     changes.tells_stale = columns.list.contains(&Column::Stale);
-    Ok(Box::new(Feed { old: Context::new(old, afi, 0), new: Context::new(new, afi, 0), changes, columns, style }))
+    Ok(Box::new(Feed { old: Context::new(old, family, 0), new: Context::new(new, family, 0), changes, columns, style }))
 }

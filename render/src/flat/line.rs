@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
-use crate::text::push_first;
+use crate::text::{push_decimal, push_first};
 
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
 pub(crate) trait Syntax: Copy + Send + 'static {
@@ -18,6 +18,7 @@ pub(crate) trait Syntax: Copy + Send + 'static {
     /// Writes text from a router, a file or a client.
     fn foreign(out: &mut Vec<u8>, text: &str);
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T));
+    fn numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u32>);
 }
 
 #[derive(Clone, Copy)]
@@ -42,6 +43,10 @@ impl Syntax for Ndjson {
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
         let push = &push;
         Json::new(out).array(items.map(|item| Plain(move |out| push(out, item))));
+    }
+
+    fn numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u32>) {
+        Json::new(out).array(numbers);
     }
 }
 
@@ -81,6 +86,10 @@ impl Syntax for Csv {
     #[inline(always)]
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
         Csv::plain(out, |out| push_joined(out, items, b' ', push));
+    }
+
+    fn numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u32>) {
+        push_joined(out, numbers, b' ', push_decimal);
     }
 }
 
@@ -162,6 +171,10 @@ impl<'a, S: Syntax> Line<'a, S> {
         let mut items = items.peekable();
         let is_shown = !self.is_sparse || items.peek().is_some();
         self.cell(key, is_shown.then_some(items), |out, items| S::list(out, items, push));
+    }
+
+    pub fn numbers(&mut self, key: Fragment, numbers: impl Iterator<Item = u32>) {
+        self.cell(key, Some(numbers), S::numbers);
     }
 
     /// What it has so far, if that is short. It lacks the start of the syntax.

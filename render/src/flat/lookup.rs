@@ -1,6 +1,6 @@
 //! Many lookups at once: an address or prefix on each line in, its paths out.
 
-use rib::{Afi, Cursor, Prefix, Reach, Scope, Snapshot};
+use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot};
 
 use super::column::Columns;
 use super::line::{Csv, Line, Ndjson, Syntax};
@@ -57,10 +57,10 @@ pub fn count_lookups(lines: &[u8]) -> usize {
     lines.split(|&byte| byte == b'\n').filter(|line| !question_in(line).is_empty()).count()
 }
 
-fn parse(text: &[u8], afi: Afi, reach: Option<Reach>) -> Result<(Prefix, Reach), String> {
+fn parse(text: &[u8], family: Family, reach: Option<Reach>) -> Result<(Prefix, Reach), String> {
     let prefix = Prefix::from_ascii(text).map_err(|error| format!("{error}"))?;
-    if prefix.afi() != afi {
-        return Err(format!("it is {}; ask /bgp/{}/lookup", prefix.afi(), prefix.afi().keyword()));
+    if !family.holds(prefix.afi()) {
+        return Err(format!("it is {}; ask /bgp/{}/lookup", prefix.afi(), family.twin_in(prefix.afi()).keyword()));
     }
     Ok((prefix, reach.unwrap_or(if text.contains(&b'/') { Reach::Exact } else { Reach::Longest })))
 }
@@ -76,7 +76,7 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
             let text = &line[place.clone()];
             if !text.is_empty() {
                 let start = offset + place.start;
-                let target = parse(text, self.context.afi, self.lookups.reach);
+                let target = parse(text, self.context.family, self.lookups.reach);
                 self.questions.push(Question {
                     line: number,
                     text: start..start + text.len().min(MOST_ECHOED_BYTES),
@@ -86,7 +86,7 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
         }
         self.questions.reverse();
         let targets = self.questions.iter().filter_map(|question| Some(question.target.as_ref().ok()?.0));
-        self.context.snapshot.warm(self.context.afi, targets)?;
+        self.context.snapshot.warm(self.context.family, targets)?;
         Ok(self.unread != first)
     }
 
@@ -109,7 +109,7 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
             (Err(_), _) => self.write(out, question, |line| line.pad(cells)),
             (&Ok((prefix, reach)), None) => {
                 self.scope.reach = reach;
-                self.scope.prefixes[0] = prefix;
+                self.scope.prefixes.splice(.., [prefix]);
                 self.cursor.restart(&mut self.context.snapshot, &self.scope)?;
                 self.found = Some(false);
                 return Ok(());
@@ -163,16 +163,16 @@ impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
 pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
     request: &Request,
     snapshot: Snapshot,
-    afi: Afi,
+    family: Family,
     lookups: Lookups<B>,
 ) -> Box<dyn Reply> {
     fn answers<B, S>(request: &Request, context: Context, lookups: Lookups<B>, syntax: S) -> Answers<B, S> {
-        let (scope, columns) = (Scope::all(context.afi), Columns::of(request));
+        let (scope, columns) = (request.query.scope(context.family), Columns::of(request, context.family));
         let cursor = Cursor::new(&context.snapshot, scope.clone(), request.query.filter.clone());
         let (unread, questions) = ((0, 1), Vec::new());
         Answers { lookups, unread, questions, found: None, context, scope, cursor, columns, _syntax: syntax }
     }
-    let context = Context::new(snapshot, afi, 0);
+    let context = Context::new(snapshot, family, 0);
     if request.format != Format::Csv {
         return Box::new(answers(request, context, lookups, Ndjson));
     }

@@ -10,20 +10,20 @@ use column::Columns;
 pub use feed::{FeedStyle, changes};
 use line::{Cells, Csv, Line, Ndjson, Syntax};
 pub use lookup::{Lookups, count_lookups, lookups};
-use rib::{Prefix, Row};
+use rib::{Destination, Row};
 
 use crate::json::push_joined;
 use crate::layout::{Context, Layout};
 use crate::reply::{Reply, fixed, written};
 use crate::request::{Format, Request};
 use crate::source::Source;
-use crate::text::push_prefix;
+use crate::text::push_destination;
 
 struct Lines<S> {
     columns: Columns,
     syntax: S,
     /// The cell of the last prefix with several rows, if that is the first column.
-    prefix: Option<(Prefix, Cells)>,
+    prefix: Option<(Destination, Cells)>,
 }
 
 impl<S> Lines<S> {
@@ -50,7 +50,7 @@ impl<S: Syntax> Layout for Lines<S> {
                 1
             }
             _ if !row.closes && self.columns.list[0] == Column::Prefix => {
-                line.text(key!("prefix"), Some(row.path.prefix), push_prefix);
+                line.text(key!("prefix"), Some(row.path.prefix), push_destination);
                 self.prefix = line.cells().map(|cell| (row.path.prefix, cell));
                 1
             }
@@ -62,16 +62,20 @@ impl<S: Syntax> Layout for Lines<S> {
 }
 
 pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
+    let columns = Columns::of(request, source.context.family);
     match request.format {
-        Format::Csv => source.laid_out(Lines::new(Columns::of(request), Csv)),
-        _ => source.laid_out(Lines::new(Columns::of(request), Ndjson)),
+        Format::Csv => source.laid_out(Lines::new(columns, Csv)),
+        _ => source.laid_out(Lines::new(columns, Ndjson)),
     }
 }
 
 /// The names of a request's columns, after those `leading`.
 pub(crate) fn csv_heading(request: &Request, leading: &[&'static str]) -> Box<dyn Reply> {
     fixed(written(|out| {
-        let names = leading.iter().copied().chain(Columns::of(request).list.into_iter().map(Column::name));
+        let names = leading
+            .iter()
+            .copied()
+            .chain(Columns::of(request, request.families.list()[0]).list.into_iter().map(Column::name));
         push_joined(out, names, b',', |out, name| out.extend_from_slice(name.as_bytes()));
         out.extend_from_slice(b"\r\n");
     }))

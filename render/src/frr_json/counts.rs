@@ -9,9 +9,9 @@ use super::family_key;
 use crate::format::{PrefixCounts, mean};
 use crate::layout::{Context, Layout};
 
-fn add_state(document: &mut Value, Context { snapshot, afi, .. }: &Context) {
-    document["viewState"] = snapshot.state(*afi).name().into();
-    document["viewStateReason"] = crate::caveats::reason(snapshot, *afi).into();
+fn add_state(document: &mut Value, Context { snapshot, family, .. }: &Context) {
+    document["viewState"] = snapshot.state(*family).name().into();
+    document["viewStateReason"] = crate::caveats::reason(snapshot, *family).into();
 }
 
 /// `show bgp neighbors X prefix-counts json`.
@@ -30,7 +30,7 @@ impl Layout for PeerCounts {
             .collect();
         let mut document = json!({
             "prefixCountsFor": self.0,
-            "multiProtocol": family_key(context.afi).0,
+            "multiProtocol": family_key(context.family).0,
             "pfxCounter": context.written.paths,
             "ribTableWalkCounters": counters,
         });
@@ -61,11 +61,13 @@ pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statisti
         "totalLocalAggregates": 0,
         "prefixLength": lengths.map(|(length, count)| json!({ length.to_string(): count })).collect::<Value>(),
     });
-    if context.afi == Afi::Ipv4 {
-        document["%announced"] = json!(100.0 * counts.space_in(context.afi, 0));
-    }
-    for length in if context.afi == Afi::Ipv4 { [8, 24] } else { [32, 48] } {
-        document[format!("/{length}equivalent")] = json!(counts.space_in(context.afi, length));
+    if let Some(afi) = context.family.afi() {
+        if afi == Afi::Ipv4 {
+            document["%announced"] = json!(100.0 * counts.space_in(afi, 0));
+        }
+        for length in if afi == Afi::Ipv4 { [8, 24] } else { [32, 48] } {
+            document[format!("/{length}equivalent")] = json!(counts.space_in(afi, length));
+        }
     }
     add_state(&mut document, context);
     out.extend_from_slice(json!([document]).to_string().as_bytes());

@@ -1,6 +1,9 @@
 //! FRR's JSON documents, key for key.
 
 mod counts;
+mod distinguishers;
+mod evpn;
+mod labeled;
 mod path;
 mod peers;
 mod routes;
@@ -9,32 +12,60 @@ mod views;
 
 use std::net::IpAddr;
 
-use rib::{Afi, PeerId, Reach, Snapshot, Snapshots};
+use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots};
 
+use self::distinguishers::{ByDistinguisher, Frame, OneInEach};
+use self::routes::PrefixValue;
 use crate::format::{Documents, Heading, Sections};
-use crate::json::{Json, Word};
+use crate::json::{Json, Plain, Value, Word};
 use crate::layout::Context;
+use crate::location::Location;
 use crate::reply::{Reply, chain, fixed, written};
-use crate::request::{Direction, PeerChoice, Style};
+use crate::request::{Direction, EvpnStyle, PeerChoice, Style};
 use crate::series::{self, Series};
 use crate::source::Source;
 
-fn family_key(afi: Afi) -> Word {
-    Word(if afi == Afi::Ipv4 { "ipv4Unicast" } else { "ipv6Unicast" })
+fn family_key(family: Family) -> Word {
+    Word(crate::spelling::family(family).0)
 }
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, afi: Afi, reason: &str) {
-    let (state, since, _) = snapshot.status(afi);
+fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, family: Family, reason: &str) {
+    let (state, since, _) = snapshot.status(family);
     fields!(json, "viewState": Word(state.name()), "viewStateSince": since, "viewStateReason": reason);
     fields!(json, "synthetic": snapshot.info().synthetic.then_some(true));
 }
 
 /// The same, and who chose the best paths.
-fn table_state(json: &mut Json<'_>, Context { snapshot, afi, why_empty, .. }: &Context) {
-    view_state(json, snapshot, *afi, &crate::caveats::reason(snapshot, *afi));
+fn table_state(json: &mut Json<'_>, Context { snapshot, family, why_empty, .. }: &Context) {
+    view_state(json, snapshot, *family, &crate::caveats::reason(snapshot, *family));
     fields!(json, "warning": *why_empty);
-    fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*afi) { "loc-rib" } else { "computed" }));
+    fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
+}
+
+/// What the next page comes after, if there is one.
+fn next_after(context: &Context) -> Option<impl Value> {
+    context.next_after.map(|last| Plain(move |out| crate::text::push_formatted(out, format_args!("{last}"))))
+}
+
+fn table<V: PrefixValue>(mut source: Source, named: bool) -> Box<dyn Reply> {
+    let Context { snapshot, family, is_of_one_distinguisher, .. } = &source.context;
+    if !family.has_distinguishers() {
+        return source.laid_out(routes::Table { value: V::default(), named });
+    }
+    if *is_of_one_distinguisher && snapshot.state(*family) == Completeness::Synced && source.starts_empty() {
+        return fixed(written(|out| Json::new(out).begin_object().end_object().newline()));
+    }
+    source.pause();
+    source.laid_out(ByDistinguisher::<V>::new(Frame::Vpn { named }))
+}
+
+fn exchanged<V: PrefixValue>(source: Source, direction: Direction, knows_refusals: bool) -> Box<dyn Reply> {
+    if source.context.family.has_distinguishers() {
+        source.laid_out(ByDistinguisher::<V>::new(Frame::Exchanged { direction, knows_refusals }))
+    } else {
+        source.laid_out(routes::Exchanged { direction, knows_refusals, value: V::default() })
+    }
 }
 
 /// What closes `depth` objects and the line.
@@ -50,16 +81,41 @@ pub(crate) struct FrrJson;
 
 impl Documents for FrrJson {
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply> {
+        let (is_evpn, evpn_routes) = (source.context.family == Family::Evpn, Frame::EvpnRoutes { named });
         match style {
-            Style::Plain | Style::Wide => source.laid_out(routes::Table { value: routes::Plain::default(), named }),
-            Style::Detail => source.laid_out(routes::Table { value: routes::Detail::default(), named }),
-            Style::Grouped => source.laid_out(routes::Table { value: routes::Grouped::default(), named }),
-            Style::Brief => source.laid_out(routes::Table { value: routes::Brief, named }),
+            Style::Detail | Style::Grouped if is_evpn => {
+                source.laid_out(ByDistinguisher::<evpn::Detail>::new(evpn_routes))
+            }
+            _ if is_evpn && named => source.laid_out(ByDistinguisher::<evpn::Plain>::new(evpn_routes)),
+            _ if is_evpn => source.laid_out(ByDistinguisher::<evpn::Listed>::new(Frame::Evpn)),
+            Style::Plain | Style::Wide => table::<routes::Plain>(source, named),
+            Style::Detail => table::<routes::Detail>(source, named),
+            Style::Grouped => table::<routes::Grouped>(source, named),
+            Style::Brief => table::<routes::Brief>(source, named),
         }
     }
 
     fn route(&self, source: Source) -> Box<dyn Reply> {
-        source.laid_out(routes::OnePrefix::default())
+        match source.context.family {
+            Family::Evpn => self.evpn_routes(source, EvpnStyle::Detail),
+            family if family.has_distinguishers() => source.laid_out(OneInEach::default()),
+            _ => source.laid_out(routes::OnePrefix::default()),
+        }
+    }
+
+    fn evpn_routes(&self, source: Source, style: EvpnStyle) -> Box<dyn Reply> {
+        let frame = Frame::EvpnRoutes { named: false };
+        match style {
+            EvpnStyle::Plain => source.laid_out(ByDistinguisher::<evpn::Plain>::new(frame)),
+            EvpnStyle::Detail | EvpnStyle::InOne | EvpnStyle::InEach => {
+                source.laid_out(ByDistinguisher::<evpn::Detail>::new(frame))
+            }
+            EvpnStyle::OneRoute => source.laid_out(evpn::OneRoute::default()),
+        }
+    }
+
+    fn location(&self, source: Source) -> Box<dyn Reply> {
+        source.laid_out(Location::written_by(evpn::location))
     }
 
     fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series> {
@@ -67,12 +123,10 @@ impl Documents for FrrJson {
     }
 
     fn exchanged(&self, source: Source, (peer, direction): (IpAddr, Direction), style: Style) -> Box<dyn Reply> {
-        let knows_refusals = crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.afi);
+        let knows_refusals = crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.family);
         match style {
-            Style::Detail | Style::Grouped => {
-                source.laid_out(routes::Exchanged { direction, knows_refusals, value: routes::Grouped::default() })
-            }
-            _ => source.laid_out(routes::Exchanged { direction, knows_refusals, value: routes::FirstPath }),
+            Style::Detail | Style::Grouped => exchanged::<routes::Grouped>(source, direction, knows_refusals),
+            _ => exchanged::<routes::FirstPath>(source, direction, knows_refusals),
         }
     }
 
@@ -84,8 +138,8 @@ impl Documents for FrrJson {
         source.tallied(counts::statistics)
     }
 
-    fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-        peers::summary(snapshot, afi, choice, now)
+    fn summary(&self, snapshot: Snapshot, (family, _): (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+        peers::summary(snapshot, family, choice, now)
     }
 
     fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply> {
@@ -106,7 +160,7 @@ impl Documents for FrrJson {
                 let mut json = Json::resume(out, index > 0);
                 match heading {
                     Heading::View(name) => json.key_from(name.as_str()),
-                    Heading::Family(afi) => json.key_from(family_key(afi)),
+                    Heading::Family(family) => json.key_from(family_key(family)),
                 };
             });
             [fixed(key), part]

@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
-use rib::{AsPath, Attrs, NextHop, Origin, Row, SegmentKind, Validity};
+use rib::{AsPath, Attrs, Family, NextHop, Origin, Row, Safi, SegmentKind, Validity};
 
+use super::labeled;
 use crate::clock::{push_age, push_date};
 use crate::communities::{push_community, push_extended, push_large, push_listed_community};
 use crate::format::{refusal, validation_state};
@@ -26,11 +27,16 @@ fn peer_type(internal: bool) -> Word {
 
 /// The last next hop is the one that is used.
 #[inline(always)]
-fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_local }: NextHop) {
+fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_local }: NextHop, family: Family) {
     json.key(key!("nexthops")).begin_array().begin_object();
     fields!(json, "ip": address);
     match (address, link_local) {
         (IpAddr::V4(_), _) => constants!(json, "afi": "ipv4"),
+        _ if !DETAIL && family.has_distinguishers() => constants!(json, "afi": "ipv6"),
+        (_, _) if family.safi() == Safi::Vpn => {
+            constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false);
+            fields!(json, "length": if link_local.is_some() { 48u8 } else { 24 });
+        }
         (_, None) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 16),
         (_, Some(_)) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 32),
     }
@@ -59,7 +65,7 @@ pub(super) struct LastPlainPath {
 /// A path of `show bgp json`.
 #[inline(always)]
 pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mut LastPlainPath) {
-    let (snapshot, prefix) = (&context.snapshot, row.path.prefix);
+    let (snapshot, prefix, evpn) = (&context.snapshot, row.path.prefix.ip(), row.path.prefix.evpn());
     let (attrs, peer) = (snapshot.attrs(row.path.attrs), snapshot.peer(row.path.peer));
     let internal = snapshot.is_internal(peer);
     json.begin_object();
@@ -75,33 +81,44 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mu
         constants!(json, "bestpath": true);
         fields!(json, "selectionReason": Word(spelling::selection_reason(reason)));
     }
-    fields!(json, "pathFrom": peer_type(internal), "prefix": prefix.address(), "prefixLen": prefix.length());
-    fields!(json, "network": prefix, "version": row.prefix_version, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
+    fields!(json, "multipath": row.is_multipath.then_some(true), "pathFrom": peer_type(internal));
+    if let Some(route) = evpn {
+        labeled::evpn_key(json, route);
+    } else {
+        fields!(json, "prefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix, "version": row.prefix_version);
+    }
+    fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
     json.repeat(&mut last.peer, context.chunk, row.path.peer.index() as u64, |json| {
         constants!(json, "weight": 0);
         fields!(json, "peerId": peer.address());
     });
     fields!(json, "path": attrs.as_path());
     origin(json, attrs.origin());
-    let next_hop = attrs.next_hop(context.afi);
+    if let Some(route) = evpn {
+        labeled::evpn_attributes(json, attrs, route);
+    }
+    let next_hop = attrs.next_hop(context.family);
     match next_hop.address {
         IpAddr::V4(address) => {
             json.repeat(&mut last.next_hops, context.chunk, address.to_bits().into(), |json| {
-                next_hops::<false>(json, next_hop)
+                next_hops::<false>(json, next_hop, context.family)
             });
         }
-        IpAddr::V6(_) => next_hops::<false>(json, next_hop),
+        IpAddr::V6(_) => next_hops::<false>(json, next_hop, context.family),
     }
     json.end_object();
 }
 
 /// A path of `received-routes json` and its kin.
 pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
-    let (snapshot, prefix) = (&context.snapshot, row.path.prefix);
+    let (snapshot, prefix) = (&context.snapshot, row.path.prefix.ip());
     let attrs = snapshot.attrs(row.path.attrs);
     json.begin_object();
-    fields!(json, "addrPrefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix);
-    match attrs.next_hop(context.afi).address {
+    match row.path.prefix.evpn() {
+        Some(route) => labeled::evpn_key(json, route),
+        None => fields!(json, "addrPrefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix),
+    }
+    match attrs.next_hop(context.family).address {
         IpAddr::V4(address) => fields!(json, "nextHop": address),
         IpAddr::V6(address) => fields!(json, "nextHopGlobal": address),
     }
@@ -192,7 +209,7 @@ struct LastPath {
 /// Writes paths with all their attributes.
 #[derive(Default)]
 pub(super) struct DetailWriter {
-    /// By peer. Those beyond the first few share places.
+    /// By peer, and but for unicast by set. Those beyond the first few share places.
     last: Vec<LastPath>,
 }
 
@@ -202,7 +219,9 @@ impl DetailWriter {
         let (snapshot, path) = (&context.snapshot, &row.path);
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
-        let place = path.peer.index() % 256;
+        // In a VPN a few sets take turns, where in unicast the paths of a peer come in runs.
+        let spread = if context.family.is_unicast() { 0 } else { path.attrs.number().wrapping_mul(0x9e37_79b9) >> 24 };
+        let place = (path.peer.index() + spread as usize) % 256;
         if self.last.len() <= place {
             self.last.resize_with(place + 1, LastPath::default);
         }
@@ -238,6 +257,9 @@ impl DetailWriter {
                 json.end_object();
             }
         });
+        if !context.family.is_unicast() {
+            labeled::detail(json, row, attrs);
+        }
         if path.path_id != 0 {
             fields!(json, "addpathRxId": path.path_id);
             constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
@@ -248,14 +270,14 @@ impl DetailWriter {
             json.end_object();
             fields!(json, "lastUpdateStr": Plain(|out| push_age(out, context.now.saturating_sub(path.updated))));
         });
-        let next_hop = attrs.next_hop(context.afi);
+        let next_hop = attrs.next_hop(context.family);
         // A peer's paths seldom differ in their next hop.
         let route = match next_hop.address {
             IpAddr::V4(address) => 1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64,
             IpAddr::V6(_) => source,
         };
         json.repeat(&mut last.tail, context.chunk, route, |json| {
-            next_hops::<true>(json, next_hop);
+            next_hops::<true>(json, next_hop, context.family);
             json.key(key!("peer")).begin_object();
             fields!(json, "peerId": peer.address(), "routerId": peer.router_id(), "type": peer_type(internal));
             json.end_object();

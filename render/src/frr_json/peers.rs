@@ -1,13 +1,13 @@
 //! The documents about peers. They read counters, and never the table.
 
-use rib::{Afi, Peer, PeerId, Snapshot};
+use rib::{Afi, Family, Peer, PeerId, Snapshot};
 
 use super::{closing, family_key, session, view_state};
 use crate::clock::{push_uptime, uptime_seconds};
-use crate::format::{failed_peers, peer_memory, sorted_peers, unknown_counts};
+use crate::format::{failed_peers, matching_peers, peer_memory, sorted_peers, unknown_counts};
 use crate::json::{Count, Json, Plain, Word};
 use crate::reply::{Reply, list, written};
-use crate::request::PeerChoice;
+use crate::request::{Families, PeerChoice};
 use crate::spelling;
 
 /// frr_exporter reads sizes into 32 bits, and fails on the whole reply if one does not fit.
@@ -20,8 +20,9 @@ fn progress(json: &mut Json<'_>, peer: &Peer) {
     fields!(json, "tableState": Word(peer.session.progress.name()), "expectedRoutes": peer.expected_routes);
 }
 
-fn router_statistics(json: &mut Json<'_>, peer: &Peer, afi: Option<Afi>) {
-    let mut figures = peer.session.statistics.iter().flat_map(|all| all.iter()).filter(|one| one.afi == afi).peekable();
+fn router_statistics(json: &mut Json<'_>, peer: &Peer, family: Option<Family>) {
+    let mut figures =
+        peer.session.statistics.iter().flat_map(|all| all.iter()).filter(|one| one.family == family).peekable();
     if figures.peek().is_some() {
         json.key(key!("routerStatistics")).begin_object();
         figures.for_each(|figure| json.key_from(Word(figure.name)).value(figure.value));
@@ -30,17 +31,17 @@ fn router_statistics(json: &mut Json<'_>, peer: &Peer, afi: Option<Afi>) {
 }
 
 /// One family's part of `show bgp summary json`.
-pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-    let (info, table, peers) = (snapshot.info(), snapshot.table(afi), sorted_peers(&snapshot, choice));
-    let total = snapshot.neighbors().count();
+pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+    let (info, table, peers) = (snapshot.info(), snapshot.table(family), sorted_peers(&snapshot, family, choice));
+    let total = matching_peers(&snapshot, family, None).count();
     let head = written(|out| {
         let json = &mut Json::new(out);
         json.begin_object();
         fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": snapshot.name());
         fields!(json, "tableVersion": table.version(), "ribCount": table.prefixes(), "ribMemory": clamped(table.bytes()));
         fields!(json, "peerCount": total, "peerMemory": clamped(peer_memory(&snapshot)));
-        view_state(json, &snapshot, afi, snapshot.status(afi).2);
-        for (name, why) in unknown_counts(&snapshot, &peers, afi) {
+        view_state(json, &snapshot, family, snapshot.status(family).2);
+        for (name, why) in unknown_counts(&snapshot, &peers, family) {
             json.key_from(format!("{name}Reason").as_str()).value(why.as_str());
         }
         json.key(key!("peers")).begin_object();
@@ -48,7 +49,7 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
     let tail = written(|out| {
         let json = &mut Json::new(out);
         json.end_object();
-        fields!(json, "failedPeers": failed_peers(&snapshot, choice.only), "displayedPeers": peers.len());
+        fields!(json, "failedPeers": failed_peers(&snapshot, family, choice.only), "displayedPeers": peers.len());
         fields!(json, "totalPeers": total, "dynamicPeers": 0u8);
         constants!(json.key(key!("bestPath")).begin_object(), "multiPathRelax": "false", "compareRouterId": "true");
         json.end_object().end_object();
@@ -61,17 +62,17 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
         fields!(json, "hostname": open.and_then(|open| open.host_name.as_deref()));
         fields!(json, "softwareVersion": open.and_then(|open| open.software_version.as_deref()).unwrap_or("n/a"));
         fields!(json, "remoteAs": peer.asn(), "localAs": snapshot.info().local_as, "version": 4u8);
-        fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(afi).version());
+        fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(family).version());
         constants!(json, "outq": 0, "inq": 0);
         fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
         fields!(json, "peerUptimeMsec": 1000 * u64::from(uptime_seconds(session, now)));
         fields!(json, "peerUptimeEstablishedEpoch": session.since.unwrap_or(0));
-        fields!(json, "pfxRcd": Count(snapshot.accepted(id, afi)), "pfxSnt": Count(snapshot.advertised(id, afi)));
+        fields!(json, "pfxRcd": Count(snapshot.accepted(id, family)), "pfxSnt": Count(snapshot.advertised(id, family)));
         fields!(json, "lastResetDueTo": session.last_reset.as_deref().filter(|_| !session.is_established()));
         fields!(json, "state": Word(spelling::peer_state(session.state)), "peerState": Word("OK"));
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
-        fields!(json, "pfxFiltered": Some(snapshot.refused(id, afi)).filter(|&count| count > 0));
+        fields!(json, "pfxFiltered": Some(snapshot.refused(id, family)).filter(|&count| count > 0));
         progress(json, peer);
         json.end_object();
     };
@@ -98,12 +99,12 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         fields!(json, "updatesRecv": session.updates, "updatesMalformed": session.malformed);
         fields!(json, "totalSent": session.sent, "totalRecv": session.received);
         json.end_object().key(key!("addressFamilyInfo")).begin_object();
-        for afi in Afi::ALL {
-            json.key_from(family_key(afi)).begin_object();
-            fields!(json, "acceptedPrefixCounter": Count(snapshot.accepted(id, afi)), "sentPrefixCounter": Count(snapshot.advertised(id, afi)));
-            let refused = snapshot.kind().is_none().then(|| snapshot.refused(id, afi));
-            fields!(json, "filteredPrefixCounter": Count(refused), "stalePrefixCounter": peer.stale_paths(afi));
-            router_statistics(json, peer, Some(afi));
+        for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
+            json.key_from(family_key(family)).begin_object();
+            fields!(json, "acceptedPrefixCounter": Count(snapshot.accepted(id, family)), "sentPrefixCounter": Count(snapshot.advertised(id, family)));
+            let refused = snapshot.kind().is_none().then(|| snapshot.refused(id, family));
+            fields!(json, "filteredPrefixCounter": Count(refused), "stalePrefixCounter": peer.stale_paths(family));
+            router_statistics(json, peer, Some(family));
             json.end_object();
         }
         json.end_object();

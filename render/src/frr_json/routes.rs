@@ -3,7 +3,7 @@
 use rib::{DEFAULT_LOCAL_PREF, Row};
 
 use super::path::{self, DetailWriter};
-use super::table_state;
+use super::{next_after, table_state};
 use crate::json::{Count, Json, Recent};
 use crate::layout::{Context, Layout};
 use crate::request::Direction;
@@ -53,14 +53,14 @@ impl PrefixValue for Detail {
     }
 }
 
-fn open_prefix(json: &mut Json<'_>, row: &Row) {
+pub(super) fn open_prefix(json: &mut Json<'_>, row: &Row) {
     json.begin_object();
     fields!(json, "prefix": row.path.prefix, "version": row.prefix_version, "pathCount": row.path_count);
     json.key(key!("paths"));
 }
 
-fn close_prefix(json: &mut Json<'_>, has_best: bool) {
-    fields!(json, "multiPathCount": u8::from(has_best));
+pub(super) fn close_prefix(json: &mut Json<'_>, row: &Row, has_best: bool) {
+    fields!(json, "multiPathCount": if has_best { row.equal_paths } else { 0 });
     json.key(key!("flags")).begin_object();
     fields!(json, "bestPathExists": has_best);
     constants!(json, "fibInstalled": false, "fibWaitForInstall": false);
@@ -86,7 +86,7 @@ impl PrefixValue for Grouped {
         }
         self.paths.write(json, context, row);
         if row.closes {
-            close_prefix(json, self.shows_best);
+            close_prefix(json, row, self.shows_best);
         }
     }
 }
@@ -99,7 +99,7 @@ impl PrefixValue for Brief {
     fn write(&mut self, json: &mut Json<'_>, _: &Context, row: &Row) {
         if row.opens {
             fields!(json.begin_object(), "pathCount": row.path_count);
-            close_prefix(json, row.best.is_some());
+            close_prefix(json, row, row.best.is_some());
         }
     }
 }
@@ -129,6 +129,26 @@ fn keyed_row(out: &mut Vec<u8>, value: &mut impl PrefixValue, context: &Context,
     }
 }
 
+pub(super) fn begin_table(out: &mut Vec<u8>, context: &Context) {
+    let (json, info) = (&mut Json::new(out), context.snapshot.info());
+    constants!(json.begin_object(), "vrfId": 0);
+    fields!(json, "vrfName": context.snapshot.name(), "tableVersion": context.snapshot.table(context.family).version());
+    fields!(json, "routerId": info.router_id, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
+    table_state(json, context);
+    json.key(key!("routes")).begin_object().newline();
+}
+
+pub(super) fn totals(json: &mut Json<'_>, context: &Context) {
+    fields!(json, "totalRoutes": context.written.prefixes, "totalPaths": context.all_paths(), "numRoutes": context.written.prefixes);
+}
+
+pub(super) fn end_table(json: &mut Json<'_>, context: &Context, named: bool) {
+    fields!(json, "numRoutes": named.then_some(context.written.prefixes));
+    totals(json.end_object(), context);
+    fields!(json, "nextAfter": next_after(context));
+    json.end_object().newline();
+}
+
 /// `show bgp ... json`.
 pub(super) struct Table<V> {
     pub value: V,
@@ -144,12 +164,7 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let (json, info) = (&mut Json::new(out), context.snapshot.info());
-        constants!(json.begin_object(), "vrfId": 0);
-        fields!(json, "vrfName": context.snapshot.name(), "tableVersion": context.snapshot.table(context.afi).version());
-        fields!(json, "routerId": info.router_id, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
-        table_state(json, context);
-        json.key(key!("routes")).begin_object().newline();
+        begin_table(out, context);
     }
 
     #[inline(always)]
@@ -158,12 +173,7 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let json = &mut Json::resume(out, context.has_rows);
-        fields!(json, "numRoutes": self.named.then_some(context.written.prefixes));
-        json.end_object();
-        fields!(json, "totalRoutes": context.written.prefixes, "totalPaths": context.all_paths(), "numRoutes": context.written.prefixes);
-        fields!(json, "nextAfter": context.next_after);
-        json.end_object().newline();
+        end_table(&mut Json::resume(out, context.has_rows), context, self.named);
     }
 }
 
@@ -186,13 +196,33 @@ impl Layout for OnePrefix {
         self.paths.write(json, context, row);
         if row.closes {
             json.repeat(&mut self.state, context.chunk, 0, |json| table_state(json, context));
-            close_prefix(json, row.has_best);
+            close_prefix(json, row, row.has_best);
         }
     }
 
     fn end(&mut self, out: &mut Vec<u8>, _: &Context) {
         Json::new(out).newline();
     }
+}
+
+pub(super) fn begin_exchanged(out: &mut Vec<u8>, context: &Context, direction: Direction) {
+    let (json, info) = (&mut Json::new(out), context.snapshot.info());
+    json.begin_object();
+    fields!(json, "bgpTableVersion": context.snapshot.table(context.family).version(), "bgpLocalRouterId": info.router_id);
+    fields!(json, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
+    table_state(json, context);
+    let key = if direction == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
+    json.key(key).begin_object().newline();
+}
+
+pub(super) fn end_exchanged(out: &mut Vec<u8>, context: &Context, direction: Direction, knows_refusals: bool) {
+    let json = &mut Json::new(out);
+    json.end_object();
+    // FRR counts paths under the first name, and leaves the last at 0.
+    let is_known = direction != Direction::Received || knows_refusals;
+    fields!(json, "totalPrefixCounter": context.written.paths, "filteredPrefixCounter": Count(is_known.then_some(context.written.refused)));
+    fields!(json, "totalPathsCount": 0u8, "nextAfter": next_after(context));
+    json.end_object().newline();
 }
 
 /// `show bgp neighbors X received-routes json` and its kin.
@@ -211,14 +241,7 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
     }
 
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let (json, info) = (&mut Json::new(out), context.snapshot.info());
-        json.begin_object();
-        fields!(json, "bgpTableVersion": context.snapshot.table(context.afi).version(), "bgpLocalRouterId": info.router_id);
-        fields!(json, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
-        table_state(json, context);
-        let key =
-            if self.direction == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
-        json.key(key).begin_object().newline();
+        begin_exchanged(out, context, self.direction);
     }
 
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
@@ -226,12 +249,6 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        let json = &mut Json::new(out);
-        json.end_object();
-        // FRR counts paths under the first name, and leaves the last at 0.
-        let is_known = self.direction != Direction::Received || self.knows_refusals;
-        fields!(json, "totalPrefixCounter": context.written.paths, "filteredPrefixCounter": Count(is_known.then_some(context.written.refused)));
-        fields!(json, "totalPathsCount": 0u8, "nextAfter": context.next_after);
-        json.end_object().newline();
+        end_exchanged(out, context, self.direction, self.knows_refusals);
     }
 }

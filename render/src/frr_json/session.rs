@@ -1,6 +1,6 @@
 //! What a session's two OPENs and its connection add to `show bgp neighbors json`.
 
-use rib::{Afi, Negotiation, Peer};
+use rib::{Family, Negotiation, Peer, PerFamily};
 
 use super::family_key;
 use crate::json::{Json, Word};
@@ -16,15 +16,15 @@ fn offered(sent: bool, received: bool) -> Option<Word> {
 }
 
 fn add_path(json: &mut Json<'_>, Negotiation { sent, received, .. }: &Negotiation) {
-    let offers = Afi::ALL.map(|afi| (afi, sent.add_path[afi], received.add_path[afi]));
+    let offers = Family::ALL.map(|family| (family, sent.add_path[family], received.add_path[family]));
     let offers =
         offers.iter().filter(|(_, ours, theirs)| ours.sends || ours.receives || theirs.sends || theirs.receives);
     if offers.clone().next().is_none() {
         return;
     }
     json.key(key!("addPath")).begin_object();
-    for &(afi, ours, theirs) in offers {
-        json.key_from(family_key(afi)).begin_object();
+    for &(family, ours, theirs) in offers {
+        json.key_from(family_key(family)).begin_object();
         if ours.sends || theirs.sends {
             fields!(json, "txAdvertisedAndReceived": ours.sends && theirs.sends);
             fields!(json, "txAdvertised": ours.sends, "txReceived": theirs.sends);
@@ -42,12 +42,14 @@ fn graceful_restart(json: &mut Json<'_>, Negotiation { sent, received, .. }: &Ne
     fields!(json, "gracefulRestart": offered(sent.restart.is_some(), received.restart.is_some()));
     let Some(restart) = received.restart else { return };
     fields!(json, "gracefulRestartRemoteTimerSec": restart.seconds);
-    if restart.preserved.0 == [None; 2] {
+    if restart.preserved == PerFamily::default() {
         return constants!(json, "addressFamiliesByPeer": "none");
     }
     json.key(key!("addressFamiliesByPeer")).begin_object();
-    for (afi, is_preserved) in Afi::ALL.into_iter().filter_map(|afi| Some((afi, restart.preserved[afi]?))) {
-        fields!(json.key_from(family_key(afi)).begin_object(), "preserved": is_preserved.then_some(true));
+    for (family, is_preserved) in
+        Family::ALL.into_iter().filter_map(|family| Some((family, restart.preserved[family]?)))
+    {
+        fields!(json.key_from(family_key(family)).begin_object(), "preserved": is_preserved.then_some(true));
         json.end_object();
     }
     json.end_object();
@@ -64,9 +66,9 @@ fn capabilities(json: &mut Json<'_>, negotiation: &Negotiation) {
     fields!(json, "routeRefresh": offered(sent.route_refresh, received.route_refresh));
     fields!(json, "enhancedRouteRefresh": offered(sent.enhanced_refresh, received.enhanced_refresh));
     json.key(key!("multiprotocolExtensions")).begin_object();
-    for afi in Afi::ALL {
-        if let Some(sides) = offered(sent.families[afi], received.families[afi]) {
-            json.key_from(family_key(afi)).begin_object().key_from(sides).value(true);
+    for family in Family::ALL {
+        if let Some(sides) = offered(sent.families[family], received.families[family]) {
+            json.key_from(family_key(family)).begin_object().key_from(sides).value(true);
             json.end_object();
         }
     }
@@ -89,7 +91,7 @@ fn capabilities(json: &mut Json<'_>, negotiation: &Negotiation) {
 fn restart_mode(restart: Option<rib::Restart>) -> Word {
     Word(match restart {
         None => "Disable",
-        Some(restart) if restart.preserved.0 == [None; 2] => "Helper",
+        Some(restart) if restart.preserved == PerFamily::default() => "Helper",
         Some(_) => "Restart",
     })
 }

@@ -1,6 +1,6 @@
 //! The lists of views and VRFs.
 
-use rib::{Afi, DEFAULT_VIEW, Snapshot, Snapshots, Totals};
+use rib::{DEFAULT_VIEW, Family, Snapshot, Snapshots, Totals};
 
 use crate::format::established_peers;
 use crate::json::{Json, Word};
@@ -36,7 +36,9 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         for (key, count) in [(key!("paths"), Totals::paths as fn(&Totals) -> u64), (key!("prefixes"), Totals::prefixes)]
         {
             json.key(key).begin_object();
-            Afi::ALL.into_iter().for_each(|afi| json.key_from(Word(afi.keyword())).value(count(snapshot.table(afi))));
+            Family::ALL
+                .into_iter()
+                .for_each(|family| json.key_from(Word(family.keyword())).value(count(snapshot.table(family))));
             json.end_object();
         }
         fields!(json, "peers": snapshot.neighbors().count(), "localAs": info.local_as, "routerId": info.router_id);
@@ -46,10 +48,10 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         fields!(json, "synthetic": info.synthetic);
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());
-            fields!(json, "distinguisher": rib::text::distinguisher(source.distinguisher).as_str(), "kind": Word(source.kind.name()));
+            fields!(json, "distinguisher": rib::Distinguisher(source.distinguisher).exact_text().as_str(), "kind": Word(source.kind.name()));
             json.key(key!("gaps")).begin_object();
-            for (afi, gap) in Afi::ALL.into_iter().filter_map(|afi| Some((afi, snapshot.gap(afi)?))) {
-                json.key_from(Word(afi.keyword())).value(gap);
+            for (family, gap) in Family::ALL.into_iter().filter_map(|family| Some((family, snapshot.gap(family)?))) {
+                json.key_from(Word(family.keyword())).value(gap);
             }
             json.end_object();
         }

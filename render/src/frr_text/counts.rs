@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 use rib::{Afi, Row, Statistics};
 
+use super::family_name;
+
 use crate::format::{PrefixCounts, mean};
 use crate::layout::{Context, Layout};
 
@@ -17,8 +19,8 @@ impl Layout for PeerCounts {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        super::view_state(out, &context.snapshot, context.afi);
-        line!(out, "Prefix counts for {}, {} Unicast\nPfxCt: {}", self.0, context.afi, context.written.paths);
+        super::view_state(out, &context.snapshot, context.family);
+        line!(out, "Prefix counts for {}, {}\nPfxCt: {}", self.0, family_name(context.family), context.written.paths);
         line!(out, "\nCounts from RIB table walk:\n");
         for (name, count) in self.1.named(&context.snapshot, context.written.paths) {
             line!(out, "{name:>20}: {}", count.map_or("?".into(), |count| count.to_string()));
@@ -41,11 +43,11 @@ fn general(number: f64) -> String {
 
 /// One family's part of `show bgp statistics`.
 pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statistics) {
-    let afi = context.afi;
+    let family = context.family;
     let figure = |out: &mut Vec<u8>, name: &str, value: &dyn Display| line!(out, "{name:30}: {value:>12}");
     let hundredths = |number: f64| format!("{number:.2}");
-    super::view_state(out, &context.snapshot, afi);
-    line!(out, "BGP {afi} Unicast RIB statistics (VRF {})", context.snapshot.name());
+    super::view_state(out, &context.snapshot, family);
+    line!(out, "BGP {} RIB statistics (VRF {})", family_name(family), context.snapshot.name());
     figure(out, "Total Advertisements", &counts.paths);
     figure(out, "Total Prefixes", &counts.prefixes());
     figure(out, "Average prefix length", &hundredths(mean(counts.total_length(), counts.prefixes())));
@@ -53,13 +55,14 @@ pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statisti
     figure(out, "Maximum aggregateable prefixes", &(counts.prefixes() - counts.outermost));
     figure(out, "BGP Aggregate advertisements", &counts.aggregates);
     figure(out, "Address space advertised", &general(counts.address_space));
-    let spaces = match afi {
-        Afi::Ipv4 => vec![
+    let spaces = match family.afi() {
+        None => Vec::new(),
+        Some(afi @ Afi::Ipv4) => vec![
             ("% announced", hundredths(100.0 * counts.space_in(afi, 0))),
             ("/8 equivalent", hundredths(counts.space_in(afi, 8))),
             ("/24 equivalent", hundredths(counts.space_in(afi, 24))),
         ],
-        Afi::Ipv6 => vec![
+        Some(afi @ Afi::Ipv6) => vec![
             ("/32 equivalent", general(counts.space_in(afi, 32))),
             ("/48 equivalent", general(counts.space_in(afi, 48))),
         ],

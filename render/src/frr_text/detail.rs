@@ -1,7 +1,9 @@
 //! A paragraph for each path.
 
 use rib::attrs::community::GRACEFUL_SHUTDOWN;
-use rib::{Attrs, DEFAULT_VIEW, Row};
+use rib::{Attrs, DEFAULT_VIEW, Row, Safi};
+
+use super::labeled;
 
 use crate::clock::push_date;
 use crate::communities::{push_community, push_extended, push_large};
@@ -9,7 +11,7 @@ use crate::format::{origin_name, refusal, validation_state};
 use crate::json::push_joined;
 use crate::layout::{Context, Layout};
 use crate::spelling;
-use crate::text::{push_address, push_decimal, push_ipv4, push_ipv6, push_prefix};
+use crate::text::{push_address, push_decimal, push_destination, push_ipv4, push_ipv6};
 
 /// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
 const REMARKS: [(u16, &str); 13] = [
@@ -76,11 +78,20 @@ impl Detail {
     #[inline(always)]
     fn heading(&self, out: &mut Vec<u8>, context: &Context, row: &Row) {
         put(out, "BGP routing table entry for ");
-        push_prefix(out, row.path.prefix);
-        put_number(out, ", version ", Some(row.prefix_version));
+        if context.family.has_distinguishers() {
+            row.path.prefix.distinguisher().push_text(out);
+            out.push(b':');
+        }
+        push_destination(out, row.path.prefix);
+        put_number(out, ", version ", Some(row.prefix_version).filter(|_| context.family.safi() != Safi::Evpn));
+        // The label that a router has given it is not known here.
+        if context.family.safi() == Safi::Vpn && context.snapshot.kind().is_none() {
+            put(out, "\nnot allocated");
+        }
         put_number(out, "\nPaths: (", Some(row.path_count));
         match context.snapshot.name() {
             _ if !row.has_best => put(out, " available, no best path"),
+            _ if context.family.has_distinguishers() => put(out, " available, best #1"),
             DEFAULT_VIEW => put(out, " available, best #1, table default"),
             name => {
                 put(out, " available, best #1, vrf ");
@@ -126,6 +137,10 @@ impl Layout for Detail {
             self.heading(out, context, row);
         }
 
+        let evpn = path.prefix.evpn();
+        if evpn.is_some() {
+            labeled::evpn_route(out, row, attrs);
+        }
         put(out, if attrs.as_path().is_empty() { "  Local" } else { "  " });
         attrs.as_path().push_text(out);
         if path.is_stale {
@@ -138,7 +153,7 @@ impl Layout for Detail {
             out.push(b')');
         }
 
-        let next_hop = attrs.next_hop(context.afi);
+        let next_hop = attrs.next_hop(context.family);
         put(out, "\n    ");
         push_address(out, next_hop.address);
         put(out, " from ");
@@ -151,7 +166,11 @@ impl Layout for Detail {
             put(out, ") (used");
         }
 
-        put(out, ")\n      Origin ");
+        put(out, ")\n");
+        if let Some(esi) = evpn.and_then(|route| route.mac().and(attrs.details().esi)) {
+            line!(out, "      ESI {esi} ");
+        }
+        put(out, "      Origin ");
         put(out, origin_name(attrs.origin()));
         put_number(out, ", metric ", attrs.med());
         put_number(out, ", localpref ", attrs.local_pref(internal));
@@ -161,6 +180,9 @@ impl Layout for Detail {
             put(out, ", atomic-aggregate");
         }
         put_number(out, ", otc ", attrs.only_to_customer());
+        if row.is_multipath || row.best.is_some() && row.equal_paths > 1 {
+            put(out, ", multipath");
+        }
         if let Some(reason) = refusal(context, row) {
             put(out, ", filtered: ");
             put(out, reason);
@@ -192,6 +214,9 @@ impl Layout for Detail {
             }
         }
         put_list(out, ", Cluster list: ", attrs.cluster_list(), push_ipv4);
+        if !context.family.is_unicast() {
+            labeled::labels(out, row, attrs);
+        }
         if path.path_id != 0 {
             put_number(out, "      AddPath ID: RX ", Some(path.path_id));
             put(out, ", TX-All 0 TX-Best-Per-AS 0 TX-Best-Selected 0\n");
@@ -199,5 +224,14 @@ impl Layout for Detail {
         put(out, "      Last update: ");
         push_date(out, path.updated);
         out.push(b'\n');
+        if !context.family.is_unicast() {
+            labeled::tunnel(out, attrs);
+        }
+    }
+
+    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
+        if !context.has_rows {
+            line!(out, "% Network not in table");
+        }
     }
 }

@@ -3,23 +3,28 @@
 mod columns;
 mod counts;
 mod detail;
+mod evpn;
+mod labeled;
 mod peers;
 mod session;
 
 use std::net::IpAddr;
 
-use rib::{Afi, Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, PeerId, Reach, Row, Snapshot, Snapshots};
+use rib::{Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Row, Snapshot, Snapshots};
 
+use self::columns::{Columns, Repeats};
+use self::labeled::Headings;
 use crate::format::{Documents, Heading, Sections, established_peers};
 use crate::layout::{Context, Layout};
+use crate::location::Location;
 use crate::reply::{Reply, chain, fixed, list, written};
-use crate::request::{Direction, PeerChoice, Style};
+use crate::request::{Direction, EvpnStyle, PeerChoice, Style};
 use crate::series::{self, Series};
 use crate::source::Source;
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {
-    let (state, since, reason) = snapshot.status(afi);
+fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, family: Family) {
+    let (state, since, reason) = snapshot.status(family);
     if state != Completeness::Synced {
         let since = written(|out| crate::clock::push_date(out, since));
         line!(out, "% This view is {} since {}: {reason}", state.name(), since.escape_ascii());
@@ -30,17 +35,28 @@ fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi) {
 }
 
 /// The same, and for a router's view who chose the best paths.
-fn table_state(out: &mut Vec<u8>, Context { snapshot, afi, why_empty, .. }: &Context) {
-    view_state(out, snapshot, *afi);
+fn table_state(out: &mut Vec<u8>, Context { snapshot, family, why_empty, .. }: &Context) {
+    view_state(out, snapshot, *family);
     why_empty.iter().for_each(|reason| line!(out, "% Note: {reason}"));
-    if snapshot.follows_loc_rib(*afi) {
+    if snapshot.follows_loc_rib(*family) {
         line!(out, "% Best paths are from the router's Loc-RIB");
     } else if snapshot.kind().is_some() {
         line!(out, "% Best paths are computed here, and may not be the router's");
     }
     if snapshot.kind().is_some() {
-        crate::caveats::of_routes(snapshot, *afi).iter().for_each(|caveat| line!(out, "% Note: {caveat}"));
+        crate::caveats::of_routes(snapshot, *family).iter().for_each(|caveat| line!(out, "% Note: {caveat}"));
     }
+}
+
+fn more_routes(out: &mut Vec<u8>, context: &Context) {
+    if let Some(last) = context.next_after {
+        line!(out, "% More routes follow after {last}");
+    }
+}
+
+/// FRR's name of a family.
+fn family_name(family: Family) -> &'static str {
+    crate::spelling::family(family).1
 }
 
 /// A list of routes. As in FRR, it has a heading and a total only if it has a row.
@@ -48,13 +64,26 @@ struct Table<L> {
     rows: L,
     /// Whether it lists a neighbour's routes, whose total is worded differently.
     exchanged: bool,
+    /// `None` in a family without distinguishers.
+    headings: Option<Headings>,
 }
 
 impl<L: Layout> Layout for Table<L> {
     const SHOWS_BEST_OF_NEIGHBOR: bool = L::SHOWS_BEST_OF_NEIGHBOR;
 
     fn fork(&self) -> Option<Self> {
-        Some(Table { rows: self.rows.fork()?, exchanged: self.exchanged })
+        let headings = self.headings.is_some().then(Headings::default);
+        Some(Table { rows: self.rows.fork()?, exchanged: self.exchanged, headings })
+    }
+
+    fn follows_distinguishers(&self) -> bool {
+        self.headings.is_some()
+    }
+
+    fn hand_over(&mut self, fork: &mut Self, skipped: rib::LastGroup) {
+        if let (Some(own), Some(of_fork)) = (&mut self.headings, &mut fork.headings) {
+            own.hand_over(of_fork, skipped);
+        }
     }
 
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
@@ -64,12 +93,15 @@ impl<L: Layout> Layout for Table<L> {
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         if !context.has_rows {
-            let (info, version) = (context.snapshot.info(), context.snapshot.table(context.afi).version());
+            let (info, version) = (context.snapshot.info(), context.snapshot.table(context.family).version());
             line!(out, "BGP table version is {version}, local router ID is {}, vrf id 0", info.router_id);
             line!(out, "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}", info.local_as);
             self.rows.begin(out, context);
         }
 
+        if let Some(headings) = &mut self.headings {
+            headings.before(out, row);
+        }
         self.rows.row(out, context, row, following);
     }
 
@@ -83,24 +115,39 @@ impl<L: Layout> Layout for Table<L> {
             (paths, _, true) => line!(out, "\nTotal number of prefixes {paths}, total number of paths 0"),
             (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.written.prefixes),
         }
-        if let Some(last) = context.next_after {
-            line!(out, "% More routes follow after {last}");
-        }
+        more_routes(out, context);
     }
 }
 
 fn table(source: Source, style: Style, exchanged: bool) -> Box<dyn Reply> {
+    let headings = source.context.family.has_distinguishers().then(Headings::default);
+    let columns =
+        Columns { wide: style == Style::Wide, repeats: if exchanged { Repeats::Prefix } else { Repeats::Nothing } };
     match style {
-        Style::Detail | Style::Grouped => source.laid_out(Table { rows: detail::Detail::new(true), exchanged }),
-        _ => source.laid_out(Table { rows: columns::Columns { wide: style == Style::Wide, exchanged }, exchanged }),
+        Style::Detail | Style::Grouped => {
+            source.laid_out(Table { rows: detail::Detail::new(true), exchanged, headings })
+        }
+        _ => source.laid_out(Table { rows: columns, exchanged, headings }),
     }
 }
 
 pub(crate) struct FrrText;
 
 impl Documents for FrrText {
-    fn routes(&self, source: Source, style: Style, _: bool) -> Box<dyn Reply> {
-        table(source, style, false)
+    fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply> {
+        match (source.context.family, style) {
+            (Family::Evpn, Style::Detail | Style::Grouped) => self.evpn_routes(source, EvpnStyle::Detail),
+            (Family::Evpn, _) => source.laid_out(evpn::Listing::new(named.then_some(EvpnStyle::Plain))),
+            _ => table(source, style, false),
+        }
+    }
+
+    fn evpn_routes(&self, source: Source, style: EvpnStyle) -> Box<dyn Reply> {
+        source.laid_out(evpn::Listing::new(Some(style)))
+    }
+
+    fn location(&self, source: Source) -> Box<dyn Reply> {
+        source.laid_out(Location::written_by(evpn::location))
     }
 
     fn route(&self, source: Source) -> Box<dyn Reply> {
@@ -123,8 +170,8 @@ impl Documents for FrrText {
         source.tallied(counts::statistics)
     }
 
-    fn summary(&self, snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-        peers::summary(snapshot, afi, choice, now)
+    fn summary(&self, snapshot: Snapshot, of: (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+        peers::summary(snapshot, of, choice, now)
     }
 
     fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply> {
@@ -157,7 +204,7 @@ impl Documents for FrrText {
     fn join(&self, parts: Sections) -> Box<dyn Reply> {
         let heading = |heading| match heading {
             Heading::View(name) => fixed(format!("\nInstance {name}:\n")),
-            Heading::Family(afi) => fixed(format!("\nFor address family: {afi} Unicast\n")),
+            Heading::Family(family) => fixed(format!("\nFor address family: {}\n", family_name(family))),
         };
         chain(parts.flat_map(move |(about, part)| [heading(about), part]))
     }

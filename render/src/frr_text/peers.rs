@@ -1,12 +1,12 @@
 //! The reports about peers. They read counters, and never the table.
 
-use rib::{Afi, PeerId, Session, Snapshot, ViewInfo};
+use rib::{Family, PeerId, Session, Snapshot, ViewInfo};
 
-use super::session;
+use super::{family_name, session};
 use crate::clock::push_uptime;
-use crate::format::{peer_memory, sorted_peers, unknown_counts};
+use crate::format::{matching_peers, peer_memory, sorted_peers, unknown_counts};
 use crate::reply::{Reply, fixed, list, written};
-use crate::request::{PeerChoice, PeerStates};
+use crate::request::{Families, PeerChoice, PeerStates};
 use crate::spelling;
 
 fn size(bytes: usize) -> String {
@@ -25,23 +25,36 @@ fn count(known: Option<u64>) -> String {
     known.map_or("?".into(), |count| count.to_string())
 }
 
-fn summary_head(out: &mut Vec<u8>, snapshot: &Snapshot, afi: Afi, is_terse: bool) {
-    let (ViewInfo { router_id, local_as, .. }, name, table) = (snapshot.info(), snapshot.name(), snapshot.table(afi));
-    line!(out, "\n{afi} Unicast Summary:");
-    super::view_state(out, snapshot, afi);
+fn summary_head(out: &mut Vec<u8>, snapshot: &Snapshot, (family, is_named): (Family, bool), is_terse: bool) {
+    let (ViewInfo { router_id, local_as, .. }, name, table) =
+        (snapshot.info(), snapshot.name(), snapshot.table(family));
+    if is_named || family.is_unicast() {
+        line!(out, "\n{} Summary:", family_name(family));
+    }
+    super::view_state(out, snapshot, family);
     line!(out, "BGP router identifier {router_id}, local AS number {local_as} VRF {name} vrf-id 0");
     if !is_terse {
         line!(out, "BGP table version {}", table.version());
         line!(out, "RIB entries {}, using {} of memory", table.prefixes(), size(table.bytes()));
-        line!(out, "Peers {}, using {} of memory", snapshot.neighbors().count(), size(peer_memory(snapshot)));
+        line!(
+            out,
+            "Peers {}, using {} of memory",
+            matching_peers(snapshot, family, None).count(),
+            size(peer_memory(snapshot))
+        );
     }
     out.push(b'\n');
 }
 
 /// One family's part of `show bgp summary`.
-pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-    let (peers, lists_failed) = (sorted_peers(&snapshot, choice), choice.states == PeerStates::Failed);
-    let mut head = written(|out| summary_head(out, &snapshot, afi, choice.is_terse));
+pub(super) fn summary(
+    snapshot: Snapshot,
+    of @ (family, _): (Family, bool),
+    choice: PeerChoice,
+    now: u32,
+) -> Box<dyn Reply> {
+    let (peers, lists_failed) = (sorted_peers(&snapshot, family, choice), choice.states == PeerStates::Failed);
+    let mut head = written(|out| summary_head(out, &snapshot, of, choice.is_terse));
     if peers.is_empty() && (lists_failed || choice.only.is_some()) {
         line!(&mut head, "% No {}", if lists_failed { "failed BGP neighbors found" } else { "matching neighbor" });
         return fixed(head);
@@ -58,13 +71,13 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
         if choice.states != PeerStates::All || choice.only.is_some() {
             line!(out, "Displayed neighbors {}", peers.len());
         }
-        line!(out, "Total number of neighbors {}", snapshot.neighbors().count());
+        line!(out, "Total number of neighbors {}", matching_peers(&snapshot, family, None).count());
         if !lists_failed {
-            unknown_counts(&snapshot, &peers, afi).iter().for_each(|(name, why)| line!(out, "% {name} is {why}"));
+            unknown_counts(&snapshot, &peers, family).iter().for_each(|(name, why)| line!(out, "% {name} is {why}"));
         }
     });
     let piece = move |out: &mut Vec<u8>, id: PeerId, _| {
-        let (peer, version) = (snapshot.peer(id), snapshot.table(afi).version());
+        let (peer, version) = (snapshot.peer(id), snapshot.table(family).version());
         let session @ Session { received, sent, established, dropped, .. } = &peer.session;
         let (name, asn, uptime) = (peer.name(), peer.asn(), uptime(session, now));
         if lists_failed {
@@ -72,12 +85,12 @@ pub(super) fn summary(snapshot: Snapshot, afi: Afi, choice: PeerChoice, now: u32
             return line!(out, "{name:width$} {established:7} {dropped:7} {uptime:>9} {reason}");
         }
         let state = if session.is_established() {
-            count(snapshot.accepted(id, afi))
+            count(snapshot.accepted(id, family))
         } else {
             spelling::peer_state(session.state).into()
         };
         let (advertised, description) =
-            (count(snapshot.advertised(id, afi)), peer.description.as_deref().unwrap_or("N/A"));
+            (count(snapshot.advertised(id, family)), peer.description.as_deref().unwrap_or("N/A"));
         line!(
             out,
             "{name:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:>8} {description}"
@@ -119,15 +132,15 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         line!(out, "  Its table is {}{expected}", session.progress.name());
         line!(out, "  Message statistics:\n{:>29}{:>11}", "Sent", "Rcvd");
         line!(out, "    Total:{:19}{:11}", session.sent, session.received);
-        for afi in Afi::ALL {
-            line!(out, "\n For address family: {afi} Unicast");
+        for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
+            line!(out, "\n For address family: {}", family_name(family));
             line!(
                 out,
                 "  {} accepted, {} sent prefixes",
-                count(snapshot.accepted(id, afi)),
-                count(snapshot.advertised(id, afi))
+                count(snapshot.accepted(id, family)),
+                count(snapshot.advertised(id, family))
             );
-            for (count, name) in [(snapshot.refused(id, afi), "filtered"), (peer.stale_paths(afi), "stale")] {
+            for (count, name) in [(snapshot.refused(id, family), "filtered"), (peer.stale_paths(family), "stale")] {
                 if count > 0 {
                     line!(out, "  {count} {name} prefixes");
                 }

@@ -1,6 +1,8 @@
 //! What a session's two OPENs and its connection add to `show bgp neighbors`.
 
-use rib::{Afi, Negotiation, Peer};
+use rib::{Family, Negotiation, Peer};
+
+use super::family_name;
 
 /// A line for a capability that either side offered.
 fn offered(out: &mut Vec<u8>, label: impl std::fmt::Display, sent: bool, received: bool) {
@@ -23,17 +25,22 @@ pub(super) fn timers_and_capabilities(out: &mut Vec<u8>, negotiation: &Negotiati
     if [sent, received].iter().flat_map(|open| open.add_path.0).any(|offer| offer.sends || offer.receives) {
         line!(out, "    AddPath:");
     }
-    for afi in Afi::ALL {
-        let (ours, theirs) = (sent.add_path[afi], received.add_path[afi]);
-        offered(out, format_args!("  {afi} Unicast: TX"), ours.sends, theirs.sends);
-        offered(out, format_args!("  {afi} Unicast: RX"), ours.receives, theirs.receives);
+    for family in Family::ALL {
+        let (ours, theirs) = (sent.add_path[family], received.add_path[family]);
+        offered(out, format_args!("  {}: TX", family_name(family)), ours.sends, theirs.sends);
+        offered(out, format_args!("  {}: RX", family_name(family)), ours.receives, theirs.receives);
     }
     offered(out, "Extended nexthop:", sent.extended_next_hop, received.extended_next_hop);
     offered(out, "Long-lived Graceful Restart:", sent.long_lived_restart, received.long_lived_restart);
     offered(out, "Route refresh:", sent.route_refresh, received.route_refresh);
     offered(out, "Enhanced Route Refresh:", sent.enhanced_refresh, received.enhanced_refresh);
-    for afi in Afi::ALL {
-        offered(out, format_args!("Address Family {afi} Unicast:"), sent.families[afi], received.families[afi]);
+    for family in Family::ALL {
+        offered(
+            out,
+            format_args!("Address Family {}:", family_name(family)),
+            sent.families[family],
+            received.families[family],
+        );
     }
     offered(out, "Graceful Restart Capability:", sent.restart.is_some(), received.restart.is_some());
     if let Some(restart) = received.restart {

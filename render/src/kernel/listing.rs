@@ -111,7 +111,7 @@ pub(super) fn listing<L: Layout>(
 }
 
 fn walk(request: &Request, fib: &Fib, table: u32) -> Walk {
-    Walk::new(fib, table, &request.query.scope(request.afi))
+    Walk::new(fib, table, &request.query.scope(request.family()))
 }
 
 /// The places of a prefix's entries. zebra lists a loopback address before its subnet, which it selects.

@@ -177,6 +177,11 @@ impl Mirror {
 }
 
 impl Request {
+    /// BGP's family of such routes.
+    pub fn family(&self) -> rib::Family {
+        rib::Family::unicast(self.afi)
+    }
+
     /// A request for JSON about all of the main table.
     pub fn new(afi: Afi, subject: Subject) -> Request {
         Request {

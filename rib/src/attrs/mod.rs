@@ -6,13 +6,17 @@
 
 mod as_path;
 pub mod community;
+mod details;
+pub mod evpn;
 mod index;
 mod pages;
 pub(crate) mod record;
+pub mod sid;
 mod store;
 pub mod wire;
 
 pub use as_path::{AsPath, Segment, SegmentKind};
+pub use details::Details;
 pub use pages::AttrId;
 pub(crate) use pages::{AttrPages, SetScan};
 pub use record::{Attrs, NextHop, Origin};

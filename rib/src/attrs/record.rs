@@ -8,7 +8,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use super::AsPath;
 use super::community::{GRACEFUL_SHUTDOWN, LLGR_STALE};
 use super::wire::{Attributes, code};
-use crate::Afi;
+use crate::{Afi, Family};
 
 /// The header's fields of one byte, which follow the 16 bits of the length and of the marks.
 ///
@@ -42,6 +42,7 @@ mod mark {
     pub const UNKNOWN: u16 = 1 << 13;
     /// An offset, a length or the hops do not fit a byte, so attributes are searched for.
     pub const LONG: u16 = 1 << 14;
+    pub const DETAILS: u16 = 1 << 15;
     pub const NO_ORIGIN: u16 = 3;
 }
 
@@ -57,6 +58,7 @@ fn mark_of(code: u8) -> u16 {
         code::LARGE_COMMUNITIES => mark::LARGE,
         code::ONLY_TO_CUSTOMER => mark::ONLY_TO_CUSTOMER,
         code::AIGP => mark::AIGP,
+        code::DETAILS => mark::DETAILS,
         _ => mark::UNKNOWN,
     }
 }
@@ -198,7 +200,7 @@ impl<'a> Attrs<'a> {
 
     /// The value of an attribute that has a mark, or nothing.
     #[inline(always)]
-    fn rare(self, code: u8) -> &'a [u8] {
+    pub(super) fn rare(self, code: u8) -> &'a [u8] {
         if self.has(mark_of(code)) { self.find(code) } else { &[] }
     }
 
@@ -207,7 +209,7 @@ impl<'a> Attrs<'a> {
         Attributes { rest: self.wire }.find(|attribute| attribute.code == code).map_or(&[], |attribute| attribute.value)
     }
 
-    /// The bytes, as an MRT RIB entry holds them.
+    /// The bytes. But for their [`Details`](super::Details), they are as an MRT RIB entry holds them.
     #[inline]
     pub fn wire(self) -> &'a [u8] {
         self.wire
@@ -245,9 +247,9 @@ impl<'a> Attrs<'a> {
         if self.has(mark::LONG) { self.as_path().hops() as u16 } else { self.field(Field::Hops) as u16 }
     }
 
-    /// The next hop of MP_REACH, else NEXT_HOP, else the unspecified address of `afi`.
+    /// The next hop of MP_REACH, else NEXT_HOP, else the unspecified address of `family`.
     #[inline]
-    pub fn next_hop(self, afi: Afi) -> NextHop {
+    pub fn next_hop(self, family: Family) -> NextHop {
         let single = |address: IpAddr| NextHop { address, link_local: None };
         let code = if self.has(mark::MP_REACH) { code::MP_REACH } else { code::NEXT_HOP };
         let bytes = self.common(Field::NextHopAt, code);
@@ -259,7 +261,7 @@ impl<'a> Attrs<'a> {
             (4, Some(&address), _) => single(address.into()),
             (16, _, &[address, ..]) => single(address.into()),
             (32, _, &[global, local, ..]) => NextHop { address: global.into(), link_local: Some(local.into()) },
-            _ => single(crate::Prefix::default_route(afi).address()),
+            _ => single(crate::Prefix::default_route(family.afi().unwrap_or(Afi::Ipv4)).address()),
         }
     }
 
@@ -338,7 +340,7 @@ impl<'a> Attrs<'a> {
         self.rare(code::AIGP).strip_prefix(&[1, 0, 11])?.first_chunk().map(|metric| u64::from_be_bytes(*metric))
     }
 
-    /// The attributes that no other accessor reads.
+    /// The attributes that no accessor in this file reads.
     pub fn unknown(self) -> impl Iterator<Item = super::wire::Attribute<'a>> {
         let rest = if self.has(mark::UNKNOWN) { self.wire } else { &[] };
         Attributes { rest }.filter(|attribute| mark_of(attribute.code) == mark::UNKNOWN)

@@ -18,9 +18,13 @@ pub mod code {
     pub const EXTENDED_COMMUNITIES: u8 = 16;
     pub const AS4_PATH: u8 = 17;
     pub const AS4_AGGREGATOR: u8 = 18;
+    pub const PMSI_TUNNEL: u8 = 22;
     pub const AIGP: u8 = 26;
     pub const LARGE_COMMUNITIES: u8 = 32;
     pub const ONLY_TO_CUSTOMER: u8 = 35;
+    pub const PREFIX_SID: u8 = 40;
+    /// Only in a stored set, where no MP_UNREACH can be. See [`Details`](crate::attrs::Details).
+    pub const DETAILS: u8 = MP_UNREACH;
 }
 
 /// Bits of an attribute's flags.

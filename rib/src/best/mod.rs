@@ -10,6 +10,7 @@
 //! Weight and IGP cost are a router's own knowledge and take no part. Nor does a path's being stale
 //! after a restart.
 
+mod mobility;
 mod usual;
 
 use std::collections::HashSet;
@@ -23,6 +24,9 @@ use crate::{Path, SegmentKind, Snapshot};
 #[allow(missing_docs)]
 pub enum Reason {
     OnlyPath,
+    StickyMac,
+    MacSequence,
+    LowerVtep,
     Weight,
     LocalPref,
     AsPath,
@@ -120,6 +124,16 @@ impl Candidate {
         self.group == other.group || self.member != 0 && self.member == other.member
     }
 
+    fn is_external(&self) -> bool {
+        self.key & step::bits(step::INTERNAL, 1) == 0
+    }
+
+    fn ties_until_router_id(&self, other: &Candidate) -> bool {
+        let ignored = [step::LOST_IN_GROUP, step::MED, step::ROUTER_ID, step::CLUSTER_LENGTH];
+        let ignored = ignored.into_iter().fold(0, |bits, one| bits | step::bits(one, u32::MAX));
+        (self.key ^ other.key) & !ignored == 0 && (self.med == other.med || !self.compares_med_with(other))
+    }
+
     fn lose_in_group(&mut self) {
         self.key = self.key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
     }
@@ -171,6 +185,8 @@ pub(crate) struct Standing {
     pub index: u32,
     /// Whether it is the best from its neighbouring AS.
     pub leads_group: bool,
+    /// Whether it shares the traffic with the best one, which is not marked so.
+    pub is_multipath: bool,
 }
 
 /// The decision process, with its scratch space.
@@ -178,6 +194,8 @@ pub(crate) struct Standing {
 pub(crate) struct Ranking {
     /// The paths of the last prefix, the best first.
     pub standings: Vec<Standing>,
+    /// How many of them share the traffic. It is 1 in unicast.
+    pub equal_paths: u16,
     candidates: Vec<Candidate>,
 }
 
@@ -186,18 +204,46 @@ impl Ranking {
     #[inline]
     pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
         self.standings.clear();
+        self.equal_paths = 1;
         let reason = (paths.len() > 1).then(|| usual::rank(snapshot, paths, &mut self.standings)).flatten();
         reason.unwrap_or_else(|| self.rank_any(snapshot, paths))
     }
 
     /// The same for paths from several tables, among which a peer may have two.
     pub fn rank_any(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
-        let reason = rank(snapshot, paths, &mut self.candidates);
-        let standing =
-            |candidate: &Candidate| Standing { index: candidate.index, leads_group: candidate.is_best_of_group() };
+        let is_unicast = paths.first().is_none_or(|path| path.prefix.family().is_unicast());
+        let is_contested = !is_unicast && paths[1..].iter().any(|path| !mobility::is_tie(snapshot, &paths[0], path));
+        let reason = if is_contested { mobility::rank_claims } else { rank }(snapshot, paths, &mut self.candidates);
+        let standing = |candidate: &Candidate| Standing {
+            index: candidate.index,
+            leads_group: candidate.is_best_of_group(),
+            is_multipath: false,
+        };
         self.standings.clear();
         self.standings.extend(self.candidates.iter().map(standing));
+        self.equal_paths = 1;
+        if !is_unicast {
+            self.mark_multipath(snapshot, paths, is_contested);
+        }
         reason
+    }
+
+    /// As FRR does by default. In the families with labels, it has no setting to do otherwise.
+    fn mark_multipath(&mut self, snapshot: &Snapshot, paths: &[Path], is_contested: bool) {
+        let Some((best, others)) = self.candidates.split_first() else { return };
+        let best_path = &paths[best.index as usize];
+        for (other, standing) in others.iter().zip(&mut self.standings[1..]) {
+            let path = &paths[other.index as usize];
+            let comes_the_same_way = if other.is_external() {
+                snapshot.peer(path.peer).asn() == snapshot.peer(best_path.peer).asn()
+            } else {
+                snapshot.attrs(path.attrs).as_path() == snapshot.attrs(best_path.attrs).as_path()
+            };
+            standing.is_multipath = comes_the_same_way
+                && best.ties_until_router_id(other)
+                && (!is_contested || mobility::is_tie(snapshot, best_path, path));
+            self.equal_paths = self.equal_paths.saturating_add(standing.is_multipath.into());
+        }
     }
 }
 

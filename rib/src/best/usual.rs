@@ -139,7 +139,11 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
             losers.sort_unstable_by_key(|&key| (med(key), key));
         }
     }
-    standings.extend(keys.iter().map(|&key| Standing { index: index_of(key) as u32, leads_group: key & LOST == 0 }));
+    standings.extend(keys.iter().map(|&key| Standing {
+        index: index_of(key) as u32,
+        leads_group: key & LOST == 0,
+        is_multipath: false,
+    }));
     let [best, next] = [&paths[index_of(keys[0])], &paths[index_of(keys[1])]];
     let is_of_one_as = || snapshot.peer(best.peer).graded_as == snapshot.peer(next.peer).graded_as;
     if best.grade == next.grade && keys[1] & LOST != 0 && is_of_one_as() && med(keys[0]) != med(keys[1]) {

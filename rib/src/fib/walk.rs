@@ -1,7 +1,7 @@
 //! A resumable walk over the prefixes of a scope.
 
 use super::{Entry, Fib};
-use crate::{Prefix, Scope, Span};
+use crate::{Destination, Prefix, Scope, Span};
 
 /// A place in one table. All its steps must be given the same [`Fib`].
 #[derive(Clone)]
@@ -16,10 +16,10 @@ impl Walk {
     pub fn new(fib: &Fib, table: u32, scope: &Scope) -> Walk {
         // A route that is only for some sources or some traffic does not hide a shorter one.
         let is_general = |&entry: &Entry| fib.route(entry).from.is_none() && fib.route(entry).tos == 0;
-        let longest = |target| {
-            let mut covering = fib.table(table).into_iter().flat_map(|table| table.routes.covering(target));
+        let longest = |target: Destination| {
+            let mut covering = fib.table(table).into_iter().flat_map(|table| table.routes.covering(target.ip()));
             let found = covering.find(|(_, entries)| entries.iter().any(is_general));
-            Ok::<_, std::convert::Infallible>(found.map(|(prefix, _)| prefix))
+            Ok::<_, std::convert::Infallible>(found.map(|(prefix, _)| prefix.into()))
         };
         let mut spans = Vec::new();
         let Ok(()) = scope.find_spans_by(longest, &mut spans);
@@ -35,13 +35,13 @@ impl Walk {
     #[inline]
     pub fn step<'a>(&mut self, fib: &'a Fib, mut visit: impl FnMut(Prefix, &'a [Entry]) -> bool) {
         while let Some(span) = self.spans.last_mut() {
-            let prefixes = fib.table(self.table).map(|table| table.routes.iter_from(span.first));
+            let prefixes = fib.table(self.table).map(|table| table.routes.iter_from(span.first.ip()));
             for (prefix, entries) in prefixes.into_iter().flatten() {
-                if prefix > span.last {
+                if prefix > span.last.ip() {
                     break;
                 }
                 if !visit(prefix, entries) {
-                    span.first = prefix;
+                    span.first = prefix.into();
                     return;
                 }
             }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::lease::Need;
 use super::log::{Content, Entry, Hold, Log, Segment, UNDOS_PER_SEGMENT, Undo};
+use super::undos::Undos;
+use crate::Span;
 use crate::attrs::AttrStore;
-use crate::{AttrId, Span};
 
 /// What some segments take of memory.
 #[derive(Clone, Copy, Default)]
@@ -23,8 +24,9 @@ impl Usage {
         Usage { bytes: entry.segment.bytes, holders }
     }
 
-    pub fn of_changes(count: usize) -> Usage {
-        Usage { bytes: count * size_of::<Undo>(), holders: count }
+    #[inline]
+    fn of_change(undo: &Undo) -> Usage {
+        Usage { bytes: Undos::record_bytes(undo.old.prefix.family()), holders: 1 }
     }
 }
 
@@ -81,9 +83,9 @@ impl Journal {
 
     #[inline]
     pub fn push_change(&mut self, undo: Undo) {
-        triomphe::Arc::make_mut(&mut self.log.open).push(undo);
+        triomphe::Arc::make_mut(&mut self.log.open).push(&undo);
         self.log.version = undo.version;
-        self.parts.recent += Usage::of_changes(1);
+        self.parts.recent += Usage::of_change(&undo);
         if self.log.open.len() == UNDOS_PER_SEGMENT {
             self.seal();
         }
@@ -106,7 +108,7 @@ impl Journal {
     /// Whether the oldest of its recent changes can serve no token.
     pub fn has_useless_change(&self) -> bool {
         let sealed = self.log.sealed.get(self.leased_segments).map(|entry| entry.segment.version);
-        let oldest = sealed.or(self.log.open.last().map(|undo| undo.version));
+        let oldest = sealed.or(self.log.open.version());
         oldest.is_some_and(|version| version <= self.horizon || !self.is_recording())
     }
 
@@ -150,7 +152,8 @@ impl Journal {
     pub fn recent_needed(&self, needs: &[Need]) -> Usage {
         let is_needed = |version, span| needs.iter().any(|need| need.touches(version, span));
         let open = self.log.open.iter().filter(|undo| is_needed(undo.version, Span::only(undo.old.prefix)));
-        let mut usage = Usage::of_changes(open.count());
+        let mut usage = Usage::default();
+        open.for_each(|undo| usage += Usage::of_change(&undo));
         for entry in self.log.sealed.range(self.leased_segments..) {
             if is_needed(entry.segment.version, entry.segment.span) {
                 usage += Usage::of(entry);
@@ -170,10 +173,10 @@ fn thinned(entry: Entry, needs: &[Need], store: &mut AttrStore) -> Option<Entry>
     }
     let Content::Changes(undos, _) = &segment.content else { return Some(entry) };
     let is_needed = |undo: &Undo| needs.iter().any(|need| need.touches(undo.version, Span::only(undo.old.prefix)));
-    if undos.iter().all(is_needed) {
+    if undos.iter().all(|undo| is_needed(&undo)) {
         return Some(entry);
     }
-    let (kept, others): (Vec<Undo>, Vec<Undo>) = undos.iter().copied().partition(is_needed);
-    others.iter().filter_map(Undo::attrs).for_each(|attrs: AttrId| store.unpin(attrs, 1));
+    let (kept, others): (Undos, Undos) = undos.iter().partition(is_needed);
+    others.iter().filter_map(|undo| undo.attrs()).for_each(|attrs| store.unpin(attrs, 1));
     Some(Entry { segment: Arc::new(Segment::of_changes(kept)?), hold: Hold::Pinned })
 }

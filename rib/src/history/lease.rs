@@ -6,14 +6,14 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::TableId;
-use crate::{Afi, Span, ViewId};
+use crate::{Family, Span, ViewId};
 
 /// While it lives, the history keeps the changes after its version to its prefixes.
 pub(crate) struct Lease {
     pub version: u64,
     /// In order.
     pub views: Arc<[ViewId]>,
-    pub afi: Afi,
+    pub family: Family,
     /// It only ever narrows.
     pub span: Mutex<Span>,
     is_revoked: AtomicBool,
@@ -59,8 +59,9 @@ impl Leases {
             self.forget_ended();
             self.0.reserve(self.0.len());
         }
-        let afi = span.first.afi();
-        let lease = Arc::new(Lease { version, views, afi, span: Mutex::new(span), is_revoked: AtomicBool::new(false) });
+        let family = span.first.family();
+        let lease =
+            Arc::new(Lease { version, views, family, span: Mutex::new(span), is_revoked: AtomicBool::new(false) });
         self.0.push(Arc::downgrade(&lease));
         lease
     }
@@ -73,8 +74,8 @@ impl Leases {
         self.0.iter().filter_map(Weak::upgrade).filter(|lease| !lease.is_revoked())
     }
 
-    pub fn of(&self, (view, afi): TableId) -> impl Iterator<Item = Arc<Lease>> {
-        self.all().filter(move |lease| lease.afi == afi && lease.views.binary_search(&view).is_ok())
+    pub fn of(&self, (view, family): TableId) -> impl Iterator<Item = Arc<Lease>> {
+        self.all().filter(move |lease| lease.family == family && lease.views.binary_search(&view).is_ok())
     }
 
     pub fn needs(&self, table: TableId) -> Vec<Need> {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use super::spill::Block;
+use super::undos::Undos;
 use crate::attrs::AttrStore;
 use crate::table::Displaced;
 use crate::{AttrId, Path, Span};
@@ -29,7 +30,7 @@ impl Undo {
 
 pub(super) enum Content {
     /// In order of time. The first reader sorts their places by prefix, which spares the writer.
-    Changes(Vec<Undo>, OnceLock<Box<[u16]>>),
+    Changes(Undos, OnceLock<Box<[u16]>>),
     /// Paths of one peer, which all changed at the segment's version.
     Displaced(Arc<dyn Displaced>),
     /// In order of prefix, and no longer in memory.
@@ -50,14 +51,14 @@ pub(crate) struct Segment {
 
 impl Segment {
     /// `None` if there are no changes.
-    pub(super) fn of_changes(mut undos: Vec<Undo>) -> Option<Segment> {
+    pub(super) fn of_changes(mut undos: Undos) -> Option<Segment> {
         undos.shrink_to_fit();
-        let prefixes = || undos.iter().map(|undo| undo.old.prefix);
+        let prefixes = || (0..undos.len()).map(|at| undos.prefix(at));
         Some(Segment {
-            version: undos.last()?.version,
+            version: undos.version()?,
             span: Span { first: prefixes().min()?, last: prefixes().max()? },
             undos: undos.len(),
-            bytes: size_of_val(&*undos),
+            bytes: undos.bytes(),
             content: Content::Changes(undos, OnceLock::new()),
         })
     }
@@ -78,7 +79,7 @@ impl Segment {
 
     fn for_each_set(&self, mut each: impl FnMut(AttrId, u32)) {
         match &self.content {
-            Content::Changes(undos, _) => undos.iter().filter_map(Undo::attrs).for_each(|attrs| each(attrs, 1)),
+            Content::Changes(undos, _) => undos.iter().filter_map(|undo| undo.attrs()).for_each(|attrs| each(attrs, 1)),
             Content::Displaced(runs) => runs.for_each_route(&mut |route, paths| each(route.attrs(), paths)),
             Content::Spilled(_) => {}
         }
@@ -126,7 +127,7 @@ pub(crate) struct Log {
     /// The oldest first.
     pub(super) sealed: Arc<VecDeque<Entry>>,
     /// The latest changes, whose sets are pinned.
-    pub(super) open: triomphe::Arc<Vec<Undo>>,
+    pub(super) open: triomphe::Arc<Undos>,
     /// The version of the latest.
     pub version: u64,
 }
@@ -137,12 +138,8 @@ impl Log {
         newest_first.take_while(move |segment| segment.version > version)
     }
 
-    pub(super) fn open_since(&self, version: u64) -> &[Undo] {
-        &self.open[self.open.partition_point(|undo| undo.version <= version)..]
-    }
-
     /// At least as many as there are changes after a version.
     pub fn undos_since(&self, version: u64) -> usize {
-        self.open_since(version).len() + self.sealed_since(version).map(|segment| segment.undos).sum::<usize>()
+        self.open.since(version).len() + self.sealed_since(version).map(|segment| segment.undos).sum::<usize>()
     }
 }

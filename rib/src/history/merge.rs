@@ -9,13 +9,14 @@ use std::ops::ControlFlow;
 
 use super::log::{Content, Log, Segment, Undo};
 use super::spill::Block;
+use super::undos::Undos;
 use crate::table::Displaced;
-use crate::{Attrs, Path, Prefix, Span};
+use crate::{Attrs, Destination, Path, Span};
 
 /// A place in one segment.
 enum Reader<'a> {
     Changes {
-        undos: &'a [Undo],
+        undos: &'a Undos,
         order: Cow<'a, [u16]>,
         next: usize,
     },
@@ -23,31 +24,32 @@ enum Reader<'a> {
     Displaced {
         runs: &'a dyn Displaced,
         version: u64,
-        from: Prefix,
+        from: Destination,
         paths: Vec<Path>,
     },
     /// With what is left of one block, the next last. Their handles are offsets into its bytes.
     Spilled {
         blocks: &'a [Block],
-        from: Prefix,
+        from: Destination,
         bytes: Vec<u8>,
         undos: Vec<Undo>,
     },
 }
 
-fn order_of(undos: &[Undo], span: Span) -> Vec<u16> {
+/// The places of the records after a version that lie in a span, by prefix.
+fn order_of(undos: &Undos, since: u64, span: Span) -> Vec<u16> {
     let mut order: Vec<u16> =
-        (0..undos.len() as u16).filter(|&at| span.contains(undos[usize::from(at)].old.prefix)).collect();
-    order.sort_unstable_by_key(|&at| undos[usize::from(at)].old.prefix);
+        undos.since(since).filter(|&at| span.contains(undos.prefix(at))).map(|at| at as u16).collect();
+    order.sort_unstable_by_key(|&at| undos.prefix(at.into()));
     order
 }
 
 impl<'a> Reader<'a> {
-    fn new(segment: &'a Segment, from: Prefix) -> Reader<'a> {
+    fn new(segment: &'a Segment, from: Destination) -> Reader<'a> {
         match &segment.content {
             Content::Changes(undos, order) => {
-                let order = order.get_or_init(|| order_of(undos, segment.span).into());
-                let next = order.partition_point(|&at| undos[usize::from(at)].old.prefix < from);
+                let order = order.get_or_init(|| order_of(undos, 0, segment.span).into());
+                let next = order.partition_point(|&at| undos.prefix(at.into()) < from);
                 Reader::Changes { undos, order: Cow::Borrowed(order), next }
             }
             Content::Displaced(runs) => {
@@ -64,7 +66,7 @@ impl<'a> Reader<'a> {
         Ok(match self {
             Reader::Changes { undos, order, next } => {
                 *next += 1;
-                order.get(*next - 1).map(|&at| undos[usize::from(at)])
+                order.get(*next - 1).map(|&at| undos.get(at.into()))
             }
             Reader::Displaced { runs, version, from, paths } => {
                 if paths.is_empty() {
@@ -140,8 +142,7 @@ impl Log {
         span: Span,
         mut each: impl FnMut(&Undo, Option<Attrs<'_>>) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let undos = self.open_since(since);
-        let open = Reader::Changes { undos, order: order_of(undos, span).into(), next: 0 };
+        let open = Reader::Changes { undos: &self.open, order: order_of(&self.open, since, span).into(), next: 0 };
         let sealed = self.sealed_since(since).filter(|segment| segment.span.overlaps(span));
         let readers = sealed.map(|segment| Reader::new(segment, span.first)).chain([open]);
         merge(readers, span, |undo, set| if undo.version > since { each(undo, set) } else { ControlFlow::Continue(()) })

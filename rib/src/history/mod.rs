@@ -16,6 +16,7 @@ mod lease;
 mod log;
 mod merge;
 mod spill;
+mod undos;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -30,14 +31,14 @@ pub use spill::{SPILL_BLOCK_BYTES, Spill, Spilled};
 
 use crate::attrs::AttrStore;
 use crate::table::Displaced;
-use crate::{Afi, Limits, Path, PerAfi, Span, ViewId};
+use crate::{Family, Limits, Path, PerFamily, Span, ViewId};
 
-type TableId = (ViewId, Afi);
+type TableId = (ViewId, Family);
 
 #[derive(Default)]
 pub(crate) struct History {
     /// By view. `None` until it is first needed.
-    journals: Vec<PerAfi<Option<Box<Journal>>>>,
+    journals: Vec<PerFamily<Option<Box<Journal>>>>,
     /// The tables whose logs are not empty.
     active: BTreeSet<TableId>,
     /// The sum over all journals.
@@ -53,23 +54,23 @@ pub(crate) struct History {
 
 impl History {
     pub fn add_view(&mut self) {
-        self.journals.push(PerAfi::default());
+        self.journals.push(PerFamily::default());
     }
 
     #[inline]
-    fn journal(&self, (view, afi): TableId) -> Option<&Journal> {
-        self.journals[view.index()][afi].as_deref()
+    fn journal(&self, (view, family): TableId) -> Option<&Journal> {
+        self.journals[view.index()][family].as_deref()
     }
 
     /// The journal of a table whose last change made `version`.
-    fn open_journal(&mut self, (view, afi): TableId, version: u64) -> &mut Journal {
-        self.journals[view.index()][afi]
+    fn open_journal(&mut self, (view, family): TableId, version: u64) -> &mut Journal {
+        self.journals[view.index()][family]
             .get_or_insert_with(|| Box::new(Journal { horizon: version, ..Journal::default() }))
     }
 
     /// Changes a journal that exists, and keeps the sums.
-    fn change(&mut self, table @ (view, afi): TableId, change: impl FnOnce(&mut Journal, &mut Vec<Entry>)) {
-        let Some(journal) = &mut self.journals[view.index()][afi] else { return };
+    fn change(&mut self, table @ (view, family): TableId, change: impl FnOnce(&mut Journal, &mut Vec<Entry>)) {
+        let Some(journal) = &mut self.journals[view.index()][family] else { return };
         let (before, was_empty) = (journal.parts, journal.is_empty());
         change(journal, &mut self.discarded);
         self.parts.recent += journal.parts.recent;
@@ -95,16 +96,16 @@ impl History {
 
     /// Notes which tables have a lease. It comes before any change, so a lease that ends sooner costs nothing.
     pub fn review_leases(&mut self) {
-        for (view, afi) in self.leased.drain(..) {
-            self.journals[view.index()][afi].iter_mut().for_each(|journal| journal.has_lease = false);
+        for (view, family) in self.leased.drain(..) {
+            self.journals[view.index()][family].iter_mut().for_each(|journal| journal.has_lease = false);
         }
         self.leases.forget_ended();
         let leases: Vec<Arc<Lease>> = self.leases.all().collect();
         for lease in leases {
             for &view in lease.views.iter() {
-                let journal = self.open_journal((view, lease.afi), lease.version);
+                let journal = self.open_journal((view, lease.family), lease.version);
                 if !std::mem::replace(&mut journal.has_lease, true) {
-                    self.leased.push((view, lease.afi));
+                    self.leased.push((view, lease.family));
                 }
             }
         }
@@ -124,8 +125,8 @@ impl History {
 
     /// Says whether a change of this version is to be recorded. If not, no earlier token can be answered.
     #[inline]
-    pub fn wants(&mut self, (view, afi): TableId, version: u64) -> bool {
-        match &mut self.journals[view.index()][afi] {
+    pub fn wants(&mut self, (view, family): TableId, version: u64) -> bool {
+        match &mut self.journals[view.index()][family] {
             Some(journal) if journal.is_recording() => true,
             Some(journal) => {
                 journal.horizon = journal.horizon.max(version);
@@ -138,7 +139,7 @@ impl History {
     /// Notes that the change of `version` replaced `old`, and takes over its reference to a set.
     #[inline]
     pub fn record(&mut self, store: &mut AttrStore, view: ViewId, old: &Path, version: u64) {
-        let (table, undo) = ((view, old.prefix.afi()), Undo { old: *old, version });
+        let (table, undo) = ((view, old.prefix.family()), Undo { old: *old, version });
         if !self.wants(table, version) {
             return undo.attrs().into_iter().for_each(|attrs| store.release(attrs, 1));
         }

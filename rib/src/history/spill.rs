@@ -11,12 +11,12 @@ use super::log::{Content, Segment, Undo};
 use super::merge::visit_segments;
 use crate::attrs::AttrPages;
 use crate::best::Grade;
-use crate::{AttrId, Attrs, Path, PeerId, Prefix, Span, Validity};
+use crate::{AttrId, Attrs, Destination, Label, Path, PeerId, Span, Validity};
 
 /// The size that blocks are made to fit. Only one with a very large attribute set is larger.
 pub const SPILL_BLOCK_BYTES: usize = 16 << 10;
 /// The most that a record takes without its set.
-const MOST_FIXED_BYTES: usize = 48;
+const MOST_FIXED_BYTES: usize = 72;
 /// In place of the offset of a record's set.
 const NO_SET: u16 = u16::MAX;
 const SET_FOLLOWS: u16 = 0;
@@ -35,7 +35,7 @@ pub trait Spilled: Send + Sync {
 
 pub(super) struct Block {
     /// The prefix of its last record.
-    pub last: Prefix,
+    pub last: Destination,
     stored: Box<dyn Spilled>,
 }
 
@@ -55,13 +55,13 @@ impl Block {
     }
 
     fn decode(&self, rest: &mut &[u8], block_size: usize) -> Option<Undo> {
-        let [length, validity, is_stale, grade] = take(rest)?;
-        let mut address = [0; 16];
-        let used = usize::from(length).div_ceil(8);
-        address.get_mut(..used)?.copy_from_slice(rest.split_off(..used)?);
+        let [validity, is_stale, grade] = take(rest)?;
+        let prefix = Destination::read(self.last.family(), rest)?;
+        let label = if prefix.family().is_unicast() { Label::NONE } else { Label(u32::from_ne_bytes(take(rest)?)) };
         let version = u64::from_ne_bytes(take(rest)?);
         let mut old = Path {
-            prefix: Prefix::new(self.last.afi(), u128::from_be_bytes(address), length)?,
+            prefix,
+            label,
             peer: PeerId(u16::from_ne_bytes(take(rest)?)),
             path_id: u32::from_ne_bytes(take(rest)?),
             updated: u32::from_ne_bytes(take(rest)?),
@@ -91,7 +91,7 @@ struct BlockWriter<'a> {
     bytes: Vec<u8>,
     /// Where each set is in the open block.
     offsets: HashMap<AttrId, u16, foldhash::fast::RandomState>,
-    last: Prefix,
+    last: Destination,
     blocks: Vec<Block>,
 }
 
@@ -112,9 +112,12 @@ impl BlockWriter<'_> {
             self.close_block()?;
         }
         self.last = old.prefix;
-        let (out, length) = (&mut self.bytes, old.prefix.length());
-        out.extend_from_slice(&[length, old.validity as u8, old.is_stale.into(), old.grade.0]);
-        out.extend_from_slice(&old.prefix.bits().to_be_bytes()[..usize::from(length).div_ceil(8)]);
+        let out = &mut self.bytes;
+        out.extend_from_slice(&[old.validity as u8, old.is_stale.into(), old.grade.0]);
+        old.prefix.write(out);
+        if !old.prefix.family().is_unicast() {
+            out.extend_from_slice(&old.label.0.to_ne_bytes());
+        }
         out.extend_from_slice(&version.to_ne_bytes());
         out.extend_from_slice(&old.peer.0.to_ne_bytes());
         for word in [old.path_id, old.updated, old.prefix_version] {

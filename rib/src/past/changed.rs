@@ -7,7 +7,7 @@ use std::io;
 use std::ops::ControlFlow;
 
 use crate::history::Log;
-use crate::{Afi, Prefix, Span};
+use crate::{Destination, Family, Span};
 
 /// 256 KiB.
 const WORDS: usize = 1 << 15;
@@ -19,7 +19,7 @@ pub(super) struct Changed {
 }
 
 /// A word, and three bits of it.
-fn place(prefix: Prefix) -> (usize, u64) {
+fn place(prefix: Destination) -> (usize, u64) {
     let hash = foldhash::quality::FixedState::default().hash_one(prefix);
     (hash as usize % WORDS, [32, 40, 48].into_iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)))
 }
@@ -29,9 +29,9 @@ impl Changed {
         Changed { words: vec![0; WORDS].into(), version }
     }
 
-    pub fn update(&mut self, log: &Log, afi: Afi) -> io::Result<()> {
+    pub fn update(&mut self, log: &Log, family: Family) -> io::Result<()> {
         if log.version > self.version {
-            log.visit(self.version, Span::all(afi), |undo, _| {
+            log.visit(self.version, Span::all(family), |undo, _| {
                 let (word, bits) = place(undo.old.prefix);
                 self.words[word] |= bits;
                 ControlFlow::Continue(())
@@ -41,7 +41,7 @@ impl Changed {
         Ok(())
     }
 
-    pub fn may_have(&self, prefix: Prefix) -> bool {
+    pub fn may_have(&self, prefix: Destination) -> bool {
         let (word, bits) = place(prefix);
         self.words[word] & bits == bits
     }

@@ -14,7 +14,7 @@ use window::Window;
 use crate::attrs::AttrPages;
 use crate::history::Log;
 use crate::table::{Stretch, Table, Tables};
-use crate::{Afi, AttrId, Attrs, Path, Prefix, Span};
+use crate::{AttrId, Attrs, Destination, Family, Path, Span};
 
 /// Why a table can no longer be read as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,7 +47,7 @@ pub(crate) struct Present {
 }
 
 pub(crate) struct Past {
-    afi: Afi,
+    family: Family,
     version: u64,
     /// `None` between steps.
     present: Option<Present>,
@@ -60,8 +60,8 @@ pub(crate) struct Past {
 
 impl Past {
     /// `number` is 0 for a view, and 1 for its companion.
-    pub fn new(afi: Afi, version: u64, number: u32) -> Past {
-        Past { afi, version, present: None, window: Window::new(number), seen: version, probes: 0, changed: None }
+    pub fn new(family: Family, version: u64, number: u32) -> Past {
+        Past { family, version, present: None, window: Window::new(number), seen: version, probes: 0, changed: None }
     }
 
     /// Begins a step. Says whether the table has changed since the last, which voids the handles that it gave.
@@ -94,7 +94,7 @@ impl Past {
 
     #[inline]
     pub fn table(&self) -> Option<&dyn Table> {
-        self.present.as_ref().map(|present| present.tables.get(self.afi))
+        self.present.as_ref().map(|present| present.tables.get(self.family))
     }
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
@@ -105,14 +105,14 @@ impl Past {
             self.window.clear();
             if span.first == span.last && self.probes >= MOST_PROBES {
                 let changed = self.changed.get_or_insert_with(|| Changed::since(self.version));
-                changed.update(log, self.afi)?;
+                changed.update(log, self.family)?;
                 if !changed.may_have(span.first) {
                     return Ok(span);
                 }
             }
             self.probes += usize::from(span.first == span.last);
             let is_little = log.undos_since(self.version) < window::ROOM;
-            self.window.add((log, pages), self.version, if is_little { Span::all(self.afi) } else { span }, 1)?;
+            self.window.add((log, pages), self.version, if is_little { Span::all(self.family) } else { span }, 1)?;
             // Large sets can fill it before it gets there.
             if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
                 self.window.clear();
@@ -124,7 +124,7 @@ impl Past {
 
     /// The first prefix of a prepared span that has changed.
     #[inline]
-    pub fn first_changed(&self, span: Span) -> Option<Prefix> {
+    pub fn first_changed(&self, span: Span) -> Option<Destination> {
         self.window.from(span.first).first().map(|undo| undo.old.prefix).filter(|&prefix| prefix <= span.last)
     }
 
@@ -163,14 +163,14 @@ impl Past {
     }
 
     /// The longest prefix with a path that contains `target`. Earlier handles may become void.
-    pub fn longest_match(&mut self, target: Prefix, pages: &AttrPages) -> Result<Option<Prefix>, Lost> {
+    pub fn longest_match(&mut self, target: Destination, pages: &AttrPages) -> Result<Option<Destination>, Lost> {
         let Some(present) = &self.present else { return Ok(None) };
-        let mut longest_now = present.tables.get(self.afi).longest_match(target);
+        let mut longest_now = present.tables.get(self.family).longest_match(target);
         if present.log.is_none() {
             return Ok(longest_now);
         }
         let mut paths = Vec::new();
-        for prefix in (0..=target.length()).rev().map(|length| target.shortened(length)) {
+        for prefix in (0..=target.ip().length()).rev().map(|length| target.shortened(length)) {
             let span = self.prepare(Span::only(prefix), pages)?;
             if self.first_changed(span).is_none() && longest_now != Some(prefix) {
                 continue;
@@ -179,7 +179,7 @@ impl Past {
             if !paths.is_empty() {
                 return Ok(Some(prefix));
             }
-            let shorter = prefix.length().checked_sub(1).map(|length| prefix.shortened(length));
+            let shorter = prefix.ip().length().checked_sub(1).map(|length| prefix.shortened(length));
             longest_now = shorter.and_then(|shorter| self.table()?.longest_match(shorter));
         }
         Ok(None)

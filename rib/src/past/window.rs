@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use crate::attrs::AttrPages;
 use crate::history::{Log, Undo};
 use crate::path::Path;
-use crate::{AttrId, Attrs, Prefix, Span};
+use crate::{AttrId, Attrs, Destination, Span};
 
 /// A window ends at the first prefix after it has this many records, or this many bytes of sets.
 pub(super) const ROOM: usize = 1024;
@@ -97,7 +97,7 @@ impl Window {
 
     /// The records from a prefix on.
     #[inline]
-    pub fn from(&self, prefix: Prefix) -> &[Undo] {
+    pub fn from(&self, prefix: Destination) -> &[Undo] {
         &self.undos[self.undos.partition_point(|undo| undo.old.prefix < prefix)..]
     }
 }

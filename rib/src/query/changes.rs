@@ -12,8 +12,10 @@ use super::filter::Filter;
 use super::pattern::Pace;
 use super::rows::{Found, Rows};
 use super::scope::{Reach, Scope};
+use super::search::KeyTest;
 use super::selector::{Row, Selector};
-use crate::{Afi, Expired, Path, Prefix, Snapshot, Span};
+use crate::table::Probe;
+use crate::{Destination, Expired, Family, Path, Snapshot, Span};
 
 /// A step compares prefixes until it has seen this many paths.
 const PATHS_PER_STEP: usize = 512;
@@ -28,7 +30,7 @@ pub enum Change {
 }
 
 impl Found for Change {
-    fn prefix(&self) -> Prefix {
+    fn prefix(&self) -> Destination {
         let (Change::Announce(row) | Change::Withdraw(row)) = self;
         row.path.prefix
     }
@@ -38,7 +40,7 @@ impl Found for Change {
 struct Side {
     selector: Selector,
     /// The prefixes that a scope of longest matches has in it. `None` for another scope.
-    longest: Option<BTreeSet<Prefix>>,
+    longest: Option<BTreeSet<Destination>>,
     paths: [Vec<Path>; 2],
     rows: Vec<Row>,
 }
@@ -49,12 +51,12 @@ impl Side {
     }
 
     /// Fills `rows` with those of one prefix, by key. Returns how many paths it has.
-    fn load(&mut self, snapshot: &Snapshot, prefix: Prefix) -> Result<usize, QueryError> {
+    fn load(&mut self, snapshot: &Snapshot, prefix: Destination) -> Result<usize, QueryError> {
         self.rows.clear();
-        snapshot.read(prefix.afi(), Span::only(prefix), 1, &mut self.paths)?;
+        snapshot.read(prefix.family(), Span::only(prefix), 1, &mut self.paths)?;
         if self.longest.as_ref().is_none_or(|longest| longest.contains(&prefix)) {
             let both = self.paths.each_ref().map(Vec::as_slice);
-            self.selector.add_any_rows(snapshot, prefix.afi(), both, &mut self.rows)?;
+            self.selector.add_any_rows(snapshot, prefix.family(), both, &mut self.rows)?;
         }
         self.rows.sort_unstable_by_key(|row| row.path.key());
         Ok(self.paths[0].len() + self.paths[1].len())
@@ -75,9 +77,11 @@ impl Side {
 
 /// A walk over the changes, by prefix. All its steps must be given the same snapshots, the older first.
 pub struct Changes {
-    afi: Afi,
+    family: Family,
     /// A scope whose spans it takes the table to find. The next step does.
     unresolved: Option<Scope>,
+    /// In a family with distinguishers, which prefixes of its spans are in the scope.
+    test: Option<KeyTest>,
     /// Whether rows may differ although their paths have not changed.
     compares_all: bool,
     /// Whether a path that has become stale, or fresh, is a change.
@@ -89,17 +93,20 @@ pub struct Changes {
 
 impl Changes {
     /// A walk before the first change. It fails unless the snapshots are of one view.
+    ///
+    /// In a family with distinguishers, a scope of longest matches is taken for all that cover its prefixes.
     pub fn new([old, new]: [&Snapshot; 2], scope: Scope, filter: Filter) -> Result<Changes, Expired> {
         if old.id() != new.id() {
             return Err(Expired::Foreign);
         }
         let companion =
-            |snapshot: &Snapshot| snapshot.beside(scope.afi).map(|companion| (companion.id, companion.role));
-        let compares_all = new.has_new_basis(scope.afi, old.taken_at) || companion(old) != companion(new);
+            |snapshot: &Snapshot| snapshot.beside(scope.family).map(|companion| (companion.id, companion.role));
+        let compares_all = new.has_new_basis(scope.family, old.taken_at) || companion(old) != companion(new);
         Ok(Changes {
-            afi: scope.afi,
+            family: scope.family,
             compares_all: compares_all || scope.reach == Reach::Longest,
             unresolved: Some(scope),
+            test: None,
             tells_stale: false,
             sides: [Side::new(old, filter.clone()), Side::new(new, filter)],
             changes: Rows::default(),
@@ -137,10 +144,14 @@ impl Changes {
 
     /// As [`Cursor::resume`](crate::Cursor::resume).
     pub fn resume(&mut self, [old, new]: [&mut Snapshot; 2]) -> Result<(), QueryError> {
-        if old.resume(self.afi)? | new.resume(self.afi)? {
+        if old.resume(self.family)? | new.resume(self.family)? {
             self.changes.rewind();
         }
         let Some(scope) = self.unresolved.take() else { return Ok(()) };
+        if self.family.has_distinguishers() {
+            self.changes.spans = self.test.insert(KeyTest::new(scope)).bounds();
+            return Ok(());
+        }
         if scope.reach != Reach::Longest {
             return Ok(scope.find_spans(new, &mut self.changes.spans)?);
         }
@@ -160,7 +171,7 @@ impl Changes {
     pub fn step(&mut self, [old, new]: [&mut Snapshot; 2]) -> Result<(), QueryError> {
         self.resume([old, new])?;
         let Some(span) = self.changes.begin_step() else { return Ok(()) };
-        let mut rest = new.prepare(self.afi, old.prepare(self.afi, span)?)?;
+        let mut rest = new.prepare(self.family, old.prepare(self.family, span)?)?;
         let started = self.sides[0].selector.filter.has_pattern().then(Instant::now);
         let (enough, mut seen) = (if started.is_some() { self.pace.paths_per_step() } else { PATHS_PER_STEP }, 0);
         while !rest.is_empty() && seen < enough {
@@ -168,8 +179,11 @@ impl Changes {
                 rest = rest.after(rest.last);
                 break;
             };
-            seen += 1 + self.sides[0].load(old, prefix)? + self.sides[1].load(new, prefix)?;
-            self.compare([old, new]);
+            seen += 1;
+            if self.test.as_ref().is_none_or(|test| test.matches(prefix)) {
+                seen += self.sides[0].load(old, prefix)? + self.sides[1].load(new, prefix)?;
+                self.compare([old, new]);
+            }
             rest = rest.after(prefix);
         }
         self.changes.end_step(Span { last: span.last, ..rest });
@@ -177,7 +191,7 @@ impl Changes {
     }
 
     /// The first prefix of a prepared span whose rows may differ.
-    fn next_prefix(&self, [old, new]: [&Snapshot; 2], span: Span) -> Result<Option<Prefix>, QueryError> {
+    fn next_prefix(&self, [old, new]: [&Snapshot; 2], span: Span) -> Result<Option<Destination>, QueryError> {
         let [olds, news] = [old.access.pasts()?, new.access.pasts()?];
         let changed = olds.iter().chain(news).filter_map(|past| past.first_changed(span));
         let tables = olds.iter().chain(news).filter(|_| self.compares_all).filter_map(|past| past.table());
@@ -195,7 +209,14 @@ impl Changes {
         let is_same_row = |was: &Row, is: &Row| {
             let content = |snapshot: &Snapshot, Row { path, best, .. }: &Row| {
                 let is_internal = snapshot.is_internal(snapshot.peer(path.peer));
-                (path.updated, path.validity, best.is_some(), self.tells_stale && path.is_stale, is_internal)
+                (
+                    path.updated,
+                    path.label,
+                    path.validity,
+                    best.is_some(),
+                    self.tells_stale && path.is_stale,
+                    is_internal,
+                )
             };
             is_same_path(was, is)
                 && content(old, was) == content(new, is)

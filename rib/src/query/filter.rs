@@ -6,7 +6,7 @@ use super::communities::CommunityMatch;
 use super::pattern::{Matcher, Pattern, PatternError};
 use super::shortlist::{Listed, Shortlist};
 use crate::table::{Route, Run, Slots, Stretch};
-use crate::{Afi, AttrId, Attrs, Path, PeerId, Prefix, Snapshot, Validity};
+use crate::{Afi, AttrId, Attrs, Family, Path, PeerId, Prefix, RouteTarget, Snapshot, Validity};
 
 /// Which paths a query wants. Every condition that is set must hold.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,10 @@ pub struct Filter {
     pub communities: Option<CommunityMatch<2>>,
     /// With such large communities.
     pub large_communities: Option<CommunityMatch<3>>,
+    /// With one of these route targets.
+    pub route_targets: Vec<RouteTarget>,
+    /// With one of these VNIs, of a bridge or of a VRF.
+    pub vnis: Vec<u32>,
     /// With an AS path that matches one of these.
     pub as_paths: Vec<Pattern>,
     /// Only the best path of each prefix.
@@ -60,6 +64,7 @@ impl BoundFilter {
         let on_attributes = as_paths.is_some()
             || !conditions.next_hops.is_empty()
             || !conditions.origins.is_empty()
+            || !conditions.route_targets.is_empty()
             || conditions.communities.is_some()
             || conditions.large_communities.is_some();
         let is_wanted = |peer: &crate::Peer| {
@@ -68,8 +73,11 @@ impl BoundFilter {
         };
         let wanted = || snapshot.peers().filter(|(_, peer)| is_wanted(peer)).map(|(id, _)| id).collect();
         let peers = (conditions.own_only || !conditions.peers.is_empty()).then(wanted);
-        let is_selective =
-            on_attributes || conditions.cidr_only || peers.is_some() || !conditions.validities.is_empty();
+        let is_selective = on_attributes
+            || conditions.cidr_only
+            || peers.is_some()
+            || !conditions.validities.is_empty()
+            || !conditions.vnis.is_empty();
         BoundFilter {
             conditions,
             is_selective,
@@ -84,6 +92,11 @@ impl BoundFilter {
     /// Whether the attributes of most paths will be read to filter them.
     pub fn reads_attributes(&self) -> bool {
         self.on_attributes && self.peers.is_none()
+    }
+
+    /// Whether [`select`](Self::select) gives paths that do not pass, since it does not see their labels.
+    pub fn reads_labels(&self) -> bool {
+        !self.conditions.vnis.is_empty()
     }
 
     /// Whether the cost of a path is unknown.
@@ -102,14 +115,14 @@ impl BoundFilter {
         snapshot: &Snapshot,
         attrs: AttrId,
         validity: Validity,
-        afi: Afi,
+        family: Family,
     ) -> Result<bool, PatternError> {
         let validities = &self.conditions.validities;
         if !validities.is_empty() && !validities.contains(&validity) {
             return Ok(false);
         }
         if self.on_attributes && self.last.0 != attrs {
-            self.last = (attrs, self.attributes_pass(snapshot.attrs(attrs), afi)?);
+            self.last = (attrs, self.attributes_pass(snapshot.attrs(attrs), family)?);
         }
         Ok(!self.on_attributes || self.last.1)
     }
@@ -120,10 +133,14 @@ impl BoundFilter {
         if !self.is_selective {
             return Ok(true);
         }
-        if !self.peer_passes(path.peer) || self.conditions.cidr_only && is_classful(path.prefix) {
+        if !self.peer_passes(path.peer) || self.conditions.cidr_only && is_classful(path.prefix.ip()) {
             return Ok(false);
         }
-        self.route_passes(snapshot, path.attrs, path.validity, path.prefix.afi())
+        let wanted = &self.conditions.vnis;
+        if !wanted.is_empty() && !snapshot.attrs(path.attrs).vnis(path.label).any(|vni| wanted.contains(&vni)) {
+            return Ok(false);
+        }
+        self.route_passes(snapshot, path.attrs, path.validity, path.prefix.family())
     }
 
     /// The slots of a stretch that have such a path. Passes on the sets of those paths, each with a number of them.
@@ -135,9 +152,9 @@ impl BoundFilter {
         shortlist: &Shortlist,
         mut each: impl FnMut(AttrId, usize),
     ) -> Result<Slots, PatternError> {
-        let afi = stretch.span().first.afi();
+        let family = stretch.span().first.family();
         if self.conditions.cidr_only {
-            stretch.slots.for_each(|slot| stretch.slots.set(slot, !is_classful(stretch.keys.place(slot).prefix)));
+            stretch.slots.for_each(|slot| stretch.slots.set(slot, !is_classful(stretch.keys.place(slot).prefix.ip())));
         }
         let mut candidates = std::mem::take(&mut self.candidates);
         self.find_candidates(stretch, shortlist.listed(), &mut candidates);
@@ -146,7 +163,7 @@ impl BoundFilter {
         }
         let mut selected = Slots::NONE;
         for (route, slots) in candidates.drain(..) {
-            if self.route_passes(snapshot, route.attrs(), route.validity(), afi)? {
+            if self.route_passes(snapshot, route.attrs(), route.validity(), family)? {
                 selected |= slots;
                 each(route.attrs(), slots.size());
             }
@@ -185,10 +202,10 @@ impl BoundFilter {
     }
 
     #[inline(always)]
-    pub fn attributes_pass(&mut self, attrs: Attrs<'_>, afi: Afi) -> Result<bool, PatternError> {
+    pub fn attributes_pass(&mut self, attrs: Attrs<'_>, family: Family) -> Result<bool, PatternError> {
         let filter = &self.conditions;
         let has_next_hop = || {
-            let hop = attrs.next_hop(afi);
+            let hop = attrs.next_hop(family);
             filter.next_hops.iter().any(|&one| one == hop.address || hop.link_local.is_some_and(|local| one == local))
         };
         let mut holds =
@@ -199,6 +216,9 @@ impl BoundFilter {
         if let Some(wanted) = &filter.large_communities {
             holds = holds && wanted.holds(attrs.large_communities());
         }
+        let has_target =
+            || attrs.extended_communities().iter().any(|&one| filter.route_targets.contains(&RouteTarget(one)));
+        holds = holds && (filter.route_targets.is_empty() || has_target());
         holds = holds && (filter.next_hops.is_empty() || has_next_hop());
         match &mut self.as_paths {
             Some(matcher) if holds => matcher.matches(attrs.as_path()),

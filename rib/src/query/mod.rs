@@ -10,17 +10,18 @@ mod reading;
 mod rows;
 mod scan;
 mod scope;
+mod search;
 mod selector;
 mod shortlist;
 mod statistics;
 
 pub use changes::{Change, Changes};
 pub use communities::{CommunityMatch, CommunityPattern};
-pub use cursor::Cursor;
+pub use cursor::{Cursor, LastGroup};
 pub use filter::Filter;
 pub use pattern::{Pattern, PatternError};
 pub use scan::Scan;
-pub use scope::{Reach, Scope};
+pub use scope::{KeyFilter, Reach, Scope};
 pub use selector::Row;
 pub use statistics::{Count, PlainPaths, Statistics, Tally};
 

@@ -2,20 +2,20 @@
 
 use crate::past::Lost;
 use crate::snapshot::Role;
-use crate::table::Stretch;
-use crate::{Afi, AttrId, Path, Prefix, Snapshot, Span, WARM_BATCH};
+use crate::table::{Probe, Sighting, Stretch};
+use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, Span, WARM_BATCH};
 
 impl Snapshot {
     /// Begins a step in one family, unless one is under way. Says whether the handles of the last are void.
     #[inline]
-    pub fn resume(&mut self, afi: Afi) -> Result<bool, Lost> {
-        let views = [Some(self.id), self.beside(afi).map(|companion| companion.id)];
-        self.access.resume(afi, views)
+    pub fn resume(&mut self, family: Family) -> Result<bool, Lost> {
+        let views = [Some(self.id), self.beside(family).map(|companion| companion.id)];
+        self.access.resume(family, views)
     }
 
     /// Gives up the paths of every other family.
-    pub fn keep_only(&mut self, afi: Afi) {
-        for other in Afi::ALL.into_iter().filter(|&other| other != afi) {
+    pub fn keep_only(&mut self, family: Family) {
+        for other in Family::ALL.into_iter().filter(|&other| other != family) {
             self.access.leases[other] = None;
         }
     }
@@ -27,23 +27,23 @@ impl Snapshot {
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
     #[inline]
-    pub(super) fn prepare(&mut self, afi: Afi, span: Span) -> Result<Span, Lost> {
-        self.resume(afi)?;
+    pub(super) fn prepare(&mut self, family: Family, span: Span) -> Result<Span, Lost> {
+        self.resume(family)?;
         let ([view, companion], pages) = self.access.pasts_mut()?;
         companion.prepare(view.prepare(span, pages)?, pages)
     }
 
     /// The first prefixes of a prepared span, if they can be read straight from the table.
     #[inline]
-    pub(super) fn plain_stretch(&self, afi: Afi, span: Span) -> Result<Option<Stretch<'_>>, Lost> {
+    pub(super) fn plain_stretch(&self, family: Family, span: Span) -> Result<Option<Stretch<'_>>, Lost> {
         let [view, _] = self.access.pasts()?;
-        Ok(if self.beside(afi).is_none() { view.unchanged_stretch(span) } else { None })
+        Ok(if self.beside(family).is_none() { view.unchanged_stretch(span) } else { None })
     }
 
     /// Fills `paths` with the view's and the companion's from the start of a prepared span. Returns what is left of it.
     pub(super) fn read(
         &self,
-        afi: Afi,
+        family: Family,
         span: Span,
         enough: usize,
         [paths, beside]: &mut [Vec<Path>; 2],
@@ -52,7 +52,7 @@ impl Snapshot {
         paths.clear();
         beside.clear();
         let rest = view.read(span, enough, paths);
-        if self.beside(afi).is_none() {
+        if self.beside(family).is_none() {
             return Ok(rest);
         }
         // The step ends where the first of the two tables has enough.
@@ -63,20 +63,43 @@ impl Snapshot {
         Ok(Span { first, ..span })
     }
 
+    /// Looks for the first prefix of `span` that matches. One that has changed is found whether it matches or not.
+    pub(super) fn search(&mut self, family: Family, span: Span, probe: &dyn Probe) -> Result<Sighting, Lost> {
+        let prepared = self.prepare(family, span)?;
+        let mut first =
+            if prepared == span { Sighting::Nothing } else { Sighting::NothingBefore(prepared.last.successor()) };
+        for past in self.access.pasts()? {
+            let changed = past.first_changed(prepared);
+            let unchanged = Span { last: changed.unwrap_or(prepared.last), ..prepared };
+            first = first.earlier(changed.map_or(Sighting::Nothing, Sighting::Found));
+            first = first.earlier(past.table().map_or(Sighting::Nothing, |table| table.search(unchanged, probe)));
+        }
+        Ok(first)
+    }
+
+    pub(super) fn has_paths_at(&mut self, prefix: Destination) -> Result<bool, Lost> {
+        let (span, mut paths) = (self.prepare(prefix.family(), Span::only(prefix))?, Default::default());
+        self.read(prefix.family(), span, 1, &mut paths)?;
+        Ok(paths.iter().any(|paths| !paths.is_empty()))
+    }
+
     /// The longest prefix with a row that contains `target`.
-    pub(super) fn longest_match(&mut self, target: Prefix) -> Result<Option<Prefix>, Lost> {
-        self.resume(target.afi())?;
+    pub(super) fn longest_match(&mut self, target: Destination) -> Result<Option<Destination>, Lost> {
+        self.resume(target.family())?;
         let shows_own =
-            self.beside(target.afi()).is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
+            self.beside(target.family()).is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
         let ([view, companion], pages) = self.access.pasts_mut()?;
         let among_own = if shows_own { companion.longest_match(target, pages)? } else { None };
         Ok(view.longest_match(target, pages)?.max(among_own))
     }
 
     /// Makes the lookups of a few dozen prefixes faster, if they follow at once.
-    pub fn warm(&mut self, afi: Afi, prefixes: impl Iterator<Item = Prefix>) -> Result<(), Lost> {
-        self.resume(afi)?;
-        let prefixes: arrayvec::ArrayVec<Prefix, WARM_BATCH> = prefixes.take(WARM_BATCH).collect();
+    pub fn warm(&mut self, family: Family, prefixes: impl Iterator<Item = Prefix>) -> Result<(), Lost> {
+        self.resume(family)?;
+        let places = prefixes
+            .filter(|_| !family.has_distinguishers())
+            .map(|ip| Destination::new(family, Distinguisher::NONE, ip));
+        let prefixes: arrayvec::ArrayVec<Destination, WARM_BATCH> = places.take(WARM_BATCH).collect();
         if let Some(table) = self.access.pasts()?[0].table() {
             table.warm(&prefixes, self.access.pages());
         }

@@ -3,14 +3,14 @@
 //! What was found names attribute sets by handles, which a change during a pause can make void. The
 //! walk then goes back to the first item that was not consumed, and finds it again.
 
-use crate::{Prefix, Span};
+use crate::{Destination, Span};
 
 /// More than this is not kept through a pause.
 const MOST_KEPT: usize = 4096;
 
 /// Something that a walk finds at a prefix.
 pub(super) trait Found {
-    fn prefix(&self) -> Prefix;
+    fn prefix(&self) -> Destination;
 }
 
 pub(super) struct Rows<T> {

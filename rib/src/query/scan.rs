@@ -1,6 +1,6 @@
 //! A walk that neither filters nor ranks, for a reader that copies a table.
 
-use crate::{Afi, Lost, Path, Snapshot, Span};
+use crate::{Family, Lost, Path, Snapshot, Span};
 
 const PATHS_PER_STEP: usize = 2048;
 
@@ -12,15 +12,15 @@ pub struct Scan {
 
 impl Scan {
     /// One before the first path.
-    pub fn new(afi: Afi) -> Scan {
-        Scan { rest: Span::all(afi), paths: Default::default() }
+    pub fn new(family: Family) -> Scan {
+        Scan { rest: Span::all(family), paths: Default::default() }
     }
 
     /// Passes on the next paths, and gives them up. Says whether there are more.
     pub fn step(&mut self, snapshot: &mut Snapshot, mut each: impl FnMut(&Snapshot, &Path)) -> Result<bool, Lost> {
-        let afi = self.rest.first.afi();
-        let prepared = snapshot.prepare(afi, self.rest)?;
-        self.rest.first = snapshot.read(afi, prepared, PATHS_PER_STEP, &mut self.paths)?.first;
+        let family = self.rest.first.family();
+        let prepared = snapshot.prepare(family, self.rest)?;
+        self.rest.first = snapshot.read(family, prepared, PATHS_PER_STEP, &mut self.paths)?.first;
         self.paths[0].iter().for_each(|path| each(snapshot, path));
         snapshot.access.pause();
         snapshot.narrow(self.rest);

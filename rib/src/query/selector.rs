@@ -8,7 +8,7 @@ use crate::path::widen_version;
 use crate::snapshot::{Companion, Role};
 use crate::table::{Run, Stretch};
 use crate::writer::likeness;
-use crate::{Afi, Path, Prefix, RibKind, Snapshot};
+use crate::{Destination, Family, Path, RibKind, Snapshot};
 
 /// A path that matched, with its standing among all paths of its prefix.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +25,10 @@ pub struct Row {
     pub has_best: bool,
     /// Whether it is the best from its neighbouring AS.
     pub best_of_neighbor: bool,
+    /// Whether it is not the best, and shares the traffic with that one. It is not worked out in unicast.
+    pub is_multipath: bool,
+    /// How many paths of the prefix share it, the best included.
+    pub equal_paths: u16,
     /// Whether a policy refused it.
     pub refused: bool,
     /// Whether it is the first row of its prefix.
@@ -43,6 +47,8 @@ impl Row {
             best: Some(Reason::OnlyPath),
             has_best: true,
             best_of_neighbor: true,
+            is_multipath: false,
+            equal_paths: 1,
             refused: false,
             opens: true,
             closes: true,
@@ -58,7 +64,7 @@ impl Row {
 
 impl Found for Row {
     #[inline]
-    fn prefix(&self) -> Prefix {
+    fn prefix(&self) -> Destination {
         self.path.prefix
     }
 }
@@ -72,7 +78,7 @@ pub(super) struct Selector {
     /// How many of the router's own routes it has seen, matching or not.
     pub own_paths: u64,
     /// The last prefix of those. A walk may come by one twice.
-    pub last_own: Option<Prefix>,
+    pub last_own: Option<Destination>,
     scratch: Scratch,
 }
 
@@ -115,6 +121,8 @@ fn rows_of<'a>(
             path_count: paths.len() as u32,
             best: (place == 0).then_some(reason),
             best_of_neighbor: standing.leads_group,
+            is_multipath: standing.is_multipath,
+            equal_paths: ranking.equal_paths,
             opens: place == 0,
             closes: place + 1 == paths.len(),
             ..Row::alone(paths[index], version)
@@ -136,7 +144,7 @@ fn ranked<'a>(
 /// The place of the path that a Loc-RIB entry is a copy of. Among equals it is the first.
 fn original<'a>(snapshot: &Snapshot, entry: &Path, paths: impl Iterator<Item = &'a Path>) -> Option<usize> {
     let score = |path: &Path| {
-        let likeness = likeness(snapshot.attrs(entry.attrs), snapshot.attrs(path.attrs), path.prefix.afi())?;
+        let likeness = likeness(snapshot.attrs(entry.attrs), snapshot.attrs(path.attrs), path.prefix.family())?;
         Some((likeness[0], path.peer == entry.peer, likeness))
     };
     let scored = paths.enumerate().filter_map(|(at, path)| Some((score(path)?, at)));
@@ -192,11 +200,11 @@ impl Selector {
     pub fn add_any_rows(
         &mut self,
         snapshot: &Snapshot,
-        afi: Afi,
+        family: Family,
         both: [&[Path]; 2],
         rows: &mut Vec<Row>,
     ) -> Result<(), PatternError> {
-        match snapshot.beside(afi) {
+        match snapshot.beside(family) {
             Some(companion) => self.add_joint_rows(snapshot, companion, both, rows),
             None => self.add_rows(snapshot, both[0], rows),
         }
@@ -266,7 +274,7 @@ impl Selector {
     fn mark_refused(&mut self, snapshot: &Snapshot, role: Role, [paths, beside]: [&[Path]; 2]) {
         let Scratch { ranking, standings, .. } = &mut self.scratch;
         standings.extend(ranked(snapshot, paths, ranking).map(|(_, row)| row));
-        let refuse = |row: Row| Row { refused: true, best: None, best_of_neighbor: false, ..row };
+        let refuse = |row: Row| Row { refused: true, is_multipath: false, best: None, best_of_neighbor: false, ..row };
         if role == Role::Refused {
             let alone =
                 |path: &Path| Row { has_best: !paths.is_empty(), ..Row::alone(*path, version_of(snapshot, path)) };
@@ -311,11 +319,18 @@ impl Selector {
         match chosen.and_then(place_of) {
             Some(0) => {}
             None if chosen.is_none() && is_partial => {}
-            None => standings.iter_mut().for_each(|row| *row = Row { best: None, has_best: false, ..*row }),
+            None => standings.iter_mut().for_each(|row| {
+                *row = Row { best: None, has_best: false, is_multipath: false, equal_paths: 1, ..*row }
+            }),
             Some(place) => {
                 standings[..=place].rotate_right(1);
                 standings[0].best = Some(Reason::LocRib);
                 standings[1].best = None;
+                if std::mem::take(&mut standings[0].is_multipath) {
+                    standings[1].is_multipath = true;
+                } else {
+                    standings.iter_mut().for_each(|row| *row = Row { is_multipath: false, equal_paths: 1, ..*row });
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Figures about a whole table, gathered without ranking a path.
 
-use crate::{Afi, AsPath, AttrId, Attrs, Prefix, Snapshot};
+use crate::{Afi, AsPath, AttrId, Attrs, Destination, Snapshot};
 
 /// Adds up what a walk finds.
 pub trait Tally {
@@ -8,7 +8,7 @@ pub trait Tally {
     const READS_ATTRIBUTES: bool;
 
     /// Prefixes come in order, and once each.
-    fn add_prefix(&mut self, prefix: Prefix);
+    fn add_prefix(&mut self, prefix: Destination);
     /// Paths with one set of attributes, which come in any order.
     fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64);
 
@@ -45,7 +45,7 @@ impl Tally for Count {
     const READS_ATTRIBUTES: bool = false;
 
     #[inline]
-    fn add_prefix(&mut self, _: Prefix) {
+    fn add_prefix(&mut self, _: Destination) {
         self.prefixes += 1;
     }
 
@@ -79,7 +79,7 @@ pub struct Statistics {
     /// The highest AS number that is not for private use.
     pub highest_public_asn: u32,
     /// The last outermost prefix.
-    enclosing: Option<Prefix>,
+    enclosing: Option<Destination>,
 }
 
 impl Default for Statistics {
@@ -104,12 +104,19 @@ impl Tally for Statistics {
     const READS_ATTRIBUTES: bool = true;
 
     #[inline]
-    fn add_prefix(&mut self, prefix: Prefix) {
-        self.by_length[usize::from(prefix.length())] += 1;
+    fn add_prefix(&mut self, prefix: Destination) {
+        if let Some(route) = prefix.evpn() {
+            // Such a route covers no other, and no address space.
+            self.by_length[route.ip().map_or(0, |ip| ip.length().into())] += 1;
+            self.outermost += 1;
+            return;
+        }
+        let ip = prefix.ip();
+        self.by_length[usize::from(ip.length())] += 1;
         if !self.enclosing.is_some_and(|outer| outer.contains(prefix)) {
             self.outermost += 1;
-            self.address_space += 2f64.powi((prefix.afi().bits() - prefix.length()).into());
-            self.enclosing = Some(prefix).filter(|prefix| prefix.length() > 0);
+            self.address_space += 2f64.powi((ip.afi().bits() - ip.length()).into());
+            self.enclosing = Some(prefix).filter(|_| ip.length() > 0);
         }
     }
 

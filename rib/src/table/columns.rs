@@ -4,9 +4,10 @@
 //! which keeps a thousand small peers as cheap as one large one. No owner has paths in both.
 
 use super::Stored;
+use super::labels::Labels;
 use super::run::{Owner, Route, Run};
 use super::slots::Slots;
-use crate::{Path, PeerId, Prefix};
+use crate::{Destination, Label, Path, PeerId};
 
 /// From this many paths on, a run is no larger than as many loose ones and is quicker.
 const LEAST_IN_RUN: usize = 4;
@@ -29,20 +30,22 @@ impl Loose {
     }
 
     #[inline(always)]
-    pub fn path(&self, place: Place) -> Path {
+    pub fn path(&self, place: Place<'_>) -> Path {
         place.path(self.owner(), self.route, self.is_stale)
     }
 }
 
 /// A slot, and what its paths have in common.
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Place<'a> {
     pub slot: usize,
-    pub prefix: Prefix,
+    pub prefix: Destination,
     pub version: u32,
+    /// `None` in a family without labels.
+    pub labels: Option<&'a Labels>,
 }
 
-impl Place {
+impl Place<'_> {
     #[inline(always)]
     fn path(self, (peer, path_id): Owner, route: Route, is_stale: bool) -> Path {
         Path {
@@ -50,6 +53,7 @@ impl Place {
             peer,
             path_id,
             attrs: route.attrs(),
+            label: self.labels.map_or(Label::NONE, |labels| labels.get(self.slot, (peer, path_id))),
             updated: route.updated(),
             validity: route.validity(),
             is_stale,
@@ -152,16 +156,25 @@ impl Columns {
     }
 
     #[inline(always)]
-    pub fn get(&self, place: Place, owner: Owner) -> Option<Path> {
+    pub fn get(&self, place: Place<'_>, owner: Owner) -> Option<Path> {
         match self.find_run(owner) {
             Ok(at) => self.runs[at].present.has(place.slot).then(|| place.path_in(&self.runs[at])),
             Err(_) => self.find_loose(place.slot, owner).ok().map(|at| self.loose[at].path(place)),
         }
     }
 
+    pub fn has(&self, slot: usize, owner: Owner) -> bool {
+        self.find_run(owner).map_or_else(|_| self.find_loose(slot, owner).is_ok(), |at| self.runs[at].present.has(slot))
+    }
+
+    /// How many paths a slot has.
+    pub fn count(&self, slot: usize) -> usize {
+        self.runs.iter().filter(|run| run.present.has(slot)).count() + self.loose_at(slot).len()
+    }
+
     /// Appends the paths of a slot.
     #[inline(always)]
-    pub fn read(&self, place: Place, paths: &mut Vec<Path>) {
+    pub fn read(&self, place: Place<'_>, paths: &mut Vec<Path>) {
         for run in &self.runs {
             if run.present.has(place.slot) {
                 paths.push(place.path_in(run));
@@ -194,11 +207,12 @@ impl Columns {
 
     /// See [`Table::announce`](super::Table::announce).
     #[inline(never)]
-    pub fn announce(&mut self, place: Place, path: &Path) -> Stored {
+    pub fn announce(&mut self, place: Place<'_>, path: &Path) -> Stored {
         let old = self.get(place, (path.peer, path.path_id));
+        let is_same = |old: &Path| (old.attrs, old.label) == (path.attrs, path.label);
         let updated = match old {
-            Some(old) if old.attrs == path.attrs && !old.is_stale => return Stored::Unchanged,
-            Some(old) if old.attrs == path.attrs => old.updated,
+            Some(old) if is_same(&old) && !old.is_stale => return Stored::Unchanged,
+            Some(old) if is_same(&old) => old.updated,
             _ => path.updated,
         };
         self.put(place.slot, &Path { updated, ..*path });

@@ -6,7 +6,7 @@ use super::key::Key;
 use super::run::{Route, Run};
 use super::slots::Slots;
 use super::tile::{Keys, Places};
-use crate::{Path, Prefix, Span};
+use crate::{Destination, Path, Span};
 
 /// Runs of any family, in order of their tiles. A tile may have several.
 pub(crate) trait Displaced: Send + Sync {
@@ -16,10 +16,10 @@ pub(crate) trait Displaced: Send + Sync {
     /// Passes on each route with the number of its paths.
     fn for_each_route(&self, each: &mut dyn FnMut(Route, u32));
     /// Appends, in order, the paths from `from` on of the first tile that has any.
-    fn read_tile(&self, from: Prefix, paths: &mut Vec<Path>);
+    fn read_tile(&self, from: Destination, paths: &mut Vec<Path>);
 }
 
-pub(super) struct DisplacedRun<K: Copy> {
+pub(super) struct DisplacedRun<K: Key> {
     pub keys: Keys<K>,
     pub run: Run,
     /// The slots that changed. Never empty.
@@ -54,7 +54,7 @@ impl<K: Key> Displaced for Vec<DisplacedRun<K>> {
         }
     }
 
-    fn read_tile(&self, from: Prefix, paths: &mut Vec<Path>) {
+    fn read_tile(&self, from: Destination, paths: &mut Vec<Path>) {
         let start = paths.len();
         let later = &self[self.partition_point(|one| one.last < K::pack(from))..];
         for of_tile in later.chunk_by(|a, b| a.last == b.last) {

@@ -11,29 +11,34 @@
 //! - Every tile has a path, and its keys lie between those of its neighbours.
 //! - `prefixes` and `bytes` are the sums over the tiles.
 
+mod annex;
 mod buffer;
 mod columns;
+mod digest;
 mod displaced;
-mod family;
 mod key;
+mod labels;
 mod run;
 mod slots;
 mod tile;
+mod tiled;
 mod tiles;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use columns::Fate;
 
+pub(crate) use digest::{Digest, Mark};
 pub(crate) use displaced::Displaced;
-use family::Family;
+use key::{EvpnKey, VpnKey};
 pub(crate) use key::{Ipv4Key, Ipv6Key, Key};
 pub(crate) use run::{Route, Run};
 pub(crate) use slots::{Slots, WIDTH};
 pub(crate) use tile::Stretch;
+use tiled::TiledTable;
 
 use crate::attrs::AttrPages;
-use crate::{Afi, Path, PathKey, PeerId, Prefix, Span};
+use crate::{Destination, Family, Path, PathKey, PeerId, Span};
 
 /// How many prefixes are warmed at once.
 pub const WARM_BATCH: usize = 32;
@@ -55,6 +60,43 @@ pub(crate) struct Struck {
     pub loose: Vec<Path>,
 }
 
+/// What a search looks for.
+pub(crate) trait Probe {
+    fn matches(&self, prefix: Destination) -> bool;
+    /// Whether a tile is worth reading.
+    fn may_match(&self, digest: &Digest) -> bool;
+    /// A place from `from` on before which nothing matches, if it knows one.
+    fn next_wanted(&self, from: Destination) -> Option<Destination>;
+}
+
+/// What one short step of a search came to.
+#[derive(Clone, Copy)]
+pub(crate) enum Sighting {
+    Found(Destination),
+    /// It has to go on from here.
+    NothingBefore(Destination),
+    Nothing,
+}
+
+impl Sighting {
+    /// What a search of two tables at once came to.
+    pub fn earlier(self, other: Sighting) -> Sighting {
+        match (self, other) {
+            (Sighting::Nothing, only) | (only, Sighting::Nothing) => only,
+            (
+                Sighting::Found(own) | Sighting::NothingBefore(own),
+                Sighting::Found(at) | Sighting::NothingBefore(at),
+            ) => {
+                if at < own {
+                    other
+                } else {
+                    self
+                }
+            }
+        }
+    }
+}
+
 /// A table of any family.
 pub(crate) trait Table {
     /// How many prefixes have a path, and its bytes.
@@ -63,17 +105,19 @@ pub(crate) trait Table {
     /// The first prefixes of `span` that have a path, as far as they are in one tile.
     fn stretch(&self, span: Span) -> Option<Stretch<'_>>;
     /// The longest prefix with a path that contains `target`.
-    fn longest_match(&self, target: Prefix) -> Option<Prefix>;
+    fn longest_match(&self, target: Destination) -> Option<Destination>;
+    /// Looks for the first prefix of `span` that has a path and matches.
+    fn search(&self, span: Span, probe: &dyn Probe) -> Sighting;
     /// Up to `most` places that are spread evenly over the table.
-    fn landmarks(&self, most: usize) -> Vec<Prefix>;
+    fn landmarks(&self, most: usize) -> Vec<Destination>;
     /// Fetches the tiles of up to [`WARM_BATCH`] prefixes, so that the cache misses overlap. With `sets`, all their paths.
-    fn warm(&self, prefixes: &[Prefix], sets: Option<&AttrPages>);
+    fn warm(&self, prefixes: &[Destination], sets: Option<&AttrPages>);
 
     /// Stores up to [`MOST_ANNOUNCED`] fresh paths, and appends what became of each. Changes get the versions after `version`.
     ///
-    /// A path with the same attributes is left as it is if it is fresh, and keeps its time if it is stale.
+    /// A path with the same attributes and label is left as it is if it is fresh, and keeps its time if it is stale.
     fn announce(&mut self, paths: &[Path], version: u32, outcomes: &mut Vec<Stored>);
-    /// Replaces a path that is there. Its prefix keeps its version.
+    /// Replaces a path that is there. It keeps its label, and its prefix its version.
     fn amend(&mut self, path: &Path);
     fn withdraw(&mut self, key: PathKey, version: u32) -> Option<Path>;
     fn strike(&mut self, peer: PeerId, fate: Fate) -> Struck;
@@ -89,7 +133,7 @@ pub(crate) trait Table {
     }
 
     /// Appends the paths of one prefix.
-    fn read_prefix(&self, prefix: Prefix, paths: &mut Vec<Path>) {
+    fn read_prefix(&self, prefix: Destination, paths: &mut Vec<Path>) {
         self.read(Span::only(prefix), 1, paths);
     }
 }
@@ -97,24 +141,60 @@ pub(crate) trait Table {
 /// The tables of one view.
 #[derive(Clone, Default)]
 pub(crate) struct Tables {
-    ipv4: Family<Ipv4Key>,
-    ipv6: Family<Ipv6Key>,
+    ipv4: TiledTable<Ipv4Key>,
+    ipv6: TiledTable<Ipv6Key>,
+    /// `None` until one of them is changed, which in most views is never.
+    others: Option<Arc<OtherTables>>,
+}
+
+#[derive(Clone, Default)]
+struct OtherTables {
+    ipv4_vpn: TiledTable<VpnKey<Ipv4Key>>,
+    ipv6_vpn: TiledTable<VpnKey<Ipv6Key>>,
+    ipv4_labeled: TiledTable<VpnKey<Ipv4Key>>,
+    ipv6_labeled: TiledTable<VpnKey<Ipv6Key>>,
+    evpn: TiledTable<EvpnKey>,
 }
 
 impl Tables {
+    fn others(&self) -> &OtherTables {
+        static EMPTY: LazyLock<OtherTables> = LazyLock::new(OtherTables::default);
+        self.others.as_deref().unwrap_or(&EMPTY)
+    }
+
+    fn others_mut(&mut self) -> &mut OtherTables {
+        Arc::make_mut(self.others.get_or_insert_default())
+    }
+
     #[inline(always)]
-    pub fn get(&self, afi: Afi) -> &dyn Table {
-        match afi {
-            Afi::Ipv4 => &self.ipv4,
-            Afi::Ipv6 => &self.ipv6,
+    pub fn get(&self, family: Family) -> &dyn Table {
+        match family {
+            Family::Ipv4 => &self.ipv4,
+            Family::Ipv6 => &self.ipv6,
+            Family::Ipv4Vpn => &self.others().ipv4_vpn,
+            Family::Ipv6Vpn => &self.others().ipv6_vpn,
+            Family::Ipv4Labeled => &self.others().ipv4_labeled,
+            Family::Ipv6Labeled => &self.others().ipv6_labeled,
+            Family::Evpn => &self.others().evpn,
         }
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, afi: Afi) -> &mut dyn Table {
-        match afi {
-            Afi::Ipv4 => &mut self.ipv4,
-            Afi::Ipv6 => &mut self.ipv6,
+    pub fn get_mut(&mut self, family: Family) -> &mut dyn Table {
+        match family {
+            Family::Ipv4 => &mut self.ipv4,
+            Family::Ipv6 => &mut self.ipv6,
+            Family::Ipv4Vpn => &mut self.others_mut().ipv4_vpn,
+            Family::Ipv6Vpn => &mut self.others_mut().ipv6_vpn,
+            Family::Ipv4Labeled => &mut self.others_mut().ipv4_labeled,
+            Family::Ipv6Labeled => &mut self.others_mut().ipv6_labeled,
+            Family::Evpn => &mut self.others_mut().evpn,
         }
+    }
+
+    /// A copy of which only one family is read. The writer need not copy what it lacks.
+    pub fn clone_for(&self, family: Family) -> Tables {
+        let others = self.others.as_ref().filter(|_| !family.is_unicast()).cloned();
+        Tables { ipv4: self.ipv4.clone(), ipv6: self.ipv6.clone(), others }
     }
 }

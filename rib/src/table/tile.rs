@@ -2,12 +2,15 @@
 //!
 //! A prefix whose last path has gone keeps its slot until room is needed, so a peer that returns moves nothing.
 
+use super::annex::Annex;
 use super::buffer::Buffer;
 use super::columns::{Columns, Place};
 use super::key::Key;
+use super::labels::Labels;
+use super::run::Owner;
 use super::slots::{Slots, WIDTH};
 use crate::cache::{warm_all, warm_at};
-use crate::{Path, Prefix, Span};
+use crate::{Destination, Path, Span};
 
 /// A tile with more loose paths than this takes no further prefix, so that searching them stays quick.
 const MOST_LOOSE: usize = 1024;
@@ -21,9 +24,11 @@ struct Slot<K: Copy> {
 
 /// The keys of a tile, in order.
 #[derive(Clone)]
-pub(super) struct Keys<K: Copy> {
+pub(super) struct Keys<K: Key> {
     slots: Buffer<Slot<K>>,
     len: usize,
+    /// It is here, so that a displaced run has the labels as they were.
+    pub annex: K::Annex,
 }
 
 impl<K: Key> Keys<K> {
@@ -66,44 +71,60 @@ impl<K: Key> Keys<K> {
     }
 
     #[inline(always)]
+    fn digest(&mut self, key: K) {
+        if let Some(digest) = self.annex.digest_mut() {
+            digest.add(key.unpack());
+        }
+    }
+
+    #[inline(always)]
+    pub fn version(&self, slot: usize) -> u32 {
+        self.used()[slot].version
+    }
+
+    #[inline(always)]
     pub fn set_version(&mut self, slot: usize, version: u32) {
         self.slots.make_mut(self.len, self.len)[slot].version = version;
     }
 
+    #[inline(always)]
     pub fn bytes(&self) -> usize {
-        self.slots.bytes()
+        self.slots.bytes() + self.annex.labels().map_or(0, Labels::bytes)
     }
 }
 
 /// The keys of a tile of any family.
 pub(crate) trait Places {
-    fn place(&self, slot: usize) -> Place;
+    fn place(&self, slot: usize) -> Place<'_>;
     /// The slots of the prefixes before this one.
-    fn before(&self, prefix: Prefix) -> Slots;
+    fn before(&self, prefix: Destination) -> Slots;
 }
 
 impl<K: Key> Places for Keys<K> {
     #[inline(always)]
-    fn place(&self, slot: usize) -> Place {
+    fn place(&self, slot: usize) -> Place<'_> {
         let Slot { key, version } = self.used()[slot];
-        Place { slot, prefix: key.unpack(), version }
+        Place { slot, prefix: key.unpack(), version, labels: self.annex.labels() }
     }
 
-    fn before(&self, prefix: Prefix) -> Slots {
+    fn before(&self, prefix: Destination) -> Slots {
         let (Ok(slot) | Err(slot)) = self.find(K::pack(prefix));
         Slots::before(slot)
     }
 }
 
 #[derive(Clone)]
-pub(super) struct Tile<K: Copy> {
+pub(super) struct Tile<K: Key> {
     pub keys: Keys<K>,
     pub columns: Columns,
 }
 
 impl<K: Key> Default for Tile<K> {
     fn default() -> Self {
-        Tile { keys: Keys { slots: Buffer::new(&[], 1), len: 0 }, columns: Columns::default() }
+        Tile {
+            keys: Keys { slots: Buffer::new(&[], 1), len: 0, annex: K::Annex::default() },
+            columns: Columns::default(),
+        }
     }
 }
 
@@ -137,15 +158,45 @@ impl<K: Key> Tile<K> {
     pub fn insert_key(&mut self, at: usize, key: K) {
         if at < self.len() {
             self.columns.open_gap(at);
+            self.keys.annex.labels_mut().into_iter().for_each(|labels| labels.open_gap(at));
         }
+        self.keys.digest(key);
         self.keys.slots.insert(self.keys.len, at, Slot { key, version: 0 });
         self.keys.len += 1;
+    }
+
+    /// Stores the label of a path that has just been put there.
+    #[inline(always)]
+    pub fn set_label(&mut self, slot: usize, path: &Path) {
+        if let Some(labels) = self.keys.annex.labels_mut() {
+            labels.set(slot, (path.peer, path.path_id), path.label, self.columns.count(slot));
+        }
+    }
+
+    /// Removes a path that is there.
+    pub fn remove(&mut self, slot: usize, owner: Owner) {
+        self.columns.remove(slot, owner);
+        self.keys.annex.labels_mut().into_iter().for_each(|labels| labels.remove(slot, owner));
+    }
+
+    /// Forgets the labels of paths that have gone all at once.
+    #[inline]
+    pub fn tidy_labels(&mut self) {
+        if self.keys.annex.labels().is_some_and(Labels::has_exceptions)
+            && let Some(labels) = self.keys.annex.labels_mut()
+        {
+            labels.retain(|slot, owner| self.columns.has(slot, owner));
+        }
     }
 
     /// A tile of these slots alone.
     pub fn subset(&self, slots: Slots) -> Tile<K> {
         let kept: arrayvec::ArrayVec<Slot<K>, WIDTH> = slots.map(|slot| self.keys.used()[slot]).collect();
-        let keys = Keys { slots: Buffer::new(&kept, kept.len()), len: kept.len() };
+        let mut keys = Keys { slots: Buffer::new(&kept, kept.len()), len: kept.len(), annex: K::Annex::default() };
+        kept.iter().for_each(|slot| keys.digest(slot.key));
+        if let Some((labels, all)) = keys.annex.labels_mut().zip(self.keys.annex.labels()) {
+            *labels = all.subset(slots);
+        }
         Tile { keys, columns: self.columns.subset(slots) }
     }
 

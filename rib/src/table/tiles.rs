@@ -61,7 +61,7 @@ pub(super) struct Position {
 
 /// No group is empty.
 #[derive(Clone, Default)]
-pub(super) struct Tiles<K: Copy>(Arc<Level<K, Arc<Group<K>>>>);
+pub(super) struct Tiles<K: Key>(Arc<Level<K, Arc<Group<K>>>>);
 
 impl<K: Key> Tiles<K> {
     /// That of the tile in which a key belongs. `None` if there is no tile.
@@ -136,6 +136,12 @@ impl<K: Key> Tiles<K> {
         if group.lows.is_empty() {
             make_mut(&mut self.0).remove(at.group);
         }
+    }
+
+    /// The lowest key that belongs in any tile but the first.
+    #[inline]
+    pub fn low(&self, at: Position) -> K {
+        if at.tile == 0 { self.0.lows[at.group] } else { self.0.children[at.group].lows[at.tile] }
     }
 
     /// The lowest key of each group.

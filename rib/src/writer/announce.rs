@@ -3,7 +3,7 @@
 use super::Writer;
 use crate::best::Grade;
 use crate::table::{MOST_ANNOUNCED, Stored};
-use crate::{Afi, AttrId, Attrs, Path, PathKey, ViewId};
+use crate::{AttrId, Attrs, Family, Label, Path, PathKey, ViewId};
 
 /// A set of the store, with what the grade of a path needs of it.
 #[derive(Clone, Copy)]
@@ -18,6 +18,15 @@ impl StoredSet {
     pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
         StoredSet { id, grade: Grade::of(attrs), first_as: attrs.as_path().first().unwrap_or(0) }
     }
+}
+
+/// What a path is announced with.
+#[derive(Clone, Copy)]
+pub(super) struct Announcement {
+    /// `None` if it found no room.
+    pub set: Option<StoredSet>,
+    pub label: Label,
+    pub time: u32,
 }
 
 /// Paths that wait to be stored, all of one table. Their sets must be held meanwhile.
@@ -36,21 +45,21 @@ impl Default for Staged {
 impl Staged {
     #[inline(always)]
     fn takes(&self, view: ViewId, key: PathKey) -> bool {
-        let is_alike = |first: &Path| self.view == view && first.prefix.afi() == key.prefix.afi();
+        let is_alike = |first: &Path| self.view == view && first.prefix.family() == key.prefix.family();
         self.paths.len() < MOST_ANNOUNCED && self.paths.first().is_none_or(is_alike)
     }
 }
 
 impl Writer {
-    /// Stores a path at once. `set` is `None` if it found no room.
-    pub(super) fn announce(&mut self, id: ViewId, key: PathKey, set: Option<StoredSet>, updated: u32) {
-        self.stage(id, key, set, updated);
+    /// Stores a path at once.
+    pub(super) fn announce(&mut self, id: ViewId, key: PathKey, announcement: Announcement) {
+        self.stage(id, key, announcement);
         self.store_staged();
     }
 
     /// The same, by the next [`store_staged`](Self::store_staged) at the latest.
     #[inline(always)]
-    pub(super) fn stage(&mut self, id: ViewId, key: PathKey, set: Option<StoredSet>, updated: u32) {
+    pub(super) fn stage(&mut self, id: ViewId, key: PathKey, Announcement { set, label, time }: Announcement) {
         let may_be_full = self.paths + self.staged.paths.len() as u64 >= self.catalog.limits.paths;
         if may_be_full || set.is_none() || !self.staged.takes(id, key) {
             self.store_staged();
@@ -59,7 +68,9 @@ impl Writer {
             return self.lose_path(id, key);
         };
         let PathKey { prefix, peer, path_id } = key;
-        let is_usual = path_id == 0 && set.first_as == self.catalog.view(id).peer(peer).graded_as;
+        // A grade knows nothing of MAC mobility, nor of the paths that share traffic.
+        let may_be_usual = path_id == 0 && prefix.family().is_unicast();
+        let is_usual = may_be_usual && set.first_as == self.catalog.view(id).peer(peer).graded_as;
         let validity = self.validity_of(id, prefix, set.id);
         self.staged.view = id;
         self.staged.paths.push(Path {
@@ -67,7 +78,8 @@ impl Writer {
             peer,
             path_id,
             attrs: set.id,
-            updated,
+            label,
+            updated: time,
             validity,
             is_stale: false,
             grade: if is_usual { set.grade } else { Grade::UNUSUAL },
@@ -76,7 +88,7 @@ impl Writer {
     }
 
     fn has_room_for(&self, id: ViewId, key: PathKey) -> bool {
-        let table = self.contents[id.index()].tables.get(key.prefix.afi());
+        let table = self.contents[id.index()].tables.get(key.prefix.family());
         self.paths < self.catalog.limits.paths || table.get(key).is_some()
     }
 
@@ -85,7 +97,7 @@ impl Writer {
         // What it would have replaced is no longer true.
         self.withdraw(view, key);
         self.catalog.lost_paths += 1;
-        if !std::mem::replace(&mut self.peer_mut(view, key.peer).counts[key.prefix.afi()].has_lost, true) {
+        if !std::mem::replace(&mut self.peer_mut(view, key.peer).counts[key.prefix.family()].has_lost, true) {
             self.count_overflow(view, 1);
         }
     }
@@ -93,24 +105,24 @@ impl Writer {
     #[inline]
     pub(super) fn store_staged(&mut self) {
         let Staged { view, paths, outcomes } = &mut self.staged;
-        let Some(afi) = paths.first().map(|path| path.prefix.afi()) else { return };
-        self.contents[view.index()].tables.get_mut(afi).announce(paths, self.catalog.version as u32, outcomes);
+        let Some(family) = paths.first().map(|path| path.prefix.family()) else { return };
+        self.contents[view.index()].tables.get_mut(family).announce(paths, self.catalog.version as u32, outcomes);
         let changes = outcomes.iter().filter(|outcome| !matches!(outcome, Stored::Unchanged)).count();
         if changes > 0 {
-            self.account_for_staged(afi, changes as u64);
+            self.account_for_staged(family, changes as u64);
         }
         self.staged.paths.clear();
         self.staged.outcomes.clear();
     }
 
     /// Counts the changes that the staged paths have made, and records what they replaced.
-    fn account_for_staged(&mut self, afi: Afi, changes: u64) {
+    fn account_for_staged(&mut self, family: Family, changes: u64) {
         let (id, mut version) = (self.staged.view, self.catalog.version);
-        let had_paths = self.catalog.view(id).table(afi).paths();
+        let had_paths = self.catalog.view(id).table(family).paths();
         // The last of the versions is the one that `advance` takes.
         self.catalog.version += changes - 1;
-        self.advance(id, afi);
-        let is_recorded = self.history.wants((id, afi), self.catalog.version);
+        self.advance(id, family);
+        let is_recorded = self.history.wants((id, family), self.catalog.version);
         let view = self.catalog.views.get_mut(id.index());
         for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
             if matches!(outcome, Stored::Unchanged) {
@@ -131,9 +143,9 @@ impl Writer {
                 Stored::Added(_) | Stored::Unchanged => {}
             }
         }
-        self.paths += view.table(afi).paths() - had_paths;
+        self.paths += view.table(family).paths() - had_paths;
         if had_paths == 0 {
-            self.note_first_or_last_path(id, afi);
+            self.note_first_or_last_path(id, family);
         }
     }
 }

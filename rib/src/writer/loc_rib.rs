@@ -4,12 +4,12 @@
 //! other. So the AS path must be equal, and the other attributes vote.
 
 use super::Writer;
-use super::announce::StoredSet;
-use crate::{Afi, AttrId, Attrs, Filing, Path, PathKey, PeerId, Prefix, Replacing, Span, ViewId};
+use super::announce::{Announcement, StoredSet};
+use crate::{AttrId, Attrs, Destination, Family, Filing, Path, PathKey, PeerId, Replacing, Span, ViewId};
 
 /// How much a peer's path resembles a Loc-RIB entry. More is better, and `None` cannot be the same.
-pub(crate) fn likeness(entry: Attrs<'_>, path: Attrs<'_>, afi: Afi) -> Option<[bool; 4]> {
-    let same_next_hop = entry.next_hop(afi).address == path.next_hop(afi).address;
+pub(crate) fn likeness(entry: Attrs<'_>, path: Attrs<'_>, family: Family) -> Option<[bool; 4]> {
+    let same_next_hop = entry.next_hop(family).address == path.next_hop(family).address;
     // Only the next hop tells the router's own route from an internal peer's.
     let is_possible = entry.as_path() == path.as_path() && (same_next_hop || !entry.as_path().is_empty());
     is_possible.then(|| {
@@ -48,20 +48,20 @@ impl Recheck {
 }
 
 impl Writer {
-    fn paths_of(&self, view: ViewId, prefix: Prefix) -> Vec<Path> {
+    fn paths_of(&self, view: ViewId, prefix: Destination) -> Vec<Path> {
         let mut paths = Vec::new();
-        self.contents[view.index()].tables.get(prefix.afi()).read_prefix(prefix, &mut paths);
+        self.contents[view.index()].tables.get(prefix.family()).read_prefix(prefix, &mut paths);
         paths
     }
 
     /// The peers of a view that have a fresh path with the next hop and the AS path of `entry`.
-    fn originals(&self, view: ViewId, prefix: Prefix, entry: AttrId) -> Originals {
+    fn originals(&self, view: ViewId, prefix: Destination, entry: AttrId) -> Originals {
         let (mut found, mut best) = (Originals::None, [true, false, false, false]);
         for path in self.paths_of(view, prefix).iter().filter(|path| !path.is_stale) {
             let score = if path.attrs == entry {
                 Some([true; 4])
             } else {
-                likeness(self.attrs.get(entry), self.attrs.get(path.attrs), prefix.afi())
+                likeness(self.attrs.get(entry), self.attrs.get(path.attrs), prefix.family())
             };
             if let Some(score) = score.filter(|&score| score >= best) {
                 let is_tie = score == best && found != Originals::None && found != Originals::One(path.peer);
@@ -76,25 +76,28 @@ impl Writer {
         &mut self,
         view: ViewId,
         key: PathKey,
-        (set, time): (Option<StoredSet>, u32),
+        announcement: Announcement,
         filing: Filing,
         replacing: Replacing,
     ) {
-        let found = filing.originals.zip(set).map(|(originals, set)| self.originals(originals, key.prefix, set.id));
+        let found = filing
+            .originals
+            .zip(announcement.set)
+            .map(|(originals, set)| self.originals(originals, key.prefix, set.id));
         let peer = match found.unwrap_or(Originals::None) {
             Originals::None => key.peer,
             Originals::One(peer) => peer,
             Originals::Several => filing.if_several,
         };
         let key = PathKey { peer, ..key };
-        self.announce(view, key, set, time);
+        self.announce(view, key, announcement);
         self.unchoose(view, (key.prefix, key.path_id), replacing, Some(key));
     }
 
     pub(super) fn unchoose(
         &mut self,
         view: ViewId,
-        (prefix, path_id): (Prefix, u32),
+        (prefix, path_id): (Destination, u32),
         replacing: Replacing,
         kept: Option<PathKey>,
     ) {
@@ -105,8 +108,8 @@ impl Writer {
         }
     }
 
-    pub(super) fn claim(&mut self, view: ViewId, prefix: Prefix, stand_in: PeerId, originals: ViewId) {
-        if self.catalog.view(view).peer(stand_in).paths(prefix.afi()) == 0 {
+    pub(super) fn claim(&mut self, view: ViewId, prefix: Destination, stand_in: PeerId, originals: ViewId) {
+        if self.catalog.view(view).peer(stand_in).paths(prefix.family()) == 0 {
             return;
         }
         for entry in self.paths_of(view, prefix).iter().filter(|entry| entry.peer == stand_in && !entry.is_stale) {
@@ -119,7 +122,11 @@ impl Writer {
     /// Files an entry under another peer, or afresh under its own.
     fn refile(&mut self, view: ViewId, entry: &Path, peer: PeerId) {
         let set = StoredSet::new(entry.attrs, self.attrs.get(entry.attrs));
-        self.announce(view, PathKey { peer, ..entry.key() }, Some(set), entry.updated);
+        self.announce(
+            view,
+            PathKey { peer, ..entry.key() },
+            Announcement { set: Some(set), label: entry.label, time: entry.updated },
+        );
         if peer != entry.peer {
             self.withdraw(view, entry.key());
         }
@@ -127,12 +134,12 @@ impl Writer {
 
     pub(super) fn queue_recheck(
         &mut self,
-        (loc_rib, peer, afi): (ViewId, PeerId, Afi),
+        (loc_rib, peer, family): (ViewId, PeerId, Family),
         originals: ViewId,
         if_several: PeerId,
     ) {
-        let job = Recheck { loc_rib, peer, rest: Span::all(afi), originals, if_several };
-        if !self.rechecks.contains(&job) && self.catalog.view(loc_rib).peer(peer).stale_paths(afi) > 0 {
+        let job = Recheck { loc_rib, peer, rest: Span::all(family), originals, if_several };
+        if !self.rechecks.contains(&job) && self.catalog.view(loc_rib).peer(peer).stale_paths(family) > 0 {
             self.rechecks.push_back(job);
         }
     }
@@ -142,7 +149,7 @@ impl Writer {
         const MOST_VISITED: usize = 16_384;
         const MOST_CHECKED: usize = 512;
         let Some(mut job) = self.rechecks.pop_front() else { return false };
-        let table = self.contents[job.loc_rib.index()].tables.get(job.rest.first.afi());
+        let table = self.contents[job.loc_rib.index()].tables.get(job.rest.first.family());
         let (mut entries, mut stale, mut visited) = (Vec::new(), Vec::new(), 0);
         while !job.rest.is_empty() && visited < MOST_VISITED && stale.len() < MOST_CHECKED {
             job.rest = table.read(job.rest, MOST_CHECKED, &mut entries);

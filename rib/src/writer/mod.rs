@@ -11,7 +11,7 @@ use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use announce::{Staged, StoredSet};
+use announce::{Announcement, Staged, StoredSet};
 use arrayvec::ArrayVec;
 use loc_rib::Recheck;
 pub(crate) use loc_rib::likeness;
@@ -24,8 +24,8 @@ use crate::cache::warm_at;
 use crate::history::{History, SpillJob};
 use crate::table::Tables;
 use crate::{
-    Batch, Catalog, DEFAULT_VIEW, Event, HeldSet, PathKey, PeerEvent, PeerId, Prefix, Roas, ViewId, ViewInfo,
-    WARM_BATCH,
+    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, PathKey, PeerEvent, PeerId, PerFamily, Roas, ViewId,
+    ViewInfo, WARM_BATCH,
 };
 
 /// The paths of a view, and what only the writer needs of it.
@@ -37,6 +37,7 @@ pub(crate) struct Contents {
     /// How many of its peers' tables have lost paths to the limit.
     overflows: u32,
     has_lasting_loss: bool,
+    has_lasting_loss_in: PerFamily<bool>,
 }
 
 pub(crate) struct Writer {
@@ -159,10 +160,11 @@ impl Writer {
         if events.iter().all(|event| is_staged(event) || is_count(event)) {
             return;
         }
-        let afi = first.prefix.afi();
-        let alike = events.iter().filter_map(target).filter(|(other, key)| *other == view && key.prefix.afi() == afi);
-        let prefixes: ArrayVec<Prefix, WARM_BATCH> = alike.map(|(_, key)| key.prefix).collect();
-        self.contents[view.index()].tables.get(afi).warm(&prefixes, None);
+        let family = first.prefix.family();
+        let alike =
+            events.iter().filter_map(target).filter(|(other, key)| *other == view && key.prefix.family() == family);
+        let prefixes: ArrayVec<Destination, WARM_BATCH> = alike.map(|(_, key)| key.prefix).collect();
+        self.contents[view.index()].tables.get(family).warm(&prefixes, None);
     }
 
     #[inline(always)]
@@ -171,10 +173,12 @@ impl Writer {
             self.store_staged();
         }
         match *event {
-            Event::Announce { view, key, set, time } => self.stage(view, key, self.sets[set.0 as usize], time),
+            Event::Announce { view, key, set, label, time } => {
+                self.stage(view, key, Announcement { set: self.sets[set.0 as usize], label, time })
+            }
             Event::Withdraw { view, key } => self.withdraw(view, key),
-            Event::Choose { view, key, set, time, filing, replacing } => {
-                self.choose(view, key, (self.sets[set.0 as usize], time), filing, replacing);
+            Event::Choose { view, key, set, label, time, filing, replacing } => {
+                self.choose(view, key, Announcement { set: self.sets[set.0 as usize], label, time }, filing, replacing);
             }
             Event::Unchoose { view, prefix, path_id, replacing } => {
                 self.unchoose(view, (prefix, path_id), replacing, None)

@@ -1,25 +1,25 @@
 //! Changes to paths that are there, with their counters and their undo records.
 
 use super::Writer;
-use crate::{Afi, Fate, Path, PathKey, PeerId, RibKind, Validity, View, ViewId};
+use crate::{Family, Fate, Path, PathKey, PeerId, RibKind, Validity, View, ViewId};
 
 impl View {
     #[inline(always)]
     pub(super) fn count(&mut self, path: &Path, change: i64) {
-        let afi = path.prefix.afi();
-        self.totals[afi].count(path.validity, change);
-        self.peers.get_mut(path.peer.index()).counts[afi].count(path.is_stale, change);
+        let family = path.prefix.family();
+        self.totals[family].count(path.validity, change);
+        self.peers.get_mut(path.peer.index()).counts[family].count(path.is_stale, change);
     }
 }
 
 impl Writer {
     /// Gives a table the next version after a change to its paths, and returns its view to count them in.
     #[inline(always)]
-    pub(super) fn advance(&mut self, id: ViewId, afi: Afi) -> &mut View {
+    pub(super) fn advance(&mut self, id: ViewId, family: Family) -> &mut View {
         self.catalog.version += 1;
-        let table = self.contents[id.index()].tables.get(afi);
+        let table = self.contents[id.index()].tables.get(family);
         let view = self.catalog.views.get_mut(id.index());
-        let totals = &mut view.totals[afi];
+        let totals = &mut view.totals[family];
         totals.version = self.catalog.version;
         (totals.prefixes, totals.bytes) = table.size();
         view
@@ -27,32 +27,32 @@ impl Writer {
 
     /// A Loc-RIB decides the best paths only while it has any, so its first and last change them all.
     #[cold]
-    pub(super) fn note_first_or_last_path(&mut self, view: ViewId, afi: Afi) {
+    pub(super) fn note_first_or_last_path(&mut self, view: ViewId, family: Family) {
         if self.catalog.view(view).kind() == Some(RibKind::LocRib) {
-            self.start_over(view, afi);
+            self.start_over(view, family);
         }
     }
 
     pub(super) fn withdraw(&mut self, id: ViewId, key: PathKey) {
-        let (afi, version) = (key.prefix.afi(), self.catalog.version + 1);
-        if self.catalog.view(id).peer(key.peer).paths(afi) == 0 {
+        let (family, version) = (key.prefix.family(), self.catalog.version + 1);
+        if self.catalog.view(id).peer(key.peer).paths(family) == 0 {
             return;
         }
-        let Some(old) = self.contents[id.index()].tables.get_mut(afi).withdraw(key, version as u32) else { return };
-        let view = self.advance(id, afi);
+        let Some(old) = self.contents[id.index()].tables.get_mut(family).withdraw(key, version as u32) else { return };
+        let view = self.advance(id, family);
         view.count(&old, -1);
-        let was_last = view.totals[afi].paths == 0;
+        let was_last = view.totals[family].paths == 0;
         self.paths -= 1;
         self.history.record(&mut self.attrs, id, &old, version);
         if was_last {
-            self.note_first_or_last_path(id, afi);
+            self.note_first_or_last_path(id, family);
         }
     }
 
     pub(super) fn set_validity(&mut self, id: ViewId, old: &Path, validity: Validity) {
-        let (afi, new) = (old.prefix.afi(), Path { validity, ..*old });
-        self.contents[id.index()].tables.get_mut(afi).amend(&new);
-        let view = self.advance(id, afi);
+        let (family, new) = (old.prefix.family(), Path { validity, ..*old });
+        self.contents[id.index()].tables.get_mut(family).amend(&new);
+        let view = self.advance(id, family);
         view.count(old, -1);
         view.count(&new, 1);
         self.attrs.retain(old.attrs);
@@ -60,22 +60,22 @@ impl Writer {
     }
 
     /// Changes all of a peer's paths in one version, so that no reader sees a part of that.
-    pub(super) fn strike(&mut self, id: ViewId, peer: PeerId, afi: Afi, fate: Fate) {
-        let counts = self.catalog.view(id).peer(peer).counts[afi];
+    pub(super) fn strike(&mut self, id: ViewId, peer: PeerId, family: Family, fate: Fate) {
+        let counts = self.catalog.view(id).peer(peer).counts[family];
         // What the peer lost, it will send again.
         if counts.has_lost && fate.strikes(false) {
-            self.peer_mut(id, peer).counts[afi].has_lost = false;
+            self.peer_mut(id, peer).counts[family].has_lost = false;
             self.count_overflow(id, -1);
         }
         let paths = counts.struck_by(fate);
         if paths == 0 {
             return;
         }
-        let struck = self.contents[id.index()].tables.get_mut(afi).strike(peer, fate);
-        let view = self.advance(id, afi);
-        view.peers.get_mut(peer.index()).counts[afi].undergo(fate);
+        let struck = self.contents[id.index()].tables.get_mut(family).strike(peer, fate);
+        let view = self.advance(id, family);
+        view.peers.get_mut(peer.index()).counts[family].undergo(fate);
         if fate.removes() {
-            view.totals[afi].count_out(&struck, paths);
+            view.totals[family].count_out(&struck, paths);
             self.paths -= paths;
         }
         let version = self.catalog.version;
@@ -86,10 +86,10 @@ impl Writer {
             self.history.record(&mut self.attrs, id, &old, version);
         }
         for runs in struck.runs {
-            self.history.record_runs((id, afi), runs, fate.removes(), version);
+            self.history.record_runs((id, family), runs, fate.removes(), version);
         }
-        if self.catalog.view(id).table(afi).paths() == 0 {
-            self.note_first_or_last_path(id, afi);
+        if self.catalog.view(id).table(family).paths() == 0 {
+            self.note_first_or_last_path(id, family);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::Writer;
-use crate::{Admission, Afi, Fate, NoRoom, Peer, PeerEvent, PeerId, Session, ViewId};
+use crate::{Admission, Family, Fate, NoRoom, Peer, PeerEvent, PeerId, Session, ViewId};
 
 /// The views that have a view's peers under the same numbers.
 fn numbered_alike(view: ViewId) -> impl Iterator<Item = ViewId> {
@@ -57,8 +57,8 @@ impl Writer {
     fn vacate(&mut self, view: ViewId, id: PeerId) {
         let address = self.catalog.view(view).peer(id).address();
         for view in numbered_alike(view) {
-            for afi in Afi::ALL {
-                self.strike(view, id, afi, Fate::DropAll);
+            for family in Family::ALL {
+                self.strike(view, id, family, Fate::DropAll);
             }
             self.disown_history(view, id);
             let view = self.catalog.views.get_mut(view.index());
@@ -76,9 +76,9 @@ impl Writer {
 
     /// The history names peers by number, so it cannot tell of paths whose peer is now another.
     fn disown_history(&mut self, view: ViewId, id: PeerId) {
-        for afi in Afi::ALL {
-            if self.catalog.view(view).peer(id).counts[afi].ever_filled {
-                self.start_over(view, afi);
+        for family in Family::ALL {
+            if self.catalog.view(view).peer(id).counts[family].ever_filled {
+                self.start_over(view, family);
             }
         }
     }
@@ -109,7 +109,11 @@ impl Writer {
             }
             PeerEvent::Enter(state, Some(time)) => self.peer_mut(view, id).session.enter(state, time),
             PeerEvent::Enter(state, None) => _ = self.peer_mut(view, id).session.enter_untimed(state),
-            PeerEvent::Negotiate(ref negotiation) => self.peer_mut(view, id).session.negotiation = negotiation.clone(),
+            PeerEvent::Negotiate(ref negotiation) => {
+                let session = &mut self.peer_mut(view, id).session;
+                session.families = negotiation.as_ref().map_or(session.families, |negotiation| negotiation.families());
+                session.negotiation = negotiation.clone();
+            }
             PeerEvent::Reset(ref cause) => self.peer_mut(view, id).session.last_reset = Some(cause.clone()),
             PeerEvent::Progress { state, is_unreported } => {
                 let session = &mut self.peer_mut(view, id).session;
@@ -123,9 +127,9 @@ impl Writer {
                     Session { received, updates, malformed, progress, is_unreported, ..Session::clone(session) };
                 peer.is_deleted = is_deleted;
             }
-            PeerEvent::Paths(afi, fate) => self.strike(view, id, afi, fate),
-            PeerEvent::Recheck { afi, originals, if_several } => {
-                self.queue_recheck((view, id, afi), originals, if_several)
+            PeerEvent::Paths(family, fate) => self.strike(view, id, family, fate),
+            PeerEvent::Recheck { family, originals, if_several } => {
+                self.queue_recheck((view, id, family), originals, if_several)
             }
             PeerEvent::Remove if self.catalog.view(view).peer(id).is_vacant => {}
             PeerEvent::Remove => {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Writer;
-use crate::{Afi, AttrId, Prefix, Roas, Span, Validity, ViewId};
+use crate::{Afi, AttrId, Destination, Prefix, Roas, Span, Validity, ViewId};
 
 /// With more changed prefixes than this, a walk of everything is quicker than a seek for each.
 const MOST_PREFIXES: usize = 20_000;
@@ -43,7 +43,7 @@ impl Revalidation {
     fn next_span(&mut self) -> Option<Span> {
         self.rest.take().filter(|rest| !rest.is_empty()).or_else(|| {
             self.begun += 1;
-            self.prefixes.get(self.begun - 1).copied().map(Span::inside)
+            self.prefixes.get(self.begun - 1).map(|&prefix| Span::inside(prefix.into()))
         })
     }
 }
@@ -74,7 +74,7 @@ impl Writer {
         let (mut paths, mut work) = (Vec::new(), 0);
         while work < MOST_WORK {
             let Some(span) = job.next_span() else { return true };
-            let table = self.contents[job.view.index()].tables.get(span.first.afi());
+            let table = self.contents[job.view.index()].tables.get(span.first.family());
             job.rest = Some(table.read(span, MOST_WORK / HEAVY, &mut paths));
             work += HEAVY + paths.len();
             for path in paths.drain(..) {
@@ -90,9 +90,12 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn validity_of(&self, view: ViewId, prefix: Prefix, attrs: AttrId) -> Validity {
-        let Some(roas) = &self.roas else { return Validity::Unchecked };
+    pub(super) fn validity_of(&self, view: ViewId, prefix: Destination, attrs: AttrId) -> Validity {
+        // ROAs are about the Internet, which has unicast routes.
+        let Some(roas) = self.roas.as_ref().filter(|_| prefix.family().is_unicast()) else {
+            return Validity::Unchecked;
+        };
         let view = if view == ViewId::REFUSED { ViewId::DEFAULT } else { view };
-        roas.validate(prefix, self.attrs.get(attrs).as_path(), self.catalog.view(view).info.local_as)
+        roas.validate(prefix.ip(), self.attrs.get(attrs).as_path(), self.catalog.view(view).info.local_as)
     }
 }

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::{Contents, Writer};
-use crate::{
-    Afi, Completeness, Monitored, NoRoom, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo,
-};
+use crate::{Completeness, Family, NoRoom, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo};
 
 /// What every row of a view depends on.
 fn basis(info: &ViewInfo) -> (u32, Option<bool>) {
@@ -25,7 +23,8 @@ impl Writer {
         let Some(id) = self.vacant_views.pop() else { return Ok(self.push_view(info)) };
         *self.catalog.views.get_mut(id.index()) = View::new(info);
         // The tokens of the view that had its number are not its own.
-        Afi::ALL.into_iter().for_each(|afi| self.start_over(id, afi));
+        self.touch_all(id);
+        self.catalog.views.get_mut(id.index()).totals.change_all(|totals| totals.basis = totals.version);
         Ok(id)
     }
 
@@ -50,15 +49,22 @@ impl Writer {
     }
 
     /// Gives a table a new version, for a change that shows in replies but is no change of a path.
-    fn touch(&mut self, view: ViewId, afi: Afi) {
+    fn touch(&mut self, view: ViewId, family: Family) {
         self.catalog.version += 1;
-        self.catalog.views.get_mut(view.index()).totals[afi].version = self.catalog.version;
+        self.catalog.views.get_mut(view.index()).totals[family].version = self.catalog.version;
+    }
+
+    /// The same for every family.
+    fn touch_all(&mut self, view: ViewId) {
+        self.catalog.version += 1;
+        let version = self.catalog.version;
+        self.catalog.views.get_mut(view.index()).totals.change_all(|totals| totals.version = version);
     }
 
     /// The same, for a change that can alter any row, so that no undo record could tell it.
-    pub(super) fn start_over(&mut self, view: ViewId, afi: Afi) {
-        self.touch(view, afi);
-        self.catalog.views.get_mut(view.index()).totals[afi].basis = self.catalog.version;
+    pub(super) fn start_over(&mut self, view: ViewId, family: Family) {
+        self.touch(view, family);
+        self.catalog.views.get_mut(view.index()).totals[family].basis = self.catalog.version;
     }
 
     fn describe(&mut self, id: ViewId, change: impl FnOnce(&mut ViewInfo)) {
@@ -68,16 +74,18 @@ impl Writer {
         if new == *old {
             return;
         }
-        for afi in Afi::ALL {
-            let totals = *self.catalog.view(id).table(afi);
+        self.touch_all(id);
+        for family in Family::ALL {
+            let totals = *self.catalog.view(id).table(family);
             if basis(&new) != basis(&old) && totals.paths > 0 {
-                self.start_over(id, afi);
-            } else {
-                self.touch(id, afi);
+                self.start_over(id, family);
             }
             let has_had_paths = totals.paths > 0 || totals.basis > 0;
             if followed_by(&new) != followed_by(&old) && has_had_paths {
-                followed_by(&new).or(followed_by(&old)).into_iter().for_each(|follower| self.start_over(follower, afi));
+                followed_by(&new)
+                    .or(followed_by(&old))
+                    .into_iter()
+                    .for_each(|follower| self.start_over(follower, family));
             }
         }
         if new.local_as != old.local_as && self.roas.is_some() {
@@ -99,9 +107,9 @@ impl Writer {
             }),
             ViewEvent::Monitor(named) => self.describe(id, |info| {
                 let (name, source) = &**named;
-                let gaps = info.monitored.take().map(|old| old.gaps).unwrap_or_default();
+
                 info.name = name.clone();
-                info.monitored = Some(Monitored { gaps, ..source.clone() });
+                info.monitored = Some(source.clone());
             }),
             ViewEvent::Synthetic(synthetic) => self.describe(id, |info| info.synthetic = *synthetic),
             ViewEvent::Status(state, reason) => self.describe(id, |info| {
@@ -109,8 +117,12 @@ impl Writer {
                 info.status = Status { state: *state, since, reason: reason.clone() };
             }),
             ViewEvent::Mismatches(count) => self.describe(id, |info| info.mismatches = *count),
-            ViewEvent::Gaps(gaps) => {
-                self.describe(id, |info| info.monitored.iter_mut().for_each(|source| source.gaps = gaps.clone()))
+            ViewEvent::Gap(family, _) | ViewEvent::LossIn(family, _)
+                if self.contents[id.index()].has_lasting_loss_in[*family] => {}
+            ViewEvent::Gap(family, reason) => self.set_gap(id, *family, reason.as_ref()),
+            ViewEvent::LossIn(family, reason) => {
+                self.contents[id.index()].has_lasting_loss_in[*family] = true;
+                self.set_gap(id, *family, Some(reason));
             }
             ViewEvent::Loss(reason) => {
                 if !std::mem::replace(&mut self.contents[id.index()].has_lasting_loss, true) {
@@ -135,6 +147,14 @@ impl Writer {
         let loss = &mut self.catalog.views.get_mut(view.index()).loss;
         let since = loss.as_ref().map_or(self.clock, |loss| loss.since);
         *loss = reason.map(|reason| Status::new(Completeness::Incomplete, since, reason));
-        Afi::ALL.into_iter().for_each(|afi| self.touch(view, afi));
+        self.touch_all(view);
+    }
+
+    fn set_gap(&mut self, id: ViewId, family: Family, reason: Option<&Arc<str>>) {
+        self.describe(id, |info| {
+            info.gaps.retain(|&(other, _)| other != family);
+            info.gaps.extend(reason.map(|reason| (family, reason.clone())));
+            info.gaps.sort_by_key(|&(family, _)| family);
+        });
     }
 }

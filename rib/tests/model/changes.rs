@@ -11,9 +11,9 @@ use crate::world::*;
 /// What a client has: each path, and whether it is the best.
 type Copy = BTreeMap<PathKey, (Value, bool)>;
 
-fn versioned(world: &World, afi: Afi) -> Snapshot {
+fn versioned(world: &World, family: Family) -> Snapshot {
     let default = |_: &Catalog| Ok::<_, Infallible>(vec![VIEW.into()]);
-    world.rib.snapshots(Aspect::Routes, Wanted::Token(afi), default).unwrap().first()
+    world.rib.snapshots(Aspect::Routes, Wanted::Token(family), default).unwrap().first()
 }
 
 fn dump(snapshot: &Snapshot, scope: &Scope, filter: &Filter) -> Copy {
@@ -50,27 +50,33 @@ fn follow(world: &mut World, [mut old, mut new]: [Snapshot; 2], (scope, filter):
 }
 
 fn queries(world: &mut World) -> [(Scope, Filter); 3] {
-    let targets = (0..40).map(|_| world.prefix()).collect();
+    let [first, second] = world.families;
+    let some = match first.afi().filter(|_| !first.has_distinguishers()) {
+        Some(afi) => {
+            Scope { reach: Reach::Longest, prefixes: (0..40).map(|_| world.ip(afi)).collect(), ..Scope::all(first) }
+        }
+        None => world.scope(first, Reach::Shorter),
+    };
     [
-        (Scope::all(Afi::Ipv4), Filter::default()),
-        (Scope::all(Afi::Ipv6), Filter { best_only: true, ..Filter::default() }),
-        (Scope { afi: Afi::Ipv4, reach: Reach::Longest, prefixes: targets, after: None }, Filter::default()),
+        (Scope::all(first), Filter::default()),
+        (Scope::all(second), Filter { best_only: true, ..Filter::default() }),
+        (some, Filter::default()),
     ]
 }
 
 #[test]
 fn a_follower_outlasts_flaps_far_beyond_the_history() {
     let mut spill_reads = 0;
-    for (seed, (peers, spread, changes)) in SHAPES.into_iter().enumerate() {
-        let mut world = World::new(seed as u64, peers, spread).with_small_budgets();
+    for (world, changes) in worlds() {
+        let mut world = world.with_small_budgets();
         world.change(changes / 2, 100);
         for (scope, filter) in queries(&mut world) {
-            let mut told = versioned(&world, scope.afi);
+            let mut told = versioned(&world, scope.family);
             let mut copy = dump(&told, &scope, &filter);
             for _ in 0..5 {
                 world.flap();
                 world.churn(changes);
-                let present = versioned(&world, scope.afi);
+                let present = versioned(&world, scope.family);
                 let expected = dump(&present, &scope, &filter);
                 follow(&mut world, [told, present.clone()], (&scope, &filter), &mut copy);
                 assert!(copy == expected);
@@ -84,18 +90,17 @@ fn a_follower_outlasts_flaps_far_beyond_the_history() {
 
 #[test]
 fn a_token_gives_the_changes_since_its_dump() {
-    for (seed, (peers, spread, changes)) in SHAPES.into_iter().enumerate() {
-        let mut world = World::new(seed as u64, peers, spread);
+    for (mut world, changes) in worlds() {
         world.change(changes / 2, 100);
         for (scope, filter) in queries(&mut world) {
-            let first = versioned(&world, scope.afi);
-            let (token, mut copy) = (first.token(scope.afi), dump(&first, &scope, &filter));
+            let first = versioned(&world, scope.family);
+            let (token, mut copy) = (first.token(scope.family), dump(&first, &scope, &filter));
             drop(first);
             (0..3).for_each(|_| world.flap());
             world.change(changes / 2, 50);
-            let present = versioned(&world, scope.afi);
+            let present = versioned(&world, scope.family);
             let expected = dump(&present, &scope, &filter);
-            follow(&mut world, [present.rewound(scope.afi, token).unwrap(), present], (&scope, &filter), &mut copy);
+            follow(&mut world, [present.rewound(scope.family, token).unwrap(), present], (&scope, &filter), &mut copy);
             assert!(copy == expected);
         }
     }
@@ -104,13 +109,17 @@ fn a_token_gives_the_changes_since_its_dump() {
 #[test]
 fn churn_in_one_family_expires_only_its_own_tokens() {
     let mut world = World::new(0, 1, 24).with_small_budgets();
-    let tokens = Afi::ALL.map(|afi| versioned(&world, afi).token(afi));
-    let key = |world: &World, text: String| PathKey { prefix: text.parse().unwrap(), peer: world.peers[0], path_id: 0 };
+    let tokens = Family::UNICAST.map(|family| versioned(&world, family).token(family));
+    let key = |world: &World, text: String| PathKey {
+        prefix: text.parse::<Prefix>().unwrap().into(),
+        peer: world.peers[0],
+        path_id: 0,
+    };
     world.announce(key(&world, "2001:db8::/32".into()));
     for number in 0..20_000 {
         world.announce(key(&world, format!("10.{}.{}.0/24", number / 256, number % 256)));
         world.stir();
     }
-    let outcomes = tokens.map(|token| versioned(&world, token.afi).rewound(token.afi, token).err());
+    let outcomes = tokens.map(|token| versioned(&world, token.family).rewound(token.family, token).err());
     assert_eq!(outcomes, [Some(Expired::TooOld), None]);
 }

@@ -3,6 +3,7 @@
 mod changes;
 mod ranking;
 mod readers;
+mod scopes;
 mod statistics;
 mod table;
 mod world;

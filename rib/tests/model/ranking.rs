@@ -32,7 +32,7 @@ fn collector(seed: u64, peers: u32, is_usual: bool) -> Snapshot {
 fn unranked_keys(snapshot: &Snapshot, peer: &Peer) -> Vec<PathKey> {
     let (mut snapshot, mut keys) = (snapshot.clone(), Vec::new());
     let filter = Filter { peers: vec![peer.address()], ..Filter::default() };
-    let mut cursor = Cursor::new(&snapshot, Scope::all(Afi::Ipv4), filter);
+    let mut cursor = Cursor::new(&snapshot, Scope::all(Family::Ipv4), filter);
     cursor.ignore_best();
     while !cursor.is_finished() {
         cursor.step(&mut snapshot).unwrap();
@@ -47,8 +47,9 @@ fn usual_paths_rank_as_the_decision_process_ranks_them() {
     for (seed, peers) in [2, 3, 5, 8, 12, 30, 300].into_iter().cycle().take(21).enumerate() {
         let [usual, full] = [true, false].map(|is_usual| collector(seed as u64, peers, is_usual));
         let standing = |(row, _): &(Row, Value)| (row.path.key(), row.best, row.best_of_neighbor, row.path_count);
-        let rows =
-            |snapshot, filter| walk(snapshot, Scope::all(Afi::Ipv4), filter).iter().map(standing).collect::<Vec<_>>();
+        let rows = |snapshot, filter| {
+            walk(snapshot, Scope::all(Family::Ipv4), filter).iter().map(standing).collect::<Vec<_>>()
+        };
         let all = rows(&full, Filter::default());
         reasons.extend(all.iter().filter_map(|row| row.1).map(|reason| reason as u8));
         assert!(rows(&usual, Filter::default()) == all);

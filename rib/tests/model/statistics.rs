@@ -46,7 +46,7 @@ fn statistics_that_pause_while_the_table_changes_equal_those_of_each_set() {
         for _ in 0..100_000 {
             // The other family has higher AS numbers, which must not count.
             let key = PathKey { path_id: 0, ..world.key() };
-            let origin = world.rng.u32(1..1000) * 100 + 1_000_000 * key.prefix.afi() as u32;
+            let origin = world.rng.u32(1..1000) * 100 + 1_000_000 * key.prefix.family() as u32;
             let wire = attributes(&mut world.rng, origin);
             world.announce_with(key, &wire);
         }
@@ -54,7 +54,7 @@ fn statistics_that_pause_while_the_table_changes_equal_those_of_each_set() {
         let mut snapshot = world.rib.snapshot(VIEW);
 
         let (mut each_set, mut reader) = (Statistics::default(), snapshot.clone());
-        let mut rows = Cursor::new(&reader, Scope::all(Afi::Ipv4), Filter::default());
+        let mut rows = Cursor::new(&reader, Scope::all(Family::Ipv4), Filter::default());
         while !rows.is_finished() {
             rows.step(&mut reader).unwrap();
             for row in rows.rows() {
@@ -66,7 +66,7 @@ fn statistics_that_pause_while_the_table_changes_equal_those_of_each_set() {
         }
 
         let mut found = Statistics::default();
-        let mut cursor = Cursor::new(&snapshot, Scope::all(Afi::Ipv4), Filter::default());
+        let mut cursor = Cursor::new(&snapshot, Scope::all(Family::Ipv4), Filter::default());
         while !cursor.is_finished() {
             cursor.tally(&mut snapshot, &mut found).unwrap();
             cursor.pause(&mut snapshot);

@@ -8,7 +8,7 @@ use rib::*;
 use crate::world::*;
 
 fn check(snapshot: &Snapshot, model: &Model) {
-    let rows = Afi::ALL.map(|afi| walk(snapshot, Scope::all(afi), Filter::default())).concat();
+    let rows = Family::ALL.map(|family| walk(snapshot, Scope::all(family), Filter::default())).concat();
     assert!(rows.is_sorted_by_key(|(row, _)| row.path.prefix));
     for siblings in rows.chunk_by(|a, b| a.0.path.prefix == b.0.path.prefix) {
         for (at, (row, _)) in siblings.iter().enumerate() {
@@ -18,18 +18,21 @@ fn check(snapshot: &Snapshot, model: &Model) {
     }
     assert_eq!(rows.len(), model.len());
     assert!(rows.into_iter().map(|(row, value)| (row.path.key(), value)).collect::<Model>() == *model);
-    for afi in Afi::ALL {
-        let paths = || model.iter().filter(|(key, _)| key.prefix.afi() == afi);
+    for family in Family::ALL {
+        let paths = || model.iter().filter(|(key, _)| key.prefix.family() == family);
         let prefixes = paths().map(|(key, _)| key.prefix).collect::<BTreeSet<_>>().len() as u64;
         let expected = Count { prefixes, paths: paths().count() as u64 };
-        assert_eq!(Count { prefixes: snapshot.table(afi).prefixes(), paths: snapshot.table(afi).paths() }, expected);
-        assert_eq!(count(snapshot, Scope::all(afi), Filter::default()), expected);
+        assert_eq!(
+            Count { prefixes: snapshot.table(family).prefixes(), paths: snapshot.table(family).paths() },
+            expected
+        );
+        assert_eq!(count(snapshot, Scope::all(family), Filter::default()), expected);
         let mut counts = vec![(0, 0); snapshot.peer_count()];
         for (key, value) in paths() {
             counts[key.peer.index()].0 += 1;
             counts[key.peer.index()].1 += u64::from(value.is_stale);
         }
-        assert!(snapshot.peers().map(|(_, peer)| (peer.paths(afi), peer.stale_paths(afi))).eq(counts));
+        assert!(snapshot.peers().map(|(_, peer)| (peer.paths(family), peer.stale_paths(family))).eq(counts));
     }
 }
 
@@ -42,44 +45,18 @@ fn count(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Count {
     count
 }
 
-/// With one cursor, as a bulk lookup does.
-fn check_lookups(world: &mut World, snapshot: &Snapshot, model: &Model) {
-    let mut snapshot = snapshot.clone();
-    let mut cursors =
-        Afi::ALL.map(|afi| (Cursor::new(&snapshot, Scope::all(afi), Filter::default()), snapshot.clone()));
-    let prefixes: BTreeSet<Prefix> = model.keys().map(|key| key.prefix).collect();
-    for _ in 0..60 {
-        let target = world.prefix();
-        let longest =
-            prefixes.iter().copied().filter(|prefix| prefix.contains(target)).max_by_key(|prefix| prefix.length());
-        let reaches: [(Reach, &dyn Fn(Prefix) -> bool); 4] = [
-            (Reach::Exact, &|prefix| prefix == target),
-            (Reach::Longest, &|prefix| Some(prefix) == longest),
-            (Reach::Longer, &|prefix| target.contains(prefix)),
-            (Reach::Shorter, &|prefix| prefix.contains(target)),
-        ];
-        for (reach, is_wanted) in reaches {
-            let ((cursor, snapshot), mut found) = (&mut cursors[target.afi() as usize], Vec::new());
-            cursor.restart(snapshot, &Scope::new(reach, target)).unwrap();
-            while !cursor.is_finished() {
-                cursor.step(snapshot).unwrap();
-                found.extend(cursor.rows().iter().filter(|row| row.opens).map(|row| row.path.prefix));
-            }
-            assert!(found.iter().eq(prefixes.iter().filter(|prefix| is_wanted(**prefix))), "{reach:?} {target}");
-        }
-    }
-    let (mut scanned, mut scan) = (Model::new(), Scan::new(Afi::Ipv4));
+fn check_scan(mut snapshot: Snapshot, family: Family, model: &Model) {
+    let (mut scanned, mut scan) = (Model::new(), Scan::new(family));
     while scan.step(&mut snapshot, |snapshot, path| _ = scanned.insert(path.key(), Value::of(snapshot, path))).unwrap()
     {
     }
-    assert!(scanned.iter().eq(model.iter().filter(|(key, _)| key.prefix.afi() == Afi::Ipv4)));
+    assert!(scanned.iter().eq(model.iter().filter(|(key, _)| key.prefix.family() == family)));
 }
 
 #[test]
 fn the_table_and_its_snapshots_equal_the_model() {
-    for (seed, (peers, spread, changes)) in SHAPES.into_iter().enumerate() {
-        for spills in [false, true] {
-            let world = World::new(seed as u64, peers, spread);
+    for spills in [false, true] {
+        for (world, changes) in worlds() {
             let (mut world, mut snapshots) = (if spills { world.with_small_budgets() } else { world }, Vec::new());
             for growth in [100, 90, 50, 10, 90, 0] {
                 world.change(changes, growth);
@@ -88,18 +65,19 @@ fn the_table_and_its_snapshots_equal_the_model() {
                 snapshots.push((world.rib.snapshot(VIEW), world.model.clone()));
             }
             for peer in world.peers.clone() {
-                Afi::ALL.into_iter().for_each(|afi| world.strike(peer, afi, Fate::DropAll));
+                Family::ALL.into_iter().for_each(|family| world.strike(peer, family, Fate::DropAll));
             }
             check(&world.rib.snapshot(VIEW), &Model::new());
             for (snapshot, model) in snapshots {
                 check(&snapshot, &model);
-                check_lookups(&mut world, &snapshot, &model);
+                crate::scopes::check_lookups(&mut world, &snapshot, &model);
+                check_scan(snapshot, world.families[0], &model);
                 world.stir();
             }
             assert_eq!(world.spill.reads.load(Relaxed) > 0, spills && changes > 1000);
 
             world.settle();
-            let (memory, table) = (world.rib.memory(), *world.rib.snapshot(VIEW).table(Afi::Ipv4));
+            let (memory, table) = (world.rib.memory(), *world.rib.snapshot(VIEW).table(world.families[0]));
             let left =
                 [memory.sets, memory.set_bytes, memory.history_bytes, table.bytes(), world.spill.held.load(Relaxed)];
             assert_eq!((left, world.rib.pinned_change_bytes()), ([0; 5], 0));
@@ -133,13 +111,13 @@ fn tiles_are_well_filled_in_any_shape_and_order_of_arrival() {
             world.rng.shuffle(&mut networks);
         }
         for (network, nth) in networks.into_iter().flat_map(|network| (0..depth).map(move |nth| (network, nth))) {
-            let prefix = Prefix::new(Afi::Ipv4, u128::from(network) << 104, 24).unwrap();
+            let prefix = Prefix::new(Afi::Ipv4, u128::from(network) << 104, 24).unwrap().into();
             let key = PathKey { prefix, peer: world.peers[((network + nth) % peers) as usize], path_id: 0 };
             world.announce_with(key, &[&[0xc0, 200, 4][..], &network.to_be_bytes()].concat());
         }
         world.send();
         check(&world.rib.snapshot(VIEW), &world.model);
-        let bytes = world.rib.snapshot(VIEW).table(Afi::Ipv4).bytes();
+        let bytes = world.rib.snapshot(VIEW).table(Family::Ipv4).bytes();
         assert!(bytes <= 60_000 * most_bytes_per_path, "{peers} peers: {bytes} bytes");
     }
 }
@@ -169,8 +147,9 @@ fn a_long_search_that_finds_little_equals_a_scan() {
         world.send();
         let snapshot = world.rib.snapshot(VIEW);
         world.change(300, 50);
-        let half = Scope { after: "1.0.0.0/8".parse().ok(), ..Scope::new(Reach::Longer, "0.0.0.0/1".parse().unwrap()) };
-        for scope in [Scope::all(Afi::Ipv4), Scope::all(Afi::Ipv6), half] {
+        let half = Scope::new(Family::Ipv4, Reach::Longer, "0.0.0.0/1".parse().unwrap());
+        let half = Scope { after: Destination::parse(Family::Ipv4, "1.0.0.0/8"), ..half };
+        for scope in [Scope::all(Family::Ipv4), Scope::all(Family::Ipv6), half] {
             let standing = |(row, _): (Row, Value)| (row.path.key(), row.best, row.path_count);
             let all = walk(&snapshot, scope.clone(), Filter::default());
             let expected: Vec<_> =

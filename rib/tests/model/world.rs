@@ -13,13 +13,19 @@ pub const VIEW: ViewId = ViewId::DEFAULT;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Value {
     pub wire: Arc<[u8]>,
+    pub label: Label,
     pub updated: u32,
     pub is_stale: bool,
 }
 
 impl Value {
     pub fn of(snapshot: &Snapshot, path: &Path) -> Value {
-        Value { wire: snapshot.attrs(path.attrs).wire().into(), updated: path.updated, is_stale: path.is_stale }
+        Value {
+            wire: snapshot.attrs(path.attrs).wire().into(),
+            label: path.label,
+            updated: path.updated,
+            is_stale: path.is_stale,
+        }
     }
 }
 
@@ -66,14 +72,27 @@ pub struct World {
     pub peers: Vec<PeerId>,
     pub spill: TestSpill,
     pub batch: Batch,
+    /// Those that it changes. The first gets three changes in four.
+    pub families: [Family; 2],
     /// How many address bits vary: few make deep nesting and many paths a prefix, many make many tiles.
     spread: u32,
     clock: u32,
 }
 
 /// Peers, address bits, and changes in a round.
-pub const SHAPES: [(u32, u32, usize); 6] =
+const SHAPES: [(u32, u32, usize); 6] =
     [(1, 24, 9000), (4, 12, 9000), (150, 3, 4000), (2, 2, 40), (70, 9, 3000), (3000, 1, 3000)];
+
+/// Each shape in unicast, and the smaller ones in the other families too.
+pub fn worlds() -> impl Iterator<Item = (World, usize)> {
+    use Family::*;
+    let others = [(1, [Evpn, Ipv6Vpn]), (2, [Ipv4Vpn, Evpn]), (3, [Ipv6Labeled, Ipv4]), (4, [Ipv4Labeled, Ipv4Vpn])];
+    let all = (0..SHAPES.len()).map(|shape| (shape, Family::UNICAST)).chain(others);
+    all.map(|(shape, families)| {
+        let (peers, spread, changes) = SHAPES[shape];
+        (World { families, ..World::new(shape as u64, peers, spread) }, changes)
+    })
+}
 
 impl World {
     pub fn new(seed: u64, peers: u32, spread: u32) -> World {
@@ -87,6 +106,7 @@ impl World {
             peers,
             spill: TestSpill::default(),
             batch: Batch::default(),
+            families: Family::UNICAST,
             spread,
             clock: 0,
         }
@@ -116,10 +136,46 @@ impl World {
         while self.rib.sweep() | self.rib.spill(&self.spill).unwrap() {}
     }
 
-    pub fn prefix(&mut self) -> Prefix {
-        let afi = Afi::ALL[usize::from(self.rng.u8(..4) == 0)];
+    pub fn ip(&mut self, afi: Afi) -> Prefix {
         let length = if self.rng.u8(..20) == 0 { afi.bits() } else { self.rng.u8(..=self.spread as u8 + 2) };
         Prefix::new(afi, self.rng.u128(..) << (128 - self.spread), length).unwrap()
+    }
+
+    pub fn distinguisher(&mut self) -> Distinguisher {
+        Distinguisher([0, 1, 2, 65_000 << 32, 1 << 48 | 7, u64::MAX][self.rng.usize(..6)])
+    }
+
+    pub fn mac(&mut self) -> Mac {
+        Mac([2, 0, 0, 0, self.rng.u8(..2), self.rng.u8(..self.spread as u8 * 4)])
+    }
+
+    fn evpn_route(&mut self) -> EvpnRoute {
+        let (afi, tag) = (Afi::ALL[self.rng.usize(..2)], [0, 0, 0, u32::MAX][self.rng.usize(..4)]);
+        let (prefix, esi) = (self.ip(afi), Esi([self.rng.u8(..2) * 255; 10]));
+        match self.rng.u8(..10) {
+            0 => EvpnRoute::AutoDiscovery { esi, tag },
+            1 => EvpnRoute::Multicast { tag, router: prefix.address() },
+            2 => EvpnRoute::Segment { esi, router: prefix.address() },
+            3..=5 => EvpnRoute::IpPrefix { tag, prefix },
+            _ => EvpnRoute::MacIp { tag, mac: self.mac(), ip: self.rng.bool().then(|| prefix.address()) },
+        }
+    }
+
+    pub fn prefix(&mut self) -> Destination {
+        let family = self.families[usize::from(self.rng.u8(..4) == 0)];
+        let distinguisher = if family.has_distinguishers() { self.distinguisher() } else { Distinguisher::NONE };
+        match family.afi() {
+            Some(afi) => Destination::new(family, distinguisher, self.ip(afi)),
+            None => Destination::of_evpn(distinguisher, self.evpn_route()),
+        }
+    }
+
+    /// Mostly the one that the other peers have for the prefix.
+    fn label(&mut self, prefix: Destination) -> Label {
+        if prefix.family().is_unicast() {
+            return Label::NONE;
+        }
+        Label::from_bytes([0, prefix.ip().length(), if self.rng.u8(..4) == 0 { self.rng.u8(..3) } else { 0 }])
     }
 
     pub fn key(&mut self) -> PathKey {
@@ -132,10 +188,11 @@ impl World {
     }
 
     pub fn announce_with(&mut self, key: PathKey, wire: &[u8]) {
-        let set = self.batch.add_set(wire).unwrap();
-        self.batch.announce(VIEW, key, set, self.clock);
-        let updated = self.model.get(&key).filter(|old| *old.wire == *wire).map_or(self.clock, |old| old.updated);
-        self.model.insert(key, Value { wire: wire.into(), updated, is_stale: false });
+        let (set, label) = (self.batch.add_set(wire).unwrap(), self.label(key.prefix));
+        self.batch.announce_labeled(VIEW, key, (set, label), self.clock);
+        let same = self.model.get(&key).filter(|old| *old.wire == *wire && old.label == label);
+        let updated = same.map_or(self.clock, |old| old.updated);
+        self.model.insert(key, Value { wire: wire.into(), label, updated, is_stale: false });
     }
 
     pub fn announce(&mut self, key: PathKey) {
@@ -171,10 +228,10 @@ impl World {
         self.send();
     }
 
-    pub fn strike(&mut self, peer: PeerId, afi: Afi, fate: Fate) {
-        self.batch.strike(VIEW, peer, afi, fate);
+    pub fn strike(&mut self, peer: PeerId, family: Family, fate: Fate) {
+        self.batch.strike(VIEW, peer, family, fate);
         self.model.retain(|key, value| match fate {
-            _ if key.peer != peer || key.prefix.afi() != afi => true,
+            _ if key.peer != peer || key.prefix.family() != family => true,
             Fate::DropAll => false,
             Fate::DropStale => !value.is_stale,
             Fate::MarkStale | Fate::ReviveStale => {
@@ -187,7 +244,7 @@ impl World {
 
     /// A peer leaves or restarts, and sends some of its paths again.
     pub fn flap(&mut self) {
-        let (peer, afi) = (self.peer(), self.prefix().afi());
+        let (peer, family) = (self.peer(), self.prefix().family());
         let own: Vec<_> = self
             .model
             .iter()
@@ -195,7 +252,7 @@ impl World {
             .map(|(key, value)| (*key, value.wire.clone()))
             .collect();
         let (first, last) = (self.rng.usize(..3), self.rng.usize(..4));
-        self.strike(peer, afi, [Fate::DropAll, Fate::MarkStale, Fate::MarkStale][first]);
+        self.strike(peer, family, [Fate::DropAll, Fate::MarkStale, Fate::MarkStale][first]);
         self.stir();
         self.clock += 1;
         for (key, wire) in own {
@@ -206,7 +263,7 @@ impl World {
             }
         }
         if let Some(&fate) = [Fate::DropStale, Fate::DropStale, Fate::ReviveStale].get(last) {
-            self.strike(peer, afi, fate);
+            self.strike(peer, family, fate);
         }
         self.send();
     }

@@ -4,7 +4,10 @@ use std::net::IpAddr;
 
 use render::CommunityError;
 use render::{Direction, Families, Format, PeerChoice, PeerMatch, PeerStates, Query, Request, Style, Subject, Views};
-use rib::{Afi, CommunityMatch, CommunityPattern, Filter, Pattern, Prefix, Reach, Validity};
+use rib::{
+    Afi, CommunityMatch, CommunityPattern, Distinguisher, Family, Filter, Pattern, Prefix, Reach, RouteTarget, Safi,
+    Validity,
+};
 
 use super::matcher::Words;
 use super::{Command, Failure};
@@ -20,36 +23,56 @@ fn ask(words: &Words<'_>, families: Families, subject: Subject) -> Built {
     ask_for(words, families, subject, Query::default())
 }
 
-fn ask_for(words: &Words<'_>, families: Families, subject: Subject, query: Query) -> Built {
+pub fn ask_for(words: &Words<'_>, families: Families, subject: Subject, mut query: Query) -> Built {
+    if words.has("RD") && !subject.walks() {
+        return Err(Failure::warning("% A route distinguisher selects routes, and this command lists none"));
+    }
+    query.keys.distinguishers = words.get("RD").map(Distinguisher::readings).unwrap_or_default();
     let views = match words.get("NAME") {
         None => Views::Default,
         Some("all") => Views::All,
         Some(name) => Views::Named(name.into()),
     };
-    Ok(Command::Ask(Box::new(Request { views, query, format: format(words), ..Request::new(families, subject) })))
+    Ok(Command::Ask(Box::new(Request {
+        views,
+        query,
+        format: format(words),
+        is_command: true,
+        ..Request::new(families, subject)
+    })))
 }
 
-fn named_family(words: &Words<'_>) -> Option<Afi> {
+fn named_version(words: &Words<'_>) -> Option<Afi> {
     Afi::ALL.into_iter().find(|afi| words.has(afi.keyword()))
+}
+
+/// The family that is named, if that is not unicast.
+fn other_family(words: &Words<'_>) -> Option<Family> {
+    let safi = first_named(words, [("labeled-unicast", Safi::Labeled), ("vpn", Safi::Vpn), ("evpn", Safi::Evpn)])?;
+    Family::ALL.into_iter().find(|family| (family.afi(), family.safi()) == (named_version(words), safi))
 }
 
 /// As in FRR, `show bgp` alone means IPv6 and `show ip bgp` IPv4.
 fn families(words: &Words<'_>) -> Families {
-    match (named_family(words), words.has("all")) {
-        (Some(afi), true) => Families::Named(afi),
-        (None, true) => Families::Both,
-        (Some(afi), false) => Families::Bare(afi),
-        (None, false) => Families::Bare(if words.has("ip") { Afi::Ipv4 } else { Afi::Ipv6 }),
+    if let Some(family) = other_family(words) {
+        return Families::Bare(family);
+    }
+    match (named_version(words), words.has("all")) {
+        (Some(afi), true) if words.has("unicast") => Families::Named(Family::unicast(afi)),
+        (Some(afi), true) => Families::Of(afi),
+        (None, true) => Families::Every,
+        (Some(afi), false) => Families::Bare(Family::unicast(afi)),
+        (None, false) => Families::Bare(if words.has("ip") { Family::Ipv4 } else { Family::Ipv6 }),
     }
 }
 
-/// A prefix says its own family, so none need be named.
+/// A prefix says its own version, so none need be named.
 fn family_of(words: &Words<'_>, prefix: Prefix) -> Result<Families, Failure> {
-    match named_family(words) {
+    match named_version(words) {
         Some(afi) if afi != prefix.afi() => {
             Err(Failure::warning(format!("% Cannot specify {} address or prefix with {afi} AFI", prefix.afi())))
         }
-        _ => Ok(Families::Bare(prefix.afi())),
+        _ => Ok(Families::Bare(other_family(words).unwrap_or(Family::unicast(prefix.afi())))),
     }
 }
 
@@ -117,6 +140,7 @@ pub fn routes(words: &Words<'_>) -> Built {
         communities: communities(words, ("community", "Community"), render::parse_community)?,
         large_communities: communities(words, ("large-community", "Large-community"), render::parse_large_community)?,
         as_paths: pattern(words)?.into_iter().collect(),
+        route_targets: words.get("RT").map(RouteTarget::readings).unwrap_or_default(),
         cidr_only: words.has("cidr-only"),
         own_only: words.has("self-originate"),
         ..Filter::default()
@@ -127,7 +151,9 @@ pub fn routes(words: &Words<'_>) -> Built {
 }
 
 pub fn route(words: &Words<'_>) -> Built {
-    let (reach, placeholder) = if words.has("PREFIX") { (Reach::Exact, "PREFIX") } else { (Reach::Longest, "ADDRESS") };
+    let placeholder = if words.has("PREFIX") { "PREFIX" } else { "ADDRESS" };
+    // After `rd`, FRR takes a prefix for the longest that holds it.
+    let reach = if words.has("PREFIX") && !words.has("rd") { Reach::Exact } else { Reach::Longest };
     let (prefix, multipath) = (required(value(words, placeholder))?, words.has("multipath"));
     let filter = Filter { best_only: words.has("bestpath") || multipath, multipath, ..Filter::default() };
     ask_for(
@@ -139,11 +165,13 @@ pub fn route(words: &Words<'_>) -> Built {
 }
 
 pub fn summary(words: &Words<'_>) -> Built {
-    let families = match named_family(words) {
-        Some(afi) if words.has("unicast") && words.has("json") => Families::Bare(afi),
-        Some(afi) => Families::Named(afi),
-        None if words.has("ip") && !words.has("all") => Families::Named(Afi::Ipv4),
-        None => Families::Both,
+    let families = match named_version(words) {
+        _ if let Some(family) = other_family(words) => Families::Bare(family),
+        Some(afi) if words.has("unicast") && words.has("json") => Families::Bare(Family::unicast(afi)),
+        Some(afi) if words.has("unicast") => Families::Named(Family::unicast(afi)),
+        Some(afi) => Families::Of(afi),
+        None if words.has("ip") && !words.has("all") => Families::Of(Afi::Ipv4),
+        None => Families::Every,
     };
     let states = first_named(words, [("established", PeerStates::Established), ("failed", PeerStates::Failed)]);
     let only = first_named(words, [("internal", PeerMatch::Internal), ("external", PeerMatch::External)])
@@ -158,14 +186,14 @@ pub fn summary(words: &Words<'_>) -> Built {
 
 pub fn statistics(words: &Words<'_>) -> Built {
     let families = match families(words) {
-        Families::Bare(afi) => Families::Named(afi),
+        Families::Bare(family) => Families::Named(family),
         named => named,
     };
     ask(words, families, Subject::Statistics)
 }
 
 pub fn neighbors(words: &Words<'_>) -> Built {
-    ask(words, Families::Bare(Afi::Ipv4), Subject::Neighbors(value(words, "ADDRESS")))
+    ask(words, Families::Bare(Family::Ipv4), Subject::Neighbors(value(words, "ADDRESS")))
 }
 
 pub fn exchanged(words: &Words<'_>) -> Built {
@@ -187,7 +215,7 @@ pub fn prefix_counts(words: &Words<'_>) -> Built {
 }
 
 pub fn instances(words: &Words<'_>) -> Built {
-    ask(words, Families::Both, if words.has("vrfs") { Subject::Vrfs } else { Subject::Views })
+    ask(words, Families::Every, if words.has("vrfs") { Subject::Vrfs } else { Subject::Views })
 }
 
 pub fn rpki(words: &Words<'_>) -> Built {

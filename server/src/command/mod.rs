@@ -1,6 +1,7 @@
 //! Commands as people type them into vtysh, from a line of text to a reply.
 
 mod build;
+mod evpn;
 mod grammar;
 mod kernel;
 mod matcher;
@@ -232,7 +233,7 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             format!("% Network not in table{}", render::caveat(*state, reason)),
             "",
         ),
-        (Refusal::NoRoas, _) => Err(Failure::warning(format!("% {refusal}"))),
+        (Refusal::NoRoas | Refusal::NotValidated(_), _) => Err(Failure::warning(format!("% {refusal}"))),
         (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n")),
         (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => Ok(fixed("% No such neighbor in this view/vrf\n")),
         (Refusal::NoSuchPeer(_), _) => {

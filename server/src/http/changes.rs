@@ -8,14 +8,14 @@ use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
 use render::{Families, FeedStyle, Format, Progress, Reply, ReplyError, Request, Style, Subject};
-use rib::{Afi, Snapshot, Token, Wanted};
+use rib::{Family, Reach, Snapshot, Token, Wanted};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::error::ApiError;
 use super::{Access, Answer, Call, body, token, typed};
 use crate::daemon::{Daemon, Phase, StopSignal};
-use crate::params::{FEED_FORMAT, FOLLOW, SINCE};
+use crate::params::{FEED_FORMAT, FOLLOW, MATCH, SINCE};
 use crate::pump::{Pump, spare};
 use crate::replies::{Busy, Client, Permit, Prepared};
 
@@ -33,7 +33,7 @@ const REST_FACTOR: u32 = 8;
 struct Place {
     daemon: Arc<Daemon>,
     request: Request,
-    afi: Afi,
+    family: Family,
     /// What it has been told so far.
     told: Snapshot,
     as_events: bool,
@@ -41,19 +41,19 @@ struct Place {
 
 impl Place {
     fn style(&self, quiet: bool) -> FeedStyle {
-        FeedStyle { token: token::spell(&self.daemon, self.told.token(self.afi)), as_events: self.as_events, quiet }
+        FeedStyle { token: token::spell(&self.daemon, self.told.token(self.family)), as_events: self.as_events, quiet }
     }
 
     /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
     fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
         let old = std::mem::replace(&mut self.told, present.clone());
-        let reply = |new| render::changes(&self.request, [old, new], self.afi, self.style(quiet));
-        Ok(Prepared::walk(present, (self.afi, Format::Ndjson), reply).map_err(ReplyError::from)?)
+        let reply = |new| render::changes(&self.request, [old, new], self.family, self.style(quiet));
+        Ok(Prepared::walk(present, (self.family, Format::Ndjson), reply).map_err(ReplyError::from)?)
     }
 
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {
         // Later rounds go on if the ROAs expire, so the filter is not checked again.
-        let present = self.daemon.read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.afi)))?;
+        let present = self.daemon.read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.family)))?;
         self.advance_to(present.first(), quiet)
     }
 }
@@ -161,10 +161,13 @@ pub fn answer(call: &Call<'_>) -> Answer {
     let (daemon, limits, follows) = (call.daemon, &call.settings.limits, call.params.switch(FOLLOW)?);
     let mut request = Request {
         format: Format::Ndjson,
-        ..Request::new(Families::Bare(call.afi), Subject::Routes(None, Style::Plain))
+        ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain))
     };
     call.params.apply_but_format(&mut request, limits.max_pattern)?;
     call.params.check_match()?;
+    if call.family.has_distinguishers() && call.params.reach()? == Some(Reach::Longest) {
+        return Err(MATCH.refuse("changes of a longest match are not told in each distinguisher; use shorter").into());
+    }
     let named = call
         .params
         .parsed(FEED_FORMAT, |name| ["ndjson", "sse"].into_iter().position(|one| one.eq_ignore_ascii_case(name)))?;
@@ -177,11 +180,11 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .into());
     }
     let changed = daemon.changed.subscribe();
-    let present = daemon.versioned_snapshots(&request, call.afi)?.first();
+    let present = daemon.versioned_snapshots(&request, call.family)?.first();
     let told = since
-        .map_or_else(|| Ok(present.clone()), |token| present.rewound(call.afi, token))
+        .map_or_else(|| Ok(present.clone()), |token| present.rewound(call.family, token))
         .map_err(ReplyError::from)?;
-    let mut place = Place { daemon: daemon.clone(), request, afi: call.afi, told, as_events };
+    let mut place = Place { daemon: daemon.clone(), request, family: call.family, told, as_events };
     let first = place.advance_to(present, false)?;
     let mut response = if follows && call.method != Method::HEAD {
         let _permit = daemon.replies.followers.take(1, limits.max_followers).ok_or(Busy(

@@ -44,7 +44,7 @@ impl IntoResponse for ApiError {
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
         let status = match refusal {
-            Refusal::NoRoas => StatusCode::BAD_REQUEST,
+            Refusal::NoRoas | Refusal::NotValidated(_) => StatusCode::BAD_REQUEST,
             Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
             Refusal::SeveralRouters(_) | Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) => {
                 StatusCode::CONFLICT

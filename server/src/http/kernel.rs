@@ -15,8 +15,13 @@ fn answer(call: &Call<'_>, mut request: Request) -> Answer {
     body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)
 }
 
+/// These routes take no family without one.
+fn afi(call: &Call<'_>) -> rib::Afi {
+    call.family.afi().unwrap_or(rib::Afi::Ipv4)
+}
+
 pub async fn list(call: &Call<'_>) -> Answer {
-    let mut request = Request::new(call.afi, Subject::Routes);
+    let mut request = Request::new(afi(call), Subject::Routes);
     call.params.apply_to_kernel(&mut request)?;
     let mirror = call.daemon.mirrors.snapshot(&request, &call.settings).map_err(KernelError::from)?;
     let mut next_after = None;
@@ -26,23 +31,23 @@ pub async fn list(call: &Call<'_>) -> Answer {
         next_after = search.await.map_err(|_| ReplyError::Stopped)?;
     }
     let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
-    let link = next_after.and_then(|last| table::next_link(call, last));
+    let link = next_after.and_then(|last| table::next_link(call, last.into()));
     response.headers_mut().extend(link.map(|link| (header::LINK, link)));
     Ok(response)
 }
 
 pub fn route(call: &Call<'_>) -> Answer {
-    let mut request = Request::new(call.afi, Subject::Route);
+    let mut request = Request::new(afi(call), Subject::Route);
     request.query.prefixes = Some(table::target(call, "kernel")?);
     answer(call, request)
 }
 
 pub fn summary(call: &Call<'_>) -> Answer {
-    answer(call, Request::new(call.afi, Subject::Summary))
+    answer(call, Request::new(afi(call), Subject::Summary))
 }
 
 pub fn diff(call: &Call<'_>) -> Answer {
-    answer(call, Request { format: Format::Ndjson, ..Request::new(call.afi, Subject::Diff) })
+    answer(call, Request { format: Format::Ndjson, ..Request::new(afi(call), Subject::Diff) })
 }
 
 fn installation(call: &Call<'_>, table: u32) -> Value {

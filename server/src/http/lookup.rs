@@ -90,16 +90,16 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     };
     let format = call.params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
     let (mut request, reach) = (
-        Request { format, ..Request::new(Families::Bare(call.afi), Subject::Routes(None, Style::Plain)) },
+        Request { format, ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain)) },
         call.params.reach()?,
     );
     call.params.apply_but_format(&mut request, call.settings.limits.max_pattern)?;
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
     let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
-    let snapshot = call.daemon.versioned_snapshots(&request, call.afi)?.first();
-    let tag = token::etag(call.daemon, &snapshot, call.afi);
-    let reply = |snapshot| Ok::<_, ApiError>(render::lookups(&request, snapshot, call.afi, Lookups { body, reach }));
-    let mut response = body::send(call, Prepared::walk(snapshot, (call.afi, format), reply)?, None)?;
+    let snapshot = call.daemon.versioned_snapshots(&request, call.family)?.first();
+    let tag = token::etag(call.daemon, &snapshot, call.family);
+    let reply = |snapshot| Ok::<_, ApiError>(render::lookups(&request, snapshot, call.family, Lookups { body, reach }));
+    let mut response = body::send(call, Prepared::walk(snapshot, (call.family, format), reply)?, None)?;
     response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));
     Ok(response)
 }

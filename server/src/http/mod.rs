@@ -21,7 +21,7 @@ pub use access::{Access, read_tokens};
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::response::Response;
 pub use connection::{Server, bind};
-use rib::Afi;
+use rib::Family;
 
 use self::error::ApiError;
 use crate::daemon::Daemon;
@@ -48,7 +48,7 @@ struct Call<'a> {
     headers: &'a HeaderMap,
     params: Params<'a>,
     /// That of the path, if it has one.
-    afi: Afi,
+    family: Family,
     /// What follows `/route/`.
     target: &'a str,
 }

@@ -39,14 +39,17 @@ fn content(route: &Route) -> Map<String, Value> {
 }
 
 fn operation(route: &Route) -> Value {
+    let families: Vec<&str> =
+        rib::Family::ALL.into_iter().filter(|&family| route.takes(family)).map(rib::Family::keyword).collect();
+    let target = if route.path.contains("locate") { "A MAC or an address" } else { "An address or a prefix" };
     let segments = [
         (
             "{afi}",
-            json!({"name": "afi", "in": "path", "required": true, "schema": {"type": "string", "enum": ["ipv4", "ipv6"]}}),
+            json!({"name": "afi", "in": "path", "required": true, "schema": {"type": "string", "enum": families}}),
         ),
         (
             "{*target}",
-            json!({"name": "target", "in": "path", "required": true, "description": "An address or a prefix", "schema": {"type": "string"}, "example": "192.0.2.1"}),
+            json!({"name": "target", "in": "path", "required": true, "description": target, "schema": {"type": "string"}, "example": "192.0.2.1"}),
         ),
     ];
     let in_path =

@@ -8,7 +8,7 @@ use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use render::{Families, PeerChoice, Style, Subject};
-use rib::Afi;
+use rib::Family;
 
 use super::error::ApiError;
 use super::{Access, Answer, Call, changes, kernel, lookup, openapi, page, status, table};
@@ -71,15 +71,17 @@ pub static ROUTES: &[Route] = {
         route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
             "What has changed since a token"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
-            Plain(|call| table::document(call, Families::Named(call.afi), Subject::Statistics)),
+            Plain(|call| table::document(call, Families::Named(call.family), Subject::Statistics)),
             "Figures about a table"),
+        route("/bgp/evpn/locate/{*target}", Heavy, &[DOCUMENT, &[VNI, ROUTE_TARGET]], Plain(table::locate),
+            "Where a MAC or an address is now"),
         route("/bgp/summary", Light, &[DOCUMENT],
-            Plain(|call| table::document(call, Families::Both, Subject::Summary(PeerChoice::default()))),
+            Plain(|call| table::document(call, Families::Every, Subject::Summary(PeerChoice::default()))),
             "The state and count of each peer"),
         route("/bgp/neighbors", Light, &[DOCUMENT],
-            Plain(|call| table::document(call, Families::Bare(Afi::Ipv4), Subject::Neighbors(None))),
+            Plain(|call| table::document(call, Families::Bare(Family::Ipv4), Subject::Neighbors(None))),
             "All that is known of each peer"),
-        route("/bgp/views", Light, &[], Plain(|call| table::document(call, Families::Both, Subject::Views)),
+        route("/bgp/views", Light, &[], Plain(|call| table::document(call, Families::Every, Subject::Views)),
             "The views, with their counts and states"),
         route("/kernel/{afi}", Heavy, KERNEL_ROUTES, KernelTable, "The routes of a kernel table, as `show ip route json`"),
         route("/kernel/{afi}/route/{*target}", Heavy, KERNEL_ROUTE, Plain(kernel::route),
@@ -109,6 +111,11 @@ pub struct Caller {
 pub struct RouteName(pub &'static str);
 
 impl Route {
+    /// Whether its `{afi}` may be this family.
+    pub fn takes(&self, family: Family) -> bool {
+        family.is_unicast() || !self.path.starts_with("/kernel")
+    }
+
     pub fn is_post(&self) -> bool {
         matches!(self.handler, Handler::Lookup)
     }
@@ -119,9 +126,9 @@ impl Route {
             .await
             .map_err(|error| ApiError::bad_request(error.body_text()))?;
         let segment = |wanted| segments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value);
-        let named = |name: &str| Afi::ALL.into_iter().find(|afi| afi.keyword().eq_ignore_ascii_case(name));
-        let afi = segment("afi").map_or(Some(Afi::Ipv4), named);
-        let (Some(afi), Some(Caller { daemon, access, client })) = (afi, parts.extensions.get()) else {
+        let named = |name| Family::named(name).filter(|&family| self.takes(family));
+        let family = segment("afi").map_or(Some(Family::Ipv4), named);
+        let (Some(family), Some(Caller { daemon, access, client })) = (family, parts.extensions.get()) else {
             return Err(no_route(&parts.uri));
         };
         let settings = daemon.settings();
@@ -141,7 +148,7 @@ impl Route {
         }
         let (method, uri, headers, target) =
             (&parts.method, &parts.uri, &parts.headers, segment("target").unwrap_or_default());
-        let call = Call { daemon, settings, access, client, method, uri, headers, params, afi, target };
+        let call = Call { daemon, settings, access, client, method, uri, headers, params, family, target };
         match self.handler {
             Handler::Table(style) => table::list(&call, style).await,
             Handler::Route => table::route(&call).await,
@@ -163,9 +170,13 @@ impl Route {
 fn no_route(uri: &Uri) -> ApiError {
     let paths =
         ROUTES.iter().map(|route| route.path.replace("*target", "address or prefix")).collect::<Vec<_>>().join(", ");
+    let others = Family::others().map(Family::keyword).collect::<Vec<_>>().join(", ");
     ApiError(
         StatusCode::NOT_FOUND,
-        format!("there is nothing at {}; the routes are {paths}, where {{afi}} is ipv4 or ipv6", uri.path()),
+        format!(
+            "there is nothing at {}; the routes are {paths}, where {{afi}} is ipv4 or ipv6, and under /bgp also {others}",
+            uri.path()
+        ),
     )
 }
 

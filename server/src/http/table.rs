@@ -3,7 +3,7 @@
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
 use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject, Views};
-use rib::{Prefix, Reach};
+use rib::{Destination, Family, Prefix, Reach};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
@@ -24,7 +24,7 @@ pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer
 }
 
 pub async fn list(call: &Call<'_>, style: Style) -> Answer {
-    versioned(call, request(call, Families::Bare(call.afi), Subject::Routes(None, style))?).await
+    versioned(call, request(call, Families::Bare(call.family), Subject::Routes(None, style))?).await
 }
 
 /// The prefix or address after `/route/`, and how it selects. `root` is the first word of the path.
@@ -32,17 +32,30 @@ pub fn target(call: &Call<'_>, root: &str) -> Result<(Reach, Vec<Prefix>), ApiEr
     let target = call.target.trim();
     let prefix: Prefix = target.parse().map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
     let afi = prefix.afi();
-    if afi != call.afi {
-        return Err(ApiError::bad_request(format!("{target} is {afi}; ask /{root}/{}/route/", afi.keyword())));
+    if !call.family.holds(afi) {
+        return Err(ApiError::bad_request(format!(
+            "{target} is {afi}; ask /{root}/{}/route/",
+            call.family.twin_in(afi).keyword()
+        )));
     }
     Ok((if target.contains('/') { Reach::Exact } else { Reach::Longest }, vec![prefix]))
 }
 
 pub async fn route(call: &Call<'_>) -> Answer {
     let prefixes = target(call, "bgp")?;
-    let mut request = request(call, Families::Bare(call.afi), Subject::Route)?;
+    let mut request = request(call, Families::Bare(call.family), Subject::Route)?;
     request.query.prefixes = Some(prefixes);
     versioned(call, request).await
+}
+
+pub fn locate(call: &Call<'_>) -> Answer {
+    let (mut request, target) = (request(call, Families::Bare(Family::Evpn), Subject::Location)?, call.target.trim());
+    match (target.parse(), target.parse()) {
+        (Ok(address), _) => request.query.prefixes = Some((Reach::Exact, vec![Prefix::host(address)])),
+        (_, Ok(mac)) => request.query.keys.macs = vec![mac],
+        _ => return Err(ApiError::bad_request(format!("{target:?} is neither a MAC nor an IPv4 or IPv6 address"))),
+    }
+    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
 }
 
 /// Runs a search to its end. One that takes more than a moment counts as a dump, and moves to the render threads.
@@ -59,7 +72,7 @@ async fn finish(call: &Call<'_>, mut search: PageSearch) -> Result<(PageSearch, 
 }
 
 /// The same URL, for the page after `last`.
-pub fn next_link(call: &Call<'_>, last: Prefix) -> Option<HeaderValue> {
+pub fn next_link(call: &Call<'_>, last: Destination) -> Option<HeaderValue> {
     let mut query = form_urlencoded::Serializer::new(String::new());
     query
         .extend_pairs(call.params.pairs().filter(|(name, _)| *name != AFTER.name))
@@ -72,15 +85,15 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.views == Views::Every {
         return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None);
     }
-    let snapshots = call.daemon.versioned_snapshots(&request, call.afi)?;
-    let tag = token::etag(call.daemon, &snapshots.get(0), call.afi);
+    let snapshots = call.daemon.versioned_snapshots(&request, call.family)?;
+    let tag = token::etag(call.daemon, &snapshots.get(0), call.family);
     let is_known = call
         .header_items(header::IF_NONE_MATCH)
         .any(|known| known.trim_start_matches("W/") == &tag[2..] || known == "*");
     let (mut link, mut permit) = (None, None);
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
-        (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.afi)?).await?;
+        (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?).await?;
         link = search.next_after.and_then(|last| next_link(call, last));
         search.narrow(&mut request);
     }

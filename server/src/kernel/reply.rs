@@ -42,7 +42,8 @@ fn view_of(request: &Request) -> Views {
 
 pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Prepared, KernelError> {
     let (reply, status) = if request.subject == Subject::Diff {
-        let mut paths = render::Request::new(Families::Bare(request.afi), render::Subject::Routes(None, Style::Plain));
+        let mut paths =
+            render::Request::new(Families::Bare(request.family()), render::Subject::Routes(None, Style::Plain));
         paths.views = view_of(request);
         kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
     } else {

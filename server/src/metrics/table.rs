@@ -1,6 +1,6 @@
 //! The metrics of views and peers.
 
-use rib::{Afi, Completeness, Peer, PeerId, Snapshot, Snapshots, Validity, View};
+use rib::{Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
 
 use super::Text;
 
@@ -9,12 +9,12 @@ type Labels<'a> = [(&'a str, &'a str)];
 enum Samples {
     ByView(fn(&mut Text, &Labels<'_>, &Snapshot)),
     ByPeer(fn(&Peer) -> u64),
-    PerFamily(fn(&Snapshot, PeerId, Afi) -> u64),
+    PerFamily(fn(&Snapshot, PeerId, Family) -> u64),
 }
 
-fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Afi) -> u64) {
-    for afi in Afi::ALL {
-        text.sample(&[labels, &[("afi", afi.keyword())]].concat(), value(afi));
+fn by_family(text: &mut Text, labels: &Labels<'_>, has: impl Fn(Family) -> bool, value: impl Fn(Family) -> u64) {
+    for family in Family::ALL.into_iter().filter(|&family| has(family)) {
+        text.sample(&[labels, &[("afi", family.keyword())]].concat(), value(family));
     }
 }
 
@@ -30,7 +30,9 @@ fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
     for (validity, name) in
         Validity::ALL.into_iter().filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
     {
-        by_family(text, &[labels, &[("state", name)]].concat(), |afi| view.table(afi).paths_that_are(validity));
+        by_family(text, &[labels, &[("state", name)]].concat(), Family::is_unicast, |family| {
+            view.table(family).paths_that_are(validity)
+        });
     }
 }
 
@@ -43,12 +45,27 @@ fn uptime(peer: &Peer) -> u64 {
 
 use Samples::*;
 
-static METRICS: [(&str, &str, Samples); 17] = [
-    ("paths", "Paths in a view.", ByView(|text, labels, view| by_family(text, labels, |afi| view.table(afi).paths()))),
+static METRICS: [(&str, &str, Samples); 18] = [
+    (
+        "paths",
+        "Paths in a view.",
+        ByView(|text, labels, view| {
+            by_family(text, labels, |family| view.has_family(family), |family| view.table(family).paths())
+        }),
+    ),
     (
         "prefixes",
         "Prefixes in a view.",
-        ByView(|text, labels, view| by_family(text, labels, |afi| view.table(afi).prefixes())),
+        ByView(|text, labels, view| {
+            by_family(text, labels, |family| view.has_family(family), |family| view.table(family).prefixes())
+        }),
+    ),
+    (
+        "view_family_gap",
+        "1 if a view may lack routes of a family, whatever its state.",
+        ByView(|text, labels, view| {
+            by_family(text, labels, |family| view.has_family(family), |family| view.gap(family).is_some().into())
+        }),
     ),
     ("view_state", "1 for the state that a view is in.", ByView(states)),
     (
@@ -62,11 +79,11 @@ static METRICS: [(&str, &str, Samples); 17] = [
         ByView(|text, labels, view| _ = text.sample(labels, view.info().mismatches)),
     ),
     ("rpki_paths", "Paths by RPKI state.", ByView(validities)),
-    ("peer_paths", "Paths from a peer.", PerFamily(|view, id, afi| view.peer(id).paths(afi))),
+    ("peer_paths", "Paths from a peer.", PerFamily(|view, id, family| view.peer(id).paths(family))),
     (
         "peer_stale_paths",
         "Those that date from a connection that is gone.",
-        PerFamily(|view, id, afi| view.peer(id).stale_paths(afi)),
+        PerFamily(|view, id, family| view.peer(id).stale_paths(family)),
     ),
     ("peer_filtered_paths", "Paths from a peer that the import policy keeps out.", PerFamily(Snapshot::refused)),
     ("peer_up", "1 if a peer's session is established.", ByPeer(|peer| peer.session.is_established().into())),
@@ -94,7 +111,9 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
         let labels = [of_view, ("peer", &peer.name()), ("peer_as", &peer.asn().to_string())];
         match samples {
             ByPeer(value) => _ = text.sample(&labels, value(peer)),
-            PerFamily(value) => by_family(&mut text, &labels, |afi| value(view, id, afi)),
+            PerFamily(value) => {
+                by_family(&mut text, &labels, |family| peer.has_family(family), |family| value(view, id, family))
+            }
             ByView(_) => {}
         }
     }

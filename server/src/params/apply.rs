@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use render::{Column, Format, Query, Request, Subject, Views};
-use rib::{Afi, CommunityMatch, Filter, Pattern, Prefix, Reach, Validity};
+use rib::{CommunityMatch, Destination, Family, Filter, Pattern, Prefix, Reach, Validity};
 
 use super::declared::*;
 use super::{BadParam, Params};
@@ -118,16 +118,20 @@ impl Params<'_> {
         if self.has(AFTER) && matches!(request.subject, Subject::Route) {
             return Err(AFTER.refuse("one prefix has no pages"));
         }
+        self.filter_by_family(&mut request.query, request.families.list())?;
         self.filter(&mut request.query.filter, most_pattern_bytes)
     }
 
-    pub(super) fn narrow(&self, query: &mut Query, families: &[Afi]) -> Result<(), BadParam> {
-        let (prefixes, after) =
-            (self.list(PREFIX, |value| value.parse::<Prefix>().ok())?, self.parsed(AFTER, |value| value.parse().ok())?);
+    pub(super) fn narrow(&self, query: &mut Query, families: &[Family]) -> Result<(), BadParam> {
+        let prefixes = self.list(PREFIX, |value| value.parse::<Prefix>().ok())?;
+        let plain_after = self
+            .one(AFTER)?
+            .and_then(|value| value.parse::<Prefix>().ok())
+            .filter(|_| !families[0].has_distinguishers());
         for (param, prefix) in
-            prefixes.iter().map(|&prefix| (PREFIX, prefix)).chain(after.map(|prefix| (AFTER, prefix)))
+            prefixes.iter().map(|&prefix| (PREFIX, prefix)).chain(plain_after.map(|prefix| (AFTER, prefix)))
         {
-            if !families.contains(&prefix.afi()) {
+            if !families.iter().any(|family| family.holds(prefix.afi())) {
                 return Err(param.refuse(format_args!(
                     "{prefix} is {}, and this table is {}",
                     prefix.afi(),
@@ -135,11 +139,14 @@ impl Params<'_> {
                 )));
             }
         }
+        let after =
+            self.parsed(AFTER, |value| families.iter().find_map(|&family| Destination::parse(family, value)))?;
         if !prefixes.is_empty() && query.prefixes.replace((self.reach()?.unwrap_or(Reach::Exact), prefixes)).is_some() {
             return Err(PREFIX.refuse("the command has one already"));
         }
         let limit = self.parsed(LIMIT, |value| value.parse().ok().filter(|&limit| limit > 0))?;
-        *query = Query { after, limit, ..std::mem::take(query) };
+        query.after = after;
+        query.limit = query.limit.or(limit);
         Ok(())
     }
 

@@ -43,6 +43,11 @@ params! {
     AS_PATH "as-path" Kind::Patterns("a regular expression, as in _13335$"), "Only paths whose AS path matches; _ is the edge of an AS number";
     COMMUNITY "community" Kind::List("AA:NN, each from 0 to 65535 or *, or a name such as no-export"), "Only paths with this community";
     LARGE_COMMUNITY "large-community" Kind::List("AA:BB:CC, each from 0 to 4294967295 or *"), "Only paths with this large community";
+    RD "rd" Kind::List("a route distinguisher, as in 65000:1 or 192.0.2.1:1"), "Of VPN and EVPN: only routes with this distinguisher";
+    ROUTE_TARGET "route-target" Kind::List("a route target, as in 65000:1 or 192.0.2.1:1"), "Only paths with this route target";
+    ROUTE_TYPE "route-type" Kind::List("a number from 1 to 5, or ead, macip, multicast, es or prefix"), "Of EVPN: only routes of this type";
+    MAC "mac" Kind::List("a MAC, as in 02:00:00:00:0a:01"), "Of EVPN: only routes for this MAC";
+    VNI "vni" Kind::List("a number from 0 to 16777215"), "Of EVPN: only paths with this VNI, of a bridge or of a VRF";
     RPKI "rpki" Kind::Choices(&["valid", "invalid", "not-found"]), "Only paths in this RPKI state";
     BEST "best" Kind::Switch, "Only the best path of each prefix";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
@@ -51,7 +56,7 @@ params! {
     FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
     FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson and csv";
     LIMIT "limit" Kind::Count, "At most this many prefixes";
-    AFTER "after" Kind::Text(A_PREFIX), "Only the prefixes after this one, the last of the page before";
+    AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
     COUNT "count" Kind::Switch, "Only count the prefixes and paths";
     SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
     FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
@@ -66,8 +71,25 @@ params! {
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
+/// FRR's names of the types of EVPN routes, in order.
+pub const ROUTE_TYPE_NAMES: [&str; 5] = ["ead", "macip", "multicast", "es", "prefix"];
+
 pub const SCOPE: &[Param] = &[PREFIX, MATCH];
-pub const FILTERS: &[Param] = &[PEER, NEXT_HOP, ORIGIN_AS, AS_PATH, COMMUNITY, LARGE_COMMUNITY, RPKI, BEST];
+pub const FILTERS: &[Param] = &[
+    PEER,
+    NEXT_HOP,
+    ORIGIN_AS,
+    AS_PATH,
+    COMMUNITY,
+    LARGE_COMMUNITY,
+    RD,
+    ROUTE_TARGET,
+    ROUTE_TYPE,
+    MAC,
+    VNI,
+    RPKI,
+    BEST,
+];
 /// All that a list of routes takes.
 pub const TABLE: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];
 

@@ -64,7 +64,8 @@ impl Params<'_> {
         set(KERNEL_TABLE, &mut request.table, self.parsed(KERNEL_TABLE, table)?)?;
         let protocols = self.list(PROTOCOL, protocol)?;
         set(PROTOCOL, &mut request.protocols, Some(protocols).filter(|list| !list.is_empty()))?;
-        self.narrow(&mut request.query, &[request.afi])?;
+        let family = request.family();
+        self.narrow(&mut request.query, &[family])?;
         self.choose_kernel_format(request)?;
         self.check_tables(request)
     }

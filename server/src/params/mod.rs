@@ -2,6 +2,7 @@
 
 mod apply;
 mod declared;
+mod families;
 mod flags;
 mod kernel;
 

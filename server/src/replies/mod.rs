@@ -168,22 +168,23 @@ impl Prepared {
     /// One that walks one table, which `reply` is given.
     pub fn walk<E>(
         snapshot: rib::Snapshot,
-        (afi, format): (rib::Afi, render::Format),
+        (family, format): (rib::Family, render::Format),
         reply: impl FnOnce(rib::Snapshot) -> Result<Box<dyn Reply>, E>,
     ) -> Result<Prepared, E> {
-        let (state, reason) = (Some(snapshot.state(afi)), Some(render::reason(&snapshot, afi)));
+        let (state, reason) = (Some(snapshot.state(family)), Some(render::reason(&snapshot, family)));
         Ok(Prepared { reply: reply(snapshot)?, format, walks: true, state, reason })
     }
 
     pub fn new(request: &render::Request, snapshots: rib::Snapshots) -> Result<Prepared, render::Refusal> {
         let worst_of = |snapshot: rib::Snapshot| {
-            let afi = request.families.list().iter().copied().max_by_key(|&afi| snapshot.state(afi))?;
-            Some((snapshot.state(afi), afi, snapshot))
+            let family =
+                request.families.in_view(&snapshot).into_iter().max_by_key(|&family| snapshot.state(family))?;
+            Some((snapshot.state(family), family, snapshot))
         };
         let worst = snapshots.iter().filter_map(worst_of).max_by_key(|(state, ..)| *state);
         let state = worst.as_ref().map(|(state, ..)| *state);
         let is_in_reply = matches!(request.format, render::Format::Json | render::Format::Text) && !request.count;
-        let reason = worst.filter(|_| !is_in_reply).map(|(_, afi, snapshot)| render::reason(&snapshot, afi));
+        let reason = worst.filter(|_| !is_in_reply).map(|(_, family, snapshot)| render::reason(&snapshot, family));
         let reply = render::respond(request, snapshots, crate::clock::now())?;
         Ok(Prepared { reply, format: request.format, walks: request.subject.walks(), state, reason })
     }

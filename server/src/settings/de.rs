@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
-use rib::Prefix;
+use rib::{Family, Prefix};
 use serde::de::value::Error as PlainError;
 use serde::de::{DeserializeOwned, DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
@@ -78,6 +78,11 @@ pub fn one<'de, D: Deserializer<'de>, T, C: Display>(from: D, parse: fn(&str) ->
 
 fn parse_switch(text: &str) -> Result<bool, &'static str> {
     text.trim().to_ascii_lowercase().parse().map_err(|_| "expected true or false")
+}
+
+fn parse_family(text: &str) -> Result<Family, String> {
+    let unknown = || format!("expected one of {}", Family::ALL.map(Family::keyword).join(", "));
+    Family::named(text.trim()).ok_or_else(unknown)
 }
 
 fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
@@ -162,6 +167,10 @@ pub fn paths<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PathBuf>, D::Erro
 
 pub fn blocks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Prefix>, D::Error> {
     from.deserialize_any(List(values::block))
+}
+
+pub fn families<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Family>, D::Error> {
+    from.deserialize_any(List(parse_family))
 }
 
 pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use ingest::bgp::{Import, PeerConfig};
+use rib::PerFamily;
 use serde::{Deserialize, Deserializer};
 
 use super::{de, values};
@@ -19,6 +20,8 @@ pub struct Peer {
     pub password: Option<String>,
     #[serde(default, deserialize_with = "de::switch")]
     pub passive: bool,
+    #[serde(default, deserialize_with = "families")]
+    families: Option<PerFamily<bool>>,
     #[serde(default, deserialize_with = "de::optional_count")]
     pub max_prefixes: Option<u64>,
     #[serde(default, deserialize_with = "import")]
@@ -66,6 +69,14 @@ fn import<'de, D: Deserializer<'de>>(from: D) -> Result<Import, D::Error> {
     })
 }
 
+fn families<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PerFamily<bool>>, D::Error> {
+    let named = de::families(from)?;
+    if named.is_empty() {
+        return Err(serde::de::Error::custom("a session needs at least one family"));
+    }
+    Ok(Some(PerFamily::from_fn(|family| named.contains(&family))))
+}
+
 fn hold_time<'de, D: Deserializer<'de>>(from: D) -> Result<u16, D::Error> {
     de::one(from, |text| {
         let seconds = values::duration_or_zero(text).ok().and_then(|time| time.as_secs().try_into().ok());
@@ -95,9 +106,9 @@ impl Peer {
 
     /// What the speaker needs of it.
     pub fn session(&self) -> PeerConfig {
-        let Peer { address, passive, hold_time, max_prefixes, import, expected_routes, .. } = *self;
+        let Peer { address, passive, hold_time, families, max_prefixes, import, expected_routes, .. } = *self;
         let (asn, description) = (Some(self.asn), self.description.clone());
-        PeerConfig { address, asn, description, passive, hold_time, max_prefixes, import, expected_routes }
+        PeerConfig { address, asn, description, passive, hold_time, families, max_prefixes, import, expected_routes }
     }
 
     /// Whether a connection that was made for it serves `other` too.

@@ -1,7 +1,7 @@
 //! Which `show` commands of bgpd the router answers, and which are answered here.
 
-use render::{Direction, Refusal, Request, Subject, Views};
-use rib::{Afi, Completeness, DEFAULT_VIEW, RibKind, Snapshot};
+use render::{Direction, EvpnStyle, Refusal, Request, Subject, Views};
+use rib::{Completeness, DEFAULT_VIEW, Family, RibKind, Snapshot};
 
 use crate::clock::now;
 use crate::command::{self, Command};
@@ -10,6 +10,8 @@ use crate::daemon::Daemon;
 /// Whether a `show` command is no table command, or one whose answer we know that we lack.
 pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
     match command::parse(line) {
+        // FRR has no such command.
+        Ok(Command::Ask(request)) if matches!(request.subject, Subject::Location) => false,
         Ok(Command::Ask(request)) => !names_our_view(daemon, &request) && !can_answer(daemon, &request),
         Ok(Command::Print(_)) => !line.trim_end().ends_with('?'),
         _ => true,
@@ -30,7 +32,9 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
         return false;
     }
     let Ok(snapshots) = daemon.snapshots(request) else { return false };
-    let has_family = |snapshot| request.families.list().iter().all(|&afi| is_mirrored(&snapshot, request.subject, afi));
+    let has_family = |snapshot: Snapshot| {
+        request.families.in_view(&snapshot).into_iter().all(|family| is_mirrored(&snapshot, request.subject, family))
+    };
     if snapshots.is_empty()
         || !snapshots.iter().all(has_family)
         || !daemon.upstream.lock().is_matched_by(request, &snapshots)
@@ -49,14 +53,21 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     }
 }
 
-fn is_mirrored(snapshot: &Snapshot, subject: Subject, afi: Afi) -> bool {
-    if snapshot.peer_count() == 0 || snapshot.gap(afi).is_some() && !matches!(subject, Subject::Exchanged(..)) {
+fn is_mirrored(snapshot: &Snapshot, subject: Subject, family: Family) -> bool {
+    if !snapshot.has_family(family)
+        || snapshot.peer_count() == 0
+        || snapshot.gap(family).is_some() && !matches!(subject, Subject::Exchanged(..))
+    {
         return false;
     }
     let has_accepted_paths = matches!(snapshot.kind(), None | Some(RibKind::PostPolicy));
     match subject {
+        // FRR has another shape for this, and fewer routes.
+        Subject::Route if family == Family::Evpn => false,
         // A lookup costs the router nothing, so any doubt sends it there.
-        Subject::Route => has_accepted_paths && snapshot.state(afi) == Completeness::Synced,
+        Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) => {
+            has_accepted_paths && snapshot.state(family) == Completeness::Synced
+        }
         Subject::Exchanged(_, Direction::Advertised, _) => snapshot.kind().is_some(),
         Subject::Exchanged(_, Direction::Received | Direction::Filtered, _) => true,
         // A dump would stall the router, so it stays here and says what its state is.

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use rib::{Afi, Aspect, Catalog, Prefix, WARM_BATCH, Wanted};
+use rib::{Afi, Aspect, Catalog, Family, Prefix, WARM_BATCH, Wanted};
 
 use crate::daemon::Daemon;
 
@@ -23,11 +23,11 @@ pub fn warm(daemon: &Daemon, input: &[u8]) -> usize {
     }
     if prefixes.len() > 1 {
         let default = |catalog: &Catalog| Ok::<_, Infallible>(vec![catalog.default_view()]);
-        let Ok(snapshots) = daemon.rib.snapshots(Aspect::Alone, Wanted::ALL_PATHS, default);
+        let Ok(snapshots) = daemon.rib.snapshots(Aspect::Alone, Wanted::Paths(&Family::UNICAST), default);
         let mut snapshot = snapshots.first();
         for afi in Afi::ALL.into_iter().filter(|&afi| prefixes.iter().any(|prefix| prefix.afi() == afi)) {
             // It is only a hint.
-            let _ = snapshot.warm(afi, prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
+            let _ = snapshot.warm(Family::unicast(afi), prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
         }
     }
     start

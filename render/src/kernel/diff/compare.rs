@@ -28,8 +28,8 @@ pub(super) struct Best {
 
 impl Best {
     pub fn of(snapshot: &Snapshot, row: &Row) -> Best {
-        let (prefix, attrs) = (row.path.prefix, snapshot.attrs(row.path.attrs));
-        let next_hop = attrs.next_hop(prefix.afi());
+        let (prefix, attrs) = (row.path.prefix.ip(), snapshot.attrs(row.path.attrs));
+        let next_hop = attrs.next_hop(row.path.prefix.family());
         let next_hops = [Some(next_hop.address.to_canonical()), next_hop.link_local.map(IpAddr::from)];
         Best {
             prefix,

@@ -26,8 +26,8 @@ struct Diff {
 
 /// The worse of the two sides.
 fn status(mirror: &Mirror, snapshot: &Snapshot, request: &Request) -> Status {
-    let (state, since, _) = snapshot.status(request.afi);
-    let reason = format!("BGP: {}; the kernel: {}", crate::reason(snapshot, request.afi), mirror.status.reason);
+    let (state, since, _) = snapshot.status(request.family());
+    let reason = format!("BGP: {}; the kernel: {}", crate::reason(snapshot, request.family()), mirror.status.reason);
     let is_bgp_worse = state > mirror.status.state || mirror.status.state == Completeness::Synced;
     let since = if is_bgp_worse { since } else { mirror.status.since };
     Status::new(state.max(mirror.status.state), since, &reason)
@@ -39,7 +39,7 @@ pub fn diff(request: &Request, mirror: Mirror, snapshot: Snapshot) -> Result<(Bo
         return Err(mirror.unread());
     }
     let table = request.sections(&mirror)?.first().map_or(MAIN_TABLE, |section| section.table);
-    let (scope, status) = (request.query.scope(request.afi), status(&mirror, &snapshot, request));
+    let (scope, status) = (request.query.scope(request.family()), status(&mirror, &snapshot, request));
     let diff = Diff {
         walk: Walk::new(&mirror.fib, table, &scope),
         cursor: Cursor::new(&snapshot, scope, Filter { best_only: true, ..Filter::default() }),

@@ -3,7 +3,10 @@
 //! A cursor remembers a prefix, not a place in the table, and borrows nothing between steps. Each step
 //! visits a bounded number of paths, rounded up to a whole prefix, whether or not any of them match.
 
+mod dividing;
 mod tallying;
+
+pub use dividing::LastGroup;
 
 use std::time::Instant;
 
@@ -13,10 +16,11 @@ use super::leaders::Leaders;
 use super::pattern::Pace;
 use super::rows::Rows;
 use super::scope::Scope;
+use super::search::{Search, Telling};
 use super::selector::{Row, Selector};
 use super::shortlist::Shortlist;
 use crate::table::{Slots, Stretch};
-use crate::{Afi, Path, Prefix, Snapshot, Span};
+use crate::{Destination, Distinguisher, Family, Path, Snapshot, Span};
 
 const PATHS_PER_STEP: usize = 256;
 /// For a step that makes rows of few of the paths that it visits.
@@ -24,9 +28,14 @@ const PATHS_PER_SEARCH: usize = 4096;
 
 /// A walk over the matching paths of one table, by prefix and then by preference.
 pub struct Cursor {
-    afi: Afi,
+    family: Family,
     /// A scope whose spans it takes the table to find. The next step does.
     unresolved: Option<Scope>,
+    /// What finds more spans once those of `rows` are visited. `None` if they are all.
+    search: Option<Box<Search>>,
+    /// Whether it tells of each distinguisher that it comes to.
+    tells_distinguishers: bool,
+    entered: Option<Distinguisher>,
     rows: Rows<Row>,
     selector: Selector,
     shortlist: Shortlist,
@@ -37,7 +46,7 @@ pub struct Cursor {
 }
 
 /// Takes the paths of `prefix` off the front.
-fn take<'a>(paths: &mut &'a [Path], prefix: Prefix) -> &'a [Path] {
+fn take<'a>(paths: &mut &'a [Path], prefix: Destination) -> &'a [Path] {
     paths.split_off(..paths.iter().take_while(|path| path.prefix == prefix).count()).unwrap_or_default()
 }
 
@@ -46,12 +55,15 @@ impl Cursor {
     pub fn new(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Cursor {
         let selector = Selector::new(snapshot, filter);
         let may_read_all_sets = selector.filter.reads_attributes() || !selector.filter.is_selective;
-        let is_plain_search = may_read_all_sets && snapshot.beside(scope.afi).is_none();
+        let is_plain_search = may_read_all_sets && snapshot.beside(scope.family).is_none();
         Cursor {
-            afi: scope.afi,
-            shortlist: Shortlist::new(if is_plain_search { snapshot.table(scope.afi).paths() } else { 0 }),
+            family: scope.family,
+            shortlist: Shortlist::new(if is_plain_search { snapshot.table(scope.family).paths() } else { 0 }),
             pace: selector.filter.has_pattern().then(Pace::default),
             unresolved: Some(scope),
+            search: None,
+            tells_distinguishers: false,
+            entered: None,
             rows: Rows::default(),
             selector,
             paths: Default::default(),
@@ -61,8 +73,11 @@ impl Cursor {
     /// Another with the same filter, for the spans that [`divide`](Self::divide) gives.
     pub fn fork(&self) -> Cursor {
         Cursor {
-            afi: self.afi,
+            family: self.family,
             unresolved: None,
+            search: None,
+            tells_distinguishers: false,
+            entered: None,
             rows: Rows::default(),
             selector: self.selector.fork(),
             shortlist: Shortlist::Useless,
@@ -74,10 +89,19 @@ impl Cursor {
     /// Begins again in another scope of the same family, with the same filter.
     pub fn restart(&mut self, snapshot: &mut Snapshot, scope: &Scope) -> Result<(), QueryError> {
         self.finish();
-        if !self.selector.filter.conditions.refused_only || snapshot.beside(self.afi).is_some() {
-            scope.find_spans(snapshot, &mut self.rows.spans)?;
+        if self.selector.filter.conditions.refused_only && snapshot.beside(self.family).is_none() {
+            return Ok(());
         }
-        Ok(())
+        if self.family.has_distinguishers() {
+            let telling = match (self.tells_distinguishers, self.lists_every_prefix(snapshot)) {
+                (false, _) => Telling::Never,
+                (true, true) => Telling::IfScopeLeavesOut,
+                (true, false) => Telling::Always,
+            };
+            self.search = Search::begin(scope, telling, &mut self.rows.spans).map(Box::new);
+            return Ok(());
+        }
+        Ok(scope.find_spans(snapshot, &mut self.rows.spans)?)
     }
 
     /// Begins again in a span that [`divide`](Self::divide) gave.
@@ -94,6 +118,17 @@ impl Cursor {
     /// Lets it leave [`Row::best`] and [`Row::path_count`] undecided too. Rows keep their order.
     pub fn ignore_best(&mut self) {
         self.selector.needs_best = false;
+    }
+
+    /// Has it tell of each distinguisher that may have no matching row. It does not where it seeks EVPN routes.
+    pub fn tell_distinguishers(&mut self) {
+        self.tells_distinguishers = true;
+    }
+
+    /// That which the last step came to. Its rows are of no earlier one.
+    #[inline]
+    pub fn take_entered(&mut self) -> Option<Distinguisher> {
+        self.entered.take()
     }
 
     /// The rows of the last step that are not consumed yet. Their attributes can be read until it pauses.
@@ -115,18 +150,22 @@ impl Cursor {
 
     /// Whether no step can find more.
     pub fn is_finished(&self) -> bool {
-        self.rows.spans.is_empty() && self.unresolved.is_none()
+        self.rows.spans.is_empty() && self.unresolved.is_none() && self.search.is_none()
     }
 
     /// Ends the walk here.
     pub fn finish(&mut self) {
         self.unresolved = None;
+        self.search = None;
         self.rows.clear();
     }
 
     /// From the first prefix that it has yet to give through the last. `None` before its first step, and at the end.
     pub fn remaining(&self) -> Option<Span> {
-        self.rows.remaining()
+        match (self.rows.remaining(), self.search.as_ref().and_then(|search| search.remaining())) {
+            (Some(found), Some(unsearched)) => Some(found.through(unsearched)),
+            (found, unsearched) => found.or(unsearched),
+        }
     }
 
     /// Lets go of the present table, and of memory that one large prefix took. A reader does this before it waits.
@@ -144,7 +183,7 @@ impl Cursor {
     /// Goes on after a pause. Rows that were not consumed may take another step to come again.
     #[inline]
     pub fn resume(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
-        if snapshot.resume(self.afi)? {
+        if snapshot.resume(self.family)? {
             self.rows.rewind();
         }
         match self.unresolved.take() {
@@ -153,43 +192,9 @@ impl Cursor {
         }
     }
 
-    /// Whether several cursors, each with a part of its prefixes, would do no more work than it does.
-    pub fn is_divisible(&self) -> bool {
-        self.rows.spans.len() == 1 && !self.selector.filter.reads_attributes()
-    }
-
-    /// Whether every row of the prefixes that it has begun is consumed.
-    pub fn is_between_prefixes(&self) -> bool {
-        self.rows.is_drained()
-    }
-
-    /// Gives up its next prefixes, as a span of about this many paths. `None` if it has rows to give first.
-    pub fn divide(&mut self, snapshot: &mut Snapshot, paths: usize) -> Result<Option<Span>, QueryError> {
-        self.resume(snapshot)?;
-        // A walk that went back has counted the own routes ahead of it already.
-        let is_free = |span: &mut Span| Some(span.first) > self.selector.last_own;
-        let Some(whole) = self.rows.is_drained().then(|| self.rows.spans.pop_if(is_free)).flatten() else {
-            return Ok(None);
-        };
-        // The present table tells nothing of paths that have gone, so a part ends where a reader's room for those does.
-        let mut part = snapshot.prepare(self.afi, whole).inspect_err(|_| self.rows.put_back(whole))?;
-        let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), part, 0);
-        while let Some(stretch) = table.and_then(|table| table.stretch(rest)) {
-            let stretch = stretch.limited(paths - taken);
-            taken += stretch.slots.size() * stretch.columns.depth();
-            rest = rest.after(stretch.span().last);
-            if taken >= paths {
-                part.last = stretch.span().last;
-                break;
-            }
-        }
-        self.rows.put_back(whole.after(part.last));
-        Ok(Some(part))
-    }
-
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
     pub fn step(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
-        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.afi, span)? {
+        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.family, span)? {
             Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
             None => cursor.search_prefixes(snapshot, span),
         })
@@ -208,8 +213,9 @@ impl Cursor {
             self.rows.discard();
             self.make_shortlist(snapshot)
         } else {
+            self.search_on(snapshot)?;
             let Some(span) = self.rows.begin_step() else { return Ok(()) };
-            let prepared = snapshot.prepare(self.afi, span)?;
+            let prepared = snapshot.prepare(self.family, span)?;
             let (rest, paths) = visit(self, snapshot, prepared)?;
             self.rows.end_step(Span { last: span.last, ..rest });
             paths
@@ -220,13 +226,23 @@ impl Cursor {
         }
     }
 
+    /// Looks for more spans, if none is left.
+    #[inline(always)]
+    fn search_on(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
+        if let Some(search) = self.search.as_mut().filter(|_| self.rows.spans.is_empty()) {
+            self.entered = search.step(snapshot, &mut self.rows.spans)?;
+            self.search.take_if(|search| search.remaining().is_none());
+        }
+        Ok(())
+    }
+
     /// Returns how many sets it judged.
     fn make_shortlist(&mut self, snapshot: &Snapshot) -> usize {
         let (count, mut judged) = (self.step_size(PATHS_PER_STEP), 0);
         // A set that is too costly to judge may be of no path here.
         self.shortlist.make(snapshot, count, |attrs| {
             judged += 1;
-            self.selector.filter.attributes_pass(attrs, self.afi).unwrap_or(true)
+            self.selector.filter.attributes_pass(attrs, self.family).unwrap_or(true)
         });
         judged
     }
@@ -304,13 +320,13 @@ impl Cursor {
 
     /// Makes the rows of any prefixes.
     fn search_prefixes(&mut self, snapshot: &Snapshot, span: Span) -> Result<(Span, usize), QueryError> {
-        let rest = snapshot.read(self.afi, span, self.step_size(PATHS_PER_STEP), &mut self.paths)?;
+        let rest = snapshot.read(self.family, span, self.step_size(PATHS_PER_STEP), &mut self.paths)?;
         let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
         let seen = paths.len() + beside.len();
         snapshot.warm_sets(paths.iter().map(|path| path.attrs));
         while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
             let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
-            self.selector.add_any_rows(snapshot, self.afi, both, &mut self.rows.found)?;
+            self.selector.add_any_rows(snapshot, self.family, both, &mut self.rows.found)?;
         }
         Ok((rest, seen))
     }

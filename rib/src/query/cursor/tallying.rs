@@ -14,9 +14,9 @@ impl Cursor {
             self.shortlist.make(snapshot, usize::from(u16::MAX), |attrs| tally.is_remarkable(attrs));
             return Ok(());
         }
-        let needs_ranking = self.selector.filter.conditions.best_only;
-        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.afi, span)? {
-            Some(stretch) if !needs_ranking => cursor.tally_stretch(snapshot, stretch, span, tally),
+        let needs_rows = self.selector.filter.conditions.best_only || self.selector.filter.reads_labels();
+        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.family, span)? {
+            Some(stretch) if !needs_rows => cursor.tally_stretch(snapshot, stretch, span, tally),
             Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
             None => cursor.search_prefixes(snapshot, span),
         })?;
@@ -92,8 +92,8 @@ impl Cursor {
         let landmarks = snapshot.access.pasts()?[0].table().map(|table| table.landmarks(PLACES)).unwrap_or_default();
         let mut paths = Default::default();
         for first in landmarks.into_iter().filter(|&landmark| span.contains(landmark)) {
-            let prepared = snapshot.prepare(self.afi, Span { first, ..span })?;
-            snapshot.read(self.afi, prepared, PATHS_PER_PLACE, &mut paths)?;
+            let prepared = snapshot.prepare(self.family, Span { first, ..span })?;
+            snapshot.read(self.family, prepared, PATHS_PER_PLACE, &mut paths)?;
             paths[0].iter().for_each(|path| tally.preview(snapshot.attrs(path.attrs)));
         }
         Ok(())

@@ -6,7 +6,7 @@ use anyhow::Result;
 use ingest::netlink::request::Target;
 use render::{Families, Request, Style, Subject};
 use rib::attrs::community::BLACKHOLE;
-use rib::{Afi, Change, Changes, Completeness, Cursor, Filter, QueryError, Row, Scope, Snapshot};
+use rib::{Afi, Change, Changes, Completeness, Cursor, Family, Filter, QueryError, Row, Scope, Snapshot};
 use tracing::warn;
 
 use super::ledger::{Ledger, Stretch, Urgency, Wish};
@@ -59,7 +59,7 @@ fn best_only() -> Filter {
 
 /// Whether walking all best paths is less work than finding those that changed, which costs ten times as much for each.
 fn has_changed_much(old: &Snapshot, present: &Snapshot, afi: Afi) -> bool {
-    let [old, present] = [old, present].map(|snapshot| snapshot.table(afi));
+    let [old, present] = [old, present].map(|snapshot| snapshot.table(Family::unicast(afi)));
     old.paths().abs_diff(present.paths()) > present.prefixes().max(old.prefixes()) / 10
 }
 
@@ -74,6 +74,10 @@ impl<'a> Follower<'a> {
             blackholes: daemon.settings().kernel_blackhole,
             told: None,
         }
+    }
+
+    fn family(&self) -> Family {
+        Family::unicast(self.afi)
     }
 
     fn wish(&self, snapshot: &Snapshot, row: &Row) -> Wish {
@@ -91,7 +95,7 @@ impl<'a> Follower<'a> {
         if self.blackholes && attrs.communities().any(|community| community == BLACKHOLE) {
             return Some(Target::Blackhole);
         }
-        let address = attrs.next_hop(self.afi).address;
+        let address = attrs.next_hop(self.family()).address;
         let gateway = if self.afi == Afi::Ipv4 { address.to_canonical() } else { address };
         (!gateway.is_unspecified()).then_some(Target::Gateway(gateway))
     }
@@ -105,11 +109,11 @@ impl<'a> Follower<'a> {
 
     /// Tells every best path, and that there are no others.
     fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
-        let (mut cursor, mut slice) = (Cursor::new(&present, Scope::all(self.afi), best_only()), Instant::now());
+        let (mut cursor, mut slice) = (Cursor::new(&present, Scope::all(self.family()), best_only()), Instant::now());
         let (mut last, mut wishes) = (None, Vec::new());
         while !cursor.is_finished() {
             cursor.step(&mut present)?;
-            wishes.extend(cursor.rows().iter().map(|row| (row.path.prefix, self.wish(&present, row))));
+            wishes.extend(cursor.rows().iter().map(|row| (row.path.prefix.ip(), self.wish(&present, row))));
             cursor.consume(cursor.rows().len());
             let stretch = Stretch { afi: self.afi, after: last, wishes: &wishes, is_last: cursor.is_finished() };
             self.tell(|ledger, urgency| ledger.want_only(stretch, urgency));
@@ -123,14 +127,14 @@ impl<'a> Follower<'a> {
     }
 
     fn tell_changes(&self, mut old: Snapshot, mut present: Snapshot) -> Result<(), Break> {
-        let changes = Changes::new([&old, &present], Scope::all(self.afi), best_only());
+        let changes = Changes::new([&old, &present], Scope::all(self.family()), best_only());
         let (mut changes, mut slice) = (changes.map_err(|_| Break::OtherView)?, Instant::now());
         changes.tells_stale = true;
         while !changes.is_finished() {
             changes.step([&mut old, &mut present])?;
             let wish = |change: &Change| match change {
-                Change::Announce(row) => (row.path.prefix, self.wish(&present, row)),
-                Change::Withdraw(row) => (row.path.prefix, Wish::default()),
+                Change::Announce(row) => (row.path.prefix.ip(), self.wish(&present, row)),
+                Change::Withdraw(row) => (row.path.prefix.ip(), Wish::default()),
             };
             if !changes.found().is_empty() {
                 self.tell(|ledger, urgency| {
@@ -148,7 +152,7 @@ impl<'a> Follower<'a> {
 
     fn advance_phase(&mut self, present: &Snapshot) {
         let phase = match self.phase {
-            _ if present.state(self.afi) == Completeness::Synced => Phase::Whole,
+            _ if present.state(self.family()) == Completeness::Synced => Phase::Whole,
             Phase::Sparing if self.started.elapsed() > self.daemon.settings().stale_time => Phase::Filling,
             same => same,
         };
@@ -160,7 +164,7 @@ impl<'a> Follower<'a> {
     fn round(&mut self, mut present: Snapshot) -> Result<(), Break> {
         let blackholes = self.daemon.settings().kernel_blackhole;
         let has_new_rule = std::mem::replace(&mut self.blackholes, blackholes) != blackholes;
-        present.keep_only(self.afi);
+        present.keep_only(self.family());
         let old = self.told.replace(present.clone());
         if old.as_ref().is_some_and(|old| old.id() != present.id()) {
             return Err(Break::OtherView);
@@ -182,7 +186,7 @@ impl<'a> Follower<'a> {
 /// Runs until the daemon stops.
 pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
-    let request = Request::new(Families::Both, Subject::Routes(None, Style::Plain));
+    let request = Request::new(Families::Unicast, Subject::Routes(None, Style::Plain));
     let (mut changed, mut has_view) = (daemon.changed.subscribe(), true);
     let mut followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
     loop {

@@ -1,11 +1,14 @@
 //! A list of routes as TABLE_DUMP_V2 (RFC 6396 and 8050). Stored attributes are in its form already.
 
+mod generic;
+
 use std::net::IpAddr;
 
 use rib::{Afi, Peer, PeerId, Row, Snapshot};
 
 use crate::layout::{Context, Layout};
 use crate::reply::{Reply, list, written};
+use crate::source::Source;
 
 /// The most peers in an index, and entries in a record.
 const MOST: usize = u16::MAX as usize;
@@ -44,9 +47,17 @@ pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
     list(head, peers, entry, Vec::new())
 }
 
-/// A RIB record for each prefix.
+pub(crate) fn records(source: Source) -> Box<dyn Reply> {
+    if source.context.family.is_unicast() {
+        source.laid_out(Records::default())
+    } else {
+        source.laid_out(generic::Records::default())
+    }
+}
+
+/// A RIB record for each unicast prefix.
 #[derive(Default)]
-pub(crate) struct Records {
+struct Records {
     /// By the number of a peer, its place in the index.
     positions: Vec<u16>,
     sequence: u32,
@@ -59,14 +70,14 @@ impl Records {
     fn open(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         let entries = || [row].into_iter().chain(following.iter().take_while(|next| !next.opens)).take(MOST);
         (self.missing, self.has_path_ids) = (entries().count(), entries().any(|row| row.path.path_id != 0));
-        let prefix = row.path.prefix;
+        let prefix = row.path.prefix.ip();
         let address = &prefix.bits().to_be_bytes()[..prefix.length().div_ceil(8).into()];
         let attributes: usize = entries().map(|row| context.snapshot.attrs(row.path.attrs).wire().len()).sum();
         let (subtype, entry_head) = if self.has_path_ids { (6, 12) } else { (0, 8) };
         push_header(
             out,
             context.now,
-            subtype + 2 * context.afi.code(),
+            subtype + 2 * prefix.afi().code(),
             7 + address.len() + self.missing * entry_head + attributes,
         );
         out.extend_from_slice(&self.sequence.to_be_bytes());

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
+use super::annex::Annex;
+use super::columns::Place;
 use super::displaced::DisplacedRun;
 use super::key::Key;
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
-use super::{Fate, MOST_ANNOUNCED, Run, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
+use super::{Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
 use crate::attrs::AttrPages;
 use crate::cache::warm_ends;
-use crate::{Path, PathKey, PeerId, Prefix, Span};
+use crate::{Destination, Path, PathKey, PeerId, Span};
 
 /// Displaced runs are handed on in lots that take well under a millisecond to release.
 const RUNS_PER_LOT: usize = 128;
@@ -19,7 +21,7 @@ const RUNS_PER_LOT: usize = 128;
 const GUESSES: usize = 64;
 
 #[derive(Clone)]
-pub(super) struct Family<K: Copy> {
+pub(super) struct TiledTable<K: Key> {
     tiles: Tiles<K>,
     prefixes: u64,
     bytes: usize,
@@ -29,13 +31,13 @@ pub(super) struct Family<K: Copy> {
     run_guesses: [u8; GUESSES],
 }
 
-impl<K: Key> Default for Family<K> {
+impl<K: Key> Default for TiledTable<K> {
     fn default() -> Self {
-        Family { tiles: Tiles::default(), prefixes: 0, bytes: 0, shortest: u8::MAX, run_guesses: [0; GUESSES] }
+        TiledTable { tiles: Tiles::default(), prefixes: 0, bytes: 0, shortest: u8::MAX, run_guesses: [0; GUESSES] }
     }
 }
 
-impl<K: Key> Family<K> {
+impl<K: Key> TiledTable<K> {
     #[inline(always)]
     fn find(&self, key: K) -> Option<(Position, usize)> {
         let at = self.tiles.find(key)?;
@@ -96,7 +98,7 @@ impl<K: Key> Family<K> {
         }
     }
 
-    fn last_up_to(&self, key: K) -> Option<Prefix> {
+    fn last_up_to(&self, key: K) -> Option<Destination> {
         let mut at = self.tiles.find(key)?;
         let mut slots = self.tiles.get(at).keys.through(key);
         loop {
@@ -110,7 +112,7 @@ impl<K: Key> Family<K> {
     }
 }
 
-impl<K: Key> Table for Family<K> {
+impl<K: Key> Table for TiledTable<K> {
     #[inline]
     fn size(&self) -> (u64, usize) {
         (self.prefixes, self.bytes)
@@ -139,26 +141,56 @@ impl<K: Key> Table for Family<K> {
 
     /// Any such prefix also contains the last prefix up to `target`. So if that one does not match,
     /// the search goes on from what the two have in common.
-    fn longest_match(&self, mut target: Prefix) -> Option<Prefix> {
+    fn longest_match(&self, mut target: Destination) -> Option<Destination> {
         loop {
             let candidate = self.last_up_to(K::pack(target))?;
             if candidate.contains(target) {
                 return Some(candidate);
             }
-            target = target.common(candidate);
-            if target.length() < self.shortest {
+            if !candidate.is_beside(target) || candidate.ip().afi() != target.ip().afi() {
+                return None;
+            }
+            target = target.with_ip(target.ip().common(candidate.ip()));
+            if target.ip().length() < self.shortest {
                 target = target.shortened(0);
             }
         }
     }
 
-    fn landmarks(&self, most: usize) -> Vec<Prefix> {
+    fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
+        /// In tiles that are passed over. One whose keys are read counts for more.
+        const MOST_WORK: usize = 8192;
+        const READING: usize = 32;
+        let Some(mut at) = self.tiles.find(K::pack(span.first)) else { return Sighting::Nothing };
+        let (last, mut work) = (K::pack(span.last), 0);
+        loop {
+            let Tile { keys, columns } = self.tiles.get(at);
+            if keys.annex.digest().is_none_or(|digest| probe.may_match(digest)) {
+                let mut prefixes = (keys.within(span) & columns.live).map(|slot| keys.key(slot).unpack());
+                if let Some(found) = prefixes.find(|&prefix| probe.matches(prefix)) {
+                    return Sighting::Found(found);
+                }
+                work += READING;
+            }
+            work += 1;
+            match self.tiles.next(at).filter(|&next| self.tiles.low(next) <= last) {
+                None => return Sighting::Nothing,
+                Some(next) if work >= MOST_WORK => return Sighting::NothingBefore(self.tiles.low(next).unpack()),
+                Some(next) => {
+                    let wanted = probe.next_wanted(self.tiles.low(next).unpack());
+                    at = wanted.and_then(|wanted| self.tiles.find_near(next, K::pack(wanted))).unwrap_or(next);
+                }
+            }
+        }
+    }
+
+    fn landmarks(&self, most: usize) -> Vec<Destination> {
         let lows = self.tiles.group_lows();
         lows.iter().rev().step_by(lows.len().div_ceil(most).max(1)).map(|low| low.unpack()).collect()
     }
 
     /// Each stage asks for what the next one reads.
-    fn warm(&self, prefixes: &[Prefix], sets: Option<&AttrPages>) {
+    fn warm(&self, prefixes: &[Destination], sets: Option<&AttrPages>) {
         let keys = prefixes.iter().take(WARM_BATCH).map(|&prefix| K::pack(prefix));
         let tiles = keys.filter_map(|key| Some((key, self.tiles.get(self.tiles.find(key)?))));
         let tiles: ArrayVec<(K, &Tile<K>), WARM_BATCH> = tiles.inspect(|(_, tile)| warm_ends(*tile)).collect();
@@ -213,7 +245,7 @@ impl<K: Key> Table for Family<K> {
         let (tile, owner) = (self.tiles.get(at), (key.peer, key.path_id));
         let old = tile.columns.get(tile.keys.place(slot), owner)?;
         self.change(at, |tile| {
-            tile.columns.remove(slot, owner);
+            tile.remove(slot, owner);
             tile.keys.set_version(slot, version);
         });
         let tile = self.tiles.get(at);
@@ -254,7 +286,7 @@ struct Group<'a> {
     is_cold: bool,
 }
 
-impl<K: Key> Family<K> {
+impl<K: Key> TiledTable<K> {
     #[inline(always)]
     fn cold_tile(&self, group: &Group<'_>) -> Option<&Tile<K>> {
         self.tiles.try_get(group.tile).filter(|_| group.is_cold)
@@ -264,25 +296,26 @@ impl<K: Key> Family<K> {
     fn announce_group(&mut self, group: &Group<'_>, version: &mut u32, outcomes: &mut Vec<Stored>) {
         let prefix = group.paths[0].prefix;
         let (at, slot) = self.find_or_add(K::pack(prefix), group.tile);
-        if prefix.length() > 0 {
-            self.shortest = self.shortest.min(prefix.length());
+        if prefix.ip().length() > 0 {
+            self.shortest = self.shortest.min(prefix.ip().length());
         }
         let tile = self.tiles.get_mut(at);
         self.prefixes += u64::from(!tile.columns.live.has(slot));
         self.bytes -= tile.bytes();
-        let mut place = tile.keys.place(slot);
+        let mut prefix_version = tile.keys.version(slot);
         for path in group.paths {
             if tile.columns.join_run(slot, path, &mut self.run_guesses[path.peer.index() % GUESSES]) {
-                outcomes.push(Stored::Added(place.version));
+                outcomes.push(Stored::Added(prefix_version));
             } else {
-                outcomes.push(tile.columns.announce(place, path));
+                outcomes.push(tile.columns.announce(Place { version: prefix_version, ..tile.keys.place(slot) }, path));
             }
             if !matches!(outcomes.last(), Some(Stored::Unchanged)) {
                 *version = version.wrapping_add(1);
-                place.version = *version;
+                prefix_version = *version;
+                tile.set_label(slot, path);
             }
         }
-        tile.keys.set_version(slot, place.version);
+        tile.keys.set_version(slot, prefix_version);
         self.bytes += tile.bytes();
     }
 
@@ -294,14 +327,16 @@ impl<K: Key> Family<K> {
         loose: &mut Vec<Path>,
     ) {
         let before = self.tiles.get(at).columns.live.size();
-        let after = self.change(at, |Tile { keys, columns }| {
+        let after = self.change(at, |tile| {
+            let Tile { keys, columns } = tile;
             let last = keys.key(columns.live.highest().unwrap_or(0));
             columns.strike(
                 whose,
                 |run, struck| lot.push(DisplacedRun { keys: keys.clone(), run, struck, last }),
                 |path| loose.push(path.path(keys.place(path.slot.into()))),
             );
-            columns.live.size()
+            tile.tidy_labels();
+            tile.columns.live.size()
         });
         self.prefixes -= (before - after) as u64;
         if after == 0 {

@@ -1,0 +1,67 @@
+//! What a labelled, VPN or EVPN path has beyond a unicast one.
+
+use rib::attrs::sid::Service;
+use rib::{Attrs, EvpnRoute, Label, Row};
+
+use crate::communities::push_extended;
+use crate::json::{Json, Plain, Word, push_joined};
+use crate::spelling;
+use crate::text::push_decimal;
+
+/// The fields of an EVPN route's key. FRR has none of types 1 and 4.
+pub(super) fn evpn_key(json: &mut Json<'_>, route: EvpnRoute) {
+    fields!(json, "routeType": route.route_type() as u8);
+    if route.esi().is_some() {
+        return;
+    }
+    fields!(json, "ethTag": route.tag(), "macLen": route.mac().map(|_| 48u8), "mac": route.mac());
+    fields!(json, "ipLen": route.ip().map(|ip| ip.length()), "ip": route.ip().map(|ip| ip.address()));
+}
+
+/// What an EVPN path has among its main attributes.
+pub(super) fn evpn_attributes(json: &mut Json<'_>, attrs: Attrs<'_>, route: EvpnRoute) {
+    fields!(json, "esi": route.mac().and(attrs.details().esi));
+    if !attrs.extended_communities().is_empty() {
+        json.key(key!("extendedCommunity")).begin_object();
+        fields!(json, "string": Plain(|out| push_joined(out, attrs.extended_communities(), b' ', push_extended)));
+        json.end_object();
+    }
+}
+
+fn srv6_service(json: &mut Json<'_>, service: Service, label: Label) {
+    let [block, node, function, argument, length, offset] = service.structure;
+    fields!(json, "remoteSid": service.sid, "remoteTransposedSid": service.transposed(label));
+    json.key(key!("remoteSidStructure")).begin_object();
+    fields!(json, "locatorBlockLen": block, "locatorNodeLen": node, "functionLen": function, "argumentLen": argument);
+    fields!(json, "transpositionLen": length, "transpositionOffset": offset);
+    json.end_object();
+}
+
+/// What a path has among all its attributes.
+#[inline(never)]
+pub(super) fn detail(json: &mut Json<'_>, row: &Row, attrs: Attrs<'_>) {
+    let (label, details, sid) = (row.path.label, attrs.details(), attrs.prefix_sid());
+    if row.is_multipath || row.best.is_some() && row.equal_paths > 1 {
+        constants!(json, "multipath": true);
+    }
+    match row.path.prefix.evpn() {
+        Some(route) => {
+            let vnis = |out: &mut Vec<u8>| push_joined(out, attrs.labels(label).map(Label::vni), b'/', push_decimal);
+            fields!(json, "vni": (label != Label::NONE).then_some(Plain(vnis)));
+            fields!(json, "esi": route.mac().and(details.esi), "gatewayIP": details.gateway);
+        }
+        None => {
+            fields!(json, "remoteLabel": label.mpls());
+            json.key(key!("remoteLabels")).array(attrs.labels(label).map(Label::mpls));
+        }
+    }
+    if let Some(service) = sid.service {
+        srv6_service(json, service, label);
+    }
+    fields!(json, "labelIndex": sid.label_index);
+    if let Some(tunnel) = attrs.pmsi_tunnel() {
+        json.key(key!("pmsi")).begin_object();
+        fields!(json, "tunnelType": Word(spelling::tunnel_type(tunnel.kind)), "label": tunnel.label.vni(), "id": tunnel.endpoint);
+        json.end_object();
+    }
+}
