@@ -3,6 +3,7 @@
 import json
 
 from network import ROUTER, until
+from nlri import FRR_NAMES
 from router import Path, Router, ask_vty, documented, own_path
 
 FAMILIES = ("ipv4", "ipv6")
@@ -28,7 +29,7 @@ router bgp 65000
 
 
 def in_family(family, lines):
-    return [f"address-family {family} unicast", *lines, "exit-address-family"]
+    return [f"address-family {FRR_NAMES[family]}", *lines, "exit-address-family"]
 
 
 class Frr(Router):
@@ -58,7 +59,7 @@ class Frr(Router):
         options = ["activate", f"route-map {neighbor.policy} in"]
         if "pre-policy" in self.tables:
             options.append("soft-reconfiguration inbound")
-        for family in FAMILIES:
+        for family in self.families:
             lines += in_family(family, [f"{name} {option}" for option in options])
         return lines
 

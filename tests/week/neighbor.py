@@ -8,6 +8,7 @@ import struct
 import threading
 import time
 
+import nlri
 from network import ROUTER, hang_up, in_background
 
 LOCAL_AS = 65000
@@ -36,18 +37,22 @@ def update(withdrawn=b"", attributes=b"", announced=b""):
     return message(UPDATE, b"".join(counted) + announced)
 
 
-def ipv6_withdrawal(nlri=b""):
-    return update(attributes=attribute(0x80, 15, b"\0\2\1" + nlri))
+def withdrawal(family, routes=b""):
+    """With no routes, it is the End-of-RIB."""
+    if family == "ipv4":
+        return update(withdrawn=routes)
+    return update(attributes=attribute(0x80, 15, nlri.family_code(family) + routes))
 
 
 class Neighbor:
     """It remembers what it announces, and sends it again whenever it comes up."""
 
-    def __init__(self, host, asn, is_graceful=False):
+    def __init__(self, host, asn, is_graceful=False, families=("ipv4", "ipv6")):
         self.host = host
         self.address = f"192.0.2.{host}"
         self.asn = asn
         self.is_graceful = is_graceful
+        self.families = families
         self.has_add_path = False
         self.routes = {}
         """By prefix and path id."""
@@ -70,7 +75,7 @@ class Neighbor:
         in_background(self._listen, self.link)
         in_background(self._keep_alive, self.link)
         self._send_table()
-        self._send(update() + ipv6_withdrawal())
+        self.send(b"".join(map(withdrawal, self.families)))
 
     def down(self):
         link, self.link = self.link, None
@@ -79,39 +84,45 @@ class Neighbor:
 
     def announce(self, prefix, path_id, route):
         self.routes[prefix, path_id] = route
-        self._send(self._announcement(prefix, path_id, route))
+        self.send(self._announcement(prefix, path_id, route))
 
     def withdraw(self, prefix, path_id):
         del self.routes[prefix, path_id]
-        nlri = self._nlri(prefix, path_id)
-        self._send(ipv6_withdrawal(nlri) if ":" in prefix else update(withdrawn=nlri))
+        self.send(withdrawal("ipv6" if ":" in prefix else "ipv4", self._nlri(prefix, path_id)))
 
     def _nlri(self, prefix, path_id):
         network = ipaddress.ip_network(prefix)
         packed = bytes([network.prefixlen]) + network.network_address.packed[: (network.prefixlen + 7) // 8]
         return struct.pack("!I", path_id) * self.has_add_path + packed
 
-    def _announcement(self, prefix, path_id, route):
+    def _attributes(self, route):
+        """All but the next hop."""
         hops = len(route.as_path)
         attributes = attribute(0x40, 1, b"\0")
         attributes += attribute(0x40, 2, struct.pack(f"!BB{hops}I", 2, hops, *route.as_path) if hops else b"")
-        next_hop, nlri = ipaddress.ip_address(self.next_hop(prefix)).packed, self._nlri(prefix, path_id)
-        if ":" not in prefix:
-            attributes += attribute(0x40, 3, next_hop)
         attributes += attribute(0x80, 4, struct.pack("!I", route.med))
         if self.asn == LOCAL_AS:
             attributes += attribute(0x40, 5, struct.pack("!I", route.local_pref))
-        attributes += attribute(0xC0, 8, struct.pack("!HH", self.asn, route.community))
-        if ":" in prefix:
-            return update(attributes=attributes + attribute(0x80, 14, b"\0\2\1\x10" + next_hop + b"\0" + nlri))
-        return update(attributes=attributes, announced=nlri)
+        return attributes + attribute(0xC0, 8, struct.pack("!HH", self.asn, route.community))
 
-    def _open(self):
-        capabilities = [(1, b"\0\1\0\1"), (1, b"\0\2\0\1"), (2, b""), (65, struct.pack("!I", self.asn))]
+    def _announcement(self, prefix, path_id, route):
+        attributes, next_hop, encoded = self._attributes(route), self.next_hop(prefix), self._nlri(prefix, path_id)
+        if ":" in prefix:
+            return update(attributes=attributes + attribute(0x80, 14, nlri.reach("ipv6", next_hop, encoded)))
+        return update(attributes=attributes + attribute(0x40, 3, nlri.packed(next_hop)), announced=encoded)
+
+    def _for_each_family(self, flags):
+        return b"".join(nlri.family_code(family) + bytes([flags]) for family in self.families)
+
+    def open_message(self):
+        capabilities = [(1, struct.pack("!HxB", *nlri.FAMILIES[family])) for family in self.families]
+        capabilities += [(2, b""), (65, struct.pack("!I", self.asn))]
+        if "ipv4-vpn" in self.families:
+            capabilities.append((5, struct.pack("!HHH", 1, 128, 2)))
         if self.has_add_path:
-            capabilities.append((69, b"\0\1\1\2\0\2\1\2"))
+            capabilities.append((69, self._for_each_family(2)))
         if self.is_graceful:
-            capabilities.append((64, struct.pack("!H", RESTART_SECONDS) + b"\0\1\1\x80\0\2\1\x80"))
+            capabilities.append((64, struct.pack("!H", RESTART_SECONDS) + self._for_each_family(0x80)))
         listed = b"".join(bytes([2, len(value) + 2, code, len(value)]) + value for code, value in capabilities)
         head = struct.pack("!BHH", 4, self.asn, 180) + socket.inet_aton(self.address)
         return message(OPEN, head + bytes([len(listed)]) + listed)
@@ -120,19 +131,19 @@ class Neighbor:
         with contextlib.suppress(OSError):
             link = socket.create_connection((ROUTER, 179), timeout=10, source_address=(self.address, 0))
             link.settimeout(None)
-            link.sendall(self._open() + message(KEEPALIVE))
+            link.sendall(self.open_message() + message(KEEPALIVE))
             if [receive(link), receive(link)] == [OPEN, KEEPALIVE]:
                 return link
             link.close()
         return None
 
-    def _send(self, data):
+    def send(self, data):
         with self.lock, contextlib.suppress(OSError):
             if link := self.link:
                 link.sendall(data)
 
     def _send_table(self):
-        self._send(b"".join(self._announcement(*key, route) for key, route in list(self.routes.items())))
+        self.send(b"".join(self._announcement(*key, route) for key, route in list(self.routes.items())))
 
     def _listen(self, link):
         with contextlib.suppress(OSError):
@@ -146,7 +157,7 @@ class Neighbor:
     def _keep_alive(self, link):
         # FRR leaves the end of a burst unread until more bytes arrive.
         while self.link is link:
-            self._send(message(KEEPALIVE))
+            self.send(message(KEEPALIVE))
             time.sleep(0.5)
 
 

@@ -48,6 +48,8 @@ def ask_vty(path, *commands):
 class Router:
     """A router that runs from a Debian tree. `tables` are those that it sends over BMP; with none it speaks BGP."""
 
+    families = ("ipv4", "ipv6")
+
     def __init__(self, suite, tables, neighbors, log):
         self.tree = TREES / suite
         self.tables = tables

@@ -14,8 +14,16 @@ FAMILIES = ("ipv4", "ipv6")
 UNKNOWN = "255.255.255.255"
 
 
+def family_of(prefix):
+    return prefix.split()[0] if " " in prefix else FAMILIES[":" in prefix]
+
+
 def of_family(paths, family):
-    return [path for path in paths if (":" in path.prefix) == (family == "ipv6")]
+    return [path for path in paths if family_of(path.prefix) == family]
+
+
+def is_vpn_default(path):
+    return path.prefix.startswith("ipv4-vpn") and path.prefix.endswith("/0")
 
 
 def blank(paths, *fields):
@@ -85,12 +93,21 @@ class Verdict:
             self.table is not None and week.sender != "bird" and (week.sender, self.table) != ("gobgp", "loc-rib")
         )
         self.collapsed = {neighbor.address for neighbor in week.wanted_up if neighbor.has_add_path and has_one_path}
-        for family in FAMILIES:
+        self.lacks_defaults = "ipv4-vpn" in week.router.families and bool(self.tables) and self.has_other_defaults()
+        """Whether FRR's first dump has skipped the default route of a VPN."""
+        for family in week.router.families:
             self.check_table(family)
         if not self.is_pending and not self.is_doubted:
             self.check_summary()
             if "pre-policy" in self.tables and len(self.tables) > 1:
                 self.check_received()
+
+    def has_other_defaults(self):
+        theirs, ours = (
+            {(path.prefix, path.peer, path.best) for path in paths if is_vpn_default(path)}
+            for paths in (self.router_paths, self.week.replica.table("ipv4-vpn")[0])
+        )
+        return bool(theirs - ours)
 
     def says(self, words):
         return any(words in reason for reason in self.reasons)
@@ -108,7 +125,8 @@ class Verdict:
         found, state, reason = self.week.replica.table(family)
         self.reasons.add(f"{state}: {reason}")
         expected = of_family(self.router_paths, family)
-        if state != "synced" and any(words in reason for words in lasting_doubts(self.week, self.table)):
+        doubts = lasting_doubts(self.week, self.table) + ["statistics count"] * self.lacks_defaults
+        if state != "synced" and any(words in reason for words in doubts):
             self.is_doubted = True
             return
         if is_passing(state, reason) or state == "incomplete" and self.has_passing_loc_rib():
@@ -118,6 +136,11 @@ class Verdict:
             return
         if state != ("incomplete" if self.collapsed else "synced"):
             self.faults.append(f"{family} is {state}: {reason}")
+        if family == "ipv4-vpn" and self.lacks_defaults:
+            if state == "synced":
+                self.must_say("default route of a VPN may be missing", reason)
+            expected, found = ([one for one in both if not is_vpn_default(one)] for both in (expected, found))
+            self.is_doubted = True
         if self.tables:
             expected, found = self.as_bmp_tells(expected, found, family, reason)
         else:

@@ -19,6 +19,7 @@ from neighbor import LOCAL_AS, Neighbor
 from network import REPLICA, Relay, isolate, until
 from replica import FEED_PORT, Replica
 from router import REPOSITORY
+from twins import TwinFrr, TwinNeighbor, TwinReplica
 from verdict import Verdict
 
 ROUTERS = {"frr": (Frr, "sid"), "frr-10.3": (Frr, "trixie"), "gobgp": (GoBgp, "sid"), "bird": (Bird, "sid")}
@@ -38,13 +39,14 @@ class Week:
         self.random = random.Random(options.seed)
         self.version = options.router
         self.sender = options.router.split("-")[0]
+        neighbor_kind = TwinNeighbor if options.families else Neighbor
         self.neighbors = [
-            Neighbor(11, 64501),
-            Neighbor(12, 64502),
-            Neighbor(13, 64502),
-            Neighbor(14, LOCAL_AS),
-            Neighbor(15, LOCAL_AS),
-            Neighbor(16, 64503, is_graceful=True),
+            neighbor_kind(11, 64501),
+            neighbor_kind(12, 64502),
+            neighbor_kind(13, 64502),
+            neighbor_kind(14, LOCAL_AS),
+            neighbor_kind(15, LOCAL_AS),
+            neighbor_kind(16, 64503, is_graceful=True),
         ]
         self.neighbors[self.random.randrange(6)].is_configured = False
         self.wanted_up = [neighbor for neighbor in self.neighbors if neighbor.is_configured]
@@ -54,6 +56,7 @@ class Week:
         """Whether neighbours wait for the feed, so that their routes come as changes and not in its first dump."""
         tables = [] if options.feed == "bgp" else options.feed.split("+")
         kind, suite = ROUTERS[options.router]
+        kind, replica_kind = (TwinFrr, TwinReplica) if options.families else (kind, Replica)
         self.router = kind(suite, tables, self.neighbors, (folder / "router.log").open("w"))
         self.router.networks.add(events.NETWORKS[0])
         flags = ["--bmp-listen", str(FEED_PORT)]
@@ -64,7 +67,7 @@ class Week:
             flags += ["--upstream-vty", self.router.vty_dir, "--upstream-timeout", "10s"]
             flags += ["--vty-dir", f"{self.router.tree}{front.FRONT_DIR}"]
         self.has_upstream = options.upstream
-        self.replica = Replica(options.binary, flags, folder, (folder / "ribstream.log").open("w"))
+        self.replica = replica_kind(options.binary, flags, folder, (folder / "ribstream.log").open("w"))
         self.relay = Relay(11019 if tables else 179, FEED_PORT, (folder / "feed").open("wb", buffering=0))
 
     def expect_not_synced(self):
@@ -142,6 +145,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--events", type=int, default=len(events.EVENTS))
     parser.add_argument("--upstream", action="store_true", help="put ribstream in front of FRR")
+    parser.add_argument("--families", action="store_true", help="give the neighbours of FRR VPN and EVPN routes too")
     parser.add_argument("--binary", default=REPOSITORY / "target/debug/ribstream")
     parser.add_argument("--keep", type=pathlib.Path, help="a new folder for the logs and the recorded feed")
     options = parser.parse_args()
