@@ -8,9 +8,9 @@ use crate::support::bgp::*;
 use crate::support::driver::Driver;
 use crate::support::wire::*;
 
-const PEER: &str = "192.0.2.1";
+pub const PEER: &str = "192.0.2.1";
 
-fn speaker(change: impl FnOnce(&mut PeerConfig)) -> Driver<Speaker> {
+pub fn speaker(change: impl FnOnce(&mut PeerConfig)) -> Driver<Speaker> {
     let (mut driver, mut peer) =
         (Driver::<Speaker>::default(), PeerConfig { asn: Some(64_501), ..PeerConfig::any(PEER.parse().unwrap()) });
     change(&mut peer);
@@ -19,7 +19,7 @@ fn speaker(change: impl FnOnce(&mut PeerConfig)) -> Driver<Speaker> {
     driver
 }
 
-fn establish(driver: &mut Driver<Speaker>, link: u64, more: &[u8]) {
+pub fn establish(driver: &mut Driver<Speaker>, link: u64, more: &[u8]) {
     driver.connect(link, PEER, false);
     driver.send(link, &[open(64_501, "10.0.0.1", more), keepalive()]);
 }
@@ -31,7 +31,7 @@ fn established(more: &[u8]) -> Driver<Speaker> {
 }
 
 /// The bodies of the messages of one type that were sent.
-fn sent(driver: &Driver<Speaker>, link: u64, kind: u8) -> Vec<&[u8]> {
+pub fn sent(driver: &Driver<Speaker>, link: u64, kind: u8) -> Vec<&[u8]> {
     let body = |action| match action {
         &Action::Send(LinkId(on), ref bytes) if on == link && bytes[18] == kind => Some(&bytes[19..]),
         _ => None,
@@ -39,7 +39,7 @@ fn sent(driver: &Driver<Speaker>, link: u64, kind: u8) -> Vec<&[u8]> {
     driver.actions.iter().filter_map(body).collect()
 }
 
-fn notified(driver: &Driver<Speaker>, link: u64) -> Option<[u8; 2]> {
+pub fn notified(driver: &Driver<Speaker>, link: u64) -> Option<[u8; 2]> {
     sent(driver, link, 3).first().map(|body| [body[0], body[1]])
 }
 

@@ -54,33 +54,42 @@ fn vtysh_fails_when_a_dump_is_cut() {
     assert!(ended.code != 0 && ended.stdout.ends_with("the pattern is too costly to match\n"), "{}", ended.stderr);
 }
 
+/// What frr_exporter makes of the daemon's sockets.
+fn scrape(exporter: &Path, daemon: &Daemon, flags: &[&str]) -> String {
+    let (mut command, address) = (Command::new(exporter), format!("127.0.0.1:{}", free_port()));
+    command.args(["--frr.socket.dir-path", daemon.vty_dir(), "--web.listen-address", &address]);
+    command.args(["--no-collector.ospf", "--no-collector.bfd"]).args(flags);
+    let _exporter = Process(command.stderr(Stdio::null()).spawn().unwrap());
+    let mut response = eventually("the exporter", || agent().get(format!("http://{address}/metrics")).call().ok());
+    response.body_mut().read_to_string().unwrap()
+}
+
+fn sample<'a>(metrics: &'a str, name: &str, labels: &[&str]) -> &'a str {
+    let line = metrics.lines().find(|line| line.starts_with(name) && labels.iter().all(|label| line.contains(label)));
+    line.unwrap_or_else(|| panic!("no {name} {labels:?} in\n{metrics}")).rsplit(' ').next().unwrap()
+}
+
 #[test]
 fn frr_exporter_scrapes_peers_and_prefixes() {
     let Some(exporter) = program("prometheus-frr-exporter") else { return };
-    let (daemon, address) = (Daemon::edge(), format!("127.0.0.1:{}", free_port()));
-    let mut command = Command::new(exporter);
-    command.args([
-        "--frr.socket.dir-path",
-        daemon.vty_dir(),
-        "--web.listen-address",
-        &address,
-        "--no-collector.ospf",
-        "--no-collector.bfd",
-    ]);
-    command.args(["--collector.bgp6", "--collector.bgp.peer-descriptions", "--collector.bgp.advertised-prefixes"]);
-    let _exporter = Process(command.stderr(Stdio::null()).spawn().unwrap());
-    let mut response = eventually("the exporter", || agent().get(format!("http://{address}/metrics")).call().ok());
-    let metrics = response.body_mut().read_to_string().unwrap();
-    let value = |name: &str, labels: &[&str]| {
-        let line =
-            metrics.lines().find(|line| line.starts_with(name) && labels.iter().all(|label| line.contains(label)));
-        line.unwrap_or_else(|| panic!("no {name} {labels:?} in\n{metrics}")).rsplit(' ').next().unwrap()
-    };
+    let flags = ["--collector.bgp6", "--collector.bgp.peer-descriptions", "--collector.bgp.advertised-prefixes"];
+    let metrics = scrape(&exporter, &Daemon::edge(), &flags);
+    let value = |name, labels| sample(&metrics, name, labels);
     assert_contains(&metrics, "frr_collector_up{collector=\"bgp\"} 1\nfrr_collector_up{collector=\"bgp6\"} 1\n");
     assert_eq!(value("frr_bgp_peer_prefixes_received_count_total", &["ipv4", "127.1.0.1"]), "24");
     assert_eq!(value("frr_bgp_peer_prefixes_advertised_count_total", &["ipv4", "127.1.0.1"]), "0");
     assert_eq!(value("frr_bgp_peer_state", &["ipv6", "4200000005"]), "1");
     assert_eq!(value("frr_bgp_rib_count_total", &["ipv6"]), "5");
+}
+
+#[test]
+fn frr_exporter_scrapes_the_peers_of_evpn() {
+    let Some(exporter) = program("prometheus-frr-exporter") else { return };
+    let metrics = scrape(&exporter, &Daemon::families(&[]), &["--collector.bgpl2vpn"]);
+    let value = |name, peer| sample(&metrics, name, &["l2vpn", "evpn", peer]);
+    assert_eq!(value("frr_bgp_peer_prefixes_received_count_total", "192.0.2.12"), "5");
+    assert_eq!(value("frr_bgp_peer_state", "192.0.2.13"), "1");
+    assert_eq!(sample(&metrics, "frr_collector_up", &["l2vpn"]), "1");
 }
 
 /// The start of a week: both mirrors and zebra's commands against the real zebra, and the newest frr_exporter.

@@ -11,6 +11,7 @@ mod bmp_recorded;
 mod bmp_states;
 mod changes;
 mod config;
+mod families;
 mod flaps;
 mod formats;
 mod fpm;

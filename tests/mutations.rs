@@ -9,6 +9,7 @@ use rib::{Rib, Sink};
 use crate::support::bgp::*;
 use crate::support::driver::Driver;
 use crate::support::fixture;
+use crate::support::labeled::{self, Codes, EVPN, OTHERS};
 use crate::support::wire::*;
 
 pub fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
@@ -23,8 +24,11 @@ pub fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
 /// The number of paths.
 fn show_everything(rib: &Rib) -> u64 {
     for format in Format::ALL {
-        let request =
-            Request { views: Views::All, format, ..Request::new(Families::Both, Subject::Routes(None, Style::Detail)) };
+        let request = Request {
+            views: Views::All,
+            format,
+            ..Request::new(Families::Every, Subject::Routes(None, Style::Detail))
+        };
         let bytes = render::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), TIME).unwrap()).unwrap();
         assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
     }
@@ -89,13 +93,59 @@ fn damaged_bmp() {
     assert!(paths > 1000, "{paths}");
 }
 
+/// The UPDATEs from which FRR's replies about the other families were recorded. They have every field and attribute.
+fn family_updates() -> Vec<Vec<u8>> {
+    let (file, mut updates) = (std::fs::read(fixture("frr-families/table.mrt")).unwrap(), Vec::new());
+    let mut rest = &file[..];
+    while let Some(&[.., a, b, c, d]) = rest.first_chunk::<12>() {
+        let message = &rest.split_off(..12 + u32::from_be_bytes([a, b, c, d]) as usize).unwrap()[32..];
+        updates.extend((message[18] == 2).then(|| message.to_vec()));
+    }
+    updates
+}
+
+/// It leaves the framing and the name of the family as they are, since a change of those may rightly touch unicast.
+fn with_damaged_routes(rng: &mut fastrand::Rng, update: &[u8]) -> Vec<u8> {
+    let attributes = rib::attrs::wire::Attributes { rest: &update[23..] }.map(|one| match one.code {
+        14 => attr(0x80, 14, &[&one.value[..3], &damaged(rng, &one.value[3..])].concat()),
+        16 | 22 | 40 => attr(one.flags, one.code, &damaged(rng, one.value)),
+        _ => attr(one.flags, one.code, one.value),
+    });
+    crate::support::wire::update(&[], &attributes.collect::<Vec<_>>().concat(), &[])
+}
+
+#[test]
+fn a_damaged_route_of_another_family_neither_costs_nor_invents_a_unicast_one() {
+    let (updates, offers) = (family_updates(), OTHERS.map(Codes::offer).concat());
+    let (mut rng, mut paths) = (fastrand::Rng::with_seed(11), 0);
+    for _ in 0..4000 {
+        let good = rng.choice(&updates).unwrap();
+        let messages =
+            [announce("20.0.0.0/8", &[64_501]), good.clone(), with_damaged_routes(&mut rng, good), end_of_rib()];
+        let mut speaker = crate::bgp_machine::speaker(|_| ());
+        crate::bgp_machine::establish(&mut speaker, 1, &offers);
+        speaker.send(1, &messages);
+        let mut station = crate::support::driver::router(&[POST_POLICY.up()]);
+        station.send(1, &messages.map(|message| POST_POLICY.routes(message)));
+
+        assert_eq!([speaker.prefixes("default"), station.prefixes("default")], ["20.0.0.0/8"; 2]);
+        assert!(!speaker.is_closed(1) && station.state("default") == "synced");
+        paths += show_everything(&speaker.rib) + show_everything(&station.rib);
+        speaker.disconnect(1);
+        assert_eq!(speaker.rib.memory().sets, 0);
+    }
+    assert!(paths > 14_000, "{paths}");
+}
+
 /// A good message, about one of a few peers and tables.
 fn any_message(rng: &mut fastrand::Rng) -> Vec<u8> {
     let table = [PRE_POLICY, POST_POLICY, LOC_RIB, SENT][rng.usize(..4)];
     let table = if table.number == 0 { table } else { Monitored { number: rng.u8(1..4), ..table } };
-    let offers = [vec![], capability(64, &[0, 9, 0, 1, 1, 0x80]), capability(69, &[0, 1, 1, 3])];
+    let offers = [EVPN.offer(), capability(64, &[0, 9, 0, 1, 1, 0x80]), capability(69, &[0, 1, 1, 3])];
     let (offer, prefix) = (&offers[rng.usize(..3)], nth_prefix(rng.u32(..3)));
-    match rng.u8(..10) {
+    match rng.u8(..12) {
+        10 => table.routes(EVPN.announce(&labeled::mac(1, rng.u8(..3), rng.u8(..2), 100))),
+        11 => table.routes(EVPN.withdraw(&labeled::mac(1, rng.u8(..3), 0, 0))),
         0 | 1 => table.up_with(offer, offer, &[]),
         2 => table.down(),
         3 => table.statistics(rng.u32(..3)),
@@ -136,7 +186,11 @@ fn good_bmp_in_any_order() {
 
 #[test]
 fn a_damaged_saved_table_with_a_good_checksum() {
-    let (file, mut good) = (std::fs::read(fixture("state/v1")).unwrap(), Vec::new());
+    ["state/v1", "state/v2"].into_iter().for_each(damage_saved_table);
+}
+
+fn damage_saved_table(name: &str) {
+    let (file, mut good) = (std::fs::read(fixture(name)).unwrap(), Vec::new());
     let mut blocks = Blocks::open(&file[..]).unwrap();
     while let Some(block) = blocks.next_block().unwrap() {
         good.extend_from_slice(block);

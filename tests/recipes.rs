@@ -1,4 +1,4 @@
-//! The recipes of docs/http.md, and outside judges of /metrics and /openapi.json.
+//! The recipes of the docs, and outside judges of /metrics and /openapi.json.
 
 use std::process::{Command, Stdio};
 
@@ -12,7 +12,8 @@ fn example(name: &str) -> String {
 
 /// Runs the block of shell commands under a heading of the docs, and returns what it prints.
 fn recipe(daemon: &Daemon, heading: &str) -> String {
-    let docs = include_str!("../docs/http.md").split_once(&format!("### {heading}\n")).unwrap().1;
+    let pages = [include_str!("../docs/http.md"), include_str!("../docs/families.md")].concat();
+    let docs = pages.split_once(&format!("## {heading}\n")).unwrap().1;
     let script =
         docs.split_once("```sh\n").unwrap().1.split_once("```").unwrap().0.replace("localhost:8179", &daemon.address);
     let ended = finish(
@@ -34,6 +35,21 @@ fn jq_finds_prefixes_with_several_origins() {
     sessions[1].send(&[announce("8.8.8.0/24", &[3, 666]), announce("8.8.9.0/24", &[3, 15_169])]);
     daemon.wait_for_paths(4);
     assert_eq!(recipe(&daemon, "jq"), "{\"prefix\":\"8.8.8.0/24\",\"origins\":[666,15169]}\n");
+}
+
+#[test]
+fn the_questions_about_vpns_and_evpn_find_their_answers() {
+    let Some(_) = program("curl") else { return };
+    let answers = recipe(&Daemon::families(&[]), "Questions");
+    for part in [
+        "4200000000:7,10.1.2.0/24,192.0.2.22,1048575",
+        "\n10.9.0.0/16,",
+        "192.0.2.22:2",
+        "10.1.0.2",
+        "ip\r\n192.0.2.21\r\n192.0.2.22\r\n",
+    ] {
+        assert_contains(&answers, part);
+    }
 }
 
 #[test]
@@ -116,7 +132,7 @@ fn schemathesis_finds_no_fault() {
     let daemon = Daemon::edge();
     // A feed that is followed never ends.
     let mut document = daemon.json("/openapi.json");
-    document["paths"]["/bgp/{afi}/changes"]["get"]["parameters"]
+    document["paths"]["/bgp/{family}/changes"]["get"]["parameters"]
         .as_array_mut()
         .unwrap()
         .retain(|param| param["name"] != "follow");

@@ -11,8 +11,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&agreed, update)) = input.split_first() else { return };
     let wide_asns: &[u8] = if agreed & 1 == 0 { &[65, 4, 0, 0, 0, 1] } else { &[] };
     let add_path: &[u8] = if agreed & 2 == 0 { &[] } else { &[69, 8, 0, 1, 1, 2, 0, 2, 1, 2] };
-    let length = (wide_asns.len() + add_path.len()) as u8;
-    let open = [&[4, 0, 1, 0, 90, 10, 0, 0, 1, length + 2, 2, length], wide_asns, add_path].concat();
+    let offer = |(afi, safi): (u16, u8)| [1, 4, 0, afi as u8, 0, safi];
+    let families = rib::Family::ALL.map(|family| offer(family.codes())).concat();
+    let more_ids: &[u8] = if agreed & 8 == 0 { &[] } else { &[69, 12, 0, 1, 128, 2, 0, 2, 4, 2, 0, 25, 70, 2] };
+    let capabilities = [wide_asns, add_path, &families, more_ids].concat();
+    let length = capabilities.len() as u8;
+    let open = [&[4, 0, 1, 0, 90, 10, 0, 0, 1, length + 2, 2, length], &capabilities[..]].concat();
     let config = Config {
         local_as: if agreed & 4 == 0 { 1 } else { 2 },
         allow: vec!["0.0.0.0/0".parse().unwrap()],

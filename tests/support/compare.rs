@@ -121,6 +121,19 @@ impl Case {
         read("commands.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(case).collect()
     }
 
+    /// Those about labelled, VPN and EVPN routes.
+    pub fn of_families() -> Vec<Case> {
+        let read = |name: &str| std::fs::read_to_string(super::fixture(&format!("frr-families/{name}"))).unwrap();
+        let (commands, replies) = (read("commands.txt"), read("replies.txt"));
+        let case = |line: &str| {
+            let (command, rule) = line.split_once("  => ").unwrap_or((line, ""));
+            let (_, rest) = replies.split_once(&format!("### {command}\nstatus ")).unwrap();
+            let (status, text) = rest.split("### ").next().unwrap().split_once('\n').unwrap();
+            Case { command: command.into(), rule: rule.into(), status: status.parse().unwrap(), text: text.into() }
+        };
+        commands.lines().filter(|line| line.starts_with("show")).map(case).collect()
+    }
+
     /// How a reply differs from FRR's.
     pub fn judge(&self, status: u8, text: &str) -> Vec<String> {
         let mut found = Vec::new();

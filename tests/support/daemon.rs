@@ -100,6 +100,12 @@ impl Daemon {
         Daemon::start(&["--mrt", &fixture("frr/edge.mrt"), "--local-as", "65000", "--router-id", "192.0.2.1"])
     }
 
+    /// The same for the labelled, VPN and EVPN families.
+    pub fn families(args: &[&str]) -> Daemon {
+        let table = fixture("frr-families/table.mrt");
+        Daemon::start(&[&["--mrt", &table, "--local-as", "65000", "--router-id", "192.0.2.1"], args].concat())
+    }
+
     /// One that reads MRT from [`feed`](Self::feed), and has applied `first` with its `paths` IPv4 paths.
     pub fn fed(first: &[u8], paths: u64) -> Daemon {
         let mut daemon = Daemon::spawn(&["--mrt", "-"]);

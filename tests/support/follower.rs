@@ -12,7 +12,12 @@ impl Follower {
     /// Follows IPv4 from the present on.
     #[track_caller]
     pub fn start(daemon: &Daemon, query: &str) -> Follower {
-        let response = daemon.request(&format!("/bgp/ipv4/changes?follow=true&{query}"));
+        Follower::of(daemon, "ipv4", query)
+    }
+
+    #[track_caller]
+    pub fn of(daemon: &Daemon, family: &str, query: &str) -> Follower {
+        let response = daemon.request(&format!("/bgp/{family}/changes?follow=true&{query}"));
         let mut follower = Follower(BufReader::new(response.into_body().into_reader()).lines());
         assert_eq!(follower.next_line()["op"], "sync");
         follower

@@ -6,6 +6,7 @@ pub mod daemon;
 pub mod driver;
 pub mod follower;
 pub mod host;
+pub mod labeled;
 pub mod netlink;
 pub mod table;
 pub mod vty;
