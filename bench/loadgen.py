@@ -60,7 +60,7 @@ class Session:
         self.send(self.encode(messages))
 
     def send_table(self, messages: list[bytes]) -> None:
-        self.send_updates(messages + wire.END_OF_RIB)
+        self.send_updates(messages + wire.ends_of_rib(self.peer))
 
     def encode(self, messages: list[bytes]) -> bytes:
         return b"".join(messages)
@@ -136,7 +136,10 @@ class BmpSession(Session):
 def feeding(port: int, tables: list[Feed], kind: type[Session] = BgpSession) -> Iterator[tuple[float, list[Session]]]:
     """Starts to send all tables at once. Gives the time of the first UPDATE, and the sessions."""
     sessions = [kind(port, feed.peer) for feed in tables]
-    streams = [session.encode(feed.messages + wire.END_OF_RIB) for session, feed in zip(sessions, tables, strict=True)]
+    streams = [
+        session.encode(feed.messages + wire.ends_of_rib(feed.peer))
+        for session, feed in zip(sessions, tables, strict=True)
+    ]
     start = time.perf_counter()
     for session, stream in zip(sessions, streams, strict=True):
         threading.Thread(target=session.send, args=(stream,), daemon=True).start()

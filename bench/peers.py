@@ -4,11 +4,14 @@ import contextlib
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import wire
 from harness import Vty, running, wait_until
+
+UNICAST = ("ipv4 unicast", "ipv6 unicast")
 
 
 @contextlib.contextmanager
@@ -22,23 +25,37 @@ def inside(tree: Path, command: str, config: str) -> Iterator[tuple[int, Path]]:
             yield process.pid, folder
 
 
-def bgpd_config(peers: list[wire.Peer]) -> str:
+def wait_until_idle(pid: int) -> None:
+    """A router goes on choosing best paths after it has counted its routes."""
+
+    def ticks() -> int:
+        return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15]))
+
+    def is_idle() -> bool:
+        before = ticks()
+        time.sleep(1)
+        return ticks() - before < 5
+
+    wait_until("the router to be idle", is_idle)
+
+
+def bgpd_config(peers: list[wire.Peer], families: Sequence[str] = UNICAST) -> str:
     lines = ["router bgp 65000", "bgp router-id 192.0.2.1", "no bgp ebgp-requires-policy"]
     lines += ["bgp deterministic-med", "bgp bestpath compare-routerid"]
     for peer in peers:
         lines += [
             f"neighbor {peer.address} {o}" for o in (f"remote-as {peer.asn}", "passive", "disable-connected-check")
         ]
-    for family in ("ipv4", "ipv6"):
-        lines += [f"address-family {family} unicast"]
+    for family in families:
+        lines += [f"address-family {family}"]
         lines += [f"neighbor {p.address} {o}" for p in peers for o in ("activate", "route-map NOTHING out")]
     return "\n".join([*lines, "route-map NOTHING deny 1", ""])
 
 
 @contextlib.contextmanager
-def frr(tree: Path, port: int, peers: list[wire.Peer]) -> Iterator[tuple[int, Vty]]:
+def frr(tree: Path, port: int, peers: list[wire.Peer], families: Sequence[str] = UNICAST) -> Iterator[tuple[int, Vty]]:
     bgpd = f"/usr/lib/frr/bgpd --no_zebra --skip_runas -l 127.0.0.1 -p {port} -P 0 --v6-with-v4-nexthops"
-    with inside(tree, bgpd + " -f {}/conf -i {}/pid --vty_socket {}", bgpd_config(peers)) as (pid, folder):
+    with inside(tree, bgpd + " -f {}/conf -i {}/pid --vty_socket {}", bgpd_config(peers, families)) as (pid, folder):
         wait_until("FRR's socket", (folder / "bgpd.vty").exists, pause=0.5)
         yield pid, Vty(folder / "bgpd.vty")
 

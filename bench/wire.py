@@ -12,6 +12,8 @@ RIB_IPV4_UNICAST, RIB_IPV6_UNICAST = 2, 4
 
 # A peer's index, the time at which its route arrived, and the route's attributes.
 RibEntry = tuple[int, int, bytes]
+# An AFI and a SAFI.
+Family = tuple[int, int]
 
 
 class Peer(NamedTuple):
@@ -20,6 +22,7 @@ class Peer(NamedTuple):
     router_id: str
     # Over BMP, a route distinguisher other than 0 puts the peer in a VRF.
     distinguisher: int = 0
+    families: tuple[Family, ...] = ((1, 1), (2, 1))
 
 
 class Route(NamedTuple):
@@ -78,11 +81,13 @@ def update(attrs: bytes = b"", announced: bytes = b"", withdrawn: bytes = b"") -
     )
 
 
-END_OF_RIB = [update(), update(attr(0x80, MP_UNREACH, struct.pack("!HB", 2, 1)))]
+def ends_of_rib(peer: Peer) -> list[bytes]:
+    marks = (attr(0x80, MP_UNREACH, struct.pack("!HB", *one)) if one != (1, 1) else b"" for one in peer.families)
+    return [update(mark) for mark in marks]
 
 
 def open_message(peer: Peer, hold_time: int = 180) -> bytes:
-    capabilities = [(1, struct.pack("!HBB", afi, 0, 1)) for afi in (1, 2)] + [(65, words([peer.asn]))]
+    capabilities = [(1, struct.pack("!HxB", *family)) for family in peer.families] + [(65, words([peer.asn]))]
     params = b"".join(bytes([2, len(value) + 2, code, len(value)]) + value for code, value in capabilities)
     head = struct.pack("!BHH", 4, peer.asn if peer.asn < 65536 else 23456, hold_time) + ip(peer.router_id)
     return message(OPEN, head + bytes([len(params)]) + params)
