@@ -55,7 +55,7 @@ def vpn_updates() -> Iterator[tuple[int, bytes, bytes]]:
     for number in range(DISTINGUISHERS):
         networks = networks_of(number)
         for first in range(0, len(networks), ROUTES_PER_SET):
-            attrs = attr(0x40, 2, wire.segment(2, [64_512 + rng.randrange(1000)]))
+            attrs = attr(0x40, 2, wire.segment(2, [64_512 + rng.randrange(400)]))
             attrs += attr(0x80, 4, words([rng.randrange(4) * 10])) + attr(0xC0, 16, route_target(number))
             routes = b""
             for at, network in enumerate(networks[first : first + ROUTES_PER_SET], first):

@@ -1,7 +1,7 @@
 //! Tells which tiles cannot have a prefix, a MAC or a type of EVPN route.
 //!
 //! Those are not the first fields of the key, so a search for one must ask every tile. With a Bloom filter that costs
-//! one cache line of each, where its keys are forty.
+//! five cache lines of each, which can be fetched ahead, where its keys are up to forty.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -42,6 +42,12 @@ impl Digest {
         for Mark(word, bits) in route.and_then(EvpnRoute::mac).map(Mark::of).into_iter().chain(reached.map(Mark::of)) {
             self.words[word] |= bits;
         }
+    }
+
+    #[inline(always)]
+    pub fn warm(&self) {
+        crate::cache::warm_at(&self.lengths, 0);
+        crate::cache::warm_all(&self.words);
     }
 
     /// Those of the prefixes that its routes reach.

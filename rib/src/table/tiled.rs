@@ -10,7 +10,7 @@ use super::displaced::DisplacedRun;
 use super::key::Key;
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
-use super::{Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
+use super::{Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
 use crate::attrs::AttrPages;
 use crate::cache::warm_ends;
 use crate::{Destination, Path, PathKey, PeerId, Span};
@@ -110,6 +110,15 @@ impl<K: Key> TiledTable<K> {
             slots = Slots::ALL;
         }
     }
+
+    /// The first tile after this one that a search must look at. The index alone tells.
+    #[inline(always)]
+    fn next_wanted(&self, at: Position, probe: &dyn Probe) -> Option<Position> {
+        let next = self.tiles.next(at)?;
+        probe
+            .next_wanted(self.tiles.low(next).unpack())
+            .map_or(Some(next), |wanted| self.tiles.find_near(next, K::pack(wanted)))
+    }
 }
 
 impl<K: Key> Table for TiledTable<K> {
@@ -161,27 +170,30 @@ impl<K: Key> Table for TiledTable<K> {
         /// In tiles that are passed over. One whose keys are read counts for more.
         const MOST_WORK: usize = 8192;
         const READING: usize = 32;
-        let Some(mut at) = self.tiles.find(K::pack(span.first)) else { return Sighting::Nothing };
-        let (last, mut work) = (K::pack(span.last), 0);
-        loop {
-            let Tile { keys, columns } = self.tiles.get(at);
-            if keys.annex.digest().is_none_or(|digest| probe.may_match(digest)) {
-                let mut prefixes = (keys.within(span) & columns.live).map(|slot| keys.key(slot).unpack());
-                if let Some(found) = prefixes.find(|&prefix| probe.matches(prefix)) {
-                    return Sighting::Found(found);
-                }
-                work += READING;
+        let (last, mut next, mut work) = (K::pack(span.last), self.tiles.find(K::pack(span.first)), 0);
+        while let Some(first) = next {
+            if work >= MOST_WORK {
+                return Sighting::NothingBefore(self.tiles.low(first).unpack());
             }
-            work += 1;
-            match self.tiles.next(at).filter(|&next| self.tiles.low(next) <= last) {
-                None => return Sighting::Nothing,
-                Some(next) if work >= MOST_WORK => return Sighting::NothingBefore(self.tiles.low(next).unpack()),
-                Some(next) => {
-                    let wanted = probe.next_wanted(self.tiles.low(next).unpack());
-                    at = wanted.and_then(|wanted| self.tiles.find_near(next, K::pack(wanted))).unwrap_or(next);
+            // The longer it finds nothing, the more digests it fetches at once.
+            let mut tiles = ArrayVec::<&Tile<K>, WARM_BATCH>::new();
+            while let Some(at) = next.filter(|_| tiles.len() <= work && !tiles.is_full()) {
+                tiles.push(self.tiles.get(at));
+                self.tiles.get(at).keys.annex.digest().into_iter().for_each(Digest::warm);
+                next = self.next_wanted(at, probe).filter(|&at| self.tiles.low(at) <= last);
+            }
+            for Tile { keys, columns } in tiles {
+                work += 1;
+                if keys.annex.digest().is_none_or(|digest| probe.may_match(digest)) {
+                    let mut prefixes = (keys.within(span) & columns.live).map(|slot| keys.key(slot).unpack());
+                    if let Some(found) = prefixes.find(|&prefix| probe.matches(prefix)) {
+                        return Sighting::Found(found);
+                    }
+                    work += READING;
                 }
             }
         }
+        Sighting::Nothing
     }
 
     fn landmarks(&self, most: usize) -> Vec<Destination> {
