@@ -25,7 +25,7 @@ pub(crate) trait Documents: Sync {
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply>;
     fn route(&self, source: Source) -> Box<dyn Reply>;
     fn evpn_routes(&self, source: Source, style: EvpnStyle) -> Box<dyn Reply>;
-    fn location(&self, source: Source) -> Box<dyn Reply>;
+    fn location(&self, source: Source, is_of_address: bool) -> Box<dyn Reply>;
     fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series>;
     fn exchanged(&self, source: Source, with: (IpAddr, Direction), style: Style) -> Box<dyn Reply>;
     fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;

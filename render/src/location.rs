@@ -7,16 +7,22 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use rib::attrs::evpn::{LabelUse, Mobility};
-use rib::{Distinguisher, Esi, EvpnRoute, Mac, RouteTarget, Row};
+use rib::{Distinguisher, Esi, EvpnRoute, Family, Filter, KeyFilter, Mac, RouteTarget, Row, Scope, Snapshot};
 
 use crate::layout::{Context, Layout};
+use crate::reply::{Progress, Reply, ReplyError};
+use crate::source::Source;
 
 /// It keeps the reply's memory bounded. Only the MAC of a gateway is in so many places.
 const MOST_PLACES: usize = 10_000;
 
-/// The routes of one compete with each other. It is a VNI, or with MPLS the lowest route target, and a tag.
+/// The routes of one compete with each other. It has an Ethernet tag.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Network(Option<u32>, Option<RouteTarget>, u32);
+enum Network {
+    Vni(Option<u32>, u32),
+    /// With MPLS, a route is in one for each of its targets.
+    Target(RouteTarget, u32),
+}
 
 /// One route that says where a host is.
 pub(crate) struct Place {
@@ -28,64 +34,122 @@ pub(crate) struct Place {
     pub distinguisher: Distinguisher,
     pub esi: Option<Esi>,
     pub mobility: Mobility,
+    networks: Vec<Network>,
+}
+
+impl Place {
+    fn is_of_the_host_at(&self, other: &Place) -> bool {
+        self.mac == other.mac && self.networks.iter().any(|network| other.networks.contains(network))
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Places {
-    /// In each, all have the same claim.
-    by_network: BTreeMap<Network, Vec<Place>>,
-    count: usize,
+    pub list: Vec<Place>,
     /// Whether some found no room.
     pub is_cut: bool,
 }
 
 impl Places {
-    pub fn iter(&self) -> impl Iterator<Item = &Place> {
-        self.by_network.values().flatten()
-    }
-
-    fn add(&mut self, network: Network, place: Place) {
-        let rivals = self.by_network.get_mut(&network).filter(|rivals| rivals[0].mobility != place.mobility);
-        match rivals {
-            Some(rivals) if rivals[0].mobility > place.mobility => {}
-            Some(rivals) => self.count -= std::mem::replace(rivals, vec![place]).len() - 1,
-            None if self.count == MOST_PLACES => self.is_cut = true,
-            None => {
-                self.by_network.entry(network).or_default().push(place);
-                self.count += 1;
+    /// Keeps those that no other beats. `host` tells whose claims are compared.
+    fn keep_current<H: Ord>(&mut self, host: impl Fn(&Place) -> H) {
+        let mut highest = BTreeMap::<(H, Network), Mobility>::new();
+        for place in &self.list {
+            for &network in &place.networks {
+                let claim = highest.entry((host(place), network)).or_default();
+                *claim = place.mobility.max(*claim);
             }
         }
+        self.list
+            .retain(|place| place.networks.iter().all(|&network| highest[&(host(place), network)] == place.mobility));
+    }
+
+    /// Turns the routes of some MACs into those of the address that `bindings` gives them.
+    fn bind(&mut self, bindings: &Places) {
+        self.is_cut |= bindings.is_cut;
+        let mut by_mac = BTreeMap::<Mac, Vec<&Place>>::new();
+        bindings.list.iter().for_each(|binding| by_mac.entry(binding.mac).or_default().push(binding));
+        self.list.retain_mut(|place| {
+            let mut of_mac = by_mac.get(&place.mac).into_iter().flatten();
+            place.ip = of_mac.find(|binding| place.is_of_the_host_at(binding)).and_then(|binding| binding.ip);
+            place.ip.is_some()
+        });
+        self.list.dedup_by_key(|place| (place.distinguisher, place.tag, place.mac, place.vtep));
     }
 }
 
-/// Gathers the places, and has them written at the end.
-pub(crate) struct Location(Places, fn(&mut Vec<u8>, &Context, &Places));
-
-impl Location {
-    pub fn written_by(write: fn(&mut Vec<u8>, &Context, &Places)) -> Location {
-        Location(Places::default(), write)
-    }
-}
-
-impl Layout for Location {
+impl Layout for Places {
     fn row(&mut self, _: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let Some(EvpnRoute::MacIp { tag, mac, ip }) = row.path.prefix.evpn().filter(|_| row.best.is_some()) else {
             return;
         };
+        if self.list.len() == MOST_PLACES {
+            self.is_cut = true;
+            return;
+        }
         let attrs = context.snapshot.attrs(row.path.attrs);
         let vni = attrs.vnis(row.path.label).next();
-        let network = match attrs.label_use() {
-            LabelUse::Vni => Network(vni, None, tag),
-            _ => Network(None, attrs.extended_communities().iter().find_map(|&one| RouteTarget::of(one)), tag),
-        };
+        let targets = attrs.extended_communities().iter().filter_map(|&one| RouteTarget::of(one));
+        let mut networks: Vec<Network> = targets.map(|target| Network::Target(target, tag)).collect();
+        if attrs.label_use() == LabelUse::Vni || networks.is_empty() {
+            networks = vec![Network::Vni(vni, tag)];
+        }
         let (vtep, distinguisher) = (attrs.next_hop(context.family).address, row.path.prefix.distinguisher());
-        self.0.add(
-            network,
-            Place { vni, tag, mac, ip, vtep, distinguisher, esi: attrs.details().esi, mobility: attrs.mobility() },
-        );
+        let (esi, mobility) = (attrs.details().esi, attrs.mobility());
+        self.list.push(Place { vni, tag, mac, ip, vtep, distinguisher, esi, mobility, networks });
+    }
+}
+
+enum Stage {
+    /// Finding the MACs that have the address. The snapshot is for the next stage.
+    Address(Box<Snapshot>),
+    /// Finding where the MACs are, with the routes that led to them.
+    Macs(Option<Places>),
+}
+
+/// The reply. An address is where its MAC is, whose own route is the first to move.
+pub(crate) struct Location {
+    source: Source,
+    stage: Stage,
+    places: Places,
+    write: fn(&mut Vec<u8>, &Context, &Places),
+}
+
+impl Location {
+    pub fn reply(source: Source, is_of_address: bool, write: fn(&mut Vec<u8>, &Context, &Places)) -> Box<dyn Reply> {
+        let stage =
+            if is_of_address { Stage::Address(source.context.snapshot.clone().into()) } else { Stage::Macs(None) };
+        Box::new(Location { source, stage, places: Places::default(), write })
     }
 
-    fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        self.1(out, context, &self.0);
+    fn seek_macs(&mut self, snapshot: Snapshot) {
+        let mut bindings = std::mem::take(&mut self.places);
+        bindings.keep_current(|place| place.ip);
+        let mut macs: Vec<Mac> = bindings.list.iter().map(|place| place.mac).collect();
+        macs.sort_unstable();
+        macs.dedup();
+        let scope = Scope { keys: KeyFilter { macs, ..KeyFilter::default() }, ..Scope::all(Family::Evpn) };
+        self.source = Source::new(snapshot, scope, Filter::default(), None, self.source.context.now);
+        self.stage = Stage::Macs(Some(bindings));
+    }
+}
+
+impl Reply for Location {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        while self.source.write_rows(out, &mut self.places, false)? == Progress::Done {
+            match &self.stage {
+                Stage::Address(snapshot) if !self.places.list.is_empty() => self.seek_macs(Snapshot::clone(snapshot)),
+                stage => {
+                    self.places.keep_current(|place| place.mac);
+                    if let Stage::Macs(Some(bindings)) = stage {
+                        self.places.bind(bindings);
+                    }
+                    (self.write)(out, &self.source.context, &self.places);
+                    return Ok(Progress::Done);
+                }
+            }
+        }
+        self.source.pause();
+        Ok(Progress::More)
     }
 }

@@ -165,7 +165,7 @@ impl<'a> Responder<'a> {
             }
             Subject::Route => documents.route(source(snapshot)?),
             Subject::EvpnRoutes(style) => documents.evpn_routes(source(snapshot)?, style),
-            Subject::Location => documents.location(source(snapshot)?),
+            Subject::Location => documents.location(source(snapshot)?, request.query.prefixes.is_some()),
             Subject::Exchanged(peer, direction, style) => {
                 documents.exchanged(source(snapshot)?, (peer, direction), style)
             }

@@ -118,7 +118,7 @@ pub(super) fn location(out: &mut Vec<u8>, context: &Context, places: &Places) {
     let json = &mut Json::new(out);
     table_state(json.begin_object(), context);
     json.key(key!("locations")).begin_array();
-    for place in places.iter() {
+    for place in &places.list {
         json.begin_object();
         fields!(json, "vni": place.vni, "ethernetTag": place.tag, "mac": place.mac, "ip": place.ip, "vtep": place.vtep);
         fields!(json, "rd": place.distinguisher, "esi": place.esi);

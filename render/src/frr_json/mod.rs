@@ -114,8 +114,8 @@ impl Documents for FrrJson {
         }
     }
 
-    fn location(&self, source: Source) -> Box<dyn Reply> {
-        source.laid_out(Location::written_by(evpn::location))
+    fn location(&self, source: Source, is_of_address: bool) -> Box<dyn Reply> {
+        Location::reply(source, is_of_address, evpn::location)
     }
 
     fn route_series(&self, source: Source, reach: Reach) -> Box<dyn Series> {

@@ -118,11 +118,11 @@ pub(super) fn location(out: &mut Vec<u8>, context: &Context, places: &Places) {
         value.map_or("-".into(), |value| value.to_string())
     }
     super::table_state(out, context);
-    if places.iter().next().is_none() {
+    if places.list.is_empty() {
         return line!(out, "No MAC route matches");
     }
     line!(out, "{:8} {:4} {:17} {:15} {:15} {:21} {:7} ESI", "VNI", "Tag", "MAC", "IP", "VTEP", "RD", "Moves");
-    for place in places.iter() {
+    for place in &places.list {
         let (vni, ip, esi, distinguisher) =
             (or_dash(place.vni), or_dash(place.ip), or_dash(place.esi), place.distinguisher.to_string());
         let moves = if place.mobility.is_sticky { "sticky".into() } else { place.mobility.sequence.to_string() };

@@ -146,8 +146,8 @@ impl Documents for FrrText {
         source.laid_out(evpn::Listing::new(Some(style)))
     }
 
-    fn location(&self, source: Source) -> Box<dyn Reply> {
-        source.laid_out(Location::written_by(evpn::location))
+    fn location(&self, source: Source, is_of_address: bool) -> Box<dyn Reply> {
+        Location::reply(source, is_of_address, evpn::location)
     }
 
     fn route(&self, source: Source) -> Box<dyn Reply> {
