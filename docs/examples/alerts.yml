@@ -10,6 +10,9 @@ groups:
       - alert: ViewNotSynced
         expr: ribstream_view_state{state="synced"} == 0
         for: 15m
+      - alert: FamilyNotWhole
+        expr: ribstream_view_family_gap == 1 and ribstream_paths offset 1h > 0
+        for: 15m
       - alert: TableDiffersFromRouter
         expr: ribstream_view_count_mismatches > 0
         for: 2m

@@ -61,3 +61,13 @@ fn the_loc_rib_chooses_and_a_router_that_returns_sweeps() {
     driver.wait(60);
     assert_eq!(driver.rows_in(Family::Ipv4Vpn, &[Rd, Best, Stale]), ["65000:2,true,false"]);
 }
+
+#[test]
+fn a_loc_rib_without_a_family_that_the_router_has_accepted_routes_in_is_incomplete() {
+    let mut driver = router(&[POST_POLICY.up_with(&VPN4.offer(), &VPN4.offer(), &[]), LOC_RIB.up()]);
+    let routes = [VPN4.announce(&vpn(1, "10.0.0.0/8", 16)), VPN4.withdraw(&[]), end_of_rib()];
+    driver.send(1, &routes.map(|update| POST_POLICY.routes(update)));
+    driver.send(1, &[LOC_RIB.routes(end_of_rib()), POST_POLICY.statistics(1)]);
+    driver.wait(30);
+    assert_contains(&render::reason(&driver.snapshot("r1/loc-rib"), Family::Ipv4Vpn), "nothing of its VPNv4 loc-rib");
+}

@@ -2,9 +2,9 @@
 
 use rib::{Catalog, Family, PeerState, ViewId};
 
+use super::Speaker;
 use super::link::Link;
 use super::neighbor::Neighbor;
-use super::{Files, Speaker};
 
 impl Neighbor {
     pub(super) fn session(&self) -> Option<&Link> {
@@ -30,8 +30,7 @@ impl Speaker {
         if let Some(gap) = self.each_neighbor().find_map(|neighbor| neighbor.gap(catalog, family)) {
             return Some(gap);
         }
-        let has_source = self.files != Files::Absent
-            || catalog.view(ViewId::DEFAULT).table(family).paths() > 0
+        let has_source = catalog.view(ViewId::DEFAULT).table(family).paths() > 0
             || self.each_neighbor().any(|neighbor| neighbor.session().is_some_and(|link| link.families()[family]));
         let has_session = self.each_neighbor().any(|neighbor| neighbor.session().is_some());
         (has_session && !has_source).then(|| format!("no session has the family {family}"))

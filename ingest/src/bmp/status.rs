@@ -46,7 +46,7 @@ impl Instance {
                 && is_being_checked
                 && self.peers.iter().any(|peer| has_stale(view, peer));
             for family in Family::ALL {
-                let gap = self.doubt_in(kind, family).or_else(|| self.gap(catalog, kind, family));
+                let gap = self.doubt_in(catalog, kind, family).or_else(|| self.gap(catalog, kind, family));
                 if gap.as_deref() != view.gap(family) {
                     events.push(Event::View(id, ViewEvent::Gap(family, gap.map(Arc::from))));
                 }
@@ -192,7 +192,7 @@ impl Instance {
     }
 
     /// Why a family that is not unicast may differ from the router's. That leaves the others good.
-    fn doubt_in(&self, kind: RibKind, family: Family) -> Option<String> {
+    fn doubt_in(&self, catalog: &Catalog, kind: RibKind, family: Family) -> Option<String> {
         if family.is_unicast() {
             return None;
         }
@@ -207,7 +207,10 @@ impl Instance {
                 );
             }
             // With no peer to go by, nothing says which families the router has.
-            if self.distinguisher == 0 && kind == RibKind::LocRib && self.peers.iter().all(MonitoredPeer::is_stand_in) {
+            let may_have_any = self.distinguisher == 0 && self.peers.iter().all(MonitoredPeer::is_stand_in);
+            let has_accepted =
+                self.view(RibKind::PostPolicy).is_some_and(|view| catalog.view(view).table(family).paths() > 0);
+            if kind == RibKind::LocRib && (may_have_any || has_accepted) {
                 return Some(unsent(self.quirks.advice, kind, family, None));
             }
         }

@@ -49,12 +49,14 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());
             fields!(json, "distinguisher": rib::Distinguisher(source.distinguisher).exact_text().as_str(), "kind": Word(source.kind.name()));
-            json.key(key!("gaps")).begin_object();
-            for (family, gap) in Family::ALL.into_iter().filter_map(|family| Some((family, snapshot.gap(family)?))) {
-                json.key_from(Word(family.keyword())).value(gap);
-            }
-            json.end_object();
         }
+        json.key(key!("gaps")).begin_object();
+        let families =
+            Family::ALL.into_iter().filter(|&family| info.monitored.is_some() || snapshot.has_family(family));
+        for (family, gap) in families.filter_map(|family| Some((family, snapshot.gap(family)?))) {
+            json.key_from(Word(family.keyword())).value(gap);
+        }
+        json.end_object();
         json.end_object();
     };
     list(head, snapshots.into_each(), piece, tail)
