@@ -60,7 +60,7 @@ pub struct SourceOptions {
 pub struct ShowOptions {
     #[command(flatten)]
     pub source: SourceOptions,
-    /// The command after 'show', as in vtysh [default with a filter or format: bgp all]
+    /// The command after 'show', as in vtysh [default with a filter or format: bgp all, or with one of EVPN bgp l2vpn evpn]
     pub words: Vec<String>,
     #[command(flatten)]
     pub list: ListFlags,

@@ -3,15 +3,17 @@
 use serde_json::json;
 
 use super::{KEYWORDS, rows};
-use crate::support::assert_contains;
 use crate::support::bgp::*;
 use crate::support::daemon::{Daemon, agent, header, lines};
 use crate::support::labeled::*;
+use crate::support::wire::{attr, bgp4mp};
+use crate::support::{assert_contains, eventually, file_with, fixture, ribstream};
 
 #[test]
 fn each_question_has_one_request() {
     let daemon = Daemon::families(&[]);
-    let cases: [(&str, &[&str]); 9] = [
+    let cases: [(&str, &[&str]); 10] = [
+        ("ipv6-vpn?next-hop=192.0.2.21&fields=prefix", &["2001:db8:2::/48"]),
         (
             "ipv4-vpn/route/10.1.2.3?best&fields=rd,prefix,labels",
             &["65000:1,10.1.0.0/16,101", "192.0.2.21:2,0.0.0.0/0,3", "4200000000:7,10.1.2.0/24,1048575"],
@@ -45,10 +47,47 @@ fn a_host_is_where_its_highest_sequence_says_whatever_the_distinguisher() {
         places.as_array().unwrap().iter().map(|place| place["vtep"].as_str().unwrap().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(vteps("02:00:00:00:0a:01"), ["192.0.2.22"]);
+    assert_eq!(vteps("10.1.0.1"), ["192.0.2.22"], "only the route of its MAC has moved yet");
+    assert_eq!(vteps("10.77.0.1"), [""; 0]);
     assert_eq!(vteps("10.1.0.2"), ["192.0.2.21"]);
     assert_eq!(vteps("02:00:00:00:0a:04"), ["192.0.2.22"], "it is sticky there");
     assert_eq!(vteps("02:00:00:00:0a:01?vni=7"), [""; 0]);
     assert_contains(&daemon.vty().ask("show bgp l2vpn evpn locate 02:00:00:00:0a:01").1, "192.0.2.22:2");
+}
+
+#[test]
+fn with_mpls_the_routes_that_share_a_target_compete() {
+    let target = |number| [0, 2, 0, 1, 0, 0, 0, number];
+    let old = EVPN.announce_with(&mac(1, 7, 0, 16 << 4), &attr(0xc0, 16, &target(100)));
+    let communities = [target(1), target(100), [6, 0, 0, 0, 0, 0, 0, 1]].concat();
+    let new = EVPN.announce_with(&mac(2, 7, 0, 17 << 4), &attr(0xc0, 16, &communities));
+    let (_file, path) = file_with(&[bgp4mp(4, 0, &old), bgp4mp(4, 0, &new)].concat());
+    let places = Daemon::start(&["--mrt", &path]).json("/bgp/evpn/locate/02:00:00:00:00:07")["locations"].take();
+    assert_eq!((&places[0]["rd"], places.get(1)), (&json!("65000:2"), None));
+}
+
+#[test]
+fn a_flag_of_evpn_needs_no_command() {
+    let table = fixture("frr-families/table.mrt");
+    let ended = ribstream(&["show", "--mrt", &table, "--vni", "200", "--format", "csv", "--fields", "ip"]);
+    assert_eq!(ended.stdout, "ip\r\n2001:db8::23\r\n", "{}", ended.stderr);
+}
+
+#[test]
+fn a_family_that_is_lost_or_that_no_session_has_is_told() {
+    let (daemon, address) = Daemon::speaker(&["--mrt", &fixture("frr/edge.mrt")]);
+    let mut session = Link::connect(&address, "127.0.0.2");
+    session.send(&[open(64_501, "10.0.0.1", &EVPN.offer()), keepalive(), EVPN.announce(&[2, 64, 0]), end_of_rib()]);
+    let gap = eventually("the gap", || {
+        daemon.json("/bgp/views")["views"][0]["gaps"]["evpn"]
+            .as_str()
+            .filter(|gap| gap.contains("ignored"))
+            .map(String::from)
+    });
+    assert_contains(&gap, "127.0.0.2");
+    daemon.wait_until_synced();
+    assert_eq!(daemon.metric("view_family_gap{view=\"default\",afi=\"evpn\""), 1.0);
+    assert_contains(&daemon.get("/bgp/ipv4-vpn").1, "no session has the family VPNv4");
 }
 
 #[test]
@@ -88,6 +127,7 @@ fn a_question_without_a_meaning_is_refused() {
         ("/bgp/ipv4-vpn?after=10.0.0.0/8", "after its distinguisher"),
         ("/bgp/ipv4-vpn?rpki=valid", "only unicast"),
         ("/bgp/ipv4-vpn/route/::1", "/bgp/ipv6-vpn/route/"),
+        ("/show?cmd=show+bgp+all&route-target=1:1&format=csv", "only unicast"),
         ("/bgp/evpn?mac=02:00", "a MAC"),
         ("/bgp/evpn?vni=16777216", "16777215"),
         ("/bgp/evpn?route-type=6", "from 1 to 5"),

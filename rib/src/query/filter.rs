@@ -206,7 +206,12 @@ impl BoundFilter {
         let filter = &self.conditions;
         let has_next_hop = || {
             let hop = attrs.next_hop(family);
-            filter.next_hops.iter().any(|&one| one == hop.address || hop.link_local.is_some_and(|local| one == local))
+            // An IPv6 route across an IPv4 core has its router's address mapped.
+            let router = if family.is_unicast() { hop.address } else { hop.address.to_canonical() };
+            filter
+                .next_hops
+                .iter()
+                .any(|&one| one == hop.address || one == router || hop.link_local.is_some_and(|local| one == local))
         };
         let mut holds =
             filter.origins.is_empty() || attrs.as_path().origin().is_some_and(|asn| filter.origins.contains(&asn));

@@ -10,6 +10,7 @@ use anyhow::{Result, ensure};
 use super::source::{AskError, Source};
 use crate::cli::ShowOptions;
 use crate::command::{self, Command};
+use crate::params::{MAC, ROUTE_TYPE, VNI};
 
 const CUT_SHORT: u8 = 3;
 
@@ -21,7 +22,9 @@ pub fn run(options: ShowOptions) -> Result<ExitCode> {
     );
     let is_binary = params.pairs().any(|pair| pair == ("format", "mrt"));
     ensure!(!is_binary || !std::io::stdout().is_terminal(), "MRT is binary; send it to a file or a pipe");
-    let words = if options.words.is_empty() { "bgp all".into() } else { options.words.join(" ") };
+    let is_about_evpn = params.pairs().any(|(name, _)| [MAC.name, VNI.name, ROUTE_TYPE.name].contains(&name));
+    let usual = if is_about_evpn { "bgp l2vpn evpn" } else { "bgp all" };
+    let words = if options.words.is_empty() { usual.into() } else { options.words.join(" ") };
     // People paste whole commands.
     let line =
         if matches!(words.split_whitespace().next(), Some("show" | "sh")) { words } else { format!("show {words}") };

@@ -41,7 +41,7 @@ fn content(route: &Route) -> Map<String, Value> {
 fn operation(route: &Route) -> Value {
     let families: Vec<&str> =
         rib::Family::ALL.into_iter().filter(|&family| route.takes(family)).map(rib::Family::keyword).collect();
-    let target = if route.path.contains("locate") { "A MAC or an address" } else { "An address or a prefix" };
+    let target = format!("The {}", route.target());
     let segments = [
         (
             "{afi}",

@@ -116,6 +116,11 @@ impl Route {
         family.is_unicast() || !self.path.starts_with("/kernel")
     }
 
+    /// What its `{*target}` is.
+    pub fn target(&self) -> &'static str {
+        if self.path.contains("/locate/") { "MAC or address" } else { "address or prefix" }
+    }
+
     pub fn is_post(&self) -> bool {
         matches!(self.handler, Handler::Lookup)
     }
@@ -168,8 +173,7 @@ impl Route {
 }
 
 fn no_route(uri: &Uri) -> ApiError {
-    let paths =
-        ROUTES.iter().map(|route| route.path.replace("*target", "address or prefix")).collect::<Vec<_>>().join(", ");
+    let paths = ROUTES.iter().map(|route| route.path.replace("*target", route.target())).collect::<Vec<_>>().join(", ");
     let others = Family::others().map(Family::keyword).collect::<Vec<_>>().join(", ");
     ApiError(
         StatusCode::NOT_FOUND,

@@ -43,6 +43,9 @@ impl Params<'_> {
                 return Err(FORMAT.refuse("this reply lists no routes; expected json or text"));
             }
         }
+        if self.has(ROUTE_TARGET) && request.format == Format::Csv && request.families.list().len() > 1 {
+            return Err(ROUTE_TARGET.refuse("CSV of several families has only unicast; name one, or use ndjson"));
+        }
         self.apply_shared(request, most_pattern_bytes)?;
         if request.views == Views::Every {
             if let Some(param) = [LIMIT, AFTER].into_iter().find(|&param| self.has(param)) {

@@ -32,15 +32,17 @@ impl Params<'_> {
 
     /// Refuses a filter that could never match in one of the families.
     fn check_families(&self, families: &[Family]) -> Result<(), BadParam> {
-        let is_evpn = |family| family == Family::Evpn;
-        let rules: [(Param, fn(Family) -> bool, &str); 4] = [
-            (RD, Family::has_distinguishers, "ipv4-vpn, ipv6-vpn and evpn"),
+        let is_evpn = families == [Family::Evpn];
+        let rules = [
+            (RD, families.iter().all(|family| family.has_distinguishers()), "ipv4-vpn, ipv6-vpn and evpn"),
             (ROUTE_TYPE, is_evpn, "evpn"),
             (MAC, is_evpn, "evpn"),
             (VNI, is_evpn, "evpn"),
         ];
-        match rules.into_iter().find(|&(param, applies, _)| self.has(param) && !families.iter().copied().all(applies)) {
-            Some((param, _, names)) => Err(param.refuse(format_args!("it applies only to {names}"))),
+        match rules.into_iter().find(|&(param, applies, _)| self.has(param) && !applies) {
+            Some((param, _, names)) => {
+                Err(param.refuse(format_args!("it applies only to {names}; name such a family")))
+            }
             None => Ok(()),
         }
     }
