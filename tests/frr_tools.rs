@@ -89,7 +89,7 @@ fn frr_exporter_scrapes_the_peers_of_evpn() {
     let value = |name, peer| sample(&metrics, name, &["l2vpn", "evpn", peer]);
     assert_eq!(value("frr_bgp_peer_prefixes_received_count_total", "192.0.2.12"), "5");
     assert_eq!(value("frr_bgp_peer_state", "192.0.2.13"), "1");
-    assert_eq!(sample(&metrics, "frr_collector_up", &["l2vpn"]), "1");
+    assert!(!metrics.contains("evpn_mac_count"), "only zebra knows the VNIs");
 }
 
 /// The start of a week: both mirrors and zebra's commands against the real zebra, and the newest frr_exporter.

@@ -129,7 +129,13 @@ fn a_damaged_route_of_another_family_neither_costs_nor_invents_a_unicast_one() {
         station.send(1, &messages.map(|message| POST_POLICY.routes(message)));
 
         assert_eq!([speaker.prefixes("default"), station.prefixes("default")], ["20.0.0.0/8"; 2]);
-        assert!(!speaker.is_closed(1) && station.state("default") == "synced");
+        station.wait(15);
+        assert_eq!(
+            (speaker.is_closed(1), station.state("default")),
+            (false, "synced"),
+            "{}",
+            station.reason("default")
+        );
         paths += show_everything(&speaker.rib) + show_everything(&station.rib);
         speaker.disconnect(1);
         assert_eq!(speaker.rib.memory().sets, 0);

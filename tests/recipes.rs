@@ -132,7 +132,7 @@ fn schemathesis_finds_no_fault() {
     let daemon = Daemon::edge();
     // A feed that is followed never ends.
     let mut document = daemon.json("/openapi.json");
-    document["paths"]["/bgp/{family}/changes"]["get"]["parameters"]
+    document["paths"]["/bgp/{afi}/changes"]["get"]["parameters"]
         .as_array_mut()
         .unwrap()
         .retain(|param| param["name"] != "follow");
