@@ -228,6 +228,10 @@ impl Instance {
         for (_, view) in self.views() {
             out.add_peer(view, address, Admission::Next)?;
         }
+        if self.peers.is_empty() {
+            // Most of thousands of VRFs have one.
+            self.peers.reserve_exact(1);
+        }
         self.peers.push(peer);
         self.places.entry(Clue::Address(address)).or_default().push(at);
         self.publish(out, at);
