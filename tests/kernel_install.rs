@@ -132,6 +132,8 @@ fn a_restart_costs_nothing_although_the_worse_peer_returns_first_and_the_saved_t
         let _late = send(&address, 2, via("20.0.0.0/8", "192.0.2.8"));
         early.send(&[withdraw("30.0.0.0/8")]);
         assert_settles(&host, &daemon, json!({"kept": 0, "changes": 2 + changes}), &["20.0.0.0/8 192.0.2.8"]);
+        // Before its peers, or it would install what is left as each of them goes.
+        drop(daemon);
     }
 }
 
