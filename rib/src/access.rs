@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::attrs::AttrPages;
 use crate::history::Lease;
-use crate::past::{Lost, Past, Present};
-use crate::{AttrId, Attrs, Family, PerFamily, Rib, Span, ViewId};
+use crate::past::{Lost, Past, Present, Recalled, Undone};
+use crate::{AttrId, Attrs, Excerpt, Family, PerFamily, Rib, Span, Stored, ViewId};
 
 /// A view and its companion, as they were.
 struct Reading {
@@ -24,17 +24,25 @@ pub(crate) struct Access {
     /// `None` between steps.
     pages: Option<AttrPages>,
     reading: Option<Box<Reading>>,
+    /// Where the paths are instead, if they are of a past time.
+    pub stored: Option<Arc<Stored>>,
+    /// Those that a [`Replay`](crate::Replay) is at.
+    pub replayed: Option<Box<Excerpt>>,
 }
 
 impl Clone for Access {
     fn clone(&self) -> Access {
-        Access::new(self.rib.clone(), self.leases.clone())
+        Access { stored: self.stored.clone(), ..Access::new(self.rib.clone(), self.leases.clone()) }
     }
 }
 
 impl Access {
     pub fn new(rib: Option<Rib>, leases: PerFamily<Option<Arc<Lease>>>) -> Access {
-        Access { rib, leases, owns_lease: false, pages: None, reading: None }
+        Access { rib, leases, ..Access::default() }
+    }
+
+    pub fn of_stored(stored: Arc<Stored>) -> Access {
+        Access { stored: Some(stored), ..Access::default() }
     }
 
     #[inline(always)]
@@ -48,6 +56,7 @@ impl Access {
     #[inline(never)]
     fn copied_attrs(&self, id: AttrId) -> Attrs<'_> {
         let copy = self.reading.iter().flat_map(|reading| &reading.pasts).find_map(|past| past.copied_attrs(id));
+        let copy = copy.or_else(|| self.replayed.as_ref()?.attrs(id));
         debug_assert!(copy.is_some(), "the attributes of a path are read outside a step");
         copy.unwrap_or(Attrs::read(&[]))
     }
@@ -63,8 +72,21 @@ impl Access {
         if is_open { Ok(false) } else { self.fetch(family, views) }
     }
 
+    #[cold]
+    fn recall(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
+        let stored = self.stored.as_ref().ok_or(Lost::NoPaths)?;
+        let past = |number: u32| match views[number as usize] {
+            Some(view) => Past::Recalled(Box::new(Recalled::new(stored.clone(), view, family, number))),
+            None => Past::Undone(Undone::new(family, 0, number)),
+        };
+        self.reading.take_if(|reading| reading.family != family);
+        self.reading.get_or_insert_with(|| Box::new(Reading { family, pasts: [0, 1].map(past) }));
+        self.pages = Some(AttrPages::default());
+        Ok(false)
+    }
+
     fn fetch(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
-        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else { return Err(Lost::NoPaths) };
+        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else { return self.recall(family, views) };
         let writer = rib.lock();
         if lease.is_revoked() {
             return Err(Lost::NoRoom);
@@ -77,8 +99,8 @@ impl Access {
         drop(writer);
 
         self.reading.take_if(|reading| reading.family != family);
-        let begin =
-            || Box::new(Reading { family, pasts: [0, 1].map(|number| Past::new(family, lease.version, number)) });
+        let past = |number| Past::Undone(Undone::new(family, lease.version, number));
+        let begin = || Box::new(Reading { family, pasts: [0, 1].map(past) });
         let mut has_changed = false;
         for (past, present) in self.reading.get_or_insert_with(begin).pasts.iter_mut().zip(presents) {
             has_changed |= present.map_or(Ok(false), |present| past.resume(present, &pages))?;

@@ -66,6 +66,16 @@ impl Catalog {
         }
     }
 
+    /// Every router, by name.
+    pub fn routers(&self) -> &BTreeMap<Arc<str>, RouterViews> {
+        &self.aliases.routers
+    }
+
+    /// Which of them `default` stands for.
+    pub fn choice_of_default(&self) -> &DefaultRouter {
+        &self.aliases.default
+    }
+
     /// The view that requests mean unless they name another.
     pub fn default_view(&self) -> Selection {
         let of_router = match &self.aliases.default {

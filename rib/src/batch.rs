@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::attrs::{self, Details, record};
 use crate::{
     AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label, Monitored, Negotiation,
-    PathKey, PeerId, PeerState, PerFamily, RouterViews, Session, ViewId,
+    PathKey, PeerId, PeerState, PerFamily, RouterViews, Session, Time, ViewId,
 };
 
 /// An attribute set of one batch.
@@ -98,6 +98,8 @@ pub enum Event {
     DefaultRouter(DefaultRouter),
     /// Makes room for this many attribute sets in all.
     ExpectSets(u64),
+    /// Dates what follows, for a [`Recorder`](crate::Recorder), if that is replayed from a file.
+    Clock(Time),
 }
 
 /// A change to a peer.

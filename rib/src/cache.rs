@@ -6,7 +6,7 @@ const LINE_BYTES: usize = 64;
 
 /// Fetches the cache line at which an item begins. It need not exist.
 #[inline(always)]
-pub(crate) fn warm_at<T>(items: &[T], at: usize) {
+pub fn warm_at<T>(items: &[T], at: usize) {
     prefetch_index(items, at);
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::aliases::Aliases;
 use crate::cow_vec::CowVec;
-use crate::{Limits, NoRoom, View, ViewId};
+use crate::{Limits, NoRoom, Time, View, ViewId};
 
 /// It takes constant time to make, however many views there are, and no later change shows in it.
 #[derive(Clone, Default)]
@@ -18,6 +18,8 @@ pub struct Catalog {
     pub(crate) lost_paths: u64,
     pub(crate) has_roas: bool,
     pub(crate) is_sweeping: bool,
+    /// The past time that it is of. `None` for the present table.
+    pub(crate) time: Option<Time>,
 }
 
 impl Catalog {
@@ -29,7 +31,22 @@ impl Catalog {
 
     /// Every view that has a name.
     pub fn views(&self) -> impl Iterator<Item = (ViewId, &View)> {
-        (0..).map(ViewId).zip(self.views.iter()).filter(|(id, view)| *id != ViewId::REFUSED && !view.is_vacant)
+        self.every_view().filter(|(id, _)| *id != ViewId::REFUSED)
+    }
+
+    /// The same, and that of the refused routes.
+    pub fn every_view(&self) -> impl Iterator<Item = (ViewId, &View)> {
+        (0..).map(ViewId).zip(self.views.iter()).filter(|(_, view)| !view.is_vacant)
+    }
+
+    /// One view, if there is one with this number.
+    pub fn find_view(&self, id: ViewId) -> Option<&View> {
+        (id.index() < self.views.len()).then(|| self.view(id)).filter(|view| !view.is_vacant)
+    }
+
+    /// The past time that it is of. `None` for the present table.
+    pub fn time(&self) -> Option<Time> {
+        self.time
     }
 
     /// Fails if no view can be added.

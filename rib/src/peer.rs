@@ -118,6 +118,11 @@ impl Peer {
         self.address
     }
 
+    /// 0 for the first peer of its view at its address, and one more for each later one.
+    pub fn twin_number(&self) -> u16 {
+        self.twin_number
+    }
+
     /// What tells it from every other peer of its view: its address, and for a second one there `ADDRESS#2`.
     pub fn name(&self) -> String {
         match self.twin_number {

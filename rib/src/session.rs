@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::{Completeness, Family, PerFamily};
 
 /// The states of RFC 4271, section 8.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum PeerState {
     #[default]
@@ -16,6 +16,12 @@ pub enum PeerState {
     OpenSent,
     OpenConfirm,
     Established,
+}
+
+impl PeerState {
+    /// Every state.
+    pub const ALL: [PeerState; 6] =
+        [Self::Idle, Self::Connect, Self::Active, Self::OpenSent, Self::OpenConfirm, Self::Established];
 }
 
 /// What a feed knows about the session with a peer.

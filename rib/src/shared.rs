@@ -1,5 +1,6 @@
 //! The table behind its one lock. A batch holds that for a fraction of a millisecond, and a reader to clone a few pointers.
 
+use std::any::Any;
 use std::io;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
@@ -9,8 +10,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::writer::Writer;
 use crate::{
-    Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, RoaUpdate, Roas, Selection, Sink, Snapshot,
-    Snapshots, Spill, ViewId, ViewInfo, Wanted, cow_vec,
+    Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, Recorder, RoaUpdate, Roas, Selection, Sink,
+    Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, cow_vec,
 };
 
 #[derive(Default)]
@@ -74,6 +75,35 @@ impl Rib {
     /// Has `listener` called after each change to any table. Only the first call counts.
     pub fn on_change(&self, listener: impl Fn() + Send + Sync + 'static) {
         let _ = self.0.on_change.set(Box::new(listener));
+    }
+
+    /// Has every change from now on told to `recorder`, in place of any other.
+    pub fn set_recorder(&self, recorder: Option<Box<dyn Recorder>>) {
+        self.lock().recorder = recorder;
+    }
+
+    /// Does a short piece of work on the recorder, between two batches. `None` if there is none of this type.
+    pub fn with_recorder<R: Recorder, T>(&self, work: impl FnOnce(&mut R, &Catalog) -> T) -> Option<T> {
+        let Writer { recorder, catalog, .. } = &mut *self.lock();
+        let recorder: &mut dyn Any = recorder.as_deref_mut()?;
+        Some(work(recorder.downcast_mut()?, catalog))
+    }
+
+    /// The same, and every view with all its paths at that instant. The refused routes are the second.
+    pub fn snapshots_with_recorder<R: Recorder, T>(
+        &self,
+        work: impl FnOnce(&mut R, &Catalog) -> T,
+    ) -> Option<(T, Snapshots)> {
+        let writer = &mut *self.lock();
+        let recorder: &mut dyn Any = writer.recorder.as_deref_mut()?;
+        let outcome = work(recorder.downcast_mut()?, &writer.catalog);
+        let selections = writer.catalog.every_view().map(|(id, _)| id.into()).collect();
+        Some((outcome, Snapshots::take(self, writer, selections, Aspect::Alone, Wanted::Filled)))
+    }
+
+    /// Takes the views and peers of a catalog for its own, without their paths. It must have no paths itself.
+    pub fn adopt(&self, catalog: &Catalog) {
+        self.write(|writer| writer.adopt(catalog));
     }
 
     /// Replaces the limits. What is there already stays.

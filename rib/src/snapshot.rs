@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use crate::access::Access;
-use crate::{Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, Selection, View, ViewId};
+use crate::{
+    Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, Selection, Time, View, ViewId,
+};
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +39,8 @@ pub struct Snapshot {
     /// The name that it was reached by, if that is not its own.
     pub(crate) alias: Option<Arc<str>>,
     pub(crate) companion: Option<Box<Companion>>,
+    /// The past time that it shows, if it is not of the present table.
+    pub(crate) time: Option<Time>,
     /// What it was taken for.
     pub(crate) aspect: Aspect,
 }
@@ -50,6 +54,7 @@ impl Catalog {
             view: self.view(id).clone(),
             access: Access::default(),
             taken_at: self.version,
+            time: self.time,
             alias: selection.alias,
             companion: beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() })),
             aspect,
@@ -66,6 +71,16 @@ impl Snapshot {
     /// Its view, and the one that is read beside it.
     pub fn views(&self) -> impl Iterator<Item = ViewId> + use<> {
         [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id))
+    }
+
+    /// The past time that it shows. Its steps may then wait for a disk or a network.
+    pub fn time(&self) -> Option<Time> {
+        self.time
+    }
+
+    /// Whether it is of a past time, and its paths are validated as they are read.
+    pub fn is_validated_anew(&self) -> bool {
+        self.access.stored.as_ref().is_some_and(|stored| stored.roas.is_some())
     }
 
     /// The name that it was reached by.

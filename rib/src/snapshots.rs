@@ -39,7 +39,7 @@ pub struct Snapshots {
     catalog: Catalog,
     selections: Arc<[Selection]>,
     aspect: Aspect,
-    access: Access,
+    pub(crate) access: Access,
 }
 
 impl Snapshots {

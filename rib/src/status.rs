@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 /// Whether a view, or one peer's part of it, has all the routes of its source. Later ones are worse.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Completeness {
     /// The source has sent its whole table.
     #[default]

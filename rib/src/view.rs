@@ -18,6 +18,11 @@ impl ViewId {
     /// The routes that an import policy kept out of it. It numbers its peers alike, and has no name.
     pub const REFUSED: ViewId = ViewId(1);
 
+    /// The view at this position.
+    pub fn at(index: usize) -> ViewId {
+        ViewId(index as u32)
+    }
+
     /// Its position among the views.
     #[inline]
     pub fn index(self) -> usize {
@@ -199,6 +204,11 @@ impl View {
     #[inline]
     pub fn peer(&self, id: PeerId) -> &Peer {
         &self.peers[id.index()]
+    }
+
+    /// The same, if it has one with this number.
+    pub fn find_peer(&self, id: PeerId) -> Option<&Peer> {
+        (id.index() < self.peers.len()).then(|| self.peer(id)).filter(|peer| !peer.is_vacant)
     }
 
     /// The stand-in for peers that cannot be told, if it has one.

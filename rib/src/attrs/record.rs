@@ -160,6 +160,14 @@ impl<'a> Attrs<'a> {
         Attrs { header, wire: rest.get(..length.into()).unwrap_or_default() }
     }
 
+    /// Reads a set in its stored form, of which `scratch` gets a copy. What is beyond 65535 bytes is cut off.
+    #[inline]
+    pub fn of_wire(wire: &[u8], scratch: &'a mut Vec<u8>) -> Attrs<'a> {
+        scratch.clear();
+        write(&wire[..wire.len().min(u16::MAX.into())], scratch);
+        Attrs::read(scratch)
+    }
+
     /// Appends the record.
     pub(crate) fn copy_to(self, out: &mut Vec<u8>) {
         out.extend_from_slice(self.header);

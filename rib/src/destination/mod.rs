@@ -101,8 +101,19 @@ impl Destination {
 
     /// The next place in order, to go on from.
     #[inline]
-    pub(crate) fn successor(self) -> Destination {
+    pub fn successor(self) -> Destination {
         self.with_ip(self.ip().successor())
+    }
+
+    /// A number that does not fall from one of a family to the next, and is quicker to sort by.
+    #[inline]
+    pub fn rough_order(self) -> u64 {
+        let ip = self.ip;
+        match self.family() {
+            family if family.has_distinguishers() => self.distinguisher().0,
+            _ if ip.afi() == Afi::Ipv4 => (ip.bits() >> 64) as u64 | u64::from(ip.length()),
+            _ => (ip.bits() >> 64) as u64,
+        }
     }
 
     /// Appends it without its family, in as few bytes as that allows.

@@ -6,8 +6,10 @@ use crate::{Afi, Family, Prefix};
 /// The prefixes from one through another, in the table's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
-    pub(crate) first: Destination,
-    pub(crate) last: Destination,
+    /// The first, which need not be a real destination.
+    pub first: Destination,
+    /// The last.
+    pub last: Destination,
 }
 
 impl Span {
@@ -21,8 +23,9 @@ impl Span {
         }
     }
 
+    /// A whole table.
     #[inline]
-    pub(crate) fn all(family: Family) -> Span {
+    pub fn all(family: Family) -> Span {
         let highest = Distinguisher(if family.has_distinguishers() { u64::MAX } else { 0 });
         Span::between(family, [Distinguisher::NONE, highest], [0, EVPN_FIELDS])
     }
@@ -41,8 +44,9 @@ impl Span {
         Span::between(one.family(), [one.distinguisher(); 2], [one.evpn_fields(); 2])
     }
 
+    /// One prefix.
     #[inline]
-    pub(crate) fn only(prefix: Destination) -> Span {
+    pub fn only(prefix: Destination) -> Span {
         Span { first: prefix, last: prefix }
     }
 
@@ -55,8 +59,9 @@ impl Span {
         Span { first: self.first, last: later.last }
     }
 
+    /// Whether nothing is left of it.
     #[inline]
-    pub(crate) fn is_empty(self) -> bool {
+    pub fn is_empty(self) -> bool {
         self.first > self.last
     }
 
@@ -71,7 +76,7 @@ impl Span {
 
     /// What is left of it after `prefix`.
     #[inline]
-    pub(crate) fn after(self, prefix: Destination) -> Span {
+    pub fn after(self, prefix: Destination) -> Span {
         Span { first: prefix.successor(), last: self.last }
     }
 }

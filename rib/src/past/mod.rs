@@ -1,20 +1,18 @@
-//! Reads one table as it was at a version: the present table, with the changes since undone.
-//!
-//! It holds the present table only during a step. So a reader that waits for its client makes the
-//! writer copy nothing, and costs the undo records of what it has yet to read and no more.
+//! Reads one table as it was: a moment ago by undoing changes, or long ago from what is stored.
 
 mod changed;
+mod recalled;
+mod undone;
 mod window;
 
 use std::io;
 
-use changed::Changed;
-use window::Window;
+pub(crate) use recalled::Recalled;
+pub(crate) use undone::{Present, Undone};
 
 use crate::attrs::AttrPages;
-use crate::history::Log;
-use crate::table::{Stretch, Table, Tables};
-use crate::{AttrId, Attrs, Destination, Family, Path, Span};
+use crate::table::{Probe, Sighting, Stretch, Table};
+use crate::{AttrId, Attrs, Destination, Path, Span};
 
 /// Why a table can no longer be read as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +23,9 @@ pub enum Lost {
     /// Those that were spilled cannot be read back.
     #[error("the changes since cannot be read back: {0}")]
     Unreadable(String),
+    /// What is stored of a past time cannot be read. The text says why, and names the file.
+    #[error("{0}")]
+    Stored(String),
     /// The snapshot was taken for its counters alone.
     #[error("the snapshot has no paths of this family")]
     NoPaths,
@@ -36,152 +37,86 @@ impl From<io::Error> for Lost {
     }
 }
 
-/// After this many searches of the log for one prefix each, a [`Changed`] pays for itself.
-const MOST_PROBES: usize = 256;
-
-/// A table as it is now.
-pub(crate) struct Present {
-    pub tables: Tables,
-    /// `None` if nothing has changed since the reader's version.
-    pub log: Option<Log>,
-}
-
-pub(crate) struct Past {
-    family: Family,
-    version: u64,
-    /// `None` between steps.
-    present: Option<Present>,
-    window: Window,
-    /// The window has the changes up to this version.
-    seen: u64,
-    probes: usize,
-    changed: Option<Changed>,
+/// The methods are described at [`Undone`].
+pub(crate) enum Past {
+    Undone(Undone),
+    Recalled(Box<Recalled>),
 }
 
 impl Past {
-    /// `number` is 0 for a view, and 1 for its companion.
-    pub fn new(family: Family, version: u64, number: u32) -> Past {
-        Past { family, version, present: None, window: Window::new(number), seen: version, probes: 0, changed: None }
+    #[inline(always)]
+    fn undone(&self) -> Option<&Undone> {
+        match self {
+            Past::Undone(undone) => Some(undone),
+            Past::Recalled(_) => None,
+        }
     }
 
-    /// Begins a step. Says whether the table has changed since the last, which voids the handles that it gave.
     pub fn resume(&mut self, present: Present, pages: &AttrPages) -> Result<bool, Lost> {
-        let present = self.present.insert(present);
-        let Some(log) = present.log.as_ref().filter(|log| log.version > self.seen) else { return Ok(false) };
-        if let Some(span) = self.window.span {
-            self.window.add((log, pages), self.seen, span, 2)?;
+        match self {
+            Past::Undone(undone) => undone.resume(present, pages),
+            Past::Recalled(_) => Ok(false),
         }
-        if self.window.is_overgrown() {
-            self.window.clear();
-        }
-        self.seen = log.version;
-        Ok(true)
     }
 
-    /// Ends a step. Says whether the handles that it gave are void.
     pub fn pause(&mut self) -> bool {
-        self.present = None;
-        let was_loaded = self.window.span.is_some();
-        self.window.shrink();
-        was_loaded && self.window.span.is_none()
+        match self {
+            Past::Undone(undone) => undone.pause(),
+            Past::Recalled(_) => false,
+        }
     }
 
-    /// The set behind a handle, if it is one of its copies.
     #[inline]
     pub fn copied_attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
-        self.window.owns(id).then(|| self.window.attrs(id))
+        match self {
+            Past::Undone(undone) => undone.copied_attrs(id),
+            Past::Recalled(recalled) => recalled.attrs(id),
+        }
     }
 
     #[inline]
     pub fn table(&self) -> Option<&dyn Table> {
-        self.present.as_ref().map(|present| present.tables.get(self.family))
+        self.undone()?.table()
     }
 
-    /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
     #[inline]
     pub fn prepare(&mut self, span: Span, pages: &AttrPages) -> Result<Span, Lost> {
-        let Some(Present { log: Some(log), .. }) = &self.present else { return Ok(span) };
-        if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
-            self.window.clear();
-            if span.first == span.last && self.probes >= MOST_PROBES {
-                let changed = self.changed.get_or_insert_with(|| Changed::since(self.version));
-                changed.update(log, self.family)?;
-                if !changed.may_have(span.first) {
-                    return Ok(span);
-                }
-            }
-            self.probes += usize::from(span.first == span.last);
-            let is_little = log.undos_since(self.version) < window::ROOM;
-            self.window.add((log, pages), self.version, if is_little { Span::all(self.family) } else { span }, 1)?;
-            // Large sets can fill it before it gets there.
-            if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
-                self.window.clear();
-                self.window.add((log, pages), self.version, span, 1)?;
-            }
+        match self {
+            Past::Undone(undone) => undone.prepare(span, pages),
+            Past::Recalled(recalled) => recalled.prepare(span),
         }
-        Ok(Span { last: self.window.span.map_or(span.last, |loaded| loaded.last.min(span.last)), ..span })
     }
 
-    /// The first prefix of a prepared span that has changed.
     #[inline]
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
-        self.window.from(span.first).first().map(|undo| undo.old.prefix).filter(|&prefix| prefix <= span.last)
+        self.undone()?.first_changed(span)
     }
 
-    /// The first prefixes of a prepared span, if they have paths and have not changed.
     #[inline]
     pub fn unchanged_stretch(&self, span: Span) -> Option<Stretch<'_>> {
-        let mut stretch = self.table()?.stretch(span)?;
-        if let Some(changed) = self.first_changed(Span { last: stretch.span().last, ..span }) {
-            stretch.slots &= stretch.keys.before(changed);
-        }
-        (!stretch.slots.is_empty()).then_some(stretch)
+        self.undone()?.unchanged_stretch(span)
     }
 
-    /// Appends the paths of whole prefixes from the start of a prepared span, about `enough`. Returns what is left of it.
+    #[inline]
     pub fn read(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {
-        let (mut rest, end) = (span, paths.len() + enough);
-        while !rest.is_empty() && paths.len() < end {
-            rest = self.read_some(rest, end - paths.len(), paths);
+        match self {
+            Past::Undone(undone) => undone.read(span, enough, paths),
+            Past::Recalled(recalled) => recalled.read(span, enough, paths),
         }
-        rest
     }
 
-    fn read_some(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {
-        if let Some(stretch) = self.unchanged_stretch(span) {
-            let stretch = stretch.limited(enough);
-            stretch.slots.for_each(|slot| stretch.read(slot, paths));
-            return span.after(stretch.span().last);
+    pub fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
+        match self {
+            Past::Undone(undone) => undone.search(span, probe),
+            Past::Recalled(recalled) => recalled.search(span, probe),
         }
-        let (Some(prefix), Some(table)) = (self.first_changed(span), self.table()) else {
-            return span.after(span.last);
-        };
-        let (start, later) = (paths.len(), self.window.from(prefix));
-        table.read_prefix(prefix, paths);
-        window::undo(paths, start, &later[..later.partition_point(|undo| undo.old.prefix == prefix)]);
-        span.after(prefix)
     }
 
-    /// The longest prefix with a path that contains `target`. Earlier handles may become void.
+    #[inline]
     pub fn longest_match(&mut self, target: Destination, pages: &AttrPages) -> Result<Option<Destination>, Lost> {
-        let Some(present) = &self.present else { return Ok(None) };
-        let mut longest_now = present.tables.get(self.family).longest_match(target);
-        if present.log.is_none() {
-            return Ok(longest_now);
+        match self {
+            Past::Undone(undone) => undone.longest_match(target, pages),
+            Past::Recalled(recalled) => recalled.longest_match(target),
         }
-        let mut paths = Vec::new();
-        for prefix in (0..=target.ip().length()).rev().map(|length| target.shortened(length)) {
-            let span = self.prepare(Span::only(prefix), pages)?;
-            if self.first_changed(span).is_none() && longest_now != Some(prefix) {
-                continue;
-            }
-            self.read(span, 1, &mut paths);
-            if !paths.is_empty() {
-                return Ok(Some(prefix));
-            }
-            let shorter = prefix.ip().length().checked_sub(1).map(|length| prefix.shortened(length));
-            longest_now = shorter.and_then(|shorter| self.table()?.longest_match(shorter));
-        }
-        Ok(None)
     }
 }

@@ -69,10 +69,7 @@ impl Snapshot {
         let mut first =
             if prepared == span { Sighting::Nothing } else { Sighting::NothingBefore(prepared.last.successor()) };
         for past in self.access.pasts()? {
-            let changed = past.first_changed(prepared);
-            let unchanged = Span { last: changed.unwrap_or(prepared.last), ..prepared };
-            first = first.earlier(changed.map_or(Sighting::Nothing, Sighting::Found));
-            first = first.earlier(past.table().map_or(Sighting::Nothing, |table| table.search(unchanged, probe)));
+            first = first.earlier(past.search(prepared, probe));
         }
         Ok(first)
     }

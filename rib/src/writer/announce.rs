@@ -3,7 +3,7 @@
 use super::Writer;
 use crate::best::Grade;
 use crate::table::{MOST_ANNOUNCED, Stored};
-use crate::{AttrId, Attrs, Family, Label, Path, PathKey, ViewId};
+use crate::{AttrId, Attrs, Family, Label, Note, Path, PathKey, Replaced, ViewId};
 
 /// A set of the store, with what the grade of a path needs of it.
 #[derive(Clone, Copy)]
@@ -109,10 +109,32 @@ impl Writer {
         self.contents[view.index()].tables.get_mut(family).announce(paths, self.catalog.version as u32, outcomes);
         let changes = outcomes.iter().filter(|outcome| !matches!(outcome, Stored::Unchanged)).count();
         if changes > 0 {
+            self.tell_staged();
             self.account_for_staged(family, changes as u64);
         }
         self.staged.paths.clear();
         self.staged.outcomes.clear();
+    }
+
+    fn tell_staged(&mut self) {
+        let Some(recorder) = &mut self.recorder else { return };
+        for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
+            let (replaced, updated) = match outcome {
+                Stored::Unchanged => continue,
+                Stored::Added(_) => (Replaced::Nothing, path.updated),
+                Stored::Replaced(old) if !old.is_stale => (Replaced::Fresh, path.updated),
+                Stored::Replaced(old) if (old.attrs, old.label) == (path.attrs, path.label) => {
+                    (Replaced::Stale, old.updated)
+                }
+                Stored::Replaced(_) => (Replaced::Stale, path.updated),
+            };
+            let stored = Path { updated, ..*path };
+            recorder.note(
+                &self.catalog,
+                self.staged.view,
+                Note::Announced(&stored, self.attrs.get(path.attrs), replaced),
+            );
+        }
     }
 
     /// Counts the changes that the staged paths have made, and records what they replaced.

@@ -24,8 +24,8 @@ use crate::cache::warm_at;
 use crate::history::{History, SpillJob};
 use crate::table::Tables;
 use crate::{
-    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, PathKey, PeerEvent, PeerId, PerFamily, Roas, ViewId,
-    ViewInfo, WARM_BATCH,
+    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId, PerFamily, Recorder,
+    Roas, ViewId, ViewInfo, WARM_BATCH,
 };
 
 /// The paths of a view, and what only the writer needs of it.
@@ -47,6 +47,7 @@ pub(crate) struct Writer {
     pub attrs: AttrStore,
     pub history: History,
     pub roas: Option<Arc<Roas>>,
+    pub recorder: Option<Box<dyn Recorder>>,
     vacant_views: Vec<ViewId>,
     revalidations: VecDeque<Revalidation>,
     rechecks: VecDeque<Recheck>,
@@ -67,6 +68,7 @@ impl Default for Writer {
             attrs: AttrStore::default(),
             history: History::default(),
             roas: None,
+            recorder: None,
             vacant_views: Vec::new(),
             revalidations: VecDeque::new(),
             rechecks: VecDeque::new(),
@@ -187,10 +189,26 @@ impl Writer {
             Event::Peer(view, peer, ref event) => self.change_peer(view, peer, event),
             Event::View(view, ref event) => self.change_view(view, event),
             Event::Router(ref name, ref views) => {
-                Arc::make_mut(&mut self.catalog.aliases).set_router(name, views.as_deref())
+                Arc::make_mut(&mut self.catalog.aliases).set_router(name, views.as_deref());
+                self.tell(ViewId::DEFAULT, Note::Router(name));
             }
-            Event::DefaultRouter(ref default) => Arc::make_mut(&mut self.catalog.aliases).default = default.clone(),
+            Event::DefaultRouter(ref default) => {
+                Arc::make_mut(&mut self.catalog.aliases).default = default.clone();
+                self.tell(ViewId::DEFAULT, Note::DefaultRouter);
+            }
+            Event::Clock(time) => {
+                self.clock = time.seconds();
+                self.tell(ViewId::DEFAULT, Note::Clock(time));
+            }
             Event::ExpectSets(sets) => self.attrs.reserve(sets),
+        }
+    }
+
+    /// Tells the recorder, if there is one.
+    #[inline(always)]
+    fn tell(&mut self, view: ViewId, note: Note<'_>) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.note(&self.catalog, view, note);
         }
     }
 
@@ -203,6 +221,7 @@ impl Writer {
         /// More than a batch adds, and little enough that the lock is soon free.
         const MOST_TRIMS: usize = 4;
         self.note_sweeping();
+        self.recorder.iter_mut().for_each(|recorder| recorder.end_batch());
         let is_over = (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
         is_over || self.has_work()
     }

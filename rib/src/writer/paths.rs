@@ -1,7 +1,7 @@
 //! Changes to paths that are there, with their counters and their undo records.
 
 use super::Writer;
-use crate::{Family, Fate, Path, PathKey, PeerId, RibKind, Validity, View, ViewId};
+use crate::{Family, Fate, Note, Path, PathKey, PeerId, Removed, RibKind, Validity, View, ViewId};
 
 impl View {
     #[inline(always)]
@@ -17,11 +17,16 @@ impl Writer {
     #[inline(always)]
     pub(super) fn advance(&mut self, id: ViewId, family: Family) -> &mut View {
         self.catalog.version += 1;
-        let table = self.contents[id.index()].tables.get(family);
+        let (prefixes, bytes) = self.contents[id.index()].tables.get(family).size();
+        if self.recorder.is_some() {
+            let had = self.catalog.view(id).table(family).prefixes;
+            self.tell(id, Note::Prefixes(family, prefixes.wrapping_sub(had).cast_signed()));
+        }
         let view = self.catalog.views.get_mut(id.index());
         let totals = &mut view.totals[family];
         totals.version = self.catalog.version;
-        (totals.prefixes, totals.bytes) = table.size();
+        totals.prefixes = prefixes;
+        totals.bytes = bytes;
         view
     }
 
@@ -39,6 +44,7 @@ impl Writer {
             return;
         }
         let Some(old) = self.contents[id.index()].tables.get_mut(family).withdraw(key, version as u32) else { return };
+        self.tell(id, Note::Withdrawn(&old));
         let view = self.advance(id, family);
         view.count(&old, -1);
         let was_last = view.totals[family].paths == 0;
@@ -72,6 +78,14 @@ impl Writer {
             return;
         }
         let struck = self.contents[id.index()].tables.get_mut(family).strike(peer, fate);
+        if fate.removes() && self.recorder.is_some() {
+            self.tell(
+                id,
+                Note::Removed(peer, Removed { family, runs: struck.runs.clone(), loose: struck.loose.clone() }),
+            );
+        } else {
+            self.tell(id, Note::Marked { peer, family, is_stale: fate == Fate::MarkStale, paths });
+        }
         let view = self.advance(id, family);
         view.peers.get_mut(peer.index()).counts[family].undergo(fate);
         if fate.removes() {

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::Writer;
-use crate::{Admission, Family, Fate, NoRoom, Peer, PeerEvent, PeerId, Session, ViewId};
+use crate::{Admission, Family, Fate, NoRoom, Note, Peer, PeerEvent, PeerId, Session, ViewId};
 
 /// The views that have a view's peers under the same numbers.
 fn numbered_alike(view: ViewId) -> impl Iterator<Item = ViewId> {
@@ -52,6 +52,7 @@ impl Writer {
                 view.unknown = Some(id);
             }
         }
+        self.tell(view, Note::Peer(id));
     }
 
     fn vacate(&mut self, view: ViewId, id: PeerId) {
@@ -72,6 +73,7 @@ impl Writer {
         if by_address[&address].is_empty() {
             by_address.remove(&address);
         }
+        self.tell(view, Note::Peer(id));
     }
 
     /// The history names peers by number, so it cannot tell of paths whose peer is now another.
@@ -100,7 +102,7 @@ impl Writer {
     #[inline]
     pub(super) fn change_peer(&mut self, view: ViewId, id: PeerId, event: &PeerEvent) {
         match *event {
-            PeerEvent::Count(counts) => self.peer_mut(view, id).session.add(counts),
+            PeerEvent::Count(counts) => return self.peer_mut(view, id).session.add(counts),
             PeerEvent::Identify { asn, router_id } => self.identify_peer(view, id, asn, router_id),
             PeerEvent::Configure { ref description, expected_routes } => {
                 let peer = self.peer_mut(view, id);
@@ -141,5 +143,6 @@ impl Writer {
                 self.fill_vacancy(view, id, address);
             }
         }
+        self.tell(view, Note::Peer(id));
     }
 }

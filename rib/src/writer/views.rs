@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::{Contents, Writer};
-use crate::{Completeness, Family, NoRoom, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo};
+use crate::{
+    Catalog, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo,
+};
 
 /// What every row of a view depends on.
 fn basis(info: &ViewInfo) -> (u32, Option<bool>) {
@@ -20,12 +22,42 @@ impl Writer {
     pub fn add_view(&mut self, info: ViewInfo) -> Result<ViewId, NoRoom> {
         self.catalog.check_room_for_view()?;
         self.catalog.added_views += 1;
-        let Some(id) = self.vacant_views.pop() else { return Ok(self.push_view(info)) };
+        let id = match self.vacant_views.pop() {
+            Some(id) => self.reuse_view(id, info),
+            None => self.push_view(info),
+        };
+        self.tell(id, Note::View);
+        Ok(id)
+    }
+
+    fn reuse_view(&mut self, id: ViewId, info: ViewInfo) -> ViewId {
         *self.catalog.views.get_mut(id.index()) = View::new(info);
         // The tokens of the view that had its number are not its own.
         self.touch_all(id);
         self.catalog.views.get_mut(id.index()).totals.change_all(|totals| totals.basis = totals.version);
-        Ok(id)
+        id
+    }
+
+    /// Takes the views and peers of a catalog for its own, without their paths, and so as loading. It must have no paths itself.
+    pub fn adopt(&mut self, catalog: &Catalog) {
+        for (index, view) in catalog.views.iter().enumerate() {
+            if index == self.contents.len() {
+                self.push_view(ViewInfo::named(""));
+            }
+            let (mut view, mut contents) = (View { totals: Default::default(), ..view.clone() }, Contents::default());
+            let mut peers: Vec<_> = view.peers().map(|(id, peer)| (peer.twin_number, peer.address(), id)).collect();
+            peers.sort_unstable();
+            for (_, address, id) in peers {
+                contents.peers_by_address.entry(address).or_default().push(id);
+                view.peers.get_mut(id.index()).counts = Default::default();
+            }
+            Arc::make_mut(&mut view.info).status =
+                Status::new(Completeness::Loading, self.clock, "its paths are being read");
+            self.contents[index] = contents;
+            *self.catalog.views.get_mut(index) = view;
+        }
+        self.catalog.added_views = catalog.added_views;
+        self.catalog.aliases = catalog.aliases.clone();
     }
 
     pub(super) fn push_view(&mut self, info: ViewInfo) -> ViewId {
@@ -46,6 +78,7 @@ impl Writer {
         *self.catalog.views.get_mut(id.index()) = View { is_vacant: true, ..View::new(ViewInfo::named("")) };
         self.catalog.added_views -= 1;
         self.vacant_views.push(id);
+        self.tell(id, Note::View);
     }
 
     /// Gives a table a new version, for a change that shows in replies but is no change of a path.
@@ -96,6 +129,7 @@ impl Writer {
             view.forget_peer_order();
         }
         view.info = Arc::new(new);
+        self.tell(id, Note::View);
     }
 
     pub(super) fn change_view(&mut self, id: ViewId, event: &ViewEvent) {
@@ -148,6 +182,7 @@ impl Writer {
         let since = loss.as_ref().map_or(self.clock, |loss| loss.since);
         *loss = reason.map(|reason| Status::new(Completeness::Incomplete, since, reason));
         self.touch_all(view);
+        self.tell(view, Note::View);
     }
 
     fn set_gap(&mut self, id: ViewId, family: Family, reason: Option<&Arc<str>>) {
