@@ -211,9 +211,10 @@ impl Neighbor {
         if link.state == PeerState::Established {
             self.routes.end_session(context, link.open.as_ref().filter(|_| matches!(ending, Ending::Lost(_))));
             self.log(context, true, format_args!("down: {cause}"));
+            // The cause comes first, so that the archive has it with the change of state.
+            self.note_reset(context, cause);
             self.tell(context, PeerEvent::Enter(PeerState::Idle, Some(context.now.epoch)));
             self.tell(context, PeerEvent::Negotiate(None));
-            self.note_reset(context, cause);
         } else if self.links.is_empty() {
             self.note_failure(context, cause);
         }

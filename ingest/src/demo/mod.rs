@@ -1,10 +1,12 @@
-//! A made-up Internet table, the same on every run, with ROAs and a trickle of updates.
+//! A made-up Internet table, the same on every run, with ROAs, a last hour and a trickle of updates.
 
 mod draw;
+mod past;
 
 use std::net::IpAddr;
 
 use fastrand::Rng;
+pub use past::{Hijack, PAST_SECONDS};
 use rib::{
     Admission, Afi, Batch, Counts, Outlet, PathKey, PeerEvent, PeerId, PeerState, PerAfi, Prefix, Roas, ViewId, Vrp,
 };

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 
 use super::compression::decompress;
 
-const HEADER: usize = 12;
+pub(super) const HEADER: usize = 12;
 /// A chunk becomes one batch, and this much holds the table for a fraction of a millisecond.
 const CHUNK_BYTES: usize = 128 << 10;
 /// A prefix with a path from each of 65535 peers fits.
@@ -78,9 +78,15 @@ pub(super) struct Chunk {
 impl Chunk {
     /// Each record's offset in the stream, header and body.
     pub(super) fn records(&self) -> impl Iterator<Item = (u64, Header, &[u8])> {
-        let mut at = 0;
+        self.records_from(self.offset)
+    }
+
+    /// The same from the offset of one, or of the end.
+    #[inline]
+    pub(super) fn records_from(&self, offset: u64) -> impl Iterator<Item = (u64, Header, &[u8])> {
+        let mut at = offset.saturating_sub(self.offset) as usize;
         std::iter::from_fn(move || {
-            let (start, header) = (at, Header::read(&self.bytes[at..])?);
+            let (start, header) = (at, Header::read(self.bytes.get(at..)?)?);
             at += HEADER + header.length;
             Some((self.offset + start as u64, header, self.bytes.get(start + HEADER..at)?))
         })
@@ -203,6 +209,15 @@ impl<'a> MrtReader<'a> {
         };
         self.damage = Some(Damage { offset: self.offset, cause });
         None
+    }
+
+    /// The next record, which stays the next.
+    pub(super) fn first_record(&mut self) -> Result<(Header, &[u8]), Damage> {
+        let damage = |cause: &str| Damage { offset: 0, cause: cause.into() };
+        let header = Header::read(&self.buffer).filter(|header| header.length <= self.most_record_bytes);
+        let header = header.ok_or(damage("damaged, or over --max-mrt-record"))?;
+        self.fill(HEADER + header.length);
+        Ok((header, self.buffer.get(HEADER..HEADER + header.length).ok_or(damage("cut short"))?))
     }
 
     /// Why the stream ended early, if it did.

@@ -6,7 +6,7 @@ use foldhash::fast::RandomState;
 use rib::{Outlet, PeerId, ViewId};
 
 use super::Report;
-use super::framing::{BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, TABLE_DUMP, TABLE_DUMP_V2};
+use super::framing::{BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, Header, TABLE_DUMP, TABLE_DUMP_V2};
 use super::peers::Sender;
 use super::rib_records::RibRecords;
 use crate::reading::Reading;
@@ -40,18 +40,23 @@ impl Loader {
         // A feed may share a peer with the file, and have changed it.
         self.established.clear();
         for (offset, header, body) in chunk.records() {
-            let outcome = match header.kind {
-                TABLE_DUMP => self.table_dump(out, header, body),
-                TABLE_DUMP_V2 if RibRecords::takes(header) => {
-                    self.rib_records.read(out.batch(), &mut self.report, header, body)
-                }
-                TABLE_DUMP_V2 => self.peer_index_table(out, body),
-                BGP4MP => self.bgp4mp(out, header, body),
-                BGP4MP_ET => self.bgp4mp(out, header, body.get(4..).unwrap_or_default()),
-                BGP | BGP4PLUS | BGP4PLUS_01 => self.early_bgp(out, header, body),
-                _ => self.report.skip_type(),
-            };
-            self.report.note_record((out.batch(), self.view), offset, outcome);
+            self.read_record(offset, header, body, out);
         }
+    }
+
+    #[inline]
+    pub fn read_record(&mut self, offset: u64, header: Header, body: &[u8], out: &mut Outlet<'_>) {
+        let outcome = match header.kind {
+            TABLE_DUMP => self.table_dump(out, header, body),
+            TABLE_DUMP_V2 if RibRecords::takes(header) => {
+                self.rib_records.read(out.batch(), &mut self.report, header, body)
+            }
+            TABLE_DUMP_V2 => self.peer_index_table(out, body),
+            BGP4MP => self.bgp4mp(out, header, body),
+            BGP4MP_ET => self.bgp4mp(out, header, body.get(4..).unwrap_or_default()),
+            BGP | BGP4PLUS | BGP4PLUS_01 => self.early_bgp(out, header, body),
+            _ => self.report.skip_type(),
+        };
+        self.report.note_record((out.batch(), self.view), offset, outcome);
     }
 }
