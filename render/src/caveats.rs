@@ -51,6 +51,10 @@ pub(crate) fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Cow<'static,
             advice(snapshot, RibKind::LocRib, family, None)
         ).into()),
     }
+    caveats.extend(snapshot.time().map(|time| format!("this is from the archive, for {time}").into()));
+    if snapshot.is_validated_anew() {
+        caveats.push("RPKI states are by the ROAs of now, not of then".into());
+    }
     if let Some(loc_rib) = snapshot.loc_rib() {
         if loc_rib.info().monitored.as_ref().is_some_and(|source| source.is_partial) {
             caveats.push("the router's Loc-RIB may lack prefixes, whose best paths are then our guess".into());

@@ -54,7 +54,7 @@ fn push_pair(out: &mut Vec<u8>, high: u32, low: u32) {
 
 /// Appends `AA:NN`, or the name that commands use.
 #[inline(always)]
-pub(crate) fn push_community(out: &mut Vec<u8>, community: u32) {
+pub fn push_community(out: &mut Vec<u8>, community: u32) {
     match well_known(community) {
         Some(known) => out.extend_from_slice(known.name.as_bytes()),
         None => push_pair(out, community >> 16, community & 0xffff),
@@ -71,7 +71,7 @@ pub(crate) fn push_listed_community(out: &mut Vec<u8>, community: u32) {
 }
 
 /// Appends `AA:BB:CC`.
-pub(crate) fn push_large(out: &mut Vec<u8>, [owner, function, parameter]: [u32; 3]) {
+pub fn push_large(out: &mut Vec<u8>, [owner, function, parameter]: [u32; 3]) {
     push_pair(out, owner, function);
     out.push(b':');
     push_decimal(out, parameter);

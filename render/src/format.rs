@@ -39,7 +39,8 @@ pub(crate) trait Documents: Sync {
     fn join(&self, parts: Sections) -> Box<dyn Reply>;
 }
 
-pub(crate) fn origin_name(origin: Origin) -> &'static str {
+/// FRR's word for an ORIGIN.
+pub fn origin_name(origin: Origin) -> &'static str {
     ["IGP", "EGP", "incomplete"][origin as usize]
 }
 
@@ -87,6 +88,11 @@ pub(crate) fn failed_peers(snapshot: &Snapshot, family: Family, only: Option<Pee
 
 pub(crate) fn established_peers(snapshot: &Snapshot) -> usize {
     snapshot.neighbors().filter(|(_, peer)| peer.session.is_established()).count()
+}
+
+/// A count of messages, which is not known of a past time.
+pub(crate) fn messages(snapshot: &Snapshot, count: u64) -> Option<u64> {
+    snapshot.time().is_none().then_some(count)
 }
 
 pub(crate) fn peer_memory(snapshot: &Snapshot) -> usize {

@@ -286,6 +286,7 @@ macro_rules! values {
 values! {
     u8, u16, u32, u64 => |number, out| push_decimal(out, number);
     usize => |number, out| push_decimal(out, number as u64);
+    rib::Time => |time, out| crate::text::push_time(out, time);
     bool => |flag, out| out.extend_from_slice(if flag { b"true" } else { b"false" });
     Word => |word, out| quoted(out, |out| out.extend_from_slice(word.0.as_bytes()));
     &str => |text, out| quoted(out, |out| push_escaped(out, text));

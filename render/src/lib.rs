@@ -14,6 +14,7 @@ mod flat;
 mod format;
 mod frr_json;
 mod frr_text;
+pub mod history;
 mod include;
 pub mod kernel;
 mod layout;

@@ -25,6 +25,9 @@ pub enum ReplyError {
     /// The table can no longer be read as it was.
     #[error("{0}; see --max-spill and --spill-dir")]
     Lost(rib::Lost),
+    /// The archive cannot be read.
+    #[error("{0}")]
+    Stored(String),
     /// It held too much of old views and peers, which cannot be spilled.
     #[error("it held too much of an old table; read faster, or raise --snapshot-budget")]
     Evicted,
@@ -44,7 +47,10 @@ pub enum ReplyError {
 
 impl From<rib::Lost> for ReplyError {
     fn from(lost: rib::Lost) -> ReplyError {
-        ReplyError::Lost(lost)
+        match lost {
+            rib::Lost::Stored(cause) => ReplyError::Stored(cause),
+            other => ReplyError::Lost(other),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use rib::{
     Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, Prefix, Reach, Rib,
-    Scope, Selection, Snapshots, View, ViewId, Wanted,
+    Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
 };
 
 use crate::Column;
@@ -73,13 +73,21 @@ pub enum Format {
     Csv,
     /// TABLE_DUMP_V2.
     Mrt,
+    /// A row of Parquet, for each path.
+    Parquet,
 }
 
 impl Format {
     /// Every format, in the order of [`NAMES`](Self::NAMES).
-    pub const ALL: [Format; 5] = [Format::Json, Format::Text, Format::Ndjson, Format::Csv, Format::Mrt];
+    pub const ALL: [Format; 6] =
+        [Format::Json, Format::Text, Format::Ndjson, Format::Csv, Format::Mrt, Format::Parquet];
     /// How requests name them.
-    pub const NAMES: [&str; 5] = ["json", "text", "ndjson", "csv", "mrt"];
+    pub const NAMES: [&str; 6] = ["json", "text", "ndjson", "csv", "mrt", "parquet"];
+
+    /// Whether it has a row of columns for each path.
+    pub fn is_flat(self) -> bool {
+        matches!(self, Format::Ndjson | Format::Csv | Format::Parquet)
+    }
 }
 
 /// How much a list of routes says about each.
@@ -234,7 +242,8 @@ impl Subject {
         self.lists_routes() || matches!(self, Subject::PrefixCounts(_) | Subject::Statistics | Subject::Location)
     }
 
-    fn aspect(self) -> Aspect {
+    /// What it wants to know of a view.
+    pub fn aspect(self) -> Aspect {
         match self {
             Subject::Exchanged(_, Direction::Received | Direction::Filtered, _) => Aspect::Received,
             Subject::Exchanged(_, Direction::Advertised, _) => Aspect::Advertised,
@@ -261,6 +270,8 @@ pub struct Request {
     pub columns: Option<Vec<Column>>,
     /// Whether the paths are only counted.
     pub count: bool,
+    /// The past time that it is about.
+    pub at: Option<Time>,
     /// Whether it is a command. Its reply then has what only FRR would: distinguishers without a match, and totals by distinguisher.
     pub is_command: bool,
 }
@@ -299,6 +310,15 @@ pub enum Refusal {
     /// Nor has any of this family.
     #[error("rpki: {0} routes have no RPKI state; only unicast ones do")]
     NotValidated(Family),
+    /// It is about the past, of which nothing is kept.
+    #[error("the past is not kept; see --archive")]
+    NoArchive,
+    /// The archive does not have that time, for this reason.
+    #[error("{0}")]
+    NotArchived(String),
+    /// It cannot be read just now, for this one.
+    #[error("{0}")]
+    ArchiveBusy(String),
 }
 
 /// What to add to "not found", so that a partial table does not pass for whole.
@@ -310,7 +330,7 @@ impl Request {
     /// A request for JSON about all of the default view.
     pub fn new(families: Families, subject: Subject) -> Request {
         let (views, query, format) = Default::default();
-        Request { views, families, subject, query, format, columns: None, count: false, is_command: false }
+        Request { views, families, subject, query, format, columns: None, count: false, at: None, is_command: false }
     }
 
     /// The views that the request is about, all at this instant.
@@ -336,7 +356,8 @@ impl Request {
         }
     }
 
-    fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {
+    /// The views that it is about.
+    pub fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {
         // Among several routers, `default` stands for nothing.
         let is_a_table = |selection: &Selection| selection.id() != ViewId::DEFAULT || catalog.rival_routers().is_none();
         Ok(match (&self.views, self.subject) {

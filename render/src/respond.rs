@@ -16,7 +16,7 @@ use crate::{caveats, flat, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
 pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<dyn Reply>, Refusal> {
-    let responder = Responder::new(request, now);
+    let responder = Responder::new(request, request.at.map_or(now, rib::Time::seconds));
     let reply = match (request.subject, &request.views) {
         (Subject::Vrfs, _) => responder.documents.vrfs(snapshots),
         (Subject::Views, _) => responder.documents.views(snapshots),
@@ -26,6 +26,9 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
     Ok(match request.format {
         Format::Json if !request.subject.lists_routes() => Box::new(Pretty::new(reply)),
         Format::Csv => chain([flat::csv_heading(request, &[]), reply]),
+        Format::Parquet => {
+            flat::parquet::file(flat::parquet::fields(&flat::Columns::of_all(request, request.families.list())), reply)
+        }
         _ => reply,
     })
 }
@@ -127,7 +130,9 @@ impl<'a> Responder<'a> {
         match (self.request.format, self.request.subject) {
             // In text, these documents have headings of their own.
             (Format::Text, Subject::Summary(_) | Subject::Statistics)
-            | (Format::Ndjson | Format::Csv | Format::Mrt, _) => chain(sections.map(|(_, reply)| reply)),
+            | (Format::Ndjson | Format::Csv | Format::Mrt | Format::Parquet, _) => {
+                chain(sections.map(|(_, reply)| reply))
+            }
             _ => self.documents.join(sections),
         }
     }
@@ -159,7 +164,7 @@ impl<'a> Responder<'a> {
         Ok(match request.subject {
             _ if request.count => tally::count(source(snapshot)?),
             _ if request.format == Format::Mrt => mrt::records(source(snapshot)?),
-            _ if matches!(request.format, Format::Ndjson | Format::Csv) => flat::routes(source(snapshot)?, request),
+            _ if request.format.is_flat() => flat::routes(source(snapshot)?, request),
             Subject::Routes(_, style) => {
                 documents.routes(source(snapshot)?, style, !matches!(request.families, Families::Bare(_)))
             }

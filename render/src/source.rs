@@ -62,7 +62,11 @@ impl Source {
 
     /// Whether parts of its prefixes can be written on their own.
     pub fn is_divisible(&self) -> bool {
-        self.context.has_rows && self.limit.is_none() && self.cursor.is_divisible()
+        // Cutting off a part must not wait, and a stored table would.
+        self.context.has_rows
+            && self.limit.is_none()
+            && self.cursor.is_divisible()
+            && self.context.snapshot.time().is_none()
     }
 
     /// Lets go of the present table, and of the prefixes that it is done with.

@@ -1,6 +1,14 @@
-//! The words that replies use for the table's states and verdicts.
+//! The words that replies use for the table's states and verdicts, and the values that the archive spells as they do.
 
-use rib::{Bogon, Family, PeerState, Reason, Validity};
+use rib::attrs::evpn::LabelUse;
+use rib::{Attrs, Bogon, EvpnRoute, Family, Label, PeerState, Reason, Validity};
+
+use crate::communities::push_known_extended;
+pub use crate::communities::{push_community, push_large};
+pub use crate::format::origin_name;
+pub use crate::text::{push_address, push_destination};
+use crate::text::{push_formatted, push_prefix};
+pub use crate::values::parse_community;
 
 /// FRR's words for why a path is the best.
 pub fn selection_reason(reason: Reason) -> &'static str {
@@ -55,7 +63,8 @@ pub(crate) fn tunnel_type(kind: u8) -> &'static str {
     names.get(usize::from(kind)).unwrap_or(&"Unknown")
 }
 
-pub(crate) fn peer_state(state: PeerState) -> &'static str {
+/// FRR's name of the state of a session.
+pub fn peer_state(state: PeerState) -> &'static str {
     match state {
         PeerState::Idle => "Idle",
         PeerState::Connect => "Connect",
@@ -70,5 +79,33 @@ pub(crate) fn bogon(bogon: Bogon) -> &'static str {
     match bogon {
         Bogon::Prefix => "bogon prefix",
         Bogon::Asn => "bogon AS number",
+    }
+}
+
+/// Labels are 20 bits, and 24 where they are known to be VNIs.
+pub fn labels(attrs: Attrs<'_>, family: Family, label: Label) -> impl Iterator<Item = u32> {
+    let is_evpn = family == Family::Evpn;
+    let number = if is_evpn && attrs.label_use() == LabelUse::Vni { Label::vni } else { Label::mpls };
+    let first = if is_evpn { attrs.evpn_labels(label).next().unwrap_or(Label::NONE) } else { label };
+    attrs.labels(first).map(number)
+}
+
+/// Appends the address of a route. That of a subnet has its length.
+pub fn push_evpn_ip(out: &mut Vec<u8>, route: EvpnRoute) {
+    match route {
+        EvpnRoute::IpPrefix { prefix, .. } => push_prefix(out, prefix),
+        _ => route.ip().into_iter().for_each(|host| push_address(out, host.address())),
+    }
+}
+
+pub(crate) fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
+    bytes.iter().for_each(|byte| push_formatted(out, format_args!("{byte:02x}")));
+}
+
+/// Appends an extended community in FRR's spelling, or all eight bytes where that would lose some.
+pub fn push_any_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
+    if !push_known_extended(out, community) {
+        out.extend_from_slice(b"0x");
+        push_hex(out, community);
     }
 }

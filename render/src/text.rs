@@ -128,6 +128,14 @@ fn push_evpn(out: &mut Vec<u8>, route: EvpnRoute) {
     }
 }
 
+/// Appends seconds since 1970, with six decimals.
+pub fn push_time(out: &mut Vec<u8>, time: rib::Time) {
+    push_decimal(out, time.seconds());
+    let point = out.len();
+    push_decimal(out, 1_000_000 + time.fraction());
+    out[point] = b'.';
+}
+
 /// Appends formatted text. For what is written rarely: it is several times slower than the rest.
 pub fn push_formatted(out: &mut Vec<u8>, text: std::fmt::Arguments<'_>) {
     // Writing to a `Vec` cannot fail.

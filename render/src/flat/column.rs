@@ -1,16 +1,17 @@
 //! The columns of a flat line, declared once.
 
-use rib::attrs::evpn::LabelUse;
+use columnar::Kind;
 use rib::attrs::wire::Attribute;
-use rib::{Attrs, EvpnRoute, Family, Label, Path, Row};
+use rib::{EvpnRoute, Family, Row};
 
 use super::line::{Line, Syntax};
-use crate::communities::{push_community, push_known_extended, push_large};
+use crate::communities::{push_community, push_large};
 use crate::format::{origin_name, refusal};
+use crate::json::Fragment;
 use crate::layout::Context;
 use crate::request::{Request, Subject, Views};
-use crate::spelling;
-use crate::text::{push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets, push_prefix};
+use crate::spelling::{self, labels, push_any_extended, push_evpn_ip, push_hex};
+use crate::text::{push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets};
 
 /// When a column is in a line whose request names none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,37 +44,19 @@ impl Shown {
     }
 }
 
-/// Labels are 20 bits, and 24 where they are known to be VNIs.
-fn labels(attrs: Attrs<'_>, path: &Path) -> impl Iterator<Item = u32> {
-    let is_evpn = path.prefix.family() == Family::Evpn;
-    let number = if is_evpn && attrs.label_use() == LabelUse::Vni { Label::vni } else { Label::mpls };
-    let first = if is_evpn { attrs.evpn_labels(path.label).next().unwrap_or(Label::NONE) } else { path.label };
-    attrs.labels(first).map(number)
-}
-
-/// That of a subnet has its length.
-fn push_evpn_ip(out: &mut Vec<u8>, route: EvpnRoute) {
-    match route {
-        EvpnRoute::IpPrefix { prefix, .. } => push_prefix(out, prefix),
-        _ => route.ip().into_iter().for_each(|host| push_address(out, host.address())),
-    }
-}
-
-fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
-    bytes.iter().for_each(|byte| push_formatted(out, format_args!("{byte:02x}")));
-}
-
-/// FRR's spelling, or all eight bytes where that would lose some.
-fn push_any_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
-    if !push_known_extended(out, community) {
-        out.extend_from_slice(b"0x");
-        push_hex(out, community);
-    }
-}
-
 fn push_unknown(out: &mut Vec<u8>, Attribute { flags, code, value }: Attribute<'_>) {
     push_formatted(out, format_args!("{code}:{flags:02x}:"));
     push_hex(out, value);
+}
+
+/// The type in Parquet of what a method of [`Line`] writes.
+#[rustfmt::skip]
+macro_rules! kind_of {
+    (number) => { Kind::Number };
+    (flag) => { Kind::Flag };
+    (numbers) => { Kind::Numbers };
+    (list) => { Kind::Texts };
+    ($text:ident) => { Kind::Text };
 }
 
 macro_rules! columns {
@@ -93,6 +76,14 @@ macro_rules! columns {
             /// What it holds.
             pub fn about(self) -> &'static str {
                 [$($about),+][self as usize]
+            }
+
+            pub(crate) fn kind(self) -> Kind {
+                [$(kind_of!($cell)),+][self as usize]
+            }
+
+            pub(crate) fn key(self) -> Fragment {
+                [$(key!($name)),+][self as usize]
             }
 
             fn shown(self) -> Shown {
@@ -131,11 +122,11 @@ columns! {
     Esi "esi" InEvpn "The Ethernet segment; none if it is 0 in type 2 or 5":
         text(evpn().and_then(|route| route.esi().or(attrs.details().esi)), |out, esi| push_octets(out, &esi.0));
     Vni "vni" InEvpn "The first label as a VNI; none with MPLS": number(evpn().and_then(|_| attrs.vnis(row.path.label).next()));
-    Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(attrs, &row.path));
+    Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(attrs, context.family, row.path.label));
     Peer "peer" Always "The peer's address": text(Some(peer().address()), push_address);
     PeerAs "peerAs" Always "The peer's AS": number(Some(peer().asn()));
     PathId "pathId" Always "The add-path identifier, or 0": number(Some(row.path.path_id));
-    Best "best" Always "Whether it is the best path of its prefix": number(Some(row.best.is_some()));
+    Best "best" Always "Whether it is the best path of its prefix": flag(Some(row.best.is_some()));
     NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.family).address), push_address);
     AsPath "asPath" Always "As routers print it": text(Some(attrs.as_path()), |out, path| path.push_text(out));
     OriginAs "originAs" Always "The last AS; none if the path is empty or ends in a set": number(attrs.as_path().origin());
@@ -151,7 +142,7 @@ columns! {
     LinkLocalNextHop "linkLocalNextHop" IfPresent "The second IPv6 next hop":
         text(attrs.next_hop(context.family).link_local, push_ipv6);
     AtomicAggregate "atomicAggregate" IfPresent "`true` with ATOMIC_AGGREGATE":
-        number(attrs.is_atomic_aggregate().then_some(true));
+        flag(attrs.is_atomic_aggregate().then_some(true));
     AggregatorAs "aggregatorAs" IfPresent "The AS of AGGREGATOR": number(attrs.aggregator().map(|(asn, _)| asn));
     AggregatorId "aggregatorId" IfPresent "Its router": text(attrs.aggregator().map(|(_, router)| router), push_ipv4);
     OriginatorId "originatorId" IfPresent "ORIGINATOR_ID": text(attrs.originator_id(), push_ipv4);
@@ -165,9 +156,9 @@ columns! {
     LabelIndex "labelIndex" IfPresentWithLabels "That of its prefix SID": number(attrs.prefix_sid().label_index);
     GatewayIp "gatewayIp" IfPresentInEvpn "The overlay index of type 5": text(attrs.details().gateway, push_address);
     MacSequence "macSequence" IfPresentInEvpn "How often its MAC has moved": number(Some(attrs.mobility().sequence).filter(|&moves| moves > 0));
-    StickyMac "stickyMac" IfPresentInEvpn "`true` if it cannot move": number(attrs.mobility().is_sticky.then_some(true));
+    StickyMac "stickyMac" IfPresentInEvpn "`true` if it cannot move": flag(attrs.mobility().is_sticky.then_some(true));
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
-    Stale "stale" OnRequest "Whether it dates from a connection that is gone": number(Some(row.path.is_stale));
+    Stale "stale" OnRequest "Whether it dates from a connection that is gone": flag(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
     PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer().description.as_deref());
     PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer().router_id()), push_ipv4);
@@ -179,11 +170,31 @@ impl Column {
     pub fn name(self) -> &'static str {
         Column::NAMES[self as usize]
     }
+
+    /// Whether it says which path a line is about, and so is the same before and after a change.
+    pub(crate) fn names_the_path(self) -> bool {
+        use Column::*;
+        matches!(
+            self,
+            Prefix
+                | Rd
+                | RouteType
+                | EthernetTag
+                | Mac
+                | Ip
+                | Peer
+                | PeerAs
+                | PathId
+                | PeerDescription
+                | PeerRouterId
+                | View
+        )
+    }
 }
 
 /// The columns of one reply.
 #[derive(Clone)]
-pub(super) struct Columns {
+pub(crate) struct Columns {
     pub list: Vec<Column>,
     /// How many of the first are written even if they are empty.
     dense: usize,
@@ -194,6 +205,34 @@ impl Columns {
     #[inline(always)]
     pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context, row: &Row) {
         self.write_from(0, line, context, row);
+    }
+
+    /// Those of them that are such.
+    pub fn only(&self, is_kept: impl Fn(Column) -> bool) -> Columns {
+        let dense = self.list[..self.dense].iter().filter(|&&column| is_kept(column)).count();
+        Columns { list: self.list.iter().copied().filter(|&column| is_kept(column)).collect(), dense }
+    }
+
+    /// Adds the cells of a path of which nothing is known but which it is.
+    pub fn write_unknown<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context, row: &Row) {
+        for (at, &column) in self.list.iter().enumerate() {
+            line.is_sparse = at >= self.dense;
+            if column.names_the_path() {
+                Columns { list: vec![column], dense: 1 }.write(line, context, row);
+            } else {
+                line.word(column.key(), None);
+            }
+        }
+    }
+
+    /// The columns of a reply that has these families.
+    pub fn of_all(request: &Request, families: &[Family]) -> Columns {
+        let each: Vec<Columns> = families.iter().map(|&family| Columns::of(request, family)).collect();
+        let is_in_any = |column: &Column| each.iter().any(|columns| columns.list.contains(column));
+        match &each[..] {
+            [first, ..] if request.columns.is_some() => first.clone(),
+            _ => Columns { list: Column::ALL.iter().copied().filter(is_in_any).collect(), dense: 0 },
+        }
     }
 
     pub fn of(request: &Request, family: Family) -> Columns {

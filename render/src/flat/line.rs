@@ -1,9 +1,11 @@
-//! The two spellings of a flat line.
+//! A flat line, and two of its spellings. The third is in `parquet`.
 
 use std::marker::PhantomData;
 
+use rib::Time;
+
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
-use crate::text::{push_decimal, push_first};
+use crate::text::{push_decimal, push_first, push_time};
 
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
 pub(crate) trait Syntax: Copy + Send + 'static {
@@ -135,6 +137,33 @@ impl<'a, S: Syntax> Line<'a, S> {
         self.out.push(b',');
     }
 
+    #[inline(always)]
+    pub fn flag(&mut self, key: Fragment, value: Option<bool>) {
+        self.number(key, value);
+    }
+
+    /// A time, in seconds with a fraction.
+    pub fn time(&mut self, key: Fragment, time: Time) {
+        self.cell(key, Some(time), push_time);
+    }
+
+    /// Cells that belong together: an object where there are keys. Without them, `cells` empty ones stand for none.
+    pub fn group<T>(&mut self, key: Fragment, value: Option<T>, cells: usize, write: impl FnOnce(&mut Self, T)) {
+        self.is_sparse = false;
+        match value {
+            Some(value) if S::HAS_KEYS => {
+                self.out.extend_from_slice(&key.0.as_bytes()[1..]);
+                self.out.push(b'{');
+                write(self, value);
+                self.out.pop_if(|last| *last == b',');
+                self.out.extend_from_slice(b"},");
+            }
+            Some(value) => write(self, value),
+            None if S::HAS_KEYS => self.word(key, None),
+            None => self.pad(cells),
+        }
+    }
+
     /// A number or a truth value.
     #[inline(always)]
     pub fn number(&mut self, key: Fragment, value: Option<impl Value>) {
@@ -198,7 +227,7 @@ impl<'a, S: Syntax> Line<'a, S> {
     pub fn end(self) {
         self.out.pop();
         // Readers of CSV skip an empty line, and so would lose a row.
-        if !S::HAS_KEYS && self.out.len() == self.start {
+        if S::END == Csv::END && self.out.len() == self.start {
             self.out.extend_from_slice(b"\"\"");
         }
         self.out.extend_from_slice(S::END.as_bytes());

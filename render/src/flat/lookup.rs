@@ -1,9 +1,11 @@
 //! Many lookups at once: an address or prefix on each line in, its paths out.
 
+use columnar::Kind;
 use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot};
 
 use super::column::Columns;
 use super::line::{Csv, Line, Ndjson, Syntax};
+use super::parquet::{self, Packed};
 use crate::layout::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice, chain};
 use crate::request::{Format, Request};
@@ -173,9 +175,19 @@ pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
         Answers { lookups, unread, questions, found: None, context, scope, cursor, columns, _syntax: syntax }
     }
     let context = Context::new(snapshot, family, 0);
-    if request.format != Format::Csv {
-        return Box::new(answers(request, context, lookups, Ndjson));
+    const LEADING: [(&str, Kind); 3] = [("line", Kind::Number), ("query", Kind::Text), ("error", Kind::Text)];
+    match request.format {
+        Format::Csv => {
+            let heading = super::csv_heading(request, &LEADING.map(|(name, _)| name));
+            chain([heading, Box::new(answers(request, context, lookups, Csv))])
+        }
+        Format::Parquet => {
+            let (leading, columns) = (LEADING.map(|(name, kind)| (name.into(), kind)), Columns::of(request, family));
+            parquet::file(
+                leading.into_iter().chain(parquet::fields(&columns)),
+                Box::new(answers(request, context, lookups, Packed)),
+            )
+        }
+        _ => Box::new(answers(request, context, lookups, Ndjson)),
     }
-    let heading = super::csv_heading(request, &["line", "query", "error"]);
-    chain([heading, Box::new(answers(request, context, lookups, Csv))])
 }

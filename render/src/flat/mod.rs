@@ -1,12 +1,13 @@
-//! One flat line for each path: NDJSON and CSV, and the replies that are made of such lines.
+//! One flat line for each path: NDJSON, CSV and Parquet, and the replies that are made of such lines.
 
 mod column;
 mod feed;
 pub(crate) mod line;
 mod lookup;
+pub(crate) mod parquet;
 
 pub use column::Column;
-use column::Columns;
+pub(crate) use column::Columns;
 pub use feed::{FeedStyle, changes};
 use line::{Cells, Csv, Line, Ndjson, Syntax};
 pub use lookup::{Lookups, count_lookups, lookups};
@@ -65,6 +66,9 @@ pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
     let columns = Columns::of(request, source.context.family);
     match request.format {
         Format::Csv => source.laid_out(Lines::new(columns, Csv)),
+        Format::Parquet => {
+            source.laid_out(Lines::new(Columns::of_all(request, request.families.list()), parquet::Packed))
+        }
         _ => source.laid_out(Lines::new(columns, Ndjson)),
     }
 }

@@ -4,7 +4,7 @@ use rib::{Afi, Family, Peer, PeerId, Snapshot};
 
 use super::{closing, family_key, session, view_state};
 use crate::clock::{push_uptime, uptime_seconds};
-use crate::format::{failed_peers, matching_peers, peer_memory, sorted_peers, unknown_counts};
+use crate::format::{failed_peers, matching_peers, messages, peer_memory, sorted_peers, unknown_counts};
 use crate::json::{Count, Json, Plain, Word};
 use crate::reply::{Reply, list, written};
 use crate::request::{Families, PeerChoice};
@@ -62,7 +62,8 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
         fields!(json, "hostname": open.and_then(|open| open.host_name.as_deref()));
         fields!(json, "softwareVersion": open.and_then(|open| open.software_version.as_deref()).unwrap_or("n/a"));
         fields!(json, "remoteAs": peer.asn(), "localAs": snapshot.info().local_as, "version": 4u8);
-        fields!(json, "msgRcvd": session.received, "msgSent": session.sent, "tableVersion": snapshot.table(family).version());
+        let [received, sent] = [session.received, session.sent].map(|count| Count(messages(&snapshot, count)));
+        fields!(json, "msgRcvd": received, "msgSent": sent, "tableVersion": snapshot.table(family).version());
         constants!(json, "outq": 0, "inq": 0);
         fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
         fields!(json, "peerUptimeMsec": 1000 * u64::from(uptime_seconds(session, now)));
@@ -96,8 +97,9 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
             fields!(json, "bgpTimerUpString": Plain(|out| push_uptime(out, session, now)), "bgpTimerUpEstablishedEpoch": since);
         }
         json.key(key!("messageStats")).begin_object();
-        fields!(json, "updatesRecv": session.updates, "updatesMalformed": session.malformed);
-        fields!(json, "totalSent": session.sent, "totalRecv": session.received);
+        let known = |count| Count(messages(&snapshot, count));
+        fields!(json, "updatesRecv": known(session.updates), "updatesMalformed": known(session.malformed));
+        fields!(json, "totalSent": known(session.sent), "totalRecv": known(session.received));
         json.end_object().key(key!("addressFamilyInfo")).begin_object();
         for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
             json.key_from(family_key(family)).begin_object();

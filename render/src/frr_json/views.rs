@@ -2,8 +2,8 @@
 
 use rib::{DEFAULT_VIEW, Family, Snapshot, Snapshots, Totals};
 
-use crate::format::established_peers;
-use crate::json::{Json, Word};
+use crate::format::{established_peers, messages};
+use crate::json::{Count, Json, Word};
 use crate::reply::{Reply, list, written};
 
 /// `show bgp vrfs json`.
@@ -42,7 +42,7 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
             json.end_object();
         }
         fields!(json, "peers": snapshot.neighbors().count(), "localAs": info.local_as, "routerId": info.router_id);
-        fields!(json, "updates": snapshot.peers().map(|(_, peer)| peer.session.updates).sum::<u64>());
+        fields!(json, "updates": Count(messages(&snapshot, snapshot.peers().map(|(_, peer)| peer.session.updates).sum())));
         let status = rib::View::status(&snapshot);
         fields!(json, "state": Word(status.state.name()), "stateSince": status.since, "stateReason": &*status.reason);
         fields!(json, "synthetic": info.synthetic);

@@ -4,7 +4,7 @@ use rib::{Family, PeerId, Session, Snapshot, ViewInfo};
 
 use super::{family_name, session};
 use crate::clock::push_uptime;
-use crate::format::{matching_peers, peer_memory, sorted_peers, unknown_counts};
+use crate::format::{matching_peers, messages, peer_memory, sorted_peers, unknown_counts};
 use crate::reply::{Reply, fixed, list, written};
 use crate::request::{Families, PeerChoice, PeerStates};
 use crate::spelling;
@@ -89,11 +89,12 @@ pub(super) fn summary(
         } else {
             spelling::peer_state(session.state).into()
         };
+        let [received, sent] = [*received, *sent].map(|known| count(messages(&snapshot, known)));
         let (advertised, description) =
             (count(snapshot.advertised(id, family)), peer.description.as_deref().unwrap_or("N/A"));
         line!(
             out,
-            "{name:width$} 4 {asn:10} {received:9} {sent:9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:>8} {description}"
+            "{name:width$} 4 {asn:10} {received:>9} {sent:>9} {version:8}    0    0 {uptime:>8} {state:>12} {advertised:>8} {description}"
         );
     };
     list(head, peers, piece, tail)
@@ -131,7 +132,8 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         let expected = peer.expected_routes.map_or(String::new(), |routes| format!(", {routes} routes expected"));
         line!(out, "  Its table is {}{expected}", session.progress.name());
         line!(out, "  Message statistics:\n{:>29}{:>11}", "Sent", "Rcvd");
-        line!(out, "    Total:{:19}{:11}", session.sent, session.received);
+        let [sent, received] = [session.sent, session.received].map(|known| count(messages(&snapshot, known)));
+        line!(out, "    Total:{sent:>19}{received:>11}");
         for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
             line!(out, "\n For address family: {}", family_name(family));
             line!(

@@ -11,14 +11,14 @@ use crate::layout::{Context, Layout};
 const RIB_GENERIC: u16 = 6;
 const RIB_GENERIC_ADDPATH: u16 = 12;
 
-fn push_address(out: &mut Vec<u8>, address: IpAddr) {
+pub(super) fn push_address(out: &mut Vec<u8>, address: IpAddr) {
     match address {
         IpAddr::V4(address) => out.extend_from_slice(&address.octets()),
         IpAddr::V6(address) => out.extend_from_slice(&address.octets()),
     }
 }
 
-fn push_mpls(out: &mut Vec<u8>, destination: Destination, attrs: Attrs<'_>, label: Label) {
+pub(super) fn push_mpls(out: &mut Vec<u8>, destination: Destination, attrs: Attrs<'_>, label: Label) {
     let (start, ip) = (out.len(), destination.ip());
     out.push(0);
     out.extend(attrs.labels(label).flat_map(Label::to_bytes));
@@ -32,7 +32,7 @@ fn push_mpls(out: &mut Vec<u8>, destination: Destination, attrs: Attrs<'_>, labe
 }
 
 /// The fields that each type has come in the same order in all.
-fn push_evpn(out: &mut Vec<u8>, destination: Destination, route: EvpnRoute, attrs: Attrs<'_>, label: Label) {
+pub(super) fn push_evpn(out: &mut Vec<u8>, destination: Destination, route: EvpnRoute, attrs: Attrs<'_>, label: Label) {
     let (start, details) = (out.len(), attrs.details());
     out.extend_from_slice(&[route.route_type() as u8, 0]);
     out.extend_from_slice(&destination.distinguisher().0.to_be_bytes());
@@ -53,7 +53,7 @@ fn push_evpn(out: &mut Vec<u8>, destination: Destination, route: EvpnRoute, attr
 }
 
 /// The set without the details of its route, and in a VPN with the distinguisher that each next hop came with.
-fn push_attributes(out: &mut Vec<u8>, attrs: Attrs<'_>, safi: Safi) {
+pub(super) fn push_attributes(out: &mut Vec<u8>, attrs: Attrs<'_>, safi: Safi) {
     for attribute in (Attributes { rest: attrs.wire() }) {
         match (attribute.code, attribute.value) {
             (code::DETAILS, _) => {}

@@ -1,6 +1,7 @@
 //! A list of routes as TABLE_DUMP_V2 (RFC 6396 and 8050). Stored attributes are in its form already.
 
 mod generic;
+pub(crate) mod update;
 
 use std::net::IpAddr;
 
