@@ -1,5 +1,6 @@
-//! What is stored: the saved table, and the temporary file that slow readers are served from.
+//! What is stored: the saved table, the past, and the temporary file that slow readers are served from.
 
+pub mod past;
 mod spill_file;
 pub mod state;
 

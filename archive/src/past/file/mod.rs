@@ -1,0 +1,55 @@
+//! One file of paths: a whole table, or changes.
+//!
+//! Rows come by view, family and prefix, and then by time. Within a row group those of a prefix are sorted by peer
+//! instead, which halves their size; each path's are still in order. Behind the row groups, where engines do not look,
+//! are the journal and an index with a checksum for each group. So the Parquet footer is never parsed here.
+
+mod attributes;
+mod cursor;
+mod events;
+mod group_reader;
+mod group_writer;
+mod index;
+mod schema;
+mod stored;
+mod writer;
+
+use std::sync::Arc;
+
+pub use cursor::FileCursor;
+pub use events::write_events;
+pub use group_reader::{Group, Rows};
+pub use group_writer::{EncodedGroup, GroupWriter};
+use rib::{Destination, Label, Time};
+pub use stored::StoredFile;
+pub use writer::FileWriter;
+
+use super::journal::PeerName;
+
+/// What rows are sorted by: the number of a view, and a prefix.
+pub type Key = (u32, Destination);
+
+/// Whose a path is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub view: u32,
+    pub view_name: Arc<str>,
+    pub peer: PeerName,
+    pub asn: u32,
+}
+
+/// A path or a change, without its attributes.
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub prefix: Destination,
+    /// Its place in a list of [`Source`]s.
+    pub source: u32,
+    pub path_id: u32,
+    pub time: Time,
+    /// It orders the changes of one path that have the same time, from 1. It is 0 in a table.
+    pub seq: u32,
+    pub is_withdrawal: bool,
+    pub is_stale: bool,
+    pub label: Label,
+    pub updated: u32,
+}

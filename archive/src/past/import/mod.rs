@@ -1,0 +1,38 @@
+//! Puts MRT dumps and updates into an archive, at their own times.
+//!
+//! The files are replayed into a table, merged by the times of their records, and a tap takes down what that changes.
+//! A dump begins a run. Time that the archive has already is skipped, so nothing is doubled, and an import that
+//! was cut short goes on where it ended.
+
+mod covered;
+mod importer;
+mod run;
+
+use std::io;
+
+pub use importer::Importer;
+use ingest::mrt::{Damage, Glance, MrtReader, Report};
+
+/// An MRT file.
+pub struct Input {
+    /// How messages name it.
+    pub name: String,
+    /// What its first record says.
+    pub glance: Glance,
+    /// Opens it, once its time has come.
+    pub open: Box<dyn FnOnce() -> io::Result<MrtReader<'static>>>,
+}
+
+/// What became of one file.
+pub struct Outcome {
+    /// Its name.
+    pub name: String,
+    /// That of the records that were read.
+    pub report: Report,
+    /// Where it stopped being readable.
+    pub damage: Option<Damage>,
+    /// How many records were skipped, since the archive has their time already.
+    pub skipped: u64,
+    /// Whether it has that time from other files, and so lacks those records.
+    pub is_shut_out: bool,
+}

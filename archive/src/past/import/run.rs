@@ -1,0 +1,124 @@
+//! The run that an import is adding to. It needs no log, since the files can be read again.
+
+use std::sync::Arc;
+
+use rib::{Recorder, Rib, Sink, Time};
+
+use crate::past::journal::Event;
+use crate::past::log::Segment;
+use crate::past::name::{Content, FileName, RunId};
+use crate::past::record::{Queue, Tap, WholeTable, has_changed_enough};
+use crate::past::{Archive, ArchiveError, Clock};
+
+/// They are sorted in memory, at about 200 bytes each.
+const CHANGES_PER_FILE: usize = 4 << 20;
+
+pub struct Run {
+    id: RunId,
+    rib: Rib,
+    queue: Arc<Queue>,
+    /// The changes from `start` on.
+    segment: Segment,
+    start: Time,
+    /// That of the last record.
+    pub last: Time,
+    /// Those in files since the last whole table.
+    filed: u64,
+}
+
+/// Writes the changes of a run from one time until before another.
+pub fn write_changes(
+    archive: &Archive,
+    run: RunId,
+    [start, end]: [Time; 2],
+    segment: Segment,
+) -> Result<(), ArchiveError> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
+    archive.add_file(FileName { start, content: Content::Changes(end), run }, |out| {
+        segment.write(out, archive.name(), threads)
+    })?;
+    archive.upload_all()
+}
+
+impl Run {
+    fn tapping(id: RunId, rib: &Rib, start: Time, filed: u64) -> Run {
+        let queue = Arc::new(Queue::default());
+        rib.set_recorder(Some(Box::new(Tap::new(Clock::pinned_at(start), queue.clone()))));
+        Run { id, rib: rib.clone(), queue, segment: Segment::default(), start, last: start, filed }
+    }
+
+    /// Begins one, with the table as it is.
+    pub fn begin(archive: &Archive, rib: &Rib, start: Time) -> Result<Run, ArchiveError> {
+        let run = Run::tapping(RunId::new(true), rib, start, 0);
+        let table = WholeTable::first_of(run.id, rib, "no file that was imported has that time");
+        table.map(|table| table.write(archive)).transpose()?;
+        Ok(run)
+    }
+
+    /// Goes on with one that has ended at `start`, with the table as it was then.
+    pub fn resume(id: RunId, rib: &Rib, start: Time, changes_since_table: u64) -> Run {
+        let run = Run::tapping(id, rib, start, changes_since_table);
+        rib.with_recorder(|tap: &mut Tap, catalog| tap.open(id, catalog));
+        run
+    }
+
+    pub fn note_file(&self, fingerprint: u64) {
+        self.rib.with_recorder(|tap: &mut Tap, _| {
+            tap.add_event(&Event::Import(fingerprint));
+            tap.end_batch();
+        });
+    }
+
+    /// Takes over what the tap has handed on. Returns how many changes that was.
+    pub fn drain(&mut self) -> Result<u64, ArchiveError> {
+        let had = self.segment.changes();
+        self.rib.with_recorder(|tap: &mut Tap, _| tap.close_block());
+        while let Some(entry) = self.queue.pop() {
+            entry
+                .blocks(|block| self.segment.add_block(block.bytes()))
+                .map_err(|cause| ArchiveError::Setup(cause.to_string()))?;
+        }
+        if self.queue.has_ended_in_overrun() {
+            return Err(ArchiveError::Setup("a few records have changed more paths than there is room for".into()));
+        }
+        Ok((self.segment.changes() - had) as u64)
+    }
+
+    fn is_table_due(&self) -> bool {
+        has_changed_enough(self.filed + self.segment.changes() as u64, &self.rib.catalog())
+    }
+
+    pub fn is_file_due(&self) -> bool {
+        self.segment.changes() >= CHANGES_PER_FILE || self.is_table_due()
+    }
+
+    /// Writes the changes so far, which are all before `end`.
+    pub fn file(&mut self, archive: &Archive, end: Time) -> Result<(), ArchiveError> {
+        self.drain()?;
+        self.filed += self.segment.changes() as u64;
+        write_changes(
+            archive,
+            self.id,
+            [std::mem::replace(&mut self.start, end), end],
+            std::mem::take(&mut self.segment),
+        )
+    }
+
+    /// The same where more will follow, with a whole table if one is due. Returns whether it was.
+    pub fn file_and_go_on(&mut self, archive: &Archive) -> Result<bool, ArchiveError> {
+        let (is_table_due, end) = (self.is_table_due(), self.last + Time::TICK);
+        self.file(archive, end)?;
+        self.last = end;
+        if is_table_due {
+            WholeTable::take(self.id, &self.rib, |_, _| Some(end)).map(|table| table.write(archive)).transpose()?;
+            self.filed = 0;
+        }
+        Ok(is_table_due)
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        self.rib.set_recorder(None);
+    }
+}

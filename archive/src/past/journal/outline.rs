@@ -1,0 +1,122 @@
+//! The views, peers and counts that some events leave, and the catalog that they make.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::IpAddr;
+
+use foldhash::fast::RandomState;
+use rib::{Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, RouterViews, Status, Time, View, ViewId, ViewInfo};
+
+use super::{Counter, Event, PeerName, PeerRecord, ViewRecord};
+
+/// The peers of one view of a catalog.
+pub type Peers = HashMap<PeerName, PeerId, RandomState>;
+
+const DEFAULT: u32 = 0;
+const REFUSED: u32 = 1;
+
+#[derive(Default)]
+pub struct Outline {
+    views: BTreeMap<u32, ViewRecord>,
+    /// By view and number.
+    peers: BTreeMap<(u32, u16), PeerRecord>,
+    routers: BTreeMap<String, (IpAddr, Vec<(String, u32)>)>,
+    /// The last event about `default`.
+    default: Option<Event>,
+    /// When the paths of a peer were last marked all at once, and whether as stale.
+    marks: HashMap<(u32, PeerName, Family), (Time, bool)>,
+    counts: HashMap<Counter, i64>,
+}
+
+impl Outline {
+    pub fn apply(&mut self, time: Time, event: &Event) {
+        match event.clone() {
+            Event::Run(_) | Event::Import(_) => {}
+            Event::View(view, record) => _ = self.views.insert(view, *record),
+            Event::ViewGone(view, _) => _ = self.views.remove(&view),
+            Event::Peer(view, _, peer, record) => _ = self.peers.insert((view, peer), *record),
+            Event::PeerGone(view, peer) => _ = self.peers.remove(&(view, peer)),
+            Event::Marked(view, peer, family, is_stale) => {
+                _ = self.marks.insert((view, peer, family.0), (time, is_stale))
+            }
+            Event::Router(name, address, views) => _ = self.routers.insert(name, (address, views)),
+            Event::RouterGone(name) => _ = self.routers.remove(&name),
+            choice @ (Event::NoDefault | Event::OnlyRouter(_) | Event::ChosenRouter(..) | Event::SeveralRouters) => {
+                self.default = Some(choice)
+            }
+        }
+    }
+
+    pub fn shift(&mut self, counter: Counter, by: i64) {
+        let count = self.counts.entry(counter).or_default();
+        *count = count.wrapping_add(by);
+    }
+
+    /// See the field.
+    pub fn mark(&self, view: u32, peer: PeerName, family: Family) -> Option<(Time, bool)> {
+        self.marks.get(&(view, peer, family)).copied()
+    }
+
+    /// The numbers of its views, in the order that its catalog has them.
+    pub fn numbers(&self) -> Vec<u32> {
+        [DEFAULT, REFUSED].into_iter().chain(self.views.range(REFUSED + 1..).map(|(&number, _)| number)).collect()
+    }
+
+    /// The refused routes have the peers of the default view.
+    fn peers_of(&self, view: u32) -> impl Iterator<Item = (PeerId, &PeerRecord)> {
+        let view = if view == REFUSED { DEFAULT } else { view };
+        let peers = self.peers.range((view, 0)..=(view, u16::MAX));
+        peers.filter_map(|(&(_, number), record)| Some((PeerId::at(number.into())?, record)))
+    }
+
+    pub fn peers_by_name(view: &View) -> Peers {
+        view.peers().map(|(id, peer)| (PeerName::of(peer), id)).collect()
+    }
+
+    fn add_view(&self, builder: &mut CatalogBuilder, number: u32, info: ViewInfo) {
+        let (id, count) = (builder.add_view(info), |counter| self.counts.get(&counter).copied());
+        for family in Family::ALL {
+            if let Some(prefixes) = count(Counter::Prefixes(number, super::ByName(family))) {
+                builder.count_prefixes((id, family), prefixes.max(0).cast_unsigned());
+            }
+        }
+        for (peer, record) in self.peers_of(number) {
+            builder.add_peer(id, peer, record.facts());
+            for (family, is_stale) in Family::ALL.into_iter().flat_map(|family| [(family, false), (family, true)]) {
+                if let Some(paths) = count(Counter::paths(number, family, record.name, is_stale)) {
+                    builder.count_paths((id, family), peer, is_stale, paths.clamp(0, u32::MAX.into()));
+                }
+            }
+        }
+    }
+
+    /// The catalog of a time. `doubt` is what the archive itself lacks, which every view must tell.
+    pub fn catalog(&self, time: Time, doubt: Option<&Status>) -> Catalog {
+        let (numbers, mut builder) = (self.numbers(), CatalogBuilder::new(time));
+        let id_of = |number| numbers.binary_search(&number).ok().map(ViewId::at);
+        for &number in &numbers {
+            let mut info = self.views.get(&number).map_or_else(|| ViewInfo::named(""), |record| record.info(id_of));
+            if let Some(doubt) = doubt {
+                info.status = worse(doubt, &info.status);
+            }
+            self.add_view(&mut builder, number, info);
+        }
+        for (name, (address, views)) in &self.routers {
+            let instances = views.iter().filter_map(|(vrf, view)| Some((vrf.as_str().into(), id_of(*view)?)));
+            builder.add_router(name, &RouterViews { address: *address, instances: instances.collect() });
+        }
+        builder.finish(match &self.default {
+            Some(Event::OnlyRouter(name)) => DefaultRouter::Only(name.as_str().into()),
+            Some(Event::ChosenRouter(name, view)) => DefaultRouter::Chosen(name.as_str().into(), view.and_then(id_of)),
+            Some(Event::SeveralRouters) => DefaultRouter::Ambiguous,
+            _ => DefaultRouter::Absent,
+        })
+    }
+}
+
+fn worse(doubt: &Status, own: &Status) -> Status {
+    if own.state == rib::Completeness::Synced {
+        return doubt.clone();
+    }
+    let reason = format!("{}; and it was {}: {}", doubt.reason, own.state.name(), own.reason);
+    Status::new(doubt.state.max(own.state), doubt.since, &reason)
+}

@@ -1,0 +1,223 @@
+//! The records of a log. Sources and sets are numbered as they come, anew in each block.
+
+use std::net::IpAddr;
+
+use ingest::DecodeError;
+use ingest::wire::Reader;
+use rib::{Destination, Family, Label, Path, Replaced, Time};
+
+use crate::past::file::Source;
+use crate::past::journal::{Event, PeerName};
+
+/// The first byte of each record.
+mod tag {
+    pub const TIME: u8 = 1;
+    pub const SOURCE: u8 = 2;
+    pub const SET: u8 = 3;
+    pub const ANNOUNCED: u8 = 4;
+    pub const WITHDRAWN: u8 = 5;
+    pub const MARKED: u8 = 6;
+    pub const PREFIXES: u8 = 7;
+    pub const EVENT: u8 = 8;
+}
+
+/// A block that is being written.
+#[derive(Default)]
+pub struct BlockWriter {
+    bytes: Vec<u8>,
+    /// That of the records so far.
+    time: Option<Time>,
+    sources: u32,
+    sets: u32,
+    /// How many changes it has.
+    pub changes: usize,
+}
+
+impl BlockWriter {
+    pub fn with_capacity(bytes: usize) -> BlockWriter {
+        BlockWriter { bytes: Vec::with_capacity(bytes), ..BlockWriter::default() }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    fn put_counted(&mut self, bytes: &[u8]) {
+        let bytes = &bytes[..bytes.len().min(u16::MAX.into())];
+        self.put(&(bytes.len() as u16).to_be_bytes());
+        self.put(bytes);
+    }
+
+    /// Dates the records that follow.
+    #[inline(always)]
+    pub fn set_time(&mut self, time: Time) {
+        if self.time.replace(time) != Some(time) {
+            self.put(&[tag::TIME]);
+            self.put(&time.0.to_be_bytes());
+        }
+    }
+
+    /// Returns its number.
+    pub fn add_source(&mut self, source: &Source) -> u32 {
+        self.put(&[tag::SOURCE]);
+        self.put([source.view, source.asn].map(u32::to_be_bytes).as_flattened());
+        self.put(&source.peer.1.to_be_bytes());
+        match source.peer.0 {
+            IpAddr::V4(address) => self.put_counted(&address.octets()),
+            IpAddr::V6(address) => self.put_counted(&address.octets()),
+        }
+        self.put_counted(source.view_name.as_bytes());
+        self.sources += 1;
+        self.sources - 1
+    }
+
+    /// Returns its number.
+    #[inline]
+    pub fn add_set(&mut self, wire: &[u8]) -> u32 {
+        self.put(&[tag::SET]);
+        self.put_counted(wire);
+        self.sets += 1;
+        self.sets - 1
+    }
+
+    #[inline(always)]
+    fn put_change(&mut self, kind: u8, before: Replaced, source: u32, path: &Path) {
+        self.put(&[kind, before as u8, path.prefix.family() as u8]);
+        self.put([source, path.path_id].map(u32::to_be_bytes).as_flattened());
+        path.prefix.write(&mut self.bytes);
+        self.changes += 1;
+    }
+
+    #[inline]
+    pub fn announced(&mut self, source: u32, path: &Path, set: u32, before: Replaced) {
+        self.put_change(tag::ANNOUNCED, before, source, path);
+        self.put([set, path.updated].map(u32::to_be_bytes).as_flattened());
+        if !path.prefix.family().is_unicast() {
+            self.put(&[(path.label != Label::NONE).into()]);
+            self.put(&path.label.to_bytes());
+        }
+    }
+
+    #[inline]
+    pub fn withdrawn(&mut self, source: u32, path: &Path) {
+        self.put_change(tag::WITHDRAWN, if path.is_stale { Replaced::Stale } else { Replaced::Fresh }, source, path);
+    }
+
+    pub fn marked(&mut self, source: u32, family: Family, is_stale: bool, paths: u64) {
+        self.put(&[tag::MARKED, is_stale.into(), family as u8]);
+        self.put([source, paths as u32].map(u32::to_be_bytes).as_flattened());
+    }
+
+    #[inline]
+    pub fn prefixes(&mut self, view: u32, family: Family, more: i64) {
+        self.put(&[tag::PREFIXES, family as u8]);
+        self.put([view, more as u32].map(u32::to_be_bytes).as_flattened());
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        // Nothing in an event can fail to be JSON.
+        let json = serde_json::to_vec(event).unwrap_or_default();
+        self.put(&[tag::EVENT]);
+        self.put(&(json.len() as u32).to_be_bytes());
+        self.put(&json);
+    }
+}
+
+/// An announcement, besides its key.
+pub struct Announcement {
+    pub set: u32,
+    pub updated: u32,
+    pub label: Label,
+}
+
+/// A record that was read.
+pub enum Record<'a> {
+    Time(Time),
+    Source(Source),
+    Set(&'a [u8]),
+    /// Without an announcement, it is a withdrawal.
+    Change {
+        source: u32,
+        prefix: Destination,
+        path_id: u32,
+        before: Replaced,
+        announcement: Option<Announcement>,
+    },
+    Marked {
+        source: u32,
+        family: Family,
+        is_stale: bool,
+        paths: u32,
+    },
+    Prefixes {
+        view: u32,
+        family: Family,
+        more: i32,
+    },
+    Event(Event),
+}
+
+#[inline(always)]
+fn read_family(reader: &mut Reader<'_>) -> Result<Family, DecodeError> {
+    Family::ALL.get(usize::from(reader.u8()?)).copied().ok_or(DecodeError::Invalid("a family"))
+}
+
+fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
+    let (view, asn, twin_number, bytes) = (reader.u32()?, reader.u32()?, reader.u16()?, reader.counted()?);
+    let narrow = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+    let address =
+        narrow.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).map_err(|_| DecodeError::Invalid("an address"))?;
+    Ok(Source {
+        view,
+        view_name: String::from_utf8_lossy(reader.counted()?).into(),
+        peer: PeerName(address, twin_number),
+        asn,
+    })
+}
+
+#[inline(always)]
+fn read_announcement(reader: &mut Reader<'_>, family: Family) -> Result<Announcement, DecodeError> {
+    let (set, updated) = (reader.u32()?, reader.u32()?);
+    let [has_label, label @ ..] = if family.is_unicast() { [0; 4] } else { reader.array()? };
+    Ok(Announcement { set, updated, label: if has_label == 0 { Label::NONE } else { Label::from_bytes(label) } })
+}
+
+impl<'a> Record<'a> {
+    #[inline(always)]
+    pub fn read(reader: &mut Reader<'a>) -> Result<Record<'a>, DecodeError> {
+        Ok(match reader.u8()? {
+            tag::TIME => Record::Time(Time(u64::from_be_bytes(reader.array()?))),
+            tag::SOURCE => Record::Source(read_source(reader)?),
+            tag::SET => Record::Set(reader.counted()?),
+            kind @ (tag::ANNOUNCED | tag::WITHDRAWN) => {
+                let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale][usize::from(reader.u8()?.min(2))];
+                let (family, source, path_id) = (read_family(reader)?, reader.u32()?, reader.u32()?);
+                let prefix = Destination::read(family, &mut reader.rest).ok_or(DecodeError::Invalid("a prefix"))?;
+                let announcement = (kind == tag::ANNOUNCED).then(|| read_announcement(reader, family)).transpose()?;
+                Record::Change { source, prefix, path_id, before, announcement }
+            }
+            tag::MARKED => {
+                let (is_stale, family) = (reader.u8()? != 0, read_family(reader)?);
+                Record::Marked { is_stale, family, source: reader.u32()?, paths: reader.u32()? }
+            }
+            tag::PREFIXES => Record::Prefixes {
+                family: read_family(reader)?,
+                view: reader.u32()?,
+                more: reader.u32()?.cast_signed(),
+            },
+            tag::EVENT => {
+                let length = reader.u32()? as usize;
+                Record::Event(
+                    serde_json::from_slice(reader.take(length)?).map_err(|_| DecodeError::Invalid("an event"))?,
+                )
+            }
+            _ => return Err(DecodeError::Invalid("the type of a record")),
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Changes in memory, on their way from the order of time to that of a file.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+use std::ops::Range;
+
+use ingest::DecodeError;
+use ingest::wire::Reader;
+use rib::{Family, Label, PerFamily, Replaced, Time};
+
+use super::block::{Announcement, Record};
+use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, Row, Source};
+use crate::past::journal::{ByName, Counter, Event, Journal, PeerName, Tally};
+
+/// Fewer rows than this are not worth a second thread.
+const ROWS_PER_THREAD: usize = 32 << 10;
+
+/// What is looked up once for each source.
+#[derive(Default)]
+struct Shortcuts {
+    /// The same number for all sources of one peer.
+    peer: usize,
+    /// The numbers of its counters of fresh and of stale paths.
+    counters: PerFamily<[Option<usize>; 2]>,
+    /// Where the places of its table's rows are.
+    tables: PerFamily<Option<usize>>,
+}
+
+/// A row's [`rough_order`](rib::Destination::rough_order), and its number.
+type Place = (u64, u32);
+
+#[derive(Default)]
+pub struct Segment {
+    /// Each with its set.
+    rows: Vec<(Row, Range<usize>)>,
+    wires: Vec<u8>,
+    sources: Vec<Source>,
+    source_numbers: HashMap<Source, u32>,
+    shortcuts: Vec<Shortcuts>,
+    peers: HashMap<(u32, PeerName), usize>,
+    table_numbers: BTreeMap<(u32, Family), usize>,
+    tables: Vec<Vec<Place>>,
+    events: Vec<(u64, Event)>,
+    tally: Tally,
+}
+
+impl Segment {
+    pub fn changes(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn source_number(&mut self, source: Source) -> u32 {
+        *self.source_numbers.entry(source).or_insert_with_key(|source| {
+            let next = self.peers.len();
+            let peer = *self.peers.entry((source.view, source.peer)).or_insert(next);
+            self.shortcuts.push(Shortcuts { peer, ..Shortcuts::default() });
+            self.sources.push(source.clone());
+            self.sources.len() as u32 - 1
+        })
+    }
+
+    #[inline]
+    fn count(&mut self, time: Time, (source, family): (u32, Family), is_stale: bool, by: i64) {
+        let Source { view, peer, .. } = self.sources[source as usize];
+        let known = &mut self.shortcuts[source as usize].counters[family][usize::from(is_stale)];
+        let number = *known.get_or_insert_with(|| self.tally.number(Counter::paths(view, family, peer, is_stale)));
+        self.tally.shift(time, number, by);
+    }
+
+    #[inline]
+    fn add_row(&mut self, row: Row, set: Range<usize>, before: Replaced) {
+        let (source, family) = (row.source, row.prefix.family());
+        if before == Replaced::Stale || before == Replaced::Fresh && row.is_withdrawal {
+            self.count(row.time, (source, family), before == Replaced::Stale, -1);
+        }
+        if before != Replaced::Fresh && !row.is_withdrawal {
+            self.count(row.time, (source, family), false, 1);
+        }
+        let table = *self.shortcuts[source as usize].tables[family].get_or_insert_with(|| {
+            *self.table_numbers.entry((self.sources[source as usize].view, family)).or_insert_with(|| {
+                self.tables.push(Vec::new());
+                self.tables.len() - 1
+            })
+        });
+        self.tables[table].push((row.prefix.rough_order(), self.rows.len() as u32));
+        self.rows.push((row, set));
+    }
+
+    pub fn add_block(&mut self, block: &[u8]) -> Result<(), DecodeError> {
+        let (mut reader, mut time) = (Reader::new(block, "a record"), Time(0));
+        let (mut sources, mut sets) = (Vec::<u32>::new(), Vec::<Range<usize>>::new());
+        while !reader.rest.is_empty() {
+            let known = |source: u32| sources.get(source as usize).copied().ok_or(DecodeError::Missing("a source"));
+            match Record::read(&mut reader)? {
+                Record::Time(next) => time = next,
+                Record::Source(source) => sources.push(self.source_number(source)),
+                Record::Set(wire) => {
+                    sets.push(self.wires.len()..self.wires.len() + wire.len());
+                    self.wires.extend_from_slice(wire);
+                }
+                Record::Change { source, prefix, path_id, before, announcement } => {
+                    let (is_withdrawal, source) = (announcement.is_none(), known(source)?);
+                    let (set, updated, label) = match announcement {
+                        Some(Announcement { set, updated, label }) => (sets.get(set as usize).cloned(), updated, label),
+                        None => (Some(0..0), 0, Label::NONE),
+                    };
+                    let row =
+                        Row { prefix, source, path_id, time, seq: 1, is_withdrawal, is_stale: false, label, updated };
+                    self.add_row(row, set.ok_or(DecodeError::Missing("an attribute set"))?, before);
+                }
+                Record::Marked { source, family, is_stale, paths } => {
+                    let source = known(source)?;
+                    let Source { view, peer, .. } = self.sources[source as usize];
+                    self.count(time, (source, family), is_stale, paths.into());
+                    self.count(time, (source, family), !is_stale, -i64::from(paths));
+                    self.events.push((time.0, Event::Marked(view, peer, ByName(family), is_stale)));
+                }
+                Record::Prefixes { view, family, more } => {
+                    let number = self.tally.number(Counter::Prefixes(view, ByName(family)));
+                    self.tally.shift(time, number, more.into());
+                }
+                Record::Event(event) => self.events.push((time.0, event)),
+            }
+        }
+        Ok(())
+    }
+
+    /// All rows by view, family, roughly by prefix, and by time.
+    fn order(&mut self) -> Vec<Place> {
+        let mut order = Vec::with_capacity(self.rows.len());
+        for &table in self.table_numbers.values() {
+            let mut places = std::mem::take(&mut self.tables[table]);
+            // They are in order of time, and often of their prefixes too, which a stable sort gains from.
+            places.sort_by_key(|&(rough, _)| rough);
+            order.append(&mut places);
+        }
+        order
+    }
+
+    /// Encodes some of the rows. No prefix may have others.
+    fn encode(&self, order: &[Place], daemon: &str) -> io::Result<Vec<EncodedGroup>> {
+        /// Rows are fetched this far ahead, and their sets half as far.
+        const LEAD: usize = 16;
+        let (mut writer, mut groups, mut alike) = (GroupWriter::new(daemon), Vec::new(), Vec::new());
+        // By peer: the prefix and time of its last change, as a number, and how many it had then.
+        let (mut sequences, mut instant, mut last) = (vec![(0, 0); self.peers.len()], 0u64, None);
+        let mut ahead = order.iter().skip(LEAD).zip(order.iter().skip(LEAD / 2));
+        for roughly_same in order.chunk_by(|a, b| a.0 == b.0) {
+            for &(_, at) in roughly_same {
+                if let Some((&(_, far), &(_, near))) = ahead.next() {
+                    rib::warm_at(&self.rows, far as usize);
+                    rib::warm_at(&self.wires, self.rows[near as usize].1.start);
+                }
+                alike.push(&self.rows[at as usize]);
+            }
+            alike.sort_by_key(|(row, _)| (self.sources[row.source as usize].view, row.prefix));
+            for (row, set) in alike.drain(..) {
+                instant += u64::from(last.replace((row.prefix, row.time)) != Some((row.prefix, row.time)));
+                let sequence = &mut sequences[self.shortcuts[row.source as usize].peer];
+                *sequence = (instant, if sequence.0 == instant { sequence.1 + 1 } else { 1 });
+                groups.extend(writer.push(Row { seq: sequence.1, ..*row }, &self.wires[set.clone()], &self.sources)?);
+            }
+        }
+        groups.extend(writer.finish(&self.sources)?);
+        Ok(groups)
+    }
+
+    /// Writes it as a file, with up to this many threads.
+    pub fn write(mut self, out: impl Write, daemon: &str, threads: usize) -> io::Result<Journal> {
+        let (order, mut file) = (self.order(), FileWriter::new(out)?);
+        let (mut rest, share) = (&order[..], order.len().div_ceil(threads).max(ROWS_PER_THREAD));
+        let shares = std::iter::from_fn(|| {
+            let &(last, _) = rest.get(share - 1).or(rest.last())?;
+            let length = share.min(rest.len()) + rest.iter().skip(share).take_while(|place| place.0 == last).count();
+            rest.split_off(..length)
+        });
+        std::thread::scope(|scope| {
+            let (mut shares, segment) = (shares, &self);
+            let first = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares.map(|share| scope.spawn(move || segment.encode(share, daemon))).collect();
+            file.add(self.encode(first, daemon)?)?;
+            others
+                .into_iter()
+                .try_for_each(|other| file.add(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+        })?;
+        let (counters, shifts) = self.tally.finish();
+        let journal = Journal { events: self.events, counters };
+        file.finish(&journal, &shifts).map(|()| journal)
+    }
+}

@@ -1,0 +1,70 @@
+//! The archive: every change with its time, and whole tables at intervals. docs/archive.md has the format.
+//!
+//! ```text
+//! table ──tap──▶ queue ──▶ log ──▶ segment ──▶ changes/ ──▶ merged, uploaded, expired
+//!   └──snapshot────────────────────────────▶ tables/
+//! ```
+//!
+//! A *run* is a stretch of time in which nothing was missed. It begins with a whole table, and its files of changes
+//! follow each other without a hole. The table at a time is the last whole one with the changes since, merged by prefix.
+//!
+//! What always holds:
+//! - A whole table has every change before its time. A file of changes has those from its start until before its end.
+//! - No file of changes has a whole table's time inside it.
+//! - A file is written under another name, and never changed once it has its own.
+//! - What is not in a file yet is in a log. Readers make files of that in memory, so they know only files.
+
+mod error;
+mod file;
+mod import;
+mod inventory;
+mod journal;
+mod log;
+mod name;
+mod read;
+mod record;
+mod store;
+mod tidy;
+
+use parking_lot::Mutex;
+
+pub use error::ArchiveError;
+pub use import::{Importer, Input, Outcome};
+use inventory::Inventory;
+pub use read::{Changes, Coverage};
+pub use record::{Clock, Recording, Rules, Status};
+use store::Store;
+pub use store::{Identity, Location};
+
+/// The format that is written, and the newest that is read.
+pub const VERSION: u32 = 1;
+
+/// What one daemon has recorded, or one import has made.
+pub struct Archive {
+    store: Store,
+    inventory: Mutex<Inventory>,
+    logs: Mutex<read::LogCache>,
+    /// Why nothing is being recorded, if this process should be recording.
+    interruption: Mutex<Option<String>>,
+}
+
+impl Archive {
+    fn of(store: Store) -> Archive {
+        Archive { store, inventory: Mutex::default(), logs: Mutex::default(), interruption: Mutex::default() }
+    }
+
+    /// Opens one to read it. Another process may be writing to it.
+    pub fn open(location: &Location, identity: &Identity) -> Result<Archive, ArchiveError> {
+        Store::open(location, identity).map(Archive::of)
+    }
+
+    /// Opens or creates one that only this process writes to.
+    pub fn claim(location: &Location, identity: &Identity) -> Result<Archive, ArchiveError> {
+        Store::claim(location, identity).map(Archive::of)
+    }
+
+    /// What tells it from others at its location.
+    pub fn name(&self) -> &str {
+        &self.store.name
+    }
+}

@@ -1,0 +1,151 @@
+//! The changes of a span of time, view by view.
+
+mod walk;
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use render::history::{Gap, ViewHistory};
+use render::{Refusal, Request, Views};
+use rib::{
+    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Searched, Snapshot, Span,
+    Stored, StoredChanges, StoredTable, StoredTables, Time, ViewId, ViewInfo,
+};
+use walk::{PeerNumbers, Walk};
+
+use super::periods::{Period, Summary};
+use super::{Listing, without_damaged};
+use crate::past::journal::{PeerName, PeerRecord};
+use crate::past::{Archive, ArchiveError};
+
+/// One view, through all periods.
+struct Followed {
+    /// As it was last.
+    info: ViewInfo,
+    /// Its number in each period that has it.
+    periods: Vec<(Arc<Period>, u32)>,
+    /// A peer that comes back with another AS is another here.
+    peers: BTreeMap<(PeerName, u32), PeerRecord>,
+}
+
+/// What a request for changes will read.
+pub struct Changes {
+    /// The first time and the last.
+    pub times: [Time; 2],
+    /// The parts of that time whose changes may be missing, in order.
+    pub gaps: Vec<Gap>,
+    after: Option<Place>,
+    /// By name.
+    views: BTreeMap<String, Followed>,
+    roas: Option<Arc<Roas>>,
+    permit: Arc<dyn Any + Send + Sync>,
+}
+
+/// The snapshot of a history has peers and no table.
+struct NoTables(#[allow(dead_code, reason = "it only has to live")] Arc<dyn Any + Send + Sync>);
+
+impl StoredTables for NoTables {
+    fn open(&self, _: ViewId, _: Family) -> Box<dyn StoredTable> {
+        Box::new(NoTables(self.0.clone()))
+    }
+}
+
+impl StoredTable for NoTables {
+    fn read(&mut self, _: Span, _: &mut Excerpt) -> Result<Span, Lost> {
+        Err(Lost::NoPaths)
+    }
+}
+
+impl Changes {
+    fn follow(&mut self, request: &Request, period: &Arc<Period>, summary: &Summary) -> Result<(), Refusal> {
+        let (family, is_one_view) = (request.families.list()[0], !matches!(request.views, Views::All | Views::Every));
+        for selection in request.selections(&summary.catalog)? {
+            let (snapshot, number) = (
+                summary.catalog.snapshot_of(selection.clone(), Aspect::Alone),
+                summary.numbers[selection.id().index()],
+            );
+            let info = ViewInfo { name: snapshot.name().into(), ..snapshot.info().clone() };
+            let new = || Followed { info: info.clone(), periods: Vec::new(), peers: BTreeMap::new() };
+            let followed =
+                self.views.entry(if is_one_view { String::new() } else { info.name.clone() }).or_insert_with(new);
+            followed.periods.push((period.clone(), number));
+            followed.peers.extend(summary.peers(number).map(|peer| ((peer.name, peer.asn), peer.clone())));
+            followed.info = info;
+            self.gaps.extend(summary.doubts((number, family), period.times[1]));
+        }
+        Ok(())
+    }
+
+    fn plan(&mut self, listing: &Listing, request: &Request) -> Result<(), ArchiveError> {
+        self.views.clear();
+        self.gaps = listing.holes(self.times)?;
+        let mut refusal = None;
+        for period in listing.periods(self.times, self.after.as_ref())? {
+            let (summary, [from, until]) = (period.summary()?, period.times);
+            if period.table.is_none() {
+                self.gaps.push(Gap {
+                    from,
+                    until,
+                    reason: "there is no whole table, so what was replaced may not be known".into(),
+                });
+            }
+            if let Err(cause) = self.follow(request, &Arc::new(period), &summary) {
+                self.gaps.push(Gap { from, until, reason: cause.to_string() });
+                refusal = Some(cause);
+            }
+        }
+        self.gaps = Gap::within(std::mem::take(&mut self.gaps), self.times);
+        refusal.filter(|_| self.views.is_empty()).map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+
+    fn snapshot(&self, followed: &Followed) -> (Snapshot, PeerNumbers) {
+        let (mut builder, mut info, mut numbers) =
+            (CatalogBuilder::new(self.times[1]), followed.info.clone(), HashMap::default());
+        info.monitored.iter_mut().for_each(|source| source.siblings = [None; 5]);
+        let view = builder.add_view(info);
+        builder.add_view(ViewInfo::named(""));
+        for ((&key, record), peer) in followed.peers.iter().zip((0..).map_while(PeerId::at)) {
+            builder.add_peer(view, peer, record.facts());
+            numbers.insert(key, peer);
+        }
+        let stored = Stored {
+            catalog: builder.finish(DefaultRouter::Absent),
+            tables: Box::new(NoTables(self.permit.clone())),
+            roas: self.roas.clone(),
+        };
+        (stored.snapshots(vec![view.into()], Aspect::Alone).first(), numbers)
+    }
+
+    /// A walk for each view of the request that it was made for.
+    pub fn walks(self: &Arc<Changes>, request: &Request) -> impl Iterator<Item = ViewHistory> + Send + use<> {
+        let (all, scope) = (self.clone(), request.query.scope(request.families.list()[0]));
+        self.views.keys().cloned().collect::<Vec<_>>().into_iter().map(move |name| {
+            let followed = &all.views[&name];
+            let (snapshot, peers) = all.snapshot(followed);
+            let walk = Walk::new(followed.periods.clone(), all.times, all.after, Searched::new(scope.clone()), peers);
+            ViewHistory { snapshot, source: Box::new(walk) as Box<dyn StoredChanges> }
+        })
+    }
+}
+
+impl Archive {
+    /// The changes through `until` in the views of a request. Without `from`, they begin with the archive.
+    pub fn changes(
+        &self,
+        request: &Request,
+        (from, until): (Option<Time>, Time),
+        after: Option<Place>,
+        (roas, permit): (Option<Arc<Roas>>, Arc<dyn Any + Send + Sync>),
+    ) -> Result<Changes, ArchiveError> {
+        let listing = self.listing([from.unwrap_or_default(), until])?;
+        let begins = listing.start()?;
+        if until < begins {
+            return Err(ArchiveError::Before { asked: until, begins });
+        }
+        let times = [from.unwrap_or(begins), until];
+        let mut changes = Changes { times, gaps: Vec::new(), after, views: BTreeMap::new(), roas, permit };
+        without_damaged(|| changes.plan(&listing, request))?;
+        Ok(changes)
+    }
+}
