@@ -1,12 +1,13 @@
 //! The command line. The flags of `serve` are the [`Settings`].
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser};
+use clap::{ArgGroup, Args, CommandFactory, Parser};
+use rib::Family;
 
-use crate::params::ListFlags;
-use crate::settings::{DEFAULT_HTTP, Settings, TableOptions, values};
+use crate::params::{HistoryFlags, ListFlags};
+use crate::settings::{ArchivePlace, DEFAULT_HTTP, Settings, TableOptions, values};
 
 /// A read replica for BGP: it holds very large tables and streams them as FRR would print them.
 #[derive(Parser)]
@@ -14,18 +15,27 @@ use crate::settings::{DEFAULT_HTTP, Settings, TableOptions, values};
 pub enum Cli {
     /// Hold a table, and answer questions about it
     Serve(Box<Settings>),
-    /// Run one command against the daemon or, with --mrt, a file
+    /// Run one command against the daemon, a file or an archive
     #[command(after_help = "Examples:
   ribstream show bgp summary
   ribstream show --mrt rib.bz2 bgp ipv4 8.8.8.8
   ribstream show --mrt rib.bz2 --origin-as 13335 --format ndjson
+  ribstream show --at -1h bgp ipv4 8.8.8.8
   ribstream show ip route 8.8.8.8
   ribstream show bgp ipv4 '?'
 
 Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
     Show(ShowOptions),
     /// An interactive prompt, with history, completion and help on '?'
-    Shell(SourceOptions),
+    Shell(ShellOptions),
+    /// List what happened to a prefix, from the daemon's archive or another
+    #[command(after_help = "Examples:
+  ribstream history 8.8.8.0/24 --from -1h
+  ribstream history --archive DIR 8.8.8.8
+  ribstream history --origin-as 13335 --format csv")]
+    History(HistoryOptions),
+    /// Put MRT dumps and updates into an archive, at their own times
+    Import(ImportOptions),
     /// Check a configuration file, and name the line of a mistake
     CheckConfig(CheckOptions),
     /// Print a script that completes these commands in a shell
@@ -39,6 +49,8 @@ Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
 
 /// Whom a client asks.
 #[derive(Args)]
+#[command(group = ArgGroup::new("own_table").args(["mrt", "archive"]))]
+#[command(group = ArgGroup::new("one_source").args(["demo", "archive"]))]
 pub struct SourceOptions {
     #[command(flatten)]
     pub table: TableOptions,
@@ -49,11 +61,53 @@ pub struct SourceOptions {
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
     /// Ask the daemon at DIR/bgpd.vty or DIR/zebra.vty instead
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["mrt", "demo"])]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["mrt", "demo", "archive"])]
     pub vty_dir: Option<PathBuf>,
-    /// With --mrt, validate the paths by the ROAs in this JSON file
-    #[arg(long = "roas", value_name = "FILE", requires = "mrt")]
+    /// With --mrt or --archive, validate the paths by the ROAs in this JSON file
+    #[arg(long = "roas", value_name = "FILE", requires = "own_table")]
     pub roas: Option<PathBuf>,
+    #[command(flatten)]
+    pub place: ArchivePlace,
+}
+
+#[derive(Args)]
+pub struct ShellOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// Begin with the table of this time, as after the command 'at'
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    pub at: Option<String>,
+}
+
+#[derive(Args)]
+pub struct HistoryOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// A prefix, or an address for all prefixes that hold it [default: all]
+    pub prefix: Option<String>,
+    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled or evpn [default: unicast, of the prefix or else ipv4]
+    #[arg(long, value_name = "NAME", value_parser = values::family)]
+    pub family: Option<Family>,
+    #[command(flatten)]
+    pub list: HistoryFlags,
+}
+
+#[derive(Args)]
+pub struct ImportOptions {
+    #[command(flatten)]
+    pub place: ArchivePlace,
+    /// Dumps and updates, plain or compressed, in any order
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
+    /// The collector's AS; peers in it are internal
+    #[arg(long, value_name = "N", value_parser = values::asn)]
+    pub local_as: Option<u32>,
+    /// Its router id [default: that of a dump]
+    #[arg(long, value_name = "A")]
+    pub router_id: Option<Ipv4Addr>,
+    /// The longest MRT record; a longer one is taken for damage
+    #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
+    pub max_mrt_record: usize,
 }
 
 #[derive(Args)]

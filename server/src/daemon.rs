@@ -19,6 +19,7 @@ use crate::counters::Counters;
 use crate::kernel::Mirrors;
 use crate::kernel::install::Installation;
 use crate::outline::Outline;
+use crate::past::Past;
 use crate::replies::Replies;
 use crate::roa_status::RoaStatus;
 use crate::settings::{Peer, Settings};
@@ -65,6 +66,8 @@ pub struct Daemon {
     actions: Mutex<Vec<Action>>,
     /// Empty if there is no folder for it.
     pub spill: OnceLock<SpillFile>,
+    /// Empty if it has no archive.
+    pub past: OnceLock<Past>,
     /// Tells followers that some table has changed.
     pub changed: watch::Sender<()>,
     settings: RwLock<Arc<Settings>>,
@@ -97,6 +100,7 @@ impl Daemon {
             turn: RwLock::default(),
             actions: Mutex::default(),
             spill: OnceLock::new(),
+            past: OnceLock::new(),
             changed,
             settings: RwLock::new(Arc::new(settings)),
             replies: Arc::default(),
@@ -126,6 +130,7 @@ impl Daemon {
         };
         let rewired: Vec<_> = settings.peers.iter().filter(has_new_socket).map(|peer| peer.address).collect();
         self.rib.set_limits(settings.limits.of_table());
+        self.past.get().into_iter().for_each(|past| past.set_rules(settings.archive_rules.rules()));
         let configured = self.feed(|protocols, context| {
             let (local_as, router_id) = (settings.table.local_as, settings.table.router_id);
             context.out.batch().view(ViewId::DEFAULT, ViewEvent::Identify { local_as, router_id });
@@ -176,14 +181,25 @@ impl Daemon {
         self.read(Rib::catalog)
     }
 
-    /// The views of a request as they are now.
+    /// The views of a request as they are now, or were at its time. Only that may wait.
     pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
-        let snapshots = self.read(|rib| request.snapshots(rib))?;
+        let snapshots = match request.at {
+            None => self.read(|rib| request.snapshots(rib))?,
+            Some(time) => self.past.get().ok_or(Refusal::NoArchive)?.snapshots(
+                request,
+                time,
+                &self.rib,
+                &self.settings().limits,
+            )?,
+        };
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }
 
     /// The same, such that the change feed can go on from them.
     pub fn versioned_snapshots(&self, request: &Request, family: rib::Family) -> Result<Snapshots, Refusal> {
+        if request.at.is_some() {
+            return self.snapshots(request);
+        }
         let snapshots = self.read(|rib| request.snapshots_with(rib, Wanted::Token(family)))?;
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }

@@ -17,6 +17,7 @@ mod metrics;
 mod open_files;
 mod outline;
 mod params;
+mod past;
 mod pump;
 mod replies;
 mod roa_status;
@@ -45,6 +46,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli {
         Cli::Serve(_) => serve::run(std::env::args_os().skip(2).collect())?,
         Cli::Show(options) => return client::show::run(options),
+        Cli::History(options) => return client::history::run(options),
+        Cli::Import(options) => return past::import::run(options),
         Cli::Shell(options) => client::shell::run(options)?,
         Cli::CheckConfig(options) => serve::check(options.path())?,
         Cli::Completions { shell } => std::io::stdout().write_all(&cli::completions(shell))?,

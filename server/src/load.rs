@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
-use ingest::mrt::{MrtReader, Report};
+use ingest::mrt::{Damage, MrtReader, Report};
 use rib::{Catalog, Family, Totals, ViewEvent, ViewId};
 use tracing::{info, warn};
 
@@ -54,7 +54,7 @@ pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
 }
 
 fn load_demo(daemon: &Daemon) -> Result<Demo> {
-    let (mut demo, now) = (Demo::new(demo::PREFIXES), now());
+    let (mut demo, now) = (Demo::new(demo::PREFIXES), now() - demo::PAST_SECONDS);
     while daemon.write(|out| demo.step(out, now))? {}
     let roas = demo.take_roas();
     if daemon.settings().rpki.is_none() {
@@ -113,16 +113,22 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
     reader.most_record_bytes = most_record_bytes;
 
     let (report, damage) = ingest::mrt::load(reader, &daemon.rib, &now);
+    warn_of_faults(&name, &report, damage.as_ref());
+    if let Some(damage) = damage {
+        daemon
+            .write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(format!("an MRT file is {damage}").into())));
+    }
+    Ok(report)
+}
+
+pub fn warn_of_faults(name: &str, report: &Report, damage: Option<&Damage>) {
     for (offset, fault) in &report.first_faults {
         let action = if matches!(fault, Fault::Withdrawn(_)) { "withdrew the routes of" } else { "skipped" };
         warn!("{name}: {action} the record at offset {offset}: {}", fault.cause());
     }
     if let Some(damage) = damage {
-        daemon
-            .write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(format!("an MRT file is {damage}").into())));
         warn!("{name}: {damage}; kept the {} whole records before it", report.records);
     }
-    Ok(report)
 }
 
 fn describe(catalog: &Catalog) -> String {
@@ -143,9 +149,9 @@ fn describe(catalog: &Catalog) -> String {
 }
 
 /// Counts by whether the thing was kept, and by its name.
-type Remarks = BTreeMap<(bool, String), u64>;
+pub type Remarks = BTreeMap<(bool, String), u64>;
 
-fn tally(report: &Report, remarks: &mut Remarks) {
+pub fn tally(report: &Report, remarks: &mut Remarks) {
     let notes = &report.notes;
     let fixed = [
         (false, "malformed records", report.malformed),
@@ -164,7 +170,7 @@ fn tally(report: &Report, remarks: &mut Remarks) {
     }
 }
 
-fn describe_remarks(remarks: &Remarks) -> String {
+pub fn describe_remarks(remarks: &Remarks) -> String {
     let [skipped, mended] = [false, true].map(|wanted| {
         let chosen = remarks.iter().filter(|((kept, _), _)| *kept == wanted);
         chosen.map(|((_, name), count)| format!("{count} {name}")).collect::<Vec<_>>().join(", ")

@@ -23,6 +23,8 @@ const WORKING_FILES: usize = 7;
 const UPSTREAM_FILES: usize = 24;
 /// The netlink sockets of a mirror and of the installer, the FPM listener and zebra.vty.
 const KERNEL_FILES: usize = 8;
+/// Those of recording, a runtime and a few connections to an object store. Each reply has one more.
+const ARCHIVE_FILES: usize = 16;
 /// Both sides may connect at once (RFC 4271, 6.8).
 const FILES_PER_PEER: usize = 2;
 /// A client's protocol needs one ordinary place and one extra.
@@ -55,9 +57,10 @@ impl Demand {
         let own = inherited + RUNTIME_FILES + LISTENERS + ARRIVALS + WORKING_FILES;
         let upstream = if settings.upstream_vty.is_some() { UPSTREAM_FILES } else { 0 };
         let kernel = if settings.mirrors_kernel() || settings.kernel_install.is_some() { KERNEL_FILES } else { 0 };
+        let archive = if settings.archive.archive.is_some() { ARCHIVE_FILES + limits.max_past_replies } else { 0 };
         let listens_for_feeds = settings.bgp_listen.or(settings.bmp_listen).or(settings.fpm_listen).is_some();
         Demand {
-            reserved: own + upstream + kernel + FILES_PER_PEER * settings.peers.len(),
+            reserved: own + upstream + kernel + archive + FILES_PER_PEER * settings.peers.len(),
             feeds: if listens_for_feeds { limits.max_feed_connections } else { 0 },
             clients: (limits.max_connections + limits.extra_connections) * files_per_place(settings),
         }

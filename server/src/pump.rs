@@ -14,6 +14,7 @@ use std::task::{Context, Poll, Waker, ready};
 use bytes::Bytes;
 use parking_lot::Mutex;
 use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError};
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 /// A few buffers that outlive their replies, so that each thread's allocator does not keep some of its own.
@@ -91,8 +92,8 @@ enum Piece {
 
 type Rendered = (Box<dyn Reply>, Loan, Result<Progress, ReplyError>);
 
-fn render(mut reply: Box<dyn Reply>, mut chunk: Loan) -> JoinHandle<Rendered> {
-    tokio::task::spawn_blocking(move || {
+fn render(runtime: &Handle, mut reply: Box<dyn Reply>, mut chunk: Loan) -> JoinHandle<Rendered> {
+    runtime.spawn_blocking(move || {
         let progress = reply.fill(&mut chunk.buffer);
         (reply, chunk, progress)
     })
@@ -110,6 +111,8 @@ pub struct Pump {
     /// A chunk that was filled before the pump took over.
     first: Option<Loan>,
     chunks: usize,
+    /// That on which it was made. Replies about the past have their own, so that their waiting holds up no other.
+    runtime: Handle,
 }
 
 impl Pump {
@@ -117,7 +120,15 @@ impl Pump {
     pub fn new(reply: Box<dyn Reply>, first: Vec<u8>) -> Pump {
         let shelf = Arc::new(Mutex::new(Shelf { buffers: vec![Vec::new()], waiting: None }));
         let first = Some(Loan { buffer: first, shelf: shelf.clone() });
-        Pump { idle: Some(reply), unfinished: None, queue: VecDeque::new(), shelf, first, chunks: 0 }
+        Pump {
+            idle: Some(reply),
+            unfinished: None,
+            queue: VecDeque::new(),
+            shelf,
+            first,
+            chunks: 0,
+            runtime: Handle::current(),
+        }
     }
 
     /// A buffer. If there is none, the task is woken when one comes back.
@@ -134,15 +145,15 @@ impl Pump {
     fn render_next(&mut self, context: &Context<'_>) -> Option<()> {
         if self.unfinished.is_some() {
             let chunk = self.borrow(context)?;
-            self.queue.push_front((Piece::Part, render(self.unfinished.take()?, chunk)));
+            self.queue.push_front((Piece::Part, render(&self.runtime, self.unfinished.take()?, chunk)));
             return Some(());
         }
         let may_split = self.chunks >= CHUNKS_BEFORE_PARTS && *PARTS_AT_ONCE > 1;
         let has_work = self.idle.is_some() && (self.queue.is_empty() || may_split);
         let chunk = has_work.then(|| self.borrow(context))??;
         let piece = match self.idle.as_mut().filter(|_| may_split).and_then(|reply| reply.split(PART_BYTES)) {
-            Some(part) => (Piece::Part, render(part, chunk)),
-            None => (Piece::Whole, render(self.idle.take_if(|_| self.queue.is_empty())?, chunk)),
+            Some(part) => (Piece::Part, render(&self.runtime, part, chunk)),
+            None => (Piece::Whole, render(&self.runtime, self.idle.take_if(|_| self.queue.is_empty())?, chunk)),
         };
         self.queue.push_back(piece);
         Some(())

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use archive::past::Clock;
+use ingest::demo::Hijack;
 use rib::{Cursor, Family, Filter, Scope, ViewId};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,6 +20,7 @@ use crate::daemon::{Daemon, Phase};
 use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
 use crate::kernel::{HostFollower, install};
+use crate::past::{self, recording};
 use crate::settings::Settings;
 use crate::state::StateDir;
 use crate::threads::Supervisor;
@@ -89,6 +92,8 @@ fn start(
         let follower = rpki::start(daemon, source)?;
         threads.spawn("rpki", move |daemon| follower.follow_for_ever(&daemon))?;
     }
+    // A saved table is a better present than the archive's last.
+    let shows_archive = !settings.has_feed() && state.is_none();
     if let Some(state) = state {
         state.restore(daemon)?;
         threads.spawn("save", move |daemon| {
@@ -96,13 +101,20 @@ fn start(
             Ok(())
         })?;
     }
+    if settings.has_feed() && !settings.table.demo {
+        recording::start(daemon, &threads.1, Clock::default())?;
+    }
     let supervisor = threads.1.clone();
     threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon, supervisor)?))?;
     if let Some(mut follower) = kernel.follower {
         follower.read(daemon);
         threads.spawn("kernel", |daemon| follower.follow_for_ever(&daemon))?;
     }
-    let demo = load::run(daemon, &settings.table)?;
+    let mut demo = match daemon.past.get().filter(|_| shows_archive) {
+        Some(past) => recording::show_last_table(daemon, past).map(|()| None)?,
+        None => load::run(daemon, &settings.table)?,
+    };
+    let hijack = demo.as_mut().map(|demo| past::demo::replay(daemon, &threads.1, demo)).transpose()?.flatten();
     // Only now, since a view whose files are not loaded would pass for whole.
     if let Some(mut sender) = kernel.sender {
         sender.adopt(&daemon.installation)?;
@@ -112,7 +124,7 @@ fn start(
     daemon.set_ready();
     let _ = sd_notify::notify(&[NotifyState::Ready]);
     // Nobody may be reading standard output, which is no reason to stop.
-    let _ = std::io::stdout().write_all(greeting(daemon, base_url).as_bytes());
+    let _ = std::io::stdout().write_all(greeting(daemon, base_url, hijack).as_bytes());
     demo.map_or(Ok(()), |demo| load::churn(daemon, demo))
 }
 
@@ -127,6 +139,9 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     let state = settings.state_dir.as_deref().map(StateDir::open).transpose()?.map(Arc::new);
     if let Some(file) = upkeep::open_spill(&settings)? {
         daemon.spill.get_or_init(|| file);
+    }
+    if let Some(past) = recording::open(&settings)? {
+        daemon.past.get_or_init(|| past);
     }
     let kernel = Kernel::open(&daemon)?;
     let listeners = Listeners::bind(&daemon)?;
@@ -164,11 +179,14 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     }
     info!("stopping");
     let _ = sd_notify::notify(&[NotifyState::Stopping]);
+    recording::stop(&daemon);
     if !daemon.wind_down(Phase::Draining, GRACE).await {
         warn!("cutting short the replies that are still under way");
         daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
     }
-    state.map_or(Ok(()), |state| state.save(&daemon))
+    let saved = state.map_or(Ok(()), |state| state.save(&daemon));
+    recording::finish(&daemon);
+    saved
 }
 
 /// Starts what has to do with the FRR whose sockets are in `directory`. It may come and go.
@@ -189,6 +207,7 @@ fn stand_before(directory: &Path, daemon: &Arc<Daemon>) {
 fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: &[OsString]) -> Result<()> {
     let (old, mut new) = (daemon.settings(), Settings::load(arguments)?);
     let fixed = new.keep_fixed(&old);
+    ensure!(daemon.past.get().is_none() || old.has_feed() || !new.has_feed(), "it takes a restart to begin recording");
     open_files::share_out(&mut new);
     let (access, new) = (Access::load(&new)?, Arc::new(new));
     let applied = keyring
@@ -214,7 +233,7 @@ fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
 }
 
 /// The daemon's address, and requests that work on this table.
-fn greeting(daemon: &Daemon, base: &str) -> String {
+fn greeting(daemon: &Daemon, base: &str, hijack: Option<Hijack>) -> String {
     let mut snapshot = daemon.rib.snapshot(ViewId::DEFAULT);
     let family =
         Family::ALL.into_iter().rev().max_by_key(|&family| snapshot.table(family).paths()).unwrap_or(Family::Ipv4);
@@ -230,6 +249,12 @@ fn greeting(daemon: &Daemon, base: &str) -> String {
     let mut curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{family}/detail -o /dev/null\n");
     if daemon.settings().mirrors_kernel() {
         curls += &format!("  curl {base}/kernel/ipv4?format=text\n");
+    }
+    if let Some(Hijack { prefix, during }) = hijack {
+        curls += &format!(
+            "Its made-up last hour has a flap and a hijack:\n  curl '{base}/bgp/ipv4/history?prefix={prefix}&format=text'\n"
+        );
+        curls += &format!("  curl '{base}/bgp/ipv4/route/{prefix}?at={during}&format=text'\n");
     }
     format!("ribstream is ready at {base}{table}. Open that in a browser, or try:\n{curls}")
 }

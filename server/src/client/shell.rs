@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use rib::Time;
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::{
@@ -18,8 +19,10 @@ use rustyline::{
 
 use super::pager::Pager;
 use super::source::{AskError, Source};
-use crate::cli::SourceOptions;
+use crate::cli::ShellOptions;
+use crate::clock::exactly_now;
 use crate::command::{self, Command};
+use crate::params::{A_TIME, AT, Params, parse_time};
 
 struct Grammar;
 
@@ -57,10 +60,19 @@ impl ConditionalEventHandler for HelpKey {
     }
 }
 
-pub fn run(options: SourceOptions) -> Result<()> {
-    let source = Arc::new(Source::open(&options)?);
+/// The time that `at` sets. `None` is the present. A distance is from when it is typed.
+fn read_time(text: &str) -> Result<Option<Time>, String> {
+    match text.trim() {
+        "now" => Ok(None),
+        text => parse_time(text, exactly_now()).map(Some).ok_or_else(|| format!("% at takes {A_TIME}")),
+    }
+}
+
+pub fn run(options: ShellOptions) -> Result<()> {
+    let mut time = read_time(options.at.as_deref().unwrap_or("now")).map_err(anyhow::Error::msg)?;
+    let source = Arc::new(Source::open(&options.source)?);
     source.ask("show version", &mut io::stdout())?;
-    writeln!(io::stdout(), "Type ? for help, Tab to complete, and exit to leave.")?;
+    writeln!(io::stdout(), "Type ? for help, Tab to complete, at TIME for the past, and exit to leave.")?;
 
     // rustyline's own handler would take SIGINT only while it reads a line.
     let interrupted = Arc::new(AtomicBool::new(false));
@@ -77,7 +89,8 @@ pub fn run(options: SourceOptions) -> Result<()> {
     let (mut page_length, mut typed) = (None, (String::new(), String::new()));
     loop {
         let (before, after) = std::mem::take(&mut typed);
-        let mut line = match editor.readline_with_initial("ribstream# ", (&before, &after)) {
+        let prompt = time.map_or("ribstream# ".into(), |time| format!("ribstream at {time}# "));
+        let mut line = match editor.readline_with_initial(&prompt, (&before, &after)) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => continue,
             Err(ReadlineError::Eof) => return Ok(()),
@@ -93,6 +106,14 @@ pub fn run(options: SourceOptions) -> Result<()> {
             let _ = history.as_ref().map(|path| editor.append_history(path));
         }
         interrupted.store(false, Ordering::Relaxed);
+        // It is no command of the grammar, since the vty socket could not honour it.
+        if line.split_whitespace().next() == Some("at") {
+            match read_time(&line.trim_start()[2..]) {
+                Ok(chosen) => time = chosen,
+                Err(message) => writeln!(io::stdout(), "{message}")?,
+            }
+            continue;
+        }
         match command::parse(&line) {
             Ok(Command::Exit) => return Ok(()),
             Ok(Command::PageLength(rows)) => page_length = Some(rows),
@@ -100,7 +121,12 @@ pub fn run(options: SourceOptions) -> Result<()> {
                 io::stdout().write_all(text.as_bytes())?
             }
             Err(failure) if !matches!(*source, Source::Vty(_)) => writeln!(io::stdout(), "{}", failure.message)?,
-            _ => show(source.clone(), line, Pager::new(page_length), &interrupted)?,
+            command => {
+                let time =
+                    time.filter(|_| !matches!(command, Ok(Command::Version | Command::Memory(_) | Command::Print(_))));
+                let params = time.map_or_else(Params::default, |time| Params::default().with(AT, time));
+                show(source.clone(), (line, params), Pager::new(page_length), &interrupted)?
+            }
         }
     }
 }
@@ -121,9 +147,14 @@ impl Write for Relay {
 }
 
 /// Asks on another thread, so that Ctrl-C works however long the answer takes.
-fn show(source: Arc<Source>, line: String, mut pager: Pager, interrupted: &AtomicBool) -> Result<()> {
+fn show(
+    source: Arc<Source>,
+    (line, params): (String, Params<'static>),
+    mut pager: Pager,
+    interrupted: &AtomicBool,
+) -> Result<()> {
     let (sender, pieces) = mpsc::sync_channel(2);
-    let asking = std::thread::spawn(move || source.ask(&line, &mut Relay(sender)));
+    let asking = std::thread::spawn(move || source.ask_with(&line, &params, &mut Relay(sender)));
     while !interrupted.load(Ordering::Relaxed) {
         match pieces.recv_timeout(Duration::from_millis(50)) {
             Ok(piece) if !pager.show(&piece)? => return Ok(()),

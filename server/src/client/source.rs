@@ -6,12 +6,15 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use archive::past::Archive;
 use render::{CHUNK_CAPACITY, Progress};
+use rib::Family;
 
 use crate::cli::SourceOptions;
 use crate::command::{self, Command, Failure};
 use crate::daemon::Daemon;
-use crate::params::Params;
+use crate::params::{AT, COMMAND, Params};
+use crate::past::{History, Past};
 use crate::replies::Prepared;
 use crate::settings::{RpkiSource, Settings};
 use crate::{http, load, rpki, vty};
@@ -33,6 +36,8 @@ pub enum AskError {
 
 pub enum Source {
     Local(Box<Daemon>),
+    /// One that has an archive, and no table of its own.
+    Archive(Box<Daemon>),
     /// With the token to send.
     Http(SocketAddr, Option<String>),
     /// The folder of the sockets.
@@ -45,14 +50,24 @@ impl Source {
         if options.table.has_files() {
             let daemon = Box::new(Daemon::new(Settings::default()));
             load::prepare(&daemon, &options.table)?;
-            options.roas.clone().map(|path| rpki::start(&daemon, &RpkiSource::File(path))).transpose()?;
+            load_roas(&daemon, options)?;
             load::run(&daemon, &options.table)?;
             return Ok(Source::Local(daemon));
         }
         anyhow::ensure!(
             options.table.local_as.is_none() && options.table.router_id.is_none(),
-            "--local-as and --router-id need --mrt; a daemon has its own"
+            "--local-as and --router-id need --mrt; a daemon and an archive have their own"
         );
+        if let Some(location) = &options.place.archive {
+            let (daemon, past) = (
+                Box::new(Daemon::new(Settings::default())),
+                Past::new(Archive::open(location, &options.place.identity())?)?,
+            );
+            daemon.past.get_or_init(|| past);
+            load_roas(&daemon, options)?;
+            return Ok(Source::Archive(daemon));
+        }
+        anyhow::ensure!(options.place.archive_name.is_none(), "--archive-name needs --archive");
         Ok(match &options.vty_dir {
             Some(directory) => Source::Vty(directory.clone()),
             None => Source::Http(options.http, http::read_tokens(options.token_file.as_deref())?.into_iter().next()),
@@ -68,13 +83,47 @@ impl Source {
     pub fn ask_with(&self, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
         match self {
             Source::Local(daemon) => ask_local(daemon, line, params, out),
-            Source::Http(address, token) => ask_http(*address, token.as_deref(), line, params, out),
+            Source::Archive(daemon) => ask_local(daemon, line, &with_last_time(daemon, line, params)?, out),
+            Source::Http(address, token) => {
+                ask_http(*address, token.as_deref(), "/show", &params.with(COMMAND, line), out)
+            }
             Source::Vty(_) if params.size() > 0 => {
-                Err(AskError::Refused("the vty socket takes no filter or format flags; leave out --vty-dir".into()))
+                Err(AskError::Refused("the vty socket takes no filter, format or time; leave out --vty-dir".into()))
             }
             Source::Vty(directory) => ask_vty(&directory.join(socket_name(line)), line, out),
         }
     }
+
+    /// Passes on the changes that some parameters ask for.
+    pub fn ask_history(&self, family: Family, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+        match self {
+            Source::Local(daemon) | Source::Archive(daemon) => {
+                let question = params.history(family, daemon.settings().limits.max_pattern).map_err(refused)?;
+                pass_on(History::find(daemon, question).map_err(refused)?.prepared(), out)
+            }
+            Source::Http(address, token) => {
+                ask_http(*address, token.as_deref(), &format!("/bgp/{}/history", family.keyword()), params, out)
+            }
+            Source::Vty(_) => Err(refused("the vty socket has no history; leave out --vty-dir")),
+        }
+    }
+}
+
+fn load_roas(daemon: &Daemon, options: &SourceOptions) -> anyhow::Result<()> {
+    options.roas.clone().map(|path| rpki::start(daemon, &RpkiSource::File(path))).transpose().map(drop)
+}
+
+fn refused(cause: impl ToString) -> AskError {
+    AskError::Refused(cause.to_string())
+}
+
+/// An archive has no present, so a command about BGP that names no time gets its last.
+fn with_last_time<'a>(daemon: &Daemon, line: &str, params: &Params<'a>) -> Result<Params<'a>, AskError> {
+    let needs_time = !params.has(AT) && matches!(command::parse(line), Ok(Command::Ask(_)));
+    let Some(past) = daemon.past.get().filter(|_| needs_time) else { return Ok(params.clone()) };
+    let time = past.archive.last_time().map_err(refused)?;
+    tracing::info!("this is the last table of the archive, of {time}");
+    Ok(params.with(AT, time))
 }
 
 fn socket_name(line: &str) -> &'static str {
@@ -97,7 +146,10 @@ fn warn_unless_whole(state: Option<&str>, reason: Option<&str>) {
 
 fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
     let prepared = command::execute(daemon, &daemon.settings().limits, line, Some(params));
-    let Prepared { mut reply, state, reason, .. } = prepared.map_err(|failure| AskError::Refused(failure.message))?;
+    pass_on(prepared.map_err(|failure| AskError::Refused(failure.message))?, out)
+}
+
+fn pass_on(Prepared { mut reply, state, reason, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
     warn_unless_whole(state.map(rib::Completeness::name), reason.as_deref());
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
@@ -115,14 +167,14 @@ fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Wri
 fn ask_http(
     address: SocketAddr,
     token: Option<&str>,
-    line: &str,
+    route: &str,
     params: &Params<'_>,
     out: &mut dyn Write,
 ) -> Result<(), AskError> {
     let unreachable = |cause: String| AskError::Unreachable(address.to_string(), cause);
     let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
     let agent = config.timeout_connect(Some(Duration::from_secs(5))).build().new_agent();
-    let mut request = agent.get(format!("http://{address}/show")).query("cmd", line).query_pairs(params.pairs());
+    let mut request = agent.get(format!("http://{address}{route}")).query_pairs(params.pairs());
     if let Some(token) = token {
         request = request.header("Authorization", format!("Bearer {token}"));
     }

@@ -52,6 +52,8 @@ pub enum Cause {
     NotFound,
     /// The answer is not known here.
     NotKnown,
+    /// It cannot be given just now.
+    Busy,
 }
 
 impl Failure {
@@ -233,7 +235,10 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             format!("% Network not in table{}", render::caveat(*state, reason)),
             "",
         ),
-        (Refusal::NoRoas | Refusal::NotValidated(_), _) => Err(Failure::warning(format!("% {refusal}"))),
+        (Refusal::ArchiveBusy(cause), _) => fail(Status::Failed, Cause::Busy, format!("% {cause}"), cause),
+        (Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive, _) => {
+            Err(Failure::warning(format!("% {refusal}")))
+        }
         (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n")),
         (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => Ok(fixed("% No such neighbor in this view/vrf\n")),
         (Refusal::NoSuchPeer(_), _) => {
@@ -248,8 +253,12 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             let warning = format!("Inbound soft reconfiguration not enabled, or not monitored: {refusal}");
             fail(Status::Warning, Cause::NotKnown, format!("% {warning}"), &warning)
         }
-        (Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) | Refusal::SeveralRouters(_), _) => {
-            fail(Status::Failed, Cause::NotKnown, format!("% {refusal}"), &refusal.to_string())
-        }
+        (
+            Refusal::UnknownRoutes { .. }
+            | Refusal::UnknownOwnRoutes(_)
+            | Refusal::SeveralRouters(_)
+            | Refusal::NotArchived(_),
+            _,
+        ) => fail(Status::Failed, Cause::NotKnown, format!("% {refusal}"), &refusal.to_string()),
     }
 }

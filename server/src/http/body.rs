@@ -26,6 +26,7 @@ pub fn content_type(format: Format) -> &'static str {
         Format::Text => TEXT,
         Format::Ndjson => NDJSON,
         Format::Csv => "text/csv; charset=utf-8",
+        Format::Parquet => "application/vnd.apache.parquet",
         Format::Mrt => "application/octet-stream",
     }
 }
@@ -53,7 +54,7 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
     let Prepared { mut reply, format, walks, state, reason } = prepared;
-    let (replies, mut coding) = (&call.daemon.replies, coding(call));
+    let (replies, mut coding) = (&call.daemon.replies, coding(call).filter(|_| format != Format::Parquet));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
         Body::new(Pump::new(render::fixed(""), Vec::new()))

@@ -18,6 +18,7 @@ impl ApiError {
             Cause::Mistake => StatusCode::BAD_REQUEST,
             Cause::NotFound => StatusCode::NOT_FOUND,
             Cause::NotKnown => StatusCode::CONFLICT,
+            Cause::Busy => StatusCode::SERVICE_UNAVAILABLE,
         };
         ApiError(status, message)
     }
@@ -44,7 +45,9 @@ impl IntoResponse for ApiError {
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
         let status = match refusal {
-            Refusal::NoRoas | Refusal::NotValidated(_) => StatusCode::BAD_REQUEST,
+            Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive => StatusCode::BAD_REQUEST,
+            Refusal::NotArchived(_) => StatusCode::CONFLICT,
+            Refusal::ArchiveBusy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
             Refusal::SeveralRouters(_) | Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) => {
                 StatusCode::CONFLICT

@@ -84,7 +84,7 @@ async fn read(call: &Call<'_>, body: Body) -> Result<Questions, ApiError> {
 
 pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let named = |name: &str| {
-        [Format::Ndjson, Format::Csv]
+        [Format::Ndjson, Format::Csv, Format::Parquet]
             .into_iter()
             .find(|&format| Format::NAMES[format as usize].eq_ignore_ascii_case(name))
     };
@@ -97,9 +97,9 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
     let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
     let snapshot = call.daemon.versioned_snapshots(&request, call.family)?.first();
-    let tag = token::etag(call.daemon, &snapshot, call.family);
+    let tag = request.at.is_none().then(|| token::etag(call.daemon, &snapshot, call.family));
     let reply = |snapshot| Ok::<_, ApiError>(render::lookups(&request, snapshot, call.family, Lookups { body, reach }));
     let mut response = body::send(call, Prepared::walk(snapshot, (call.family, format), reply)?, None)?;
-    response.headers_mut().extend(tag.try_into().ok().map(|tag| (header::ETAG, tag)));
+    response.headers_mut().extend(tag.and_then(|tag| tag.try_into().ok()).map(|tag| (header::ETAG, tag)));
     Ok(response)
 }

@@ -6,6 +6,7 @@ mod changes;
 mod connection;
 mod cors;
 mod error;
+mod history;
 mod kernel;
 mod lookup;
 mod openapi;

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::routes::{Class, Handler, ROUTES, Route};
 use super::{JSON, body, changes};
-use crate::params::{COMMAND, Kind, Param};
+use crate::params::{A_TIME, COMMAND, Kind, Param};
 
 fn parameter(param: &Param) -> Value {
     let text = |expected: &str| json!({"type": "string", "description": expected});
@@ -14,6 +14,7 @@ fn parameter(param: &Param) -> Value {
         Kind::List(expected) | Kind::Patterns(expected) => json!({"type": "array", "items": text(expected)}),
         Kind::Choice(names) => json!({"type": "string", "enum": names}),
         Kind::Choices(names) => json!({"type": "array", "items": {"type": "string", "enum": names}}),
+        Kind::Time => text(A_TIME),
         Kind::Switch => json!({"type": "boolean"}),
         Kind::Count => json!({"type": "integer", "format": "int64", "minimum": 1}),
     };
@@ -63,7 +64,11 @@ fn operation(route: &Route) -> Value {
         ("404", !route.params.is_empty(), "There is no such view, neighbor or route"),
         ("408", route.is_post(), "The body took too long"),
         ("409", !route.params.is_empty(), "The answer is not known, or there are several routers and none is named"),
-        ("410", matches!(route.handler, Handler::Changes), "The token is too old, or of another table or run"),
+        (
+            "410",
+            matches!(route.handler, Handler::Changes | Handler::History),
+            "The token or the page is too old, or of another table or run",
+        ),
         ("413", route.is_post(), "The body is too large"),
         ("414", true, "The query is too long"),
         ("503", true, "A limit is reached, or the table is not ready; see Retry-After"),

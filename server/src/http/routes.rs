@@ -9,9 +9,10 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use render::{Families, PeerChoice, Style, Subject};
 use rib::Family;
+use tokio::runtime::Handle;
 
 use super::error::ApiError;
-use super::{Access, Answer, Call, changes, kernel, lookup, openapi, page, status, table};
+use super::{Access, Answer, Call, changes, history, kernel, lookup, openapi, page, status, table};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
@@ -22,6 +23,7 @@ pub enum Handler {
     Route,
     Lookup,
     Changes,
+    History,
     KernelTable,
     Show,
     Plain(fn(&Call<'_>) -> Answer),
@@ -55,7 +57,7 @@ const fn route(
     Route { path, class, params, handler, about }
 }
 
-const DOCUMENT: &[Param] = &[VIEW, DOCUMENT_FORMAT];
+const DOCUMENT: &[Param] = &[VIEW, AT, DOCUMENT_FORMAT];
 
 #[rustfmt::skip]
 pub static ROUTES: &[Route] = {
@@ -64,12 +66,13 @@ pub static ROUTES: &[Route] = {
     &[
         route("/bgp/{afi}", Heavy, TABLE, Table(Style::Plain), "The routes, as `show bgp {afi} json`"),
         route("/bgp/{afi}/detail", Heavy, TABLE, Table(Style::Detail), "The same, with every attribute"),
-        route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW], FILTERS, &[FORMAT, FIELDS, COUNT]], Route,
+        route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW, AT], FILTERS, &[FORMAT, FIELDS, COUNT]], Route,
             "One prefix, or the longest that holds an address"),
-        route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
+        route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, AT, MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
             "Many addresses or prefixes, one on each line of the body"),
         route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
             "What has changed since a token"),
+        route("/bgp/{afi}/history", Heavy, HISTORY, History, "Each change of a span of time, from the archive"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
             Plain(|call| table::document(call, Families::Named(call.family), Subject::Statistics)),
             "Figures about a table"),
@@ -81,7 +84,7 @@ pub static ROUTES: &[Route] = {
         route("/bgp/neighbors", Light, &[DOCUMENT],
             Plain(|call| table::document(call, Families::Bare(Family::Ipv4), Subject::Neighbors(None))),
             "All that is known of each peer"),
-        route("/bgp/views", Light, &[], Plain(|call| table::document(call, Families::Every, Subject::Views)),
+        route("/bgp/views", Light, &[&[AT]], Plain(|call| table::document(call, Families::Every, Subject::Views)),
             "The views, with their counts and states"),
         route("/kernel/{afi}", Heavy, KERNEL_ROUTES, KernelTable, "The routes of a kernel table, as `show ip route json`"),
         route("/kernel/{afi}/route/{*target}", Heavy, KERNEL_ROUTE, Plain(kernel::route),
@@ -91,6 +94,7 @@ pub static ROUTES: &[Route] = {
         route("/kernel/status", Light, &[], Plain(kernel::status), "The state of each mirror, and the counts of installed routes"),
         route("/show", Light, SHOW, Show, "Any show command"),
         route("/rpki", Light, &[&[COVERING]], Plain(status::rpki), "The ROAs in use, and those that cover a prefix"),
+        route("/archive", Light, &[], Plain(history::status), "What the archive holds, and whether it is recording"),
         route("/metrics", Light, &[], Plain(status::metrics), "Metrics for Prometheus"),
         route("/healthz", Open, &[], Plain(status::health), "Whether the daemon runs"),
         route("/readyz", Open, &[&[SYNCED, VIEW]], Plain(status::readiness), "Whether its table is loaded"),
@@ -159,14 +163,29 @@ impl Route {
             Handler::Route => table::route(&call).await,
             Handler::Lookup => lookup::answer(&call, body).await,
             Handler::Changes => changes::answer(&call),
+            Handler::History => history::list(&call),
             Handler::KernelTable => kernel::list(&call).await,
             Handler::Show => table::show(&call),
             Handler::Plain(answer) => answer(&call),
         }
     }
 
+    /// Where a request is answered if it is about the past, since that waits for a disk or a network.
+    fn past_runtime(&self, request: &Request) -> Option<Handle> {
+        let past = request.extensions().get::<Caller>()?.daemon.past.get()?;
+        let has_time = || form_urlencoded::parse(request.uri().query()?.as_bytes()).find(|(name, _)| name == AT.name);
+        (matches!(self.handler, Handler::History) || has_time().is_some()).then(|| past.runtime.clone())
+    }
+
     async fn respond(&'static self, request: Request) -> Response {
-        let mut response = self.answer(request).await.into_response();
+        let answer = match self.past_runtime(&request) {
+            None => self.answer(request).await,
+            Some(runtime) => {
+                let answering = runtime.spawn_blocking(|| Handle::current().block_on(self.answer(request)));
+                answering.await.unwrap_or_else(|_| Err(render::ReplyError::Stopped.into()))
+            }
+        };
+        let mut response = answer.into_response();
         response.extensions_mut().insert(RouteName(self.path));
         response
     }

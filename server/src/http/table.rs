@@ -3,12 +3,12 @@
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
 use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject, Views};
-use rib::{Destination, Family, Prefix, Reach};
+use rib::{Destination, Family, Prefix, Reach, Time};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
 use crate::command;
-use crate::params::{AFTER, COMMAND};
+use crate::params::{AFTER, AT, COMMAND, Params};
 use crate::replies::{Busy, Permit, Prepared};
 
 fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
@@ -71,13 +71,15 @@ async fn finish(call: &Call<'_>, mut search: PageSearch) -> Result<(PageSearch, 
     Ok((search, permit))
 }
 
-/// The same URL, for the page after `last`.
-pub fn next_link(call: &Call<'_>, last: Destination) -> Option<HeaderValue> {
-    let mut query = form_urlencoded::Serializer::new(String::new());
-    query
-        .extend_pairs(call.params.pairs().filter(|(name, _)| *name != AFTER.name))
-        .append_pair(AFTER.name, &last.to_string());
-    format!("<{}?{}>; rel=\"next\"", call.uri.path(), query.finish()).try_into().ok()
+/// The same URL with other parameters, as the link to the next page.
+pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
+    format!("<{}?{}>; rel=\"next\"", call.uri.path(), params.query()).try_into().ok()
+}
+
+/// That for the page after `last`. A time that was given as a distance must not move from page to page.
+pub fn next_link(call: &Call<'_>, last: Destination, at: Option<Time>) -> Option<HeaderValue> {
+    let params = at.map_or_else(|| call.params.clone(), |at| call.params.with(AT, at));
+    link(call, &params.with(AFTER, last))
 }
 
 /// A list of routes, with the version that it shows and a link to its next page.
@@ -86,15 +88,16 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
         return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None);
     }
     let snapshots = call.daemon.versioned_snapshots(&request, call.family)?;
-    let tag = token::etag(call.daemon, &snapshots.get(0), call.family);
-    let is_known = call
-        .header_items(header::IF_NONE_MATCH)
-        .any(|known| known.trim_start_matches("W/") == &tag[2..] || known == "*");
+    // The change feed cannot go on from a table of the past.
+    let tag = request.at.is_none().then(|| token::etag(call.daemon, &snapshots.get(0), call.family));
+    let is_it =
+        |known: &str| tag.as_ref().is_some_and(|tag| known.trim_start_matches("W/") == &tag[2..] || known == "*");
+    let is_known = call.header_items(header::IF_NONE_MATCH).any(is_it);
     let (mut link, mut permit) = (None, None);
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
         (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?).await?;
-        link = search.next_after.and_then(|last| next_link(call, last));
+        link = search.next_after.and_then(|last| next_link(call, last, request.at));
         search.narrow(&mut request);
     }
     let prepared = Prepared::new(&request, snapshots)?;
@@ -103,7 +106,7 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     } else {
         body::send(call, prepared, permit)?
     };
-    let headers = [(header::ETAG, tag.try_into().ok()), (header::LINK, link)];
+    let headers = [(header::ETAG, tag.and_then(|tag| tag.try_into().ok())), (header::LINK, link)];
     response.headers_mut().extend(headers.into_iter().filter_map(|(name, value)| Some((name, value?))));
     Ok(response)
 }

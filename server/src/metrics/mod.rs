@@ -2,6 +2,7 @@
 //!
 //! The text is made view by view as it is sent. A registry would hold a series for each of 65535 peers at once.
 
+mod archive;
 mod clients;
 mod kernel;
 mod process;
@@ -60,6 +61,7 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     let mut text = Text::default();
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);
+    archive::write(&mut text, daemon);
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
     render::pieces(table::pieces(snapshots).chain(of_routers).chain([text.lines]))

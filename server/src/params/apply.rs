@@ -31,8 +31,11 @@ impl Params<'_> {
         request.format = format.unwrap_or(request.format);
         self.check_match()?;
         if !request.subject.lists_routes() {
-            let others =
-                TABLE.iter().copied().flatten().filter(|param| ![VIEW.name, FORMAT.name].contains(&param.name));
+            let others = TABLE
+                .iter()
+                .copied()
+                .flatten()
+                .filter(|param| ![VIEW.name, AT.name, FORMAT.name].contains(&param.name));
             let is_filter = |param: &Param| SCOPE.iter().chain(FILTERS).any(|filter| filter.name == param.name);
             if let Some(param) =
                 others.filter(|param| !(request.subject.walks() && is_filter(param))).find(|&&param| self.has(param))
@@ -84,8 +87,8 @@ impl Params<'_> {
         if !self.has(fields) {
             return Ok(None);
         }
-        if !matches!(format, Format::Ndjson | Format::Csv) {
-            return Err(fields.refuse("it needs format=ndjson or format=csv"));
+        if !format.is_flat() {
+            return Err(fields.refuse("it needs format=ndjson or format=csv, or in BGP format=parquet"));
         }
         let columns = self.list(fields, |value| chosen(fields, all, value))?;
         match self.values(fields).enumerate().find(|&(at, _)| columns[..at].contains(&columns[at])) {
@@ -114,8 +117,9 @@ impl Params<'_> {
         Ok(())
     }
 
-    fn apply_shared(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+    pub(super) fn apply_shared(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
         self.choose_views(&mut request.views)?;
+        request.at = self.time(AT)?;
         request.columns = self.columns(FIELDS, Column::ALL, request.format)?;
         self.narrow(&mut request.query, request.families.list())?;
         if self.has(AFTER) && matches!(request.subject, Subject::Route) {

@@ -15,6 +15,7 @@ pub enum Kind {
     Choices(&'static [&'static str]),
     Switch,
     Count,
+    Time,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +32,7 @@ macro_rules! params {
 }
 
 const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
+pub const A_TIME: &str = "RFC 3339 as in 2026-01-31T12:00:00Z, seconds since 1970 with or without a fraction, a distance such as -1h, or now";
 const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
 params! {
@@ -52,12 +54,18 @@ params! {
     BEST "best" Kind::Switch, "Only the best path of each prefix";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
     DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
-    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv"]), "How the reply is spelled";
+    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
     FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
-    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson and csv";
+    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv and parquet";
     LIMIT "limit" Kind::Count, "At most this many prefixes";
     AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
     COUNT "count" Kind::Switch, "Only count the prefixes and paths";
+    AT "at" Kind::Time, "The table after every change up to and including this time";
+    FROM "from" Kind::Time, "The first time; by default, the start of the archive";
+    UNTIL "until" Kind::Time, "The last time; by default, its end";
+    MOST_CHANGES "limit" Kind::Count, "At most this many changes";
+    PAGE_END "after" Kind::Text("the end of the page before, as its Link or its nextAfter has it"), "Only the changes after this place";
+    COUNT_CHANGES "count" Kind::Switch, "Only count the changes";
     SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
     FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
     SYNCED "synced" Kind::Switch, "Be ready only when the views are synced";
@@ -91,7 +99,10 @@ pub const FILTERS: &[Param] = &[
     BEST,
 ];
 /// All that a list of routes takes.
-pub const TABLE: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];
+pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];
+/// All that a list of changes takes.
+pub const HISTORY: &[&[Param]] =
+    &[&[VIEW, FROM, UNTIL], SCOPE, FILTERS, &[FORMAT, FIELDS, MOST_CHANGES, PAGE_END, COUNT_CHANGES]];
 
 /// Which kernel table.
 const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];
@@ -104,4 +115,4 @@ pub const KERNEL_DIFF: &[&[Param]] = &[KERNEL_PLACE, SCOPE, &[VIEW, PROTOCOL, KE
 
 /// All that some `show` command takes.
 pub const SHOW: &[&[Param]] =
-    &[&[COMMAND, VIEW], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT], KERNEL_PLACE, &[PROTOCOL]];
+    &[&[COMMAND, VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT], KERNEL_PLACE, &[PROTOCOL]];

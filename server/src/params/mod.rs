@@ -4,12 +4,16 @@ mod apply;
 mod declared;
 mod families;
 mod flags;
+mod history;
 mod kernel;
+mod time;
 
 use std::borrow::Cow;
 
 pub use declared::*;
-pub use flags::ListFlags;
+pub use flags::{HistoryFlags, ListFlags};
+pub use history::HistoryRequest;
+pub use time::parse_time;
 
 /// What is wrong with a parameter. It names the parameter and what that accepts.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +29,7 @@ impl Param {
         let expected = match self.kind {
             Kind::Choice(choices) | Kind::Choices(choices) => format!("one of {}", choices.join(", ")),
             Kind::Switch => "true or false".into(),
+            Kind::Time => A_TIME.into(),
             Kind::Count => "a whole number from 1".into(),
             Kind::Text(expected) | Kind::List(expected) | Kind::Patterns(expected) => expected.into(),
         };
@@ -33,7 +38,7 @@ impl Param {
 }
 
 /// Names and values, all of which the route knows.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Params<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Params<'a> {
@@ -60,6 +65,17 @@ impl<'a> Params<'a> {
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
+    }
+
+    /// The same, with this value of a parameter in place of any.
+    pub fn with(&self, param: Param, value: impl ToString) -> Params<'a> {
+        let others = self.0.iter().filter(|(name, _)| name != param.name).cloned();
+        Params(others.chain([(param.name.into(), value.to_string().into())]).collect())
+    }
+
+    /// As a query string.
+    pub fn query(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(self.pairs()).finish()
     }
 
     /// The bytes of all names and values.

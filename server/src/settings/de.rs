@@ -8,6 +8,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use archive::past::{Identity, Location};
 use clap::ValueEnum;
 use rib::{Family, Prefix};
 use serde::de::value::Error as PlainError;
@@ -80,11 +81,6 @@ fn parse_switch(text: &str) -> Result<bool, &'static str> {
     text.trim().to_ascii_lowercase().parse().map_err(|_| "expected true or false")
 }
 
-fn parse_family(text: &str) -> Result<Family, String> {
-    let unknown = || format!("expected one of {}", Family::ALL.map(Family::keyword).join(", "));
-    Family::named(text.trim()).ok_or_else(unknown)
-}
-
 fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
     if text.is_empty() { Err("it cannot be empty") } else { Ok(text.into()) }
 }
@@ -115,6 +111,22 @@ pub fn optional_count<'de, D: Deserializer<'de>, T: TryFrom<u64>>(from: D) -> Re
 
 pub fn size<'de, D: Deserializer<'de>, T: From<usize>>(from: D) -> Result<T, D::Error> {
     one(from, values::size).map(T::from)
+}
+
+pub fn disk_size<'de, D: Deserializer<'de>>(from: D) -> Result<u64, D::Error> {
+    one(from, values::disk_size)
+}
+
+pub fn age<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
+    one(from, values::age)
+}
+
+pub fn location<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Location>, D::Error> {
+    one(from, str::parse).map(Some)
+}
+
+pub fn archive_name<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    one(from, Identity::parse_name).map(Some)
 }
 
 pub fn duration<'de, D: Deserializer<'de>, T: From<Duration>>(from: D) -> Result<T, D::Error> {
@@ -170,7 +182,7 @@ pub fn blocks<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Prefix>, D::Erro
 }
 
 pub fn families<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Family>, D::Error> {
-    from.deserialize_any(List(parse_family))
+    from.deserialize_any(List(values::family))
 }
 
 pub fn origins<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {

@@ -16,7 +16,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::de::keys;
-use super::{Limits, Peer, Settings, TableOptions};
+use super::{ArchivePlace, ArchiveRules, Limits, Peer, Settings, TableOptions};
 
 const BOM: &str = "\u{feff}";
 const NOT_PEER_BLOCKS: &str = "each peer is a block that begins with [[peer]]";
@@ -28,7 +28,8 @@ struct File<'a> {
 
 /// The keys that may stand above the first `[[peer]]`.
 fn top_keys() -> Vec<&'static str> {
-    [keys::<TableOptions>(), keys::<Settings>(), keys::<Limits>()].concat()
+    [keys::<TableOptions>(), keys::<Settings>(), keys::<ArchivePlace>(), keys::<ArchiveRules>(), keys::<Limits>()]
+        .concat()
 }
 
 impl<'a> File<'a> {
@@ -142,6 +143,8 @@ impl<'a> File<'a> {
         // Each part is read by itself, since serde's `flatten` would lose the line of an error.
         let mut settings: Settings = self.read(&top)?;
         settings.table = self.read(&top)?;
+        settings.archive = self.read(&top)?;
+        settings.archive_rules = self.read(&top)?;
         settings.limits = self.read(&top)?;
         if let Some(blocks) = blocks {
             settings.peers = self.peers(blocks)?;

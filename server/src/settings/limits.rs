@@ -29,6 +29,10 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value = "512", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]
     pub max_dumps: usize,
+    /// Replies about the past under way, each of which takes tens of megabytes
+    #[arg(long, value_name = "N", default_value = "16", value_parser = count::<usize>)]
+    #[serde(deserialize_with = "de::count")]
+    pub max_past_replies: usize,
     /// Clients that follow the change feed
     #[arg(long, value_name = "N", default_value = "1024", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]

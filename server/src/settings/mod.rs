@@ -2,6 +2,7 @@
 //!
 //! Its default is the flag's. The tests of `file.rs` fail if a flag and its key differ.
 
+mod archive;
 mod de;
 mod file;
 mod limits;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+pub use archive::{ArchivePlace, ArchiveRules};
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 pub use limits::Limits;
@@ -201,6 +203,12 @@ pub struct Settings {
 
     #[command(flatten)]
     #[serde(skip)]
+    pub archive: ArchivePlace,
+    #[command(flatten)]
+    #[serde(skip)]
+    pub archive_rules: ArchiveRules,
+    #[command(flatten)]
+    #[serde(skip)]
     pub limits: Limits,
     #[arg(skip)]
     #[serde(skip)]
@@ -234,6 +242,10 @@ impl Settings {
         ensure!(
             settings.kernel_install.is_some() || !settings.kernel_blackhole,
             "--kernel-blackhole needs --kernel-install"
+        );
+        ensure!(
+            settings.archive.archive.is_some() || settings.archive.archive_name.is_none(),
+            "--archive-name needs --archive"
         );
         ensure!(settings.tls_cert.is_some() == settings.tls_key.is_some(), "--tls-cert and --tls-key go together");
         if let (Some(ours), Some(upstream)) = (&settings.vty_dir, &settings.upstream_vty) {
@@ -272,6 +284,10 @@ impl Settings {
         paths.extend(&mut self.upstream_vty);
         paths.extend(&mut self.state_dir);
         paths.extend(&mut self.spill_dir);
+        paths.extend(&mut self.archive.archive_spool);
+        if let Some(::archive::past::Location::Folder(path)) = &mut self.archive.archive {
+            paths.push(path);
+        }
         paths.extend(&mut self.token_file);
         paths.extend(&mut self.tls_cert);
         paths.extend(&mut self.tls_key);
@@ -310,6 +326,7 @@ impl Settings {
         keep!("log_format": log_format, "bgp_listen": bgp_listen, "bmp_listen": bmp_listen);
         keep!("upstream_vty": upstream_vty, "rpki": rpki, "rpki_keep_expired": rpki_keep_expired, "spill_dir": spill_dir);
         keep!("kernel": kernel, "fpm_listen": fpm_listen, "kernel_install": kernel_install);
+        keep!("archive": archive.archive, "archive_name": archive.archive_name, "archive_spool": archive.archive_spool);
         differing
     }
 
@@ -339,8 +356,12 @@ mod tests {
 
     #[track_caller]
     pub fn assert_is_documented(key: &str, default: &str) {
-        let docs =
-            [include_str!("../../../docs/configuration.md"), include_str!("../../../docs/operations.md")].concat();
+        let docs = [
+            include_str!("../../../docs/configuration.md"),
+            include_str!("../../../docs/operations.md"),
+            include_str!("../../../docs/archive.md"),
+        ]
+        .concat();
         let key = format!("`{key}`");
         let is_its_row =
             |row: &str| row.split('|').nth(1).is_some_and(|cell| cell.contains(&key)) && row.contains(default);

@@ -4,8 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rib::Prefix;
 use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
+use rib::{Family, Prefix};
 
 use super::DEFAULT_HTTP;
 
@@ -54,35 +54,70 @@ pub fn count<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
         .ok_or_else(|| format!("expected a whole number from 1 to {highest}"))
 }
 
+const SIZE_UNITS: [(&str, u64); 14] = [
+    ("", 1),
+    ("B", 1),
+    ("kB", 1000),
+    ("MB", 1_000_000),
+    ("GB", 1_000_000_000),
+    ("TB", 1_000_000_000_000),
+    ("K", 1 << 10),
+    ("M", 1 << 20),
+    ("G", 1 << 30),
+    ("T", 1 << 40),
+    ("KiB", 1 << 10),
+    ("MiB", 1 << 20),
+    ("GiB", 1 << 30),
+    ("TiB", 1 << 40),
+];
+
 pub fn size(text: &str) -> Result<usize, &'static str> {
-    const UNITS: [(&str, u64); 11] = [
-        ("", 1),
-        ("B", 1),
-        ("kB", 1000),
-        ("MB", 1_000_000),
-        ("GB", 1_000_000_000),
-        ("K", 1 << 10),
-        ("M", 1 << 20),
-        ("G", 1 << 30),
-        ("KiB", 1 << 10),
-        ("MiB", 1 << 20),
-        ("GiB", 1 << 30),
-    ];
-    let bytes = scaled(text, &UNITS).filter(|bytes| (1.0..=1e12).contains(bytes));
+    let bytes = scaled(text, &SIZE_UNITS).filter(|bytes| (1.0..=1e12).contains(bytes));
     bytes.map(|bytes| bytes as usize).ok_or("expected a size from 1 byte to 1000GB, as in 4096, 512KiB or 64MB")
 }
 
+/// A small number is refused, since whoever means gigabytes by it would lose an archive.
+pub fn disk_size(text: &str) -> Result<u64, &'static str> {
+    let bytes = scaled(text, &SIZE_UNITS).filter(|bytes| (1e4..=1e16).contains(bytes));
+    bytes.map(|bytes| bytes as u64).ok_or("expected a size from 10kB, as in 500MB, 10GiB or 2TB")
+}
+
+/// In milliseconds.
+const TIME_UNITS: [(&str, u64); 9] = [
+    ("", 1000),
+    ("ms", 1),
+    ("s", 1000),
+    ("m", 60_000),
+    ("min", 60_000),
+    ("h", 3_600_000),
+    ("d", 86_400_000),
+    ("w", 7 * 86_400_000),
+    ("y", 365 * 86_400_000),
+];
+
 pub fn duration_or_zero(text: &str) -> Result<Duration, &'static str> {
-    const UNITS: [(&str, u64); 7] =
-        [("", 1000), ("ms", 1), ("s", 1000), ("m", 60_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
-    let milliseconds = scaled(text, &UNITS).filter(|&milliseconds| milliseconds <= 365.0 * 86_400_000.0);
+    let milliseconds = scaled(text, &TIME_UNITS).filter(|&milliseconds| milliseconds <= 365.0 * 86_400_000.0);
     milliseconds
         .map(|milliseconds| Duration::from_millis(milliseconds as u64))
         .ok_or("expected a time of up to a year, as in 90, 90s, 10m or 2h")
 }
 
+/// It needs its unit, and `M` is none, since whoever means days or months would lose an archive.
+pub fn age(text: &str) -> Result<Duration, &'static str> {
+    let milliseconds = scaled(text, &TIME_UNITS[2..]).filter(|_| !text.trim().ends_with('M'));
+    milliseconds
+        .filter(|milliseconds| (1000.0..=100.0 * 365.0 * 86_400_000.0).contains(milliseconds))
+        .map(|milliseconds| Duration::from_millis(milliseconds as u64))
+        .ok_or("expected a time with its unit, of up to 100 years, as in 12h, 30d or 2y")
+}
+
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     Some(duration_or_zero(text)?).filter(|time| !time.is_zero()).ok_or("it cannot be 0")
+}
+
+pub fn family(text: &str) -> Result<Family, String> {
+    let unknown = || format!("expected one of {}", Family::ALL.map(Family::keyword).join(", "));
+    Family::named(text.trim()).ok_or_else(unknown)
 }
 
 pub fn origin(text: &str) -> Result<String, &'static str> {

@@ -1,0 +1,32 @@
+//! `ribstream history`: what happened to a prefix.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, ensure};
+use rib::{Family, Prefix};
+
+use super::output;
+use super::source::Source;
+use crate::cli::HistoryOptions;
+use crate::params::{COUNT, FIELDS, FORMAT, MATCH, PREFIX};
+
+pub fn run(options: HistoryOptions) -> Result<ExitCode> {
+    ensure!(
+        !options.source.table.has_files(),
+        "a history needs an archive: `ribstream import --archive DIR FILE...` makes one"
+    );
+    let (mut params, mut family) = (options.list.0, options.family.unwrap_or(Family::Ipv4));
+    if let Some(text) = options.prefix.as_deref().map(str::trim) {
+        let prefix: Prefix = text.parse().map_err(|error| anyhow!("{text:?}: {error}"))?;
+        family = options.family.unwrap_or(Family::unicast(prefix.afi()));
+        params = params.with(PREFIX, prefix);
+        if !text.contains('/') && !params.has(MATCH) {
+            params = params.with(MATCH, "shorter");
+        }
+    }
+    if ![FORMAT, FIELDS, COUNT].into_iter().any(|param| params.has(param)) {
+        params = params.with(FORMAT, "text");
+    }
+    let mut out = output::open(&params)?;
+    output::exit_status(Source::open(&options.source)?.ask_history(family, &params, &mut out))
+}

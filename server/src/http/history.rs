@@ -1,0 +1,48 @@
+//! The routes about the archive.
+
+use axum::http::{Method, StatusCode, header};
+use render::history::{end_of_page, spell_place};
+use serde_json::json;
+
+use super::error::ApiError;
+use super::{Answer, Call, body, table};
+use crate::params::{FROM, PAGE_END, UNTIL};
+use crate::past::{History, PastError};
+
+pub fn list(call: &Call<'_>) -> Answer {
+    let question = call.params.history(call.family, call.settings.limits.max_pattern)?;
+    let history = History::find(call.daemon, question).map_err(|error| match error {
+        PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
+        PastError::Refused(refusal) => refusal.into(),
+    })?;
+    let is_paged = history.request.query.limit.is_some() && call.method != Method::HEAD;
+    let end = is_paged.then(|| end_of_page(&history.request, history.walks())).transpose()?.flatten();
+    // The times must not move from page to page.
+    let [from, until] = history.times();
+    let next = end.map(|end| call.params.with(FROM, from).with(UNTIL, until).with(PAGE_END, spell_place(end)));
+    let mut response = body::send(call, history.prepared(), None)?;
+    response.headers_mut().extend(next.and_then(|next| table::link(call, &next)).map(|link| (header::LINK, link)));
+    Ok(response)
+}
+
+pub fn status(call: &Call<'_>) -> Answer {
+    let past = call.daemon.past.get().ok_or(render::Refusal::NoArchive)?;
+    let (coverage, status) = (past.coverage(), past.status());
+    let seconds = |at: usize| coverage.times.map(|times| times[at].0 as f64 / 1e6);
+    Ok(super::json(&json!({
+        "name": past.archive.name(),
+        "from": seconds(0),
+        "until": seconds(1),
+        "files": coverage.files,
+        "bytes": coverage.bytes,
+        "damage": coverage.damage,
+        "recording": status.map(|status| json!({
+            "interruption": status.interruption,
+            "changes": status.changes,
+            "gaps": status.gaps,
+            "errors": status.errors,
+            "lastError": status.last_error,
+            "backlogBytes": status.backlog,
+        })),
+    })))
+}

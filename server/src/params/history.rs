@@ -1,0 +1,61 @@
+//! From parameters to a request for changes.
+
+use render::{Families, Format, Request, Style, Subject, Views};
+use rib::{Family, Place, Reach, Time};
+
+use super::apply::chosen;
+use super::declared::*;
+use super::{BadParam, Params};
+
+/// What is asked of a history.
+pub struct HistoryRequest {
+    pub request: Request,
+    pub from: Option<Time>,
+    pub until: Option<Time>,
+    pub after: Option<Place>,
+    pub shows_replaced: bool,
+}
+
+/// Every line has the first two.
+const OWN_FIELDS: [&str; 3] = ["time", "op", "replaced"];
+
+impl Params<'_> {
+    /// Those that mean what they do for a list of routes.
+    fn of_paths(&self, family: Family) -> Params<'static> {
+        let own = [FROM.name, UNTIL.name, FORMAT.name, FIELDS.name];
+        let is_place = |value| rib::Destination::parse(family, value).is_none();
+        let shared =
+            self.pairs().filter(|&(name, value)| !own.contains(&name) && (name != AFTER.name || !is_place(value)));
+        let fields = self.values(FIELDS).filter(|name| !OWN_FIELDS.contains(name)).map(|name| (FIELDS.name, name));
+        Params(shared.chain(fields).map(|(name, value)| (name.to_owned().into(), value.to_owned().into())).collect())
+    }
+
+    pub fn history(&self, family: Family, most_pattern_bytes: usize) -> Result<HistoryRequest, BadParam> {
+        let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        let mut request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
+        self.check_match()?;
+        // Its JSON has lines too.
+        request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
+        self.of_paths(family).apply_shared(&mut request, most_pattern_bytes)?;
+        request.count = self.is_count(format)?;
+        request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
+        if self.has(FIELDS) && request.columns.is_none() {
+            request.columns = Some(vec![render::Column::Prefix]);
+        }
+        if self.reach()? == Some(Reach::Longest) {
+            return Err(MATCH.refuse("the longest match changes with time; shorter has all that hold an address"));
+        }
+        if let Some(param) = [LIMIT, AFTER].into_iter().find(|&param| self.has(param) && request.views == Views::Every)
+        {
+            return Err(param.refuse("pages are of one view, and view=all has several"));
+        }
+        let (from, until) = (self.time(FROM)?, self.time(UNTIL)?);
+        if from.zip(until).is_some_and(|(from, until)| from > until) {
+            return Err(FROM.refuse("it is after until"));
+        }
+        let place = || self.parsed(PAGE_END, |text| render::history::parse_place(family, text));
+        let after = if request.query.after.is_some() { None } else { place()? };
+        let shows_replaced = !self.has(FIELDS) || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]);
+        Ok(HistoryRequest { request, from, until, after, shows_replaced })
+    }
+}

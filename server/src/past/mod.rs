@@ -1,0 +1,107 @@
+//! The daemon's archive: what is recorded there, and the answers about the past.
+
+pub mod demo;
+mod history;
+pub mod import;
+pub mod recording;
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use archive::past::{Archive, ArchiveError, Coverage, Recording, Rules, Status};
+pub use history::History;
+use render::{Refusal, Request};
+use rib::{Rib, Snapshots, Time};
+use tokio::runtime::Handle;
+
+use crate::replies::{Busy, Quota};
+use crate::settings::Limits;
+
+/// Why there is no answer about the past.
+#[derive(Debug, thiserror::Error)]
+pub enum PastError {
+    #[error("{0}")]
+    Expired(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+}
+
+fn refusal(error: ArchiveError) -> Refusal {
+    match error {
+        ArchiveError::Refused(refusal) => refusal,
+        ArchiveError::Access { .. } | ArchiveError::Setup(_) => Refusal::ArchiveBusy(format!("the archive: {error}")),
+        known => Refusal::NotArchived(known.to_string()),
+    }
+}
+
+/// Lets the calling thread give way to feeds and to live replies.
+fn be_nice() {
+    const NICENESS: i32 = 5;
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), NICENESS);
+}
+
+pub struct Past {
+    pub archive: Arc<Archive>,
+    /// Empty until it has begun, and in a daemon that only reads.
+    recording: OnceLock<Arc<Recording>>,
+    /// Its threads may wait for a disk or a network.
+    pub runtime: Handle,
+    replies: Quota,
+    /// The folder of a demo's archive, which ends with the daemon.
+    temporary: Option<std::path::PathBuf>,
+}
+
+impl Past {
+    pub fn new(archive: Archive) -> Result<Past> {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(1).thread_name("past").on_thread_start(be_nice).enable_time().build()?;
+        // It lasts as long as the process, and could not be dropped inside another.
+        let runtime = Box::leak(Box::new(runtime)).handle().clone();
+        Ok(Past {
+            archive: Arc::new(archive),
+            recording: OnceLock::new(),
+            runtime,
+            replies: Quota::default(),
+            temporary: None,
+        })
+    }
+
+    pub fn set_rules(&self, rules: Rules) {
+        self.recording.get().into_iter().for_each(|recording| recording.set_rules(rules));
+    }
+
+    /// `None` unless it records.
+    pub fn status(&self) -> Option<Status> {
+        self.recording.get().map(|recording| recording.status())
+    }
+
+    /// The time of a change that came now. `None` unless it would be recorded.
+    fn now(&self) -> Option<Time> {
+        self.recording.get()?.now()
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        let coverage = self.archive.coverage();
+        Coverage { times: coverage.times.map(|[first, last]| [first, self.now().unwrap_or(last)]), ..coverage }
+    }
+
+    /// A place for one more reply, once every change up to a time can be read.
+    fn admit(&self, time: Time, limits: &Limits) -> Result<Arc<dyn Any + Send + Sync>, Refusal> {
+        let busy = || {
+            Refusal::ArchiveBusy(
+                Busy(limits.max_past_replies, "replies about the past", "max-past-replies").to_string(),
+            )
+        };
+        let permit = self.replies.take(1, limits.max_past_replies).ok_or_else(busy)?;
+        self.recording.get().into_iter().for_each(|recording| recording.catch_up(time));
+        Ok(Arc::new(permit))
+    }
+
+    /// The views of a request as they were. Their paths are validated by the ROAs that `rib` has.
+    pub fn snapshots(&self, request: &Request, time: Time, rib: &Rib, limits: &Limits) -> Result<Snapshots, Refusal> {
+        let stored = self.archive.at(time, rib.roas(), self.admit(time, limits)?).map_err(refusal)?;
+        let selections = request.selections(&stored.catalog)?;
+        Ok(stored.snapshots(selections, request.subject.aspect()))
+    }
+}
