@@ -1,0 +1,29 @@
+-- Every path at one time, of each daemon: its last whole table, with the last change to each path since.
+-- Where `covered` is false the archive has a gap, and the row is from before that.
+-- Parameters: archive, at.
+WITH base AS (
+    SELECT daemon AS owner,
+           max(CASE WHEN event = 'table' THEN time END) AS since,
+           max(CASE WHEN event = 'changes' AND until > parseDateTime64BestEffort({at:String}, 6) THEN 1 ELSE 0 END) = 1 AS covered
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet)
+    WHERE time <= parseDateTime64BestEffort({at:String}, 6)
+    GROUP BY daemon
+), known AS (
+    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, peerAs, pathId,
+           time, seq, op, nextHop, asPath, originAs, communities
+    FROM file(concat({archive:String}, '/tables/*/*.parquet'), Parquet)
+    UNION ALL
+    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, peerAs, pathId,
+           time, seq, op, nextHop, asPath, originAs, communities
+    FROM file(concat({archive:String}, '/changes/*/*.parquet'), Parquet)
+), ranked AS (
+    SELECT *, row_number() OVER (
+        PARTITION BY daemon, viewNumber, family, prefix, rawKey, peer, peerNumber, pathId
+        ORDER BY time DESC, seq DESC
+    ) AS age
+    FROM known JOIN base ON daemon = owner
+    WHERE time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
+)
+SELECT daemon, view, family, rd, prefix, peer, peerAs, pathId, nextHop, asPath, originAs, communities, covered
+FROM ranked
+WHERE age = 1 AND op = 'announce';
