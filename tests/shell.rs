@@ -89,3 +89,17 @@ fn a_load_draws_a_progress_bar_on_a_terminal() {
     Terminal::open(&["show", "--mrt", &path, "version"], "/nonexistent")
         .expect("", &[&path, "MiB", "loaded 100000 paths"]);
 }
+
+#[test]
+fn at_sets_the_time_of_later_commands() {
+    let (home, archive) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (archive, (_file, dump)) = (archive.path().to_str().unwrap(), file_with(&wire::dump(1)));
+    crate::support::ribstream(&["import", "--archive", archive, &dump]);
+    let mut terminal = Terminal::open(&["shell", "--archive", archive, "--at", "1000"], home.path().to_str().unwrap());
+    terminal.expect("", &["ribstream at 1970-01-01T00:16:40Z# "]);
+    terminal.expect("show bgp ipv4\r", &["is before the archive", "Z# "]);
+    terminal.expect("at soon\r", &["% at takes RFC 3339", "Z# "]);
+    terminal.expect(&format!("at {}\r", wire::TIME), &["ribstream at 2026-09-21T14:13:20Z# "]);
+    terminal.expect("show bgp ipv4\r", &["20.0.0.0/24", "Z# "]);
+    terminal.expect("at now\r", &[PROMPT]);
+}

@@ -86,6 +86,15 @@ impl Daemon {
         daemon
     }
 
+    /// The same, with these variables in its environment.
+    pub fn start_with_env(variables: &[(&str, String)], args: &[&str]) -> Daemon {
+        let mut command = Command::new(BINARY);
+        command.envs(variables.iter().cloned());
+        let mut daemon = Daemon::spawn_by(command, args);
+        daemon.wait_for_log("ribstream is ready");
+        daemon
+    }
+
     /// One that takes BGP from loopback, and where.
     pub fn speaker(args: &[&str]) -> (Daemon, String) {
         let mut daemon = Daemon::start(
