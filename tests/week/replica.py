@@ -5,16 +5,20 @@ import http.client
 import json
 import signal
 import subprocess
+import time
 
 from network import until
 from router import OWN, Path, own_path
 
 HTTP_PORT, FEED_PORT = 8179, 1790
+FIELDS = "view,rd,prefix,peer,peerAs,pathId,best,selectionReason,stale,nextHop,asPath,communities,labels,lastUpdate"
 
 
 class Replica:
     def __init__(self, binary, flags, folder, log):
-        self.command = [binary, "serve", "--state-dir", folder / "state", *flags]
+        self.command = [binary, "serve", "--state-dir", folder / "state", "--archive", folder / "archive", *flags]
+        self.command += ["--archive-file-interval", "2s", "--archive-table-interval", "20s"]
+        self.remembered = []
         self.host = "127.0.0.1"
         self.log = log
         self.process = None
@@ -50,6 +54,25 @@ class Replica:
         reply = self.json(f"/bgp/{family}/detail?view={view}")
         paths = [read_path(prefix, path) for prefix, paths in reply["routes"].items() for path in paths]
         return paths, reply["viewState"], reply.get("viewStateReason", "")
+
+    def _everything(self, query=""):
+        """The paths of every view, the router's own table, and the counts and states of all views."""
+        paths = self.get(f"/show?cmd=show+bgp+all&view=all&format=ndjson&fields={FIELDS}{query}")
+        own = self.get(f"/show?cmd=show+bgp+all&format=ndjson&fields={FIELDS}{query}")
+        views = {view["name"]: view | {"updates": None} for view in self.json(f"/bgp/views?{query}")["views"]}
+        return sorted(paths[1].splitlines()), own, views
+
+    def remember(self):
+        """Notes what it answers now, unless that moves. The archive must say the same of this time."""
+        before, now, after = self._everything(), time.time(), self._everything()
+        if before == after:
+            self.remembered.append((now, before))
+            self.check_past(self.remembered[-1:])
+
+    def check_past(self, remembered):
+        for when, live in remembered:
+            past = self._everything(f"&at={when:.6f}")
+            assert past == live, f"at {when:.6f} it had\n{live}\nand the archive has\n{past}"
 
     def peers(self):
         """For each neighbour, whether it is up and how many paths it has. That is `None` if it is not known."""

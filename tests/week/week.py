@@ -106,6 +106,7 @@ class Week:
             verdict = Verdict(self, *seen[:2])
             if not verdict.faults and not verdict.is_pending:
                 print(f"  {'in doubt' if verdict.is_doubted else 'equal'}", flush=True)
+                self.replica.remember()
                 return
             time.sleep(LAG_SECONDS if verdict.faults else 1)
             if self.look() != seen:
@@ -132,6 +133,8 @@ class Week:
             if happened := event(self):
                 print(f"{time.strftime('%X')} {number}: {happened}", flush=True)
                 self.check(is_unreported=self.sender == "gobgp" and event in events.UNREPORTED_BY_GOBGP)
+        assert self.replica.remembered, "its answers never stood still"
+        self.replica.check_past(self.replica.remembered)
         if self.has_upstream:
             front.check_commands(self)
             front.check_hanging(self)
