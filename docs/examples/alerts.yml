@@ -32,3 +32,8 @@ groups:
         expr: ribstream_rpki_age_seconds > 4 * 3600 or increase(ribstream_rpki_failures_total[30m]) > 10
       - alert: StateNotSaved
         expr: increase(ribstream_state_save_failures_total[30m]) > 0
+      - alert: ArchiveHasGap
+        expr: ribstream_archive_recording == 0 or increase(ribstream_archive_gaps_total[30m]) > 0
+      - alert: ArchiveFailing
+        expr: increase(ribstream_archive_errors_total[5m]) > 0 or ribstream_archive_damaged_files > 0
+        for: 10m
