@@ -26,6 +26,8 @@ const PEERS: [&str; 4] = ["192.0.2.1", "2001:db8::1", "192.0.2.3", "192.0.2.3"];
 
 /// A view, a prefix, a peer and a path id.
 type Key = (usize, Destination, usize, u32);
+/// The set of each, and whether it is stale.
+type Paths = BTreeMap<Key, (u32, bool)>;
 
 /// A change as the model has it: the times that it lies between, its path, and its last AS before and after.
 type Change = ([Time; 2], Key, [Option<u32>; 2]);
@@ -44,8 +46,11 @@ fn destination(rng: &mut Rng) -> Destination {
 fn attributes(family: Family, last_as: u32) -> Vec<u8> {
     let path =
         [segment(SEQUENCE, &[64_500; 3][..last_as as usize % 3]), segment(SET, &[1, 2]), segment(SEQUENCE, &[last_as])];
-    let path =
-        path.iter().filter(|segment| segment[1] > 0 && (segment[0] != SET || last_as % 4 == 0)).flatten().copied();
+    let path = path
+        .iter()
+        .filter(|segment| segment[1] > 0 && (segment[0] != SET || last_as.is_multiple_of(4)))
+        .flatten()
+        .copied();
     let next_hop = if family == Family::Ipv4 {
         attr(0x40, 3, &ip("192.0.2.9"))
     } else {
@@ -154,10 +159,10 @@ fn replies(snapshots: impl Fn(&Request) -> Snapshots) -> Vec<String> {
 struct World {
     rng: Rng,
     /// The last AS of each path, and whether it is stale.
-    paths: BTreeMap<Key, (u32, bool)>,
+    paths: Paths,
     changes: Vec<Change>,
     /// Times, each with the model's paths and the live replies.
-    seen: Vec<(Time, BTreeMap<Key, (u32, bool)>, Vec<String>)>,
+    seen: Vec<(Time, Paths, Vec<String>)>,
 }
 
 impl World {
@@ -309,7 +314,7 @@ fn play(seed: u64) -> (bool, usize) {
     let (folder, steps_back) = (Folder::new(), Arc::new(AtomicU64::new(0)));
     let mut world = World { rng: Rng::with_seed(seed), paths: BTreeMap::new(), changes: Vec::new(), seen: Vec::new() };
     let (hour, mut merged) = (Duration::from_secs(3600), 0);
-    let max_bytes = if seed % 2 == 0 { 150_000 } else { u64::MAX };
+    let max_bytes = if seed.is_multiple_of(2) { 150_000 } else { u64::MAX };
     let usual = Rules { max_age: hour, max_bytes, max_backlog: u64::MAX, file_interval: hour, table_interval: hour };
     let mut run = Run::start(&folder, usual, &steps_back);
     for _ in 0..60 {

@@ -61,9 +61,7 @@ impl<S: Syntax> Layout for Lines<S> {
         match self.format {
             Format::Json => self.begin_document(&mut Json::new(out)),
             Format::Csv => {
-                push_joined(out, self.cells().into_iter(), b',', |out, (name, _)| {
-                    out.extend_from_slice(name.as_bytes())
-                });
+                push_joined(out, self.cells(), b',', |out, (name, _)| out.extend_from_slice(name.as_bytes()));
                 out.extend_from_slice(S::END.as_bytes());
             }
             _ => {}

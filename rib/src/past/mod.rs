@@ -38,6 +38,7 @@ impl From<io::Error> for Lost {
 }
 
 /// The methods are described at [`Undone`].
+#[allow(clippy::large_enum_variant, reason = "the large one is that of every live reply")]
 pub(crate) enum Past {
     Undone(Undone),
     Recalled(Box<Recalled>),

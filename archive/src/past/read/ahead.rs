@@ -7,7 +7,7 @@ use rib::{Excerpt, Lost, Span, StoredTable};
 /// A lookup or a page ends sooner, and is not worth a thread.
 const READS_BEFORE_THREAD: usize = 8;
 /// Enough to keep the reply busy while a row group is decoded.
-const EXCERPTS_AHEAD: usize = 16;
+const EXCERPTS_AHEAD: usize = 32;
 
 type Table = Box<dyn StoredTable>;
 type Read = Result<(Span, Excerpt), Lost>;
