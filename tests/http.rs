@@ -88,7 +88,7 @@ fn the_demo_is_labelled_and_its_suggestions_work() {
     let log = daemon.log();
     let paths: Vec<_> = log
         .lines()
-        .filter_map(|line| line.split_once("curl ")?.1.split_once(&daemon.address)?.1.split(' ').next())
+        .filter_map(|line| line.split_once("curl ")?.1.split_once(&daemon.address)?.1.split([' ', '\'']).next())
         .collect();
     assert!(paths.len() >= 2 && paths.iter().all(|path| daemon.request(path).status() == 200), "{log}");
 }

@@ -43,7 +43,7 @@ class Week:
         self.near.command = [*ON_ROUTER, *self.near.command]
         self.near.host = ROUTER
         flags = ["--fpm-listen", "0.0.0.0:2620", "--fpm-allow", ROUTER, "--vty-dir", self.far_vty_dir]
-        self.far = Replica(options.binary, flags, self.far_vty_dir, log)
+        self.far = Replica(options.binary, flags, self.far_vty_dir, log, has_paths=False)
 
     def announce(self, neighbor, count):
         for prefix in self.random.sample(PREFIXES, count):

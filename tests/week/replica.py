@@ -15,9 +15,11 @@ FIELDS = "view,rd,prefix,peer,peerAs,pathId,best,selectionReason,stale,nextHop,a
 
 
 class Replica:
-    def __init__(self, binary, flags, folder, log):
-        self.command = [binary, "serve", "--state-dir", folder / "state", "--archive", folder / "archive", *flags]
-        self.command += ["--archive-file-interval", "2s", "--archive-table-interval", "20s"]
+    def __init__(self, binary, flags, folder, log, has_paths=True):
+        self.command = [binary, "serve", "--state-dir", folder / "state", *flags]
+        if has_paths:
+            self.command += ["--archive", folder / "archive"]
+            self.command += ["--archive-file-interval", "2s", "--archive-table-interval", "20s"]
         self.remembered = []
         self.host = "127.0.0.1"
         self.log = log
