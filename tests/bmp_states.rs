@@ -174,6 +174,18 @@ fn frr_10_3_writes_loc_rib_entries_in_either_width() {
 }
 
 #[test]
+fn a_loc_rib_dump_that_frr_goes_on_with_after_a_peer_down_may_have_that_peers_paths() {
+    let second = Monitored { number: 2, ..PRE_POLICY };
+    for (late_as, state) in [(64_502, "incomplete"), (64_501, "synced")] {
+        let mut driver = station(&[initiation_of("FRRouting 10.7.1"), LOC_RIB.up(), PRE_POLICY.up(), second.up()]);
+        driver.send(1, &[LOC_RIB.routes(announce("20.0.0.0/8", &[64_501])), second.down()]);
+        driver.send(1, &[LOC_RIB.routes(announce("21.0.0.0/8", &[late_as])), LOC_RIB.routes(end_of_rib())]);
+        driver.wait(600);
+        assert_eq!(driver.state("r1/loc-rib"), state, "{}", driver.reason("r1/loc-rib"));
+    }
+}
+
+#[test]
 fn the_routes_that_frr_keeps_of_a_peer_that_is_down_are_stale_and_expire() {
     let mut driver = station(&[vec![initiation_of("FRRouting 10.7.1"), POST_POLICY.down()], batch(0, 2)].concat());
     driver.wait(30);

@@ -46,6 +46,14 @@ impl Instance {
         kind == RibKind::LocRib && self.quirks.pauses_in_loc_rib_dump && !self.is_sent(RibKind::PostPolicy)
     }
 
+    /// Whether the router may be holding back the rest of its Loc-RIB's dump.
+    pub fn is_loc_rib_paused(&self) -> bool {
+        let is_loading = |at: usize| {
+            Family::ALL.into_iter().any(|family| self.peers[at].table(RibKind::LocRib, family).is_loading())
+        };
+        self.may_pause(RibKind::LocRib) && self.stand_in(Peer::ROUTER).is_some_and(is_loading)
+    }
+
     /// The state of a view that the router may be holding something back from, and the reason.
     pub fn held_back(&self, kind: RibKind) -> Option<(Completeness, String)> {
         if let Some((peer, _)) = self.backlog.0.first() {
@@ -54,9 +62,7 @@ impl Instance {
             );
             return Some((Completeness::Stale, reason));
         }
-        let router = &self.peers[self.stand_in(Peer::ROUTER)?];
-        let is_paused =
-            self.may_pause(kind) && Family::ALL.into_iter().any(|family| router.table(kind, family).is_loading());
+        let is_paused = kind == RibKind::LocRib && self.is_loc_rib_paused();
         let reason = "waiting for the End-of-RIB of the Loc-RIB, most of which FRR holds back unless post-policy is monitored too";
         is_paused.then(|| (Completeness::Loading, reason.into()))
     }

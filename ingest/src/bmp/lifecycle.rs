@@ -172,11 +172,15 @@ impl Instance {
         let peer = &mut self.peers[at];
         peer.links.retain(|&other| other != link);
         if peer.all_tables().all(|table| table.links.is_empty()) {
+            let was_up = peer.session.is_established();
             peer.go_down(&down.cause, since);
             peer.is_deleted = down.departure == Departure::Deleted && !is_router;
             self.audit.retain(|subject| !subject.is_about(at));
             if !is_router {
                 self.lose_loc_rib_entries(&mut context.out, at);
+                if was_up {
+                    self.note_loss_in_dump(at);
+                }
             }
         }
         self.publish(&mut context.out, at);

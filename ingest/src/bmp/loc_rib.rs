@@ -36,6 +36,10 @@ pub(super) struct LocRib {
     has_doubtful_entries: PerFamily<bool>,
     /// Whether an entry of the unknown peer may be of any.
     has_unexplained: PerFamily<bool>,
+    /// The AS of each peer that went down while the router had paused its dump.
+    lost_in_dump: Vec<u32>,
+    /// Whether the rest of that dump had entries that may be of such a peer.
+    has_late_entries: PerFamily<bool>,
 }
 
 impl LocRib {
@@ -68,6 +72,7 @@ impl LocRib {
 
     pub fn forget_tables(&mut self) {
         self.announced.clear();
+        self.lost_in_dump.clear();
         Family::ALL.into_iter().for_each(|family| self.begin(family));
     }
 
@@ -76,6 +81,7 @@ impl LocRib {
         self.has_missed_changes[family] = false;
         self.has_doubtful_entries[family] = false;
         self.has_unexplained[family] = false;
+        self.has_late_entries[family] = false;
     }
 }
 
@@ -136,6 +142,7 @@ impl Instance {
         originator: Option<Ipv4Addr>,
     ) -> Result<(PeerId, Filing), NoRoom> {
         let attrs = out.batch().attrs(set);
+        self.note_late_entry(attrs, family);
         if let Some(peer) = self.internal_source(attrs, originator) {
             return Ok((peer, Filing { originals: None, if_several: peer }));
         }
@@ -144,6 +151,26 @@ impl Instance {
         let originals = self.view(RibKind::PostPolicy);
         let if_several = if is_certain || originals.is_none() { peer } else { self.holder(out, Source::Unknown)? };
         Ok((peer, Filing { originals, if_several }))
+    }
+
+    /// A peer that was up is down.
+    pub fn note_loss_in_dump(&mut self, at: usize) {
+        let asn = self.peers[at].asn;
+        if self.is_loc_rib_paused() && !self.loc_rib.lost_in_dump.contains(&asn) {
+            self.loc_rib.lost_in_dump.push(asn);
+        }
+    }
+
+    /// A Peer Down wakes FRR's dump, which may then send paths that it is about to clear. It never withdraws those.
+    fn note_late_entry(&mut self, set: Attrs<'_>, family: Family) {
+        let may_be_its = |&asn: &u32| {
+            let could_send = asn == self.local_as || Some(asn) == set.as_path().first();
+            could_send && self.having(Clue::Asn(asn)).any(|at| !self.peers[at].is_up())
+        };
+        if self.loc_rib.lost_in_dump.iter().any(may_be_its) && self.is_loc_rib_paused() {
+            self.loc_rib.has_late_entries[family] = true;
+            self.needs_describing = true;
+        }
     }
 
     fn holder(&mut self, out: &mut Outlet<'_>, source: Source) -> Result<PeerId, NoRoom> {
@@ -308,6 +335,10 @@ impl Instance {
         if self.loc_rib.has_missed_changes.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
             Some(
                 "the router reports no change of its Loc-RIB to a peer that is restarting, and sends no post-policy table",
+            )
+        } else if self.loc_rib.has_late_entries.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
+            Some(
+                "some entries may be of a peer that went down during the dump, and the router sends no post-policy table",
             )
         } else if Family::ALL.into_iter().any(|family| self.loc_rib.has_doubtful_entries[family] && has_stale(family)) {
             Some(
