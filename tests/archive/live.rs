@@ -55,9 +55,9 @@ fn a_hijack_and_the_loss_of_a_peer_leave_their_trace() {
 
     daemon.stop();
     assert_eq!(rows_in(&folder, "changes").len(), 7, "the sessions that end with the daemon withdraw nothing");
-    let of_other =
-        rows_in(&folder, "events").into_iter().filter(|row| row["peer"] == "127.0.0.3" && row["peerAs"] != 0);
+    let of_other = rows_in(&folder, "events").into_iter().filter(|row| row["peer"] == "127.0.0.3");
     let events: Vec<_> = of_other.map(|row| json!([row["state"], row["reason"]])).collect();
+    assert!(rows_in(&folder, "events").iter().all(|row| row["peerAs"] != 0 && row["view"] != ""));
     assert_eq!(events[events.len() - 2..], [json!(["up", null]), json!(["down", "it closed the connection"])]);
 }
 

@@ -47,6 +47,8 @@ impl<'a> Line<'a> {
                 line("view", Some((*number, record.name.as_str())), Some(record.state.0.name()), Some(&record.reason))
             }
             Event::ViewGone(number, name) => line("view", Some((*number, name)), Some("gone"), None),
+            // A view gets its name, and a peer its AS, just after they are made.
+            Event::Peer(_, view, _, record) if view.is_empty() || record.asn == 0 => return None,
             Event::Peer(number, view, _, record) => {
                 let is_up = record.state.0 == rib::PeerState::Established;
                 let (state, reason) = if is_up { ("up", None) } else { ("down", record.last_reset.as_deref()) };
