@@ -181,6 +181,19 @@ fn keyed(row: Value) -> ((String, IpAddr, u64), Value) {
     ((row["prefix"].to_string(), row["peer"].as_str().unwrap().parse().unwrap(), row["pathId"].as_u64().unwrap()), row)
 }
 
+/// Applies the changes since a token, and moves that on.
+fn follow(daemon: &Daemon, query: &str, token: &mut String, mirror: &mut Mirror) {
+    let mut feed = lines(&mut daemon.request(&format!("/bgp/ipv4/changes?since={token}{query}")));
+    *token = feed.pop().unwrap()["token"].as_str().unwrap().into();
+    for mut line in feed {
+        let op = line.as_object_mut().unwrap().shift_remove("op").unwrap();
+        let (key, row) = keyed(line);
+        let is_news =
+            if op == "withdraw" { mirror.remove(&key).is_some() } else { mirror.insert(key, row.clone()) != Some(row) };
+        assert!(is_news, "{query}");
+    }
+}
+
 #[test]
 fn a_dump_plus_its_changes_equals_the_table() {
     for seed in 2..4 {
@@ -199,22 +212,13 @@ fn a_dump_plus_its_changes_equals_the_table() {
             let size = world.rng.usize(1..60);
             world.churn(size);
             for (query, token, mirror) in mirrors.iter_mut().filter(|_| lazy.u8(..3) > 0) {
-                let mut feed = lines(&mut world.daemon.request(&format!("/bgp/ipv4/changes?since={token}{query}")));
-                *token = feed.pop().unwrap()["token"].as_str().unwrap().into();
-                for mut line in feed {
-                    let op = line.as_object_mut().unwrap().shift_remove("op").unwrap();
-                    let (key, row) = keyed(line);
-                    // Nothing is said that changes nothing.
-                    assert!(
-                        if op == "withdraw" {
-                            mirror.remove(&key).is_some()
-                        } else {
-                            mirror.insert(key, row.clone()) != Some(row)
-                        },
-                        "{query}"
-                    );
-                }
-                assert_eq!(*mirror, world.dump(query).into_iter().map(keyed).collect(), "{query}");
+                // A timer may move best paths between two requests. The promise is about the table at the token.
+                let dump = (0..3).find_map(|_| {
+                    follow(&world.daemon, query, token, mirror);
+                    let mut dump = world.daemon.request(&format!("/bgp/ipv4?format=ndjson{query}"));
+                    (header(&dump, "etag") == Some(format!("W/\"{token}\""))).then(|| lines(&mut dump))
+                });
+                assert_eq!(*mirror, dump.expect("a dump at the token").into_iter().map(keyed).collect(), "{query}");
             }
         }
     }
