@@ -42,4 +42,4 @@ pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, fixed,
 pub use request::*;
 pub use respond::{respond, respond_in_series};
 pub use series::{Answer, Series};
-pub use values::{CommunityError, parse_community, parse_large_community};
+pub use values::{CommunityError, parse_community, parse_extended_community, parse_large_community};

@@ -349,7 +349,7 @@ impl Request {
     /// Fails if it has a filter that can never match.
     pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
         match self.families.list() {
-            _ if self.query.filter.validities.is_empty() => Ok(()),
+            _ if !self.query.filter.reads_validity() => Ok(()),
             &[family] if !family.is_unicast() => Err(Refusal::NotValidated(family)),
             _ if catalog.has_roas() => Ok(()),
             _ => Err(Refusal::NoRoas),

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Family, PeerId, Prefix, Snapshot, Snapshots};
+use rib::{Afi, Family, OfPeer, PeerId, Prefix, Rank, Snapshot, Snapshots};
 
 use crate::format::{Documents, Heading, Sections, sorted_peers};
 use crate::frr_json::FrrJson;
@@ -67,12 +67,14 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now:
         if let Subject::Exchanged(_, direction, _) = request.subject {
             found.into_iter().try_for_each(|id| caveats::check_exchanged(&snapshot, id, family, direction))?;
         }
-        filter.peers = vec![peer];
+        filter.of_peer.push(OfPeer::Address(vec![peer]).into());
     }
-    if filter.own_only && !caveats::knows_own_routes(&snapshot, family) {
+    if filter.is_of_own_routes() && !caveats::knows_own_routes(&snapshot, family) {
         return Err(caveats::unknown_own_routes(&snapshot, family));
     }
-    filter.best_only |= matches!(request.subject, Subject::Exchanged(_, Direction::Best, _));
+    if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
+        filter.rank = Rank::Best;
+    }
     filter.refused_only = matches!(request.subject, Subject::Exchanged(_, Direction::Filtered, _));
     let mut source = Source::new(snapshot, request.query.scope(family), filter, request.query.limit, now);
     source.context.is_command = request.is_command;

@@ -238,7 +238,7 @@ fn greeting(daemon: &Daemon, base: &str, hijack: Option<Hijack>) -> String {
     let family =
         Family::ALL.into_iter().rev().max_by_key(|&family| snapshot.table(family).paths()).unwrap_or(Family::Ipv4);
     let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
-    let reached = |row: &rib::Row| row.path.prefix.evpn().map_or(Some(row.path.prefix.ip()), rib::EvpnRoute::reached);
+    let reached = |row: &rib::Row| row.path.prefix.reached();
     let example = cursor.step(&mut snapshot).ok().and_then(|()| cursor.rows().iter().rev().find_map(reached));
     let (family, table) = (family.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
     if daemon.settings().log_format == crate::settings::LogFormat::Json {

@@ -11,6 +11,7 @@ pub mod netlink;
 pub mod table;
 pub mod vty;
 pub mod wire;
+pub mod world;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -157,6 +157,10 @@ columns! {
     GatewayIp "gatewayIp" IfPresentInEvpn "The overlay index of type 5": text(attrs.details().gateway, push_address);
     MacSequence "macSequence" IfPresentInEvpn "How often its MAC has moved": number(Some(attrs.mobility().sequence).filter(|&moves| moves > 0));
     StickyMac "stickyMac" IfPresentInEvpn "`true` if it cannot move": flag(attrs.mobility().is_sticky.then_some(true));
+    Length "length" OnRequest "That of the prefix; in EVPN, of a host or a subnet":
+        number(row.path.prefix.reached().map(|ip| ip.length()));
+    AsPathLength "asPathLength" OnRequest "As best-path selection counts it": number(Some(attrs.hops()));
+    UpstreamAs "upstreamAs" OnRequest "The AS before the origin, whatever that prepends": number(attrs.as_path().upstream());
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": flag(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(refusal(context, row));
@@ -182,6 +186,7 @@ impl Column {
                 | EthernetTag
                 | Mac
                 | Ip
+                | Length
                 | Peer
                 | PeerAs
                 | PathId

@@ -134,7 +134,7 @@ impl<L: Layout> Listing<L> {
             for at in zebras_order(fib, entries) {
                 let (entry, route) = (entries[at], fib.route(entries[at]));
                 let is_selected = at == 0 || !fib.route(entries[at - 1]).competes_with(route);
-                if request.takes(route) {
+                if request.takes(prefix, route) {
                     let kind = fib.resolve(route, hops);
                     layout.row(out, &place, &Row { prefix, route, kind, hops, since: entry.since, is_selected, opens });
                     opens = false;
@@ -178,8 +178,8 @@ impl<L: Layout> Reply for Listing<L> {
 
 /// Passes on the prefixes of a table that a request lists, as long as `visit` wants more.
 fn search(request: &Request, fib: &Fib, table: u32, mut visit: impl FnMut(Prefix) -> bool) {
-    let is_listed = |entries: &[Entry]| entries.iter().any(|&entry| request.takes(fib.route(entry)));
-    walk(request, fib, table).step(fib, |prefix, entries| !is_listed(entries) || visit(prefix));
+    let is_listed = |prefix, entries: &[Entry]| entries.iter().any(|&entry| request.takes(prefix, fib.route(entry)));
+    walk(request, fib, table).step(fib, |prefix, entries| !is_listed(prefix, entries) || visit(prefix));
 }
 
 pub(super) fn finds_any(request: &Request, mirror: &Mirror, sections: &[Section]) -> bool {

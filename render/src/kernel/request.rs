@@ -95,6 +95,8 @@ pub struct Request {
     pub query: Query,
     /// With none, all. For differences, those that stand for BGP.
     pub protocols: Vec<ProtocolChoice>,
+    /// And of none of these.
+    pub excluded_protocols: Vec<ProtocolChoice>,
     /// The view whose best paths the routes are compared with, if not the default one.
     pub view: Option<String>,
     /// In which spelling. It is not MRT.
@@ -192,6 +194,7 @@ impl Request {
             table: TableChoice::OfVrf,
             query: Query::default(),
             protocols: Vec::new(),
+            excluded_protocols: Vec::new(),
             view: None,
             format: Format::Json,
             columns: None,
@@ -209,8 +212,11 @@ impl Request {
         !matches!(self.subject, Subject::Summary | Subject::Vrfs)
     }
 
-    pub(super) fn takes(&self, route: &Route) -> bool {
-        self.protocols.is_empty() || self.protocols.iter().any(|choice| choice.matches(route))
+    pub(super) fn takes(&self, prefix: Prefix, route: &Route) -> bool {
+        let is_among = |choices: &[ProtocolChoice]| choices.iter().any(|choice| choice.matches(route));
+        (self.protocols.is_empty() || is_among(&self.protocols))
+            && !is_among(&self.excluded_protocols)
+            && self.query.filter.admits_prefix(prefix.into())
     }
 
     pub(super) fn sections(&self, mirror: &Mirror) -> Result<Vec<Section>, Refusal> {

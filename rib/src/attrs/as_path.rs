@@ -113,6 +113,19 @@ impl<'a> AsPath<'a> {
         }
     }
 
+    /// The AS before the origin, however often that is repeated. There is none unless both are in a sequence.
+    #[inline]
+    pub fn upstream(self) -> Option<u32> {
+        let (origin, mut upstream) = (self.origin()?, None);
+        for segment in self.segments() {
+            upstream = match segment.kind {
+                SegmentKind::Sequence => segment.asns().rfind(|&asn| asn != origin).or(upstream),
+                _ => None,
+            };
+        }
+        upstream
+    }
+
     /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.
     #[inline]
     pub fn push_text(self, out: &mut Vec<u8>) {

@@ -70,6 +70,12 @@ impl Destination {
         self.ip
     }
 
+    /// The addresses that it leads to: its prefix, and in EVPN a host or a subnet.
+    #[inline]
+    pub fn reached(self) -> Option<Prefix> {
+        self.evpn().map_or(Some(self.ip), EvpnRoute::reached)
+    }
+
     #[inline(always)]
     fn evpn_fields(self) -> u128 {
         (self.high << 32 | u128::from(self.low)) & EVPN_FIELDS

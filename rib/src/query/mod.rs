@@ -1,7 +1,6 @@
 //! Questions to a snapshot: which prefixes, which of their paths, and the cursors that find them.
 
 mod changes;
-mod communities;
 mod cursor;
 mod filter;
 mod leaders;
@@ -17,9 +16,8 @@ mod shortlist;
 mod statistics;
 
 pub use changes::{Change, Changes};
-pub use communities::{CommunityMatch, CommunityPattern};
 pub use cursor::{Cursor, LastGroup};
-pub use filter::Filter;
+pub use filter::*;
 pub use pattern::{Pattern, PatternError};
 pub use replay::{PastChange, Place, Replay, Searched, StoredChange, StoredChanges};
 pub use scan::Scan;

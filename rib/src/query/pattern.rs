@@ -98,6 +98,25 @@ impl Pattern {
         self.length
     }
 
+    /// Whether any of `patterns` matches. `text` is room for the path.
+    pub(super) fn any_matches(
+        patterns: &[Pattern],
+        path: AsPath<'_>,
+        text: &mut Vec<u8>,
+    ) -> Result<bool, PatternError> {
+        text.clear();
+        let has = |asn| path.segments().any(|segment| segment.asns().any(|other| other == asn));
+        for pattern in patterns.iter().filter(|pattern| pattern.required.is_none_or(has)) {
+            if text.is_empty() {
+                path.push_text(text);
+            }
+            if pattern.is_match(text)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     fn is_match(&self, text: &[u8]) -> Result<bool, PatternError> {
         match &self.engine {
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
@@ -105,33 +124,6 @@ impl Pattern {
                 regex.is_match(str::from_utf8(text).unwrap_or_default()).map_err(|_| PatternError::TooCostly)
             }
         }
-    }
-}
-
-/// Patterns, of which any may match.
-#[derive(Clone)]
-pub(super) struct Matcher {
-    patterns: Vec<Pattern>,
-    text: Vec<u8>,
-}
-
-impl Matcher {
-    pub fn new(patterns: Vec<Pattern>) -> Matcher {
-        Matcher { patterns, text: Vec::new() }
-    }
-
-    pub fn matches(&mut self, path: AsPath<'_>) -> Result<bool, PatternError> {
-        self.text.clear();
-        let has = |asn| path.segments().any(|segment| segment.asns().any(|other| other == asn));
-        for pattern in self.patterns.iter().filter(|pattern| pattern.required.is_none_or(has)) {
-            if self.text.is_empty() {
-                path.push_text(&mut self.text);
-            }
-            if pattern.is_match(&self.text)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::QueryError;
-use super::filter::{BoundFilter, Filter};
+use super::filter::{BoundFilter, Filter, Rank};
 use super::scope::Scope;
 use super::search::KeyTest;
 use super::selector::{Row, Selector};
@@ -106,7 +106,7 @@ impl Replay {
     pub fn new(snapshot: &Snapshot, source: Box<dyn StoredChanges>, filter: Filter, is_best_shown: bool) -> Replay {
         Replay {
             source,
-            ranker: (is_best_shown || filter.best_only).then(|| Selector::new(snapshot, Filter::default())),
+            ranker: (is_best_shown || filter.rank != Rank::Any).then(|| Selector::new(snapshot, Filter::default())),
             filter: BoundFilter::new(filter, snapshot),
             roas: snapshot.access.stored.as_ref().and_then(|stored| stored.roas.clone()),
             paths: Vec::new(),
@@ -175,6 +175,6 @@ impl Replay {
         if new.is_none() {
             remove_old(&mut self.paths);
         }
-        Ok(row.filter(|row| row.best.is_some() || !self.filter.conditions.best_only))
+        Ok(row.filter(|row| self.filter.conditions.rank.admits(row.best.is_some())))
     }
 }

@@ -3,6 +3,7 @@
 //! There a prefix is not the first field of the key, so what it selects lies in as many places as there are
 //! distinguishers. The search skips to the next that may have something, and the walk visits the spans of each before it goes on.
 
+use super::filter::PrefixSet;
 use super::scope::{Reach, Scope};
 use crate::table::{Digest, Mark, Probe, Sighting};
 use crate::{Destination, Distinguisher, EvpnRoute, Family, Lost, Prefix, RouteType, Snapshot, Span};
@@ -10,7 +11,8 @@ use crate::{Destination, Distinguisher, EvpnRoute, Family, Lost, Prefix, RouteTy
 /// A scope as a test of single keys. Where it wants a longest match, any covering prefix passes.
 pub(super) struct KeyTest {
     scope: Scope,
-    has_prefixes: bool,
+    /// `None` if its prefixes leave nothing out.
+    prefixes: Option<PrefixSet>,
     /// One for each MAC of the scope.
     mac_marks: Vec<Mark>,
     /// By length, one for each prefix that the scope selects. It is empty if it selects longer ones.
@@ -27,7 +29,7 @@ impl KeyTest {
             }
         }
         KeyTest {
-            has_prefixes: scope.has_prefixes(),
+            prefixes: scope.has_prefixes().then(|| PrefixSet::new(scope.reach, scope.prefixes.clone())),
             mac_marks: scope.keys.macs.iter().map(Mark::of).collect(),
             prefix_marks,
             scope,
@@ -53,7 +55,7 @@ impl KeyTest {
 
     /// Whether it leaves out any of one distinguisher and type.
     fn picks_routes(&self) -> bool {
-        self.has_prefixes || self.scope.keys.is_mac_only || !self.scope.keys.macs.is_empty()
+        self.prefixes.is_some() || self.scope.keys.is_mac_only || !self.scope.keys.macs.is_empty()
     }
 
     /// The prefix that it seeks in every distinguisher of a VPN, with those that cover it.
@@ -69,12 +71,7 @@ impl KeyTest {
     }
 
     fn selects(&self, ip: Option<Prefix>) -> bool {
-        let is_selected_by = |ip: Prefix, wanted: Prefix| match self.scope.reach {
-            Reach::Exact => ip == wanted,
-            Reach::Longer => wanted.contains(ip),
-            Reach::Longest | Reach::Shorter => ip.contains(wanted),
-        };
-        !self.has_prefixes || ip.is_some_and(|ip| self.scope.prefixes.iter().any(|&wanted| is_selected_by(ip, wanted)))
+        self.prefixes.as_ref().is_none_or(|set| ip.is_some_and(|ip| set.selects(ip)))
     }
 }
 

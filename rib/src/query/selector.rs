@@ -1,6 +1,6 @@
 //! Turns the paths of one prefix into rows: which match, in what order, and which is best.
 
-use super::filter::{BoundFilter, Filter};
+use super::filter::{BoundFilter, Filter, Rank};
 use super::pattern::PatternError;
 use super::rows::Found;
 use crate::best::{Ranking, Reason};
@@ -175,13 +175,14 @@ impl Selector {
     /// Whether a prefix has no row but that of its best path.
     #[inline]
     pub fn wants_best_alone(&self, snapshot: &Snapshot) -> bool {
-        let Filter { best_only, multipath, .. } = self.filter.conditions;
-        best_only && !(multipath && snapshot.kind() == Some(RibKind::LocRib))
+        let Filter { rank, multipath, .. } = self.filter.conditions;
+        rank == Rank::Best && !(multipath && snapshot.kind() == Some(RibKind::LocRib))
     }
 
     /// The one run of a stretch that rows can come from, if all paths of one peer are asked for.
     pub fn only_run<'a>(&self, stretch: Stretch<'a>) -> Option<&'a Run> {
-        let &[peer] = self.filter.peers.as_deref().filter(|_| !self.filter.conditions.best_only)? else { return None };
+        let is_of_any_rank = self.filter.conditions.rank == Rank::Any;
+        let &[peer] = self.filter.peers.as_deref().filter(|_| is_of_any_rank)? else { return None };
         let mut own = stretch.columns.runs.iter().filter(|run| run.peer == peer);
         own.next().filter(|_| own.next().is_none())
     }
@@ -189,7 +190,7 @@ impl Selector {
     /// Appends the only row that its prefix can have, if it matches.
     #[inline(always)]
     pub fn add_settled_row(&mut self, snapshot: &Snapshot, row: Row, rows: &mut Vec<Row>) -> Result<(), PatternError> {
-        if self.filter.passes(snapshot, &row.path)? {
+        if self.filter.conditions.rank != Rank::NotBest && self.filter.passes(snapshot, &row.path)? {
             rows.push(row);
         }
         Ok(())
@@ -226,8 +227,9 @@ impl Selector {
         rows: &mut Vec<Row>,
     ) -> Result<(), PatternError> {
         let most = if self.wants_best_alone(snapshot) { 1 } else { usize::MAX };
+        let skipped = usize::from(self.filter.conditions.rank == Rank::NotBest);
         let Scratch { matches, ranking, .. } = &mut self.scratch;
-        if !self.filter.is_selective && most > 1 {
+        if !self.filter.is_selective && most > 1 && skipped == 0 {
             rows.extend(ranked(snapshot, paths, ranking).map(|(_, row)| row));
             return Ok(());
         }
@@ -236,7 +238,7 @@ impl Selector {
             matches.push(self.filter.passes(snapshot, path)?);
         }
         if matches.contains(&true) {
-            let (first, standings) = (rows.len(), ranked(snapshot, paths, ranking).take(most));
+            let (first, standings) = (rows.len(), ranked(snapshot, paths, ranking).take(most).skip(skipped));
             rows.extend(standings.filter(|&(index, _)| matches[index]).map(|(_, row)| row));
             mark_ends(&mut rows[first..]);
         }
@@ -258,10 +260,10 @@ impl Selector {
             self.mark_refused(snapshot, companion.role, [paths, beside]);
         }
         let (first, standings) = (rows.len(), &self.scratch.standings);
-        let Filter { best_only, refused_only, multipath, .. } = self.filter.conditions;
+        let Filter { rank, refused_only, multipath, .. } = self.filter.conditions;
         for (at, row) in standings.iter().enumerate() {
             let is_copy = |entry| original(snapshot, entry, standings.iter().map(|row| &row.path)) == Some(at);
-            let is_chosen = row.best.is_some() || !best_only || multipath && beside.iter().any(is_copy);
+            let is_chosen = rank.admits(row.best.is_some()) || multipath && beside.iter().any(is_copy);
             if is_chosen && (row.refused || !refused_only) && self.filter.passes(snapshot, &row.path)? {
                 rows.push(*row);
             }

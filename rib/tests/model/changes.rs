@@ -57,11 +57,7 @@ fn queries(world: &mut World) -> [(Scope, Filter); 3] {
         }
         None => world.scope(first, Reach::Shorter),
     };
-    [
-        (Scope::all(first), Filter::default()),
-        (Scope::all(second), Filter { best_only: true, ..Filter::default() }),
-        (some, Filter::default()),
-    ]
+    [(Scope::all(first), Filter::default()), (Scope::all(second), Filter::best()), (some, Filter::default())]
 }
 
 #[test]

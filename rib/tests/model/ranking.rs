@@ -31,7 +31,7 @@ fn collector(seed: u64, peers: u32, is_usual: bool) -> Snapshot {
 /// One peer's paths, for a reader that does not show which is best.
 fn unranked_keys(snapshot: &Snapshot, peer: &Peer) -> Vec<PathKey> {
     let (mut snapshot, mut keys) = (snapshot.clone(), Vec::new());
-    let filter = Filter { peers: vec![peer.address()], ..Filter::default() };
+    let filter = Filter::of_peer_at(peer.address());
     let mut cursor = Cursor::new(&snapshot, Scope::all(Family::Ipv4), filter);
     cursor.ignore_best();
     while !cursor.is_finished() {
@@ -53,13 +53,9 @@ fn usual_paths_rank_as_the_decision_process_ranks_them() {
         let all = rows(&full, Filter::default());
         reasons.extend(all.iter().filter_map(|row| row.1).map(|reason| reason as u8));
         assert!(rows(&usual, Filter::default()) == all);
-        assert!(
-            rows(&usual, Filter { best_only: true, ..Filter::default() })
-                .iter()
-                .eq(all.iter().filter(|row| row.1.is_some()))
-        );
+        assert!(rows(&usual, Filter::best()).iter().eq(all.iter().filter(|row| row.1.is_some())));
         for (id, peer) in usual.peers().take(8) {
-            let own = rows(&usual, Filter { peers: vec![peer.address()], ..Filter::default() });
+            let own = rows(&usual, Filter::of_peer_at(peer.address()));
             assert!(own.iter().eq(all.iter().filter(|row| row.0.peer == id)));
             assert!(unranked_keys(&usual, peer).iter().eq(own.iter().map(|row| &row.0)));
         }

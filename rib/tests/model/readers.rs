@@ -59,8 +59,8 @@ fn a_cursor_that_pauses_anywhere_shows_one_instant() {
         world.change(changes, 100);
         for round in 0..120 {
             if round % 6 == 0 {
-                let one_peer = Filter { peers: vec!["0.0.0.1".parse().unwrap()], ..Filter::default() };
-                let filter = [Filter::default(), Filter { best_only: true, ..Filter::default() }, one_peer];
+                let one_peer = Filter::of_peer_at("0.0.0.1".parse().unwrap());
+                let filter = [Filter::default(), Filter::best(), one_peer];
                 let family = world.prefix().family();
                 let mut scope = world.scope(family, Reach::Longer);
                 scope

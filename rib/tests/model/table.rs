@@ -154,8 +154,13 @@ fn a_long_search_that_finds_little_equals_a_scan() {
             let all = walk(&snapshot, scope.clone(), Filter::default());
             let expected: Vec<_> =
                 all.into_iter().filter(|(_, value)| value.wire.ends_with(&[0, 0, 0, 7])).map(standing).collect();
-            let by_pattern = Filter { as_paths: vec![Pattern::new("_7$").unwrap()], ..Filter::default() };
-            for filter in [Filter { origins: vec![7], ..Filter::default() }, by_pattern] {
+            let by_pattern = Filter {
+                of_attrs: vec![OfAttrs::AsPath(vec![Pattern::new("_7$").unwrap()]).into()],
+                ..Filter::default()
+            };
+            for filter in
+                [Filter { of_attrs: vec![OfAttrs::Origin(Numbers::only(7)).into()], ..Filter::default() }, by_pattern]
+            {
                 assert!(walk(&snapshot, scope.clone(), filter.clone()).into_iter().map(standing).eq(expected.clone()));
                 assert_eq!(count(&snapshot, scope.clone(), filter).paths, expected.len() as u64);
             }

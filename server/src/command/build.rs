@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use render::CommunityError;
 use render::{Direction, Families, Format, PeerChoice, PeerMatch, PeerStates, Query, Request, Style, Subject, Views};
 use rib::{
-    Afi, CommunityMatch, CommunityPattern, Distinguisher, Family, Filter, Pattern, Prefix, Reach, RouteTarget, Safi,
-    Validity,
+    Afi, Clause, CommunityMatch, CommunityPattern, Distinguisher, ExtendedPattern, Family, Filter, OfAttrs, OfPath,
+    OfPeer, OfPrefix, Pattern, Prefix, Rank, Reach, RouteTarget, Safi, Validity,
 };
 
 use super::matcher::Words;
@@ -132,19 +132,27 @@ fn pattern(words: &Words<'_>) -> Result<Option<Pattern>, Failure> {
     compiled.map_err(|error| Failure::warning(format!("Can't compile regexp {text}\n% {error}")))
 }
 
-pub fn routes(words: &Words<'_>) -> Built {
-    let within: Option<Prefix> = value(words, "PREFIX");
+fn filter(words: &Words<'_>) -> Result<Filter, Failure> {
     let states = [("valid", Validity::Valid), ("invalid", Validity::Invalid), ("notfound", Validity::NotFound)];
-    let filter = Filter {
-        validities: states.into_iter().filter(|(keyword, _)| words.has(keyword)).map(|(_, state)| state).collect(),
-        communities: communities(words, ("community", "Community"), render::parse_community)?,
-        large_communities: communities(words, ("large-community", "Large-community"), render::parse_large_community)?,
-        as_paths: pattern(words)?.into_iter().collect(),
-        route_targets: words.get("RT").map(RouteTarget::readings).unwrap_or_default(),
-        cidr_only: words.has("cidr-only"),
-        own_only: words.has("self-originate"),
+    let targets = |text| RouteTarget::readings(text).into_iter().map(ExtendedPattern::from).collect();
+    let of_attrs = [
+        communities(words, ("community", "Community"), render::parse_community)?.map(OfAttrs::Communities),
+        communities(words, ("large-community", "Large-community"), render::parse_large_community)?
+            .map(OfAttrs::LargeCommunities),
+        pattern(words)?.map(|pattern| OfAttrs::AsPath(vec![pattern])),
+        words.get("RT").map(targets).map(OfAttrs::ExtendedCommunities),
+    ];
+    Ok(Filter {
+        of_peer: Vec::from_iter(words.has("self-originate").then(|| OfPeer::Router.into())),
+        of_prefix: Vec::from_iter(words.has("cidr-only").then(|| Clause::not(OfPrefix::Classful))),
+        of_attrs: of_attrs.into_iter().flatten().map(Clause::from).collect(),
+        of_path: Vec::from_iter(first_named(words, states).map(|state| OfPath::Validity(vec![state]).into())),
         ..Filter::default()
-    };
+    })
+}
+
+pub fn routes(words: &Words<'_>) -> Built {
+    let (within, filter): (Option<Prefix>, _) = (value(words, "PREFIX"), filter(words)?);
     let families = within.map_or(Ok(families(words)), |prefix| family_of(words, prefix))?;
     let query = Query { prefixes: within.map(|prefix| (Reach::Longer, vec![prefix])), filter, ..Query::default() };
     ask_for(words, families, Subject::Routes(value(words, "ADDRESS"), style(words)), query)
@@ -155,7 +163,8 @@ pub fn route(words: &Words<'_>) -> Built {
     // After `rd`, FRR takes a prefix for the longest that holds it.
     let reach = if words.has("PREFIX") && !words.has("rd") { Reach::Exact } else { Reach::Longest };
     let (prefix, multipath) = (required(value(words, placeholder))?, words.has("multipath"));
-    let filter = Filter { best_only: words.has("bestpath") || multipath, multipath, ..Filter::default() };
+    let rank = if words.has("bestpath") || multipath { Rank::Best } else { Rank::Any };
+    let filter = Filter { rank, multipath, ..Filter::default() };
     ask_for(
         words,
         family_of(words, prefix)?,

@@ -136,7 +136,7 @@ fn ask(
     mut request: Request,
     params: Option<&Params<'_>>,
 ) -> Result<Prepared, Failure> {
-    if request.query.filter.as_paths.iter().any(|pattern| pattern.length() > limits.max_pattern) {
+    if request.query.filter.patterns().any(|pattern| pattern.length() > limits.max_pattern) {
         return Err(Failure::warning(format!(
             "% The pattern is longer than the {} bytes of --max-pattern",
             limits.max_pattern

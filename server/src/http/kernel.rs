@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Answer, Call, body, table};
 use crate::kernel::{self, KernelError};
+use crate::params::AFTER;
 
 fn answer(call: &Call<'_>, mut request: Request) -> Answer {
     call.params.apply_to_kernel(&mut request)?;
@@ -31,7 +32,7 @@ pub async fn list(call: &Call<'_>) -> Answer {
         next_after = search.await.map_err(|_| ReplyError::Stopped)?;
     }
     let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
-    let link = next_after.and_then(|last| table::next_link(call, last.into(), None));
+    let link = next_after.and_then(|last| table::link(call, &call.params.with(AFTER, last)));
     response.headers_mut().extend(link.map(|link| (header::LINK, link)));
     Ok(response)
 }

@@ -91,7 +91,7 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let format = call.params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
     let (mut request, reach) = (
         Request { format, ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain)) },
-        call.params.reach()?,
+        call.params.lookup_reach()?,
     );
     call.params.apply_but_format(&mut request, call.settings.limits.max_pattern)?;
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());

@@ -16,6 +16,7 @@ fn parameter(param: &Param) -> Value {
         Kind::Choices(names) => json!({"type": "array", "items": {"type": "string", "enum": names}}),
         Kind::Time => text(A_TIME),
         Kind::Switch => json!({"type": "boolean"}),
+        Kind::Truth => json!({"anyOf": [{"type": "boolean"}, {"enum": ["!true", "!false"]}]}),
         Kind::Count => json!({"type": "integer", "format": "int64", "minimum": 1}),
     };
     json!({"name": param.name, "in": "query", "required": param.name == COMMAND.name, "description": param.about, "schema": schema})

@@ -68,7 +68,7 @@ pub static ROUTES: &[Route] = {
         route("/bgp/{afi}/detail", Heavy, TABLE, Table(Style::Detail), "The same, with every attribute"),
         route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW, AT], FILTERS, &[FORMAT, FIELDS, COUNT]], Route,
             "One prefix, or the longest that holds an address"),
-        route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, AT, MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
+        route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, AT, LOOKUP_MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
             "Many addresses or prefixes, one on each line of the body"),
         route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
             "What has changed since a token"),

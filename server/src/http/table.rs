@@ -3,7 +3,7 @@
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
 use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject, Views};
-use rib::{Destination, Family, Prefix, Reach, Time};
+use rib::{Destination, Family, Prefix, Reach};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
@@ -77,8 +77,11 @@ pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
 }
 
 /// That for the page after `last`. A time that was given as a distance must not move from page to page.
-pub fn next_link(call: &Call<'_>, last: Destination, at: Option<Time>) -> Option<HeaderValue> {
-    let params = at.map_or_else(|| call.params.clone(), |at| call.params.with(AT, at));
+fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<HeaderValue> {
+    let mut params = call.params.with_fixed_times(&request.query.filter);
+    if let Some(at) = request.at {
+        params = params.with(AT, at);
+    }
     link(call, &params.with(AFTER, last))
 }
 
@@ -97,7 +100,7 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
         (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?).await?;
-        link = search.next_after.and_then(|last| next_link(call, last, request.at));
+        link = search.next_after.and_then(|last| next_link(call, last, &request));
         search.narrow(&mut request);
     }
     let prepared = Prepared::new(&request, snapshots)?;

@@ -1,29 +1,24 @@
 //! From parameters to a request.
 
-use std::net::IpAddr;
-
-use render::{Column, Format, Query, Request, Subject, Views};
-use rib::{CommunityMatch, Destination, Family, Filter, Pattern, Prefix, Reach, Validity};
+use render::{Column, Direction, Format, Request, Subject, Views};
+use rib::Rank;
 
 use super::declared::*;
 use super::{BadParam, Params};
 
+/// Whether they differ only in case, and in what joins their words.
+pub(super) fn is_spelling_of(name: &str, text: &str) -> bool {
+    let letters = |name: &str| name.replace(['-', '_', ' '], "").to_ascii_lowercase();
+    letters(name) == letters(text)
+}
+
 /// The item whose name is `value`.
 pub(super) fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<T> {
     let (Kind::Choice(names) | Kind::Choices(names)) = param.kind else { return None };
-    let letters = |name: &str| name.replace(['-', '_', ' '], "").to_ascii_lowercase();
-    items.get(names.iter().position(|name| letters(name) == letters(value))?).copied()
+    items.get(names.iter().position(|name| is_spelling_of(name, value))?).copied()
 }
 
 impl Params<'_> {
-    pub fn reach(&self) -> Result<Option<Reach>, BadParam> {
-        self.parsed(MATCH, |value| chosen(MATCH, &[Reach::Exact, Reach::Longest, Reach::Longer, Reach::Shorter], value))
-    }
-
-    pub fn check_match(&self) -> Result<(), BadParam> {
-        if self.has(MATCH) && !self.has(PREFIX) { Err(MATCH.refuse("it needs a prefix")) } else { Ok(()) }
-    }
-
     /// Adds all that they say to a request.
     pub fn apply(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
         self.check_only(TABLE)?;
@@ -126,74 +121,9 @@ impl Params<'_> {
             return Err(AFTER.refuse("one prefix has no pages"));
         }
         self.filter_by_family(&mut request.query, request.families.list())?;
-        self.filter(&mut request.query.filter, most_pattern_bytes)
-    }
-
-    pub(super) fn narrow(&self, query: &mut Query, families: &[Family]) -> Result<(), BadParam> {
-        let prefixes = self.list(PREFIX, |value| value.parse::<Prefix>().ok())?;
-        let plain_after = self
-            .one(AFTER)?
-            .and_then(|value| value.parse::<Prefix>().ok())
-            .filter(|_| !families[0].has_distinguishers());
-        for (param, prefix) in
-            prefixes.iter().map(|&prefix| (PREFIX, prefix)).chain(plain_after.map(|prefix| (AFTER, prefix)))
-        {
-            if !families.iter().any(|family| family.holds(prefix.afi())) {
-                return Err(param.refuse(format_args!(
-                    "{prefix} is {}, and this table is {}",
-                    prefix.afi(),
-                    families[0]
-                )));
-            }
+        if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
+            request.query.filter.rank = Rank::Best;
         }
-        let after =
-            self.parsed(AFTER, |value| families.iter().find_map(|&family| Destination::parse(family, value)))?;
-        if !prefixes.is_empty() && query.prefixes.replace((self.reach()?.unwrap_or(Reach::Exact), prefixes)).is_some() {
-            return Err(PREFIX.refuse("the command has one already"));
-        }
-        let limit = self.parsed(LIMIT, |value| value.parse().ok().filter(|&limit| limit > 0))?;
-        query.after = after;
-        query.limit = query.limit.or(limit);
-        Ok(())
-    }
-
-    fn filter(&self, filter: &mut Filter, most_pattern_bytes: usize) -> Result<(), BadParam> {
-        let taken = [
-            (COMMUNITY, filter.communities.is_some()),
-            (LARGE_COMMUNITY, filter.large_communities.is_some()),
-            (AS_PATH, !filter.as_paths.is_empty()),
-            (RPKI, !filter.validities.is_empty()),
-        ];
-        if let Some((param, _)) = taken.into_iter().find(|&(param, is_taken)| is_taken && self.has(param)) {
-            return Err(param.refuse("the command has such a filter already"));
-        }
-        let address = |value: &str| value.parse::<IpAddr>().ok();
-        (filter.peers, filter.next_hops) = (self.list(PEER, address)?, self.list(NEXT_HOP, address)?);
-        filter.origins = self.list(ORIGIN_AS, rib::text::parse_asn)?;
-        filter.validities.extend(self.list(RPKI, |value| chosen(RPKI, &Validity::ALL[1..], value))?);
-        filter.best_only |= self.switch(BEST)?;
-        if self.has(COMMUNITY) {
-            filter.communities =
-                Some(CommunityMatch::Any(self.list(COMMUNITY, |value| render::parse_community(value).ok())?));
-        }
-        if self.has(LARGE_COMMUNITY) {
-            filter.large_communities = Some(CommunityMatch::Any(
-                self.list(LARGE_COMMUNITY, |value| render::parse_large_community(value).ok())?,
-            ));
-        }
-        // Each compiled pattern has a cache of its own.
-        const MOST_PATTERNS: usize = 16;
-        let bytes =
-            self.values(AS_PATH).map(str::len).chain(filter.as_paths.iter().map(Pattern::length)).sum::<usize>();
-        if bytes > most_pattern_bytes || self.values(AS_PATH).count() > MOST_PATTERNS {
-            return Err(AS_PATH.refuse(format_args!(
-                "the limit is {MOST_PATTERNS} patterns, and the {most_pattern_bytes} bytes of --max-pattern"
-            )));
-        }
-        for text in self.values(AS_PATH) {
-            let pattern = Pattern::new(text).map_err(|error| AS_PATH.refuse(format_args!("{text:?}: {error}")))?;
-            filter.as_paths.push(Some(pattern).filter(|_| !text.is_empty()).ok_or_else(|| AS_PATH.not_accepted(text))?);
-        }
-        Ok(())
+        self.filter(&mut request.query.filter, request.families.list(), most_pattern_bytes)
     }
 }

@@ -14,6 +14,8 @@ pub enum Kind {
     /// Several, as a list.
     Choices(&'static [&'static str]),
     Switch,
+    /// A filter that is true or false.
+    Truth,
     Count,
     Time,
 }
@@ -33,25 +35,40 @@ macro_rules! params {
 
 const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
 pub const A_TIME: &str = "RFC 3339 as in 2026-01-31T12:00:00Z, seconds since 1970 with or without a fraction, a distance such as -1h, or now";
+const AN_AS: &str = "an AS number, as in 13335, AS13335 or 1.10, or a range, as in 64512-65534";
+const AN_ORIGIN: &str = "an AS number, as in 13335, AS13335 or 1.10, a range, as in 64512-65534, or none";
+const A_METRIC: &str = "a number, a range, as in 100-200 or 100-, or none";
 const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
 params! {
     VIEW "view" Kind::Text("the name of a view"), "A view, a router or a VRF other than the default, or all";
     PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
-    MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How a prefix selects; longer and shorter include the prefix itself";
+    MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter", "more-specific"]),
+        "How a prefix selects; longer and shorter include the prefix itself, and more-specific leaves out all that are listed";
+    LOOKUP_MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How each line selects";
+    LENGTH "length" Kind::List("a length from 0 to 128, or a range, as in 25-32 or 25-"), "Only prefixes of this length";
     PEER "peer" Kind::List(AN_ADDRESS), "Only paths from this peer";
+    PEER_AS "peer-as" Kind::List(AN_AS), "Only paths from a peer in this AS";
     NEXT_HOP "next-hop" Kind::List(AN_ADDRESS), "Only paths with this next hop";
-    ORIGIN_AS "origin-as" Kind::List("an AS number, as in 13335, AS13335 or 1.10"), "Only paths that began in this AS";
+    ORIGIN_AS "origin-as" Kind::List(AN_ORIGIN), "Only paths that began in this AS";
     AS_PATH "as-path" Kind::Patterns("a regular expression, as in _13335$"), "Only paths whose AS path matches; _ is the edge of an AS number";
+    AS_PATH_LENGTH "as-path-length" Kind::List("a number, or a range, as in 1-3 or 10-"), "Only paths whose AS path has this length";
+    MED "med" Kind::List(A_METRIC), "Only paths with this MED";
+    LOCAL_PREF "local-pref" Kind::List(A_METRIC), "Only paths with this local preference";
     COMMUNITY "community" Kind::List("AA:NN, each from 0 to 65535 or *, or a name such as no-export"), "Only paths with this community";
     LARGE_COMMUNITY "large-community" Kind::List("AA:BB:CC, each from 0 to 4294967295 or *"), "Only paths with this large community";
+    EXTENDED_COMMUNITY "extended-community"
+        Kind::List("RT:65000:1, SoO:65000:*, ET:8, Color:100, OVS:valid, MM:*, Rmac:MAC, LB:*, or hex, as in 0x8006*"),
+        "Only paths with this extended community";
     RD "rd" Kind::List("a route distinguisher, as in 65000:1 or 192.0.2.1:1"), "Of VPN and EVPN: only routes with this distinguisher";
     ROUTE_TARGET "route-target" Kind::List("a route target, as in 65000:1 or 192.0.2.1:1"), "Only paths with this route target";
     ROUTE_TYPE "route-type" Kind::List("a number from 1 to 5, or ead, macip, multicast, es or prefix"), "Of EVPN: only routes of this type";
     MAC "mac" Kind::List("a MAC, as in 02:00:00:00:0a:01"), "Of EVPN: only routes for this MAC";
-    VNI "vni" Kind::List("a number from 0 to 16777215"), "Of EVPN: only paths with this VNI, of a bridge or of a VRF";
-    RPKI "rpki" Kind::Choices(&["valid", "invalid", "not-found"]), "Only paths in this RPKI state";
-    BEST "best" Kind::Switch, "Only the best path of each prefix";
+    VNI "vni" Kind::List("a number from 0 to 16777215, or a range"), "Of EVPN: only paths with this VNI, of a bridge or of a VRF";
+    RPKI "rpki" Kind::List("one of valid, invalid, not-found"), "Only paths in this RPKI state: valid, invalid or not-found";
+    STALE "stale" Kind::Truth, "Only paths that date from a connection that is gone; with false, only the others";
+    CHANGED_SINCE "changed-since" Kind::Time, "Only paths that were last announced at this time or later";
+    BEST "best" Kind::Truth, "Only the best path of each prefix; with !true, only the others";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
     DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
     LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
@@ -84,18 +101,26 @@ pub const ROUTE_TYPE_NAMES: [&str; 5] = ["ead", "macip", "multicast", "es", "pre
 
 pub const SCOPE: &[Param] = &[PREFIX, MATCH];
 pub const FILTERS: &[Param] = &[
+    LENGTH,
     PEER,
+    PEER_AS,
     NEXT_HOP,
     ORIGIN_AS,
     AS_PATH,
+    AS_PATH_LENGTH,
+    MED,
+    LOCAL_PREF,
     COMMUNITY,
     LARGE_COMMUNITY,
+    EXTENDED_COMMUNITY,
     RD,
     ROUTE_TARGET,
     ROUTE_TYPE,
     MAC,
     VNI,
     RPKI,
+    STALE,
+    CHANGED_SINCE,
     BEST,
 ];
 /// All that a list of routes takes.

@@ -1,9 +1,11 @@
 //! The parameters that only some families take.
 
 use render::Query;
-use rib::{Distinguisher, Family, RouteTarget, RouteType};
+use rib::{Clause, Distinguisher, Family, Filter, Mac, Numbers, OfPrefix, RouteType};
 
 use super::declared::*;
+use super::filters::numbers_up_to;
+use super::negation::Signed;
 use super::{BadParam, Params};
 
 const MOST_VNI: u32 = (1 << 24) - 1;
@@ -13,23 +15,24 @@ fn route_type(text: &str) -> Option<RouteType> {
     text.parse().ok().and_then(RouteType::numbered).or(named.map(|(route_type, _)| route_type))
 }
 
-/// Sets what the command has left empty.
-fn set<T>(param: Param, place: &mut Vec<T>, values: Vec<T>) -> Result<(), BadParam> {
-    match (place.is_empty(), values.is_empty()) {
-        (false, false) => return Err(param.refuse("the command has such a filter already")),
-        (true, _) => *place = values,
-        (false, true) => {}
+/// Seeks the keys that are wanted, and filters out those that are not.
+fn choose_keys<T>(
+    (param, values): (Param, Signed<T>),
+    sought: &mut Vec<T>,
+    filter: &mut Filter,
+    condition: fn(Vec<T>) -> OfPrefix,
+) -> Result<(), BadParam> {
+    if !sought.is_empty() && !values.wanted.is_empty() {
+        return Err(param.refuse("the command has such a filter already"));
+    }
+    sought.extend(values.wanted);
+    if !values.excluded.is_empty() {
+        filter.of_prefix.push(Clause::not(condition(values.excluded)));
     }
     Ok(())
 }
 
 impl Params<'_> {
-    /// All that the values of a parameter can stand for.
-    fn readings<T>(&self, param: Param, read: fn(&str) -> Vec<T>) -> Result<Vec<T>, BadParam> {
-        let lists = self.list(param, |text| Some(read(text)).filter(|list| !list.is_empty()))?;
-        Ok(lists.into_iter().flatten().collect())
-    }
-
     /// Refuses a filter that could never match in one of the families.
     fn check_families(&self, families: &[Family]) -> Result<(), BadParam> {
         let is_evpn = families == [Family::Evpn];
@@ -49,10 +52,13 @@ impl Params<'_> {
 
     pub(super) fn filter_by_family(&self, query: &mut Query, families: &[Family]) -> Result<(), BadParam> {
         self.check_families(families)?;
-        set(RD, &mut query.keys.distinguishers, self.readings(RD, Distinguisher::readings)?)?;
-        set(ROUTE_TYPE, &mut query.keys.route_types, self.list(ROUTE_TYPE, route_type)?)?;
-        set(MAC, &mut query.keys.macs, self.list(MAC, |text| text.parse().ok())?)?;
-        set(ROUTE_TARGET, &mut query.filter.route_targets, self.readings(ROUTE_TARGET, RouteTarget::readings)?)?;
-        set(VNI, &mut query.filter.vnis, self.list(VNI, |text| text.parse().ok().filter(|&vni| vni <= MOST_VNI))?)
+        let Query { keys, filter, .. } = query;
+        let distinguishers = self.signed(RD, Distinguisher::readings)?;
+        choose_keys((RD, distinguishers), &mut keys.distinguishers, filter, OfPrefix::Distinguisher)?;
+        let types = self.signed(ROUTE_TYPE, route_type)?;
+        choose_keys((ROUTE_TYPE, types), &mut keys.route_types, filter, OfPrefix::RouteType)?;
+        choose_keys((MAC, self.signed(MAC, str::parse::<Mac>)?), &mut keys.macs, filter, OfPrefix::Mac)?;
+        filter.of_vnis.extend(self.signed(VNI, numbers_up_to(MOST_VNI))?.clauses(Numbers::new));
+        Ok(())
     }
 }

@@ -20,6 +20,11 @@ fn flag(param: &Param) -> Arg {
     let flag = Arg::new(param.name).long(param.name).help_heading("Filters and formats");
     let help = match param.kind {
         Kind::Switch => return flag.help(param.about).action(ArgAction::SetTrue),
+        // A bare flag must not take the next word of the command for its value.
+        Kind::Truth => {
+            let flag = flag.num_args(0..=1).require_equals(true).default_missing_value("true");
+            return flag.help(param.about).value_name("VALUE").action(ArgAction::Append);
+        }
         Kind::Choice(choices) | Kind::Choices(choices) => format!("{}: {}", param.about, choices.join(", ")),
         Kind::Time => {
             return flag.help(param.about).value_name("TIME").allow_hyphen_values(true).action(ArgAction::Append);

@@ -34,6 +34,12 @@ impl Params<'_> {
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
         let mut request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
         self.check_match()?;
+        if self.has(STALE) {
+            return Err(STALE.refuse("a change is never stale; ask for the table at a time"));
+        }
+        if self.has(CHANGED_SINCE) {
+            return Err(CHANGED_SINCE.refuse("a history takes from and until"));
+        }
         // Its JSON has lines too.
         request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
         self.of_paths(family).apply_shared(&mut request, most_pattern_bytes)?;

@@ -62,8 +62,9 @@ impl Params<'_> {
         request.view = self.one(VIEW)?.map(String::from);
         set(VRF, &mut request.vrf, self.parsed(VRF, vrf)?)?;
         set(KERNEL_TABLE, &mut request.table, self.parsed(KERNEL_TABLE, table)?)?;
-        let protocols = self.list(PROTOCOL, protocol)?;
-        set(PROTOCOL, &mut request.protocols, Some(protocols).filter(|list| !list.is_empty()))?;
+        let protocols = self.signed(PROTOCOL, protocol)?;
+        set(PROTOCOL, &mut request.protocols, Some(protocols.wanted).filter(|list| !list.is_empty()))?;
+        request.excluded_protocols = protocols.excluded;
         let family = request.family();
         self.narrow(&mut request.query, &[family])?;
         self.choose_kernel_format(request)?;

@@ -3,9 +3,12 @@
 mod apply;
 mod declared;
 mod families;
+mod filters;
 mod flags;
 mod history;
 mod kernel;
+mod negation;
+mod scope;
 mod time;
 
 use std::borrow::Cow;
@@ -28,7 +31,7 @@ impl Param {
     fn not_accepted(&self, value: &str) -> BadParam {
         let expected = match self.kind {
             Kind::Choice(choices) | Kind::Choices(choices) => format!("one of {}", choices.join(", ")),
-            Kind::Switch => "true or false".into(),
+            Kind::Switch | Kind::Truth => "true or false".into(),
             Kind::Time => A_TIME.into(),
             Kind::Count => "a whole number from 1".into(),
             Kind::Text(expected) | Kind::List(expected) | Kind::Patterns(expected) => expected.into(),
@@ -114,12 +117,15 @@ impl<'a> Params<'a> {
     }
 
     pub fn switch(&self, param: Param) -> Result<bool, BadParam> {
-        let parse = |value: &str| match value.to_ascii_lowercase().as_str() {
-            "true" | "1" | "" => Some(true),
-            "false" | "0" => Some(false),
-            _ => None,
-        };
-        Ok(self.parsed(param, parse)?.unwrap_or(false))
+        Ok(self.parsed(param, truth)?.unwrap_or(false))
+    }
+}
+
+fn truth(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "" => Some(true),
+        "false" | "0" => Some(false),
+        _ => None,
     }
 }
 
@@ -149,6 +155,8 @@ mod tests {
             "prefix",
             "\\1",
             "-1",
+            "!",
+            "RT:",
         ];
         let mut accepted = 0;
         for _ in 0..20_000 {

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use chrono::DateTime;
-use rib::Time;
+use rib::{Filter, OfPath, Time};
 
-use super::{BadParam, Param, Params};
+use super::{BadParam, CHANGED_SINCE, Param, Params};
 
 /// Seconds since 1970. Their decimals are read as they are, since a float would round them.
 fn of_seconds(text: &str) -> Option<Time> {
@@ -32,7 +32,16 @@ pub fn parse_time(text: &str, now: Time) -> Option<Time> {
     }
 }
 
-impl Params<'_> {
+impl<'a> Params<'a> {
+    /// The same, with a `changed-since` that does not move from page to page.
+    pub fn with_fixed_times(&self, filter: &Filter) -> Params<'a> {
+        let since = filter.of_path.iter().find_map(|clause| match clause.condition {
+            OfPath::ChangedSince(seconds) => Some(format!("{}{seconds}", if clause.is_negated { "!" } else { "" })),
+            _ => None,
+        });
+        since.map_or_else(|| self.clone(), |since| self.with(CHANGED_SINCE, since))
+    }
+
     pub fn time(&self, param: Param) -> Result<Option<Time>, BadParam> {
         self.parsed(param, |text| parse_time(text, crate::clock::exactly_now()))
     }

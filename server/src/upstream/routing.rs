@@ -42,7 +42,7 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
         return false;
     }
     // Over BGP and in MRT, the router's own routes look like any other.
-    if request.query.filter.own_only && snapshots.iter().any(|snapshot| snapshot.kind().is_none()) {
+    if request.query.filter.is_of_own_routes() && snapshots.iter().any(|snapshot| snapshot.kind().is_none()) {
         return false;
     }
     let has_own_routes = snapshots.iter().all(|snapshot| snapshot.kind().is_none() || snapshot.loc_rib().is_some());

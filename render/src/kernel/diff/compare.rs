@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use rib::fib::{Entry, Fib, Hop, HopState, Kind, MAIN_TABLE, Protocol, Route};
 use rib::{Prefix, Row, Snapshot, attrs};
 
-use crate::kernel::ProtocolChoice;
+use crate::kernel::{ProtocolChoice, Request};
 
 /// How the two disagree about a prefix.
 #[derive(Clone, Copy)]
@@ -50,8 +50,8 @@ pub(super) struct Difference<'a> {
 
 pub(super) struct Comparer {
     table: u32,
-    /// The protocols whose routes BGP should have.
-    protocols: Vec<ProtocolChoice>,
+    /// It takes the routes that BGP should have.
+    request: Request,
     hops: Vec<Hop>,
     recursive_hops: Vec<Hop>,
 }
@@ -68,10 +68,12 @@ fn preferred<'a>(fib: &'a Fib, entries: &[Entry]) -> Option<&'a Route> {
 }
 
 impl Comparer {
-    pub fn new(table: u32, protocols: &[ProtocolChoice]) -> Comparer {
-        let usual = [ProtocolChoice::Named(Protocol::Bgp)];
-        let protocols = if protocols.is_empty() { &usual } else { protocols }.into();
-        Comparer { table, protocols, hops: Vec::new(), recursive_hops: Vec::new() }
+    pub fn new(table: u32, request: &Request) -> Comparer {
+        let mut request = request.clone();
+        if request.protocols.is_empty() && request.excluded_protocols.is_empty() {
+            request.protocols = vec![ProtocolChoice::Named(Protocol::Bgp)];
+        }
+        Comparer { table, request, hops: Vec::new(), recursive_hops: Vec::new() }
     }
 
     /// Whether the route to a next hop that is not on a link goes where `self.hops` do, as after zebra has resolved it.
@@ -119,7 +121,7 @@ impl Comparer {
 
     /// Looks at the entries of a prefix that has no best path.
     pub fn check_routes<'a>(&'a mut self, fib: &'a Fib, prefix: Prefix, entries: &[Entry]) -> Option<Difference<'a>> {
-        let is_of_bgp = |route: &&Route| self.protocols.iter().any(|choice| choice.matches(route));
+        let is_of_bgp = |route: &&Route| self.request.takes(prefix, route);
         let route = entries.iter().map(|&entry| fib.route(entry)).find(is_of_bgp)?;
         let kind = resolve(fib, route, &mut self.hops);
         Some(Difference { op: Op::OnlyKernel, prefix, best: None, route: Some((route, kind, &self.hops)) })

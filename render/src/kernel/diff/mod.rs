@@ -4,7 +4,7 @@ mod compare;
 mod output;
 
 use rib::fib::{Fib, MAIN_TABLE, Walk};
-use rib::{Completeness, Cursor, Filter, Snapshot, Status};
+use rib::{Completeness, Cursor, Filter, Rank, Snapshot, Status};
 
 use self::compare::{Best, Comparer};
 use self::output::Output;
@@ -42,10 +42,10 @@ pub fn diff(request: &Request, mirror: Mirror, snapshot: Snapshot) -> Result<(Bo
     let (scope, status) = (request.query.scope(request.family()), status(&mirror, &snapshot, request));
     let diff = Diff {
         walk: Walk::new(&mirror.fib, table, &scope),
-        cursor: Cursor::new(&snapshot, scope, Filter { best_only: true, ..Filter::default() }),
+        cursor: Cursor::new(&snapshot, scope, Filter { rank: Rank::Best, ..request.query.filter.clone() }),
         snapshot,
         fib: mirror.fib,
-        comparer: Comparer::new(table, &request.protocols),
+        comparer: Comparer::new(table, request),
         output: Output::new((!request.count).then_some(request.format), status.clone()),
         has_begun: false,
     };

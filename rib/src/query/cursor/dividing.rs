@@ -2,7 +2,7 @@
 
 use super::Cursor;
 use crate::query::QueryError;
-use crate::{Distinguisher, Snapshot, Span};
+use crate::{Distinguisher, Rank, Snapshot, Span};
 
 /// The distinguisher that some prefixes end in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Cursor {
     /// Whether each prefix of the view's own table gives a row, and no other does.
     pub fn lists_every_prefix(&self, snapshot: &Snapshot) -> bool {
         let filter = &self.selector.filter;
-        !filter.is_selective && !filter.conditions.best_only && snapshot.beside(self.family).is_none()
+        !filter.is_selective && filter.conditions.rank == Rank::Any && snapshot.beside(self.family).is_none()
     }
 
     /// As [`divide`](Self::divide), for one that lists every prefix. It stops at one that has changed, and so can count them.

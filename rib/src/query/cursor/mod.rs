@@ -11,7 +11,7 @@ pub use dividing::LastGroup;
 use std::time::Instant;
 
 use super::QueryError;
-use super::filter::Filter;
+use super::filter::{Filter, Rank};
 use super::leaders::Leaders;
 use super::pattern::Pace;
 use super::rows::Rows;
@@ -252,19 +252,10 @@ impl Cursor {
         self.pace.as_ref().map_or(usual, |pace| pace.paths_per_step().min(usual))
     }
 
-    /// Passes on each set of the matching paths of a stretch. Returns their slots, and the number of all its paths.
+    /// Selects the matching paths of a stretch. Returns their slots, and the number of all its paths.
     #[inline(always)]
-    fn matching(
-        &mut self,
-        snapshot: &Snapshot,
-        stretch: Stretch<'_>,
-        mut each: impl FnMut(crate::AttrId, usize),
-    ) -> Result<(Slots, usize), QueryError> {
-        let mut passed = 0;
-        let slots = self.selector.filter.select(snapshot, stretch, &self.shortlist, |attrs, paths| {
-            passed += paths;
-            each(attrs, paths);
-        })?;
+    fn matching(&mut self, snapshot: &Snapshot, stretch: Stretch<'_>) -> Result<(Slots, usize), QueryError> {
+        let (slots, passed) = self.selector.filter.select(snapshot, stretch, &self.shortlist)?;
         let seen = stretch.slots.size() * stretch.columns.depth();
         if self.selector.filter.is_selective {
             self.shortlist.observe(snapshot, seen, passed);
@@ -280,7 +271,7 @@ impl Cursor {
         span: Span,
     ) -> Result<(Span, usize), QueryError> {
         let filter = &self.selector.filter;
-        let (is_selective, best_only) = (filter.is_selective, filter.conditions.best_only);
+        let (is_selective, best_only) = (filter.is_selective, filter.conditions.rank == Rank::Best);
         let mut stretch =
             stretch.limited(self.step_size(if is_selective || best_only { PATHS_PER_SEARCH } else { PATHS_PER_STEP }));
         let (rest, mut seen) = (span.after(stretch.span().last), stretch.slots.size());
@@ -288,7 +279,7 @@ impl Cursor {
             stretch.columns.warm();
         }
         if is_selective {
-            (stretch.slots, seen) = self.matching(snapshot, stretch, |_, _| ())?;
+            (stretch.slots, seen) = self.matching(snapshot, stretch)?;
         }
         let only_run = self.selector.only_run(stretch);
         // One path of a prefix has no order, so it is ranked only if that is shown.

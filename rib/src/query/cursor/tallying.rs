@@ -14,7 +14,7 @@ impl Cursor {
             self.shortlist.make(snapshot, usize::from(u16::MAX), |attrs| tally.is_remarkable(attrs));
             return Ok(());
         }
-        let needs_rows = self.selector.filter.conditions.best_only || self.selector.filter.reads_labels();
+        let needs_rows = self.selector.filter.needs_rows();
         self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.family, span)? {
             Some(stretch) if !needs_rows => cursor.tally_stretch(snapshot, stretch, span, tally),
             Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
@@ -44,7 +44,11 @@ impl Cursor {
         let (slots, seen) = if T::READS_ATTRIBUTES && !self.selector.filter.is_selective {
             (stretch.slots, self.tally_every_path(snapshot, stretch, tally))
         } else {
-            self.matching(snapshot, stretch, |attrs, paths| tally.add_paths(snapshot, attrs, paths as u64))?
+            let found = self.matching(snapshot, stretch)?;
+            for bundle in &self.selector.filter.selected {
+                tally.add_paths(snapshot, bundle.attrs(), bundle.slots.size() as u64);
+            }
+            found
         };
         for slot in slots {
             tally.add_prefix(stretch.keys.place(slot).prefix);

@@ -53,10 +53,6 @@ enum Break {
     Query(#[from] QueryError),
 }
 
-fn best_only() -> Filter {
-    Filter { best_only: true, ..Filter::default() }
-}
-
 /// Whether walking all best paths is less work than finding those that changed, which costs ten times as much for each.
 fn has_changed_much(old: &Snapshot, present: &Snapshot, afi: Afi) -> bool {
     let [old, present] = [old, present].map(|snapshot| snapshot.table(Family::unicast(afi)));
@@ -109,7 +105,8 @@ impl<'a> Follower<'a> {
 
     /// Tells every best path, and that there are no others.
     fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
-        let (mut cursor, mut slice) = (Cursor::new(&present, Scope::all(self.family()), best_only()), Instant::now());
+        let (mut cursor, mut slice) =
+            (Cursor::new(&present, Scope::all(self.family()), Filter::best()), Instant::now());
         let (mut last, mut wishes) = (None, Vec::new());
         while !cursor.is_finished() {
             cursor.step(&mut present)?;
@@ -127,7 +124,7 @@ impl<'a> Follower<'a> {
     }
 
     fn tell_changes(&self, mut old: Snapshot, mut present: Snapshot) -> Result<(), Break> {
-        let changes = Changes::new([&old, &present], Scope::all(self.family()), best_only());
+        let changes = Changes::new([&old, &present], Scope::all(self.family()), Filter::best());
         let (mut changes, mut slice) = (changes.map_err(|_| Break::OtherView)?, Instant::now());
         changes.tells_stale = true;
         while !changes.is_finished() {

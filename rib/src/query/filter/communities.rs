@@ -52,3 +52,25 @@ impl Community<3> for [u32; 3] {
         pattern.iter().zip(self).all(|(wanted, part)| wanted.is_none_or(|wanted| wanted == part))
     }
 }
+
+/// An extended community of which only some bits count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ExtendedPattern {
+    /// Those outside the mask are 0.
+    pub bits: u64,
+    /// Which count.
+    pub mask: u64,
+}
+
+impl From<crate::RouteTarget> for ExtendedPattern {
+    fn from(target: crate::RouteTarget) -> ExtendedPattern {
+        ExtendedPattern { bits: u64::from_be_bytes(target.0), mask: u64::MAX }
+    }
+}
+
+impl ExtendedPattern {
+    #[inline(always)]
+    pub(super) fn fits(self, community: [u8; 8]) -> bool {
+        u64::from_be_bytes(community) & self.mask == self.bits
+    }
+}

@@ -1,0 +1,203 @@
+//! A filter at work on one snapshot.
+
+use super::{Filter, OfAttrs, PathFacts, Rank};
+use crate::query::pattern::PatternError;
+use crate::query::shortlist::{Listed, Shortlist};
+use crate::table::{Route, Run, Slots, Stretch};
+use crate::{AttrId, Attrs, Family, Path, PeerId, Snapshot};
+
+/// Paths of one peer to neighbouring prefixes, which differ in nothing but their prefix and their label.
+#[derive(Clone, Copy)]
+pub struct Bundle {
+    pub(crate) route: Route,
+    pub(crate) slots: Slots,
+    /// Who announced them.
+    pub peer: PeerId,
+    /// Their add-path identifier.
+    pub path_id: u32,
+    /// Whether they date from an earlier session.
+    pub is_stale: bool,
+}
+
+impl Bundle {
+    /// Their attributes.
+    #[inline(always)]
+    pub fn attrs(&self) -> AttrId {
+        self.route.attrs()
+    }
+
+    #[inline(always)]
+    fn facts(&self) -> PathFacts {
+        PathFacts { validity: self.route.validity(), updated: self.route.updated(), is_stale: self.is_stale }
+    }
+}
+
+/// A filter, made ready for one snapshot.
+#[derive(Clone)]
+pub(in crate::query) struct BoundFilter {
+    pub conditions: Filter,
+    /// Whether it has any clause.
+    pub is_selective: bool,
+    /// The only peers whose paths can pass, in order. `None` is any.
+    pub peers: Option<Vec<PeerId>>,
+    /// The last verdict on attributes, which neighbouring prefixes often share.
+    last: (AttrId, bool),
+    /// What [`select`](Self::select) last found.
+    pub selected: Vec<Bundle>,
+    /// It is kept so that steps do not allocate.
+    text: Vec<u8>,
+}
+
+impl BoundFilter {
+    pub fn new(mut conditions: Filter, snapshot: &Snapshot) -> BoundFilter {
+        // Patterns cost the most.
+        conditions.of_attrs.sort_by_key(|clause| matches!(clause.condition, OfAttrs::AsPath(_)));
+        let admitted = || snapshot.peers().filter(|(_, peer)| conditions.admits_peer(peer)).map(|(id, _)| id).collect();
+        BoundFilter {
+            is_selective: conditions.picks_paths() || !conditions.of_prefix.is_empty(),
+            peers: (!conditions.of_peer.is_empty()).then(admitted),
+            conditions,
+            last: (AttrId::NONE, false),
+            selected: Vec::new(),
+            text: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn is_on_attributes(&self) -> bool {
+        !self.conditions.of_attrs.is_empty()
+    }
+
+    /// Whether the attributes of most paths will be read to filter them.
+    pub fn reads_attributes(&self) -> bool {
+        self.is_on_attributes() && self.peers.is_none()
+    }
+
+    /// Whether [`select`](Self::select) gives paths that do not pass, since it sees neither labels nor ranks.
+    pub fn needs_rows(&self) -> bool {
+        !self.conditions.of_vnis.is_empty() || self.conditions.rank != Rank::Any
+    }
+
+    /// Whether the cost of a path is unknown.
+    pub fn has_pattern(&self) -> bool {
+        self.conditions.patterns().next().is_some()
+    }
+
+    #[inline(always)]
+    fn peer_passes(&self, peer: PeerId) -> bool {
+        self.peers.as_ref().is_none_or(|peers| peers.binary_search(&peer).is_ok())
+    }
+
+    #[inline(always)]
+    fn route_passes(
+        &mut self,
+        snapshot: &Snapshot,
+        (peer, attrs): (PeerId, AttrId),
+        facts: PathFacts,
+        family: Family,
+    ) -> Result<bool, PatternError> {
+        let local_pref = || snapshot.attrs(attrs).local_pref(snapshot.is_internal(snapshot.peer(peer)));
+        if !self.conditions.admits_path(facts, local_pref) {
+            return Ok(false);
+        }
+        if !self.is_on_attributes() {
+            return Ok(true);
+        }
+        if self.last.0 != attrs {
+            self.last = (attrs, self.attributes_pass(snapshot.attrs(attrs), family)?);
+        }
+        Ok(self.last.1)
+    }
+
+    /// Whether the path meets the conditions that do not depend on other paths.
+    #[inline(always)]
+    pub fn passes(&mut self, snapshot: &Snapshot, path: &Path) -> Result<bool, PatternError> {
+        if !self.is_selective {
+            return Ok(true);
+        }
+        if !self.peer_passes(path.peer) || !self.conditions.admits_prefix(path.prefix) {
+            return Ok(false);
+        }
+        if !self.conditions.of_vnis.is_empty() && !self.conditions.admits_vnis(snapshot.attrs(path.attrs), path.label) {
+            return Ok(false);
+        }
+        self.route_passes(snapshot, (path.peer, path.attrs), PathFacts::of(path), path.prefix.family())
+    }
+
+    /// Fills `selected` with such paths of a stretch. Returns their slots, and how many they are.
+    #[inline(always)]
+    pub fn select(
+        &mut self,
+        snapshot: &Snapshot,
+        mut stretch: Stretch<'_>,
+        shortlist: &Shortlist,
+    ) -> Result<(Slots, usize), PatternError> {
+        let family = stretch.span().first.family();
+        if !self.conditions.of_prefix.is_empty() {
+            for slot in stretch.slots {
+                stretch.slots.set(slot, self.conditions.admits_prefix(stretch.keys.place(slot).prefix));
+            }
+        }
+        let mut bundles = std::mem::take(&mut self.selected);
+        bundles.clear();
+        if !stretch.slots.is_empty() {
+            self.find_candidates(stretch, shortlist.listed(), &mut bundles);
+        }
+        if self.is_on_attributes() {
+            snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
+        }
+        let (mut slots, mut paths, mut kept) = (Slots::NONE, 0, 0);
+        for at in 0..bundles.len() {
+            let bundle = bundles[at];
+            if self.route_passes(snapshot, (bundle.peer, bundle.attrs()), bundle.facts(), family)? {
+                slots |= bundle.slots;
+                paths += bundle.slots.size();
+                bundles[kept] = bundle;
+                kept += 1;
+            }
+        }
+        bundles.truncate(kept);
+        self.selected = bundles;
+        Ok((slots, paths))
+    }
+
+    /// Appends the paths that may pass, as far as that can be told without reading their sets.
+    #[inline(never)]
+    fn find_candidates(&self, stretch: Stretch<'_>, listed: Listed<'_>, candidates: &mut Vec<Bundle>) {
+        let runs = || stretch.columns.runs.iter().filter(|run| self.peer_passes(run.peer));
+        runs().for_each(Run::warm);
+        for run in runs() {
+            // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
+            if !run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs())) {
+                continue;
+            }
+            let halves = [(stretch.slots & !run.stale, false), (stretch.slots & run.stale, true)];
+            for (half, is_stale) in halves.into_iter().filter(|(half, _)| !half.is_empty()) {
+                for (route, slots) in run.stretches() {
+                    let slots = slots & half;
+                    if listed.has(route.attrs()) && !slots.is_empty() {
+                        candidates.push(Bundle { route, slots, peer: run.peer, path_id: run.path_id, is_stale });
+                    }
+                }
+            }
+        }
+        for loose in &stretch.columns.loose {
+            let slots = Slots::only(loose.slot.into()) & stretch.slots;
+            if self.peer_passes(loose.peer) && listed.has(loose.route.attrs()) && !slots.is_empty() {
+                let (route, peer, path_id, is_stale) = (loose.route, loose.peer, loose.path_id, loose.is_stale);
+                candidates.push(Bundle { route, slots, peer, path_id, is_stale });
+            }
+        }
+    }
+
+    /// Gives back the memory that one large prefix took.
+    pub fn shrink(&mut self) {
+        self.selected.clear();
+        self.selected.shrink_to(4096);
+    }
+
+    #[inline(always)]
+    pub fn attributes_pass(&mut self, attrs: Attrs<'_>, family: Family) -> Result<bool, PatternError> {
+        self.conditions.admits_attrs(attrs, family, &mut self.text)
+    }
+}
