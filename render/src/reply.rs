@@ -40,6 +40,12 @@ pub enum ReplyError {
     /// A follower's place is no longer in the history.
     #[error(transparent)]
     Expired(#[from] rib::Expired),
+    /// It has more groups than this.
+    #[error("group-by: there are more than the {0} groups of --max-groups; narrow the query")]
+    TooManyGroups(usize),
+    /// Other replies hold too many.
+    #[error("other replies hold twice the groups of --max-groups; try again shortly")]
+    GroupsElsewhere,
     /// The thread that rendered it is gone.
     #[error("the daemon is stopping")]
     Stopped,
@@ -118,6 +124,42 @@ pub fn pieces(texts: impl Iterator<Item = String> + Send + 'static) -> Box<dyn R
     }
 
     Box::new(Pieces(texts))
+}
+
+/// A reply that can be taken as far as its first bytes before anything is sent.
+pub struct Held {
+    first: Vec<u8>,
+    /// `None` once it is done.
+    rest: Option<Box<dyn Reply>>,
+}
+
+impl Held {
+    /// One that has not begun.
+    pub fn new(reply: Box<dyn Reply>) -> Held {
+        Held { first: Vec::new(), rest: Some(reply) }
+    }
+
+    /// Goes on for about a millisecond. It is `Done` with the first bytes, or at the end of a reply that has none.
+    pub fn step(&mut self) -> Result<Progress, ReplyError> {
+        if let Some(rest) = &mut self.rest
+            && rest.fill(&mut self.first)? == Progress::Done
+        {
+            self.rest = None;
+        }
+        Ok(if self.first.is_empty() && self.rest.is_some() { Progress::More } else { Progress::Done })
+    }
+}
+
+impl Reply for Held {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let first = std::mem::take(&mut self.first);
+        out.extend_from_slice(&first);
+        match &mut self.rest {
+            None => Ok(Progress::Done),
+            Some(_) if !first.is_empty() => Ok(Progress::More),
+            Some(rest) => rest.fill(out),
+        }
+    }
 }
 
 /// All of a reply that is known to be small.

@@ -7,7 +7,7 @@ use rib::{
     Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
 };
 
-use crate::Column;
+use crate::{Column, Grouping};
 
 /// Which views a request is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,6 +21,13 @@ pub enum Views {
     All,
     /// Every view, each under its name.
     Every,
+}
+
+impl Views {
+    /// Whether it may stand for more than one.
+    pub fn are_several(&self) -> bool {
+        matches!(self, Views::All | Views::Every)
+    }
 }
 
 /// Which families a request is about, and whether the reply names them.
@@ -270,6 +277,8 @@ pub struct Request {
     pub columns: Option<Vec<Column>>,
     /// Whether the paths are only counted.
     pub count: bool,
+    /// How they are counted in groups, if they are.
+    pub grouping: Option<Grouping>,
     /// The past time that it is about.
     pub at: Option<Time>,
     /// Whether it is a command. Its reply then has what only FRR would: distinguishers without a match, and totals by distinguisher.
@@ -330,7 +339,18 @@ impl Request {
     /// A request for JSON about all of the default view.
     pub fn new(families: Families, subject: Subject) -> Request {
         let (views, query, format) = Default::default();
-        Request { views, families, subject, query, format, columns: None, count: false, at: None, is_command: false }
+        Request {
+            views,
+            families,
+            subject,
+            query,
+            format,
+            columns: None,
+            count: false,
+            grouping: None,
+            at: None,
+            is_command: false,
+        }
     }
 
     /// The views that the request is about, all at this instant.

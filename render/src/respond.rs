@@ -12,11 +12,14 @@ use crate::reply::{Reply, chain};
 use crate::request::{Direction, EvpnStyle, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
 use crate::series::Series;
 use crate::source::Source;
-use crate::{caveats, flat, mrt, tally};
+use crate::{Grouping, caveats, flat, groups, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
 pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<dyn Reply>, Refusal> {
     let responder = Responder::new(request, request.at.map_or(now, rib::Time::seconds));
+    if let Some(grouping) = &request.grouping {
+        return responder.groups(grouping, snapshots);
+    }
     let reply = match (request.subject, &request.views) {
         (Subject::Vrfs, _) => responder.documents.vrfs(snapshots),
         (Subject::Views, _) => responder.documents.views(snapshots),
@@ -126,6 +129,20 @@ impl<'a> Responder<'a> {
             Some((Heading::View(snapshot.name().into()), Responder::new(&request, now).view(snapshot).ok()?))
         };
         Ok(self.join(Box::new(snapshots.into_each().filter_map(section))))
+    }
+
+    fn groups(&self, grouping: &Grouping, snapshots: Snapshots) -> Result<Box<dyn Reply>, Refusal> {
+        self.check_views(&snapshots)?;
+        let (request, now) = (self.request.clone(), self.now);
+        let of_view = move |snapshot: Snapshot| {
+            let of_family = |family| {
+                let mut source = source(&request, snapshot.clone(), family, now).ok()?;
+                source.pause();
+                Some(source)
+            };
+            Vec::from_iter(request.families.in_view(&snapshot).into_iter().filter_map(of_family))
+        };
+        Ok(groups::of_routes(grouping, self.request.format, snapshots.into_each().flat_map(of_view)))
     }
 
     fn join(&self, sections: Sections) -> Box<dyn Reply> {

@@ -69,6 +69,12 @@ impl Source {
             && self.context.snapshot.time().is_none()
     }
 
+    /// Goes on after a pause, or begins.
+    pub fn resume(&mut self) -> Result<(), QueryError> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        self.cursor.resume(&mut self.context.snapshot)
+    }
+
     /// Lets go of the present table, and of the prefixes that it is done with.
     pub fn pause(&mut self) {
         self.cursor.pause(&mut self.context.snapshot);
@@ -109,8 +115,7 @@ impl Source {
         layout: &mut impl Layout,
         one_step: bool,
     ) -> Result<Progress, ReplyError> {
-        self.failure.take().map_or(Ok(()), Err)?;
-        self.cursor.resume(&mut self.context.snapshot)?;
+        self.resume()?;
         self.context.chunk += 1;
         let mut slice = TimeSlice::default();
         while self.write_found(out, layout) {

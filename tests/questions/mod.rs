@@ -1,6 +1,7 @@
 //! What is asked beyond a list of rows.
 
 mod filters;
+mod groups;
 
 use serde_json::Value;
 

@@ -5,7 +5,7 @@ use rib::Prefix;
 use serde_json::Value;
 
 use super::bgp::*;
-use super::daemon::{Daemon, lines};
+use super::daemon::{Daemon, header, lines};
 use super::eventually;
 use super::wire::*;
 
@@ -100,6 +100,16 @@ impl World {
                 == counted(&self.daemon.json("/bgp/summary")["ipv4Unicast"]["peers"])
         };
         eventually("the sweep", || swept().then_some(()));
+    }
+
+    /// What `ask` finds while the table stands still. A timer of the daemon's may move best paths between two requests.
+    pub fn at_one_version<T>(&self, ask: impl Fn(&World) -> T) -> T {
+        let version = || header(&self.daemon.request("/bgp/ipv4?limit=1"), "etag");
+        let attempt = |_| {
+            let (before, found) = (version(), ask(self));
+            (version() == before).then_some(found)
+        };
+        (0..3).find_map(attempt).expect("a table that stands still")
     }
 
     pub fn dump(&self, query: &str) -> Vec<Value> {

@@ -78,7 +78,8 @@ macro_rules! columns {
                 [$($about),+][self as usize]
             }
 
-            pub(crate) fn kind(self) -> Kind {
+            /// The type of its values.
+            pub fn kind(self) -> Kind {
                 [$(kind_of!($cell)),+][self as usize]
             }
 
@@ -175,6 +176,11 @@ impl Column {
         Column::NAMES[self as usize]
     }
 
+    /// Whether it takes a ranking of the paths of a prefix.
+    pub(crate) fn is_of_ranking(self) -> bool {
+        matches!(self, Column::Best | Column::SelectionReason)
+    }
+
     /// Whether it says which path a line is about, and so is the same before and after a change.
     pub(crate) fn names_the_path(self) -> bool {
         use Column::*;
@@ -212,6 +218,15 @@ impl Columns {
         self.write_from(0, line, context, row);
     }
 
+    /// These, each of which is written even if it is empty.
+    pub fn listed(list: Vec<Column>) -> Columns {
+        Columns { dense: list.len(), list }
+    }
+
+    pub fn shows_best(&self) -> bool {
+        self.list.iter().any(|column| column.is_of_ranking())
+    }
+
     /// Those of them that are such.
     pub fn only(&self, is_kept: impl Fn(Column) -> bool) -> Columns {
         let dense = self.list[..self.dense].iter().filter(|&&column| is_kept(column)).count();
@@ -242,7 +257,7 @@ impl Columns {
 
     pub fn of(request: &Request, family: Family) -> Columns {
         if let Some(list) = request.columns.clone().filter(|list| !list.is_empty()) {
-            return Columns { dense: list.len(), list };
+            return Columns::listed(list);
         }
         let is_usual = |column: &Column| match column {
             Column::View => matches!(request.views, Views::All | Views::Every),

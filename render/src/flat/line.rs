@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
+use columnar::Kind;
 use rib::Time;
 
+use super::parquet::Packed;
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
 use crate::text::{push_decimal, push_first, push_time};
 
@@ -204,6 +206,14 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     pub fn numbers(&mut self, key: Fragment, numbers: impl Iterator<Item = u32>) {
         self.cell(key, Some(numbers), S::numbers);
+    }
+
+    /// A cell of this kind, and no list, that was written as [`Packed`].
+    pub fn repack(&mut self, key: Fragment, kind: Kind, cell: &[u8]) {
+        self.cell(key, Packed::content(cell), |out, content| match kind {
+            Kind::Text => S::foreign(out, &String::from_utf8_lossy(content)),
+            _ => out.extend_from_slice(content),
+        });
     }
 
     /// What it has so far, if that is short. It lacks the start of the syntax.

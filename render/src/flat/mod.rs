@@ -35,7 +35,7 @@ impl<S> Lines<S> {
 
 impl<S: Syntax> Layout for Lines<S> {
     fn shows_best(&self) -> bool {
-        self.columns.list.iter().any(|column| matches!(column, Column::Best | Column::SelectionReason))
+        self.columns.shows_best()
     }
 
     fn fork(&self) -> Option<Self> {
@@ -80,7 +80,12 @@ pub(crate) fn csv_heading(request: &Request, leading: &[&'static str]) -> Box<dy
             .iter()
             .copied()
             .chain(Columns::of(request, request.families.list()[0]).list.into_iter().map(Column::name));
-        push_joined(out, names, b',', |out, name| out.extend_from_slice(name.as_bytes()));
-        out.extend_from_slice(b"\r\n");
+        push_heading(out, names);
     }))
+}
+
+/// Appends the first line of CSV.
+pub(crate) fn push_heading<'a>(out: &mut Vec<u8>, names: impl Iterator<Item = &'a str>) {
+    push_joined(out, names, b',', Csv::foreign);
+    out.extend_from_slice(Csv::END.as_bytes());
 }

@@ -48,6 +48,18 @@ impl Syntax for Packed {
     }
 }
 
+impl Packed {
+    /// The items of a cell that is a list, each as the cell of a text.
+    pub fn items(cell: &[u8]) -> impl Iterator<Item = &[u8]> {
+        cell.get(1..).unwrap_or_default().split_inclusive(|&byte| byte == END)
+    }
+
+    /// What a cell that is no list holds, as a text or as the digits of a number.
+    pub fn content(mut cell: &[u8]) -> Option<&[u8]> {
+        take_text(&mut cell).or(Some(cell).filter(|cell| !cell.is_empty()))
+    }
+}
+
 /// Takes what is before a byte off the front, and that byte.
 #[inline]
 fn take_until<'a>(rest: &mut &'a [u8], end: u8) -> &'a [u8] {
@@ -142,6 +154,10 @@ impl Reply for Parquet {
         if self.pending.len() - self.sent < CHUNK_BYTES / 2 {
             self.pending.drain(..std::mem::take(&mut self.sent));
             self.take_lines()?;
+        }
+        // While it has sent nothing, its lines may yet be refused.
+        if self.lines.is_some() && self.rows == 0 && self.offset == MAGIC.len() as u64 {
+            return Ok(Progress::More);
         }
         let end = self.pending.len().min(self.sent + CHUNK_BYTES);
         out.extend_from_slice(&self.pending[std::mem::replace(&mut self.sent, end)..end]);

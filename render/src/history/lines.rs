@@ -5,9 +5,10 @@ use rib::{PastChange, Place};
 
 use super::{Frame, Gap, Layout, spell_place};
 use crate::flat::line::{Line, Syntax};
-use crate::flat::{Column, Columns, parquet};
-use crate::json::{Json, Word, push_joined};
+use crate::flat::{Columns, parquet, push_heading};
+use crate::json::{Json, Word};
 use crate::layout::Context;
+use crate::reply::ReplyError;
 use crate::request::{Format, Request};
 
 pub(super) struct Lines<S> {
@@ -23,9 +24,8 @@ pub(super) struct Lines<S> {
 impl<S> Lines<S> {
     pub fn new(request: &Request, frame: Frame, syntax: S) -> Lines<S> {
         let columns = Columns::of(request, request.families.list()[0]);
-        let is_of_ranking = |column| matches!(column, Column::Best | Column::SelectionReason);
         let replaced =
-            frame.shows_replaced.then(|| columns.only(|column| !column.names_the_path() && !is_of_ranking(column)));
+            frame.shows_replaced.then(|| columns.only(|column| !column.names_the_path() && !column.is_of_ranking()));
         Lines { format: request.format, frame, columns, replaced, has_lines: false, _syntax: syntax }
     }
 
@@ -54,25 +54,22 @@ impl<S> Lines<S> {
 
 impl<S: Syntax> Layout for Lines<S> {
     fn shows_best(&self) -> bool {
-        self.columns.list.iter().any(|column| matches!(column, Column::Best | Column::SelectionReason))
+        self.columns.shows_best()
     }
 
     fn begin(&mut self, out: &mut Vec<u8>) {
         match self.format {
             Format::Json => self.begin_document(&mut Json::new(out)),
-            Format::Csv => {
-                push_joined(out, self.cells(), b',', |out, (name, _)| out.extend_from_slice(name.as_bytes()));
-                out.extend_from_slice(S::END.as_bytes());
-            }
+            Format::Csv => push_heading(out, self.cells().iter().map(|(name, _)| name.as_str())),
             _ => {}
         }
     }
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) {
+    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
         out.extend((std::mem::replace(&mut self.has_lines, true) && self.format == Format::Json).then_some(b','));
         let mut line = Line::<S>::begin(out);
         line.time(key!("time"), change.time);
-        line.word(key!("op"), Some(if change.is_withdrawal { "withdraw" } else { "announce" }));
+        line.word(key!("op"), Some(super::op(change)));
         if change.is_known {
             self.columns.write(&mut line, context, &change.row);
         } else {
@@ -84,6 +81,7 @@ impl<S: Syntax> Layout for Lines<S> {
             });
         }
         line.end();
+        Ok(())
     }
 
     fn end(&mut self, out: &mut Vec<u8>, next_after: Option<Place>) {

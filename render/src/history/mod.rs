@@ -1,16 +1,19 @@
 //! Each change of a span of time, in every format.
 
 mod gap;
+mod groups;
 mod lines;
 mod text;
 
 pub use gap::Gap;
+use groups::ChangeTotals;
 use lines::Lines;
 use rib::{Destination, Family, PastChange, Place, Replay, Snapshot, StoredChanges, Time};
 use text::Text;
 
 use crate::flat::line::{Csv, Ndjson};
 use crate::flat::parquet::{self, Packed};
+use crate::groups::Totals;
 use crate::json::Json;
 use crate::layout::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
@@ -51,6 +54,10 @@ pub fn parse_place(family: Family, text: &str) -> Option<Place> {
     Some(Place { period: [Time(start?), Time(end?)], prefix, changes: changes? })
 }
 
+fn op(change: &PastChange) -> &'static str {
+    if change.is_withdrawal { "withdraw" } else { "announce" }
+}
+
 /// One way to write changes.
 trait Layout: Send + 'static {
     /// Whether it says which path was the best.
@@ -60,7 +67,7 @@ trait Layout: Send + 'static {
 
     fn begin(&mut self, _out: &mut Vec<u8>) {}
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange);
+    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError>;
 
     /// `next_after` is the end of the page, if another follows.
     fn end(&mut self, _out: &mut Vec<u8>, _next_after: Option<Place>) {}
@@ -109,7 +116,7 @@ impl<L: Layout> Walk<L> {
             if out.len() >= CHUNK_BYTES {
                 return Ok(true);
             }
-            self.layout.change(out, context, change);
+            self.layout.change(out, context, change)?;
             self.last = Some(change.place);
             self.written += 1;
             *taken += 1;
@@ -138,22 +145,18 @@ impl<L: Layout> Reply for Walk<L> {
     }
 }
 
-#[derive(Default)]
-struct Count {
-    announcements: u64,
-    withdrawals: u64,
-}
-
-impl Layout for Count {
-    fn change(&mut self, _: &mut Vec<u8>, _: &Context, change: &PastChange) {
-        self.announcements += u64::from(!change.is_withdrawal);
-        self.withdrawals += u64::from(change.is_withdrawal);
+impl Layout for ChangeTotals {
+    fn change(&mut self, _: &mut Vec<u8>, _: &Context, change: &PastChange) -> Result<(), ReplyError> {
+        self.add(change);
+        Ok(())
     }
 
     fn end(&mut self, out: &mut Vec<u8>, _: Option<Place>) {
         let json = &mut Json::new(out);
-        fields!(json.begin_object(), "changes": self.announcements + self.withdrawals);
-        fields!(json, "announcements": self.announcements, "withdrawals": self.withdrawals);
+        json.begin_object();
+        for (at, &(_, key)) in Self::NAMES.iter().enumerate() {
+            json.key(key).value(self.count(at));
+        }
         json.end_object().newline();
     }
 }
@@ -161,15 +164,17 @@ impl Layout for Count {
 struct Updates;
 
 impl Layout for Updates {
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) {
+    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
         crate::mrt::update::push(out, &context.snapshot, change);
+        Ok(())
     }
 }
 
 /// The reply to a request for changes. Its limit counts those.
 pub fn respond(request: &Request, frame: Frame, views: ViewHistories) -> Box<dyn Reply> {
     match request.format {
-        _ if request.count => Box::new(Walk::new(Count::default(), request, views)),
+        _ if let Some(grouping) = &request.grouping => groups::reply(request, grouping, views),
+        _ if request.count => Box::new(Walk::new(ChangeTotals::default(), request, views)),
         Format::Text => Box::new(Walk::new(Text::new(request, frame), request, views)),
         Format::Mrt => Box::new(Walk::new(Updates, request, views)),
         Format::Json | Format::Ndjson => Box::new(Walk::new(Lines::new(request, frame, Ndjson), request, views)),
@@ -183,7 +188,7 @@ pub fn respond(request: &Request, frame: Frame, views: ViewHistories) -> Box<dyn
 
 /// Where the page that a request asks for ends, if another follows.
 pub fn end_of_page(request: &Request, views: ViewHistories) -> Result<Option<Place>, ReplyError> {
-    let mut walk = Walk::new(Count::default(), request, views);
+    let mut walk = Walk::new(ChangeTotals::default(), request, views);
     while walk.advance(&mut Vec::new())? {}
     Ok(walk.next_after)
 }

@@ -5,6 +5,7 @@ use rib::{Attrs, Destination, Family, PastChange, Place, Row};
 use super::{Frame, Layout, spell_place};
 use crate::json::push_joined;
 use crate::layout::Context;
+use crate::reply::ReplyError;
 use crate::reply::written;
 use crate::request::{Request, Views};
 use crate::spelling::{labels, origin_name, push_address, push_any_extended, push_community, push_large};
@@ -98,13 +99,14 @@ impl Layout for Text {
         }
     }
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) {
+    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
         let (path, peer) = (&change.row.path, context.snapshot.peer(change.row.path.peer));
         let path_id = if path.path_id == 0 { String::new() } else { format!(" id {}", path.path_id) };
         let (op, what) = describe(context, change);
         self.heading(out, context, path.prefix);
         line!(out, "  {:#}  {op:9}  {:26}  {what}", change.time, format!("{} AS{}{path_id}", peer.name(), peer.asn()));
         self.count += 1;
+        Ok(())
     }
 
     fn end(&mut self, out: &mut Vec<u8>, next_after: Option<Place>) {

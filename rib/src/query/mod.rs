@@ -16,7 +16,7 @@ mod shortlist;
 mod statistics;
 
 pub use changes::{Change, Changes};
-pub use cursor::{Cursor, LastGroup};
+pub use cursor::{Bundled, Bundles, Cursor, LastGroup};
 pub use filter::*;
 pub use pattern::{Pattern, PatternError};
 pub use replay::{PastChange, Place, Replay, Searched, StoredChange, StoredChanges};

@@ -47,7 +47,7 @@ pub(crate) struct Place<'a> {
 
 impl Place<'_> {
     #[inline(always)]
-    fn path(self, (peer, path_id): Owner, route: Route, is_stale: bool) -> Path {
+    pub fn path(self, (peer, path_id): Owner, route: Route, is_stale: bool) -> Path {
         Path {
             prefix: self.prefix,
             peer,

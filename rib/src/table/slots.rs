@@ -14,6 +14,11 @@ impl Slots {
     pub const ALL: Slots = Slots(u64::MAX);
 
     #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    #[inline(always)]
     pub fn only(slot: usize) -> Slots {
         Slots(1 << slot)
     }

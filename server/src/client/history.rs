@@ -8,7 +8,7 @@ use rib::{Family, Prefix};
 use super::output;
 use super::source::Source;
 use crate::cli::HistoryOptions;
-use crate::params::{COUNT, FIELDS, FORMAT, MATCH, PREFIX};
+use crate::params::{COUNT, FIELDS, FORMAT, GROUP_BY, MATCH, PREFIX};
 
 pub fn run(options: HistoryOptions) -> Result<ExitCode> {
     ensure!(
@@ -24,7 +24,7 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
             params = params.with(MATCH, "shorter");
         }
     }
-    if ![FORMAT, FIELDS, COUNT].into_iter().any(|param| params.has(param)) {
+    if ![FORMAT, FIELDS, COUNT, GROUP_BY].into_iter().any(|param| params.has(param)) {
         params = params.with(FORMAT, "text");
     }
     let mut out = output::open(&params)?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use archive::past::Archive;
-use render::{CHUNK_CAPACITY, Progress};
+use render::{CHUNK_CAPACITY, Progress, ReplyError};
 use rib::Family;
 
 use crate::cli::SourceOptions;
@@ -98,7 +98,7 @@ impl Source {
     pub fn ask_history(&self, family: Family, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
         match self {
             Source::Local(daemon) | Source::Archive(daemon) => {
-                let question = params.history(family, daemon.settings().limits.max_pattern).map_err(refused)?;
+                let question = params.history(family, &daemon.settings().limits).map_err(refused)?;
                 pass_on(History::find(daemon, question).map_err(refused)?.prepared(), out)
             }
             Source::Http(address, token) => {
@@ -153,7 +153,10 @@ fn pass_on(Prepared { mut reply, state, reason, .. }: Prepared, out: &mut dyn Wr
     warn_unless_whole(state.map(rib::Completeness::name), reason.as_deref());
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
-        let progress = reply.fill(&mut chunk).map_err(cut)?;
+        let progress = reply.fill(&mut chunk).map_err(|error| match error {
+            ReplyError::TooManyGroups(_) => refused(error),
+            _ => cut(error),
+        })?;
         out.write_all(&chunk)?;
         // Also when there was nothing to write, so that the reader can stop a search.
         out.flush()?;

@@ -142,9 +142,7 @@ fn ask(
             limits.max_pattern
         )));
     }
-    params
-        .map_or(Ok(()), |params| params.apply(&mut request, limits.max_pattern))
-        .map_err(|error| Failure::warning(error.0))?;
+    params.map_or(Ok(()), |params| params.apply(&mut request, limits)).map_err(|error| Failure::warning(error.0))?;
     let prepared = daemon.snapshots(&request).and_then(|snapshots| Prepared::new(&request, snapshots));
     prepared.or_else(|refusal| Ok(Prepared::light(as_frr_refuses(refusal, &request)?, request.format)))
 }

@@ -3,18 +3,19 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::http::{HeaderName, HeaderValue, Method, header};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
-use render::{Compression, Format, Progress, ReplyError};
+use render::{Compression, Format, Held, Progress, ReplyError};
 
+use super::error::ApiError;
 use super::{Answer, Call, JSON, VIEW_STATE, VIEW_STATE_REASON, typed};
 use crate::daemon::Daemon;
 use crate::pump::{Pump, spare};
-use crate::replies::{Permit, Prepared};
+use crate::replies::{Permit, Prepared, Work};
 
 pub const NDJSON: &str = "application/x-ndjson";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -48,12 +49,50 @@ fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
         .map(|(_, coding)| coding)
 }
 
+/// Takes steps to their end. Unless they take only a moment, that counts as a dump, and moves to the render threads.
+pub async fn finish<T: Send + 'static>(
+    call: &Call<'_>,
+    mut work: T,
+    step: fn(&mut T) -> Result<Progress, ReplyError>,
+) -> Result<(T, Option<Permit>), ApiError> {
+    const TURN: Duration = Duration::from_millis(1);
+    let take_turn = move |work: &mut T| {
+        let started = Instant::now();
+        loop {
+            let progress = step(work)?;
+            if progress == Progress::Done || started.elapsed() > TURN {
+                return Ok::<_, ReplyError>(progress);
+            }
+        }
+    };
+    let mut progress = take_turn(&mut work)?;
+    let admit = || call.daemon.replies.admit_dump(&call.settings.limits);
+    let permit = (progress == Progress::More).then(admit).transpose()?;
+    while progress == Progress::More {
+        let turn = tokio::task::spawn_blocking(move || (take_turn(&mut work), work));
+        let (outcome, same) = turn.await.map_err(|_| ReplyError::Stopped)?;
+        progress = outcome?;
+        work = same;
+    }
+    Ok((work, permit))
+}
+
+/// As [`send`], but one that counts first gets its status only when it has.
+pub async fn send_when_sure(call: &Call<'_>, mut prepared: Prepared, mut permit: Option<Permit>) -> Answer {
+    if prepared.work == Work::Count && call.method != Method::HEAD {
+        let held;
+        (held, permit) = finish(call, Held::new(prepared.reply), Held::step).await?;
+        prepared.reply = Box::new(held);
+    }
+    send(call, prepared, permit)
+}
+
 /// Renders the first chunk at once, so that an early failure is an error status and a short reply has a length.
 /// `permit` is its place among the dumps, if it has one already.
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, walks, state, reason } = prepared;
+    let Prepared { mut reply, format, work, state, reason } = prepared;
     let (replies, mut coding) = (&call.daemon.replies, coding(call).filter(|_| format != Format::Parquet));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
@@ -67,7 +106,8 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
             spare::give_back(first);
             body.into()
         } else {
-            let admit = || (walks && !is_whole).then(|| replies.admit_dump(&call.settings.limits)).transpose();
+            let admit =
+                || (work != Work::Light && !is_whole).then(|| replies.admit_dump(&call.settings.limits)).transpose();
             let permit = if permit.is_some() { permit } else { admit()? };
             if is_whole {
                 reply = render::fixed("");

@@ -163,7 +163,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
         format: Format::Ndjson,
         ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain))
     };
-    call.params.apply_but_format(&mut request, limits.max_pattern)?;
+    call.params.apply_but_format(&mut request, limits)?;
     call.params.check_match()?;
     if call.family.has_distinguishers() && call.params.reach()? == Some(Reach::Longest) {
         return Err(MATCH.refuse("changes of a longest match are not told in each distinguisher; use shorter").into());

@@ -67,6 +67,7 @@ impl From<ReplyError> for ApiError {
     fn from(error: ReplyError) -> ApiError {
         let status = match error {
             ReplyError::Pattern(_) => return ApiError::bad_request(format!("as-path: {error}")),
+            ReplyError::TooManyGroups(_) => StatusCode::BAD_REQUEST,
             ReplyError::Expired(_) => {
                 return ApiError(StatusCode::GONE, format!("since: {error}; start again from a dump"));
             }

@@ -9,8 +9,8 @@ use super::{Answer, Call, body, table};
 use crate::params::{FROM, PAGE_END, UNTIL};
 use crate::past::{History, PastError};
 
-pub fn list(call: &Call<'_>) -> Answer {
-    let question = call.params.history(call.family, call.settings.limits.max_pattern)?;
+pub async fn list(call: &Call<'_>) -> Answer {
+    let question = call.params.history(call.family, &call.settings.limits)?;
     let history = History::find(call.daemon, question).map_err(|error| match error {
         PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
         PastError::Refused(refusal) => refusal.into(),
@@ -20,7 +20,7 @@ pub fn list(call: &Call<'_>) -> Answer {
     // The times must not move from page to page.
     let [from, until] = history.times();
     let next = end.map(|end| call.params.with(FROM, from).with(UNTIL, until).with(PAGE_END, spell_place(end)));
-    let mut response = body::send(call, history.prepared(), None)?;
+    let mut response = body::send_when_sure(call, history.prepared(), None).await?;
     response.headers_mut().extend(next.and_then(|next| table::link(call, &next)).map(|link| (header::LINK, link)));
     Ok(response)
 }

@@ -93,7 +93,7 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
         Request { format, ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain)) },
         call.params.lookup_reach()?,
     );
-    call.params.apply_but_format(&mut request, call.settings.limits.max_pattern)?;
+    call.params.apply_but_format(&mut request, &call.settings.limits)?;
     let late = |_| ApiError(StatusCode::REQUEST_TIMEOUT, "the body took longer than --stall-timeout".into());
     let body = tokio::time::timeout(call.settings.limits.stall_timeout, read(call, body)).await.map_err(late)??;
     let snapshot = call.daemon.versioned_snapshots(&request, call.family)?.first();

@@ -66,7 +66,7 @@ pub static ROUTES: &[Route] = {
     &[
         route("/bgp/{afi}", Heavy, TABLE, Table(Style::Plain), "The routes, as `show bgp {afi} json`"),
         route("/bgp/{afi}/detail", Heavy, TABLE, Table(Style::Detail), "The same, with every attribute"),
-        route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW, AT], FILTERS, &[FORMAT, FIELDS, COUNT]], Route,
+        route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW, AT], FILTERS, &[FORMAT, FIELDS, COUNT, GROUP_BY]], Route,
             "One prefix, or the longest that holds an address"),
         route("/bgp/{afi}/lookup", Heavy, &[&[VIEW, AT, LOOKUP_MATCH], FILTERS, &[LINE_FORMAT, FIELDS]], Lookup,
             "Many addresses or prefixes, one on each line of the body"),
@@ -163,9 +163,9 @@ impl Route {
             Handler::Route => table::route(&call).await,
             Handler::Lookup => lookup::answer(&call, body).await,
             Handler::Changes => changes::answer(&call),
-            Handler::History => history::list(&call),
+            Handler::History => history::list(&call).await,
             Handler::KernelTable => kernel::list(&call).await,
-            Handler::Show => table::show(&call),
+            Handler::Show => table::show(&call).await,
             Handler::Plain(answer) => answer(&call),
         }
     }
@@ -181,7 +181,15 @@ impl Route {
         let answer = match self.past_runtime(&request) {
             None => self.answer(request).await,
             Some(runtime) => {
-                let answering = runtime.spawn_blocking(|| Handle::current().block_on(self.answer(request)));
+                // A client that leaves drops this future, and with it the sender.
+                let (_is_awaited, has_left) = tokio::sync::oneshot::channel::<()>();
+                let answer = async move {
+                    tokio::select! {
+                        answer = self.answer(request) => answer,
+                        _ = has_left => Err(render::ReplyError::Stopped.into()),
+                    }
+                };
+                let answering = runtime.spawn_blocking(|| Handle::current().block_on(answer));
                 answering.await.unwrap_or_else(|_| Err(render::ReplyError::Stopped.into()))
             }
         };

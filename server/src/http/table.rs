@@ -2,18 +2,18 @@
 
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
-use render::{Families, PageSearch, Progress, ReplyError, Request, Style, Subject, Views};
+use render::{Families, PageSearch, Request, Style, Subject, Views};
 use rib::{Destination, Family, Prefix, Reach};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
 use crate::command;
 use crate::params::{AFTER, AT, COMMAND, Params};
-use crate::replies::{Busy, Permit, Prepared};
+use crate::replies::{Busy, Prepared, Work};
 
 fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
     let mut request = Request::new(families, subject);
-    call.params.apply(&mut request, call.settings.limits.max_pattern)?;
+    call.params.apply(&mut request, &call.settings.limits)?;
     Ok(request)
 }
 
@@ -58,19 +58,6 @@ pub fn locate(call: &Call<'_>) -> Answer {
     body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
 }
 
-/// Runs a search to its end. One that takes more than a moment counts as a dump, and moves to the render threads.
-async fn finish(call: &Call<'_>, mut search: PageSearch) -> Result<(PageSearch, Option<Permit>), ApiError> {
-    let mut progress = search.step()?;
-    let permit =
-        (progress == Progress::More).then(|| call.daemon.replies.admit_dump(&call.settings.limits)).transpose()?;
-    while progress == Progress::More {
-        let (stepped, same) =
-            tokio::task::spawn_blocking(move || (search.step(), search)).await.map_err(|_| ReplyError::Stopped)?;
-        (progress, search) = (stepped?, same);
-    }
-    Ok((search, permit))
-}
-
 /// The same URL with other parameters, as the link to the next page.
 pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
     format!("<{}?{}>; rel=\"next\"", call.uri.path(), params.query()).try_into().ok()
@@ -88,7 +75,7 @@ fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<He
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.views == Views::Every {
-        return body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None);
+        return body::send_when_sure(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None).await;
     }
     let snapshots = call.daemon.versioned_snapshots(&request, call.family)?;
     // The change feed cannot go on from a table of the past.
@@ -99,7 +86,8 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     let (mut link, mut permit) = (None, None);
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
-        (search, permit) = finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?).await?;
+        (search, permit) =
+            body::finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?, PageSearch::step).await?;
         link = search.next_after.and_then(|last| next_link(call, last, &request));
         search.narrow(&mut request);
     }
@@ -107,20 +95,20 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     let mut response = if is_known {
         (StatusCode::NOT_MODIFIED, [body::VARY]).into_response()
     } else {
-        body::send(call, prepared, permit)?
+        body::send_when_sure(call, prepared, permit).await?
     };
     let headers = [(header::ETAG, tag.and_then(|tag| tag.try_into().ok())), (header::LINK, link)];
     response.headers_mut().extend(headers.into_iter().filter_map(|(name, value)| Some((name, value?))));
     Ok(response)
 }
 
-pub fn show(call: &Call<'_>) -> Answer {
+pub async fn show(call: &Call<'_>) -> Answer {
     let line = call.params.one(COMMAND)?.filter(|line| !line.is_empty());
     let line = line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
     let prepared = command::execute(call.daemon, &call.settings.limits, line, Some(&call.params));
     let prepared = prepared.map_err(|failure| ApiError::caused(failure.cause, failure.message))?;
-    if prepared.walks && call.client.is_extra {
+    if prepared.work != Work::Light && call.client.is_extra {
         return Err(Busy::connections(&call.settings.limits).into());
     }
-    body::send(call, prepared, None)
+    body::send_when_sure(call, prepared, None).await
 }

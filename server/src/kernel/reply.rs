@@ -6,7 +6,7 @@ use render::{Families, Style, Views};
 use crate::clock::now;
 use crate::command::Cause;
 use crate::daemon::Daemon;
-use crate::replies::Prepared;
+use crate::replies::{Prepared, Work};
 
 /// Why there is no reply.
 #[derive(Debug, thiserror::Error)]
@@ -51,5 +51,6 @@ pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Pre
         (kernel::respond(request, mirror, now())?, status)
     };
     let (state, reason) = (Some(status.state), Some(status.reason.to_string()));
-    Ok(Prepared { reply, format: request.format, walks: request.walks(), state, reason })
+    let work = if request.walks() { Work::Walk } else { Work::Light };
+    Ok(Prepared { reply, format: request.format, work, state, reason })
 }

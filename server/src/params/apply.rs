@@ -5,6 +5,7 @@ use rib::Rank;
 
 use super::declared::*;
 use super::{BadParam, Params};
+use crate::settings::Limits;
 
 /// Whether they differ only in case, and in what joins their words.
 pub(super) fn is_spelling_of(name: &str, text: &str) -> bool {
@@ -20,7 +21,7 @@ pub(super) fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<
 
 impl Params<'_> {
     /// Adds all that they say to a request.
-    pub fn apply(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+    pub fn apply(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
         self.check_only(TABLE)?;
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
         request.format = format.unwrap_or(request.format);
@@ -44,20 +45,28 @@ impl Params<'_> {
         if self.has(ROUTE_TARGET) && request.format == Format::Csv && request.families.list().len() > 1 {
             return Err(ROUTE_TARGET.refuse("CSV of several families has only unicast; name one, or use ndjson"));
         }
-        self.apply_shared(request, most_pattern_bytes)?;
-        if request.views == Views::Every {
-            if let Some(param) = [LIMIT, AFTER].into_iter().find(|&param| self.has(param)) {
-                return Err(param.refuse("pages are of one view, and view=all has several"));
-            }
-            if request.format == Format::Mrt {
-                return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
-            }
+        if self.has(GROUP_BY) {
+            request.format = Format::Ndjson;
         }
+        self.apply_shared(request, limits)?;
         request.count = self.is_count(format)?;
         if request.count {
             request.format = Format::Json;
         }
+        self.group_paths(request, format, limits)?;
+        self.check_pages(request)?;
+        if request.views == Views::Every && request.format == Format::Mrt {
+            return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
+        }
         Ok(())
+    }
+
+    pub(super) fn check_pages(&self, request: &Request) -> Result<(), BadParam> {
+        let has_pages = request.views == Views::Every && request.grouping.is_none();
+        match [LIMIT, AFTER].into_iter().find(|&param| has_pages && self.has(param)) {
+            Some(param) => Err(param.refuse("pages are of one view, and view=all has several")),
+            None => Ok(()),
+        }
     }
 
     /// Whether only a count is asked for. `format` is the one that they name.
@@ -93,8 +102,8 @@ impl Params<'_> {
     }
 
     /// The same, for a route of one view that reads `format` in its own way and has set it.
-    pub fn apply_but_format(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
-        self.apply_shared(request, most_pattern_bytes)?;
+    pub fn apply_but_format(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
+        self.apply_shared(request, limits)?;
         if request.views == Views::Every { Err(VIEW.refuse("this route takes one view, not all")) } else { Ok(()) }
     }
 
@@ -112,7 +121,7 @@ impl Params<'_> {
         Ok(())
     }
 
-    pub(super) fn apply_shared(&self, request: &mut Request, most_pattern_bytes: usize) -> Result<(), BadParam> {
+    pub(super) fn apply_shared(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
         self.choose_views(&mut request.views)?;
         request.at = self.time(AT)?;
         request.columns = self.columns(FIELDS, Column::ALL, request.format)?;
@@ -124,6 +133,6 @@ impl Params<'_> {
         if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
             request.query.filter.rank = Rank::Best;
         }
-        self.filter(&mut request.query.filter, request.families.list(), most_pattern_bytes)
+        self.filter(&mut request.query.filter, request.families.list(), limits.max_pattern)
     }
 }

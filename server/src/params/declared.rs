@@ -74,13 +74,17 @@ params! {
     LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
     FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
     FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv and parquet";
-    LIMIT "limit" Kind::Count, "At most this many prefixes";
+    LIMIT "limit" Kind::Count, "At most this many prefixes, or groups";
     AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
     COUNT "count" Kind::Switch, "Only count the prefixes and paths";
+    GROUP_BY "group-by" Kind::List("one or two columns, as in originAs, upstreamAs, length, community, peer or rpki"),
+        "A line for each value of one or two columns, with its prefixes and paths, the most paths first; limit keeps the top";
+    GROUP_CHANGES_BY "group-by" Kind::List("one or two of the columns, op, and a span of time, as in prefix, peer or time:5m"),
+        "A line for each value of one or two columns, with its changes, the most first; limit keeps the top";
     AT "at" Kind::Time, "The table after every change up to and including this time";
     FROM "from" Kind::Time, "The first time; by default, the start of the archive";
     UNTIL "until" Kind::Time, "The last time; by default, its end";
-    MOST_CHANGES "limit" Kind::Count, "At most this many changes";
+    MOST_CHANGES "limit" Kind::Count, "At most this many changes, or groups";
     PAGE_END "after" Kind::Text("the end of the page before, as its Link or its nextAfter has it"), "Only the changes after this place";
     COUNT_CHANGES "count" Kind::Switch, "Only count the changes";
     SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
@@ -124,10 +128,10 @@ pub const FILTERS: &[Param] = &[
     BEST,
 ];
 /// All that a list of routes takes.
-pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT]];
+pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY]];
 /// All that a list of changes takes.
 pub const HISTORY: &[&[Param]] =
-    &[&[VIEW, FROM, UNTIL], SCOPE, FILTERS, &[FORMAT, FIELDS, MOST_CHANGES, PAGE_END, COUNT_CHANGES]];
+    &[&[VIEW, FROM, UNTIL], SCOPE, FILTERS, &[FORMAT, FIELDS, MOST_CHANGES, PAGE_END, COUNT_CHANGES, GROUP_CHANGES_BY]];
 
 /// Which kernel table.
 const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];
@@ -139,5 +143,11 @@ pub const KERNEL_SUMMARY: &[&[Param]] = &[KERNEL_PLACE, &[DOCUMENT_FORMAT]];
 pub const KERNEL_DIFF: &[&[Param]] = &[KERNEL_PLACE, SCOPE, &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT]];
 
 /// All that some `show` command takes.
-pub const SHOW: &[&[Param]] =
-    &[&[COMMAND, VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT], KERNEL_PLACE, &[PROTOCOL]];
+pub const SHOW: &[&[Param]] = &[
+    &[COMMAND, VIEW, AT],
+    SCOPE,
+    FILTERS,
+    &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY],
+    KERNEL_PLACE,
+    &[PROTOCOL],
+];

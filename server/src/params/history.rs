@@ -1,11 +1,12 @@
 //! From parameters to a request for changes.
 
-use render::{Families, Format, Request, Style, Subject, Views};
+use render::{Families, Format, Request, Style, Subject};
 use rib::{Family, Place, Reach, Time};
 
 use super::apply::chosen;
 use super::declared::*;
 use super::{BadParam, Params};
+use crate::settings::Limits;
 
 /// What is asked of a history.
 pub struct HistoryRequest {
@@ -30,7 +31,7 @@ impl Params<'_> {
         Params(shared.chain(fields).map(|(name, value)| (name.to_owned().into(), value.to_owned().into())).collect())
     }
 
-    pub fn history(&self, family: Family, most_pattern_bytes: usize) -> Result<HistoryRequest, BadParam> {
+    pub fn history(&self, family: Family, limits: &Limits) -> Result<HistoryRequest, BadParam> {
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
         let mut request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
         self.check_match()?;
@@ -42,7 +43,7 @@ impl Params<'_> {
         }
         // Its JSON has lines too.
         request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
-        self.of_paths(family).apply_shared(&mut request, most_pattern_bytes)?;
+        self.of_paths(family).apply_shared(&mut request, limits)?;
         request.count = self.is_count(format)?;
         request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
         if self.has(FIELDS) && request.columns.is_none() {
@@ -51,10 +52,8 @@ impl Params<'_> {
         if self.reach()? == Some(Reach::Longest) {
             return Err(MATCH.refuse("the longest match changes with time; shorter has all that hold an address"));
         }
-        if let Some(param) = [LIMIT, AFTER].into_iter().find(|&param| self.has(param) && request.views == Views::Every)
-        {
-            return Err(param.refuse("pages are of one view, and view=all has several"));
-        }
+        self.group_changes(&mut request, format, limits)?;
+        self.check_pages(&request)?;
         let (from, until) = (self.time(FROM)?, self.time(UNTIL)?);
         if from.zip(until).is_some_and(|(from, until)| from > until) {
             return Err(FROM.refuse("it is after until"));

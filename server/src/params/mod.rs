@@ -5,6 +5,7 @@ mod declared;
 mod families;
 mod filters;
 mod flags;
+mod grouping;
 mod history;
 mod kernel;
 mod negation;

@@ -10,7 +10,7 @@ use rib::{Sink, Time};
 use super::{PastError, refusal};
 use crate::daemon::Daemon;
 use crate::params::HistoryRequest;
-use crate::replies::Prepared;
+use crate::replies::{Prepared, Work};
 
 pub struct History {
     pub request: Request,
@@ -54,6 +54,12 @@ impl History {
         let frame = Frame { times: self.times(), gaps: self.changes.gaps.clone(), shows_replaced: self.shows_replaced };
         let is_in_reply = matches!(format, Format::Json | Format::Text) && !self.request.count;
         let reply = render::history::respond(&self.request, frame, self.walks());
-        Prepared { reply, format, walks: true, state: Some(state), reason: Some(reason).filter(|_| !is_in_reply) }
+        Prepared {
+            reply,
+            format,
+            work: Work::of(&self.request),
+            state: Some(state),
+            reason: Some(reason).filter(|_| !is_in_reply),
+        }
     }
 }

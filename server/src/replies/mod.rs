@@ -146,13 +146,33 @@ impl Replies {
     }
 }
 
+/// What a reply takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    /// It reads counters, as summaries and metrics do, and no limit refuses it.
+    Light,
+    /// It may walk the table.
+    Walk,
+    /// It walks before its first byte, and may be refused until then.
+    Count,
+}
+
+impl Work {
+    pub fn of(request: &render::Request) -> Work {
+        match request.grouping {
+            Some(_) => Work::Count,
+            None if request.subject.walks() => Work::Walk,
+            None => Work::Light,
+        }
+    }
+}
+
 /// A reply that has not begun.
 pub struct Prepared {
     pub reply: Box<dyn Reply>,
     pub format: render::Format,
 
-    /// Whether it may walk the table. Summaries and metrics do not, and no limit refuses them.
-    pub walks: bool,
+    pub work: Work,
     /// The worst state of the tables that it shows, if any.
     pub state: Option<rib::Completeness>,
     /// The reason for that, unless the reply itself gives it.
@@ -162,7 +182,7 @@ pub struct Prepared {
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, walks: false, state: None, reason: None }
+        Prepared { reply, format, work: Work::Light, state: None, reason: None }
     }
 
     /// One that walks one table, which `reply` is given.
@@ -172,7 +192,7 @@ impl Prepared {
         reply: impl FnOnce(rib::Snapshot) -> Result<Box<dyn Reply>, E>,
     ) -> Result<Prepared, E> {
         let (state, reason) = (Some(snapshot.state(family)), Some(render::reason(&snapshot, family)));
-        Ok(Prepared { reply: reply(snapshot)?, format, walks: true, state, reason })
+        Ok(Prepared { reply: reply(snapshot)?, format, work: Work::Walk, state, reason })
     }
 
     pub fn new(request: &render::Request, snapshots: rib::Snapshots) -> Result<Prepared, render::Refusal> {
@@ -186,6 +206,6 @@ impl Prepared {
         let is_in_reply = matches!(request.format, render::Format::Json | render::Format::Text) && !request.count;
         let reason = worst.filter(|_| !is_in_reply).map(|(_, family, snapshot)| render::reason(&snapshot, family));
         let reply = render::respond(request, snapshots, crate::clock::now())?;
-        Ok(Prepared { reply, format: request.format, walks: request.subject.walks(), state, reason })
+        Ok(Prepared { reply, format: request.format, work: Work::of(request), state, reason })
     }
 }

@@ -77,6 +77,10 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = count::<usize>)]
     #[serde(deserialize_with = "de::count")]
     pub max_lookups: usize,
+    /// The groups of one group-by, each of about 100 bytes. All together may have twice this
+    #[arg(long, value_name = "N", default_value = "2000000", value_parser = count::<u32>)]
+    #[serde(deserialize_with = "de::count")]
+    pub max_groups: u32,
     /// A BMP message
     #[arg(long, value_name = "SIZE", default_value = "1MiB", value_parser = size)]
     #[serde(deserialize_with = "de::size")]

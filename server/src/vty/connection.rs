@@ -16,7 +16,7 @@ use super::{SOCKET_NAME, ZEBRA_SOCKET_NAME, lookahead};
 use crate::command::{self, Failure, Status};
 use crate::daemon::{Daemon, Phase, StopSignal};
 use crate::pump::Pump;
-use crate::replies::{Busy, Client, Prepared};
+use crate::replies::{Busy, Client, Prepared, Work};
 use crate::settings::Limits;
 use crate::upstream::{self, Link, Show};
 
@@ -192,7 +192,9 @@ impl Connection {
             Role::Bgpd | Role::Other => command::execute(daemon, limits, line, None),
         };
         match prepared {
-            Ok(prepared) if prepared.walks && self.client.is_extra => Ok(Err(Busy::connections(limits).into())),
+            Ok(prepared) if prepared.work != Work::Light && self.client.is_extra => {
+                Ok(Err(Busy::connections(limits).into()))
+            }
             Ok(prepared) => self.send(prepared, daemon, limits).await,
             Err(failure) => Ok(Err(failure)),
         }
@@ -210,7 +212,7 @@ impl Connection {
             Ok(Progress::More) => {}
             ended => return Ok(ended.map(drop).map_err(Failure::cut)),
         }
-        let reply = match prepared.walks.then(|| daemon.replies.admit_dump(limits)).transpose() {
+        let reply = match (prepared.work != Work::Light).then(|| daemon.replies.admit_dump(limits)).transpose() {
             Ok(permit) => daemon.replies.watch(prepared.reply, &self.client, permit),
             Err(busy) => {
                 self.output.truncate(start);

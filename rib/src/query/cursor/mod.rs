@@ -3,9 +3,11 @@
 //! A cursor remembers a prefix, not a place in the table, and borrows nothing between steps. Each step
 //! visits a bounded number of paths, rounded up to a whole prefix, whether or not any of them match.
 
+mod bundling;
 mod dividing;
 mod tallying;
 
+pub use bundling::{Bundled, Bundles};
 pub use dividing::LastGroup;
 
 use std::time::Instant;

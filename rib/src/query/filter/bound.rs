@@ -4,7 +4,7 @@ use super::{Filter, OfAttrs, PathFacts, Rank};
 use crate::query::pattern::PatternError;
 use crate::query::shortlist::{Listed, Shortlist};
 use crate::table::{Route, Run, Slots, Stretch};
-use crate::{AttrId, Attrs, Family, Path, PeerId, Snapshot};
+use crate::{AttrId, Attrs, Family, Path, PeerId, Snapshot, Validity};
 
 /// Paths of one peer to neighbouring prefixes, which differ in nothing but their prefix and their label.
 #[derive(Clone, Copy)]
@@ -26,9 +26,21 @@ impl Bundle {
         self.route.attrs()
     }
 
+    /// What the ROAs say of them.
+    #[inline(always)]
+    pub fn validity(&self) -> Validity {
+        self.route.validity()
+    }
+
+    /// When they were announced, in seconds since 1970.
+    #[inline(always)]
+    pub fn updated(&self) -> u32 {
+        self.route.updated()
+    }
+
     #[inline(always)]
     fn facts(&self) -> PathFacts {
-        PathFacts { validity: self.route.validity(), updated: self.route.updated(), is_stale: self.is_stale }
+        PathFacts { validity: self.validity(), updated: self.updated(), is_stale: self.is_stale }
     }
 }
 
