@@ -10,6 +10,7 @@ mod caveats;
 mod clock;
 mod communities;
 mod compress;
+pub mod diff;
 mod flat;
 mod format;
 mod frr_json;

@@ -7,6 +7,7 @@ use rib::{
     Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
 };
 
+use crate::diff::Against;
 use crate::{Column, Grouping};
 
 /// Which views a request is about.
@@ -279,6 +280,8 @@ pub struct Request {
     pub count: bool,
     /// How they are counted in groups, if they are.
     pub grouping: Option<Grouping>,
+    /// What they are compared with, if it asks for a diff. Its columns are then those that are compared.
+    pub against: Option<Against>,
     /// The past time that it is about.
     pub at: Option<Time>,
     /// Whether it is a command. Its reply then has what only FRR would: distinguishers without a match, and totals by distinguisher.
@@ -348,6 +351,7 @@ impl Request {
             columns: None,
             count: false,
             grouping: None,
+            against: None,
             at: None,
             is_command: false,
         }

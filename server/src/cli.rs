@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args, CommandFactory, Parser};
 use rib::Family;
 
-use crate::params::{HistoryFlags, ListFlags};
+use crate::params::{DiffFlags, HistoryFlags, ListFlags};
 use crate::settings::{ArchivePlace, DEFAULT_HTTP, Settings, TableOptions, values};
 
 /// A read replica for BGP: it holds very large tables and streams them as FRR would print them.
@@ -34,6 +34,16 @@ Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
   ribstream history --archive DIR 8.8.8.8
   ribstream history --origin-as 13335 --format csv")]
     History(HistoryOptions),
+    /// Compare the best paths of two MRT files
+    #[command(after_help = "Examples:
+  ribstream diff before.mrt after.mrt
+  ribstream diff before.mrt after.mrt --peer 192.0.2.1 --fields asPath,nextHop,communities
+
+A line with < is of the first file, and one with > of the second. `ribstream show --against-peer`, --against-view
+and --against-at compare within a daemon.
+
+Exit status: 0 no difference, 1 some, 2 trouble, such as a file that is cut short.")]
+    Diff(DiffOptions),
     /// Put MRT dumps and updates into an archive, at their own times
     Import(ImportOptions),
     /// Check a configuration file, and name the line of a mistake
@@ -90,6 +100,27 @@ pub struct HistoryOptions {
     pub family: Option<Family>,
     #[command(flatten)]
     pub list: HistoryFlags,
+}
+
+#[derive(Args)]
+pub struct DiffOptions {
+    /// A dump, plain or compressed; '-' is standard input
+    #[arg(value_name = "A.mrt")]
+    pub here: PathBuf,
+    /// Another
+    #[arg(value_name = "B.mrt")]
+    pub there: PathBuf,
+    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled or evpn [default: all]
+    #[arg(long, value_name = "NAME", value_parser = values::family)]
+    pub family: Option<Family>,
+    /// The local AS; peers in it are internal
+    #[arg(long, value_name = "N", value_parser = values::asn)]
+    pub local_as: Option<u32>,
+    /// Validate the paths by the ROAs in this JSON file
+    #[arg(long, value_name = "FILE")]
+    pub roas: Option<PathBuf>,
+    #[command(flatten)]
+    pub list: DiffFlags,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod clock;
 mod command;
 mod counters;
 mod daemon;
+mod diff;
 mod feeds;
 mod http;
 mod kernel;
@@ -47,6 +48,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Cli::Serve(_) => serve::run(std::env::args_os().skip(2).collect())?,
         Cli::Show(options) => return client::show::run(options),
         Cli::History(options) => return client::history::run(options),
+        Cli::Diff(options) => return Ok(client::diff::run(options)),
         Cli::Import(options) => return past::import::run(options),
         Cli::Shell(options) => client::shell::run(options)?,
         Cli::CheckConfig(options) => serve::check(options.path())?,

@@ -176,6 +176,10 @@ impl Column {
         Column::NAMES[self as usize]
     }
 
+    pub(crate) fn is_list(self) -> bool {
+        matches!(self.kind(), Kind::Texts | Kind::Numbers)
+    }
+
     /// Whether it takes a ranking of the paths of a prefix.
     pub(crate) fn is_of_ranking(self) -> bool {
         matches!(self, Column::Best | Column::SelectionReason)

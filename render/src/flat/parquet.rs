@@ -170,6 +170,11 @@ pub(crate) fn fields(columns: &Columns) -> impl Iterator<Item = (String, Kind)> 
     columns.list.iter().map(|column| (column.name().into(), column.kind()))
 }
 
+/// The same, for columns that NDJSON has in an object of this name.
+pub(crate) fn fields_of(object: &str, columns: &Columns) -> impl Iterator<Item = (String, Kind)> {
+    fields(columns).map(move |(name, kind)| (format!("{object}{}{}", name[..1].to_uppercase(), &name[1..]), kind))
+}
+
 /// The file of lines that are [`Packed`], and have these cells.
 pub(crate) fn file(cells: impl Iterator<Item = (String, Kind)>, lines: Box<dyn Reply>) -> Box<dyn Reply> {
     let has_bounds = |kind| matches!(kind, Kind::Number | Kind::Time);

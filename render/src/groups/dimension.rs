@@ -55,7 +55,7 @@ impl Dimension {
     }
 
     pub(super) fn is_list(self) -> bool {
-        self.column().is_some_and(|column| matches!(column.kind(), Kind::Texts | Kind::Numbers))
+        self.column().is_some_and(Column::is_list)
     }
 
     /// The type of its values.

@@ -31,11 +31,9 @@ impl<S> Lines<S> {
 
     /// The name and type of each cell, where lines have no keys.
     pub fn cells(&self) -> Vec<(String, Kind)> {
-        let of_replaced =
-            |(name, kind): (String, Kind)| (format!("replaced{}{}", name[..1].to_uppercase(), &name[1..]), kind);
         let own =
             [("time".into(), Kind::Time), ("op".into(), Kind::Text)].into_iter().chain(parquet::fields(&self.columns));
-        own.chain(self.replaced.iter().flat_map(parquet::fields).map(of_replaced)).collect()
+        own.chain(self.replaced.iter().flat_map(|columns| parquet::fields_of("replaced", columns))).collect()
     }
 
     fn begin_document(&self, json: &mut Json<'_>) {

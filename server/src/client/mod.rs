@@ -1,5 +1,6 @@
-//! The commands that ask: `ribstream show`, `ribstream history` and `ribstream shell`.
+//! The commands that ask, such as `ribstream show`.
 
+pub mod diff;
 pub mod history;
 mod output;
 mod pager;

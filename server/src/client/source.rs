@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use archive::past::Archive;
-use render::{CHUNK_CAPACITY, Progress, ReplyError};
+use render::{CHUNK_CAPACITY, Progress, Reply, ReplyError};
 use rib::Family;
 
 use crate::cli::SourceOptions;
@@ -16,7 +16,7 @@ use crate::daemon::Daemon;
 use crate::params::{AT, COMMAND, Params};
 use crate::past::{History, Past};
 use crate::replies::Prepared;
-use crate::settings::{RpkiSource, Settings};
+use crate::settings::{RpkiSource, Settings, TableOptions};
 use crate::{http, load, rpki, vty};
 
 /// Why a command's output is not all there.
@@ -48,11 +48,7 @@ impl Source {
     /// Loads the table, if it is the client's own.
     pub fn open(options: &SourceOptions) -> anyhow::Result<Source> {
         if options.table.has_files() {
-            let daemon = Box::new(Daemon::new(Settings::default()));
-            load::prepare(&daemon, &options.table)?;
-            load_roas(&daemon, options)?;
-            load::run(&daemon, &options.table)?;
-            return Ok(Source::Local(daemon));
+            return Ok(Source::Local(load_table(&options.table, options.roas.as_deref())?));
         }
         anyhow::ensure!(
             options.table.local_as.is_none() && options.table.router_id.is_none(),
@@ -64,7 +60,7 @@ impl Source {
                 Past::new(Archive::open(location, &options.place.identity())?)?,
             );
             daemon.past.get_or_init(|| past);
-            load_roas(&daemon, options)?;
+            load_roas(&daemon, options.roas.as_deref())?;
             return Ok(Source::Archive(daemon));
         }
         anyhow::ensure!(options.place.archive_name.is_none(), "--archive-name needs --archive");
@@ -109,8 +105,17 @@ impl Source {
     }
 }
 
-fn load_roas(daemon: &Daemon, options: &SourceOptions) -> anyhow::Result<()> {
-    options.roas.clone().map(|path| rpki::start(daemon, &RpkiSource::File(path))).transpose().map(drop)
+fn load_roas(daemon: &Daemon, roas: Option<&Path>) -> anyhow::Result<()> {
+    roas.map(|path| rpki::start(daemon, &RpkiSource::File(path.into()))).transpose().map(drop)
+}
+
+/// A daemon that has this table, and listens nowhere.
+pub fn load_table(table: &TableOptions, roas: Option<&Path>) -> anyhow::Result<Box<Daemon>> {
+    let daemon = Box::new(Daemon::new(Settings::default()));
+    load::prepare(&daemon, table)?;
+    load_roas(&daemon, roas)?;
+    load::run(&daemon, table)?;
+    Ok(daemon)
 }
 
 fn refused(cause: impl ToString) -> AskError {
@@ -149,8 +154,12 @@ fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Wri
     pass_on(prepared.map_err(|failure| AskError::Refused(failure.message))?, out)
 }
 
-fn pass_on(Prepared { mut reply, state, reason, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
+fn pass_on(Prepared { reply, state, reason, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
     warn_unless_whole(state.map(rib::Completeness::name), reason.as_deref());
+    write_reply(reply, out)
+}
+
+pub fn write_reply(mut reply: Box<dyn Reply>, out: &mut dyn Write) -> Result<(), AskError> {
     let mut chunk = Vec::with_capacity(CHUNK_CAPACITY);
     loop {
         let progress = reply.fill(&mut chunk).map_err(|error| match error {

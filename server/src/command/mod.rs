@@ -14,6 +14,7 @@ use render::{Direction, Format, Refusal, Reply, Request, Subject, fixed};
 use rib::{Completeness, Pattern};
 
 use crate::daemon::Daemon;
+use crate::diff::Sides;
 use crate::params::Params;
 use crate::replies::{Busy, Prepared};
 use crate::settings::Limits;
@@ -143,7 +144,10 @@ fn ask(
         )));
     }
     params.map_or(Ok(()), |params| params.apply(&mut request, limits)).map_err(|error| Failure::warning(error.0))?;
-    let prepared = daemon.snapshots(&request).and_then(|snapshots| Prepared::new(&request, snapshots));
+    let prepared = match request.against {
+        Some(_) => Sides::of(daemon, &request).and_then(|sides| sides.prepared(&request)),
+        None => daemon.snapshots(&request).and_then(|snapshots| Prepared::new(&request, snapshots)),
+    };
     prepared.or_else(|refusal| Ok(Prepared::light(as_frr_refuses(refusal, &request)?, request.format)))
 }
 

@@ -5,6 +5,7 @@ mod body;
 mod changes;
 mod connection;
 mod cors;
+mod diff;
 mod error;
 mod history;
 mod kernel;

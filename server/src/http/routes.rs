@@ -12,7 +12,7 @@ use rib::Family;
 use tokio::runtime::Handle;
 
 use super::error::ApiError;
-use super::{Access, Answer, Call, changes, history, kernel, lookup, openapi, page, status, table};
+use super::{Access, Answer, Call, changes, diff, history, kernel, lookup, openapi, page, status, table};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
@@ -24,6 +24,7 @@ pub enum Handler {
     Lookup,
     Changes,
     History,
+    Diff,
     KernelTable,
     Show,
     Plain(fn(&Call<'_>) -> Answer),
@@ -73,6 +74,7 @@ pub static ROUTES: &[Route] = {
         route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
             "What has changed since a token"),
         route("/bgp/{afi}/history", Heavy, HISTORY, History, "Each change of a span of time, from the archive"),
+        route("/bgp/{afi}/diff", Heavy, DIFF, Diff, "The prefixes that differ between two peers, views or times"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
             Plain(|call| table::document(call, Families::Named(call.family), Subject::Statistics)),
             "Figures about a table"),
@@ -164,6 +166,7 @@ impl Route {
             Handler::Lookup => lookup::answer(&call, body).await,
             Handler::Changes => changes::answer(&call),
             Handler::History => history::list(&call).await,
+            Handler::Diff => diff::answer(&call).await,
             Handler::KernelTable => kernel::list(&call).await,
             Handler::Show => table::show(&call).await,
             Handler::Plain(answer) => answer(&call),
@@ -173,7 +176,8 @@ impl Route {
     /// Where a request is answered if it is about the past, since that waits for a disk or a network.
     fn past_runtime(&self, request: &Request) -> Option<Handle> {
         let past = request.extensions().get::<Caller>()?.daemon.past.get()?;
-        let has_time = || form_urlencoded::parse(request.uri().query()?.as_bytes()).find(|(name, _)| name == AT.name);
+        let is_time = |name: &str| name == AT.name || name == AGAINST_AT.name;
+        let has_time = || form_urlencoded::parse(request.uri().query()?.as_bytes()).find(|(name, _)| is_time(name));
         (matches!(self.handler, Handler::History) || has_time().is_some()).then(|| past.runtime.clone())
     }
 

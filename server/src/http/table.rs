@@ -8,7 +8,7 @@ use rib::{Destination, Family, Prefix, Reach};
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
 use crate::command;
-use crate::params::{AFTER, AT, COMMAND, Params};
+use crate::params::{AFTER, COMMAND, Params};
 use crate::replies::{Busy, Prepared, Work};
 
 fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
@@ -63,13 +63,9 @@ pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
     format!("<{}?{}>; rel=\"next\"", call.uri.path(), params.query()).try_into().ok()
 }
 
-/// That for the page after `last`. A time that was given as a distance must not move from page to page.
-fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<HeaderValue> {
-    let mut params = call.params.with_fixed_times(&request.query.filter);
-    if let Some(at) = request.at {
-        params = params.with(AT, at);
-    }
-    link(call, &params.with(AFTER, last))
+/// That for the page after `last`.
+pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<HeaderValue> {
+    link(call, &call.params.with_fixed_times(request).with(AFTER, last))
 }
 
 /// A list of routes, with the version that it shows and a link to its next page.

@@ -22,6 +22,9 @@ pub(super) fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<
 impl Params<'_> {
     /// Adds all that they say to a request.
     pub fn apply(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
+        if self.asks_for_diff() {
+            return self.apply_as_diff(request, limits);
+        }
         self.check_only(TABLE)?;
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
         request.format = format.unwrap_or(request.format);

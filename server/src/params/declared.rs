@@ -82,6 +82,14 @@ params! {
     GROUP_CHANGES_BY "group-by" Kind::List("one or two of the columns, op, and a span of time, as in prefix, peer or time:5m"),
         "A line for each value of one or two columns, with its changes, the most first; limit keeps the top";
     AT "at" Kind::Time, "The table after every change up to and including this time";
+    AGAINST_VIEW "against-view" Kind::Text("the name of a view"), "Compare with the same query in this view or router";
+    AGAINST_PEER "against-peer" Kind::List(AN_ADDRESS), "Compare with the same query for this peer, in place of peer and peer-as";
+    AGAINST_AT "against-at" Kind::Time, "Compare with the same query at this time";
+    OP "op" Kind::Choices(&render::diff::Op::NAMES), "Of a diff: only such differences";
+    COMPARED "fields" Kind::Choices(Column::NAMES), "The columns that are compared, and shown for both sides; by default asPath";
+    DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet"]), "How the reply is spelled";
+    MOST_DIFFERENCES "limit" Kind::Count, "At most this many differences";
+    COUNT_DIFFERENCES "count" Kind::Switch, "Only count the three kinds of difference";
     FROM "from" Kind::Time, "The first time; by default, the start of the archive";
     UNTIL "until" Kind::Time, "The last time; by default, its end";
     MOST_CHANGES "limit" Kind::Count, "At most this many changes, or groups";
@@ -129,6 +137,13 @@ pub const FILTERS: &[Param] = &[
 ];
 /// All that a list of routes takes.
 pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY]];
+/// What makes a request a diff.
+pub const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_PEER, AGAINST_AT];
+const OF_DIFFERENCES: &[Param] = &[OP, DIFF_FORMAT, COMPARED, MOST_DIFFERENCES, AFTER, COUNT_DIFFERENCES];
+/// All that a diff takes.
+pub const DIFF: &[&[Param]] = &[&[VIEW, AT], AGAINST, SCOPE, FILTERS, OF_DIFFERENCES];
+/// All that one of two files takes.
+pub const FILE_DIFF: &[&[Param]] = &[&[AGAINST_PEER], SCOPE, FILTERS, OF_DIFFERENCES];
 /// All that a list of changes takes.
 pub const HISTORY: &[&[Param]] =
     &[&[VIEW, FROM, UNTIL], SCOPE, FILTERS, &[FORMAT, FIELDS, MOST_CHANGES, PAGE_END, COUNT_CHANGES, GROUP_CHANGES_BY]];
@@ -148,6 +163,8 @@ pub const SHOW: &[&[Param]] = &[
     SCOPE,
     FILTERS,
     &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY],
+    AGAINST,
+    &[OP],
     KERNEL_PLACE,
     &[PROTOCOL],
 ];

@@ -1,20 +1,46 @@
-//! The parameters of a list of routes or of changes, as flags.
+//! The parameters of a request, as flags.
+
+use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::declared::{COMMAND, HISTORY, Kind, PREFIX, SHOW};
+use super::declared::{COMMAND, FILE_DIFF, HISTORY, Kind, PREFIX, SHOW};
 use super::{Param, Params};
 
-pub struct Flags<const OF_HISTORY: bool>(pub Params<'static>);
+/// Which parameters a command takes as flags.
+pub trait Taken {
+    const ALL: &[&[Param]];
+    /// One of them that is a word of the command line instead.
+    const WORD: Option<Param> = None;
 
-pub type ListFlags = Flags<false>;
-pub type HistoryFlags = Flags<true>;
-
-/// A command and a prefix are words of the command line.
-fn params(of_history: bool) -> impl Iterator<Item = &'static Param> {
-    let (all, word) = if of_history { (HISTORY, PREFIX) } else { (SHOW, COMMAND) };
-    all.iter().copied().flatten().filter(move |param| param.name != word.name)
+    fn params() -> impl Iterator<Item = &'static Param> {
+        Self::ALL.iter().copied().flatten().filter(|param| Self::WORD.is_none_or(|word| word.name != param.name))
+    }
 }
+
+pub struct OfList;
+pub struct OfHistory;
+pub struct OfDiff;
+
+impl Taken for OfList {
+    const ALL: &[&[Param]] = SHOW;
+    const WORD: Option<Param> = Some(COMMAND);
+}
+
+impl Taken for OfHistory {
+    const ALL: &[&[Param]] = HISTORY;
+    const WORD: Option<Param> = Some(PREFIX);
+}
+
+impl Taken for OfDiff {
+    const ALL: &[&[Param]] = FILE_DIFF;
+}
+
+pub struct Flags<T>(pub Params<'static>, PhantomData<T>);
+
+pub type ListFlags = Flags<OfList>;
+pub type HistoryFlags = Flags<OfHistory>;
+pub type DiffFlags = Flags<OfDiff>;
 
 fn flag(param: &Param) -> Arg {
     let flag = Arg::new(param.name).long(param.name).help_heading("Filters and formats");
@@ -34,9 +60,9 @@ fn flag(param: &Param) -> Arg {
     flag.help(help).value_name("VALUE").action(ArgAction::Append)
 }
 
-impl<const OF_HISTORY: bool> clap::Args for Flags<OF_HISTORY> {
+impl<T: Taken> clap::Args for Flags<T> {
     fn augment_args(command: Command) -> Command {
-        command.args(params(OF_HISTORY).map(flag))
+        command.args(T::params().map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -44,15 +70,15 @@ impl<const OF_HISTORY: bool> clap::Args for Flags<OF_HISTORY> {
     }
 }
 
-impl<const OF_HISTORY: bool> clap::FromArgMatches for Flags<OF_HISTORY> {
+impl<T: Taken> clap::FromArgMatches for Flags<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let values = |param: &Param| match param.kind {
             Kind::Switch => Vec::from_iter(matches.get_flag(param.name).then(|| "true".to_owned())),
             _ => matches.get_many::<String>(param.name).into_iter().flatten().cloned().collect(),
         };
-        let pairs = params(OF_HISTORY)
-            .flat_map(|param| values(param).into_iter().map(|value| (param.name.into(), value.into())));
-        Ok(Flags(Params(pairs.collect())))
+        let pairs =
+            T::params().flat_map(|param| values(param).into_iter().map(|value| (param.name.into(), value.into())));
+        Ok(Flags(Params(pairs.collect()), PhantomData))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -2,6 +2,7 @@
 
 mod apply;
 mod declared;
+mod diff;
 mod families;
 mod filters;
 mod flags;
@@ -15,7 +16,7 @@ mod time;
 use std::borrow::Cow;
 
 pub use declared::*;
-pub use flags::{HistoryFlags, ListFlags};
+pub use flags::{DiffFlags, HistoryFlags, ListFlags};
 pub use history::HistoryRequest;
 pub use time::parse_time;
 

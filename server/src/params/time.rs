@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use chrono::DateTime;
-use rib::{Filter, OfPath, Time};
+use render::Request;
+use rib::{OfPath, Time};
 
-use super::{BadParam, CHANGED_SINCE, Param, Params};
+use super::{AGAINST_AT, AT, BadParam, CHANGED_SINCE, Param, Params};
 
 /// Seconds since 1970. Their decimals are read as they are, since a float would round them.
 fn of_seconds(text: &str) -> Option<Time> {
@@ -33,13 +34,17 @@ pub fn parse_time(text: &str, now: Time) -> Option<Time> {
 }
 
 impl<'a> Params<'a> {
-    /// The same, with a `changed-since` that does not move from page to page.
-    pub fn with_fixed_times(&self, filter: &Filter) -> Params<'a> {
-        let since = filter.of_path.iter().find_map(|clause| match clause.condition {
+    /// The same, with the times that a request has made of them. A distance must not move from page to page.
+    pub fn with_fixed_times(&self, request: &Request) -> Params<'a> {
+        let since = request.query.filter.of_path.iter().find_map(|clause| match clause.condition {
             OfPath::ChangedSince(seconds) => Some(format!("{}{seconds}", if clause.is_negated { "!" } else { "" })),
             _ => None,
         });
-        since.map_or_else(|| self.clone(), |since| self.with(CHANGED_SINCE, since))
+        let against = request.against.as_ref().and_then(|against| against.at);
+        let [at, against] = [request.at, against].map(|time| time.map(|time| time.to_string()));
+        let times = [(AT, at), (AGAINST_AT, against), (CHANGED_SINCE, since)];
+        let given = times.into_iter().filter_map(|(param, time)| Some((param, time?)));
+        given.fold(self.clone(), |params, (param, time)| params.with(param, time))
     }
 
     pub fn time(&self, param: Param) -> Result<Option<Time>, BadParam> {
