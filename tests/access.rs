@@ -161,3 +161,40 @@ fn a_certificate_is_served_and_replaced_on_a_reload() {
     daemon.wait_for_log("reloaded");
     assert!(trusts(&certificate) && !trusts(&first));
 }
+
+#[test]
+fn show_and_shell_speak_tls_and_check_the_certificate() {
+    let Some(openssl) = program("openssl") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let issue = |name: &str, more: &str| {
+        let key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let request = format!(
+            "req -x509 {key} -subj /CN={name} -out {name} -keyout {name}.key -addext subjectAltName=IP:127.0.0.1 {more}"
+        );
+        assert_eq!(finish(Command::new(&openssl).args(request.split_whitespace()).current_dir(&folder)).code, 0);
+    };
+    issue("own", "");
+    issue("issuer", "");
+    issue("issued", "-CA issuer -CAkey issuer.key -addext basicConstraints=CA:FALSE");
+    for (served, trusted, foreign) in [("own", "own", "issuer"), ("issued", "issuer", "own")] {
+        let daemon = Daemon::start(&["--tls-cert", &path(served), "--tls-key", &path(&format!("{served}.key"))]);
+        let (url, trusted, foreign) = (format!("https://{}", daemon.address), path(trusted), path(foreign));
+        assert_contains(&ribstream(&["show", "--http", &url, "--ca-file", &trusted, "version"]).stdout, "ribstream 0.");
+        assert_contains(&ribstream(&["shell", "--http", &url, "--ca-file", &trusted]).stdout, "ribstream 0.");
+        let by_system =
+            finish(Command::new(BINARY).args(["show", "--http", &url, "version"]).env("SSL_CERT_FILE", &trusted));
+        assert_eq!(by_system.code, 0, "{by_system:?}");
+        let by_name = url.replace("127.0.0.1", "localhost");
+        for (flags, cause) in [
+            (&["--http", &url, "--ca-file", &foreign][..], "is not trusted"),
+            (&["--http", &by_name, "--ca-file", &trusted], "not valid for name"),
+            (&["--http", &daemon.address], "give --http https://"),
+            (&["--http", &daemon.address, "--ca-file", &trusted], "--ca-file needs"),
+        ] {
+            let refused = ribstream(&[&["show", "version"], flags].concat());
+            assert_eq!((refused.code, refused.stdout.as_str()), (1, ""));
+            assert_contains(&refused.stderr, cause);
+        }
+    }
+}

@@ -1,11 +1,12 @@
 //! The command line. The flags of `serve` are the [`Settings`].
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, CommandFactory, Parser};
 use rib::Family;
 
+use crate::client::remote::Address;
 use crate::params::{DiffFlags, HistoryFlags, ListFlags};
 use crate::settings::{ArchivePlace, DEFAULT_HTTP, Settings, TableOptions, values};
 
@@ -21,6 +22,9 @@ pub enum Cli {
   ribstream show --mrt rib.bz2 bgp ipv4 8.8.8.8
   ribstream show --mrt rib.bz2 --origin-as 13335 --format ndjson
   ribstream show --at -1h bgp ipv4 8.8.8.8
+  ribstream show --prefix @ours.txt --match longer --origin-as '!64500'
+  ribstream show --group-by originAs --limit 10
+  ribstream show --peer 192.0.2.1 --against-peer 192.0.2.2 --format text
   ribstream show ip route 8.8.8.8
   ribstream show bgp ipv4 '?'
 
@@ -64,9 +68,12 @@ Exit status: 0 no difference, 1 some, 2 trouble, such as a file that is cut shor
 pub struct SourceOptions {
     #[command(flatten)]
     pub table: TableOptions,
-    /// The daemon's HTTP address
-    #[arg(long, value_name = "ADDR", env = "RIBSTREAM_HTTP", default_value = DEFAULT_HTTP, value_parser = values::socket_address)]
-    pub http: SocketAddr,
+    /// The daemon's address: HOST:PORT, or with TLS `https://HOST:PORT`
+    #[arg(long, value_name = "ADDR", env = "RIBSTREAM_HTTP", default_value = DEFAULT_HTTP, value_parser = Address::parse)]
+    pub http: Address,
+    /// Trust the certificates in this PEM file, the daemon's own or its issuer's [default: those of the system]
+    #[arg(long, value_name = "FILE", env = "RIBSTREAM_CA_FILE")]
+    pub ca_file: Option<PathBuf>,
     /// Send the first token in this file [default: that in $RIBSTREAM_TOKEN]
     #[arg(long, value_name = "FILE")]
     pub token_file: Option<PathBuf>,
@@ -93,7 +100,7 @@ pub struct ShellOptions {
 pub struct HistoryOptions {
     #[command(flatten)]
     pub source: SourceOptions,
-    /// A prefix, or an address for all prefixes that hold it [default: all]
+    /// A prefix, an address for all prefixes that hold it, or @FILE for a list [default: all]
     pub prefix: Option<String>,
     /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled or evpn [default: unicast, of the prefix or else ipv4]
     #[arg(long, value_name = "NAME", value_parser = values::family)]

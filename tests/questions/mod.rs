@@ -3,6 +3,7 @@
 mod diff;
 mod filters;
 mod groups;
+mod lists;
 
 use serde_json::Value;
 

@@ -32,7 +32,7 @@ fn differs(request: &Request, Sides(sides): Sides) -> Result<bool> {
 
 fn compare(options: &DiffOptions) -> Result<bool> {
     ensure!([&options.here, &options.there] != [Path::new("-"); 2], "standard input can be read only once");
-    let mut params = options.list.0.clone();
+    let mut params = options.list.0.with_files_or_input()?;
     if !params.has(FORMAT) && !params.has(COUNT) {
         params = params.with(FORMAT, "text");
     }

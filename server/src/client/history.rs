@@ -16,7 +16,10 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
         "a history needs an archive: `ribstream import --archive DIR FILE...` makes one"
     );
     let (mut params, mut family) = (options.list.0, options.family.unwrap_or(Family::Ipv4));
-    if let Some(text) = options.prefix.as_deref().map(str::trim) {
+    let word = options.prefix.as_deref().map(str::trim);
+    if let Some(list) = word.filter(|word| word.starts_with(['@', '!'])) {
+        params = params.with(PREFIX, list);
+    } else if let Some(text) = word {
         let prefix: Prefix = text.parse().map_err(|error| anyhow!("{text:?}: {error}"))?;
         family = options.family.unwrap_or(Family::unicast(prefix.afi()));
         params = params.with(PREFIX, prefix);
@@ -27,6 +30,7 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
     if ![FORMAT, FIELDS, COUNT, GROUP_BY].into_iter().any(|param| params.has(param)) {
         params = params.with(FORMAT, "text");
     }
+    let params = params.with_files_or_input()?;
     let mut out = output::open(&params)?;
     output::exit_status(Source::open(&options.source)?.ask_history(family, &params, &mut out))
 }

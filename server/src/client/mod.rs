@@ -4,6 +4,8 @@ pub mod diff;
 pub mod history;
 mod output;
 mod pager;
+pub mod remote;
 pub mod shell;
 pub mod show;
 mod source;
+mod tls;

@@ -12,7 +12,7 @@ use crate::command::{self, Command};
 use crate::params::{MAC, ROUTE_TYPE, VNI};
 
 pub fn run(options: ShowOptions) -> Result<ExitCode> {
-    let params = &options.list.0;
+    let params = &options.list.0.with_files_or_input()?;
     ensure!(
         !options.words.is_empty() || params.size() > 0,
         "give a command, as in `ribstream show bgp summary`; '?' lists them"

@@ -1,15 +1,14 @@
 //! Where a client's commands are answered: by a daemon, or from a table of its own.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::SocketAddr;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use archive::past::Archive;
 use render::{CHUNK_CAPACITY, Progress, Reply, ReplyError};
 use rib::Family;
 
+use super::remote::Remote;
 use crate::cli::SourceOptions;
 use crate::command::{self, Command, Failure};
 use crate::daemon::Daemon;
@@ -38,8 +37,7 @@ pub enum Source {
     Local(Box<Daemon>),
     /// One that has an archive, and no table of its own.
     Archive(Box<Daemon>),
-    /// With the token to send.
-    Http(SocketAddr, Option<String>),
+    Http(Box<Remote>),
     /// The folder of the sockets.
     Vty(PathBuf),
 }
@@ -66,7 +64,10 @@ impl Source {
         anyhow::ensure!(options.place.archive_name.is_none(), "--archive-name needs --archive");
         Ok(match &options.vty_dir {
             Some(directory) => Source::Vty(directory.clone()),
-            None => Source::Http(options.http, http::read_tokens(options.token_file.as_deref())?.into_iter().next()),
+            None => {
+                let token = http::read_tokens(options.token_file.as_deref())?.into_iter().next();
+                Source::Http(Box::new(Remote::new(options.http.clone(), options.ca_file.as_deref(), token)?))
+            }
         })
     }
 
@@ -80,9 +81,7 @@ impl Source {
         match self {
             Source::Local(daemon) => ask_local(daemon, line, params, out),
             Source::Archive(daemon) => ask_local(daemon, line, &with_last_time(daemon, line, params)?, out),
-            Source::Http(address, token) => {
-                ask_http(*address, token.as_deref(), "/show", &params.with(COMMAND, line), out)
-            }
+            Source::Http(remote) => remote.ask("/show", &params.with(COMMAND, line), None, out),
             Source::Vty(_) if params.size() > 0 => {
                 Err(AskError::Refused("the vty socket takes no filter, format or time; leave out --vty-dir".into()))
             }
@@ -97,9 +96,7 @@ impl Source {
                 let question = params.history(family, &daemon.settings().limits).map_err(refused)?;
                 pass_on(History::find(daemon, question).map_err(refused)?.prepared(), out)
             }
-            Source::Http(address, token) => {
-                ask_http(*address, token.as_deref(), &format!("/bgp/{}/history", family.keyword()), params, out)
-            }
+            Source::Http(remote) => remote.ask(&format!("/bgp/{}/history", family.keyword()), params, None, out),
             Source::Vty(_) => Err(refused("the vty socket has no history; leave out --vty-dir")),
         }
     }
@@ -118,7 +115,7 @@ pub fn load_table(table: &TableOptions, roas: Option<&Path>) -> anyhow::Result<B
     Ok(daemon)
 }
 
-fn refused(cause: impl ToString) -> AskError {
+pub fn refused(cause: impl ToString) -> AskError {
     AskError::Refused(cause.to_string())
 }
 
@@ -138,12 +135,12 @@ fn socket_name(line: &str) -> &'static str {
     }
 }
 
-fn cut(cause: impl ToString) -> AskError {
+pub fn cut(cause: impl ToString) -> AskError {
     AskError::Cut(cause.to_string())
 }
 
 /// FRR's formats say so themselves, and the others have no place for it.
-fn warn_unless_whole(state: Option<&str>, reason: Option<&str>) {
+pub fn warn_unless_whole(state: Option<&str>, reason: Option<&str>) {
     if let Some((state, reason)) = state.filter(|&state| state != "synced").zip(reason) {
         tracing::warn!("the view is {state}: {reason}");
     }
@@ -172,45 +169,6 @@ pub fn write_reply(mut reply: Box<dyn Reply>, out: &mut dyn Write) -> Result<(),
         chunk.clear();
         if progress == Progress::Done {
             return Ok(());
-        }
-    }
-}
-
-fn ask_http(
-    address: SocketAddr,
-    token: Option<&str>,
-    route: &str,
-    params: &Params<'_>,
-    out: &mut dyn Write,
-) -> Result<(), AskError> {
-    let unreachable = |cause: String| AskError::Unreachable(address.to_string(), cause);
-    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-    let agent = config.timeout_connect(Some(Duration::from_secs(5))).build().new_agent();
-    let mut request = agent.get(format!("http://{address}{route}")).query_pairs(params.pairs());
-    if let Some(token) = token {
-        request = request.header("Authorization", format!("Bearer {token}"));
-    }
-    let mut response = request.call().map_err(|error| unreachable(error.into_io().to_string()))?;
-    if response.status() == 401 && token.is_none() {
-        return Err(AskError::Refused("a token is needed: give --token-file or $RIBSTREAM_TOKEN".into()));
-    }
-    if !response.status().is_success() {
-        let body = response.body_mut().read_to_vec().unwrap_or_default();
-        let message = serde_json::from_slice::<serde_json::Value>(&body)
-            .ok()
-            .and_then(|body| Some(body["error"].as_str()?.to_owned()));
-        return Err(message
-            .map_or_else(|| unreachable(format!("something else answered {}", response.status())), AskError::Refused));
-    }
-    let header = |name| response.headers().get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-    warn_unless_whole(header(http::VIEW_STATE), header(http::VIEW_STATE_REASON));
-    let (mut body, mut chunk) = (response.body_mut().as_reader(), vec![0; CHUNK_CAPACITY]);
-    loop {
-        match body.read(&mut chunk) {
-            Ok(0) => return Ok(()),
-            Ok(length) => out.write_all(&chunk[..length])?,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(cut(error)),
         }
     }
 }

@@ -57,10 +57,16 @@ pub fn read_tokens(file: Option<&Path>) -> Result<Vec<String>> {
     Ok(tokens)
 }
 
+/// One or more.
+pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let all = all.with_context(|| format!("cannot read a certificate from {}", path.display()))?;
+    ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());
+    Ok(all)
+}
+
 fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
-    let chain = CertificateDer::pem_file_iter(certificate).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let chain = chain.with_context(|| format!("cannot read a certificate from {}", certificate.display()))?;
-    ensure!(!chain.is_empty(), "{} holds no PEM certificate", certificate.display());
+    let chain = read_certificates(certificate)?;
     let secret = PrivateKeyDer::from_pem_file(key)
         .with_context(|| format!("cannot read a private key from {}", key.display()))?;
     let builder = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())

@@ -147,6 +147,8 @@ pub struct Metered {
     pub status: u16,
     pub started: Instant,
     pub bytes: u64,
+    /// The share of the lists that its request had in its body.
+    pub _lists: Option<Arc<Permit>>,
 }
 
 impl http_body::Body for Metered {

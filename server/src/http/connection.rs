@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
-use axum::http::{HeaderValue, Method, Request, Response, StatusCode, Version, header};
+use axum::http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version, header};
 use axum::response::IntoResponse;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -43,6 +43,12 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(4096)
+}
+
+/// `None` if it has none.
+fn without_trailing_slash(uri: &Uri) -> Option<Uri> {
+    let path = Some(uri.path().strip_suffix('/')?.trim_end_matches('/')).filter(|path| !path.is_empty())?;
+    uri.query().map_or(path.into(), |query| format!("{path}?{query}")).parse().ok()
 }
 
 pub struct Server {
@@ -183,6 +189,9 @@ impl Server {
         if let Err(refusal) = caller.access.check_host(request.headers()) {
             return Ok(refusal.into_response());
         }
+        if let Some(uri) = without_trailing_slash(request.uri()) {
+            *request.uri_mut() = uri;
+        }
         request.extensions_mut().insert(caller);
         self.router.clone().oneshot(request).await
     }
@@ -218,6 +227,7 @@ impl Server {
         response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
         let (route, status) =
             (response.extensions().get().map_or("other", |&RouteName(name)| name), response.status().as_u16());
-        Ok(response.map(|body| Metered { body, daemon: self.daemon.clone(), route, status, started, bytes: 0 }))
+        let _lists = response.extensions_mut().remove();
+        Ok(response.map(|body| Metered { body, daemon: self.daemon.clone(), route, status, started, bytes: 0, _lists }))
     }
 }

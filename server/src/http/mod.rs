@@ -16,10 +16,11 @@ mod routes;
 mod status;
 mod table;
 mod token;
+mod upload;
 
 use std::sync::Arc;
 
-pub use access::{Access, read_tokens};
+pub use access::{Access, read_certificates, read_tokens};
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use axum::response::Response;
 pub use connection::{Server, bind};
@@ -49,13 +50,20 @@ struct Call<'a> {
     uri: &'a Uri,
     headers: &'a HeaderMap,
     params: Params<'a>,
+    /// Those for a link to its next page, if they are others.
+    linked: Option<Params<'a>>,
     /// That of the path, if it has one.
     family: Family,
     /// What follows `/route/`.
     target: &'a str,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// The parameters that a link to its next page begins with.
+    fn to_link(&self) -> &Params<'a> {
+        self.linked.as_ref().unwrap_or(&self.params)
+    }
+
     /// The items of a header that is a list.
     fn header_items(&self, name: header::HeaderName) -> impl Iterator<Item = &str> {
         self.headers

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -12,10 +13,12 @@ use rib::Family;
 use tokio::runtime::Handle;
 
 use super::error::ApiError;
+use super::upload::{self, Upload};
 use super::{Access, Answer, Call, changes, diff, history, kernel, lookup, openapi, page, status, table};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
+use crate::settings::Limits;
 
 #[derive(Clone, Copy)]
 pub enum Handler {
@@ -116,6 +119,31 @@ pub struct Caller {
 #[derive(Clone, Copy)]
 pub struct RouteName(pub &'static str);
 
+impl Handler {
+    async fn answer(self, call: &Call<'_>, body: Body) -> Answer {
+        match self {
+            Handler::Table(style) => table::list(call, style).await,
+            Handler::Route => table::route(call).await,
+            Handler::Lookup => lookup::answer(call, body).await,
+            Handler::Changes => changes::answer(call),
+            Handler::History => history::list(call).await,
+            Handler::Diff => diff::answer(call).await,
+            Handler::KernelTable => kernel::list(call).await,
+            Handler::Show => table::show(call).await,
+            Handler::Plain(answer) => answer(call),
+        }
+    }
+}
+
+fn check_size(params: &Params<'_>, limits: &Limits) -> Result<(), ApiError> {
+    let most = limits.max_command;
+    if params.size() < most {
+        return Ok(());
+    }
+    let cause = format!("the query is too long: --max-command is {most} bytes; a long list can be the body of a POST");
+    Err(ApiError(StatusCode::URI_TOO_LONG, cause))
+}
+
 impl Route {
     /// Whether its `{afi}` may be this family.
     pub fn takes(&self, family: Family) -> bool {
@@ -127,8 +155,16 @@ impl Route {
         if self.path.contains("/locate/") { "MAC or address" } else { "address or prefix" }
     }
 
+    /// Whether it takes nothing but a POST.
     pub fn is_post(&self) -> bool {
         matches!(self.handler, Handler::Lookup)
+    }
+
+    /// Whether it takes a POST too, whose body has long lists for its filters.
+    pub fn takes_lists(&self) -> bool {
+        let is_list =
+            |param: &Param| [PREFIX.name, ORIGIN_AS.name].contains(&param.name) && matches!(param.kind, Kind::List(_));
+        !self.is_post() && self.params.iter().copied().flatten().any(is_list)
     }
 
     async fn answer(&'static self, request: Request) -> Answer {
@@ -150,27 +186,24 @@ impl Route {
             return Err(Busy::connections(&settings.limits).into());
         }
         let params = Params::parse(parts.uri.query().unwrap_or_default(), self.params)?;
-        let most = settings.limits.max_command;
-        if params.size() >= most {
-            return Err(ApiError(
-                StatusCode::URI_TOO_LONG,
-                format!("the query is too long: --max-command is {most} bytes"),
-            ));
+        check_size(&params, &settings.limits)?;
+        let (method, uri, headers) = (&parts.method, &parts.uri, &parts.headers);
+        let target = segment("target").unwrap_or_default();
+        let mut call =
+            Call { daemon, settings, access, client, method, uri, headers, params, linked: None, family, target };
+        if method != Method::POST || self.is_post() {
+            call.params.check_without_body()?;
+            return self.handler.answer(&call, body).await;
         }
-        let (method, uri, headers, target) =
-            (&parts.method, &parts.uri, &parts.headers, segment("target").unwrap_or_default());
-        let call = Call { daemon, settings, access, client, method, uri, headers, params, family, target };
-        match self.handler {
-            Handler::Table(style) => table::list(&call, style).await,
-            Handler::Route => table::route(&call).await,
-            Handler::Lookup => lookup::answer(&call, body).await,
-            Handler::Changes => changes::answer(&call),
-            Handler::History => history::list(&call).await,
-            Handler::Diff => diff::answer(&call).await,
-            Handler::KernelTable => kernel::list(&call).await,
-            Handler::Show => table::show(&call).await,
-            Handler::Plain(answer) => answer(&call),
-        }
+        let Upload { bytes, share } = upload::read_lists(&daemon.replies, &call.settings.limits, body).await?;
+        let Posted { all, linked } = call.params.with_body(&bytes, self.params)?;
+        drop(bytes);
+        check_size(&linked, &call.settings.limits)?;
+        call.params = all;
+        call.linked = Some(linked);
+        let mut response = self.handler.answer(&call, Body::empty()).await?;
+        response.extensions_mut().insert(Arc::new(share));
+        Ok(response)
     }
 
     /// Where a request is answered if it is about the past, since that waits for a disk or a network.
@@ -217,7 +250,11 @@ fn no_route(uri: &Uri) -> ApiError {
 
 pub fn router() -> Router {
     let add = |router: Router, route: &'static Route| {
-        let method = if route.is_post() { MethodFilter::POST } else { MethodFilter::GET };
+        let method = match (route.is_post(), route.takes_lists()) {
+            (true, _) => MethodFilter::POST,
+            (false, true) => MethodFilter::GET.or(MethodFilter::POST),
+            (false, false) => MethodFilter::GET,
+        };
         router.route(route.path, on(method, move |request| route.respond(request)))
     };
     ROUTES
@@ -225,7 +262,7 @@ pub fn router() -> Router {
         .fold(page::router(), add)
         .fallback(|uri: Uri| async move { no_route(&uri) })
         .method_not_allowed_fallback(|method: Method| async move {
-            let cause = format!("{method} is not allowed here; a bulk lookup takes POST, and all else GET");
+            let cause = format!("{method} is not allowed here; a bulk lookup takes POST, a route with filters GET or POST, and all else GET");
             ApiError(StatusCode::METHOD_NOT_ALLOWED, cause)
         })
         // Without a state, axum would make each handler into a service anew for every request.

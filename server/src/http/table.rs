@@ -65,7 +65,7 @@ pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
 
 /// That for the page after `last`.
 pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<HeaderValue> {
-    link(call, &call.params.with_fixed_times(request).with(AFTER, last))
+    link(call, &call.to_link().with_fixed_times(request).with(AFTER, last))
 }
 
 /// A list of routes, with the version that it shows and a link to its next page.

@@ -43,7 +43,9 @@ impl Params<'_> {
             Subject::Routes(Some(peer), _) => request.query.filter.of_peer.push(OfPeer::Address(vec![peer]).into()),
             Subject::Routes(None, _) | Subject::Route | Subject::EvpnRoutes(_) => {}
             _ => {
-                return Err(BadParam("a diff is of plain lists of routes; name its sides by view, peer or time".into()));
+                return Err(BadParam(
+                    "a diff is of plain lists of routes; name its sides by view, peer or time".into(),
+                ));
             }
         }
         request.against = Some(self.against()?);

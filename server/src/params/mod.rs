@@ -9,6 +9,7 @@ mod flags;
 mod grouping;
 mod history;
 mod kernel;
+mod lists;
 mod negation;
 mod scope;
 mod time;
@@ -18,6 +19,7 @@ use std::borrow::Cow;
 pub use declared::*;
 pub use flags::{DiffFlags, HistoryFlags, ListFlags};
 pub use history::HistoryRequest;
+pub use lists::Posted;
 pub use time::parse_time;
 
 /// What is wrong with a parameter. It names the parameter and what that accepts.
@@ -38,6 +40,8 @@ impl Param {
             Kind::Count => "a whole number from 1".into(),
             Kind::Text(expected) | Kind::List(expected) | Kind::Patterns(expected) => expected.into(),
         };
+        // One from a body may be very long.
+        let value = &value[..value.floor_char_boundary(200)];
         self.refuse(format_args!("{value:?} is not accepted; expected {expected}"))
     }
 }

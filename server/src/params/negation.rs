@@ -23,29 +23,28 @@ impl<T> Signed<T> {
     }
 }
 
-impl Params<'_> {
-    /// Whoever types `!1,2` most likely means neither, and would get only 2.
-    fn check_signs(&self, param: Param) -> Result<(), BadParam> {
-        let lists = self.pairs().filter(|&(name, _)| name == param.name && matches!(param.kind, Kind::List(_)));
-        for (_, list) in lists.filter(|(_, list)| list.trim_start().starts_with('!')) {
-            if let Some(plain) =
-                list.split(',').map(str::trim).find(|value| !value.is_empty() && !value.starts_with('!'))
-            {
-                return Err(param.refuse(format_args!(
-                    "a ! is about one value; write !{plain} to leave that out too, or put it first to keep it"
-                )));
-            }
-        }
-        Ok(())
+/// Whoever types `!1,2` most likely means neither, and would get only 2.
+pub fn check_signs(list: &str) -> Result<(), String> {
+    if !list.trim_start().starts_with('!') {
+        return Ok(());
     }
+    match list.split(',').map(str::trim).find(|value| !value.is_empty() && !value.starts_with('!')) {
+        Some(plain) => {
+            Err(format!("a ! is about one value; write !{plain} to leave that out too, or put it first to keep it"))
+        }
+        None => Ok(()),
+    }
+}
 
+impl Params<'_> {
     /// All that the values of a filter stand for. `read` gives nothing for one that is not accepted.
     pub(super) fn signed<I: IntoIterator>(
         &self,
         param: Param,
         read: impl Fn(&str) -> I,
     ) -> Result<Signed<I::Item>, BadParam> {
-        self.check_signs(param)?;
+        let mut lists = self.pairs().filter(|&(name, _)| name == param.name && matches!(param.kind, Kind::List(_)));
+        lists.try_for_each(|(_, list)| check_signs(list)).map_err(|cause| param.refuse(cause))?;
         let mut signed = Signed { wanted: Vec::new(), excluded: Vec::new() };
         for value in self.values(param) {
             let (text, is_negated) = unsigned(value);

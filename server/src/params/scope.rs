@@ -9,8 +9,6 @@ use super::{BadParam, Params};
 
 /// What covers so many prefixes, or any number more in a VPN, is found sooner by a scan than by seeking each.
 const MOST_SOUGHT: usize = 1024;
-/// Longest matches cannot be found by a scan, and are all sought in one step.
-const MOST_LONGEST: usize = 100_000;
 
 const REACHES: [Reach; 4] = [Reach::Exact, Reach::Longest, Reach::Longer, Reach::Shorter];
 
@@ -62,15 +60,17 @@ impl Params<'_> {
         reach: Reach,
         families: &[Family],
     ) -> Result<(), BadParam> {
+        let has_distinguishers = families.iter().any(|family| family.has_distinguishers());
         match &query.prefixes {
             _ if wanted.is_empty() && self.is_more_specific() => {
                 return Err(MATCH.refuse("more-specific needs a prefix without !"));
             }
             _ if wanted.is_empty() => return Ok(()),
             Some(_) => return Err(PREFIX.refuse("the command has one already")),
-            None if reach == Reach::Longest && wanted.len() > MOST_LONGEST => {
+            // Each would be sought in each distinguisher, and no scan can tell them.
+            None if wanted.len() > MOST_SOUGHT && reach == Reach::Longest && has_distinguishers => {
                 return Err(
-                    MATCH.refuse(format_args!("longest takes {MOST_LONGEST} prefixes; a bulk lookup takes more"))
+                    MATCH.refuse(format_args!("here longest takes {MOST_SOUGHT} prefixes; a bulk lookup takes more"))
                 );
             }
             None => {}
@@ -78,7 +78,7 @@ impl Params<'_> {
         if self.is_more_specific() {
             query.filter.of_prefix.push(Clause::not(selected(Reach::Exact, wanted.clone())));
         }
-        let is_costly = reach == Reach::Shorter || families.iter().any(|family| family.has_distinguishers());
+        let is_costly = reach == Reach::Shorter || has_distinguishers;
         if wanted.len() > MOST_SOUGHT && is_costly && reach != Reach::Longest {
             query.filter.of_prefix.push(selected(reach, wanted).into());
         } else {
