@@ -138,7 +138,7 @@ fn a_bulk_lookup_answers_good_lines_and_numbers_bad_ones() {
             [1, "20.1.0.0/16", false],
             [4, null, false],
             [5, null, true],
-            [6, null, true],
+            [6, "::/0", false],
             [7, "40.0.4.0/24", false]
         ])
     );

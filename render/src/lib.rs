@@ -38,7 +38,7 @@ mod walk;
 pub use caveats::reason;
 pub use columnar::Kind as CellKind;
 pub use compress::{Compression, compress};
-pub use flat::{Column, FeedStyle, Lookups, changes, count_lookups, lookups};
+pub use flat::{BadLookups, Column, FeedStyle, Lookups, changes, lookups};
 pub use groups::{Dimension, Grouping};
 pub use include::include;
 pub use page::PageSearch;

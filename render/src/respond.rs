@@ -28,7 +28,7 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
     };
     Ok(match request.format {
         Format::Json if !request.subject.lists_routes() => Box::new(Pretty::new(reply)),
-        Format::Csv => chain([flat::csv_heading(request, &[]), reply]),
+        Format::Csv => chain([flat::csv_heading(request), reply]),
         Format::Parquet => {
             flat::parquet::file(flat::parquet::fields(&flat::Columns::of_all(request, request.families.list())), reply)
         }

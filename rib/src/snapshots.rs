@@ -16,6 +16,8 @@ pub enum Wanted {
     Filled,
     /// Those of one family, and a [`token`](Snapshot::token) that the change feed can go on from.
     Token(Family),
+    /// The same, and those of its twin in the other version of IP.
+    TokenAndTwin(Family),
 }
 
 impl Wanted {
@@ -29,6 +31,7 @@ impl Wanted {
             Wanted::Paths(families) => families.contains(&family),
             Wanted::Filled => catalog.views().any(|(_, view)| view.table(family).paths() > 0),
             Wanted::Token(only) => only == family,
+            Wanted::TokenAndTwin(one) => one.safi() == family.safi(),
         }
     }
 }
@@ -59,7 +62,7 @@ impl Snapshots {
         let mut lease = |family| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(family));
         snapshots.access =
             Access::new(Some(rib.clone()), PerFamily::from_fn(|family| families[family].then(|| lease(family))));
-        if let Wanted::Token(family) = wanted {
+        if let Wanted::Token(family) | Wanted::TokenAndTwin(family) = wanted {
             let token =
                 views.iter().map(|&view| snapshots.catalog.view(view).table(family).version()).max().unwrap_or(0);
             views.iter().for_each(|&view| writer.history.note_token((view, family), token));

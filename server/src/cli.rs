@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args, CommandFactory, Parser};
 use rib::Family;
 
 use crate::client::remote::Address;
-use crate::params::{DiffFlags, HistoryFlags, ListFlags};
+use crate::params::{DiffFlags, HistoryFlags, ListFlags, LookupFlags};
 use crate::settings::{ArchivePlace, DEFAULT_HTTP, Settings, TableOptions, values};
 
 /// A read replica for BGP: it holds very large tables and streams them as FRR would print them.
@@ -38,6 +38,11 @@ Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
   ribstream history --archive DIR 8.8.8.8
   ribstream history --origin-as 13335 --format csv")]
     History(HistoryOptions),
+    /// Look up many addresses or prefixes, as lines or in a column of CSV
+    #[command(after_help = "Examples:
+  ribstream lookup --best --fields prefix,originAs < addresses.txt
+  ribstream lookup --mrt rib.bz2 --column client --best --format csv < log.csv")]
+    Lookup(LookupOptions),
     /// Compare the best paths of two MRT files
     #[command(after_help = "Examples:
   ribstream diff before.mrt after.mrt
@@ -107,6 +112,19 @@ pub struct HistoryOptions {
     pub family: Option<Family>,
     #[command(flatten)]
     pub list: HistoryFlags,
+}
+
+#[derive(Args)]
+pub struct LookupOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// The addresses [default: standard input]
+    pub file: Option<PathBuf>,
+    /// ipv4-vpn, ipv4-labeled or evpn, each for both versions of IP [default: unicast]
+    #[arg(long, value_name = "NAME", value_parser = values::family)]
+    pub family: Option<Family>,
+    #[command(flatten)]
+    pub list: LookupFlags,
 }
 
 #[derive(Args)]

@@ -195,12 +195,12 @@ impl Daemon {
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }
 
-    /// The same, such that the change feed can go on from them.
-    pub fn versioned_snapshots(&self, request: &Request, family: rib::Family) -> Result<Snapshots, Refusal> {
+    /// The same with what is `wanted` of the present, such as a token that the change feed can go on from.
+    pub fn versioned_snapshots(&self, request: &Request, wanted: Wanted) -> Result<Snapshots, Refusal> {
         if request.at.is_some() {
             return self.snapshots(request);
         }
-        let snapshots = self.read(|rib| request.snapshots_with(rib, Wanted::Token(family)))?;
+        let snapshots = self.read(|rib| request.snapshots_with(rib, wanted))?;
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
     }
 

@@ -13,6 +13,7 @@ mod http;
 mod kernel;
 mod load;
 mod logs;
+mod lookup;
 mod memory;
 mod metrics;
 mod open_files;
@@ -48,6 +49,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Cli::Serve(_) => serve::run(std::env::args_os().skip(2).collect())?,
         Cli::Show(options) => return client::show::run(options),
         Cli::History(options) => return client::history::run(options),
+        Cli::Lookup(options) => return client::lookup::run(options),
         Cli::Diff(options) => return Ok(client::diff::run(options)),
         Cli::Import(options) => return past::import::run(options),
         Cli::Shell(options) => client::shell::run(options)?,

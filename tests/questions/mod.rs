@@ -4,6 +4,7 @@ mod diff;
 mod filters;
 mod groups;
 mod lists;
+mod lookups;
 
 use serde_json::Value;
 

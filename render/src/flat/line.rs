@@ -197,6 +197,19 @@ impl<'a, S: Syntax> Line<'a, S> {
         self.cell(key, text, S::foreign);
     }
 
+    /// The same, under a name that is foreign too.
+    pub fn foreign_under(&mut self, name: &str, text: Option<&str>) {
+        if S::HAS_KEYS {
+            S::foreign(self.out, name);
+            self.out.push(b':');
+        }
+        match text {
+            Some(text) => S::foreign(self.out, text),
+            None => self.out.extend_from_slice(S::NULL.as_bytes()),
+        }
+        self.out.push(b',');
+    }
+
     #[inline(always)]
     pub fn list<T>(&mut self, key: Fragment, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
         let mut items = items.peekable();

@@ -10,7 +10,7 @@ pub use column::Column;
 pub(crate) use column::Columns;
 pub use feed::{FeedStyle, changes};
 use line::{Cells, Csv, Line, Ndjson, Syntax};
-pub use lookup::{Lookups, count_lookups, lookups};
+pub use lookup::{BadLookups, Lookups, lookups};
 use rib::{Destination, Row};
 
 use crate::json::push_joined;
@@ -73,15 +73,10 @@ pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
     }
 }
 
-/// The names of a request's columns, after those `leading`.
-pub(crate) fn csv_heading(request: &Request, leading: &[&'static str]) -> Box<dyn Reply> {
-    fixed(written(|out| {
-        let names = leading
-            .iter()
-            .copied()
-            .chain(Columns::of(request, request.families.list()[0]).list.into_iter().map(Column::name));
-        push_heading(out, names);
-    }))
+/// The names of a request's columns.
+pub(crate) fn csv_heading(request: &Request) -> Box<dyn Reply> {
+    let columns = Columns::of(request, request.families.list()[0]);
+    fixed(written(|out| push_heading(out, columns.list.into_iter().map(Column::name))))
 }
 
 /// Appends the first line of CSV.

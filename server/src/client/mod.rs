@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod history;
+pub mod lookup;
 mod output;
 mod pager;
 pub mod remote;

@@ -12,6 +12,7 @@ use super::remote::Remote;
 use crate::cli::SourceOptions;
 use crate::command::{self, Command, Failure};
 use crate::daemon::Daemon;
+use crate::lookup::BulkLookup;
 use crate::params::{AT, COMMAND, Params};
 use crate::past::{History, Past};
 use crate::replies::Prepared;
@@ -79,14 +80,37 @@ impl Source {
     /// The same, with filters and a format.
     pub fn ask_with(&self, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
         match self {
-            Source::Local(daemon) => ask_local(daemon, line, params, out),
-            Source::Archive(daemon) => ask_local(daemon, line, &with_last_time(daemon, line, params)?, out),
+            Source::Archive(daemon) if matches!(command::parse(line), Ok(Command::Ask(_))) => {
+                ask_local(daemon, line, &with_last_time(daemon, params)?, out)
+            }
+            Source::Local(daemon) | Source::Archive(daemon) => ask_local(daemon, line, params, out),
             Source::Http(remote) => remote.ask("/show", &params.with(COMMAND, line), None, out),
             Source::Vty(_) if params.size() > 0 => {
                 Err(AskError::Refused("the vty socket takes no filter, format or time; leave out --vty-dir".into()))
             }
             Source::Vty(directory) => ask_vty(&directory.join(socket_name(line)), line, out),
         }
+    }
+
+    /// Passes on the answers to the addresses in `body`.
+    pub fn ask_lookups(
+        &self,
+        family: Family,
+        params: &Params<'_>,
+        body: Vec<u8>,
+        out: &mut dyn Write,
+    ) -> Result<(), AskError> {
+        let (daemon, params) = match self {
+            Source::Local(daemon) => (daemon, params.clone()),
+            Source::Archive(daemon) => (daemon, with_last_time(daemon, params)?),
+            Source::Http(remote) => {
+                return remote.ask(&format!("/bgp/{}/lookup", family.keyword()), params, Some(body), out);
+            }
+            Source::Vty(_) => return Err(refused("the vty socket has no bulk lookups; leave out --vty-dir")),
+        };
+        let lookup = BulkLookup::new(&params, family, &daemon.settings().limits).map_err(refused)?;
+        let lookups = lookup.read(body, usize::MAX).map_err(refused)?;
+        pass_on(lookup.prepared(&lookup.snapshot(daemon).map_err(refused)?, lookups), out)
     }
 
     /// Passes on the changes that some parameters ask for.
@@ -119,10 +143,9 @@ pub fn refused(cause: impl ToString) -> AskError {
     AskError::Refused(cause.to_string())
 }
 
-/// An archive has no present, so a command about BGP that names no time gets its last.
-fn with_last_time<'a>(daemon: &Daemon, line: &str, params: &Params<'a>) -> Result<Params<'a>, AskError> {
-    let needs_time = !params.has(AT) && matches!(command::parse(line), Ok(Command::Ask(_)));
-    let Some(past) = daemon.past.get().filter(|_| needs_time) else { return Ok(params.clone()) };
+/// An archive has no present, so a question about BGP that names no time gets its last.
+fn with_last_time<'a>(daemon: &Daemon, params: &Params<'a>) -> Result<Params<'a>, AskError> {
+    let Some(past) = daemon.past.get().filter(|_| !params.has(AT)) else { return Ok(params.clone()) };
     let time = past.archive.last_time().map_err(refused)?;
     tracing::info!("this is the last table of the archive, of {time}");
     Ok(params.with(AT, time))

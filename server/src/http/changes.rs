@@ -180,7 +180,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .into());
     }
     let changed = daemon.changed.subscribe();
-    let present = daemon.versioned_snapshots(&request, call.family)?.first();
+    let present = daemon.versioned_snapshots(&request, Wanted::Token(call.family))?.first();
     let told = since
         .map_or_else(|| Ok(present.clone()), |token| present.rewound(call.family, token))
         .map_err(ReplyError::from)?;

@@ -3,7 +3,7 @@
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
 use render::{Families, PageSearch, Request, Style, Subject, Views};
-use rib::{Destination, Family, Prefix, Reach};
+use rib::{Destination, Family, Prefix, Reach, Wanted};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
@@ -73,9 +73,8 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.views == Views::Every {
         return body::send_when_sure(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None).await;
     }
-    let snapshots = call.daemon.versioned_snapshots(&request, call.family)?;
-    // The change feed cannot go on from a table of the past.
-    let tag = request.at.is_none().then(|| token::etag(call.daemon, &snapshots.get(0), call.family));
+    let snapshots = call.daemon.versioned_snapshots(&request, Wanted::Token(call.family))?;
+    let tag = token::etag(call.daemon, &snapshots.get(0), call.family);
     let is_it =
         |known: &str| tag.as_ref().is_some_and(|tag| known.trim_start_matches("W/") == &tag[2..] || known == "*");
     let is_known = call.header_items(header::IF_NONE_MATCH).any(is_it);

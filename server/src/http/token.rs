@@ -12,9 +12,9 @@ pub fn spell(daemon: &Daemon, Token { view, family, version }: Token) -> String 
     format!("{:08x}-{view}-{}-{version}", daemon.run_id, number(family))
 }
 
-/// The ETag of a reply that shows this family of the snapshot.
-pub fn etag(daemon: &Daemon, snapshot: &Snapshot, family: Family) -> String {
-    format!("W/\"{}\"", spell(daemon, snapshot.token(family)))
+/// The ETag of a reply that shows this family of the snapshot. The past has none, since the feed cannot go on from there.
+pub fn etag(daemon: &Daemon, snapshot: &Snapshot, family: Family) -> Option<String> {
+    snapshot.time().is_none().then(|| format!("W/\"{}\"", spell(daemon, snapshot.token(family))))
 }
 
 /// The run and the token. It may still be inside the quotes of an ETag.

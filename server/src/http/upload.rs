@@ -28,8 +28,8 @@ fn take_share(replies: &Replies, limits: &Limits, bytes: usize) -> Result<Permit
     replies.body_bytes.take(bytes, most).ok_or(Busy(most, "bytes of bodies", "max-body"))
 }
 
-pub fn too_large(most: usize, unit: &str, limit: &str) -> ApiError {
-    ApiError(StatusCode::PAYLOAD_TOO_LARGE, format!("the body has more than the {most} {unit} of {limit}"))
+fn too_large(most: usize, limit: &str) -> ApiError {
+    ApiError(StatusCode::PAYLOAD_TOO_LARGE, format!("the body has more than the {most} bytes of {limit}"))
 }
 
 /// `limit` is the most bytes, and what an error calls that.
@@ -40,7 +40,7 @@ pub async fn read(
     (most, limit): (usize, &str),
 ) -> Result<Upload, ApiError> {
     if body.size_hint().lower() > most as u64 {
-        return Err(too_large(most, "bytes", limit));
+        return Err(too_large(most, limit));
     }
     let mut upload = Upload { bytes: Vec::new(), share: take_share(replies, limits, 0)? };
     let reading = async {
@@ -48,7 +48,7 @@ pub async fn read(
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(|error| ApiError::bad_request(format!("cannot read the body: {error}")))?;
             if upload.bytes.len() + chunk.len() > most {
-                return Err(too_large(most, "bytes", limit));
+                return Err(too_large(most, limit));
             }
             upload.share.absorb(take_share(replies, limits, chunk.len())?);
             upload.bytes.extend_from_slice(&chunk);

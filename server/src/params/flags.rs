@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::declared::{COMMAND, FILE_DIFF, HISTORY, Kind, PREFIX, SHOW};
+use super::declared::{COMMAND, FILE_DIFF, HISTORY, Kind, LOOKUP, PREFIX, SHOW};
 use super::{Param, Params};
 
 /// Which parameters a command takes as flags.
@@ -21,6 +21,7 @@ pub trait Taken {
 pub struct OfList;
 pub struct OfHistory;
 pub struct OfDiff;
+pub struct OfLookup;
 
 impl Taken for OfList {
     const ALL: &[&[Param]] = SHOW;
@@ -36,11 +37,16 @@ impl Taken for OfDiff {
     const ALL: &[&[Param]] = FILE_DIFF;
 }
 
+impl Taken for OfLookup {
+    const ALL: &[&[Param]] = LOOKUP;
+}
+
 pub struct Flags<T>(pub Params<'static>, PhantomData<T>);
 
 pub type ListFlags = Flags<OfList>;
 pub type HistoryFlags = Flags<OfHistory>;
 pub type DiffFlags = Flags<OfDiff>;
+pub type LookupFlags = Flags<OfLookup>;
 
 fn flag(param: &Param) -> Arg {
     let flag = Arg::new(param.name).long(param.name).help_heading("Filters and formats");

@@ -17,7 +17,7 @@ mod time;
 use std::borrow::Cow;
 
 pub use declared::*;
-pub use flags::{DiffFlags, HistoryFlags, ListFlags};
+pub use flags::{DiffFlags, HistoryFlags, ListFlags, LookupFlags};
 pub use history::HistoryRequest;
 pub use lists::Posted;
 pub use time::parse_time;
