@@ -95,7 +95,7 @@ fn prometheus_scrapes_and_alerts() {
     let (Some(prometheus), Some(promtool)) = (program("prometheus"), program("promtool")) else { return };
     let archive = tempfile::tempdir().unwrap();
     let flags = ["--bmp-listen", "127.0.0.1:0", "--fpm-listen", "0", "--archive", archive.path().to_str().unwrap()];
-    let (mut daemon, address) = Daemon::speaker(&flags);
+    let (mut daemon, address) = Daemon::speaker(&[&flags[..], &["--config", &example("watches.toml")]].concat());
     let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
     router.send(&[initiation("a\"b\\\n<c>"), POST_POLICY.routes(announce("20.0.0.0/8", &[1]))]);
     drop(Link::session(&address, "127.0.0.2", 1));

@@ -37,3 +37,22 @@ groups:
       - alert: ArchiveFailing
         expr: increase(ribstream_archive_errors_total[5m]) > 0 or ribstream_archive_damaged_files > 0
         for: 10m
+  # These are about the watches of watches.toml. A path that came and went between two scrapes fires them for 5 minutes.
+  - name: ribstream-watches
+    rules:
+      - alert: ForeignOrigin
+        expr: ribstream_watch_paths{name=~"foreign-origin.*"} > 0
+          or increase(ribstream_watch_entered_total{name=~"foreign-origin.*"}[5m]) > 0
+      - alert: MoreSpecific
+        expr: ribstream_watch_paths{name=~"more-specific.*"} > 0
+          or increase(ribstream_watch_entered_total{name=~"more-specific.*"}[5m]) > 0
+      - alert: OwnPrefixVanished
+        expr: ribstream_watch_prefixes{name=~"announced.*"} < ribstream_watch_listed_prefixes
+          and ribstream_watch_synced == 1
+        for: 1m
+      - alert: OwnPrefixInvalid
+        expr: ribstream_watch_paths{name=~"rpki-invalid.*"} > 0
+          or increase(ribstream_watch_entered_total{name=~"rpki-invalid.*"}[5m]) > 0
+      - alert: WatchNotSynced
+        expr: ribstream_watch_synced == 0
+        for: 15m

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use rib::{
-    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, Prefix, Reach, Rib,
-    Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
+    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix,
+    PrefixSet, Reach, Rib, Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
 };
 
 use crate::diff::Against;
@@ -205,6 +205,19 @@ pub struct Query {
 }
 
 impl Query {
+    /// A filter that keeps the same paths of a whole table. Longest matches are taken for all that cover.
+    pub fn into_filter(self) -> Filter {
+        let (KeyFilter { distinguishers, route_types, macs, .. }, mut filter) = (self.keys, self.filter);
+        let conditions = [
+            self.prefixes.map(|(reach, prefixes)| OfPrefix::Selected(PrefixSet::new(reach, prefixes))),
+            (!distinguishers.is_empty()).then_some(OfPrefix::Distinguisher(distinguishers)),
+            (!route_types.is_empty()).then_some(OfPrefix::RouteType(route_types)),
+            (!macs.is_empty()).then_some(OfPrefix::Mac(macs)),
+        ];
+        filter.of_prefix.extend(conditions.into_iter().flatten().map(Into::into));
+        filter
+    }
+
     /// Its prefixes of one family.
     pub fn scope(&self, family: Family) -> Scope {
         let (reach, prefixes) = self.prefixes.clone().unwrap_or_else(|| (Reach::Longer, Scope::all(family).prefixes));

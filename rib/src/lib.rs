@@ -42,6 +42,7 @@ mod time;
 mod token;
 mod totals;
 mod view;
+mod watch;
 mod writer;
 
 pub use aliases::{DefaultRouter, RouterViews};
@@ -77,4 +78,5 @@ pub use time::Time;
 pub use token::{Expired, Token};
 pub use totals::Totals;
 pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewId, ViewInfo, advice};
+pub use watch::{Watch, WatchCounts, WatchList, WatchedPaths};
 pub use writer::RoaUpdate;

@@ -1,10 +1,9 @@
 //! How every change is told to whoever keeps the past. Batches would not do, since they do not say what they changed.
 
 use std::any::Any;
-use std::sync::Arc;
 
-use crate::table::Displaced;
-use crate::{Attrs, Catalog, Family, Path, PeerId, Span, Time, ViewId};
+use crate::table::Struck;
+use crate::{Attrs, Catalog, Family, Path, PeerId, Time, ViewId};
 
 /// What an announcement took the place of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,29 +17,18 @@ pub enum Replaced {
 /// Paths of one peer that went at once. They can be listed later, without the table's lock.
 pub struct Removed {
     pub(crate) family: Family,
-    pub(crate) runs: Vec<Arc<dyn Displaced>>,
-    pub(crate) loose: Vec<Path>,
+    pub(crate) struck: Struck,
 }
 
 impl Removed {
     /// About what it holds.
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.loose) + self.runs.iter().map(|runs| runs.bytes()).sum::<usize>()
+        size_of_val(&*self.struck.loose) + self.struck.runs.iter().map(|runs| runs.bytes()).sum::<usize>()
     }
 
     /// Passes on each path. Its attributes are gone.
-    pub fn for_each(&self, mut each: impl FnMut(&Path)) {
-        self.loose.iter().for_each(&mut each);
-        let mut paths = Vec::new();
-        for runs in &self.runs {
-            let mut from = Span::all(self.family).first;
-            loop {
-                runs.read_tile(from, &mut paths);
-                let Some(last) = paths.last() else { break };
-                from = last.prefix.successor();
-                paths.drain(..).for_each(|path| each(&path));
-            }
-        }
+    pub fn for_each(&self, each: impl FnMut(&Path)) {
+        self.struck.for_each(self.family, each);
     }
 }
 

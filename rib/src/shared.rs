@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::writer::Writer;
 use crate::{
     Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, Recorder, RoaUpdate, Roas, Selection, Sink,
-    Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, cow_vec,
+    Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList, cow_vec,
 };
 
 #[derive(Default)]
@@ -109,6 +109,23 @@ impl Rib {
     /// Replaces the limits. What is there already stays.
     pub fn set_limits(&self, limits: Limits) {
         self.write(|writer| writer.catalog.limits = limits);
+    }
+
+    /// Keeps the counts of these watches from now on. New ones are left to [`sweep`](Self::sweep), unless the table is small.
+    pub fn set_watches(&self, list: WatchList) {
+        let replace = |writer: &mut Writer| {
+            let old = writer.watches.replace(list);
+            writer.count_watches();
+            old
+        };
+        // It is freed without the lock.
+        drop(self.write(replace));
+    }
+
+    /// The counts of each watch, and the views at that instant. What has entered is given only once.
+    pub fn take_watch_counts(&self) -> (Vec<WatchCounts>, Catalog) {
+        let mut writer = self.lock();
+        (writer.watches.take_counts(), writer.catalog.clone())
     }
 
     /// The present ROAs.

@@ -23,6 +23,7 @@ use crate::past::Past;
 use crate::replies::Replies;
 use crate::roa_status::RoaStatus;
 use crate::settings::{Peer, Settings};
+use crate::watches::{Reading, Watches};
 
 thread_local! {
     /// Its memory serves all that the thread feeds.
@@ -77,6 +78,7 @@ pub struct Daemon {
     pub upstream: Mutex<Outline>,
     pub mirrors: Mirrors,
     pub installation: Installation,
+    watches: Watches,
     /// Tells this run's tokens from those of another.
     pub run_id: u32,
     started: Instant,
@@ -109,6 +111,7 @@ impl Daemon {
             upstream: Mutex::default(),
             mirrors: Mirrors::default(),
             installation: Installation::default(),
+            watches: Watches::default(),
             run_id: fastrand::u32(..),
             started: Instant::now(),
             ready: AtomicBool::new(false),
@@ -138,7 +141,9 @@ impl Daemon {
             protocols.station.configure(context, station);
             protocols.speaker.configure(context, speaker)
         });
-        configured.map_err(|full| anyhow::anyhow!(ingest::explain_limit(full)))
+        configured.map_err(|full| anyhow::anyhow!(ingest::explain_limit(full)))?;
+        self.watches.configure(&self.rib, &settings.watches);
+        Ok(())
     }
 
     /// Does one short piece of work whose changes go to the table.
@@ -202,6 +207,11 @@ impl Daemon {
         }
         let snapshots = self.read(|rib| request.snapshots_with(rib, wanted))?;
         request.check_filter(snapshots.catalog()).map(|()| snapshots)
+    }
+
+    /// Each watch, as it is now.
+    pub fn watches(&self) -> Vec<Reading> {
+        self.read(|rib| self.watches.read(rib))
     }
 
     pub fn uptime(&self) -> Duration {

@@ -31,6 +31,7 @@ mod threads;
 mod upkeep;
 mod upstream;
 mod vty;
+mod watches;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -37,7 +37,11 @@ pub fn check(path: PathBuf) -> Result<()> {
     if let Some(crate::settings::RpkiSource::File(roas)) = &settings.rpki {
         roas.metadata().with_context(|| format!("cannot load ROAs from {}", roas.display()))?;
     }
-    Ok(writeln!(std::io::stdout(), "{} is valid, with {} BGP peers", path.display(), settings.peers.len())?)
+    let watches = match settings.watches.len() {
+        0 => String::new(),
+        count => format!(" and {count} watches"),
+    };
+    Ok(writeln!(std::io::stdout(), "{} is valid, with {} BGP peers{watches}", path.display(), settings.peers.len())?)
 }
 
 /// `arguments` are those after `serve`. They are read again on SIGHUP.

@@ -5,6 +5,7 @@ mod filters;
 mod groups;
 mod lists;
 mod lookups;
+mod watches;
 
 use serde_json::Value;
 

@@ -93,6 +93,16 @@ impl Pattern {
         )
     }
 
+    /// An AS that every matching path has, if it knows one.
+    pub(crate) fn required_asn(&self) -> Option<u32> {
+        self.required
+    }
+
+    /// Whether it matches in linear time, and so never runs out of steps.
+    pub fn is_linear(&self) -> bool {
+        matches!(self.engine, Engine::Automaton(_))
+    }
+
     /// The bytes of its text.
     pub fn length(&self) -> usize {
         self.length

@@ -54,10 +54,28 @@ pub(crate) enum Stored {
 }
 
 /// The paths of a peer that a [`Fate`] changed, as they were.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Struck {
     pub runs: Vec<Arc<dyn Displaced>>,
     pub loose: Vec<Path>,
+}
+
+impl Struck {
+    /// Passes on each path.
+    pub fn for_each(&self, family: Family, mut each: impl FnMut(&Path)) {
+        self.loose.iter().for_each(&mut each);
+        let mut paths = Vec::new();
+        for runs in &self.runs {
+            let mut from = Span::all(family).first;
+            loop {
+                runs.read_tile(from, &mut paths);
+                let Some(last) = paths.last() else { break };
+                from = last.prefix.successor();
+                paths.iter().for_each(&mut each);
+                paths.clear();
+            }
+        }
+    }
 }
 
 /// What a search looks for.

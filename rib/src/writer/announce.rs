@@ -139,35 +139,49 @@ impl Writer {
 
     /// Counts the changes that the staged paths have made, and records what they replaced.
     fn account_for_staged(&mut self, family: Family, changes: u64) {
-        let (id, mut version) = (self.staged.view, self.catalog.version);
+        let (id, version) = (self.staged.view, self.catalog.version);
         let had_paths = self.catalog.view(id).table(family).paths();
         // The last of the versions is the one that `advance` takes.
         self.catalog.version += changes - 1;
         self.advance(id, family);
-        let is_recorded = self.history.wants((id, family), self.catalog.version);
         let view = self.catalog.views.get_mut(id.index());
         for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
-            if matches!(outcome, Stored::Unchanged) {
-                continue;
+            match outcome {
+                Stored::Unchanged => continue,
+                Stored::Replaced(old) => view.count(old, -1),
+                Stored::Added(_) => {}
             }
-            version += 1;
             view.count(path, 1);
             self.attrs.retain(path.attrs);
+        }
+        self.paths += view.table(family).paths() - had_paths;
+        if self.watches.are_on(id, family) {
+            let staged = std::mem::take(&mut self.staged);
+            self.watch_announced((id, family), &staged.paths, &staged.outcomes);
+            self.staged = staged;
+        }
+        self.record_staged(family, version);
+        if had_paths == 0 {
+            self.note_first_or_last_path(id, family);
+        }
+    }
+
+    /// Gives the history what the staged paths replaced. Their changes have the versions after `version`.
+    fn record_staged(&mut self, family: Family, version: u64) {
+        let id = self.staged.view;
+        let is_recorded = self.history.wants((id, family), self.catalog.version);
+        let outcomes = self.staged.paths.iter().zip(&self.staged.outcomes);
+        for ((path, outcome), version) in
+            outcomes.filter(|(_, outcome)| !matches!(outcome, Stored::Unchanged)).zip(version + 1..)
+        {
             match *outcome {
-                Stored::Replaced(ref old) => {
-                    view.count(old, -1);
-                    self.history.record(&mut self.attrs, id, old, version);
-                }
+                Stored::Replaced(ref old) => self.history.record(&mut self.attrs, id, old, version),
                 Stored::Added(prefix_version) if is_recorded => {
                     let absent = Path { attrs: AttrId::NONE, prefix_version, ..*path };
                     self.history.record(&mut self.attrs, id, &absent, version);
                 }
                 Stored::Added(_) | Stored::Unchanged => {}
             }
-        }
-        self.paths += view.table(family).paths() - had_paths;
-        if had_paths == 0 {
-            self.note_first_or_last_path(id, family);
         }
     }
 }

@@ -6,6 +6,7 @@ mod paths;
 mod peers;
 mod revalidate;
 mod views;
+mod watching;
 
 use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
@@ -23,6 +24,7 @@ use crate::batch::Set;
 use crate::cache::warm_at;
 use crate::history::{History, SpillJob};
 use crate::table::Tables;
+use crate::watch::Watches;
 use crate::{
     Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId, PerFamily, Recorder,
     Roas, ViewId, ViewInfo, WARM_BATCH,
@@ -48,6 +50,7 @@ pub(crate) struct Writer {
     pub history: History,
     pub roas: Option<Arc<Roas>>,
     pub recorder: Option<Box<dyn Recorder>>,
+    pub watches: Watches,
     vacant_views: Vec<ViewId>,
     revalidations: VecDeque<Revalidation>,
     rechecks: VecDeque<Recheck>,
@@ -69,6 +72,7 @@ impl Default for Writer {
             history: History::default(),
             roas: None,
             recorder: None,
+            watches: Watches::default(),
             vacant_views: Vec::new(),
             revalidations: VecDeque::new(),
             rechecks: VecDeque::new(),
@@ -227,14 +231,17 @@ impl Writer {
     }
 
     pub fn has_work(&self) -> bool {
-        self.catalog.is_sweeping || self.history.needs_care(&self.attrs, &self.catalog.limits)
+        self.catalog.is_sweeping
+            || self.watches.frontier().is_some()
+            || self.history.needs_care(&self.attrs, &self.catalog.limits)
     }
 
     /// Takes one short step. Returns `false` if there was nothing to do.
     pub fn sweep(&mut self) -> bool {
-        // Both get a turn, so that neither waits for the other's whole job.
+        // Each gets a turn, so that none waits for another's whole job.
+        let has_counted = self.count_watches();
         let has_tidied = self.history.tidy(&mut self.attrs, &self.catalog.limits);
-        self.recheck() || self.revalidate() || has_tidied
+        self.recheck() || self.revalidate() || has_tidied || has_counted
     }
 
     pub fn plan_spill(&mut self) -> Option<SpillJob> {

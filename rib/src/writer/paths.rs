@@ -49,6 +49,7 @@ impl Writer {
         view.count(&old, -1);
         let was_last = view.totals[family].paths == 0;
         self.paths -= 1;
+        self.watch_change(id, &old, None);
         self.history.record(&mut self.attrs, id, &old, version);
         if was_last {
             self.note_first_or_last_path(id, family);
@@ -61,6 +62,7 @@ impl Writer {
         let view = self.advance(id, family);
         view.count(old, -1);
         view.count(&new, 1);
+        self.watch_change(id, old, Some(&new));
         self.attrs.retain(old.attrs);
         self.history.record(&mut self.attrs, id, old, self.catalog.version);
     }
@@ -79,10 +81,7 @@ impl Writer {
         }
         let struck = self.contents[id.index()].tables.get_mut(family).strike(peer, fate);
         if fate.removes() && self.recorder.is_some() {
-            self.tell(
-                id,
-                Note::Removed(peer, Removed { family, runs: struck.runs.clone(), loose: struck.loose.clone() }),
-            );
+            self.tell(id, Note::Removed(peer, Removed { family, struck: struck.clone() }));
         } else {
             self.tell(id, Note::Marked { peer, family, is_stale: fate == Fate::MarkStale, paths });
         }
@@ -92,6 +91,7 @@ impl Writer {
             view.totals[family].count_out(&struck, paths);
             self.paths -= paths;
         }
+        self.watch_struck((id, family), &struck, fate);
         let version = self.catalog.version;
         for old in struck.loose {
             if !fate.removes() {

@@ -93,6 +93,9 @@ impl Writer {
     fn identify_peer(&mut self, view: ViewId, id: PeerId, asn: u32, router_id: Ipv4Addr) {
         let peer = self.catalog.view(view).peer(id);
         if (peer.asn, peer.router_id) != (asn, router_id) {
+            if peer.asn != asn && Family::ALL.into_iter().any(|family| peer.paths(family) > 0) {
+                self.watches.note_new_asn();
+            }
             self.peer_mut(view, id).identify(asn, router_id);
             self.catalog.views.get_mut(view.index()).forget_peer_order();
             self.disown_history(view, id);

@@ -124,6 +124,9 @@ impl Writer {
         if new.local_as != old.local_as && self.roas.is_some() {
             self.queue_revalidation(id, None);
         }
+        if new.local_as != old.local_as && self.catalog.view(id).paths() > 0 {
+            self.watches.note_new_asn();
+        }
         let view = self.catalog.views.get_mut(id.index());
         if new.local_as != old.local_as {
             view.forget_peer_order();

@@ -6,4 +6,5 @@ mod readers;
 mod scopes;
 mod statistics;
 mod table;
+mod watches;
 mod world;

@@ -91,6 +91,7 @@ pub static ROUTES: &[Route] = {
             "All that is known of each peer"),
         route("/bgp/views", Light, &[&[AT]], Plain(|call| table::document(call, Families::Every, Subject::Views)),
             "The views, with their counts and states"),
+        route("/bgp/watches", Light, &[], Plain(status::watches), "The watches of the configuration, with their counts"),
         route("/kernel/{afi}", Heavy, KERNEL_ROUTES, KernelTable, "The routes of a kernel table, as `show ip route json`"),
         route("/kernel/{afi}/route/{*target}", Heavy, KERNEL_ROUTE, Plain(kernel::route),
             "One prefix of it, or the longest that holds an address"),

@@ -9,6 +9,7 @@ use super::error::ApiError;
 use super::{Answer, Call, JSON, body, typed};
 use crate::params::{COVERING, SYNCED, VIEW};
 use crate::replies::Prepared;
+use crate::watches::Reading;
 
 pub fn health(_: &Call<'_>) -> Answer {
     Ok(typed(JSON, "{\"status\":\"ok\"}\n"))
@@ -77,4 +78,21 @@ pub fn rpki(call: &Call<'_>) -> Answer {
             .collect();
     }
     Ok(super::json(&document))
+}
+
+pub fn watches(call: &Call<'_>) -> Answer {
+    let describe = |reading: Reading| {
+        json!({
+            "name": reading.watch.name,
+            "family": reading.watch.family().keyword(),
+            "filter": reading.watch.filter,
+            "paths": reading.count.map(|count| count.paths),
+            "prefixes": reading.count.map(|count| count.prefixes),
+            "listedPrefixes": reading.watch.listed,
+            "entered": reading.entered,
+            "viewState": reading.state.name(),
+            "viewStateReason": reading.reason,
+        })
+    };
+    Ok(super::json(&json!({"watches": Value::from_iter(call.daemon.watches().into_iter().map(describe))})))
 }

@@ -8,6 +8,7 @@ mod kernel;
 mod process;
 mod routers;
 mod table;
+mod watches;
 
 use std::fmt::{Display, Write};
 
@@ -62,6 +63,7 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);
     archive::write(&mut text, daemon);
+    watches::write(&mut text, &daemon.watches());
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
     render::pieces(table::pieces(snapshots).chain(of_routers).chain([text.lines]))

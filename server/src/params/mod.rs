@@ -13,6 +13,7 @@ mod lists;
 mod negation;
 mod scope;
 mod time;
+mod watch;
 
 use std::borrow::Cow;
 

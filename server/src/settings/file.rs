@@ -3,7 +3,7 @@
 //! The parsed TOML is first normalised: keys are put in lower case with `_`, and each number or boolean becomes the
 //! string that was typed, since asdot's 1.10 is not 1.1. Both keep their place in the file, so an error has its line.
 //!
-//! No message repeats a value of the file, which may be a password.
+//! No message repeats a value of the file, which may be a password, but for a part of a filter.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -16,17 +16,17 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
 use super::de::keys;
-use super::{ArchivePlace, ArchiveRules, Limits, Peer, Settings, TableOptions};
+use super::watch::WatchBlock;
+use super::{ArchivePlace, ArchiveRules, Limits, Peer, Settings, TableOptions, Watch};
 
 const BOM: &str = "\u{feff}";
-const NOT_PEER_BLOCKS: &str = "each peer is a block that begins with [[peer]]";
 
 struct File<'a> {
     path: &'a Path,
     text: &'a str,
 }
 
-/// The keys that may stand above the first `[[peer]]`.
+/// The keys that may stand above the first block.
 fn top_keys() -> Vec<&'static str> {
     [keys::<TableOptions>(), keys::<Settings>(), keys::<ArchivePlace>(), keys::<ArchiveRules>(), keys::<Limits>()]
         .concat()
@@ -58,7 +58,7 @@ impl<'a> File<'a> {
 
     fn unknown_key(&self, key: &Spanned<impl AsRef<str>>, name: &str, known: &[&str]) -> anyhow::Error {
         let advice = if top_keys().contains(&name) {
-            "it belongs above the first [[peer]]".into()
+            "it belongs above the first [[peer]] or [[watch]]".into()
         } else {
             format!("the keys here are {}", known.join(", "))
         };
@@ -105,40 +105,56 @@ impl<'a> File<'a> {
         })
     }
 
-    fn peer(&self, block: Spanned<DeValue<'a>>) -> Result<Peer> {
-        let span = block.span();
-        let DeValue::Table(table) = block.into_inner() else {
-            return Err(self.mistake(span, NOT_PEER_BLOCKS));
+    /// The blocks that begin with `[[name]]`, normalised for `T`.
+    fn blocks<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        list: Option<Spanned<DeValue<'a>>>,
+    ) -> Result<Vec<Spanned<DeTable<'a>>>> {
+        let no_block = |span| self.mistake(span, format_args!("each {name} is a block that begins with [[{name}]]"));
+        let Some((span, list)) = list.map(|list| (list.span(), list.into_inner())) else { return Ok(Vec::new()) };
+        let DeValue::Array(blocks) = list else { return Err(no_block(span)) };
+        let normalise = |block: Spanned<DeValue<'a>>| match (block.span(), block.into_inner()) {
+            (span, DeValue::Table(table)) => Ok(Spanned::new(span, self.normalise(table, keys::<T>())?)),
+            (span, _) => Err(no_block(span)),
         };
-        let table = self.normalise(table, keys::<Peer>())?;
-        let peer: Peer = self.read(&Spanned::new(span.clone(), table))?;
-        peer.check().map_err(|cause| self.mistake(span, cause))?;
-        Ok(peer)
+        blocks.into_iter().map(normalise).collect()
     }
 
-    fn peers(&self, blocks: Spanned<DeValue<'a>>) -> Result<Vec<Peer>> {
-        let span = blocks.span();
-        let DeValue::Array(blocks) = blocks.into_inner() else {
-            return Err(self.mistake(span, NOT_PEER_BLOCKS));
-        };
+    fn peers(&self, list: Option<Spanned<DeValue<'a>>>) -> Result<Vec<Peer>> {
         let mut peers = Vec::new();
         let mut addresses = HashSet::new();
-        for block in blocks {
-            let span = block.span();
-            let peer = self.peer(block)?;
+        for block in self.blocks::<Peer>("peer", list)? {
+            let peer: Peer = self.read(&block)?;
+            peer.check().map_err(|cause| self.mistake(block.span(), cause))?;
             if !addresses.insert(peer.address) {
-                return Err(self.mistake(span, format_args!("peer {} is given twice", peer.address)));
+                return Err(self.mistake(block.span(), format_args!("peer {} is given twice", peer.address)));
             }
             peers.push(peer);
         }
         Ok(peers)
     }
 
+    fn watches(&self, list: Option<Spanned<DeValue<'a>>>, limits: &Limits) -> Result<Vec<Watch>> {
+        let mut watches = Vec::new();
+        let mut names = HashSet::new();
+        for block in self.blocks::<WatchBlock>("watch", list)? {
+            let span_of = |key| block.get_ref().get(key).map_or(block.span(), Spanned::span);
+            let watch = Watch::new(self.read(&block)?, self.path.parent().unwrap_or(Path::new("")), limits);
+            let watch = watch.map_err(|cause| self.mistake(span_of("filter"), format_args!("filter: {cause}")))?;
+            if !names.insert(watch.name.clone()) {
+                return Err(self.mistake(span_of("name"), format_args!("watch {:?} is given twice", watch.name)));
+            }
+            watches.push(watch);
+        }
+        Ok(watches)
+    }
+
     fn settings(&self) -> Result<Settings> {
         let document = DeTable::parse(self.text).map_err(|error| self.syntax_mistake(error))?;
         let span = document.span();
         let mut top = document.into_inner();
-        let blocks = top.remove("peer");
+        let [peers, watches] = ["peer", "watch"].map(|name| top.remove(name));
         let top = Spanned::new(span, self.normalise(top, &top_keys())?);
         // Each part is read by itself, since serde's `flatten` would lose the line of an error.
         let mut settings: Settings = self.read(&top)?;
@@ -146,9 +162,8 @@ impl<'a> File<'a> {
         settings.archive = self.read(&top)?;
         settings.archive_rules = self.read(&top)?;
         settings.limits = self.read(&top)?;
-        if let Some(blocks) = blocks {
-            settings.peers = self.peers(blocks)?;
-        }
+        settings.peers = self.peers(peers)?;
+        settings.watches = self.watches(watches, &settings.limits)?;
         if let Some(demo) = top.get_ref().get("demo").filter(|_| settings.table.has_two_sources()) {
             return Err(self.mistake(demo.span(), "demo and mrt cannot be used together"));
         }

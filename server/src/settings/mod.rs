@@ -8,6 +8,7 @@ mod file;
 mod limits;
 mod peer;
 pub mod values;
+mod watch;
 
 use std::ffi::OsString;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -23,6 +24,7 @@ pub use peer::Peer;
 use rib::Prefix;
 use serde::Deserialize;
 pub use values::RpkiSource;
+pub use watch::Watch;
 
 pub const DEFAULT_HTTP: &str = "127.0.0.1:8179";
 
@@ -213,6 +215,9 @@ pub struct Settings {
     #[arg(skip)]
     #[serde(skip)]
     pub peers: Vec<Peer>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub watches: Vec<Watch>,
 }
 
 impl Default for Settings {

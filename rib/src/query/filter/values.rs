@@ -45,6 +45,12 @@ impl Numbers {
         let reaching = self.ranges.partition_point(|&[_, last]| last < number);
         self.ranges.get(reaching).is_some_and(|&[first, _]| first <= number)
     }
+
+    /// Each, unless it has a range or the lack of a number.
+    pub(crate) fn listed(&self) -> Option<Vec<u32>> {
+        let singles = self.ranges.iter().map(|&[first, last]| (first == last).then_some(first));
+        singles.collect::<Option<_>>().filter(|_| !self.has_none)
+    }
 }
 
 /// The prefixes that some others select. [`Reach::Longest`] takes a table to decide, and here selects all that cover.

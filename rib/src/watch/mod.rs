@@ -1,0 +1,250 @@
+//! Filters whose counts are kept with each change, so that reading them takes no walk and misses nothing.
+//!
+//! A change is held against the few watches that an [`Index`] finds for it. Where a path crosses into or out of one,
+//! the other paths of its prefix say whether the prefix does too. So a watch takes no memory for what it matches.
+//!
+//! A watch that is new, or that a peer's loss has changed too much to follow under the lock, is counted anew by a pass
+//! over all tables in short steps. Meanwhile, changes count for it only where the pass has been.
+//!
+//! What always holds, once [`Watches::settle`] has run: the counts of a watch in a view are those of the paths that
+//! match, or while it is being counted, of those before the frontier.
+
+mod counting;
+mod index;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use index::Index;
+
+use crate::attrs::AttrStore;
+use crate::query::PathFacts;
+use crate::table::Table;
+use crate::{Destination, Family, Filter, OfPath, OfPeer, Path, PerFamily, View, ViewId};
+
+/// With more paths than this that cross one watch in one change, or four times as many in all, it is counted anew.
+const MOST_CROSSINGS: usize = 1 << 14;
+
+/// A filter that needs no other path to decide.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    /// Two that have the same match the same paths.
+    pub identity: Arc<str>,
+    /// The family of its paths.
+    pub family: Family,
+    /// Its rank is of no account.
+    pub filter: Filter,
+}
+
+/// A view, as far as it takes to judge its paths.
+#[derive(Clone, Copy)]
+pub(crate) struct Judged<'a> {
+    pub id: ViewId,
+    pub view: &'a View,
+    pub attrs: &'a AttrStore,
+}
+
+impl Watch {
+    fn matches(&self, Judged { view, attrs, .. }: Judged<'_>, path: &Path, text: &mut Vec<u8>) -> bool {
+        let (filter, peer, attrs) = (&self.filter, view.peer(path.peer), attrs.get(path.attrs));
+        filter.admits_path(PathFacts::of(path), || attrs.local_pref(view.is_internal(peer)))
+            && filter.admits_peer(peer)
+            && filter.admits_prefix(path.prefix)
+            && filter.admits_vnis(attrs, path.label)
+            && filter.admits_attrs(attrs, self.family, text) == Ok(true)
+    }
+
+    fn reads_staleness(&self) -> bool {
+        self.filter.of_path.iter().any(|clause| matches!(clause.condition, OfPath::Stale))
+    }
+
+    /// Whether its verdict may change with the AS of a peer, or with the local one.
+    fn reads_asns(&self) -> bool {
+        self.filter.of_peer.iter().any(|clause| matches!(clause.condition, OfPeer::Asn(_)))
+            || self.filter.of_path.iter().any(|clause| matches!(clause.condition, OfPath::LocalPref(_)))
+    }
+}
+
+/// Some watches, made ready without the table's lock.
+#[derive(Default)]
+pub struct WatchList {
+    watches: Vec<Watch>,
+    /// `None` for a family that has none.
+    indexes: PerFamily<Option<Box<Index>>>,
+}
+
+impl WatchList {
+    /// Counts are later given in this order.
+    pub fn new(watches: Vec<Watch>) -> WatchList {
+        WatchList { indexes: PerFamily::from_fn(|family| Index::new(&watches, family).map(Box::new)), watches }
+    }
+
+    /// Fills `found` with the places of those that a path matches, in order.
+    #[inline(always)]
+    fn find(&self, judged: Judged<'_>, path: &Path, found: &mut Vec<u32>, text: &mut Vec<u8>) {
+        found.clear();
+        if let Some(index) = &self.indexes[path.prefix.family()] {
+            index.find(judged, path, found);
+        }
+        if !found.is_empty() {
+            found.sort_unstable();
+            found.dedup();
+            found.retain(|&place| self.watches[place as usize].matches(judged, path, text));
+        }
+    }
+}
+
+/// What a watch has in one view.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WatchedPaths {
+    /// Those that match.
+    pub paths: u64,
+    /// Their prefixes.
+    pub prefixes: u64,
+    /// How often one has come to match, since the counts were last taken.
+    pub entered: u64,
+}
+
+/// What a watch has.
+#[derive(Clone, Debug, Default)]
+pub struct WatchCounts {
+    /// Whether it is being counted anew. Only `entered` is whole then.
+    pub is_counting: bool,
+    /// A view that is not here has nothing.
+    pub views: HashMap<ViewId, WatchedPaths, RandomState>,
+    /// How many paths have crossed it in the present change.
+    crossings: usize,
+}
+
+/// A path that has come to match a watch, or ceased to.
+#[derive(Clone, Copy)]
+struct Crossing {
+    watch: u32,
+    prefix: Destination,
+    /// 1 or -1.
+    change: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct Watches {
+    list: WatchList,
+    /// One for each of the list.
+    counts: Vec<WatchCounts>,
+    /// Where the pass that counts anew goes on. `None` if there is none.
+    frontier: Option<(ViewId, Destination)>,
+    /// Those of the present change, which is to one table.
+    crossings: Vec<Crossing>,
+    /// The watches that it has crossed too often.
+    overrun: Vec<u32>,
+    /// These are kept so that changes do not allocate.
+    found: [Vec<u32>; 2],
+    paths: Vec<Path>,
+    text: Vec<u8>,
+}
+
+impl Watches {
+    /// Whether any is about a table.
+    #[inline(always)]
+    pub fn are_on(&self, view: ViewId, family: Family) -> bool {
+        self.list.indexes[family].is_some() && view != ViewId::REFUSED
+    }
+
+    pub fn read_staleness(&self) -> bool {
+        self.list.watches.iter().any(Watch::reads_staleness)
+    }
+
+    /// Learns that one path took the place of another. Their attributes must still be there.
+    #[inline]
+    pub fn note(&mut self, judged: Judged<'_>, [old, new]: [Option<&Path>; 2]) {
+        for (found, path) in self.found.iter_mut().zip([old, new]) {
+            match path {
+                Some(path) => self.list.find(judged, path, found, &mut self.text),
+                None => found.clear(),
+            }
+        }
+        if let Some(path) = old.or(new).filter(|_| self.found.iter().any(|found| !found.is_empty())) {
+            self.note_crossings(judged.id, path.prefix);
+        }
+    }
+
+    fn note_crossings(&mut self, view: ViewId, prefix: Destination) {
+        let found = std::mem::take(&mut self.found);
+        let [before, after] = &found;
+        for (from, other, change) in [(before, after, -1), (after, before, 1)] {
+            for &watch in from.iter().filter(|watch| other.binary_search(watch).is_err()) {
+                self.cross(view, Crossing { watch, prefix, change });
+            }
+        }
+        self.found = found;
+    }
+
+    fn cross(&mut self, view: ViewId, crossing: Crossing) {
+        let counts = &mut self.counts[crossing.watch as usize];
+        if crossing.change > 0 {
+            counts.views.entry(view).or_default().entered += 1;
+        }
+        if counts.is_counting && Some((view, crossing.prefix)) >= self.frontier {
+            return;
+        }
+        if counts.crossings < MOST_CROSSINGS && self.crossings.len() < 4 * MOST_CROSSINGS {
+            counts.crossings += 1;
+            self.crossings.push(crossing);
+        } else if counts.crossings != usize::MAX {
+            counts.crossings = usize::MAX;
+            self.overrun.push(crossing.watch);
+        }
+    }
+
+    /// Counts what was noted, once the table has it all.
+    #[inline]
+    pub fn settle(&mut self, judged: Judged<'_>, table: &dyn Table) {
+        if self.crossings.is_empty() && self.overrun.is_empty() {
+            return;
+        }
+        let mut crossings = std::mem::take(&mut self.crossings);
+        crossings.retain(|crossing| self.counts[crossing.watch as usize].crossings != usize::MAX);
+        crossings.sort_by_key(|crossing| (crossing.prefix, crossing.watch));
+        for alike in crossings.chunk_by(|a, b| (a.prefix, a.watch) == (b.prefix, b.watch)) {
+            let net = Crossing { change: alike.iter().map(|crossing| crossing.change).sum(), ..alike[0] };
+            let change_of_prefixes = if self.takes_prefix_along(judged, table, net) { net.change.signum() } else { 0 };
+            let counts = &mut self.counts[net.watch as usize];
+            let watched = counts.views.entry(judged.id).or_default();
+            watched.paths = watched.paths.wrapping_add_signed(net.change);
+            watched.prefixes = watched.prefixes.wrapping_add_signed(change_of_prefixes);
+            counts.crossings = 0;
+        }
+        crossings.clear();
+        crossings.shrink_to(1024);
+        self.crossings = crossings;
+        if !self.overrun.is_empty() {
+            let overrun = std::mem::take(&mut self.overrun);
+            self.count_anew(|place, _| overrun.contains(&place));
+        }
+    }
+
+    /// Whether the paths that have crossed are all that match at their prefix.
+    fn takes_prefix_along(&mut self, judged: Judged<'_>, table: &dyn Table, net: Crossing) -> bool {
+        let totals = judged.view.table(net.prefix.family());
+        // Then no prefix has another path, as with a single feed.
+        if net.change > 0 && totals.paths() == totals.prefixes() {
+            return true;
+        }
+        self.paths.clear();
+        self.paths.shrink_to(4096);
+        table.read_prefix(net.prefix, &mut self.paths);
+        let watch = &self.list.watches[net.watch as usize];
+        let mut matching = self.paths.iter().filter(|path| watch.matches(judged, path, &mut self.text));
+        matching.nth(net.change.max(0) as usize).is_none()
+    }
+
+    /// The counts of each watch. What has entered is given only once.
+    pub fn take_counts(&mut self) -> Vec<WatchCounts> {
+        let taken = self.counts.clone();
+        for counts in &mut self.counts {
+            counts.views.retain(|_, watched| watched.paths > 0);
+            counts.views.values_mut().for_each(|watched| watched.entered = 0);
+        }
+        taken
+    }
+}

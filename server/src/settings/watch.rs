@@ -1,0 +1,87 @@
+//! A `[[watch]]` block of the configuration file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use render::Request;
+use rib::{Family, Reach};
+use serde::{Deserialize, Deserializer};
+
+use super::{Limits, de, values};
+use crate::params::{BadParam, Params};
+
+/// As it is typed.
+#[derive(Deserialize)]
+pub struct WatchBlock {
+    #[serde(deserialize_with = "name")]
+    name: String,
+    #[serde(default = "default_family", deserialize_with = "family")]
+    family: Family,
+    #[serde(deserialize_with = "filter")]
+    filter: String,
+}
+
+fn name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    de::one(from, |text| match text.len() {
+        1..=256 => Ok(text.into()),
+        _ => Err("it has from 1 to 256 bytes"),
+    })
+}
+
+fn default_family() -> Family {
+    Family::Ipv4
+}
+
+fn family<'de, D: Deserializer<'de>>(from: D) -> Result<Family, D::Error> {
+    de::one(from, values::family)
+}
+
+fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    de::one(from, str::parse)
+}
+
+#[derive(Clone)]
+pub struct Watch {
+    pub name: String,
+    /// As it is typed.
+    pub filter: String,
+    /// It has the views, and a query that is all in its filter.
+    pub request: Request,
+    /// How many prefixes it names, if it matches no others.
+    pub listed: Option<usize>,
+    /// Its name, its family and its filter, with the lists of its files.
+    identity: Arc<str>,
+}
+
+impl PartialEq for Watch {
+    fn eq(&self, other: &Watch) -> bool {
+        self.identity == other.identity
+    }
+}
+
+impl Watch {
+    /// `folder` is where the files are that its filter names.
+    pub fn new(
+        WatchBlock { name, family, filter }: WatchBlock,
+        folder: &Path,
+        limits: &Limits,
+    ) -> Result<Watch, BadParam> {
+        let params = Params::of_watch(&filter, folder)?;
+        let mut request = params.watched(family, limits)?;
+        let identity = format!("{name:?} {family} {}", params.query()).into();
+        let exact =
+            request.query.prefixes.as_ref().filter(|(reach, _)| *reach == Reach::Exact && !family.has_distinguishers());
+        let listed = exact.map(|(_, prefixes)| BTreeSet::from_iter(prefixes).len());
+        request.query.filter = std::mem::take(&mut request.query).into_filter();
+        Ok(Watch { name, filter, request, listed, identity })
+    }
+
+    pub fn family(&self) -> Family {
+        self.request.families.list()[0]
+    }
+
+    pub fn of_table(&self) -> rib::Watch {
+        rib::Watch { identity: self.identity.clone(), family: self.family(), filter: self.request.query.filter.clone() }
+    }
+}

@@ -1,0 +1,93 @@
+//! The watches of the configuration, with their counts.
+//!
+//! The table counts in every view. Which views a watch is about is decided when it is read, as for a request, since
+//! `default` and the name of a router may stand for another view at any time.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rib::{Aspect, Catalog, Completeness, Count, Rib, WatchCounts, WatchList};
+
+use crate::settings::Watch;
+
+#[derive(Default)]
+struct State {
+    /// In the table's order.
+    watches: Vec<Arc<Watch>>,
+    /// How many paths have entered each, by its name.
+    entered: HashMap<String, u64>,
+}
+
+#[derive(Default)]
+pub struct Watches(Mutex<State>);
+
+/// One watch at one instant.
+pub struct Reading {
+    pub watch: Arc<Watch>,
+    pub entered: u64,
+    /// `None` if that is not known.
+    pub count: Option<Count>,
+    /// The worst of its views.
+    pub state: Completeness,
+    pub reason: String,
+}
+
+/// What a watch has in its views. `entered` is only what is new.
+fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading {
+    let unknown = |state, reason: String| Reading { watch: watch.clone(), entered: 0, count: None, state, reason };
+    let selections = watch.request.check_filter(catalog).and_then(|()| watch.request.selections(catalog));
+    let selections = match selections {
+        Ok(selections) => selections,
+        Err(refusal) => return unknown(Completeness::Incomplete, refusal.to_string()),
+    };
+    let (mut reading, mut count) = (unknown(Completeness::Synced, String::new()), Count::default());
+    for selection in selections {
+        let watched = counts.views.get(&selection.id()).copied().unwrap_or_default();
+        count.paths += watched.paths;
+        count.prefixes += watched.prefixes;
+        reading.entered += watched.entered;
+        let view = catalog.snapshot_of(selection, Aspect::Alone);
+        let (state, _, reason) = view.status(watch.family());
+        if state > reading.state || reading.reason.is_empty() {
+            reading.state = state;
+            reading.reason = reason.into();
+        }
+    }
+    if counts.is_counting {
+        let counting = unknown(Completeness::Loading, "it is being counted anew".into());
+        return Reading { entered: reading.entered, ..counting };
+    }
+    Reading { count: Some(count), ..reading }
+}
+
+impl State {
+    fn read(&mut self, rib: &Rib) -> Vec<Reading> {
+        let (counts, catalog) = rib.take_watch_counts();
+        let mut readings: Vec<Reading> =
+            self.watches.iter().zip(&counts).map(|(watch, counts)| read(watch, counts, &catalog)).collect();
+        for reading in &mut readings {
+            let total = self.entered.entry(reading.watch.name.clone()).or_default();
+            *total += reading.entered;
+            reading.entered = *total;
+        }
+        readings
+    }
+}
+
+impl Watches {
+    /// Replaces them. One that keeps its name keeps its count of the paths that have entered.
+    pub fn configure(&self, rib: &Rib, watches: &[Watch]) {
+        let list = WatchList::new(watches.iter().map(Watch::of_table).collect());
+        let mut state = self.0.lock();
+        state.read(rib);
+        rib.set_watches(list);
+        state.watches = watches.iter().cloned().map(Into::into).collect();
+        let names: HashSet<&String> = watches.iter().map(|watch| &watch.name).collect();
+        state.entered.retain(|name, _| names.contains(name));
+    }
+
+    pub fn read(&self, rib: &Rib) -> Vec<Reading> {
+        self.0.lock().read(rib)
+    }
+}
