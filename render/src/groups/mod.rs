@@ -4,6 +4,7 @@
 //! group is what a script would find in a dump. Nothing is written before all is counted, so that too many groups can
 //! still be refused.
 
+mod bundles;
 mod dimension;
 mod output;
 mod room;

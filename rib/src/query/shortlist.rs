@@ -90,6 +90,11 @@ pub(super) struct Listed<'a>(&'a [u64]);
 
 impl Listed<'_> {
     #[inline(always)]
+    pub fn is_all(self) -> bool {
+        self.0 == [u64::MAX]
+    }
+
+    #[inline(always)]
     pub fn has(self, id: AttrId) -> bool {
         let (word, bit) = place(self.0, id);
         self.0[word] & bit != 0

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Judged, Watch, WatchCounts, WatchList, Watches};
+use super::{Judged, Matches, Watch, WatchCounts, WatchList, Watches};
 use crate::table::Table;
 use crate::{Destination, Family, Span, ViewId};
 
@@ -64,12 +64,12 @@ impl Watches {
         } else {
             rest.after(rest.last)
         };
-        let [found, of_prefix] = &mut self.found;
+        let [found, Matches { places: of_prefix, .. }] = &mut self.found;
         for paths in self.paths.chunk_by(|a, b| a.prefix == b.prefix) {
             of_prefix.clear();
             for path in paths {
-                self.list.find(judged, path, found, &mut self.text);
-                of_prefix.extend(found.iter().filter(|&&place| self.counts[place as usize].is_counting));
+                self.list.find(judged, path, found);
+                of_prefix.extend(found.places.iter().filter(|&&place| self.counts[place as usize].is_counting));
             }
             of_prefix.sort_unstable();
             for same in of_prefix.chunk_by(|a, b| a == b) {
@@ -78,6 +78,7 @@ impl Watches {
                 watched.prefixes += 1;
             }
         }
+        found.tagged.of = None;
         self.frontier = Some(match Family::ALL.get(family as usize + 1) {
             _ if !rest.is_empty() => (judged.id, rest.first),
             Some(&next) => (judged.id, Span::all(next).first),

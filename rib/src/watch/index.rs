@@ -9,7 +9,10 @@ use std::net::IpAddr;
 use foldhash::fast::RandomState;
 
 use super::{Judged, Watch};
-use crate::{Attrs, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, Peer, Prefix, PrefixSet, Reach};
+use crate::{
+    AttrId, Attrs, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, Peer, PeerId, Prefix, PrefixSet,
+    Reach,
+};
 
 /// What a tag is of.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -186,6 +189,14 @@ fn file_by_prefix(filed: &mut BTreeMap<Prefix, Node>, set: &PrefixSet, watch: u3
     }
 }
 
+/// The watches that the last path had besides those of its prefix. The next has the same if it came in one UPDATE.
+#[derive(Default)]
+pub(super) struct Tagged {
+    /// It must be forgotten after each change, since a handle may then pass to another set.
+    pub of: Option<(PeerId, AttrId)>,
+    watches: Vec<u32>,
+}
+
 /// The places of the watches of one family.
 pub(super) struct Index {
     by_prefix: ByPrefix,
@@ -214,18 +225,27 @@ impl Index {
 
     /// Appends all that a path matches, among others, and some more than once.
     #[inline(always)]
-    pub fn find(&self, judged: Judged<'_>, path: &Path, found: &mut Vec<u32>) {
+    pub fn find(&self, judged: Judged<'_>, path: &Path, found: &mut Vec<u32>, last: &mut Tagged) {
         if let Some(prefix) = path.prefix.reached() {
             self.by_prefix.find(prefix, found);
         }
-        if !self.by_tag.is_empty() {
-            let (attrs, peer) = (judged.attrs.get(path.attrs), judged.view.peer(path.peer));
-            for (kind, filed) in &self.by_tag {
-                kind.tags(attrs, peer, |tag| filed.get(&tag).into_iter().for_each(|watches| found.extend(watches)));
-            }
+        if last.of != Some((path.peer, path.attrs)) {
+            self.find_tagged(judged, path, last);
         }
-        if !self.others.is_empty() {
-            found.extend(&self.others);
+        if !last.watches.is_empty() {
+            found.extend(&last.watches);
+        }
+    }
+
+    fn find_tagged(&self, judged: Judged<'_>, path: &Path, tagged: &mut Tagged) {
+        tagged.of = Some((path.peer, path.attrs));
+        tagged.watches.clone_from(&self.others);
+        for (kind, filed) in &self.by_tag {
+            kind.tags(judged.attrs.get(path.attrs), judged.view.peer(path.peer), |tag| {
+                if let Some(watches) = filed.get(&tag) {
+                    tagged.watches.extend(watches);
+                }
+            });
         }
     }
 }

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use index::Index;
+use index::{Index, Tagged};
 
 use crate::attrs::AttrStore;
 use crate::query::PathFacts;
@@ -80,19 +80,28 @@ impl WatchList {
         WatchList { indexes: PerFamily::from_fn(|family| Index::new(&watches, family).map(Box::new)), watches }
     }
 
-    /// Fills `found` with the places of those that a path matches, in order.
+    /// Finds those that a path matches.
     #[inline(always)]
-    fn find(&self, judged: Judged<'_>, path: &Path, found: &mut Vec<u32>, text: &mut Vec<u8>) {
-        found.clear();
+    fn find(&self, judged: Judged<'_>, path: &Path, Matches { places, tagged, text }: &mut Matches) {
+        places.clear();
         if let Some(index) = &self.indexes[path.prefix.family()] {
-            index.find(judged, path, found);
+            index.find(judged, path, places, tagged);
         }
-        if !found.is_empty() {
-            found.sort_unstable();
-            found.dedup();
-            found.retain(|&place| self.watches[place as usize].matches(judged, path, text));
+        if !places.is_empty() {
+            places.sort_unstable();
+            places.dedup();
+            places.retain(|&place| self.watches[place as usize].matches(judged, path, text));
         }
     }
+}
+
+/// The watches that one path matches, and what serves to find those of the next.
+#[derive(Default)]
+struct Matches {
+    /// In order.
+    places: Vec<u32>,
+    tagged: Tagged,
+    text: Vec<u8>,
 }
 
 /// What a watch has in one view.
@@ -137,10 +146,10 @@ pub(crate) struct Watches {
     crossings: Vec<Crossing>,
     /// The watches that it has crossed too often.
     overrun: Vec<u32>,
-    /// These are kept so that changes do not allocate.
-    found: [Vec<u32>; 2],
+    /// Those of the path before a change, and after.
+    found: [Matches; 2],
+    /// It is kept so that changes do not allocate.
     paths: Vec<Path>,
-    text: Vec<u8>,
 }
 
 impl Watches {
@@ -159,18 +168,18 @@ impl Watches {
     pub fn note(&mut self, judged: Judged<'_>, [old, new]: [Option<&Path>; 2]) {
         for (found, path) in self.found.iter_mut().zip([old, new]) {
             match path {
-                Some(path) => self.list.find(judged, path, found, &mut self.text),
-                None => found.clear(),
+                Some(path) => self.list.find(judged, path, found),
+                None => found.places.clear(),
             }
         }
-        if let Some(path) = old.or(new).filter(|_| self.found.iter().any(|found| !found.is_empty())) {
+        if let Some(path) = old.or(new).filter(|_| self.found.iter().any(|found| !found.places.is_empty())) {
             self.note_crossings(judged.id, path.prefix);
         }
     }
 
     fn note_crossings(&mut self, view: ViewId, prefix: Destination) {
         let found = std::mem::take(&mut self.found);
-        let [before, after] = &found;
+        let [before, after] = found.each_ref().map(|found| &found.places);
         for (from, other, change) in [(before, after, -1), (after, before, 1)] {
             for &watch in from.iter().filter(|watch| other.binary_search(watch).is_err()) {
                 self.cross(view, Crossing { watch, prefix, change });
@@ -199,6 +208,7 @@ impl Watches {
     /// Counts what was noted, once the table has it all.
     #[inline]
     pub fn settle(&mut self, judged: Judged<'_>, table: &dyn Table) {
+        self.found.iter_mut().for_each(|found| found.tagged.of = None);
         if self.crossings.is_empty() && self.overrun.is_empty() {
             return;
         }
@@ -234,7 +244,7 @@ impl Watches {
         self.paths.shrink_to(4096);
         table.read_prefix(net.prefix, &mut self.paths);
         let watch = &self.list.watches[net.watch as usize];
-        let mut matching = self.paths.iter().filter(|path| watch.matches(judged, path, &mut self.text));
+        let mut matching = self.paths.iter().filter(|path| watch.matches(judged, path, &mut self.found[0].text));
         matching.nth(net.change.max(0) as usize).is_none()
     }
 

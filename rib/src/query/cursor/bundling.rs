@@ -29,10 +29,10 @@ impl Bundles<'_> {
         Row::unranked(self.snapshot, place.path((bundle.peer, bundle.path_id), bundle.route, bundle.is_stale))
     }
 
-    /// Fetches their attributes, which are about to be read.
+    /// Fetches the attributes of one, which are about to be read.
     #[inline(always)]
-    pub fn warm(&self) {
-        self.snapshot.warm_sets(self.list.iter().map(Bundle::attrs));
+    pub fn warm(&self, bundle: &Bundle) {
+        self.snapshot.warm_sets([bundle.attrs()]);
     }
 }
 

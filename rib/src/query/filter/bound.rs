@@ -136,7 +136,7 @@ impl BoundFilter {
         self.route_passes(snapshot, (path.peer, path.attrs), PathFacts::of(path), path.prefix.family())
     }
 
-    /// Fills `selected` with such paths of a stretch. Returns their slots, and how many they are.
+    /// Fills `selected` with such paths of a stretch. Returns their slots, and about how many they are.
     #[inline(always)]
     pub fn select(
         &mut self,
@@ -154,6 +154,10 @@ impl BoundFilter {
         bundles.clear();
         if !stretch.slots.is_empty() {
             self.find_candidates(stretch, shortlist.listed(), &mut bundles);
+        }
+        if !self.is_selective {
+            self.selected = bundles;
+            return Ok((stretch.slots, stretch.slots.size() * stretch.columns.depth()));
         }
         if self.is_on_attributes() {
             snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
@@ -180,7 +184,8 @@ impl BoundFilter {
         runs().for_each(Run::warm);
         for run in runs() {
             // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
-            if !run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs())) {
+            let has_listed = || run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs()));
+            if !listed.is_all() && !has_listed() {
                 continue;
             }
             let halves = [(stretch.slots & !run.stale, false), (stretch.slots & run.stale, true)];
