@@ -288,6 +288,8 @@ impl Cursor {
         let unranked = only_run.filter(|_| !self.selector.needs_best).map(|run| (run, !stretch.columns.loose_slots()));
         let needs_leaders = self.selector.wants_best_alone(snapshot) || only_run.is_some() && unranked.is_none();
         let leaders = needs_leaders.then(|| Leaders::of(snapshot, stretch)).flatten();
+        // Then a slot matches for no other path than that of the run.
+        let is_selected = unranked.is_some() && !self.selector.filter.needs_rows();
         let [paths, _] = &mut self.paths;
         for slot in stretch.slots {
             let settled = match (&leaders, only_run, unranked) {
@@ -300,7 +302,11 @@ impl Cursor {
             };
             if let Some(row) = settled {
                 snapshot.warm_sets([row.path.attrs]);
-                self.selector.add_settled_row(snapshot, row, &mut self.rows.found)?;
+                if is_selected {
+                    self.rows.found.push(row);
+                } else {
+                    self.selector.add_settled_row(snapshot, row, &mut self.rows.found)?;
+                }
             } else {
                 paths.clear();
                 stretch.read(slot, paths);
