@@ -105,3 +105,14 @@ pub fn json(structures: &[Structure]) -> String {
         structures.iter().map(|kind| (kind.key, json!({"items": kind.items, "bytes": kind.bytes}))).collect();
     format!("{:#}\n", json!({"structures": structures, "allocator": allocator().into_iter().collect::<Value>()}))
 }
+
+#[cfg(test)]
+mod tests {
+    use tikv_jemalloc_ctl::{Access, AsName};
+
+    #[test]
+    fn the_allocator_is_built_for_the_largest_pages_of_its_architecture() {
+        let page: usize = b"arenas.page\0".name().read().unwrap();
+        assert!(page >= if cfg!(target_arch = "aarch64") { 64 << 10 } else { 4 << 10 });
+    }
+}
