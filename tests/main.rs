@@ -28,6 +28,7 @@ mod mrt_formats;
 mod mrt_real;
 mod mutations;
 mod open_files;
+mod openapi;
 mod queries;
 mod questions;
 mod recipes;

@@ -134,10 +134,9 @@ fn schemathesis_finds_no_fault() {
     let daemon = Daemon::edge();
     // A feed that is followed never ends.
     let mut document = daemon.json("/openapi.json");
-    document["paths"]["/bgp/{afi}/changes"]["get"]["parameters"]
-        .as_array_mut()
-        .unwrap()
-        .retain(|param| param["name"] != "follow");
+    for operation in document["paths"]["/bgp/{afi}/changes"].as_object_mut().unwrap().values_mut() {
+        operation["parameters"].as_array_mut().unwrap().retain(|param| param["name"] != "follow");
+    }
     let path = daemon.directory.path().join("openapi.json");
     std::fs::write(&path, document.to_string()).unwrap();
     let mut command = Command::new(schemathesis);

@@ -6,12 +6,14 @@ pub mod json;
 #[macro_use]
 mod text;
 
+#[macro_use]
+mod flat;
+
 mod caveats;
 mod clock;
 mod communities;
 mod compress;
 pub mod diff;
-mod flat;
 mod format;
 mod frr_json;
 mod frr_text;

@@ -49,16 +49,6 @@ fn push_unknown(out: &mut Vec<u8>, Attribute { flags, code, value }: Attribute<'
     push_hex(out, value);
 }
 
-/// The type in Parquet of what a method of [`Line`] writes.
-#[rustfmt::skip]
-macro_rules! kind_of {
-    (number) => { Kind::Number };
-    (flag) => { Kind::Flag };
-    (numbers) => { Kind::Numbers };
-    (list) => { Kind::Texts };
-    ($text:ident) => { Kind::Text };
-}
-
 macro_rules! columns {
     (|$context:ident, $row:ident, $attrs:ident, $peer:ident, $evpn:ident| $($variant:ident $name:literal $shown:ident $about:literal: $cell:ident($($value:expr),+);)+) => {
         /// One thing about a path.

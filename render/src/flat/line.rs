@@ -9,6 +9,16 @@ use super::parquet::Packed;
 use crate::json::{Fragment, Json, Plain, Value, push_joined};
 use crate::text::{push_decimal, push_first, push_time};
 
+/// The type in Parquet of what a method of [`Line`] writes.
+#[rustfmt::skip]
+macro_rules! kind_of {
+    (number) => { columnar::Kind::Number };
+    (flag) => { columnar::Kind::Flag };
+    (numbers) => { columnar::Kind::Numbers };
+    (list) => { columnar::Kind::Texts };
+    ($text:ident) => { columnar::Kind::Text };
+}
+
 /// How cells are written. Each ends with a comma, and the last one's is taken back.
 pub(crate) trait Syntax: Copy + Send + 'static {
     const START: &str;

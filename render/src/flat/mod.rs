@@ -1,8 +1,10 @@
 //! One flat line for each path: NDJSON, CSV and Parquet, and the replies that are made of such lines.
 
+#[macro_use]
+pub(crate) mod line;
+
 mod column;
 mod feed;
-pub(crate) mod line;
 mod lookup;
 pub(crate) mod parquet;
 

@@ -25,6 +25,16 @@ macro_rules! columns {
             /// Their names.
             pub const NAMES: &[&str] = &[$($name),+];
 
+            /// What it holds.
+            pub fn about(self) -> &'static str {
+                [$($about),+][self as usize]
+            }
+
+            /// The type of its values.
+            pub fn kind(self) -> columnar::Kind {
+                [$(kind_of!($cell)),+][self as usize]
+            }
+
             #[inline(always)]
             fn write<S: Syntax>(self, line: &mut Line<'_, S>, $place: &Place<'_>, $row: &Row<'_>) {
                 let $hops = || $row.hops.iter().filter(|hop| hop.state != HopState::Dead);
@@ -45,7 +55,7 @@ columns! {
     ProtocolNumber "protocolNumber" "The kernel's number for that": number(Some(row.route.protocol_number));
     Kind "type" "The word of `ip route`, as in `unicast` or `blackhole`": word(Some(spelling::kind(row.kind)));
     Metric "metric" "The lowest is preferred": number(Some(row.route.metric));
-    Selected "selected" "Whether it is the preferred route of its prefix": number(Some(row.is_selected));
+    Selected "selected" "Whether it is the preferred route of its prefix": flag(Some(row.is_selected));
     NextHop "nextHop" "The gateway of its first hop": text(hops().next().and_then(|hop| hop.gateway), push_address);
     Interface "interface" "The interface of that": foreign(hops().next().and_then(|hop| place.interface_name(hop)));
     NextHops "nextHops" "The gateways of all its hops": list(hops().filter_map(|hop| hop.gateway), push_address);

@@ -1,10 +1,14 @@
 //! The description of the API, made from the routes and parameters that the router is made from.
 
-use render::Format;
-use serde_json::{Map, Value, json};
+mod frr;
+mod own;
+mod replies;
+mod schema;
 
+use serde_json::{Value, json};
+
+use super::JSON;
 use super::routes::{Class, Handler, ROUTES, Route};
-use super::{JSON, body, changes};
 use crate::params::{A_TIME, COMMAND, Kind, Param};
 
 fn parameter(param: &Param) -> Value {
@@ -22,25 +26,7 @@ fn parameter(param: &Param) -> Value {
     json!({"name": param.name, "in": "query", "required": param.name == COMMAND.name, "description": param.about, "schema": schema})
 }
 
-/// What a successful reply can be, by the formats that the route takes.
-fn content(route: &Route) -> Map<String, Value> {
-    let formats = route.params.iter().copied().flatten().find_map(|param| match param.kind {
-        Kind::Choice(names) if param.name == "format" => Some(names),
-        _ => None,
-    });
-    let kind = |name: &&str| {
-        Format::NAMES
-            .iter()
-            .position(|one| one == name)
-            .map_or(changes::EVENTS, |at| body::content_type(Format::ALL[at]))
-    };
-    let usual = if route.path == "/metrics" { body::TEXT } else { JSON };
-    let kinds = formats.map_or(vec![usual], |names| names.iter().map(kind).collect());
-    let described = |kind: &str| if kind == JSON { json!({"schema": {"type": "object"}}) } else { json!({}) };
-    kinds.into_iter().map(|kind| (kind.split(';').next().unwrap_or(kind).into(), described(kind))).collect()
-}
-
-fn operation(route: &Route) -> Value {
+fn operation(route: &Route, is_post: bool) -> Value {
     let families: Vec<&str> =
         rib::Family::ALL.into_iter().filter(|&family| route.takes(family)).map(rib::Family::keyword).collect();
     let target = format!("The {}", route.target());
@@ -57,26 +43,25 @@ fn operation(route: &Route) -> Value {
     let in_path =
         segments.into_iter().filter(|(segment, _)| route.path.contains(segment)).map(|(_, described)| described);
     let parameters: Vec<Value> = in_path.chain(route.params.iter().copied().flatten().map(parameter)).collect();
-    let mut responses = json!({"200": {"description": route.about, "content": content(route)}});
+    let mut responses = json!({"200": {"description": route.about, "content": replies::content(route)}});
     let errors = [
-        ("400", true, "A parameter is unknown, malformed or contradicts another"),
+        ("400", true, "A parameter is unknown, malformed or contradicts another, or there are too many groups"),
         ("401", route.class != Class::Open, "The token is missing or wrong"),
         ("403", true, "The Host header is foreign"),
         ("404", !route.params.is_empty(), "There is no such view, neighbor or route"),
-        ("408", route.is_post(), "The body took too long"),
+        ("408", is_post, "The body took too long"),
         ("409", !route.params.is_empty(), "The answer is not known, or there are several routers and none is named"),
         (
             "410",
             matches!(route.handler, Handler::Changes | Handler::History),
             "The token or the page is too old, or of another table or run",
         ),
-        ("413", route.is_post(), "The body is too large"),
+        ("413", is_post, "The body is too large"),
         ("414", true, "The query is too long"),
         ("503", true, "A limit is reached, or the table is not ready; see Retry-After"),
     ];
     for (status, _, about) in errors.into_iter().filter(|(_, applies, _)| *applies) {
-        responses[status] =
-            json!({"description": about, "content": {JSON: {"schema": {"$ref": "#/components/schemas/Error"}}}});
+        responses[status] = json!({"description": about, "content": {JSON: {"schema": schema::named("Error")}}});
     }
     if matches!(route.handler, Handler::Table(_) | Handler::Route) {
         responses["200"]["headers"] = json!({
@@ -91,6 +76,11 @@ fn operation(route: &Route) -> Value {
     if route.is_post() {
         operation["requestBody"] =
             json!({"content": {"text/plain": {"schema": {"type": "string"}, "example": "192.0.2.1\n"}}});
+    } else if is_post {
+        operation["requestBody"] = json!({
+            "description": "The list of the filter whose value is @-, with a value on each line; or a form with more parameters",
+            "content": {"text/plain": {"schema": {"type": "string"}, "example": "origin-as=64500,64501"}},
+        });
     }
     if route.class != Class::Open {
         operation["security"] = json!([{}, {"token": []}]);
@@ -100,14 +90,19 @@ fn operation(route: &Route) -> Value {
 
 pub fn document() -> Value {
     let path = |route: &Route| {
-        (route.path.replace('*', ""), json!({if route.is_post() { "post" } else { "get" }: operation(route)}))
+        let methods = [("get", !route.is_post()), ("post", route.is_post() || route.takes_lists())];
+        let taken = methods.into_iter().filter(|&(_, is_taken)| is_taken);
+        (
+            route.path.replace('*', ""),
+            Value::from_iter(taken.map(|(method, _)| (method, operation(route, method == "post")))),
+        )
     };
     json!({
         "openapi": "3.1.0",
         "info": {"title": "ribstream", "version": env!("CARGO_PKG_VERSION"), "description": env!("CARGO_PKG_DESCRIPTION")},
         "paths": ROUTES.iter().map(path).collect::<Value>(),
         "components": {
-            "schemas": {"Error": {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}},
+            "schemas": Value::from_iter([own::schemas(), frr::schemas()].concat()),
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer", "description": "Needed if the daemon has tokens"}},
         },
     })
