@@ -185,3 +185,22 @@ fn the_demo_has_a_last_hour_with_a_flap_and_a_hijack() {
     daemon.stop();
     assert!(!std::path::Path::new(&folder).exists());
 }
+
+#[test]
+fn the_last_table_of_an_archive_keeps_its_stale_paths_apart() {
+    let folder = Folder::new();
+    let mut daemon = Daemon::start(&["--archive", folder.path(), "--bmp-listen", "0"]);
+    let address = daemon.listener("BMP");
+    let mut router = Link::connect(&address, "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce("20.0.0.0/8", &[1]))]);
+    daemon.wait_for_paths(1);
+    drop(router);
+    eventually("the stale path", || (daemon.metric("peer_stale_paths") == 1.0).then_some(()));
+    let mut router = Link::connect(&address, "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce("21.0.0.0/8", &[1]))]);
+    daemon.wait_for_paths(2);
+    daemon.stop();
+    let daemon = Daemon::start(&["--archive", folder.path()]);
+    let paths = brief(&daemon, "/bgp/ipv4?format=ndjson&fields=prefix,stale", &["prefix", "stale"]);
+    assert_eq!(paths, ["20.0.0.0/8 true", "21.0.0.0/8 false"]);
+}

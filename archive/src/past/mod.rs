@@ -31,7 +31,7 @@ use parking_lot::Mutex;
 pub use error::ArchiveError;
 pub use import::{Importer, Input, Outcome};
 use inventory::Inventory;
-pub use read::{Changes, Coverage};
+pub use read::{Changes, Coverage, Restoring};
 pub use record::{Clock, Recording, Rules, Status};
 use store::Store;
 pub use store::{Identity, Location};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use archive::past::{Archive, Clock, Location, Recording};
+use archive::past::{Archive, Clock, Location, Recording, Restoring};
 use tracing::{error, info, warn};
 
 use super::{Past, be_nice};
@@ -85,7 +85,7 @@ pub fn start(daemon: &Arc<Daemon>, supervisor: &Supervisor, clock: Clock) -> Res
 /// Shows the archive's last table as the present one, in a daemon that has no other.
 pub fn show_last_table(daemon: &Daemon, past: &Past) -> Result<()> {
     let (time, name) = (past.archive.last_time()?, past.archive.name());
-    past.archive.restore(&daemon.rib, time, true).context("cannot load the last table of the archive")?;
+    past.archive.restore(&daemon.rib, time, Restoring::ToShow).context("cannot load the last table of the archive")?;
     info!(
         "there is no feed, so the archive {name:?} is only read; without at=, replies show its last table, of {time}"
     );

@@ -10,7 +10,7 @@ use super::covered::{Covered, Stretch};
 use super::run::{Run, write_changes};
 use super::{Input, Outcome};
 use crate::past::log::Segment;
-use crate::past::{Archive, ArchiveError};
+use crate::past::{Archive, ArchiveError, Restoring};
 
 /// Collectors begin a file every 5 or 15 minutes, so a longer silence between two means that one is missing.
 const LONGEST_SILENCE: Duration = Duration::from_secs(240);
@@ -233,7 +233,7 @@ impl<'a> Importer<'a> {
             (None, Some(Stretch { start, end, run, changes })) => {
                 let last = start.max(end - Time::TICK);
                 self.renew_table(time);
-                self.archive.restore(&self.rib, last, false)?;
+                self.archive.restore(&self.rib, last, Restoring::ToGoOn)?;
                 if time.since(last) > LONGEST_SILENCE && self.open.iter().all(|file| file.skipped == 0) {
                     return self.begin_after_gap(time, Some(last), end);
                 }

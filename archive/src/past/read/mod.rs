@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use changes::Changes;
 pub use logs::LogCache;
+pub use restore::Restoring;
 use rib::Time;
 
 use super::file::StoredFile;

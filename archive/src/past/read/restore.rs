@@ -2,34 +2,68 @@
 
 use std::sync::Arc;
 
-use rib::{Aspect, Batch, Completeness, Family, Rib, Scan, Sink, Time, ViewEvent};
+use rib::{Aspect, Batch, Completeness, Family, Fate, Rib, Scan, Sink, Snapshot, Time, ViewEvent};
 
 use crate::past::{Archive, ArchiveError};
 
+/// What a table is brought back for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Restoring {
+    /// To answer from. Each view then says that it is not the present one.
+    ToShow,
+    /// To apply later changes to.
+    ToGoOn,
+}
+
+/// Announces those paths of one table that are stale, or those that are not.
+fn copy(
+    rib: &Rib,
+    batch: &mut Batch,
+    mut snapshot: Snapshot,
+    family: Family,
+    are_stale: bool,
+) -> Result<(), ArchiveError> {
+    let (mut scan, mut has_more) = (Scan::new(family), true);
+    while has_more {
+        let step = scan.step(&mut snapshot, |snapshot, path| {
+            if path.is_stale != are_stale {
+                return;
+            }
+            match batch.add_set(snapshot.attrs(path.attrs).wire()) {
+                Ok(set) => batch.announce_labeled(snapshot.id(), path.key(), (set, path.label), path.updated),
+                Err(_) => {
+                    batch.view(snapshot.id(), ViewEvent::Loss("a path of the archive is too long to hold".into()))
+                }
+            }
+        });
+        has_more = step.map_err(|lost| ArchiveError::Setup(lost.to_string()))?;
+        rib.apply(batch);
+        batch.clear();
+    }
+    Ok(())
+}
+
+fn copy_table(rib: &Rib, batch: &mut Batch, snapshot: &Snapshot, family: Family) -> Result<(), ArchiveError> {
+    // All of a peer's paths become stale at once, so those come first.
+    let with_stale: Vec<_> = snapshot.peers().filter(|(_, peer)| peer.stale_paths(family) > 0).collect();
+    if !with_stale.is_empty() {
+        copy(rib, batch, snapshot.clone(), family, true)?;
+        with_stale.into_iter().for_each(|(peer, _)| batch.strike(snapshot.id(), peer, family, Fate::MarkStale));
+    }
+    copy(rib, batch, snapshot.clone(), family, false)
+}
+
 impl Archive {
-    /// Fills an empty table with that of a time. If it `is_for_show`, each view says that it is not the present one.
-    pub fn restore(&self, rib: &Rib, time: Time, is_for_show: bool) -> Result<(), ArchiveError> {
+    /// Fills an empty table with that of a time.
+    pub fn restore(&self, rib: &Rib, time: Time, purpose: Restoring) -> Result<(), ArchiveError> {
         let (stored, mut batch) = (self.at(time, None, Arc::new(()))?, Batch::default());
         let views = stored.catalog.every_view().map(|(id, _)| id.into()).collect();
         let snapshots = stored.snapshots(views, Aspect::Alone);
         rib.adopt(snapshots.catalog());
         batch.time = time.seconds();
-        for mut snapshot in snapshots.iter() {
-            let view = snapshot.id();
-            for family in
-                Family::ALL.into_iter().filter(|&family| snapshots.catalog().view(view).table(family).paths() > 0)
-            {
-                let (mut scan, mut has_more) = (Scan::new(family), true);
-                while has_more {
-                    let step = scan.step(&mut snapshot, |snapshot, path| {
-                        if let Ok(set) = batch.add_set(snapshot.attrs(path.attrs).wire()) {
-                            batch.announce_labeled(view, path.key(), (set, path.label), path.updated);
-                        }
-                    });
-                    has_more = step.map_err(|lost| ArchiveError::Setup(lost.to_string()))?;
-                    rib.apply(&batch);
-                    batch.clear();
-                }
+        for snapshot in snapshots.iter() {
+            for family in Family::ALL.into_iter().filter(|&family| snapshot.table(family).paths() > 0) {
+                copy_table(rib, &mut batch, &snapshot, family)?;
             }
         }
         for (view, known) in snapshots.catalog().every_view() {
@@ -38,8 +72,11 @@ impl Archive {
                 "there is no feed; this is the last table of the archive, of {time}, when it was {}: {reason}",
                 state.name()
             );
-            let status = if is_for_show { (state.max(Completeness::Stale), shown.into()) } else { (state, reason) };
-            batch.view(view, ViewEvent::Status(status.0, status.1));
+            let status = match purpose {
+                Restoring::ToShow => ViewEvent::Status(state.max(Completeness::Stale), shown.into()),
+                Restoring::ToGoOn => ViewEvent::Status(state, reason),
+            };
+            batch.view(view, status);
         }
         rib.apply(&batch);
         Ok(())
