@@ -75,7 +75,9 @@ def watches(binary: Path) -> None:
         configs["none"].write_text("")
         for name, make in filters_of(binary, table()).items():
             configs[name] = Path(folder, name)
-            configs[name].write_text("".join(f'[[watch]]\nname = "{n}"\nfilter = "{make(n)}"\n' for n in range(WATCHES)))
+            configs[name].write_text(
+                "".join(f'[[watch]]\nname = "{n}"\nfilter = "{make(n)}"\n' for n in range(WATCHES))
+            )
         rounds = [{name: load(binary, feeds, config) for name, config in configs.items()} for _ in range(ROUNDS)]
     medians = {name: [statistics.median(one[name][at] for one in rounds) for at in (0, 1)] for name in configs}
     for name, (took, scrape) in medians.items():

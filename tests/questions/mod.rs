@@ -1,6 +1,7 @@
 //! What is asked beyond a list of rows.
 
 mod diff;
+mod docs;
 mod filters;
 mod groups;
 mod lists;

@@ -197,10 +197,12 @@ pub(super) struct Tagged {
     watches: Vec<u32>,
 }
 
+type ByTag = HashMap<u64, Vec<u32>, RandomState>;
+
 /// The places of the watches of one family.
 pub(super) struct Index {
     by_prefix: ByPrefix,
-    by_tag: Vec<(Kind, HashMap<u64, Vec<u32>, RandomState>)>,
+    by_tag: Vec<(Kind, ByTag)>,
     others: Vec<u32>,
 }
 
@@ -208,8 +210,7 @@ impl Index {
     /// `None` if no watch is of the family.
     pub fn new(watches: &[Watch], family: Family) -> Option<Index> {
         watches.iter().find(|watch| watch.family == family)?;
-        let (mut by_prefix, mut by_tag, mut others) =
-            (BTreeMap::new(), BTreeMap::<Kind, HashMap<_, Vec<_>, _>>::new(), Vec::new());
+        let (mut by_prefix, mut by_tag, mut others) = (BTreeMap::new(), BTreeMap::<Kind, ByTag>::new(), Vec::new());
         for (watch, place) in watches.iter().zip(0..).filter(|(watch, _)| watch.family == family) {
             match (required_prefixes(&watch.filter), required_tags(&watch.filter)) {
                 (Some(set), _) => file_by_prefix(&mut by_prefix, set, place),
