@@ -40,7 +40,7 @@ mod walk;
 pub use caveats::reason;
 pub use columnar::Kind as CellKind;
 pub use compress::{Compression, compress};
-pub use flat::{BadLookups, Column, FeedStyle, Lookups, changes, lookups};
+pub use flat::{BadLookups, BodyLayout, Column, FeedStyle, Lookups, changes, lookups};
 pub use groups::{Dimension, Grouping};
 pub use include::include;
 pub use page::PageSearch;

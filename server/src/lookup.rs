@@ -1,10 +1,10 @@
 //! A bulk lookup, from its parameters to its reply.
 
-use render::{BadLookups, Families, Format, Lookups, Refusal, Request, Style, Subject};
+use render::{BadLookups, BodyLayout, Families, Format, Lookups, Refusal, Request, Style, Subject};
 use rib::{Afi, Family, Reach, Snapshot, Wanted};
 
 use crate::daemon::Daemon;
-use crate::params::{BadParam, COLUMN, LINE_FORMAT, Params};
+use crate::params::{BadParam, COLUMN, HEADER, LINE_FORMAT, Params};
 use crate::replies::{Prepared, Work};
 use crate::settings::Limits;
 
@@ -15,7 +15,7 @@ pub struct BulkLookup {
     /// It stands for its twin in the other version of IP too.
     family: Family,
     reach: Option<Reach>,
-    column: Option<String>,
+    layout: BodyLayout,
 }
 
 impl BulkLookup {
@@ -28,12 +28,14 @@ impl BulkLookup {
         request.format = params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
         let reach = params.lookup_reach()?;
         params.apply_but_format(&mut request, limits)?;
-        Ok(BulkLookup { request, family, reach, column: params.one(COLUMN)?.map(String::from) })
+        let has_header = params.has(HEADER).then(|| params.switch(HEADER)).transpose()?;
+        let layout = BodyLayout { column: params.one(COLUMN)?.map(String::from), has_header };
+        Ok(BulkLookup { request, family, reach, layout })
     }
 
     /// It takes as long as the body is.
     pub fn read<B: AsRef<[u8]>>(&self, body: B, most: usize) -> Result<Lookups<B>, BadLookups> {
-        Lookups::new(body, self.column.as_deref(), self.reach, most)
+        Lookups::new(body, &self.layout, self.reach, most)
     }
 
     pub fn snapshot(&self, daemon: &Daemon) -> Result<Snapshot, Refusal> {

@@ -89,6 +89,17 @@ fn the_column_of_addresses_is_found_or_named() {
         ),
         ("", b"address,dst\nMain St,20.1.7.7", "line,query,error,address,prefix|2,20.1.7.7,,Main St,20.1.0.0/16|"),
         ("column=DST", b"src,dst\n9.9.9.9,20.1.7.7", "line,query,error,src,prefix|2,20.1.7.7,,9.9.9.9,20.1.0.0/16|"),
+        (
+            "header=false",
+            b"10:00,-\n10:01,20.1.7.7",
+            "line,query,error,column1,prefix|1,'-,not an IPv4 or IPv6 address,10:00,|2,20.1.7.7,,10:01,20.1.0.0/16|",
+        ),
+        ("header=true", b"host\n20.1.7.7", "line,query,error,prefix|2,20.1.7.7,,20.1.0.0/16|"),
+        (
+            "",
+            b"x\n::ffff:20.1.7.7 # a, b",
+            "line,query,error,prefix|1,x,not an IPv4 or IPv6 address,|2,::ffff:20.1.7.7,,20.1.0.0/16|",
+        ),
         ("column=2", b"9.9.9.9,20.1.7.7", "line,query,error,column1,prefix|1,20.1.7.7,,9.9.9.9,20.1.0.0/16|"),
         (
             "",

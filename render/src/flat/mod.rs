@@ -12,7 +12,7 @@ pub use column::Column;
 pub(crate) use column::Columns;
 pub use feed::{FeedStyle, changes};
 use line::{Cells, Csv, Line, Ndjson, Syntax};
-pub use lookup::{BadLookups, Lookups, lookups};
+pub use lookup::{BadLookups, BodyLayout, Lookups, lookups};
 use rib::{Destination, Row};
 
 use crate::json::push_joined;

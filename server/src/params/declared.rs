@@ -46,7 +46,8 @@ params! {
     MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter", "more-specific"]),
         "How a prefix selects; longer and shorter include the prefix itself, and more-specific leaves out all that are listed";
     LOOKUP_MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How each line selects";
-    COLUMN "column" Kind::Text("a heading, or a number from 1"), "Of CSV: the column of addresses; by default, the first that has any";
+    COLUMN "column" Kind::Text("a heading, or a number from 1"), "Of CSV: the column of addresses; by default, one called ip or the like, or the first that has any";
+    HEADER "header" Kind::Choice(&["true", "false"]), "Of CSV: whether the first row names the columns; by default it does if it has no address";
     LENGTH "length" Kind::List("a length from 0 to 128, or a range, as in 25-32 or 25-"), "Only prefixes of this length";
     PEER "peer" Kind::List(AN_ADDRESS), "Only paths from this peer";
     PEER_AS "peer-as" Kind::List(AN_AS), "Only paths from a peer in this AS";
@@ -139,7 +140,7 @@ pub const FILTERS: &[Param] = &[
 /// All that a list of routes takes.
 pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY]];
 /// All that a bulk lookup takes.
-pub const LOOKUP: &[&[Param]] = &[&[VIEW, AT, LOOKUP_MATCH, COLUMN], FILTERS, &[LINE_FORMAT, FIELDS]];
+pub const LOOKUP: &[&[Param]] = &[&[VIEW, AT, LOOKUP_MATCH, COLUMN, HEADER], FILTERS, &[LINE_FORMAT, FIELDS]];
 /// What makes a request a diff.
 pub const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_PEER, AGAINST_AT];
 const OF_DIFFERENCES: &[Param] = &[OP, DIFF_FORMAT, COMPARED, MOST_DIFFERENCES, AFTER, COUNT_DIFFERENCES];

@@ -27,6 +27,15 @@ pub enum BadLookups {
     TooMany(usize),
 }
 
+/// What a request says of its body. `None` is to be found out.
+#[derive(Clone)]
+pub struct BodyLayout {
+    /// The column of the addresses, by its heading or by its number from 1.
+    pub column: Option<String>,
+    /// Whether its first row names the columns.
+    pub has_header: Option<bool>,
+}
+
 /// The questions.
 pub struct Lookups<B> {
     body: B,
@@ -39,20 +48,22 @@ pub struct Lookups<B> {
 }
 
 impl<B: AsRef<[u8]>> Lookups<B> {
-    /// Reads through a body, so that no fault of it shows in the middle of a reply. `column` is that of the addresses.
-    pub fn new(body: B, column: Option<&str>, reach: Option<Reach>, most: usize) -> Result<Lookups<B>, BadLookups> {
+    /// Reads through a body, so that no fault of it shows in the middle of a reply.
+    pub fn new(body: B, layout: &BodyLayout, reach: Option<Reach>, most: usize) -> Result<Lookups<B>, BadLookups> {
         if matches!(body.as_ref(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             return Err(BadLookups::Utf16);
         }
-        let mut lookups = Lookups { sheet: Sheet::of(body.as_ref(), column)?, body, has: PerAfi([false; 2]), reach };
+        let mut lookups = Lookups { sheet: Sheet::of(body.as_ref(), layout)?, body, has: PerAfi([false; 2]), reach };
         let (mut records, mut record, mut count) = (lookups.records(), Record::default(), 0);
         while records.read(lookups.body.as_ref(), &mut record)? {
             count += 1;
             if count > most {
                 return Err(BadLookups::TooMany(most));
             }
-            let afi = if lookups.query(&record).contains(&b':') { Afi::Ipv6 } else { Afi::Ipv4 };
-            lookups.has[afi] = lookups.has[afi] || lookups.target(&record).is_ok();
+            let may_be_news = !lookups.has[Afi::Ipv4] || lookups.query(&record).contains(&b':');
+            if may_be_news && let Ok((prefix, _)) = lookups.target(&record) {
+                lookups.has[prefix.afi()] = true;
+            }
         }
         Ok(lookups)
     }
@@ -87,6 +98,10 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         }
         let text = if self.sheet.is_some() { bare(self.query(record)) } else { self.query(record) };
         let prefix = Prefix::from_ascii(text).map_err(|error| error.to_string())?;
-        Ok((prefix, self.reach.unwrap_or(if text.contains(&b'/') { Reach::Exact } else { Reach::Longest })))
+        if text.contains(&b'/') {
+            return Ok((prefix, self.reach.unwrap_or(Reach::Exact)));
+        }
+        // A server that listens on both versions logs an IPv4 client as `::ffff:192.0.2.1`.
+        Ok((Prefix::host(prefix.address().to_canonical()), self.reach.unwrap_or(Reach::Longest)))
     }
 }

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rib::Prefix;
 
-use super::BadLookups;
 use super::records::{Place, Record, Records, bare};
+use super::{BadLookups, BodyLayout};
 use crate::flat::Column;
 
 /// In the order in which they win a tie: a name may well have a comma, and seldom a semicolon.
@@ -71,7 +71,8 @@ fn named_column(wanted: &str, headings: &[String]) -> Result<usize, BadLookups> 
 
 /// That which has a usual name, or else the first that has an address in a row of several.
 fn likely_column(headings: &[String], sample: &[Record]) -> Option<usize> {
-    let rows = sample.iter().filter(|row| row.width() > 1 || headings.len() == 1 && row.line == sample[0].line);
+    let rows =
+        sample.iter().filter(|row| if headings.len() == 1 { row.line == sample[0].line } else { row.width() > 1 });
     let filled = rows.flat_map(|row| row.cells().take(headings.len()).enumerate()).filter(|(_, cell)| is_address(cell));
     let filled: Vec<usize> = filled.map(|(at, _)| at).collect();
     let is_usual = |&at: &usize| USUAL_NAMES.contains(&letters(&headings[at]).as_str());
@@ -81,10 +82,11 @@ fn likely_column(headings: &[String], sample: &[Record]) -> Option<usize> {
 }
 
 impl Sheet {
-    /// `None` for a plain list. `wanted` is the column that the request names.
-    pub fn of(body: &[u8], wanted: Option<&str>) -> Result<Option<Sheet>, BadLookups> {
-        let mut start = Place::START;
-        let Some(line) = start.find_line(body, None).filter(|line| wanted.is_some() || !is_address(line)) else {
+    /// `None` for a plain list.
+    pub fn of(body: &[u8], layout: &BodyLayout) -> Result<Option<Sheet>, BadLookups> {
+        let (mut start, wanted) = (Place::START, layout.column.as_deref());
+        let is_csv = wanted.is_some() || layout.has_header == Some(true);
+        let Some(line) = start.find_line(body, None).filter(|line| is_csv || !is_address(line)) else {
             return Ok(None);
         };
         // So a file tells Excel its delimiter.
@@ -98,7 +100,7 @@ impl Sheet {
             let mut record = Record::default();
             match records.read(body, &mut record) {
                 Ok(true) => sample.push(record),
-                Err(error) if sample.is_empty() && wanted.is_some() => return Err(error),
+                Err(error) if sample.is_empty() && is_csv => return Err(error),
                 // A plain list may have any bad line, and CSV fails there again.
                 Ok(false) | Err(_) => break,
             }
@@ -107,11 +109,13 @@ impl Sheet {
             }
         }
         let Some(first) = sample.first() else { return Ok(None) };
-        let has_header = !first.cells().any(is_address);
+        let has_header = layout.has_header.unwrap_or_else(|| !first.cells().any(is_address));
         let heading = |cell| if has_header { decoded(cell).trim().to_owned() } else { String::new() };
         let headings: Vec<String> = first.cells().map(heading).collect();
         let column = wanted.map(|wanted| named_column(wanted, &headings)).transpose()?;
-        let Some(column) = column.or_else(|| likely_column(&headings, &sample)) else { return Ok(None) };
+        let Some(column) = column.or_else(|| likely_column(&headings, &sample)).or(is_csv.then_some(0)) else {
+            return Ok(None);
+        };
         let others = distinct(headings).into_iter().enumerate().filter(|&(at, _)| at != column).collect();
         Ok(Some(Sheet { delimiter, start: if has_header { second } else { start }, column, others }))
     }
