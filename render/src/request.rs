@@ -330,7 +330,7 @@ pub enum Refusal {
     #[error("the router's own routes are not known, since it does not send its Loc-RIB: {0}")]
     UnknownOwnRoutes(String),
     /// Paths are asked for by their RPKI state, and none has one.
-    #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki")]
+    #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki, or with files --roas")]
     NoRoas,
     /// Nor has any of this family.
     #[error("rpki: {0} routes have no RPKI state; only unicast ones do")]
@@ -383,10 +383,12 @@ impl Request {
         rib.snapshots(self.subject.aspect(), wanted, |catalog| self.selections(catalog))
     }
 
-    /// Fails if it has a filter that can never match.
+    /// Fails if it has a filter that can never match, or compares what is not known.
     pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
+        let compares_validity =
+            self.against.is_some() && self.columns.iter().flatten().any(|&column| column == Column::Rpki);
         match self.families.list() {
-            _ if !self.query.filter.reads_validity() => Ok(()),
+            _ if !self.query.filter.reads_validity() && !compares_validity => Ok(()),
             &[family] if !family.is_unicast() => Err(Refusal::NotValidated(family)),
             _ if catalog.has_roas() => Ok(()),
             _ => Err(Refusal::NoRoas),

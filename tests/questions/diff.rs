@@ -180,6 +180,7 @@ fn a_diff_without_meaning_is_refused() {
             ("against-view=default&count=true&op=different", "three totals"),
             ("against-view=default&group-by=peer", "unknown parameter"),
             ("against-at=-1h", "--archive"),
+            ("against-view=default&fields=rpki", "no ROAs"),
         ],
     );
     assert_refused(

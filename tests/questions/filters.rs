@@ -69,6 +69,8 @@ fn a_filter_without_meaning_is_refused() {
             ("origin-as=!", "origin-as: \\\"!\\\" is not accepted"),
             ("origin-as=!!1", "is not accepted"),
             ("as-path=!", "is not accepted"),
+            ("as-path=!@patterns", "no list or file"),
+            ("as-path=_1_,_2_", "repeat it"),
             ("length=32-25", "a range"),
             ("length=48", "has 48 bits"),
             ("med=-1", "or none"),

@@ -87,7 +87,7 @@ impl Params<'_> {
     fn lengths(&self, families: &[Family]) -> Result<Vec<Clause<OfPrefix>>, BadParam> {
         let lengths = self.signed(LENGTH, |text| numbers_up_to(128)(&text.replace('/', "")))?;
         let longest = families.iter().map(|family| family.afi().map_or(128, rib::Afi::bits)).max().unwrap_or(128);
-        let mut ranges = lengths.wanted.iter().chain(&lengths.excluded).flatten();
+        let mut ranges = lengths.wanted.iter().flatten();
         if let Some(range) = ranges.find(|range| *range.start() > longest.into()) {
             return Err(LENGTH.refuse(format_args!("no prefix of {} has {} bits", families[0], range.start())));
         }
@@ -121,6 +121,15 @@ impl Params<'_> {
             return Err(AS_PATH.refuse(format_args!(
                 "the limit is {MOST_PATTERNS} patterns, and the {most_bytes} bytes of --max-pattern"
             )));
+        }
+        // No AS path could match, and nothing would say why.
+        let is_list = |text: &&str| {
+            text.contains(['@', '\n', '\r']) || ["_,_", "$,", ",^"].iter().any(|part| text.contains(part))
+        };
+        if let Some(text) = self.values(AS_PATH).find(is_list) {
+            return Err(
+                AS_PATH.refuse(format_args!("{text:?}: it takes no list or file; repeat it, or join patterns with |"))
+            );
         }
         let texts = self.signed(AS_PATH, |text| (!text.is_empty()).then(|| text.to_owned()))?;
         let compile =
