@@ -30,6 +30,8 @@ groups:
         for: 5m
       - alert: RoasAreOld
         expr: ribstream_rpki_age_seconds > 4 * 3600 or increase(ribstream_rpki_failures_total[30m]) > 10
+      - alert: ReloadFailed
+        expr: ribstream_reload_failed == 1
       - alert: StateNotSaved
         expr: increase(ribstream_state_save_failures_total[30m]) > 0
       - alert: ArchiveHasGap

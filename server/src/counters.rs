@@ -1,7 +1,7 @@
 //! What is counted only for `/metrics`.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -25,6 +25,7 @@ pub struct Counters {
     pub stalled: AtomicU64,
     pub failed_saves: AtomicU64,
     pub last_save: AtomicU64,
+    pub has_reload_failed: AtomicBool,
 }
 
 impl Counters {

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -175,10 +176,7 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
             Some(failure) = failed.recv() => return Err(failure),
             _ = interrupt.recv() => break,
             _ = terminate.recv() => break,
-            _ = hangup.recv() => match reload(&daemon, &server, &keyring, arguments) {
-                Ok(()) => info!("reloaded the configuration"),
-                Err(cause) => error!("kept the old configuration: {cause:#}"),
-            },
+            _ = hangup.recv() => report_reload(&daemon, reload(&daemon, &server, &keyring, arguments)),
         }
     }
     info!("stopping");
@@ -227,6 +225,14 @@ fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: 
         warn!("it takes a restart to change {}", fixed.join(", "));
     }
     Ok(())
+}
+
+fn report_reload(daemon: &Daemon, outcome: Result<()>) {
+    daemon.counters.has_reload_failed.store(outcome.is_err(), Ordering::Relaxed);
+    match outcome {
+        Ok(()) => info!("reloaded the configuration"),
+        Err(cause) => error!("kept the old configuration: {cause:#}"),
+    }
 }
 
 fn base_url(settings: &Settings, mut address: SocketAddr) -> String {

@@ -68,6 +68,7 @@ fn a_reload_keeps_what_stays_and_a_bad_one_keeps_all() {
     assert_eq!(counts(&daemon, "ours"), [1.0, 1.0, 2.0].map(Some));
 
     reload(&daemon, &path, &format!("{ours}{}", block("bad", "origin-as=x")));
+    assert_eq!(daemon.metric("reload_failed"), 1.0);
     assert_contains(&daemon.log(), "config, line 6: filter: origin-as: \"x\" is not accepted");
     assert_eq!([counts(&daemon, "ours"), counts(&daemon, "bad")], [[1.0, 1.0, 2.0].map(Some), [None; 3]]);
 
@@ -75,10 +76,12 @@ fn a_reload_keeps_what_stays_and_a_bad_one_keeps_all() {
     reload(&daemon, &path, &format!("{}{ours}", block("a\"b\\c\n{}", "")));
     assert_eq!(counts(&daemon, "ours"), [Some(2.0); 3]);
     assert_eq!(counts(&daemon, r#"a\"b\\c\n{}"#), [3.0, 3.0, 0.0].map(Some));
+    assert_eq!(daemon.metric("reload_failed"), 0.0);
     drop(session);
     daemon.wait_for_paths(0);
     assert_eq!(counts(&daemon, "ours"), [0.0, 0.0, 2.0].map(Some));
-    reload(&daemon, &path, "");
+    reload(&daemon, &path, &block("listed", "prefix=@ours.txt&prefix=!21.0.0.0/8"));
+    assert_eq!(daemon.metric("watch_listed_prefixes"), 1.0);
     assert_eq!(counts(&daemon, "ours"), [None; 3]);
 }
 

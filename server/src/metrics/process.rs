@@ -15,6 +15,8 @@ fn feeds(text: &mut Text, daemon: &Daemon) {
     if let Some(is_up) = daemon.upstream.lock().is_up {
         text.metric("upstream_up", "Whether the router behind --upstream-vty answers.").sample(&[], u8::from(is_up));
     }
+    text.metric("reload_failed", "1 if the last SIGHUP found a bad configuration, and the old one is still in use.")
+        .sample(&[], u8::from(daemon.counters.has_reload_failed.load(Relaxed)));
     text.metric("feed_connections_refused_total", "Connections from addresses that may not connect.");
     text.sample(&[("protocol", "bgp")], rejected[0]).sample(&[("protocol", "bmp")], rejected[1]);
     if daemon.settings().fpm_listen.is_some() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use render::{Families, Request, Style, Subject};
-use rib::{Family, Rank, Reach};
+use rib::{Family, Reach};
 
 use super::declared::*;
 use super::{BadParam, Params};
@@ -14,7 +14,8 @@ const TAKEN: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS];
 impl<'a> Params<'a> {
     /// Those of a watch, with the lists of the files in `folder` that it names.
     pub fn of_watch(query: &'a str, folder: &Path) -> Result<Params<'a>, BadParam> {
-        let unknown = |BadParam(cause)| BadParam(cause.replace("this route", "a watch"));
+        let unknown =
+            |BadParam(cause)| BadParam(cause.replace("this route", "a watch").replace(", changed-since, best", ""));
         Params::parse(query.trim().trim_start_matches('?'), TAKEN).map_err(unknown)?.with_files(folder)
     }
 
@@ -25,7 +26,7 @@ impl<'a> Params<'a> {
         self.apply_shared(&mut request, limits)?;
         let filter = &request.query.filter;
         let refusals = [
-            (BEST, filter.rank != Rank::Any, "it depends on other paths; watch a router's Loc-RIB by view="),
+            (BEST, self.has(BEST), "it depends on other paths; watch a router's Loc-RIB by view="),
             (MATCH, self.reach()? == Some(Reach::Longest), "the longest depends on other prefixes; use shorter"),
             (CHANGED_SINCE, self.has(CHANGED_SINCE), "a watch has no time; it counts the paths that enter it"),
             (AS_PATH, !filter.patterns().all(rib::Pattern::is_linear), "a back-reference would hold up the feeds"),

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use render::Request;
-use rib::{Family, Reach};
+use rib::{Family, Prefix, Reach};
 use serde::{Deserialize, Deserializer};
 
 use super::{Limits, de, values};
@@ -72,7 +72,8 @@ impl Watch {
         let identity = format!("{name:?} {family} {}", params.query()).into();
         let exact =
             request.query.prefixes.as_ref().filter(|(reach, _)| *reach == Reach::Exact && !family.has_distinguishers());
-        let listed = exact.map(|(_, prefixes)| BTreeSet::from_iter(prefixes).len());
+        let is_admitted = |prefix: &&Prefix| request.query.filter.admits_prefix((**prefix).into());
+        let listed = exact.map(|(_, prefixes)| BTreeSet::from_iter(prefixes.iter().filter(is_admitted)).len());
         request.query.filter = std::mem::take(&mut request.query).into_filter();
         Ok(Watch { name, filter, request, listed, identity })
     }
