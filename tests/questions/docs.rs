@@ -20,7 +20,7 @@ const ANSWERS: [(&str, &str, &str); 14] = [
     ("How do these two", "\"only-here\",\"prefix\":\"198.51.100.128/25\"", "198.51.100.0/24"),
     ("What does the policy", "< 10.0.0.0/8", "203.0.113.0"),
     ("How does the table", "{\"onlyHere\":1,\"onlyThere\":0,\"different\":0}", "error"),
-    ("Did the maintenance", "> 20.0.2.0/24 from 192.0.2.1; asPath 64501 100002\nit did", "<"),
+    ("Did the maintenance", "> 20.0.2.0/24 from 192.0.2.1; asPath 64501 100002; nextHop 192.0.2.10\nit did", "<"),
     ("Which prefix flaps", "{\"prefix\":\"198.51.100.128/25\",\"changes\":3,", "203.0.113.0"),
     ("When was it", "\"withdrawals\":1}", "prefix"),
     ("Whose are", "2,198.51.100.200,,anna,198.51.100.128/25,666", "64500"),
