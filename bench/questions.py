@@ -16,7 +16,7 @@ from harness import Daemon, build, collector_table, curl, daemon, live_daemon, p
 from loadgen import Feed
 
 WATCHES = 1000
-ROUNDS = 9
+ROUNDS = 15
 
 
 def seconds(url: str) -> float:
