@@ -1,6 +1,6 @@
 //! A filter at work on one snapshot.
 
-use super::{Filter, OfAttrs, PathFacts, Rank};
+use super::{Clause, Filter, OfAttrs, OfPath, PathFacts, Rank};
 use crate::query::pattern::PatternError;
 use crate::query::shortlist::{Listed, Shortlist};
 use crate::table::{Route, Run, Slots, Stretch};
@@ -62,6 +62,13 @@ pub(in crate::query) struct BoundFilter {
 
 impl BoundFilter {
     pub fn new(mut conditions: Filter, snapshot: &Snapshot) -> BoundFilter {
+        // Sets are judged once for all their paths, which then need not be read.
+        for Clause { condition, is_negated } in &conditions.of_path {
+            if let OfPath::LocalPref(numbers) = condition {
+                let clause = Clause { condition: numbers.clone(), is_negated: *is_negated };
+                conditions.of_attrs.push(OfAttrs::LocalPrefMayPass(clause).into());
+            }
+        }
         // Patterns cost the most.
         conditions.of_attrs.sort_by_key(|clause| matches!(clause.condition, OfAttrs::AsPath(_)));
         let admitted = || snapshot.peers().filter(|(_, peer)| conditions.admits_peer(peer)).map(|(id, _)| id).collect();

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use super::Clause;
 use super::communities::{CommunityMatch, ExtendedPattern};
 use super::values::{Numbers, PrefixSet};
 use crate::query::pattern::{Pattern, PatternError};
@@ -82,6 +83,8 @@ pub enum OfAttrs {
     Hops(Numbers),
     /// It has such a MED.
     Med(Numbers),
+    /// From some kind of peer, it would pass this clause of [`OfPath::LocalPref`].
+    LocalPrefMayPass(Clause<Numbers>),
     /// It has such communities.
     Communities(CommunityMatch<2>),
     /// It has such large ones.
@@ -99,6 +102,9 @@ impl OfAttrs {
             OfAttrs::AsPath(patterns) => Pattern::any_matches(patterns, attrs.as_path(), text)?,
             OfAttrs::Hops(numbers) => numbers.has(Some(attrs.hops().into())),
             OfAttrs::Med(numbers) => numbers.has(attrs.med()),
+            OfAttrs::LocalPrefMayPass(Clause { condition, is_negated }) => {
+                [false, true].into_iter().any(|is_internal| condition.has(attrs.local_pref(is_internal)) != *is_negated)
+            }
             OfAttrs::Communities(wanted) => wanted.holds(attrs.communities()),
             OfAttrs::LargeCommunities(wanted) => wanted.holds(attrs.large_communities()),
             OfAttrs::ExtendedCommunities(wanted) => {
