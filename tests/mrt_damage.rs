@@ -5,6 +5,7 @@ use render::{Format, Style};
 
 use crate::mrt_formats::compressed;
 use crate::support::compare::strict_json;
+use crate::support::daemon::Daemon;
 use crate::support::table::Table;
 use crate::support::wire::*;
 use crate::support::{assert_contains, file_with, fixture, ribstream};
@@ -162,4 +163,15 @@ fn no_damage_causes_a_panic_a_leak_or_broken_json() {
         table.render(Format::Text, [Style::Plain, Style::Detail][round % 2]);
     }
     assert!(malformed > 1000);
+}
+
+#[test]
+fn the_peers_of_a_cut_file_are_not_fully_loaded() {
+    let whole = dump(5);
+    for (length, state) in [(whole.len(), "synced"), (whole.len() - 3, "incomplete")] {
+        let (_file, path) = file_with(&whole[..length]);
+        let daemon = Daemon::start(&["--mrt", &path]);
+        assert_eq!(daemon.json("/bgp/neighbors")["192.0.2.1"]["tableState"], state);
+        assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["peers"]["192.0.2.1"]["tableState"], state);
+    }
 }

@@ -184,6 +184,13 @@ impl View {
         self.loss.as_ref().unwrap_or(&self.info.status)
     }
 
+    /// How much of a peer's table is here. A file's peers have no session, and any may have routes in what was lost.
+    pub fn progress_of(&self, peer: &Peer) -> Completeness {
+        let is_of_a_file =
+            self.info.monitored.is_none() && peer.session.is_established() && peer.session.since.is_none();
+        if is_of_a_file && self.loss.is_some() { Completeness::Incomplete } else { peer.session.progress }
+    }
+
     /// Why its source may have routes of this family that are not here.
     pub fn gap(&self, family: Family) -> Option<&str> {
         self.info.gaps.iter().find(|&&(other, _)| other == family).map(|(_, reason)| &**reason)

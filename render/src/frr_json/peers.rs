@@ -16,8 +16,8 @@ fn clamped(bytes: usize) -> usize {
 }
 
 /// How much of a peer's table is here, which FRR does not say.
-fn progress(json: &mut Json<'_>, peer: &Peer) {
-    fields!(json, "tableState": Word(peer.session.progress.name()), "expectedRoutes": peer.expected_routes);
+fn progress(json: &mut Json<'_>, snapshot: &Snapshot, peer: &Peer) {
+    fields!(json, "tableState": Word(snapshot.progress_of(peer).name()), "expectedRoutes": peer.expected_routes);
 }
 
 fn router_statistics(json: &mut Json<'_>, peer: &Peer, family: Option<Family>) {
@@ -74,7 +74,7 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
         fields!(json, "pfxFiltered": Some(snapshot.refused(id, family)).filter(|&count| count > 0));
-        progress(json, peer);
+        progress(json, &snapshot, peer);
         json.end_object();
     };
     list(head, peers, piece, tail)
@@ -114,7 +114,7 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         fields!(json, "lastResetDueTo": session.last_reset.as_deref());
         let down_since = session.since.filter(|_| !session.is_established() && session.dropped > 0);
         fields!(json, "lastResetTimerMsecs": down_since.map(|_| 1000 * u64::from(uptime_seconds(session, now))));
-        progress(json, peer);
+        progress(json, &snapshot, peer);
         router_statistics(json, peer, None);
         json.end_object();
     };

@@ -130,7 +130,7 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
             session::timers_and_capabilities(out, negotiation);
         }
         let expected = peer.expected_routes.map_or(String::new(), |routes| format!(", {routes} routes expected"));
-        line!(out, "  Its table is {}{expected}", session.progress.name());
+        line!(out, "  Its table is {}{expected}", snapshot.progress_of(peer).name());
         line!(out, "  Message statistics:\n{:>29}{:>11}", "Sent", "Rcvd");
         let [sent, received] = [session.sent, session.received].map(|known| count(messages(&snapshot, known)));
         line!(out, "    Total:{sent:>19}{received:>11}");
