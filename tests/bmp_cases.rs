@@ -146,3 +146,15 @@ fn the_summary_of_a_router_that_sends_only_its_loc_rib_has_that_table_and_all_pe
     assert_eq!((summary.table(rib::Family::Ipv4).paths(), summary.state(rib::Family::Ipv4).name()), (1, "synced"));
     assert_eq!(summary.neighbors().map(|(_, peer)| peer.name()).collect::<Vec<_>>(), ["192.0.2.1"]);
 }
+
+#[test]
+fn the_list_of_views_says_whether_a_router_is_connected_and_sends_each() {
+    let mut driver = router(&[initiation("r1"), POST_POLICY.routes(announce("20.0.0.0/8", &[64_501]))]);
+    let flags = |driver: &Driver<_>| {
+        let view = &driver.ask(Subject::Views).unwrap()["views"][0];
+        [&view["sent"], &view["routerConnected"]].map(serde_json::Value::as_bool)
+    };
+    assert_eq!(flags(&driver), [Some(true), Some(true)]);
+    driver.disconnect(1);
+    assert_eq!(flags(&driver), [Some(true), Some(false)]);
+}

@@ -159,6 +159,8 @@ pub enum ViewEvent {
     /// A state and its reason. The time stays if the state does.
     Status(Completeness, Arc<str>),
     Mismatches(usize),
+    /// Whether its router has a BMP connection.
+    Connected(bool),
     /// Why it may lack routes of one family. `None` if it has no such reason any more.
     Gap(Family, Option<Arc<str>>),
     /// Marks it as incomplete for good. The first reason stays.

@@ -116,6 +116,8 @@ pub struct ViewInfo {
     pub gaps: Vec<(Family, Arc<str>)>,
     /// `None` unless BMP fills it.
     pub monitored: Option<Monitored>,
+    /// Whether that router has a connection. `None` if no feed has said, as in the past.
+    pub is_connected: Option<bool>,
 }
 
 impl ViewInfo {
@@ -130,6 +132,7 @@ impl ViewInfo {
             mismatches: 0,
             gaps: Vec::new(),
             monitored: None,
+            is_connected: None,
         }
     }
 }

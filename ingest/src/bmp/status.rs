@@ -52,7 +52,11 @@ impl Instance {
                 }
             }
             let mismatches = self.differences_in(kind).count();
-            let of_view = [ViewEvent::Status(state, reason.into()), ViewEvent::Mismatches(mismatches)];
+            let of_view = [
+                ViewEvent::Status(state, reason.into()),
+                ViewEvent::Mismatches(mismatches),
+                ViewEvent::Connected(connection.is_open),
+            ];
             events.extend(of_view.map(|event| Event::View(id, event)));
         }
         events.into_iter().for_each(|event| context.out.batch().push(event));

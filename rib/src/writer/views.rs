@@ -154,6 +154,7 @@ impl Writer {
                 info.status = Status { state: *state, since, reason: reason.clone() };
             }),
             ViewEvent::Mismatches(count) => self.describe(id, |info| info.mismatches = *count),
+            ViewEvent::Connected(is_open) => self.describe(id, |info| info.is_connected = Some(*is_open)),
             ViewEvent::Gap(family, _) | ViewEvent::LossIn(family, _)
                 if self.contents[id.index()].has_lasting_loss_in[*family] => {}
             ViewEvent::Gap(family, reason) => self.set_gap(id, *family, reason.as_ref()),

@@ -172,6 +172,7 @@ impl ViewRecord {
             synthetic: self.synthetic,
             status: Status::new(self.state.0, self.since, &self.reason),
             mismatches: 0,
+            is_connected: None,
             gaps: self.gaps.iter().map(|(family, reason)| (family.0, reason.as_str().into())).collect(),
             monitored: self.source.as_ref().map(|source| Monitored {
                 router: source.router.clone(),

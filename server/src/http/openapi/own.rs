@@ -76,7 +76,7 @@ fn counts(names: &str) -> Value {
 fn views() -> Object {
     let view = object()
         .texts("name routerId stateReason router routerAddress vrf distinguisher kind")
-        .flags("default synthetic")
+        .flags("default synthetic sent routerConnected")
         .integers("peers localAs updates? stateSince")
         .with("state", named("ViewState"))
         .with("paths prefixes", map_of("family", of_type("integer")))
