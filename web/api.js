@@ -1,46 +1,11 @@
 // The public HTTP API, and the token that it may ask for.
 
-/** @typedef {"ipv4" | "ipv6"} Afi */
-/** @typedef {Record<string, string | string[] | number | undefined>} Params */
-/**
- * One line of NDJSON. A column that the path lacks is null or absent.
- * @typedef {object} Path
- * @property {string} prefix
- * @property {string} peer
- * @property {number} peerAs
- * @property {number} pathId
- * @property {boolean} best
- * @property {string} nextHop
- * @property {string} asPath
- * @property {number | null} originAs
- * @property {string} origin
- * @property {number | null} med
- * @property {number | null} localPref
- * @property {string[]} communities
- * @property {string[]} largeCommunities
- * @property {string[]} extendedCommunities
- * @property {string | null} rpki
- * @property {number} lastUpdate
- * @property {string} [linkLocalNextHop]
- * @property {boolean} [atomicAggregate]
- * @property {number} [aggregatorAs]
- * @property {string} [aggregatorId]
- * @property {string} [originatorId]
- * @property {string[]} [clusterList]
- * @property {number} [onlyToCustomer]
- * @property {number} [aigp]
- * @property {string[]} [unknownAttributes]
- * @property {string} [selectionReason]
- * @property {boolean} [stale]
- * @property {string} [peerDescription]
- */
+import { setClock } from "./time.js";
 
-/** @type {Afi[]} */
-export const FAMILIES = ["ipv4", "ipv6"];
-export const FAMILY_NAMES = { ipv4: "IPv4", ipv6: "IPv6" };
 const TOKEN_KEY = "ribstream-token";
 /** A page is counted in prefixes, and a prefix can have any number of paths. */
-const MOST_PATHS = 20_000;
+const MOST_ROWS = 20_000;
+const PATIENCE = 3000;
 
 export class ApiError extends Error {
   /** @param {number} status 0 if there was no reply @param {string} message */
@@ -49,6 +14,9 @@ export class ApiError extends Error {
     this.status = status;
   }
 }
+
+/** @param {unknown} error @param {number[]} statuses */
+export const hasStatus = (error, ...statuses) => error instanceof ApiError && statuses.includes(error.status);
 
 export const token = () => sessionStorage.getItem(TOKEN_KEY);
 
@@ -68,9 +36,9 @@ export function queryString(params) {
 export const apiUrl = (route, params) => [route, queryString(params)].filter(Boolean).join("?");
 
 /** @param {string} url @param {AbortSignal} signal */
-export async function request(url, signal) {
+export async function request(url, signal, method = "GET") {
   const headers = new Headers(token() ? { Authorization: `Bearer ${token()}` } : {});
-  const response = await fetch(url, { headers, signal, cache: "no-store" }).catch((error) => {
+  const response = await fetch(url, { method, headers, signal, cache: "no-store" }).catch((error) => {
     throw signal.aborted ? error : new ApiError(0, "ribstream does not answer.");
   });
   if (response.ok) return response;
@@ -78,8 +46,23 @@ export async function request(url, signal) {
   throw new ApiError(response.status, body.error ?? `HTTP ${response.status} ${response.statusText}`);
 }
 
+/**
+ * A daemon that hangs, like a network that drops packets, gives no error by itself.
+ * @template T @param {AbortSignal} signal @param {(signal: AbortSignal) => Promise<T>} ask
+ */
+export async function inTime(signal, ask, milliseconds = PATIENCE) {
+  const deadline = AbortSignal.timeout(milliseconds);
+  return ask(AbortSignal.any([signal, deadline])).catch((error) => {
+    throw deadline.aborted ? new ApiError(0, `ribstream did not answer within ${milliseconds / 1000} seconds.`) : error;
+  });
+}
+
 /** @param {string} url @param {AbortSignal} signal */
-export const getJson = async (url, signal) => (await request(url, signal)).json();
+export async function getJson(url, signal) {
+  const response = await request(url, signal);
+  setClock(response.headers.get("Date"));
+  return response.json();
+}
 
 /** The body as it arrives. Leaving the loop ends the transfer. @param {Response} response */
 export async function* chunks(response) {
@@ -92,46 +75,43 @@ export async function* chunks(response) {
   }
 }
 
-/** The lines of the body, a batch at a time. @param {Response} response */
-export async function* lineBatches(response) {
-  const decoder = new TextDecoder();
-  let rest = "";
-  for await (const chunk of chunks(response)) {
-    const lines = (rest + decoder.decode(chunk, { stream: true })).split("\n");
-    rest = lines.pop() ?? "";
-    yield lines;
-  }
-  if (rest) yield [rest];
-}
-
 /** @param {Response} response @param {number} most */
 export async function readLines(response, most) {
+  const decoder = new TextDecoder();
   /** @type {string[]} */
   let lines = [];
-  for await (const batch of lineBatches(response)) {
-    lines = lines.concat(batch);
+  let rest = "";
+  for await (const chunk of chunks(response)) {
+    lines = lines.concat((rest + decoder.decode(chunk, { stream: true })).split("\n"));
+    rest = lines.pop() ?? "";
     if (lines.length > most) return { lines: lines.slice(0, most), isCut: true };
   }
-  return { lines, isCut: false };
+  return { lines: rest ? [...lines, rest] : lines, isCut: false };
 }
 
-/** One page of a table, with the version that it shows. @param {Afi} afi @param {Params} params @param {AbortSignal} signal */
-export async function getPaths(afi, params, signal) {
-  const response = await request(apiUrl(`/bgp/${afi}`, { ...params, format: "ndjson" }), signal);
-  const { lines, isCut } = await readLines(response, MOST_PATHS);
-  /** @type {Path[]} */
-  const paths = lines.map((line) => JSON.parse(line));
-  const hasMore = isCut || response.headers.has("Link");
-  return {
-    paths,
-    isCut,
-    next: hasMore ? paths.at(-1)?.prefix : undefined,
-    version: response.headers.get("ETag")?.split('"')[1],
-  };
+/** @param {Response} response @returns {Standing} */
+export const standingOf = ({ headers }) => ({
+  state: headers.get("Ribstream-View-State") ?? "",
+  reason: headers.get("Ribstream-View-State-Reason") ?? "",
+});
+
+/** One page of a route that gives NDJSON. @param {string} route @param {Params} params @param {AbortSignal} signal @returns {Promise<Page<any>>} */
+export async function getRows(route, params, signal, most = MOST_ROWS) {
+  const response = await request(apiUrl(route, { ...params, format: "ndjson" }), signal);
+  const { lines, isCut } = await readLines(response, most);
+  const rows = lines.map((line) => JSON.parse(line));
+  const link = response.headers.get("Link")?.match(/\?(.*)>/)?.[1];
+  const last = rows.at(-1);
+  const next = isCut ? [last.rd, last.prefix].filter(Boolean).join(":") : new URLSearchParams(link).get("after");
+  return { rows, isCut, next: next ?? undefined, ...standingOf(response) };
 }
 
-/** @param {Afi} afi @param {Params} params @param {AbortSignal} signal @returns {Promise<{prefixes: number, paths: number}>} */
-export const getCount = (afi, params, signal) => getJson(apiUrl(`/bgp/${afi}`, { ...params, count: "true" }), signal);
+/** @param {string} family @param {Params} params @param {AbortSignal} signal @returns {Promise<Page<Path>>} */
+export const getPaths = (family, params, signal) => getRows(`/bgp/${family}`, params, signal);
+
+/** @param {string} family @param {Params} params @param {AbortSignal} signal @returns {Promise<{prefixes: number, paths: number}>} */
+export const getCount = (family, params, signal) =>
+  getJson(apiUrl(`/bgp/${family}`, { ...params, count: "true" }), signal);
 
 /** Ends early if the signal is aborted. @param {number} milliseconds @param {AbortSignal} signal @returns {Promise<void>} */
 export const pause = (milliseconds, signal) =>

@@ -1,12 +1,40 @@
 // The two plots of the overview.
 
 import { html, svg } from "./dom.js";
-import { note, number } from "./widgets.js";
+import { counted, note, number } from "./widgets.js";
 
-export const RATE_SECONDS = 120;
+const RATE_SECONDS = 120;
+
+/** Turns the counts of updates in each poll into rates. */
+export class RateMeter {
+  /** @type {{time: number, rate: number}[]} */
+  #samples = [];
+  /** @type {{time: number, updates: number} | undefined} */
+  #last;
+
+  /** @param {View[]} views */
+  constructor(views) {
+    this.sample(views);
+  }
+
+  /** @param {View[] | undefined} views absent if the daemon did not answer */
+  sample(views) {
+    const before = this.#last;
+    const time = performance.now() / 1000;
+    this.#last = views && { time, updates: views.reduce((sum, view) => sum + (view.updates ?? 0), 0) };
+    // The sum falls when a view goes away. A line across that, or across a silence, would be made up.
+    if (!before || !this.#last || this.#last.updates < before.updates) this.#samples = [];
+    else this.#samples.push({ time, rate: (this.#last.updates - before.updates) / (time - before.time) });
+    this.#samples = this.#samples.filter((sample) => time - sample.time <= RATE_SECONDS);
+  }
+
+  plot() {
+    return ratePlot(this.#samples);
+  }
+}
 
 /** @param {{time: number, rate: number}[]} samples times in seconds, the newest last */
-export function ratePlot(samples) {
+function ratePlot(samples) {
   const last = samples.at(-1);
   const peak = Math.max(0, ...samples.map(({ rate }) => rate));
   const step = 10 ** Math.floor(Math.log10(Math.max(1, peak)));
@@ -52,5 +80,6 @@ export function lengthChart(counts) {
       html("span", {}, number(count)),
     ),
   );
-  return html("div", { class: "lengths" }, rows);
+  const total = counts.reduce((sum, [, count]) => sum + count, 0);
+  return [note(counted(total, "prefix", "prefixes")), html("div", { class: "lengths" }, rows)];
 }

@@ -63,7 +63,7 @@ export function exportBar(url, downloads, signal) {
   return html("div", { class: "export" }, html("div", { class: "bar" }, controls, copy, line), status);
 }
 
-/** For all pages of a search. @param {import("./api.js").Afi} afi @param {import("./api.js").Params} params @param {AbortSignal} signal */
+/** For all pages of a search. @param {string} afi @param {Params} params @param {AbortSignal} signal */
 export function routesExportBar(afi, params, signal) {
   const downloads = [
     { label: "CSV", url: apiUrl(`/bgp/${afi}`, { ...params, format: "csv" }), file: `routes-${afi}.csv` },

@@ -1,129 +1,140 @@
 // The routes that match a search, a page at a time.
 
-import { FAMILIES, FAMILY_NAMES, getCount, getPaths, pause } from "./api.js";
+import { apiUrl, getCount, getJson, getPaths } from "./api.js";
 import { html } from "./dom.js";
 import { routesExportBar } from "./export.js";
-import { byPrefix, pathRows, ROW_FIELDS } from "./paths.js";
-import { hrefWith } from "./place.js";
-import { liveTail, tailSwitch } from "./tail.js";
-import { counted, note, panel, searchLink } from "./widgets.js";
+import { FAMILY_NAMES, UNICAST } from "./families.js";
+import { familiesIn, filtersFor } from "./filters.js";
+import { Freshness } from "./freshness.js";
+import { pager } from "./pager.js";
+import { sideBySide } from "./path-columns.js";
+import { pathRows } from "./path-rows.js";
+import { ALL_FIELDS, byPrefix, ROW_FIELDS } from "./paths.js";
+import { describe, otherReadings } from "./readings.js";
+import { FamilyTabs, firstMatch } from "./tabs.js";
+import { caveat } from "./warnings.js";
+import { counted, note, notice, panel, searchLink, suggestions, table } from "./widgets.js";
 
-/** @typedef {import("./api.js").Afi} Afi */
-/** @typedef {Awaited<ReturnType<typeof getPaths>>} Page */
+/** @typedef {{mac: string, vni: number | null, vtep: string, rd: string, macSequence?: number, stickyMac?: boolean}} Location */
 
 const PAGE_PREFIXES = 50;
 const PATHS_PER_PREFIX = 4;
-const COUNT_DELAY = 150;
+const MOST_COLUMNS = 64;
 
-/** @type {Record<string, string>} */
-const FILTER_WORDS = {
-  "origin-as": "origin AS",
-  "as-path": "AS path",
-  "large-community": "large community",
-  "next-hop": "next hop",
-  rpki: "RPKI",
-};
+/** The value of a filter that has just one, and does not negate it. @param {string[] | undefined} values */
+const only = (values) => values?.length === 1 && !values[0].startsWith("!") && values[0];
 
-/** The API pages forward only, so the way back is remembered: from a page's link to that of the page before. @type {Map<string, string>} */
-const pageBefore = new Map();
-
-/** Says how the search was read. @param {Record<string, string[]>} filters */
-function describe(filters) {
-  const parts = Object.entries(filters).map(([name, values]) => {
-    if (name === "best") return "best paths only";
-    if (name === "match") return values[0] === "longer" ? "and its more specifics" : "and those that cover it";
-    return `${FILTER_WORDS[name] ?? name} ${values.join(" or ")}`;
-  });
-  return parts.length ? `Routes: ${parts.join(", ")}` : "All routes";
-}
-
-/**
- * A count walks the table, so it waits until the page is painted, and a first page that is also the last needs none.
- * @param {Afi} afi @param {Promise<Page> | undefined} first @param {import("./api.js").Params} params @param {AbortSignal} signal
- */
-async function count(afi, first, params, signal) {
-  const page = await first;
-  if (page && !page.next) return { prefixes: byPrefix(page.paths).length, paths: page.paths.length };
-  await pause(COUNT_DELAY, signal);
-  return getCount(afi, params, signal);
-}
-
-/** @param {Afi} afi @param {boolean} isShown @param {ReturnType<typeof count>} counts */
-function familyTab(afi, isShown, counts) {
-  const tally = html("span", { class: "tally" }, "counting…");
-  counts.then(
-    ({ prefixes, paths }) =>
-      tally.replaceChildren(`${counted(prefixes, "prefix", "prefixes")}, ${counted(paths, "path")}`),
-    () => tally.replaceChildren("not counted"),
-  );
-  return html(
-    "a",
-    { id: `tab-${afi}`, class: "button", href: hrefWith({ afi, after: "" }), "aria-current": isShown && "true" },
-    `${FAMILY_NAMES[afi]} `,
-    tally,
+/** @param {string} host a MAC or an address @param {Visit} visit */
+async function whereabouts(host, { scope, signal }) {
+  /** @type {{locations: Location[]}} */
+  const { locations } = await getJson(apiUrl(`/bgp/evpn/locate/${encodeURIComponent(host)}`, scope), signal);
+  if (!locations.length) return note("No MAC route has this host.");
+  return table(
+    [
+      ["MAC", (location) => searchLink(location.mac), "mono"],
+      ["Behind", (location) => location.vtep, "mono"],
+      ["VNI", ({ vni }) => !!vni && searchLink(`vni ${vni}`, vni), "mono"],
+      ["RD", ({ rd }) => searchLink(`rd ${rd}`, rd), "mono"],
+      ["Sequence", ({ macSequence, stickyMac }) => (stickyMac ? "sticky" : macSequence), "figure"],
+    ],
+    locations,
   );
 }
 
-/** @param {Afi} afi @param {string} after @param {string | undefined} next */
-function pager(afi, after, next) {
-  const page = (/** @type {string} */ start) => hrefWith({ afi, after: start });
-  if (next) pageBefore.set(page(next), page(after));
-  const steps = { First: after && page(""), Previous: pageBefore.get(page(after)), Next: next && page(next) };
-  return (/** @type {string} */ position) =>
-    (after || next) &&
-    html(
-      "nav",
-      { class: "bar", "aria-label": `Pages, ${position}` },
-      Object.entries(steps).map(([name, href]) =>
-        html(href ? "a" : "span", { id: `${name}-${position}`, class: "button", href: href || null }, name),
-      ),
-    );
-}
-
-/** @param {import("./search.js").ListSearch} search @param {import("./place.js").Place} place @param {AbortSignal} signal */
-export async function listScreen(search, place, signal) {
-  const params = { view: place.view, ...search.filters };
-  const load = (/** @type {Afi} */ afi) =>
-    getPaths(afi, { ...params, after: place.after, limit: PAGE_PREFIXES, fields: ROW_FIELDS }, signal);
-  const chosen = search.afi ?? FAMILIES.find((name) => name === place.afi);
-  // With no family chosen, both are searched at once, and IPv6 is shown if only it has a match.
-  const loads = {
-    ipv4: chosen === "ipv6" ? undefined : load("ipv4"),
-    ipv6: chosen === "ipv4" ? undefined : load("ipv6"),
-  };
-  // Its failure is reported where it is awaited, if that is at all.
-  loads.ipv6?.catch(() => {});
-  const afi = chosen ?? ((await loads.ipv4)?.paths.length || !(await loads.ipv6)?.paths.length ? "ipv4" : "ipv6");
-  const page = /** @type {Page} */ (await loads[afi]);
-  const origin = search.filters["origin-as"]?.[0];
-  const pages = pager(afi, place.after, page.next);
-  const tabs = (search.afi ? [afi] : FAMILIES).map((name) =>
-    familyTab(name, name === afi, count(name, place.after ? undefined : loads[name], params, signal)),
-  );
+/** What a search for one AS, one host or one VPN prefix has beside its routes. @param {Filters} filters @param {Source} source @param {Visit} visit */
+function extras(filters, source, visit) {
+  const host =
+    source.family === "evpn" && (only(filters.mac) || (filters.match?.[0] === "longest" && only(filters.prefix)));
   return [
-    html(
-      "div",
-      { class: "title" },
-      html(
-        "div",
-        {},
-        html("h1", {}, describe(search.filters)),
-        origin && note("See also ", searchLink(`_${origin}_`, `all paths through AS${origin}`), "."),
+    host && panel("Where this host is", visit.part(() => whereabouts(host, visit)).element),
+  ];
+}
+
+/** @param {import("./search.js").ListSearch} search */
+function titleOf({ filters, families }) {
+  const words = describe(filters);
+  const kind = families.some((family) => UNICAST.includes(family))
+    ? ""
+    : families.map((family) => FAMILY_NAMES[family]).join(", ");
+  if (/^origin AS [\d.]+$/.test(words) && !kind) return `AS${filters["origin-as"]}`;
+  return words ? `${kind ? `${kind} routes` : "Routes"}: ${words}` : `All ${kind} routes`.replace("  ", " ");
+}
+
+/** @param {import("./search.js").ListSearch} search @param {Visit} visit */
+export async function listScreen(search, visit) {
+  const { place, scope, signal, watch } = visit;
+  const families = familiesIn(search, visit.view);
+  const paramsOf = (/** @type {string} */ family) => ({ ...scope, ...filtersFor(family, search.filters) });
+  // Any prefix that holds an address can become its longest match.
+  const followed = (/** @type {string} */ family) => {
+    const params = paramsOf(family);
+    return { family, params: search.filters.match?.[0] === "longest" ? { ...params, match: "shorter" } : params };
+  };
+  const freshness = await Freshness.of(visit, families.map(followed));
+  /** The first pages that are also the last, and so need no count. @type {Map<string, Path[]>} */
+  const whole = new Map();
+  const load = async (/** @type {string} */ family) => {
+    const fields = UNICAST.includes(family) ? ROW_FIELDS : ALL_FIELDS;
+    const page = await getPaths(
+      family,
+      { ...paramsOf(family), after: place.after, limit: PAGE_PREFIXES, fields },
+      signal,
+    );
+    if (!page.next && !place.after && !place.live) whole.set(family, page.rows);
+    freshness.shows(page.rows);
+    return page;
+  };
+  const tally = async (/** @type {string} */ family) => {
+    const rows = whole.get(family);
+    const { prefixes, paths } = rows
+      ? { prefixes: byPrefix(rows).length, paths: rows.length }
+      : await getCount(family, paramsOf(family), signal);
+    if (!paths && visit.view.gaps[family]) return "not known";
+    return `${family === "evpn" ? counted(prefixes, "route") : counted(prefixes, "prefix", "prefixes")}, ${counted(paths, "path")}`;
+  };
+  const exports = html("div");
+  let shown = "";
+  /** @type {FamilyTabs | undefined} */
+  let tabs;
+
+  const main = visit.part(async (put) => {
+    const { family, page, isOfAll } = await firstMatch(families, place.afi, load);
+    const groups = byPrefix(page.rows);
+    const isOneRoute = groups.length === 1 && !UNICAST.includes(family);
+    const unknown = isOfAll ? families.slice(1).filter((other) => visit.view.gaps[other]) : [];
+    if (family !== shown) exports.replaceChildren(routesExportBar(family, paramsOf(family), signal));
+    shown = family;
+    tabs?.select(family);
+    put("top", pager(page.next, "top", family));
+    return [
+      caveat(page, watch),
+      unknown.map((other) =>
+        notice("warn", `${FAMILY_NAMES[other]} routes may be missing: ${visit.view.gaps[other]}.`),
       ),
-      tailSwitch(),
-    ),
-    routesExportBar(afi, params, signal),
-    html("div", { class: "title" }, html("nav", { class: "bar", "aria-label": "Address family" }, tabs), pages("top")),
-    place.live && liveTail(afi, params, page.version, signal),
-    panel(
-      "Routes",
-      page.paths.length
-        ? pathRows(byPrefix(page.paths), PATHS_PER_PREFIX)
-        : note(
-            `No ${place.after ? "further " : ""}${chosen ? `${FAMILY_NAMES[afi]} ` : ""}route in this view matches.`,
-          ),
-      page.isCut && note("The last prefix has more paths than are counted here."),
-    ),
-    pages("bottom"),
+      panel(
+        "Routes",
+        groups.length
+          ? pathRows(groups, isOneRoute ? MOST_COLUMNS : PATHS_PER_PREFIX)
+          : note(
+              `No ${place.after ? "further " : ""}${isOfAll ? "" : `${FAMILY_NAMES[family]} `}route in this view matches.`,
+            ),
+        page.isCut && note("The last prefix has more paths than are counted here."),
+      ),
+      isOneRoute && panel("Paths", sideBySide(groups[0].slice(0, MOST_COLUMNS))),
+      pager(page.next, "bottom", family),
+    ];
+  });
+  await main.require();
+  const beside = extras(search.filters, { family: shown, params: paramsOf(shown) }, visit);
+  tabs = new FamilyTabs(families, visit, tally);
+  tabs.select(shown);
+  const heading = [html("h1", {}, titleOf(search)), suggestions("See also", otherReadings(search.filters, visit.view))];
+  return [
+    html("div", { class: "title" }, html("div", {}, heading), freshness.control()),
+    exports,
+    freshness.start(),
+    beside,
+    html("div", { class: "title" }, tabs.element, main.slot("top")),
+    main.element,
   ];
 }

@@ -1,116 +1,126 @@
-// Shows the screen that the URL names, and runs the header.
+// Shows the screen that the URL names, and shows it anew when the daemon's situation changes.
 
-import { ApiError } from "./api.js";
+import { ApiError, hasStatus } from "./api.js";
+import { arrive, leave, position } from "./bookmark.js";
 import { commandScreen } from "./command-screen.js";
-import { fill, html, patch } from "./dom.js";
-import { acceptedForms, notUnderstood, tokenScreen } from "./help-screens.js";
+import { byId, delegate, fill, html } from "./dom.js";
+import { drawHeader, fillFields } from "./header.js";
+import { acceptedForms, notUnderstood } from "./help-screen.js";
 import { listScreen } from "./list-screen.js";
 import { overviewScreen } from "./overview-screen.js";
-import { here, searchHref, viewHref } from "./place.js";
+import { here, hrefOf, timeHref } from "./place.js";
 import { prefixScreen } from "./prefix-screen.js";
-import { understand } from "./search.js";
-import { findView, ViewWatch, warnings } from "./views.js";
+import { splitTime, understand } from "./search.js";
+import { emptyScreen, goneScreen, routersScreen, tokenScreen } from "./situation-screens.js";
+import { fixedTime, parseTime, TIME_FORMS } from "./time.js";
+import { lastingName } from "./views.js";
+import { Visit } from "./visit.js";
 import { failure, loading } from "./widgets.js";
 
-const byId = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @typedef {import("./search.js").Search} Search */
+
+/** A position can be restored only on a screen that has its full height. */
+const SETTLE_TIME = 1000;
+const ABOUT_A_VIEW = ["overview", "prefix", "list", "compare"];
+
 const screen = byId("screen");
-const query = /** @type {HTMLInputElement} */ (byId("query"));
-const picker = /** @type {HTMLSelectElement} */ (byId("view"));
-const watch = new ViewWatch();
-/** Ends the requests and timers of the screen that is left. */
-let visit = new AbortController();
+/** @type {Visit | undefined} */
+let current;
 
-/** @param {unknown} error @param {number} status */
-const hasStatus = (error, status) => error instanceof ApiError && error.status === status;
-
-/** @param {import("./place.js").Place} place @param {AbortSignal} signal @returns {Promise<import("./dom.js").Child>} */
-async function screenFor(place, signal) {
-  const search = understand(place.q);
+/** @param {Search} search @param {Visit} visit @returns {Promise<Child>} */
+async function screenFor(search, visit) {
+  const { situation, error } = visit.watch;
+  const { at } = visit.place;
+  if (at && parseTime(at) === undefined) throw new ApiError(409, `"${at}" is not a time. Write ${TIME_FORMS}.`);
+  if (error) throw error;
+  if (ABOUT_A_VIEW.includes(search.kind)) {
+    if (situation === "gone") return goneScreen(visit);
+    if (situation === "empty") return emptyScreen(visit);
+    if (situation === "unchosen") return routersScreen(visit);
+  }
   switch (search.kind) {
     case "overview":
-      return overviewScreen(watch, place, signal);
+      return overviewScreen(visit);
     case "prefix":
-      return prefixScreen(search, place, signal);
+      return prefixScreen(search, visit);
     case "list":
-      return listScreen(search, place, signal);
+      return listScreen(search, visit);
     case "command":
-      return commandScreen(place, signal);
+      return commandScreen(visit);
     case "help":
-      return acceptedForms();
+      return acceptedForms(visit);
     case "unknown":
-      return notUnderstood(place.q);
+      return notUnderstood(search, visit);
   }
 }
 
-/** @param {unknown} error */
-function errorScreen(error) {
+/** @param {unknown} error @param {Visit} visit */
+function errorScreen(error, visit) {
   if (hasStatus(error, 401)) return tokenScreen(show);
-  if (hasStatus(error, 400)) return [failure(error), acceptedForms()];
-  const retry = html("button", {}, "Try again");
-  retry.addEventListener("click", show);
-  return [failure(error), html("div", { class: "bar" }, retry, html("a", { class: "button", href: "#" }, "Overview"))];
+  const isFaultOfTime = visit.place.at && visit.watch.situation === "refused";
+  if (isFaultOfTime) return [failure(error), html("a", { class: "button", href: timeHref("") }, "Back to now")];
+  if (hasStatus(error, 400)) return [failure(error), acceptedForms(visit)];
+  visit.onPoll(show);
+  // The warning above the screen has said why.
+  const cause = visit.watch.situation !== "silent" && failure(error);
+  return [cause, html("div", { class: "bar" }, html("button", { class: "refresh" }, "Try again"))];
 }
 
-function drawHeader() {
-  const { views, error } = watch;
-  const { view } = here();
-  const options = views.map(({ name, state, default: isDefault }) =>
-    html("option", { value: isDefault ? "" : name }, state === "synced" ? name : `${name} (${state})`),
-  );
-  patch(picker, options);
-  const shown = findView(views, view);
-  const index = shown ? views.indexOf(shown) : -1;
-  if (picker.selectedIndex !== index) picker.selectedIndex = index;
-  picker.hidden = views.length < 2;
-  const lost =
-    error instanceof Error && html("p", { class: "notice bad" }, `${error.message} What is shown may be out of date.`);
-  patch(byId("flags"), lost || warnings(views, view));
-  if (hasStatus(error, 401) && document.getElementById("token")) fill(byId("flags"));
+/** Makes the URL mean the same later: a distance becomes a time, and the default router gets its name. @param {Visit} visit */
+function pin({ place, watch }) {
+  place.at = fixedTime(place.at);
+  if (!place.view && watch.view?.router) place.view = lastingName(watch.views, watch.view);
+  if (hrefOf(place) !== hrefOf(here())) history.replaceState(history.state, "", hrefOf(place));
+}
+
+/** A search may end in its time. */
+function placeToShow() {
+  const place = here();
+  const { q, at = place.at } = splitTime(place.q);
+  const isRelative = at.startsWith("-");
+  // The daemon knows best what a distance means, until its clock is known.
+  return { ...place, q, at: isRelative && !current ? at : fixedTime(at) };
 }
 
 async function show() {
-  visit.abort();
-  visit = new AbortController();
-  const { signal } = visit;
-  const place = here();
-  const focused = screen.contains(document.activeElement) ? document.activeElement : null;
-  query.value = place.q;
-  document.title = place.q ? `${place.q} · ribstream` : "ribstream";
-  byId("home").setAttribute("href", searchHref(""));
-  fill(screen, loading());
+  const [place, previous] = [placeToShow(), current?.place];
+  const [saved, left] = [leave(), position()];
+  const isSameSearch = previous?.q === place.q && previous.after === place.after;
+  const search = understand(place.q);
+  const isAboutView = [...ABOUT_A_VIEW, "command"].includes(search.kind);
+  current?.end();
+  const visit = new Visit(place);
+  const { watch, signal } = visit;
+  current = visit;
+  if (!previous || hrefOf(previous) !== hrefOf(place)) fillFields(place);
+  if (!isSameSearch) fill(screen, loading());
   screen.setAttribute("aria-busy", "true");
-  watch.run(signal);
-  const content = await screenFor(place, signal).catch(errorScreen);
+
+  await watch.poll();
   if (signal.aborted) return;
+  pin(visit);
+  drawHeader(watch, isAboutView);
+  const { situation } = watch;
+  watch.addEventListener("poll", () => {
+    drawHeader(watch, isAboutView);
+    // While the daemon is silent the screen stays, under a warning.
+    if (![situation, "silent"].includes(watch.situation)) show();
+  });
+  watch.run();
+
+  const content = await screenFor(search, visit).catch((error) => errorScreen(error, visit));
+  if (saved?.top || isSameSearch) await visit.settled(SETTLE_TIME);
+  if (signal.aborted) return;
+  // The user may have gone on to type while this loaded.
+  const isInHeader = document.querySelector("header")?.contains(document.activeElement);
+  const onward = { ...(isInHeader ? position() : left), top: isSameSearch ? scrollY : 0 };
   fill(screen, content);
   screen.removeAttribute("aria-busy");
-  drawHeader();
-  // The control that led here is gone. Its successor takes the focus, so that Enter pages on.
-  if (focused) {
-    screen.focus({ preventScroll: true });
-    document.getElementById(focused.id)?.focus({ preventScroll: true });
-  }
+  arrive(saved && !isSameSearch ? saved : onward);
   document.getElementById("token")?.focus();
 }
 
-/** @param {string} href */
-function go(href) {
-  if (href === (location.hash || "#")) show();
-  else location.hash = href;
-}
-
-byId("search").addEventListener("submit", (event) => {
-  event.preventDefault();
-  go(searchHref(query.value.trim()));
-});
-picker.addEventListener("change", () => go(viewHref(picker.value)));
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
-  event.preventDefault();
-  query.focus();
-  query.select();
-});
-watch.addEventListener("poll", drawHeader);
 window.addEventListener("hashchange", show);
-if (!here().q) query.focus();
+delegate("click", ".refresh", show);
+if (!here().q) byId("query").focus();
 show();

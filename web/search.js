@@ -1,78 +1,78 @@
-// Turns what was typed into a request. It tells the forms apart; the daemon judges the values.
+// Tells the kinds of search apart.
 
-import { WELL_KNOWN } from "./communities.js";
+import { UNICAST, versionOf } from "./families.js";
+import { readFilters, Unclear } from "./filters.js";
 
-/** @typedef {import("./api.js").Afi} Afi */
-/** @typedef {{kind: "prefix", afi: Afi, target: string}} PrefixSearch */
-/** @typedef {{kind: "list", afi?: Afi, filters: Record<string, string[]>}} ListSearch */
-/** @typedef {PrefixSearch | ListSearch | {kind: "overview" | "help" | "command" | "unknown"}} Search */
+/** @typedef {import("./filters.js").Query} Query */
+/** @typedef {{kind: "prefix", family: string, target: string}} PrefixSearch */
+/** @typedef {{kind: "list"} & Query} ListSearch */
+/** The other side of a comparison, and the column that is compared. @typedef {{peer?: string, view?: string, at?: string, by?: string, show?: string}} Against */
+/** @typedef {{kind: "compare", subject: string, against: Against} & Query} CompareSearch */
+/** @typedef {{kind: "kernel", families: string[], params: Record<string, string>}} KernelSearch */
+/** @typedef {{kind: "unknown", why: string, suggestions: string[]}} UnknownSearch */
+/** @typedef {PrefixSearch | ListSearch | CompareSearch | KernelSearch | UnknownSearch | {kind: "overview" | "help" | "command"}} Search */
 
-/** Examples, each with what it finds. */
-export const FORMS = [
-  ["8.8.8.8", "An address: the longest prefix that holds it"],
-  ["2001:4860::/32", "A prefix: its paths, ROAs and neighbouring prefixes"],
-  ["8.0.0.0/8 longer", "A prefix and its more specifics; shorter finds those that cover it"],
-  ["AS13335", "Routes that an AS originates"],
-  ["3356:2", "A community or a large community; * stands for any number"],
-  ["no-export", "A well-known community"],
-  ["_3356_.*_13335$", "An AS-path pattern; _ is the edge of an AS number"],
-  ["peer 192.0.2.1", "Paths from a peer; next-hop works alike"],
-  ["rpki invalid best", "An RPKI state; best keeps best paths only. Filters combine"],
-  ["all", "The whole table"],
-  ["show bgp summary", "Any show command"],
-];
+const COMMAND = /^(do\s+)?sh(ow?)?(\s|$)/i;
+const COMPARISON = /^(?:compare|diff)\b\s*(.*?)\s*(?:\bwith\b(.*))?$/i;
+const AGAINST_WORD = /(?:^|\s)(peer|view|at|by|show)\s+/i;
+const KERNEL_WORDS = ["table", "vrf", "protocol", "router"];
 
-const AS_NUMBER = /^(?:as(\d+(?:\.\d+)?)|(\d+))$/i;
-const COMMUNITY = /^(\d+|\*):(\d+|\*)$/;
-const LARGE_COMMUNITY = /^(\d+|\*)(:(\d+|\*)){2}$/;
-const PATTERN = /^([\d_^$.*+?()[\]{}|,-]|\\.)+$/;
-/** As a pattern, a mistyped address would find nothing and pass for a missing route. */
-const DOTTED_NUMBERS = /^\d+\.[\d.]*$/;
+/** The time at the end of a search, as in "8.8.8.8 at -1h". @param {string} text @returns {{q: string, at?: string}} */
+export function splitTime(text) {
+  const [, q, at] = text.match(/^(.*?)\s*\bat\s+([-\d].*|now)$/i) ?? [];
+  // There "at" belongs to the other side, or to a pattern.
+  const isTaken = /\bwith\b|\|\s*[a-z]/i.test(q ?? "");
+  return at && !isTaken ? { q, at } : { q: text };
+}
 
-/** @param {string} word @returns {Afi | undefined} */
-function familyOf(word) {
-  if (/^\d+(\.\d+){3}(\/\d+)?$/.test(word)) return "ipv4";
-  if (/^[\da-f:.]+(\/\d+)?$/i.test(word) && (word.includes("::") || word.split(":").length > 6)) return "ipv6";
-  return undefined;
+/** @param {string} subject @param {string} other @returns {CompareSearch} */
+function readComparison(subject, other) {
+  const [stray, ...parts] = other.trim().split(AGAINST_WORD);
+  if (stray) {
+    const suggestion = `compare ${subject} with ${versionOf(stray) ? "peer" : "view"} ${other.trim()}`;
+    throw new Unclear('After "with" comes peer, view or at.', [suggestion]);
+  }
+  /** @type {Record<string, string>} */
+  const against = {};
+  for (let at = 0; at < parts.length; at += 2) against[parts[at].toLowerCase()] = parts[at + 1].trim();
+  return { kind: "compare", subject, against, ...readFilters(subject) };
+}
+
+/** @param {string[]} words @returns {KernelSearch} */
+function readKernel(words) {
+  /** @type {Record<string, string>} */
+  const params = {};
+  for (let word = words.shift(); word; word = words.shift()) {
+    const lower = word.toLowerCase();
+    if (KERNEL_WORDS.includes(lower) && words.length) params[lower] = String(words.shift());
+    else if (["longer", "shorter"].includes(lower)) params.match = lower;
+    else if (versionOf(word) && !params.prefix) params.prefix = word;
+    else throw new Unclear(`After "kernel" come one address or prefix, longer, shorter, ${KERNEL_WORDS.join(", ")}.`);
+  }
+  if (params.prefix && !params.prefix.includes("/")) params.match ??= "longest";
+  const family = versionOf(params.prefix ?? "");
+  return { kind: "kernel", families: family ? [family] : UNICAST, params };
+}
+
+/** @param {string} text @returns {Search} */
+function read(text) {
+  if (!text) return { kind: "overview" };
+  if (/^(help|\?)$/i.test(text)) return { kind: "help" };
+  if (COMMAND.test(text)) return { kind: "command" };
+  if (/^kernel(\s|$)/i.test(text)) return readKernel(text.split(/\s+/).slice(1));
+  const comparison = text.match(COMPARISON);
+  if (comparison) return readComparison(comparison[1], comparison[2] ?? "");
+  const target = text.replace(/[\s,;]+$/, "");
+  const family = versionOf(target);
+  return family ? { kind: "prefix", family, target } : { kind: "list", ...readFilters(text) };
 }
 
 /** @param {string} text @returns {Search} */
 export function understand(text) {
-  if (!text) return { kind: "overview" };
-  if (/^(help|\?)$/i.test(text)) return { kind: "help" };
-  if (/^sh(ow?)?(\s|$)/i.test(text)) return { kind: "command" };
-  const family = familyOf(text);
-  if (family) return { kind: "prefix", afi: family, target: text };
-  return understandFilters(text.replace(/\bas\s+(?=\d)/gi, "AS").split(/\s+/));
-}
-
-/** @param {string[]} words @returns {Search} */
-function understandFilters(words) {
-  /** @type {ListSearch} */
-  const search = { kind: "list", filters: {} };
-  const add = (/** @type {string} */ name, /** @type {string} */ value) => {
-    search.filters[name] = [...(search.filters[name] ?? []), value];
-  };
-  const pattern = [];
-  for (let word = words.shift(); word; word = words.shift()) {
-    const lower = word.toLowerCase();
-    const origin = word.match(AS_NUMBER)?.[1];
-    if (["peer", "next-hop", "rpki"].includes(lower) && words.length) add(lower, String(words.shift()).toLowerCase());
-    else if (/^(longer|shorter)(-prefixes)?$/.test(lower)) add("match", lower.split("-")[0]);
-    else if (lower === "best") add("best", "true");
-    else if (origin) add("origin-as", origin);
-    else if (COMMUNITY.test(word)) add("community", word);
-    else if (WELL_KNOWN.has(lower)) add("community", String(WELL_KNOWN.get(lower)?.value));
-    else if (LARGE_COMMUNITY.test(word)) add("large-community", word);
-    else if (familyOf(word)) add("prefix", word);
-    else if (PATTERN.test(word) && !DOTTED_NUMBERS.test(word)) pattern.push(word);
-    else if (lower !== "all") return { kind: "unknown" };
+  try {
+    return read(text);
+  } catch (error) {
+    if (error instanceof Unclear) return { kind: "unknown", why: error.message, suggestions: error.suggestions };
+    throw error;
   }
-  // A bare number is an origin, and several are a stretch of a path.
-  if (pattern.every((word) => AS_NUMBER.test(word))) {
-    if (pattern.length === 1) add("origin-as", pattern[0]);
-    if (pattern.length > 1) add("as-path", `_${pattern.join("_")}_`);
-  } else add("as-path", pattern.join(" "));
-  search.afi = familyOf(search.filters.prefix?.[0] ?? "");
-  return search;
 }

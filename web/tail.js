@@ -1,108 +1,114 @@
 // The live tail: the changes that match a search, newest first.
 
-import { ApiError, apiUrl, FAMILY_NAMES, lineBatches, pause, request } from "./api.js";
+import { differences, particulars } from "./differences.js";
 import { html, patch } from "./dom.js";
-import { COLUMNS } from "./paths.js";
-import { here, hrefWith } from "./place.js";
-import { badge, counted, note, panel, table } from "./widgets.js";
+import { FAMILY_NAMES } from "./families.js";
+import { MOST_AT_ONCE } from "./feed.js";
+import { COLUMNS } from "./path-rows.js";
+import { identityOf } from "./paths.js";
+import { now, timeOfDay } from "./time.js";
+import { badge, causeOf, counted, note, notice, number, panel, table } from "./widgets.js";
 
-/** @typedef {import("./api.js").Path & {op: string, seen: string}} Change */
+/** @typedef {import("./feed.js").Change & {seen: number, detail: string}} Entry */
+/** @typedef {{search: string, entries: Entry[], total: number, gaps: string[]}} Log */
 
 const MOST_KEPT = 100;
-const DRAW_INTERVAL = 400;
-const RETRY_INTERVAL = 2000;
+const MOST_GAPS = 3;
+const MOST_REMEMBERED = 50_000;
 
-/** @type {import("./widgets.js").Column<Change>[]} */
-const CHANGE_COLUMNS = [
-  ["Seen (UTC)", (change) => change.seen, "mono"],
-  ["Change", (change) => badge(change.op)],
+/** @type {Column<Entry>[]} */
+const ENTRY_COLUMNS = [
+  ["Seen (UTC)", (entry) => timeOfDay(entry.seen), "mono"],
+  ["Change", (entry) => badge(entry.op)],
   COLUMNS.prefix,
-  COLUMNS.marks,
-  COLUMNS.rpki,
+  ["Status", (entry) => entry.op === "announce" && [COLUMNS.marks[1](entry), badge(entry.rpki)]],
   COLUMNS.asPath,
   COLUMNS.peer,
-  COLUMNS.nextHop,
+  ["Details", (entry) => entry.detail, "prose"],
 ];
 
-export function tailSwitch() {
-  const { live } = here();
-  return html(
-    "a",
-    { id: "live", class: live ? "button primary" : "button", href: hrefWith({ live: live ? "" : "1" }) },
-    live ? "Stop following" : "Follow live",
-  );
+/** The log outlives a screen that is made anew, as when its view goes and returns. @type {Log | undefined} */
+let lastLog;
+
+/** @param {Exclude<import("./feed.js").News, {kind: "changes"}>} news */
+function gapOf(news) {
+  if (news.kind === "merged")
+    return `No contact for ${Math.round(news.seconds)} s: the changes of that time were merged, and what came and went is not listed.`;
+  if (news.kind === "flood") return `More than ${number(MOST_AT_ONCE)} changes came at once, and are not listed.`;
+  return "Some changes were missed, as after a restart. The routes were read again.";
 }
 
-/**
- * @param {import("./api.js").Afi} afi
- * @param {import("./api.js").Params} params
- * @param {string | undefined} since the version on the screen, so that no change is missed
- * @param {AbortSignal} signal
- * @param {() => Promise<void>} [refresh] brings the rest of the screen up to date
- */
-export function liveTail(afi, params, since, signal, refresh) {
-  const [status, rows] = [html("div", {}, note("Connecting…")), html("div", { class: "tail path-rows" })];
-  /** @type {Change[]} */
-  let changes = [];
-  let [total, isDirty, hasGap, trouble] = [0, false, false, ""];
+export class Tail {
+  element = html("div");
+  /** Each path as it was last seen. @type {Map<string, Path>} */
+  #known = new Map();
+  #log;
 
-  /** @param {string[]} lines */
-  function take(lines) {
-    const seen = new Date().toISOString().slice(11, 19);
-    for (const line of lines.filter(Boolean)) {
-      const entry = JSON.parse(line);
-      if (entry.op === "reset") throw new ApiError(410, entry.error);
-      if (entry.op === "sync") since = entry.token;
-      else {
-        changes.push({ ...entry, seen });
-        total++;
-        isDirty = true;
-      }
-    }
-    changes = changes.slice(-MOST_KEPT);
+  /** @param {Visit} visit @param {import("./feed.js").Feed} feed */
+  constructor({ place, watch }, feed) {
+    const search = `${place.view} ${place.q}`;
+    this.feed = feed;
+    this.watch = watch;
+    if (lastLog?.search !== search) lastLog = { search, entries: [], total: 0, gaps: [] };
+    this.#log = lastLog;
+    if (this.#log.total) this.#noteGap("Following began anew. Changes just before this may be missing.");
+    watch.addEventListener("poll", () => this.#draw());
+    this.#draw();
   }
 
-  async function follow() {
-    while (!signal.aborted) {
-      try {
-        const response = await request(apiUrl(`/bgp/${afi}/changes`, { ...params, since, follow: "true" }), signal);
-        trouble = "";
-        for await (const lines of lineBatches(response)) take(lines);
-        trouble = "The feed ended.";
-      } catch (error) {
-        trouble = error instanceof ApiError ? error.message : "The feed broke off.";
-        if (error instanceof ApiError && error.status === 410) [since, hasGap, isDirty] = [undefined, true, true];
-      }
-      await pause(RETRY_INTERVAL, signal);
-    }
+  /** What the feed has told is newer than what the screen has read. @param {Path[]} paths */
+  remember(paths) {
+    for (const path of paths) if (!this.#known.has(identityOf(path))) this.#known.set(identityOf(path), path);
   }
 
-  // Drawing has its own pace, so that a flood of changes costs the tab no more than a trickle.
-  async function draw() {
-    for (await pause(DRAW_INTERVAL, signal); !signal.aborted; await pause(DRAW_INTERVAL, signal)) {
-      const tally = total
-        ? `${counted(total, "change")}${total > MOST_KEPT ? `, of which the last ${MOST_KEPT} are shown` : ""}.`
-        : "No change yet.";
-      patch(
-        status,
-        note(
-          trouble
-            ? [badge("interrupted"), ` ${trouble} Trying again. `]
-            : [badge("synced", `following ${FAMILY_NAMES[afi]}`), " "],
-          tally,
-          hasGap && " Some changes were missed.",
+  /** @param {import("./feed.js").News[]} news */
+  take(news) {
+    for (const item of news) {
+      if (item.kind === "changes") for (const change of item.changes) this.#add(change);
+      else this.#noteGap(gapOf(item));
+      if (["flood", "reset"].includes(item.kind) || this.#known.size > MOST_REMEMBERED) this.#known.clear();
+    }
+    this.#log.entries = this.#log.entries.slice(-MOST_KEPT);
+    this.#draw();
+  }
+
+  /** @param {string} text */
+  #noteGap(text) {
+    this.#log.gaps = [`${timeOfDay(now())} UTC: ${text}`, ...this.#log.gaps].slice(0, MOST_GAPS);
+  }
+
+  /** @param {import("./feed.js").Change} change */
+  #add(change) {
+    const key = identityOf(change);
+    const old = this.#known.get(key);
+    const isAnnounced = change.op === "announce";
+    const detail = isAnnounced ? (old && differences(old, change)) || particulars(change) : "";
+    if (isAnnounced) this.#known.set(key, change);
+    else this.#known.delete(key);
+    this.#log.entries.push({ ...change, seen: now(), detail });
+    this.#log.total++;
+  }
+
+  #draw() {
+    const { entries, total, gaps } = this.#log;
+    const error = this.watch.error ?? this.feed.error;
+    const families = this.feed.sources.map(({ family }) => FAMILY_NAMES[family]).join(", ");
+    const status = error
+      ? [badge("interrupted"), ` ${causeOf(error)} Trying again. `]
+      : [badge("synced", `following ${families}`), " "];
+    const shown = total > MOST_KEPT ? `, of which the last ${MOST_KEPT} are shown` : "";
+    patch(
+      this.element,
+      panel(
+        "Live changes",
+        note(status, total ? `${counted(total, "change")}${shown}.` : "No change yet."),
+        html(
+          "div",
+          {},
+          gaps.map((gap) => notice("warn", gap)),
         ),
-      );
-      if (!isDirty) continue;
-      isDirty = false;
-      patch(rows, total > 0 && table(CHANGE_COLUMNS, changes.toReversed()));
-      await refresh?.().catch(() => {
-        isDirty = true;
-      });
-    }
+        total > 0 && html("div", { class: "tail path-rows" }, table(ENTRY_COLUMNS, entries.toReversed())),
+      ),
+    );
   }
-
-  follow();
-  draw();
-  return panel("Live changes", status, rows);
 }

@@ -1,96 +1,60 @@
-// Watches the views, for the picker, the warnings above every screen and the overview.
+// What the list of views says: which view a name stands for, and which routers there are.
 
-import { ApiError, getJson, pause } from "./api.js";
-import { html } from "./dom.js";
-import { utc } from "./widgets.js";
+import { FAMILIES } from "./families.js";
 
-/**
- * @typedef {object} View
- * @property {string} name
- * @property {boolean} default
- * @property {Record<import("./api.js").Afi, number>} paths
- * @property {Record<import("./api.js").Afi, number>} prefixes
- * @property {number} peers
- * @property {number} updates since the start
- * @property {string} state
- * @property {number} stateSince
- * @property {string} stateReason
- * @property {boolean} synthetic
- * @property {string} [router]
- * @property {string} [routerAddress]
- * @property {string} [vrf]
- * @property {string} [kind]
- */
-
-const POLL_INTERVAL = 2000;
-const NAME_ORDER = new Intl.Collator("en", { numeric: true });
-
-/** @type {Record<string, string>} */
-const STATE_WARNINGS = {
-  loading: "A route that is missing may not have arrived yet.",
-  stale: "Routes here are the last known, and may be out of date.",
-  incomplete: "It may differ from the table of its source.",
-};
-
-/** @param {View[]} views @param {string} name */
-export const findView = (views, name) =>
-  views.find((view) => view.name === name) ?? views.find((view) => view.default && ["", "default"].includes(name));
+const DEFAULT = "default";
+/** The name of a router stands for the first of these that it sends. */
+const PREFERRED_KINDS = ["post-policy", "loc-rib", "pre-policy"];
+const BEST_STATE_FIRST = ["synced", "loading", "stale", "incomplete"];
 
 /** @param {View} view */
-export const pathsOf = (view) => view.paths.ipv4 + view.paths.ipv6;
+export const pathsOf = (view) => FAMILIES.reduce((sum, family) => sum + view.paths[family], 0);
 
-/** What keeps a view from passing for the whole, present truth. @param {View[]} views @param {string} name */
-export function warnings(views, name) {
-  const view = findView(views, name);
-  if (!view) return [];
-  if (!pathsOf(view) && views.some(pathsOf))
-    return [
-      html(
-        "p",
-        { class: "notice warn" },
-        `View ${view.name} is empty (${view.state}). Other views hold routes: choose one above.`,
-      ),
-    ];
-  return [
-    view.synthetic &&
-      html(
-        "p",
-        { class: "notice plain" },
-        "These routes are synthetic: made up for the demo, not seen on the Internet.",
-      ),
-    view.state !== "synced" &&
-      html(
-        "p",
-        { class: "notice warn" },
-        html("strong", {}, `View ${view.name} is ${view.state}`),
-        ` since ${utc(view.stateSince)}: ${view.stateReason}. `,
-        STATE_WARNINGS[view.state],
-      ),
-  ];
+/** @param {View} view of a router */
+export const instanceOf = ({ router, vrf }) => (vrf === DEFAULT ? String(router) : `${router}/${vrf}`);
+
+/** The views of the same router and VRF, itself included. @param {View[]} views @param {View} view */
+export const siblingsOf = (views, view) =>
+  views.filter((other) => other.router === view.router && other.vrf === view.vrf);
+
+/** @param {View[]} siblings */
+function preferred(siblings) {
+  const ranked = PREFERRED_KINDS.flatMap((kind) => siblings.filter((view) => view.kind === kind));
+  return ranked.find((view) => view.sent) ?? ranked.at(0) ?? siblings.at(0);
 }
 
-/** Tells its listeners of each poll, by the event "poll". */
-export class ViewWatch extends EventTarget {
-  /** @type {View[]} */
-  views = [];
-  /** @type {unknown} */
-  error = null;
+/** As the daemon reads a name: a VRF of the default router, a view, or ROUTER[/VRF]. @param {View[]} views @param {string} name */
+export function findView(views, name) {
+  const usual = views.find((view) => view.default);
+  if (!name || name === DEFAULT) return usual;
+  const [router, vrf = DEFAULT] = name.split(/\/(.*)/);
+  return (
+    preferred(views.filter((view) => view.vrf === name && view.router === usual?.router)) ??
+    views.find((view) => view.name === name) ??
+    preferred(views.filter((view) => view.vrf === vrf && [view.router, view.routerAddress].includes(router)))
+  );
+}
 
-  /** @param {AbortSignal} signal */
-  async run(signal) {
-    while (!signal.aborted) {
-      try {
-        /** @type {{views: View[]}} */
-        const { views } = await getJson("/bgp/views", signal);
-        this.views = views.sort((a, b) => Number(b.default) - Number(a.default) || NAME_ORDER.compare(a.name, b.name));
-        this.error = null;
-      } catch (error) {
-        this.error = error;
-      }
-      if (!signal.aborted) this.dispatchEvent(new Event("poll"));
-      if (this.error instanceof ApiError && this.error.status === 401) return;
-      do await pause(POLL_INTERVAL, signal);
-      while (document.hidden && !signal.aborted);
-    }
+/** A name that goes on meaning this view's router, whichever others come and go. @param {View[]} views @param {View} view */
+export const lastingName = (views, view) =>
+  view.router && findView(views, instanceOf(view)) === view ? instanceOf(view) : view.name;
+
+/** @param {View[]} views at least one */
+export const worstOf = (views) =>
+  views.reduce((a, b) => (BEST_STATE_FIRST.indexOf(b.state) > BEST_STATE_FIRST.indexOf(a.state) ? b : a));
+
+/** The views that replies about this one read: best paths come from the Loc-RIB. @param {View[]} views @param {View} view */
+export function sourcesOf(views, view) {
+  const locRib = siblingsOf(views, view).filter((other) => other.kind === "loc-rib" && other.sent);
+  return view.kind === "post-policy" ? [view, ...locRib] : [view];
+}
+
+/** The views of each router. @param {View[]} views */
+export function routersOf(views) {
+  /** @type {Map<string, View[]>} */
+  const routers = new Map();
+  for (const view of views) {
+    if (view.router !== undefined) routers.get(view.router)?.push(view) ?? routers.set(view.router, [view]);
   }
+  return routers;
 }

@@ -1,10 +1,9 @@
 // The small parts that all screens are made of.
 
 import { ApiError } from "./api.js";
-import { fill, html } from "./dom.js";
-import { searchHref } from "./place.js";
-
-/** @typedef {import("./dom.js").Child} Child */
+import { delegate, html } from "./dom.js";
+import { here, searchHref } from "./place.js";
+import { duration, now, parseTime, utc } from "./time.js";
 
 /** @type {Record<string, string>} */
 const TONES = {
@@ -16,7 +15,12 @@ const TONES = {
   "not-found": "plain",
   loading: "warn",
   stale: "warn",
+  connected: "good",
+  different: "warn",
+  unknown: "plain",
 };
+const FEW_ROWS = 3;
+const MOST_ROWS = 500;
 
 /** @param {number} value */
 export const number = (value) => value.toLocaleString("en-US");
@@ -24,21 +28,8 @@ export const number = (value) => value.toLocaleString("en-US");
 /** @param {number} count @param {string} one */
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
-/** @param {number} seconds since 1970 */
-export const utc = (seconds) => `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-
-/** @param {number} seconds since 1970 */
-export function age(seconds) {
-  const passed = Math.max(0, Date.now() / 1000 - seconds);
-  const units = /** @type {const} */ ([
-    [31_557_600, "y"],
-    [86_400, "d"],
-    [3600, "h"],
-    [60, "m"],
-  ]);
-  const [size, unit] = units.find(([size]) => passed >= size) ?? [1, "s"];
-  return html("span", { title: utc(seconds) }, `${Math.floor(passed / size)}${unit}`);
-}
+/** How long before the table's own time. @param {number} time */
+export const age = (time) => html("span", { title: utc(time) }, duration((parseTime(here().at) ?? now()) - time));
 
 /** A state that is not known to be harmless is red. @param {string | null | undefined} state */
 export const badge = (state, text = state) => state && html("span", { class: `badge ${TONES[state] ?? "bad"}` }, text);
@@ -51,13 +42,35 @@ export const note = (...children) => html("p", { class: "note" }, ...children);
 
 export const loading = () => html("p", { class: "note loading", role: "status" }, "Loading…");
 
+/** @param {"bad" | "warn" | "plain"} tone @param {Child[]} children */
+export const notice = (tone, ...children) =>
+  html("p", { class: `notice ${tone}`, role: tone === "bad" && "alert" }, ...children);
+
 /** @param {unknown} error */
-export const failure = (error) =>
-  html(
-    "p",
-    { class: "notice bad", role: "alert" },
-    error instanceof ApiError ? error.message : `The reply broke off or cannot be read (${error}).`,
+export const causeOf = (error) =>
+  error instanceof ApiError ? error.message : `The reply broke off or cannot be read (${error}).`;
+
+/** @param {unknown} error */
+export const failure = (error) => notice("bad", causeOf(error));
+
+/** @param {Child[]} items */
+export const separated = (items, separator = ", ") =>
+  items.filter(Boolean).map((item, at) => [at > 0 && separator, item]);
+
+/** @param {string} lead @param {string[]} searches */
+export const suggestions = (lead, searches) =>
+  searches.length > 0 &&
+  note(
+    `${lead} `,
+    separated(
+      searches.map((query) => html("code", {}, searchLink(query))),
+      " or ",
+    ),
   );
+
+/** @param {string} id keeps the focus on it when it is followed @param {string} href @param {boolean} isCurrent @param {Child[]} children */
+export const tab = (id, href, isCurrent, ...children) =>
+  html("a", { id, class: "button", href, "aria-current": isCurrent && "true" }, ...children);
 
 /** @param {string} title @param {Child[]} children */
 export const panel = (title, ...children) =>
@@ -66,7 +79,20 @@ export const panel = (title, ...children) =>
 /** What is too wide scrolls by itself, and takes the focus so that the arrow keys work. @param {Child} content */
 export const scroller = (content) => html("div", { class: "scroller", tabindex: 0 }, content);
 
-/** @template R @typedef {[heading: string, cell: (row: R) => Child, className?: string]} Column */
+/** Lets a keyboard pass all the links in it at once. @param {string} name @param {Child} content */
+export const skippable = (name, content) =>
+  html(
+    "div",
+    { class: "skippable" },
+    html("button", { class: "skip" }, `Skip this ${name}`),
+    content,
+    html("div", { tabindex: -1 }),
+  );
+
+delegate("click", ".skip", (button) => {
+  const end = button.parentElement?.lastElementChild;
+  if (end instanceof HTMLElement) end.focus();
+});
 
 /** @template R @param {Column<R>[]} columns @param {R[]} rows @param {(row: R) => string | false} classOf */
 export function table(columns, rows, classOf = () => false) {
@@ -74,15 +100,12 @@ export function table(columns, rows, classOf = () => false) {
   const cells = (/** @type {R} */ row) =>
     columns.map(([, cell, className]) => html("td", { class: className }, cell(row)));
   const body = rows.map((row) => html("tr", { class: classOf(row) }, cells(row)));
-  return scroller(html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body)));
+  const whole = scroller(html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body)));
+  return rows.length > FEW_ROWS ? skippable("table", whole) : whole;
 }
 
-/** A part of a screen that does not hold up the rest. @param {Promise<Child>} content */
-export function later(content) {
-  const slot = html("div", {}, loading());
-  content.then(
-    (child) => fill(slot, child),
-    (error) => fill(slot, failure(error)),
-  );
-  return slot;
-}
+/** @template R @param {Column<R>[]} columns @param {R[]} rows @param {Child} whole leads to all of them @param {(row: R) => string | false} [classOf] */
+export const boundedTable = (columns, rows, whole, classOf) => [
+  table(columns, rows.slice(0, MOST_ROWS), classOf),
+  rows.length > MOST_ROWS && note(`The first ${MOST_ROWS} of ${number(rows.length)}. See `, whole, "."),
+];

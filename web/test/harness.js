@@ -1,43 +1,112 @@
-// Starts a daemon and a browser.
+// Runs a test in a browser, against a daemon of its own.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync } from "node:fs";
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+import { Daemon, until } from "./daemon.js";
 
-const BINARY = process.env.RIBSTREAM ?? fileURLToPath(new URL("../../target/debug/ribstream", import.meta.url));
+const browsers = new Map();
+after(() => Promise.all([...browsers.values()].map(async (browser) => (await browser).close())));
 
-/** Resolves once the daemon is ready, with the addresses that its log names. */
-export async function startDaemon(args) {
-  const env = { ...process.env, RIBSTREAM_TOKEN: undefined };
-  const child = spawn(BINARY, ["serve", "--http", "127.0.0.1:0", ...args], { env });
-  const closed = new Promise((resolve) => child.on("close", resolve));
-  const stop = () => {
-    child.kill("SIGKILL");
-    return closed;
-  };
-  const timer = setTimeout(stop, 30_000);
-  let log = "";
-  await new Promise((resolve, reject) => {
-    const read = (data) => {
-      log += data;
-      if (log.includes("HTTP listens on") && log.includes("is ready at")) resolve();
-    };
-    child.stdout.on("data", read);
-    child.stderr.on("data", read);
-    once(child, "exit").then(() => reject(new Error(`the daemon ended:\n${log}`)), reject);
-  }).finally(() => clearTimeout(timer));
-  const port = (name) => Number(log.match(new RegExp(`${name} listens on [\\d.]+:(\\d+)`))?.[1]);
-  return { origin: `http://127.0.0.1:${port("HTTP")}`, bmpPort: port("BMP"), stop };
+function program(variable, names) {
+  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  const path = process.env[variable] ?? candidates.find(existsSync);
+  if (!path) throw new Error(`${names[0]} is not on PATH; name it in $${variable}`);
+  return path;
 }
 
-export function startBrowser() {
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
-    ["chromium", "chromium-browser"].map((name) => join(folder, name)),
-  );
-  const executablePath = process.env.CHROMIUM ?? candidates.find(existsSync);
-  if (!executablePath) throw new Error("Chromium is not on PATH; name it in $CHROMIUM");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+const LAUNCHERS = {
+  Chromium: () =>
+    chromium.launch({
+      executablePath: program("CHROMIUM", ["chromium", "chromium-browser"]),
+      args: ["--disable-gpu", "--disable-quic"],
+    }),
+  // This channel drives an ordinary Firefox, by WebDriver BiDi.
+  Firefox: () =>
+    firefox.launch({ channel: "moz-firefox", executablePath: program("FIREFOX", ["firefox", "firefox-esr"]) }),
+};
+
+/** Saves building the daemon after each edit. */
+async function serveFromDisk(context) {
+  await context.route("**/web/*", (route) => {
+    const name = new URL(route.request().url()).pathname.split("/").at(-1);
+    return route.fulfill({ path: fileURLToPath(new URL(`../${name}`, import.meta.url)) });
+  });
+}
+
+/**
+ * The body gets `daemon`, and `open`, which gives a tab at a fragment.
+ * It also fails on a script error, a breach of the page's policy or a request elsewhere.
+ */
+export function pageTest(name, args, body, browserName = "Chromium") {
+  test(name, { timeout: 120_000 }, async (t) => {
+    const daemon = new Daemon(typeof args === "function" ? args() : args);
+    t.after(() => daemon.stop());
+    if (!browsers.has(browserName)) browsers.set(browserName, LAUNCHERS[browserName]());
+    const [browser] = await Promise.all([browsers.get(browserName), daemon.start()]);
+    const context = await browser.newContext();
+    t.after(() => context.close());
+    context.setDefaultTimeout(20_000);
+    if (process.env.WEB_FROM_DISK) await serveFromDisk(context);
+    const faults = [];
+    async function open(fragment = "", origin = daemon.origin) {
+      const page = await context.newPage();
+      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("request", (request) => new URL(request.url()).origin === origin || faults.push(request.url()));
+      await page.addInitScript(() =>
+        document.addEventListener("securitypolicyviolation", (event) =>
+          reportError(new Error(event.violatedDirective)),
+        ),
+      );
+      const response = await page.goto(`${origin}/${fragment}`);
+      assert.match(response.headers()["content-security-policy"], /default-src 'none'/);
+      await shown(page);
+      return page;
+    }
+    await body({ t, daemon, open });
+    assert.deepEqual(faults, []);
+  });
+}
+
+/** One of the main jobs, which must work in Firefox too. */
+export function mainJob(name, args, body) {
+  for (const browser of Object.keys(LAUNCHERS)) pageTest(`${name} (${browser})`, args, body, browser);
+}
+
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+export const link = (within, name) => within.getByRole("link", { name, exact: true }).first();
+export const sees = (within, text) => within.getByText(text).first().waitFor();
+export const loses = (within, text) => within.getByText(text).first().waitFor({ state: "detached" });
+export const listed = (page) => region(page, "Routes").locator("tr:not(.continued) td:first-child").allTextContents();
+export const tile = (page, name) => page.locator(".tiles > div", { has: page.getByText(name, { exact: true }) });
+export const shown = (page) =>
+  page.locator("main:not([aria-busy]) > :not(noscript)").first().waitFor({ state: "attached" });
+
+/** The cells of each row, with bars between them. */
+export const rowsOf = (within) =>
+  within
+    .locator("tbody tr")
+    .evaluateAll((rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent.trim()).join(" | ")));
+
+/** Does something that leads to another screen, and waits for that. */
+export async function leadsOn(page, action) {
+  const before = await page.locator("main > *").first().elementHandle();
+  await action();
+  await until("no other screen came", () => before.evaluate((element) => !element.isConnected));
+  await shown(page);
+}
+
+export const follow = (page, target) => leadsOn(page, () => target.click());
+
+export async function search(page, text) {
+  await page.getByRole("searchbox").fill(text);
+  await leadsOn(page, () => page.keyboard.press("Enter"));
+}
+
+export async function download(page, label) {
+  const [saved] = await Promise.all([page.waitForEvent("download"), page.getByText(`↓ ${label}`).click()]);
+  return readFileSync(await saved.path(), "utf8");
 }

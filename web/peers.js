@@ -1,0 +1,106 @@
+// The peers of a view, and what is known of their sessions.
+
+import { apiUrl, getJson } from "./api.js";
+import { html } from "./dom.js";
+import { versionOf } from "./families.js";
+import { duration } from "./time.js";
+import { age, badge, boundedTable, note, number, searchLink } from "./widgets.js";
+
+/** @typedef {Neighbor & {name: string, session: "up" | "down" | "not known"}} Peer */
+
+/** @type {Record<string, string>} */
+const FAMILY_HEADINGS = {
+  ipv4Unicast: "IPv4",
+  ipv6Unicast: "IPv6",
+  ipv4Vpn: "VPNv4",
+  ipv6Vpn: "VPNv6",
+  l2VpnEvpn: "EVPN",
+  ipv4LabeledUnicast: "Labelled IPv4",
+  ipv6LabeledUnicast: "Labelled IPv6",
+};
+
+/** Whether the source that told of the sessions is gone. @param {View} view @param {Neighbor[]} neighbors */
+function isHearsay(view, neighbors) {
+  if (view.routerConnected !== undefined) return !view.routerConnected;
+  // Among live sessions, a view is stale only for the sake of some peer.
+  return view.state === "stale" && (Boolean(view.router) || !neighbors.some((peer) => peer.tableState === "stale"));
+}
+
+/** Those in trouble first. @param {Visit} visit @returns {Promise<Peer[]>} */
+export async function getPeers({ scope, signal, view }) {
+  /** @type {Record<string, Neighbor>} */
+  const reply = await getJson(apiUrl("/bgp/neighbors", scope), signal);
+  const neighbors = Object.entries(reply).filter(([, neighbor]) => neighbor?.bgpState);
+  const isUnknown = isHearsay(
+    view,
+    neighbors.map(([, neighbor]) => neighbor),
+  );
+  /** @type {Peer[]} */
+  const peers = neighbors.map(([name, neighbor]) => {
+    const told = neighbor.bgpState === "Established" ? "up" : "down";
+    return { ...neighbor, name, session: isUnknown ? "not known" : told };
+  });
+  return peers.sort((a, b) => Number(b.session === "down") - Number(a.session === "down"));
+}
+
+/** @param {Peer} peer */
+export const isFullyLoaded = (peer) => peer.session === "up" && peer.tableState === "synced";
+
+/** @param {Peer} peer */
+function progress({ session, tableState, expectedRoutes, addressFamilyInfo = {} }) {
+  if (session === "not known") return badge("stale");
+  // A peer that is down has nothing left to send, which the API calls synced.
+  if (session === "down" && tableState === "synced") return "–";
+  // A peer that is back is sending its table again, over the stale one.
+  if (session === "up" && tableState === "stale") return [badge("loading"), "over its stale paths"];
+  if (!expectedRoutes) return badge(tableState);
+  const loaded = Object.values(addressFamilyInfo).reduce((sum, family) => sum + (family.acceptedPrefixCounter ?? 0), 0);
+  return [
+    badge(tableState),
+    html("progress", { value: loaded, max: expectedRoutes, "aria-label": "Routes loaded" }),
+    ` ${Math.floor((100 * loaded) / expectedRoutes)}% of ${number(expectedRoutes)}`,
+  ];
+}
+
+/** @param {Peer} peer */
+const sessionState = ({ session, bgpState, lastResetDueTo }) => [
+  session === "not known" ? badge("stale", `was ${bgpState}`) : badge(bgpState),
+  bgpState !== "Established" && lastResetDueTo,
+];
+
+/** A peer from a file is established, but since no time. @param {Peer} peer */
+function upOrDown({ session, bgpTimerUpEstablishedEpoch, lastResetTimerMsecs }) {
+  if (session === "up" && bgpTimerUpEstablishedEpoch) return age(bgpTimerUpEstablishedEpoch);
+  return session === "down" && lastResetTimerMsecs !== undefined ? duration(lastResetTimerMsecs / 1000) : "–";
+}
+
+/** @param {number | null | undefined} count absent if the peer lacks the family */
+const pathCount = (count) => (count === null ? "not known" : count !== undefined && number(count));
+
+/** @param {Peer} peer */
+export const addressOf = ({ neighborAddr, name }) => [neighborAddr ?? name].find(versionOf);
+
+/** @param {Peer[]} peers */
+export function peerTable(peers) {
+  if (!peers.length) return note("This view has no peers.");
+  const families = Object.keys(FAMILY_HEADINGS).filter((key) => peers.some((peer) => peer.addressFamilyInfo?.[key]));
+  /** @type {Column<Peer>[]} */
+  const counts = families.map((key) => [
+    `${FAMILY_HEADINGS[key]} paths`,
+    (peer) => pathCount(peer.addressFamilyInfo?.[key]?.acceptedPrefixCounter),
+    "figure",
+  ]);
+  return boundedTable(
+    [
+      ["Peer", (peer) => (addressOf(peer) ? searchLink(`peer ${addressOf(peer)}`, peer.name) : peer.name), "mono"],
+      ["State", sessionState, "prose"],
+      ["AS", (peer) => peer.remoteAs, "figure"],
+      ["Up/down", upOrDown, "figure"],
+      ...counts,
+      ["Table", progress],
+      ["Description", (peer) => peer.nbrDesc],
+    ],
+    peers,
+    searchLink("show bgp summary"),
+  );
+}
