@@ -12,6 +12,7 @@ import { pathRows } from "./path-rows.js";
 import { ALL_FIELDS, byPrefix, ROW_FIELDS } from "./paths.js";
 import { describe, otherReadings } from "./readings.js";
 import { FamilyTabs, firstMatch } from "./tabs.js";
+import { timelinePanel } from "./timeline.js";
 import { caveat } from "./warnings.js";
 import { counted, note, notice, panel, searchLink, suggestions, table } from "./widgets.js";
 
@@ -43,10 +44,13 @@ async function whereabouts(host, { scope, signal }) {
 
 /** What a search for one AS, one host or one VPN prefix has beside its routes. @param {Filters} filters @param {Source} source @param {Visit} visit */
 function extras(filters, source, visit) {
+  const isUnicast = UNICAST.includes(source.family);
+  const target = !isUnicast && (only(filters.mac) || (!filters.match && only(filters.prefix)));
   const host =
     source.family === "evpn" && (only(filters.mac) || (filters.match?.[0] === "longest" && only(filters.prefix)));
   return [
     host && panel("Where this host is", visit.part(() => whereabouts(host, visit)).element),
+    target && timelinePanel(source, visit),
   ];
 }
 

@@ -11,6 +11,7 @@ import { pathRows } from "./path-rows.js";
 import { ALL_FIELDS, byPrefix, ranked } from "./paths.js";
 import { otherTables } from "./readings.js";
 import { rpkiVerdicts } from "./rpki.js";
+import { timelinePanel } from "./timeline.js";
 import { caveat } from "./warnings.js";
 import {
   badge,
@@ -157,6 +158,7 @@ export async function prefixScreen({ family, target }, visit) {
     html("div", { class: "title" }, main.element, freshness.control()),
     routesExportBar(family, params, signal),
     freshness.start(),
+    timelinePanel(followed, visit),
     main.slot("paths"),
     html(
       "div",

@@ -1,0 +1,107 @@
+// The timeline, and tables of the past.
+
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { announce, peerDown, withdraw } from "./bmp.js";
+import { archived, BMP, FAR, NEAR } from "./daemon.js";
+import { download, follow, leadsOn, link, listed, mainJob, pageTest, region, rowsOf, search, sees } from "./harness.js";
+import { hijack, PREFIX, ROUTES } from "./table.js";
+
+const timelineOf = (page) => region(page, "Timeline");
+
+mainJob("a timeline shows a hijack, and a click the paths of then", archived, async ({ daemon, open }) => {
+  await hijack(daemon);
+  const page = await open(`#q=${PREFIX}`);
+  const timeline = timelineOf(page);
+  await sees(timeline, "2 of origin");
+  assert.deepEqual(await timeline.locator(".lane-name").allTextContents(), ["192.0.2.11AS64501", "192.0.2.12AS64502"]);
+  assert.deepEqual(
+    (await rowsOf(timeline)).slice(0, 3).map((row) => row.split(" | ").slice(1).join()),
+    [
+      "announceorigin AS666 → AS64510,192.0.2.12,64502 64505 64510,AS path 64502 666 → 64502 64505 64510",
+      "announceorigin AS64510 → AS666,192.0.2.12,64502 666,AS path 64502 64505 64505 64510 → 64502 666",
+      "announce,192.0.2.11,64501 64510,MED none → 5; communities −64501:7 −no-export",
+    ],
+  );
+  assert.equal(await page.locator(".graph").getByText("AS666").count(), 0);
+
+  await follow(page, timeline.locator(".new-origin .reach").first());
+  await sees(page.locator("#past"), /The past: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC/);
+  assert.match(await page.title(), /^Past · /);
+  await sees(region(page, "Paths"), /^666$/);
+  assert.equal(await page.locator(".graph .origin text", { hasText: "AS666" }).count(), 1);
+  assert.equal(await link(page, "Follow live").count(), 0);
+  await follow(page, link(page, "Back to now"));
+  assert.equal(await page.locator("#past").innerText(), "");
+  assert.equal(await region(page, "Paths").getByText("666").count(), 0);
+});
+
+pageTest("any search takes a time, and links keep it", archived, async ({ daemon, open }) => {
+  const { during } = await hijack(daemon);
+  const page = await open("#q=AS666");
+  assert.deepEqual(await listed(page), []);
+  await search(page, `AS666 at ${during}`);
+  assert.deepEqual(await listed(page), [PREFIX]);
+  assert.match(await download(page, "CSV"), /64502 666/);
+  await follow(page, link(page, PREFIX));
+  await sees(page.locator("h1"), "2 origins");
+  await search(page, "show ip bgp regexp _666$");
+  await sees(region(page, "Output"), PREFIX);
+  await search(page, "show version");
+  await sees(page, "Only show bgp has a past");
+  await search(page, "");
+  await sees(region(page, "Peers"), FAR.address);
+  await sees(page.locator("#past"), "The past");
+
+  const setTime = async (text) => {
+    await page.getByLabel("Time").fill(text);
+    await leadsOn(page, () => page.keyboard.press("Enter"));
+  };
+  await setTime("-1s");
+  assert.match(page.url(), /at=\d{4}-\d\d-\d\dT[\d:]+Z/);
+  for (const [text, complaint] of [
+    ["teatime", /is not a time/],
+    ["2026-02-30", /is not a time/],
+    ["2001-01-01 10:00", /archive/],
+  ]) {
+    await setTime(text);
+    assert.match(await page.getByRole("alert").innerText(), complaint);
+    assert.equal(await page.locator("#past").innerText(), "");
+  }
+});
+
+pageTest("a timeline follows flaps, and does not draw over a restart", archived, async ({ daemon, open }) => {
+  const router = await daemon.router("edge", ROUTES);
+  const page = await open(`#q=${PREFIX}&live=1`);
+  const timeline = timelineOf(page);
+  router.send(withdraw(NEAR, PREFIX), peerDown(FAR));
+  await timeline.locator(".withdraw").nth(1).waitFor({ state: "attached" });
+  await daemon.stop("SIGTERM");
+  await sleep(1000);
+  await daemon.start();
+  await daemon.router("edge", [announce(NEAR, PREFIX, [64501, 777])]);
+  await sees(timeline.locator(".legend"), "AS777");
+  await sees(timeline, /Not known from .* to /);
+  assert.ok((await timeline.locator("rect.gap").count()) >= 2);
+});
+
+pageTest("the timeline of an address has a more specific that came and went", archived, async ({ daemon, open }) => {
+  const router = await daemon.router("edge", ROUTES);
+  router.send(announce(FAR, "198.51.100.0/26", [64502, 666]));
+  await daemon.holds("ipv4?origin-as=666", 1);
+  router.send(withdraw(FAR, "198.51.100.0/26"));
+  await daemon.holds("ipv4?origin-as=666", 0);
+  const page = await open("#q=198.51.100.1");
+  await sees(timelineOf(page), "198.51.100.0/26 from 192.0.2.12");
+  await sees(timelineOf(page).locator(".legend"), "AS666");
+});
+
+pageTest("without an archive, the page says how to get a past", BMP, async ({ daemon, open }) => {
+  await daemon.router("edge", ROUTES);
+  const page = await open(`#q=${PREFIX}`);
+  await sees(timelineOf(page), "--archive");
+  await search(page, `${PREFIX} at -1h`);
+  assert.match(await page.getByRole("alert").innerText(), /--archive/);
+  await follow(page, link(page, "Back to now"));
+  await sees(page, "2 paths");
+});

@@ -1,0 +1,111 @@
+// The timeline of a prefix: which time it shows, and the list of its changes.
+
+import { html } from "./dom.js";
+import { archiveSpan, readHistory } from "./history.js";
+import { detailOf, drawLanes, originName } from "./lanes.js";
+import { COLUMNS } from "./path-rows.js";
+import { FIRST_PAGE, hrefWith } from "./place.js";
+import { exactTime, parseTime, secondsIn, utc } from "./time.js";
+import { badge, counted, note, notice, panel, tab, table } from "./widgets.js";
+
+/** @typedef {import("./history.js").Change} Change */
+
+const SPANS = ["1m", "10m", "1h", "6h", "1d", "7d", "30d"];
+const USUAL_SPAN = "1d";
+const MOST_LISTED = 200;
+const FEW_CHANGES = 8;
+
+/** The latest time, unless the user has moved away from it or the table shown is older. @param {Place} place @param {Span} archive */
+function spanOf(place, archive) {
+  const length = secondsIn(SPANS.includes(place.span) ? place.span : USUAL_SPAN);
+  const shown = parseTime(place.at) ?? archive.until;
+  const usualEnd = shown > archive.until - length ? archive.until : shown + length / 2;
+  const end = Math.max(parseTime(place.end) ?? usualEnd, archive.from + length);
+  const until = Math.min(end, archive.until);
+  const from = Math.max(archive.from, until - length);
+  return { from, until, focus: shown >= from && shown <= until ? shown : until };
+}
+
+/** @param {Place} place @param {Span} span @param {Span} archive */
+function controls(place, { from, until }, archive) {
+  const reach = SPANS.findIndex((name) => secondsIn(name) >= archive.until - archive.from);
+  const offered = reach < 0 ? SPANS : SPANS.slice(0, reach + 1);
+  const current = [place.span, USUAL_SPAN].find((name) => SPANS.includes(name));
+  const step = (/** @type {string} */ name, /** @type {number | false} */ end) =>
+    end ? tab(name, hrefWith({ end: exactTime(end) }), false, name) : html("span", { class: "button" }, name);
+  return html(
+    "nav",
+    { class: "bar", "aria-label": "Span of the timeline" },
+    step("Earlier", from > archive.from && from),
+    offered.map((name) => {
+      const isCurrent = name === (offered.includes(String(current)) ? current : offered.at(-1));
+      return tab(`span-${name}`, hrefWith({ span: name, end: "" }), isCurrent, name);
+    }),
+    step("Later", until < archive.until && 2 * until - from),
+  );
+}
+
+/** @param {Change[]} changes @param {number | undefined} shown @param {(time: number) => string} hrefAt */
+function changeList(changes, shown, hrefAt) {
+  const hasSeveral = changes.some((change) => change.prefix !== changes[0].prefix || change.rd);
+  const newOrigin = (/** @type {Change} */ change) =>
+    "oldOrigin" in change &&
+    badge("invalid", `origin ${originName(change.oldOrigin)} → ${originName(change.originAs)}`);
+  const latest = changes.slice(-MOST_LISTED).reverse();
+  const rows = table(
+    [
+      ["Time", (change) => html("a", { href: hrefAt(change.time) }, utc(change.time)), "mono"],
+      ["Change", (change) => [badge(change.op), newOrigin(change)]],
+      ...(hasSeveral ? [COLUMNS.prefix] : []),
+      COLUMNS.peer,
+      COLUMNS.asPath,
+      ["Details", detailOf, "prose"],
+    ],
+    latest,
+    (change) => shown !== undefined && exactTime(change.time) === exactTime(shown) && "best",
+  );
+  const origins = changes.filter((change) => "oldOrigin" in change).length;
+  return html(
+    "details",
+    { open: changes.length <= FEW_CHANGES },
+    html(
+      "summary",
+      {},
+      counted(changes.length, "change"),
+      origins > 0 && `, ${origins} of origin`,
+      changes.length > MOST_LISTED && `; the last ${MOST_LISTED} are listed`,
+    ),
+    html("div", { class: "path-rows" }, rows),
+  );
+}
+
+/** @param {Source} source @param {Visit} visit */
+async function content(source, { place, signal }) {
+  const archive = await archiveSpan(signal);
+  if (typeof archive === "string") return note(`There is no timeline: ${archive}.`);
+  const { focus, ...wanted } = spanOf(place, archive);
+  const history = await readHistory({ ...source, params: { ...source.params, at: "" } }, wanted, focus, signal);
+  const { from, until, lanes, changes, gaps } = history;
+  const shown = parseTime(place.at);
+  // The span stays where it is under the click.
+  const end = wanted.until < archive.until ? exactTime(wanted.until) : "";
+  const hrefAt = (/** @type {number} */ time) => hrefWith({ at: exactTime(time), end, live: "", ...FIRST_PAGE });
+  return [
+    html(
+      "div",
+      { class: "title" },
+      note(`${utc(from)} to ${utc(until)}. `, lanes.length > 0 && "Click a change to see the paths as they were then."),
+      controls(place, history, archive),
+    ),
+    lanes.length ? drawLanes(history, shown, hrefAt) : note("No path is recorded in this time."),
+    history.isNarrowed && note("The span was shortened, as it has too many changes or gaps to draw."),
+    history.isCut && notice("warn", "Not all changes of this time are drawn."),
+    gaps.map((gap) => notice("warn", `Not known from ${utc(gap.from)} to ${utc(gap.until)}: ${gap.reason}.`)),
+    changes.length
+      ? changeList(changes, shown, hrefAt)
+      : lanes.length > 0 && note("No change is recorded in this time."),
+  ];
+}
+
+/** @param {Source} source @param {Visit} visit */
+export const timelinePanel = (source, visit) => panel("Timeline", visit.part(() => content(source, visit)).element);
