@@ -1,6 +1,7 @@
 // The routes that match a search, a page at a time.
 
 import { apiUrl, getCount, getJson, getPaths } from "./api.js";
+import { asPanels } from "./as-panels.js";
 import { html } from "./dom.js";
 import { routesExportBar } from "./export.js";
 import { FAMILY_NAMES, UNICAST } from "./families.js";
@@ -48,7 +49,9 @@ function extras(filters, source, visit) {
   const target = !isUnicast && (only(filters.mac) || (!filters.match && only(filters.prefix)));
   const host =
     source.family === "evpn" && (only(filters.mac) || (filters.match?.[0] === "longest" && only(filters.prefix)));
+  const asn = Object.keys(filters).length === 1 && only(filters["origin-as"]);
   return [
+    asn && asn !== "none" && asPanels(asn, visit),
     host && panel("Where this host is", visit.part(() => whereabouts(host, visit)).element),
     target && timelinePanel(source, visit),
   ];

@@ -39,6 +39,7 @@ mainJob("pages follow each other, also after a reload or from a pasted link", BM
 mainJob("Back returns to the same scroll position and focus", BMP, async ({ daemon, open }) => {
   await daemon.router("edge", ROUTES);
   const page = await open("#q=AS64520");
+  await sees(region(page, "Upstreams"), "AS64501");
   await link(page, MANY[40]).focus();
   const top = await page.evaluate(() => scrollY);
   assert.ok(top > 300);

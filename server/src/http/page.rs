@@ -18,6 +18,7 @@ const FILES: &[(&str, &str)] = files![
     "style.css",
     "icon.svg",
     "api.js",
+    "as-panels.js",
     "bookmark.js",
     "charts.js",
     "command-screen.js",
