@@ -1,5 +1,6 @@
 // What the daemon holds: views, routers, peers, and how the table looks and moves.
 
+import { NOISE_REST, noisePanels, watchPanel } from "./activity.js";
 import { apiUrl, getJson } from "./api.js";
 import { lengthChart, RateMeter } from "./charts.js";
 import { html } from "./dom.js";
@@ -60,7 +61,7 @@ function lengthPanels(visit) {
 
 /** @param {Visit} visit */
 export async function overviewScreen(visit) {
-  const { watch, place } = visit;
+  const { watch, place, signal } = visit;
   const main = visit.part(async (put) => {
     const { view } = visit;
     const peers = await getPeers(visit);
@@ -75,19 +76,23 @@ export async function overviewScreen(visit) {
   await main.require();
   const title = html("h1", {}, place.view ? `Overview of ${place.view}` : "Overview");
   const charts = lengthPanels(visit);
-  if (place.at) return [title, main.element, main.slot("peers"), main.slot("sources"), charts];
+  const noise = visit.part(() => noisePanels(visit), { rest: NOISE_REST });
+  if (place.at) return [title, main.element, main.slot("peers"), noise.element, main.slot("sources"), charts];
 
   const meter = new RateMeter(watch.views);
   const rate = visit.part(async () => panel("Updates a second, all views", meter.plot()));
+  const watches = visit.part(() => watchPanel(signal));
   watch.addEventListener("poll", () => meter.sample(watch.error ? undefined : watch.views));
   visit.onPoll(() => {
-    for (const part of [main, rate]) part.refresh();
+    for (const part of [main, rate, watches, noise]) part.refresh();
   });
   return [
     title,
     main.element,
     rate.element,
     main.slot("peers"),
+    noise.element,
+    watches.element,
     main.slot("sources"),
     charts,
   ];

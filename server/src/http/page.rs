@@ -17,6 +17,7 @@ const FILES: &[(&str, &str)] = files![
     "drawings.css",
     "style.css",
     "icon.svg",
+    "activity.js",
     "api.js",
     "as-panels.js",
     "bookmark.js",
