@@ -71,6 +71,7 @@ function forms({ any, ipv6, tagged, wellKnown, invalid, vpn, host }) {
     ["vni NUMBER", "EVPN routes of a VNI; type takes a route type", !!host?.vni && `vni ${host.vni}`],
     ["all", "The whole table; vpn, evpn and labeled keep one kind", any && "all"],
     ["SEARCH at -1h", "The table of a past time, from the archive", undefined],
+    ["compare", "What differs between two peers, routers or times", any && "compare"],
     ["kernel ADDRESS", "A mirrored kernel table; it also takes table, vrf and protocol", undefined],
     ["show …", "Any show command", any && "show bgp summary"],
   ];

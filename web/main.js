@@ -3,6 +3,7 @@
 import { ApiError, hasStatus } from "./api.js";
 import { arrive, leave, position } from "./bookmark.js";
 import { commandScreen } from "./command-screen.js";
+import { compareScreen } from "./compare-screen.js";
 import { byId, delegate, fill, html } from "./dom.js";
 import { drawHeader, fillFields } from "./header.js";
 import { acceptedForms, notUnderstood } from "./help-screen.js";
@@ -45,6 +46,8 @@ async function screenFor(search, visit) {
       return prefixScreen(search, visit);
     case "list":
       return listScreen(search, visit);
+    case "compare":
+      return compareScreen(search, visit);
     case "command":
       return commandScreen(visit);
     case "help":

@@ -98,7 +98,7 @@ pageTest("each example of the help finds something", withRoas, async ({ daemon, 
   const page = await open("#q=help");
   await link(page, "rpki invalid best").waitFor();
   const examples = await region(page, "The search accepts").getByRole("link").allTextContents();
-  assert.ok(examples.length >= 10, String(examples));
+  assert.ok(examples.length >= 11, String(examples));
   for (const example of examples) {
     await search(page, example);
     assert.doesNotMatch(

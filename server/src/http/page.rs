@@ -24,6 +24,8 @@ const FILES: &[(&str, &str)] = files![
     "charts.js",
     "command-screen.js",
     "communities.js",
+    "compare-form.js",
+    "compare-screen.js",
     "differences.js",
     "dom.js",
     "export.js",
