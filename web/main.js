@@ -7,6 +7,7 @@ import { compareScreen } from "./compare-screen.js";
 import { byId, delegate, fill, html } from "./dom.js";
 import { drawHeader, fillFields } from "./header.js";
 import { acceptedForms, notUnderstood } from "./help-screen.js";
+import { kernelScreen } from "./kernel-screen.js";
 import { listScreen } from "./list-screen.js";
 import { overviewScreen } from "./overview-screen.js";
 import { here, hrefOf, timeHref } from "./place.js";
@@ -48,6 +49,8 @@ async function screenFor(search, visit) {
       return listScreen(search, visit);
     case "compare":
       return compareScreen(search, visit);
+    case "kernel":
+      return kernelScreen(search, visit);
     case "command":
       return commandScreen(visit);
     case "help":

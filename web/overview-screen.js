@@ -5,6 +5,7 @@ import { apiUrl, getJson } from "./api.js";
 import { lengthChart, RateMeter } from "./charts.js";
 import { html } from "./dom.js";
 import { FAMILIES, FAMILY_NAMES, UNICAST } from "./families.js";
+import { mirrorPanel } from "./kernel-screen.js";
 import { getPeers, isFullyLoaded, peerTable } from "./peers.js";
 import { coveragePanel, knownCount, routerPanel, viewPanel } from "./sources.js";
 import { pathsOf } from "./views.js";
@@ -94,6 +95,7 @@ export async function overviewScreen(visit) {
     noise.element,
     watches.element,
     main.slot("sources"),
+    mirrorPanel(visit),
     charts,
   ];
 }

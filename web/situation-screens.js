@@ -2,6 +2,7 @@
 
 import { setToken, token } from "./api.js";
 import { html } from "./dom.js";
+import { mirrorPanel } from "./kernel-screen.js";
 import { hrefWith } from "./place.js";
 import { routerPanel, viewPanel } from "./sources.js";
 import { note, notice, panel, table } from "./widgets.js";
@@ -48,6 +49,7 @@ const nothingYet = ({ state, stateReason }) => [
 /** @param {Visit} visit */
 export const emptyScreen = (visit) => [
   polled(visit, () => (visit.view.state === "synced" ? noFeed() : nothingYet(visit.view))),
+  mirrorPanel(visit),
 ];
 
 /** @param {Visit} visit */
@@ -55,6 +57,7 @@ export const routersScreen = (visit) => [
   html("h1", {}, "Choose a router"),
   visit.place.q && note("Each has a table of its own, in which to search for ", html("code", {}, visit.place.q), "."),
   polled(visit, () => routerPanel(visit.watch.views)),
+  mirrorPanel(visit),
 ];
 
 /** @param {Visit} visit */

@@ -38,6 +38,7 @@ const FILES: &[(&str, &str)] = files![
     "header.js",
     "help-screen.js",
     "history.js",
+    "kernel-screen.js",
     "lanes.js",
     "list-screen.js",
     "main.js",
