@@ -99,9 +99,12 @@ export function drawLanes({ from, until, lanes, gaps }, shown, hrefAt) {
       stretches.map((stretch) =>
         link(stretch.from, bar(stretch, colours.get(stretch.path.originAs), stretch.path.asPath)),
       ),
-      gaps.map((gap) => bar(gap, "gap", `Not known: ${gap.reason}`)),
+      gaps.map((gap) => svg("line", { class: "gap", x1: x(gap.from), x2: x(gap.until), y1: "50%", y2: "50%" })),
       changes.toSorted((a, b) => Number("oldOrigin" in a) - Number("oldOrigin" in b)).map(mark),
-      shown !== undefined && shown >= from && shown <= until && svg("line", { x1: x(shown), x2: x(shown), y2: "100%" }),
+      shown !== undefined &&
+        shown >= from &&
+        shown <= until &&
+        svg("line", { class: "cursor", x1: x(shown), x2: x(shown), y2: "100%" }),
     ),
   ]);
   const label = (/** @type {number} */ time) =>
@@ -125,7 +128,7 @@ export function drawLanes({ from, until, lanes, gaps }, shown, hrefAt) {
       "div",
       { class: "legend" },
       [...colours].map(([asn, kind]) => key(kind, asn === null ? "no origin" : searchLink(`AS${asn}`))),
-      gaps.length > 0 && key("gap", "not known"),
+      gaps.length > 0 && key("gap", "not fully known"),
       html("span", {}, html("b", { class: "bad" }, "◆"), " new origin"),
       html("span", {}, html("b", {}, "|"), " announce"),
       html("span", {}, html("b", {}, "×"), " withdraw"),

@@ -1,6 +1,6 @@
 // The timeline of a prefix: which time it shows, and the list of its changes.
 
-import { html } from "./dom.js";
+import { delegate, html } from "./dom.js";
 import { archiveSpan, readHistory } from "./history.js";
 import { detailOf, drawLanes, originName } from "./lanes.js";
 import { COLUMNS } from "./path-rows.js";
@@ -13,15 +13,20 @@ import { badge, counted, note, notice, panel, tab, table } from "./widgets.js";
 const SPANS = ["1m", "10m", "1h", "6h", "1d", "7d", "30d"];
 const USUAL_SPAN = "1d";
 const MOST_LISTED = 200;
-const FEW_CHANGES = 8;
+
+/** It stays so while the user clicks from change to change. */
+let isListOpen = false;
+delegate("click", "#changes", (summary) => {
+  isListOpen = !summary.parentElement?.hasAttribute("open");
+});
 
 /** The latest time, unless the user has moved away from it or the table shown is older. @param {Place} place @param {Span} archive */
 function spanOf(place, archive) {
   const length = secondsIn(SPANS.includes(place.span) ? place.span : USUAL_SPAN);
   const shown = parseTime(place.at) ?? archive.until;
   const usualEnd = shown > archive.until - length ? archive.until : shown + length / 2;
-  const end = Math.max(parseTime(place.end) ?? usualEnd, archive.from + length);
-  const until = Math.min(end, archive.until);
+  const end = parseTime(place.end) ?? Math.max(usualEnd, archive.from + length);
+  const until = Math.min(Math.max(end, archive.from), archive.until);
   const from = Math.max(archive.from, until - length);
   return { from, until, focus: shown >= from && shown <= until ? shown : until };
 }
@@ -39,7 +44,7 @@ function controls(place, { from, until }, archive) {
     step("Earlier", from > archive.from && from),
     offered.map((name) => {
       const isCurrent = name === (offered.includes(String(current)) ? current : offered.at(-1));
-      return tab(`span-${name}`, hrefWith({ span: name, end: "" }), isCurrent, name);
+      return tab(`span-${name}`, hrefWith({ span: name, end: "" }), isCurrent, name === SPANS[reach] ? "All" : name);
     }),
     step("Later", until < archive.until && 2 * until - from),
   );
@@ -67,11 +72,11 @@ function changeList(changes, shown, hrefAt) {
   const origins = changes.filter((change) => "oldOrigin" in change).length;
   return html(
     "details",
-    { open: changes.length <= FEW_CHANGES },
+    { open: isListOpen },
     html(
       "summary",
-      {},
-      counted(changes.length, "change"),
+      { id: "changes" },
+      `List of ${counted(changes.length, "change")}`,
       origins > 0 && `, ${origins} of origin`,
       changes.length > MOST_LISTED && `; the last ${MOST_LISTED} are listed`,
     ),
@@ -100,7 +105,7 @@ async function content(source, { place, signal }) {
     lanes.length ? drawLanes(history, shown, hrefAt) : note("No path is recorded in this time."),
     history.isNarrowed && note("The span was shortened, as it has too many changes or gaps to draw."),
     history.isCut && notice("warn", "Not all changes of this time are drawn."),
-    gaps.map((gap) => notice("warn", `Not known from ${utc(gap.from)} to ${utc(gap.until)}: ${gap.reason}.`)),
+    gaps.map((gap) => notice("warn", `Not fully known from ${utc(gap.from)} to ${utc(gap.until)}: ${gap.reason}.`)),
     changes.length
       ? changeList(changes, shown, hrefAt)
       : lanes.length > 0 && note("No change is recorded in this time."),

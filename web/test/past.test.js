@@ -81,8 +81,8 @@ pageTest("a timeline follows flaps, and does not draw over a restart", archived,
   await daemon.start();
   await daemon.router("edge", [announce(NEAR, PREFIX, [64501, 777])]);
   await sees(timeline.locator(".legend"), "AS777");
-  await sees(timeline, /Not known from .* to /);
-  assert.ok((await timeline.locator("rect.gap").count()) >= 2);
+  await sees(timeline, /Not fully known from .* to /);
+  assert.ok((await timeline.locator("line.gap").count()) >= 2);
 });
 
 pageTest("the timeline of an address has a more specific that came and went", archived, async ({ daemon, open }) => {
@@ -105,3 +105,27 @@ pageTest("without an archive, the page says how to get a past", BMP, async ({ da
   await follow(page, link(page, "Back to now"));
   await sees(page, "2 paths");
 });
+
+pageTest(
+  "a timeline with too many changes is shortened, and steps back to the rest",
+  archived,
+  async ({ daemon, open }) => {
+    const router = await daemon.router("edge", [announce(NEAR, PREFIX, [64501, 666])]);
+    for (let burst = 0; burst < 30; burst++) {
+      router.send(
+        Array.from({ length: 100 }, (_, at) => announce(NEAR, PREFIX, [64501, 64510], { med: 100 * burst + at })),
+      );
+      await sleep(100);
+    }
+    await daemon.holds("ipv4?med=2999", 1);
+    const page = await open(`#q=${PREFIX}`);
+    const timeline = timelineOf(page);
+    await sees(timeline, "The span was shortened");
+    for (let steps = 0; await link(timeline, "Earlier").count(); steps++) {
+      assert.ok(steps < 20, "Earlier does not lead to the start");
+      await follow(page, link(timeline, "Earlier"));
+      await timeline.locator("nav").waitFor();
+    }
+    await sees(timeline.locator(".legend"), "AS666");
+  },
+);
