@@ -135,7 +135,14 @@ export async function listScreen(search, visit) {
   const beside = extras(search.filters, { family: shown, params: paramsOf(shown) }, visit);
   tabs = new FamilyTabs(families, visit, tally);
   tabs.select(shown);
-  const heading = [html("h1", {}, titleOf(search)), suggestions("See also", otherReadings(search.filters, visit.view))];
+  const origin = only(search.filters["origin-as"]);
+  const heading = [
+    html("h1", {}, titleOf(search)),
+    origin &&
+      /^\d+$/.test(origin) &&
+      note("See also ", searchLink(`_${origin}_`, `all paths through AS${origin}`), "."),
+    suggestions("This could also mean", otherReadings(search.filters, visit.view)),
+  ];
   return [
     html("div", { class: "title" }, html("div", {}, heading), freshness.control()),
     exports,

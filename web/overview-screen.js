@@ -7,6 +7,7 @@ import { html } from "./dom.js";
 import { FAMILIES, FAMILY_NAMES, UNICAST } from "./families.js";
 import { mirrorPanel } from "./kernel-screen.js";
 import { getPeers, isFullyLoaded, peerTable } from "./peers.js";
+import { searchHref } from "./place.js";
 import { coveragePanel, knownCount, routerPanel, viewPanel } from "./sources.js";
 import { pathsOf } from "./views.js";
 import { note, number, panel, searchLink } from "./widgets.js";
@@ -75,7 +76,12 @@ export async function overviewScreen(visit) {
     return tiles(view, peers);
   });
   await main.require();
-  const title = html("h1", {}, place.view ? `Overview of ${place.view}` : "Overview");
+  const title = html(
+    "div",
+    { class: "title" },
+    html("h1", {}, place.view ? `Overview of ${place.view}` : "Overview"),
+    html("a", { class: "button", href: searchHref("compare") }, "Compare"),
+  );
   const charts = lengthPanels(visit);
   const noise = visit.part(() => noisePanels(visit), { rest: NOISE_REST });
   if (place.at) return [title, main.element, main.slot("peers"), noise.element, main.slot("sources"), charts];

@@ -23,6 +23,9 @@ function entry(view) {
   return html("li", {}, choice(view.name, view.name.slice(view.router ? view.router.length + 1 : 0)), " ", state);
 }
 
+/** @param {View} view */
+const isOfVrf = (view) => view.vrf !== "default";
+
 /** @param {View[]} views */
 function choices(views) {
   const words = filter.value.toLowerCase().split(/\s+/);
@@ -40,7 +43,7 @@ function choices(views) {
       html("span", { class: "description" }, own[0].routerAddress),
       " ",
       own[0].routerConnected === false && badge("down"),
-      html("ul", {}, own.map(entry)),
+      html("ul", {}, own.toSorted((a, b) => Number(isOfVrf(a)) - Number(isOfVrf(b))).map(entry)),
     ),
   );
   return [
@@ -57,7 +60,7 @@ export function drawPicker(latest = watch) {
   if (!watch) return;
   const { views, view, place, situation } = watch;
   picker.hidden = views.length < 2 && !place.view;
-  patch(summary, situation === "unchosen" ? "Choose a router" : place.view || view?.name);
+  patch(summary, situation === "unchosen" ? "not chosen" : place.view || view?.name);
   patch(byId("picker-choices"), picker.open && choices(views));
 }
 

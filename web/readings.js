@@ -56,7 +56,6 @@ export function otherReadings(filters, view) {
   const [[name, [value] = []] = [], ...more] = Object.entries(filters);
   if (!name || more.length || filters[name].length > 1 || /[!*]/.test(value)) return [];
   const readings = [];
-  if (name === "origin-as") readings.push(`_${value}_`);
   if (name === "origin-as" && has(view, ["evpn"])) readings.push(`vni ${value}`);
   if (name === "community" && has(view, WITH_DISTINGUISHERS)) readings.push(`rd ${value}`);
   if (["community", "rd"].includes(name) && has(view, WITH_DISTINGUISHERS)) readings.push(`rt ${value}`);
