@@ -1,33 +1,14 @@
 // Runs a test in a browser, against a daemon of its own.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import { chromium, firefox } from "playwright-core";
+import { LAUNCHERS } from "./browsers.js";
 import { Daemon, until } from "./daemon.js";
 
 const browsers = new Map();
 after(() => Promise.all([...browsers.values()].map(async (browser) => (await browser).close())));
-
-function program(variable, names) {
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const path = process.env[variable] ?? candidates.find(existsSync);
-  if (!path) throw new Error(`${names[0]} is not on PATH; name it in $${variable}`);
-  return path;
-}
-
-const LAUNCHERS = {
-  Chromium: () =>
-    chromium.launch({
-      executablePath: program("CHROMIUM", ["chromium", "chromium-browser"]),
-      args: ["--disable-gpu", "--disable-quic"],
-    }),
-  // This channel drives an ordinary Firefox, by WebDriver BiDi.
-  Firefox: () =>
-    firefox.launch({ channel: "moz-firefox", executablePath: program("FIREFOX", ["firefox", "firefox-esr"]) }),
-};
 
 /** Saves building the daemon after each edit. */
 async function serveFromDisk(context) {
