@@ -12,6 +12,7 @@ import { asPathLinks } from "./path-rows.js";
 import { hrefOf } from "./place.js";
 import { FamilyTabs, firstMatch } from "./tabs.js";
 import { exactTime, parseTime, TIME_FORMS, utc } from "./time.js";
+import { familiesOf, findView } from "./views.js";
 import { caveat } from "./warnings.js";
 import { badge, failure, note, number, panel, table } from "./widgets.js";
 
@@ -65,8 +66,8 @@ async function results(search, visit) {
   const a = { ...scope, peer: filters.peer?.join() };
   const b = { peer: against.peer ?? a.peer, view: against.view ?? a.view, at: at === "now" ? "" : (at ?? a.at) };
   // A family that only the other view has differs too.
-  const both = [visit.view, watch.views.find((view) => [view.name, view.router].includes(against.view)) ?? visit.view];
-  const families = search.families.filter((family) => both.some((view) => familiesIn(search, view).includes(family)));
+  const other = findView(watch.views, b.view) ?? visit.view;
+  const families = familiesIn(search, [...watch.families, ...familiesOf(watch.views, other)]);
   const paramsOf = (/** @type {string} */ family) => ({
     ...scope,
     ...filtersFor(family, filters),

@@ -184,8 +184,8 @@ export function filtersFor(family, filters) {
   return filters.prefix && !own.prefix.length ? { ...own, match: [] } : own;
 }
 
-/** The families to search: unicast, and whatever else the view has. @param {Query} query @param {View} view */
-export function familiesIn({ families }, view) {
-  const present = families.filter((family) => UNICAST.includes(family) || view.paths[family] > 0);
+/** The families to search: unicast, and whatever else has routes. @param {Query} query @param {string[]} filled */
+export function familiesIn({ families }, filled) {
+  const present = families.filter((family) => UNICAST.includes(family) || filled.includes(family));
   return present.length ? present : families;
 }

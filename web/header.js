@@ -12,6 +12,11 @@ const time = /** @type {HTMLInputElement} */ (byId("time"));
 /** Once for each place, so that what the user is typing stays. @param {Place} place */
 export function fillFields({ q, at }) {
   query.value = q;
+  fillTime(at);
+}
+
+/** @param {string} at */
+export function fillTime(at) {
   time.value = at.replace(/(\d)T/, "$1 ").replace(/Z$/, "");
 }
 

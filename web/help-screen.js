@@ -18,7 +18,7 @@ const REFINEMENTS =
 /** A path of each kind that an example needs. @param {Visit} visit @returns {Promise<Samples>} */
 async function samples({ scope, signal, watch }) {
   const first = async (/** @type {string[]} */ families, /** @type {Params} */ filter = {}) => {
-    for (const family of families.filter((name) => watch.view?.paths[name])) {
+    for (const family of families.filter((name) => watch.families.includes(name))) {
       const params = { ...scope, ...filter, limit: 1, fields: SAMPLE_FIELDS };
       // A form is worth listing also if no example can be found.
       const page = await getPaths(family, params, signal).catch(() => undefined);

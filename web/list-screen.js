@@ -70,7 +70,7 @@ function titleOf({ filters, families }) {
 /** @param {import("./search.js").ListSearch} search @param {Visit} visit */
 export async function listScreen(search, visit) {
   const { place, scope, signal, watch } = visit;
-  const families = familiesIn(search, visit.view);
+  const families = familiesIn(search, watch.families);
   const paramsOf = (/** @type {string} */ family) => ({ ...scope, ...filtersFor(family, search.filters) });
   // Any prefix that holds an address can become its longest match.
   const followed = (/** @type {string} */ family) => {
@@ -141,7 +141,7 @@ export async function listScreen(search, visit) {
     origin &&
       /^\d+$/.test(origin) &&
       note("See also ", searchLink(`_${origin}_`, `all paths through AS${origin}`), "."),
-    suggestions("This could also mean", otherReadings(search.filters, visit.view)),
+    suggestions("This could also mean", otherReadings(search.filters, watch.families)),
   ];
   return [
     html("div", { class: "title" }, html("div", {}, heading), freshness.control()),

@@ -5,7 +5,7 @@ import { arrive, leave, position } from "./bookmark.js";
 import { commandScreen } from "./command-screen.js";
 import { compareScreen } from "./compare-screen.js";
 import { byId, delegate, fill, html } from "./dom.js";
-import { drawHeader, fillFields } from "./header.js";
+import { drawHeader, fillFields, fillTime } from "./header.js";
 import { acceptedForms, notUnderstood } from "./help-screen.js";
 import { kernelScreen } from "./kernel-screen.js";
 import { listScreen } from "./list-screen.js";
@@ -74,7 +74,10 @@ function errorScreen(error, visit) {
 
 /** Makes the URL mean the same later: a distance becomes a time, and the default router gets its name. @param {Visit} visit */
 function pin({ place, watch }) {
-  place.at = fixedTime(place.at);
+  if (place.at.startsWith("-")) {
+    place.at = fixedTime(place.at);
+    fillTime(place.at);
+  }
   if (!place.view && watch.view?.router) place.view = lastingName(watch.views, watch.view);
   if (hrefOf(place) !== hrefOf(here())) history.replaceState(history.state, "", hrefOf(place));
 }

@@ -1,7 +1,7 @@
 // What the daemon holds: views, routers, peers, and how the table looks and moves.
 
 import { NOISE_REST, noisePanels, watchPanel } from "./activity.js";
-import { apiUrl, getJson } from "./api.js";
+import { apiUrl, getCount, getJson } from "./api.js";
 import { lengthChart, RateMeter } from "./charts.js";
 import { html } from "./dom.js";
 import { FAMILIES, FAMILY_NAMES, UNICAST } from "./families.js";
@@ -9,23 +9,34 @@ import { mirrorPanel } from "./kernel-screen.js";
 import { getPeers, isFullyLoaded, peerTable } from "./peers.js";
 import { searchHref } from "./place.js";
 import { coveragePanel, knownCount, routerPanel, viewPanel } from "./sources.js";
-import { pathsOf } from "./views.js";
+import { sourcesOf } from "./views.js";
 import { note, number, panel, searchLink } from "./widgets.js";
 
 /** @typedef {import("./peers.js").Peer} Peer */
 
-/** @param {View} view @param {Peer[]} peers */
-function tiles(view, peers) {
+/** A router's name stands also for its own routes, which the list of views counts under its Loc-RIB. @param {Visit} visit */
+async function countsOf({ view, watch, scope, signal }) {
+  const [, locRib] = scope.view === view.name ? [] : sourcesOf(watch.views, view);
+  const counts = [];
+  for (const family of FAMILIES) {
+    const listed = { prefixes: view.prefixes[family], paths: view.paths[family] };
+    counts.push({ family, ...(locRib?.paths[family] ? await getCount(family, scope, signal) : listed) });
+  }
+  return counts;
+}
+
+/** @param {View} view @param {Awaited<ReturnType<typeof countsOf>>} counts @param {Peer[]} peers */
+function tiles(view, counts, peers) {
   const isKnown = view.routerConnected !== false && peers.every((peer) => peer.session !== "not known");
   const count = (/** @type {(peer: Peer) => boolean} */ holds) =>
     isKnown ? `${peers.filter(holds).length} of ${peers.length}` : "not known";
-  const families = FAMILIES.filter((family) => UNICAST.includes(family) || view.prefixes[family] > 0);
+  const shown = counts.filter(({ family, prefixes }) => UNICAST.includes(family) || prefixes > 0);
   const figures = [
-    ...families.map((family) => [
+    ...shown.map(({ family, prefixes }) => [
       `${FAMILY_NAMES[family]} ${family === "evpn" ? "routes" : "prefixes"}`,
-      knownCount(view, family, view.prefixes[family]),
+      knownCount(view, family, prefixes),
     ]),
-    ["Paths", searchLink("all", number(pathsOf(view)))],
+    ["Paths", searchLink("all", number(counts.reduce((sum, { paths }) => sum + paths, 0)))],
     ["Peers up", count((peer) => peer.session === "up")],
     ["Peers fully loaded", count(isFullyLoaded)],
   ];
@@ -37,8 +48,8 @@ function tiles(view, peers) {
 }
 
 /** @param {string} family @param {Visit} visit */
-async function lengths(family, { scope, signal, view }) {
-  if (view.gaps[family] && !view.prefixes[family]) return note("Not known.");
+async function lengths(family, { scope, signal, view, watch }) {
+  if (view.gaps[family] && !watch.families.includes(family)) return note("Not known.");
   const statistics = await getJson(apiUrl(`/bgp/${family}/statistics`, scope), signal);
   /** @type {Record<string, number>[]} */
   const entries = statistics[`${family}Unicast`]?.[0]?.prefixLength ?? [];
@@ -50,7 +61,7 @@ async function lengths(family, { scope, signal, view }) {
 /** Statistics walk the table, so they are fetched again only if it has moved. @param {Visit} visit */
 function lengthPanels(visit) {
   const parts = UNICAST.map((family) => visit.costlyPart(() => lengths(family, visit)));
-  const version = () => JSON.stringify(visit.watch.view);
+  const version = () => JSON.stringify(visit.watch.view && sourcesOf(visit.watch.views, visit.view));
   let charted = version();
   visit.onPoll(() => {
     if (charted === version()) return;
@@ -66,14 +77,15 @@ export async function overviewScreen(visit) {
   const { watch, place, signal } = visit;
   const main = visit.part(async (put) => {
     const { view } = visit;
+    const own = watch.views.filter((other) => other.router === view.router);
     const peers = await getPeers(visit);
     put("peers", panel("Peers", peerTable(peers)));
     put("sources", [
       coveragePanel(watch.views, view),
       routerPanel(watch.views),
-      watch.views.length > 1 && viewPanel(watch.views, view),
+      own.length > 1 && viewPanel(own, view),
     ]);
-    return tiles(view, peers);
+    return tiles(view, await countsOf(visit), peers);
   });
   await main.require();
   const title = html(

@@ -147,7 +147,7 @@ export async function prefixScreen({ family, target }, visit) {
     return [
       headline(target, paths),
       page.isCut && note("It has more paths than this page reads. A download has them all."),
-      suggestions("Other tables of this view:", otherTables(target, family, visit.view)),
+      suggestions("Other tables of this view:", otherTables(target, family, watch.families)),
       caveat(page, watch),
     ];
   });

@@ -48,26 +48,26 @@ export function describe({ match, ...filters }) {
   return parts.join(", ");
 }
 
-/** @param {View} view @param {string[]} families */
-const has = (view, families) => families.some((family) => view.paths[family] > 0);
+/** @param {string[]} filled the families that have routes @param {string[]} families */
+const has = (filled, families) => families.some((family) => filled.includes(family));
 
-/** The same words can be a community, an RD, a route target or the start of a prefix. @param {Filters} filters @param {View} view */
-export function otherReadings(filters, view) {
+/** The same words can be a community, an RD, a route target or the start of a prefix. @param {Filters} filters @param {string[]} filled */
+export function otherReadings(filters, filled) {
   const [[name, [value] = []] = [], ...more] = Object.entries(filters);
   if (!name || more.length || filters[name].length > 1 || /[!*]/.test(value)) return [];
   const readings = [];
-  if (name === "origin-as" && has(view, ["evpn"])) readings.push(`vni ${value}`);
-  if (name === "community" && has(view, WITH_DISTINGUISHERS)) readings.push(`rd ${value}`);
-  if (["community", "rd"].includes(name) && has(view, WITH_DISTINGUISHERS)) readings.push(`rt ${value}`);
-  if (name.endsWith("community") && /^2\d{3}(:\d{1,4})+$/.test(value) && has(view, ["ipv6"]))
+  if (name === "origin-as" && has(filled, ["evpn"])) readings.push(`vni ${value}`);
+  if (name === "community" && has(filled, WITH_DISTINGUISHERS)) readings.push(`rd ${value}`);
+  if (["community", "rd"].includes(name) && has(filled, WITH_DISTINGUISHERS)) readings.push(`rt ${value}`);
+  if (name.endsWith("community") && /^2\d{3}(:\d{1,4})+$/.test(value) && has(filled, ["ipv6"]))
     readings.push(`${value}::/${16 * value.split(":").length} longer`);
   return readings;
 }
 
-/** An address alone is looked up in unicast. @param {string} target @param {string} family @param {View} view */
-export function otherTables(target, family, view) {
+/** An address alone is looked up in unicast. @param {string} target @param {string} family @param {string[]} filled */
+export function otherTables(target, family, filled) {
   const word = (/** @type {string} */ other) => (VPN.includes(other) ? "vpn" : other.replace(/^ipv.-/, ""));
   return FAMILIES.filter((other) => other.startsWith(`${family}-`) || other === "evpn")
-    .filter((other) => has(view, [other]))
+    .filter((other) => has(filled, [other]))
     .map((other) => `${word(other)} ${target}`);
 }

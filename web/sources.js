@@ -18,6 +18,12 @@ const KINDS = {
 export const knownCount = (view, family, count) =>
   !count && (view.gaps[family] || view.sent === false) ? "not known" : number(count);
 
+/** A Loc-RIB counts the router itself among its peers, so it is left out. @param {View[]} siblings */
+function peerCount(siblings) {
+  const counts = siblings.filter((view) => view.kind !== "loc-rib").map((view) => view.peers);
+  return counts.length ? number(Math.max(...counts)) : "–";
+}
+
 /** @param {View[]} own the views of a router */
 const sentOf = (own) => (own.some((view) => view.sent) ? own.filter((view) => view.sent) : own);
 
@@ -39,8 +45,8 @@ export function routerPanel(views) {
           ["BMP", connection],
           ["State", (own) => badge(worstOf(sentOf(own)).state)],
           ["Address", ([view]) => view.routerAddress, "mono"],
-          ["Peers", (own) => number(mainView(own).peers), "figure"],
-          ["Paths", (own) => number(pathsOf(mainView(own))), "figure"],
+          ["Peers", (own) => peerCount(siblingsOf(own, mainView(own))), "figure"],
+          ["Paths in all views", (own) => number(own.reduce((sum, view) => sum + pathsOf(view), 0)), "figure"],
           ["Views", (own) => number(own.length), "figure"],
         ],
         routers,
@@ -66,7 +72,7 @@ export function viewPanel(views, shown) {
         ["View", (view) => html("a", { href: viewHref(view.name) }, view.name), "name"],
         ["State", (view) => (view.sent === false ? badge("unknown", "not sent") : badge(view.state))],
         ["For", (view) => age(view.stateSince), "figure"],
-        ["Peers", (view) => number(view.peers), "figure"],
+        ["Peers", (view) => peerCount([view]), "figure"],
         ...counts,
         ["Updates", (view) => (view.updates === null ? "not known" : number(view.updates)), "figure"],
       ],

@@ -49,6 +49,12 @@ export function sourcesOf(views, view) {
   return view.kind === "post-policy" ? [view, ...locRib] : [view];
 }
 
+/** Those in which a search may find something: a router's own routes are only in its Loc-RIB. @param {View[]} views @param {View} view */
+export function familiesOf(views, view) {
+  const sources = sourcesOf(views, view);
+  return FAMILIES.filter((family) => sources.some((source) => source.paths[family] > 0));
+}
+
 /** The views of each router. @param {View[]} views */
 export function routersOf(views) {
   /** @type {Map<string, View[]>} */

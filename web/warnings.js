@@ -29,7 +29,7 @@ export function pastWarning(at) {
 }
 
 /** @param {ViewWatch} watch */
-export function viewWarnings({ views, view, place }) {
+export function viewWarnings({ views, view, place, families }) {
   if (!view) return null;
   const { name, state, stateSince, stateReason } = worstOf(sourcesOf(views, view));
   return [
@@ -42,7 +42,7 @@ export function viewWarnings({ views, view, place }) {
         ` since ${utc(stateSince)}: ${stateReason}. `,
         CONSEQUENCES[state],
       ),
-    !pathsOf(view) &&
+    !families.length &&
       views.some(pathsOf) &&
       notice("warn", `View ${view.name} holds no routes. Others do: choose one above.`),
     view.synthetic && notice("plain", "These routes are synthetic: made up for the demo, not seen on the Internet."),

@@ -1,7 +1,7 @@
 // Asks the daemon for its views every few seconds, so that no screen outlives what it shows.
 
 import { apiUrl, getJson, hasStatus, inTime, pause } from "./api.js";
-import { findView } from "./views.js";
+import { familiesOf, findView } from "./views.js";
 
 /**
  * - silent: the daemon does not answer
@@ -32,6 +32,11 @@ export class ViewWatch extends EventTarget {
 
   get view() {
     return findView(this.views, this.place.view);
+  }
+
+  /** Those that the view has routes in. */
+  get families() {
+    return this.view ? familiesOf(this.views, this.view) : [];
   }
 
   /** @returns {Situation} */

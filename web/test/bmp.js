@@ -12,6 +12,7 @@ const isIpv6 = (prefix) => prefix.includes(":");
 const BOTH_FAMILIES = [1, 2].flatMap((afi) => [1, 4, 0, afi, 0, 1]);
 const [AS_SET, AS_SEQUENCE] = [1, 2];
 const POST_POLICY = 0x40;
+const LOC_RIB = 3;
 
 function ipv6(address) {
   const [head, tail] = address.split("::").map((half) => half.split(":").filter(Boolean));
@@ -52,8 +53,15 @@ export const speaker = {
   },
 };
 
-const peerHeader = ({ address, as }) =>
-  bytes([0, POST_POLICY], Buffer.alloc(20), ipv4(address), u32(as), ipv4(address), Buffer.alloc(8));
+const peerHeader = ({ address, as, isLocRib }) =>
+  bytes(
+    isLocRib ? [LOC_RIB, 0] : [0, POST_POLICY],
+    Buffer.alloc(20),
+    ipv4(address),
+    u32(as),
+    ipv4(address),
+    Buffer.alloc(8),
+  );
 const monitored = (peer, update) => bmp(0, bytes(peerHeader(peer), update));
 const unreachable = (routes) => speaker.update([], attribute(0x80, 15, [0, 2, 1, ...routes]), []);
 

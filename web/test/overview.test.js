@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { announce, endOfIpv4, initiation, peerDown, peerUp, speaker, withdraw } from "./bmp.js";
+import { announce, endOfIpv4, endOfRib, initiation, peerDown, peerUp, speaker, withdraw } from "./bmp.js";
 import { BMP, FAR, file, fixture, NEAR, until } from "./daemon.js";
 import { follow, link, mainJob, pageTest, region, rowsOf, search, sees, tile } from "./harness.js";
 import { MANY, ROUTES } from "./table.js";
@@ -20,6 +20,21 @@ mainJob("the charts move with the tiles", BMP, async ({ daemon, open }) => {
   router.send(announce(NEAR, "20.0.0.0/9", [64501]));
   await shows(5);
   await sees(region(page, "IPv4 prefix lengths"), "/9");
+});
+
+pageTest("a router's own routes are in its tiles, as in its charts and searches", BMP, async ({ daemon, open }) => {
+  const itself = { address: "0.0.0.0", as: 65000, isLocRib: true };
+  const router = await daemon.router("edge", [announce(NEAR, MANY[0], [64501])]);
+  router.send(peerUp(itself), announce(itself, "203.0.113.0/24", []), endOfRib(itself));
+  await daemon.holds("ipv4?view=edge", 2);
+  const page = await open();
+  await sees(region(page, "IPv4 prefix lengths"), /^2 prefixes$/);
+  assert.equal(await tile(page, "IPv4 prefixes").locator("dd").innerText(), "2");
+  await sees(tile(page, "Peers up"), "2 of 2");
+  assert.deepEqual(
+    (await rowsOf(region(page, "Views"))).map((row) => row.split(" | ")[3]),
+    ["–", "2"],
+  );
 });
 
 const RESTARTING = `local_as = 65000

@@ -59,6 +59,7 @@ pageTest("any search takes a time, and links keep it", archived, async ({ daemon
   };
   await setTime("-1s");
   assert.match(page.url(), /at=\d{4}-\d\d-\d\dT[\d:]+Z/);
+  assert.match(await (await open("#at=-1s")).getByLabel("Time").inputValue(), /^\d{4}-\d\d-\d\d [\d:]+$/);
   for (const [text, complaint] of [
     ["teatime", /is not a time/],
     ["2026-02-30", /is not a time/],

@@ -14,7 +14,9 @@ pageTest("HTML in a router's name or a search stays text", BMP, async ({ daemon,
   // The daemon replaces the odd characters of a name. The page must not depend on that.
   await page.route("**/bgp/views", async (route) => {
     const { views } = await daemon.json("/bgp/views");
-    await route.fulfill({ json: { views: [...views, { ...views[0], name: MARKUP, router: ROUTER_NAME }] } });
+    await route.fulfill({
+      json: { views: [...views, { ...views[0], name: MARKUP, vrf: MARKUP }, { ...views[0], router: ROUTER_NAME }] },
+    });
   });
   await sees(region(page, "Routers"), ROUTER_NAME);
   await sees(region(page, "Views"), MARKUP);
@@ -27,7 +29,8 @@ pageTest("HTML in a router's name or a search stays text", BMP, async ({ daemon,
   }
 });
 
-pageTest("the page is under 200 KB", [], async ({ open }) => {
+pageTest("the page is under 200 KB", [], async ({ t, open }) => {
+  if (process.env.WEB_FROM_DISK) return t.skip("only the daemon leaves out the comments");
   const sizes = await (await open()).evaluate(() =>
     performance
       .getEntries()
