@@ -52,6 +52,10 @@ pub(in crate::query) struct BoundFilter {
     pub is_selective: bool,
     /// The only peers whose paths can pass, in order. `None` is any.
     pub peers: Option<Vec<PeerId>>,
+    /// The time before which no path that passes was announced.
+    since: u32,
+    /// Whether only stale paths pass.
+    wants_stale: bool,
     /// The last verdict on attributes, which neighbouring prefixes often share.
     last: (AttrId, bool),
     /// What [`select`](Self::select) last found.
@@ -72,7 +76,11 @@ impl BoundFilter {
         // Patterns cost the most.
         conditions.of_attrs.sort_by_key(|clause| matches!(clause.condition, OfAttrs::AsPath(_)));
         let admitted = || snapshot.peers().filter(|(_, peer)| conditions.admits_peer(peer)).map(|(id, _)| id).collect();
+        let required = || conditions.of_path.iter().filter(|clause| !clause.is_negated).map(|clause| &clause.condition);
+        let since = |condition: &OfPath| if let OfPath::ChangedSince(time) = condition { *time } else { 0 };
         BoundFilter {
+            since: required().map(since).max().unwrap_or(0),
+            wants_stale: required().any(|condition| matches!(condition, OfPath::Stale)),
             is_selective: conditions.picks_paths() || !conditions.of_prefix.is_empty(),
             peers: (!conditions.of_peer.is_empty()).then(admitted),
             conditions,
@@ -187,12 +195,17 @@ impl BoundFilter {
     /// Appends the paths that may pass, as far as that can be told without reading their sets.
     #[inline(never)]
     fn find_candidates(&self, stretch: Stretch<'_>, listed: Listed<'_>, candidates: &mut Vec<Bundle>) {
-        let runs = || stretch.columns.runs.iter().filter(|run| self.peer_passes(run.peer));
+        let may_pass = |run: &&Run| self.peer_passes(run.peer) && !(self.wants_stale && run.stale.is_empty());
+        let runs = || stretch.columns.runs.iter().filter(may_pass);
         runs().for_each(Run::warm);
         for run in runs() {
             // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
             let has_listed = || run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs()));
             if !listed.is_all() && !has_listed() {
+                continue;
+            }
+            let has_recent = || run.stretches().any(|(route, _)| route.updated() >= self.since);
+            if self.since > 0 && !has_recent() {
                 continue;
             }
             let halves = [(stretch.slots & !run.stale, false), (stretch.slots & run.stale, true)];
