@@ -30,13 +30,13 @@ pageTest("HTML in a router's name or a search stays text", BMP, async ({ daemon,
 });
 
 pageTest("the page is under 200 KB", [], async ({ t, open }) => {
-  if (process.env.WEB_FROM_DISK) return t.skip("only the daemon leaves out the comments");
+  if (process.env.WEB_FROM_DISK) return t.skip("only the daemon joins the modules");
   const sizes = await (await open()).evaluate(() =>
     performance
       .getEntries()
       .filter(({ name, entryType }) => entryType === "navigation" || name.includes("/web/"))
       .map((entry) => entry.decodedBodySize),
   );
-  assert.ok(sizes.length > 10 && sizes.every((size) => size > 0), String(sizes));
+  assert.ok(sizes.length >= 4 && sizes.every((size) => size > 0), String(sizes));
   assert.ok(sizes.reduce((sum, size) => sum + size) < 200_000);
 });
