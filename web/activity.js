@@ -5,7 +5,7 @@ import { html } from "./dom.js";
 import { UNICAST } from "./families.js";
 import { archiveSpan } from "./history.js";
 import { exactTime, parseTime, utc } from "./time.js";
-import { badge, boundedTable, failure, note, notice, number, panel, searchLink, table } from "./widgets.js";
+import { badge, boundedTable, failure, note, number, panel, searchLink, table } from "./widgets.js";
 
 /** @typedef {{prefix: string, peer: string, changes: number, withdrawals: number}} Noise */
 /** @typedef {{name: string, family: string, filter: string, paths: number | null, prefixes: number | null, entered: number, viewState: string, viewStateReason: string}} Watch */
@@ -45,7 +45,8 @@ async function noisiest(column, params, signal) {
       ],
       rows,
     ),
-    doubt && notice("warn", `There may have been more: ${doubt}.`),
+    doubt &&
+      html("p", { class: "note", title: doubt }, badge("stale", "incomplete"), "The archive has gaps in this time."),
   ];
 }
 

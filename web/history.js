@@ -123,10 +123,12 @@ export async function readHistory(source, wanted, focus, signal) {
       steps.push({ time, play: () => lanes.table(rows, time) });
     } catch (error) {
       if (!hasStatus(error, 404, 409)) throw error;
+      steps.push({ time, play: () => lanes.table([], time) });
       const firstKnown = changes.find((change) => change.time >= time)?.time ?? until;
       gaps.push({ from: time, until: firstKnown, reason: "this view had no table" });
     }
   }
+  gaps.sort((a, b) => a.from - b.from);
   for (const { play } of steps.sort((a, b) => a.time - b.time)) play();
   return {
     from,

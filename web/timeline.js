@@ -5,7 +5,7 @@ import { archiveSpan, readHistory } from "./history.js";
 import { detailOf, drawLanes, originName } from "./lanes.js";
 import { COLUMNS } from "./path-rows.js";
 import { FIRST_PAGE, hrefWith } from "./place.js";
-import { exactTime, parseTime, secondsIn, utc } from "./time.js";
+import { duration, exactTime, parseTime, secondsIn, utc } from "./time.js";
 import { badge, counted, note, notice, panel, tab, table } from "./widgets.js";
 
 /** @typedef {import("./history.js").Change} Change */
@@ -84,6 +84,14 @@ function changeList(changes, shown, hrefAt) {
   );
 }
 
+/** @param {import("./history.js").Gap} gap */
+const gapText = ({ from, until, reason }) =>
+  html(
+    "span",
+    { class: "line" },
+    `Not fully known from ${utc(from)} for ${duration(Math.ceil(until - from))}: ${reason}.`,
+  );
+
 /** @param {Source} source @param {Visit} visit */
 async function content(source, { place, signal }) {
   const archive = await archiveSpan(signal);
@@ -105,7 +113,7 @@ async function content(source, { place, signal }) {
     lanes.length ? drawLanes(history, shown, hrefAt) : note("No path is recorded in this time."),
     history.isNarrowed && note("The span was shortened, as it has too many changes or gaps to draw."),
     history.isCut && notice("warn", "Not all changes of this time are drawn."),
-    gaps.map((gap) => notice("warn", `Not fully known from ${utc(gap.from)} to ${utc(gap.until)}: ${gap.reason}.`)),
+    gaps.length > 0 && notice("warn", gaps.map(gapText)),
     changes.length
       ? changeList(changes, shown, hrefAt)
       : lanes.length > 0 && note("No change is recorded in this time."),

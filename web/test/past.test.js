@@ -75,15 +75,24 @@ pageTest("a timeline follows flaps, and does not draw over a restart", archived,
   const router = await daemon.router("edge", ROUTES);
   const page = await open(`#q=${PREFIX}&live=1`);
   const timeline = timelineOf(page);
-  router.send(withdraw(NEAR, PREFIX), peerDown(FAR));
-  await timeline.locator(".withdraw").nth(1).waitFor({ state: "attached" });
+  router.send(peerDown(NEAR));
+  await timeline.locator(".withdraw").waitFor({ state: "attached" });
   await daemon.stop("SIGTERM");
   await sleep(1000);
   await daemon.start();
   await daemon.router("edge", [announce(NEAR, PREFIX, [64501, 777])]);
   await sees(timeline.locator(".legend"), "AS777");
-  await sees(timeline, /Not fully known from .* to /);
-  assert.ok((await timeline.locator("line.gap").count()) >= 2);
+  await sees(timeline, /Not fully known from .* for \d+s: the daemon was not running/);
+  const ends = await timeline
+    .locator(".lane")
+    .evaluateAll((lanes) =>
+      lanes.map(
+        (lane) =>
+          lane.getBoundingClientRect().right - [...lane.querySelectorAll("rect")].at(-1).getBoundingClientRect().right <
+          1,
+      ),
+    );
+  assert.deepEqual(ends, [true, false], "only the path that was sent again lasts");
 });
 
 pageTest("the timeline of an address has a more specific that came and went", archived, async ({ daemon, open }) => {
