@@ -2,7 +2,7 @@
 
 import { apiUrl, getCount, getJson, getPaths } from "./api.js";
 import { asPanels } from "./as-panels.js";
-import { html } from "./dom.js";
+import { fill, html } from "./dom.js";
 import { routesExportBar } from "./export.js";
 import { FAMILY_NAMES, UNICAST } from "./families.js";
 import { familiesIn, filtersFor } from "./filters.js";
@@ -60,91 +60,122 @@ function extras(filters, source, visit) {
 /** @param {import("./search.js").ListSearch} search */
 function titleOf({ filters, families }) {
   const words = describe(filters);
-  const kind = families.some((family) => UNICAST.includes(family))
-    ? ""
-    : families.map((family) => FAMILY_NAMES[family]).join(", ");
-  if (/^origin AS [\d.]+$/.test(words) && !kind) return `AS${filters["origin-as"]}`;
-  return words ? `${kind ? `${kind} routes` : "Routes"}: ${words}` : `All ${kind} routes`.replace("  ", " ");
+  const isOfUnicast = families.some((family) => UNICAST.includes(family));
+  const kinds = families.map((family) => FAMILY_NAMES[family]).join(", ");
+  if (!words) return isOfUnicast ? "All routes" : `All ${kinds} routes`;
+  if (!isOfUnicast) return `${kinds} routes: ${words}`;
+  return /^origin AS [\d.]+$/.test(words) ? `AS${filters["origin-as"]}` : `Routes: ${words}`;
+}
+
+/** @param {import("./search.js").ListSearch} search @param {Visit} visit */
+function heading(search, { watch }) {
+  const origin = only(search.filters["origin-as"]) || "";
+  return [
+    html("h1", {}, titleOf(search)),
+    /^\d+$/.test(origin) && note("See also ", searchLink(`_${origin}_`, `all paths through AS${origin}`), "."),
+    suggestions("This could also mean", otherReadings(search.filters, watch.families)),
+  ];
+}
+
+/** @param {string} family @param {Page<Path>} page @param {string[]} others the families that were searched too, in vain @param {Visit} visit */
+function routePanels(family, page, others, { view, place, watch }) {
+  const groups = byPrefix(page.rows);
+  const isOneRoute = groups.length === 1 && !UNICAST.includes(family);
+  const kind = [place.after && "further", !others.length && FAMILY_NAMES[family], "route"].filter(Boolean).join(" ");
+  return [
+    caveat(page, watch),
+    others.map(
+      (other) =>
+        view.gaps[other] && notice("warn", `${FAMILY_NAMES[other]} routes may be missing: ${view.gaps[other]}.`),
+    ),
+    panel(
+      "Routes",
+      groups.length
+        ? pathRows(groups, isOneRoute ? MOST_COLUMNS : PATHS_PER_PREFIX)
+        : note(`No ${kind} in this view matches.`),
+      page.isCut && note("The last prefix has more paths than are counted here."),
+    ),
+    isOneRoute && panel("Paths", sideBySide(groups[0].slice(0, MOST_COLUMNS))),
+    pager(page.next, "bottom", family),
+  ];
+}
+
+/** The requests of one search, in each of its families. */
+class Matches {
+  /** The first pages that are also the last, and so need no count. @type {Map<string, Path[]>} */
+  #whole = new Map();
+
+  /** @param {Filters} filters @param {Visit} visit */
+  constructor(filters, visit) {
+    this.filters = filters;
+    this.visit = visit;
+  }
+
+  /** @param {string} family */
+  params(family) {
+    return { ...this.visit.scope, ...filtersFor(family, this.filters) };
+  }
+
+  /** Any prefix that holds an address can become its longest match. @param {string} family @returns {Source} */
+  followed(family) {
+    const params = this.params(family);
+    return { family, params: this.filters.match?.[0] === "longest" ? { ...params, match: "shorter" } : params };
+  }
+
+  /** @param {string} family */
+  async page(family) {
+    const { after, live } = this.visit.place;
+    const fields = UNICAST.includes(family) ? ROW_FIELDS : ALL_FIELDS;
+    const page = await getPaths(
+      family,
+      { ...this.params(family), after, limit: PAGE_PREFIXES, fields },
+      this.visit.signal,
+    );
+    if (!page.next && !after && !live) this.#whole.set(family, page.rows);
+    return page;
+  }
+
+  /** @param {string} family */
+  async tally(family) {
+    const rows = this.#whole.get(family);
+    const { prefixes, paths } = rows
+      ? { prefixes: byPrefix(rows).length, paths: rows.length }
+      : await getCount(family, this.params(family), this.visit.signal);
+    if (!paths && this.visit.view.gaps[family]) return "not known";
+    const routes = family === "evpn" ? counted(prefixes, "route") : counted(prefixes, "prefix", "prefixes");
+    return `${routes}, ${counted(paths, "path")}`;
+  }
 }
 
 /** @param {import("./search.js").ListSearch} search @param {Visit} visit */
 export async function listScreen(search, visit) {
-  const { place, scope, signal, watch } = visit;
-  const families = familiesIn(search, watch.families);
-  const paramsOf = (/** @type {string} */ family) => ({ ...scope, ...filtersFor(family, search.filters) });
-  // Any prefix that holds an address can become its longest match.
-  const followed = (/** @type {string} */ family) => {
-    const params = paramsOf(family);
-    return { family, params: search.filters.match?.[0] === "longest" ? { ...params, match: "shorter" } : params };
-  };
-  const freshness = await Freshness.of(visit, families.map(followed));
-  /** The first pages that are also the last, and so need no count. @type {Map<string, Path[]>} */
-  const whole = new Map();
-  const load = async (/** @type {string} */ family) => {
-    const fields = UNICAST.includes(family) ? ROW_FIELDS : ALL_FIELDS;
-    const page = await getPaths(
-      family,
-      { ...paramsOf(family), after: place.after, limit: PAGE_PREFIXES, fields },
-      signal,
-    );
-    if (!page.next && !place.after && !place.live) whole.set(family, page.rows);
-    freshness.shows(page.rows);
-    return page;
-  };
-  const tally = async (/** @type {string} */ family) => {
-    const rows = whole.get(family);
-    const { prefixes, paths } = rows
-      ? { prefixes: byPrefix(rows).length, paths: rows.length }
-      : await getCount(family, paramsOf(family), signal);
-    if (!paths && visit.view.gaps[family]) return "not known";
-    return `${family === "evpn" ? counted(prefixes, "route") : counted(prefixes, "prefix", "prefixes")}, ${counted(paths, "path")}`;
-  };
+  const families = familiesIn(search, visit.watch.families);
+  const matches = new Matches(search.filters, visit);
+  const freshness = await Freshness.of(
+    visit,
+    families.map((family) => matches.followed(family)),
+  );
   const exports = html("div");
+  /** While following, another family can get the first match. */
   let shown = "";
   /** @type {FamilyTabs | undefined} */
   let tabs;
 
   const main = visit.part(async (put) => {
-    const { family, page, isOfAll } = await firstMatch(families, place.afi, load);
-    const groups = byPrefix(page.rows);
-    const isOneRoute = groups.length === 1 && !UNICAST.includes(family);
-    const unknown = isOfAll ? families.slice(1).filter((other) => visit.view.gaps[other]) : [];
-    if (family !== shown) exports.replaceChildren(routesExportBar(family, paramsOf(family), signal));
+    const { family, page, isOfAll } = await firstMatch(families, visit.place.afi, (name) => matches.page(name));
+    if (family !== shown) fill(exports, routesExportBar(family, matches.params(family), visit.signal));
     shown = family;
     tabs?.select(family);
+    freshness.shows(page.rows);
     put("top", pager(page.next, "top", family));
-    return [
-      caveat(page, watch),
-      unknown.map((other) =>
-        notice("warn", `${FAMILY_NAMES[other]} routes may be missing: ${visit.view.gaps[other]}.`),
-      ),
-      panel(
-        "Routes",
-        groups.length
-          ? pathRows(groups, isOneRoute ? MOST_COLUMNS : PATHS_PER_PREFIX)
-          : note(
-              `No ${place.after ? "further " : ""}${isOfAll ? "" : `${FAMILY_NAMES[family]} `}route in this view matches.`,
-            ),
-        page.isCut && note("The last prefix has more paths than are counted here."),
-      ),
-      isOneRoute && panel("Paths", sideBySide(groups[0].slice(0, MOST_COLUMNS))),
-      pager(page.next, "bottom", family),
-    ];
+    return routePanels(family, page, isOfAll ? families.slice(1) : [], visit);
   });
   await main.require();
-  const beside = extras(search.filters, { family: shown, params: paramsOf(shown) }, visit);
-  tabs = new FamilyTabs(families, visit, tally);
+  const beside = extras(search.filters, { family: shown, params: matches.params(shown) }, visit);
+  tabs = new FamilyTabs(families, visit, (family) => matches.tally(family));
   tabs.select(shown);
-  const origin = only(search.filters["origin-as"]);
-  const heading = [
-    html("h1", {}, titleOf(search)),
-    origin &&
-      /^\d+$/.test(origin) &&
-      note("See also ", searchLink(`_${origin}_`, `all paths through AS${origin}`), "."),
-    suggestions("This could also mean", otherReadings(search.filters, watch.families)),
-  ];
   return [
-    html("div", { class: "title" }, html("div", {}, heading), freshness.control()),
+    html("div", { class: "title" }, html("div", {}, heading(search, visit)), freshness.control()),
     exports,
     freshness.start(),
     beside,
