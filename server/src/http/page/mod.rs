@@ -78,6 +78,7 @@ pub fn router() -> Router {
     let files = [
         ("/", "text/html; charset=utf-8", Bytes::from(web_file!("index.html"))),
         ("/web/style.css", CSS, web_file!("style.css").into()),
+        ("/web/tables.css", CSS, web_file!("tables.css").into()),
         ("/web/drawings.css", CSS, web_file!("drawings.css").into()),
         ("/web/icon.svg", "image/svg+xml", web_file!("icon.svg").into()),
         ("/web/main.js", "text/javascript; charset=utf-8", script::joined(MODULES, "main.js").into()),
