@@ -116,10 +116,11 @@ class Matches {
     return { ...this.visit.scope, ...filtersFor(family, this.filters) };
   }
 
-  /** Any prefix that holds an address can become its longest match. @param {string} family @returns {Source} */
+  /** Any prefix that holds an address can become its longest match, before other filters apply. @param {string} family @returns {Source} */
   followed(family) {
     const params = this.params(family);
-    return { family, params: this.filters.match?.[0] === "longest" ? { ...params, match: "shorter" } : params };
+    const holding = { ...this.visit.scope, prefix: filtersFor(family, this.filters)?.prefix, match: "shorter" };
+    return { family, params: this.filters.match?.[0] === "longest" && holding.prefix?.length ? holding : params };
   }
 
   /** @param {string} family */

@@ -31,6 +31,8 @@ const MOST_COLUMNS = 4;
 const MOST_DRAWN = 64;
 const MOST_ROWS = 500;
 const MOST_SPECIFICS = 10;
+/** A hijack is often a more specific. Those of a shorter prefix would drown its own changes. @type {Record<string, number>} */
+const SHORTEST_FOLLOWED_WHOLE = { ipv4: 12, ipv6: 28 };
 
 /** @param {Path[]} paths */
 const originsOf = (paths) => [...new Set(paths.map((path) => path.originAs))].filter((asn) => asn !== null);
@@ -132,8 +134,11 @@ export async function prefixScreen({ family, target }, visit) {
   const isAddress = !target.includes("/");
   const params = { ...scope, prefix: target, match: isAddress ? "longest" : undefined };
   // Any prefix that holds an address can become its longest match.
-  const followed = { family, params: { ...params, match: isAddress ? "shorter" : undefined } };
-  const freshness = await Freshness.of(visit, [followed]);
+  const matching = { family, params: { ...params, match: isAddress ? "shorter" : undefined } };
+  const isSmall = !isAddress && lengthOf(target) >= SHORTEST_FOLLOWED_WHOLE[family];
+  const freshness = await Freshness.of(visit, [
+    isSmall ? { family, params: { ...params, match: "longer" } } : matching,
+  ]);
   let prefix = target;
 
   const main = visit.part(async (put) => {
@@ -158,7 +163,7 @@ export async function prefixScreen({ family, target }, visit) {
     html("div", { class: "title" }, main.element, freshness.control()),
     routesExportBar(family, params, signal),
     freshness.start(),
-    timelinePanel(followed, visit),
+    timelinePanel(matching, visit),
     main.slot("paths"),
     html(
       "div",

@@ -15,6 +15,20 @@ import { badge, causeOf, counted, note, notice, number, panel, table } from "./w
 const MOST_KEPT = 100;
 const MOST_GAPS = 3;
 const MOST_REMEMBERED = 50_000;
+/** A path that passes these does so until it is withdrawn. */
+const LASTING_PARAMS = [
+  "view",
+  "at",
+  "fields",
+  "prefix",
+  "match",
+  "length",
+  "peer",
+  "peer-as",
+  "rd",
+  "mac",
+  "route-type",
+];
 
 /** @type {Column<Entry>[]} */
 const ENTRY_COLUMNS = [
@@ -43,10 +57,13 @@ export class Tail {
   /** Each path as it was last seen. @type {Map<string, Path>} */
   #known = new Map();
   #log;
+  #withdrawalDetail;
 
   /** @param {Visit} visit @param {import("./feed.js").Feed} feed */
   constructor({ place, watch }, feed) {
     const search = `${place.view} ${place.q}`;
+    const canStopMatching = Object.keys(feed.sources[0].params).some((name) => !LASTING_PARAMS.includes(name));
+    this.#withdrawalDetail = canStopMatching ? "withdrawn, or no longer matches" : "";
     this.feed = feed;
     this.watch = watch;
     if (lastLog?.search !== search) lastLog = { search, entries: [], total: 0, gaps: [] };
@@ -82,7 +99,7 @@ export class Tail {
     const key = identityOf(change);
     const old = this.#known.get(key);
     const isAnnounced = change.op === "announce";
-    const detail = isAnnounced ? (old && differences(old, change)) || particulars(change) : "";
+    const detail = isAnnounced ? (old && differences(old, change)) || particulars(change) : this.#withdrawalDetail;
     if (isAnnounced) this.#known.set(key, change);
     else this.#known.delete(key);
     this.#log.entries.push({ ...change, seen: now(), detail });

@@ -110,3 +110,19 @@ pageTest("a screen that does not follow says when its routes have changed", BMP,
   assert.deepEqual(await listed(page), [PREFIX]);
   for (const tab of [page, other]) assert.equal(await tab.getByText("changed since").count(), 0);
 });
+
+pageTest("a more specific is a change to a prefix, and to a filtered address", BMP, async ({ daemon, open }) => {
+  const router = await daemon.router("edge", ROUTES);
+  const pages = [await open("#q=198.51.0.0/16"), await open("#q=198.51.7.7+AS64501")];
+  const following = await open("#q=198.51.0.0/16&live=1");
+  router.send(announce(FAR, "198.51.7.0/24", [64502, 666]));
+  for (const page of pages) await sees(page, "These routes have changed since");
+  await sees(tailOf(following), "198.51.7.0/24");
+});
+
+pageTest("a path that stops matching is not passed off as withdrawn", BMP, async ({ daemon, open }) => {
+  const router = await daemon.router("edge", [ROUTE]);
+  const page = await open("#q=AS64540&live=1");
+  router.send(announce(FAR, PREFIX, [64502, 666]));
+  await sees(tailOf(page), "or no longer matches");
+});
