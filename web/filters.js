@@ -3,6 +3,7 @@
 
 import { WELL_KNOWN } from "./communities.js";
 import { FAMILIES, LABELLED, UNICAST, VPN, versionOf, WITH_DISTINGUISHERS } from "./families.js";
+import { exactTime, parseTime } from "./time.js";
 
 /** @typedef {{filters: Filters, families: string[]}} Query the families are those that the filters can apply to */
 
@@ -124,8 +125,14 @@ function patternOf(words) {
   );
 }
 
-/** @param {string} text @returns {Query} */
-export function readFilters(text) {
+/** In a past table, "-1h" is the hour before that table's time. @param {string} typed @param {string} at */
+function timeBefore(typed, at) {
+  const time = at ? parseTime(typed, parseTime(at)) : undefined;
+  return time === undefined ? typed : exactTime(time);
+}
+
+/** @param {string} text @param {string} at the time of the table @returns {Query} */
+export function readFilters(text, at) {
   /** @type {Filters} */
   const filters = {};
   const add = (/** @type {string[]} */ [name, value]) => {
@@ -137,7 +144,7 @@ export function readFilters(text) {
   };
   const pattern = [];
   const words = text
-    .replace(/\bas\s+(?=\d)/gi, (as, at) => (text[at - 1] === "-" ? as : "AS"))
+    .replace(/\bas\s+(?=\d)/gi, (as, index) => (text[index - 1] === "-" ? as : "AS"))
     .replace(/,\s+(?=!?(as)?\d)/gi, ",")
     .split(/\s+/)
     .filter(Boolean);
@@ -160,6 +167,8 @@ export function readFilters(text) {
   // A bare number is an origin, and several are a stretch of a path.
   if (pattern.length === 1 && NUMBER.test(pattern[0])) add(["origin-as", pattern[0]]);
   else if (pattern.length) add(["as-path", patternOf(pattern)]);
+  if (filters["changed-since"])
+    filters["changed-since"] = filters["changed-since"].map((typed) => timeBefore(typed, at));
   if (!filters.match && filters.prefix?.some((prefix) => !prefix.includes("/"))) add(["match", "longest"]);
   for (const name of Object.keys(filters)) narrow(FAMILIES_OF_FILTER[name] ?? FAMILIES);
   narrow(families.filter((family) => filtersFor(family, filters)));

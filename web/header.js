@@ -3,7 +3,7 @@
 import { byId, patch } from "./dom.js";
 import { drawPicker } from "./picker.js";
 import { go, here, hrefOf, searchHref } from "./place.js";
-import { fixedTime } from "./time.js";
+import { fixedTime, isPast } from "./time.js";
 import { pastWarning, silenceWarning, viewWarnings } from "./warnings.js";
 
 const query = /** @type {HTMLInputElement} */ (byId("query"));
@@ -23,7 +23,7 @@ export function fillTime(at) {
 /** @param {ViewWatch} watch @param {boolean} isAboutView whether the screen is */
 export function drawHeader(watch, isAboutView) {
   const { situation, place } = watch;
-  const past = situation !== "refused" && pastWarning(place.at);
+  const past = situation !== "refused" && isPast(place.at) && pastWarning(place.at);
   document.title = [past && "Past", place.q, "ribstream"].filter(Boolean).join(" · ");
   document.body.classList.toggle("past", Boolean(past));
   document.body.classList.toggle("silent", situation === "silent");

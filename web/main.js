@@ -1,6 +1,6 @@
 // Shows the screen that the URL names, and shows it anew when the daemon's situation changes.
 
-import { ApiError, hasStatus } from "./api.js";
+import { ApiError, hasStatus, pause } from "./api.js";
 import { arrive, leave, position } from "./bookmark.js";
 import { commandScreen } from "./command-screen.js";
 import { compareScreen } from "./compare-screen.js";
@@ -14,7 +14,7 @@ import { here, hrefOf, timeHref } from "./place.js";
 import { prefixScreen } from "./prefix-screen.js";
 import { splitTime, understand } from "./search.js";
 import { emptyScreen, goneScreen, routersScreen, tokenScreen } from "./situation-screens.js";
-import { fixedTime, parseTime, TIME_FORMS } from "./time.js";
+import { fixedTime, isPast, TIME_FORMS } from "./time.js";
 import { lastingName } from "./views.js";
 import { Visit } from "./visit.js";
 import { failure, loading } from "./widgets.js";
@@ -23,6 +23,8 @@ import { failure, loading } from "./widgets.js";
 
 /** A position can be restored only on a screen that has its full height. */
 const SETTLE_TIME = 1000;
+/** A screen that is only redrawn need not flicker. But it may be of another time than the header now says. */
+const LINGER_TIME = 300;
 const ABOUT_A_VIEW = ["overview", "prefix", "list", "compare"];
 
 const screen = byId("screen");
@@ -33,7 +35,7 @@ let current;
 async function screenFor(search, visit) {
   const { situation, error } = visit.watch;
   const { at } = visit.place;
-  if (at && parseTime(at) === undefined) throw new ApiError(409, `"${at}" is not a time. Write ${TIME_FORMS}.`);
+  if (at && !isPast(at)) throw new ApiError(409, `"${at}" is not a time in the past. Write ${TIME_FORMS}.`);
   if (error) throw error;
   if (ABOUT_A_VIEW.includes(search.kind)) {
     if (situation === "gone") return goneScreen(visit);
@@ -63,7 +65,7 @@ async function screenFor(search, visit) {
 /** @param {unknown} error @param {Visit} visit */
 function errorScreen(error, visit) {
   if (hasStatus(error, 401)) return tokenScreen(show);
-  const isFaultOfTime = visit.place.at && visit.watch.situation === "refused";
+  const isFaultOfTime = visit.place.at && (visit.watch.situation === "refused" || !isPast(visit.place.at));
   if (isFaultOfTime) return [failure(error), html("a", { class: "button", href: timeHref("") }, "Back to now")];
   if (hasStatus(error, 400)) return [failure(error), acceptedForms(visit)];
   visit.onPoll(show);
@@ -95,15 +97,17 @@ async function show() {
   const [place, previous] = [placeToShow(), current?.place];
   const [saved, left] = [leave(), position()];
   const isSameSearch = previous?.q === place.q && previous.after === place.after;
-  const search = understand(place.q);
+  const search = understand(place.q, place.at);
   const isAboutView = [...ABOUT_A_VIEW, "command"].includes(search.kind);
   current?.end();
   const visit = new Visit(place);
   const { watch, signal } = visit;
   current = visit;
   if (!previous || hrefOf(previous) !== hrefOf(place)) fillFields(place);
-  if (!isSameSearch) fill(screen, loading());
   screen.setAttribute("aria-busy", "true");
+  if (isSameSearch)
+    pause(LINGER_TIME, signal).then(() => !signal.aborted && screen.ariaBusy && fill(screen, loading()));
+  else fill(screen, loading());
 
   await watch.poll();
   if (signal.aborted) return;
@@ -122,7 +126,7 @@ async function show() {
   if (signal.aborted) return;
   // The user may have gone on to type while this loaded.
   const isInHeader = document.querySelector("header")?.contains(document.activeElement);
-  const onward = { ...(isInHeader ? position() : left), top: isSameSearch ? scrollY : 0 };
+  const onward = { ...(isInHeader ? position() : left), top: isSameSearch ? left.top : 0 };
   fill(screen, content);
   screen.removeAttribute("aria-busy");
   arrive(saved && !isSameSearch ? saved : onward);

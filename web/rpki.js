@@ -42,15 +42,12 @@ function why({ asn, state }, roas, length) {
 }
 
 /** @param {string} prefix @param {Path[]} paths @param {Visit} visit */
-export async function rpkiVerdicts(prefix, paths, { signal, place, view }) {
+export async function rpkiVerdicts(prefix, paths, { signal, view }) {
   /** @type {{loaded: boolean, lastError: string | null, roas: Roa[]}} */
   const { loaded, lastError, roas } = await getJson(apiUrl("/rpki", { prefix }), signal);
-  const warnings = [
-    lastError && notice("warn", `The ROAs may be out of date: ${lastError}`),
-    loaded && place.at && note("These are the ROAs of now. The archive keeps none."),
-  ];
-  if (!loaded) return [warnings, note("No ROAs are loaded, so origins are not validated.")];
-  if (!roas.length) return [warnings, note(badge("not-found"), " No ROA covers this prefix.")];
+  const warning = lastError && notice("warn", `The ROAs may be out of date: ${lastError}`);
+  if (!loaded) return [warning, note("No ROAs are loaded, so origins are not validated.")];
+  if (!roas.length) return [warning, note(badge("not-found"), " No ROA covers this prefix.")];
   const verdicts = originsOf(paths, view.localAs).map((origin) =>
     html(
       "li",
@@ -62,7 +59,7 @@ export async function rpkiVerdicts(prefix, paths, { signal, place, view }) {
     ),
   );
   return [
-    warnings,
+    warning,
     html("ul", { class: "verdicts" }, verdicts),
     table(
       [

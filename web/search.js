@@ -25,8 +25,8 @@ export function splitTime(text) {
   return at && !isTaken ? { q, at } : { q: text };
 }
 
-/** @param {string} subject @param {string} other @returns {CompareSearch} */
-function readComparison(subject, other) {
+/** @param {string} subject @param {string} other @param {string} time @returns {CompareSearch} */
+function readComparison(subject, other, time) {
   const [stray, ...parts] = other.trim().split(AGAINST_WORD);
   if (stray) {
     const suggestion = `compare ${subject} with ${versionOf(stray) ? "peer" : "view"} ${other.trim()}`;
@@ -35,7 +35,7 @@ function readComparison(subject, other) {
   /** @type {Record<string, string>} */
   const against = {};
   for (let at = 0; at < parts.length; at += 2) against[parts[at].toLowerCase()] = parts[at + 1].trim();
-  return { kind: "compare", subject, against, ...readFilters(subject) };
+  return { kind: "compare", subject, against, ...readFilters(subject, time) };
 }
 
 /** @param {string[]} words @returns {KernelSearch} */
@@ -54,23 +54,23 @@ function readKernel(words) {
   return { kind: "kernel", families: family ? [family] : UNICAST, params };
 }
 
-/** @param {string} text @returns {Search} */
-function read(text) {
+/** @param {string} text @param {string} at @returns {Search} */
+function read(text, at) {
   if (!text) return { kind: "overview" };
   if (/^(help|\?)$/i.test(text)) return { kind: "help" };
   if (COMMAND.test(text)) return { kind: "command" };
   if (/^kernel(\s|$)/i.test(text)) return readKernel(text.split(/\s+/).slice(1));
   const comparison = text.match(COMPARISON);
-  if (comparison) return readComparison(comparison[1], comparison[2] ?? "");
+  if (comparison) return readComparison(comparison[1], comparison[2] ?? "", at);
   const target = text.replace(/[\s,;]+$/, "");
   const family = versionOf(target);
-  return family ? { kind: "prefix", family, target } : { kind: "list", ...readFilters(text) };
+  return family ? { kind: "prefix", family, target } : { kind: "list", ...readFilters(text, at) };
 }
 
-/** @param {string} text @returns {Search} */
-export function understand(text) {
+/** @param {string} text @param {string} at the time of the table @returns {Search} */
+export function understand(text, at) {
   try {
-    return read(text);
+    return read(text, at);
   } catch (error) {
     if (error instanceof Unclear) return { kind: "unknown", why: error.message, suggestions: error.suggestions };
     throw error;

@@ -53,16 +53,22 @@ function parseCalendar(text) {
   return isADay ? time + Number(`0${fraction}`) : undefined;
 }
 
-/** @param {string} typed @returns {number | undefined} */
-export function parseTime(typed) {
-  const text = typed.trim().toLowerCase();
+/** @param {string} typed @param {number} present what a distance is counted from @returns {number | undefined} */
+export function parseTime(typed, present = now()) {
+  const text = typed
+    .trim()
+    .toLowerCase()
+    .replace(/(^| )(\d:)/, (_, space, hour) => `${space}0${hour}`);
   const distance = text.match(DISTANCE);
-  if (distance) return Math.max(0, Math.floor(now()) - secondsIn(distance[1] ?? distance[2]));
+  if (distance) return Math.max(0, Math.floor(present) - secondsIn(distance[1] ?? distance[2]));
   if (SINCE_1970.test(text)) return Number(text);
   if (!TIME_OF_DAY.test(text)) return parseCalendar(text);
-  const today = parseCalendar(`${exactTime(now()).slice(0, 10)} ${text}`);
-  return today && today > now() ? today - UNITS.d : today;
+  const today = parseCalendar(`${exactTime(present).slice(0, 10)} ${text}`);
+  return today && today > present ? today - UNITS.d : today;
 }
+
+/** The two clocks may differ a little. @param {string} typed */
+export const isPast = (typed) => Number(parseTime(typed)) <= now() + LEAST_SKEW;
 
 /** A time that means the same tomorrow, or "" for the present. What is no time stays as it is. @param {string} typed */
 export function fixedTime(typed) {

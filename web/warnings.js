@@ -19,13 +19,11 @@ export const silenceWarning = ({ error }) =>
 
 /** @param {string} at */
 export function pastWarning(at) {
-  const time = parseTime(at);
-  return (
-    time !== undefined && [
-      html("span", {}, html("strong", {}, `The past: ${utc(time)}`), time < now() && `, ${duration(now() - time)} ago`),
-      html("a", { id: "present", class: "button", href: timeHref("") }, "Back to now"),
-    ]
-  );
+  const time = Number(parseTime(at));
+  return [
+    html("span", {}, html("strong", {}, `The past: ${utc(time)}`), `, ${duration(now() - time)} ago`),
+    html("a", { id: "present", class: "button", href: timeHref("") }, "Back to now"),
+  ];
 }
 
 /** @param {ViewWatch} watch */
@@ -56,9 +54,10 @@ export function viewWarnings({ views, view, place, families }) {
 export function caveat({ state, reason }, { views, view }) {
   const warned = view && worstOf(sourcesOf(views, view));
   const isWarnedOf = warned?.state === state && reason.startsWith(warned.stateReason);
-  return (
+  return [
     state in CONSEQUENCES &&
-    !isWarnedOf &&
-    notice("warn", html("strong", {}, `This answer is ${state}:`), ` ${reason}. `, CONSEQUENCES[state])
-  );
+      !isWarnedOf &&
+      notice("warn", html("strong", {}, `This answer is ${state}:`), ` ${reason}. `, CONSEQUENCES[state]),
+    reason.includes("ROAs of now") && notice("plain", "RPKI states are by the ROAs of now. The archive keeps none."),
+  ];
 }

@@ -1,6 +1,6 @@
 // Asks the daemon for its views every few seconds, so that no screen outlives what it shows.
 
-import { apiUrl, getJson, hasStatus, inTime, pause } from "./api.js";
+import { apiUrl, getJson, hasStatus, inTime, pause, request } from "./api.js";
 import { familiesOf, findView } from "./views.js";
 
 /**
@@ -52,11 +52,13 @@ export class ViewWatch extends EventTarget {
 
   async poll() {
     const { at } = this.place;
-    const ask = (/** @type {AbortSignal} */ signal) => getJson(apiUrl("/bgp/views", { at }), signal);
+    const url = apiUrl("/bgp/views", { at });
     try {
-      // A past table may have to be fetched first.
+      // A past table may take long to fetch, and does not change. So only the daemon's health has a deadline.
+      if (at) await inTime(this.signal, (signal) => request("/healthz", signal));
+      if (at && this.views.length && !this.error) return;
       /** @type {{views: View[]}} */
-      const { views } = await (at ? ask(this.signal) : inTime(this.signal, ask));
+      const { views } = await (at ? getJson(url, this.signal) : inTime(this.signal, (signal) => getJson(url, signal)));
       this.views = views.sort((a, b) => NAME_ORDER.compare(a.name, b.name));
       this.error = null;
     } catch (error) {
@@ -77,8 +79,7 @@ export class ViewWatch extends EventTarget {
   async run() {
     while (this.situation !== "locked") {
       await this.#rest();
-      // The past does not change.
-      if (this.error || !this.place.at) await this.poll();
+      await this.poll();
       if (this.signal.aborted) return;
       this.dispatchEvent(new Event("poll"));
     }

@@ -3,8 +3,21 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { announce, peerDown, withdraw } from "./bmp.js";
-import { archived, BMP, FAR, NEAR } from "./daemon.js";
-import { download, follow, leadsOn, link, listed, mainJob, pageTest, region, rowsOf, search, sees } from "./harness.js";
+import { archived, BMP, FAR, NEAR, roaFile } from "./daemon.js";
+import {
+  download,
+  follow,
+  leadsOn,
+  link,
+  listed,
+  loses,
+  mainJob,
+  pageTest,
+  region,
+  rowsOf,
+  search,
+  sees,
+} from "./harness.js";
 import { hijack, PREFIX, ROUTES } from "./table.js";
 
 const timelineOf = (page) => region(page, "Timeline");
@@ -63,6 +76,8 @@ pageTest("any search takes a time, and links keep it", archived, async ({ daemon
   for (const [text, complaint] of [
     ["teatime", /is not a time/],
     ["2026-02-30", /is not a time/],
+    ["2999-01-01", /is not a time in the past/],
+    ["2001-01-01 9:05", /archive/],
     ["2001-01-01 10:00", /archive/],
   ]) {
     await setTime(text);
@@ -139,3 +154,30 @@ pageTest(
     await sees(timeline.locator(".legend"), "AS666");
   },
 );
+
+pageTest(
+  "a past table says whose ROAs it has, and counts distances from its own time",
+  () => [...archived(), "--rpki", roaFile([[PREFIX, 24, 64510]])],
+  async ({ daemon, open }) => {
+    const { during } = await hijack(daemon);
+    await sleep(6000);
+    const page = await open(`#q=AS666+changed-since+-5s&at=${during}`);
+    assert.deepEqual(await listed(page), [PREFIX]);
+    await sees(page, "RPKI states are by the ROAs of now");
+  },
+);
+
+pageTest("a past table neither outlives its bar nor hides a daemon that hangs", archived, async ({ daemon, open }) => {
+  const { during } = await hijack(daemon);
+  const page = await open(`#q=AS666&at=${during}`);
+  await page.route("**/bgp/ipv4?*", () => {});
+  await link(page, "Back to now").click();
+  await loses(page.locator("main"), PREFIX);
+  await page.unrouteAll({ behavior: "ignoreErrors" });
+  daemon.child.kill("SIGSTOP");
+  await page.getByLabel("Time").fill(during);
+  await page.keyboard.press("Enter");
+  await sees(page.locator("#silence"), "did not answer");
+  daemon.child.kill("SIGCONT");
+  await sees(region(page, "Routes"), PREFIX);
+});
