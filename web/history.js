@@ -1,7 +1,8 @@
 // Reads the past of some paths from the archive, as a lane for each.
 
 import { apiUrl, getJson, getPaths, hasStatus } from "./api.js";
-import { destinationOf, identityOf } from "./paths.js";
+import { lengthOf } from "./families.js";
+import { identityOf } from "./paths.js";
 import { exactTime } from "./time.js";
 
 /** @typedef {Path & {time: number, op: string, replaced: Partial<Path> | null, oldOrigin?: number | null}} Change `oldOrigin` is set if the origin changed */
@@ -28,7 +29,7 @@ export async function archiveSpan(signal) {
 }
 
 /**
- * If a span has too much, it is narrowed around `focus`.
+ * If a span has too much, it is narrowed around `focus`, or else around its changes.
  * @param {Source} source @param {Span} span @param {number} focus @param {AbortSignal} signal
  * @returns {Promise<Span & {changes: Change[], gaps: Gap[], isCut: boolean}>}
  */
@@ -43,8 +44,13 @@ async function changesIn(source, { from, until }, focus, signal) {
   const { changes, gaps, nextAfter } = await getJson(apiUrl(`/bgp/${source.family}/history`, params), signal);
   const isTooMuch = nextAfter || gaps.length > MOST_GAPS;
   if (!isTooMuch || until - from < SHORTEST_SPAN) return { from, until, changes, gaps, isCut: Boolean(nextAfter) };
-  const nearer = (/** @type {number} */ time) => focus + (time - focus) / NARROWING;
-  return changesIn(source, { from: nearer(from), until: nearer(until) }, focus, signal);
+  const around = (/** @type {number} */ middle) => {
+    const nearer = (/** @type {number} */ time) => middle + (time - middle) / NARROWING;
+    return changesIn(source, { from: nearer(from), until: nearer(until) }, middle, signal);
+  };
+  const narrowed = await around(focus);
+  // A quiet part would pass for a quiet prefix.
+  return narrowed.changes.length || !changes.length ? narrowed : around(changes.at(-1).time);
 }
 
 /** Plays tables and changes in order of time. */
@@ -86,13 +92,15 @@ class Lanes {
     for (const path of paths) this.#begin(path, time);
   }
 
-  /** The origin that an announcement departs from: that of its own peer, or of a new peer's rivals. @param {Change} change */
+  /** The origin that an announcement departs from: that of its own peer, or of the routes that it rivals or overrides. @param {Change} change */
   #formerOrigin(change) {
     const own = change.replaced ?? this.#laneOf(change).stretches.at(-1)?.path;
     if (own) return own.originAs;
-    const rivals = [...this.all.values()]
-      .filter((lane) => destinationOf(lane.path) === destinationOf(change))
-      .flatMap((lane) => lane.stretches.slice(-1).map(({ path }) => path.originAs));
+    const covering = [...this.all.values()]
+      .flatMap((lane) => lane.stretches.slice(-1).map(({ path }) => path))
+      .filter((path) => path.rd === change.rd && lengthOf(path.prefix) <= lengthOf(change.prefix));
+    const longest = Math.max(...covering.map((path) => lengthOf(path.prefix)));
+    const rivals = covering.filter((path) => lengthOf(path.prefix) === longest).map((path) => path.originAs);
     return rivals.length && !rivals.includes(change.originAs) ? rivals[0] : change.originAs;
   }
 

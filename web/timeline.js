@@ -111,7 +111,11 @@ async function content(source, { place, signal }) {
       controls(place, history, archive),
     ),
     lanes.length ? drawLanes(history, shown, hrefAt) : note("No path is recorded in this time."),
-    history.isNarrowed && note("The span was shortened, as it has too many changes or gaps to draw."),
+    history.isNarrowed &&
+      notice(
+        "warn",
+        "The span was shortened, as it has too many changes or gaps to draw. Earlier and Later lead to the rest.",
+      ),
     history.isCut && notice("warn", "Not all changes of this time are drawn."),
     gaps.length > 0 && notice("warn", gaps.map(gapText)),
     changes.length

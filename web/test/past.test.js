@@ -118,7 +118,7 @@ pageTest("the timeline of an address has a more specific that came and went", ar
   await daemon.holds("ipv4?origin-as=666", 0);
   const page = await open("#q=198.51.100.1");
   await sees(timelineOf(page), "198.51.100.0/26 from 192.0.2.12");
-  await sees(timelineOf(page).locator(".legend"), "AS666");
+  assert.match(String(await rowsOf(timelineOf(page))), /announceorigin AS64510 → AS666 \| 198.51.100.0\/26/);
 });
 
 pageTest("without an archive, the page says how to get a past", BMP, async ({ daemon, open }) => {
@@ -143,9 +143,11 @@ pageTest(
       await sleep(100);
     }
     await daemon.holds("ipv4?med=2999", 1);
+    await sleep(3000);
     const page = await open(`#q=${PREFIX}`);
     const timeline = timelineOf(page);
     await sees(timeline, "The span was shortened");
+    assert.ok((await timeline.locator(".mark").count()) > 0, "the part that is shown is not the quiet one");
     for (let steps = 0; await link(timeline, "Earlier").count(); steps++) {
       assert.ok(steps < 20, "Earlier does not lead to the start");
       await follow(page, link(timeline, "Earlier"));
