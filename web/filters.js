@@ -39,7 +39,15 @@ const SWITCHES = {
   "shorter-prefixes": ["match", "shorter"],
 };
 /** @type {Record<string, string[]>} */
-const FAMILY_WORDS = { all: FAMILIES, vpn: VPN, evpn: ["evpn"], labeled: LABELLED, labelled: LABELLED };
+const FAMILY_WORDS = {
+  all: FAMILIES,
+  vpn: VPN,
+  evpn: ["evpn"],
+  labeled: LABELLED,
+  labelled: LABELLED,
+  ipv4: FAMILIES.filter((family) => family.startsWith("ipv4")),
+  ipv6: FAMILIES.filter((family) => family.startsWith("ipv6")),
+};
 /** Filters that only some families take. @type {Record<string, string[]>} */
 const FAMILIES_OF_FILTER = {
   rpki: UNICAST,
@@ -125,6 +133,20 @@ function patternOf(words) {
   );
 }
 
+/** Words that are clear alone, and not together. @param {string} text @param {Filters} filters @param {string[]} pattern */
+function checkMixtures(text, filters, pattern) {
+  const kinds = new Set(filters.prefix?.map((prefix) => prefix.includes("/")));
+  if (kinds.size > 1 && !/longer|shorter/i.test(text))
+    throw new Unclear("An address is looked up, and a prefix is not. Search for one kind at a time.");
+  if (filters["origin-as"] && pattern.length === 1 && NUMBER.test(pattern[0])) {
+    const numbers = text.match(/(?<=^|\s|as)\d+(?=\s|$)/gi) ?? [];
+    throw new Unclear("Numbers can be a stretch of a path, as first below, or origins.", [
+      numbers.join(" "),
+      numbers.join(),
+    ]);
+  }
+}
+
 /** In a past table, "-1h" is the hour before that table's time. @param {string} typed @param {string} at */
 function timeBefore(typed, at) {
   const time = at ? parseTime(typed, parseTime(at)) : undefined;
@@ -164,6 +186,7 @@ export function readFilters(text, at) {
     else if (isPattern(word)) pattern.push(word);
     else throw notAForm(word, text);
   }
+  checkMixtures(text, filters, pattern);
   // A bare number is an origin, and several are a stretch of a path.
   if (pattern.length === 1 && NUMBER.test(pattern[0])) add(["origin-as", pattern[0]]);
   else if (pattern.length) add(["as-path", patternOf(pattern)]);

@@ -15,6 +15,7 @@ import { readFilters, Unclear } from "./filters.js";
 const COMMAND = /^(do\s+)?sh(ow?)?(\s|$)/i;
 const COMPARISON = /^(?:compare|diff)\b\s*(.*?)\s*(?:\bwith\b(.*))?$/i;
 const AGAINST_WORD = /(?:^|\s)(peer|view|at|by|show)\s+/i;
+const WITH_NETMASK = /(\d+(?:\.\d+){3})[\s/]+(255(?:\.\d+){3})/g;
 const KERNEL_WORDS = ["table", "vrf", "protocol", "router"];
 
 /** The time at the end of a search, as in "8.8.8.8 at -1h". @param {string} text @returns {{q: string, at?: string}} */
@@ -54,6 +55,15 @@ function readKernel(words) {
   return { kind: "kernel", families: family ? [family] : UNICAST, params };
 }
 
+/** @param {string} written @param {string} address @param {string} mask */
+function withLength(written, address, mask) {
+  const bits = mask
+    .split(".")
+    .map((octet) => Number(octet).toString(2).padStart(8, "0"))
+    .join("");
+  return /^1+0*$/.test(bits) && bits.length === 32 ? `${address}/${bits.lastIndexOf("1") + 1}` : written;
+}
+
 /** @param {string} text @param {string} at @returns {Search} */
 function read(text, at) {
   if (!text) return { kind: "overview" };
@@ -62,9 +72,10 @@ function read(text, at) {
   if (/^kernel(\s|$)/i.test(text)) return readKernel(text.split(/\s+/).slice(1));
   const comparison = text.match(COMPARISON);
   if (comparison) return readComparison(comparison[1], comparison[2] ?? "", at);
-  const target = text.replace(/[\s,;]+$/, "");
+  const written = text.replace(WITH_NETMASK, withLength);
+  const target = written.replace(/[\s,;]+$/, "");
   const family = versionOf(target);
-  return family ? { kind: "prefix", family, target } : { kind: "list", ...readFilters(text, at) };
+  return family ? { kind: "prefix", family, target } : { kind: "list", ...readFilters(written, at) };
 }
 
 /** @param {string} text @param {string} at the time of the table @returns {Search} */

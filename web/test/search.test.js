@@ -57,6 +57,8 @@ pageTest("lists, wildcards and slips are not run as an AS-path pattern", BMP, as
   await daemon.router("edge", ROUTES);
   const page = await open();
   await finds(page, {
+    "198.51.100.0 255.255.255.0 best": ["198.51.100.0/24"],
+    "AS64510 ipv6": ["2001:db8:5::/48"],
     "198.51.100.*": ["198.51.100.0/24", "198.51.100.128/25"],
     "64501,64530": ["172.16.0.0/12", "198.51.0.0/16"],
     "64501, 64530": ["172.16.0.0/12", "198.51.0.0/16"],
@@ -65,6 +67,7 @@ pageTest("lists, wildcards and slips are not run as an AS-path pattern", BMP, as
   await sees(page, "Longest match for 198.51.100.8");
   for (const [slip, meant, found] of [
     ["198.51.100,8", "198.51.100.8", "198.51.100.0/24"],
+    ["64505 AS64510", "64505 64510", "198.51.100.0/24"],
     ["10.1.2", "10.1.2.0/24 longer", "10.1.2.0/24"],
     ["_64502_ _64530_", "_64502_(.*_)?64530_", "172.16.0.0/12"],
   ]) {
@@ -83,6 +86,8 @@ pageTest("a search that is refused says why, and lists the forms", BMP, async ({
     ["what is this", /"what" is none of the forms/],
     ["constructor", /none of the forms/],
     ["peer", /needs a value/],
+    ["198.51.100.8 10.*", /one kind at a time/],
+    ["198.51.100.8 10.0.0.0/8", /one kind at a time/],
     ["rpki valid vni 5", /No address family/],
     ["10.0.0.0/33", /prefix/],
     ["(1", /regular expression/],
