@@ -9,12 +9,13 @@ import { familiesIn, filtersFor } from "./filters.js";
 import { asOf } from "./freshness.js";
 import { pager } from "./pager.js";
 import { asPathLinks } from "./path-rows.js";
+import { peerWarning } from "./peers.js";
 import { hrefOf } from "./place.js";
 import { FamilyTabs, firstMatch } from "./tabs.js";
 import { exactTime, parseTime, TIME_FORMS, utc } from "./time.js";
 import { familiesOf, findView } from "./views.js";
-import { caveat } from "./warnings.js";
-import { badge, failure, note, number, panel, table } from "./widgets.js";
+import { caveat, viewWarnings } from "./warnings.js";
+import { badge, failure, note, notice, number, panel, table } from "./widgets.js";
 
 /** @typedef {Record<string, string | number | string[] | null>} Values */
 /** @typedef {{op: string, prefix: string, rd?: string, here: Values | null, there: Values | null}} Difference */
@@ -48,6 +49,22 @@ function sideCell({ prefix, rd }, values, { view, at }, family) {
     ),
     html("span", { class: "description" }, html("a", { href: hrefOf({ q, view, at }) }, `from ${peer}`)),
   ];
+}
+
+/** The warnings above the screen are only of A's view. @param {Side} a @param {Side} b @param {Visit} visit */
+function sideWarnings(a, b, visit) {
+  const { watch, signal } = visit;
+  const ofPeer = (/** @type {Side} */ { peer, view = "", at = "" }) =>
+    peer && peerWarning(peer, { scope: { view, at }, signal, view: findView(watch.views, view) ?? visit.view });
+  const load = async () => {
+    const other = findView(watch.views, b.view ?? "");
+    const isWatched = other !== watch.view && a.at === b.at;
+    const ofView = other ? viewWarnings(watch, other) : notice("bad", `View ${b.view} is gone.`);
+    return [isWatched && ofView, await ofPeer(a), await ofPeer(b)];
+  };
+  const part = visit.part(load, { placeholder: "" });
+  visit.onPoll(() => part.refresh());
+  return part.element;
 }
 
 /** @param {string | undefined} typed */
@@ -103,7 +120,8 @@ async function results(search, visit) {
     exportBar(apiUrl(route(family), paramsOf(family)), [csv], signal),
     !(a.at && b.at) && asOf(),
     html("div", { class: "title" }, tabs.element, pager(page.next, "top", family)),
-    caveat(page, watch),
+    sideWarnings(a, b, visit),
+    caveat({ ...page, reason: page.reason.replace(/\bhere:/, "A:").replace(/\bthere:/, "B:") }, watch),
     panel(
       "Differences",
       page.rows.length ? html("div", { class: "path-rows" }, table(columns, page.rows)) : note(nothing),

@@ -11,6 +11,7 @@ import { pager } from "./pager.js";
 import { sideBySide } from "./path-columns.js";
 import { pathRows } from "./path-rows.js";
 import { ALL_FIELDS, byPrefix, ROW_FIELDS } from "./paths.js";
+import { peerWarning } from "./peers.js";
 import { describe, otherReadings } from "./readings.js";
 import { FamilyTabs, firstMatch } from "./tabs.js";
 import { timelinePanel } from "./timeline.js";
@@ -169,7 +170,11 @@ export async function listScreen(search, visit) {
     tabs?.select(family);
     freshness.shows(page.rows);
     put("top", pager(page.next, "top", family));
-    return routePanels(family, page, isOfAll ? families.slice(1) : [], visit);
+    const peer = !page.rows.length && only(search.filters.peer);
+    return [
+      peer && (await peerWarning(peer, visit)),
+      routePanels(family, page, isOfAll ? families.slice(1) : [], visit),
+    ];
   });
   await main.require();
   const beside = extras(search.filters, { family: shown, params: matches.params(shown) }, visit);

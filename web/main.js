@@ -12,7 +12,7 @@ import { listScreen } from "./list-screen.js";
 import { overviewScreen } from "./overview-screen.js";
 import { here, hrefOf, timeHref } from "./place.js";
 import { prefixScreen } from "./prefix-screen.js";
-import { splitTime, understand } from "./search.js";
+import { splitTime, understand, withFixedTime } from "./search.js";
 import { emptyScreen, goneScreen, routersScreen, tokenScreen } from "./situation-screens.js";
 import { fixedTime, isPast, TIME_FORMS } from "./time.js";
 import { lastingName } from "./views.js";
@@ -90,7 +90,7 @@ function placeToShow() {
   const { q, at = place.at } = splitTime(place.q);
   const isRelative = at.startsWith("-");
   // The daemon knows best what a distance means, until its clock is known.
-  return { ...place, q, at: isRelative && !current ? at : fixedTime(at) };
+  return { ...place, q: withFixedTime(q), at: isRelative && !current ? at : fixedTime(at) };
 }
 
 async function show() {

@@ -4,7 +4,7 @@ import { apiUrl, getJson } from "./api.js";
 import { html } from "./dom.js";
 import { versionOf } from "./families.js";
 import { duration } from "./time.js";
-import { age, badge, boundedTable, note, number, searchLink } from "./widgets.js";
+import { age, badge, boundedTable, note, notice, number, searchLink } from "./widgets.js";
 
 /** @typedef {Neighbor & {name: string, session: "up" | "down" | "not known"}} Peer */
 
@@ -19,6 +19,9 @@ const FAMILY_HEADINGS = {
   ipv6LabeledUnicast: "Labelled IPv6",
 };
 
+/** It has the own routes of a Loc-RIB, and is no session. */
+const THE_ROUTER_ITSELF = "0.0.0.0";
+
 /** Whether the source that told of the sessions is gone. @param {View} view @param {Neighbor[]} neighbors */
 function isHearsay(view, neighbors) {
   if (view.routerConnected !== undefined) return !view.routerConnected;
@@ -26,11 +29,13 @@ function isHearsay(view, neighbors) {
   return view.state === "stale" && (Boolean(view.router) || !neighbors.some((peer) => peer.tableState === "stale"));
 }
 
-/** Those in trouble first. @param {Visit} visit @returns {Promise<Peer[]>} */
+/** Those in trouble first. @param {Pick<Visit, "scope" | "signal" | "view">} visit @returns {Promise<Peer[]>} */
 export async function getPeers({ scope, signal, view }) {
   /** @type {Record<string, Neighbor>} */
   const reply = await getJson(apiUrl("/bgp/neighbors", scope), signal);
-  const neighbors = Object.entries(reply).filter(([, neighbor]) => neighbor?.bgpState);
+  const neighbors = Object.entries(reply).filter(
+    ([, neighbor]) => neighbor?.bgpState && !(view.kind === "loc-rib" && neighbor.neighborAddr === THE_ROUTER_ITSELF),
+  );
   const isUnknown = isHearsay(
     view,
     neighbors.map(([, neighbor]) => neighbor),
@@ -78,7 +83,7 @@ function upOrDown({ session, bgpTimerUpEstablishedEpoch, lastResetTimerMsecs }) 
 const pathCount = (count) => (count === null ? "not known" : count !== undefined && number(count));
 
 /** @param {Peer} peer */
-export const addressOf = ({ neighborAddr, name }) => [neighborAddr ?? name].find(versionOf);
+const addressOf = ({ neighborAddr, name }) => [neighborAddr ?? name].find(versionOf);
 
 /** @param {Peer[]} peers */
 export function peerTable(peers) {
@@ -103,4 +108,16 @@ export function peerTable(peers) {
     peers,
     searchLink("show bgp summary"),
   );
+}
+
+/** Why a peer may have no routes to show. @param {string} address @param {Parameters<typeof getPeers>[0]} table */
+export async function peerWarning(address, table) {
+  if (address === THE_ROUTER_ITSELF || !versionOf(address)) return null;
+  // The daemon spells an IPv6 address in the shortest way, as a URL does.
+  const spelled = address.includes(":") ? new URL(`http://[${address}]`).hostname.slice(1, -1) : address;
+  const peers = (await getPeers(table)).filter((peer) => addressOf(peer) === spelled);
+  if (!peers.length) return notice("warn", `${address} is not a peer of this view.`);
+  const [{ lastResetDueTo }] = peers;
+  const isDown = peers.every((peer) => peer.session === "down");
+  return isDown && notice("warn", `Peer ${address} is down${lastResetDueTo ? `: ${lastResetDueTo}` : ""}.`);
 }

@@ -2,6 +2,7 @@
 
 import { UNICAST, versionOf } from "./families.js";
 import { readFilters, Unclear } from "./filters.js";
+import { fixedTime } from "./time.js";
 
 /** @typedef {import("./filters.js").Query} Query */
 /** @typedef {{kind: "prefix", family: string, target: string}} PrefixSearch */
@@ -26,11 +27,16 @@ export function splitTime(text) {
   return at && !isTaken ? { q, at } : { q: text };
 }
 
+/** So that each page is held against the same time. @param {string} text */
+export const withFixedTime = (text) =>
+  COMPARISON.test(text) ? text.replace(/(?<=\bwith\b.*\bat\s+)-\d+[dhms]\b/i, fixedTime) : text;
+
 /** @param {string} subject @param {string} other @param {string} time @returns {CompareSearch} */
 function readComparison(subject, other, time) {
   const [stray, ...parts] = other.trim().split(AGAINST_WORD);
   if (stray) {
-    const suggestion = `compare ${subject} with ${versionOf(stray) ? "peer" : "view"} ${other.trim()}`;
+    const named = (/** @type {string} */ side) => (versionOf(side) ? `peer ${side}` : side);
+    const suggestion = `compare ${named(subject)} with ${versionOf(stray) ? "peer" : "view"} ${other.trim()}`;
     throw new Unclear('After "with" comes peer, view or at.', [suggestion]);
   }
   /** @type {Record<string, string>} */

@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { timeHref } from "./place.js";
 import { duration, now, parseTime, utc } from "./time.js";
-import { pathsOf, sourcesOf, worstOf } from "./views.js";
+import { familiesOf, pathsOf, sourcesOf, worstOf } from "./views.js";
 import { causeOf, notice } from "./widgets.js";
 
 /** @type {Record<string, string>} */
@@ -26,8 +26,8 @@ export function pastWarning(at) {
   ];
 }
 
-/** @param {ViewWatch} watch */
-export function viewWarnings({ views, view, place, families }) {
+/** @param {ViewWatch} watch @param {View | undefined} view the watch's own, unless another is given */
+export function viewWarnings({ views, place, view: own }, view = own) {
   if (!view) return null;
   const { name, state, stateSince, stateReason } = worstOf(sourcesOf(views, view));
   return [
@@ -40,7 +40,7 @@ export function viewWarnings({ views, view, place, families }) {
         ` since ${utc(stateSince)}: ${stateReason}. `,
         CONSEQUENCES[state],
       ),
-    !families.length &&
+    !familiesOf(views, view).length &&
       views.some(pathsOf) &&
       notice("warn", `View ${view.name} holds no routes. Others do: choose one above.`),
     view.synthetic && notice("plain", "These routes are synthetic: made up for the demo, not seen on the Internet."),

@@ -41,14 +41,18 @@ pageTest("two routers are compared, and a side that is stale is told", BMP, asyn
   ]);
   assert.equal((await download(page, "CSV")).trim().split("\n").length, 2);
   two.leave();
-  await daemon.holds("ipv4?view=two&stale=true", 2);
+  await sees(page, "Router two is down");
   await follow(page, page.getByRole("button", { name: "Refresh" }));
-  await sees(page, "This answer is stale");
+  await sees(page, /This answer is stale: A: .* B: /);
 });
 
 pageTest("two times are compared, and a side leads to its table", archived, async ({ daemon, open }) => {
   const { during } = await hijack(daemon);
   const page = await open();
+  await search(page, "compare with at -1s");
+  assert.match(page.url(), /with\+at\+\d{4}-/);
+  await search(page, `compare ${NEAR.address} with ${FAR.address}`);
+  await link(page, `compare peer ${NEAR.address} with peer ${FAR.address}`).waitFor();
   await search(page, `compare peer ${FAR.address} with at ${during} by originAs`);
   assert.deepEqual(await differences(page), [
     `${PREFIX} | different | origin AS 64510 from 192.0.2.12 | origin AS 666 from 192.0.2.12`,

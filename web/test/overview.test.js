@@ -94,6 +94,12 @@ pageTest("a peer that is down says why, and is in both counts of peers", BMP, as
   await sees(tile(page, "Peers up"), "1 of 2");
   assert.match((await rowsOf(region(page, "Peers")))[0], /^192.0.2.12 \| Idle.*hold timer expired/i);
   assert.equal((await rowsOf(region(page, "Routers")))[0].split(" | ")[4], "2");
+  for (const text of [`peer ${FAR.address}`, `compare peer ${NEAR.address} with peer ${FAR.address}`]) {
+    await search(page, text);
+    await sees(page, /Peer 192.0.2.12 is down: .*hold timer/i);
+  }
+  await search(page, "peer 2001:DB8:0::9");
+  await sees(page, "is not a peer of this view");
 });
 
 const FAMILIES = fixture("frr-families/table.mrt");
