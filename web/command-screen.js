@@ -5,6 +5,7 @@ import { html } from "./dom.js";
 import { exportBar } from "./export.js";
 import { asOf } from "./freshness.js";
 import { pager } from "./pager.js";
+import { findView } from "./views.js";
 import { note, number, panel, scroller } from "./widgets.js";
 
 /** @typedef {(more?: Params) => string} UrlOf */
@@ -15,7 +16,14 @@ const MOST_LINES = 10_000;
 const PIPE = /\|\s*[a-z]/i;
 const ABOUT_BGP = /^(do\s+)?sh\w*\s+(ip\s+)?b/i;
 const NAMES_A_VIEW = /^(do\s+)?sh\w*\s+(ip\s+)?b\w*\s+(vi|vr)/i;
+const NAMES_A_VRF = /^((?:do\s+)?sh\w*\s+(?:ip\s+)?b\w*\s+)vrf?\s+(?!all\b)(\S+)/i;
 const ASKS_FOR_JSON = /\sj(s|so|son)?(\s+(wide|detail))?$/i;
+
+/** To the daemon, a VRF's name is one of the default router. @param {string} command @param {ViewWatch} watch */
+function inChosenRouter(command, { view, views }) {
+  if (!view?.router || view.router === findView(views, "")?.router) return command;
+  return command.replace(NAMES_A_VRF, (_, start, vrf) => `${start}view ${view.router}/${vrf}`);
+}
 
 /** Only the daemon knows which formats a command has. @param {string} command @param {UrlOf} url @param {AbortSignal} signal */
 async function downloadsOf(command, url, signal) {
@@ -43,8 +51,9 @@ async function run(command, url, after, signal) {
 }
 
 /** @param {Visit} visit */
-export async function commandScreen({ place, signal }) {
-  const { q, at, after } = place;
+export async function commandScreen({ place, signal, watch }) {
+  const { at, after } = place;
+  const q = inChosenRouter(place.q, watch);
   const isAboutBgp = ABOUT_BGP.test(q);
   if (at && !isAboutBgp) throw new ApiError(400, "Only show bgp has a past.");
   const view = isAboutBgp && !NAMES_A_VIEW.test(q) ? place.view : "";
@@ -61,7 +70,7 @@ export async function commandScreen({ place, signal }) {
     : (after || marks.length > 0) && `Up to ${PAGE_PREFIXES} prefixes of a table are shown.`;
   return [
     html("h1", { class: "mono" }, q),
-    isAboutBgp && place.view && !view && note("This command chooses its own views, whichever is chosen above."),
+    isAboutBgp && place.view && !view && note("This command names its own views."),
     exportBar(url(), await downloadsOf(q, url, signal), signal),
     !at && asOf(),
     extent && html("div", { class: "title" }, note(`${extent} A download has it all.`), pager(next, "top")),

@@ -63,6 +63,9 @@ export const routersScreen = (visit) => [
 /** @param {Visit} visit */
 export function goneScreen(visit) {
   const { view, at } = visit.place;
+  const own = () => visit.watch.views.filter((other) => other.router === view);
+  if (own().length)
+    return [html("h1", {}, `Router ${view} sends only VRFs: choose one`), polled(visit, () => viewPanel(own()))];
   const others = () => visit.watch.views.filter((other) => other.router || other.peers > 0);
   return [
     html("h1", {}, at ? `There was no view ${view} then` : `View ${view} is gone`),

@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 import { FAMILIES, FAMILY_NAMES } from "./families.js";
 import { viewHref } from "./place.js";
-import { findView, pathsOf, routersOf, siblingsOf, worstOf } from "./views.js";
+import { findView, instanceOf, pathsOf, routersOf, siblingsOf, worstOf } from "./views.js";
 import { age, badge, boundedTable, note, number, panel, searchLink, table } from "./widgets.js";
 
 /** What is lacking if a router does not send a table. */
@@ -30,9 +30,9 @@ const sentOf = (own) => (own.some((view) => view.sent) ? own.filter((view) => vi
 /** @param {View[]} views */
 export function routerPanel(views) {
   const routers = [...routersOf(views).values()];
-  const mainView = (/** @type {View[]} */ own) => findView(own, String(own[0].router)) ?? own[0];
-  const link = (/** @type {View[]} */ own) =>
-    html("a", { href: viewHref(mainView(own).vrf === "default" ? String(own[0].router) : own[0].name) }, own[0].router);
+  const mainView = (/** @type {View[]} */ own) =>
+    findView(own, String(own[0].router)) ?? findView(own, instanceOf(own[0])) ?? own[0];
+  const link = (/** @type {View[]} */ own) => html("a", { href: viewHref(instanceOf(mainView(own))) }, own[0].router);
   const connection = (/** @type {View[]} */ [{ routerConnected }]) =>
     routerConnected === undefined ? "not known" : badge(routerConnected ? "connected" : "down");
   return (

@@ -12,7 +12,7 @@ const isIpv6 = (prefix) => prefix.includes(":");
 const BOTH_FAMILIES = [1, 2].flatMap((afi) => [1, 4, 0, afi, 0, 1]);
 const [AS_SET, AS_SEQUENCE] = [1, 2];
 const POST_POLICY = 0x40;
-const LOC_RIB = 3;
+const [OF_A_VRF, LOC_RIB] = [1, 3];
 
 function ipv6(address) {
   const [head, tail] = address.split("::").map((half) => half.split(":").filter(Boolean));

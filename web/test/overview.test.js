@@ -168,3 +168,15 @@ mainJob("routers are awaited, listed, and picked by name", BMP, async ({ daemon,
   await sees(page.locator("h1"), "10.0.0.0/8");
   assert.match(page.url(), /view=core-1/);
 });
+
+pageTest("among several routers, one with only VRFs can be opened and asked", BMP, async ({ daemon, open }) => {
+  const customer = { ...NEAR, vrf: 7 };
+  await daemon.router("core", ROUTES);
+  await daemon.router("pe", [announce(customer, "10.7.0.0/16", [64501])], [customer]);
+  await sees(await open("#view=pe"), "Router pe sends only VRFs");
+  const page = await open("#q=all");
+  await follow(page, link(region(page, "Routers"), "pe"));
+  await sees(region(page, "Routes"), "10.7.0.0/16");
+  await search(page, "show bgp vrf 65000:7 ipv4");
+  await sees(region(page, "Output"), "10.7.0.0/16");
+});
