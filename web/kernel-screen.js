@@ -38,8 +38,8 @@ export function mirrorPanel(visit) {
     /** @type {Column<Mirror>[]} */
     const columns = [
       ["Source", ({ source }) => searchLink(source === "kernel" ? source : `kernel router ${source}`, source)],
-      ["IPv4 routes", ({ routes }) => count(routes.ipv4), "figure"],
-      ["IPv6 routes", ({ routes }) => count(routes.ipv6), "figure"],
+      ["IPv4 routes in all tables", ({ routes }) => count(routes.ipv4), "figure"],
+      ["IPv6", ({ routes }) => count(routes.ipv6), "figure"],
       ["State", (mirror) => [badge(mirror.viewState), mirror.viewStateReason], "prose"],
     ];
     return mirrors.length > 0 && panel("Kernel tables", table(columns, mirrors));
@@ -75,6 +75,7 @@ export async function kernelScreen({ families, params }, visit) {
   const rows = html("div", { class: "path-rows" }, table(ROUTE_COLUMNS, page.rows));
   return [
     html("h1", {}, words.length ? `Kernel routes: ${words.join(", ")}` : "Kernel routes"),
+    !params.table && !params.vrf && note('Of the main table. Add "table all", "table local" or "vrf NAME" for others.'),
     exportBar(url("ndjson"), downloads, signal),
     asOf(),
     html("div", { class: "title" }, tabs.element, pager(page.next, "top", family)),

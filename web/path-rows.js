@@ -58,7 +58,7 @@ export const COLUMNS = {
   age: ["Age", (path) => age(path.lastUpdate), "figure"],
   rd: ["RD", (path) => path.rd && searchLink(`rd ${path.rd}`, path.rd), "mono"],
   labels: ["Labels", (path) => !path.vni && path.labels?.join(" "), "mono minor"],
-  vni: ["VNI", (path) => !!path.vni && searchLink(`vni ${path.vni}`, path.vni), "mono"],
+  vni: ["VNI", (path) => !!path.vni && searchLink(`vni ${path.vni}`, path.vni), "mono vni"],
   targets: ["Route targets", (path) => path.rd && chips(path.extendedCommunities.filter(isRouteTarget)), "mono minor"],
 };
 
@@ -82,6 +82,8 @@ export function pathRows(groups, most) {
   const ifAny = (/** @type {Column<Path>[]} */ ...columns) =>
     columns.filter(([, cell]) => rows.some((path) => cell(path)));
   const { rd, marks, rpki, asPath, peer, nextHop, labels, vni, targets, localPref, med, origin } = COLUMNS;
+  /** With a distinguisher it says where a route is, so a phone shows it too. @type {Column<Path>} */
+  const tunnelEnd = [nextHop[0], nextHop[1], "mono via"];
   const columns = [
     prefix,
     ...ifAny(rd),
@@ -89,7 +91,7 @@ export function pathRows(groups, most) {
     ...ifAny(rpki),
     asPath,
     peer,
-    nextHop,
+    rows.some((path) => path.rd) ? tunnelEnd : nextHop,
     ...ifAny(labels, vni, targets),
     localPref,
     med,
