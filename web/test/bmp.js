@@ -53,15 +53,12 @@ export const speaker = {
   },
 };
 
-const peerHeader = ({ address, as, isLocRib }) =>
-  bytes(
-    isLocRib ? [LOC_RIB, 0] : [0, POST_POLICY],
-    Buffer.alloc(20),
-    ipv4(address),
-    u32(as),
-    ipv4(address),
-    Buffer.alloc(8),
-  );
+function peerHeader({ address, as, isLocRib, vrf = 0 }) {
+  const typeAndFlags = isLocRib ? [LOC_RIB, 0] : [vrf ? OF_A_VRF : 0, POST_POLICY];
+  const distinguisher = bytes(u32(vrf && 65000), u32(vrf));
+  return bytes(typeAndFlags, distinguisher, Buffer.alloc(12), ipv4(address), u32(as), ipv4(address), Buffer.alloc(8));
+}
+
 const monitored = (peer, update) => bmp(0, bytes(peerHeader(peer), update));
 const unreachable = (routes) => speaker.update([], attribute(0x80, 15, [0, 2, 1, ...routes]), []);
 

@@ -35,6 +35,8 @@ pageTest("a router's own routes are in its tiles, as in its charts and searches"
     (await rowsOf(region(page, "Views"))).map((row) => row.split(" | ")[3]),
     ["–", "2"],
   );
+  await follow(page, link(region(page, "Views"), "edge/loc-rib"));
+  assert.doesNotMatch(await region(page, "Peers").innerText(), /0\.0\.0\.0/);
 });
 
 const RESTARTING = `local_as = 65000
