@@ -89,15 +89,15 @@ pageTest("a flood is told as one, and the list is still right", BMP, async ({ t,
   const router = await daemon.router("edge", ROUTES);
   const way = await network(t, daemon);
   const page = await open("#q=AS4242&live=1", way.origin);
-  const flood = Array.from({ length: 6000 }, (_, at) =>
+  const flood = Array.from({ length: 12_000 }, (_, at) =>
     announce(NEAR, `20.${at >> 8}.${at & 255}.0/24`, [64501, 4242]),
   );
-  // The cut makes them all fall into one round.
+  // The cut makes them fall into one round, or two.
   const cut = way.cutFor(3000);
   router.send(flood);
   await cut;
   await sees(tailOf(page), "More than 5,000 changes came at once");
-  await sees(page.locator("#tab-ipv4"), "6,000 prefixes");
+  await sees(page.locator("#tab-ipv4"), "12,000 prefixes");
 });
 
 pageTest("a screen that does not follow says when its routes have changed", BMP, async ({ daemon, open }) => {
