@@ -79,13 +79,17 @@ function forms({ any, ipv6, tagged, wellKnown, invalid, vpn, host }) {
 
 /** @param {Samples} found */
 const formTable = (found) =>
-  table(
-    [
-      ["Form", ([shape]) => shape, "mono"],
-      ["Finds", ([, finds]) => finds, "prose"],
-      ["In this table", ([, , example]) => example && searchLink(example), "mono"],
-    ],
-    forms(found),
+  html(
+    "div",
+    { class: "path-rows" },
+    table(
+      [
+        ["Form", ([shape]) => shape, "mono"],
+        ["Finds", ([, finds]) => finds, "prose"],
+        ["In this table", ([, , example]) => example && searchLink(example), "mono"],
+      ],
+      forms(found),
+    ),
   );
 
 /** @param {Visit} visit */

@@ -50,6 +50,22 @@ async function firstVisit(browser) {
   return times;
 }
 
+/** What a new tab costs the browser: the same visit, to a reply of a few bytes. */
+async function emptyVisit(browser) {
+  const page = await browser.newPage();
+  await page.addInitScript(() => {
+    window.time = new Promise((resolve) =>
+      addEventListener("DOMContentLoaded", () =>
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))),
+      ),
+    );
+  });
+  await page.goto(`${origin}/healthz`);
+  const time = await page.evaluate(() => window.time);
+  await page.close();
+  return [time, 0];
+}
+
 async function search(page, text) {
   await page.goto(`${origin}/#q=show+version`);
   await page.getByRole("heading", { name: "show version" }).waitFor();
@@ -73,6 +89,7 @@ async function report(name, measure) {
 
 const browser = await LAUNCHERS.Chromium();
 console.log("| Screen | Median, ms | Worst | Its slowest request |\n|---|---|---|---|");
+await report("An empty page, in a new tab", () => emptyVisit(browser));
 await report("The overview, in a new tab", () => firstVisit(browser));
 const page = await browser.newPage();
 for (const text of wanted.length ? wanted : ["", ...(await usualSearches())])
