@@ -1,20 +1,21 @@
 // What moves: the noisiest prefixes and peers in the archive, and the watches.
 
-import { getJson, getRows, inTime } from "./api.js";
+import { getJson, getRows, hasStatus, inTime } from "./api.js";
 import { html } from "./dom.js";
 import { UNICAST } from "./families.js";
 import { archiveSpan } from "./history.js";
 import { exactTime, parseTime, utc } from "./time.js";
-import { badge, boundedTable, failure, note, number, panel, searchLink, table } from "./widgets.js";
+import { badge, boundedTable, note, number, panel, searchLink, table } from "./widgets.js";
 
 /** @typedef {{prefix: string, peer: string, changes: number, withdrawals: number}} Noise */
 /** @typedef {{name: string, family: string, filter: string, paths: number | null, prefixes: number | null, entered: number, viewState: string, viewStateReason: string}} Watch */
 
-const WINDOW = 3600;
+/** A span with a whole table's load in it takes too long to count, so shorter ones are tried. */
+const WINDOWS = [3600, 600, 60];
 const TOP = 8;
 /** Enough of each family that a peer of both is ranked by its sum. */
 const MOST_GROUPS = 1000;
-const NOISE_PATIENCE = 10_000;
+const NOISE_PATIENCE = 4000;
 export const NOISE_REST = 15_000;
 
 /** @param {"prefix" | "peer"} column @param {Params} params @param {AbortSignal} signal */
@@ -50,22 +51,32 @@ async function noisiest(column, params, signal) {
   ];
 }
 
-/** @param {Visit} visit */
-export async function noisePanels({ place, signal }) {
-  const archive = await archiveSpan(signal);
-  if (typeof archive === "string") return panel("Noisiest prefixes and peers", note(`Not known: ${archive}.`));
-  const until = Math.min(archive.until, parseTime(place.at) ?? archive.until);
-  const from = Math.max(archive.from, until - WINDOW);
-  const params = { view: place.view, from: exactTime(from), until: exactTime(until) };
-  const ranking = (/** @type {"prefix" | "peer"} */ column) =>
-    inTime(signal, (limited) => noisiest(column, params, limited), NOISE_PATIENCE).catch(failure);
+/** @param {Span} span @param {string} view @param {AbortSignal} signal */
+async function rankings({ from, until }, view, signal) {
+  const params = { view, from: exactTime(from), until: exactTime(until) };
   const span = () => note(`Unicast, from ${utc(from)} to ${utc(until)}.`);
   return html(
     "div",
     { class: "halves" },
-    panel("Noisiest prefixes", span(), await ranking("prefix")),
-    panel("Noisiest peers", span(), await ranking("peer")),
+    panel("Noisiest prefixes", span(), await noisiest("prefix", params, signal)),
+    panel("Noisiest peers", span(), await noisiest("peer", params, signal)),
   );
+}
+
+/** @param {Visit} visit */
+export async function noisePanels({ place, signal }) {
+  const unknown = (/** @type {string} */ why) => panel("Noisiest prefixes and peers", note(`Not known: ${why}.`));
+  const archive = await archiveSpan(signal);
+  if (typeof archive === "string") return unknown(archive);
+  const until = Math.min(archive.until, parseTime(place.at) ?? archive.until);
+  for (const from of new Set(WINDOWS.map((seconds) => Math.max(archive.from, until - seconds)))) {
+    try {
+      return await inTime(signal, (limited) => rankings({ from, until }, place.view, limited), NOISE_PATIENCE);
+    } catch (error) {
+      if (!hasStatus(error, 0)) throw error;
+    }
+  }
+  return unknown("the changes of the last minute could not be counted in time");
 }
 
 /** @param {number | null} count */

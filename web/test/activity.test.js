@@ -30,3 +30,16 @@ pageTest(
     assert.match(String(await rowsOf(watches)), /^foreign-origin \| 1 \| 1 \| 1 \| synced/);
   },
 );
+
+pageTest("an hour that takes too long to count gives way to a shorter span", ["--demo"], async ({ open }) => {
+  const page = await open("#q=help");
+  await page.route("**/history?*", (route) => {
+    const query = new URL(route.request().url()).searchParams;
+    return Date.parse(query.get("until")) - Date.parse(query.get("from")) > 601_000 || route.continue();
+  });
+  await page.getByRole("link", { name: "ribstream" }).click();
+  await sees(region(page, "Noisiest peers"), "198.18.0.4");
+  const span = await region(page, "Noisiest peers").locator(".note").first().innerText();
+  const [from, until] = span.match(/[\d-]+ [\d:]+ UTC/g).map(Date.parse);
+  assert.ok(until - from <= 600_000, span);
+});
