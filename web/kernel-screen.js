@@ -38,11 +38,13 @@ export function mirrorPanel(visit) {
     /** @type {Column<Mirror>[]} */
     const columns = [
       ["Source", ({ source }) => searchLink(source === "kernel" ? source : `kernel router ${source}`, source)],
-      ["IPv4 routes in all tables", ({ routes }) => count(routes.ipv4), "figure"],
+      ["IPv4", ({ routes }) => count(routes.ipv4), "figure"],
       ["IPv6", ({ routes }) => count(routes.ipv6), "figure"],
       ["State", (mirror) => [badge(mirror.viewState), mirror.viewStateReason], "prose"],
     ];
-    return mirrors.length > 0 && panel("Kernel tables", table(columns, mirrors));
+    return (
+      mirrors.length > 0 && panel("Kernel tables", note("Routes in all tables together."), table(columns, mirrors))
+    );
   };
   const part = visit.part(load, { placeholder: "" });
   visit.onPoll(() => part.refresh());
