@@ -5,7 +5,7 @@ import { html } from "./dom.js";
 import { UNICAST } from "./families.js";
 import { archiveSpan } from "./history.js";
 import { exactTime, parseTime, utc } from "./time.js";
-import { badge, boundedTable, note, number, panel, searchLink, table } from "./widgets.js";
+import { badge, boundedTable, note, number, numberIfKnown, panel, searchLink, table } from "./widgets.js";
 
 /** @typedef {{prefix: string, peer: string, changes: number, withdrawals: number}} Noise */
 /** @typedef {{name: string, family: string, filter: string, paths: number | null, prefixes: number | null, entered: number, viewState: string, viewStateReason: string}} Watch */
@@ -79,9 +79,6 @@ export async function noisePanels({ place, signal }) {
   return unknown("the changes of the last minute could not be counted in time");
 }
 
-/** @param {number | null} count */
-const countOrUnknown = (count) => (count === null ? "not known" : number(count));
-
 /** @param {AbortSignal} signal */
 export async function watchPanel(signal) {
   /** @type {{watches: Watch[]}} */
@@ -93,8 +90,8 @@ export async function watchPanel(signal) {
     boundedTable(
       [
         ["Watch", (watch) => watch.name],
-        ["Prefixes", (watch) => countOrUnknown(watch.prefixes), "figure"],
-        ["Paths", (watch) => countOrUnknown(watch.paths), "figure"],
+        ["Prefixes", (watch) => numberIfKnown(watch.prefixes), "figure"],
+        ["Paths", (watch) => numberIfKnown(watch.paths), "figure"],
         ["Entered", (watch) => number(watch.entered), "figure"],
         ["State", (watch) => [badge(watch.viewState), watch.viewState !== "synced" && watch.viewStateReason], "prose"],
         ["Filter", (watch) => `${watch.family} ${watch.filter}`, "mono prose"],

@@ -90,7 +90,7 @@ export async function readLines(response, most) {
 }
 
 /** @param {Response} response @returns {Standing} */
-export const standingOf = ({ headers }) => ({
+const standingOf = ({ headers }) => ({
   state: headers.get("Ribstream-View-State") ?? "",
   reason: headers.get("Ribstream-View-State-Reason") ?? "",
 });

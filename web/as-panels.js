@@ -3,6 +3,7 @@
 import { getRows } from "./api.js";
 import { html } from "./dom.js";
 import { FAMILY_NAMES, UNICAST } from "./families.js";
+import { knownCount } from "./sources.js";
 import { badge, note, number, panel, searchLink, table } from "./widgets.js";
 
 /** A value of a column, with its prefixes in each family. @typedef {{value: string | number | null, prefixes: Record<string, number>, paths: number}} Group */
@@ -32,7 +33,7 @@ function groupTable(first, groups, { view }) {
   /** @type {Column<Group>[]} */
   const counts = UNICAST.map((family) => [
     `${FAMILY_NAMES[family]} prefixes`,
-    ({ prefixes }) => (prefixes[family] ? number(prefixes[family]) : view.gaps[family] ? "not known" : 0),
+    ({ prefixes }) => knownCount(view, family, prefixes[family] ?? 0),
     "figure",
   ]);
   return table([first, ...counts, ["Paths", (group) => number(group.paths), "figure"]], groups);

@@ -27,9 +27,13 @@ export function position() {
   return { top: scrollY, selector, nth: Math.max(0, nth) };
 }
 
+function save() {
+  if (shownEntry) sessionStorage.setItem(shownEntry, JSON.stringify(position()));
+}
+
 /** Saves the position on the screen that is left. @returns {Bookmark | null} that of the entry now current, if it was seen before */
 export function leave() {
-  if (shownEntry) sessionStorage.setItem(shownEntry, JSON.stringify(position()));
+  save();
   shownEntry = undefined;
   return JSON.parse(sessionStorage.getItem(entry()) ?? "null");
 }
@@ -42,6 +46,4 @@ export function arrive({ top, selector, nth }) {
   scrollTo(0, top);
 }
 
-window.addEventListener("pagehide", () => {
-  if (shownEntry) sessionStorage.setItem(shownEntry, JSON.stringify(position()));
-});
+window.addEventListener("pagehide", save);

@@ -7,7 +7,7 @@ import { exportBar } from "./export.js";
 import { FAMILY_NAMES, UNICAST } from "./families.js";
 import { familiesIn, filtersFor } from "./filters.js";
 import { asOf } from "./freshness.js";
-import { pager } from "./pager.js";
+import { PAGE_PREFIXES, pager } from "./pager.js";
 import { asPathLinks } from "./path-rows.js";
 import { peerWarning } from "./peers.js";
 import { hrefOf } from "./place.js";
@@ -15,13 +15,12 @@ import { FamilyTabs, firstMatch } from "./tabs.js";
 import { exactTime, parseTime, TIME_FORMS, utc } from "./time.js";
 import { familiesOf, findView } from "./views.js";
 import { caveat, viewWarnings } from "./warnings.js";
-import { badge, failure, note, notice, number, panel, table } from "./widgets.js";
+import { badge, failure, note, notice, number, panel, wrappingTable } from "./widgets.js";
 
 /** @typedef {Record<string, string | number | string[] | null>} Values */
 /** @typedef {{op: string, prefix: string, rd?: string, here: Values | null, there: Values | null}} Difference */
 /** @typedef {{peer?: string, view?: string, at?: string}} Side */
 
-const PAGE_PREFIXES = 50;
 /** @type {Record<string, string>} */
 const OUTCOMES = { "only-here": "only A", "only-there": "only B", different: "different" };
 
@@ -122,10 +121,7 @@ async function results(search, visit) {
     html("div", { class: "title" }, tabs.element, pager(page.next, "top", family)),
     sideWarnings(a, b, visit),
     caveat({ ...page, reason: page.reason.replace(/\bhere:/, "A:").replace(/\bthere:/, "B:") }, watch),
-    panel(
-      "Differences",
-      page.rows.length ? html("div", { class: "path-rows" }, table(columns, page.rows)) : note(nothing),
-    ),
+    panel("Differences", page.rows.length ? wrappingTable(columns, page.rows) : note(nothing)),
     pager(page.next, "bottom", family),
   ];
 }

@@ -3,9 +3,10 @@
 import { getPaths } from "./api.js";
 import { WELL_KNOWN } from "./communities.js";
 import { html } from "./dom.js";
-import { VPN } from "./families.js";
+import { UNICAST, WITH_DISTINGUISHERS } from "./families.js";
+import { isRouteTarget } from "./path-rows.js";
 import { hopsOf } from "./paths.js";
-import { note, notice, panel, searchLink, suggestions, table } from "./widgets.js";
+import { note, notice, panel, searchLink, suggestions, wrappingTable } from "./widgets.js";
 
 /** @typedef {Record<string, Path | undefined>} Samples */
 /** Its shape, what it finds, and an example that has a match, if the table has one. @typedef {[shape: string, finds: string, example: string | false | undefined]} Form */
@@ -26,15 +27,14 @@ async function samples({ scope, signal, watch }) {
     }
     return undefined;
   };
-  const unicast = ["ipv4", "ipv6"];
   return {
     any:
-      (await first(unicast, { "origin-as": "!none", length: "8-", "as-path-length": "2-" })) ?? (await first(unicast)),
+      (await first(UNICAST, { "origin-as": "!none", length: "8-", "as-path-length": "2-" })) ?? (await first(UNICAST)),
     ipv6: await first(["ipv6"]),
-    tagged: await first(unicast, { community: "*:*" }),
-    wellKnown: await first(unicast, { community: [...WELL_KNOWN.values()].map(({ value }) => value) }),
-    invalid: await first(unicast, { rpki: "invalid", best: "true" }),
-    vpn: await first([...VPN, "evpn"], { "extended-community": "rt:*" }),
+    tagged: await first(UNICAST, { community: "*:*" }),
+    wellKnown: await first(UNICAST, { community: [...WELL_KNOWN.values()].map(({ value }) => value) }),
+    invalid: await first(UNICAST, { rpki: "invalid", best: "true" }),
+    vpn: await first(WITH_DISTINGUISHERS, { "extended-community": "rt:*" }),
     host: await first(["evpn"], { "route-type": 2 }),
   };
 }
@@ -42,7 +42,7 @@ async function samples({ scope, signal, watch }) {
 /** @param {Samples} samples @returns {Form[]} */
 function forms({ any, ipv6, tagged, wellKnown, invalid, vpn, host }) {
   const hop = any && hopsOf(any).find((one) => /^\d+$/.test(one));
-  const target = vpn?.extendedCommunities.find((value) => value.startsWith("RT:"));
+  const target = vpn?.extendedCommunities.find(isRouteTarget);
   return [
     ["ADDRESS", "The longest prefix that holds an address", any?.prefix.split("/")[0]],
     ["PREFIX", "A prefix: its paths, timeline, ROAs and neighbouring prefixes", (ipv6 ?? any)?.prefix],
@@ -79,17 +79,13 @@ function forms({ any, ipv6, tagged, wellKnown, invalid, vpn, host }) {
 
 /** @param {Samples} found */
 const formTable = (found) =>
-  html(
-    "div",
-    { class: "path-rows" },
-    table(
-      [
-        ["Form", ([shape]) => shape, "mono"],
-        ["Finds", ([, finds]) => finds, "prose"],
-        ["In this table", ([, , example]) => example && searchLink(example), "mono"],
-      ],
-      forms(found),
-    ),
+  wrappingTable(
+    [
+      ["Form", ([shape]) => shape, "mono"],
+      ["Finds", ([, finds]) => finds, "prose"],
+      ["In this table", ([, , example]) => example && searchLink(example), "mono"],
+    ],
+    forms(found),
   );
 
 /** @param {Visit} visit */

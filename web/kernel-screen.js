@@ -4,14 +4,23 @@ import { ApiError, apiUrl, getJson, getRows } from "./api.js";
 import { html } from "./dom.js";
 import { exportBar } from "./export.js";
 import { asOf } from "./freshness.js";
-import { pager } from "./pager.js";
+import { PAGE_PREFIXES, pager } from "./pager.js";
 import { FamilyTabs, firstMatch } from "./tabs.js";
-import { age, badge, counted, note, notice, number, panel, searchLink, table } from "./widgets.js";
+import {
+  age,
+  badge,
+  counted,
+  note,
+  notice,
+  numberIfKnown,
+  panel,
+  searchLink,
+  table,
+  wrappingTable,
+} from "./widgets.js";
 
 /** @typedef {{prefix: string, table: number, vrf: string | null, protocol: string, type: string, metric: number, selected: boolean, nextHops: string[], interface: string | null, lastUpdate: number}} Route */
 /** @typedef {{source: string, viewState: string, viewStateReason: string, routes: {ipv4: number | null, ipv6: number | null}}} Mirror */
-
-const PAGE_PREFIXES = 50;
 
 /** @type {Column<Route>[]} */
 const ROUTE_COLUMNS = [
@@ -31,15 +40,14 @@ const ROUTE_COLUMNS = [
 /** Nothing if there is no mirror. @param {Visit} visit */
 export function mirrorPanel(visit) {
   if (visit.place.at) return null;
-  const count = (/** @type {number | null} */ routes) => (routes === null ? "not known" : number(routes));
   const load = async () => {
     /** @type {{mirrors: Mirror[]}} */
     const { mirrors } = await getJson("/kernel/status", visit.signal);
     /** @type {Column<Mirror>[]} */
     const columns = [
       ["Source", ({ source }) => searchLink(source === "kernel" ? source : `kernel router ${source}`, source)],
-      ["IPv4", ({ routes }) => count(routes.ipv4), "figure"],
-      ["IPv6", ({ routes }) => count(routes.ipv6), "figure"],
+      ["IPv4", ({ routes }) => numberIfKnown(routes.ipv4), "figure"],
+      ["IPv6", ({ routes }) => numberIfKnown(routes.ipv6), "figure"],
       ["State", (mirror) => [badge(mirror.viewState), mirror.viewStateReason], "prose"],
     ];
     return (
@@ -74,7 +82,7 @@ export async function kernelScreen({ families, params }, visit) {
     file: `kernel-${family}.${format}`,
   }));
   const words = Object.entries(params).map((pair) => pair.join(" "));
-  const rows = html("div", { class: "path-rows" }, table(ROUTE_COLUMNS, page.rows));
+  const rows = wrappingTable(ROUTE_COLUMNS, page.rows);
   return [
     html("h1", {}, words.length ? `Kernel routes: ${words.join(", ")}` : "Kernel routes"),
     !params.table && !params.vrf && note('Of the main table. Add "table all", "table local" or "vrf NAME" for others.'),

@@ -7,7 +7,7 @@ import { routesExportBar } from "./export.js";
 import { FAMILY_NAMES, UNICAST } from "./families.js";
 import { familiesIn, filtersFor } from "./filters.js";
 import { Freshness } from "./freshness.js";
-import { pager } from "./pager.js";
+import { PAGE_PREFIXES, pager } from "./pager.js";
 import { sideBySide } from "./path-columns.js";
 import { pathRows } from "./path-rows.js";
 import { ALL_FIELDS, byPrefix, ROW_FIELDS } from "./paths.js";
@@ -20,7 +20,6 @@ import { counted, note, notice, panel, searchLink, suggestions, table } from "./
 
 /** @typedef {{mac: string, vni: number | null, vtep: string, rd: string, macSequence?: number, stickyMac?: boolean}} Location */
 
-const PAGE_PREFIXES = 50;
 const PATHS_PER_PREFIX = 4;
 const MOST_COLUMNS = 64;
 

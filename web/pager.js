@@ -3,6 +3,7 @@
 import { html } from "./dom.js";
 import { FIRST_PAGE, here, hrefWith } from "./place.js";
 
+export const PAGE_PREFIXES = 50;
 /** Stands in the way back for the first page, which begins after nothing. */
 const START = "-";
 const MOST_STEPS_BACK = 100;

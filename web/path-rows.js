@@ -2,7 +2,7 @@
 
 import { WELL_KNOWN } from "./communities.js";
 import { html } from "./dom.js";
-import { age, badge, counted, searchLink, table } from "./widgets.js";
+import { age, badge, counted, searchLink, wrappingTable } from "./widgets.js";
 
 /** @param {string} asPath */
 export const asPathLinks = (asPath) =>
@@ -98,9 +98,5 @@ export function pathRows(groups, most) {
     origin,
     COLUMNS.age,
   ];
-  return html(
-    "div",
-    { class: "path-rows" },
-    table(columns, rows, (path) => !firsts.has(path) && "continued"),
-  );
+  return wrappingTable(columns, rows, (path) => !firsts.has(path) && "continued");
 }

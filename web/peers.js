@@ -4,7 +4,7 @@ import { apiUrl, getJson } from "./api.js";
 import { html } from "./dom.js";
 import { versionOf } from "./families.js";
 import { duration } from "./time.js";
-import { age, badge, boundedTable, note, notice, number, searchLink } from "./widgets.js";
+import { age, badge, boundedTable, note, notice, number, numberIfKnown, searchLink } from "./widgets.js";
 
 /** @typedef {Neighbor & {name: string, session: "up" | "down" | "not known"}} Peer */
 
@@ -80,7 +80,7 @@ function upOrDown({ session, bgpTimerUpEstablishedEpoch, lastResetTimerMsecs }) 
 }
 
 /** @param {number | null | undefined} count absent if the peer lacks the family */
-const pathCount = (count) => (count === null ? "not known" : count !== undefined && number(count));
+const pathCount = (count) => count !== undefined && numberIfKnown(count);
 
 /** @param {Peer} peer */
 const addressOf = ({ neighborAddr, name }) => [neighborAddr ?? name].find(versionOf);

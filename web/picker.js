@@ -2,7 +2,7 @@
 
 import { byId, delegate, html, patch } from "./dom.js";
 import { go, viewHref } from "./place.js";
-import { findView, routersOf } from "./views.js";
+import { findView, isFed, routersOf } from "./views.js";
 import { badge, note, number } from "./widgets.js";
 
 const MOST_LISTED = 200;
@@ -31,8 +31,7 @@ function choices(views) {
   const words = filter.value.toLowerCase().split(/\s+/);
   const matches = views.filter(
     (view) =>
-      (view.router || view.peers > 0) &&
-      words.every((word) => `${view.name} ${view.routerAddress ?? ""}`.toLowerCase().includes(word)),
+      isFed(view) && words.every((word) => `${view.name} ${view.routerAddress ?? ""}`.toLowerCase().includes(word)),
   );
   const listed = matches.slice(0, MOST_LISTED);
   const groups = [...routersOf(listed)].map(([router, own]) =>

@@ -5,6 +5,7 @@ import { html } from "./dom.js";
 import { mirrorPanel } from "./kernel-screen.js";
 import { hrefWith } from "./place.js";
 import { routerPanel, viewPanel } from "./sources.js";
+import { isFed } from "./views.js";
 import { note, notice, panel, table } from "./widgets.js";
 
 const FEEDS = [
@@ -66,7 +67,7 @@ export function goneScreen(visit) {
   const own = () => visit.watch.views.filter((other) => other.router === view);
   if (own().length)
     return [html("h1", {}, `Router ${view} sends only VRFs: choose one`), polled(visit, () => viewPanel(own()))];
-  const others = () => visit.watch.views.filter((other) => other.router || other.peers > 0);
+  const others = () => visit.watch.views.filter(isFed);
   return [
     html("h1", {}, at ? `There was no view ${view} then` : `View ${view} is gone`),
     !at &&

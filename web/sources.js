@@ -3,8 +3,8 @@
 import { html } from "./dom.js";
 import { FAMILIES, FAMILY_NAMES } from "./families.js";
 import { viewHref } from "./place.js";
-import { findView, instanceOf, pathsOf, routersOf, siblingsOf, worstOf } from "./views.js";
-import { age, badge, boundedTable, note, number, panel, searchLink, table } from "./widgets.js";
+import { findView, instanceOf, isFed, pathsOf, routersOf, siblingsOf, worstOf } from "./views.js";
+import { age, badge, boundedTable, note, number, numberIfKnown, panel, searchLink, table } from "./widgets.js";
 
 /** What is lacking if a router does not send a table. */
 const KINDS = {
@@ -74,9 +74,9 @@ export function viewPanel(views, shown) {
         ["For", (view) => age(view.stateSince), "figure"],
         ["Peers", (view) => peerCount([view]), "figure"],
         ...counts,
-        ["Updates", (view) => (view.updates === null ? "not known" : number(view.updates)), "figure"],
+        ["Updates", (view) => numberIfKnown(view.updates), "figure"],
       ],
-      views.filter((view) => view.router || view.peers > 0),
+      views.filter(isFed),
       searchLink("show bgp views"),
       (view) => view === shown && "best",
     ),

@@ -7,7 +7,7 @@ import { MOST_AT_ONCE } from "./feed.js";
 import { COLUMNS } from "./path-rows.js";
 import { identityOf } from "./paths.js";
 import { now, timeOfDay } from "./time.js";
-import { badge, causeOf, counted, note, notice, number, panel, table } from "./widgets.js";
+import { badge, causeOf, counted, note, notice, number, panel, wrappingTable } from "./widgets.js";
 
 /** @typedef {import("./feed.js").Change & {seen: number, detail: string}} Entry */
 /** @typedef {{search: string, entries: Entry[], total: number, gaps: string[]}} Log */
@@ -124,7 +124,7 @@ export class Tail {
           {},
           gaps.map((gap) => notice("warn", gap)),
         ),
-        total > 0 && html("div", { class: "tail path-rows" }, table(ENTRY_COLUMNS, entries.toReversed())),
+        total > 0 && html("div", { class: "tail" }, wrappingTable(ENTRY_COLUMNS, entries.toReversed())),
       ),
     );
   }

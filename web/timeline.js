@@ -6,7 +6,7 @@ import { detailOf, drawLanes, originName } from "./lanes.js";
 import { COLUMNS } from "./path-rows.js";
 import { FIRST_PAGE, hrefWith } from "./place.js";
 import { duration, exactTime, parseTime, secondsIn, utc } from "./time.js";
-import { badge, counted, note, notice, panel, tab, table } from "./widgets.js";
+import { badge, counted, note, notice, panel, tab, wrappingTable } from "./widgets.js";
 
 /** @typedef {import("./history.js").Change} Change */
 
@@ -57,7 +57,7 @@ function changeList(changes, shown, hrefAt) {
     "oldOrigin" in change &&
     badge("invalid", `origin ${originName(change.oldOrigin)} → ${originName(change.originAs)}`);
   const latest = changes.slice(-MOST_LISTED).reverse();
-  const rows = table(
+  const rows = wrappingTable(
     [
       ["Time", (change) => html("a", { href: hrefAt(change.time) }, utc(change.time)), "mono"],
       ["Change", (change) => [badge(change.op), newOrigin(change)]],
@@ -80,7 +80,7 @@ function changeList(changes, shown, hrefAt) {
       origins > 0 && `, ${origins} of origin`,
       changes.length > MOST_LISTED && `; the last ${MOST_LISTED} are listed`,
     ),
-    html("div", { class: "path-rows" }, rows),
+    rows,
   );
 }
 

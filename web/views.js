@@ -10,6 +10,9 @@ const BEST_STATE_FIRST = ["synced", "loading", "stale", "incomplete"];
 /** @param {View} view */
 export const pathsOf = (view) => FAMILIES.reduce((sum, family) => sum + view.paths[family], 0);
 
+/** The view `default` is listed also when nothing fills it. @param {View} view */
+export const isFed = (view) => Boolean(view.router) || view.peers > 0;
+
 /** @param {View} view of a router */
 export const instanceOf = ({ router, vrf }) => (vrf === DEFAULT ? String(router) : `${router}/${vrf}`);
 

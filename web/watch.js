@@ -1,7 +1,7 @@
 // Asks the daemon for its views every few seconds, so that no screen outlives what it shows.
 
 import { apiUrl, getJson, hasStatus, inTime, pause, request } from "./api.js";
-import { familiesOf, findView } from "./views.js";
+import { familiesOf, findView, isFed } from "./views.js";
 
 /**
  * - silent: the daemon does not answer
@@ -46,7 +46,7 @@ export class ViewWatch extends EventTarget {
     if (this.error) return "silent";
     const { view } = this;
     if (!view) return "gone";
-    if (view.router || view.peers > 0) return "ready";
+    if (isFed(view)) return "ready";
     return this.views.length > 1 ? "unchosen" : "empty";
   }
 

@@ -25,6 +25,9 @@ const MOST_ROWS = 500;
 /** @param {number} value */
 export const number = (value) => value.toLocaleString("en-US");
 
+/** @param {number | null} count */
+export const numberIfKnown = (count) => (count === null ? "not known" : number(count));
+
 /** @param {number} count @param {string} one */
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
@@ -103,6 +106,10 @@ export function table(columns, rows, classOf = () => false) {
   const whole = scroller(html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, body)));
   return rows.length > FEW_ROWS ? skippable("table", whole) : whole;
 }
+
+/** One whose rows wrap over lines on a phone. @template R @param {Column<R>[]} columns @param {R[]} rows @param {(row: R) => string | false} [classOf] */
+export const wrappingTable = (columns, rows, classOf) =>
+  html("div", { class: "path-rows" }, table(columns, rows, classOf));
 
 /** @template R @param {Column<R>[]} columns @param {R[]} rows @param {Child} whole leads to all of them @param {(row: R) => string | false} [classOf] */
 export const boundedTable = (columns, rows, whole, classOf) => [

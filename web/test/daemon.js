@@ -16,6 +16,7 @@ const PATIENCE = 30_000;
 
 export const NEAR = { address: "192.0.2.11", as: 64501 };
 export const FAR = { address: "192.0.2.12", as: 64502 };
+export const PEER_ADDRESS = "127.0.0.2";
 export const BMP = ["--bmp-listen", "127.0.0.1:0"];
 
 export const fixture = (name) => fileURLToPath(new URL(`../../tests/fixtures/${name}`, import.meta.url));
@@ -28,6 +29,13 @@ export const archived = () => [...BMP, "--archive", mkdtempSync(join(folder, "ar
 export function file(name, content) {
   writeFileSync(join(folder, name), content);
   return join(folder, name);
+}
+
+/** A speaker whose one peer connects from `PEER_ADDRESS`. `more` are further lines about that peer. */
+export function withPeer(...more) {
+  const speaker = ["local_as = 65000", 'bgp_listen = "127.0.0.1:0"'];
+  const peer = ["[[peer]]", `address = "${PEER_ADDRESS}"`, `as = ${NEAR.as}`, "passive = true"];
+  return ["--config", file("speaker.toml", [...speaker, ...peer, ...more].join("\n"))];
 }
 
 export const roaFile = (roas) =>

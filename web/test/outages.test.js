@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { announce } from "./bmp.js";
-import { BMP, FAR, file, NEAR } from "./daemon.js";
+import { BMP, FAR, file, NEAR, withPeer } from "./daemon.js";
 import { download, follow, leadsOn, link, loses, mainJob, pageTest, region, search, sees, tile } from "./harness.js";
 import { ROUTES } from "./table.js";
 
@@ -61,16 +61,11 @@ pageTest(
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const [TOKEN, NEXT_TOKEN] = ["a-token-for-the-page-test", "the-token-that-replaces-it"];
-const CONFIG = `local_as = 65000
-bgp_listen = "127.0.0.1:0"
-[[peer]]
-address = "127.0.0.2"
-as = 64501
-passive = true
-expected_routes = 1000
-description = "${MARKUP}"
-`;
-const guarded = () => ["--config", file("config.toml", CONFIG), "--token-file", file("tokens", TOKEN)];
+const guarded = () => [
+  ...withPeer("expected_routes = 1000", `description = "${MARKUP}"`),
+  "--token-file",
+  file("tokens", TOKEN),
+];
 
 pageTest(
   "a token is asked for, kept out of links, and asked for again when it is revoked",

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { announce, endOfIpv4, endOfRib, initiation, peerDown, peerUp, speaker, withdraw } from "./bmp.js";
-import { BMP, FAR, file, fixture, NEAR, until } from "./daemon.js";
+import { BMP, FAR, file, fixture, NEAR, PEER_ADDRESS, until, withPeer } from "./daemon.js";
 import { follow, link, mainJob, pageTest, region, rowsOf, search, sees, tile } from "./harness.js";
 import { MANY, ROUTES } from "./table.js";
 
@@ -39,44 +39,32 @@ pageTest("a router's own routes are in its tiles, as in its charts and searches"
   assert.doesNotMatch(await region(page, "Peers").innerText(), /0\.0\.0\.0/);
 });
 
-const RESTARTING = `local_as = 65000
-bgp_listen = "127.0.0.1:0"
-[[peer]]
-address = "127.0.0.2"
-as = 64501
-passive = true
-`;
-
-pageTest(
-  "a peer that is back from a graceful restart is up, and loading",
-  () => ["--config", file("gr.toml", RESTARTING)],
-  async ({ daemon, open }) => {
-    const ipv4 = [1, 4, 0, 1, 0, 1];
-    const gracefulRestart = [64, 6, 0, 120, 0, 1, 1, 0x80];
-    const session = () => {
-      const peer = daemon.connect("BGP", "127.0.0.2");
-      peer.send(
-        speaker.open(NEAR, [...ipv4, ...gracefulRestart]),
-        speaker.keepalive(),
-        speaker.announce(NEAR, MANY[0], [64501]),
-      );
-      return peer;
-    };
-    const end = speaker.update([], [], []);
-    const first = session();
-    first.send(speaker.announce(NEAR, MANY[1], [64501]), end);
-    const page = await open();
-    await sees(tile(page, "Peers fully loaded"), "1 of 1");
-    first.leave();
-    await sees(tile(page, "Peers up"), "0 of 1");
-    const second = session();
-    await sees(tile(page, "Peers up"), "1 of 1");
-    assert.match(String(await rowsOf(region(page, "Peers"))), /\| Established \|.*\| loading/);
-    await sees(tile(page, "Peers fully loaded"), "0 of 1");
-    second.send(end);
-    await sees(tile(page, "Peers fully loaded"), "1 of 1");
-  },
-);
+pageTest("a peer that is back from a graceful restart is up, and loading", withPeer, async ({ daemon, open }) => {
+  const ipv4 = [1, 4, 0, 1, 0, 1];
+  const gracefulRestart = [64, 6, 0, 120, 0, 1, 1, 0x80];
+  const session = () => {
+    const peer = daemon.connect("BGP", PEER_ADDRESS);
+    peer.send(
+      speaker.open(NEAR, [...ipv4, ...gracefulRestart]),
+      speaker.keepalive(),
+      speaker.announce(NEAR, MANY[0], [64501]),
+    );
+    return peer;
+  };
+  const end = speaker.update([], [], []);
+  const first = session();
+  first.send(speaker.announce(NEAR, MANY[1], [64501]), end);
+  const page = await open();
+  await sees(tile(page, "Peers fully loaded"), "1 of 1");
+  first.leave();
+  await sees(tile(page, "Peers up"), "0 of 1");
+  const second = session();
+  await sees(tile(page, "Peers up"), "1 of 1");
+  assert.match(String(await rowsOf(region(page, "Peers"))), /\| Established \|.*\| loading/);
+  await sees(tile(page, "Peers fully loaded"), "0 of 1");
+  second.send(end);
+  await sees(tile(page, "Peers fully loaded"), "1 of 1");
+});
 
 pageTest("a router whose peers have no paths is down when it disconnects", BMP, async ({ daemon, open }) => {
   const router = await daemon.router("edge", []);
