@@ -61,9 +61,7 @@ function sideWarnings(a, b, visit) {
     const ofView = other ? viewWarnings(watch, other) : notice("bad", `View ${b.view} is gone.`);
     return [isWatched && ofView, await ofPeer(a), await ofPeer(b)];
   };
-  const part = visit.part(load, { placeholder: "" });
-  visit.onPoll(() => part.refresh());
-  return part.element;
+  return visit.polledPart(load, { placeholder: "" }).element;
 }
 
 /** @param {string | undefined} typed */

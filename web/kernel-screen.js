@@ -54,9 +54,7 @@ export function mirrorPanel(visit) {
       mirrors.length > 0 && panel("Kernel tables", note("Routes in all tables together."), table(columns, mirrors))
     );
   };
-  const part = visit.part(load, { placeholder: "" });
-  visit.onPoll(() => part.refresh());
-  return part.element;
+  return visit.polledPart(load, { placeholder: "" }).element;
 }
 
 /** @param {Standing} reply */

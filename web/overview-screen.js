@@ -99,11 +99,11 @@ export async function overviewScreen(visit) {
   if (place.at) return [title, main.element, main.slot("peers"), noise.element, main.slot("sources"), charts];
 
   const meter = new RateMeter(watch.views);
-  const rate = visit.part(async () => panel("Updates a second, all views", meter.plot()));
-  const watches = visit.part(() => watchPanel(signal));
   watch.addEventListener("poll", () => meter.sample(watch.error ? undefined : watch.views));
+  const rate = visit.polledPart(async () => panel("Updates a second, all views", meter.plot()));
+  const watches = visit.polledPart(() => watchPanel(signal));
   visit.onPoll(() => {
-    for (const part of [main, rate, watches, noise]) part.refresh();
+    for (const part of [main, noise]) part.refresh();
   });
   return [
     title,

@@ -16,11 +16,7 @@ const FEEDS = [
 ];
 
 /** Content that needs nothing but the list of views. @param {Visit} visit @param {() => Child} draw */
-function polled(visit, draw) {
-  const part = visit.part(async () => draw(), { placeholder: draw() });
-  visit.onPoll(() => part.refresh());
-  return part.element;
-}
+const polled = (visit, draw) => visit.polledPart(async () => draw(), { placeholder: draw() }).element;
 
 const noFeed = () => [
   html("h1", {}, "No feed is configured"),

@@ -61,6 +61,13 @@ export class Visit {
     return this.part(load, { ...options, queue });
   }
 
+  /** One that loads again with each poll. @param {Load} load @param {import("./part.js").Options} [options] */
+  polledPart(load, options) {
+    const part = this.part(load, options);
+    this.onPoll(() => part.refresh());
+    return part;
+  }
+
   refresh() {
     for (const part of this.#parts) part.refresh();
   }
