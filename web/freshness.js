@@ -72,8 +72,8 @@ export class Freshness {
 
   /** @param {Tail} tail */
   async #follow(tail) {
-    // Ages, neighbouring prefixes and ROAs move without a change to these paths.
-    this.visit.onPoll(() => this.visit.refresh());
+    // Ages, neighbouring prefixes and ROAs move without a change to these paths. Their counts do not.
+    this.visit.onPoll(() => this.visit.refreshAllButCostly());
     for await (const news of this.feed.rounds(FOLLOW_INTERVAL)) {
       tail.take(news);
       if (news.length) this.visit.refresh();

@@ -14,6 +14,8 @@ export class Visit {
   signal = this.#end.signal;
   /** @type {Part[]} */
   #parts = [];
+  /** @type {Set<Part>} */
+  #costly = new Set();
   /** @type {Promise<void> | undefined} */
   #lastInQueue;
 
@@ -58,7 +60,9 @@ export class Visit {
       this.#lastInQueue = (this.#lastInQueue ?? pause(PAINT_TIME, this.signal)).then(work);
       return this.#lastInQueue;
     };
-    return this.part(load, { ...options, queue });
+    const part = this.part(load, { ...options, queue });
+    this.#costly.add(part);
+    return part;
   }
 
   /** One that loads again with each poll. @param {Load} load @param {import("./part.js").Options} [options] */
@@ -70,6 +74,10 @@ export class Visit {
 
   refresh() {
     for (const part of this.#parts) part.refresh();
+  }
+
+  refreshAllButCostly() {
+    for (const part of this.#parts) if (!this.#costly.has(part)) part.refresh();
   }
 
   /** When each part has loaded, or the time is up. @param {number} milliseconds */

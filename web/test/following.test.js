@@ -126,3 +126,17 @@ pageTest("a path that stops matching is not passed off as withdrawn", BMP, async
   router.send(announce(FAR, PREFIX, [64502, 666]));
   await sees(tailOf(page), "or no longer matches");
 });
+
+pageTest("following counts again only when something has changed", BMP, async ({ daemon, open }) => {
+  const router = await daemon.router("edge", ROUTES);
+  const page = await open("#q=AS64510&live=1");
+  await sees(page.locator("#tab-ipv6"), "1 prefix");
+  // The polls of the views are the page's clock.
+  const asked = [];
+  page.on("request", (request) => asked.push(request.url()));
+  for (let polls = 0; polls < 3; polls++) await page.waitForResponse("**/bgp/views");
+  const wasSlow = (await tailOf(page).getByText("No contact").count()) > 0;
+  assert.ok(wasSlow || !asked.some((url) => /count=true|group-by/.test(url)), String(asked));
+  router.send(announce(NEAR, "2001:db8:6::/48", [64501, 64510]));
+  await sees(page.locator("#tab-ipv6"), "2 prefixes");
+});
