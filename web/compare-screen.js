@@ -32,15 +32,18 @@ function nameOf({ peer, view, at }) {
     .join(" ");
 }
 
+/** The search that finds its routes. A difference has less to go by than a path. @param {Difference} difference @param {string} family */
+function queryOf({ prefix, rd }, family) {
+  if (UNICAST.includes(family)) return prefix;
+  if (family === "evpn") return `rd ${rd} evpn`;
+  return rd ? `rd ${rd} ${prefix}` : `labeled ${prefix}`;
+}
+
 /** @param {Difference} difference @param {Values | null} values @param {Side} side @param {string} family */
-function sideCell({ prefix, rd }, values, { view, at }, family) {
+function sideCell(difference, values, { view, at }, family) {
   if (!values) return html("span", { class: "note" }, "no route");
   const { peer, asPath, ...others } = values;
-  const q = UNICAST.includes(family)
-    ? prefix
-    : family === "evpn"
-      ? `rd ${rd} evpn`
-      : `${rd ? `rd ${rd}` : "labeled"} ${prefix}`;
+  const q = queryOf(difference, family);
   return [
     asPath !== undefined && [asPathLinks(String(asPath)), " "],
     Object.entries(others).map(

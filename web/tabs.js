@@ -24,17 +24,13 @@ export async function firstMatch(families, named, load) {
 
 /** A count may walk the table, so it comes after the page. */
 export class FamilyTabs {
-  #tallies;
-
   /** @param {string[]} families @param {Visit} visit @param {(family: string) => Promise<string>} tally */
   constructor(families, visit, tally) {
     this.families = families;
-    this.#tallies = families.map((family) =>
-      visit.costlyPart(() => tally(family).catch(() => "not counted"), { placeholder: "counting…" }),
-    );
-    this.links = families.map((afi, at) =>
-      tab(`tab-${afi}`, hrefWith({ afi, ...FIRST_PAGE }), false, `${FAMILY_NAMES[afi]} `, this.#tallies[at].element),
-    );
+    this.links = families.map((afi) => {
+      const count = visit.costlyPart(() => tally(afi).catch(() => "not counted"), { placeholder: "counting…" });
+      return tab(`tab-${afi}`, hrefWith({ afi, ...FIRST_PAGE }), false, `${FAMILY_NAMES[afi]} `, count.element);
+    });
     this.element = html("nav", { class: "bar tabs", "aria-label": "Address family" }, this.links);
   }
 

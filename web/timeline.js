@@ -20,9 +20,12 @@ delegate("click", "#changes", (summary) => {
   isListOpen = !summary.parentElement?.hasAttribute("open");
 });
 
+/** @param {Place} place */
+const spanName = ({ span }) => (SPANS.includes(span) ? span : USUAL_SPAN);
+
 /** The latest time, unless the user has moved away from it or the table shown is older. @param {Place} place @param {Span} archive */
 function spanOf(place, archive) {
-  const length = secondsIn(SPANS.includes(place.span) ? place.span : USUAL_SPAN);
+  const length = secondsIn(spanName(place));
   const shown = parseTime(place.at) ?? archive.until;
   const usualEnd = shown > archive.until - length ? archive.until : shown + length / 2;
   const end = parseTime(place.end) ?? Math.max(usualEnd, archive.from + length);
@@ -35,17 +38,16 @@ function spanOf(place, archive) {
 function controls(place, { from, until }, archive) {
   const reach = SPANS.findIndex((name) => secondsIn(name) >= archive.until - archive.from);
   const offered = reach < 0 ? SPANS : SPANS.slice(0, reach + 1);
-  const current = [place.span, USUAL_SPAN].find((name) => SPANS.includes(name));
+  const current = offered.includes(spanName(place)) ? spanName(place) : offered.at(-1);
   const step = (/** @type {string} */ name, /** @type {number | false} */ end) =>
     end ? tab(name, hrefWith({ end: exactTime(end) }), false, name) : html("span", { class: "button" }, name);
   return html(
     "nav",
     { class: "bar", "aria-label": "Span of the timeline" },
     step("Earlier", from > archive.from && from),
-    offered.map((name) => {
-      const isCurrent = name === (offered.includes(String(current)) ? current : offered.at(-1));
-      return tab(`span-${name}`, hrefWith({ span: name, end: "" }), isCurrent, name === SPANS[reach] ? "All" : name);
-    }),
+    offered.map((name) =>
+      tab(`span-${name}`, hrefWith({ span: name, end: "" }), name === current, name === SPANS[reach] ? "All" : name),
+    ),
     step("Later", until < archive.until && 2 * until - from),
   );
 }
