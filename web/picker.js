@@ -9,7 +9,6 @@ const MOST_LISTED = 200;
 
 const picker = /** @type {HTMLDetailsElement} */ (byId("picker"));
 const filter = /** @type {HTMLInputElement} */ (byId("picker-filter"));
-const summary = byId("picker-name");
 /** @type {ViewWatch | undefined} */
 let watch;
 
@@ -59,14 +58,14 @@ export function drawPicker(latest = watch) {
   if (!watch) return;
   const { views, view, place, situation } = watch;
   picker.hidden = views.length < 2 && !place.view;
-  patch(summary, situation === "unchosen" ? "not chosen" : place.view || view?.name);
+  patch(byId("picker-name"), situation === "unchosen" ? "not chosen" : place.view || view?.name);
   patch(byId("picker-choices"), picker.open && choices(views));
 }
 
 function close() {
   picker.open = false;
   filter.value = "";
-  summary.focus();
+  picker.querySelector("summary")?.focus();
 }
 
 picker.addEventListener("toggle", () => {

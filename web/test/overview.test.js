@@ -152,6 +152,9 @@ mainJob("routers are awaited, listed, and picked by name", BMP, async ({ daemon,
   await sees(page.locator("h1"), "10.1.1.0/24");
 
   await page.locator("#picker summary").click();
+  await page.getByLabel("Find a router or view").press("Escape");
+  assert.equal(await page.evaluate(() => document.activeElement.tagName), "SUMMARY");
+  await page.locator("#picker summary").click();
   await page.getByLabel("Find a router or view").fill("core");
   assert.deepEqual(await page.locator("#picker [role=group] strong").allTextContents(), ["core-1"]);
   await page.keyboard.press("Enter");
