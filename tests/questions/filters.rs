@@ -90,3 +90,27 @@ fn a_filter_without_meaning_is_refused() {
         &[("stale=true", "never stale"), ("changed-since=-1h", "from and until")],
     );
 }
+
+/// Neighbouring prefixes of one peer are stored together, and a search passes over such a run as a whole.
+#[test]
+fn stale_and_changed_since_find_a_few_paths_among_many_alike() {
+    let all: Vec<String> = (0..=255).map(|octet| format!("20.0.{octet}.0/24")).collect();
+    let mut daemon = Daemon::start(&["--bmp-listen", "0"]);
+    let address = daemon.listener("BMP");
+    let mut router = Link::connect(&address, "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce(&all.join(" "), &[1]))]);
+    daemon.wait_for_paths(256);
+    let updated = rows(&daemon, "/bgp/ipv4?format=ndjson&limit=1")[0]["lastUpdate"].as_u64().unwrap();
+    assert_eq!(prefixes(&daemon, &format!("changed-since={updated}")), json!(all));
+    assert_eq!(prefixes(&daemon, &format!("changed-since={}", updated + 1)), json!([]));
+    assert_eq!(prefixes(&daemon, &format!("changed-since=!{}", updated + 1)), json!(all));
+    assert_eq!(prefixes(&daemon, "stale=false"), json!(all));
+
+    drop(router);
+    eventually("stale paths", || (daemon.metric("peer_stale_paths") == 256.0).then_some(()));
+    let mut router = Link::connect(&address, "127.0.0.1");
+    router.send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce(&all[3..].join(" "), &[1]))]);
+    eventually("fresh paths", || (daemon.metric("peer_stale_paths") == 3.0).then_some(()));
+    assert_eq!(prefixes(&daemon, "stale=true"), json!(all[..3]));
+    assert_eq!(prefixes(&daemon, "stale=false"), json!(all[3..]));
+}
