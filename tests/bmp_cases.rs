@@ -4,7 +4,7 @@ use ingest::bmp::Station;
 use render::{Column, Direction, Families, Request, Style, Subject};
 
 use crate::support::bgp::*;
-use crate::support::driver::{Driver, csv, router};
+use crate::support::driver::{Driver, csv, router, station};
 use crate::support::wire::*;
 
 #[test]
@@ -157,4 +157,31 @@ fn the_list_of_views_says_whether_a_router_is_connected_and_sends_each() {
     assert_eq!(flags(&driver), [Some(true), Some(true)]);
     driver.disconnect(1);
     assert_eq!(flags(&driver), [Some(true), Some(false)]);
+}
+
+/// GoBGP dumps its peers in any order, and says nothing when an own route goes that is not the best.
+#[test]
+fn only_the_loc_rib_speaks_for_own_routes_wherever_they_come_in_the_dump() {
+    let own = Monitored { number: 0, ..POST_POLICY };
+    let learned = announce("20.0.0.0/8", &[64_501]);
+    let [received, of_peer] =
+        [PRE_POLICY, POST_POLICY].map(|table| [table.routes(learned.clone()), table.routes(end_of_rib())]);
+    let of_router = [own.routes(announce("20.0.0.0/8 21.0.0.0/8", &[])), own.routes(end_of_rib())];
+    let loc_rib = [LOC_RIB.routes(learned), LOC_RIB.routes(announce("21.0.0.0/8", &[])), LOC_RIB.routes(end_of_rib())];
+    for dumps in [
+        [&loc_rib[..], &of_peer, &of_router],
+        [&loc_rib[..], &of_router, &of_peer],
+        [&of_router[..], &of_peer, &loc_rib],
+        [&of_router[..], &loc_rib, &of_peer],
+    ] {
+        let mut driver = station(&[initiation_of("GoBGP"), LOC_RIB.up(), POST_POLICY.up()]);
+        driver.send(1, &received);
+        driver.send(1, &dumps.concat());
+        driver.wait(30);
+        assert_eq!(
+            driver.rows("default", &[Column::Prefix, Column::Peer, Column::Best]),
+            ["20.0.0.0/8,192.0.2.1,true", "21.0.0.0/8,0.0.0.0,true"]
+        );
+        assert_eq!(driver.state("default"), "synced", "{}", driver.reason("default"));
+    }
 }

@@ -65,7 +65,7 @@ impl Router {
         let instance = self.instances.get_mut(&self.key_of(header));
         let mut down_peer = None;
         if let Some(instance) = instance {
-            if instance.is_spare_copy(header) {
+            if instance.is_spare_copy(header.address, header.kind) {
                 return Ok(None);
             }
             let at = instance.find_peer(header).or_else(|| instance.only_peer_in(header.address, header.asn));

@@ -1,5 +1,7 @@
 //! What a Route Monitoring message does to an instance.
 
+use std::net::IpAddr;
+
 use rib::{Peer, PerFamily, RibKind};
 
 use super::instance::Instance;
@@ -52,9 +54,9 @@ impl Instance {
     }
 
     /// Whether a table is the router's own routes, which its Loc-RIB has too and withdraws more reliably.
-    pub fn is_spare_copy(&self, header: &PeerHeader) -> bool {
-        let is_own = header.address == Peer::ROUTER && header.kind == RibKind::PostPolicy;
-        // The first may be the only sign that post-policy routes are monitored.
+    pub fn is_spare_copy(&self, address: IpAddr, kind: RibKind) -> bool {
+        let is_own = kind == RibKind::PostPolicy && address == Peer::ROUTER;
+        // The first may be the only sign that post-policy routes are monitored, so it is noted, though not stored.
         let is_seen = |kind: RibKind| self.seen[kind as usize].0.contains(&Seen::Monitoring);
         is_own && self.quirks.own_routes_linger && is_seen(RibKind::LocRib) && is_seen(RibKind::PostPolicy)
     }
@@ -197,6 +199,9 @@ impl Instance {
         let target = Target { view, peer: self.peers[message.at].id, time: message.time };
         if message.kind == RibKind::LocRib {
             return Ok(self.apply_to_loc_rib(&mut context.out, target, (update, sets), originator)?);
+        }
+        if self.is_spare_copy(self.peers[message.at].address, message.kind) {
+            return Ok(());
         }
         update.apply(context.out.batch(), target, sets);
         match (message.kind, self.view(RibKind::PostPolicy)) {
