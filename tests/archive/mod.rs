@@ -7,6 +7,7 @@ mod import;
 mod live;
 mod model;
 mod replies;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;

@@ -63,7 +63,7 @@ impl Recording {
 
     /// Takes a whole table, if one is due.
     fn take_table(&self, period: Option<&Period>) -> Option<WholeTable> {
-        let (rules, run) = (*self.rules.lock(), self.shared.lock().run.as_ref()?.0);
+        let (rules, run) = (self.rules(), self.shared.lock().run.as_ref()?.0);
         // Retention removes whole periods, so none may be a large part of what it keeps.
         let is_due = |period: &Period| {
             period.began.elapsed() >= rules.table_interval.min(rules.max_age / 2)

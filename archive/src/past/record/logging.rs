@@ -60,7 +60,8 @@ impl Recording {
     }
 
     fn check_backlog(&self, share: f64) -> Result<(), ArchiveError> {
-        let (backlog, most) = (self.shared.lock().status.backlog, self.rules.lock().max_backlog);
+        let backlog = self.shared.lock().status.backlog;
+        let most = self.rules().max_backlog;
         let cause = || format!("{backlog} bytes wait to be filed or uploaded, and --archive-max-backlog is {most}");
         if backlog as f64 <= share * most as f64 { Ok(()) } else { Err(ArchiveError::Setup(cause())) }
     }
@@ -108,7 +109,7 @@ impl Recording {
         self.shared.lock().status.changes += (log.changes - had) as u64;
         let (Entry::Mark(time) | Entry::Cut(time)) = *entry else { return Ok(()) };
         log.writer.add_mark(time).map_err(self.cannot_log(&log.name))?;
-        let is_due = log.changes >= CHANGES_PER_LOG || log.opened.elapsed() >= self.rules.lock().file_interval;
+        let is_due = log.changes >= CHANGES_PER_LOG || log.opened.elapsed() >= self.rules().file_interval;
         self.shared.lock().unsynced = Some(log.writer.file.clone());
         if is_due || matches!(entry, Entry::Cut(_)) {
             *log = self.open_log(log.name.run, time)?;

@@ -112,6 +112,11 @@ impl Recording {
         Ok(recording)
     }
 
+    /// A copy, so that their lock is never held while another is taken.
+    fn rules(&self) -> Rules {
+        *self.rules.lock()
+    }
+
     /// Replaces the rules.
     pub fn set_rules(&self, rules: Rules) {
         *self.rules.lock() = rules;
@@ -119,7 +124,9 @@ impl Recording {
 
     /// How it stands.
     pub fn status(&self) -> Status {
-        Status { interruption: self.archive.interruption.lock().clone(), ..self.shared.lock().status.clone() }
+        // The locks are taken in the order in which a run begins and ends.
+        let shared = self.shared.lock();
+        Status { interruption: self.archive.interruption.lock().clone(), ..shared.status.clone() }
     }
 
     fn note_failure(&self, trouble: &mut Trouble, error: &ArchiveError) {
@@ -160,7 +167,7 @@ impl Recording {
 
     /// Uploads, merges and removes files. Returns whether there may be more to do at once.
     pub fn tidy(&self) -> bool {
-        let (mut trouble, rules) = (self.tidying.lock(), *self.rules.lock());
+        let (mut trouble, rules) = (self.tidying.lock(), self.rules());
         if !trouble.may_retry() || self.shared.lock().is_stopped {
             return false;
         }
