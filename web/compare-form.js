@@ -19,6 +19,19 @@ export const COMPARED = {
 const SHOWN = { "": "all differences", "only-here": "only in A", "only-there": "only in B", different: "in both" };
 const PEER_FILTER = /(^|\s)peer\s+(\S+)/i;
 
+/** What was typed and not sent. @type {{href: string, values: string[]} | undefined} */
+let draft;
+
+/** Refresh draws the form anew. @param {HTMLFormElement} form @param {string} href of its screen */
+function keepDraft(form, href) {
+  const controls = [...form.querySelectorAll("input"), ...form.querySelectorAll("select")];
+  if (draft?.href !== href) draft = undefined;
+  for (const [at, value] of draft?.values.entries() ?? []) controls[at].value = value;
+  form.addEventListener("input", () => {
+    draft = { href, values: controls.map((control) => control.value) };
+  });
+}
+
 /** @param {string} label @param {HTMLElement} control */
 const labelled = (label, control) => html("label", {}, html("span", {}, label), control);
 
@@ -90,6 +103,7 @@ export function compareForm({ subject, against }, visit) {
     ),
     html("button", { id: "compare-now", class: "primary" }, "Compare"),
   );
+  keepDraft(form, hrefOf(visit.place));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const [here, there] = [a.read(), b.read()];

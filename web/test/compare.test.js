@@ -31,6 +31,20 @@ mainJob("two peers are compared from the form", BMP, async ({ daemon, open }) =>
   ]);
 });
 
+pageTest("Refresh keeps what was typed into the form, and another search does not", BMP, async ({ daemon, open }) => {
+  await daemon.router("edge", ROUTES);
+  const page = await open();
+  await search(page, `compare peer ${NEAR.address} with peer ${FAR.address}`);
+  const controls = [page.getByRole("textbox", { name: "Only" }), page.getByLabel("By")];
+  const values = () => Promise.all(controls.map((control) => control.inputValue()));
+  await controls[0].fill("AS64510");
+  await controls[1].selectOption("originAs");
+  await follow(page, page.getByRole("button", { name: "Refresh" }));
+  assert.deepEqual(await values(), ["AS64510", "originAs"]);
+  await search(page, `compare peer ${FAR.address} with peer ${NEAR.address}`);
+  assert.deepEqual(await values(), ["", "asPath"]);
+});
+
 pageTest("two routers are compared, and a side that is stale is told", BMP, async ({ daemon, open }) => {
   await daemon.router("one", [announce(NEAR, PREFIX, [64501, 1]), announce(NEAR, MANY[0], [64501])]);
   const two = await daemon.router("two", [announce(NEAR, PREFIX, [64501, 2]), announce(NEAR, MANY[0], [64501])]);
