@@ -42,10 +42,10 @@ impl Played {
             self.heard.lock().unwrap().push(command.clone());
             is_enabled |= command == "enable";
             match command.as_str() {
-                "show hang" => {}
-                "show crash" => return stream.write_all(b"half"),
-                "show and restart" => return stream.write_all(b"\0\0\0\0"),
-                "show large" => {
+                "show zebra hang" => {}
+                "show zebra crash" => return stream.write_all(b"half"),
+                "show zebra and restart" => return stream.write_all(b"\0\0\0\0"),
+                "show zebra large" => {
                     (0..LARGE_BYTES >> 20).try_for_each(|_| stream.write_all(&[b'x'; 1 << 20]))?;
                     stream.write_all(b"\0\0\0\0")?;
                 }
@@ -54,8 +54,9 @@ impl Played {
                     std::thread::sleep(std::time::Duration::from_millis(20));
                     stream.write_all(b"two pieces\0\0\0\0")?;
                 }
-                "show warning" => stream.write_all(b"% No\n\0\0\0\x01")?,
-                "show running-config" if !is_enabled => stream.write_all(b"% Unknown command\n\0\0\0\x02")?,
+                "show zebra warning" => stream.write_all(b"% No\n\0\0\0\x01")?,
+                "show route-map-unused" if !is_enabled => stream.write_all(b"% Unknown command\n\0\0\0\x02")?,
+                "show event vni" => stream.write_all(b"% Unknown command\n\0\0\0\x02")?,
                 ingest::summary::COMMAND => write!(stream, "{}\0\0\0\0", self.summary.lock().unwrap())?,
                 _ => write!(stream, "router: {command}\0\0\0\0")?,
             }
@@ -85,13 +86,13 @@ fn table_commands_are_answered_here_and_other_shows_by_the_router() {
         "show bgp vrf red ipv4 json",
         "show bgp ipv4 neighbors 192.0.2.77 routes",
         "show bgp ipv4 neighbors 127.1.0.1 advertised-routes json",
-        "show running-config",
+        "show route-map-unused",
     ] {
         assert_eq!(vty.ask(command), (0, format!("router: {command}")));
     }
-    assert_eq!(vty.ask("show warning"), (1, "% No\n".into()));
-    vty.send(b"show one\0show bgp ipv4 99.0.0.0/8 json\0do sh two\0");
-    assert_eq!([(); 3].map(|()| vty.receive().1), ["router: show one", "{}\n", "router: show two"]);
+    assert_eq!(vty.ask("show zebra warning"), (1, "% No\n".into()));
+    vty.send(b"show vrf\0show bgp ipv4 99.0.0.0/8 json\0do sh ev vni\0");
+    assert_eq!([(); 3].map(|()| vty.receive().1), ["router: show vrf", "{}\n", "router: show evpn vni"]);
     assert_eq!(ribstream(&["show", "--vty-dir", daemon.vty_dir(), "route-map"]).stdout, "router: show route-map");
 }
 
@@ -107,6 +108,18 @@ fn nothing_but_show_is_passed_on_and_nothing_from_http() {
     assert_eq!(vty.ask("enable").0, 0);
     assert_eq!(daemon.get("/show?cmd=show+running-config").0, 400);
     assert_eq!(daemon.get("/show?cmd=show+bgp+summary").0, 200);
+    assert!(bgpd.heard.lock().unwrap().is_empty());
+}
+
+#[test]
+fn a_command_that_may_print_a_password_never_reaches_the_router() {
+    let (daemon, bgpd, _folder) = before_a_router(&[]);
+    let mut vty = daemon.vty();
+    for command in ["show running-config", "sh ru", "do write terminal", "show conf running", "show what-is-new"] {
+        let (status, text) = vty.ask(command);
+        assert_eq!(status, 13, "{command}");
+        assert_contains(&text, "ask FRR's own socket");
+    }
     assert!(bgpd.heard.lock().unwrap().is_empty());
 }
 
@@ -128,19 +141,19 @@ fn other_daemons_have_their_sockets_for_as_long_as_they_run() {
 fn a_router_that_hangs_or_restarts_holds_up_nobody() {
     let (daemon, bgpd, folder) = before_a_router(&["--mrt", &fixture("frr/edge.mrt"), "--upstream-timeout", "3s"]);
     let mut waiting = daemon.vty();
-    waiting.send(b"show bgp ipv4 99.0.0.0/8 json\0show hang\0");
+    waiting.send(b"show bgp ipv4 99.0.0.0/8 json\0show zebra hang\0");
     assert_eq!(waiting.receive().1, "{}\n");
     assert_eq!(daemon.vty().ask("show version").1, "router: show version");
     let (status, text) = waiting.receive();
     assert_eq!(status, 13);
     assert_contains(&text, "--upstream-timeout");
-    assert_eq!(waiting.ask("show and restart").0, 0);
+    assert_eq!(waiting.ask("show zebra and restart").0, 0);
     assert_eq!(waiting.ask("show version").1, "router: show version");
     assert_eq!(
-        waiting.ask("show crash"),
+        waiting.ask("show zebra crash"),
         (13, "half\n% The reply is cut short: the router closed the connection\n".into())
     );
-    assert_eq!(bgpd.heard.lock().unwrap().iter().filter(|command| *command == "show crash").count(), 1);
+    assert_eq!(bgpd.heard.lock().unwrap().iter().filter(|command| *command == "show zebra crash").count(), 1);
     std::fs::remove_file(folder.path().join("bgpd.vty")).unwrap();
     assert_contains(&waiting.ask("show version").1, "cannot reach the router at");
 }
@@ -149,7 +162,7 @@ fn a_router_that_hangs_or_restarts_holds_up_nobody() {
 fn a_large_reply_passes_in_constant_memory() {
     let (daemon, _bgpd, _folder) = before_a_router(&[]);
     let (mut vty, before) = (daemon.vty(), daemon.allocated());
-    vty.send(b"show large\0");
+    vty.send(b"show zebra large\0");
     std::io::copy(&mut vty.0.by_ref().take(LARGE_BYTES as u64 - 10), &mut std::io::sink()).unwrap();
     assert!(daemon.allocated() < before + (4 << 20));
     assert_eq!(vty.receive(), (0, "x".repeat(10)));

@@ -1,15 +1,17 @@
 """Holds ribstream in front of FRR against FRR alone, as vtysh sees them."""
 
 import signal
+import string
 import subprocess
 
 from network import ON_ROUTER
+from router import ask_vty
 
 FRONT_DIR = "/run/ribstream"
 """ribstream's sockets, as the router's tree has them."""
 STILL = """
 show version
-show running-config
+sh ver
 show route-map
 show bgp community-list
 show ip prefix-list
@@ -69,6 +71,24 @@ def check_commands(week):
         is_alike = ours == theirs if command in STILL else (ours[0], bool(ours[1])) == (theirs[0], bool(theirs[1]))
         assert is_alike, f"{command}: FRR gives {theirs}, and ribstream {ours}"
     assert vtysh(week.router, FRONT_DIR, "clear bgp *")[0] != 0
+    check_secrets(week.router)
+
+
+def check_secrets(router):
+    """No abbreviation of any `show` prints a password, where FRR's own socket does."""
+    secret = "not-for-scrapers"
+    router.configure(["neighbor guarded peer-group", f"neighbor guarded password {secret}"])
+    assert secret in vtysh(router, "/run/frr", "show running-config")[1]
+    refusal = vtysh(router, FRONT_DIR, "show running-config")[1]
+    assert secret not in refusal and "FRR's own socket" in refusal, refusal
+    listed = [line.split() for line in router.ask("list")[1].splitlines()]
+    topics = {words[1] for words in listed if words[:1] == ["show"] and words[1][0] in string.ascii_lowercase}
+    assert "running-config" in topics
+    for topic in {topic[:length] for topic in topics for length in range(1, len(topic) + 1)}:
+        for rest in ("", "running", "peer-group", "neighbors json"):
+            reply = ask_vty(router.tree / FRONT_DIR[1:] / "bgpd.vty", f"sh {topic} {rest}")[1]
+            assert secret not in reply, f"sh {topic} {rest}"
+    router.configure(["no neighbor guarded peer-group"])
 
 
 def check_hanging(week):

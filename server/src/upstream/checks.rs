@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use ingest::summary::{self, Summary};
 use tracing::{info, warn};
 
-use super::{Link, Piece, Show};
+use super::{Link, Piece, SafeShow};
 use crate::daemon::Daemon;
 
 const INTERVAL: Duration = Duration::from_secs(5);
@@ -43,7 +43,7 @@ pub async fn compare_for_ever(daemon: Arc<Daemon>, socket: PathBuf) {
 
 async fn ask_summaries(link: &mut Link, patience: Duration) -> Result<Vec<Summary>> {
     let mut text = Vec::new();
-    let mut piece = link.ask(&Show::summary(), &mut text, patience).await?;
+    let mut piece = link.ask(&SafeShow::summary(), &mut text, patience).await?;
     while piece == Piece::More {
         ensure!(text.len() < MOST_BYTES, "its reply has no end");
         piece = link.more(&mut text, patience).await?;

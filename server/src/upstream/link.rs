@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 
-use super::Show;
+use super::SafeShow;
 use crate::command::Status;
 
 const READ_BYTES: usize = 64 << 10;
@@ -51,12 +51,30 @@ impl Link {
     }
 
     /// Sends a command, and appends the first piece of its reply to `text`.
-    pub async fn ask(&mut self, command: &Show, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
+    pub async fn ask(
+        &mut self,
+        command: &SafeShow,
+        text: &mut Vec<u8>,
+        patience: Duration,
+    ) -> Result<Piece, LinkError> {
+        let start = text.len();
+        let mut piece = Piece::Last(Status::Unknown as u8);
+        for line in command.readings() {
+            text.truncate(start);
+            piece = self.ask_line(line, text, patience).await?;
+            if !NO_MATCH.contains(&piece) {
+                break;
+            }
+        }
+        Ok(piece)
+    }
+
+    async fn ask_line(&mut self, line: &str, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
         let (start, was_open) = (text.len(), self.stream.is_some() && !self.is_busy);
-        let mut outcome = self.begin(command.as_str(), text, patience).await;
+        let mut outcome = self.begin(line, text, patience).await;
         if was_open && matches!(outcome, Err(LinkError::Closed)) {
             text.truncate(start);
-            outcome = self.begin(command.as_str(), text, patience).await;
+            outcome = self.begin(line, text, patience).await;
         }
         // FRR knows some commands only after `enable`, which changes nothing but the connection.
         if outcome.as_ref().is_ok_and(|piece| NO_MATCH.contains(piece)) {
@@ -67,7 +85,7 @@ impl Link {
                 piece = self.more(text, patience).await?;
             }
             text.truncate(start);
-            outcome = self.begin(command.as_str(), text, patience).await;
+            outcome = self.begin(line, text, patience).await;
         }
         outcome
     }

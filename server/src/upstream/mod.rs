@@ -1,6 +1,6 @@
 //! The real FRR behind `--upstream-vty`: what is passed on to it, and how the replica checks itself against it.
 //!
-//! Only the vty socket uses this. HTTP never does, since a configuration holds passwords.
+//! Only the vty socket uses this. HTTP never does, so no web client can put load on the router.
 
 mod checks;
 mod link;
@@ -13,5 +13,5 @@ pub use checks::compare_for_ever;
 pub use link::{Link, LinkError, Piece};
 
 pub use routing::is_for_router;
-pub use show::Show;
+pub use show::{SafeShow, Show};
 pub use zebra::is_for_zebra;

@@ -20,6 +20,9 @@ use crate::replies::{Busy, Client, Prepared, Work};
 use crate::settings::Limits;
 use crate::upstream::{self, Link, Show};
 
+const MAY_BE_SECRET: &str =
+    "% ribstream passes on only commands that are known to print no password; ask FRR's own socket for this one";
+
 /// Which of FRR's daemons a socket stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -177,12 +180,13 @@ impl Connection {
     }
 
     async fn pass_on(&mut self, command: &Show, daemon: &Daemon, limits: &Limits) -> io::Result<Result<u8, Failure>> {
+        let Some(command) = command.vetted() else { return Ok(Err(Failure::new(Status::Failed, MAY_BE_SECRET))) };
         let link = self.upstream.as_mut().ok_or(io::ErrorKind::NotConnected)?;
         let client = Downstream { stream: &mut self.stream, output: &mut self.output, streamed: &mut self.streamed };
         tokio::select! {
             biased;
             () = self.stop.insert(daemon.stop_signal()).reached(Phase::Cutting) => Ok(Err(Failure::cut(ReplyError::Stopped))),
-            outcome = forward(link, command, client, limits) => outcome,
+            outcome = forward(link, &command, client, limits) => outcome,
         }
     }
 

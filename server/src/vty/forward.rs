@@ -7,7 +7,7 @@ use tokio::net::UnixStream;
 
 use crate::command::{Failure, Status};
 use crate::settings::Limits;
-use crate::upstream::{Link, LinkError, Piece, Show};
+use crate::upstream::{Link, LinkError, Piece, SafeShow};
 
 /// The client's side of a reply.
 pub struct Downstream<'a> {
@@ -21,7 +21,7 @@ pub struct Downstream<'a> {
 /// The router's status. Only one piece is held at a time, so a slow client slows the reading.
 pub async fn forward(
     link: &mut Link,
-    command: &Show,
+    command: &SafeShow,
     client: Downstream<'_>,
     limits: &Limits,
 ) -> io::Result<Result<u8, Failure>> {
