@@ -138,12 +138,12 @@ impl Reading {
         let own_lists = [(Family::Ipv4, Purpose::Withdraw, withdrawn), (Family::Ipv4, Purpose::Announce, reader.rest)];
         let lists = own_lists.into_iter().chain(multiprotocol_lists(attributes));
         for (family, purpose, list) in lists.filter(|(.., list)| !list.is_empty()) {
-            let (verdict, declared) = (&mut self.path_ids[family], declared.path_ids[family]);
-            if verdict.proven(declared).is_none() {
-                was_misread |=
-                    verdict.hear(declared, path_id_evidence(list, Form { family, purpose, path_ids: declared }));
+            let verdict = &mut self.path_ids[family];
+            let form = declared.form(family, purpose);
+            if verdict.proven(form.path_ids).is_none() {
+                was_misread |= verdict.hear(form.path_ids, path_id_evidence(list, form));
             }
-            has_other_ids |= verdict.answer(declared) != declared;
+            has_other_ids |= verdict.answer(form.path_ids) != form.path_ids;
         }
         notes.guessed_path_ids += u64::from(has_other_ids);
         was_misread |= self.wide_asns.examine_as_path(attributes, declared.encoding.wide_asns, notes);

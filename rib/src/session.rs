@@ -93,8 +93,8 @@ pub struct Open {
     pub route_refresh: bool,
     pub enhanced_refresh: bool,
     pub extended_messages: bool,
-    /// Whether it takes stacks of labels (RFC 8277, 2.1).
-    pub multiple_labels: bool,
+    /// The families in which it takes stacks of labels (RFC 8277, 2.1).
+    pub multiple_labels: PerFamily<bool>,
     /// Whether it takes IPv6 next hops for IPv4.
     pub extended_next_hop: bool,
     pub host_name: Option<String>,
@@ -102,6 +102,13 @@ pub struct Open {
     pub software_version: Option<String>,
     /// Whether it has a parameter other than capabilities.
     pub has_other_parameter: bool,
+}
+
+impl Open {
+    /// The families in which both this and the other side's have the Multiple Labels capability.
+    pub fn label_stacks_with(&self, other: &Open) -> PerFamily<bool> {
+        PerFamily::from_fn(|family| self.multiple_labels[family] && other.multiple_labels[family])
+    }
 }
 
 /// The connection of a session, and the two OPENs.

@@ -1,6 +1,7 @@
 //! Labelled, VPN and EVPN routes.
 
 mod bmp;
+mod cases;
 mod independent;
 mod parts;
 mod questions;

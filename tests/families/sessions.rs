@@ -79,6 +79,38 @@ fn a_withdrawal_has_no_label_a_zero_or_the_stack_that_was_announced() {
 }
 
 #[test]
+fn a_label_without_its_bottom_bit_is_the_only_one() {
+    // In each, a later byte of the route looks like the bottom of a stack.
+    for (codes, family, distinguisher, prefix, default) in [
+        (LABELED4, Family::Ipv4Labeled, vec![], "198.51.101.0/24", "0.0.0.0/0"),
+        (LABELED4, Family::Ipv4Labeled, vec![], "10.0.1.1/32", "0.0.0.0/0"),
+        (LABELED6, Family::Ipv6Labeled, vec![], "2001:d00::/24", "::/0"),
+        (LABELED6, Family::Ipv6Labeled, vec![], "2001:db8:a::/48", "::/0"),
+        (VPN4, Family::Ipv4Vpn, rd(1), "198.51.100.0/24", "0.0.0.0/0"),
+        (VPN4, Family::Ipv4Vpn, vec![0, 1, 193, 0, 0, 1, 0, 7], "198.51.100.0/24", "0.0.0.0/0"),
+        (VPN6, Family::Ipv6Vpn, rd(1), "2001:db8::/32", "::/0"),
+    ] {
+        for field in [[0, 0x10, 0], [0xff, 0xff, 0xf0], [0x80, 0, 0], [0; 3]] {
+            let mut driver = session(&[]);
+            let routes = [route(&stack(&[16]), &distinguisher, default), route(&field, &distinguisher, prefix)];
+            driver.send(1, &[codes.announce(&routes.concat())]);
+            assert_eq!(driver.rows_in(family, &[Prefix]), [default, prefix]);
+            driver.send(1, &[codes.withdraw(&routes[1])]);
+            assert_eq!(driver.rows_in(family, &[Prefix]), [default]);
+        }
+    }
+}
+
+#[test]
+fn with_the_multiple_labels_capability_the_bottom_bit_ends_a_stack() {
+    let mut driver = session(&capability(8, &[0, 1, 4, 3]));
+    driver.send(1, &[LABELED4.announce(&route(&stack(&[16, 24_001]), &[], "10.0.0.0/8"))]);
+    assert_eq!(driver.rows_in(Family::Ipv4Labeled, &[Prefix, Labels]), ["10.0.0.0/8,16 24001"]);
+    driver.send(1, &[LABELED4.withdraw(&route(&[0x80, 0, 0], &[], "10.0.0.0/8"))]);
+    assert_eq!(driver.rows_in(Family::Ipv4Labeled, &[Prefix]), [""; 0]);
+}
+
+#[test]
 fn neither_the_label_nor_the_segment_is_in_the_key_of_a_mac() {
     let mut driver = session(&[]);
     driver.send(1, &[mac(1, 7, 0, 100), mac(1, 7, 1, 200)].map(|route| EVPN.announce_with(&route, &moved(0))));

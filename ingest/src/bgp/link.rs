@@ -83,6 +83,7 @@ impl Link {
                 family.is_unicast() || open.families[family] && self.why_disabled(family).is_none()
             }),
             path_ids: PerFamily::from_fn(|family| open.add_path[family].sends),
+            label_stacks: self.sent.as_ref().map(|sent| sent.label_stacks_with(open)).unwrap_or_default(),
             external: open.asn != self.us.asn,
             has_own_routes: false,
         })

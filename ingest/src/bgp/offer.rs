@@ -29,7 +29,7 @@ pub(super) fn message(us: Identity, config: &PeerConfig, theirs: Option<&Open>) 
         if family.afi() == Some(Afi::Ipv4) {
             with_ipv6_hops.extend([high, low, 0, safi, 0, 2]);
         }
-        if !family.is_unicast() && family != Family::Evpn && theirs.is_some_and(|open| open.multiple_labels) {
+        if !family.is_unicast() && family != Family::Evpn && theirs.is_some_and(|open| open.multiple_labels[family]) {
             stacks.extend([high, low, safi, u8::MAX]);
         }
     }

@@ -57,7 +57,7 @@ pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
         route_refresh: false,
         enhanced_refresh: false,
         extended_messages: false,
-        multiple_labels: false,
+        multiple_labels: PerFamily::default(),
         extended_next_hop: false,
         host_name: None,
         domain_name: None,
@@ -110,7 +110,9 @@ fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeE
         capability::ROUTE_REFRESH => open.route_refresh = true,
         capability::EXTENDED_MESSAGE => open.extended_messages = true,
         capability::EXTENDED_NEXT_HOP => open.extended_next_hop |= value.as_chunks().0.contains(&[0, 1, 0, 1, 0, 2]),
-        capability::MULTIPLE_LABELS => open.multiple_labels = true,
+        capability::MULTIPLE_LABELS => {
+            per_family(value).for_each(|(family, most)| open.multiple_labels[family] = most > 1)
+        }
         capability::LONG_LIVED_RESTART => open.long_lived_restart = true,
         capability::HOST_NAME => {
             open.host_name = text(&mut reader);

@@ -54,6 +54,8 @@ pub(super) struct SessionFacts {
     pub path_ids_in: PerFamily<bool>,
     /// And for those to it.
     pub path_ids_out: PerFamily<bool>,
+    /// The families for which it has the Multiple Labels capability.
+    pub label_stacks: PerFamily<bool>,
     /// By kind of table, how its messages have proven to be written.
     pub readings: [Option<Box<Reading>>; 5],
     /// By kind of table, why a message that may have changed it was skipped.
@@ -170,6 +172,7 @@ impl MonitoredPeer {
             facts.path_ids_in[family] =
                 if self.address == Peer::ROUTER { is_offered } else { router.receives && peer.sends };
             facts.path_ids_out[family] = router.sends && peer.receives;
+            facts.label_stacks[family] = sent.label_stacks_with(received)[family];
         }
         self.session.families = facts.families;
     }

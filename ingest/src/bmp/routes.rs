@@ -50,7 +50,11 @@ impl Instance {
             PathIds::LeftOutOfItsOwnMessages => is_loc_rib,
         };
         let path_ids = if has_path_ids { self.peers[at].path_ids(header.kind) } else { PerFamily::default() };
-        Dialect { has_own_routes: header.address == Peer::ROUTER, ..Dialect::recorded(header.wide_asns, path_ids) }
+        Dialect {
+            has_own_routes: header.address == Peer::ROUTER,
+            label_stacks: self.peers[at].this_session.label_stacks,
+            ..Dialect::recorded(header.wide_asns, path_ids)
+        }
     }
 
     /// Whether a table is the router's own routes, which its Loc-RIB has too and withdraws more reliably.

@@ -7,7 +7,7 @@ use rib::{Batch, Family, Label, PathKey, PeerId, SetId, ViewId};
 use super::Report;
 use super::framing::{Header, TABLE_DUMP_V2};
 use crate::attrs::{AttrDecoder, Encoding};
-use crate::nlri::{Entry, Purpose, Route, read_entry, read_prefix};
+use crate::nlri::{Entry, Form, Purpose, Route, read_entry, read_prefix};
 use crate::reader::Reader;
 use crate::reading::Verdict;
 use crate::route_sets::{RouteSets, check_attributes};
@@ -192,7 +192,10 @@ impl RibRecords {
         let shared_id = if path_ids == PathIds::BeforePrefix { reader.u32()? } else { 0 };
         let prefix = match family.afi().filter(|_| family.is_unicast()) {
             Some(afi) => Entry::Route(Route::plain(read_prefix(&mut reader, afi)?.0.into())),
-            None => read_entry(&mut reader, family, Purpose::Announce)?,
+            None => {
+                let form = Form { family, purpose: Purpose::Announce, path_ids: false, has_label_stacks: false };
+                read_entry(&mut reader, form)?
+            }
         };
         for _ in 0..reader.u16()? {
             let (index, time) = (reader.u16()?, reader.u32()?);

@@ -60,15 +60,11 @@ pub(crate) enum Entry<'a> {
 }
 
 /// Fails if it cannot be told where the next entry begins, or in a family that has no rule for skipping one.
-pub(crate) fn read_entry<'a>(
-    reader: &mut Reader<'a>,
-    family: Family,
-    purpose: Purpose,
-) -> Result<Entry<'a>, DecodeError> {
-    match (family.safi(), family.afi().unwrap_or(Afi::Ipv4)) {
+pub(crate) fn read_entry<'a>(reader: &mut Reader<'a>, form: Form) -> Result<Entry<'a>, DecodeError> {
+    match (form.family.safi(), form.family.afi().unwrap_or(Afi::Ipv4)) {
         (Safi::Unicast, afi) => Ok(Entry::Route(Route::plain(read_prefix(reader, afi)?.0.into()))),
-        (Safi::Labeled | Safi::Vpn, afi) => mpls::read(reader, (family, afi), purpose).map(Entry::Route),
-        (Safi::Evpn, _) => evpn::read(reader, purpose),
+        (Safi::Labeled | Safi::Vpn, afi) => mpls::read(reader, form, afi).map(Entry::Route),
+        (Safi::Evpn, _) => evpn::read(reader, form.purpose),
     }
 }
 
@@ -78,6 +74,8 @@ pub(crate) struct Form {
     pub family: Family,
     pub purpose: Purpose,
     pub path_ids: bool,
+    /// Whether its session is known to have the Multiple Labels capability.
+    pub has_label_stacks: bool,
 }
 
 /// A list that is known to parse.
@@ -113,7 +111,7 @@ impl<'a> Nlri<'a> {
         let mut reader = Reader::new(self.bytes, PREFIX);
         while !reader.rest.is_empty() {
             reader.take(4 * usize::from(self.form.path_ids))?;
-            match read_entry(&mut reader, self.form.family, self.form.purpose)? {
+            match read_entry(&mut reader, self.form)? {
                 Entry::Route(route) => self.has_malformed |= route.is_spoiled,
                 Entry::OtherType => self.has_other_types = true,
                 Entry::Malformed => self.has_malformed = true,
@@ -181,7 +179,7 @@ impl<'a> Nlri<'a> {
                 let path_id = if self.form.path_ids { reader.u32().ok()? } else { 0 };
                 let entry = match self.unicast() {
                     Some(afi) => Entry::Route(Route::plain(read_prefix(&mut reader, afi).ok()?.0.into())),
-                    None => read_entry(&mut reader, self.form.family, self.form.purpose).ok()?,
+                    None => read_entry(&mut reader, self.form).ok()?,
                 };
                 if let Entry::Route(route) = entry {
                     return Some((route, path_id));

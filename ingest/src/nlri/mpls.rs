@@ -1,18 +1,23 @@
 //! Labelled and VPN routes: a length in bits, labels, in a VPN a distinguisher, and a prefix (RFC 8277 and 4364).
+//!
+//! Nothing says how many labels a route has but the bottom bit of the last. RFC 8277 has that bit ignored, and only one
+//! label read, unless the session has the Multiple Labels capability. Yet routers send stacks without it, as RFC 3107
+//! allowed. So a route has one label wherever that makes it a route that could exist, and else it has a stack.
+
+use std::net::IpAddr;
 
 use rib::attrs::Details;
 use rib::{Afi, Destination, Distinguisher, Family, Label, Prefix};
 
-use super::{PREFIX, Purpose, Route};
+use super::{Form, PREFIX, Purpose, Route};
 use crate::DecodeError;
 use crate::reader::Reader;
 
-/// What a withdrawal has in place of its labels (RFC 8277, 2.4). Others repeat the labels, as RFC 3107 allowed.
+/// What a withdrawal should have in place of its labels (RFC 8277, 2.4).
 const NO_LABEL: [[u8; 3]; 2] = [[0x80, 0, 0], [0; 3]];
 
 /// The route, if its first `labels` fields are labels.
-#[inline]
-fn split(bytes: &[u8], bits: u8, labels: usize, (family, afi): (Family, Afi)) -> Option<Route<'_>> {
+fn split(bytes: &[u8], bits: u8, labels: usize, family: Family, afi: Afi) -> Option<Route<'_>> {
     let (stack, mut rest) = bytes.split_at_checked(3 * labels)?;
     let (&first, more_labels) = stack.as_chunks().0.split_first()?;
     let mut distinguisher = Distinguisher::NONE;
@@ -27,14 +32,33 @@ fn split(bytes: &[u8], bits: u8, labels: usize, (family, afi): (Family, Afi)) ->
     Some(Route { prefix, label: Label::from_bytes(first), details, is_spoiled: false })
 }
 
-#[inline]
-pub(super) fn read<'a>(reader: &mut Reader<'a>, of: (Family, Afi), purpose: Purpose) -> Result<Route<'a>, DecodeError> {
+/// Whether its distinguisher is of a known type, and its prefix is a default route or has addresses that can be routed.
+fn could_exist(route: &Route<'_>) -> bool {
+    let prefix = route.prefix.ip();
+    let is_routable = match prefix.address() {
+        IpAddr::V4(address) => address.octets()[0] != 0 && !address.is_loopback() && !address.is_multicast(),
+        IpAddr::V6(address) => {
+            matches!(address.segments(), [0x2000..=0x3fff | 0xfc00..=0xfdff, ..] | [0x64, 0xff9b, ..])
+        }
+    };
+    route.prefix.distinguisher().has_known_type() && (prefix.length() == 0 || is_routable)
+}
+
+pub(super) fn read<'a>(reader: &mut Reader<'a>, form: Form, afi: Afi) -> Result<Route<'a>, DecodeError> {
     let bits = reader.u8()?;
     let bytes = reader.take(bits.div_ceil(8).into())?;
     let fields = bytes.as_chunks().0;
-    let has_stack = purpose == Purpose::Announce || fields.first().is_some_and(|first| !NO_LABEL.contains(first));
-    let bottom = fields.iter().position(|&field| Label::from_bytes(field).is_bottom()).filter(|_| has_stack);
-    // A sender of one label need not mark it as the last (RFC 8277, 2.2).
-    let route = bottom.and_then(|last| split(bytes, bits, last + 1, of)).or_else(|| split(bytes, bits, 1, of));
-    route.ok_or(if fields.is_empty() { DecodeError::Cut(PREFIX) } else { DecodeError::PrefixLength(bits) })
+    let first = fields.first().ok_or(DecodeError::Cut(PREFIX))?;
+    let single = split(bytes, bits, 1, form.family, afi);
+    let stack = || {
+        let last = fields.iter().position(|&field| Label::from_bytes(field).is_bottom())?;
+        split(bytes, bits, last + 1, form.family, afi)
+    };
+    let route = match form.purpose {
+        _ if Label::from_bytes(*first).is_bottom() => single,
+        Purpose::Announce if form.has_label_stacks => stack().or(single),
+        Purpose::Withdraw if NO_LABEL.contains(first) => single.or_else(stack),
+        _ => single.filter(could_exist).or_else(|| stack().filter(could_exist)).or(single).or_else(stack),
+    };
+    route.ok_or(DecodeError::PrefixLength(bits))
 }

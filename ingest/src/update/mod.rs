@@ -20,6 +20,8 @@ pub(crate) struct Dialect {
     /// The families that are read. Routes of others are skipped.
     pub families: PerFamily<bool>,
     pub path_ids: PerFamily<bool>,
+    /// The families for which its session is known to have the Multiple Labels capability.
+    pub label_stacks: PerFamily<bool>,
     /// Whether they come from another AS over BGP, where some attributes have no meaning (RFC 7606, section 7).
     pub external: bool,
     /// Whether they may be a router's own routes, which some send without ORIGIN or AS_PATH.
@@ -33,9 +35,15 @@ impl Dialect {
             encoding: Encoding::recorded(wide_asns),
             families: PerFamily::EVERY,
             path_ids,
+            label_stacks: PerFamily::default(),
             external: false,
             has_own_routes: false,
         }
+    }
+
+    /// How one of their lists is written.
+    pub fn form(&self, family: Family, purpose: Purpose) -> Form {
+        Form { family, purpose, path_ids: self.path_ids[family], has_label_stacks: self.label_stacks[family] }
     }
 }
 
@@ -142,7 +150,7 @@ impl<'a> Update<'a> {
     /// `None` if it is empty or damaged.
     #[inline]
     fn list(&mut self, bytes: &'a [u8], (family, purpose): (Family, Purpose), dialect: Dialect) -> Option<Nlri<'a>> {
-        let form = Form { family, purpose, path_ids: dialect.path_ids[family] };
+        let form = dialect.form(family, purpose);
         let parsed =
             if dialect.encoding.lenient { Nlri::parse_recorded(bytes, form) } else { Nlri::parse(bytes, form) };
         let nlri = parsed.map_err(|error| self.note_damage(family, error)).ok()?;

@@ -34,6 +34,11 @@ impl Distinguisher {
         narrow.into_iter().chain(wide).map(|head| Distinguisher(head | number)).collect()
     }
 
+    /// Whether it is of one of the three types that RFC 4364 defines.
+    pub fn has_known_type(self) -> bool {
+        matches!(self.0 >> 48, NARROW_AS | ADDRESS | WIDE_AS)
+    }
+
     /// Appends it as FRR prints it.
     pub fn push_text(self, out: &mut Vec<u8>) {
         let (bits, wide_owner) = (self.0, (self.0 >> 16) as u32);
