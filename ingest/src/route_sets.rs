@@ -35,7 +35,7 @@ fn leads_nowhere(route: &Route<'_>, attrs: Attrs<'_>) -> bool {
     }
     match attrs.router_mac() {
         Some(mac) => mac.0[0] & 1 != 0,
-        None => route.label.vni() == 0 && attrs.prefix_sid().service.is_none(),
+        None => route.label.vni() == 0 && attrs.prefix_sid().l3_service.is_none(),
     }
 }
 

@@ -14,3 +14,24 @@ fn a_transposed_sid_needs_no_bottom_bit() {
     let routes = rows(&daemon, "/bgp/ipv4-vpn?fields=rd,prefix");
     assert_eq!(routes, ["64600:1,198.51.100.0/24", "65001:1,198.51.100.0/24"]);
 }
+
+#[test]
+fn each_srv6_service_takes_its_own_label() {
+    let daemon = serving("srv6-two-services");
+    let of_mac = "2,fc00:0:1:e002::,fc00:0:2:e003::";
+    let sids = rows(&daemon, "/bgp/evpn?fields=routeType,srv6Sid,srv6L3Sid");
+    assert_eq!(sids, [of_mac, of_mac, "3,fc00:0:1:e004::,"]);
+    let detail = daemon.get("/bgp/evpn/detail").1;
+    assert_eq!(detail.matches(r#""remoteTransposedSid":"fc00:0:1:e002::""#).count(), 2, "{detail}");
+}
+
+#[test]
+fn the_bits_of_a_sid_are_no_vni() {
+    let daemon = serving("srv6-evpn-has-no-vni");
+    assert_eq!(rows(&daemon, "/bgp/evpn?fields=vni,nextHop"), [",192.0.2.21", ",192.0.2.22"]);
+    assert_eq!(daemon.json("/bgp/evpn?vni=0-&count")["paths"], 0);
+    for reply in ["detail?format=json", "detail?format=text"] {
+        let text = daemon.get(&format!("/bgp/evpn/{reply}")).1;
+        assert!(!text.contains("\"vni\"") && !text.contains("] VNI "), "{text}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The columns of a flat line, declared once.
 
 use columnar::Kind;
+use rib::attrs::sid::RouteService;
 use rib::attrs::wire::Attribute;
 use rib::{EvpnRoute, Family, Row};
 
@@ -112,7 +113,7 @@ columns! {
         text(evpn().filter(|route| route.ip().is_some()), push_evpn_ip);
     Esi "esi" InEvpn "The Ethernet segment; none if it is 0 in type 2 or 5":
         text(evpn().and_then(|route| route.esi().or(attrs.details().esi)), |out, esi| push_octets(out, &esi.0));
-    Vni "vni" InEvpn "The first label as a VNI; none with MPLS": number(evpn().and_then(|_| attrs.vnis(row.path.label).next()));
+    Vni "vni" InEvpn "The first label as a VNI; none with MPLS or SRv6": number(evpn().and_then(|_| attrs.vnis(row.path.label).next()));
     Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(attrs, context.family, row.path.label));
     Peer "peer" Always "The peer's address": text(Some(peer().address()), push_address);
     PeerAs "peerAs" Always "The peer's AS": number(Some(peer().asn()));
@@ -143,11 +144,13 @@ columns! {
     UnknownAttributes "unknownAttributes" IfPresent "All others, as `CODE:FLAGS:VALUE` with the last two in hex":
         list(attrs.unknown(), push_unknown);
     Srv6Sid "srv6Sid" IfPresentWithLabels "The SID of its SRv6 service, with the bits from its label":
-        text(attrs.prefix_sid().service.map(|service| service.transposed(row.path.label)), push_ipv6);
+        text(attrs.srv6_service(row.path.prefix, row.path.label).and_then(RouteService::sid), push_ipv6);
     LabelIndex "labelIndex" IfPresentWithLabels "That of its prefix SID": number(attrs.prefix_sid().label_index);
     GatewayIp "gatewayIp" IfPresentInEvpn "The overlay index of type 5": text(attrs.details().gateway, push_address);
     MacSequence "macSequence" IfPresentInEvpn "How often its MAC has moved": number(Some(attrs.mobility().sequence).filter(|&moves| moves > 0));
     StickyMac "stickyMac" IfPresentInEvpn "`true` if it cannot move": flag(attrs.mobility().is_sticky.then_some(true));
+    Srv6L3Sid "srv6L3Sid" IfPresentInEvpn "Of type 2, the SID by which its host is routed to":
+        text(attrs.srv6_host_service(row.path.prefix).and_then(RouteService::sid), push_ipv6);
     Length "length" OnRequest "That of the prefix; in EVPN, of a host or a subnet":
         number(row.path.prefix.reached().map(|ip| ip.length()));
     AsPathLength "asPathLength" OnRequest "As best-path selection counts it": number(Some(attrs.hops()));

@@ -1,6 +1,7 @@
 //! What a labelled, VPN or EVPN path has beyond a unicast one.
 
-use rib::attrs::sid::Service;
+use rib::attrs::evpn::LabelUse;
+use rib::attrs::sid::RouteService;
 use rib::{Attrs, EvpnRoute, Label, Row};
 
 use crate::communities::push_extended;
@@ -28,9 +29,10 @@ pub(super) fn evpn_attributes(json: &mut Json<'_>, attrs: Attrs<'_>, route: Evpn
     }
 }
 
-fn srv6_service(json: &mut Json<'_>, service: Service, label: Label) {
+fn srv6_service(json: &mut Json<'_>, of_route: RouteService) {
+    let service = of_route.service;
     let [block, node, function, argument, length, offset] = service.structure;
-    fields!(json, "remoteSid": service.sid, "remoteTransposedSid": service.transposed(label));
+    fields!(json, "remoteSid": service.sid, "remoteTransposedSid": of_route.sid());
     json.key(key!("remoteSidStructure")).begin_object();
     fields!(json, "locatorBlockLen": block, "locatorNodeLen": node, "functionLen": function, "argumentLen": argument);
     fields!(json, "transpositionLen": length, "transpositionOffset": offset);
@@ -47,7 +49,8 @@ pub(super) fn detail(json: &mut Json<'_>, row: &Row, attrs: Attrs<'_>) {
     match row.path.prefix.evpn() {
         Some(route) => {
             let vnis = |out: &mut Vec<u8>| push_joined(out, attrs.labels(label).map(Label::vni), b'/', push_decimal);
-            fields!(json, "vni": (label != Label::NONE).then_some(Plain(vnis)));
+            let has_vni = label != Label::NONE && attrs.label_use() != LabelUse::Sid;
+            fields!(json, "vni": has_vni.then_some(Plain(vnis)));
             fields!(json, "esi": route.mac().and(details.esi), "gatewayIP": details.gateway);
         }
         None => {
@@ -55,8 +58,8 @@ pub(super) fn detail(json: &mut Json<'_>, row: &Row, attrs: Attrs<'_>) {
             json.key(key!("remoteLabels")).array(attrs.labels(label).map(Label::mpls));
         }
     }
-    if let Some(service) = sid.service {
-        srv6_service(json, service, label);
+    if let Some(service) = attrs.srv6_service(row.path.prefix, label) {
+        srv6_service(json, service);
     }
     fields!(json, "labelIndex": sid.label_index);
     if let Some(tunnel) = attrs.pmsi_tunnel() {

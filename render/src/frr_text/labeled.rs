@@ -1,5 +1,7 @@
 //! The lines that a labelled, VPN or EVPN path has beyond those of a unicast one.
 
+use rib::attrs::evpn::LabelUse;
+use rib::attrs::sid::RouteService;
 use rib::{Attrs, Distinguisher, EvpnRoute, Label, Row};
 
 use crate::communities::push_extended;
@@ -49,7 +51,7 @@ pub(super) fn vpn_line(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
     }
     out.extend_from_slice(b" label=");
     push_decimal(out, row.path.label.mpls());
-    if let Some(service) = attrs.prefix_sid().service {
+    if let Some(service) = attrs.prefix_sid().l3_service {
         let [block, node, function, argument, ..] = service.structure;
         push_formatted(out, format_args!(" sid={} sid_structure=[{block},{node},{function},{argument}]", service.sid));
     }
@@ -73,7 +75,7 @@ pub(super) fn evpn_lines(out: &mut Vec<u8>, route: EvpnRoute, attrs: Attrs<'_>) 
 pub(super) fn evpn_route(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
     out.extend_from_slice(b"  Route ");
     push_destination(out, row.path.prefix);
-    if row.path.label != Label::NONE {
+    if row.path.label != Label::NONE && attrs.label_use() != LabelUse::Sid {
         out.extend_from_slice(b" VNI ");
         push_joined(out, attrs.labels(row.path.label).map(Label::vni), b'/', push_decimal);
     }
@@ -90,8 +92,7 @@ pub(super) fn labels(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
         push_joined(out, attrs.labels(row.path.label).map(Label::mpls), b'/', push_decimal);
         out.push(b'\n');
     }
-    let sid = attrs.prefix_sid();
-    if let Some(service) = sid.service {
+    if let Some(RouteService { service, .. }) = attrs.srv6_service(row.path.prefix, row.path.label) {
         let [block, node, function, argument, length, offset] = service.structure;
         line!(
             out,
@@ -99,7 +100,7 @@ pub(super) fn labels(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
             service.sid
         );
     }
-    if let Some(index) = sid.label_index {
+    if let Some(index) = attrs.prefix_sid().label_index {
         line!(out, "      Label Index: {index}");
     }
 }

@@ -49,6 +49,8 @@ pub enum LabelUse {
     Vni,
     /// It names only others.
     Mpls,
+    /// It has an SRv6 service, so they are bits of a SID.
+    Sid,
     /// It names none. The RFCs then mean MPLS, and FRR shows a VNI.
     Unnamed,
 }
@@ -72,6 +74,15 @@ impl<'a> Attrs<'a> {
         self.extended_communities().iter().find_map(read)
     }
 
+    /// That of its ESI Label community (RFC 7432, 7.5).
+    pub fn esi_label(self) -> Label {
+        let read = |community: &[u8; 8]| match *community {
+            [6, 1, _flags, _, _, field @ ..] => Some(Label::from_bytes(field)),
+            _ => None,
+        };
+        self.extended_communities().iter().find_map(read).unwrap_or(Label::NONE)
+    }
+
     /// `None` if it is absent or malformed.
     #[inline]
     pub fn pmsi_tunnel(self) -> Option<PmsiTunnel> {
@@ -93,7 +104,7 @@ impl<'a> Attrs<'a> {
                 _ => {}
             }
         }
-        found
+        if self.prefix_sid().is_srv6() { LabelUse::Sid } else { found }
     }
 
     /// The labels of an EVPN path, given its first. A route of type 3 has its one in the tunnel.
@@ -106,7 +117,7 @@ impl<'a> Attrs<'a> {
     /// The same as VNIs, unless they are known to be none: that of its bridge, and then that of its VRF.
     #[inline]
     pub fn vnis(self, first: Label) -> impl Iterator<Item = u32> + Clone {
-        let may_be_vnis = self.label_use() != LabelUse::Mpls;
+        let may_be_vnis = matches!(self.label_use(), LabelUse::Vni | LabelUse::Unnamed);
         self.evpn_labels(first).filter(move |_| may_be_vnis).map(Label::vni)
     }
 }

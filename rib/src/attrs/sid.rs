@@ -4,7 +4,7 @@ use std::net::Ipv6Addr;
 
 use super::Attrs;
 use super::wire::code;
-use crate::Label;
+use crate::{Destination, EvpnRoute, Label};
 
 const LABEL_INDEX: u8 = 1;
 const L3_SERVICE: u8 = 5;
@@ -18,8 +18,10 @@ const SID_STRUCTURE: u8 = 1;
 pub struct PrefixSid {
     /// The place of the prefix in a block of labels.
     pub label_index: Option<u32>,
-    /// The first one.
-    pub service: Option<Service>,
+    /// The first service for routed packets.
+    pub l3_service: Option<Service>,
+    /// The first for bridged ones.
+    pub l2_service: Option<Service>,
 }
 
 /// Where an SRv6 router takes the packets of a route.
@@ -29,6 +31,14 @@ pub struct Service {
     pub sid: Ipv6Addr,
     /// The bits of its locator block, locator node, function and argument; then the length and the offset of those in the label.
     pub structure: [u8; 6],
+}
+
+/// A service of one route, with the label field that has the rest of its SID.
+#[derive(Clone, Copy, Debug)]
+pub struct RouteService {
+    /// As the attribute has it.
+    pub service: Service,
+    label: Label,
 }
 
 /// Why the attribute cannot be read.
@@ -75,16 +85,22 @@ impl Service {
         }
         Some(Service { sid: sid.into(), structure })
     }
+}
 
-    /// The SID with the bits that were moved to this label.
-    pub fn transposed(self, label: Label) -> Ipv6Addr {
-        let [.., length, offset] = self.structure.map(u32::from);
-        if length > 24 || length + offset > 128 || label == Label::NONE {
-            return self.sid;
+impl RouteService {
+    /// The whole SID. `None` if the route lacks the label that bits of it were moved to, or they cannot fit.
+    pub fn sid(self) -> Option<Ipv6Addr> {
+        let [.., length, offset] = self.service.structure.map(u32::from);
+        if length == 0 {
+            return Some(self.service.sid);
         }
-        let (bits, mask) = (u128::from(label.vni() >> (24 - length)), (1u128 << length) - 1);
+        if length > 24 || length + offset > 128 || self.label == Label::NONE {
+            return None;
+        }
         let shift = 128 - length - offset;
-        Ipv6Addr::from_bits(self.sid.to_bits() & !mask.unbounded_shl(shift) | bits.unbounded_shl(shift))
+        let moved = u128::from(self.label.vni() >> (24 - length)) << shift;
+        let mask = ((1u128 << length) - 1) << shift;
+        Some(Ipv6Addr::from_bits(self.service.sid.to_bits() & !mask | moved))
     }
 }
 
@@ -95,7 +111,9 @@ impl PrefixSid {
         for (kind, value) in tlvs(value) {
             match (kind, value) {
                 (L3_SERVICE | L2_SERVICE, _) => {
-                    read.service = read.service.or(value.and_then(Service::read).ok_or(Malformed::Service)?)
+                    let service = value.and_then(Service::read).ok_or(Malformed::Service)?;
+                    let first = if kind == L3_SERVICE { &mut read.l3_service } else { &mut read.l2_service };
+                    *first = first.or(service);
                 }
                 (LABEL_INDEX, Some(&[_, _, _, a, b, c, d])) => {
                     read.label_index = read.label_index.or(Some(u32::from_be_bytes([a, b, c, d])))
@@ -105,6 +123,11 @@ impl PrefixSid {
             }
         }
         Ok(read)
+    }
+
+    /// Whether it has an SRv6 service.
+    pub fn is_srv6(self) -> bool {
+        self.l3_service.is_some() || self.l2_service.is_some()
     }
 }
 
@@ -116,5 +139,32 @@ impl Attrs<'_> {
             [] => PrefixSid::default(),
             value => PrefixSid::read(value).unwrap_or_default(),
         }
+    }
+
+    /// The service that a route is about, given its first label (RFC 9252, 5 and 6).
+    pub fn srv6_service(self, destination: Destination, first: Label) -> Option<RouteService> {
+        /// The Ethernet tag of a route that is about a whole segment (RFC 7432, 8.2.1).
+        const WHOLE_SEGMENT: u32 = u32::MAX;
+        let sid = self.prefix_sid();
+        let bridged = |label| sid.l2_service.map(|service| RouteService { service, label });
+        match destination.evpn() {
+            _ if !sid.is_srv6() => None,
+            None | Some(EvpnRoute::IpPrefix { .. }) => {
+                sid.l3_service.map(|service| RouteService { service, label: first })
+            }
+            Some(EvpnRoute::MacIp { .. }) => bridged(first).or_else(|| self.srv6_host_service(destination)),
+            Some(EvpnRoute::AutoDiscovery { tag: WHOLE_SEGMENT, .. }) => bridged(self.esi_label()),
+            Some(EvpnRoute::AutoDiscovery { .. }) => bridged(first),
+            Some(EvpnRoute::Multicast { .. }) => bridged(self.pmsi_tunnel().map_or(Label::NONE, |tunnel| tunnel.label)),
+            Some(EvpnRoute::Segment { .. }) => None,
+        }
+    }
+
+    /// The service by which the host of a MAC route is routed to. The second label has the rest of its SID.
+    pub fn srv6_host_service(self, destination: Destination) -> Option<RouteService> {
+        destination.evpn()?.mac()?;
+        let service = self.prefix_sid().l3_service?;
+        let label = self.details().more_labels.first().map_or(Label::NONE, |&field| Label::from_bytes(field));
+        Some(RouteService { service, label })
     }
 }
