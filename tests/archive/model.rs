@@ -286,7 +286,7 @@ impl World {
 }
 
 fn name((view, prefix, peer, path_id): Key) -> String {
-    let rd = prefix.family().has_distinguishers().then(|| prefix.distinguisher().exact_text());
+    let rd = prefix.family().has_distinguishers().then(|| prefix.distinguisher().to_string());
     let prefix = prefix.evpn().map_or(prefix.ip().to_string(), |route| route.to_string());
     json!([VIEWS[view], rd, prefix, 64_500 + peer, path_id]).to_string()
 }

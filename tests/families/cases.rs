@@ -35,3 +35,14 @@ fn the_bits_of_a_sid_are_no_vni() {
         assert!(!text.contains("\"vni\"") && !text.contains("] VNI "), "{text}");
     }
 }
+
+#[test]
+fn distinguishers_of_both_widths_have_a_key_each() {
+    let daemon = serving("distinguishers-of-both-widths");
+    let table = crate::support::compare::strict_json(&daemon.get("/bgp/ipv4-vpn").1).unwrap();
+    let by_distinguisher = &table["routes"]["routeDistinguishers"];
+    assert!(by_distinguisher["64600:1"]["198.51.100.0/24"].is_array(), "{table}");
+    assert!(by_distinguisher["64600L:1"]["203.0.113.0/24"].is_array(), "{table}");
+    assert_eq!(rows(&daemon, "/bgp/ipv4-vpn?rd=64600:1&fields=rd"), ["64600:1", "64600L:1"]);
+    assert_eq!(rows(&daemon, "/bgp/ipv4-vpn?rd=64600L:1&fields=prefix"), ["203.0.113.0/24"]);
+}

@@ -130,7 +130,7 @@ impl Instance {
         match (self.distinguisher, &self.name) {
             (0, _) => rib::DEFAULT_VIEW.into(),
             (_, Some(name)) => name.clone(),
-            (bits, None) => rib::Distinguisher(bits).exact_text(),
+            (bits, None) => rib::Distinguisher(bits).to_string(),
         }
     }
 

@@ -48,7 +48,7 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         fields!(json, "synthetic": info.synthetic);
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());
-            fields!(json, "distinguisher": rib::Distinguisher(source.distinguisher).exact_text().as_str(), "kind": Word(source.kind.name()));
+            fields!(json, "distinguisher": rib::Distinguisher(source.distinguisher).to_string().as_str(), "kind": Word(source.kind.name()));
             fields!(json, "sent": source.is_sent, "routerConnected": info.is_connected);
         }
         json.key(key!("gaps")).begin_object();

@@ -34,7 +34,7 @@ impl Headings {
 fn push_bare_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
     match *community {
         [kind @ 0..=2, 2 | 3, a, b, c, d, e, f] => {
-            Distinguisher(u64::from_be_bytes([0, kind, a, b, c, d, e, f])).push_text(out)
+            Distinguisher(u64::from_be_bytes([0, kind, a, b, c, d, e, f])).push_as_community(out)
         }
         _ => push_extended(out, community),
     }

@@ -39,9 +39,16 @@ impl Distinguisher {
         matches!(self.0 >> 48, NARROW_AS | ADDRESS | WIDE_AS)
     }
 
-    /// Appends it as FRR prints it.
+    /// Appends a text that stands for no other. It is FRR's, but for a small AS in four bytes.
     pub fn push_text(self, out: &mut Vec<u8>) {
-        let (bits, wide_owner) = (self.0, (self.0 >> 16) as u32);
+        // FRR prints that like the same AS in two bytes. The mark is that of Junos.
+        let is_small_in_wide = self.0 >> 32 == WIDE_AS << 16;
+        self.push_with(out, if is_small_in_wide { b"L:" } else { b":" });
+    }
+
+    fn push_with(self, out: &mut Vec<u8>, separator: &[u8]) {
+        let bits = self.0;
+        let wide_owner = (bits >> 16) as u32;
         let number = match bits >> 48 {
             NARROW_AS => {
                 push_decimal(out, bits >> 32);
@@ -58,21 +65,15 @@ impl Distinguisher {
                 push_decimal(out, wide_owner);
                 u32::from(bits as u16)
             }
-            _ => return out.extend_from_slice(self.exact_text().as_bytes()),
+            _ => return out.extend_from_slice(format!("{bits:#018x}").as_bytes()),
         };
-        out.push(b':');
+        out.extend_from_slice(separator);
         push_decimal(out, number);
     }
 
-    /// A text that stands for no other.
-    pub fn exact_text(self) -> String {
-        let (bits, wide_owner) = (self.0, (self.0 >> 16) as u32);
-        match bits >> 48 {
-            // Junos's mark keeps it apart from a type 0 with the same numbers.
-            WIDE_AS if wide_owner <= 0xffff => format!("{wide_owner}L:{}", bits as u16),
-            NARROW_AS | ADDRESS | WIDE_AS => self.to_string(),
-            _ => format!("{bits:#018x}"),
-        }
+    /// Appends it as FRR prints the route target or origin of the same bits, whatever the width of its AS.
+    pub fn push_as_community(self, out: &mut Vec<u8>) {
+        self.push_with(out, b":");
     }
 }
 
@@ -116,9 +117,8 @@ mod tests {
         let all = [0xfde8_0000_000b, 0x0001_c000_0201_0007, 0x0002_fbf0_005a_000c, 0x0002_0000_fde8_000b, 9 << 48];
         let texts = ["65000:11", "192.0.2.1:7", "4226809946:12", "65000L:11", "0x0009000000000000"];
         for (one, text) in all.map(Distinguisher).into_iter().zip(texts) {
-            assert_eq!(one.exact_text(), text);
+            assert_eq!(one.to_string(), text);
             assert_eq!(Distinguisher::readings(text)[0], one);
-            assert!(Distinguisher::readings(&one.to_string()).contains(&one));
         }
     }
 

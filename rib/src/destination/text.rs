@@ -97,7 +97,7 @@ impl Destination {
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.family().has_distinguishers() {
-            write!(f, "{}:", self.distinguisher().exact_text())?;
+            write!(f, "{}:", self.distinguisher())?;
         }
         match self.evpn() {
             Some(route) => route.fmt(f),
