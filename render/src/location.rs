@@ -3,7 +3,7 @@
 //! A host that has moved has a route under the distinguisher of each router that it was behind, and each is the best of
 //! its own prefix. So the claims are compared across distinguishers, as a router does when it imports them (RFC 7432, 15).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
 use rib::attrs::evpn::{LabelUse, Mobility};
@@ -60,8 +60,18 @@ impl Places {
                 *claim = place.mobility.max(*claim);
             }
         }
-        self.list
-            .retain(|place| place.networks.iter().all(|&network| highest[&(host(place), network)] == place.mobility));
+        let is_highest = |place: &Place, network| highest[&(host(place), network)] == place.mobility;
+        // The routers of one segment all reach the host, although their sequences may differ (RFC 7432, 15).
+        let segment = |place: &Place, network| Some((place.mac, place.esi?, network));
+        let mut current_segments = BTreeSet::new();
+        for place in &self.list {
+            let won = place.networks.iter().filter(|&&network| is_highest(place, network));
+            current_segments.extend(won.filter_map(|&network| segment(place, network)));
+        }
+        let is_current = |place: &Place, network| {
+            is_highest(place, network) || segment(place, network).is_some_and(|one| current_segments.contains(&one))
+        };
+        self.list.retain(|place| place.networks.iter().all(|&network| is_current(place, network)));
     }
 
     /// Turns the routes of some MACs into those of the address that `bindings` gives them.

@@ -46,3 +46,10 @@ fn distinguishers_of_both_widths_have_a_key_each() {
     assert_eq!(rows(&daemon, "/bgp/ipv4-vpn?rd=64600:1&fields=rd"), ["64600:1", "64600L:1"]);
     assert_eq!(rows(&daemon, "/bgp/ipv4-vpn?rd=64600L:1&fields=prefix"), ["203.0.113.0/24"]);
 }
+
+#[test]
+fn a_host_is_behind_every_router_of_its_segment() {
+    let places = serving("locate-on-shared-segment").json("/bgp/evpn/locate/02:00:00:00:00:01")["locations"].take();
+    let vteps: Vec<_> = places.as_array().unwrap().iter().map(|place| &place["vtep"]).collect();
+    assert_eq!(vteps, ["192.0.2.21", "192.0.2.22"]);
+}
