@@ -34,7 +34,7 @@ macro_rules! params {
 }
 
 const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
-pub const A_TIME: &str = "RFC 3339 as in 2026-01-31T12:00:00Z, seconds since 1970 with or without a fraction, a distance such as -1h, or now";
+pub const A_TIME: &str = "a date or a time in ISO 8601, as in 2026-01-31 or 2026-01-31T12:00:00Z, seconds since 1970, a distance such as -1h, or now";
 const AN_AS: &str = "an AS number, as in 13335, AS13335 or 1.10, or a range, as in 64512-65534";
 const AN_ORIGIN: &str = "an AS number, as in 13335, AS13335 or 1.10, a range, as in 64512-65534, or none";
 const A_METRIC: &str = "a number, a range, as in 100-200 or 100-, or none";
