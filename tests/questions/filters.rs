@@ -114,3 +114,10 @@ fn stale_and_changed_since_find_a_few_paths_among_many_alike() {
     assert_eq!(prefixes(&daemon, "stale=true"), json!(all[..3]));
     assert_eq!(prefixes(&daemon, "stale=false"), json!(all[3..]));
 }
+
+#[test]
+fn best_false_keeps_the_paths_that_are_not_the_best() {
+    let daemon = Daemon::edge();
+    let paths = |filter: &str| daemon.json(&format!("/bgp/ipv4?count&{filter}"))["paths"].as_u64().unwrap();
+    assert_eq!(["", "best=true", "best=false", "best=!true", "best=!false"].map(paths), [46, 33, 13, 13, 33]);
+}

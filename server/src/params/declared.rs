@@ -70,7 +70,7 @@ params! {
     RPKI "rpki" Kind::List("one of valid, invalid, not-found"), "Only paths in this RPKI state: valid, invalid or not-found";
     STALE "stale" Kind::Truth, "Only paths that date from a connection that is gone; with false, only the others";
     CHANGED_SINCE "changed-since" Kind::Time, "Only paths that were last announced at this time or later";
-    BEST "best" Kind::Truth, "Only the best path of each prefix; with !true, only the others";
+    BEST "best" Kind::Truth, "Only the best path of each prefix; with false, only the others";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
     DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
     LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";

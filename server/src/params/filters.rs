@@ -155,13 +155,12 @@ impl Params<'_> {
         Ok(())
     }
 
-    /// `best=false` is no filter, as a switch that is off.
     fn rank(&self, of_command: Rank) -> Result<Rank, BadParam> {
         match self.signed_one(BEST, truth)? {
-            None | Some((false, false)) => Ok(of_command),
-            Some((true, false) | (false, true)) => Ok(Rank::Best),
-            Some((true, true)) if of_command == Rank::Best => Err(BEST.refuse("the command asks for best paths")),
-            Some((true, true)) => Ok(Rank::NotBest),
+            None => Ok(of_command),
+            Some((is_best, is_negated)) if is_best != is_negated => Ok(Rank::Best),
+            Some(_) if of_command == Rank::Best => Err(BEST.refuse("the command asks for best paths")),
+            Some(_) => Ok(Rank::NotBest),
         }
     }
 }
