@@ -79,7 +79,6 @@ fn commands_combine() {
         ("show bgp all large-community 100:1:1 exact-match json", "/ipv6Unicast/totalRoutes", json!(1)),
         ("show bgp ipv4 regexp ^64501 100 200$ json", "/totalRoutes", json!(3)),
         ("show bgp ipv4 regexp _(10|1000)_ json", "/totalRoutes", json!(2)),
-        ("show bgp ipv4 neighbors 127.1.0.1 advertised-routes json", "/advertisedRoutes", json!({})),
         (
             "show bgp ipv4 neighbors 127.1.0.6 received-routes detail json",
             "/receivedRoutes/50.0.1.0~124/paths/1/addpathRxId",
@@ -208,4 +207,15 @@ fn lookups_that_arrive_together_get_the_replies_that_each_gets_alone() {
     for command in &commands {
         assert_eq!(timeless(together.receive()), timeless(alone.ask(command)), "{command}");
     }
+}
+
+#[test]
+fn what_a_file_does_not_say_was_advertised_is_not_shown_as_nothing() {
+    let daemon = Daemon::edge();
+    for command in ["advertised-routes", "advertised-routes json"] {
+        let (status, text) = daemon.vty().ask(&format!("show bgp ipv4 neighbors 127.1.0.1 {command}"));
+        assert_eq!(status, 13);
+        assert_contains(&text, "the advertised routes of 127.1.0.1 are not known");
+    }
+    assert_eq!(daemon.get("/show?cmd=show+bgp+ipv4+neighbors+127.1.0.1+advertised-routes").0, 409);
 }

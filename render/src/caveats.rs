@@ -7,10 +7,6 @@ use rib::{Family, Peer, PeerId, RibKind, Snapshot};
 
 use crate::request::{Direction, Refusal};
 
-/// Of a view that files and our own sessions fill.
-pub(crate) const NOTHING_ANNOUNCED: &str =
-    "ribstream announces no route, and what any router has advertised is not known from MRT or BGP";
-
 fn advice(snapshot: &Snapshot, kind: RibKind, family: Family, peer: Option<IpAddr>) -> String {
     snapshot
         .info()
@@ -102,6 +98,7 @@ pub(crate) fn check_exchanged(
         Direction::Received | Direction::Filtered => (kind == Some(RibKind::PrePolicy), RibKind::PrePolicy),
     };
     let cause = match kind {
+        None if direction == Direction::Advertised => "MRT and BGP do not say what a router has advertised".into(),
         None => return Ok(()),
         Some(_) if is_at_hand && !peer.session.is_unreported[family] => return Ok(()),
         Some(_) => format!(

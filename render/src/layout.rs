@@ -39,8 +39,6 @@ pub(crate) struct Context {
     pub written: Written,
     /// Once a limit has ended the walk before its last prefix, the prefix that the next page comes after.
     pub next_after: Option<Destination>,
-    /// Why it lists nothing, if that is not for lack of matching paths.
-    pub why_empty: Option<&'static str>,
     /// See [`Request::is_command`](crate::Request::is_command).
     pub is_command: bool,
     /// Whether the command names a distinguisher.
@@ -60,7 +58,6 @@ impl Context {
             chunk: 0,
             written: Written::default(),
             next_after: None,
-            why_empty: None,
             is_command: false,
             is_of_one_distinguisher: false,
             is_of_one_type: false,

@@ -84,9 +84,6 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now:
     source.context.is_of_one_distinguisher = request.is_command && !request.query.keys.distinguishers.is_empty();
     source.context.is_of_one_type = !request.query.keys.route_types.is_empty();
     match request.subject {
-        Subject::Exchanged(_, Direction::Advertised, _) if source.context.snapshot.kind().is_none() => {
-            Ok(source.emptied(caveats::NOTHING_ANNOUNCED))
-        }
         Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) if !request.count && source.starts_empty() => {
             let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
             Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(Afi::Ipv4))))

@@ -53,13 +53,6 @@ impl Source {
         false
     }
 
-    /// The same source with no rows, for this reason.
-    pub fn emptied(mut self, reason: &'static str) -> Source {
-        self.context.why_empty = Some(reason);
-        self.cursor.finish();
-        self
-    }
-
     /// Whether parts of its prefixes can be written on their own.
     pub fn is_divisible(&self) -> bool {
         // Cutting off a part must not wait, and a stored table would.

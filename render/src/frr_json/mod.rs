@@ -37,9 +37,8 @@ fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, family: Family, reason: 
 }
 
 /// The same, and who chose the best paths.
-fn table_state(json: &mut Json<'_>, Context { snapshot, family, why_empty, .. }: &Context) {
+fn table_state(json: &mut Json<'_>, Context { snapshot, family, .. }: &Context) {
     view_state(json, snapshot, *family, &crate::caveats::reason(snapshot, *family));
-    fields!(json, "warning": *why_empty);
     fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
 }
 

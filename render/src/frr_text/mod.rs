@@ -35,9 +35,8 @@ fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, family: Family) {
 }
 
 /// The same, and for a router's view who chose the best paths.
-fn table_state(out: &mut Vec<u8>, Context { snapshot, family, why_empty, .. }: &Context) {
+fn table_state(out: &mut Vec<u8>, Context { snapshot, family, .. }: &Context) {
     view_state(out, snapshot, *family);
-    why_empty.iter().for_each(|reason| line!(out, "% Note: {reason}"));
     if snapshot.follows_loc_rib(*family) {
         line!(out, "% Best paths are from the router's Loc-RIB");
     } else if snapshot.kind().is_some() {

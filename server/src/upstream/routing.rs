@@ -68,8 +68,7 @@ fn is_mirrored(snapshot: &Snapshot, subject: Subject, family: Family) -> bool {
         Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) => {
             has_accepted_paths && snapshot.state(family) == Completeness::Synced
         }
-        Subject::Exchanged(_, Direction::Advertised, _) => snapshot.kind().is_some(),
-        Subject::Exchanged(_, Direction::Received | Direction::Filtered, _) => true,
+        Subject::Exchanged(_, Direction::Received | Direction::Filtered | Direction::Advertised, _) => true,
         // A dump would stall the router, so it stays here and says what its state is.
         _ => has_accepted_paths,
     }
