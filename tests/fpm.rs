@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::bgp::Link;
-use crate::support::daemon::{Daemon, header, lines};
+use crate::support::daemon::{Daemon, lines, next_page};
 use crate::support::host::Host;
 use crate::support::netlink::*;
 use crate::support::wire::nth_prefix;
@@ -172,7 +172,7 @@ fn pages_add_up_and_bad_parameters_are_named() {
     let (mut pages, mut prefixes) = (0, Vec::new());
     while let Some(path) = next.take() {
         let mut response = daemon.request(&path);
-        next = header(&response, "link").map(|link| link[1..link.find('>').unwrap()].into());
+        next = next_page(&path, &response);
         prefixes.extend(lines(&mut response));
         pages += 1;
     }

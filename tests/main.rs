@@ -29,6 +29,7 @@ mod mrt_real;
 mod mutations;
 mod open_files;
 mod openapi;
+mod proxy;
 mod queries;
 mod questions;
 mod recipes;

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::support::daemon::{Daemon, header, lines};
+use crate::support::daemon::{Daemon, header, lines, next_page};
 use crate::support::world::{World, filter, scan};
 
 #[test]
@@ -29,7 +29,7 @@ fn filters_counts_and_pages_equal_a_scan() {
                 (Some(format!("/bgp/ipv4?format=ndjson&limit={limit}{query}")), Vec::new(), 0);
             while let Some(path) = next {
                 let mut page = world.daemon.request(&path);
-                next = header(&page, "link").map(|link| link.strip_suffix(">; rel=\"next\"").unwrap()[1..].to_owned());
+                next = next_page(&path, &page);
                 joined.extend(lines(&mut page));
                 pages += 1;
             }

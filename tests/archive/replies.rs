@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Folder, brief, now, parquet_rows};
 use crate::support::compare::Case;
-use crate::support::daemon::{Daemon, agent, header, lines};
+use crate::support::daemon::{Daemon, agent, header, lines, next_page};
 use crate::support::{assert_contains, eventually, file_with, fixture, wire};
 
 const FAMILIES: [&str; 7] = ["ipv4", "ipv6", "ipv4-vpn", "ipv6-vpn", "ipv4-labeled", "ipv6-labeled", "evpn"];
@@ -100,8 +100,8 @@ fn a_history_has_the_same_changes_in_each_format_and_in_pages() {
                 parquet_rows(bytes(&daemon, &format!("{path}?format=parquet"))).into_iter().map(in_seconds).collect();
             assert_eq!(typed, all.iter().cloned().map(without_empty).collect::<Vec<_>>());
             let (mut paged, mut next) = (Vec::new(), Some(format!("{path}?limit=5")));
-            while let Some(mut page) = next.map(|path| daemon.request(&path)) {
-                next = header(&page, "link").map(|link| link[1..link.find('>').unwrap()].to_owned());
+            while let Some(mut page) = next.map(|asked| daemon.request(&asked)) {
+                next = next_page(&path, &page);
                 paged.extend(lines(&mut page));
             }
             assert_eq!(paged, all);

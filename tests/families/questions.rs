@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{KEYWORDS, rows};
 use crate::support::bgp::*;
-use crate::support::daemon::{Daemon, agent, header, lines};
+use crate::support::daemon::{Daemon, agent, lines, next_page};
 use crate::support::labeled::*;
 use crate::support::wire::{attr, bgp4mp};
 use crate::support::{assert_contains, eventually, file_with, fixture, ribstream};
@@ -98,7 +98,7 @@ fn pages_add_up_to_the_table_and_counts_agree() {
         let (mut paged, mut next) = (Vec::new(), Some(format!("/bgp/{family}?format=ndjson&limit=1")));
         while let Some(path) = next {
             let mut response = daemon.request(&path);
-            next = header(&response, "link").map(|link| link[1..link.find('>').unwrap()].to_owned());
+            next = next_page(&path, &response);
             paged.extend(lines(&mut response));
         }
         assert!(all.len() > 1 && paged == all, "{family}");

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{assert_refused, rows};
 use crate::support::bgp::*;
-use crate::support::daemon::{Daemon, header, lines};
+use crate::support::daemon::{Daemon, lines, next_page};
 use crate::support::wire::{basic, dump, peer_index, rib};
 use crate::support::world::{World, filter, prefix_of};
 use crate::support::{assert_contains, file_with, fixture, ribstream};
@@ -36,7 +36,7 @@ fn pages(daemon: &Daemon, first: String) -> Vec<Value> {
     let (mut next, mut joined) = (Some(first), Vec::new());
     while let Some(path) = next {
         let mut page = daemon.request(&path);
-        next = header(&page, "link").map(|link| link.strip_suffix(">; rel=\"next\"").unwrap()[1..].to_owned());
+        next = next_page(&path, &page);
         let lines = lines(&mut page);
         assert!(!lines.is_empty() || joined.is_empty());
         joined.extend(lines);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::daemon::{Daemon, agent, header, lines};
+use crate::support::daemon::{Daemon, agent, lines, next_page};
 use crate::support::wire::dump;
 use crate::support::{assert_contains, file_with, ribstream};
 
@@ -58,7 +58,7 @@ fn the_link_to_the_next_page_takes_the_same_body_and_fails_without_it() {
         let (mut next, mut sizes) = (Some(format!("/bgp/ipv4?format=ndjson&{query}")), Vec::new());
         while let Some(target) = next {
             let mut page = post(&daemon, &target, &body);
-            next = header(&page, "link").map(|link| link.strip_suffix(">; rel=\"next\"").unwrap()[1..].to_owned());
+            next = next_page(&target, &page);
             sizes.push(lines(&mut page).len());
             next.iter().for_each(|next| assert_contains(&daemon.get(next).1, "the body of a POST"));
         }

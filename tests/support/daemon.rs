@@ -32,6 +32,13 @@ pub fn header(response: &ureq::http::Response<ureq::Body>, name: &str) -> Option
     response.headers().get(name).map(|value| value.to_str().unwrap().into())
 }
 
+/// The path and query of the page after the reply to `asked`, if there is one.
+pub fn next_page(asked: &str, response: &ureq::http::Response<ureq::Body>) -> Option<String> {
+    let link = header(response, "link")?;
+    let query = link.strip_prefix("<?").unwrap().strip_suffix(">; rel=\"next\"").unwrap();
+    Some(format!("{}?{query}", asked.split('?').next().unwrap()))
+}
+
 /// The lines of a reply in NDJSON.
 #[track_caller]
 pub fn lines(response: &mut ureq::http::Response<ureq::Body>) -> Vec<Value> {

@@ -217,5 +217,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
         response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
     }
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    // Or nginx would hold the lines back until it has a buffer full.
+    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
     Ok(response)
 }

@@ -21,7 +21,7 @@ pub async fn list(call: &Call<'_>) -> Answer {
     let [from, until] = history.times();
     let next = end.map(|end| call.to_link().with(FROM, from).with(UNTIL, until).with(PAGE_END, spell_place(end)));
     let mut response = body::send_when_sure(call, history.prepared(), None).await?;
-    response.headers_mut().extend(next.and_then(|next| table::link(call, &next)).map(|link| (header::LINK, link)));
+    response.headers_mut().extend(next.and_then(|next| table::link(&next)).map(|link| (header::LINK, link)));
     Ok(response)
 }
 

@@ -32,7 +32,7 @@ pub async fn list(call: &Call<'_>) -> Answer {
         next_after = search.await.map_err(|_| ReplyError::Stopped)?;
     }
     let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
-    let link = next_after.and_then(|last| table::link(call, &call.to_link().with(AFTER, last)));
+    let link = next_after.and_then(|last| table::link(&call.to_link().with(AFTER, last)));
     response.headers_mut().extend(link.map(|link| (header::LINK, link)));
     Ok(response)
 }

@@ -21,7 +21,7 @@ mod upload;
 use std::sync::Arc;
 
 pub use access::{Access, read_certificates, read_tokens};
-use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::Response;
 pub use connection::{Server, bind};
 use rib::Family;
@@ -47,7 +47,6 @@ struct Call<'a> {
     access: &'a Arc<Access>,
     client: &'a Arc<Client>,
     method: &'a Method,
-    uri: &'a Uri,
     headers: &'a HeaderMap,
     params: Params<'a>,
     /// Those for a link to its next page, if they are others.

@@ -188,10 +188,10 @@ impl Route {
         }
         let params = Params::parse(parts.uri.query().unwrap_or_default(), self.params)?;
         check_size(&params, &settings.limits)?;
-        let (method, uri, headers) = (&parts.method, &parts.uri, &parts.headers);
+        let method = &parts.method;
+        let headers = &parts.headers;
         let target = segment("target").unwrap_or_default();
-        let mut call =
-            Call { daemon, settings, access, client, method, uri, headers, params, linked: None, family, target };
+        let mut call = Call { daemon, settings, access, client, method, headers, params, linked: None, family, target };
         if method != Method::POST || self.is_post() {
             call.params.check_without_body()?;
             return self.handler.answer(&call, body).await;

@@ -58,14 +58,14 @@ pub fn locate(call: &Call<'_>) -> Answer {
     body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
 }
 
-/// The same URL with other parameters, as the link to the next page.
-pub fn link(call: &Call<'_>, params: &Params<'_>) -> Option<HeaderValue> {
-    format!("<{}?{}>; rel=\"next\"", call.uri.path(), params.query()).try_into().ok()
+/// The same URL with other parameters, as the link to the next page. It has no path, since a proxy may have shortened ours.
+pub fn link(params: &Params<'_>) -> Option<HeaderValue> {
+    format!("<?{}>; rel=\"next\"", params.query()).try_into().ok()
 }
 
 /// That for the page after `last`.
 pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Option<HeaderValue> {
-    link(call, &call.to_link().with_fixed_times(request).with(AFTER, last))
+    link(&call.to_link().with_fixed_times(request).with(AFTER, last))
 }
 
 /// A list of routes, with the version that it shows and a link to its next page.
