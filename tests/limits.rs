@@ -229,3 +229,16 @@ fn a_cut_reply_without_chunks_ends_in_a_reset() {
     daemon.wait_for_log("aborted the reply");
     assert_eq!(stalled.0.read_to_end(&mut Vec::new()).unwrap_err().kind(), std::io::ErrorKind::ConnectionReset);
 }
+
+#[test]
+fn a_client_that_is_still_sending_hears_why_its_body_is_refused() {
+    let daemon = Daemon::start(&["--max-body", "1000"]);
+    let body = "192.0.2.1\n".repeat(3_000_000);
+    let (_file, path) = crate::support::file_with(body.as_bytes());
+    let ended = crate::support::ribstream(&["lookup", "--http", &daemon.address, &path]);
+    assert_contains(&ended.stderr, "the 1000 bytes of --max-body");
+    // This client reads nothing until it has sent all.
+    for (route, status) in [("/bgp/lookup", 413), ("/bgp/lookup?colour=red", 400)] {
+        assert_eq!(agent().post(daemon.url(route)).send(&body).unwrap().status(), status);
+    }
+}

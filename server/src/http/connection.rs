@@ -12,12 +12,12 @@ use axum::Router;
 use axum::body::Body;
 use axum::http::{HeaderValue, Method, Request, Response, StatusCode, Uri, Version, header};
 use axum::response::IntoResponse;
-use hyper::body::Incoming;
+use hyper::body::{Body as _, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::RwLock;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Notify;
 use tower::{Layer, ServiceExt};
@@ -37,6 +37,18 @@ const EXTRA_PATIENCE: Duration = Duration::from_secs(2);
 const TURNOVER: Duration = Duration::from_millis(2);
 /// Even then, a connection has this long to ask.
 const SHORTEST_TURN: Duration = Duration::from_millis(10);
+
+/// How long a client may go on sending a body that was refused.
+const LINGER: Duration = Duration::from_secs(5);
+
+/// How a connection must end.
+enum Closing {
+    Plain,
+    /// Its last request had a body, of which more may come. To close now would send a reset, in place of the refusal.
+    Lingering,
+    /// A reply was cut that has no chunks to show it, as in HTTP/1.0. Only a reset tells its client.
+    Reset,
+}
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -131,31 +143,34 @@ impl Server {
         let patience = if is_extra { EXTRA_PATIENCE.min(limits.header_timeout) } else { limits.header_timeout };
         let tls = self.access.read().tls.clone();
         let conversation = async {
-            match tls {
+            let closing = match tls {
                 None => self.converse(&mut stream, client, patience).await,
                 Some(tls) => match tokio::time::timeout(patience, tls.accept(&mut stream)).await {
                     Ok(Ok(stream)) => self.converse(stream, client, patience).await,
-                    _ => false,
+                    _ => Closing::Plain,
                 },
+            };
+            if matches!(closing, Closing::Lingering) && stream.shutdown().await.is_ok() {
+                let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
             }
+            closing
         };
-        let must_reset = tokio::select! {
+        let closing = tokio::select! {
             biased;
-            must_reset = conversation => must_reset,
-            () = self.displaced(&limits), if is_extra => true,
+            closing = conversation => closing,
+            () = self.displaced(&limits), if is_extra => Closing::Reset,
         };
-        if must_reset {
+        if matches!(closing, Closing::Reset) {
             let _ = socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO));
         }
     }
 
-    /// Returns whether a reply was cut that has no chunks to show it, as in HTTP/1.0. Only a reset tells its client.
     async fn converse(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         client: Arc<Client>,
         patience: Duration,
-    ) -> bool {
+    ) -> Closing {
         let mut stop = self.daemon.stop_signal();
         let mut builder = http1::Builder::new();
         // Vectored writes spare a copy of every chunk.
@@ -163,7 +178,9 @@ impl Server {
         // It bounds the headers. A query string may be three times as long before it is decoded.
         builder.max_buf_size((32 << 10) + 3 * self.daemon.settings().limits.max_command);
         let has_no_chunks = AtomicBool::new(false);
+        let has_body = AtomicBool::new(false);
         let service = service_fn(|request: Request<Incoming>| {
+            has_body.store(!request.body().is_end_stream(), Ordering::Relaxed);
             has_no_chunks.store(request.version() < Version::HTTP_11, Ordering::Relaxed);
             self.answer(request, &client)
         });
@@ -182,7 +199,11 @@ impl Server {
             }
             connection.as_mut().graceful_shutdown();
         };
-        is_cut && has_no_chunks.load(Ordering::Relaxed)
+        match is_cut {
+            true if has_no_chunks.load(Ordering::Relaxed) => Closing::Reset,
+            false if has_body.load(Ordering::Relaxed) => Closing::Lingering,
+            _ => Closing::Plain,
+        }
     }
 
     async fn route(&self, mut request: Request<Incoming>, caller: Caller) -> Result<Response<Body>, Infallible> {
