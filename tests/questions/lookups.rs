@@ -150,3 +150,24 @@ fn the_command_reads_standard_input() {
         assert_eq!((ended.code, serde_json::from_str::<Value>(&ended.stdout).unwrap()), (0, expected));
     }
 }
+
+#[test]
+fn titles_above_a_sheet_are_skipped() {
+    let daemon = Daemon::edge();
+    let answers = |body: &[u8]| {
+        let mut answers = lines(&mut post(&daemon, "", body));
+        answers.iter_mut().for_each(|answer| answer["line"].take().as_u64().map(drop).unwrap());
+        answers
+    };
+    let titled = std::fs::read_to_string(crate::support::fixture("cases/title-row.csv")).unwrap();
+    let (_, sheet) = titled.split_once('\n').unwrap();
+    let expected = answers(sheet.as_bytes());
+    assert_eq!((expected.len(), &expected[0]["bytes"]), (2, &json!("1200")));
+    assert_eq!(answers(titled.as_bytes()), expected);
+    for title in ["Flow report\n", "Flows, by address\n\n", "Flow report,,\nmade,today,\n,,\n"] {
+        assert_eq!(answers(format!("{title}{sheet}").as_bytes()), expected, "{title:?}");
+    }
+    assert_eq!(answers(format!("Flow report\n{}", sheet.replace(',', ";")).as_bytes()), expected);
+    // A bad row below the header is no header.
+    assert!(answers(b"when,host\nnever,nowhere\nnow,20.1.7.7")[0]["error"].is_string());
+}

@@ -1,6 +1,7 @@
 //! Tells CSV from a plain list, and finds its delimiter, its header and its column of addresses.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use rib::Prefix;
 
@@ -33,6 +34,74 @@ fn delimiter_of(line: &[u8]) -> u8 {
     let unquoted = || line.split(|&byte| byte == b'"').step_by(2).flatten();
     let count = |delimiter: &u8| unquoted().filter(|&byte| byte == delimiter).count();
     DELIMITERS.into_iter().rev().max_by_key(count).filter(|delimiter| count(delimiter) > 0).unwrap_or(b',')
+}
+
+/// The first rows, as one delimiter cuts them.
+struct Sample {
+    delimiter: u8,
+    rows: Vec<Record>,
+    /// Where the search for each row began, and then where that for the next would.
+    places: Vec<Place>,
+    /// Why no more could be read.
+    fault: Option<BadLookups>,
+}
+
+fn is_only_address(cell: &[u8]) -> bool {
+    Prefix::from_ascii(cell.trim_ascii()).is_ok()
+}
+
+fn filled_cells(row: &Record) -> usize {
+    row.cells().filter(|cell| !cell.trim_ascii().is_empty()).count()
+}
+
+impl Sample {
+    fn read(body: &[u8], start: Place, delimiter: u8) -> Sample {
+        let mut records = Records::new(start, Some(delimiter));
+        let mut sample = Sample { delimiter, rows: Vec::new(), places: vec![start], fault: None };
+        while sample.rows.len() < MOST_SAMPLED {
+            let mut record = Record::default();
+            match records.read(body, &mut record) {
+                Ok(true) => sample.rows.push(record),
+                outcome => return Sample { fault: outcome.err(), ..sample },
+            }
+            sample.places.push(records.place);
+        }
+        sample
+    }
+
+    /// By the delimiter of the first line, unless that is a title and another sets an address apart.
+    fn of(body: &[u8], start: Place, first_line: &[u8]) -> Sample {
+        let sets_address_apart =
+            |sample: &Sample| sample.rows.iter().any(|row| row.width() > 1 && row.cells().any(is_only_address));
+        let usual = Sample::read(body, start, delimiter_of(first_line));
+        if sets_address_apart(&usual) {
+            return usual;
+        }
+        let mut others = DELIMITERS.into_iter().map(|delimiter| Sample::read(body, start, delimiter));
+        others.find(sets_address_apart).unwrap_or(usual)
+    }
+
+    /// How many rows stand above the header, or above the data if there is no header.
+    fn title_rows(&self, wanted: Option<&str>) -> usize {
+        let Some(first_data) = self.rows.iter().position(|row| row.cells().any(is_only_address)) else { return 0 };
+        let above = &self.rows[..first_data];
+        let is_heading = |cell: &[u8]| {
+            let name = letters(&decoded(cell));
+            wanted.map_or(USUAL_NAMES.contains(&name.as_str()), |wanted| letters(wanted) == name)
+        };
+        let data = &self.rows[first_data];
+        let column = data.cells().position(is_only_address).unwrap_or(0);
+        // A header is as wide as the data, and has a name above the addresses.
+        let may_be_header = |row: &Record| {
+            row.width() >= filled_cells(data) && row.cell(column).is_some_and(|cell| !cell.trim_ascii().is_empty())
+        };
+        let candidates = above.iter().enumerate().filter(|(_, row)| may_be_header(row));
+        let rank = |(at, row): &(usize, &Record)| (row.cells().any(is_heading), filled_cells(row), Reverse(*at));
+        match candidates.max_by_key(rank) {
+            Some((header, _)) => header,
+            None => above.iter().take_while(|row| filled_cells(row) <= 1).count(),
+        }
+    }
 }
 
 /// How a body in CSV is laid out.
@@ -94,29 +163,26 @@ impl Sheet {
         if declared.is_some() {
             start.skip_line(body);
         }
-        let delimiter = declared.unwrap_or_else(|| delimiter_of(line));
-        let (mut records, mut sample, mut second) = (Records::new(start, Some(delimiter)), Vec::new(), start);
-        while sample.len() < MOST_SAMPLED {
-            let mut record = Record::default();
-            match records.read(body, &mut record) {
-                Ok(true) => sample.push(record),
-                Err(error) if sample.is_empty() && is_csv => return Err(error),
-                // A plain list may have any bad line, and CSV fails there again.
-                Ok(false) | Err(_) => break,
-            }
-            if sample.len() == 1 {
-                second = records.place;
-            }
+        let mut sample = match declared {
+            Some(delimiter) => Sample::read(body, start, delimiter),
+            None => Sample::of(body, start, line),
+        };
+        // A plain list may have any bad line, and CSV fails there again.
+        if let Some(fault) = sample.fault.take().filter(|_| sample.rows.is_empty() && is_csv) {
+            return Err(fault);
         }
-        let Some(first) = sample.first() else { return Ok(None) };
+        let titles = if layout.has_header == Some(false) { 0 } else { sample.title_rows(wanted) };
+        let rows = &sample.rows[titles..];
+        let Some(first) = rows.first() else { return Ok(None) };
         let has_header = layout.has_header.unwrap_or_else(|| !first.cells().any(is_address));
         let heading = |cell| if has_header { decoded(cell).trim().to_owned() } else { String::new() };
         let headings: Vec<String> = first.cells().map(heading).collect();
         let column = wanted.map(|wanted| named_column(wanted, &headings)).transpose()?;
-        let Some(column) = column.or_else(|| likely_column(&headings, &sample)).or(is_csv.then_some(0)) else {
+        let Some(column) = column.or_else(|| likely_column(&headings, rows)).or(is_csv.then_some(0)) else {
             return Ok(None);
         };
         let others = distinct(headings).into_iter().enumerate().filter(|&(at, _)| at != column).collect();
-        Ok(Some(Sheet { delimiter, start: if has_header { second } else { start }, column, others }))
+        let start = sample.places[titles + usize::from(has_header)];
+        Ok(Some(Sheet { delimiter: sample.delimiter, start, column, others }))
     }
 }
