@@ -138,17 +138,17 @@ fn a_router_that_is_away_is_stale_in_the_past_and_a_gap_in_the_history() {
 }
 
 #[test]
-fn a_second_writer_takes_another_name_or_is_refused() {
+fn a_second_writer_needs_a_name_of_its_own() {
     let folder = Folder::new();
     let _first = folder.speaker(&[]);
-    let refused = ribstream(&["serve", "--http", "0", "--bmp-listen", "0", "--archive", folder.path()]);
-    assert_contains(&refused.stderr, "another ribstream writes to");
     let port = crate::support::free_port().to_string();
-    let second = Daemon::start(&["--bmp-listen", &port, "--archive", folder.path()]);
-    assert_eq!(second.json("/archive")["name"], format!("default-127.0.0.1-{port}"));
+    let refused = ribstream(&["serve", "--http", "0", "--bmp-listen", &port, "--archive", folder.path()]);
+    assert_contains(&refused.stderr, "give each its own --archive-name");
+    let second = Daemon::start(&["--bmp-listen", "0", "--archive", folder.path(), "--archive-name", "second"]);
+    assert_eq!(second.json("/archive")["name"], "second");
     assert_contains(
         &folder.run("show", &["--archive-name", "x", "bgp summary"]).stderr,
-        "no archive named \"x\", but default, default-",
+        "no archive named \"x\", but default, second",
     );
 }
 

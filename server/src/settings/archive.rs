@@ -77,7 +77,6 @@ impl ArchivePlace {
         Identity {
             name: self.archive_name.clone(),
             host: rustix::system::uname().nodename().to_string_lossy().into(),
-            distinction: None,
             spool: self.archive_spool.clone().unwrap_or_else(usual_spool),
         }
     }
@@ -91,9 +90,6 @@ impl Settings {
 
     pub fn archive_identity(&self) -> Identity {
         let spool = self.archive.archive_spool.clone().or(self.state_dir.as_ref().map(|folder| folder.join("spool")));
-        let address = self.bgp_listen.or(self.bmp_listen).unwrap_or(self.http);
-        let distinction =
-            (address.port() != 0).then(|| format!("{}-{}", address.ip(), address.port()).replace(':', "."));
-        Identity { distinction, ..ArchivePlace { archive_spool: spool, ..self.archive.clone() }.identity() }
+        ArchivePlace { archive_spool: spool, ..self.archive.clone() }.identity()
     }
 }

@@ -76,8 +76,6 @@ pub struct Identity {
     pub name: Option<String>,
     /// That of this host, which is the usual name in a bucket.
     pub host: String,
-    /// What sets this daemon apart from another on its host, such as a port.
-    pub distinction: Option<String>,
     /// The folder under which a bucket's spool is.
     pub spool: PathBuf,
 }
@@ -172,26 +170,16 @@ impl Store {
         if bucket.is_some() {
             make_private(&identity.spool).map_err(ArchiveError::of("keep a spool in", identity.spool.display()))?;
         }
-        let usual = identity.usual_name(location);
-        let distinct = identity.distinction.as_ref().map(|distinction| format!("{usual}-{distinction}"));
-        let names = match (&identity.name, distinct) {
-            (Some(name), _) => vec![name.clone()],
-            // One that has once had to give way keeps its name, whoever starts first.
-            (None, Some(distinct)) if root.join(LOGS).join(&distinct).exists() => vec![distinct],
-            (None, distinct) => [usual].into_iter().chain(distinct).collect(),
-        };
-        for name in &names {
-            let files = Files::new(root.clone(), name, bucket.clone());
-            let claim = Store::try_claim(&files, bucket.as_deref(), name)
-                .map_err(ArchiveError::of("write to", root.display()))?;
-            if claim.is_some() {
-                return Ok(Store { name: name.clone(), files: Arc::new(files), claim });
-            }
+        let name = identity.name.clone().unwrap_or_else(|| identity.usual_name(location));
+        let files = Files::new(root.clone(), &name, bucket.clone());
+        match Store::try_claim(&files, bucket.as_deref(), &name)
+            .map_err(ArchiveError::of("write to", root.display()))?
+        {
+            None => Err(ArchiveError::Setup(format!(
+                "another ribstream writes to {location} as {name:?}; give each its own --archive-name"
+            ))),
+            claim => Ok(Store { name, files: Arc::new(files), claim }),
         }
-        Err(ArchiveError::Setup(format!(
-            "another ribstream writes to {location} as {:?}; give each its own --archive-name",
-            names[0]
-        )))
     }
 
     /// Whether this process alone writes to it, and so knows all that is there.
