@@ -28,6 +28,17 @@ fn installer(flags: &[&str]) -> (Daemon, String) {
     Daemon::speaker(&[&["--kernel-install", "100"], flags].concat())
 }
 
+/// One that takes no peers but those at 127.0.0.NUMBER, each with its AS.
+fn installer_with_peers(peers: &[(u8, u32)], flags: &[&str]) -> (Daemon, String) {
+    let block =
+        |(number, asn): &(u8, u32)| format!("[[peer]]\naddress = '127.0.0.{number}'\nas = {asn}\npassive = true\n");
+    let (_file, config) = file_with(String::from_iter(peers.iter().map(block)).as_bytes());
+    let usual = ["--config", &config, "--local-as", "65000", "--bgp-listen", "0", "--kernel-install", "100"];
+    let mut daemon = Daemon::start(&[&usual, flags].concat());
+    let address = daemon.listener("BGP");
+    (daemon, address)
+}
+
 fn counts(daemon: &Daemon) -> Value {
     daemon.json("/kernel/status")["install"].clone()
 }
@@ -91,7 +102,7 @@ fn a_restart_changes_only_the_difference_and_removes_the_rest_once_synced() {
     assert_settles(&host, &daemon, json!({}), &[same, moved, gone]);
     drop(daemon);
 
-    let (mut daemon, address) = installer(&[]);
+    let (mut daemon, address) = installer_with_peers(&[(2, 64_501)], &[]);
     assert_settles(&host, &daemon, json!({"kept": 3, "changes": 0}), &[same, moved, gone]);
     let mut peer = Link::session(&address, "127.0.0.2", 64_501);
     peer.send(&[via("20.0.0.0/8", "192.0.2.7"), via("21.0.0.0/8 23.0.0.0/8", "192.0.2.8")]);
@@ -106,12 +117,9 @@ fn a_restart_changes_only_the_difference_and_removes_the_rest_once_synced() {
 #[test]
 fn a_restart_costs_nothing_although_the_worse_peer_returns_first_and_the_saved_table_is_old() {
     let Some(host) = Host::enter() else { return };
-    let peer = |number| format!("[[peer]]\naddress = '127.0.0.{number}'\nas = 6450{number}\npassive = true\n");
-    let (_file, config) = file_with((peer(2) + &peer(3)).as_bytes());
     let state = tempfile::tempdir().unwrap();
-    let start = || {
-        installer(&["--config", &config, "--state-dir", state.path().to_str().unwrap(), "--kernel-install-delay", "0"])
-    };
+    let flags = ["--state-dir", state.path().to_str().unwrap(), "--kernel-install-delay", "0"];
+    let start = || installer_with_peers(&[(2, 64_502), (3, 64_503)], &flags);
     let send = |address: &str, number: u32, update| {
         let mut link = Link::session(address, &format!("127.0.0.{number}"), 64_500 + number);
         link.send(&[update, end_of_rib()]);
@@ -135,6 +143,38 @@ fn a_restart_costs_nothing_although_the_worse_peer_returns_first_and_the_saved_t
         // Before its peers, or it would install what is left as each of them goes.
         drop(daemon);
     }
+}
+
+#[test]
+fn routes_of_peers_that_are_only_allowed_are_kept_for_the_stale_time() {
+    let Some(host) = Host::enter() else { return };
+    let send = |address: &str, number: u32, updates: &[Vec<u8>]| {
+        let mut link = Link::session(address, &format!("127.0.0.{number}"), 64_500 + number);
+        link.send(&[updates, &[end_of_rib()]].concat());
+        link
+    };
+    let worse = || route("20.0.0.0/8 21.0.0.0/8", "203.0.113.7", &[64_502, 1], &[]);
+    let better = || via("21.0.0.0/8 22.0.0.0/8", "192.0.2.7");
+    let table = ["20.0.0.0/8 203.0.113.7", "21.0.0.0/8 192.0.2.7", "22.0.0.0/8 192.0.2.7"];
+    let (daemon, address) = installer(&[]);
+    let _links = [send(&address, 2, &[worse()]), send(&address, 3, &[better()])];
+    assert_settles(&host, &daemon, json!({}), &table);
+    drop(daemon);
+
+    let (daemon, address) = installer(&["--kernel-install-delay", "0"]);
+    let mut early = send(&address, 2, &[worse()]);
+    daemon.wait_until_synced();
+    // Once this is in the kernel, the installer has seen the view synced.
+    early.send(&[via("30.0.0.0/8", "203.0.113.7")]);
+    let table = [&table[..], &["30.0.0.0/8 203.0.113.7"]].concat();
+    assert_settles(&host, &daemon, json!({"kept": 2, "changes": 1}), &table);
+    let _late = send(&address, 3, &[better()]);
+    assert_settles(&host, &daemon, json!({"kept": 0, "changes": 1}), &table);
+    drop(daemon);
+
+    let (daemon, address) = installer(&["--stale-time", "2s"]);
+    let _only = send(&address, 2, &[worse()]);
+    assert_settles(&host, &daemon, json!({"kept": 0}), &["20.0.0.0/8 203.0.113.7", "21.0.0.0/8 203.0.113.7"]);
 }
 
 #[test]

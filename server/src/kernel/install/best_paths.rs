@@ -39,6 +39,8 @@ struct Follower<'a> {
     phase: Phase,
     /// Whether the start found routes in the kernel. Those are newer than any saved path.
     has_adopted: bool,
+    /// Whether those routes may be of peers that the settings do not name, so that the view cannot wait for them.
+    awaits_unnamed_peers: bool,
     blackholes: bool,
     /// What the ledger has been told. `None` is nothing.
     told: Option<Snapshot>,
@@ -67,6 +69,7 @@ impl<'a> Follower<'a> {
             started: Instant::now(),
             phase: Phase::Sparing,
             has_adopted: daemon.installation.write(|ledger| ledger.counts().kept > 0),
+            awaits_unnamed_peers: false,
             blackholes: daemon.settings().kernel_blackhole,
             told: None,
         }
@@ -77,7 +80,7 @@ impl<'a> Follower<'a> {
     }
 
     fn wish(&self, snapshot: &Snapshot, row: &Row) -> Wish {
-        let has_rivals = snapshot.peer_count() > 1 || row.path.path_id != 0;
+        let has_rivals = snapshot.peer_count() > 1 || row.path.path_id != 0 || self.awaits_unnamed_peers;
         Wish {
             target: self.target(snapshot, row),
             may_be_old: row.path.is_stale && self.has_adopted && self.phase != Phase::Whole,
@@ -147,10 +150,14 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
+    fn have_peers_had_their_time(&self) -> bool {
+        self.started.elapsed() > self.daemon.settings().stale_time
+    }
+
     fn advance_phase(&mut self, present: &Snapshot) {
         let phase = match self.phase {
-            _ if present.state(self.family()) == Completeness::Synced => Phase::Whole,
-            Phase::Sparing if self.started.elapsed() > self.daemon.settings().stale_time => Phase::Filling,
+            _ if present.state(self.family()) == Completeness::Synced && !self.awaits_unnamed_peers => Phase::Whole,
+            Phase::Sparing if self.have_peers_had_their_time() => Phase::Filling,
             same => same,
         };
         if std::mem::replace(&mut self.phase, phase) != phase && self.has_adopted {
@@ -161,6 +168,8 @@ impl<'a> Follower<'a> {
     fn round(&mut self, mut present: Snapshot) -> Result<(), Break> {
         let blackholes = self.daemon.settings().kernel_blackhole;
         let has_new_rule = std::mem::replace(&mut self.blackholes, blackholes) != blackholes;
+        let takes_any_peer = present.kind().is_none() && !self.daemon.settings().bgp_allow.is_empty();
+        self.awaits_unnamed_peers = self.has_adopted && takes_any_peer && !self.have_peers_had_their_time();
         present.keep_only(self.family());
         let old = self.told.replace(present.clone());
         if old.as_ref().is_some_and(|old| old.id() != present.id()) {
