@@ -311,3 +311,31 @@ fn a_graceful_restart_removes_nothing_although_the_view_was_never_synced() {
     other.send(&[route("22.0.0.0/8", "192.0.2.8", &[64_502], &[])]);
     assert_settles(&host, &daemon, json!({"changes": 2}), &[&both[..], &["22.0.0.0/8 192.0.2.8"]].concat());
 }
+
+#[test]
+fn the_documented_rules_send_packets_by_the_installed_table() {
+    let Some(host) = Host::enter() else { return };
+    host.ip("route add default via 203.0.113.9; route add default via 2001:db8:1::9");
+    host.ip("route add 20.1.0.0/16 via 203.0.113.8; route add 2a00:1::/32 via 2001:db8:1::8");
+    let (_, rules) = include_str!("../docs/kernel.md").split_once("<!-- rules -->\n```sh\n").unwrap();
+    for rule in rules.lines().take_while(|&line| line != "```") {
+        let words = rule.strip_prefix("sudo ip ").unwrap().split(' ');
+        assert_eq!(finish(Command::new("ip").args(words)).code, 0, "{rule}");
+    }
+    let (daemon, address) = installer(&[]);
+    let mut peer = Link::connect(&address, "127.0.0.2");
+    peer.send(&[open(64_501, "10.0.0.2", &capability(1, &[0, 2, 0, 1])), keepalive()]);
+    peer.send(&[via("20.0.0.0/8", "192.0.2.7"), via("2a00::/16", "2001:db8::7")]);
+    assert_settles(&host, &daemon, json!({}), &["20.0.0.0/8 192.0.2.7", "2a00::/16 2001:db8::7"]);
+    for (destination, gateway) in [
+        ("20.0.0.1", "192.0.2.7"),
+        ("20.1.0.1", "203.0.113.8"),
+        ("21.0.0.1", "203.0.113.9"),
+        ("2a00::1", "2001:db8::7"),
+        ("2a00:1::1", "2001:db8:1::8"),
+        ("2a01::1", "2001:db8:1::9"),
+    ] {
+        let chosen = finish(Command::new("ip").args(["route", "get", destination])).stdout;
+        assert_contains(&chosen, &format!(" via {gateway} "));
+    }
+}
