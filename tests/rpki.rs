@@ -241,3 +241,29 @@ fn stayrtr_is_followed_through_an_update_a_loss_and_a_restart() {
     drop(cache);
     wait_for_states(&daemon, json!([null, null, null]));
 }
+
+#[test]
+fn a_file_is_as_old_as_its_metadata_says() {
+    let file = |metadata: Value| {
+        let roas = json!([{"asn": 1, "prefix": "20.0.0.0/8"}]);
+        file_with(json!({"roas": roas, "metadata": metadata}).to_string().as_bytes())
+    };
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+    let (_file, of_last_night) = file(json!({"generated": now - 36_000}));
+    assert!((36_000.0..37_000.0).contains(&Daemon::start(&["--rpki", &of_last_night]).metric("rpki_age_seconds")));
+
+    let (_file, nearly_over) = file(json!({"generated": now - 2 * 24 * 3600 + 10}));
+    Daemon::start(&["--rpki", &nearly_over]).wait_for_log("have expired, so paths have no RPKI state");
+
+    let table = crate::support::fixture("frr/edge.mrt");
+    for key in ["buildtime", "generatedTime"] {
+        let (_file, old) = file(json!({key: "2023-05-01T12:00:00Z"}));
+        let show = ["show", "--mrt", &table, "--roas", &old, "--rpki", "invalid", "--count"];
+        assert_contains(
+            &ribstream(&show).stderr,
+            "it was made at 2023-05-01T12:00:00Z, and all its 1 entries have expired",
+        );
+        assert_eq!(ribstream(&[&show[..], &["--rpki-keep-expired"]].concat()).code, 0);
+        assert_eq!(Daemon::start(&["--rpki", &old, "--rpki-keep-expired"]).json("/rpki")["updated"], 1_682_942_400);
+    }
+}

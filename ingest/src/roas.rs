@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use rib::{Prefix, Vrp};
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 /// Why a file gives no payloads.
 #[derive(Debug, thiserror::Error)]
@@ -80,11 +81,30 @@ impl TryFrom<Entry> for Payload {
 
 #[derive(Deserialize)]
 struct Document {
+    #[serde(default)]
+    metadata: Value,
     roas: Vec<Payload>,
 }
 
-/// All payloads of a file, plain or compressed. One bad entry fails it, since a partial set makes good routes invalid.
-pub fn read(source: impl Read + Send) -> Result<Vec<Vrp>, RoaFileError> {
+/// What a validator's file has.
+pub struct Contents {
+    /// All its payloads.
+    pub vrps: Vec<Vrp>,
+    /// When it was made, if it says: in RFC 3339, or in seconds since 1970.
+    pub generated: Option<String>,
+}
+
+/// rpki-client has the first of these keys, and Routinator the other two. StayRTR has some of them.
+fn generation_time(metadata: &Value) -> Option<String> {
+    ["buildtime", "generated", "generatedTime"].into_iter().find_map(|key| match &metadata[key] {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Number(seconds) if seconds.as_u64() != Some(0) => Some(seconds.to_string()),
+        _ => None,
+    })
+}
+
+/// Reads a file, plain or compressed. One bad entry fails it, since a partial set makes good routes invalid.
+pub fn read(source: impl Read + Send) -> Result<Contents, RoaFileError> {
     /// Twenty times today's RPKI. It bounds what a compressed file can cost.
     const MOST_BYTES: u64 = 2 << 30;
     let mut text = BufReader::with_capacity(64 << 10, crate::mrt::decompress(source)?.take(MOST_BYTES));
@@ -92,5 +112,6 @@ pub fn read(source: impl Read + Send) -> Result<Vec<Vrp>, RoaFileError> {
         text.consume(3);
     }
     let document: Document = serde_json::from_reader(text)?;
-    Ok(document.roas.into_iter().map(|payload| payload.0).collect())
+    let vrps = document.roas.into_iter().map(|payload| payload.0).collect();
+    Ok(Contents { vrps, generated: generation_time(&document.metadata) })
 }

@@ -88,6 +88,9 @@ pub struct SourceOptions {
     /// With --mrt or --archive, validate the paths by the ROAs in this JSON file
     #[arg(long = "roas", value_name = "FILE", requires = "own_table")]
     pub roas: Option<PathBuf>,
+    /// Keep the expired entries of that file, to look at the past
+    #[arg(long, requires = "roas")]
+    pub rpki_keep_expired: bool,
     #[command(flatten)]
     pub place: ArchivePlace,
 }
@@ -144,6 +147,9 @@ pub struct DiffOptions {
     /// Validate the paths by the ROAs in this JSON file
     #[arg(long, value_name = "FILE")]
     pub roas: Option<PathBuf>,
+    /// Keep the expired entries of that file, to look at the past
+    #[arg(long, requires = "roas")]
+    pub rpki_keep_expired: bool,
     #[command(flatten)]
     pub list: DiffFlags,
 }

@@ -2,7 +2,7 @@
 
 #[derive(Clone, Default)]
 pub struct RoaStatus {
-    /// When the present set was made: the time of its file, or when the cache last confirmed it.
+    /// When the present set was made: the time that its file gives or else has, or when the cache last confirmed it.
     pub updated: Option<u32>,
     /// How many entries of the file are dropped as expired.
     pub expired: usize,

@@ -20,7 +20,8 @@ const TROUBLE: u8 = 2;
 
 fn load(path: &Path, options: &DiffOptions, request: &Request) -> Result<Snapshot> {
     let table = TableOptions { mrt: vec![path.into()], local_as: options.local_as, ..TableOptions::default() };
-    Ok(source::load_table(&table, options.roas.as_deref())?.snapshots(request)?.first())
+    let daemon = source::with_roas(options.roas.as_deref(), options.rpki_keep_expired)?;
+    Ok(source::load_table(&table, daemon)?.snapshots(request)?.first())
 }
 
 /// Whether there is any difference that it would list.

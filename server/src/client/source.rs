@@ -46,20 +46,18 @@ pub enum Source {
 impl Source {
     /// Loads the table, if it is the client's own.
     pub fn open(options: &SourceOptions) -> anyhow::Result<Source> {
+        let own_daemon = || with_roas(options.roas.as_deref(), options.rpki_keep_expired);
         if options.table.has_files() {
-            return Ok(Source::Local(load_table(&options.table, options.roas.as_deref())?));
+            return Ok(Source::Local(load_table(&options.table, own_daemon()?)?));
         }
         anyhow::ensure!(
             options.table.local_as.is_none() && options.table.router_id.is_none(),
             "--local-as and --router-id need --mrt; a daemon and an archive have their own"
         );
         if let Some(location) = &options.place.archive {
-            let (daemon, past) = (
-                Box::new(Daemon::new(Settings::default())),
-                Past::new(Archive::open(location, &options.place.identity())?)?,
-            );
+            let past = Past::new(Archive::open(location, &options.place.identity())?)?;
+            let daemon = own_daemon()?;
             daemon.past.get_or_init(|| past);
-            load_roas(&daemon, options.roas.as_deref())?;
             return Ok(Source::Archive(daemon));
         }
         anyhow::ensure!(options.place.archive_name.is_none(), "--archive-name needs --archive");
@@ -126,15 +124,16 @@ impl Source {
     }
 }
 
-fn load_roas(daemon: &Daemon, roas: Option<&Path>) -> anyhow::Result<()> {
-    roas.map(|path| rpki::start(daemon, &RpkiSource::File(path.into()))).transpose().map(drop)
+/// A daemon that listens nowhere, and has the ROAs of a file if one is given.
+pub fn with_roas(roas: Option<&Path>, rpki_keep_expired: bool) -> anyhow::Result<Box<Daemon>> {
+    let daemon = Box::new(Daemon::new(Settings { rpki_keep_expired, ..Settings::default() }));
+    roas.map(|path| rpki::start(&daemon, &RpkiSource::File(path.into()))).transpose()?;
+    Ok(daemon)
 }
 
-/// A daemon that has this table, and listens nowhere.
-pub fn load_table(table: &TableOptions, roas: Option<&Path>) -> anyhow::Result<Box<Daemon>> {
-    let daemon = Box::new(Daemon::new(Settings::default()));
+/// Gives such a daemon a table.
+pub fn load_table(table: &TableOptions, daemon: Box<Daemon>) -> anyhow::Result<Box<Daemon>> {
     load::prepare(&daemon, table)?;
-    load_roas(&daemon, roas)?;
     load::run(&daemon, table)?;
     Ok(daemon)
 }

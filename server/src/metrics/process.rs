@@ -51,7 +51,7 @@ fn table(text: &mut Text, daemon: &Daemon) {
     text.metric("rpki_failures_total", "Attempts to read the file or follow the cache that failed.")
         .sample(&[], status.failures);
     if let Some(updated) = status.updated {
-        text.metric("rpki_age_seconds", "The age of the last good file, or of the cache's last word.")
+        text.metric("rpki_age_seconds", "The time since the last good file was made, or since the cache's last word.")
             .sample(&[], now().saturating_sub(updated));
     }
 }

@@ -6,12 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rib::{Roas, Vrp};
+use ingest::roas::Contents;
+use rib::{Roas, Time, Vrp};
 use tracing::info;
 
 use super::{install, note_failure};
-use crate::clock::now;
+use crate::clock::{exactly_now, now};
 use crate::daemon::Daemon;
+use crate::params::parse_time;
+
+/// For how long after its file was made an entry without `expires` holds. RTR allows no longer (RFC 8210, 6).
+const LIFETIME: Duration = Duration::from_secs(2 * 24 * 3600);
 
 /// What tells one content of a file from the next.
 type Stamp = (u64, u64, i64, i64);
@@ -59,22 +64,35 @@ impl RoaFile {
         install(daemon, (!vrps.is_empty()).then(|| Roas::new(vrps)));
     }
 
+    /// The entries that hold, how many have expired, and when the file was made if it says.
+    fn parse(&self) -> Result<(Vec<Vrp>, usize, Option<Time>)> {
+        let Contents { mut vrps, generated } = ingest::roas::read(File::open(&self.path)?)?;
+        ensure!(!vrps.is_empty(), "it has no ROAs");
+        let read_time = |text: String| {
+            parse_time(&text, exactly_now()).with_context(|| format!("its metadata has {text:?} for a time"))
+        };
+        let generated = generated.map(read_time).transpose()?;
+        if let Some(time) = generated {
+            let endless = vrps.iter_mut().filter(|vrp| vrp.expires == u32::MAX);
+            endless.for_each(|vrp| vrp.expires = (time + LIFETIME).seconds());
+        }
+        let expired = self.drop_expired(&mut vrps);
+        let made = generated.map_or(String::new(), |time| format!("it was made at {time}, and "));
+        ensure!(!vrps.is_empty(), "{made}all its {expired} entries have expired; --rpki-keep-expired keeps them");
+        Ok((vrps, expired, generated))
+    }
+
     fn read(&mut self, daemon: &Daemon) -> Result<()> {
         let (started, name) = (Instant::now(), self.path.display().to_string());
         self.seen = self.path.metadata().ok().as_ref().map(stamp);
-        let read = || {
-            let mut vrps = ingest::roas::read(File::open(&self.path)?)?;
-            ensure!(!vrps.is_empty(), "it has no ROAs");
-            let expired = self.drop_expired(&mut vrps);
-            ensure!(!vrps.is_empty(), "all its {expired} entries have expired; --rpki-keep-expired keeps them");
-            Ok((vrps, expired))
-        };
-        let (vrps, expired) = read().with_context(|| format!("cannot load ROAs from {name}"))?;
+        let (vrps, expired, generated) = self.parse().with_context(|| format!("cannot load ROAs from {name}"))?;
         let count = vrps.len();
         self.install(daemon, vrps);
+        let modified = self.seen.map(|(_, _, modified, _)| modified as u32);
         let mut status = daemon.rpki.lock();
-        (status.updated, status.expired, status.error) =
-            (self.seen.map(|(_, _, modified, _)| modified as u32), expired, None);
+        status.updated = generated.map(Time::seconds).or(modified);
+        status.expired = expired;
+        status.error = None;
         drop(status);
         info!(
             "loaded {count} VRPs from {name} in {:.2} s; dropped {expired} that have expired",
