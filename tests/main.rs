@@ -26,6 +26,7 @@ mod limits;
 mod mrt_damage;
 mod mrt_formats;
 mod mrt_real;
+mod mrt_tables;
 mod mutations;
 mod open_files;
 mod openapi;

@@ -13,7 +13,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
-use ingest::mrt::{Damage, MrtReader, Report};
+use ingest::mrt::{Damage, MrtReader, Report, Tables};
 use rib::{Catalog, Family, Totals, ViewEvent, ViewId};
 use tracing::{info, warn};
 
@@ -77,9 +77,13 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
     let started = Instant::now();
     let demo = options.demo.then(|| load_demo(daemon)).transpose()?;
     let mut remarks = BTreeMap::new();
+    let mut tables = Tables::default();
     for path in &options.mrt {
-        let report = load_file(daemon, path, options.max_mrt_record).with_context(|| cannot_load(path))?;
+        let report = load_file(daemon, path, &mut tables, options.max_mrt_record).with_context(|| cannot_load(path))?;
         tally(&report, &mut remarks);
+    }
+    if tables.replaced() > 0 {
+        remarks.insert((false, "tables that a later dump replaces".into()), tables.replaced());
     }
     if options.has_files() {
         daemon.feed(|protocols, context| protocols.speaker.drop_orphans(context));
@@ -98,7 +102,7 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
     Ok(demo)
 }
 
-fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<Report> {
+fn load_file(daemon: &Daemon, path: &Path, tables: &mut Tables, most_record_bytes: usize) -> Result<Report> {
     let (name, source, size): (_, Box<dyn Read + Send>, _) = if is_stdin(path) {
         ("standard input".into(), Box::new(std::io::stdin()), 0)
     } else {
@@ -112,7 +116,7 @@ fn load_file(daemon: &Daemon, path: &Path, most_record_bytes: usize) -> Result<R
     let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
     reader.most_record_bytes = most_record_bytes;
 
-    let (report, damage) = ingest::mrt::load(reader, &daemon.rib, &now);
+    let (report, damage) = ingest::mrt::load(reader, tables, &daemon.rib, &now);
     warn_of_faults(&name, &report, damage.as_ref());
     if let Some(damage) = damage {
         daemon

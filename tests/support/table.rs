@@ -1,6 +1,6 @@
 //! MRT bytes loaded in this process.
 
-use ingest::mrt::{Damage, MrtReader, OpenError, Report};
+use ingest::mrt::{Damage, MrtReader, OpenError, Report, Tables};
 use render::{Families, Format, Request, Style, Subject};
 use rib::{Batch, Cursor, Family, Filter, Rib, Row, Scope, Sink, Snapshot, ViewEvent, ViewId};
 use serde_json::Value;
@@ -21,7 +21,7 @@ impl Table {
         let (rib, mut batch) = (Rib::default(), Batch::default());
         batch.view(ViewId::DEFAULT, ViewEvent::Identify { local_as: Some(65_000), router_id: None });
         rib.apply(&batch);
-        let (report, damage) = ingest::mrt::load(MrtReader::open(bytes)?, &rib, &|| 0);
+        let (report, damage) = ingest::mrt::load(MrtReader::open(bytes)?, &mut Tables::default(), &rib, &|| 0);
         while rib.sweep() {}
         Ok(Table { rib, report, damage })
     }

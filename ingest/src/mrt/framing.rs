@@ -17,6 +17,8 @@ pub(super) const TABLE_DUMP: u16 = 12;
 pub(super) const TABLE_DUMP_V2: u16 = 13;
 pub(super) const BGP4MP: u16 = 16;
 pub(super) const BGP4MP_ET: u16 = 17;
+/// A subtype of TABLE_DUMP_V2.
+const PEER_INDEX_TABLE: u16 = 1;
 
 /// Why nothing can be loaded from a stream.
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +61,14 @@ impl Header {
         let [time, types, length] = *bytes.first_chunk::<HEADER>()?.as_chunks().0 else { return None };
         let [time, types, length] = [time, types, length].map(u32::from_be_bytes);
         Some(Header { time, kind: (types >> 16) as u16, subtype: types as u16, length: length as usize })
+    }
+
+    pub fn is_of_dump(self) -> bool {
+        matches!(self.kind, TABLE_DUMP | TABLE_DUMP_V2)
+    }
+
+    pub fn is_peer_index(self) -> bool {
+        self.kind == TABLE_DUMP_V2 && self.subtype == PEER_INDEX_TABLE
     }
 
     /// Whether the type is one of RFC 6396: those of BGP, or of OSPF and IS-IS.

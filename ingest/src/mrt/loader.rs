@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use rib::{Outlet, PeerId, ViewId};
 
-use super::Report;
 use super::framing::{BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, Header, TABLE_DUMP, TABLE_DUMP_V2};
 use super::peers::Sender;
 use super::rib_records::RibRecords;
+use super::{Report, Tables};
 use crate::reading::Reading;
 use crate::update::UpdateDecoder;
 
@@ -22,6 +22,10 @@ pub(super) struct Loader {
     pub readings: HashMap<PeerId, Reading, RandomState>,
     /// The peers that are known to be up, and that alone have their address.
     pub established: HashMap<Sender, PeerId, RandomState>,
+    /// `None` if the caller tells the dumps apart.
+    pub tables: Option<Tables>,
+    /// The sequence number and time of the last TABLE_DUMP record.
+    pub last_entry: Option<(u16, u32)>,
 }
 
 impl Loader {
@@ -33,6 +37,8 @@ impl Loader {
             rib_records: RibRecords::new(view),
             readings: HashMap::default(),
             established: HashMap::default(),
+            tables: None,
+            last_entry: None,
         }
     }
 
@@ -40,7 +46,17 @@ impl Loader {
         // A feed may share a peer with the file, and have changed it.
         self.established.clear();
         for (offset, header, body) in chunk.records() {
+            if header.is_peer_index() || !header.is_of_dump() {
+                self.end_dump(out);
+            }
             self.read_record(offset, header, body, out);
+        }
+    }
+
+    pub fn end_dump(&mut self, out: &mut Outlet<'_>) {
+        self.last_entry = None;
+        if let Some(tables) = &mut self.tables {
+            tables.end_dump(out);
         }
     }
 
@@ -51,7 +67,7 @@ impl Loader {
             TABLE_DUMP_V2 if RibRecords::takes(header) => {
                 self.rib_records.read(out.batch(), &mut self.report, header, body)
             }
-            TABLE_DUMP_V2 => self.peer_index_table(out, body),
+            TABLE_DUMP_V2 => self.peer_index_table(out, header, body),
             BGP4MP => self.bgp4mp(out, header, body),
             BGP4MP_ET => self.bgp4mp(out, header, body.get(4..).unwrap_or_default()),
             BGP | BGP4PLUS | BGP4PLUS_01 => self.early_bgp(out, header, body),

@@ -13,9 +13,11 @@ mod replay;
 mod report;
 mod rib_records;
 mod table_dump;
+mod tables;
 
 pub use compression::decompress;
 pub use framing::{DEFAULT_RECORD_BYTES, Damage, MrtReader, OpenError};
 pub use pipeline::load;
 pub use replay::{Glance, Next, Replay};
 pub use report::Report;
+pub use tables::Tables;

@@ -85,6 +85,9 @@ impl Loader {
         let candidates = self.candidates(out, sender);
         let id = self.identify(out, candidates.of_updates(sender), sender, None)?;
         out.batch().peer(self.view, id, PeerEvent::Enter(PeerState::Established, None));
+        if let Some(tables) = &mut self.tables {
+            tables.add_peer(id);
+        }
         if candidates.0.len() == 1 && candidates.0[0].0 == id {
             self.established.insert(sender, id);
         }

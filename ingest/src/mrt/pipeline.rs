@@ -12,7 +12,7 @@ use rib::{Batch, Outlet, Sink, ViewId};
 use super::framing::Chunk;
 use super::loader::Loader;
 use super::rib_records::RibRecords;
-use super::{Damage, MrtReader, Report};
+use super::{Damage, MrtReader, Report, Tables};
 
 /// Applying takes about a third of the work, and only one thread can do that.
 const MOST_THREADS: usize = 4;
@@ -127,8 +127,13 @@ impl Pipeline<'_, '_> {
     }
 }
 
-/// Loads a whole stream into the default view. `now` gives the seconds since 1970.
-pub fn load(mut reader: MrtReader<'_>, sink: &dyn Sink, now: &(dyn Fn() -> u32 + Sync)) -> (Report, Option<Damage>) {
+/// Loads a whole stream into the default view, after the `tables` of earlier ones. `now` gives the seconds since 1970.
+pub fn load(
+    mut reader: MrtReader<'_>,
+    tables: &mut Tables,
+    sink: &dyn Sink,
+    now: &(dyn Fn() -> u32 + Sync),
+) -> (Report, Option<Damage>) {
     let (view, threads) =
         (ViewId::DEFAULT, std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
     let parser = || Parser { rib_records: RibRecords::new(view), batch: Batch::default(), report: None };
@@ -137,7 +142,7 @@ pub fn load(mut reader: MrtReader<'_>, sink: &dyn Sink, now: &(dyn Fn() -> u32 +
         reader: Mutex::new((&mut reader, Some(0))),
         queue: Mutex::new(Queue { idle, parsed: BTreeMap::new(), turn: 0, has_failed: false }),
         has_idle: Condvar::new(),
-        loader: Mutex::new(Loader::new(view)),
+        loader: Mutex::new(Loader { tables: Some(std::mem::take(tables)), ..Loader::new(view) }),
         sink,
         view,
         now,
@@ -149,5 +154,8 @@ pub fn load(mut reader: MrtReader<'_>, sink: &dyn Sink, now: &(dyn Fn() -> u32 +
         }
         pipeline.work_or_fail();
     });
-    (pipeline.loader.into_inner().report, reader.into_damage())
+    let mut loader = pipeline.loader.into_inner();
+    loader.end_dump(&mut Outlet::new(sink, &mut Batch::default(), now()));
+    *tables = loader.tables.unwrap_or_default();
+    (loader.report, reader.into_damage())
 }

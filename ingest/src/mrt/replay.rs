@@ -7,7 +7,6 @@ use rib::{Event, Family, Outlet, Time, ViewId};
 
 use super::framing::{BGP4MP_ET, Chunk, HEADER, Header, TABLE_DUMP, TABLE_DUMP_V2};
 use super::loader::Loader;
-use super::rib_records::RibRecords;
 use super::{Damage, MrtReader, Report};
 
 /// A record that is so much later than the next one has a wrong time, which must not drag all after it along.
@@ -36,10 +35,6 @@ fn time_of(header: Header, body: &[u8]) -> Time {
     let fraction =
         body.first_chunk().filter(|_| header.kind == BGP4MP_ET).map_or(0, |&bytes| u32::from_be_bytes(bytes));
     Time::of_seconds(header.time) + Duration::from_micros(fraction.min(999_999).into())
-}
-
-fn is_of_dump(header: Header) -> bool {
-    matches!(header.kind, TABLE_DUMP | TABLE_DUMP_V2)
 }
 
 fn family_of(header: Header) -> Option<Family> {
@@ -93,7 +88,7 @@ impl Replay {
         let ((_, header, body), second) = (records.next()?, records.next());
         let family = family_of(header).or(second.and_then(|(_, header, _)| family_of(header)));
         let time = self.believed(time_of(header, body), second.map(|(_, header, _)| header));
-        Some((time, if is_of_dump(header) { Next::Dump(family) } else { Next::Update }))
+        Some((time, if header.is_of_dump() { Next::Dump(family) } else { Next::Update }))
     }
 
     #[inline]
@@ -109,7 +104,7 @@ impl Replay {
         self.loader.established.clear();
         while let Some((offset, header, body)) = records.next() {
             let time = self.believed(time_of(header, body), records.peek().map(|&(_, next, _)| next));
-            if time >= until || is_of_dump(header) {
+            if time >= until || header.is_of_dump() {
                 break;
             }
             if let Some(out) = &mut out {
@@ -135,8 +130,8 @@ impl Replay {
             self.time = if count == 0 { time } else { self.time };
             self.loader.established.clear();
             for (offset, header, body) in chunk.records_from(self.offset) {
-                let begins_another = count > 0 && header.kind == TABLE_DUMP_V2 && !RibRecords::takes(header);
-                if begins_another || !is_of_dump(header) {
+                let begins_another = count > 0 && header.is_peer_index();
+                if begins_another || !header.is_of_dump() {
                     return count;
                 }
                 out.iter_mut().for_each(|out| self.loader.read_record(offset, header, body, out));

@@ -13,7 +13,6 @@ use crate::reading::Verdict;
 use crate::route_sets::{RouteSets, check_attributes};
 use crate::{AfiSafi, DecodeError, Fault, Notes};
 
-const PEER_INDEX_TABLE: u16 = 1;
 const RIB_GENERIC: u16 = 6;
 /// RFC 8050 numbers each subtype with path ids this much above its plain twin.
 const ADD_PATH: u16 = 6;
@@ -96,7 +95,7 @@ impl RibRecords {
     }
 
     pub fn takes(header: Header) -> bool {
-        header.kind == TABLE_DUMP_V2 && header.subtype != PEER_INDEX_TABLE
+        header.kind == TABLE_DUMP_V2 && !header.is_peer_index()
     }
 
     /// Two readers of one file with the same number read a record alike.
