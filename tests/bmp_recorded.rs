@@ -116,6 +116,14 @@ fn a_vrf_has_both_families_under_two_distinguishers() {
 }
 
 #[test]
+fn a_local_instance_is_not_the_one_with_its_number_as_a_distinguisher() {
+    let catalog = played("local-instance-beside-rd-instance").catalog();
+    let of_router =
+        catalog.views().filter_map(|(_, view)| Some((view.info().monitored.as_ref()?.vrf.as_str(), view.paths())));
+    assert_eq!(of_router.collect::<Vec<_>>(), [("0:5", 1), ("local:5", 1)]);
+}
+
+#[test]
 fn a_generic_rib_record_has_its_path_id_in_the_prefix() {
     assert_eq!(Table::load(&read("generic-add-path.mrt")).rows().len(), 3);
 }

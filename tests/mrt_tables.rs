@@ -74,6 +74,6 @@ fn a_dump_replaces_that_of_an_earlier_file() {
     let (_first, first) = file_with(&table(0, 0, "1.0.0.0/8 2.0.0.0/8"));
     let (_second, second) = file_with(&table(60, 0, "2.0.0.0/8"));
     let daemon = Daemon::start(&["--mrt", &first, "--mrt", &second]);
-    assert_eq!(daemon.get("/bgp/ipv4?format=csv&fields=prefix").1, "prefix\n2.0.0.0/8\n");
+    assert_eq!(daemon.get("/bgp/ipv4?format=csv&fields=prefix").1, "prefix\r\n2.0.0.0/8\r\n");
     assert_contains(&daemon.log(), "skipped 1 tables that a later dump replaces");
 }

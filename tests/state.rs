@@ -143,7 +143,7 @@ fn a_damaged_or_newer_file_is_set_aside() {
     let cases = [
         (changed(good.len() - 99), "checksum"),
         (good[..good.len() - 1].to_vec(), "cut short"),
-        (changed(10), "format version 770"),
+        (changed(10), "format version 771"),
         (vec![], "cut short"),
     ];
     for (bytes, cause) in &cases {

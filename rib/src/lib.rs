@@ -77,6 +77,6 @@ pub use table::{Fate, WARM_BATCH};
 pub use time::Time;
 pub use token::{Expired, Token};
 pub use totals::Totals;
-pub use view::{DEFAULT_VIEW, Monitored, RibKind, View, ViewId, ViewInfo, advice};
+pub use view::{DEFAULT_VIEW, Monitored, Numbering, RibKind, View, ViewId, ViewInfo, advice};
 pub use watch::{Watch, WatchCounts, WatchList, WatchedPaths};
 pub use writer::RoaUpdate;

@@ -69,6 +69,15 @@ pub fn advice(texts: &[&str; 5], kind: RibKind, family: Option<Family>, peer: Op
     text.replace("AFI", family.map_or(version, Family::keyword)).replace("PEER", &peer)
 }
 
+/// What the distinguisher of a BMP instance is. Two instances may have the same one, if these differ (RFC 7854, 4.2).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Numbering {
+    /// A route distinguisher.
+    Distinguisher,
+    /// A number that the router has chosen.
+    Local,
+}
+
 /// Where a BMP view comes from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Monitored {
@@ -84,6 +93,8 @@ pub struct Monitored {
     pub vrf: String,
     /// Its distinguisher, 0 for the global one.
     pub distinguisher: u64,
+    /// `None` for the global instance, and for one of which only a Loc-RIB has come.
+    pub numbering: Option<Numbering>,
     /// Which of the instance's tables this is.
     pub kind: RibKind,
     /// All of them, by kind. They number their peers alike.

@@ -8,8 +8,8 @@ use ingest::bmp::Station;
 use ingest::wire::{Reader, SetChecker, printable, read_prefix};
 use ingest::{Context, DecodeError};
 use rib::{
-    Admission, Afi, Batch, Destination, Family, Fate, HeldSet, Label, Monitored, PathKey, PeerEvent, PeerId, Rib,
-    RibKind, ViewEvent, ViewId, ViewInfo,
+    Admission, Afi, Batch, Destination, Family, Fate, HeldSet, Label, Monitored, Numbering, PathKey, PeerEvent, PeerId,
+    Rib, RibKind, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::{MAGIC, StateError, VERSION, tag};
@@ -112,7 +112,7 @@ fn route(kind: u8, reader: &mut Reader<'_>) -> Result<(Destination, Label), Deco
     Ok((prefix, if has_label == 0 { Label::NONE } else { Label::from_bytes(label) }))
 }
 
-fn monitored(reader: &mut Reader<'_>) -> Result<Monitored, DecodeError> {
+fn monitored(reader: &mut Reader<'_>, numbering: Option<Numbering>) -> Result<Monitored, DecodeError> {
     let address = address(reader)?;
     let mut text = || reader.counted().map(|bytes| Some(printable(bytes)).filter(|text| !text.is_empty()));
     let (router, sys_name, instance_name) = (text()?.unwrap_or_default(), text()?, text()?);
@@ -124,6 +124,7 @@ fn monitored(reader: &mut Reader<'_>) -> Result<Monitored, DecodeError> {
         sys_name,
         instance_name,
         distinguisher,
+        numbering,
         kind,
         is_sent: is_sent != 0,
         is_partial: is_partial != 0,
@@ -142,7 +143,12 @@ fn open_view(
     reader: &mut Reader<'_>,
 ) -> Result<OpenView, DecodeError> {
     let (local_as, router_id, synthetic) = (reader.u32()?, Ipv4Addr::from(reader.u32()?), reader.u8()? != 0);
-    let source = (kind == tag::ROUTER_VIEW).then(|| monitored(reader)).transpose()?;
+    let source = match kind {
+        tag::ROUTER_VIEW => Some(monitored(reader, None)?),
+        tag::DISTINGUISHED_VIEW => Some(monitored(reader, Some(Numbering::Distinguisher))?),
+        tag::LOCAL_VIEW => Some(monitored(reader, Some(Numbering::Local))?),
+        _ => None,
+    };
     let mut peers = Vec::new();
     for _ in 0..reader.u32()? {
         peers.push((address(reader)?, reader.u32()?, Ipv4Addr::from(reader.u32()?)));
@@ -204,7 +210,7 @@ impl Restorer {
                     self.checker.add_set(&mut self.new_sets.0, reader.counted()?)?;
                     self.new_sets.1.push(number);
                 }
-                (kind @ tag::DEFAULT_VIEW..=tag::ROUTER_VIEW, None) => {
+                (kind @ (tag::DEFAULT_VIEW..=tag::ROUTER_VIEW | tag::DISTINGUISHED_VIEW | tag::LOCAL_VIEW), None) => {
                     self.view = Some(open_view(context, station, kind, &mut reader)?)
                 }
                 (tag::END_OF_VIEW, Some(_)) => {

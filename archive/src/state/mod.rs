@@ -1,4 +1,4 @@
-//! The saved table, format version 2. Version 1 lacks only the paths that are not unicast. docs/operations.md has the layout.
+//! The saved table, format version 3. Earlier versions only lack some types of record. docs/operations.md has the layout.
 //!
 //! A file is a header and blocks of whole records. It is checked from end to end before any of it is
 //! applied, so a damaged one changes nothing. An attribute set is written before its first path, under
@@ -15,7 +15,7 @@ pub use save::{save, views};
 
 const MAGIC: [u8; 8] = *b"RIBSTATE";
 /// The format that is written, and the newest that is read.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The first byte of each record.
 mod tag {
@@ -27,6 +27,8 @@ mod tag {
     pub const IPV6_PATH: u8 = 6;
     pub const END_OF_VIEW: u8 = 7;
     pub const OTHER_PATH: u8 = 8;
+    pub const DISTINGUISHED_VIEW: u8 = 9;
+    pub const LOCAL_VIEW: u8 = 10;
 }
 
 /// Why a file cannot be restored.

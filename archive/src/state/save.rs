@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use rib::{Catalog, Family, Label, Path, Scan, Selection, Snapshot, Snapshots, ViewId};
+use rib::{Catalog, Family, Label, Numbering, Path, Scan, Selection, Snapshot, Snapshots, ViewId};
 
 use super::{MAGIC, VERSION, tag};
 
@@ -75,7 +75,11 @@ impl<W: Write> Writer<W> {
         self.block.push(match snapshot.id() {
             ViewId::DEFAULT => tag::DEFAULT_VIEW,
             ViewId::REFUSED => tag::REFUSED_VIEW,
-            _ => tag::ROUTER_VIEW,
+            _ => match info.monitored.as_ref().and_then(|source| source.numbering) {
+                None => tag::ROUTER_VIEW,
+                Some(Numbering::Distinguisher) => tag::DISTINGUISHED_VIEW,
+                Some(Numbering::Local) => tag::LOCAL_VIEW,
+            },
         });
         self.word(info.local_as);
         self.word(info.router_id.to_bits());

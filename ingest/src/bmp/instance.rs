@@ -7,8 +7,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use rib::{
-    Admission, Batch, Completeness, Family, Monitored, NoRoom, Outlet, Peer, PeerEvent, PeerId, PerFamily, RibKind,
-    Status, ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Completeness, Family, Monitored, NoRoom, Numbering, Outlet, Peer, PeerEvent, PeerId, PerFamily,
+    RibKind, Status, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::backlog::Backlog;
@@ -32,6 +32,7 @@ pub(super) enum Clue {
 
 pub(super) struct Instance {
     pub distinguisher: u64,
+    pub numbering: Option<Numbering>,
     /// What the router calls it, if it has said.
     pub name: Option<String>,
     pub local_as: u32,
@@ -67,6 +68,7 @@ impl Instance {
     pub fn new(distinguisher: u64, quirks: Quirks) -> Instance {
         Instance {
             distinguisher,
+            numbering: None,
             name: None,
             local_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
@@ -130,6 +132,7 @@ impl Instance {
         match (self.distinguisher, &self.name) {
             (0, _) => rib::DEFAULT_VIEW.into(),
             (_, Some(name)) => name.clone(),
+            (number, None) if self.numbering == Some(Numbering::Local) => format!("local:{number}"),
             (bits, None) => rib::Distinguisher(bits).to_string(),
         }
     }
@@ -286,6 +289,7 @@ impl Instance {
                 address: router.address,
                 vrf: self.vrf(),
                 distinguisher: self.distinguisher,
+                numbering: self.numbering,
                 sys_name: router.sys_name.map(Into::into),
                 instance_name: self.name.clone(),
                 kind,

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
-use rib::{Negotiation, Peer, RibKind};
+use rib::{Negotiation, Numbering, Peer, RibKind};
 
 use super::statistics::Report;
 use crate::bgp::message::{NOTIFICATION, OPEN, UPDATE, read_message};
@@ -39,6 +39,8 @@ pub(super) fn frame(bytes: &[u8], most: usize) -> Result<Option<(u8, &[u8])>, Br
 #[derive(Clone, Copy)]
 pub(super) struct PeerHeader {
     pub distinguisher: u64,
+    /// `None` for the global instance, and for a Loc-RIB, which does not say.
+    pub numbering: Option<Numbering>,
     /// [`Peer::ROUTER`] for the router's own tables.
     pub address: IpAddr,
     pub kind: RibKind,
@@ -76,8 +78,14 @@ impl PeerHeader {
             _ => return Err(DecodeError::Invalid("the peer type")),
         };
         let is_loc_rib = peer_type == 3;
+        let numbering = match peer_type {
+            _ if distinguisher == 0 || is_loc_rib => None,
+            2 => Some(Numbering::Local),
+            _ => Some(Numbering::Distinguisher),
+        };
         Ok(PeerHeader {
             distinguisher,
+            numbering,
             address: if is_loc_rib { Peer::ROUTER } else { padded_address(address, top) },
             kind,
             asn,

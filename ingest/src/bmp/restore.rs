@@ -10,8 +10,8 @@ use super::router::Router;
 use crate::{Context, Feed};
 
 impl Router {
-    fn saved_instance(&mut self, distinguisher: u64) -> &mut Instance {
-        self.instances.entry(distinguisher).or_insert_with(|| Instance::new(distinguisher, self.quirks))
+    fn saved_instance(&mut self, source: &Monitored) -> &mut Instance {
+        self.instance(self.key_in(source.numbering, source.distinguisher), source.numbering)
     }
 }
 
@@ -33,7 +33,7 @@ impl Station {
         peers: &[(IpAddr, u32, Ipv4Addr)],
     ) -> Result<(ViewId, Vec<PeerId>), NoRoom> {
         let router = self.saved_router(context, source)?;
-        let instance = router.saved_instance(source.distinguisher);
+        let instance = router.saved_instance(source);
         instance.name = source.instance_name.clone();
         instance.local_as = info.local_as;
         instance.router_id = info.router_id;
@@ -59,7 +59,7 @@ impl Station {
 
     /// Says that a saved view has all its routes, which are stale.
     pub fn adopt_view(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<(), NoRoom> {
-        let instance = self.saved_router(context, source)?.saved_instance(source.distinguisher);
+        let instance = self.saved_router(context, source)?.saved_instance(source);
         instance.adopt(context.out.catalog(), source.kind, source.is_sent, context.now.uptime);
         self.tick(context);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use rib::NoRoom;
+use rib::{NoRoom, Numbering, RibKind};
 
 use super::instance::Instance;
 use super::message::{Message, PeerHeader};
@@ -31,12 +31,23 @@ pub struct RouterCounts {
     pub notes: Notes,
 }
 
+/// Names an instance by the distinguisher that it was first named with.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct InstanceKey {
+    distinguisher: u64,
+    /// Whether an earlier instance has the same number in the other numbering.
+    is_twin: bool,
+}
+
+impl InstanceKey {
+    pub const GLOBAL: InstanceKey = InstanceKey { distinguisher: 0, is_twin: false };
+}
+
 pub(super) struct Router {
     pub address: IpAddr,
     pub sys_name: Option<String>,
     pub counts: RouterCounts,
-    /// By the distinguisher that each was first named with.
-    pub instances: BTreeMap<u64, Instance>,
+    pub instances: BTreeMap<InstanceKey, Instance>,
     /// Further distinguishers of those. Junos gives a VRF one for each family.
     pub merged: BTreeMap<u64, u64>,
     pub quirks: Quirks,
@@ -132,8 +143,27 @@ impl Router {
     }
 
     #[inline]
-    pub fn key_of(&self, header: &PeerHeader) -> u64 {
-        self.merged.get(&header.distinguisher).copied().unwrap_or(header.distinguisher)
+    pub fn key_of(&self, header: &PeerHeader) -> InstanceKey {
+        let distinguisher = self.merged.get(&header.distinguisher).copied().unwrap_or(header.distinguisher);
+        self.key_in(header.numbering, distinguisher)
+    }
+
+    pub fn key_in(&self, numbering: Option<Numbering>, distinguisher: u64) -> InstanceKey {
+        let first = InstanceKey { distinguisher, is_twin: false };
+        let twin = InstanceKey { distinguisher, is_twin: true };
+        let is_twin = match numbering {
+            Some(_) => self.instances.get(&first).is_some_and(|one| one.numbering.or(numbering) != numbering),
+            // A Loc-RIB stays with the instance that has it.
+            None => self.instances.get(&twin).is_some_and(|one| one.view(RibKind::LocRib).is_some()),
+        };
+        if is_twin { twin } else { first }
+    }
+
+    /// The instance of a key, which is added if it is new.
+    pub fn instance(&mut self, key: InstanceKey, numbering: Option<Numbering>) -> &mut Instance {
+        let instance = self.instances.entry(key).or_insert_with(|| Instance::new(key.distinguisher, self.quirks));
+        instance.numbering = instance.numbering.or(numbering);
+        instance
     }
 
     pub fn find_or_add_instance(
@@ -145,7 +175,7 @@ impl Router {
         if !self.instances.contains_key(&key) {
             context.out.catalog().check_room_for_view()?;
         }
-        let instance = self.instances.entry(key).or_insert_with(|| Instance::new(key, self.quirks));
+        let instance = self.instance(key, header.numbering);
         instance.add_view(context, header.kind)?;
         Ok(instance)
     }

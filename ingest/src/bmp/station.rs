@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rib::{Catalog, DEFAULT_VIEW, DefaultRouter, Event, NoRoom, Prefix};
 
 use super::message::{self, HEADER, Message, ROUTE_MONITORING};
-use super::router::{Router, RouterCounts};
+use super::router::{InstanceKey, Router, RouterCounts};
 
 use super::{Config, names};
 use crate::feed::SLICE_BYTES;
@@ -234,7 +234,7 @@ impl Station {
 }
 
 fn has_router_id(router: &Router, router_id: Ipv4Addr) -> bool {
-    router.instances.get(&0).is_some_and(|global| global.router_id == router_id)
+    router.instances.get(&InstanceKey::GLOBAL).is_some_and(|global| global.router_id == router_id)
 }
 
 impl Feed for Station {

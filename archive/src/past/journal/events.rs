@@ -179,6 +179,7 @@ impl ViewRecord {
                 address: source.address,
                 sys_name: None,
                 instance_name: None,
+                numbering: None,
                 vrf: source.vrf.clone(),
                 distinguisher: source.distinguisher,
                 kind: source.kind.0,
