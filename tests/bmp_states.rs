@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ingest::bmp::{Config, Station};
-use render::{Column, PeerChoice, Subject};
+use render::{Column, Families, PeerChoice, Request, Style, Subject, Views};
 
 use crate::support::assert_contains;
 use crate::support::bgp::*;
@@ -240,4 +240,42 @@ fn the_view_is_loading_until_the_router_has_replaced_the_best_paths_of_a_peer() 
     driver.send(1, &[LOC_RIB.routes(other)]);
     driver.wait(1);
     assert_eq!((driver.state("default"), driver.rows("default", &[Column::Best])), ("synced", vec!["true".into()]));
+}
+
+#[test]
+fn a_name_that_two_routers_share_stands_for_neither() {
+    let table = |prefix| [initiation("frr"), POST_POLICY.up(), POST_POLICY.routes(announce(prefix, &[1]))];
+    let routers = [(1, "127.0.0.2", "2.0.0.0/8"), (2, "127.0.0.3", "3.0.0.0/8")];
+    for order in [routers, [routers[1], routers[0]]] {
+        let mut driver = Driver::<Station>::default();
+        for (link, address, prefix) in order {
+            driver.connect(link, address, false);
+            driver.send(link, &table(prefix));
+            assert_eq!(driver.prefixes(&format!("frr@{address}")), prefix);
+            assert_eq!(driver.prefixes(&format!("frr@{address}/post-policy")), prefix);
+        }
+        assert_eq!(["frr@127.0.0.2", "frr@127.0.0.3"].map(|name| driver.prefixes(name)), ["2.0.0.0/8", "3.0.0.0/8"]);
+        let routes = Request::new(Families::Every, Subject::Routes(None, Style::Plain));
+        let request = Request { views: Views::Named("frr".into()), ..routes };
+        let refusal = request.selections(&driver.catalog()).unwrap_err().to_string();
+        assert_contains(&refusal, "several routers (frr@127.0.0.2, frr@127.0.0.3)");
+
+        // Nor does the name pass to one that comes back alone.
+        (1..=2).for_each(|link| driver.disconnect(link));
+        driver.wait(1300);
+        driver.connect(3, "127.0.0.3", false);
+        driver.send(3, &table("3.0.0.0/8"));
+        assert_eq!(driver.catalog().routers().keys().map(|name| &**name).collect::<Vec<_>>(), ["frr@127.0.0.3"]);
+    }
+}
+
+#[test]
+fn no_router_stands_in_for_the_view_of_bgp_peers_that_are_away() {
+    let mut driver = synced();
+    let config = Config { has_own_view: true, ..Config::default() };
+    driver.event(|station, context| station.configure(context, config.clone()));
+    assert_eq!([driver.prefixes("default"), driver.prefixes("r1")], ["", "20.0.0.0/24 20.0.1.0/24"]);
+    let chosen = Config { default_view: Some("r1@127.0.0.1".into()), ..config };
+    driver.event(|station, context| station.configure(context, chosen));
+    assert_eq!(driver.prefixes("default"), "20.0.0.0/24 20.0.1.0/24");
 }

@@ -102,6 +102,26 @@ fn routes_of_live_feeds_wait_for_their_sources() {
 }
 
 #[test]
+fn instances_and_routers_that_are_named_alike_come_back_apart() {
+    let state = State::new();
+    let flags = ["--bmp-listen", "127.0.0.1:0"];
+    let of_type = |peer_type| Monitored { peer_type, distinguisher: 5, ..POST_POLICY };
+    let routes = |daemon: &Daemon| daemon.get("/bgp/ipv4?view=all&format=csv&fields=view,prefix").1;
+    let mut daemon = state.start(&flags);
+    let mut links = ["127.0.0.2", "127.0.0.3"].map(|source| Link::connect(&daemon.listener("BMP"), source));
+    links[0].send(&[initiation("r1"), of_type(2).up(), of_type(2).routes(announce("20.0.0.0/8", &[1]))]);
+    links[0].send(&[of_type(1).up(), of_type(1).routes(announce("21.0.0.0/8", &[1]))]);
+    eventually("the first router", || routes(&daemon).contains("21.0.0.0/8").then_some(()));
+    links[1].send(&[initiation("r1"), POST_POLICY.up(), POST_POLICY.routes(announce("22.0.0.0/8", &[1]))]);
+    let expected = "view,prefix\r\nr1@127.0.0.2/local:5/post-policy,20.0.0.0/8\r\n\
+        r1@127.0.0.2/0:5/post-policy,21.0.0.0/8\r\nr1@127.0.0.3/post-policy,22.0.0.0/8\r\n";
+    eventually("both routers", || routes(&daemon).contains("22.0.0.0/8").then_some(()));
+    assert_eq!(routes(&daemon), expected);
+    daemon.stop();
+    assert_eq!(routes(&state.start(&flags)), expected);
+}
+
+#[test]
 fn a_kill_during_a_save_leaves_the_last_one() {
     let state = State::with_routes(20_000);
     let (mut daemon, address) = Daemon::speaker(&[&state.flags()[..], &["--save-interval", "100ms"]].concat());

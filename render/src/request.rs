@@ -313,7 +313,7 @@ pub enum Refusal {
     /// The table, which is in this state for this reason, has nothing for this prefix or address.
     #[error("there is no route for {0}{caveat}", caveat = caveat(*.1, .2))]
     NoRoute(Prefix, Completeness, String),
-    /// No view is named, and `default` could stand for any of these routers.
+    /// The name of the view, or `default`, could stand for any of these routers.
     #[error("there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view")]
     SeveralRouters(String),
     /// The routes exchanged with a neighbour are not known.
@@ -415,5 +415,8 @@ fn select(catalog: &Catalog, name: &str) -> Result<Selection, Refusal> {
     if let Some(routers) = catalog.rival_routers().filter(|_| name == DEFAULT_VIEW) {
         return Err(Refusal::SeveralRouters(routers.take(MOST_NAMED).collect::<Vec<_>>().join(", ")));
     }
-    catalog.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))
+    catalog.select(name).ok_or_else(|| match &catalog.namesakes(name).take(MOST_NAMED).collect::<Vec<_>>()[..] {
+        [] => Refusal::NoSuchView(name.into()),
+        routers => Refusal::SeveralRouters(routers.join(", ")),
+    })
 }

@@ -1,5 +1,6 @@
 //! The names by which a router is asked for as it would show itself: its own, its VRFs', and `default`.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -21,9 +22,9 @@ pub enum DefaultRouter {
     /// There is none.
     #[default]
     Absent,
-    /// The only one, by name. It is `default` unless files or BGP peers fill that view.
+    /// The only one, by name. It is `default` unless that view has peers, as from a saved table.
     Only(Arc<str>),
-    /// The one that the settings name, and the view if they name one.
+    /// The one whose VRFs are meant, and the view that is `default` if that is not its global table.
     Chosen(Arc<str>, Option<ViewId>),
     /// There are several, and none is chosen.
     Ambiguous,
@@ -79,6 +80,7 @@ impl Catalog {
     /// The view that requests mean unless they name another.
     pub fn default_view(&self) -> Selection {
         let of_router = match &self.aliases.default {
+            DefaultRouter::Chosen(_, Some(ViewId::DEFAULT)) => None,
             DefaultRouter::Chosen(_, Some(view)) => Some(aliased(&(DEFAULT_VIEW.into(), *view))),
             DefaultRouter::Only(_) if self.has_own_default() => None,
             _ => self.default_router().and_then(|router| router.instance(DEFAULT_VIEW)),
@@ -92,11 +94,28 @@ impl Catalog {
         is_ambiguous.then(|| self.aliases.routers.keys().map(|name| &**name))
     }
 
+    /// The routers that share the sysName which a view's name begins with, and so have their addresses in their names.
+    pub fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        let router = name.split_once('/').map_or(name, |(router, _)| router);
+        let shares_it = move |other: &&str| other.split_once('@').is_some_and(|(plain, _)| plain == router);
+        self.aliases.routers.keys().map(|other| &**other).filter(shares_it)
+    }
+
+    /// A name that begins with `ROUTER@ADDRESS`, without the address if the router's own name has none.
+    pub fn usual_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
+        let (router, rest) = name.split_at(name.find('/').unwrap_or(name.len()));
+        let is_there = |&(plain, address): &(&str, &str)| {
+            self.aliases.routers.get(plain).is_some_and(|router| address.parse() == Ok(router.address))
+        };
+        router.split_once('@').filter(is_there).map_or(name.into(), |(plain, _)| format!("{plain}{rest}").into())
+    }
+
     /// The view that a name stands for: `default`, a VRF, a view, a router, or `ROUTER/VRF`.
     pub fn select(&self, name: &str) -> Option<Selection> {
         if name == DEFAULT_VIEW {
             return Some(self.default_view());
         }
+        let name = &*self.usual_name(name);
         let of_view = || self.views().find(|(_, view)| view.info().name == name).map(|(id, _)| id.into());
         self.select_vrf(name).or_else(of_view).or_else(|| self.select_router(name))
     }

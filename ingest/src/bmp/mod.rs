@@ -52,6 +52,8 @@ pub struct Config {
     pub load_time: Option<Duration>,
     /// The router or view that `default` stands for.
     pub default_view: Option<String>,
+    /// Whether files or BGP peers fill the view `default`, so that no router stands in for it unless it is chosen.
+    pub has_own_view: bool,
     /// Where routers may connect from, besides loopback.
     pub allow: Vec<rib::Prefix>,
     /// A longer message is taken for broken framing.
@@ -64,6 +66,7 @@ impl Default for Config {
             stale_time: DEFAULT_STALE_TIME,
             load_time: None,
             default_view: None,
+            has_own_view: false,
             allow: Vec::new(),
             most_message_bytes: DEFAULT_MESSAGE_BYTES,
         }

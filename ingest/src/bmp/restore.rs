@@ -17,9 +17,13 @@ impl Router {
 
 impl Station {
     fn saved_router(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<&mut Router, NoRoom> {
-        let at = self.find_or_add(context.out.catalog(), source.address, source.sys_name.clone())?;
+        let shared_name = source.router.split_once('@').map(|(plain, _)| plain.to_string());
+        self.shared_names.extend(shared_name.clone());
+        let at = self.find_or_add(context, source.address, source.sys_name.clone())?;
         let router = self.router(at);
-        router.counts.name = source.router.clone();
+        if shared_name.is_some() {
+            router.counts.name = source.router.clone();
+        }
         router.timers.detach(context.now.uptime);
         Ok(router)
     }

@@ -1,10 +1,10 @@
 //! All routers: which connection is whose, and which one the aliases stand for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::{IpAddr, Ipv4Addr};
 
 use parking_lot::Mutex;
-use rib::{Catalog, DEFAULT_VIEW, DefaultRouter, Event, NoRoom, Prefix};
+use rib::{Catalog, DEFAULT_VIEW, DefaultRouter, Event, NoRoom, Prefix, ViewId};
 
 use super::message::{self, HEADER, Message, ROUTE_MONITORING};
 use super::router::{InstanceKey, Router, RouterCounts};
@@ -27,7 +27,8 @@ pub struct Station {
     /// In the order that they appeared. Only the reading of routes takes their locks. All else has the station to itself.
     routers: Vec<Mutex<Router>>,
     links: HashMap<LinkId, Link>,
-
+    /// The names that several routers have had at once, and that so stand for none.
+    pub(super) shared_names: HashSet<String>,
     /// The BGP identifier of the router whose summary we are given.
     upstream: Option<Ipv4Addr>,
     rejected: u64,
@@ -81,7 +82,7 @@ impl Station {
     /// The router of this address and name, which is added if it is new.
     pub(super) fn find_or_add(
         &mut self,
-        catalog: &Catalog,
+        context: &mut Context<'_>,
         address: IpAddr,
         sys_name: Option<String>,
     ) -> Result<usize, NoRoom> {
@@ -90,28 +91,39 @@ impl Station {
         {
             return Ok(known);
         }
+        let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
+        let namesake = self.each_router().position(|router| router.counts.name == plain);
         // One that comes back from another address gets its old names.
-        let moved = self
-            .each_router()
-            .position(|router| router.timers.is_abandoned() && sys_name.is_some() && router.sys_name == sys_name);
-        if let Some(at) = moved {
+        let has_moved = |router: &Router| router.timers.is_abandoned() && router.sys_name == sys_name;
+        if let Some(at) = namesake.filter(|&at| has_moved(self.router(at))) {
             self.router(at).address = address;
             return Ok(at);
         }
+        let catalog = context.out.catalog();
         catalog.check_room_for_view()?;
         if self.routers.len() >= catalog.limits().views {
             return Err(NoRoom::Views(catalog.limits().views));
         }
-        let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
-        let qualified =
-            (1..).map(|n| if n == 1 { format!("{plain}@{address}") } else { format!("{plain}@{address}-{n}") });
-        let is_free = |name: &String| {
-            ![DEFAULT_VIEW, "all"].contains(&name.as_str())
-                && self.each_router().all(|other| other.counts.name != *name)
-        };
-        let name = [plain.clone()].into_iter().chain(qualified).find(is_free).unwrap_or_default();
+        if let Some(at) = namesake {
+            // If the first kept the name, it would stand for whichever connects first.
+            self.shared_names.insert(plain.clone());
+            let its_address = self.router(at).address;
+            let name = self.free_name(&plain, its_address);
+            self.router(at).rename(context, name);
+        }
+        let is_ambiguous = self.shared_names.contains(&plain) || [DEFAULT_VIEW, "all"].contains(&plain.as_str());
+        let name = if is_ambiguous { self.free_name(&plain, address) } else { plain };
         self.routers.push(Mutex::new(Router::new(address, sys_name, name)));
+        self.publish_default(context);
         Ok(self.routers.len() - 1)
+    }
+
+    /// `NAME@ADDRESS`, and a number if two sysNames at one address make the same word.
+    fn free_name(&mut self, plain: &str, address: IpAddr) -> String {
+        let first = format!("{plain}@{address}");
+        let further = (2..).map(|number| format!("{first}-{number}"));
+        let is_free = |name: &String| self.each_router().all(|other| other.counts.name != *name);
+        [first.clone()].into_iter().chain(further).find(is_free).unwrap_or_default()
     }
 
     /// The router of a connection, given its next message.
@@ -128,7 +140,7 @@ impl Station {
             (_, Some(router)) => return Ok(router),
             (_, None) => None,
         };
-        let router = self.find_or_add(context.out.catalog(), link.address, sys_name)?;
+        let router = self.find_or_add(context, link.address, sys_name)?;
         if link.router != Some(router) {
             if let Some(old) = link.router.replace(router) {
                 self.router(old).detach(context, id, "it changed its name");
@@ -175,6 +187,10 @@ impl Station {
         let routers: Vec<&Router> = self.routers.iter_mut().map(|router| &*router.get_mut()).collect();
         let name = |router: &Router| router.counts.name.as_str().into();
         if let Some(wanted) = &self.config.default_view {
+            if catalog.namesakes(wanted).next().is_some() {
+                return DefaultRouter::Ambiguous;
+            }
+            let wanted = catalog.usual_name(wanted);
             let chosen = routers.iter().find_map(|router| {
                 let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
                 let named = views.find(|&view| catalog.view(view).info().name == *wanted);
@@ -186,6 +202,10 @@ impl Station {
         let mut present = routers.iter().filter(|router| !router.timers.is_abandoned() || routers.len() == 1);
         let upstream = self.upstream.and_then(|id| present.clone().find(|router| has_router_id(router, id)));
         match (upstream, present.next(), present.next()) {
+            (Some(router), ..) | (None, Some(router), None) if self.config.has_own_view => {
+                DefaultRouter::Chosen(name(router), Some(ViewId::DEFAULT))
+            }
+            _ if self.config.has_own_view => DefaultRouter::Absent,
             (Some(router), ..) | (None, Some(router), None) => DefaultRouter::Only(name(router)),
             (None, Some(_), Some(_)) => DefaultRouter::Ambiguous,
             (None, None, _) => DefaultRouter::Absent,
@@ -216,8 +236,9 @@ impl Station {
     fn choose_default(&mut self, context: &mut Context<'_>) {
         let default = self.publish_default(context);
         let catalog = context.out.catalog();
-        let is_empty =
-            catalog.default_view().id() == rib::ViewId::DEFAULT && catalog.view(rib::ViewId::DEFAULT).peer_count() == 0;
+        let is_meant_to_be_own = self.config.has_own_view && self.config.default_view.is_none();
+        let is_own = catalog.default_view().id() == ViewId::DEFAULT;
+        let is_empty = is_own && !is_meant_to_be_own && catalog.view(ViewId::DEFAULT).peer_count() == 0;
         let had_explained = std::mem::replace(&mut self.has_explained, is_empty);
         let Some(router) = self.routers.last_mut().map(Mutex::get_mut).filter(|_| is_empty && !had_explained) else {
             return;

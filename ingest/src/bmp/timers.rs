@@ -259,6 +259,14 @@ impl Router {
         }
     }
 
+    pub fn rename(&mut self, context: &mut Context<'_>, name: String) {
+        self.log(context, true, format_args!("another router has its sysName, so it is now {name}"));
+        let old = std::mem::replace(&mut self.counts.name, name);
+        context.out.batch().push(Event::Router(old.into(), None));
+        self.instances.values_mut().for_each(|instance| instance.needs_describing = true);
+        self.describe(context);
+    }
+
     /// Says whether anything had to be described again.
     pub fn describe(&mut self, context: &mut Context<'_>) -> bool {
         let name = RouterName { name: &self.counts.name, address: self.address, sys_name: self.sys_name.as_deref() };

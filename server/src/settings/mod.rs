@@ -349,6 +349,7 @@ impl Settings {
             stale_time: self.stale_time,
             load_time: self.bmp_load_time,
             default_view: self.default_view.clone(),
+            has_own_view: self.speaks_bgp() || self.table.has_files(),
             allow: self.bmp_allow.clone(),
             most_message_bytes: self.limits.max_bmp_message,
         }
