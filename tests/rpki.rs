@@ -67,7 +67,7 @@ fn a_route_of_an_unknown_local_as_has_no_state_where_a_roa_covers_it() {
 }
 
 fn document(roas: &[Value]) -> String {
-    json!({"metadata": {"buildtime": "2026-01-01T00:00:00Z"}, "roas": roas}).to_string()
+    json!({"metadata": {"vrps": roas.len()}, "roas": roas}).to_string()
 }
 
 /// For the routes of `dump`, the first of which is valid and the second invalid.

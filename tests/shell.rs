@@ -98,7 +98,7 @@ fn at_sets_the_time_of_later_commands() {
     let mut terminal = Terminal::open(&["shell", "--archive", archive, "--at", "1000"], home.path().to_str().unwrap());
     terminal.expect("", &["ribstream at 1970-01-01T00:16:40Z# "]);
     terminal.expect("show bgp ipv4\r", &["is before the archive", "Z# "]);
-    terminal.expect("at soon\r", &["% at takes RFC 3339", "Z# "]);
+    terminal.expect("at soon\r", &["% at takes a date or a time", "Z# "]);
     terminal.expect(&format!("at {}\r", wire::TIME), &["ribstream at 2026-09-21T14:13:20Z# "]);
     terminal.expect("show bgp ipv4\r", &["20.0.0.0/24", "Z# "]);
     terminal.expect("at now\r", &[PROMPT]);

@@ -127,7 +127,7 @@ fn bad_questions_and_settings_name_their_cause() {
     let folder = Folder::new();
     let (daemon, _) = folder.speaker(&[]);
     for (path, status, cause) in [
-        ("/bgp/ipv4?at=tuesday", 400, "expected RFC 3339 as in 2026-01-31T12:00:00Z, seconds since 1970"),
+        ("/bgp/ipv4?at=tuesday", 400, "expected a date or a time in ISO 8601"),
         ("/bgp/ipv4/history?until=1h", 400, "a distance such as -1h"),
         ("/bgp/ipv4/history?from=-1m&until=-2m", 400, "from: it is after until"),
         ("/bgp/ipv4/history?at=-1m", 400, "unknown parameter"),

@@ -40,7 +40,7 @@ fn stale_and_changed_since_follow_a_router_that_leaves_and_returns() {
     };
     assert_eq!([format!("{updated}"), format!("{}", updated + 1), format!("!{}", updated + 1)].map(count), [1, 0, 1]);
     let link = header(&daemon.request("/bgp/ipv4?limit=1&changed-since=-900y"), "link").unwrap();
-    assert_contains(&link, "changed-since=0&");
+    assert_contains(&link, "changed-since=1970-01-01T00%3A00%3A00Z&");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_filter_without_meaning_is_refused() {
             ("prefix=!2001:db8::/32", "is IPv6"),
             ("rpki=!valid", "no ROAs"),
             ("stale=maybe", "true or false"),
-            ("changed-since=1h", "RFC 3339"),
+            ("changed-since=1h", "ISO 8601"),
         ],
     );
     assert_refused(
@@ -119,5 +119,5 @@ fn stale_and_changed_since_find_a_few_paths_among_many_alike() {
 fn best_false_keeps_the_paths_that_are_not_the_best() {
     let daemon = Daemon::edge();
     let paths = |filter: &str| daemon.json(&format!("/bgp/ipv4?count&{filter}"))["paths"].as_u64().unwrap();
-    assert_eq!(["", "best=true", "best=false", "best=!true", "best=!false"].map(paths), [46, 33, 13, 13, 33]);
+    assert_eq!(["", "best=true", "best=false", "best=!true", "best=!false"].map(paths), [46, 34, 12, 12, 34]);
 }
