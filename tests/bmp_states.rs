@@ -75,6 +75,28 @@ fn a_count_that_differs_for_long_makes_the_view_incomplete() {
 }
 
 #[test]
+fn a_report_decides_only_what_its_figures_say() {
+    let reports: [(&[(u16, u32)], &str); 10] = [
+        (&[(7, 5)], "synced"),
+        (&[(7, 1)], "incomplete"),
+        (&[(7, 5), (8, 3)], "incomplete"),
+        (&[(0, 0), (7, 5)], "incomplete"),
+        (&[(18, 5)], "synced"),
+        (&[(18, 5), (20, 2)], "synced"),
+        (&[(0, 9), (7, 5), (20, 3)], "incomplete"),
+        (&[(9, 5), (20, 3)], "incomplete"),
+        (&[(19, 5), (21, 2)], "synced"),
+        (&[(19, 5), (21, 3)], "incomplete"),
+    ];
+    for (figures, state) in reports {
+        let mut driver = synced();
+        driver.send(1, &[POST_POLICY.report(figures)]);
+        driver.wait(11);
+        assert_eq!(driver.state("default"), state, "{figures:?}");
+    }
+}
+
+#[test]
 fn churn_does_not_hide_a_difference() {
     let mut driver = synced();
     for _ in 0..3 {

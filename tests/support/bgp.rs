@@ -145,9 +145,22 @@ impl Monitored {
         self.message(2, &[4])
     }
 
-    /// A report of how many routes its Adj-RIB-In has.
+    /// A report of how many routes its Adj-RIB-In has, and that none was refused.
     pub fn statistics(self, routes: u32) -> Vec<u8> {
-        self.message(1, &[words(&[1]), halves(&[7]), counted(&words(&[0, routes]))].concat())
+        self.report(&[(0, 0), (7, routes)])
+    }
+
+    /// A report with the figure of each type. Those by family are of IPv4.
+    pub fn report(self, figures: &[(u16, u32)]) -> Vec<u8> {
+        let figure = |&(kind, figure): &(u16, u32)| {
+            let value = match kind {
+                0..=6 => words(&[figure]),
+                9 | 10 | 19 | 21..=23 => [vec![0, 1, 1], words(&[0, figure])].concat(),
+                _ => words(&[0, figure]),
+            };
+            [halves(&[kind]), counted(&value)].concat()
+        };
+        self.message(1, &[words(&[figures.len() as u32]), figures.iter().flat_map(figure).collect()].concat())
     }
 
     pub fn routes(self, update: Vec<u8>) -> Vec<u8> {

@@ -100,36 +100,46 @@ impl Instance {
             && Family::ALL.into_iter().any(has_ended)
     }
 
-    /// How many paths a report says that a peer's table has.
+    /// How many paths a report, which is flagged as about one kind of table, says that a peer's table has.
     fn expected(
         &self,
         at: usize,
         kind: RibKind,
-        report: &Report,
+        (flagged, report): (RibKind, &Report),
         family: Option<Family>,
     ) -> Option<RangeInclusive<u64>> {
         let figure = |counted| report.routes(counted, family);
         let exactly = |counted| figure(counted).map(|count| count..=count);
+        let has_announced = families(family).any(|family| self.peers[at].table(kind, family).has_announced);
+        let by_rfc_9972 = match kind {
+            RibKind::PostPolicy => exactly(Counted::InPostPolicy),
+            RibKind::PrePolicy if has_announced => exactly(Counted::InPrePolicy),
+            _ => None,
+        };
+        if by_rfc_9972.is_some() || family.is_some() != report.is_by_family() {
+            return by_rfc_9972;
+        }
         let peer = &self.peers[at];
         if peer.address == Peer::ROUTER {
             let is_comparable =
                 kind == RibKind::LocRib && !self.quirks.counts_accepted_paths && !self.loc_rib.is_partial();
             return exactly(Counted::LocRib).filter(|_| is_comparable);
         }
-        let has_announced = families(family).any(|family| peer.table(kind, family).has_announced);
         match kind {
             RibKind::LocRib => None,
             RibKind::PostPolicy if self.quirks.counts_accepted_paths => {
-                exactly(Counted::LocRib).or(exactly(Counted::AdjRibIn).filter(|_| !report.has_refusals()))
+                exactly(Counted::LocRib).or(exactly(Counted::AdjRibIn).filter(|_| report.rules_out_refusals()))
             }
             // A peer's accepted paths are no fewer than its best, and no more than it sent.
-            RibKind::PostPolicy if report.has_refusals() => {
-                Some(figure(Counted::LocRib).unwrap_or(0)..=figure(Counted::AdjRibIn)?)
+            RibKind::PostPolicy if !report.rules_out_refusals() => {
+                let sent = figure(Counted::InPrePolicy).or(figure(Counted::AdjRibIn))?;
+                Some(figure(Counted::LocRib).unwrap_or(0)..=sent)
             }
             RibKind::PostPolicy => exactly(Counted::AdjRibIn),
             // These can be turned on for each peer.
             _ if !has_announced => None,
-            RibKind::PrePolicy => exactly(Counted::AdjRibIn),
+            // Huawei sends a report for each table, and counts before policy only in the one that is flagged so.
+            RibKind::PrePolicy => exactly(Counted::AdjRibIn).filter(|_| flagged == RibKind::PrePolicy),
             RibKind::OutPrePolicy => exactly(Counted::OutPrePolicy),
             RibKind::OutPostPolicy => exactly(Counted::OutPostPolicy),
         }
@@ -139,16 +149,14 @@ impl Instance {
         &mut self,
         context: &mut Context<'_>,
         at: usize,
-        (flagged, report): (RibKind, &Report),
+        flagged_report @ (_, report): (RibKind, &Report),
         is_loading: bool,
     ) {
         let mut is_accounted_for = false;
-        // Huawei sends a report for each table, and counts before policy only in the one that is flagged so.
-        let is_counted = |kind| kind != RibKind::PrePolicy || flagged == RibKind::PrePolicy;
-        for (kind, view) in self.views().filter(|&(kind, _)| is_counted(kind)) {
-            let scopes = if report.is_by_family() { Family::ALL.map(Some).to_vec() } else { vec![None] };
-            for family in scopes {
-                let Some(expected) = self.expected(at, kind, report, family).filter(|_| self.is_sent(kind)) else {
+        for (kind, view) in self.views() {
+            for family in Family::ALL.map(Some).into_iter().chain([None]) {
+                let Some(expected) = self.expected(at, kind, flagged_report, family).filter(|_| self.is_sent(kind))
+                else {
                     continue;
                 };
                 let (view, peer) = (context.out.catalog().view(view), &self.peers[at]);
@@ -182,8 +190,8 @@ impl Instance {
                 self.note_comparison(context, Subject::Table { at, kind, family }, difference, is_loading);
             }
         }
-        let has_no_routes =
-            report.routes(Counted::AdjRibIn, None) == Some(0) && report.routes(Counted::LocRib, None) == Some(0);
+        let has_none = |counted| report.routes(counted, None) == Some(0);
+        let has_no_routes = has_none(Counted::InPrePolicy) || has_none(Counted::AdjRibIn) && has_none(Counted::LocRib);
         self.peers[at].this_session.is_accounted_for = is_accounted_for || has_no_routes;
         self.peers[at].this_session.last_report = context.now.uptime;
     }

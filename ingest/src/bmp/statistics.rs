@@ -1,4 +1,4 @@
-//! Statistics Reports (RFC 7854, 4.8 and RFC 8671, 5).
+//! Statistics Reports (RFC 7854, 4.8; RFC 8671, 5; RFC 9972, 3.2).
 
 use rib::{Family, RouterStatistic};
 
@@ -6,7 +6,7 @@ use crate::reader::Reader;
 use crate::{AfiSafi, DecodeError};
 
 /// By type.
-const NAMES: [&str; 18] = [
+const NAMES: [&str; 24] = [
     "rejectedPrefixes",
     "duplicateAnnouncements",
     "duplicateWithdrawals",
@@ -25,15 +25,25 @@ const NAMES: [&str; 18] = [
     "adjRibOutPostPolicyRoutes",
     "adjRibOutPrePolicyRoutes",
     "adjRibOutPostPolicyRoutes",
+    "adjRibInPrePolicyRoutes",
+    "adjRibInPrePolicyRoutes",
+    "adjRibInPostPolicyRoutes",
+    "adjRibInPostPolicyRoutes",
+    "policyRejectedRoutes",
+    "policyAcceptedRoutes",
 ];
 
 /// The types that count routes which were received and not accepted.
-const REFUSALS: [u16; 5] = [0, 3, 4, 5, 6];
+const REFUSALS: [u16; 6] = [REJECTED_PREFIXES, 3, 4, 5, 6, 22];
+const REJECTED_PREFIXES: u16 = 0;
 
 /// A table whose routes a report counts.
 #[derive(Clone, Copy)]
 pub(super) enum Counted {
+    /// Senders differ on whether that is before their policy or after it.
     AdjRibIn,
+    InPrePolicy,
+    InPostPolicy,
     LocRib,
     OutPrePolicy,
     OutPostPolicy,
@@ -44,6 +54,8 @@ impl Counted {
     fn types(self) -> [u16; 2] {
         match self {
             Counted::AdjRibIn => [7, 9],
+            Counted::InPrePolicy => [18, 19],
+            Counted::InPostPolicy => [20, 21],
             Counted::LocRib => [8, 10],
             Counted::OutPrePolicy => [14, 16],
             Counted::OutPostPolicy => [15, 17],
@@ -87,9 +99,9 @@ impl Report {
         })
     }
 
-    /// Whether it counts incoming routes by family. Its totals then say nothing more, and Junos's are of one family.
+    /// Whether it counts incoming routes by family. Its older totals then say nothing, since Junos's are of one family.
     pub fn is_by_family(&self) -> bool {
-        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10) && figure.named.is_some())
+        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10 | 19 | 21) && figure.named.is_some())
     }
 
     /// The routes of one family, or of all.
@@ -98,7 +110,9 @@ impl Report {
         self.0.iter().find(|figure| (figure.kind, figure.named) == wanted).map(|figure| figure.value)
     }
 
-    pub fn has_refusals(&self) -> bool {
-        self.0.iter().any(|figure| REFUSALS.contains(&figure.kind) && figure.value > 0)
+    /// Whether it says that the router has refused no route. A sender may leave that figure out.
+    pub fn rules_out_refusals(&self) -> bool {
+        let is_counted = self.0.iter().any(|figure| figure.kind == REJECTED_PREFIXES);
+        is_counted && !self.0.iter().any(|figure| REFUSALS.contains(&figure.kind) && figure.value > 0)
     }
 }
