@@ -301,3 +301,31 @@ fn no_router_stands_in_for_the_view_of_bgp_peers_that_are_away() {
     driver.event(|station, context| station.configure(context, chosen));
     assert_eq!(driver.prefixes("default"), "20.0.0.0/24 20.0.1.0/24");
 }
+
+#[test]
+fn a_peer_that_flapped_while_bmp_was_down_has_its_new_uptime() {
+    // The time in the header, and the peer's port.
+    let up = |seconds: u32, port: u16| {
+        let mut message = POST_POLICY.up();
+        message.splice(40..44, words(&[TIME + seconds]));
+        message.splice(64..68, halves(&[179, port]));
+        message
+    };
+    let cases = [
+        (up(0, 40_000), up(50, 40_001), (50, 1)),
+        (up(0, 40_000), up(100, 40_000), (0, 0)),
+        (up(0, 0), up(50, 0), (50, 1)),
+        (up(0, 0), up(1, 0), (0, 0)),
+        (up(0, 0), up(100, 0), (0, 0)),
+    ];
+    for (first, second, (seconds, flaps)) in cases {
+        let mut driver = router(&[first]);
+        driver.disconnect(1);
+        driver.wait(100);
+        driver.connect(2, "127.0.0.1", false);
+        driver.send(2, &[initiation("r1"), second]);
+        let snapshot = driver.snapshot("r1");
+        let session = &snapshot.neighbors().next().unwrap().1.session;
+        assert_eq!((session.is_established(), session.since, session.dropped), (true, Some(TIME + seconds), flaps));
+    }
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rib::{Negotiation, NoRoom, Peer, RibKind};
+use rib::{Negotiation, NoRoom, Peer, PeerState, RibKind};
 
 use super::instance::{Instance, is_link_local};
 use super::message::{Departure, PeerDown, PeerHeader, PeerUp};
@@ -77,6 +77,7 @@ impl Router {
         if let Some(table_name) = &up.table_name {
             self.merge(header, table_name);
         }
+        self.end_unreported_session(context, link, header, &up.negotiation);
         let has_twin_session = self.end_replaced_session(context, link, header, &up.negotiation);
         let is_taken = |name: &String| self.instances.values().any(|other| other.name.as_ref() == Some(name));
         let name = up.table_name.as_deref().and_then(names::instance).filter(|name| !is_taken(name));
@@ -104,6 +105,29 @@ impl Router {
         instance.peers[at].session.negotiation = Some(Arc::new(up.negotiation));
         instance.publish(&mut context.out, at);
         Ok(())
+    }
+
+    /// A session that a new connection reports may not be the one that the last connection left.
+    fn end_unreported_session(&mut self, context: &Context<'_>, link: LinkId, header: &PeerHeader, new: &Negotiation) {
+        /// Senders round the time of one event differently from message to message.
+        const SLACK_SECONDS: u32 = 2;
+        let since = self.time_of(context, header);
+        let Some(instance) = self.instances.get_mut(&self.key_of(header)) else { return };
+        let Some(peer) = instance.find_peer(header).map(|at| &mut instance.peers[at]) else { return };
+        let is_comparable = !peer.links.contains(&link) && !peer.is_stand_in() && !peer.this_session.has_twin_session;
+        let Some(old) = peer.session.negotiation.as_ref().filter(|_| is_comparable) else { return };
+        let ports = |session: &Negotiation| [session.local.port(), session.remote_port];
+        let is_new = if ports(old).contains(&0) || ports(new).contains(&0) {
+            // Some senders give the time of the message, which says nothing.
+            let is_apart = |time: u32| time.abs_diff(since) > SLACK_SECONDS;
+            is_apart(context.now.epoch) && peer.session.since.is_some_and(is_apart)
+        } else {
+            ports(old) != ports(new)
+        };
+        if is_new {
+            peer.session.enter(PeerState::Idle, since);
+            peer.session.last_reset = Some("the session was reset while BMP was down".into());
+        }
     }
 
     /// A Peer Up with other ports is of a new session. Says whether the old one may go on beside it, on another link.
