@@ -5,10 +5,11 @@ use std::time::Duration;
 use ingest::bmp::{Config, Station};
 use render::{Column, Families, PeerChoice, Request, Style, Subject, Views};
 
-use crate::support::assert_contains;
 use crate::support::bgp::*;
+use crate::support::daemon::Daemon;
 use crate::support::driver::{Driver, router, station};
 use crate::support::wire::*;
+use crate::support::{assert_contains, eventually};
 
 fn batch(from: u32, count: u32) -> Vec<Vec<u8>> {
     (from..from + count).map(|n| POST_POLICY.routes(announce(&nth_prefix(n), &[64_501]))).collect()
@@ -328,4 +329,21 @@ fn a_peer_that_flapped_while_bmp_was_down_has_its_new_uptime() {
         let session = &snapshot.neighbors().next().unwrap().1.session;
         assert_eq!((session.is_established(), session.since, session.dropped), (true, Some(TIME + seconds), flaps));
     }
+}
+
+#[test]
+fn what_a_router_has_filtered_is_counted_or_left_out() {
+    let mut daemon = Daemon::start(&["--bmp-listen", "127.0.0.1:0"]);
+    let mut link = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    let of_peer = |name: &str| daemon.try_metric(&format!("{name}{{view=\"r1/post-policy\""));
+    let table = |of: Monitored, prefixes| [of.up(), of.routes(announce(prefixes, &[1])), of.routes(end_of_rib())];
+    link.send(&[initiation("r1")]);
+    link.send(&table(POST_POLICY, "20.0.0.0/8"));
+    daemon.wait_for_paths(1);
+    assert_eq!(["peer_paths", "peer_filtered_paths", "peer_refused_total"].map(of_peer), [Some(1.0), None, None]);
+    link.send(&table(PRE_POLICY, "20.0.0.0/8 21.0.0.0/8 22.0.0.0/8"));
+    link.send(&[POST_POLICY.report(&[(0, 7)])]);
+    assert_eq!(eventually("the statistics", || of_peer("peer_refused_total")), 7.0);
+    assert_eq!(eventually("both tables", || of_peer("peer_filtered_paths")), 2.0);
+    assert_eq!(daemon.json("/bgp/ipv4/summary")["peers"]["192.0.2.1"]["pfxFiltered"], 2);
 }

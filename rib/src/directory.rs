@@ -64,7 +64,7 @@ impl Catalog {
     }
 
     /// The first of these kinds that the router sends beside a view.
-    fn sibling(&self, id: ViewId, kinds: &[RibKind]) -> Option<ViewId> {
+    pub(crate) fn sibling(&self, id: ViewId, kinds: &[RibKind]) -> Option<ViewId> {
         let siblings = self.view(id).info.monitored.as_ref()?.siblings;
         let is_sent = |&id: &ViewId| self.view(id).info.monitored.as_ref().is_some_and(|source| source.is_sent);
         kinds.iter().filter_map(|&kind| siblings[kind as usize]).find(is_sent)

@@ -147,6 +147,13 @@ pub struct RouterStatistic {
     pub value: u64,
 }
 
+impl RouterStatistic {
+    /// The name of the count of announcements that the router's policy has refused.
+    pub const REJECTED: &str = "rejectedPrefixes";
+    /// The name of the count of routes that it keeps out now.
+    pub const REJECTED_NOW: &str = "policyRejectedRoutes";
+}
+
 /// What some messages add to the counters of a [`Session`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs, reason = "they are those of the session")]
@@ -166,6 +173,12 @@ impl Session {
         self.updates += u64::from(counts.updates);
         self.malformed += u64::from(counts.malformed);
         self.refused += u64::from(counts.refused);
+    }
+
+    /// A figure that a BMP router last reported.
+    pub fn statistic(&self, name: &str, family: Option<Family>) -> Option<u64> {
+        let figures = self.statistics.as_deref()?;
+        figures.iter().find(|figure| (figure.name, figure.family) == (name, family)).map(|figure| figure.value)
     }
 
     /// Whether the peer is up.

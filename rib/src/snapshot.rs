@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
-    Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, Selection, Time, View, ViewId,
+    Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, RouterStatistic, Selection, Time,
+    View, ViewId,
 };
 
 /// What a second view adds to the first.
@@ -39,6 +40,8 @@ pub struct Snapshot {
     /// The name that it was reached by, if that is not its own.
     pub(crate) alias: Option<Arc<str>>,
     pub(crate) companion: Option<Box<Companion>>,
+    /// The router's pre-policy view, if this is its post-policy one and it is taken for its peers.
+    pub(crate) before_policy: Option<Box<View>>,
     /// The past time that it shows, if it is not of the present table.
     pub(crate) time: Option<Time>,
     /// What it was taken for.
@@ -49,8 +52,11 @@ impl Catalog {
     /// What answers a question about a view, without its paths.
     pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
+        let counts_refusals = aspect == Aspect::Peers && self.view(id).kind() == Some(RibKind::PostPolicy);
+        let before_policy = counts_refusals.then(|| self.sibling(id, &[RibKind::PrePolicy])).flatten();
         Snapshot {
             id,
+            before_policy: before_policy.map(|before| Box::new(self.view(before).clone())),
             view: self.view(id).clone(),
             access: Access::default(),
             taken_at: self.version,
@@ -158,9 +164,26 @@ impl Snapshot {
         self.status(family).0
     }
 
-    /// How many of a peer's paths the policy here refused. It needs [`Aspect::Peers`].
-    pub fn refused(&self, peer: PeerId, family: Family) -> u64 {
-        self.companion_in(|role| role == Role::Refused).map_or(0, |refused| refused.peer(peer).paths(family))
+    /// How many of a peer's paths the import policy keeps out. `None` if the router does not say. It needs [`Aspect::Peers`].
+    pub fn refused(&self, id: PeerId, family: Family) -> Option<u64> {
+        if self.kind().is_none() {
+            let refused = self.companion_in(|role| role == Role::Refused);
+            return Some(refused.map_or(0, |refused| refused.peer(id).paths(family)));
+        }
+        let session = &self.peer(id).session;
+        let whole_table = |view: &View| {
+            let peer = view.find_peer(id)?;
+            let is_whole = peer.session.progress == Completeness::Synced && !peer.session.is_unreported[family];
+            is_whole.then(|| peer.paths(family))
+        };
+        let by_tables = || whole_table(self.before_policy.as_ref()?)?.checked_sub(whole_table(self)?);
+        by_tables().or(session.statistic(RouterStatistic::REJECTED_NOW, Some(family)))
+    }
+
+    /// How many announcements of a peer the import policy has refused. `None` if the router does not say.
+    pub fn refusals(&self, id: PeerId) -> Option<u64> {
+        let session = &self.peer(id).session;
+        if self.kind().is_none() { Some(session.refused) } else { session.statistic(RouterStatistic::REJECTED, None) }
     }
 
     /// How many paths a peer has in the table. `None` if the router does not say.

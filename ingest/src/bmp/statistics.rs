@@ -7,7 +7,7 @@ use crate::{AfiSafi, DecodeError};
 
 /// By type.
 const NAMES: [&str; 24] = [
-    "rejectedPrefixes",
+    RouterStatistic::REJECTED,
     "duplicateAnnouncements",
     "duplicateWithdrawals",
     "clusterListLoops",
@@ -29,7 +29,7 @@ const NAMES: [&str; 24] = [
     "adjRibInPrePolicyRoutes",
     "adjRibInPostPolicyRoutes",
     "adjRibInPostPolicyRoutes",
-    "policyRejectedRoutes",
+    RouterStatistic::REJECTED_NOW,
     "policyAcceptedRoutes",
 ];
 

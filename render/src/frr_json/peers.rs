@@ -73,7 +73,7 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
         fields!(json, "state": Word(spelling::peer_state(session.state)), "peerState": Word("OK"));
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "desc": peer.description.as_deref(), "idType": Word(Afi::of(peer.address()).keyword()));
-        fields!(json, "pfxFiltered": Some(snapshot.refused(id, family)).filter(|&count| count > 0));
+        fields!(json, "pfxFiltered": snapshot.refused(id, family).filter(|&count| count > 0));
         progress(json, &snapshot, peer);
         json.end_object();
     };
@@ -104,7 +104,7 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
             json.key_from(family_key(family)).begin_object();
             fields!(json, "acceptedPrefixCounter": Count(snapshot.accepted(id, family)), "sentPrefixCounter": Count(snapshot.advertised(id, family)));
-            let refused = snapshot.kind().is_none().then(|| snapshot.refused(id, family));
+            let refused = snapshot.refused(id, family);
             fields!(json, "filteredPrefixCounter": Count(refused), "stalePrefixCounter": peer.stale_paths(family));
             router_statistics(json, peer, Some(family));
             json.end_object();

@@ -142,8 +142,9 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
                 count(snapshot.accepted(id, family)),
                 count(snapshot.advertised(id, family))
             );
-            for (count, name) in [(snapshot.refused(id, family), "filtered"), (peer.stale_paths(family), "stale")] {
-                if count > 0 {
+            for (count, name) in [(snapshot.refused(id, family), "filtered"), (Some(peer.stale_paths(family)), "stale")]
+            {
+                if let Some(count @ 1..) = count {
                     line!(out, "  {count} {name} prefixes");
                 }
             }

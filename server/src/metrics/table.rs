@@ -9,12 +9,14 @@ type Labels<'a> = [(&'a str, &'a str)];
 enum Samples {
     ByView(fn(&mut Text, &Labels<'_>, &Snapshot)),
     ByPeer(fn(&Peer) -> u64),
-    PerFamily(fn(&Snapshot, PeerId, Family) -> u64),
+    /// This and the next have no sample for what is not known.
+    WhereKnown(fn(&Snapshot, PeerId) -> Option<u64>),
+    PerFamily(fn(&Snapshot, PeerId, Family) -> Option<u64>),
 }
 
-fn by_family(text: &mut Text, labels: &Labels<'_>, has: impl Fn(Family) -> bool, value: impl Fn(Family) -> u64) {
-    for family in Family::ALL.into_iter().filter(|&family| has(family)) {
-        text.sample(&[labels, &[("afi", family.keyword())]].concat(), value(family));
+fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Family) -> Option<u64>) {
+    for (family, value) in Family::ALL.into_iter().filter_map(|family| Some((family, value(family)?))) {
+        text.sample(&[labels, &[("afi", family.keyword())]].concat(), value);
     }
 }
 
@@ -30,17 +32,18 @@ fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
     for (validity, name) in
         Validity::ALL.into_iter().filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
     {
-        by_family(text, &[labels, &[("state", name)]].concat(), Family::is_unicast, |family| {
-            view.table(family).paths_that_are(validity)
+        by_family(text, &[labels, &[("state", name)]].concat(), |family| {
+            family.is_unicast().then(|| view.table(family).paths_that_are(validity))
         });
     }
 }
 
-fn uptime(peer: &Peer) -> u64 {
-    peer.session
-        .since
-        .filter(|_| peer.session.is_established())
-        .map_or(0, |since| crate::clock::now().saturating_sub(since).into())
+fn uptime(view: &Snapshot, id: PeerId) -> Option<u64> {
+    let session = &view.peer(id).session;
+    if !session.is_established() {
+        return Some(0);
+    }
+    Some(crate::clock::now().saturating_sub(session.since?).into())
 }
 
 use Samples::*;
@@ -50,21 +53,21 @@ static METRICS: [(&str, &str, Samples); 18] = [
         "paths",
         "Paths in a view.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family), |family| view.table(family).paths())
+            by_family(text, labels, |family| view.has_family(family).then(|| view.table(family).paths()))
         }),
     ),
     (
         "prefixes",
         "Prefixes in a view.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family), |family| view.table(family).prefixes())
+            by_family(text, labels, |family| view.has_family(family).then(|| view.table(family).prefixes()))
         }),
     ),
     (
         "view_family_gap",
         "1 if a view may lack routes of a family, whatever its state.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family), |family| view.gap(family).is_some().into())
+            by_family(text, labels, |family| view.has_family(family).then(|| view.gap(family).is_some().into()))
         }),
     ),
     ("view_state", "1 for the state that a view is in.", ByView(states)),
@@ -79,11 +82,11 @@ static METRICS: [(&str, &str, Samples); 18] = [
         ByView(|text, labels, view| _ = text.sample(labels, view.info().mismatches)),
     ),
     ("rpki_paths", "Paths by RPKI state.", ByView(validities)),
-    ("peer_paths", "Paths from a peer.", PerFamily(|view, id, family| view.peer(id).paths(family))),
+    ("peer_paths", "Paths from a peer.", PerFamily(Snapshot::accepted)),
     (
         "peer_stale_paths",
         "Those that date from a connection that is gone.",
-        PerFamily(|view, id, family| view.peer(id).stale_paths(family)),
+        PerFamily(|view, id, family| Some(view.peer(id).stale_paths(family))),
     ),
     ("peer_filtered_paths", "Paths from a peer that the import policy keeps out.", PerFamily(Snapshot::refused)),
     ("peer_up", "1 if a peer's session is established.", ByPeer(|peer| peer.session.is_established().into())),
@@ -92,12 +95,12 @@ static METRICS: [(&str, &str, Samples); 18] = [
         "The state of its session, from 1 for Idle to 6 for Established.",
         ByPeer(|peer| peer.session.state as u64 + 1),
     ),
-    ("peer_uptime_seconds", "How long it has been up.", ByPeer(uptime)),
+    ("peer_uptime_seconds", "How long it has been up.", WhereKnown(uptime)),
     ("peer_flaps_total", "How often it went down.", ByPeer(|peer| peer.session.dropped.into())),
     ("peer_expected_paths", "Its expected_routes, or 0.", ByPeer(|peer| peer.expected_routes.unwrap_or(0))),
     ("peer_updates_total", "UPDATEs from a peer.", ByPeer(|peer| peer.session.updates)),
     ("peer_parse_errors_total", "Those that were malformed.", ByPeer(|peer| peer.session.malformed)),
-    ("peer_refused_total", "Announcements that the import policy refused.", ByPeer(|peer| peer.session.refused)),
+    ("peer_refused_total", "Announcements that the import policy refused.", WhereKnown(Snapshot::refusals)),
 ];
 
 /// The samples of one view, for the peers from `first` on that fit a piece.
@@ -111,8 +114,9 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
         let labels = [of_view, ("peer", &peer.name()), ("peer_as", &peer.asn().to_string())];
         match samples {
             ByPeer(value) => _ = text.sample(&labels, value(peer)),
+            WhereKnown(value) => value(view, id).into_iter().for_each(|value| _ = text.sample(&labels, value)),
             PerFamily(value) => {
-                by_family(&mut text, &labels, |family| peer.has_family(family), |family| value(view, id, family))
+                by_family(&mut text, &labels, |family| value(view, id, family).filter(|_| peer.has_family(family)))
             }
             ByView(_) => {}
         }
