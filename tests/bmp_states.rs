@@ -347,3 +347,18 @@ fn what_a_router_has_filtered_is_counted_or_left_out() {
     assert_eq!(eventually("both tables", || of_peer("peer_filtered_paths")), 2.0);
     assert_eq!(daemon.json("/bgp/ipv4/summary")["peers"]["192.0.2.1"]["pfxFiltered"], 2);
 }
+
+#[test]
+fn a_router_that_is_removed_keeps_its_count_of_connections() {
+    let connections = |driver: &Driver<Station>| -> Vec<_> {
+        driver.feed.routers().map(|router| format!("{} {}", router.name, router.connections)).collect()
+    };
+    let mut driver = synced();
+    driver.disconnect(1);
+    driver.wait(1300);
+    assert!(driver.catalog().select("r1").is_none());
+    assert_eq!(connections(&driver), ["r1 0"]);
+    driver.connect(2, "127.0.0.9", false);
+    driver.send(2, &[initiation("r1")]);
+    assert_eq!(connections(&driver), ["r1 1"]);
+}

@@ -94,6 +94,7 @@ fn what_is_not_known_never_passes_for_empty() {
     assert_contains(&daemon.get("/kernel/ipv4/diff?router=127.0.0.1").1, "there is no view named");
     drop(link);
     eventually("its routes to expire", || (daemon.get("/kernel/ipv4/summary").0 == 409).then_some(()));
+    assert_eq!(daemon.metric(r#"kernel_state{source="127.0.0.1",state="synced"}"#), 0.0);
 
     let plain = Daemon::start(&[]);
     assert_contains(&plain.get("/kernel/ipv4").1, "see --kernel and --fpm-listen");

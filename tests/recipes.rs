@@ -129,6 +129,13 @@ fn prometheus_scrapes_and_alerts() {
 }
 
 #[test]
+fn the_alerts_about_dead_routers_and_daemons_last() {
+    let Some(promtool) = program("promtool") else { return };
+    let tested = finish(Command::new(promtool).args(["test", "rules", &fixture("alerts-test.yml")]));
+    assert_eq!(tested.code, 0, "{tested:?}");
+}
+
+#[test]
 fn schemathesis_finds_no_fault() {
     let Some(schemathesis) = program("schemathesis") else { return };
     let daemon = Daemon::edge();

@@ -1,11 +1,22 @@
 groups:
   - name: ribstream
     rules:
+      - alert: DaemonDown
+        expr: up{job="ribstream"} == 0 or absent(up{job="ribstream"})
+        for: 2m
       - alert: BgpPeerDown
         expr: ribstream_peer_up == 0
         for: 5m
+      # A daemon that restarts forgets the routers that are gone, so this remembers them for a week. Silence the alert of
+      # a router that you retire. The last lines excuse a router whose name has become NAME@ADDRESS.
       - alert: RouterGone
-        expr: ribstream_bmp_connections == 0
+        expr: |
+          ribstream_bmp_connections == 0
+          or (last_over_time(ribstream_bmp_connections[7d]) and on (job, instance) up == 1)
+            unless ribstream_bmp_connections
+            unless on (job, instance, router) label_replace(
+              group by (job, instance, name) (label_replace(ribstream_bmp_connections, "name", "$1", "router", "(.+)@.*")),
+              "router", "$1", "name", "(.*)")
         for: 2m
       - alert: ViewNotSynced
         expr: ribstream_view_state{state="synced"} == 0

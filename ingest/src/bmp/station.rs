@@ -1,6 +1,6 @@
 //! All routers: which connection is whose, and which one the aliases stand for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::net::{IpAddr, Ipv4Addr};
 
 use parking_lot::Mutex;
@@ -29,6 +29,8 @@ pub struct Station {
     links: HashMap<LinkId, Link>,
     /// The names that several routers have had at once, and that so stand for none.
     pub(super) shared_names: HashSet<String>,
+    /// The counters of the routers that were removed, so that an alert about one does not end with it.
+    departed: VecDeque<RouterCounts>,
     /// The BGP identifier of the router whose summary we are given.
     upstream: Option<Ipv4Addr>,
     rejected: u64,
@@ -51,9 +53,9 @@ impl Station {
         self.publish_default(context);
     }
 
-    /// What is counted of each router.
+    /// What is counted of each router, and was of those that have not come back.
     pub fn routers(&self) -> impl Iterator<Item = RouterCounts> {
-        self.routers.iter().map(|router| router.lock().counts.clone())
+        self.routers.iter().map(|router| router.lock().counts.clone()).chain(self.departed.iter().cloned())
     }
 
     /// How many connections came from addresses that may not connect, or spoke no BMP.
@@ -113,6 +115,7 @@ impl Station {
         }
         let is_ambiguous = self.shared_names.contains(&plain) || [DEFAULT_VIEW, "all"].contains(&plain.as_str());
         let name = if is_ambiguous { self.free_name(&plain, address) } else { plain };
+        self.departed.retain(|gone| gone.name != name);
         self.routers.push(Mutex::new(Router::new(address, sys_name, name)));
         self.publish_default(context);
         Ok(self.routers.len() - 1)
@@ -223,7 +226,13 @@ impl Station {
         let before = self.routers.len();
         for at in (0..before).rev() {
             if self.routers[at].get_mut().timers.is_expired(context.now.uptime, self.config.stale_time) {
-                self.routers.remove(at).into_inner().remove(context);
+                let router = self.routers.remove(at).into_inner();
+                // One that never had a table may have been a probe of the port.
+                if !router.instances.is_empty() {
+                    self.departed.push_front(router.counts.clone());
+                    self.departed.truncate(context.out.catalog().limits().views);
+                }
+                router.remove(context);
                 let later =
                     self.links.values_mut().filter_map(|link| link.router.as_mut()).filter(|router| **router > at);
                 later.for_each(|router| *router -= 1);

@@ -1,6 +1,6 @@
 //! The mirrors that there are, each with its tables and its state.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -87,6 +87,8 @@ impl Shared {
 #[derive(Default)]
 pub struct Mirrors {
     all: Mutex<BTreeMap<Source, Shared>>,
+    /// The zebras that have expired and not come back, so that an alert about one does not end with its mirror.
+    departed: Mutex<VecDeque<Source>>,
     /// How often this host's tables were read from the start.
     pub reads: AtomicU64,
     /// FPM connections from addresses that may not connect.
@@ -118,14 +120,28 @@ impl Mirrors {
         let shared = has_room.then(|| all.entry(source).or_insert_with(new).clone())?;
         // Under both locks, so that it cannot expire in between.
         shared.0.lock().feeder = feeder;
+        let mut departed = self.departed.lock();
+        departed.retain(|&gone| gone != source);
+        departed.truncate(most);
         Some(shared)
     }
 
     /// Forgets the zebras that have been gone for longer than `patience`, and returns them.
     pub fn expire(&self, patience: Duration) -> Vec<Source> {
         let has_expired = |_: &Source, shared: &mut Shared| matches!(shared.0.lock().feeder, Some(Feeder::Gone(since)) if since.elapsed() > patience);
-        let expired: Vec<(Source, Shared)> = self.all.lock().extract_if(.., has_expired).collect();
+        let mut all = self.all.lock();
+        let expired: Vec<(Source, Shared)> = all.extract_if(.., has_expired).collect();
+        expired.iter().for_each(|&(source, _)| self.departed.lock().push_front(source));
+        // Their tables are freed outside the lock.
+        drop(all);
         expired.into_iter().map(|(source, _)| source).collect()
+    }
+
+    /// The state of each, and of the zebras that have expired.
+    pub fn states(&self, settings: &Settings) -> BTreeMap<Source, Completeness> {
+        let departed: Vec<_> = self.departed.lock().iter().map(|&source| (source, Completeness::Stale)).collect();
+        let present = self.snapshots(settings).into_iter().map(|(source, mirror)| (source, mirror.status.state));
+        departed.into_iter().chain(present).collect()
     }
 
     /// Each as it is now.

@@ -11,10 +11,10 @@ use crate::daemon::Daemon;
 fn mirrors(text: &mut Text, daemon: &Daemon) {
     let mirrors = daemon.mirrors.snapshots(&daemon.settings());
     text.metric("kernel_state", "1 for the state that a mirror of a kernel's tables is in.");
-    for (source, mirror) in &mirrors {
+    for (source, actual) in daemon.mirrors.states(&daemon.settings()) {
         for state in Completeness::ALL {
             let labels = [("source", &*source.to_string()), ("state", state.name())];
-            text.sample(&labels, u8::from(mirror.status.state == state));
+            text.sample(&labels, u8::from(actual == state));
         }
     }
     text.metric("kernel_routes", "Routes in a mirrored table.");
