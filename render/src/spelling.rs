@@ -1,7 +1,7 @@
 //! The words that replies use for the table's states and verdicts, and the values that the archive spells as they do.
 
 use rib::attrs::evpn::LabelUse;
-use rib::{Attrs, Bogon, EvpnRoute, Family, Label, PeerState, Reason, Validity};
+use rib::{Attrs, Bogon, EvpnRoute, Family, Label, PeerState, SelectionReason, Validity};
 
 use crate::communities::push_known_extended;
 pub use crate::communities::{push_community, push_large};
@@ -11,25 +11,25 @@ use crate::text::{push_formatted, push_prefix};
 pub use crate::values::parse_community;
 
 /// FRR's words for why a path is the best.
-pub fn selection_reason(reason: Reason) -> &'static str {
+pub fn selection_reason(reason: SelectionReason) -> &'static str {
     match reason {
-        Reason::OnlyPath => "First path received",
-        Reason::StickyMac => "EVPN Sticky Mac",
-        Reason::MacSequence => "EVPN sequence number",
-        Reason::LowerVtep => "EVPN lower IP",
-        Reason::Weight => "Weight",
-        Reason::LocalPref => "Local Pref",
-        Reason::AsPath => "AS Path",
-        Reason::Origin => "Origin",
-        Reason::Med => "MED",
-        Reason::PeerType => "Peer Type",
-        Reason::ConfedPeerType => "Confed Peer Type",
-        Reason::RouterId => "Router ID",
-        Reason::ClusterLength => "Cluster length",
-        Reason::Staleness => "Path Staleness",
-        Reason::NeighborIp => "Neighbor IP",
-        Reason::Tie => "Nothing left to compare",
-        Reason::LocRib => "Chosen by the router",
+        SelectionReason::OnlyPath => "First path received",
+        SelectionReason::StickyMac => "EVPN Sticky Mac",
+        SelectionReason::MacSequence => "EVPN sequence number",
+        SelectionReason::LowerVtep => "EVPN lower IP",
+        SelectionReason::Weight => "Weight",
+        SelectionReason::LocalPref => "Local Pref",
+        SelectionReason::AsPath => "AS Path",
+        SelectionReason::Origin => "Origin",
+        SelectionReason::Med => "MED",
+        SelectionReason::PeerType => "Peer Type",
+        SelectionReason::ConfedPeerType => "Confed Peer Type",
+        SelectionReason::RouterId => "Router ID",
+        SelectionReason::ClusterLength => "Cluster length",
+        SelectionReason::Staleness => "Path Staleness",
+        SelectionReason::NeighborIp => "Neighbor IP",
+        SelectionReason::Tie => "Nothing left to compare",
+        SelectionReason::LocRib => "Chosen by the router",
     }
 }
 

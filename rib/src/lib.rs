@@ -48,7 +48,7 @@ mod writer;
 pub use aliases::{DefaultRouter, RouterViews};
 pub use attrs::{AsPath, AttrId, Attrs, NextHop, Origin, Segment, SegmentKind};
 pub use batch::{Batch, Event, Filing, HeldSet, PeerEvent, Replacing, SetId, TooLong, ViewEvent};
-pub use best::{DEFAULT_LOCAL_PREF, Reason};
+pub use best::{DEFAULT_LOCAL_PREF, SelectionReason};
 pub use bogon::Bogon;
 pub use cache::warm_at;
 pub use catalog::Catalog;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::net::IpAddr;
 
-use super::{Candidate, Reason, rank};
+use super::{Candidate, SelectionReason, rank};
 use crate::attrs::evpn::Mobility;
 use crate::{Family, Path, Snapshot};
 
@@ -26,15 +26,15 @@ impl Claim {
         }
     }
 
-    fn reason_over(self, next: Claim) -> Reason {
+    fn reason_over(self, next: Claim) -> SelectionReason {
         if self.is_long_lived_stale != next.is_long_lived_stale {
-            Reason::Staleness
+            SelectionReason::Staleness
         } else if self.mobility.0.is_sticky != next.mobility.0.is_sticky {
-            Reason::StickyMac
+            SelectionReason::StickyMac
         } else if self.mobility != next.mobility {
-            Reason::MacSequence
+            SelectionReason::MacSequence
         } else {
-            Reason::LowerVtep
+            SelectionReason::LowerVtep
         }
     }
 }
@@ -47,7 +47,7 @@ pub(super) fn is_tie(snapshot: &Snapshot, one: &Path, other: &Path) -> bool {
 
 /// As [`rank`], for the paths of a MAC route.
 #[cold]
-pub(super) fn rank_claims(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Reason {
+pub(super) fn rank_claims(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> SelectionReason {
     let mut claims: Vec<(Claim, u32)> = paths.iter().map(|path| Claim::of(snapshot, path)).zip(0..).collect();
     claims.sort_unstable();
     let (mut of_claim, mut earlier_groups, mut reason) = (Vec::new(), HashSet::new(), None);
@@ -66,6 +66,6 @@ pub(super) fn rank_claims(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec
     }
     match claims[..] {
         [(best, _), (next, _), ..] if best != next => best.reason_over(next),
-        _ => reason.unwrap_or(Reason::OnlyPath),
+        _ => reason.unwrap_or(SelectionReason::OnlyPath),
     }
 }

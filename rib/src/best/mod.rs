@@ -22,7 +22,7 @@ use crate::{Path, SegmentKind, Snapshot};
 /// The step that puts the best path ahead of the next one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
-pub enum Reason {
+pub enum SelectionReason {
     OnlyPath,
     StickyMac,
     MacSequence,
@@ -138,22 +138,22 @@ impl Candidate {
         self.key = self.key_with_med() | step::bits(step::LOST_IN_GROUP, 1);
     }
 
-    fn reason_over(&self, next: &Candidate, has_other_peer: bool) -> Reason {
+    fn reason_over(&self, next: &Candidate, has_other_peer: bool) -> SelectionReason {
         let differs = |step| (self.key ^ next.key) & step::bits(step, u32::MAX) != 0;
         let steps = [
-            (differs(step::LONG_LIVED_STALE), Reason::Staleness),
-            (differs(step::LEARNED), Reason::Weight),
-            (differs(step::LOCAL_PREF), Reason::LocalPref),
-            (differs(step::HOPS), Reason::AsPath),
-            (differs(step::ORIGIN), Reason::Origin),
-            (self.compares_med_with(next) && self.med != next.med, Reason::Med),
-            (differs(step::INTERNAL), Reason::PeerType),
-            (differs(step::SAME_MEMBER), Reason::ConfedPeerType),
-            (differs(step::ROUTER_ID), Reason::RouterId),
-            (differs(step::CLUSTER_LENGTH), Reason::ClusterLength),
-            (has_other_peer, Reason::NeighborIp),
+            (differs(step::LONG_LIVED_STALE), SelectionReason::Staleness),
+            (differs(step::LEARNED), SelectionReason::Weight),
+            (differs(step::LOCAL_PREF), SelectionReason::LocalPref),
+            (differs(step::HOPS), SelectionReason::AsPath),
+            (differs(step::ORIGIN), SelectionReason::Origin),
+            (self.compares_med_with(next) && self.med != next.med, SelectionReason::Med),
+            (differs(step::INTERNAL), SelectionReason::PeerType),
+            (differs(step::SAME_MEMBER), SelectionReason::ConfedPeerType),
+            (differs(step::ROUTER_ID), SelectionReason::RouterId),
+            (differs(step::CLUSTER_LENGTH), SelectionReason::ClusterLength),
+            (has_other_peer, SelectionReason::NeighborIp),
         ];
-        steps.into_iter().find(|(differs, _)| *differs).map_or(Reason::Tie, |(_, reason)| reason)
+        steps.into_iter().find(|(differs, _)| *differs).map_or(SelectionReason::Tie, |(_, reason)| reason)
     }
 }
 
@@ -202,7 +202,7 @@ pub(crate) struct Ranking {
 impl Ranking {
     /// Ranks the paths that one table has for a prefix, and says why the best won.
     #[inline]
-    pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
+    pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> SelectionReason {
         self.standings.clear();
         self.equal_paths = 1;
         let reason = (paths.len() > 1).then(|| usual::rank(snapshot, paths, &mut self.standings)).flatten();
@@ -210,7 +210,7 @@ impl Ranking {
     }
 
     /// The same for paths from several tables, among which a peer may have two.
-    pub fn rank_any(&mut self, snapshot: &Snapshot, paths: &[Path]) -> Reason {
+    pub fn rank_any(&mut self, snapshot: &Snapshot, paths: &[Path]) -> SelectionReason {
         let is_unicast = paths.first().is_none_or(|path| path.prefix.family().is_unicast());
         let is_contested = !is_unicast && paths[1..].iter().any(|path| !mobility::is_tie(snapshot, &paths[0], path));
         let reason = if is_contested { mobility::rank_claims } else { rank }(snapshot, paths, &mut self.candidates);
@@ -248,7 +248,7 @@ impl Ranking {
 }
 
 /// Fills `ranking` with the paths of one prefix, the best first, and says why that one won.
-fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Reason {
+fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> SelectionReason {
     ranking.clear();
     ranking.extend(paths.iter().zip(0..).map(|(path, index)| Candidate::new(snapshot, path, index)));
     let last_steps = |candidate: &Candidate| {
@@ -275,7 +275,7 @@ fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Re
     }
     match ranking.as_slice() {
         [best, next, ..] => best.reason_over(next, paths[best.index as usize].peer != paths[next.index as usize].peer),
-        _ => Reason::OnlyPath,
+        _ => SelectionReason::OnlyPath,
     }
 }
 

@@ -5,7 +5,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{DEFAULT_LOCAL_PREF, Reason, Standing};
+use super::{DEFAULT_LOCAL_PREF, SelectionReason, Standing};
 use crate::{Attrs, Path, PeerId, SegmentKind, Snapshot, View};
 
 /// The hops and the origin of a usual path. Lower is better.
@@ -74,17 +74,17 @@ pub(crate) fn reason_over(
     view: &View,
     (grade, peer): (Grade, PeerId),
     (next_grade, next_peer): (Grade, PeerId),
-) -> Reason {
+) -> SelectionReason {
     if grade != next_grade {
-        return if grade.hops() == next_grade.hops() { Reason::Origin } else { Reason::AsPath };
+        return if grade.hops() == next_grade.hops() { SelectionReason::Origin } else { SelectionReason::AsPath };
     }
     let (peer, next_peer) = (view.peer(peer), view.peer(next_peer));
     if view.is_internal(peer) != view.is_internal(next_peer) {
-        Reason::PeerType
+        SelectionReason::PeerType
     } else if peer.router_id != next_peer.router_id {
-        Reason::RouterId
+        SelectionReason::RouterId
     } else {
-        Reason::NeighborIp
+        SelectionReason::NeighborIp
     }
 }
 
@@ -102,7 +102,7 @@ fn index_of(key: u32) -> usize {
 
 /// Fills `standings` with two or more paths from different peers, the best first. `None` unless all are usual.
 #[inline]
-pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Standing>) -> Option<Reason> {
+pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Standing>) -> Option<SelectionReason> {
     let mut room = [0; MOST_PATHS];
     let (keys, order) = (room.get_mut(..paths.len())?, snapshot.peer_order());
     let mut sharing = ArrayVec::<(usize, u32), MOST_SHARING>::new();
@@ -147,7 +147,7 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
     let [best, next] = [&paths[index_of(keys[0])], &paths[index_of(keys[1])]];
     let is_of_one_as = || snapshot.peer(best.peer).graded_as == snapshot.peer(next.peer).graded_as;
     if best.grade == next.grade && keys[1] & LOST != 0 && is_of_one_as() && med(keys[0]) != med(keys[1]) {
-        return Some(Reason::Med);
+        return Some(SelectionReason::Med);
     }
     Some(reason_over(snapshot, (best.grade, best.peer), (next.grade, next.peer)))
 }

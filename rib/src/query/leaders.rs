@@ -10,7 +10,7 @@ use super::Row;
 use crate::best::{Grade, PeerOrder, reason_over};
 use crate::path::widen_version;
 use crate::table::{Run, Slots, Stretch, WIDTH};
-use crate::{Reason, Snapshot};
+use crate::{SelectionReason, Snapshot};
 
 /// Worse than any grade.
 const ABSENT: u8 = u8::MAX;
@@ -94,7 +94,7 @@ impl<'a> Leaders<'a> {
         Some(self.first.get(slot)).filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
     }
 
-    fn row(&self, slot: usize, run: &Run, best: Option<Reason>) -> Row {
+    fn row(&self, slot: usize, run: &Run, best: Option<SelectionReason>) -> Row {
         let path = self.stretch.keys.place(slot).path_in(run);
         let prefix_version = widen_version(path.prefix_version, self.snapshot.taken_at);
         Row { path_count: self.paths[slot].into(), best, ..Row::alone(path, prefix_version) }
@@ -105,7 +105,7 @@ impl<'a> Leaders<'a> {
     pub fn best_row(&self, slot: usize) -> Option<Row> {
         let (first, second) = (self.leader(slot)?, self.second.get(slot));
         if second.0 == ABSENT {
-            return Some(self.row(slot, self.run(first), Some(Reason::OnlyPath)));
+            return Some(self.row(slot, self.run(first), Some(SelectionReason::OnlyPath)));
         }
         let [best, next] = [first, second].map(|contender| self.run(contender));
         if first.grade() == second.grade() && (self.shares_as(best) || self.shares_as(next)) {

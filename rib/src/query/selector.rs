@@ -3,7 +3,7 @@
 use super::filter::{BoundFilter, Filter, Rank};
 use super::pattern::PatternError;
 use super::rows::Found;
-use crate::best::{Ranking, Reason};
+use crate::best::{Ranking, SelectionReason};
 use crate::path::widen_version;
 use crate::snapshot::{Companion, Role};
 use crate::table::{Run, Stretch};
@@ -20,7 +20,7 @@ pub struct Row {
     /// How many paths the prefix has, matching or not.
     pub path_count: u32,
     /// Why it is the best path, if it is.
-    pub best: Option<Reason>,
+    pub best: Option<SelectionReason>,
     /// Whether any path of the prefix is. A router may have chosen none.
     pub has_best: bool,
     /// Whether it is the best from its neighbouring AS.
@@ -44,7 +44,7 @@ impl Row {
             path,
             prefix_version,
             path_count: 1,
-            best: Some(Reason::OnlyPath),
+            best: Some(SelectionReason::OnlyPath),
             has_best: true,
             best_of_neighbor: true,
             is_multipath: false,
@@ -110,7 +110,7 @@ fn rows_of<'a>(
     snapshot: &Snapshot,
     paths: &'a [Path],
     ranking: &'a Ranking,
-    reason: Reason,
+    reason: SelectionReason,
 ) -> impl Iterator<Item = (usize, Row)> + use<'a> {
     // Entries of a Loc-RIB may stand before the view's own paths.
     let ends = [paths.first(), paths.last()].into_iter().flatten();
@@ -326,7 +326,7 @@ impl Selector {
             }),
             Some(place) => {
                 standings[..=place].rotate_right(1);
-                standings[0].best = Some(Reason::LocRib);
+                standings[0].best = Some(SelectionReason::LocRib);
                 standings[1].best = None;
                 if std::mem::take(&mut standings[0].is_multipath) {
                     standings[1].is_multipath = true;

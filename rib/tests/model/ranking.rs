@@ -60,7 +60,7 @@ fn usual_paths_rank_as_the_decision_process_ranks_them() {
             assert!(unranked_keys(&usual, peer).iter().eq(own.iter().map(|row| &row.0)));
         }
     }
-    use Reason::*;
+    use SelectionReason::*;
     assert!(
         reasons
             .into_iter()
