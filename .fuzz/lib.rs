@@ -49,7 +49,7 @@ pub fn show_routes(names: Option<fib::Names>, changes: Vec<fib::Change>) {
     let mut writer = fib::Writer::new(names, None, u64::MAX);
     changes.into_iter().for_each(|change| _ = writer.apply(change, 0));
     assert_eq!(writer.routes(), Afi::ALL.into_iter().map(|afi| writer.fib().routes(afi)).sum::<u64>());
-    let status = Status::new(Completeness::Stale, 0, "");
+    let status = Status::new(Completeness::Stale, 0, rib::Caveat::StaleRoutes);
     let mirror = kernel::Mirror { fib: writer.fib().clone(), status, is_read: true, misses_deletions: true };
     for (afi, subject) in
         Afi::ALL.into_iter().flat_map(|afi| [(afi, kernel::Subject::Routes), (afi, kernel::Subject::Summary)])

@@ -12,7 +12,7 @@ from harness import Daemon, curl, daemon, megabytes
 
 TWO_COLUMNS = "fields=prefix,originAs"
 # These JSON members tell of the daemon's own history, such as when it became ready, and not of the table.
-VIEW_STATE = re.compile(rb',\s*"viewState\w*":(?:"[^"]*"|\d+)')
+VIEW_STATE = re.compile(rb',\s*"view(?:State\w*|Caveats)":(?:"[^"]*"|\d+|\[[^]]*])')
 
 
 def load(mrt: Path, binary: Path) -> list[Figure]:

@@ -109,7 +109,7 @@ fn a_page_may_send_a_token_and_read_our_headers_and_refusals() {
     let reply = ask("Bearer secret").unwrap();
     assert_eq!(
         header(&reply, "access-control-expose-headers").unwrap(),
-        "etag,link,retry-after,ribstream-view-state,ribstream-view-state-reason"
+        "etag,link,retry-after,ribstream-view-state,ribstream-view-state-reason,ribstream-view-caveats"
     );
     assert_eq!(reply.headers().get_all("vary").iter().collect::<Vec<_>>(), ["Accept-Encoding", "origin"]);
 }

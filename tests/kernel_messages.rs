@@ -15,7 +15,7 @@ use crate::support::{assert_contains, fixture};
 
 fn written(mut writer: Writer, changes: Vec<Change>) -> Mirror {
     changes.into_iter().for_each(|change| _ = writer.apply(change, 0));
-    let status = Status::new(Completeness::Synced, 0, "");
+    let status = Status::new(Completeness::Synced, 0, rib::Reason::default());
     Mirror { fib: writer.fib().clone(), status, is_read: true, misses_deletions: false }
 }
 

@@ -10,6 +10,7 @@ mod bmp_readings;
 mod bmp_real;
 mod bmp_recorded;
 mod bmp_states;
+mod caveats;
 mod changes;
 mod config;
 mod families;

@@ -1,10 +1,11 @@
 //! What a reply says about how far it can be trusted.
 
-use std::borrow::Cow;
 use std::net::IpAddr;
 
-use rib::{Family, Peer, PeerId, RibKind, Snapshot};
+use rib::{Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, RibKind, Snapshot, Status};
 
+use crate::clock::push_date;
+use crate::reply::written;
 use crate::request::{Direction, Refusal};
 
 fn advice(snapshot: &Snapshot, kind: RibKind, family: Family, peer: Option<IpAddr>) -> String {
@@ -27,56 +28,83 @@ pub(crate) fn knows_refusals(snapshot: &Snapshot, address: IpAddr, family: Famil
 }
 
 /// The ways in which a list of routes may differ from the router's, whatever its state.
-pub(crate) fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Cow<'static, str>> {
-    let mut caveats = Vec::new();
+pub(crate) fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Reason> {
+    let mut doubts: Vec<Reason> = Vec::new();
     match snapshot.kind() {
-        None => caveats.push("best paths are our guess".into()),
+        None => doubts.push(Caveat::BestPathsGuessed.into()),
         Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy) => {}
         Some(RibKind::LocRib) if snapshot.is_alias() => {
             let advice = advice(snapshot, RibKind::PostPolicy, family, None);
-            caveats.push(format!("these are only the router's best paths: {advice}").into());
+            let text = format!("{}: {advice}", Caveat::BestPathsOnly.meaning());
+            doubts.push(Reason::doubt(Caveat::BestPathsOnly, text));
         }
         Some(RibKind::LocRib) => {}
-        Some(RibKind::PrePolicy) => {
-            caveats.push("routes are as they came, before the router's policy and without its own routes".into());
-            caveats.push("best paths are our guess".into());
+        Some(RibKind::PrePolicy) => doubts.extend([Caveat::BeforePolicy, Caveat::BestPathsGuessed].map(Reason::from)),
+        Some(RibKind::PostPolicy) if snapshot.follows_loc_rib(family) => {
+            doubts.extend(snapshot.is_alias().then(|| Caveat::OwnRoutesBestOnly.into()));
         }
-        Some(RibKind::PostPolicy) if snapshot.follows_loc_rib(family) => {}
-        Some(RibKind::PostPolicy) => caveats.push(format!(
-            "best paths are our guess, and the router's own routes may be missing or out of date, for lack of its Loc-RIB: {}",
-            advice(snapshot, RibKind::LocRib, family, None)
-        ).into()),
+        Some(RibKind::PostPolicy) => {
+            let [best, own] = [Caveat::BestPathsGuessed, Caveat::OwnRoutesUnknown];
+            let advice = advice(snapshot, RibKind::LocRib, family, None);
+            let text = format!("{}, and {}, for lack of its Loc-RIB: {advice}", best.meaning(), own.meaning());
+            doubts.push(Reason::doubt(Caveats::from(best) | own, text));
+        }
     }
-    caveats.extend(snapshot.time().map(|time| format!("this is from the archive, for {time}").into()));
+    if let Some(time) = snapshot.time() {
+        doubts.push(Reason::doubt(Caveat::FromArchive, format!("{}, for {time}", Caveat::FromArchive.meaning())));
+    }
     if snapshot.is_validated_anew() {
-        caveats.push("RPKI states are by the ROAs of now, not of then".into());
+        doubts.push(Caveat::RpkiOfNow.into());
     }
     if let Some(loc_rib) = snapshot.loc_rib() {
         if loc_rib.info().monitored.as_ref().is_some_and(|source| source.is_partial) {
-            caveats.push("the router's Loc-RIB may lack prefixes, whose best paths are then our guess".into());
+            doubts.push(Caveat::LocRibPartial.into());
         }
         if loc_rib.unknown_peer().is_some_and(|peer| peer.paths(family) > 0) {
-            caveats.push(
-                format!(
-                    "it cannot be told which peer some best paths are from, so it is our guess or shown as {}",
-                    Peer::UNKNOWN
-                )
-                .into(),
-            );
+            let text =
+                format!("{}, so it is our guess or shown as {}", Caveat::BestPeerUnknown.meaning(), Peer::UNKNOWN);
+            doubts.push(Reason::doubt(Caveat::BestPeerUnknown, text));
         }
     }
-    caveats
+    doubts
 }
 
-/// The reason for a view's state, and the caveats of its routes.
-pub fn reason(snapshot: &Snapshot, family: Family) -> String {
-    let mut reason = String::with_capacity(128);
-    reason += snapshot.status(family).2;
-    for caveat in of_routes(snapshot, family) {
-        reason += "; ";
-        reason += &caveat;
+/// A view's state, with the caveats of its routes in the reason.
+pub fn status(snapshot: &Snapshot, family: Family) -> Status {
+    let status = snapshot.status(family);
+    Status { reason: of_routes(snapshot, family).into_iter().fold(status.reason, Reason::and), ..status }
+}
+
+/// The first of the worst of some statuses, with the caveats of them all.
+pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Option<Status> {
+    statuses.into_iter().reduce(|first, other| {
+        let caveats = first.reason.caveats | other.reason.caveats;
+        let mut worse = if other.state > first.state { other } else { first };
+        worse.reason.caveats = caveats;
+        worse
+    })
+}
+
+/// What to add to "not found", so that a partial table does not pass for whole.
+pub fn unless_found(status: &Status) -> String {
+    if status.state != Completeness::Synced {
+        return format!(", but the view is {}: {}", status.state.name(), status.reason);
     }
-    reason
+    let hiding = status.reason.caveats.iter().filter(|caveat| caveat.may_hide_prefixes());
+    hiding.map(Reason::from).reduce(Reason::and).map_or(String::new(), |reason| format!(", but {reason}"))
+}
+
+/// The lines of a text reply about the state of a `view` or a `table`.
+pub(crate) fn write_status(out: &mut Vec<u8>, noun: &str, status: &Status) {
+    if status.state == Completeness::Synced {
+        return status.reason.caveats.iter().for_each(|caveat| write_note(out, &caveat.into()));
+    }
+    let since = written(|out| push_date(out, status.since));
+    line!(out, "% This {noun} is {} since {}: {}", status.state.name(), since.escape_ascii(), status.reason);
+}
+
+pub(crate) fn write_note(out: &mut Vec<u8>, doubt: &Reason) {
+    line!(out, "% Note: {doubt}");
 }
 
 /// Refuses to list a neighbour's routes that are not known, which would pass for none.

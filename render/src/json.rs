@@ -7,7 +7,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::{AsPath, Destination, Distinguisher, Esi, Mac, Prefix};
+use rib::{AsPath, Caveats, Destination, Distinguisher, Esi, Mac, Prefix, Status};
 
 use crate::text::{
     push_address, push_decimal, push_destination, push_first, push_formatted, push_ipv4, push_ipv6, push_octets,
@@ -91,6 +91,12 @@ impl<'a> Json<'a> {
         self.out.push(b':');
         self.comma = false;
         self
+    }
+
+    /// Writes the members that say how far a table can be trusted.
+    pub fn status(&mut self, status: &Status) {
+        fields!(self, "viewState": Word(status.state.name()), "viewStateSince": status.since);
+        fields!(self, "viewStateReason": &*status.reason.text, "viewCaveats": status.reason.caveats);
     }
 
     /// Writes a scalar.
@@ -333,5 +339,11 @@ impl<T: Value> Member for Option<T> {
         if let Some(value) = self {
             json.key(key).value(value);
         }
+    }
+}
+
+impl Value for Caveats {
+    fn write(self, out: &mut Vec<u8>) {
+        Json::new(out).array(self.iter().map(|caveat| Word(caveat.code())));
     }
 }

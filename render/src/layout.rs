@@ -66,8 +66,7 @@ impl Context {
 
     /// The refusal of a lookup that has found nothing.
     pub fn no_route(&self, target: Prefix) -> Refusal {
-        let (state, _, reason) = self.snapshot.status(self.family);
-        Refusal::NoRoute(target, state, reason.into())
+        Refusal::NoRoute(target, crate::status(&self.snapshot, self.family))
     }
 
     /// All paths of the table, listed or not. To FRR, each distinguisher is a table.

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use rib::{
-    Afi, Aspect, Catalog, Completeness, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix,
-    PrefixSet, Reach, Rib, Scope, Selection, Snapshots, Time, View, ViewId, Wanted,
+    Afi, Aspect, Catalog, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix, PrefixSet, Reach,
+    Rib, Scope, Selection, Snapshots, Status, Time, View, ViewId, Wanted,
 };
 
 use crate::diff::Against;
@@ -310,9 +310,9 @@ pub enum Refusal {
     /// The view has no peer with this address.
     #[error("there is no neighbor {0} in this view")]
     NoSuchPeer(IpAddr),
-    /// The table, which is in this state for this reason, has nothing for this prefix or address.
-    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1, .2))]
-    NoRoute(Prefix, Completeness, String),
+    /// The table, which has this status, has nothing for this prefix or address.
+    #[error("there is no route for {0}{doubt}", doubt = crate::unless_found(.1))]
+    NoRoute(Prefix, Status),
     /// The name of the view, or `default`, could stand for any of these routers.
     #[error("there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view")]
     SeveralRouters(String),
@@ -344,11 +344,6 @@ pub enum Refusal {
     /// It cannot be read just now, for this one.
     #[error("{0}")]
     ArchiveBusy(String),
-}
-
-/// What to add to "not found", so that a partial table does not pass for whole.
-pub fn caveat(state: Completeness, reason: &str) -> String {
-    if state == Completeness::Synced { String::new() } else { format!(", but the view is {}: {reason}", state.name()) }
 }
 
 impl Request {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::attrs::{self, Details, record};
 use crate::{
     AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label, Monitored, Negotiation,
-    PathKey, PeerId, PeerState, PerFamily, RouterViews, Session, Time, ViewId,
+    PathKey, PeerId, PeerState, PerFamily, Reason, RouterViews, Session, Time, ViewId,
 };
 
 /// An attribute set of one batch.
@@ -157,14 +157,14 @@ pub enum ViewEvent {
     Monitor(Box<(String, Monitored)>),
     Synthetic(bool),
     /// A state and its reason. The time stays if the state does.
-    Status(Completeness, Arc<str>),
+    Status(Completeness, Reason),
     Mismatches(usize),
     /// Whether its router has a BMP connection.
     Connected(bool),
     /// Why it may lack routes of one family. `None` if it has no such reason any more.
     Gap(Family, Option<Arc<str>>),
     /// Marks it as incomplete for good. The first reason stays.
-    Loss(Arc<str>),
+    Loss(Reason),
     /// The same for one family.
     LossIn(Family, Arc<str>),
     /// Removes it with all that it has. Its number may be given to another.

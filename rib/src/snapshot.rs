@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
-    Aspect, AttrId, Attrs, Catalog, Completeness, Family, Peer, PeerId, RibKind, RouterStatistic, Selection, Time,
-    View, ViewId,
+    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, RibKind,
+    RouterStatistic, Safi, Selection, Status, Time, View, ViewId,
 };
 
 /// What a second view adds to the first.
@@ -144,24 +144,48 @@ impl Snapshot {
             .is_some_and(|accepted| !accepted.peer(id).session.is_unreported[family])
     }
 
-    /// The state of all that the rows of a family depend on, with its time and its reason.
-    pub fn status(&self, family: Family) -> (Completeness, u32, &str) {
-        // What was exchanged is asked of one peer, and refused if that peer is the gap.
-        let is_of_one_peer = matches!(self.aspect, Aspect::Received | Aspect::Advertised);
-        let of_view = |view| status_of_family(view, family, is_of_one_peer);
-        let own = of_view(&self.view);
+    /// The views that the rows of a family depend on.
+    fn sources_of(&self, family: Family) -> impl Iterator<Item = &View> {
         let beside = self.companion.as_deref().filter(|companion| match companion.role {
             // One that is not sent for this family has no say in it.
             Role::LocRib { .. } => companion.view.gap(family).is_none(),
             Role::Accepted => true,
             Role::Refused | Role::Advertised => false,
         });
-        beside.map(|companion| of_view(&companion.view)).filter(|other| other.0 > own.0).unwrap_or(own)
+        [&self.view].into_iter().chain(beside.map(|companion| &companion.view))
+    }
+
+    fn gap_of<'a>(&self, view: &'a View, family: Family) -> Option<&'a str> {
+        // What was exchanged is asked of one peer, and refused if that peer is the gap.
+        view.gap(family).filter(|_| !matches!(self.aspect, Aspect::Received | Aspect::Advertised))
+    }
+
+    /// The state, time and words of the first of those views that is in the worst state.
+    fn worst(&self, family: Family) -> (Completeness, u32, &str) {
+        let of_view = |view| match (View::status(view), self.gap_of(view, family)) {
+            (status, Some(gap)) if status.state == Completeness::Synced => {
+                (Completeness::Incomplete, status.since, gap)
+            }
+            (status, _) => (status.state, status.since, &*status.reason.text),
+        };
+        let worse =
+            |first: (Completeness, _, _), other: (Completeness, _, _)| if other.0 > first.0 { other } else { first };
+        self.sources_of(family).skip(1).map(of_view).fold(of_view(&self.view), worse)
+    }
+
+    /// The state of all that the rows of a family depend on. Its reason has the caveats of them all.
+    pub fn status(&self, family: Family) -> Status {
+        let (state, since, text) = self.worst(family);
+        let gaps = self.sources_of(family).filter_map(|view| self.gap_of(view, family)).map(|_| Caveat::FamilyGap);
+        let of_views: Caveats = self.sources_of(family).map(View::caveats).collect();
+        let has_vpn = family.safi() == Safi::Vpn;
+        let relevant = of_views.iter().filter(|&caveat| caveat != Caveat::VpnDefaultMissing || has_vpn);
+        Status::new(state, since, Reason::doubt(Caveats::from_iter(relevant.chain(gaps)), text.to_owned()))
     }
 
     /// That state alone.
     pub fn state(&self, family: Family) -> Completeness {
-        self.status(family).0
+        self.worst(family).0
     }
 
     /// How many of a peer's paths the import policy keeps out. `None` if the router does not say. It needs [`Aspect::Peers`].
@@ -200,14 +224,6 @@ impl Snapshot {
         }
         let peer = self.companion_in(|role| role == Role::Advertised)?.peer(id);
         (!peer.session.is_unreported[family]).then(|| peer.paths(family))
-    }
-}
-
-fn status_of_family(view: &View, family: Family, ignores_gap: bool) -> (Completeness, u32, &str) {
-    let status = view.status();
-    match (status.state, view.gap(family).filter(|_| !ignores_gap)) {
-        (Completeness::Synced, Some(gap)) => (Completeness::Incomplete, status.since, gap),
-        _ => (status.state, status.since, &status.reason),
     }
 }
 

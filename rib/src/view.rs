@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::best::PeerOrder;
 use crate::cow_vec::CowVec;
 use crate::family::Sparse;
-use crate::{Afi, Completeness, Family, Peer, PeerId, Safi, Status, Totals};
+use crate::{Afi, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, Safi, Status, Totals};
 
 /// A view's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -139,7 +139,7 @@ impl ViewInfo {
             local_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
             synthetic: false,
-            status: Status::new(Completeness::Synced, 0, "it has no source to wait for"),
+            status: Status::new(Completeness::Synced, 0, Reason::evidence("it has no source to wait for")),
             mismatches: 0,
             gaps: Vec::new(),
             monitored: None,
@@ -198,11 +198,21 @@ impl View {
         self.loss.as_ref().unwrap_or(&self.info.status)
     }
 
-    /// How much of a peer's table is here. A file's peers have no session, and any may have routes in what was lost.
+    /// The caveats of its status, and of one that a loss hides.
+    pub fn caveats(&self) -> Caveats {
+        self.status().reason.caveats | self.info.status.reason.caveats
+    }
+
+    /// How much of a peer's table is here. A file's peers have no session, and any may have routes in what was lost or
+    /// is not read yet.
     pub fn progress_of(&self, peer: &Peer) -> Completeness {
         let is_of_a_file =
             self.info.monitored.is_none() && peer.session.is_established() && peer.session.since.is_none();
-        if is_of_a_file && self.loss.is_some() { Completeness::Incomplete } else { peer.session.progress }
+        match self.loss {
+            Some(_) if is_of_a_file => Completeness::Incomplete,
+            None if is_of_a_file && self.caveats().contains(Caveat::FilesLoading) => Completeness::Loading,
+            _ => peer.session.progress,
+        }
     }
 
     /// Why its source may have routes of this family that are not here.

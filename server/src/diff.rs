@@ -2,10 +2,10 @@
 
 use render::diff::Diff;
 use render::{Refusal, Request};
-use rib::{Completeness, Snapshot, Snapshots, Wanted};
+use rib::{Reason, Snapshot, Snapshots, Status, Wanted};
 
 use crate::daemon::Daemon;
-use crate::replies::{Prepared, Work};
+use crate::replies::Prepared;
 
 /// The request's own view, and the other.
 #[derive(Clone)]
@@ -26,19 +26,22 @@ impl Sides {
     }
 
     /// The worst state of all that is compared, and the reason of each side.
-    pub fn status(&self, request: &Request) -> (Completeness, String) {
+    pub fn status(&self, request: &Request) -> Status {
         let families = request.compared_families(&self.0);
         let [here, there] = self.0.each_ref().map(|side| {
-            let worst = families.iter().copied().max_by_key(|&family| side.state(family));
-            let family = worst.unwrap_or(request.families.list()[0]);
-            (side.state(family), render::reason(side, family))
+            let worst = render::worst(families.iter().map(|&family| render::status(side, family)));
+            worst.unwrap_or_else(|| render::status(side, request.families.list()[0]))
         });
-        (here.0.max(there.0), if here == there { here.1 } else { format!("here: {}; there: {}", here.1, there.1) })
+        let text = match [&here.reason.text, &there.reason.text] {
+            [here, there] if here == there => here.to_string(),
+            [here, there] => format!("here: {here}; there: {there}"),
+        };
+        let reason = Reason::doubt(here.reason.caveats | there.reason.caveats, text);
+        Status::new(here.state.max(there.state), here.since.max(there.since), reason)
     }
 
     pub fn prepared(self, request: &Request) -> Result<Prepared, Refusal> {
-        let ((state, reason), format) = (self.status(request), request.format);
-        let reply = Diff::new(request, self.0)?.into_reply();
-        Ok(Prepared { reply, format, work: Work::Walk, state: Some(state), reason: Some(reason) })
+        let status = self.status(request);
+        Ok(Prepared::walk(Diff::new(request, self.0)?.into_reply(), request.format, Some(status)))
     }
 }

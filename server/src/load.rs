@@ -119,8 +119,7 @@ fn load_file(daemon: &Daemon, path: &Path, tables: &mut Tables, most_record_byte
     let (report, damage) = ingest::mrt::load(reader, tables, &daemon.rib, &now);
     warn_of_faults(&name, &report, damage.as_ref());
     if let Some(damage) = damage {
-        daemon
-            .write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(format!("an MRT file is {damage}").into())));
+        daemon.write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(damage.reason())));
     }
     Ok(report)
 }

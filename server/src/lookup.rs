@@ -5,7 +5,7 @@ use rib::{Afi, Family, Reach, Snapshot, Wanted};
 
 use crate::daemon::Daemon;
 use crate::params::{BadParam, COLUMN, HEADER, LINE_FORMAT, Params};
-use crate::replies::{Prepared, Work};
+use crate::replies::Prepared;
 use crate::settings::Limits;
 
 /// What is known of a bulk lookup before its body.
@@ -47,13 +47,8 @@ impl BulkLookup {
         let asked = Afi::ALL.into_iter().filter(|&afi| lookups.has(afi));
         let mut families: Vec<Family> = asked.map(|afi| self.family.twin_in(afi)).collect();
         families.dedup();
-        let worst = families.iter().copied().max_by_key(|&family| snapshot.state(family)).unwrap_or(self.family);
-        Prepared {
-            reply: render::lookups(&self.request, snapshot, &families, lookups),
-            format: self.request.format,
-            work: Work::Walk,
-            state: Some(snapshot.state(worst)),
-            reason: Some(render::reason(snapshot, worst)),
-        }
+        let status = render::worst(families.iter().map(|&family| render::status(snapshot, family)));
+        let status = status.unwrap_or_else(|| render::status(snapshot, self.family));
+        Prepared::walk(render::lookups(&self.request, snapshot, &families, lookups), self.request.format, Some(status))
     }
 }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rib::{Aspect, Catalog, Completeness, Count, Rib, WatchCounts, WatchList};
+use rib::{Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, Status, WatchCounts, WatchList};
 
 use crate::settings::Watch;
 
@@ -30,35 +30,40 @@ pub struct Reading {
     pub count: Option<Count>,
     /// The worst of its views.
     pub state: Completeness,
-    pub reason: String,
+    pub reason: Reason,
 }
 
 /// What a watch has in its views. `entered` is only what is new.
 fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading {
-    let unknown = |state, reason: String| Reading { watch: watch.clone(), entered: 0, count: None, state, reason };
+    let unknown = |state, text: String| Reading {
+        watch: watch.clone(),
+        entered: 0,
+        count: None,
+        state,
+        reason: Reason::doubt(Caveat::NotCounted, text),
+    };
     let selections = watch.request.check_filter(catalog).and_then(|()| watch.request.selections(catalog));
     let selections = match selections {
         Ok(selections) => selections,
         Err(refusal) => return unknown(Completeness::Incomplete, refusal.to_string()),
     };
-    let (mut reading, mut count) = (unknown(Completeness::Synced, String::new()), Count::default());
+    let (mut count, mut entered, mut statuses) = (Count::default(), 0, Vec::new());
     for selection in selections {
         let watched = counts.views.get(&selection.id()).copied().unwrap_or_default();
         count.paths += watched.paths;
         count.prefixes += watched.prefixes;
-        reading.entered += watched.entered;
-        let view = catalog.snapshot_of(selection, Aspect::Alone);
-        let (state, _, reason) = view.status(watch.family());
-        if state > reading.state || reading.reason.is_empty() {
-            reading.state = state;
-            reading.reason = reason.into();
+        entered += watched.entered;
+        statuses.push(catalog.snapshot_of(selection, Aspect::Alone).status(watch.family()));
+    }
+    match render::worst(statuses) {
+        _ if counts.is_counting => {
+            Reading { entered, ..unknown(Completeness::Loading, "it is being counted anew".into()) }
+        }
+        None => unknown(Completeness::Loading, "there is no view yet".into()),
+        Some(Status { state, reason, .. }) => {
+            Reading { watch: watch.clone(), entered, count: Some(count), state, reason }
         }
     }
-    if counts.is_counting {
-        let counting = unknown(Completeness::Loading, "it is being counted anew".into());
-        return Reading { entered: reading.entered, ..counting };
-    }
-    Reading { count: Some(count), ..reading }
 }
 
 impl State {

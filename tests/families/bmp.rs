@@ -21,7 +21,10 @@ fn a_stream_of_frr_gives_its_routes() {
         driver.rows_in(Family::Evpn, &[Mac, Ip, Vni]),
         ["02:00:00:00:00:01,,10", "02:00:00:00:00:02,,10", ",41.0.1.0/24,10", ",41.0.2.0/24,10"]
     );
-    assert_contains(&render::reason(&driver.snapshot("default"), Family::Ipv4Labeled), "labelled routes as unicast");
+    assert_contains(
+        &render::status(&driver.snapshot("default"), Family::Ipv4Labeled).reason.text,
+        "labelled routes as unicast",
+    );
 }
 
 #[test]
@@ -69,5 +72,8 @@ fn a_loc_rib_without_a_family_that_the_router_has_accepted_routes_in_is_incomple
     driver.send(1, &routes.map(|update| POST_POLICY.routes(update)));
     driver.send(1, &[LOC_RIB.routes(end_of_rib()), POST_POLICY.statistics(1)]);
     driver.wait(30);
-    assert_contains(&render::reason(&driver.snapshot("r1/loc-rib"), Family::Ipv4Vpn), "nothing of its VPNv4 loc-rib");
+    assert_contains(
+        &render::status(&driver.snapshot("r1/loc-rib"), Family::Ipv4Vpn).reason.text,
+        "nothing of its VPNv4 loc-rib",
+    );
 }

@@ -32,7 +32,7 @@ fn offers(driver: &Driver<Speaker>, family: Codes) -> bool {
 
 fn status(driver: &Driver<Speaker>, family: Family) -> String {
     let snapshot = driver.snapshot("default");
-    format!("{}: {}", snapshot.state(family).name(), render::reason(&snapshot, family))
+    format!("{}: {}", snapshot.state(family).name(), render::status(&snapshot, family).reason.text)
 }
 
 #[test]

@@ -129,7 +129,7 @@ impl<F: Feed> Driver<F> {
 
     /// What a list of the view's IPv4 routes gives as the reason for its state.
     pub fn reason(&self, view: &str) -> String {
-        render::reason(&self.snapshot(view), Family::Ipv4)
+        render::status(&self.snapshot(view), Family::Ipv4).reason.to_string()
     }
 
     pub fn snapshot(&self, view: &str) -> Snapshot {

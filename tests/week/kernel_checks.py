@@ -68,7 +68,7 @@ def fpm_faults(week, of_zebra):
     for prefix, routes in reply.items():
         if routes[0].get("mayBeGone") and prefix not in theirs:
             del ours[prefix]
-    if "that a hop has gone or returned" in week.far.json("/kernel/ipv4/summary")["viewStateReason"]:
+    if "hop-changes-unreported" in week.far.json("/kernel/ipv4/summary")["viewCaveats"]:
         assert not week.router.uses_groups
         flapped = {ip_index(uplink) for uplink in week.flapped_links}
         for prefix in ours.keys() & theirs.keys():
@@ -165,7 +165,7 @@ ROUTES = [
 NEUTRAL = [
     (r"\d\d:\d\d:\d\d", "TIME"),
     (r'(exthopGroupId":)\d+', r"\1"),
-    (r',\s*"viewState":.*\n.*\n.*', ""),
+    (r',\s*"viewState":.*\n.*\n.*\n\s*"viewCaveats":\[[^]]*]', ""),
     # Of a route of its own, only zebra knows the distance, the metric and the flags.
     (r"(?m)^(B.*) \[\d+/\d+\]", r"\1 [0/20]"),
     (r'"bgp", distance.*\n(.*\n)  Flags: .*', r'"bgp"\1'),

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use rib::{Completeness, Event, Family, Fate, NoRoom, PeerId, PerFamily, ViewEvent, ViewId};
+use rib::{Caveat, Completeness, Event, Family, Fate, NoRoom, PeerId, PerFamily, Reason, ViewEvent, ViewId};
 
 use super::admission::has_routes;
 use super::link::Identity;
@@ -230,20 +230,24 @@ impl Speaker {
     }
 
     /// The view is as far as the least advanced peer that counts. One that was merely allowed counts while it has routes to give.
-    fn status(&mut self) -> (Completeness, String) {
+    fn status(&mut self) -> (Completeness, Reason) {
         let counted = self.each_neighbor().filter(|one| one.is_configured || one.progress != Progress::Down);
         let slowest = counted.max_by_key(|one| one.progress).map(|one| (one.progress, one.config.address));
         if let Some((_, difference)) = self.audit.lasting().next() {
-            return (Completeness::Incomplete, difference.into());
+            return (Completeness::Incomplete, Reason::doubt(Caveat::CountsDiffer, difference.to_owned()));
         }
-        let (state, reason) = match (self.files, slowest) {
-            _ if !self.orphans.0.is_empty() => (Completeness::Stale, "saved routes wait for their source"),
-            (Files::Loading, _) => (Completeness::Loading, "its files are being read"),
-            (Files::Absent, None) => (Completeness::Loading, "no BGP peer or BMP router has sent a table for it"),
-            (Files::Loaded, None) => (Completeness::Synced, "it has no source to wait for"),
-            (_, Some((progress, peer))) => return (progress.state(), explain(progress, peer)),
-        };
-        (state, reason.into())
+        let saved = Reason::doubt(Caveat::StaleRoutes, "saved routes wait for their source");
+        match (self.files, slowest) {
+            (Files::Loading, _) if !self.orphans.0.is_empty() => (Completeness::Stale, saved.and(Caveat::FilesLoading)),
+            _ if !self.orphans.0.is_empty() => (Completeness::Stale, saved),
+            (Files::Loading, _) => (Completeness::Loading, Caveat::FilesLoading.into()),
+            (Files::Absent, None) => (
+                Completeness::Loading,
+                Reason::doubt(Caveat::Loading, "no BGP peer or BMP router has sent a table for it"),
+            ),
+            (Files::Loaded, None) => (Completeness::Synced, Reason::evidence("it has no source to wait for")),
+            (_, Some((progress, peer))) => (progress.state(), explain(progress, peer)),
+        }
     }
 
     fn settle(&mut self, context: &mut Context<'_>) {
@@ -254,20 +258,27 @@ impl Speaker {
         for (family, gap) in gaps {
             batch.view(ViewId::DEFAULT, ViewEvent::Gap(family, gap.map(Into::into)));
         }
-        batch.view(ViewId::DEFAULT, ViewEvent::Status(state, reason.into()));
+        batch.view(ViewId::DEFAULT, ViewEvent::Status(state, reason));
         batch.view(ViewId::DEFAULT, ViewEvent::Mismatches(self.audit.lasting().count()));
     }
 }
 
-fn explain(progress: Progress, peer: IpAddr) -> String {
-    match progress {
-        Progress::Ended => "every peer has sent its End-of-RIB".into(),
-        Progress::Calm => format!("{peer} has sent no End-of-RIB, but its table has stopped growing"),
-        Progress::Down => format!("waiting for a session with {peer}"),
-        Progress::ShortOfExpected => format!("waiting for the expected_routes of {peer}"),
-        Progress::Sending => format!("waiting for the End-of-RIB of {peer}, or for its table to stop growing"),
-        Progress::Stale => format!("routes of {peer} date from an earlier session, and wait to be sent again"),
-    }
+fn explain(progress: Progress, peer: IpAddr) -> Reason {
+    let (caveat, text) = match progress {
+        Progress::Ended => return Reason::evidence("every peer has sent its End-of-RIB"),
+        Progress::Calm => {
+            (Caveat::EndInferred, format!("{peer} has sent no End-of-RIB, but its table has stopped growing"))
+        }
+        Progress::Down => (Caveat::SourceAway, format!("waiting for a session with {peer}")),
+        Progress::ShortOfExpected => (Caveat::Loading, format!("waiting for the expected_routes of {peer}")),
+        Progress::Sending => {
+            (Caveat::Loading, format!("waiting for the End-of-RIB of {peer}, or for its table to stop growing"))
+        }
+        Progress::Stale => {
+            (Caveat::StaleRoutes, format!("routes of {peer} date from an earlier session, and wait to be sent again"))
+        }
+    };
+    Reason::doubt(caveat, text)
 }
 
 impl Feed for Speaker {

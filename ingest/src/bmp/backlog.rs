@@ -7,7 +7,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
-use rib::{Completeness, Family, Peer, RibKind};
+use rib::{Caveat, Completeness, Family, Peer, Reason, RibKind};
 
 use super::instance::Instance;
 
@@ -55,15 +55,15 @@ impl Instance {
     }
 
     /// The state of a view that the router may be holding something back from, and the reason.
-    pub fn held_back(&self, kind: RibKind) -> Option<(Completeness, String)> {
+    pub fn held_back(&self, kind: RibKind) -> Option<(Completeness, Reason)> {
         if let Some((peer, _)) = self.backlog.0.first() {
             let reason = format!(
                 "FRR before 10.7 holds back changes after a peer goes down, and has sent none since {peer} did"
             );
-            return Some((Completeness::Stale, reason));
+            return Some((Completeness::Stale, Reason::doubt(Caveat::ChangesHeldBack, reason)));
         }
         let is_paused = kind == RibKind::LocRib && self.is_loc_rib_paused();
         let reason = "waiting for the End-of-RIB of the Loc-RIB, most of which FRR holds back unless post-policy is monitored too";
-        is_paused.then(|| (Completeness::Loading, reason.into()))
+        is_paused.then(|| (Completeness::Loading, Reason::doubt(Caveat::ChangesHeldBack, reason)))
     }
 }

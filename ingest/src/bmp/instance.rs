@@ -7,8 +7,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use rib::{
-    Admission, Batch, Completeness, Family, Monitored, NoRoom, Numbering, Outlet, Peer, PeerEvent, PeerId, PerFamily,
-    RibKind, Status, ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Caveat, Completeness, Family, Monitored, NoRoom, Numbering, Outlet, Peer, PeerEvent, PeerId,
+    PerFamily, Reason, RibKind, Status, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::backlog::Backlog;
@@ -263,7 +263,8 @@ impl Instance {
         if let Some(view) = self.view(kind) {
             return Ok(view);
         }
-        let status = Status::new(Completeness::Loading, context.now.epoch, "the router has just named this table");
+        let reason = Reason::doubt(Caveat::Loading, "the router has just named this table");
+        let status = Status::new(Completeness::Loading, context.now.epoch, reason);
         let view = context.out.add_view(ViewInfo { status, ..ViewInfo::named("") })?;
         self.views[kind as usize] = Some(view);
         for peer in &self.peers {

@@ -39,6 +39,8 @@ pub(super) struct Quirks {
     pub monitors_every_family: bool,
     /// Nor one to monitor the accepted routes of some peers only.
     pub monitors_every_peer: bool,
+    /// It leaves out the LOCAL_PREF of an external path, and the IPv6 next hop of an IPv4 route.
+    pub drops_attributes: bool,
     /// It reports a labelled route as a unicast one.
     pub drops_labels: bool,
     /// Its first dump may lack the default route of any distinguisher but the first.
@@ -111,6 +113,7 @@ pub(super) const STANDARD: Quirks = Quirks {
     end_of_rib: EndOfRib::Reliable,
     monitors_every_family: false,
     monitors_every_peer: false,
+    drops_attributes: false,
     drops_labels: false,
     skips_vpn_defaults: false,
     needs_soft_reconfiguration: false,
@@ -131,6 +134,7 @@ const FRR: Quirks = Quirks {
     dumps_restarting_peers: true,
     rewrites: Rewrites::Reflection,
     monitors_every_peer: true,
+    drops_attributes: true,
     drops_labels: true,
     skips_vpn_defaults: true,
     needs_soft_reconfiguration: true,

@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use rib::{Catalog, Completeness, Event, Family, PeerEvent, PerFamily, RibKind, Safi, View, ViewEvent, ViewId};
+use rib::{
+    Catalog, Caveat, Completeness, Event, Family, PeerEvent, PerFamily, Reason, RibKind, Safi, View, ViewEvent, ViewId,
+};
 
 use super::instance::Instance;
 use super::peer::MonitoredPeer;
@@ -53,7 +55,7 @@ impl Instance {
             }
             let mismatches = self.differences_in(kind).count();
             let of_view = [
-                ViewEvent::Status(state, reason.into()),
+                ViewEvent::Status(state, reason),
                 ViewEvent::Mismatches(mismatches),
                 ViewEvent::Connected(connection.is_open),
             ];
@@ -157,23 +159,29 @@ impl Instance {
     }
 
     /// Why a peer's table may differ from the router's for as long as its session lasts.
-    fn doubt_about(&self, peer: &MonitoredPeer, kind: RibKind) -> Option<String> {
+    fn doubt_about(&self, peer: &MonitoredPeer, kind: RibKind) -> Option<Reason> {
         let (facts, address) = (&peer.this_session, peer.address);
         if let Some(cause) = facts.skipped[kind as usize] {
             let owner = if peer.is_stand_in() { "the router's own table".into() } else { address.to_string() };
-            return Some(format!("a message about {owner} was skipped, since {cause}"));
+            return Some(Reason::doubt(
+                Caveat::InputSkipped,
+                format!("a message about {owner} was skipped, since {cause}"),
+            ));
         }
         // FRR's dump of a Loc-RIB, too, looks at only one path of each peer.
         if !peer.is_up() || kind == RibKind::LocRib && self.quirks.path_ids != PathIds::LeftOut {
             return None;
         }
         if facts.has_twin_session && kind != RibKind::LocRib {
-            return Some(format!("two sessions with {address} cannot be told apart, so its paths may be missing"));
+            let text = format!("two sessions with {address} cannot be told apart, so its paths may be missing");
+            return Some(Reason::doubt(Caveat::SessionsAlike, text));
         }
         if facts.follows_add_path && self.quirks.path_ids == PathIds::LeftOutOfItsOwnMessages {
-            return Some(format!("paths of {address} may be missing: its session had add-path before its restart"));
+            let text = format!("paths of {address} may be missing: its session had add-path before its restart");
+            return Some(Reason::doubt(Caveat::AddPathCollapsed, text));
         }
-        Family::UNICAST.into_iter().find_map(|family| self.collapse(peer, kind, family))
+        let collapse = Family::UNICAST.into_iter().find_map(|family| self.collapse(peer, kind, family));
+        collapse.map(|text| Reason::doubt(Caveat::AddPathCollapsed, text))
     }
 
     /// Says so if the router reports only one of the paths that a peer has for a prefix.
@@ -227,20 +235,23 @@ impl Instance {
         })
     }
 
-    fn doubt(&self, catalog: &Catalog, kind: RibKind, connection: &Connection<'_>) -> Option<String> {
-        let of_peers = self.peers.iter().find_map(|peer| self.doubt_about(peer, kind));
+    fn doubt(&self, catalog: &Catalog, kind: RibKind, connection: &Connection<'_>) -> Option<Reason> {
+        let of_connection = connection.loss.map(|loss| Reason::doubt(Caveat::InputSkipped, loss.to_owned()));
+        // The words are about one peer, and the codes about all.
+        let of_each_peer = self.peers.iter().filter_map(|peer| self.doubt_about(peer, kind));
+        let of_peers = of_each_peer.reduce(|first, other| Reason { caveats: first.caveats | other.caveats, ..first });
         let of_table = match kind {
-            RibKind::LocRib => self.loc_rib_doubt(catalog).map(Into::into),
+            RibKind::LocRib => self.loc_rib_doubt(catalog).map(String::from),
             RibKind::PostPolicy if self.lacks_withdrawals() && !connection.is_new => Some(format!(
                 "routes may have been withdrawn, which this router reports reliably only before policy: {}",
                 self.quirks.advice[0]
             )),
             _ => None,
         };
-        let of_counts = self.differences_in(kind).find(|(family, _)| family.is_none()).map(|(_, text)| text.into());
-        let doubts: Vec<String> =
-            [connection.loss.map(Into::into), of_peers, of_counts, of_table].into_iter().flatten().collect();
-        (!doubts.is_empty()).then(|| doubts.join("; "))
+        let of_table = of_table.map(|text| Reason::doubt(Caveat::WithdrawalsMissing, text));
+        let difference = self.differences_in(kind).find(|(family, _)| family.is_none());
+        let of_counts = difference.map(|(_, text)| Reason::doubt(Caveat::CountsDiffer, text.to_owned()));
+        [of_connection, of_peers, of_counts, of_table].into_iter().flatten().reduce(Reason::and)
     }
 
     fn lacks_withdrawals(&self) -> bool {
@@ -254,59 +265,73 @@ impl Instance {
         kind: RibKind,
         view: &View,
         connection: &Connection<'_>,
-    ) -> (Completeness, String) {
+    ) -> (Completeness, Reason) {
         if !connection.is_open {
-            return (Completeness::Stale, "the router has no BMP connection".into());
+            return (Completeness::Stale, Reason::doubt(Caveat::SourceAway, "the router has no BMP connection"));
         }
         // A doubt may last for days, and must not hide what passes meanwhile.
-        let (state, mut reason) = match (self.doubt(catalog, kind, connection), self.delay(kind, view, connection)) {
+        let (state, reason) = match (self.doubt(catalog, kind, connection), self.delay(kind, view, connection)) {
             (Some(doubt), Some((state, reason))) => {
-                (Completeness::Incomplete, format!("{doubt}; it is also {}: {reason}", state.name()))
+                let also = Reason::doubt(reason.caveats, format!("it is also {}: {}", state.name(), reason.text));
+                (Completeness::Incomplete, doubt.and(also))
             }
             (Some(doubt), None) => (Completeness::Incomplete, doubt),
             (None, Some(delay)) => delay,
             (None, None) if !self.is_sent(kind) && self.main_kind() != Some(kind) => {
                 let advice = rib::advice(self.quirks.advice, kind, None, None);
-                return (Completeness::Incomplete, format!("the router does not send this table: {advice}"));
+                let text = format!("the router does not send this table: {advice}");
+                return (Completeness::Incomplete, Reason::doubt(Caveat::TableNotSent, text));
             }
             (None, None) => (Completeness::Synced, self.evidence(kind)),
         };
-        if self.quirks.keeps_refused_routes && kind == RibKind::PostPolicy {
-            reason += "; a route that a new policy refuses is not withdrawn, and stays here until its session or BMP restarts";
-        }
-        if self.quirks.drops_withdrawals_of_refused && kind == RibKind::PrePolicy {
-            reason += "; a route that the router's policy refuses is not withdrawn, and stays here until its session or BMP restarts";
-        }
-        if self.quirks.drops_peer_down {
-            reason += "; a neighbor that is shut down or deleted, and a route that a new policy refuses, show only in the router's next statistics";
-        }
-        (state, reason)
+        (state, self.standing_caveats(kind).fold(reason, Reason::and))
+    }
+
+    /// What may be wrong with a view in any state.
+    fn standing_caveats(&self, kind: RibKind) -> impl Iterator<Item = Caveat> {
+        let quirks = &self.quirks;
+        let keeps_refused_routes = match kind {
+            RibKind::PostPolicy => quirks.keeps_refused_routes,
+            RibKind::PrePolicy => quirks.drops_withdrawals_of_refused,
+            _ => false,
+        };
+        let is_seen = |family: Family| self.seen[kind as usize][family] != Seen::Nothing;
+        let has_vpn = is_seen(Family::Ipv4Vpn) || is_seen(Family::Ipv6Vpn);
+        let caveats = [
+            (Caveat::MalformedWithdrawn, self.peers.iter().any(|peer| peer.this_session.has_malformed)),
+            (Caveat::VpnDefaultMissing, quirks.skips_vpn_defaults && has_vpn),
+            (Caveat::RefusedRoutesKept, keeps_refused_routes),
+            (Caveat::PeerDownLate, quirks.drops_peer_down),
+            (Caveat::AttributesLeftOut, quirks.drops_attributes),
+        ];
+        caveats.into_iter().filter_map(|(caveat, holds)| holds.then_some(caveat))
     }
 
     /// What a view waits for, and the state that this puts it in.
-    fn delay(&self, kind: RibKind, view: &View, connection: &Connection<'_>) -> Option<(Completeness, String)> {
+    fn delay(&self, kind: RibKind, view: &View, connection: &Connection<'_>) -> Option<(Completeness, Reason)> {
+        let loading = |text: String| (Completeness::Loading, Reason::doubt(Caveat::Loading, text));
         if let Some(status) = self.held_back(kind) {
             return Some(status);
         }
         if let Some(peer) = self.peers.iter().find(|peer| has_stale(view, peer)) {
-            return Some((Completeness::Stale, self.why_stale(peer, kind, connection)));
+            return Some((
+                Completeness::Stale,
+                Reason::doubt(Caveat::StaleRoutes, self.why_stale(peer, kind, connection)),
+            ));
         }
         if let Some(peer) = self.peers.iter().find(|peer| self.is_awaited(peer, kind)) {
             let owner = if peer.is_stand_in() { "the router".into() } else { peer.address.to_string() };
             let reason = format!("waiting for the End-of-RIB of {owner}, or for its table to stop growing");
-            return Some((Completeness::Loading, reason));
+            return Some(loading(reason));
         }
         if kind == RibKind::LocRib && self.reselection != Reselection::Done {
-            return Some((
-                Completeness::Loading,
-                "waiting for the best paths that replace those of a peer that went down".into(),
-            ));
+            return Some(loading("waiting for the best paths that replace those of a peer that went down".into()));
         }
         let has_ended = self.peers.iter().any(|peer| peer.tables_of(kind).any(|table| table.ending().is_some()));
         let has_unnamed_peer = self.peers.iter().any(|peer| peer.orphaned.is_some() && peer.session.is_established());
         let may_have_more = !has_ended || has_unnamed_peer || kind == RibKind::PostPolicy && self.lacks_withdrawals();
         (connection.is_new && may_have_more && view.info().status.state != Completeness::Synced)
-            .then(|| (Completeness::Loading, "the router has just connected, and may have more to send".into()))
+            .then(|| loading("the router has just connected, and may have more to send".into()))
     }
 
     fn why_stale(&self, peer: &MonitoredPeer, kind: RibKind, connection: &Connection<'_>) -> String {
@@ -320,23 +345,14 @@ impl Instance {
     }
 
     /// Why a view is taken for synced.
-    fn evidence(&self, kind: RibKind) -> String {
+    fn evidence(&self, kind: RibKind) -> Reason {
         let tables = self.peers.iter().flat_map(|peer| peer.tables_of(kind));
-        let mut reason = String::from(match tables.filter_map(|table| table.ending()).max() {
-            None => "the router has no routes to send",
-            Some(Ending::EndOfRib) => "the router has sent every End-of-RIB",
-            Some(Ending::BurstOver) => "an End-of-RIB is missing, but the tables have stopped growing",
-            Some(Ending::LoadTime) => "an End-of-RIB is missing, but --bmp-load-time has passed",
-        });
-        if self.peers.iter().any(|peer| peer.this_session.has_malformed) {
-            reason += "; routes with a malformed attribute were taken as withdrawn";
+        let inferred = |text| Reason::doubt(Caveat::EndInferred, text);
+        match tables.filter_map(|table| table.ending()).max() {
+            None => Reason::evidence("the router has no routes to send"),
+            Some(Ending::EndOfRib) => Reason::evidence("the router has sent every End-of-RIB"),
+            Some(Ending::BurstOver) => inferred("an End-of-RIB is missing, but the tables have stopped growing"),
+            Some(Ending::LoadTime) => inferred("an End-of-RIB is missing, but --bmp-load-time has passed"),
         }
-        let has_vpn = [Family::Ipv4Vpn, Family::Ipv6Vpn]
-            .into_iter()
-            .any(|family| self.seen[kind as usize][family] != Seen::Nothing);
-        if self.quirks.skips_vpn_defaults && has_vpn {
-            reason += "; the default route of a VPN may be missing until it changes";
-        }
-        reason
     }
 }

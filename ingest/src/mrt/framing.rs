@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind, Read};
 
+use rib::{Caveat, Reason};
+
 use super::compression::decompress;
 
 pub(super) const HEADER: usize = 12;
@@ -45,6 +47,13 @@ pub struct Damage {
     pub offset: u64,
     /// What was found.
     pub cause: String,
+}
+
+impl Damage {
+    /// Why the view that the stream was loaded into is incomplete.
+    pub fn reason(&self) -> Reason {
+        Reason::doubt(Caveat::InputSkipped, format!("an MRT file is {self}"))
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! What became of the records of a file.
 
-use rib::{Batch, ViewEvent, ViewId};
+use rib::{Batch, Caveat, Reason, ViewEvent, ViewId};
 
 use crate::{Fault, Notes};
 
@@ -37,7 +37,7 @@ impl Report {
             Fault::Lost(cause) => {
                 self.malformed += 1;
                 let reason = format!("the MRT record at offset {offset} was skipped, since {cause}");
-                batch.view(view, ViewEvent::Loss(reason.into()));
+                batch.view(view, ViewEvent::Loss(Reason::doubt(Caveat::InputSkipped, reason)));
             }
             Fault::LostIn(family, cause) => {
                 self.malformed += 1;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
-use rib::{Afi, Label, Outlet, PathKey, Prefix, ViewEvent};
+use rib::{Afi, Caveat, Label, Outlet, PathKey, Prefix, Reason, ViewEvent};
 
 use super::framing::Header;
 use super::loader::Loader;
@@ -73,7 +73,7 @@ impl Loader {
         for (sender, router_id) in peers {
             let added = self.indexed_peer(out, sender, router_id, |id| taken.contains(&id));
             if let Err(full) = added {
-                out.batch().view(self.view, ViewEvent::Loss(explain_limit(full).into()));
+                out.batch().view(self.view, ViewEvent::Loss(Reason::doubt(Caveat::LimitReached, explain_limit(full))));
             }
             taken.extend(added.ok());
             index.push(added.ok());

@@ -51,8 +51,12 @@ impl Feed {
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
             let Context { snapshot, family, .. } = &self.new;
-            line.word(key!("viewState"), Some(snapshot.state(*family).name()));
-            line.foreign(key!("viewStateReason"), Some(&crate::caveats::reason(snapshot, *family)));
+            let status = crate::status(snapshot, *family);
+            line.word(key!("viewState"), Some(status.state.name()));
+            line.foreign(key!("viewStateReason"), Some(&status.reason.text));
+            line.list(key!("viewCaveats"), status.reason.caveats.iter(), |out, caveat| {
+                out.extend(caveat.code().bytes())
+            });
         });
     }
 }

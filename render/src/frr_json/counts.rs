@@ -10,8 +10,10 @@ use crate::format::{PrefixCounts, mean};
 use crate::layout::{Context, Layout};
 
 fn add_state(document: &mut Value, Context { snapshot, family, .. }: &Context) {
-    document["viewState"] = snapshot.state(*family).name().into();
-    document["viewStateReason"] = crate::caveats::reason(snapshot, *family).into();
+    let status = crate::status(snapshot, *family);
+    document["viewState"] = status.state.name().into();
+    document["viewStateReason"] = status.reason.text.into();
+    document["viewCaveats"] = status.reason.caveats.codes().into();
 }
 
 /// `show bgp neighbors X prefix-counts json`.

@@ -12,7 +12,7 @@ mod views;
 
 use std::net::IpAddr;
 
-use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots};
+use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots, Status};
 
 use self::distinguishers::{ByDistinguisher, Frame, OneInEach};
 use self::routes::PrefixValue;
@@ -30,15 +30,14 @@ fn family_key(family: Family) -> Word {
 }
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, family: Family, reason: &str) {
-    let (state, since, _) = snapshot.status(family);
-    fields!(json, "viewState": Word(state.name()), "viewStateSince": since, "viewStateReason": reason);
+fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, status: &Status) {
+    json.status(status);
     fields!(json, "synthetic": snapshot.info().synthetic.then_some(true));
 }
 
 /// The same, and who chose the best paths.
 fn table_state(json: &mut Json<'_>, Context { snapshot, family, .. }: &Context) {
-    view_state(json, snapshot, *family, &crate::caveats::reason(snapshot, *family));
+    view_state(json, snapshot, &crate::status(snapshot, *family));
     fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
 }
 

@@ -40,7 +40,7 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
         fields!(json, "routerId": info.router_id, "as": info.local_as, "vrfId": 0u8, "vrfName": snapshot.name());
         fields!(json, "tableVersion": table.version(), "ribCount": table.prefixes(), "ribMemory": clamped(table.bytes()));
         fields!(json, "peerCount": total, "peerMemory": clamped(peer_memory(&snapshot)));
-        view_state(json, &snapshot, family, snapshot.status(family).2);
+        view_state(json, &snapshot, &snapshot.status(family));
         for (name, why) in unknown_counts(&snapshot, &peers, family) {
             json.key_from(format!("{name}Reason").as_str()).value(why.as_str());
         }

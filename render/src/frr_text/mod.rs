@@ -10,10 +10,11 @@ mod session;
 
 use std::net::IpAddr;
 
-use rib::{Completeness, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Row, Snapshot, Snapshots};
+use rib::{Caveat, Caveats, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Reason, Row, Snapshot, Snapshots};
 
 use self::columns::{Columns, Repeats};
 use self::labeled::Headings;
+use crate::caveats;
 use crate::format::{Documents, Heading, Sections, established_peers};
 use crate::layout::{Context, Layout};
 use crate::location::Location;
@@ -24,11 +25,7 @@ use crate::source::Source;
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
 fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, family: Family) {
-    let (state, since, reason) = snapshot.status(family);
-    if state != Completeness::Synced {
-        let since = written(|out| crate::clock::push_date(out, since));
-        line!(out, "% This view is {} since {}: {reason}", state.name(), since.escape_ascii());
-    }
+    caveats::write_status(out, "view", &snapshot.status(family));
     if snapshot.info().synthetic {
         line!(out, "% These routes are synthetic");
     }
@@ -42,8 +39,13 @@ fn table_state(out: &mut Vec<u8>, Context { snapshot, family, .. }: &Context) {
     } else if snapshot.kind().is_some() {
         line!(out, "% Best paths are computed here, and may not be the router's");
     }
-    if snapshot.kind().is_some() {
-        crate::caveats::of_routes(snapshot, *family).iter().for_each(|caveat| line!(out, "% Note: {caveat}"));
+    // Of files and BGP these are always so, or were asked for, and without them the text is FRR's byte for byte.
+    let goes_without_saying = |doubt: &Reason| {
+        snapshot.kind().is_none()
+            && [Caveat::BestPathsGuessed, Caveat::FromArchive].map(Caveats::from).contains(&doubt.caveats)
+    };
+    for doubt in caveats::of_routes(snapshot, *family).iter().filter(|doubt| !goes_without_saying(doubt)) {
+        caveats::write_note(out, doubt);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Times whose changes may be missing.
 
-use rib::{Completeness, Time};
+use rib::{Caveat, Completeness, Reason, Status, Time};
 
 /// From one time until before another.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,15 +28,16 @@ impl Gap {
         gaps
     }
 
-    /// The state of a history with these gaps, and the reason for it.
-    pub fn status(gaps: &[Gap]) -> (Completeness, String) {
-        match gaps {
-            [] => (Completeness::Synced, "the archive has no gap in this time".into()),
-            [only] => (Completeness::Incomplete, only.to_string()),
-            [first, others @ ..] => {
-                (Completeness::Incomplete, format!("{first}; and {} more, which format=json lists", others.len()))
-            }
-        }
+    /// The status of a history with these gaps.
+    pub fn status(gaps: &[Gap]) -> Status {
+        let Some(first) = gaps.first() else {
+            return Status::new(Completeness::Synced, 0, Reason::evidence("the archive has no gap in this time"));
+        };
+        let text = match gaps.len() - 1 {
+            0 => first.to_string(),
+            others => format!("{first}; and {others} more, which format=json lists"),
+        };
+        Status::new(Completeness::Incomplete, first.from.seconds(), Reason::doubt(Caveat::ArchiveGap, text))
     }
 }
 

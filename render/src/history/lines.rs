@@ -37,9 +37,10 @@ impl<S> Lines<S> {
     }
 
     fn begin_document(&self, json: &mut Json<'_>) {
-        let (state, reason) = Gap::status(&self.frame.gaps);
+        let rib::Status { state, reason, .. } = Gap::status(&self.frame.gaps);
         fields!(json.begin_object(), "from": self.frame.times[0]);
-        fields!(json, "until": self.frame.times[1], "viewState": Word(state.name()), "viewStateReason": reason.as_str());
+        fields!(json, "until": self.frame.times[1], "viewState": Word(state.name()), "viewStateReason": &*reason.text);
+        fields!(json, "viewCaveats": reason.caveats);
         json.key(key!("gaps")).begin_array();
         for gap in &self.frame.gaps {
             fields!(json.begin_object(), "from": gap.from);

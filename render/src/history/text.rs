@@ -95,7 +95,7 @@ impl Layout for Text {
     fn begin(&mut self, out: &mut Vec<u8>) {
         line!(out, "Changes from {} to {}", self.frame.times[0], self.frame.times[1]);
         for gap in &self.frame.gaps {
-            line!(out, "% Gap: {gap}");
+            line!(out, "% Gap: {gap} [{}]", rib::Caveat::ArchiveGap.code());
         }
     }
 

@@ -3,8 +3,8 @@
 //! Its keys are prefixes, and clients take every key for one. So a table that is not synced says that in each route,
 //! and at the top only if it has none.
 
+use rib::Afi;
 use rib::fib::{Hop, HopState, Kind};
-use rib::{Afi, Status};
 
 use super::listing::{Layout, Place, Row};
 use super::request::{Mirror, Request, Section, Subject, TableChoice, VrfChoice};
@@ -43,11 +43,6 @@ impl Nesting {
             Nesting::ByTable => _ = json.key_from(Plain(|out| push_decimal(out, section.table))),
         }
     }
-}
-
-pub(super) fn state(json: &mut Json<'_>, status: &Status) {
-    fields!(json, "viewState": Word(status.state.name()), "viewStateSince": status.since);
-    fields!(json, "viewStateReason": &*status.reason);
 }
 
 pub(super) struct Routes {
@@ -147,10 +142,12 @@ impl Routes {
         }
         fields!(json, "type": row.unusual_kind().map(Word), "tos": (route.tos != 0).then_some(route.tos));
         fields!(json, "mayBeGone": place.may_be_gone(row).then_some(true));
-        match place.mirror.doubt() {
-            Some(status) if self.has_rows => fields!(json, "viewState": Word(status.state.name())),
-            Some(status) => state(json, status),
-            None => {}
+        let status = &place.mirror.status;
+        let is_synced = status.state == rib::Completeness::Synced;
+        if !self.has_rows && (!is_synced || !status.reason.caveats.is_empty()) {
+            json.status(status);
+        } else if !is_synced {
+            fields!(json, "viewState": Word(status.state.name()));
         }
         json.end_object();
     }
@@ -194,8 +191,8 @@ impl Layout for Routes {
 
     fn end(&mut self, out: &mut Vec<u8>, mirror: &Mirror) {
         let json = &mut Json::resume(out, self.has_sections);
-        if let Some(status) = mirror.doubt().filter(|_| !self.has_rows) {
-            state(json, status);
+        if !self.has_rows && mirror.status.state != rib::Completeness::Synced {
+            json.status(&mirror.status);
         }
         json.end_object().newline();
     }

@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 
 use rib::fib::{Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf};
-use rib::{Afi, Completeness, DEFAULT_VIEW, Prefix, Status};
+use rib::{Afi, DEFAULT_VIEW, Prefix, Status};
 
 use super::Column;
-use crate::{Format, Query, caveat};
+use crate::{Format, Query};
 
 /// A host's tables at one instant, and how far they can be trusted.
 #[derive(Clone)]
@@ -131,9 +131,9 @@ pub enum Refusal {
     /// A VRF was named with a table that is not its own.
     #[error("the VRF {name} has table {table}; leave out one of the two", name = .0.name, table = .0.table)]
     OtherTable(Vrf),
-    /// The table, which is in this state for this reason, has nothing for this prefix or address.
-    #[error("there is no route for {0}{caveat}", caveat = caveat(*.1, .2))]
-    NoRoute(Prefix, Completeness, String),
+    /// The table, which has this status, has nothing for this prefix or address.
+    #[error("there is no route for {0}{doubt}", doubt = crate::unless_found(.1))]
+    NoRoute(Prefix, Status),
 }
 
 /// One table in a reply.
@@ -170,11 +170,6 @@ impl Mirror {
 
     pub(super) fn unread(&self) -> Refusal {
         Refusal::Unread(self.status.reason.to_string())
-    }
-
-    /// Its status, if that is a reason for doubt.
-    pub(super) fn doubt(&self) -> Option<&Status> {
-        (self.status.state != Completeness::Synced).then_some(&self.status)
     }
 }
 
@@ -244,6 +239,6 @@ impl Request {
     pub(super) fn no_route(&self, mirror: &Mirror) -> Refusal {
         let target = self.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
         let target = target.copied().unwrap_or(Prefix::default_route(self.afi));
-        Refusal::NoRoute(target, mirror.status.state, mirror.status.reason.to_string())
+        Refusal::NoRoute(target, mirror.status.clone())
     }
 }

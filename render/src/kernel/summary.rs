@@ -3,7 +3,7 @@
 use rib::Afi;
 use rib::fib::{Count, Protocol};
 
-use super::json::{Nesting, state};
+use super::json::Nesting;
 use super::request::{Mirror, Refusal, Request, Section};
 use super::{spelling, text};
 use crate::json::{Json, Word};
@@ -31,7 +31,7 @@ pub(super) fn json(request: &Request, mirror: Mirror, sections: Vec<Section>) ->
         }
         json.end_array();
         fields!(json, "routesTotal": total(&counts), "routesTotalFib": total(&counts));
-        state(json, &mirror.status);
+        json.status(&mirror.status);
         json.end_object();
     };
     let (head, tail) = if nesting == Nesting::None { ("", "") } else { ("{", "}") };
@@ -39,7 +39,7 @@ pub(super) fn json(request: &Request, mirror: Mirror, sections: Vec<Section>) ->
 }
 
 pub(super) fn text(request: &Request, mirror: Mirror, sections: Vec<Section>) -> Box<dyn Reply> {
-    let (afi, nesting, head) = (request.afi, Nesting::of(request), written(|out| text::doubt(out, mirror.doubt())));
+    let (afi, nesting, head) = (request.afi, Nesting::of(request), written(|out| text::status(out, &mirror.status)));
     let of_section = move |out: &mut Vec<u8>, section: Section, _| {
         let counts = counts(&mirror, &section, afi);
         let row = |out: &mut Vec<u8>, name: &str, routes: u64| line!(out, "{name:20} {routes:<20} {routes:<20} ");
@@ -60,7 +60,7 @@ pub(super) fn text(request: &Request, mirror: Mirror, sections: Vec<Section>) ->
 pub(super) fn vrfs(mirror: &Mirror) -> Result<Box<dyn Reply>, Refusal> {
     let names = mirror.fib.names().ok_or(Refusal::UnknownVrfs)?;
     Ok(fixed(written(|out| {
-        text::doubt(out, mirror.doubt());
+        text::status(out, &mirror.status);
         names.vrfs.iter().for_each(|vrf| line!(out, "vrf {} id {} table {}", vrf.name, vrf.id, vrf.table));
     })))
 }

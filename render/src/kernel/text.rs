@@ -7,7 +7,7 @@ use super::json::push_destination;
 use super::listing::{Layout, Place, Row};
 use super::request::{Mirror, Request, Section, TableChoice};
 use super::spelling;
-use crate::clock::{push_date, push_duration};
+use crate::clock::push_duration;
 use crate::reply::written;
 use crate::text::{push_address, push_decimal, push_formatted};
 
@@ -20,11 +20,8 @@ const LAST_CODES: &str = "       T - Table, v - VNC, V - VNC-Direct, A - Babel, 
        t - trapped, o - offload failure
 ";
 
-pub(super) fn doubt(out: &mut Vec<u8>, status: Option<&Status>) {
-    if let Some(Status { state, since, reason }) = status {
-        let since = written(|out| push_date(out, *since));
-        line!(out, "% This table is {} since {}: {reason}", state.name(), since.escape_ascii());
-    }
+pub(super) fn status(out: &mut Vec<u8>, status: &Status) {
+    crate::caveats::write_status(out, "table", status);
 }
 
 /// Each hop, or `None` once for a route that has none.
@@ -114,7 +111,7 @@ impl Routes {
 
 impl Layout for Routes {
     fn begin(&mut self, out: &mut Vec<u8>, mirror: &Mirror) {
-        doubt(out, mirror.doubt());
+        status(out, &mirror.status);
     }
 
     fn begin_section(&mut self, _: &mut Vec<u8>, _: &Section) {
@@ -163,7 +160,7 @@ pub(super) struct Entries;
 
 impl Layout for Entries {
     fn begin(&mut self, out: &mut Vec<u8>, mirror: &Mirror) {
-        doubt(out, mirror.doubt());
+        status(out, &mirror.status);
     }
 
     fn row(&mut self, out: &mut Vec<u8>, place: &Place<'_>, row: &Row<'_>) {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Contents, Writer};
 use crate::{
-    Catalog, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, RibKind, Status, View, ViewEvent, ViewId, ViewInfo,
+    Catalog, Caveat, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, Reason, RibKind, Status, View, ViewEvent,
+    ViewId, ViewInfo,
 };
 
 /// What every row of a view depends on.
@@ -51,8 +52,11 @@ impl Writer {
                 contents.peers_by_address.entry(address).or_default().push(id);
                 view.peers.get_mut(id.index()).counts = Default::default();
             }
-            Arc::make_mut(&mut view.info).status =
-                Status::new(Completeness::Loading, self.clock, "its paths are being read");
+            Arc::make_mut(&mut view.info).status = Status::new(
+                Completeness::Loading,
+                self.clock,
+                Reason::doubt(Caveat::Loading, "its paths are being read"),
+            );
             self.contents[index] = contents;
             *self.catalog.views.get_mut(index) = view;
         }
@@ -164,7 +168,7 @@ impl Writer {
             }
             ViewEvent::Loss(reason) => {
                 if !std::mem::replace(&mut self.contents[id.index()].has_lasting_loss, true) {
-                    self.set_loss(id, Some(reason));
+                    self.set_loss(id, Some(reason.clone()));
                 }
             }
             ViewEvent::Remove => self.remove_view(id),
@@ -176,12 +180,13 @@ impl Writer {
         let contents = &mut self.contents[view.index()];
         contents.overflows = contents.overflows.saturating_add_signed(change);
         if !contents.has_lasting_loss {
-            let reason = (contents.overflows > 0).then_some(self.catalog.limits.overflow_reason);
+            let reason = (contents.overflows > 0)
+                .then(|| Reason::doubt(Caveat::LimitReached, self.catalog.limits.overflow_reason));
             self.set_loss(view, reason);
         }
     }
 
-    fn set_loss(&mut self, view: ViewId, reason: Option<&str>) {
+    fn set_loss(&mut self, view: ViewId, reason: Option<Reason>) {
         let loss = &mut self.catalog.views.get_mut(view.index()).loss;
         let since = loss.as_ref().map_or(self.clock, |loss| loss.since);
         *loss = reason.map(|reason| Status::new(Completeness::Incomplete, since, reason));

@@ -42,7 +42,8 @@ fn compare(options: &DiffOptions) -> Result<bool> {
     params.apply_as_diff(&mut request, &Limits::default())?;
     let mut out = output::open(&params)?;
     let sides = Sides([load(&options.here, options, &request)?, load(&options.there, options, &request)?]);
-    let ((state, reason), differs) = (sides.status(&request), differs(&request, sides.clone())?);
+    let rib::Status { state, reason, .. } = sides.status(&request);
+    let differs = differs(&request, sides.clone())?;
     match source::write_reply(Diff::new(&request, sides.0)?.into_reply(), &mut out) {
         Err(source::AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {}
         outcome => outcome?,

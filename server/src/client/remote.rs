@@ -16,9 +16,9 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
 
-use super::source::{AskError, cut, refused, warn_unless_whole};
+use super::source::{AskError, cut, refused, tell_doubts};
 use super::tls;
-use crate::http::{VIEW_STATE, VIEW_STATE_REASON};
+use crate::http::{VIEW_CAVEATS, VIEW_STATE, VIEW_STATE_REASON};
 use crate::params::Params;
 use crate::settings::values;
 
@@ -130,7 +130,9 @@ impl Remote {
                 return Err(self.refusal(response).await);
             }
             let header = |name| response.headers().get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok());
-            warn_unless_whole(header(VIEW_STATE), header(VIEW_STATE_REASON));
+            if let Some((state, reason)) = header(VIEW_STATE).zip(header(VIEW_STATE_REASON)) {
+                tell_doubts(state, reason, header(VIEW_CAVEATS).unwrap_or_default());
+            }
             let mut chunks = Body::new(response.into_body()).into_data_stream();
             while let Some(chunk) = chunks.next().await {
                 out.write_all(&chunk.map_err(cut)?)?;

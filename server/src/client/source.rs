@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use archive::past::Archive;
 use render::{CHUNK_CAPACITY, Progress, Reply, ReplyError};
-use rib::Family;
+use rib::{Completeness, Family, Status};
 
 use super::remote::Remote;
 use crate::cli::SourceOptions;
@@ -162,9 +162,11 @@ pub fn cut(cause: impl ToString) -> AskError {
 }
 
 /// FRR's formats say so themselves, and the others have no place for it.
-pub fn warn_unless_whole(state: Option<&str>, reason: Option<&str>) {
-    if let Some((state, reason)) = state.filter(|&state| state != "synced").zip(reason) {
-        tracing::warn!("the view is {state}: {reason}");
+pub fn tell_doubts(state: &str, reason: &str, codes: &str) {
+    if state != Completeness::Synced.name() {
+        tracing::warn!("the view is {state}: {reason} [{codes}]");
+    } else if !codes.is_empty() {
+        tracing::info!("the view is {state}: {reason} [{codes}]");
     }
 }
 
@@ -173,8 +175,10 @@ fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Wri
     pass_on(prepared.map_err(|failure| AskError::Refused(failure.message))?, out)
 }
 
-fn pass_on(Prepared { reply, state, reason, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
-    warn_unless_whole(state.map(rib::Completeness::name), reason.as_deref());
+fn pass_on(Prepared { reply, status, tells_status, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
+    if let Some(Status { state, reason, .. }) = status.filter(|_| !tells_status) {
+        tell_doubts(state.name(), &reason.text, &reason.caveats.to_string());
+    }
     write_reply(reply, out)
 }
 

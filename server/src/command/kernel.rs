@@ -2,7 +2,7 @@
 
 use render::kernel::{ProtocolChoice, Refusal, Request, Subject, TableChoice, VrfChoice, spelling};
 use render::{Format, Reply};
-use rib::{Afi, Completeness, DEFAULT_VIEW, Prefix, Reach};
+use rib::{Afi, DEFAULT_VIEW, Prefix, Reach};
 use serde_json::json;
 
 use super::build::{format, value};
@@ -85,11 +85,9 @@ fn failure(error: KernelError, request: &Request) -> Failure {
         Failure::refusal(Status::Failed, cause, format!("% {error}"), "warning", &error.to_string(), request.format)
     };
     match &error {
-        KernelError::Kernel(Refusal::NoRoute(_, state, reason)) => {
+        KernelError::Kernel(Refusal::NoRoute(_, status)) => {
             let place = if request.vrf == VrfChoice::All { "RIB" } else { "table" };
-            let doubt = json!({"viewState": state.name(), "viewStateReason": reason});
-            let json = if *state == Completeness::Synced { json!({}) } else { doubt };
-            as_zebra(format!("% Network not in {place}{}", render::caveat(*state, reason)), json)
+            as_zebra(format!("% Network not in {place}{}", render::unless_found(status)), super::nothing_found(status))
         }
         KernelError::Kernel(Refusal::NoSuchVrf(_)) => as_zebra(format!("% {error}"), json!({})),
         _ => refuse(error.cause()),

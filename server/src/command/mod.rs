@@ -220,6 +220,14 @@ fn piped(line: &str, prepared: Prepared) -> Result<Prepared, Failure> {
     Ok(Prepared { reply: render::include(prepared.reply, pattern), format: Format::Text, ..prepared })
 }
 
+/// The JSON of a lookup that has found nothing. It is FRR's empty object only if the table is whole.
+fn nothing_found(rib::Status { state, reason, .. }: &rib::Status) -> serde_json::Value {
+    if *state == Completeness::Synced {
+        return json!({});
+    }
+    json!({"viewState": state.name(), "viewStateReason": reason.text, "viewCaveats": reason.caveats.codes()})
+}
+
 /// FRR answers some of these with success.
 pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
     let is_json = request.format == Format::Json;
@@ -227,14 +235,11 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
         Err(Failure::refusal(status, cause, message, "warning", warning, request.format))
     };
     match (&refusal, &request.subject) {
-        (Refusal::NoRoute(_, Completeness::Synced, _), _) if is_json => Ok(fixed("{}\n")),
-        (Refusal::NoRoute(_, state, reason), _) if is_json => {
-            Ok(fixed(format!("{}\n", json!({"viewState": state.name(), "viewStateReason": reason}))))
-        }
-        (Refusal::NoRoute(_, state, reason), _) => fail(
+        (Refusal::NoRoute(_, status), _) if is_json => Ok(fixed(format!("{}\n", nothing_found(status)))),
+        (Refusal::NoRoute(_, status), _) => fail(
             Status::Warning,
             Cause::NotFound,
-            format!("% Network not in table{}", render::caveat(*state, reason)),
+            format!("% Network not in table{}", render::unless_found(status)),
             "",
         ),
         (Refusal::ArchiveBusy(cause), _) => fail(Status::Failed, Cause::Busy, format!("% {cause}"), cause),

@@ -6,13 +6,14 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use axum::body::Body;
-use axum::http::{HeaderName, HeaderValue, Method, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
 use render::{Compression, Format, Held, Progress, ReplyError};
+use rib::Status;
 
 use super::error::ApiError;
-use super::{Answer, Call, JSON, VIEW_STATE, VIEW_STATE_REASON, typed};
+use super::{Answer, Call, JSON, VIEW_CAVEATS, VIEW_STATE, VIEW_STATE_REASON, typed};
 use crate::daemon::Daemon;
 use crate::pump::{Pump, spare};
 use crate::replies::{Permit, Prepared, Work};
@@ -92,7 +93,7 @@ pub async fn send_when_sure(call: &Call<'_>, mut prepared: Prepared, mut permit:
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, work, state, reason } = prepared;
+    let Prepared { mut reply, format, work, status, tells_status } = prepared;
     let (replies, mut coding) = (&call.daemon.replies, coding(call).filter(|_| format != Format::Parquet));
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
@@ -121,12 +122,18 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     let mut response = typed(content_type(format), body);
     response.headers_mut().extend([VARY]);
     response.headers_mut().extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
-    response
-        .headers_mut()
-        .extend(state.map(|state| (HeaderName::from_static(VIEW_STATE), HeaderValue::from_static(state.name()))));
-    let reason = reason.and_then(|reason| HeaderValue::try_from(reason).ok());
-    response.headers_mut().extend(reason.map(|reason| (HeaderName::from_static(VIEW_STATE_REASON), reason)));
+    if let Some(status) = status {
+        add_status(response.headers_mut(), &status, tells_status);
+    }
     Ok(response)
+}
+
+fn add_status(headers: &mut HeaderMap, Status { state, reason, .. }: &Status, is_in_body: bool) {
+    headers.insert(HeaderName::from_static(VIEW_STATE), HeaderValue::from_static(state.name()));
+    let caveats = HeaderValue::try_from(reason.caveats.to_string()).ok().filter(|codes| !codes.is_empty());
+    headers.extend(caveats.map(|codes| (HeaderName::from_static(VIEW_CAVEATS), codes)));
+    let words = (!is_in_body).then(|| HeaderValue::try_from(&*reason.text).ok()).flatten();
+    headers.extend(words.map(|words| (HeaderName::from_static(VIEW_STATE_REASON), words)));
 }
 
 impl http_body::Body for Pump {

@@ -47,8 +47,9 @@ impl Place {
     /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
     fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
         let old = std::mem::replace(&mut self.told, present.clone());
-        let reply = |new| render::changes(&self.request, [old, new], self.family, self.style(quiet));
-        Ok(Prepared::walk(present, (self.family, Format::Ndjson), reply).map_err(ReplyError::from)?)
+        let status = render::status(&present, self.family);
+        let reply = render::changes(&self.request, [old, present], self.family, self.style(quiet));
+        Ok(Prepared::walk(reply.map_err(ReplyError::from)?, Format::Ndjson, Some(status)))
     }
 
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use super::{VIEW_STATE, VIEW_STATE_REASON};
+use super::{VIEW_CAVEATS, VIEW_STATE, VIEW_STATE_REASON};
 
 pub struct Cors {
     origins: Arc<[String]>,
@@ -39,6 +39,7 @@ impl Cors {
                 header::RETRY_AFTER,
                 HeaderName::from_static(VIEW_STATE),
                 HeaderName::from_static(VIEW_STATE_REASON),
+                HeaderName::from_static(VIEW_CAVEATS),
             ]);
         Some(Cors { origins, layer })
     }

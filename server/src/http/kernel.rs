@@ -69,7 +69,8 @@ pub fn status(call: &Call<'_>) -> Answer {
             "source": source.to_string(),
             "viewState": mirror.status.state.name(),
             "viewStateSince": mirror.status.since,
-            "viewStateReason": &*mirror.status.reason,
+            "viewStateReason": mirror.status.reason.text,
+            "viewCaveats": mirror.status.reason.caveats.codes(),
             "routes": Afi::ALL.into_iter().map(|afi| (afi.keyword(), routes(afi))).collect::<Value>(),
             "tables": mirror.is_read.then(|| mirror.fib.tables().map(|(id, _)| id).collect::<Value>()),
         })

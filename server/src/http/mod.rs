@@ -39,6 +39,8 @@ const JSON: &str = "application/json";
 pub const VIEW_STATE: &str = "ribstream-view-state";
 /// The header that says why, where the format has no place for it.
 pub const VIEW_STATE_REASON: &str = "ribstream-view-state-reason";
+/// The codes of its caveats, if it has any.
+pub const VIEW_CAVEATS: &str = "ribstream-view-caveats";
 
 /// One request, with parameters that its route knows.
 struct Call<'a> {

@@ -91,7 +91,8 @@ pub fn watches(call: &Call<'_>) -> Answer {
             "listedPrefixes": reading.watch.listed,
             "entered": reading.entered,
             "viewState": reading.state.name(),
-            "viewStateReason": reading.reason,
+            "viewStateReason": reading.reason.text,
+            "viewCaveats": reading.reason.caveats.codes(),
         })
     };
     Ok(super::json(&json!({"watches": Value::from_iter(call.daemon.watches().into_iter().map(describe))})))

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use render::kernel::{Mirror, Refusal, Request, TableChoice, VrfChoice};
 use rib::fib::{MAIN_TABLE, Writer};
-use rib::{Completeness, Status};
+use rib::{Caveat, Completeness, Reason, Status};
 
 use crate::clock::now;
 use crate::settings::Settings;
@@ -54,12 +54,12 @@ pub(super) struct State {
 }
 
 impl State {
-    fn unread(reason: &str) -> State {
-        let status = Status::new(Completeness::Loading, now(), reason);
+    fn unread(reason: &'static str) -> State {
+        let status = Status::new(Completeness::Loading, now(), Reason::doubt(Caveat::Loading, reason));
         State { writer: Writer::default(), status, is_read: false, feeder: None }
     }
 
-    pub fn set_status(&mut self, state: Completeness, reason: &str) {
+    pub fn set_status(&mut self, state: Completeness, reason: Reason) {
         let since = if state == self.status.state { self.status.since } else { now() };
         self.status = Status::new(state, since, reason);
     }
@@ -113,7 +113,13 @@ fn gap(request: &Request, mirror: &Mirror) -> Option<&'static str> {
 
 impl Mirrors {
     /// Gives the mirror of a source to a feeder. It is made if there are fewer than `most`.
-    pub(super) fn open(&self, source: Source, feeder: Option<Feeder>, reason: &str, most: usize) -> Option<Shared> {
+    pub(super) fn open(
+        &self,
+        source: Source,
+        feeder: Option<Feeder>,
+        reason: &'static str,
+        most: usize,
+    ) -> Option<Shared> {
         let mut all = self.all.lock();
         let has_room = all.len() < most || all.contains_key(&source);
         let new = || Shared(Arc::new(Mutex::new(State::unread(reason))));
@@ -193,7 +199,8 @@ impl Mirrors {
         let mut mirror = shared.0.lock().snapshot(source);
         let is_trusted = source != Source::Kernel && mirror.status.state == Completeness::Synced;
         if let Some(gap) = gap(request, &mirror).filter(|_| is_trusted) {
-            mirror.status = Status::new(Completeness::Incomplete, mirror.status.since, gap);
+            let reason = Reason::doubt(mirror.status.reason.caveats | Caveat::TablesUnknown, gap);
+            mirror.status = Status::new(Completeness::Incomplete, mirror.status.since, reason);
         }
         Ok(mirror)
     }

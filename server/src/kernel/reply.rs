@@ -1,7 +1,7 @@
 //! From a request about the kernel's tables to its reply.
 
 use render::kernel::{self, Mirror, Request, Subject, VrfChoice};
-use render::{Families, Style, Views};
+use render::{Families, Format, Style, Views};
 
 use crate::clock::now;
 use crate::command::Cause;
@@ -50,7 +50,12 @@ pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Pre
         let status = mirror.status.clone();
         (kernel::respond(request, mirror, now())?, status)
     };
-    let (state, reason) = (Some(status.state), Some(status.reason.to_string()));
     let work = if request.walks() { Work::Walk } else { Work::Light };
-    Ok(Prepared { reply, format: request.format, work, state, reason })
+    Ok(Prepared {
+        reply,
+        format: request.format,
+        work,
+        status: Some(status),
+        tells_status: request.format == Format::Text,
+    })
 }

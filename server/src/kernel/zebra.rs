@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use ingest::fpm::Stream;
-use rib::Completeness;
 use rib::fib::{Change, Outcome, Writer};
+use rib::{Caveat, Completeness, Reason};
 use tracing::info;
 
 use super::mirrors::{Feeder, Shared, Source, State};
@@ -25,9 +25,7 @@ const PROBATION: Duration = Duration::from_secs(60);
 const FEWEST_OF_A_DUMP: u64 = 100;
 
 const LOADING: &str = "zebra is sending its table";
-const SYNCED: &str = "zebra's table has stopped growing, and FPM has no other sign of its end; \
-                      zebra does not report that a kernel route was deleted";
-const WITHOUT_GROUPS: &str = "nor, without `fpm use-next-hop-groups`, that a hop has gone or returned with its link";
+const SYNCED: &str = "zebra's table has stopped growing, and FPM has no other sign of its end";
 
 #[derive(Clone, Copy)]
 enum Stage {
@@ -80,7 +78,8 @@ impl ZebraSession {
         mirror.write(|state| {
             if state.is_read {
                 self.staged = Some(Writer::new(None, Some(state.writer.fib().clone()), limits.max_paths));
-                state.set_status(Completeness::Stale, "zebra has connected again, and is sending its table");
+                let reason = Reason::doubt(Caveat::StaleRoutes, "zebra has connected again, and is sending its table");
+                state.set_status(Completeness::Stale, reason);
             } else {
                 state.writer = Writer::new(None, None, limits.max_paths);
             }
@@ -121,15 +120,19 @@ impl ZebraSession {
     fn publish(&self, state: &mut State) {
         let (completeness, reason) = match self.stage {
             _ if self.staged.is_some() => return,
-            _ if self.has_lost_routes => (Completeness::Incomplete, "routes were lost to --max-paths"),
-            Stage::Loading => (Completeness::Loading, LOADING),
-            Stage::Whole(_) if state.writer.lacks_objects() => {
-                (Completeness::Incomplete, "zebra has not sent the next-hop group of some routes")
+            _ if self.has_lost_routes => {
+                (Completeness::Incomplete, Reason::doubt(Caveat::LimitReached, "routes were lost to --max-paths"))
             }
-            Stage::Whole(_) if self.stream.has_groups() => (Completeness::Synced, SYNCED),
-            Stage::Whole(_) => return state.set_status(Completeness::Synced, &format!("{SYNCED}, {WITHOUT_GROUPS}")),
+            Stage::Loading => (Completeness::Loading, Reason::doubt(Caveat::Loading, LOADING)),
+            Stage::Whole(_) if state.writer.lacks_objects() => {
+                (Completeness::Incomplete, Caveat::NextHopsMissing.into())
+            }
+            Stage::Whole(_) => (Completeness::Synced, Reason::doubt(Caveat::EndInferred, SYNCED)),
         };
-        state.set_status(completeness, reason);
+        let lacks_groups = matches!(self.stage, Stage::Whole(_)) && !self.stream.has_groups();
+        let standing = [(Caveat::DeletionsUnreported, true), (Caveat::HopChangesUnreported, lacks_groups)];
+        let standing = standing.into_iter().filter_map(|(caveat, holds)| holds.then_some(caveat));
+        state.set_status(completeness, standing.fold(reason, Reason::and));
     }
 
     /// Serves the staged tables. Returns the old ones, to be freed outside the lock.
@@ -188,7 +191,8 @@ impl ZebraSession {
                 old = session.unstage(state);
             }
             state.feeder = Some(Feeder::Gone(Instant::now()));
-            state.set_status(Completeness::Stale, &format!("the connection of zebra has ended: {cause}"));
+            let reason = Reason::doubt(Caveat::SourceAway, format!("the connection of zebra has ended: {cause}"));
+            state.set_status(Completeness::Stale, reason);
         });
     }
 }

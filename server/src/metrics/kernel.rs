@@ -17,6 +17,12 @@ fn mirrors(text: &mut Text, daemon: &Daemon) {
             text.sample(&labels, u8::from(actual == state));
         }
     }
+    text.metric("kernel_caveat", "1 for each caveat that a mirror has.");
+    for (source, mirror) in &mirrors {
+        for caveat in mirror.status.reason.caveats.iter() {
+            text.sample(&[("source", &source.to_string()), ("code", caveat.code())], 1);
+        }
+    }
     text.metric("kernel_routes", "Routes in a mirrored table.");
     for (source, mirror) in &mirrors {
         for (id, table) in mirror.fib.tables() {

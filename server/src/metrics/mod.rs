@@ -58,7 +58,8 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     let has_peers = catalog.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
     let views: std::collections::BTreeSet<_> =
         catalog.awaited(daemon.settings().speaks_bgp()).chain(has_peers).collect();
-    let snapshots = catalog.snapshots(views.into_iter().map(Selection::from).collect(), Aspect::Peers);
+    let snapshots = |aspect| catalog.snapshots(views.iter().copied().map(Selection::from).collect(), aspect);
+    let of_views = table::pieces(snapshots(Aspect::Peers)).chain(table::caveats(snapshots(Aspect::Routes)));
     let mut text = Text::default();
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);
@@ -66,5 +67,5 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     watches::write(&mut text, &daemon.watches());
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
-    render::pieces(table::pieces(snapshots).chain(of_routers).chain([text.lines]))
+    render::pieces(of_views.chain(of_routers).chain([text.lines]))
 }

@@ -1,6 +1,6 @@
 //! The metrics of views and peers.
 
-use rib::{Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
+use rib::{Caveats, Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
 
 use super::Text;
 
@@ -136,4 +136,21 @@ pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
         };
         [head.lines].into_iter().chain(views.clone().into_each().flat_map(of_view))
     })
+}
+
+/// The caveats of each view's routes, in any of its families. The views must be taken for their routes.
+pub fn caveats(views: Snapshots) -> impl Iterator<Item = String> + Send {
+    const NAME: &str = "view_caveat";
+    let mut head = Text::default();
+    head.metric(NAME, "1 for each caveat that a view has.");
+    let of_view = |view: Snapshot| {
+        let families = Family::ALL.into_iter().filter(|&family| view.has_family(family));
+        let caveats: Caveats = families.map(|family| render::status(&view, family).reason.caveats).collect();
+        let mut text = Text { name: NAME, ..Text::default() };
+        for caveat in caveats.iter() {
+            text.sample(&[("view", &view.info().name), ("code", caveat.code())], 1);
+        }
+        text.lines
+    };
+    [head.lines].into_iter().chain(views.into_each().map(of_view))
 }

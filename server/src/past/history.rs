@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use archive::past::{ArchiveError, Changes};
 use render::history::{Frame, Gap, ViewHistories};
-use render::{Format, Refusal, Request};
+use render::{Refusal, Request};
 use rib::{Sink, Time};
 
 use super::{PastError, refusal};
 use crate::daemon::Daemon;
 use crate::params::HistoryRequest;
-use crate::replies::{Prepared, Work};
+use crate::replies::Prepared;
 
 pub struct History {
     pub request: Request,
@@ -50,16 +50,8 @@ impl History {
     }
 
     pub fn prepared(self) -> Prepared {
-        let ((state, reason), format) = (Gap::status(&self.changes.gaps), self.request.format);
         let frame = Frame { times: self.times(), gaps: self.changes.gaps.clone(), shows_replaced: self.shows_replaced };
-        let is_in_reply = matches!(format, Format::Json | Format::Text) && !self.request.count;
         let reply = render::history::respond(&self.request, frame, self.walks());
-        Prepared {
-            reply,
-            format,
-            work: Work::of(&self.request),
-            state: Some(state),
-            reason: Some(reason).filter(|_| !is_in_reply),
-        }
+        Prepared::of(&self.request, reply, Some(Gap::status(&self.changes.gaps)))
     }
 }

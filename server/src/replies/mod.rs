@@ -173,39 +173,36 @@ pub struct Prepared {
     pub format: render::Format,
 
     pub work: Work,
-    /// The worst state of the tables that it shows, if any.
-    pub state: Option<rib::Completeness>,
-    /// The reason for that, unless the reply itself gives it.
-    pub reason: Option<String>,
+    /// The worst of the tables that it shows, if any, with the caveats of them all.
+    pub status: Option<rib::Status>,
+    /// Whether the reply itself gives that.
+    pub tells_status: bool,
 }
 
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, work: Work::Light, state: None, reason: None }
+        Prepared { reply, format, work: Work::Light, status: None, tells_status: false }
     }
 
-    /// One that walks one table, which `reply` is given.
-    pub fn walk<E>(
-        snapshot: rib::Snapshot,
-        (family, format): (rib::Family, render::Format),
-        reply: impl FnOnce(rib::Snapshot) -> Result<Box<dyn Reply>, E>,
-    ) -> Result<Prepared, E> {
-        let (state, reason) = (Some(snapshot.state(family)), Some(render::reason(&snapshot, family)));
-        Ok(Prepared { reply: reply(snapshot)?, format, work: Work::Walk, state, reason })
+    /// One that walks tables, and has no place for their status.
+    pub fn walk(reply: Box<dyn Reply>, format: render::Format, status: Option<rib::Status>) -> Prepared {
+        Prepared { reply, format, work: Work::Walk, status, tells_status: false }
+    }
+
+    /// The reply to a request, which gives its status in FRR's formats.
+    pub fn of(request: &render::Request, reply: Box<dyn Reply>, status: Option<rib::Status>) -> Prepared {
+        let is_flat = request.count || request.grouping.is_some();
+        let tells_status = matches!(request.format, render::Format::Json | render::Format::Text) && !is_flat;
+        Prepared { reply, format: request.format, work: Work::of(request), status, tells_status }
     }
 
     pub fn new(request: &render::Request, snapshots: rib::Snapshots) -> Result<Prepared, render::Refusal> {
-        let worst_of = |snapshot: rib::Snapshot| {
-            let family =
-                request.families.in_view(&snapshot).into_iter().max_by_key(|&family| snapshot.state(family))?;
-            Some((snapshot.state(family), family, snapshot))
+        let status_of = if request.subject.walks() { render::status } else { rib::Snapshot::status };
+        let of_view = |snapshot: rib::Snapshot| {
+            render::worst(request.families.in_view(&snapshot).into_iter().map(|family| status_of(&snapshot, family)))
         };
-        let worst = snapshots.iter().filter_map(worst_of).max_by_key(|(state, ..)| *state);
-        let state = worst.as_ref().map(|(state, ..)| *state);
-        let is_in_reply = matches!(request.format, render::Format::Json | render::Format::Text) && !request.count;
-        let reason = worst.filter(|_| !is_in_reply).map(|(_, family, snapshot)| render::reason(&snapshot, family));
-        let reply = render::respond(request, snapshots, crate::clock::now())?;
-        Ok(Prepared { reply, format: request.format, work: Work::of(request), state, reason })
+        let status = render::worst(snapshots.iter().filter_map(of_view));
+        Ok(Prepared::of(request, render::respond(request, snapshots, crate::clock::now())?, status))
     }
 }

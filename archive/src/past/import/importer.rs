@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use ingest::mrt::{Next, Replay};
-use rib::{Batch, Completeness, Event, Family, Limits, Outlet, Rib, Sink, Time, ViewEvent, ViewId};
+use rib::{Batch, Caveat, Completeness, Event, Family, Limits, Outlet, Reason, Rib, Sink, Time, ViewEvent, ViewId};
 
 use super::covered::{Covered, Stretch};
 use super::run::{Run, write_changes};
@@ -109,7 +109,7 @@ impl<'a> Importer<'a> {
     fn close(&mut self, OpenFile { name, replay, has_begun, skipped, is_shut_out, .. }: OpenFile) -> Outcome {
         let (report, damage) = replay.finish();
         if let Some((damage, time)) = damage.as_ref().zip(self.last_time()).filter(|_| has_begun) {
-            self.tell(ViewEvent::Loss(format!("an MRT file is {damage}").into()), time);
+            self.tell(ViewEvent::Loss(damage.reason()), time);
         }
         Outcome { name, report, damage, skipped, is_shut_out }
     }
@@ -173,7 +173,10 @@ impl<'a> Importer<'a> {
             self.end_run(Some(time))?;
             self.renew_table(time);
             self.tell(
-                ViewEvent::Status(Completeness::Synced, "a dump was imported, with the updates since".into()),
+                ViewEvent::Status(
+                    Completeness::Synced,
+                    Reason::evidence("a dump was imported, with the updates since"),
+                ),
                 time,
             );
         }
@@ -212,7 +215,7 @@ impl<'a> Importer<'a> {
             Some(last) => format!("the updates from {last} to {time} were not imported, nor a dump since"),
             None => format!("no dump was imported, so it has only the paths that were announced since {time}"),
         };
-        self.tell(ViewEvent::Status(Completeness::Incomplete, reason.into()), time);
+        self.tell(ViewEvent::Status(Completeness::Incomplete, Reason::doubt(Caveat::ArchiveGap, reason)), time);
         // So no change has the time of the table, which a query could take either way.
         self.begin_run((time - Time::TICK).max(earliest))
     }

@@ -5,8 +5,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use rib::{
-    Catalog, Completeness, DefaultRouter, Family, Monitored, Peer, PeerFacts, PeerState, PerFamily, RibKind,
-    RouterViews, Session, Status, View, ViewId, ViewInfo,
+    Catalog, Caveat, Caveats, Completeness, DefaultRouter, Family, Monitored, Peer, PeerFacts, PeerState, PerFamily,
+    Reason, RibKind, RouterViews, Session, Status, View, ViewId, ViewInfo,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -116,6 +116,8 @@ pub struct ViewRecord {
     pub state: ByName<Completeness>,
     since: u32,
     pub reason: String,
+    /// `None` in a record from before there were codes.
+    caveats: Option<Vec<String>>,
     gaps: Vec<(ByName<Family>, String)>,
     source: Option<SourceRecord>,
 }
@@ -143,7 +145,8 @@ impl ViewRecord {
             synthetic: info.synthetic,
             state: ByName(status.state),
             since: status.since,
-            reason: status.reason.to_string(),
+            reason: status.reason.text.to_string(),
+            caveats: Some(view.caveats().iter().map(|caveat| caveat.code().into()).collect()),
             gaps: info.gaps.iter().map(|(family, reason)| (ByName(*family), reason.to_string())).collect(),
             source: info.monitored.as_ref().map(|source| SourceRecord {
                 router: source.router.clone(),
@@ -164,13 +167,21 @@ impl ViewRecord {
         (self.state.0 > Completeness::Loading).then_some(self.reason.as_str()).or(of_family)
     }
 
+    fn caveats(&self) -> Caveats {
+        let may_have_doubts = self.state.0 != Completeness::Synced || self.source.is_some();
+        match &self.caveats {
+            Some(codes) => codes.iter().map(|code| Caveat::with_code(code).unwrap_or(Caveat::Uncoded)).collect(),
+            None => may_have_doubts.then_some(Caveat::Uncoded).into_iter().collect(),
+        }
+    }
+
     pub fn info(&self, id_of: impl Fn(u32) -> Option<ViewId>) -> ViewInfo {
         ViewInfo {
             name: self.name.clone(),
             local_as: self.local_as,
             router_id: self.router_id,
             synthetic: self.synthetic,
-            status: Status::new(self.state.0, self.since, &self.reason),
+            status: Status::new(self.state.0, self.since, Reason::doubt(self.caveats(), self.reason.clone())),
             mismatches: 0,
             is_connected: None,
             gaps: self.gaps.iter().map(|(family, reason)| (family.0, reason.as_str().into())).collect(),

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 
 use foldhash::fast::RandomState;
-use rib::{Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, RouterViews, Status, Time, View, ViewId, ViewInfo};
+use rib::{
+    Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, Reason, RouterViews, Status, Time, View, ViewId, ViewInfo,
+};
 
 use super::{Counter, Event, PeerName, PeerRecord, ViewRecord};
 
@@ -114,9 +116,8 @@ impl Outline {
 }
 
 fn worse(doubt: &Status, own: &Status) -> Status {
-    if own.state == rib::Completeness::Synced {
-        return doubt.clone();
-    }
-    let reason = format!("{}; and it was {}: {}", doubt.reason, own.state.name(), own.reason);
-    Status::new(doubt.state.max(own.state), doubt.since, &reason)
+    let text = format!("and it was {}: {}", own.state.name(), own.reason.text);
+    let is_worth_telling = own.state != rib::Completeness::Synced || !own.reason.caveats.is_empty();
+    let then = is_worth_telling.then(|| Reason::doubt(own.reason.caveats, text));
+    Status::new(doubt.state.max(own.state), doubt.since, then.into_iter().fold(doubt.reason.clone(), Reason::and))
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use rib::{Completeness, Roas, Status, Stored, Time};
+use rib::{Caveat, Completeness, Reason, Roas, Status, Stored, Time};
 
 use super::table::Tables;
 use super::{Listing, without_damaged};
@@ -46,15 +46,13 @@ impl Listing {
             }
             end = next;
         }
-        let incomplete =
-            lack.map(|(since, reason): (Time, String)| Status::new(Completeness::Incomplete, since.seconds(), &reason));
+        let gap = |state, since: Time, text: String| {
+            Status::new(state, since.seconds(), Reason::doubt(Caveat::ArchiveGap, text))
+        };
+        let incomplete = lack.map(|(since, text)| gap(Completeness::Incomplete, since, text));
         let stale = (time >= end).then(|| {
             let cause = damage.map_or_else(|| self.why_nothing_at(time, end), |damage| damage.to_string());
-            Status::new(
-                Completeness::Stale,
-                end.seconds(),
-                &format!("{cause}; this is the table as it was at {}", end - Time::TICK),
-            )
+            gap(Completeness::Stale, end, format!("{cause}; this is the table as it was at {}", end - Time::TICK))
         });
         Ok(Chain { files, doubt: incomplete.or(stale) })
     }

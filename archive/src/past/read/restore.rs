@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rib::{Aspect, Batch, Completeness, Family, Fate, Rib, Scan, Sink, Snapshot, Time, ViewEvent};
+use rib::{Aspect, Batch, Caveat, Completeness, Family, Fate, Reason, Rib, Scan, Sink, Snapshot, Time, ViewEvent};
 
 use crate::past::{Archive, ArchiveError};
 
@@ -32,7 +32,8 @@ fn copy(
             match batch.add_set(snapshot.attrs(path.attrs).wire()) {
                 Ok(set) => batch.announce_labeled(snapshot.id(), path.key(), (set, path.label), path.updated),
                 Err(_) => {
-                    batch.view(snapshot.id(), ViewEvent::Loss("a path of the archive is too long to hold".into()))
+                    let reason = Reason::doubt(Caveat::InputSkipped, "a path of the archive is too long to hold");
+                    batch.view(snapshot.id(), ViewEvent::Loss(reason));
                 }
             }
         });
@@ -69,11 +70,13 @@ impl Archive {
         for (view, known) in snapshots.catalog().every_view() {
             let (state, reason) = (known.status().state, known.status().reason.clone());
             let shown = format!(
-                "there is no feed; this is the last table of the archive, of {time}, when it was {}: {reason}",
-                state.name()
+                "there is no feed; this is the last table of the archive, of {time}, when it was {}: {}",
+                state.name(),
+                reason.text
             );
+            let shown = Reason::doubt(reason.caveats | Caveat::FromArchive | Caveat::SourceAway, shown);
             let status = match purpose {
-                Restoring::ToShow => ViewEvent::Status(state.max(Completeness::Stale), shown.into()),
+                Restoring::ToShow => ViewEvent::Status(state.max(Completeness::Stale), shown),
                 Restoring::ToGoOn => ViewEvent::Status(state, reason),
             };
             batch.view(view, status);

@@ -4,7 +4,7 @@ mod compare;
 mod output;
 
 use rib::fib::{Fib, MAIN_TABLE, Walk};
-use rib::{Completeness, Cursor, Filter, Rank, Snapshot, Status};
+use rib::{Completeness, Cursor, Filter, Rank, Reason, Snapshot, Status};
 
 use self::compare::{Best, Comparer};
 use self::output::Output;
@@ -26,11 +26,11 @@ struct Diff {
 
 /// The worse of the two sides.
 fn status(mirror: &Mirror, snapshot: &Snapshot, request: &Request) -> Status {
-    let (state, since, _) = snapshot.status(request.family());
-    let reason = format!("BGP: {}; the kernel: {}", crate::reason(snapshot, request.family()), mirror.status.reason);
-    let is_bgp_worse = state > mirror.status.state || mirror.status.state == Completeness::Synced;
-    let since = if is_bgp_worse { since } else { mirror.status.since };
-    Status::new(state.max(mirror.status.state), since, &reason)
+    let (bgp, kernel) = (crate::status(snapshot, request.family()), &mirror.status);
+    let text = format!("BGP: {}; the kernel: {}", bgp.reason.text, kernel.reason.text);
+    let is_bgp_worse = bgp.state > kernel.state || kernel.state == Completeness::Synced;
+    let since = if is_bgp_worse { bgp.since } else { kernel.since };
+    Status::new(bgp.state.max(kernel.state), since, Reason::doubt(bgp.reason.caveats | kernel.reason.caveats, text))
 }
 
 /// The reply to a request for the differences of one table, and how far it can be trusted.

@@ -6,7 +6,7 @@ use super::compare::Difference;
 use crate::Format;
 use crate::flat::line::{Csv, Line, Ndjson, Syntax};
 use crate::json::Json;
-use crate::kernel::{json, spelling, text};
+use crate::kernel::{spelling, text};
 use crate::text::{push_address, push_prefix};
 
 const OPS: [&str; 3] = ["only-bgp", "only-kernel", "different"];
@@ -55,7 +55,7 @@ impl Output {
             Some(Format::Json) => _ = Json::new(out).begin_object().key(key!("differences")).begin_array(),
             Some(Format::Csv) => out.extend_from_slice(b"op,prefix,bgpNextHop,kernelNextHops,protocol,type\r\n"),
             Some(Format::Text) => {
-                text::doubt(out, Some(&self.status).filter(|status| status.state != rib::Completeness::Synced));
+                text::status(out, &self.status);
                 line!(out, "{:12} {:20} {:16} Kernel", "Difference", "Prefix", "BGP");
             }
             _ => {}
@@ -88,7 +88,7 @@ impl Output {
             Some(_) => return,
         };
         fields!(json, "onlyBgp": only_bgp, "onlyKernel": only_kernel, "different": different);
-        json::state(json, &self.status);
+        json.status(&self.status);
         json.end_object().newline();
     }
 }

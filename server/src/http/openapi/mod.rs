@@ -68,6 +68,7 @@ fn operation(route: &Route, is_post: bool) -> Value {
             "ETag": {"description": "The version shown, which /changes goes on from", "schema": {"type": "string"}},
             "Ribstream-View-State": {"description": "Whether the table is whole", "schema": {"enum": rib::Completeness::ALL.map(rib::Completeness::name)}},
             "Ribstream-View-State-Reason": {"description": "Why, in the formats that have no place for it", "schema": {"type": "string"}},
+            "Ribstream-View-Caveats": {"description": "The code of each caveat, with commas between. Absent if there is none", "schema": {"type": "string"}},
             "Link": {"description": "The next page, if there is one", "schema": {"type": "string"}},
         });
         responses["304"] = json!({"description": "The table is still that of If-None-Match"});

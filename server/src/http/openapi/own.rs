@@ -79,6 +79,7 @@ fn views() -> Object {
         .flags("default synthetic sent routerConnected")
         .integers("peers localAs updates? stateSince")
         .with("state", named("ViewState"))
+        .with_caveats()
         .with("paths prefixes", map_of("family", of_type("integer")))
         .with("gaps", map_of("family: why the view may lack routes of it", of_type("string")));
     object().with("views", list_of(view.required("name paths prefixes state"))).required("views")

@@ -82,7 +82,13 @@ impl Object {
 
     /// With the members that say whether a table is whole.
     pub fn with_state(self) -> Object {
-        self.with("viewState", named("ViewState")).integers("viewStateSince").texts("viewStateReason")
+        self.with("viewState", named("ViewState")).integers("viewStateSince").texts("viewStateReason").with_caveats()
+    }
+
+    pub fn with_caveats(self) -> Object {
+        // Later releases may add codes, so a client must not take these for all.
+        let codes: Vec<_> = rib::Caveat::ALL.iter().map(|caveat| caveat.code()).collect();
+        self.with("viewCaveats", list_of(json!({"type": "string", "examples": codes})))
     }
 
     pub fn required(mut self, names: &str) -> Object {

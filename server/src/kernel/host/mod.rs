@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ingest::host::Host;
-use rib::Completeness;
+use rib::{Caveat, Completeness, Reason};
 
 use tracing::{info, warn};
 
@@ -76,7 +76,9 @@ impl HostFollower {
                 if self.trust.doubt.as_ref() != Some(&reason) {
                     warn!("{reason}");
                 }
-                self.mirror.write(|state| state.set_status(Completeness::Incomplete, &reason));
+                self.mirror.write(|state| {
+                    state.set_status(Completeness::Incomplete, Reason::doubt(Caveat::SourceAway, reason.clone()))
+                });
                 self.trust.doubt = Some(reason);
                 self.rested = Instant::now() + REST[1];
             }

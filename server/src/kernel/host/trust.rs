@@ -4,8 +4,8 @@ use std::io;
 
 use ingest::host::{Host, as_zebra_has_it};
 use ingest::netlink::{self, Event, Message};
-use rib::Completeness;
 use rib::fib::{Change, Outcome, Writer};
+use rib::{Caveat, Completeness, Reason};
 
 use crate::kernel::mirrors::State;
 use crate::kernel::socket::{Netlink, Received};
@@ -18,7 +18,7 @@ pub(super) struct Trust {
     /// Why the tables must be read again.
     pub doubt: Option<String>,
     /// Why they lack something that reading again would not bring.
-    loss: Option<String>,
+    loss: Option<Reason>,
 }
 
 /// How a change relates to what the tables have.
@@ -44,13 +44,15 @@ impl Trust {
 
     pub fn publish(&self, state: &mut State) {
         match (&self.loss, &self.doubt) {
-            (Some(loss), _) => state.set_status(Completeness::Incomplete, loss),
+            (Some(loss), _) => state.set_status(Completeness::Incomplete, loss.clone()),
             (None, Some(doubt)) => {
-                state.set_status(Completeness::Stale, &format!("{doubt}, so the kernel's tables are being read again"))
+                let text = format!("{doubt}, so the kernel's tables are being read again");
+                state.set_status(Completeness::Stale, Reason::doubt(Caveat::StaleRoutes, text))
             }
-            (None, None) => {
-                state.set_status(Completeness::Synced, "the kernel has listed all, and announces each change")
-            }
+            (None, None) => state.set_status(
+                Completeness::Synced,
+                Reason::evidence("the kernel has listed all, and announces each change"),
+            ),
         }
     }
 
@@ -60,7 +62,10 @@ impl Trust {
             self.doubt("a dump was interrupted");
         }
         message.decode().unwrap_or_else(|cause| {
-            self.loss = Some(format!("a message of the kernel was not understood: {cause}"));
+            self.loss = Some(Reason::doubt(
+                Caveat::InputSkipped,
+                format!("a message of the kernel was not understood: {cause}"),
+            ));
             Event::Other
         })
     }
@@ -100,7 +105,7 @@ impl Trust {
             Outcome::Unknown if timing == Timing::InOrder => self.doubt("a route was deleted that was not known"),
             Outcome::Ambiguous => self.doubt("one of several routes with the same metric was replaced"),
             Outcome::Undermining => self.doubt("a next-hop object that routes use has changed"),
-            Outcome::NoRoom => self.loss = Some("routes were lost to --max-paths".into()),
+            Outcome::NoRoom => self.loss = Some(Reason::doubt(Caveat::LimitReached, "routes were lost to --max-paths")),
             Outcome::Same | Outcome::Changed | Outcome::Unknown => {}
         }
         outcome
