@@ -76,6 +76,17 @@ fn a_recording_is_mirrored() {
 }
 
 #[test]
+fn vrfs_that_are_namespaces_stay_out_of_the_main_table() {
+    let (daemon, address) = listening(&[]);
+    let _zebra = zebra(&address, "127.0.0.1", &[std::fs::read(fixture("cases/zebra-namespaces.fpm")).unwrap()]);
+    let summary = wait_for_state(&daemon, "incomplete");
+    assert_eq!(summary["viewCaveats"], json!(["end-inferred", "deletions-unreported", "namespaces-left-out"]));
+    // The VRF red has 20.0.0.0/8 too, through 10.1.0.2.
+    let routed = ["20", "23", "30", "32"].map(|first| format!("{first}.0.0.0/8,10.0.0.2")).join("; ");
+    assert_eq!(listed(&daemon, "ipv4?fields=prefix,nextHop"), format!("10.0.0.0/24,; 10.0.0.1/32,; {routed}"));
+}
+
+#[test]
 fn what_is_not_known_never_passes_for_empty() {
     let (daemon, address) = listening(&["--stale-time", "0"]);
     assert_eq!(daemon.json("/kernel/ipv4")["viewState"], "loading");

@@ -66,6 +66,8 @@ caveats! {
     HopChangesUnreported "hop-changes-unreported"
         "without `fpm use-next-hop-groups`, zebra does not report that a hop has gone or returned with its link",
     NextHopsMissing "next-hops-missing" "zebra has not sent the next-hop group of some routes",
+    NamespacesLeftOut "namespaces-left-out"
+        "zebra's VRFs are network namespaces, which FPM does not name, so only the routes of the first that it sent are here",
     TablesUnknown "tables-unknown" "FPM does not say which tables there are, or which are VRFs",
 }
 

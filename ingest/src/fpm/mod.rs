@@ -41,6 +41,9 @@ pub enum FpmError {
 pub struct Stream {
     hops: Hops,
     has_groups: bool,
+    /// The netlink port in its first message. zebra has one for each network namespace, and begins with its own.
+    home_port: Option<u32>,
+    has_other_namespaces: bool,
 }
 
 impl Stream {
@@ -64,8 +67,14 @@ impl Stream {
 
     fn read_body(&mut self, body: &[u8], changes: &mut Vec<Change>) -> Result<(), DecodeError> {
         for message in netlink::messages(body) {
-            if let Event::Change(change) = message?.decode()? {
+            let message = message?;
+            let Event::Change(change) = message.decode()? else { continue };
+            let is_at_home = message.port == 0 || message.port == *self.home_port.get_or_insert(message.port);
+            // With `zebra -n` each VRF calls its table the main one. Only next-hop objects are numbered across them.
+            if is_at_home || matches!(change, Change::SetObject(..) | Change::RemoveObject(_)) {
                 self.add(change, changes);
+            } else {
+                self.has_other_namespaces = true;
             }
         }
         Ok(())
@@ -74,6 +83,11 @@ impl Stream {
     /// Whether it has had a next-hop object. Without those, zebra 10.7 may not say that a hop has gone or returned.
     pub fn has_groups(&self) -> bool {
         self.has_groups
+    }
+
+    /// Whether it has had routes of VRFs that are network namespaces, which are left out.
+    pub fn has_other_namespaces(&self) -> bool {
+        self.has_other_namespaces
     }
 
     /// How many objects and subnets it remembers.

@@ -32,6 +32,8 @@ pub struct Message<'a> {
     pub(super) flags: u16,
     /// That of the request that it answers.
     pub sequence: u32,
+    /// The number of the socket that sent it, or that it is for.
+    pub port: u32,
     pub(super) body: &'a [u8],
 }
 
@@ -64,7 +66,8 @@ pub fn messages(bytes: &[u8]) -> impl Iterator<Item = Result<Message<'_>, Decode
         let kind = u16::from_ne_bytes(header.array()?);
         let flags = u16::from_ne_bytes(header.array()?);
         let sequence = u32::from_ne_bytes(header.array()?);
-        Ok(Message { kind, flags, sequence, body: take_record(rest, length as usize, HEADER_BYTES, WHAT)? })
+        let port = u32::from_ne_bytes(header.array()?);
+        Ok(Message { kind, flags, sequence, port, body: take_record(rest, length as usize, HEADER_BYTES, WHAT)? })
     })
 }
 

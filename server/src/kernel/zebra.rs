@@ -130,7 +130,17 @@ impl ZebraSession {
             Stage::Whole(_) => (Completeness::Synced, Reason::doubt(Caveat::EndInferred, SYNCED)),
         };
         let lacks_groups = matches!(self.stage, Stage::Whole(_)) && !self.stream.has_groups();
-        let standing = [(Caveat::DeletionsUnreported, true), (Caveat::HopChangesUnreported, lacks_groups)];
+        let has_namespaces = self.stream.has_other_namespaces();
+        let completeness = if has_namespaces && completeness == Completeness::Synced {
+            Completeness::Incomplete
+        } else {
+            completeness
+        };
+        let standing = [
+            (Caveat::NamespacesLeftOut, has_namespaces),
+            (Caveat::DeletionsUnreported, true),
+            (Caveat::HopChangesUnreported, lacks_groups),
+        ];
         let standing = standing.into_iter().filter_map(|(caveat, holds)| holds.then_some(caveat));
         state.set_status(completeness, standing.fold(reason, Reason::and));
     }
