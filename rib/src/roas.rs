@@ -3,7 +3,7 @@
 //! The payloads lie in one sorted array, and each points to the nearest earlier one that contains it.
 //! All that cover a route are then on the chain from the last one at or before the route's prefix.
 
-use crate::{Afi, AsPath, PerAfi, Prefix, SegmentKind};
+use crate::{Afi, AsPath, PerAfi, Prefix};
 
 /// What the ROAs say of a path.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -123,12 +123,10 @@ impl Roas {
     /// The state of a route at a router in `local_as`, which is 0 if it is not known.
     #[inline]
     pub fn validate(&self, prefix: Prefix, path: AsPath<'_>, local_as: u32) -> Validity {
-        let origin = match path.segments().last() {
-            Some(last) if last.kind == SegmentKind::Sequence => last.asns().next_back(),
-            Some(last) if last.kind == SegmentKind::Set => None,
-            _ if local_as == 0 && self.covering(prefix).next().is_some() => return Validity::Unchecked,
-            _ => Some(local_as),
-        };
+        let origin = path.origin(local_as);
+        if origin.is_none() && path.began_locally() && self.covering(prefix).next().is_some() {
+            return Validity::Unchecked;
+        }
         let mut validity = Validity::NotFound;
         for vrp in self.covering(prefix) {
             if vrp.asn != 0 && Some(vrp.asn) == origin && prefix.length() <= vrp.max_length {

@@ -27,8 +27,9 @@ fn record(folder: &Folder) -> Vec<Time> {
         for ((daemon, _), links) in daemons.iter().zip(&mut links) {
             for link in links.iter_mut().flatten() {
                 for _ in 0..150 {
-                    let attrs = [basic(&[64_501, rng.u32(1..4)]), attr(0xc0, 8, &words(&[rng.u32(1..3), 0xffff_ff01]))]
-                        .concat();
+                    // An empty path has the local AS as its origin.
+                    let path = if rng.u8(..5) == 0 { vec![] } else { vec![64_501, rng.u32(1..4)] };
+                    let attrs = [basic(&path), attr(0xc0, 8, &words(&[rng.u32(1..3), 0xffff_ff01]))].concat();
                     let prefix = nth_prefix(rng.u32(..15).min(rng.u32(..15)));
                     link.send(&[if rng.u8(..4) == 0 {
                         withdraw(&prefix)

@@ -6,6 +6,7 @@ mod filters;
 mod groups;
 mod lists;
 mod lookups;
+mod own_routes;
 mod watches;
 
 use serde_json::Value;

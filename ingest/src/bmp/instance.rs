@@ -265,7 +265,12 @@ impl Instance {
         }
         let reason = Reason::doubt(Caveat::Loading, "the router has just named this table");
         let status = Status::new(Completeness::Loading, context.now.epoch, reason);
-        let view = context.out.add_view(ViewInfo { status, ..ViewInfo::named("") })?;
+        let view = context.out.add_view(ViewInfo {
+            status,
+            local_as: self.local_as,
+            router_id: self.router_id,
+            ..ViewInfo::named("")
+        })?;
         self.views[kind as usize] = Some(view);
         for peer in &self.peers {
             context.out.add_peer(view, peer.address, Admission::Next)?;
@@ -278,6 +283,15 @@ impl Instance {
     /// Copies what is known of a peer into its views.
     pub fn publish(&self, out: &mut Outlet<'_>, at: usize) {
         self.views().for_each(|(_, view)| publish_in(out.batch(), view, &self.peers[at]));
+    }
+
+    /// Its views are told at once, since the local AS is the origin of own routes that may come next.
+    pub fn identify(&mut self, out: &mut Outlet<'_>, local_as: u32, router_id: Ipv4Addr) {
+        self.local_as = local_as;
+        self.router_id = router_id;
+        for (_, view) in self.views() {
+            out.batch().view(view, ViewEvent::Identify { local_as: Some(local_as), router_id: Some(router_id) });
+        }
     }
 
     /// Gives its views their names and their router.
@@ -300,8 +314,6 @@ impl Instance {
 
                 advice: self.quirks.advice,
             };
-            out.batch()
-                .view(view, ViewEvent::Identify { local_as: Some(self.local_as), router_id: Some(self.router_id) });
             out.batch().view(view, ViewEvent::Monitor(Box::new((format!("{stem}/{}", kind.name()), source))));
         }
         self.needs_describing = false;

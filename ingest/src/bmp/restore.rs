@@ -39,8 +39,7 @@ impl Station {
         let router = self.saved_router(context, source)?;
         let instance = router.saved_instance(source);
         instance.name = source.instance_name.clone();
-        instance.local_as = info.local_as;
-        instance.router_id = info.router_id;
+        instance.identify(&mut context.out, info.local_as, info.router_id);
         instance.loc_rib.is_filtered |= source.is_partial;
         let view = instance.add_view(context, source.kind)?;
         let mut ids = Vec::new();

@@ -30,8 +30,7 @@ impl Router {
         instance.peers[at].confirm(link, header, since, now.uptime);
         instance.index_peer(at);
         if header.is_about_loc_rib {
-            instance.local_as = header.asn;
-            instance.router_id = header.router_id;
+            instance.identify(&mut context.out, header.asn, header.router_id);
             instance.loc_rib.is_filtered = header.is_filtered;
         }
         instance.publish(&mut context.out, at);
@@ -99,8 +98,7 @@ impl Router {
         let sent = &up.negotiation.sent;
         let has_loc_rib = instance.view(RibKind::LocRib).is_some() && instance.local_as != 0;
         if !has_loc_rib && sent.asn != 0 && (instance.local_as == 0 || at == 0 || sent.asn == header.asn) {
-            instance.local_as = sent.asn;
-            instance.router_id = sent.router_id;
+            instance.identify(&mut context.out, sent.asn, sent.router_id);
         }
         instance.peers[at].session.negotiation = Some(Arc::new(up.negotiation));
         instance.publish(&mut context.out, at);

@@ -121,7 +121,8 @@ columns! {
     Best "best" Always "Whether it is the best path of its prefix": flag(Some(row.best.is_some()));
     NextHop "nextHop" Always "The global next hop": text(Some(attrs.next_hop(context.family).address), push_address);
     AsPath "asPath" Always "As routers print it": text(Some(attrs.as_path()), |out, path| path.push_text(out));
-    OriginAs "originAs" Always "The last AS; none if the path is empty or ends in a set": number(attrs.as_path().origin());
+    OriginAs "originAs" Always "The AS that the route began in; none if the path ends in a set, or is empty and the local AS is not known":
+        number(attrs.as_path().origin(context.snapshot.info().local_as));
     Origin "origin" Always "`IGP`, `EGP` or `incomplete`": word(Some(origin_name(attrs.origin())));
     Med "med" Always "MULTI_EXIT_DISC": number(attrs.med());
     LocalPref "localPref" Always "LOCAL_PREF": number(attrs.local_pref(context.snapshot.is_internal(peer())));

@@ -16,8 +16,8 @@ use crate::layout::Context;
 enum Basis {
     Prefix,
     Peer,
-    /// One number in the attributes, which many sets share.
-    Number(fn(Attrs<'_>) -> Option<u32>),
+    /// One number that many sets share, given the attributes and the local AS.
+    Number(fn(Attrs<'_>, u32) -> Option<u32>),
     Attrs,
     PeerAndAttrs,
     /// What a bundle has besides.
@@ -31,10 +31,10 @@ impl Basis {
         Some(match dimension.column()? {
             Prefix | Rd | RouteType | EthernetTag | Mac | Ip | Length => Basis::Prefix,
             Peer | PeerAs | PeerDescription | PeerRouterId | View => Basis::Peer,
-            OriginAs => Basis::Number(|attrs| attrs.as_path().origin()),
-            UpstreamAs => Basis::Number(|attrs| attrs.as_path().upstream()),
-            AsPathLength => Basis::Number(|attrs| Some(attrs.hops().into())),
-            Med => Basis::Number(|attrs| attrs.med()),
+            OriginAs => Basis::Number(|attrs, local_as| attrs.as_path().origin(local_as)),
+            UpstreamAs => Basis::Number(|attrs, _| attrs.as_path().upstream()),
+            AsPathLength => Basis::Number(|attrs, _| Some(attrs.hops().into())),
+            Med => Basis::Number(|attrs, _| attrs.med()),
             NextHop | AsPath | Origin | Communities | LargeCommunities | ExtendedCommunities => Basis::Attrs,
             LocalPref => Basis::PeerAndAttrs,
             Rpki | LastUpdate | Stale => Basis::Rest,
@@ -104,7 +104,8 @@ impl Marker {
                 value.into()
             }
             Basis::Peer => peer,
-            Basis::Number(read) => read(context.snapshot.attrs(bundle.attrs())).map_or(1 << 32, u64::from),
+            Basis::Number(read) => read(context.snapshot.attrs(bundle.attrs()), context.snapshot.info().local_as)
+                .map_or(1 << 32, u64::from),
             Basis::Attrs => attrs,
             Basis::PeerAndAttrs => peer << 32 | attrs,
             Basis::Rest => {

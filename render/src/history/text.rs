@@ -64,7 +64,8 @@ fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
     if old_attrs.as_path() != attrs.as_path() {
         parts[0] += &format!(", was {}", as_path(old_attrs));
     }
-    if old_attrs.as_path().origin() != attrs.as_path().origin() {
+    let local_as = context.snapshot.info().local_as;
+    if old_attrs.as_path().origin(local_as) != attrs.as_path().origin(local_as) {
         parts[0] += " (NEW ORIGIN)";
     }
     parts.extend(differences(context, [old, &change.row]));

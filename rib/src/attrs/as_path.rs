@@ -82,7 +82,12 @@ impl<'a> AsPath<'a> {
         self.segments().flat_map(Segment::asns)
     }
 
-    /// Whether the route began in the local AS.
+    /// Whether the route began in the local AS, or in its confederation.
+    pub fn began_locally(self) -> bool {
+        self.segments().last().is_none_or(|last| last.kind.is_confed())
+    }
+
+    /// Whether it has no segment.
     pub fn is_empty(self) -> bool {
         self.0.is_empty()
     }
@@ -104,11 +109,13 @@ impl<'a> AsPath<'a> {
         self.0.get(2..)?.first_chunk().map(|asn| u32::from_be_bytes(*asn))
     }
 
-    /// The AS that the route began in. There is none if the path is empty or ends in a set (RFC 6811).
+    /// The AS that the route began in, as a router in `local_as` sees it (RFC 6811). There is none if the path ends in a set,
+    /// or if it began in the local AS and that is 0, for not known.
     #[inline]
-    pub fn origin(self) -> Option<u32> {
+    pub fn origin(self, local_as: u32) -> Option<u32> {
         match *self.0 {
             [.., a, b, c, d] if self.is_one_sequence() => Some(u32::from_be_bytes([a, b, c, d])),
+            _ if self.began_locally() => Some(local_as).filter(|&asn| asn != 0),
             _ => self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back(),
         }
     }
@@ -116,7 +123,7 @@ impl<'a> AsPath<'a> {
     /// The AS before the origin, however often that is repeated. There is none unless both are in a sequence.
     #[inline]
     pub fn upstream(self) -> Option<u32> {
-        let (origin, mut upstream) = (self.origin()?, None);
+        let (origin, mut upstream) = (self.origin(0)?, None);
         for segment in self.segments() {
             upstream = match segment.kind {
                 SegmentKind::Sequence => segment.asns().rfind(|&asn| asn != origin).or(upstream),

@@ -10,8 +10,7 @@ use foldhash::fast::RandomState;
 
 use super::{Judged, Watch};
 use crate::{
-    AttrId, Attrs, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, Peer, PeerId, Prefix, PrefixSet,
-    Reach,
+    AttrId, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, PeerId, Prefix, PrefixSet, Reach,
 };
 
 /// What a tag is of.
@@ -40,9 +39,13 @@ fn tag_of_large([owner, function, parameter]: [u32; 3]) -> u64 {
 impl Kind {
     /// Passes on each tag of this kind that a path has.
     #[inline(always)]
-    fn tags(self, attrs: Attrs<'_>, peer: &Peer, mut each: impl FnMut(u64)) {
+    fn tags(self, judged: Judged<'_>, path: &Path, mut each: impl FnMut(u64)) {
+        let attrs = judged.attrs.get(path.attrs);
+        let peer = judged.view.peer(path.peer);
         match self {
-            Kind::Origin => attrs.as_path().origin().into_iter().for_each(|asn| each(asn.into())),
+            Kind::Origin => {
+                attrs.as_path().origin(judged.view.info().local_as).into_iter().for_each(|asn| each(asn.into()))
+            }
             Kind::OnAsPath => attrs.as_path().asns().for_each(|asn| each(asn.into())),
             Kind::Community => attrs.communities().for_each(|community| each(community.into())),
             Kind::CommunityOwner => attrs.communities().for_each(|community| each((community >> 16).into())),
@@ -242,7 +245,7 @@ impl Index {
         tagged.of = Some((path.peer, path.attrs));
         tagged.watches.clone_from(&self.others);
         for (kind, filed) in &self.by_tag {
-            kind.tags(judged.attrs.get(path.attrs), judged.view.peer(path.peer), |tag| {
+            kind.tags(judged, path, |tag| {
                 if let Some(watches) = filed.get(&tag) {
                     tagged.watches.extend(watches);
                 }

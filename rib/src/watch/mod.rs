@@ -21,7 +21,7 @@ use index::{Index, Tagged};
 use crate::attrs::AttrStore;
 use crate::query::PathFacts;
 use crate::table::Table;
-use crate::{Destination, Family, Filter, OfPath, OfPeer, Path, PerFamily, View, ViewId};
+use crate::{Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, View, ViewId};
 
 /// With more paths than this that cross one watch in one change, or four times as many in all, it is counted anew.
 const MOST_CROSSINGS: usize = 1 << 14;
@@ -52,7 +52,7 @@ impl Watch {
             && filter.admits_peer(peer)
             && filter.admits_prefix(path.prefix)
             && filter.admits_vnis(attrs, path.label)
-            && filter.admits_attrs(attrs, self.family, text) == Ok(true)
+            && filter.admits_attrs(attrs, (self.family, view.info().local_as), text) == Ok(true)
     }
 
     fn reads_staleness(&self) -> bool {
@@ -63,6 +63,7 @@ impl Watch {
     fn reads_asns(&self) -> bool {
         self.filter.of_peer.iter().any(|clause| matches!(clause.condition, OfPeer::Asn(_)))
             || self.filter.of_path.iter().any(|clause| matches!(clause.condition, OfPath::LocalPref(_)))
+            || self.filter.of_attrs.iter().any(|clause| matches!(clause.condition, OfAttrs::Origin(_)))
     }
 }
 

@@ -11,7 +11,7 @@ use render::spelling::{origin_name, parse_community, push_any_extended, push_com
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
 use rib::{Attrs, Family, SegmentKind};
 
-use super::group_writer::{Columns, address_cell};
+use super::group_writer::{Columns, Table, address_cell};
 use super::schema::Name;
 
 fn has_own_column(code: u8) -> bool {
@@ -20,12 +20,12 @@ fn has_own_column(code: u8) -> bool {
 
 /// Gives each column of sets its next cell.
 #[inline]
-pub fn push(columns: &mut Columns, attrs: Attrs<'_>, family: Family) {
+pub fn push(columns: &mut Columns, attrs: Attrs<'_>, (family, local_as): Table) {
     let (next_hop, aggregator) = (attrs.next_hop(family), attrs.aggregator());
     columns.address(Name::NextHop, Some(next_hop.address));
     columns.address(Name::LinkLocalNextHop, next_hop.link_local);
     columns.text(Name::AsPath, Some(attrs.as_path()), |out, path| path.push_text(out));
-    columns.number(Name::OriginAs, attrs.as_path().origin());
+    columns.number(Name::OriginAs, attrs.as_path().origin(local_as));
     columns.word(Name::Origin, attrs.origin() as u8, origin_name(attrs.origin()).as_bytes());
     columns.number(Name::Med, attrs.med());
     columns.number(Name::LocalPref, attrs.local_pref(true));
@@ -177,15 +177,25 @@ pub struct SetColumns {
     communities: Parsed<u32>,
     large_communities: Parsed<[u8; 12]>,
     raw: Values,
+    /// It is read only if some path began in the local AS.
+    origin_as: Option<Values>,
+}
+
+/// Whether the text of an AS path is empty, or ends inside a confederation.
+fn began_locally(as_path: &[u8]) -> bool {
+    matches!(as_path.last(), None | Some(b')' | b']'))
 }
 
 impl SetColumns {
     pub fn read(chunks: &Chunks) -> Result<SetColumns, Malformed> {
         let read = |name: Name| chunks.read(name as usize, name.kind());
         let origin = |text: &[u8]| [&b"IGP"[..], b"EGP", b"incomplete"].iter().position(|name| *name == text);
+        let as_path = read(Name::AsPath)?;
+        let has_local_paths = (0..as_path.distinct()).any(|at| began_locally(as_path.entry(at)));
         Ok(SetColumns {
+            origin_as: has_local_paths.then(|| read(Name::OriginAs)).transpose()?,
             origin: Parsed::read(chunks, Name::Origin, |text| origin(text).map(|code| code as u8))?,
-            as_path: read(Name::AsPath)?,
+            as_path,
             next_hop: Parsed::read(chunks, Name::NextHop, address)?,
             link_local: Parsed::read(chunks, Name::LinkLocalNextHop, address)?,
             med: read(Name::Med)?,
@@ -194,6 +204,12 @@ impl SetColumns {
             large_communities: Parsed::read(chunks, Name::LargeCommunities, large_community)?,
             raw: read(Name::RawAttributes)?,
         })
+    }
+
+    /// The local AS that a row was written with. `None` if its cells do not depend on that.
+    pub fn local_as(&self, row: usize) -> Option<u32> {
+        let origins = self.origin_as.as_ref().filter(|_| self.as_path.bytes(row).is_some_and(began_locally))?;
+        Some(origins.number(row).unwrap_or(0) as u32)
     }
 
     /// Replaces `out` with the set of a row.

@@ -135,12 +135,19 @@ impl Rows {
     /// Whether a row has this source, but for the number of its view.
     pub fn has_source(&self, row: usize, source: &Source) -> bool {
         (self.owner(row).0, self.peer_as(row)) == (source.peer, source.asn)
+            && self.sets.local_as(row).is_none_or(|local_as| local_as == source.local_as)
             && self.view.bytes(row) == Some(source.view_name.as_bytes())
     }
 
     pub fn source(&self, row: usize, view: u32) -> Source {
         let view_name = String::from_utf8_lossy(self.view.bytes(row).unwrap_or_default()).into();
-        Source { view, view_name, peer: self.owner(row).0, asn: self.peer_as(row) }
+        Source {
+            view,
+            view_name,
+            peer: self.owner(row).0,
+            asn: self.peer_as(row),
+            local_as: self.sets.local_as(row).unwrap_or(0),
+        }
     }
 
     /// Its source is left 0.

@@ -76,12 +76,15 @@ pub fn address_cell(column: &mut Column, address: IpAddr) -> Cell {
     }
 }
 
+/// The family and the local AS of a set, on which its cells depend.
+pub type Table = (Family, u32);
+
 /// The distinct attribute sets of a group.
 #[derive(Default)]
 struct Sets {
     wires: Vec<u8>,
-    /// Where the wire bytes of each are, and its family.
-    places: Vec<(Range<usize>, Family)>,
+    /// Where the wire bytes of each are, and its table.
+    places: Vec<(Range<usize>, Table)>,
     by_content: HashTable<(u64, u32)>,
     hasher: RandomState,
 }
@@ -89,29 +92,24 @@ struct Sets {
 impl Sets {
     /// Its number, from 1.
     #[inline]
-    fn number(&mut self, wire: &[u8], family: Family) -> u32 {
+    fn number(&mut self, wire: &[u8], table: Table) -> u32 {
         let hash = self.hasher.hash_one(wire);
         let is_it = |&(_, number): &(u64, u32)| {
             let (place, other) = &self.places[number as usize - 1];
-            *other == family && self.wires[place.clone()] == *wire
+            *other == table && self.wires[place.clone()] == *wire
         };
         if let Some(&(_, known)) = self.by_content.find(hash, is_it) {
             return known;
         }
-        self.places.push((self.wires.len()..self.wires.len() + wire.len(), family));
+        self.places.push((self.wires.len()..self.wires.len() + wire.len(), table));
         self.wires.extend_from_slice(wire);
         self.by_content.insert_unique(hash, (hash, self.places.len() as u32), |&(hash, _)| hash);
         self.places.len() as u32
     }
 
-    fn with_attrs<T>(
-        &self,
-        number: u32,
-        scratch: &mut Vec<u8>,
-        look: impl FnOnce(Attrs<'_>, Family) -> T,
-    ) -> Option<T> {
-        let (place, family) = self.places.get((number as usize).checked_sub(1)?)?;
-        Some(look(Attrs::of_wire(&self.wires[place.clone()], scratch), *family))
+    fn with_attrs<T>(&self, number: u32, scratch: &mut Vec<u8>, look: impl FnOnce(Attrs<'_>, Table) -> T) -> Option<T> {
+        let (place, table) = self.places.get((number as usize).checked_sub(1)?)?;
+        Some(look(Attrs::of_wire(&self.wires[place.clone()], scratch), *table))
     }
 
     fn clear(&mut self) {
@@ -145,7 +143,8 @@ impl GroupWriter {
         let fill = (self.rows.len() / ROWS).max(self.bytes / BYTES);
         let is_full = fill > 1 || fill == 1 && self.rows.last().is_some_and(|(last, _)| last.prefix != row.prefix);
         let full = if is_full { self.finish(sources)? } else { None };
-        let set = if row.is_withdrawal { 0 } else { self.sets.number(wire, row.prefix.family()) };
+        let table = (row.prefix.family(), sources[row.source as usize].local_as);
+        let set = if row.is_withdrawal { 0 } else { self.sets.number(wire, table) };
         self.rows.push((row, set));
         self.bytes += wire.len();
         Ok(full)
@@ -240,7 +239,7 @@ impl GroupWriter {
         }
         for number in 1..=self.sets.places.len() as u32 {
             self.sets
-                .with_attrs(number, &mut scratch, |attrs, family| attributes::push(&mut self.columns, attrs, family));
+                .with_attrs(number, &mut scratch, |attrs, table| attributes::push(&mut self.columns, attrs, table));
         }
     }
 

@@ -36,6 +36,8 @@ pub struct Source {
     pub view_name: Arc<str>,
     pub peer: PeerName,
     pub asn: u32,
+    /// That of the view, which is the origin of an empty path. 0 if it is not known.
+    pub local_as: u32,
 }
 
 /// A path or a change, without its attributes.

@@ -19,6 +19,8 @@ mod tag {
     pub const MARKED: u8 = 6;
     pub const PREFIXES: u8 = 7;
     pub const EVENT: u8 = 8;
+    /// A source, and then the local AS of its view.
+    pub const SOURCE_IN_AS: u8 = 9;
 }
 
 /// A block that is being written.
@@ -65,7 +67,7 @@ impl BlockWriter {
 
     /// Returns its number.
     pub fn add_source(&mut self, source: &Source) -> u32 {
-        self.put(&[tag::SOURCE]);
+        self.put(&[tag::SOURCE_IN_AS]);
         self.put([source.view, source.asn].map(u32::to_be_bytes).as_flattened());
         self.put(&source.peer.1.to_be_bytes());
         match source.peer.0 {
@@ -73,6 +75,7 @@ impl BlockWriter {
             IpAddr::V6(address) => self.put_counted(&address.octets()),
         }
         self.put_counted(source.view_name.as_bytes());
+        self.put(&source.local_as.to_be_bytes());
         self.sources += 1;
         self.sources - 1
     }
@@ -178,6 +181,7 @@ fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
         view_name: String::from_utf8_lossy(reader.counted()?).into(),
         peer: PeerName(address, twin_number),
         asn,
+        local_as: 0,
     })
 }
 
@@ -194,6 +198,10 @@ impl<'a> Record<'a> {
         Ok(match reader.u8()? {
             tag::TIME => Record::Time(Time(u64::from_be_bytes(reader.array()?))),
             tag::SOURCE => Record::Source(read_source(reader)?),
+            tag::SOURCE_IN_AS => {
+                let source = read_source(reader)?;
+                Record::Source(Source { local_as: reader.u32()?, ..source })
+            }
             tag::SET => Record::Set(reader.counted()?),
             kind @ (tag::ANNOUNCED | tag::WITHDRAWN) => {
                 let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale][usize::from(reader.u8()?.min(2))];

@@ -59,11 +59,13 @@ impl ViewNumbers {
     /// That of a peer's paths in a view.
     pub fn source(&self, catalog: &Catalog, id: ViewId, peer: PeerId) -> Source {
         let (view, is_refused) = (catalog.view(id), id == ViewId::REFUSED);
+        let described = catalog.view(if is_refused { ViewId::DEFAULT } else { id });
         Source {
             view: self.of(id).unwrap_or(u32::MAX),
             view_name: if is_refused { "default/refused" } else { &view.info().name }.into(),
             peer: PeerName::of(view.peer(peer)),
-            asn: catalog.view(if is_refused { ViewId::DEFAULT } else { id }).peer(peer).asn(),
+            asn: described.peer(peer).asn(),
+            local_as: described.info().local_as,
         }
     }
 

@@ -54,6 +54,7 @@ pub(in crate::query) struct BoundFilter {
     pub peers: Option<Vec<PeerId>>,
     /// The time before which no path that passes was announced.
     since: u32,
+    local_as: u32,
     /// Whether only stale paths pass.
     wants_stale: bool,
     /// The last verdict on attributes, which neighbouring prefixes often share.
@@ -80,6 +81,7 @@ impl BoundFilter {
         let since = |condition: &OfPath| if let OfPath::ChangedSince(time) = condition { *time } else { 0 };
         BoundFilter {
             since: required().map(since).max().unwrap_or(0),
+            local_as: snapshot.info().local_as,
             wants_stale: required().any(|condition| matches!(condition, OfPath::Stale)),
             is_selective: conditions.picks_paths() || !conditions.of_prefix.is_empty(),
             peers: (!conditions.of_peer.is_empty()).then(admitted),
@@ -235,6 +237,6 @@ impl BoundFilter {
 
     #[inline(always)]
     pub fn attributes_pass(&mut self, attrs: Attrs<'_>, family: Family) -> Result<bool, PatternError> {
-        self.conditions.admits_attrs(attrs, family, &mut self.text)
+        self.conditions.admits_attrs(attrs, (family, self.local_as), &mut self.text)
     }
 }

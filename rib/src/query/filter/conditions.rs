@@ -95,10 +95,15 @@ pub enum OfAttrs {
 
 impl OfAttrs {
     #[inline(always)]
-    pub(super) fn holds(&self, attrs: Attrs<'_>, family: Family, text: &mut Vec<u8>) -> Result<bool, PatternError> {
+    pub(super) fn holds(
+        &self,
+        attrs: Attrs<'_>,
+        (family, local_as): (Family, u32),
+        text: &mut Vec<u8>,
+    ) -> Result<bool, PatternError> {
         Ok(match self {
             OfAttrs::NextHop(wanted) => has_next_hop(attrs, family, wanted),
-            OfAttrs::Origin(numbers) => numbers.has(attrs.as_path().origin()),
+            OfAttrs::Origin(numbers) => numbers.has(attrs.as_path().origin(local_as)),
             OfAttrs::AsPath(patterns) => Pattern::any_matches(patterns, attrs.as_path(), text)?,
             OfAttrs::Hops(numbers) => numbers.has(Some(attrs.hops().into())),
             OfAttrs::Med(numbers) => numbers.has(attrs.med()),

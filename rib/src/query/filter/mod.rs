@@ -147,16 +147,16 @@ impl Filter {
         all_hold(&self.of_vnis, |wanted| attrs.vnis(label).any(|vni| wanted.has(Some(vni))))
     }
 
-    /// `text` is room for an AS path.
+    /// `table` is the family and the local AS, and `text` is room for an AS path.
     #[inline(always)]
     pub(crate) fn admits_attrs(
         &self,
         attrs: Attrs<'_>,
-        family: Family,
+        table: (Family, u32),
         text: &mut Vec<u8>,
     ) -> Result<bool, PatternError> {
         for clause in &self.of_attrs {
-            if clause.condition.holds(attrs, family, text)? == clause.is_negated {
+            if clause.condition.holds(attrs, table, text)? == clause.is_negated {
                 return Ok(false);
             }
         }
