@@ -36,6 +36,11 @@ impl Selection {
     pub fn id(&self) -> ViewId {
         self.id
     }
+
+    /// Whether it stands for a router's instance as the router shows it.
+    pub fn is_alias(&self) -> bool {
+        self.alias.is_some()
+    }
 }
 
 impl From<ViewId> for Selection {

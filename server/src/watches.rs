@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rib::{Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, Status, WatchCounts, WatchList};
+use rib::{Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, RibKind, Status, WatchCounts, WatchList};
 
 use crate::settings::Watch;
 
@@ -49,11 +49,21 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
     };
     let (mut count, mut entered, mut statuses) = (Count::default(), 0, Vec::new());
     for selection in selections {
-        let watched = counts.views.get(&selection.id()).copied().unwrap_or_default();
+        let has_own_routes = selection.is_alias() && catalog.view(selection.id()).kind() == Some(RibKind::PostPolicy);
+        let (watched, aspect) = if has_own_routes {
+            (counts.with_own_routes(catalog, selection.id(), watch.family()), Aspect::Routes)
+        } else {
+            (counts.in_view(selection.id()), Aspect::Alone)
+        };
         count.paths += watched.paths;
         count.prefixes += watched.prefixes;
         entered += watched.entered;
-        statuses.push(catalog.snapshot_of(selection, Aspect::Alone).status(watch.family()));
+        let view = catalog.snapshot_of(selection, aspect);
+        let mut status = view.status(watch.family());
+        if has_own_routes && !view.follows_loc_rib(watch.family()) {
+            status.reason = status.reason.and(Caveat::OwnRoutesUnknown);
+        }
+        statuses.push(status);
     }
     match render::worst(statuses) {
         _ if counts.is_counting => {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Judged, Matches, Watch, WatchCounts, WatchList, Watches};
+use super::{InView, Judged, Watch, WatchCounts, WatchList, WatchedPaths, Watches};
 use crate::table::Table;
-use crate::{Destination, Family, Span, ViewId};
+use crate::{Destination, Family, RibKind, Span, ViewId};
 
 impl Watches {
     /// Replaces the list, and returns the old one. A watch that is in both keeps its counts.
@@ -27,8 +27,8 @@ impl Watches {
             if counts.is_counting {
                 counts.crossings = 0;
                 for watched in counts.views.values_mut() {
-                    watched.paths = 0;
-                    watched.prefixes = 0;
+                    let emptied = |old: WatchedPaths| WatchedPaths { entered: old.entered, ..WatchedPaths::default() };
+                    *watched = InView { all: emptied(watched.all), own: emptied(watched.own), shared_prefixes: 0 };
                 }
                 self.frontier = Some((ViewId::DEFAULT, Span::all(Family::ALL[0]).first));
             }
@@ -64,18 +64,27 @@ impl Watches {
         } else {
             rest.after(rest.last)
         };
-        let [found, Matches { places: of_prefix, .. }] = &mut self.found;
+        let found = &mut self.found[0];
+        // The place of each watch that a path of one prefix matches, and whether that is an own route.
+        let mut of_prefix: Vec<(u32, bool)> = Vec::new();
+        let mut of_partner = Vec::new();
         for paths in self.paths.chunk_by(|a, b| a.prefix == b.prefix) {
             of_prefix.clear();
             for path in paths {
                 self.list.find(judged, path, found);
-                of_prefix.extend(found.places.iter().filter(|&&place| self.counts[place as usize].is_counting));
+                let counting = found.places.iter().filter(|&&place| self.counts[place as usize].is_counting);
+                of_prefix.extend(counting.map(|&place| (place, judged.is_own(path))));
             }
             of_prefix.sort_unstable();
-            for same in of_prefix.chunk_by(|a, b| a == b) {
-                let watched = self.counts[same[0] as usize].views.entry(judged.id).or_default();
-                watched.paths += same.len() as u64;
-                watched.prefixes += 1;
+            for same in of_prefix.chunk_by(|a, b| a.0 == b.0) {
+                let place = same[0].0 as usize;
+                let own = same.iter().filter(|(_, is_own)| *is_own).count() as i64;
+                let is_shared = judged.view.kind() == Some(RibKind::PostPolicy)
+                    && judged.partner_matches(&self.list.watches[place], paths[0].prefix, &mut of_partner);
+                let watched = self.counts[place].views.entry(judged.id).or_default();
+                watched.all.add(same.len() as i64, 1);
+                watched.own.add(own, own.signum());
+                watched.shared_prefixes += u64::from(is_shared);
             }
         }
         found.tagged.of = None;

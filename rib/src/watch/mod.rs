@@ -11,17 +11,19 @@
 
 mod counting;
 mod index;
+mod own;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use index::{Index, Tagged};
+pub(crate) use own::{Partner, partner_of};
 
 use crate::attrs::AttrStore;
 use crate::query::PathFacts;
 use crate::table::Table;
-use crate::{Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, View, ViewId};
+use crate::{Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View, ViewId};
 
 /// With more paths than this that cross one watch in one change, or four times as many in all, it is counted anew.
 const MOST_CROSSINGS: usize = 1 << 14;
@@ -43,6 +45,7 @@ pub(crate) struct Judged<'a> {
     pub id: ViewId,
     pub view: &'a View,
     pub attrs: &'a AttrStore,
+    pub partner: Option<Partner<'a>>,
 }
 
 impl Watch {
@@ -105,7 +108,7 @@ struct Matches {
     text: Vec<u8>,
 }
 
-/// What a watch has in one view.
+/// The paths that match a watch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct WatchedPaths {
     /// Those that match.
@@ -116,13 +119,30 @@ pub struct WatchedPaths {
     pub entered: u64,
 }
 
+impl WatchedPaths {
+    fn add(&mut self, paths: i64, prefixes: i64) {
+        self.paths = self.paths.wrapping_add_signed(paths);
+        self.prefixes = self.prefixes.wrapping_add_signed(prefixes);
+    }
+}
+
+/// What a watch has in one view.
+#[derive(Clone, Copy, Debug, Default)]
+struct InView {
+    all: WatchedPaths,
+    /// The router's own routes among those. They are kept in step only in a Loc-RIB.
+    own: WatchedPaths,
+    /// In a post-policy view, the prefixes at which an own route of the Loc-RIB matches too.
+    shared_prefixes: u64,
+}
+
 /// What a watch has.
 #[derive(Clone, Debug, Default)]
 pub struct WatchCounts {
     /// Whether it is being counted anew. Only `entered` is whole then.
     pub is_counting: bool,
     /// A view that is not here has nothing.
-    pub views: HashMap<ViewId, WatchedPaths, RandomState>,
+    views: HashMap<ViewId, InView, RandomState>,
     /// How many paths have crossed it in the present change.
     crossings: usize,
 }
@@ -134,6 +154,8 @@ struct Crossing {
     prefix: Destination,
     /// 1 or -1.
     change: i64,
+    /// Whether it is the router's own.
+    is_own: bool,
 }
 
 #[derive(Default)]
@@ -174,27 +196,32 @@ impl Watches {
             }
         }
         if let Some(path) = old.or(new).filter(|_| self.found.iter().any(|found| !found.places.is_empty())) {
-            self.note_crossings(judged.id, path.prefix);
+            self.note_crossings(judged, path);
         }
     }
 
-    fn note_crossings(&mut self, view: ViewId, prefix: Destination) {
+    fn note_crossings(&mut self, judged: Judged<'_>, path: &Path) {
+        let is_own = judged.is_own(path);
         let found = std::mem::take(&mut self.found);
         let [before, after] = found.each_ref().map(|found| &found.places);
         for (from, other, change) in [(before, after, -1), (after, before, 1)] {
             for &watch in from.iter().filter(|watch| other.binary_search(watch).is_err()) {
-                self.cross(view, Crossing { watch, prefix, change });
+                self.cross(judged, Crossing { watch, prefix: path.prefix, change, is_own });
             }
         }
         self.found = found;
     }
 
-    fn cross(&mut self, view: ViewId, crossing: Crossing) {
+    fn cross(&mut self, judged: Judged<'_>, crossing: Crossing) {
         let counts = &mut self.counts[crossing.watch as usize];
         if crossing.change > 0 {
-            counts.views.entry(view).or_default().entered += 1;
+            let watched = counts.views.entry(judged.id).or_default();
+            watched.all.entered += 1;
+            watched.own.entered += u64::from(crossing.is_own);
         }
-        if counts.is_counting && Some((view, crossing.prefix)) >= self.frontier {
+        // An own route counts in the post-policy view too, where the pass may have been.
+        let also_in = judged.partner.filter(|_| crossing.is_own).map_or(judged.id, |partner| partner.id);
+        if counts.is_counting && Some((judged.id.min(also_in), crossing.prefix)) >= self.frontier {
             return;
         }
         if counts.crossings < MOST_CROSSINGS && self.crossings.len() < 4 * MOST_CROSSINGS {
@@ -219,11 +246,16 @@ impl Watches {
         for alike in crossings.chunk_by(|a, b| (a.prefix, a.watch) == (b.prefix, b.watch)) {
             let net = Crossing { change: alike.iter().map(|crossing| crossing.change).sum(), ..alike[0] };
             let change_of_prefixes = if self.takes_prefix_along(judged, table, net) { net.change.signum() } else { 0 };
-            let counts = &mut self.counts[net.watch as usize];
-            let watched = counts.views.entry(judged.id).or_default();
-            watched.paths = watched.paths.wrapping_add_signed(net.change);
-            watched.prefixes = watched.prefixes.wrapping_add_signed(change_of_prefixes);
-            counts.crossings = 0;
+            if let Some(watched) = self.counted_at(judged.id, net) {
+                watched.all.add(net.change, change_of_prefixes);
+            }
+            if judged.view.kind() == Some(RibKind::PostPolicy) {
+                self.settle_shared(judged, judged.id, Crossing { change: change_of_prefixes, ..net });
+            } else if alike.iter().any(|crossing| crossing.is_own) {
+                let of_own = alike.iter().filter(|crossing| crossing.is_own).map(|crossing| crossing.change);
+                self.settle_own(judged, table, Crossing { change: of_own.sum(), ..net });
+            }
+            self.counts[net.watch as usize].crossings = 0;
         }
         crossings.clear();
         crossings.shrink_to(1024);
@@ -232,6 +264,13 @@ impl Watches {
             let overrun = std::mem::take(&mut self.overrun);
             self.count_anew(|place, _| overrun.contains(&place));
         }
+    }
+
+    /// The counts that a crossing changes in a view. `None` if the pass has yet to come there.
+    fn counted_at(&mut self, view: ViewId, crossing: Crossing) -> Option<&mut InView> {
+        let counts = &mut self.counts[crossing.watch as usize];
+        let is_ahead = counts.is_counting && Some((view, crossing.prefix)) >= self.frontier;
+        (!is_ahead).then(|| counts.views.entry(view).or_default())
     }
 
     /// Whether the paths that have crossed are all that match at their prefix.
@@ -253,8 +292,11 @@ impl Watches {
     pub fn take_counts(&mut self) -> Vec<WatchCounts> {
         let taken = self.counts.clone();
         for counts in &mut self.counts {
-            counts.views.retain(|_, watched| watched.paths > 0);
-            counts.views.values_mut().for_each(|watched| watched.entered = 0);
+            counts.views.retain(|_, watched| watched.all.paths > 0);
+            for watched in counts.views.values_mut() {
+                watched.all.entered = 0;
+                watched.own.entered = 0;
+            }
         }
         taken
     }

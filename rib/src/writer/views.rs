@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Contents, Writer};
+use crate::watch::partner_of;
 use crate::{
     Catalog, Caveat, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, Reason, RibKind, Status, View, ViewEvent,
     ViewId, ViewInfo,
@@ -131,11 +132,19 @@ impl Writer {
         if new.local_as != old.local_as && self.catalog.view(id).paths() > 0 {
             self.watches.note_new_asn();
         }
+        let had_partner = partner_of(self.catalog.view(id));
         let view = self.catalog.views.get_mut(id.index());
         if new.local_as != old.local_as {
             view.forget_peer_order();
         }
         view.info = Arc::new(new);
+        let view = self.catalog.view(id);
+        if let Some(partner) = partner_of(view).filter(|&partner| Some(partner) != had_partner)
+            && view.kind() == Some(RibKind::LocRib)
+            && view.paths().min(self.catalog.view(partner).paths()) > 0
+        {
+            self.watches.note_new_partner(id);
+        }
         self.tell(id, Note::View);
     }
 

@@ -2,13 +2,19 @@
 
 use super::Writer;
 use crate::table::{Stored, Struck, Table};
-use crate::watch::{Judged, Watches};
+use crate::watch::{Judged, Partner, Watches, partner_of};
 use crate::{Family, Fate, Path, ViewId};
 
 impl Writer {
     #[inline(always)]
     fn watching(&mut self, id: ViewId, family: Family) -> (&mut Watches, Judged<'_>, &dyn Table) {
-        let judged = Judged { id, view: self.catalog.view(id), attrs: &self.attrs };
+        let view = self.catalog.view(id);
+        let beside = |id: ViewId| Partner {
+            id,
+            view: self.catalog.view(id),
+            table: self.contents[id.index()].tables.get(family),
+        };
+        let judged = Judged { id, view, attrs: &self.attrs, partner: partner_of(view).map(beside) };
         (&mut self.watches, judged, self.contents[id.index()].tables.get(family))
     }
 

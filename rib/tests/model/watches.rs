@@ -50,7 +50,7 @@ fn check(world: &World, watches: &[Watch]) -> (u64, usize) {
     let mut all = 0;
     for (watch, counts) in watches.iter().zip(&counts).filter(|(_, counts)| !counts.is_counting) {
         let rows = walk(&snapshot, Scope::all(watch.family), watch.filter.clone());
-        let watched = counts.views.get(&VIEW).copied().unwrap_or_default();
+        let watched = counts.in_view(VIEW);
         let prefixes = rows.iter().filter(|(row, _)| row.opens).count();
         assert_eq!((watched.paths, watched.prefixes), (rows.len() as u64, prefixes as u64), "{watch:?}");
         all += watched.paths;
@@ -117,7 +117,7 @@ fn the_loss_of_a_large_peer_leaves_a_narrow_watch_exact_and_a_wide_one_to_be_cou
     });
     world.rib.set_watches(WatchList::new(watches.to_vec()));
     announce_some(&mut world, 120_000);
-    let entered = |world: &World| world.rib.take_watch_counts().0[1].views[&VIEW].entered;
+    let entered = |world: &World| world.rib.take_watch_counts().0[1].in_view(VIEW).entered;
     assert_eq!([entered(&world), entered(&world)], [world.rib.snapshot(VIEW).table(Family::Ipv4).paths(), 0]);
     world.strike(world.peers[0], Family::Ipv4, Fate::DropAll);
     assert!(matches!(check(&world, &watches), (1.., 1)));
@@ -126,4 +126,72 @@ fn the_loss_of_a_large_peer_leaves_a_narrow_watch_exact_and_a_wide_one_to_be_cou
         announce_some(&mut world, 300);
     }
     assert_eq!(check(&world, &watches).1, 0);
+}
+
+/// A post-policy view and a Loc-RIB, whose first peer is the router, and the events that make them a pair.
+fn router_views(rib: &Rib, loc_rib_first: bool) -> ([ViewId; 2], Vec<Event>) {
+    let mut views = [(); 2].map(|()| rib.add_view(ViewInfo::named("")).unwrap());
+    views.rotate_left(loc_rib_first.into());
+    let describe = |(view, kind): (ViewId, RibKind)| {
+        (0..3).for_each(|peer| _ = rib.add_peer(view, Ipv4Addr::from_bits(peer).into(), Admission::Next).unwrap());
+        let source = Monitored {
+            router: "r1".into(),
+            address: Ipv4Addr::LOCALHOST.into(),
+            sys_name: None,
+            instance_name: None,
+            vrf: DEFAULT_VIEW.into(),
+            distinguisher: 0,
+            numbering: None,
+            kind,
+            siblings: [None, Some(views[0]), Some(views[1]), None, None],
+            is_sent: true,
+            is_partial: false,
+            advice: &[""; 5],
+        };
+        Event::View(view, ViewEvent::Monitor(Box::new((kind.name().into(), source))))
+    };
+    (views, views.into_iter().zip([RibKind::PostPolicy, RibKind::LocRib]).map(describe).collect())
+}
+
+#[test]
+fn a_router_has_its_own_routes_too_and_each_prefix_once() {
+    let (mut checked, mut unfinished) = (0, 0);
+    for seed in 0..6 {
+        let mut world = World::new(seed, 1, 14);
+        let ([post_policy, loc_rib], mut pairing) = router_views(&world.rib, seed % 2 == 0);
+        let mut watches = Vec::new();
+        for round in 0..30 {
+            if round % 6 == 0 {
+                watches = (0..6).map(|number| watch(&mut world, 6 * round + number)).collect();
+                world.rib.set_watches(WatchList::new(watches.clone()));
+            }
+            for _ in 0..if round == 0 { 30_000 } else { 2000 } {
+                let view = [post_policy, loc_rib][world.rng.usize(..2)];
+                let peer = PeerId::at(world.rng.usize(usize::from(view == post_policy)..3)).unwrap();
+                let key = PathKey { peer, ..world.key() };
+                let set = world.batch.add_set(&wire(&mut world.rng)).unwrap();
+                match world.rng.u16(..4000) {
+                    0 => world.batch.strike(view, peer, key.prefix.family(), Fate::DropAll),
+                    1 => world.batch.strike(view, peer, key.prefix.family(), Fate::MarkStale),
+                    2..1000 => world.batch.withdraw(view, key),
+                    _ => world.batch.announce(view, key, set, 0),
+                }
+            }
+            pairing.drain(..).for_each(|event| world.batch.push(event));
+            world.stir();
+            let (counts, catalog) = world.rib.take_watch_counts();
+            unfinished += counts.iter().filter(|counts| counts.is_counting).count();
+            for (watch, counts) in watches.iter().zip(&counts).filter(|(_, counts)| !counts.is_counting) {
+                let rows = |view| walk(&world.rib.snapshot(view), Scope::all(watch.family), watch.filter.clone());
+                let own = rows(loc_rib).into_iter().filter(|(row, _)| row.path.peer.index() == 0);
+                let of_paths: Vec<_> =
+                    rows(post_policy).into_iter().chain(own).map(|(row, _)| row.path.prefix).collect();
+                let prefixes = std::collections::BTreeSet::from_iter(&of_paths).len();
+                let watched = counts.with_own_routes(&catalog, post_policy, watch.family);
+                assert_eq!((watched.paths, watched.prefixes), (of_paths.len() as u64, prefixes as u64), "{watch:?}");
+                checked += prefixes;
+            }
+        }
+    }
+    assert!(checked > 10_000 && unfinished > 0, "{checked} {unfinished}");
 }
