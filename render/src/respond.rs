@@ -16,6 +16,8 @@ use crate::{Grouping, caveats, flat, groups, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
 pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<dyn Reply>, Refusal> {
+    let widened = with_columns_of_each_family(request, &snapshots);
+    let request = widened.as_ref().unwrap_or(request);
     let responder = Responder::new(request, request.at.map_or(now, rib::Time::seconds));
     if let Some(grouping) = &request.grouping {
         return responder.groups(grouping, snapshots);
@@ -33,6 +35,18 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
             flat::parquet::file(flat::parquet::fields(&flat::Columns::of_all(request, request.families.list())), reply)
         }
         _ => reply,
+    })
+}
+
+/// Rows of CSV must all have the same columns, so in several families each has those of all that the views have.
+fn with_columns_of_each_family(request: &Request, snapshots: &Snapshots) -> Option<Request> {
+    let needs_them = request.format == Format::Csv && request.families.list().len() > 1 && request.grouping.is_none();
+    needs_them.then(|| {
+        let mut families: Vec<Family> = snapshots.iter().flat_map(|view| request.families.in_view(&view)).collect();
+        families.push(request.families.list()[0]);
+        families.sort_unstable();
+        families.dedup();
+        Request { columns: Some(flat::Columns::of_all(request, &families).list), ..request.clone() }
     })
 }
 
@@ -159,12 +173,8 @@ impl<'a> Responder<'a> {
             Families::Bare(family) => self.family(snapshot, family)?,
             families => {
                 let section = |family| Ok((Heading::Family(family), self.family(snapshot.clone(), family)?));
-                // Rows of CSV must all have the same columns.
-                let fits = |family: &Family| {
-                    self.request.format != Format::Csv || family.is_unicast() || families.list().len() == 1
-                };
                 let sections: Vec<_> =
-                    families.in_view(&snapshot).into_iter().filter(fits).map(section).collect::<Result<_, _>>()?;
+                    families.in_view(&snapshot).into_iter().map(section).collect::<Result<_, _>>()?;
                 self.join(Box::new(sections.into_iter()))
             }
         };

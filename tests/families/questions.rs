@@ -127,7 +127,6 @@ fn a_question_without_a_meaning_is_refused() {
         ("/bgp/ipv4-vpn?after=10.0.0.0/8", "after its distinguisher"),
         ("/bgp/ipv4-vpn?rpki=valid", "only unicast"),
         ("/bgp/ipv4-vpn/route/::1", "/bgp/ipv6-vpn/route/"),
-        ("/show?cmd=show+bgp+all&route-target=1:1&format=csv", "only unicast"),
         ("/bgp/evpn?mac=02:00", "a MAC"),
         ("/bgp/evpn?vni=16777216", "16777215"),
         ("/bgp/evpn?route-type=6", "from 1 to 5"),
@@ -155,4 +154,24 @@ fn the_change_feed_tells_of_a_new_label_and_of_a_lost_peer() {
     assert_eq!(follower.next_change(), json!({"op": "announce", "rd": "65000:2", "labels": [27]}));
     drop(session);
     assert_eq!(follower.next_change(), json!({"op": "withdraw", "rd": "65000:2", "labels": [27]}));
+}
+
+#[test]
+fn csv_of_all_families_has_every_path() {
+    let daemon = Daemon::families(&[]);
+    let all = |format: &str| daemon.get(&format!("/show?cmd=show+bgp+all&format={format}")).1;
+    let csv = all("csv");
+    let mut table = csv.lines().map(|line| line.split(',').collect::<Vec<_>>());
+    let heading = table.next().unwrap();
+    let cells = |row: Vec<&str>| {
+        assert_eq!(row.len(), heading.len(), "{row:?}");
+        ["rd", "prefix"].map(|name| row[heading.iter().position(|&column| column == name).unwrap()].to_owned())
+    };
+    let keys = |line: &str| {
+        let path: serde_json::Value = serde_json::from_str(line).unwrap();
+        ["rd", "prefix"].map(|name| path[name].as_str().unwrap_or_default().to_owned())
+    };
+    let expected: Vec<_> = all("ndjson").lines().map(keys).collect();
+    assert!(expected.iter().any(|[rd, _]| rd.is_empty()) && expected.iter().any(|[rd, _]| !rd.is_empty()));
+    assert_eq!(table.map(cells).collect::<Vec<_>>(), expected);
 }

@@ -45,9 +45,6 @@ impl Params<'_> {
                 return Err(FORMAT.refuse("this reply lists no routes; expected json or text"));
             }
         }
-        if self.has(ROUTE_TARGET) && request.format == Format::Csv && request.families.list().len() > 1 {
-            return Err(ROUTE_TARGET.refuse("CSV of several families has only unicast; name one, or use ndjson"));
-        }
         if self.has(GROUP_BY) {
             request.format = Format::Ndjson;
         }
