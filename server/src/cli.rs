@@ -110,9 +110,10 @@ pub struct HistoryOptions {
     pub source: SourceOptions,
     /// A prefix, an address for all prefixes that hold it, or @FILE for a list [default: all]
     pub prefix: Option<String>,
-    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled or evpn [default: unicast, of the prefix or else ipv4]
-    #[arg(long, value_name = "NAME", value_parser = values::family)]
-    pub family: Option<Family>,
+    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled, evpn or all [default: unicast for one prefix without
+    /// --route-target, else all]
+    #[arg(long, value_name = "NAME", value_parser = values::families)]
+    pub family: Option<render::Families>,
     #[command(flatten)]
     pub list: HistoryFlags,
 }

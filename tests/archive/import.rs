@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::{Folder, brief, rows_in, table_at};
 use crate::support::bgp::{announce, withdraw};
-use crate::support::daemon::{Daemon, lines};
+use crate::support::daemon::{Daemon, lines, next_page};
 use crate::support::wire::*;
 use crate::support::{assert_contains, file_with, real_data};
 
@@ -92,6 +92,38 @@ fn dump_at(seconds: u32, prefix: &str, last_as: u32) -> (NamedTempFile, String) 
 
 fn updates(messages: &[(u32, Vec<u8>)]) -> (NamedTempFile, String) {
     file_with(&messages.iter().flat_map(|(seconds, message)| at(*seconds, bgp4mp(4, 0, message))).collect::<Vec<u8>>())
+}
+
+#[test]
+fn a_history_that_names_no_family_has_them_all() {
+    use crate::support::labeled::{VPN4, VPN6, vpn};
+    let target = attr(0xc0, 16, &[0, 2, 0xfd, 0xe8, 0, 0, 0, 1]);
+    let (_dump, dump) = dump_at(0, "20.0.0.0/8", 1);
+    let (_updates, updates) = updates(&[
+        (1, announce("21.0.0.0/8", &[2])),
+        (2, VPN6.announce_with(&vpn(1, "2001:db8::/32", 16), &target)),
+        (3, VPN4.announce_with(&[vpn(1, "21.0.0.0/8", 16), vpn(2, "22.0.0.0/8", 16)].concat(), &target)),
+    ]);
+    let folder = Folder::new();
+    folder.ask("import", &[&dump, &updates]);
+    let count = |args: &[&str]| {
+        let totals = folder.ask("history", &[args, &["--count"]].concat());
+        serde_json::from_str::<serde_json::Value>(&totals).unwrap()["changes"].take()
+    };
+    assert_eq!([count(&[]), count(&["--family", "ipv4"]), count(&["21.0.0.0/8"])], [4, 1, 1]);
+    assert_eq!([count(&["--route-target", "65000:1"]), count(&["21.0.0.0/8", "--route-target", "65000:1"])], [3, 1]);
+    let csv = folder.ask("history", &["--format", "csv"]);
+    assert!(csv.lines().all(|line| line.split(',').count() == csv.lines().next().unwrap().split(',').count()), "{csv}");
+
+    let daemon = Daemon::start(&["--archive", folder.path()]);
+    let (mut next, mut paged) = (Some("/bgp/all/history?limit=1&fields=rd,prefix".to_owned()), Vec::new());
+    while let Some(path) = next {
+        let mut page = daemon.request(&path);
+        next = next_page(&path, &page);
+        paged.extend(lines(&mut page).iter().map(|line| format!("{} {}", line["rd"], line["prefix"]).replace('"', "")));
+    }
+    assert_eq!(paged, ["null 21.0.0.0/8", "65000:1 21.0.0.0/8", "65000:2 22.0.0.0/8", "65000:1 2001:db8::/32"]);
+    assert_contains(&folder.run("lookup", &["--route-target", "65000:1"]).stderr, "needs --family");
 }
 
 /// A dump, two files of updates that share a second, another dump, and an update in its second.

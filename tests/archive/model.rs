@@ -305,7 +305,7 @@ fn pages(archive: &Archive, request: &Request, times: [Time; 2]) -> Vec<Value> {
         let text = render::to_vec(history::respond(request, frame, Box::new(changes.walks(request)))).unwrap();
         lines.extend(String::from_utf8(text).unwrap().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
         let Some(end) = history::end_of_page(request, Box::new(changes.walks(request))).unwrap() else { return lines };
-        after = Some(history::parse_place(end.prefix.family(), &history::spell_place(end)).unwrap());
+        after = Some(history::parse_place(&history::spell_place(end)).unwrap());
     }
 }
 

@@ -115,6 +115,7 @@ fn a_bad_watch_names_its_line() {
         ("[[watch]]\nname = 'a'\nfilter = 'as-path=(1)\\1'", "back-reference"),
         ("[[watch]]\nname = 'a'\nfilter = 'prefix=@absent'", "line 3: filter: prefix: @absent: No such file"),
         ("[[watch]]\nname = 'a'\nfilter = 'prefix=::/0'", "is IPv6"),
+        ("[[watch]]\nname = 'a'\nfilter = 'route-target=1:1'", "line 3: filter: route-target: name the family"),
         ("[[watch]]\nname = 'a'\nfilter = 'limit=1'", "unknown parameter"),
         ("[[watch]]\nname = 'a'\nfamily = 'ip'\nfilter = ''", "line 3: family: expected one of"),
         ("\n[[watch]]\nname = 'a'", "line 2: missing key `filter`"),

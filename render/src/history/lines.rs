@@ -1,39 +1,56 @@
 //! A change as the flat line of its path, with its time and with what it replaced.
 
 use columnar::Kind;
-use rib::{PastChange, Place};
+use rib::{Family, PastChange, PerFamily, Place};
 
 use super::{Frame, Gap, Layout, spell_place};
 use crate::flat::line::{Line, Syntax};
-use crate::flat::{Columns, parquet, push_heading};
+use crate::flat::{Column, Columns, parquet, push_heading};
 use crate::json::{Json, Word};
 use crate::layout::Context;
 use crate::reply::ReplyError;
 use crate::request::{Format, Request};
 
+struct LineColumns {
+    of_path: Columns,
+    /// Those of the path that was replaced.
+    of_replaced: Option<Columns>,
+}
+
 pub(super) struct Lines<S> {
     format: Format,
     frame: Frame,
-    columns: Columns,
-    /// Those of the path that was replaced.
-    replaced: Option<Columns>,
+    columns: PerFamily<LineColumns>,
     has_lines: bool,
     _syntax: S,
 }
 
-impl<S> Lines<S> {
+impl<S: Syntax> Lines<S> {
     pub fn new(request: &Request, frame: Frame, syntax: S) -> Lines<S> {
-        let columns = Columns::of(request, request.families.list()[0]);
-        let replaced =
-            frame.shows_replaced.then(|| columns.only(|column| !column.names_the_path() && !column.is_of_ranking()));
-        Lines { format: request.format, frame, columns, replaced, has_lines: false, _syntax: syntax }
+        let of_family = |family| {
+            // Lines without keys must all have the same columns.
+            let of_path = if S::HAS_KEYS {
+                Columns::of(request, family)
+            } else {
+                Columns::of_all(request, request.families.list())
+            };
+            let is_replaced = |column: Column| !column.names_the_path() && !column.is_of_ranking();
+            LineColumns { of_replaced: frame.shows_replaced.then(|| of_path.only(is_replaced)), of_path }
+        };
+        Lines {
+            format: request.format,
+            columns: PerFamily::from_fn(of_family),
+            frame,
+            has_lines: false,
+            _syntax: syntax,
+        }
     }
 
     /// The name and type of each cell, where lines have no keys.
     pub fn cells(&self) -> Vec<(String, Kind)> {
-        let own =
-            [("time".into(), Kind::Time), ("op".into(), Kind::Text)].into_iter().chain(parquet::fields(&self.columns));
-        own.chain(self.replaced.iter().flat_map(|columns| parquet::fields_of("replaced", columns))).collect()
+        let LineColumns { of_path, of_replaced } = &self.columns[Family::Ipv4];
+        let own = [("time".into(), Kind::Time), ("op".into(), Kind::Text)].into_iter().chain(parquet::fields(of_path));
+        own.chain(of_replaced.iter().flat_map(|columns| parquet::fields_of("replaced", columns))).collect()
     }
 
     fn begin_document(&self, json: &mut Json<'_>) {
@@ -53,7 +70,7 @@ impl<S> Lines<S> {
 
 impl<S: Syntax> Layout for Lines<S> {
     fn shows_best(&self) -> bool {
-        self.columns.shows_best()
+        self.columns.0.iter().any(|columns| columns.of_path.shows_best())
     }
 
     fn begin(&mut self, out: &mut Vec<u8>) {
@@ -66,15 +83,16 @@ impl<S: Syntax> Layout for Lines<S> {
 
     fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
         out.extend((std::mem::replace(&mut self.has_lines, true) && self.format == Format::Json).then_some(b','));
+        let LineColumns { of_path, of_replaced } = &self.columns[context.family];
         let mut line = Line::<S>::begin(out);
         line.time(key!("time"), change.time);
         line.word(key!("op"), Some(super::op(change)));
         if change.is_known {
-            self.columns.write(&mut line, context, &change.row);
+            of_path.write(&mut line, context, &change.row);
         } else {
-            self.columns.write_unknown(&mut line, context, &change.row);
+            of_path.write_unknown(&mut line, context, &change.row);
         }
-        if let Some(columns) = &self.replaced {
+        if let Some(columns) = of_replaced {
             line.group(key!("replaced"), change.replaced.as_ref(), columns.list.len(), |line, row| {
                 columns.write(line, context, row)
             });

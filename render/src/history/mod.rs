@@ -19,15 +19,17 @@ use crate::layout::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use crate::request::{Format, Request};
 
-/// The changes of one view.
+/// The changes of one family in one view.
 pub struct ViewHistory {
+    /// Theirs.
+    pub family: Family,
     /// It has the peers that they name.
     pub snapshot: Snapshot,
     /// Where they are read.
     pub source: Box<dyn StoredChanges>,
 }
 
-/// Those of each view of a request.
+/// Those of each view and family of a request.
 pub type ViewHistories = Box<dyn Iterator<Item = ViewHistory> + Send>;
 
 /// What a reply says besides its changes.
@@ -43,13 +45,14 @@ pub struct Frame {
 
 /// Where a page ends, as `after` takes it.
 pub fn spell_place(Place { period: [start, end], prefix, changes }: Place) -> String {
-    format!("{}_{}_{changes}_{prefix}", start.0, end.0)
+    format!("{}_{}_{changes}_{}_{prefix}", start.0, end.0, prefix.family().keyword())
 }
 
 /// Reads what [`spell_place`] wrote.
-pub fn parse_place(family: Family, text: &str) -> Option<Place> {
+pub fn parse_place(text: &str) -> Option<Place> {
     let mut parts = text.split('_');
     let [start, end, changes] = [(); 3].map(|()| parts.next()?.parse::<u64>().ok());
+    let family = Family::named(parts.next()?)?;
     let prefix = Destination::parse(family, parts.next()?).filter(|_| parts.next().is_none())?;
     Some(Place { period: [Time(start?), Time(end?)], prefix, changes: changes? })
 }
@@ -103,9 +106,9 @@ impl<L: Layout> Walk<L> {
     /// Writes what the last step found, or takes another. Returns whether there may be more.
     fn advance(&mut self, out: &mut Vec<u8>) -> Result<bool, ReplyError> {
         let Some((context, replay, taken)) = &mut self.view else {
-            let Some(ViewHistory { snapshot, source }) = self.views.next() else { return Ok(false) };
+            let Some(ViewHistory { family, snapshot, source }) = self.views.next() else { return Ok(false) };
             let replay = Replay::new(&snapshot, source, self.request.query.filter.clone(), self.layout.shows_best());
-            self.view = Some((Context::new(snapshot, self.request.families.list()[0], 0), replay, 0));
+            self.view = Some((Context::new(snapshot, family, 0), replay, 0));
             return Ok(true);
         };
         for change in &replay.found()[*taken..] {

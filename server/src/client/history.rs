@@ -3,25 +3,30 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
+use render::Families;
 use rib::{Family, Prefix};
 
 use super::output;
 use super::source::Source;
 use crate::cli::HistoryOptions;
-use crate::params::{COUNT, FIELDS, FORMAT, GROUP_BY, MATCH, PREFIX};
+use crate::params::{COUNT, FIELDS, FORMAT, GROUP_BY, MATCH, PREFIX, ROUTE_TARGET};
 
 pub fn run(options: HistoryOptions) -> Result<ExitCode> {
     ensure!(
         !options.source.table.has_files(),
         "a history needs an archive: `ribstream import --archive DIR FILE...` makes one"
     );
-    let (mut params, mut family) = (options.list.0, options.family.unwrap_or(Family::Ipv4));
+    let mut params = options.list.0;
+    let mut usual = Families::Every;
     let word = options.prefix.as_deref().map(str::trim);
     if let Some(list) = word.filter(|word| word.starts_with(['@', '!'])) {
         params = params.with(PREFIX, list);
     } else if let Some(text) = word {
         let prefix: Prefix = text.parse().map_err(|error| anyhow!("{text:?}: {error}"))?;
-        family = options.family.unwrap_or(Family::unicast(prefix.afi()));
+        // A route target says that the prefix may be one of a VPN.
+        if !params.has(ROUTE_TARGET) {
+            usual = Families::Bare(Family::unicast(prefix.afi()));
+        }
         params = params.with(PREFIX, prefix);
         if !text.contains('/') && !params.has(MATCH) {
             params = params.with(MATCH, "shorter");
@@ -32,5 +37,5 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
     }
     let params = params.with_files_or_input()?;
     let mut out = output::open(&params)?;
-    output::exit_status(Source::open(&options.source)?.ask_history(family, &params, &mut out))
+    output::exit_status(Source::open(&options.source)?.ask_history(options.family.unwrap_or(usual), &params, &mut out))
 }

@@ -10,6 +10,7 @@ use rib::Family;
 use super::output;
 use super::source::Source;
 use crate::cli::LookupOptions;
+use crate::params::ROUTE_TARGET;
 
 fn read_input() -> Result<Vec<u8>> {
     let (mut input, mut body) = (std::io::stdin(), Vec::new());
@@ -26,6 +27,10 @@ pub fn run(options: LookupOptions) -> Result<ExitCode> {
     let others_read_input =
         options.source.table.mrt.iter().any(|path| is_input(path)) || options.list.0.check_without_body().is_err();
     ensure!(file.is_some() || !others_read_input, "standard input can be read only once");
+    ensure!(
+        options.family.is_some() || !options.list.0.has(ROUTE_TARGET),
+        "--route-target needs --family, as in --family ipv4-vpn"
+    );
     let params = options.list.0.with_files_or_input()?;
     let mut out = output::open(&params)?;
     let read_file = |path: &Path| std::fs::read(path).with_context(|| format!("cannot read {}", path.display()));

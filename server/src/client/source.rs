@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use archive::past::Archive;
-use render::{CHUNK_CAPACITY, Progress, Reply, ReplyError};
+use render::{CHUNK_CAPACITY, Families, Progress, Reply, ReplyError};
 use rib::{Completeness, Family, Status};
 
 use super::remote::Remote;
@@ -112,13 +112,16 @@ impl Source {
     }
 
     /// Passes on the changes that some parameters ask for.
-    pub fn ask_history(&self, family: Family, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+    pub fn ask_history(&self, families: Families, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
         match self {
             Source::Local(daemon) | Source::Archive(daemon) => {
-                let question = params.history(family, &daemon.settings().limits).map_err(refused)?;
+                let question = params.history(families, &daemon.settings().limits).map_err(refused)?;
                 pass_on(History::find(daemon, question).map_err(refused)?.prepared(), out)
             }
-            Source::Http(remote) => remote.ask(&format!("/bgp/{}/history", family.keyword()), params, None, out),
+            Source::Http(remote) => {
+                let name = if let Families::Bare(family) = families { family.keyword() } else { "all" };
+                remote.ask(&format!("/bgp/{name}/history"), params, None, out)
+            }
             Source::Vty(_) => Err(refused("the vty socket has no history; leave out --vty-dir")),
         }
     }

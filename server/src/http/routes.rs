@@ -27,6 +27,7 @@ pub enum Handler {
     Lookup,
     Changes,
     History,
+    HistoryOfAll,
     Diff,
     KernelTable,
     Show,
@@ -77,6 +78,7 @@ pub static ROUTES: &[Route] = {
         route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
             "What has changed since a token"),
         route("/bgp/{afi}/history", Heavy, HISTORY, History, "Each change of a span of time, from the archive"),
+        route("/bgp/all/history", Heavy, HISTORY, HistoryOfAll, "The same in every family"),
         route("/bgp/{afi}/diff", Heavy, DIFF, Diff, "The prefixes that differ between two peers, views or times"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
             Plain(|call| table::document(call, Families::Named(call.family), Subject::Statistics)),
@@ -127,7 +129,8 @@ impl Handler {
             Handler::Route => table::route(call).await,
             Handler::Lookup => lookup::answer(call, body).await,
             Handler::Changes => changes::answer(call),
-            Handler::History => history::list(call).await,
+            Handler::History => history::list(call, Families::Bare(call.family)).await,
+            Handler::HistoryOfAll => history::list(call, Families::Every).await,
             Handler::Diff => diff::answer(call).await,
             Handler::KernelTable => kernel::list(call).await,
             Handler::Show => table::show(call).await,
@@ -212,7 +215,8 @@ impl Route {
         let past = request.extensions().get::<Caller>()?.daemon.past.get()?;
         let is_time = |name: &str| name == AT.name || name == AGAINST_AT.name;
         let has_time = || form_urlencoded::parse(request.uri().query()?.as_bytes()).find(|(name, _)| is_time(name));
-        (matches!(self.handler, Handler::History) || has_time().is_some()).then(|| past.runtime.clone())
+        (matches!(self.handler, Handler::History | Handler::HistoryOfAll) || has_time().is_some())
+            .then(|| past.runtime.clone())
     }
 
     async fn respond(&'static self, request: Request) -> Response {

@@ -1,7 +1,7 @@
 //! From parameters to a request for changes.
 
 use render::{Families, Format, Request, Style, Subject};
-use rib::{Family, Place, Reach, Time};
+use rib::{Place, Reach, Time};
 
 use super::apply::chosen;
 use super::declared::*;
@@ -22,18 +22,18 @@ const OWN_FIELDS: [&str; 3] = ["time", "op", "replaced"];
 
 impl Params<'_> {
     /// Those that mean what they do for a list of routes.
-    fn of_paths(&self, family: Family) -> Params<'static> {
+    fn of_paths(&self) -> Params<'static> {
         let own = [FROM.name, UNTIL.name, FORMAT.name, FIELDS.name];
-        let is_place = |value| rib::Destination::parse(family, value).is_none();
+        let is_place = |value: &str| value.contains('_');
         let shared =
             self.pairs().filter(|&(name, value)| !own.contains(&name) && (name != AFTER.name || !is_place(value)));
         let fields = self.values(FIELDS).filter(|name| !OWN_FIELDS.contains(name)).map(|name| (FIELDS.name, name));
         Params(shared.chain(fields).map(|(name, value)| (name.to_owned().into(), value.to_owned().into())).collect())
     }
 
-    pub fn history(&self, family: Family, limits: &Limits) -> Result<HistoryRequest, BadParam> {
+    pub fn history(&self, families: Families, limits: &Limits) -> Result<HistoryRequest, BadParam> {
         let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
-        let mut request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
+        let mut request = Request::new(families, Subject::Routes(None, Style::Plain));
         self.check_match()?;
         if self.has(STALE) {
             return Err(STALE.refuse("a change is never stale; ask for the table at a time"));
@@ -43,7 +43,7 @@ impl Params<'_> {
         }
         // Its JSON has lines too.
         request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
-        self.of_paths(family).apply_shared(&mut request, limits)?;
+        self.of_paths().apply_shared(&mut request, limits)?;
         request.count = self.is_count(format)?;
         request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
         if self.has(FIELDS) && request.columns.is_none() {
@@ -58,7 +58,8 @@ impl Params<'_> {
         if from.zip(until).is_some_and(|(from, until)| from > until) {
             return Err(FROM.refuse("it is after until"));
         }
-        let place = || self.parsed(PAGE_END, |text| render::history::parse_place(family, text));
+        let is_asked = |place: &Place| families.list().contains(&place.prefix.family());
+        let place = || self.parsed(PAGE_END, |text| render::history::parse_place(text).filter(is_asked));
         let after = if request.query.after.is_some() { None } else { place()? };
         let shows_replaced = !self.has(FIELDS) || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]);
         Ok(HistoryRequest { request, from, until, after, shows_replaced })

@@ -120,6 +120,13 @@ pub fn family(text: &str) -> Result<Family, String> {
     Family::named(text.trim()).ok_or_else(unknown)
 }
 
+pub fn families(text: &str) -> Result<render::Families, String> {
+    match text.trim() {
+        "all" => Ok(render::Families::Every),
+        _ => family(text).map(render::Families::Bare).map_err(|expected| format!("{expected}, or all")),
+    }
+}
+
 pub fn origin(text: &str) -> Result<String, &'static str> {
     let text = text.trim().trim_end_matches('/').to_ascii_lowercase();
     let is_origin =

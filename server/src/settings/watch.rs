@@ -9,15 +9,15 @@ use rib::{Family, Prefix, Reach};
 use serde::{Deserialize, Deserializer};
 
 use super::{Limits, de, values};
-use crate::params::{BadParam, Params};
+use crate::params::{BadParam, Params, ROUTE_TARGET};
 
 /// As it is typed.
 #[derive(Deserialize)]
 pub struct WatchBlock {
     #[serde(deserialize_with = "name")]
     name: String,
-    #[serde(default = "default_family", deserialize_with = "family")]
-    family: Family,
+    #[serde(default, deserialize_with = "family")]
+    family: Option<Family>,
     #[serde(deserialize_with = "filter")]
     filter: String,
 }
@@ -29,12 +29,8 @@ fn name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     })
 }
 
-fn default_family() -> Family {
-    Family::Ipv4
-}
-
-fn family<'de, D: Deserializer<'de>>(from: D) -> Result<Family, D::Error> {
-    de::one(from, values::family)
+fn family<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Family>, D::Error> {
+    de::one(from, values::family).map(Some)
 }
 
 fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
@@ -68,6 +64,10 @@ impl Watch {
         limits: &Limits,
     ) -> Result<Watch, BadParam> {
         let params = Params::of_watch(&filter, folder)?;
+        if family.is_none() && params.has(ROUTE_TARGET) {
+            return Err(ROUTE_TARGET.refuse("name the family of the watch, as in family = \"ipv4-vpn\""));
+        }
+        let family = family.unwrap_or(Family::Ipv4);
         let mut request = params.watched(family, limits)?;
         let identity = format!("{name:?} {family} {}", params.query()).into();
         let exact =

@@ -53,7 +53,7 @@ fn operation(route: &Route, is_post: bool) -> Value {
         ("409", !route.params.is_empty(), "The answer is not known, or there are several routers and none is named"),
         (
             "410",
-            matches!(route.handler, Handler::Changes | Handler::History),
+            matches!(route.handler, Handler::Changes | Handler::History | Handler::HistoryOfAll),
             "The token or the page is too old, or of another table or run",
         ),
         ("413", is_post, "The body is too large"),

@@ -17,7 +17,7 @@ fn shapes(route: &Route) -> [&'static [&'static str]; 2] {
         "/bgp/{afi}/route/{*target}" => [&["Route", "VpnRoute", "EvpnRoutes", "Count"], PATHS],
         "/bgp/{afi}/lookup" | "/bgp/lookup" => [&[], &["LookupLine"]],
         "/bgp/{afi}/changes" => [&[], &["FeedLine"]],
-        "/bgp/{afi}/history" => [&["History", "ChangeCount"], &["HistoryLine", "ChangeGroupLine"]],
+        "/bgp/{afi}/history" | "/bgp/all/history" => [&["History", "ChangeCount"], &["HistoryLine", "ChangeGroupLine"]],
         "/bgp/{afi}/diff" => [&["DiffCount"], &["DiffLine"]],
         "/bgp/{afi}/statistics" => [&["Statistics"], &[]],
         "/bgp/evpn/locate/{*target}" => [&["Locations"], &[]],

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use render::history::{Gap, ViewHistory};
 use render::{Refusal, Request, Views};
 use rib::{
-    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Searched, Snapshot, Span,
-    Stored, StoredChanges, StoredTable, StoredTables, Time, ViewId, ViewInfo,
+    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope, Searched, Snapshot, Span,
+    Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
 use walk::{PeerNumbers, Walk};
 
@@ -59,7 +59,7 @@ impl StoredTable for NoTables {
 
 impl Changes {
     fn follow(&mut self, request: &Request, period: &Arc<Period>, summary: &Summary) -> Result<(), Refusal> {
-        let (family, is_one_view) = (request.families.list()[0], !matches!(request.views, Views::All | Views::Every));
+        let is_one_view = !matches!(request.views, Views::All | Views::Every);
         for selection in request.selections(&summary.catalog)? {
             let (snapshot, number) = (
                 summary.catalog.snapshot_of(selection.clone(), Aspect::Alone),
@@ -72,7 +72,9 @@ impl Changes {
             followed.periods.push((period.clone(), number));
             followed.peers.extend(summary.peers(number).map(|peer| ((peer.name, peer.asn), peer.clone())));
             followed.info = info;
-            self.gaps.extend(summary.doubts((number, family), period.times[1]));
+            for family in request.families.in_view(&snapshot) {
+                self.gaps.extend(summary.doubts((number, family), period.times[1]));
+            }
         }
         Ok(())
     }
@@ -117,14 +119,22 @@ impl Changes {
         (stored.snapshots(vec![view.into()], Aspect::Alone).first(), numbers)
     }
 
-    /// A walk for each view of the request that it was made for.
+    /// A walk for each view and family of the request that it was made for.
     pub fn walks(self: &Arc<Changes>, request: &Request) -> impl Iterator<Item = ViewHistory> + Send + use<> {
-        let (all, scope) = (self.clone(), request.query.scope(request.families.list()[0]));
-        self.views.keys().cloned().collect::<Vec<_>>().into_iter().map(move |name| {
+        let is_sent = |family: &&Family| self.after.is_some_and(|after| after.prefix.family() != **family);
+        let families = request.families.list().iter().skip_while(is_sent);
+        let scopes: Vec<Scope> = families.map(|&family| request.query.scope(family)).collect();
+        let all = self.clone();
+        self.views.keys().cloned().collect::<Vec<_>>().into_iter().flat_map(move |name| {
             let followed = &all.views[&name];
             let (snapshot, peers) = all.snapshot(followed);
-            let walk = Walk::new(followed.periods.clone(), all.times, all.after, Searched::new(scope.clone()), peers);
-            ViewHistory { snapshot, source: Box::new(walk) as Box<dyn StoredChanges> }
+            let of_family = |scope: &Scope| {
+                let after = all.after.filter(|after| after.prefix.family() == scope.family);
+                let walk =
+                    Walk::new(followed.periods.clone(), all.times, after, Searched::new(scope.clone()), peers.clone());
+                ViewHistory { family: scope.family, snapshot: snapshot.clone(), source: Box::new(walk) }
+            };
+            Vec::from_iter(scopes.iter().map(of_family))
         })
     }
 }
