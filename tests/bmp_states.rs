@@ -345,7 +345,7 @@ fn what_a_router_has_filtered_is_counted_or_left_out() {
     link.send(&[POST_POLICY.report(&[(0, 7)])]);
     assert_eq!(eventually("the statistics", || of_peer("peer_refused_total")), 7.0);
     assert_eq!(eventually("both tables", || of_peer("peer_filtered_paths")), 2.0);
-    assert_eq!(daemon.json("/bgp/ipv4/summary")["peers"]["192.0.2.1"]["pfxFiltered"], 2);
+    assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["peers"]["192.0.2.1"]["pfxFiltered"], 2);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_synced_view_of_bird_says_everywhere_that_refused_routes_may_stay() {
     for path in ["/bgp/ipv4", "/bgp/ipv4/route/20.0.0.1", "/bgp/ipv4/detail"] {
         assert_eq!(daemon.json(path)["viewCaveats"], json!(codes), "{path}");
     }
-    assert_eq!(daemon.json("/bgp/ipv4/summary")["viewCaveats"], json!(codes[..2]));
+    assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["viewCaveats"], json!(codes[..2]));
     assert_eq!(daemon.json("/bgp/views")["views"][0]["viewCaveats"], json!(codes[..2]));
     for query in ["format=json", "format=text", "format=csv", "format=ndjson", "format=mrt", "count", "group-by=peer"] {
         let response = daemon.request(&format!("/bgp/ipv4?{query}"));
@@ -57,14 +57,14 @@ fn a_synced_view_of_bird_says_everywhere_that_refused_routes_may_stay() {
     assert_eq!(past["viewCaveats"], json!([&codes[..], &["from-archive"]].concat()), "{past}");
     drop(router);
     eventually("the router to go", || (daemon.json("/bgp/ipv4")["viewState"] == "stale").then_some(()));
-    assert_eq!(daemon.json("/bgp/ipv4/summary")["viewCaveats"], json!(["source-away"]));
+    assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["viewCaveats"], json!(["source-away"]));
     assert_contains(&daemon.vty().ask("show bgp ipv4").1, "no BMP connection [source-away]\n");
 }
 
 #[test]
 fn the_peers_of_a_file_are_loading_until_it_is_read() {
     let daemon = Daemon::fed(&dump(3), 3);
-    let summary = daemon.json("/bgp/ipv4/summary");
+    let summary = daemon.json("/bgp/summary")["ipv4Unicast"].take();
     assert_eq!(summary["viewCaveats"], json!(["files-loading"]));
     assert_eq!(summary["peers"]["192.0.2.1"]["tableState"], "loading");
 }

@@ -189,7 +189,11 @@ fn every_format_says_when_its_table_is_not_whole() {
             assert_eq!(header(&response, "ribstream-view-state").unwrap(), state);
         }
         let warning = ribstream(&["show", "--http", &daemon.address, "--count"]).stderr;
-        assert_eq!(warning.contains(&format!("the view is {state}")), state != "synced");
+        assert!(
+            warning.contains(&format!("the view is {state}")) && warning.contains("best-paths-guessed]"),
+            "{warning}"
+        );
+        assert_eq!(warning.contains("WARN") || warning.contains("warning"), state != "synced", "{warning}");
         assert_eq!(daemon.get("/bgp/ipv4/changes?follow&rpki=invalid").0, 400);
     }
 }

@@ -85,6 +85,16 @@ impl Snapshots {
         &self.catalog
     }
 
+    /// The same views for another question, without their paths.
+    pub fn counters_for(&self, aspect: Aspect) -> Snapshots {
+        Snapshots {
+            catalog: self.catalog.clone(),
+            selections: self.selections.clone(),
+            aspect,
+            access: Access::default(),
+        }
+    }
+
     /// How many there are.
     pub fn len(&self) -> usize {
         self.selections.len()

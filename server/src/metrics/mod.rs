@@ -58,8 +58,9 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     let has_peers = catalog.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
     let views: std::collections::BTreeSet<_> =
         catalog.awaited(daemon.settings().speaks_bgp()).chain(has_peers).collect();
-    let snapshots = |aspect| catalog.snapshots(views.iter().copied().map(Selection::from).collect(), aspect);
-    let of_views = table::pieces(snapshots(Aspect::Peers)).chain(table::caveats(snapshots(Aspect::Routes)));
+    let snapshots = catalog.snapshots(views.into_iter().map(Selection::from).collect(), Aspect::Peers);
+    let caveats = table::caveats(snapshots.counters_for(Aspect::Routes));
+    let of_views = table::pieces(snapshots).chain(caveats);
     let mut text = Text::default();
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);
