@@ -17,7 +17,6 @@ impl Cell {
     pub const NULL: Cell = Cell(u32::MAX);
 
     /// That of a flag.
-    #[inline]
     pub fn flag(is_set: bool) -> Cell {
         Cell(is_set.into())
     }
@@ -81,12 +80,10 @@ impl Column {
     }
 
     /// A value with its length, if its kind has one.
-    #[inline]
     pub(crate) fn entry(&self, number: u32) -> &[u8] {
         &self.plain[self.starts[number as usize] as usize..self.starts[number as usize + 1] as usize]
     }
 
-    #[inline]
     pub(crate) fn list(&self, cell: Cell) -> &[u32] {
         &self.items[self.list_starts[cell.0 as usize] as usize..self.list_starts[cell.0 as usize + 1] as usize]
     }
@@ -120,7 +117,6 @@ impl Column {
     }
 
     /// The cell of the text or bytes that `write` appends.
-    #[inline]
     pub fn text(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
         let start = self.append(write);
         let hash = self.hasher.hash_one(&self.plain[start..]);
@@ -151,19 +147,16 @@ impl Column {
     }
 
     /// The cell of the text that `key` stands for. `write` is called only if that is new.
-    #[inline]
     pub fn text_of(&mut self, key: u128, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
         self.keyed(key, |column| _ = column.append(write))
     }
 
     /// The cell of a number or a time.
-    #[inline]
     pub fn number(&mut self, number: u64) -> Cell {
         self.keyed(number.into(), |column| column.plain.extend_from_slice(&number.to_le_bytes()))
     }
 
     /// The cell of a list, given how to get that of each item.
-    #[inline]
     pub fn list_of<T>(&mut self, items: impl Iterator<Item = T>, mut cell: impl FnMut(&mut Column, T) -> Cell) -> Cell {
         let start = self.items.len();
         for item in items {

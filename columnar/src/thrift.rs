@@ -8,7 +8,6 @@ const LIST: u8 = 9;
 const STRUCT: u8 = 12;
 
 /// Appends a number in groups of 7 bits, the lowest first.
-#[inline]
 pub fn push_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
         out.push(number as u8 | 0x80);
@@ -18,7 +17,6 @@ pub fn push_varint(out: &mut Vec<u8>, mut number: u64) {
 }
 
 /// Takes such a number off the front.
-#[inline]
 pub fn take_varint(rest: &mut &[u8]) -> Option<u64> {
     let mut number = 0;
     for shift in (0..64).step_by(7) {

@@ -23,13 +23,11 @@ pub(crate) struct Encoding {
 
 impl Encoding {
     /// That of MRT and BMP.
-    #[inline]
     pub fn recorded(wide_asns: bool) -> Encoding {
         Encoding { wide_asns, lenient: true, is_vpn: false }
     }
 
     /// The same for the routes of one family.
-    #[inline]
     pub fn of(self, family: Family) -> Encoding {
         Encoding { is_vpn: family.safi() == Safi::Vpn, ..self }
     }
@@ -54,7 +52,6 @@ fn required_flags(code: u8) -> Option<u8> {
 }
 
 /// Whether the attribute is one whose meaning is known here.
-#[inline]
 pub(crate) fn is_known(code: u8) -> bool {
     required_flags(code).is_some() || matches!(code, code::AS4_PATH | code::AS4_AGGREGATOR | code::AIGP)
 }
@@ -89,7 +86,6 @@ fn is_sorted<const N: usize>(value: &[u8]) -> bool {
 }
 
 /// Whether attributes with 4-byte AS numbers are plainly in the stored form, as nearly all are. That spares rewriting them.
-#[inline]
 fn is_normal(bytes: &[u8]) -> bool {
     let (mut attributes, mut seen) = (Attributes { rest: bytes }, 0u64);
     for Attribute { flags, code, value } in &mut attributes {
@@ -128,7 +124,6 @@ pub(crate) struct AttrDecoder {
 
 impl AttrDecoder {
     /// Adds the stored form of these bytes to a batch.
-    #[inline]
     pub fn add_set(
         &mut self,
         batch: &mut Batch,

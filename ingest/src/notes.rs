@@ -11,7 +11,6 @@ pub struct AfiSafi(pub u16, pub u8);
 
 impl AfiSafi {
     /// The family as the table knows it, if it is one that is stored.
-    #[inline]
     pub fn stored(self) -> Option<Family> {
         Family::with_codes(self.0, self.1)
     }
@@ -73,7 +72,6 @@ impl Notes {
         self.dropped_attributes += other.dropped_attributes;
     }
 
-    #[inline]
     pub(crate) fn skip(&mut self, family: Option<AfiSafi>) {
         if let Some(family) = family {
             *self.other_families.entry(family).or_default() += 1;

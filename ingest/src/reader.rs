@@ -21,35 +21,29 @@ impl<'a> Reader<'a> {
         Reader { rest, what }
     }
 
-    #[inline]
     pub fn take(&mut self, count: usize) -> Result<&'a [u8], DecodeError> {
         self.rest.split_off(..count).ok_or(DecodeError::Cut(self.what))
     }
 
-    #[inline]
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {
         let (&head, rest) = self.rest.split_first_chunk().ok_or(DecodeError::Cut(self.what))?;
         self.rest = rest;
         Ok(head)
     }
 
-    #[inline]
     pub fn u8(&mut self) -> Result<u8, DecodeError> {
         self.array().map(u8::from_be_bytes)
     }
 
-    #[inline]
     pub fn u16(&mut self) -> Result<u16, DecodeError> {
         self.array().map(u16::from_be_bytes)
     }
 
-    #[inline]
     pub fn u32(&mut self) -> Result<u32, DecodeError> {
         self.array().map(u32::from_be_bytes)
     }
 
     /// Bytes that follow their 16-bit length.
-    #[inline]
     pub fn counted(&mut self) -> Result<&'a [u8], DecodeError> {
         let length = self.u16()?;
         self.take(length.into())

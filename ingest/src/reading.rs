@@ -75,14 +75,12 @@ impl Verdict {
 /// The question of the width of AS numbers.
 impl Verdict {
     /// Whether the AS numbers in these attributes are wide. For a table dump, whose entries are not read again.
-    #[inline]
     pub fn has_wide_asns(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
         self.examine_as_path(attributes, declared, notes);
         self.answer(declared)
     }
 
     /// Says whether earlier messages were misread.
-    #[inline]
     fn examine_as_path(&mut self, attributes: &[u8], declared: bool, notes: &mut Notes) -> bool {
         if self.proven(declared) == Some(declared) {
             return false;
@@ -115,7 +113,6 @@ pub(crate) struct Reading {
 
 impl Reading {
     /// How to read a message that declares so.
-    #[inline]
     pub fn dialect(&self, declared: Dialect) -> Dialect {
         let mut dialect = declared;
         dialect.path_ids = PerFamily::from_fn(|family| self.path_ids[family].answer(declared.path_ids[family]));
@@ -129,7 +126,6 @@ impl Reading {
     }
 
     /// Learns what an UPDATE shows. Returns the earlier ones that must be undone and read again.
-    #[inline]
     pub fn examine(&mut self, body: &[u8], declared: Dialect, time: u32, notes: &mut Notes) -> Vec<Kept> {
         let mut reader = Reader::new(body, "");
         let (Ok(withdrawn), Ok(attributes)) = (reader.counted(), reader.counted()) else { return Vec::new() };

@@ -6,13 +6,11 @@ use crate::text::{push_decimal, push_formatted};
 
 const DAY: u32 = 86_400;
 
-#[inline]
 fn two_digits(number: u32) -> [u8; 2] {
     [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
 }
 
 /// `HH:MM:SS` of the seconds within a day.
-#[inline]
 fn time_of_day(seconds: u32) -> [u8; 8] {
     let [[a, b], [c, d], [e, f]] = [seconds / 3600 % 24, seconds / 60 % 60, seconds % 60].map(two_digits);
     [a, b, b':', c, d, b':', e, f]
@@ -59,7 +57,6 @@ pub(crate) fn push_uptime(out: &mut Vec<u8>, session: &Session, now: u32) {
 }
 
 /// Appends a time in its three largest units.
-#[inline]
 pub(crate) fn push_duration(out: &mut Vec<u8>, seconds: u32) {
     let (days, hours, minutes) = (seconds / DAY, seconds / 3600 % 24, seconds / 60 % 60);
     match days {

@@ -40,7 +40,6 @@ pub(crate) static WELL_KNOWN: [WellKnown; 14] = {
 };
 
 /// The names of a community, if it has any.
-#[inline]
 fn well_known(value: u32) -> Option<&'static WellKnown> {
     if value < GRACEFUL_SHUTDOWN { None } else { WELL_KNOWN.iter().find(|known| known.value == value) }
 }

@@ -45,7 +45,6 @@ pub fn origin_name(origin: Origin) -> &'static str {
 }
 
 /// FRR's words for what the ROAs say.
-#[inline]
 pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> {
     [None, Some("valid"), Some("invalid"), Some("not found")][validity as usize]
 }

@@ -88,7 +88,6 @@ pub trait Reply: Send {
 pub(crate) struct TimeSlice(Option<Instant>);
 
 impl TimeSlice {
-    #[inline]
     pub fn is_over(&mut self) -> bool {
         let now = Instant::now();
         now - *self.0.get_or_insert(now) > Duration::from_millis(1)

@@ -66,7 +66,6 @@ impl Access {
     }
 
     /// Begins a step, unless one is under way. Says whether the handles of the last are void.
-    #[inline]
     pub fn resume(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
         let is_open = self.pages.is_some() && self.reading.as_ref().is_some_and(|reading| reading.family == family);
         if is_open { Ok(false) } else { self.fetch(family, views) }
@@ -117,12 +116,10 @@ impl Access {
     }
 
     /// The view and its companion, during a step.
-    #[inline]
     pub fn pasts(&self) -> Result<&[Past; 2], Lost> {
         self.reading.as_ref().map(|reading| &reading.pasts).ok_or(Lost::NoPaths)
     }
 
-    #[inline]
     pub fn pasts_mut(&mut self) -> Result<(&mut [Past; 2], &AttrPages), Lost> {
         let pasts = self.reading.as_mut().map(|reading| &mut reading.pasts);
         pasts.zip(self.pages.as_ref()).ok_or(Lost::NoPaths)

@@ -200,7 +200,6 @@ impl Batch {
     }
 
     /// Adds a set in its stored form, which the caller has checked.
-    #[inline]
     pub fn add_set(&mut self, wire: &[u8]) -> Result<SetId, TooLong> {
         if wire.len() > usize::from(u16::MAX) {
             return Err(TooLong);
@@ -225,7 +224,6 @@ impl Batch {
     }
 
     /// The attributes of a set that came from [`add_set`](Self::add_set).
-    #[inline]
     pub fn attrs(&self, set: SetId) -> Attrs<'_> {
         match self.sets.get(set.0 as usize) {
             Some(Set::Record(range, _)) => Attrs::read(&self.records[range.clone()]),
@@ -234,7 +232,6 @@ impl Batch {
     }
 
     /// Adds a change.
-    #[inline]
     pub fn push(&mut self, event: Event) {
         self.events.push(event);
     }
@@ -253,13 +250,11 @@ impl Batch {
     }
 
     /// Adds an [`Event::Withdraw`].
-    #[inline]
     pub fn withdraw(&mut self, view: ViewId, key: PathKey) {
         self.push(Event::Withdraw { view, key });
     }
 
     /// Adds a change to a peer.
-    #[inline]
     pub fn peer(&mut self, view: ViewId, peer: PeerId, event: PeerEvent) {
         self.push(Event::Peer(view, peer, event));
     }

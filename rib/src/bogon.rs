@@ -14,7 +14,6 @@ pub enum Bogon {
 }
 
 /// Whether it lies in a block of the special-purpose registry (RFC 6890) that is not routed, or in multicast.
-#[inline]
 fn is_reserved_ipv4(address: Ipv4Addr, length: u8) -> bool {
     let block_length = match address.octets() {
         [224..=255, ..] => 3,
@@ -30,7 +29,6 @@ fn is_reserved_ipv4(address: Ipv4Addr, length: u8) -> bool {
 }
 
 /// The same, and all outside 2000::/3.
-#[inline]
 fn is_reserved_ipv6(address: Ipv6Addr, length: u8) -> bool {
     let block_length = match address.segments() {
         [0..=0x1fff | 0x4000..=0xffff, ..] => 1,
@@ -46,7 +44,6 @@ fn is_reserved_ipv6(address: Ipv6Addr, length: u8) -> bool {
 
 impl Bogon {
     /// Whether the prefix is one. A default route is not.
-    #[inline]
     pub fn is_prefix(prefix: Prefix) -> bool {
         match prefix.afi() {
             Afi::Ipv4 => is_reserved_ipv4(Ipv4Addr::from_bits((prefix.bits() >> 96) as u32), prefix.length()),
@@ -55,7 +52,6 @@ impl Bogon {
     }
 
     /// Whether the path holds one. The members of a confederation may be private.
-    #[inline]
     pub fn is_in_path(path: AsPath<'_>) -> bool {
         let is_reserved = |asn| matches!(asn, 0 | 23_456 | 64_496..=131_071 | 4_200_000_000..);
         path.segments().any(|segment| !segment.kind.is_confed() && segment.asns().any(is_reserved))

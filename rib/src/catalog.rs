@@ -24,7 +24,6 @@ pub struct Catalog {
 
 impl Catalog {
     /// One view.
-    #[inline]
     pub fn view(&self, id: ViewId) -> &View {
         &self.views[id.index()]
     }

@@ -107,7 +107,6 @@ impl<T: Clone> CowVec<T> {
 impl<T> Index<usize> for CowVec<T> {
     type Output = T;
 
-    #[inline]
     fn index(&self, index: usize) -> &T {
         &self.pages[index / PAGE].items[index % PAGE]
     }

@@ -75,13 +75,11 @@ impl Family {
     }
 
     /// Whether each of its routes has a route distinguisher.
-    #[inline]
     pub fn has_distinguishers(self) -> bool {
         matches!(self.safi(), Safi::Vpn | Safi::Evpn)
     }
 
     /// The version of its prefixes. `None` for EVPN, which has both.
-    #[inline]
     pub fn afi(self) -> Option<Afi> {
         FACTS[self as usize].afi
     }
@@ -97,7 +95,6 @@ impl Family {
     }
 
     /// What its routes consist of.
-    #[inline]
     pub fn safi(self) -> Safi {
         FACTS[self as usize].safi
     }
@@ -113,14 +110,12 @@ impl Family {
     }
 
     /// IANA's AFI and SAFI.
-    #[inline]
     pub fn codes(self) -> (u16, u8) {
         const L2VPN: u16 = 25;
         (self.afi().map_or(L2VPN, Afi::code), self.safi() as u8)
     }
 
     /// The one with these.
-    #[inline]
     pub fn with_codes(afi: u16, safi: u8) -> Option<Family> {
         Family::ALL.into_iter().find(|family| family.codes() == (afi, safi))
     }
@@ -138,7 +133,6 @@ pub struct PerFamily<T>(pub [T; Family::COUNT]);
 
 impl<T> PerFamily<T> {
     /// Makes each family's value.
-    #[inline]
     pub fn from_fn(mut value: impl FnMut(Family) -> T) -> Self {
         PerFamily(std::array::from_fn(|at| value(Family::ALL[at])))
     }

@@ -9,32 +9,27 @@ impl Label {
     pub const NONE: Label = Label(u32::MAX);
 
     /// The field with these bytes.
-    #[inline]
     pub fn from_bytes([high, middle, low]: [u8; 3]) -> Label {
         Label(u32::from_be_bytes([0, high, middle, low]))
     }
 
     /// Its bytes.
-    #[inline]
     pub fn to_bytes(self) -> [u8; 3] {
         let [_, bytes @ ..] = self.0.to_be_bytes();
         bytes
     }
 
     /// Its first 20 bits.
-    #[inline]
     pub fn mpls(self) -> u32 {
         self.0 >> 4
     }
 
     /// All 24 (RFC 8365, 5.1.3).
-    #[inline]
     pub fn vni(self) -> u32 {
         self.0
     }
 
     /// Whether it says that it is the last of a stack.
-    #[inline]
     pub fn is_bottom(self) -> bool {
         self.0 & 1 != 0
     }

@@ -47,7 +47,6 @@ impl<'a> Outlet<'a> {
     }
 
     /// The batch, to add to. Its sets last until it is sent, which adding a view or a peer does not count as.
-    #[inline]
     pub fn batch(&mut self) -> &mut Batch {
         self.catalog = None;
         self.batch

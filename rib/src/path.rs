@@ -40,14 +40,12 @@ pub struct Path {
 
 impl Path {
     /// Its identity.
-    #[inline]
     pub fn key(&self) -> PathKey {
         PathKey { prefix: self.prefix, peer: self.peer, path_id: self.path_id }
     }
 }
 
 /// The latest version up to `now` that has this low half.
-#[inline]
 pub(crate) fn widen_version(low_half: u32, now: u64) -> u64 {
     now.saturating_sub((now as u32).wrapping_sub(low_half).into())
 }

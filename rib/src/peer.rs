@@ -147,7 +147,6 @@ impl Peer {
     }
 
     /// Whether it stands for the router itself, as the peer without an address does in MRT and BMP.
-    #[inline]
     pub fn is_router(&self) -> bool {
         self.address.is_unspecified()
     }

@@ -40,7 +40,6 @@ impl Afi {
     }
 
     /// IANA's number for the family.
-    #[inline]
     pub fn code(self) -> u16 {
         self as u16 + 1
     }
@@ -97,25 +96,21 @@ fn mask(length: u8) -> u128 {
 
 impl Prefix {
     /// The prefix with the leading `length` of `bits`, or `None` if the family's addresses are shorter.
-    #[inline]
     pub fn new(afi: Afi, bits: u128, length: u8) -> Option<Prefix> {
         (length <= afi.bits()).then(|| Prefix { afi, bits: bits & mask(length), length })
     }
 
     /// For parts that came out of a `Prefix`.
-    #[inline]
     pub(crate) fn from_parts(afi: Afi, bits: u128, length: u8) -> Prefix {
         Prefix { afi, bits, length }
     }
 
     /// The prefix that holds the whole family.
-    #[inline]
     pub fn default_route(afi: Afi) -> Prefix {
         Prefix { afi, bits: 0, length: 0 }
     }
 
     /// The prefix that holds one address.
-    #[inline]
     pub fn host(address: IpAddr) -> Prefix {
         let afi = Afi::of(address);
         let bits = match address {
@@ -141,7 +136,6 @@ impl Prefix {
     }
 
     /// The first address.
-    #[inline]
     pub fn address(self) -> IpAddr {
         match self.afi {
             Afi::Ipv4 => Ipv4Addr::from_bits((self.bits >> 96) as u32).into(),
@@ -150,7 +144,6 @@ impl Prefix {
     }
 
     /// Whether `other` is this prefix or lies inside it.
-    #[inline]
     pub fn contains(self, other: Prefix) -> bool {
         self.afi == other.afi && self.length <= other.length && other.bits & mask(self.length) == self.bits
     }
@@ -168,7 +161,6 @@ impl Prefix {
     }
 
     /// The next place in order, to go on from. It may be longer than an address.
-    #[inline]
     pub(crate) fn successor(self) -> Prefix {
         Prefix { length: self.length + 1, ..self }
     }
@@ -217,7 +209,6 @@ fn take_octet(text: &mut &[u8]) -> Option<u8> {
 }
 
 /// The usual form of an IPv4 prefix or address, read several times as fast as any form is.
-#[inline]
 fn plain_ipv4(mut text: &[u8]) -> Option<Prefix> {
     let mut address = u32::from(take_octet(&mut text)?);
     for _ in 0..3 {

@@ -57,7 +57,6 @@ impl Vrp {
     }
 
     /// The prefix that it covers.
-    #[inline]
     pub fn prefix(&self) -> Prefix {
         Prefix::from_parts(self.afi, self.bits, self.length)
     }
@@ -109,7 +108,6 @@ impl Roas {
     }
 
     /// The payloads that cover a prefix, the most specific first.
-    #[inline]
     pub fn covering(&self, prefix: Prefix) -> impl Iterator<Item = &Vrp> {
         let (starts, top) = (&self.starts[prefix.afi()], (prefix.bits() >> 112) as usize);
         let (first, end) = (starts[top] as usize, starts[top + 1] as usize);
@@ -121,7 +119,6 @@ impl Roas {
     }
 
     /// The state of a route at a router in `local_as`, which is 0 if it is not known.
-    #[inline]
     pub fn validate(&self, prefix: Prefix, path: AsPath<'_>, local_as: u32) -> Validity {
         let origin = path.origin(local_as);
         if origin.is_none() && path.began_locally() && self.covering(prefix).next().is_some() {

@@ -166,7 +166,6 @@ pub struct Counts {
 }
 
 impl Session {
-    #[inline]
     pub(crate) fn add(&mut self, counts: Counts) {
         self.received += u64::from(counts.received);
         self.sent += u64::from(counts.sent);

@@ -90,7 +90,6 @@ impl Snapshot {
     }
 
     /// The name that it was reached by.
-    #[inline]
     pub fn name(&self) -> &str {
         self.alias.as_deref().unwrap_or(&self.view.info.name)
     }
@@ -113,7 +112,6 @@ impl Snapshot {
     }
 
     /// The companion, if it has a say in the rows of this family.
-    #[inline]
     pub(crate) fn beside(&self, family: Family) -> Option<&Companion> {
         self.companion.as_deref().filter(|companion| match companion.role {
             Role::Accepted => true,

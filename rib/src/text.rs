@@ -60,7 +60,6 @@ pub fn parse_asn(text: &str) -> Option<u32> {
 }
 
 /// Appends bytes in hex, with colons between them.
-#[inline]
 pub fn push_octets(out: &mut Vec<u8>, octets: &[u8]) {
     let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
     for &octet in octets {

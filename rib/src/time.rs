@@ -20,7 +20,6 @@ impl Time {
     }
 
     /// Its whole seconds.
-    #[inline]
     pub fn seconds(self) -> u32 {
         (self.min(Time::LAST).0 / 1_000_000) as u32
     }

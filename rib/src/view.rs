@@ -24,7 +24,6 @@ impl ViewId {
     }
 
     /// Its position among the views.
-    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -226,13 +225,11 @@ impl View {
     }
 
     /// The counts of one family.
-    #[inline]
     pub fn table(&self, family: Family) -> &Totals {
         &self.totals[family]
     }
 
     /// One of its peers.
-    #[inline]
     pub fn peer(&self, id: PeerId) -> &Peer {
         &self.peers[id.index()]
     }
@@ -279,7 +276,6 @@ impl View {
     }
 
     /// Whether the peer is in the view's own AS.
-    #[inline]
     pub fn is_internal(&self, peer: &Peer) -> bool {
         peer.asn == self.info.local_as && peer.asn != 0 && !peer.is_router()
     }

@@ -100,7 +100,6 @@ fn address(reader: &mut Reader<'_>) -> Result<IpAddr, DecodeError> {
     narrow.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).map_err(|_| DecodeError::Invalid("an address"))
 }
 
-#[inline]
 fn route(kind: u8, reader: &mut Reader<'_>) -> Result<(Destination, Label), DecodeError> {
     if kind != tag::OTHER_PATH {
         let (prefix, _) = read_prefix(reader, Afi::ALL[usize::from(kind == tag::IPV6_PATH)])?;

@@ -53,7 +53,6 @@ impl<W: Write> Writer<W> {
         self.flush_full_blocks()
     }
 
-    #[inline]
     fn word(&mut self, word: u32) {
         self.block.extend_from_slice(&word.to_be_bytes());
     }
@@ -101,7 +100,6 @@ impl<W: Write> Writer<W> {
     }
 
     /// The number of a path's set, which is written if it is new.
-    #[inline]
     fn set(&mut self, snapshot: &Snapshot, path: &Path) -> u32 {
         let number = if path.attrs.is_copy() {
             self.last_copy -= 1;
@@ -122,7 +120,6 @@ impl<W: Write> Writer<W> {
         number
     }
 
-    #[inline]
     fn path(&mut self, snapshot: &Snapshot, path: &Path, peer: u16) {
         let number = self.set(snapshot, path);
         match path.prefix.family() {

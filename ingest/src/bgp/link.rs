@@ -74,7 +74,6 @@ impl Link {
     }
 
     /// How its UPDATEs are written. `None` until it is established.
-    #[inline]
     pub fn dialect(&self) -> Option<Dialect> {
         let open = self.open.as_ref().filter(|_| self.state == PeerState::Established)?;
         Some(Dialect {

@@ -15,7 +15,6 @@ pub(crate) const KEEPALIVE: u8 = 4;
 pub(crate) const ROUTE_REFRESH: u8 = 5;
 
 /// Takes one whole recorded message off the reader, and returns its type and body.
-#[inline]
 pub(crate) fn read_message<'a>(reader: &mut Reader<'a>) -> Result<(u8, &'a [u8]), DecodeError> {
     if reader.array()? != MARKER {
         return Err(DecodeError::Invalid("the BGP marker"));
@@ -26,7 +25,6 @@ pub(crate) fn read_message<'a>(reader: &mut Reader<'a>) -> Result<(u8, &'a [u8])
 }
 
 /// The type and body of the first message of a live stream, if it is all there.
-#[inline]
 pub(super) fn frame(bytes: &[u8]) -> Result<Option<(u8, &[u8])>, Notification> {
     let Some(&[marker @ .., high, low, kind]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
     if marker != MARKER {

@@ -92,7 +92,6 @@ impl Neighbor {
         }
     }
 
-    #[inline]
     pub fn tell(&self, context: &mut Context<'_>, event: PeerEvent) {
         context.out.batch().peer(ViewId::DEFAULT, self.routes.peer, event);
     }
@@ -278,7 +277,6 @@ impl Neighbor {
         taken
     }
 
-    #[inline]
     fn handle(&mut self, context: &mut Context<'_>, at: usize, kind: u8, body: &[u8]) -> Result<(), Ending> {
         self.has_spoken = true;
         self.tell(

@@ -111,7 +111,6 @@ impl Routes {
     }
 
     /// Makes the changes of an UPDATE. Returns how many routes the policy refused.
-    #[inline]
     pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u32 {
         let target = Target { view: ViewId::DEFAULT, peer: self.peer, time: context.now.epoch };
         let batch = context.out.batch();
@@ -133,7 +132,6 @@ impl Routes {
     }
 
     /// Whether they are more than `most`, after an UPDATE that added no more than `added`.
-    #[inline]
     pub fn exceeds(&mut self, context: &mut Context<'_>, share: Share, most: u64, added: u64) -> bool {
         let afresh = || most.checked_sub(self.received(context.out.catalog(), share.families()));
         let headroom = self.headroom[share as usize].checked_sub(added).or_else(afresh);

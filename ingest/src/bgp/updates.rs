@@ -63,7 +63,6 @@ impl Neighbor {
         }
     }
 
-    #[inline]
     pub fn update(&mut self, context: &mut Context<'_>, dialect: Dialect, body: &[u8]) -> Result<(), Ending> {
         let update = Update::parse(body, dialect);
         if let Some(error) = update.damage {

@@ -22,14 +22,12 @@ impl Backlog {
     }
 
     /// A route that was learned after a Peer Down shows that the queue is past it. Says whether that is news.
-    #[inline]
     pub fn note_route(&mut self, peer: IpAddr, time: u32) -> bool {
         let before = self.0.len();
         self.0.retain(|&(blocker, since)| blocker != peer && time <= since);
         self.0.len() < before
     }
 
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -91,23 +91,19 @@ impl Instance {
         RibKind::ALL.into_iter().zip(self.views).filter_map(|(kind, view)| Some((kind, view?)))
     }
 
-    #[inline]
     pub fn view(&self, kind: RibKind) -> Option<ViewId> {
         self.views[kind as usize]
     }
 
     /// Whether the router monitors this kind of table. A Peer Up that names it proves nothing.
-    #[inline]
     pub fn is_sent(&self, kind: RibKind) -> bool {
         self.was_sent[kind as usize] || self.seen[kind as usize].0.contains(&Seen::Monitoring)
     }
 
-    #[inline]
     pub fn sent_view(&self, kind: RibKind) -> Option<ViewId> {
         self.view(kind).filter(|_| self.is_sent(kind))
     }
 
-    #[inline]
     pub fn note_seen(&mut self, kind: RibKind, family: Family, seen: Seen) -> bool {
         let is_news = seen > self.seen[kind as usize][family];
         if is_news {
@@ -138,7 +134,6 @@ impl Instance {
     }
 
     /// The places of the peers that have a clue.
-    #[inline]
     pub fn having(&self, clue: Clue) -> impl Iterator<Item = usize> + Clone {
         let holds = move |&at: &usize| match clue {
             Clue::Address(_) => true,
@@ -154,7 +149,6 @@ impl Instance {
     }
 
     /// The peer that a message is about. Some leave out its AS or identifier.
-    #[inline]
     pub fn find_peer(&self, header: &PeerHeader) -> Option<usize> {
         let mut there = self.having(Clue::Address(header.address));
         let is_same = |peer: &MonitoredPeer| (peer.asn, peer.router_id) == (header.asn, header.router_id);
@@ -258,7 +252,6 @@ impl Instance {
     }
 
     /// The view of a kind, which is added with all peers if it is new.
-    #[inline]
     pub fn add_view(&mut self, context: &mut Context<'_>, kind: RibKind) -> Result<ViewId, NoRoom> {
         if let Some(view) = self.view(kind) {
             return Ok(view);

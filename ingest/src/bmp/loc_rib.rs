@@ -230,7 +230,6 @@ impl Instance {
     }
 
     /// A peer has announced paths, of which entries that are filed under a stand-in may be the copies.
-    #[inline]
     pub fn claim_entries(&self, batch: &mut Batch, originals: ViewId, paths: impl Iterator<Item = update::Announced>) {
         let Some(view) = self.view(RibKind::LocRib) else { return };
         let id_of = |address| self.stand_in(address).map(|at| self.peers[at].id);

@@ -25,7 +25,6 @@ pub(super) enum BrokenFraming {
 }
 
 /// The type and body of the first message, if it is all there.
-#[inline]
 pub(super) fn frame(bytes: &[u8], most: usize) -> Result<Option<(u8, &[u8])>, BrokenFraming> {
     let Some(&[version, length @ .., kind]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
     match (version, u32::from_be_bytes(length) as usize) {
@@ -61,7 +60,6 @@ fn padded_address(bytes: [u8; 16], is_ipv6: bool) -> IpAddr {
 }
 
 impl PeerHeader {
-    #[inline]
     fn read(reader: &mut Reader<'_>) -> Result<PeerHeader, DecodeError> {
         let [peer_type, flags] = reader.array()?;
         let (distinguisher, address) = (u64::from_be_bytes(reader.array()?), reader.array::<16>()?);
@@ -155,7 +153,6 @@ fn text_tlv(bytes: &[u8], wanted: u16) -> Option<String> {
 }
 
 /// The body of a BGP message that must be of this type.
-#[inline]
 fn embedded<'a>(reader: &mut Reader<'a>, wanted: u8) -> Result<&'a [u8], DecodeError> {
     let (kind, body) = read_message(reader)?;
     if kind == wanted { Ok(body) } else { Err(DecodeError::Invalid("the type of its BGP message")) }
@@ -198,7 +195,6 @@ fn peer_down(mut reader: Reader<'_>, header: PeerHeader) -> PeerDown {
 }
 
 impl<'a> Message<'a> {
-    #[inline]
     pub fn parse(kind: u8, body: &'a [u8]) -> Result<Message<'a>, Fault> {
         let mut reader = Reader::new(body, "the message");
         Ok(match kind {

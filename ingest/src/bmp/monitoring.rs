@@ -10,7 +10,6 @@ use crate::update::Update;
 use crate::{Context, Fault, LinkId};
 
 impl Router {
-    #[inline]
     pub fn routes(
         &mut self,
         context: &mut Context<'_>,
@@ -54,7 +53,6 @@ impl Router {
     }
 
     /// The place of the peer that an UPDATE is about. `None` if the UPDATE has no bearing on any table.
-    #[inline]
     fn peer_of_routes(
         &mut self,
         context: &mut Context<'_>,

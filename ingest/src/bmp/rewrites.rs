@@ -28,7 +28,6 @@ pub(super) struct Undone {
 }
 
 /// Writes the attributes as the router holds them to `out`. `None` if they are so already.
-#[inline]
 pub(super) fn undo(attributes: &[u8], parties: &Parties, out: &mut Vec<u8>) -> Option<Undone> {
     let (mut as_path, mut originator, mut clusters) = (&[][..], None, &[][..]);
     for attribute in (Attributes { rest: attributes }) {

@@ -104,7 +104,6 @@ impl Router {
     }
 
     /// Applies a message, or notes what is lost with it.
-    #[inline]
     pub fn receive(&mut self, context: &mut Context<'_>, link: LinkId, message: Result<Message<'_>, Fault>) {
         if let Err(fault) = message.and_then(|message| self.apply(context, link, message)) {
             self.report(context, fault);
@@ -122,7 +121,6 @@ impl Router {
         self.log(context, true, format_args!("{action} a message, since {}", fault.cause()));
     }
 
-    #[inline]
     fn apply(&mut self, context: &mut Context<'_>, link: LinkId, message: Message<'_>) -> Result<(), Fault> {
         match message {
             Message::Routes(header, body) => return self.routes(context, link, &header, body),
@@ -142,7 +140,6 @@ impl Router {
         Ok(())
     }
 
-    #[inline]
     pub fn key_of(&self, header: &PeerHeader) -> InstanceKey {
         let distinguisher = self.merged.get(&header.distinguisher).copied().unwrap_or(header.distinguisher);
         self.key_in(header.numbering, distinguisher)
@@ -181,7 +178,6 @@ impl Router {
     }
 
     /// The time of a message, unless it is one that the router is known to get wrong.
-    #[inline]
     pub fn time_of(&self, context: &Context<'_>, header: &PeerHeader) -> u32 {
         let is_boot_time = |time: &u32| self.boot_time.is_some_and(|boot| boot.abs_diff(*time) <= 1);
         header.time.filter(|time| !is_boot_time(time)).unwrap_or(context.now.epoch)

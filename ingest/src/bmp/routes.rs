@@ -65,7 +65,6 @@ impl Instance {
         is_own && self.quirks.own_routes_linger && is_seen(RibKind::LocRib) && is_seen(RibKind::PostPolicy)
     }
 
-    #[inline]
     pub fn monitor(
         &mut self,
         context: &mut Context<'_>,
@@ -93,7 +92,6 @@ impl Instance {
         outcome
     }
 
-    #[inline]
     fn apply(
         &mut self,
         context: &mut Context<'_>,
@@ -150,7 +148,6 @@ impl Instance {
     }
 
     /// Notes what an UPDATE says of a table, before it is applied.
-    #[inline]
     fn follow_table(
         &mut self,
         context: &mut Context<'_>,
@@ -191,7 +188,6 @@ impl Instance {
         }
     }
 
-    #[inline]
     fn store(
         &mut self,
         context: &mut Context<'_>,

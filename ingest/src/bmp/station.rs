@@ -130,7 +130,6 @@ impl Station {
     }
 
     /// The router of a connection, given its next message.
-    #[inline]
     fn identify(
         &mut self,
         context: &mut Context<'_>,

@@ -90,7 +90,6 @@ impl Timers {
         self.settle_at(now);
     }
 
-    #[inline]
     pub fn note_routes(&mut self) {
         self.has_routes = true;
     }

@@ -73,7 +73,6 @@ impl Loader {
         self.message(out, sender, Message { kind, body: reader.rest, declared, time: header.time })
     }
 
-    #[inline]
     fn message(&mut self, out: &mut Outlet<'_>, sender: Sender, message: Message<'_>) -> Result<(), Fault> {
         let peer = match message.kind {
             UPDATE => self.established_peer(out, sender)?,
@@ -96,7 +95,6 @@ impl Loader {
         outcome
     }
 
-    #[inline]
     fn update(&mut self, batch: &mut Batch, target: Target, message: &Message<'_>) -> Result<(), Fault> {
         let (reading, notes) = (self.readings.entry(target.peer).or_default(), &mut self.report.notes);
         let misread = reading.examine(message.body, message.declared, target.time, notes);

@@ -65,7 +65,6 @@ pub(super) struct Header {
 }
 
 impl Header {
-    #[inline]
     fn read(bytes: &[u8]) -> Option<Header> {
         let [time, types, length] = *bytes.first_chunk::<HEADER>()?.as_chunks().0 else { return None };
         let [time, types, length] = [time, types, length].map(u32::from_be_bytes);
@@ -101,7 +100,6 @@ impl Chunk {
     }
 
     /// The same from the offset of one, or of the end.
-    #[inline]
     pub(super) fn records_from(&self, offset: u64) -> impl Iterator<Item = (u64, Header, &[u8])> {
         let mut at = offset.saturating_sub(self.offset) as usize;
         std::iter::from_fn(move || {

@@ -60,7 +60,6 @@ impl Loader {
         }
     }
 
-    #[inline]
     pub fn read_record(&mut self, offset: u64, header: Header, body: &[u8], out: &mut Outlet<'_>) {
         let outcome = match header.kind {
             TABLE_DUMP => self.table_dump(out, header, body),

@@ -77,7 +77,6 @@ impl Loader {
     }
 
     /// A peer that has routes in the file, and so is up.
-    #[inline]
     pub(super) fn established_peer(&mut self, out: &mut Outlet<'_>, sender: Sender) -> Result<PeerId, NoRoom> {
         if let Some(&id) = self.established.get(&sender) {
             return Ok(id);

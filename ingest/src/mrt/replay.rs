@@ -91,7 +91,6 @@ impl Replay {
         Some((time, if header.is_of_dump() { Next::Dump(family) } else { Next::Update }))
     }
 
-    #[inline]
     fn believed(&self, own: Time, next: Option<Header>) -> Time {
         let next = next.map(|header| Time::of_seconds(header.time)).filter(|&next| next + SPIKE >= self.time);
         own.min(next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0)).unwrap_or(own)).max(self.time)

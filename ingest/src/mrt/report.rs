@@ -27,7 +27,6 @@ pub struct Report {
 
 impl Report {
     /// Counts a record. One whose routes may be lost makes the view incomplete.
-    #[inline]
     pub(super) fn note_record(&mut self, (batch, view): (&mut Batch, ViewId), offset: u64, outcome: Result<(), Fault>) {
         self.records += 1;
         let Err(fault) = outcome else { return };

@@ -152,7 +152,6 @@ impl RibRecords {
     }
 
     /// The lengths in a record add up only one way, so the first that parses settles it for the dump.
-    #[inline]
     fn read_entries_as_proven<'a>(
         &mut self,
         reader: Reader<'a>,
@@ -179,7 +178,6 @@ impl RibRecords {
     }
 
     /// Fills `entries`, and returns their prefix.
-    #[inline]
     fn read_entries<'a>(
         &mut self,
         mut reader: Reader<'a>,
@@ -209,7 +207,6 @@ impl RibRecords {
         reader.finish().map(|()| prefix)
     }
 
-    #[inline]
     fn add_entries(
         &mut self,
         batch: &mut Batch,

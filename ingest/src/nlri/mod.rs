@@ -90,7 +90,6 @@ pub(crate) struct Nlri<'a> {
 
 impl<'a> Nlri<'a> {
     /// Reads the list as it was declared.
-    #[inline]
     pub fn parse(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
         let nlri = Nlri { form, bytes, has_other_types: false, has_malformed: false };
         let Some(afi) = nlri.unicast() else { return nlri.examine() };
@@ -123,7 +122,6 @@ impl<'a> Nlri<'a> {
     /// The same, for a sender that may declare wrongly.
     ///
     /// Read as routes, a small path id is a run of default routes, or an EVPN route of the reserved type 0.
-    #[inline]
     pub fn parse_recorded(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
         let nlri = Nlri::parse(bytes, form)?;
         let looks_like_an_id = || {
@@ -160,7 +158,6 @@ impl<'a> Nlri<'a> {
     }
 
     /// Each of a unicast list, with its path id and whether it has stray bits.
-    #[inline]
     pub fn prefixes(self, afi: Afi) -> impl Iterator<Item = (Prefix, u32, bool)> {
         let mut reader = Reader::new(self.bytes, PREFIX);
         std::iter::from_fn(move || {
@@ -171,7 +168,6 @@ impl<'a> Nlri<'a> {
     }
 
     /// Each route that has a key, with its path id.
-    #[inline]
     pub fn routes(self) -> impl Iterator<Item = (Route<'a>, u32)> {
         let mut reader = Reader::new(self.bytes, PREFIX);
         std::iter::from_fn(move || {

@@ -23,7 +23,6 @@ impl Target {
 /// A path, with its set and its label. Those are `None` if it is taken as withdrawn.
 pub(crate) type Announced = (PathKey, Option<(SetId, Label)>);
 
-#[inline]
 fn announced_in(nlri: Nlri<'_>, target: Target, sets: &Sets, list: usize) -> impl Iterator<Item = Announced> {
     nlri.routes().enumerate().map(move |(at, (route, path_id))| {
         (target.key(route.prefix, path_id), sets.of_route(list, at).map(|set| (set, route.label)))
@@ -32,21 +31,18 @@ fn announced_in(nlri: Nlri<'_>, target: Target, sets: &Sets, list: usize) -> imp
 
 impl Update<'_> {
     /// The paths that it withdraws.
-    #[inline]
     pub fn withdrawals(&self, target: Target) -> impl Iterator<Item = PathKey> {
         let routes = self.withdrawn.iter().flatten().flat_map(|nlri| nlri.routes());
         routes.map(move |(route, path_id)| target.key(route.prefix, path_id))
     }
 
     /// Those that it announces.
-    #[inline]
     pub fn announcements(&self, target: Target, sets: &Sets) -> impl Iterator<Item = Announced> {
         let lists = self.announced.iter().enumerate().filter_map(|(list, nlri)| Some((list, (*nlri)?)));
         lists.flat_map(move |(list, nlri)| announced_in(nlri, target, sets, list))
     }
 
     /// Makes the changes.
-    #[inline]
     pub fn apply(&self, batch: &mut Batch, target: Target, sets: &Sets) {
         let Target { view, time, .. } = target;
         self.withdrawals(target).for_each(|key| batch.withdraw(view, key));

@@ -87,7 +87,6 @@ pub(crate) struct Update<'a> {
 
 impl<'a> Update<'a> {
     /// Reads as much as can be read.
-    #[inline]
     pub fn parse(body: &'a [u8], dialect: Dialect) -> Update<'a> {
         let mut update = Update {
             withdrawn: [None; 2],
@@ -108,7 +107,6 @@ impl<'a> Update<'a> {
         update
     }
 
-    #[inline]
     fn read(&mut self, body: &'a [u8], dialect: Dialect) -> Result<(), DecodeError> {
         let mut reader = Reader::new(body, "the UPDATE");
         let withdrawn = reader.counted()?;
@@ -148,7 +146,6 @@ impl<'a> Update<'a> {
     }
 
     /// `None` if it is empty or damaged.
-    #[inline]
     fn list(&mut self, bytes: &'a [u8], (family, purpose): (Family, Purpose), dialect: Dialect) -> Option<Nlri<'a>> {
         let form = dialect.form(family, purpose);
         let parsed =
@@ -170,7 +167,6 @@ impl<'a> Update<'a> {
     }
 
     /// Reads MP_REACH or MP_UNREACH.
-    #[inline]
     fn read_multiprotocol(&mut self, code: u8, value: &'a [u8], dialect: Dialect) -> Result<(), DecodeError> {
         let mut reader = Reader::new(value, "a multiprotocol attribute");
         let named = AfiSafi(reader.u16()?, reader.u8()?);
@@ -188,7 +184,6 @@ impl<'a> Update<'a> {
         Ok(())
     }
 
-    #[inline]
     fn read_reach(&mut self, mut reader: Reader<'a>, family: Family, dialect: Dialect) -> Result<(), DecodeError> {
         let length = reader.rest.first().map_or(0, |&length| usize::from(length));
         self.next_hop = reader.take(1 + length)?;
@@ -207,7 +202,6 @@ impl<'a> Update<'a> {
     }
 
     /// The families that it has routes of, or ends the table of.
-    #[inline]
     pub fn families(&self) -> PerFamily<bool> {
         let mut families = PerFamily::default();
         for nlri in self.announced.iter().chain(&self.withdrawn).flatten() {
@@ -220,19 +214,16 @@ impl<'a> Update<'a> {
     }
 
     /// The family of its announcements that are not unicast.
-    #[inline]
     pub fn announced_other(&self) -> Option<Family> {
         self.announced[1].map(|nlri| nlri.form.family).filter(|family| !family.is_unicast())
     }
 
     /// Whether it announces any route that is stored.
-    #[inline]
     pub fn announces(&self) -> bool {
         self.announced.iter().any(Option::is_some)
     }
 
     /// Whether it announces routes of this family.
-    #[inline]
     pub fn announces_in(&self, family: Family) -> bool {
         self.announced.iter().flatten().any(|nlri| nlri.form.family == family)
     }

@@ -23,7 +23,6 @@ impl Sets {
     pub const MALFORMED: Sets = Sets { lists: [None; 2], routes: Vec::new(), fault: None };
 
     /// That of the route at a place in a list.
-    #[inline]
     pub(super) fn of_route(&self, list: usize, at: usize) -> Option<SetId> {
         self.lists[list].or_else(|| *self.routes.get(at).filter(|_| list == 1)?)
     }
@@ -47,7 +46,6 @@ pub(crate) struct UpdateDecoder {
 
 impl UpdateDecoder {
     /// The sets of a recorded UPDATE, or none if it is malformed, and then the fault (RFC 7606).
-    #[inline]
     pub fn sets_or_withdraw(
         &mut self,
         batch: &mut Batch,

@@ -96,7 +96,6 @@ fn side(request: &Request, snapshot: &Snapshot, family: Family, compared: &Colum
 }
 
 /// Drops the rows that follow one that was compared. Says whether it takes a step to know the next prefix.
-#[inline]
 fn needs_step(source: &mut Source) -> bool {
     let later = source.cursor.rows().iter().take_while(|row| !row.opens).count();
     source.cursor.consume(later);
@@ -116,7 +115,6 @@ struct Comparer {
 }
 
 impl Comparer {
-    #[inline]
     fn are_alike(&mut self, both: [Found<'_>; 2]) -> bool {
         if self.columns.list == [Column::AsPath] {
             let [here, there] = both.map(|found| found.context.snapshot.attrs(found.row.path.attrs).as_path());

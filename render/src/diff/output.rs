@@ -51,7 +51,6 @@ impl Output {
         }
     }
 
-    #[inline]
     pub fn add(&mut self, out: &mut Vec<u8>, op: Op, prefix: Destination, sides: [Option<Found<'_>>; 2]) {
         match self.format {
             None => {}

@@ -61,14 +61,12 @@ impl Packed {
 }
 
 /// Takes what is before a byte off the front, and that byte.
-#[inline]
 fn take_until<'a>(rest: &mut &'a [u8], end: u8) -> &'a [u8] {
     let (taken, after) = rest.split_at(rest.iter().position(|&byte| byte == end).unwrap_or(rest.len()));
     *rest = after.get(1..).unwrap_or_default();
     taken
 }
 
-#[inline]
 fn take_text<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     *rest = rest.strip_prefix(&[BEGIN])?;
     Some(take_until(rest, END))
@@ -79,7 +77,6 @@ fn number(digits: &[u8]) -> u64 {
     digits.iter().filter(|digit| digit.is_ascii_digit()).fold(0, |number, digit| number * 10 + u64::from(digit - b'0'))
 }
 
-#[inline]
 fn take_cell(rest: &mut &[u8], kind: Kind, column: &mut Column) -> Cell {
     let text = |column: &mut Column, text: &[u8]| column.text(|out| out.extend_from_slice(text));
     let cell = match (kind, rest.first()) {

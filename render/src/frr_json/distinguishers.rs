@@ -65,7 +65,6 @@ impl<V: PrefixValue> Layout for ByDistinguisher<V> {
         matches!(self.frame, Frame::Vpn { .. } | Frame::EvpnRoutes { .. })
     }
 
-    #[inline]
     fn enter(&mut self, out: &mut Vec<u8>, distinguisher: Distinguisher) {
         if self.open.is_none_or(|open| open.distinguisher != distinguisher) {
             self.close(out).key_from(distinguisher).begin_object();

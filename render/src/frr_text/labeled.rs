@@ -21,7 +21,6 @@ impl Headings {
         fork.0 = self.0.replace(skipped.distinguisher);
     }
 
-    #[inline]
     pub fn before(&mut self, out: &mut Vec<u8>, row: &Row) {
         let distinguisher = row.path.prefix.distinguisher();
         if self.0.replace(distinguisher) != Some(distinguisher) {

@@ -49,7 +49,6 @@ impl Values {
         cell_of(&self.cells, &self.ends, number)
     }
 
-    #[inline]
     fn number_of(&mut self, cell: &[u8]) -> u32 {
         let Values { cells, ends, index, hasher } = self;
         let hash = hasher.hash_one(cell);
@@ -83,7 +82,6 @@ impl Axis {
     }
 
     /// Takes the present values from the one cell that `write` adds.
-    #[inline]
     pub fn take(&mut self, write: impl FnOnce(&Columns, &mut Line<'_, Packed>)) {
         self.cell.clear();
         self.present.clear();
@@ -101,7 +99,6 @@ impl Axis {
     }
 
     /// The same from a row.
-    #[inline]
     pub fn read(&mut self, context: &Context, row: &Row) {
         self.take(|column, line| column.write(line, context, row));
     }

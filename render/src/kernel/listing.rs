@@ -20,19 +20,16 @@ pub(super) struct Place<'a> {
 
 impl Place<'_> {
     /// `None` if it is not known which VRF has the table.
-    #[inline]
     pub fn vrf_name(&self) -> Option<&str> {
         self.mirror.knows_vrf_of(self.section).then(|| self.section.vrf_name())
     }
 
     /// Whether the router may have deleted a route without a word.
-    #[inline]
     pub fn may_be_gone(&self, row: &Row<'_>) -> bool {
         self.mirror.misses_deletions && row.route.protocol == Protocol::Kernel
     }
 
     /// `None` if that is not known.
-    #[inline]
     pub fn interface_name(&self, hop: &Hop) -> Option<&str> {
         self.mirror.fib.names()?.interfaces.get(&hop.interface).map(String::as_str)
     }
@@ -54,14 +51,12 @@ pub(super) struct Row<'a> {
 
 impl Row<'_> {
     /// zebra takes the top byte of a foreign route's metric for its distance. The distance of its own is not known.
-    #[inline]
     pub fn distance_and_metric(&self) -> (u32, u32) {
         let metric = self.route.metric;
         if self.route.protocol == Protocol::Kernel { (metric >> 24, metric & 0xff_ffff) } else { (0, metric) }
     }
 
     /// Its kind, if zebra has no way to show that.
-    #[inline]
     pub fn unusual_kind(&self) -> Option<&'static str> {
         let is_usual = matches!(self.kind, Kind::Unicast | Kind::Blackhole | Kind::Unreachable | Kind::Prohibit);
         (!is_usual && self.route.protocol != Protocol::Local).then(|| spelling::kind(self.kind))
@@ -115,7 +110,6 @@ fn walk(request: &Request, fib: &Fib, table: u32) -> Walk {
 }
 
 /// The places of a prefix's entries. zebra lists a loopback address before its subnet, which it selects.
-#[inline]
 fn zebras_order(fib: &Fib, entries: &[Entry]) -> impl Iterator<Item = usize> + use<> {
     let is_swapped = matches!(entries, &[_, second] if fib.route(second).protocol == Protocol::Local);
     (0..entries.len()).map(move |at| at ^ usize::from(is_swapped))

@@ -163,7 +163,6 @@ impl Mirror {
         self.vrfs().iter().find(|vrf| vrf.name == name).ok_or_else(|| Refusal::NoSuchVrf(name.into()))
     }
 
-    #[inline]
     pub(super) fn knows_vrf_of(&self, section: &Section) -> bool {
         self.fib.names().is_some() || section.table == MAIN_TABLE
     }

@@ -28,7 +28,6 @@ pub fn protocols() -> impl Iterator<Item = (Protocol, &'static str)> {
 }
 
 /// The name of a protocol.
-#[inline]
 pub fn protocol(protocol: Protocol) -> &'static str {
     PROTOCOLS[protocol as usize].1
 }

@@ -21,7 +21,6 @@ pub struct Details<'a> {
 
 impl<'a> Details<'a> {
     /// Whether it says nothing, and so is not stored.
-    #[inline]
     pub fn is_empty(&self) -> bool {
         self.esi.is_none() && self.gateway.is_none() && self.more_labels.is_empty()
     }
@@ -39,7 +38,6 @@ impl<'a> Details<'a> {
     }
 
     /// Reads the value of such an attribute.
-    #[inline]
     pub fn read(value: &'a [u8]) -> Option<Details<'a>> {
         let (&[esi @ .., length], rest) = value.split_first_chunk::<11>()?;
         let (gateway, labels) = rest.split_at_checked(length.into())?;
@@ -54,13 +52,11 @@ impl<'a> Details<'a> {
 
 impl<'a> Attrs<'a> {
     /// They are empty for most routes.
-    #[inline]
     pub fn details(self) -> Details<'a> {
         Details::read(self.rare(code::DETAILS)).unwrap_or_default()
     }
 
     /// All labels of a path with this set, given its first.
-    #[inline]
     pub fn labels(self, first: Label) -> impl Iterator<Item = Label> + Clone {
         let more = self.details().more_labels.iter().copied().map(Label::from_bytes);
         Some(first).filter(|&first| first != Label::NONE).into_iter().chain(more)

@@ -57,7 +57,6 @@ pub enum LabelUse {
 
 impl<'a> Attrs<'a> {
     /// The default if it has no such community. Of several, the highest counts.
-    #[inline]
     pub fn mobility(self) -> Mobility {
         let read = |community: &[u8; 8]| match *community {
             [6, 0, flags, _, sequence @ ..] => {
@@ -84,13 +83,11 @@ impl<'a> Attrs<'a> {
     }
 
     /// `None` if it is absent or malformed.
-    #[inline]
     pub fn pmsi_tunnel(self) -> Option<PmsiTunnel> {
         PmsiTunnel::read(self.rare(code::PMSI_TUNNEL))
     }
 
     /// What its labels are.
-    #[inline]
     pub fn label_use(self) -> LabelUse {
         /// VXLAN, NVGRE, VXLAN GPE and Geneve.
         const WITH_VNI: [u16; 4] = [8, 9, 12, 19];
@@ -108,14 +105,12 @@ impl<'a> Attrs<'a> {
     }
 
     /// The labels of an EVPN path, given its first. A route of type 3 has its one in the tunnel.
-    #[inline]
     pub fn evpn_labels(self, first: Label) -> impl Iterator<Item = Label> + Clone {
         let of_tunnel = || self.pmsi_tunnel().map_or(Label::NONE, |tunnel| tunnel.label);
         self.labels(if first == Label::NONE { of_tunnel() } else { first })
     }
 
     /// The same as VNIs, unless they are known to be none: that of its bridge, and then that of its VRF.
-    #[inline]
     pub fn vnis(self, first: Label) -> impl Iterator<Item = u32> + Clone {
         let may_be_vnis = matches!(self.label_use(), LabelUse::Vni | LabelUse::Unnamed);
         self.evpn_labels(first).filter(move |_| may_be_vnis).map(Label::vni)

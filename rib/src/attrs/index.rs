@@ -128,7 +128,6 @@ impl SetIndex {
         shard.find(half_hash, is_wanted).map(|at| shard.entries[at].id)
     }
 
-    #[inline]
     pub fn insert(&mut self, hash: u64, id: AttrId) {
         let (shard, half_hash) = split(hash);
         let shard = &mut self.0[shard];

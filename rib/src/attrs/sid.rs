@@ -133,7 +133,6 @@ impl PrefixSid {
 
 impl Attrs<'_> {
     /// It is empty if it is absent or malformed.
-    #[inline]
     pub fn prefix_sid(self) -> PrefixSid {
         match self.rare(code::PREFIX_SID) {
             [] => PrefixSid::default(),

@@ -17,7 +17,6 @@ use crate::cache::warm_at;
 const SLOT_ALIGN: usize = 4;
 
 /// What the index finds a set by. It needs no store, so a feed works it out on its own core.
-#[inline]
 pub(crate) fn hash(wire: &[u8]) -> u64 {
     static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
     HASHER.hash_one(wire)
@@ -43,7 +42,6 @@ struct PageUse {
 
 impl PageUse {
     /// The bytes of a slot, if only the history holds it.
-    #[inline]
     fn pinned_bytes(&self, slot: usize) -> usize {
         match self.pins.get(slot) {
             Some(&pins) if pins > 0 && pins == self.references[slot] => self.slot_size as usize,
@@ -88,7 +86,6 @@ impl AttrStore {
     }
 
     /// The handle of a record, with a reference for the caller. `None` if every handle is in use.
-    #[inline]
     pub fn intern(&mut self, record: &[u8], hash: u64) -> Option<AttrId> {
         let wire = Attrs::read(record).wire();
         if let Some(id) = self.index.find(hash, |id| self.pages.get(id).wire() == wire) {
@@ -174,19 +171,16 @@ impl AttrStore {
     }
 
     /// Gives references back. The last one frees the set.
-    #[inline]
     pub fn release(&mut self, id: AttrId, references: u32) {
         self.count(id, -references.cast_signed(), 0);
     }
 
     /// Hands references over to the history.
-    #[inline]
     pub fn pin(&mut self, id: AttrId, references: u32) {
         self.count(id, 0, references.cast_signed());
     }
 
     /// Gives references of the history back.
-    #[inline]
     pub fn unpin(&mut self, id: AttrId, references: u32) {
         self.count(id, -references.cast_signed(), -references.cast_signed());
     }
@@ -219,7 +213,6 @@ impl AttrStore {
     }
 
     /// The set behind a handle that is still referenced.
-    #[inline]
     pub fn get(&self, id: AttrId) -> Attrs<'_> {
         self.pages.get(id)
     }

@@ -69,7 +69,6 @@ pub struct Attributes<'a> {
 impl<'a> Iterator for Attributes<'a> {
     type Item = Attribute<'a>;
 
-    #[inline]
     fn next(&mut self) -> Option<Attribute<'a>> {
         let (&[flags, code, length], rest) = self.rest.split_first_chunk()?;
         let (length, rest) = if flags & flag::EXTENDED_LENGTH == 0 {

@@ -201,7 +201,6 @@ pub(crate) struct Ranking {
 
 impl Ranking {
     /// Ranks the paths that one table has for a prefix, and says why the best won.
-    #[inline]
     pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> SelectionReason {
         self.standings.clear();
         self.equal_paths = 1;

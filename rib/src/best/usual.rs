@@ -69,7 +69,6 @@ impl PeerOrder {
 }
 
 /// Why one usual path is ahead of another, if that is not for its MED.
-#[inline]
 pub(crate) fn reason_over(
     view: &View,
     (grade, peer): (Grade, PeerId),
@@ -101,7 +100,6 @@ fn index_of(key: u32) -> usize {
 }
 
 /// Fills `standings` with two or more paths from different peers, the best first. `None` unless all are usual.
-#[inline]
 pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Standing>) -> Option<SelectionReason> {
     let mut room = [0; MOST_PATHS];
     let (keys, order) = (room.get_mut(..paths.len())?, snapshot.peer_order());

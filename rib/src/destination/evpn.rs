@@ -34,7 +34,6 @@ impl RouteType {
     pub const ALL: [RouteType; 5] = [Self::AutoDiscovery, Self::MacIp, Self::Multicast, Self::Segment, Self::IpPrefix];
 
     /// The one with this number.
-    #[inline]
     pub fn numbered(number: u8) -> Option<RouteType> {
         RouteType::ALL.get(usize::from(number).wrapping_sub(1)).copied()
     }
@@ -58,7 +57,6 @@ pub enum EvpnRoute {
 
 #[allow(missing_docs, reason = "each gives the field that it is named for, if the type has it")]
 impl EvpnRoute {
-    #[inline]
     pub fn route_type(self) -> RouteType {
         match self {
             EvpnRoute::AutoDiscovery { .. } => RouteType::AutoDiscovery,
@@ -69,7 +67,6 @@ impl EvpnRoute {
         }
     }
 
-    #[inline]
     pub fn tag(self) -> Option<u32> {
         match self {
             EvpnRoute::AutoDiscovery { tag, .. }
@@ -80,18 +77,15 @@ impl EvpnRoute {
         }
     }
 
-    #[inline]
     pub fn mac(self) -> Option<Mac> {
         if let EvpnRoute::MacIp { mac, .. } = self { Some(mac) } else { None }
     }
 
-    #[inline]
     pub fn esi(self) -> Option<Esi> {
         if let EvpnRoute::AutoDiscovery { esi, .. } | EvpnRoute::Segment { esi, .. } = self { Some(esi) } else { None }
     }
 
     /// The host, the subnet or the router.
-    #[inline]
     pub fn ip(self) -> Option<Prefix> {
         match self {
             EvpnRoute::AutoDiscovery { .. } => None,
@@ -102,7 +96,6 @@ impl EvpnRoute {
     }
 
     /// The host or the subnet.
-    #[inline]
     pub fn reached(self) -> Option<Prefix> {
         self.ip().filter(|_| matches!(self, EvpnRoute::MacIp { .. } | EvpnRoute::IpPrefix { .. }))
     }
@@ -110,7 +103,6 @@ impl EvpnRoute {
 
 impl Destination {
     /// That of an EVPN route. Its ten bytes are an ESI, or else a tag and a MAC. Type 1 has its tag in place of an address.
-    #[inline]
     pub fn of_evpn(distinguisher: Distinguisher, route: EvpnRoute) -> Destination {
         let mut fields = [0; 16];
         fields[5] = route.route_type() as u8;
@@ -128,7 +120,6 @@ impl Destination {
     }
 
     /// `None` in any other family.
-    #[inline]
     pub fn evpn(self) -> Option<EvpnRoute> {
         let [_, _, _, _, _, route_type, esi @ ..] = self.evpn_fields().to_be_bytes();
         let [a, b, c, d, mac @ ..] = esi;

@@ -71,7 +71,6 @@ impl Destination {
     }
 
     /// The addresses that it leads to: its prefix, and in EVPN a host or a subnet.
-    #[inline]
     pub fn reached(self) -> Option<Prefix> {
         self.evpn().map_or(Some(self.ip), EvpnRoute::reached)
     }
@@ -94,25 +93,21 @@ impl Destination {
     }
 
     /// Whether `other` is this one or lies inside it.
-    #[inline]
     pub(crate) fn contains(self, other: Destination) -> bool {
         self.is_beside(other) && self.ip().contains(other.ip)
     }
 
     /// The covering one of at most `length` bits.
-    #[inline]
     pub(crate) fn shortened(self, length: u8) -> Destination {
         self.with_ip(self.ip().shortened(length))
     }
 
     /// The next place in order, to go on from.
-    #[inline]
     pub fn successor(self) -> Destination {
         self.with_ip(self.ip().successor())
     }
 
     /// A number that does not fall from one of a family to the next, and is quicker to sort by.
-    #[inline]
     pub fn rough_order(self) -> u64 {
         let ip = self.ip;
         match self.family() {

@@ -13,7 +13,6 @@ pub struct Span {
 }
 
 impl Span {
-    #[inline]
     fn between(family: Family, distinguishers: [Distinguisher; 2], evpn_fields: [u128; 2]) -> Span {
         let [lowest, highest] = Afi::ALL.map(|afi| Prefix::default_route(family.afi().unwrap_or(afi)));
         let evpn_fields = if family == Family::Evpn { evpn_fields } else { [0; 2] };
@@ -24,7 +23,6 @@ impl Span {
     }
 
     /// A whole table.
-    #[inline]
     pub fn all(family: Family) -> Span {
         let highest = Distinguisher(if family.has_distinguishers() { u64::MAX } else { 0 });
         Span::between(family, [Distinguisher::NONE, highest], [0, EVPN_FIELDS])
@@ -45,7 +43,6 @@ impl Span {
     }
 
     /// One prefix.
-    #[inline]
     pub fn only(prefix: Destination) -> Span {
         Span { first: prefix, last: prefix }
     }
@@ -60,12 +57,10 @@ impl Span {
     }
 
     /// Whether nothing is left of it.
-    #[inline]
     pub fn is_empty(self) -> bool {
         self.first > self.last
     }
 
-    #[inline]
     pub(crate) fn contains(self, prefix: Destination) -> bool {
         self.first <= prefix && prefix <= self.last
     }
@@ -75,7 +70,6 @@ impl Span {
     }
 
     /// What is left of it after `prefix`.
-    #[inline]
     pub fn after(self, prefix: Destination) -> Span {
         Span { first: prefix.successor(), last: self.last }
     }

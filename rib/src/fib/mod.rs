@@ -129,13 +129,11 @@ impl Fib {
     }
 
     /// The route of one of its entries.
-    #[inline]
     pub fn route(&self, entry: Entry) -> &Route {
         &self.routes[entry.route as usize]
     }
 
     /// `None` if its source does not tell them.
-    #[inline]
     pub fn names(&self) -> Option<&Names> {
         self.names.as_deref()
     }

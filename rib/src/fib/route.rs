@@ -163,7 +163,6 @@ pub struct Route {
 
 impl Route {
     /// Whether the two are for the same packets, so that only the first of them is used.
-    #[inline]
     pub fn competes_with(&self, other: &Route) -> bool {
         (self.from, self.tos) == (other.from, other.tos)
     }
@@ -177,7 +176,6 @@ impl Route {
     }
 
     /// The object that it names.
-    #[inline]
     pub fn object(&self) -> Option<u32> {
         match self.via {
             Via::Hops(_) => None,

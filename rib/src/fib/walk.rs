@@ -32,7 +32,6 @@ impl Walk {
     }
 
     /// Passes on the next prefixes, as long as `visit` takes them. One that it does not take comes again.
-    #[inline]
     pub fn step<'a>(&mut self, fib: &'a Fib, mut visit: impl FnMut(Prefix, &'a [Entry]) -> bool) {
         while let Some(span) = self.spans.last_mut() {
             let prefixes = fib.table(self.table).map(|table| table.routes.iter_from(span.first.ip()));

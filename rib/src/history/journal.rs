@@ -24,7 +24,6 @@ impl Usage {
         Usage { bytes: entry.segment.bytes, holders }
     }
 
-    #[inline]
     fn of_change(undo: &Undo) -> Usage {
         Usage { bytes: Undos::record_bytes(undo.old.prefix.family()), holders: 1 }
     }
@@ -68,7 +67,6 @@ pub(super) struct Journal {
 
 impl Journal {
     /// Whether anybody could still ask about a change that is made now.
-    #[inline]
     pub fn is_recording(&self) -> bool {
         self.has_lease || self.newest_token >= Some(self.horizon)
     }
@@ -81,7 +79,6 @@ impl Journal {
         Arc::make_mut(&mut self.log.sealed)
     }
 
-    #[inline]
     pub fn push_change(&mut self, undo: Undo) {
         triomphe::Arc::make_mut(&mut self.log.open).push(&undo);
         self.log.version = undo.version;

@@ -22,7 +22,6 @@ pub(crate) struct Undo {
 }
 
 impl Undo {
-    #[inline]
     pub fn attrs(&self) -> Option<AttrId> {
         Some(self.old.attrs).filter(|&attrs| attrs != AttrId::NONE)
     }

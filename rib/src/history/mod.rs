@@ -57,7 +57,6 @@ impl History {
         self.journals.push(PerFamily::default());
     }
 
-    #[inline]
     fn journal(&self, (view, family): TableId) -> Option<&Journal> {
         self.journals[view.index()][family].as_deref()
     }
@@ -124,7 +123,6 @@ impl History {
     }
 
     /// Says whether a change of this version is to be recorded. If not, no earlier token can be answered.
-    #[inline]
     pub fn wants(&mut self, (view, family): TableId, version: u64) -> bool {
         match &mut self.journals[view.index()][family] {
             Some(journal) if journal.is_recording() => true,
@@ -137,7 +135,6 @@ impl History {
     }
 
     /// Notes that the change of `version` replaced `old`, and takes over its reference to a set.
-    #[inline]
     pub fn record(&mut self, store: &mut AttrStore, view: ViewId, old: &Path, version: u64) {
         let (table, undo) = ((view, old.prefix.family()), Undo { old: *old, version });
         if !self.wants(table, version) {

@@ -28,12 +28,10 @@ pub(super) struct Undos {
 
 impl Undos {
     /// The bytes of one record.
-    #[inline]
     pub fn record_bytes(family: Family) -> usize {
         size_of::<Common>() + if family.is_unicast() { 0 } else { size_of::<(Destination, Label)>() }
     }
 
-    #[inline]
     pub fn push(&mut self, &Undo { old, version }: &Undo) {
         let Path { prefix, peer, path_id, attrs, label, updated, validity, is_stale, grade, prefix_version } = old;
         let ip = prefix.ip();
@@ -54,7 +52,6 @@ impl Undos {
         }
     }
 
-    #[inline]
     pub fn len(&self) -> usize {
         self.common.len()
     }
@@ -63,12 +60,10 @@ impl Undos {
         self.common.is_empty()
     }
 
-    #[inline]
     pub fn prefix(&self, at: usize) -> Destination {
         self.further.get(at).map_or_else(|| self.common[at].ip.into(), |&(prefix, _)| prefix)
     }
 
-    #[inline]
     pub fn get(&self, at: usize) -> Undo {
         let Common { version, ip, peer, path_id, attrs, updated, prefix_version, validity, is_stale, grade } =
             self.common[at];
@@ -79,7 +74,6 @@ impl Undos {
         }
     }
 
-    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Undo> {
         (0..self.len()).map(|at| self.get(at))
     }

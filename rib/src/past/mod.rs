@@ -67,7 +67,6 @@ impl Past {
         }
     }
 
-    #[inline]
     pub fn copied_attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
         match self {
             Past::Undone(undone) => undone.copied_attrs(id),
@@ -75,12 +74,10 @@ impl Past {
         }
     }
 
-    #[inline]
     pub fn table(&self) -> Option<&dyn Table> {
         self.undone()?.table()
     }
 
-    #[inline]
     pub fn prepare(&mut self, span: Span, pages: &AttrPages) -> Result<Span, Lost> {
         match self {
             Past::Undone(undone) => undone.prepare(span, pages),
@@ -88,17 +85,14 @@ impl Past {
         }
     }
 
-    #[inline]
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
         self.undone()?.first_changed(span)
     }
 
-    #[inline]
     pub fn unchanged_stretch(&self, span: Span) -> Option<Stretch<'_>> {
         self.undone()?.unchanged_stretch(span)
     }
 
-    #[inline]
     pub fn read(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {
         match self {
             Past::Undone(undone) => undone.read(span, enough, paths),
@@ -113,7 +107,6 @@ impl Past {
         }
     }
 
-    #[inline]
     pub fn longest_match(&mut self, target: Destination, pages: &AttrPages) -> Result<Option<Destination>, Lost> {
         match self {
             Past::Undone(undone) => undone.longest_match(target, pages),

@@ -21,7 +21,6 @@ impl Recalled {
         Recalled { table: stored.tables.open(view, family), stored, view, excerpt: Excerpt::new(number), loaded: None }
     }
 
-    #[inline]
     pub fn attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
         self.excerpt.attrs(id)
     }

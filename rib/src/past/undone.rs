@@ -62,18 +62,15 @@ impl Undone {
     }
 
     /// The set behind a handle, if it is one of its copies.
-    #[inline]
     pub fn copied_attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
         self.window.owns(id).then(|| self.window.attrs(id))
     }
 
-    #[inline]
     pub fn table(&self) -> Option<&dyn Table> {
         self.present.as_ref().map(|present| present.tables.get(self.family))
     }
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
-    #[inline]
     pub fn prepare(&mut self, span: Span, pages: &AttrPages) -> Result<Span, Lost> {
         let Some(Present { log: Some(log), .. }) = &self.present else { return Ok(span) };
         if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
@@ -98,13 +95,11 @@ impl Undone {
     }
 
     /// The first prefix of a prepared span that has changed.
-    #[inline]
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
         self.window.from(span.first).first().map(|undo| undo.old.prefix).filter(|&prefix| prefix <= span.last)
     }
 
     /// The first prefixes of a prepared span, if they have paths and have not changed.
-    #[inline]
     pub fn unchanged_stretch(&self, span: Span) -> Option<Stretch<'_>> {
         let mut stretch = self.table()?.stretch(span)?;
         if let Some(changed) = self.first_changed(Span { last: stretch.span().last, ..span }) {

@@ -34,7 +34,6 @@ impl Window {
         Window { tag: (number + 1) << AttrId::BITS, ..Window::default() }
     }
 
-    #[inline]
     pub fn owns(&self, id: AttrId) -> bool {
         id.0 & !OFFSET_MASK == self.tag
     }
@@ -96,7 +95,6 @@ impl Window {
     }
 
     /// The records from a prefix on.
-    #[inline]
     pub fn from(&self, prefix: Destination) -> &[Undo] {
         &self.undos[self.undos.partition_point(|undo| undo.old.prefix < prefix)..]
     }

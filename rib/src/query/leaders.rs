@@ -101,7 +101,6 @@ impl<'a> Leaders<'a> {
     }
 
     /// The row of the best path. `None` if it takes a full ranking, since MEDs may have a say.
-    #[inline]
     pub fn best_row(&self, slot: usize) -> Option<Row> {
         let (first, second) = (self.leader(slot)?, self.second.get(slot));
         if second.0 == ABSENT {
@@ -116,7 +115,6 @@ impl<'a> Leaders<'a> {
     }
 
     /// The row of the path that a run has there. `None` if it takes a full ranking.
-    #[inline]
     pub fn row_of(&self, slot: usize, run: &Run, needs_group: bool) -> Option<Row> {
         let first = self.leader(slot)?;
         let leader = self.run(first);

@@ -7,7 +7,6 @@ use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, 
 
 impl Snapshot {
     /// Begins a step in one family, unless one is under way. Says whether the handles of the last are void.
-    #[inline]
     pub fn resume(&mut self, family: Family) -> Result<bool, Lost> {
         let views = [Some(self.id), self.beside(family).map(|companion| companion.id)];
         self.access.resume(family, views)
@@ -26,7 +25,6 @@ impl Snapshot {
     }
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
-    #[inline]
     pub(super) fn prepare(&mut self, family: Family, span: Span) -> Result<Span, Lost> {
         self.resume(family)?;
         let ([view, companion], pages) = self.access.pasts_mut()?;
@@ -34,7 +32,6 @@ impl Snapshot {
     }
 
     /// The first prefixes of a prepared span, if they can be read straight from the table.
-    #[inline]
     pub(super) fn plain_stretch(&self, family: Family, span: Span) -> Result<Option<Stretch<'_>>, Lost> {
         let [view, _] = self.access.pasts()?;
         Ok(if self.beside(family).is_none() { view.unchanged_stretch(span) } else { None })

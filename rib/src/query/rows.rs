@@ -31,12 +31,10 @@ impl<T> Default for Rows<T> {
 }
 
 impl<T: Found> Rows<T> {
-    #[inline]
     pub fn pending(&self) -> &[T] {
         &self.found[self.consumed..]
     }
 
-    #[inline]
     pub fn consume(&mut self, count: usize) {
         self.consumed += count;
     }
@@ -50,7 +48,6 @@ impl<T: Found> Rows<T> {
         self.found.capacity() > MOST_KEPT
     }
 
-    #[inline]
     pub fn discard(&mut self) {
         self.found.clear();
         self.consumed = 0;
@@ -62,21 +59,18 @@ impl<T: Found> Rows<T> {
         self.repeats = 0;
     }
 
-    #[inline]
     pub fn begin_step(&mut self) -> Option<Span> {
         self.discard();
         self.stepped = self.spans.pop();
         self.stepped
     }
 
-    #[inline]
     pub fn put_back(&mut self, rest: Span) {
         if !rest.is_empty() {
             self.spans.push(rest);
         }
     }
 
-    #[inline]
     pub fn end_step(&mut self, rest: Span) {
         self.put_back(rest);
         if !self.found.is_empty() {

@@ -63,7 +63,6 @@ impl Row {
 }
 
 impl Found for Row {
-    #[inline]
     fn prefix(&self) -> Destination {
         self.path.prefix
     }
@@ -173,7 +172,6 @@ impl Selector {
     }
 
     /// Whether a prefix has no row but that of its best path.
-    #[inline]
     pub fn wants_best_alone(&self, snapshot: &Snapshot) -> bool {
         let Filter { rank, multipath, .. } = self.filter.conditions;
         rank == Rank::Best && !(multipath && snapshot.kind() == Some(RibKind::LocRib))

@@ -44,12 +44,10 @@ pub struct Count {
 impl Tally for Count {
     const READS_ATTRIBUTES: bool = false;
 
-    #[inline]
     fn add_prefix(&mut self, _: Destination) {
         self.prefixes += 1;
     }
 
-    #[inline]
     fn add_paths(&mut self, _: &Snapshot, _: AttrId, paths: u64) {
         self.paths += paths;
     }
@@ -103,7 +101,6 @@ impl Default for Statistics {
 impl Tally for Statistics {
     const READS_ATTRIBUTES: bool = true;
 
-    #[inline]
     fn add_prefix(&mut self, prefix: Destination) {
         if let Some(route) = prefix.evpn() {
             // Such a route covers no other, and no address space.

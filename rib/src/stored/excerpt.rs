@@ -33,7 +33,6 @@ pub struct Excerpt {
 }
 
 impl From<StoredPath> for Path {
-    #[inline]
     fn from(StoredPath { key, attrs, label, updated, is_stale }: StoredPath) -> Path {
         Path {
             prefix: key.prefix,
@@ -71,13 +70,11 @@ impl Excerpt {
     }
 
     /// Whether it should get no further prefix.
-    #[inline]
     pub fn is_full(&self) -> bool {
         self.paths.len() >= PATHS || self.sets.len() >= SET_BYTES
     }
 
     /// Adds a set in its stored form. What is beyond 65535 bytes is cut off.
-    #[inline]
     pub fn add_set(&mut self, wire: &[u8]) -> AttrId {
         let handle = self.first_handle.wrapping_add(self.sets.len() as u32) & OFFSET_MASK;
         record::write(&wire[..wire.len().min(u16::MAX.into())], &mut self.sets);
@@ -85,7 +82,6 @@ impl Excerpt {
     }
 
     /// Adds a path, whose peer must be one of the view's.
-    #[inline]
     pub fn add_path(&mut self, path: StoredPath) {
         self.paths.push(path.into());
     }
@@ -100,20 +96,17 @@ impl Excerpt {
     }
 
     /// The set behind a handle, if it is one of its own.
-    #[inline]
     pub(crate) fn attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
         let offset = id.0.wrapping_sub(self.first_handle) & OFFSET_MASK;
         (id.0 & !OFFSET_MASK == self.tag).then(|| Attrs::read(self.sets.get(offset as usize..).unwrap_or_default()))
     }
 
     /// The paths from the start of a span on.
-    #[inline]
     pub(crate) fn from(&self, span: Span) -> &[Path] {
         &self.paths[self.paths.partition_point(|path| path.prefix < span.first)..]
     }
 
     /// Works out what is not kept of a path.
-    #[inline]
     pub(crate) fn completed(&self, mut path: Path, view: &View, roas: Option<&Roas>, has_rivals: bool) -> Path {
         let Some(attrs) = self.attrs(path.attrs).filter(|_| path.prefix.family().is_unicast()) else { return path };
         if let Some(roas) = roas {

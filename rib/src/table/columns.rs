@@ -332,7 +332,6 @@ impl Columns {
     }
 
     /// Moves the paths from `slot` on up by one slot.
-    #[inline]
     pub fn open_gap(&mut self, slot: usize) {
         self.live.open_gap(slot);
         for run in &mut self.runs {
@@ -371,13 +370,11 @@ impl Columns {
     }
 
     /// Fetches all its routes.
-    #[inline]
     pub fn warm(&self) {
         self.runs.iter().for_each(Run::warm);
     }
 
     /// About how many paths a slot has. It is at least 1.
-    #[inline]
     pub fn depth(&self) -> usize {
         (self.runs.len() + self.loose.len() / self.live.size().max(1)).max(1)
     }

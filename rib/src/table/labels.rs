@@ -30,7 +30,6 @@ impl Default for Labels {
 }
 
 impl Labels {
-    #[inline]
     fn find(&self, slot: usize, owner: Owner) -> Result<usize, usize> {
         self.exceptions.binary_search_by_key(&(slot, owner), |one| (one.slot.into(), one.owner))
     }
@@ -41,7 +40,6 @@ impl Labels {
     }
 
     /// That of a path that is there.
-    #[inline]
     pub fn get(&self, slot: usize, owner: Owner) -> Label {
         self.find(slot, owner).map_or(self.usual[slot], |at| self.exceptions[at].label)
     }

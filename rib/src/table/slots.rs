@@ -67,7 +67,6 @@ impl Slots {
     }
 
     /// Its lowest `count`.
-    #[inline]
     pub fn first(self, count: usize) -> Slots {
         if count >= WIDTH {
             return self;

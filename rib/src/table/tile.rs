@@ -54,12 +54,10 @@ impl<K: Key> Keys<K> {
     }
 
     /// The slots of the keys up to and including `key`.
-    #[inline]
     pub fn through(&self, key: K) -> Slots {
         self.find(key).map_or_else(Slots::before, Slots::through)
     }
 
-    #[inline]
     pub fn within(&self, span: Span) -> Slots {
         let (first, last) = (K::pack(span.first), K::pack(span.last));
         let found = self.find(first);
@@ -154,7 +152,6 @@ impl<K: Key> Tile<K> {
     }
 
     /// Gives a key the slot `at`.
-    #[inline]
     pub fn insert_key(&mut self, at: usize, key: K) {
         if at < self.len() {
             self.columns.open_gap(at);
@@ -180,7 +177,6 @@ impl<K: Key> Tile<K> {
     }
 
     /// Forgets the labels of paths that have gone all at once.
-    #[inline]
     pub fn tidy_labels(&mut self) {
         if self.keys.annex.labels().is_some_and(Labels::has_exceptions)
             && let Some(labels) = self.keys.annex.labels_mut()
@@ -217,13 +213,11 @@ pub(crate) struct Stretch<'a> {
 
 impl Stretch<'_> {
     /// The same, cut down to about this many paths.
-    #[inline]
     pub fn limited(self, paths: usize) -> Self {
         Stretch { slots: self.slots.first(paths.div_ceil(self.columns.depth()).max(1)), ..self }
     }
 
     /// From its first prefix through its last.
-    #[inline]
     pub fn span(&self) -> Span {
         let prefix = |slot: Option<usize>| self.keys.place(slot.unwrap_or(0)).prefix;
         Span { first: prefix(self.slots.lowest()), last: prefix(self.slots.highest()) }

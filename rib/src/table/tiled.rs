@@ -122,7 +122,6 @@ impl<K: Key> TiledTable<K> {
 }
 
 impl<K: Key> Table for TiledTable<K> {
-    #[inline]
     fn size(&self) -> (u64, usize) {
         (self.prefixes, self.bytes)
     }

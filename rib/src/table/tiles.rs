@@ -139,7 +139,6 @@ impl<K: Key> Tiles<K> {
     }
 
     /// The lowest key that belongs in any tile but the first.
-    #[inline]
     pub fn low(&self, at: Position) -> K {
         if at.tile == 0 { self.0.lows[at.group] } else { self.0.children[at.group].lows[at.tile] }
     }

@@ -187,7 +187,6 @@ impl Watches {
     }
 
     /// Learns that one path took the place of another. Their attributes must still be there.
-    #[inline]
     pub fn note(&mut self, judged: Judged<'_>, [old, new]: [Option<&Path>; 2]) {
         for (found, path) in self.found.iter_mut().zip([old, new]) {
             match path {
@@ -234,7 +233,6 @@ impl Watches {
     }
 
     /// Counts what was noted, once the table has it all.
-    #[inline]
     pub fn settle(&mut self, judged: Judged<'_>, table: &dyn Table) {
         self.found.iter_mut().for_each(|found| found.tagged.of = None);
         if self.crossings.is_empty() && self.overrun.is_empty() {

@@ -16,7 +16,6 @@ pub(crate) struct Partner<'a> {
 }
 
 /// The Loc-RIB of a post-policy view, or the post-policy view of a Loc-RIB.
-#[inline]
 pub(crate) fn partner_of(view: &View) -> Option<ViewId> {
     let source = view.info().monitored.as_ref()?;
     match source.kind {
@@ -28,7 +27,6 @@ pub(crate) fn partner_of(view: &View) -> Option<ViewId> {
 
 impl Judged<'_> {
     /// Whether a path is the router's own. A view may get routes before it is known to be a Loc-RIB.
-    #[inline]
     pub(super) fn is_own(self, path: &Path) -> bool {
         self.view.peer(path.peer).is_router()
     }

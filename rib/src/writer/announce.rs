@@ -14,7 +14,6 @@ pub(super) struct StoredSet {
 }
 
 impl StoredSet {
-    #[inline]
     pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
         StoredSet { id, grade: Grade::of(attrs), first_as: attrs.as_path().first().unwrap_or(0) }
     }
@@ -102,7 +101,6 @@ impl Writer {
         }
     }
 
-    #[inline]
     pub(super) fn store_staged(&mut self) {
         let Staged { view, paths, outcomes } = &mut self.staged;
         let Some(family) = paths.first().map(|path| path.prefix.family()) else { return };

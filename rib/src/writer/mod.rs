@@ -88,7 +88,6 @@ impl Default for Writer {
 }
 
 /// The path that an event changes, if it is one.
-#[inline]
 fn target(event: &Event) -> Option<(ViewId, PathKey)> {
     match *event {
         Event::Announce { view, key, .. } | Event::Withdraw { view, key } | Event::Choose { view, key, .. } => {
@@ -99,7 +98,6 @@ fn target(event: &Event) -> Option<(ViewId, PathKey)> {
 }
 
 /// Whether an event only counts messages, so that staged paths need not be stored before it.
-#[inline]
 fn is_count(event: &Event) -> bool {
     matches!(event, Event::Peer(_, _, PeerEvent::Count(_)))
 }

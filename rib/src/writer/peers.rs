@@ -85,7 +85,6 @@ impl Writer {
         }
     }
 
-    #[inline]
     pub(super) fn peer_mut(&mut self, view: ViewId, peer: PeerId) -> &mut Peer {
         self.catalog.views.get_mut(view.index()).peers.get_mut(peer.index())
     }
@@ -102,7 +101,6 @@ impl Writer {
         }
     }
 
-    #[inline]
     pub(super) fn change_peer(&mut self, view: ViewId, id: PeerId, event: &PeerEvent) {
         match *event {
             PeerEvent::Count(counts) => return self.peer_mut(view, id).session.add(counts),

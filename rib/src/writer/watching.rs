@@ -19,7 +19,6 @@ impl Writer {
     }
 
     /// One path has gone, or has become `new`.
-    #[inline]
     pub(super) fn watch_change(&mut self, id: ViewId, old: &Path, new: Option<&Path>) {
         if self.watches.are_on(id, old.prefix.family()) {
             let (watches, judged, table) = self.watching(id, old.prefix.family());

@@ -19,7 +19,6 @@ fn has_own_column(code: u8) -> bool {
 }
 
 /// Gives each column of sets its next cell.
-#[inline]
 pub fn push(columns: &mut Columns, attrs: Attrs<'_>, (family, local_as): Table) {
     let (next_hop, aggregator) = (attrs.next_hop(family), attrs.aggregator());
     columns.address(Name::NextHop, Some(next_hop.address));
@@ -74,7 +73,6 @@ pub fn address(text: &[u8]) -> Option<IpAddr> {
 }
 
 /// Appends the value of an AS_PATH that reads so.
-#[inline]
 fn push_as_path(out: &mut Vec<u8>, text: &[u8]) {
     // Where the open segment has its count.
     let (mut kind, mut count_at, mut asn) = (SegmentKind::Sequence, None, None);
@@ -213,7 +211,6 @@ impl SetColumns {
     }
 
     /// Replaces `out` with the set of a row.
-    #[inline]
     pub fn wire(&self, row: usize, family: Family, out: &mut Vec<u8>) {
         const WELL_KNOWN: u8 = flag::TRANSITIVE;
         const OPTIONAL_TRANSITIVE: u8 = flag::OPTIONAL | flag::TRANSITIVE;

@@ -20,7 +20,6 @@ impl FileCursor {
     }
 
     /// The first group with a key from this one on.
-    #[inline]
     fn first_group(&self, key: Key) -> Result<usize, ArchiveError> {
         let groups = &self.file.index()?.groups;
         let is_it = |&number: &usize| groups[number].first < key && key <= groups[number].last;
@@ -29,7 +28,6 @@ impl FileCursor {
     }
 
     /// Goes to the first key from this one on in a group.
-    #[inline]
     fn enter(&mut self, number: usize, key: Key) -> Result<(), ArchiveError> {
         self.group.take_if(|(held, _)| *held != number);
         let (_, group) = match &mut self.group {
@@ -47,7 +45,6 @@ impl FileCursor {
     }
 
     /// Its first key from `from` through `last`.
-    #[inline]
     pub fn seek(&mut self, from: Key, last: Key) -> Result<Option<Key>, ArchiveError> {
         let number = self.first_group(from)?;
         let Some(entry) = self.file.index()?.groups.get(number).filter(|_| from <= last) else { return Ok(None) };
@@ -60,14 +57,12 @@ impl FileCursor {
     }
 
     /// The groups that may have rows of a key, in order of time. It is one, unless the prefix is very large.
-    #[inline]
     pub fn groups_of(&self, key: Key) -> Result<Range<usize>, ArchiveError> {
         let first = self.first_group(key)?;
         Ok(first..first + self.file.index()?.groups[first..].iter().take_while(|group| group.first <= key).count())
     }
 
     /// The rows of a key in one of those groups. `None` if it has none.
-    #[inline]
     pub fn rows_of(&mut self, key: Key, number: usize) -> Result<Option<(&Rows, Range<usize>)>, ArchiveError> {
         self.enter(number, key)?;
         let has_key = |group: &Group| group.keys().get(self.place).is_some_and(|(found, _)| *found == key);

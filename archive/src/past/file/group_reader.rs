@@ -63,13 +63,11 @@ impl Group {
     }
 
     /// The rows of the key at a place.
-    #[inline]
     pub fn range(&self, place: usize) -> Range<usize> {
         let start = |place: usize| self.keys.get(place).map_or(self.row_count, |&(_, row)| row);
         start(place)..start(place + 1)
     }
 
-    #[inline]
     pub fn rows(&mut self) -> Result<&Rows, Malformed> {
         match &mut self.rows {
             Some(rows) => Ok(rows),

@@ -64,7 +64,6 @@ impl Columns {
     }
 }
 
-#[inline]
 pub fn address_cell(column: &mut Column, address: IpAddr) -> Cell {
     match address {
         IpAddr::V4(narrow) => {
@@ -91,7 +90,6 @@ struct Sets {
 
 impl Sets {
     /// Its number, from 1.
-    #[inline]
     fn number(&mut self, wire: &[u8], table: Table) -> u32 {
         let hash = self.hasher.hash_one(wire);
         let is_it = |&(_, number): &(u64, u32)| {
@@ -137,7 +135,6 @@ impl GroupWriter {
     }
 
     /// Adds a row. If that begins another group, it returns the last.
-    #[inline]
     pub fn push(&mut self, row: Row, wire: &[u8], sources: &[Source]) -> io::Result<Option<EncodedGroup>> {
         // A prefix is cut in two only if it is very large.
         let fill = (self.rows.len() / ROWS).max(self.bytes / BYTES);
@@ -217,7 +214,6 @@ impl GroupWriter {
         Ranks(ranks)
     }
 
-    #[inline]
     fn push_prefix(&mut self, prefix: Destination) {
         let (columns, family, route) = (&mut self.columns, prefix.family(), prefix.evpn());
         let distinguished = Some(prefix).filter(|_| family.has_distinguishers());
@@ -290,12 +286,10 @@ impl GroupWriter {
 struct Ranks(Vec<Option<[u32; 2]>>);
 
 impl Ranks {
-    #[inline]
     fn peer_of(&self, row: &Row) -> u32 {
         self.0[row.source as usize].unwrap_or_default()[0]
     }
 
-    #[inline]
     fn cell_of(&self, row: &Row) -> u32 {
         self.0[row.source as usize].unwrap_or_default()[1]
     }

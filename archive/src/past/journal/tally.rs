@@ -38,7 +38,6 @@ pub struct Tally {
 
 impl Tally {
     /// The number of a counter.
-    #[inline]
     pub fn number(&mut self, counter: Counter) -> usize {
         *self.numbers.entry(counter).or_insert_with(|| {
             self.counters.push((counter, 0));
@@ -47,7 +46,6 @@ impl Tally {
         })
     }
 
-    #[inline]
     pub fn shift(&mut self, time: Time, number: usize, by: i64) {
         self.counters[number].1 = self.counters[number].1.wrapping_add(by);
         match self.shifts.get_mut(self.latest[number]) {
@@ -87,7 +85,6 @@ impl Shifts<'_> {
 impl Iterator for Shifts<'_> {
     type Item = (Time, usize, i64);
 
-    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         self.time = Time(self.time.0.saturating_add(take_varint(&mut self.rest)?));
         let (number, zigzag) = (take_varint(&mut self.rest)?, take_varint(&mut self.rest)?);

@@ -81,7 +81,6 @@ impl BlockWriter {
     }
 
     /// Returns its number.
-    #[inline]
     pub fn add_set(&mut self, wire: &[u8]) -> u32 {
         self.put(&[tag::SET]);
         self.put_counted(wire);
@@ -97,7 +96,6 @@ impl BlockWriter {
         self.changes += 1;
     }
 
-    #[inline]
     pub fn announced(&mut self, source: u32, path: &Path, set: u32, before: Replaced) {
         self.put_change(tag::ANNOUNCED, before, source, path);
         self.put([set, path.updated].map(u32::to_be_bytes).as_flattened());
@@ -107,7 +105,6 @@ impl BlockWriter {
         }
     }
 
-    #[inline]
     pub fn withdrawn(&mut self, source: u32, path: &Path) {
         self.put_change(tag::WITHDRAWN, if path.is_stale { Replaced::Stale } else { Replaced::Fresh }, source, path);
     }
@@ -117,7 +114,6 @@ impl BlockWriter {
         self.put([source, paths as u32].map(u32::to_be_bytes).as_flattened());
     }
 
-    #[inline]
     pub fn prefixes(&mut self, view: u32, family: Family, more: i64) {
         self.put(&[tag::PREFIXES, family as u8]);
         self.put([view, more as u32].map(u32::to_be_bytes).as_flattened());

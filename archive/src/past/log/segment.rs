@@ -59,7 +59,6 @@ impl Segment {
         })
     }
 
-    #[inline]
     fn count(&mut self, time: Time, (source, family): (u32, Family), is_stale: bool, by: i64) {
         let Source { view, peer, .. } = self.sources[source as usize];
         let known = &mut self.shortcuts[source as usize].counters[family][usize::from(is_stale)];
@@ -67,7 +66,6 @@ impl Segment {
         self.tally.shift(time, number, by);
     }
 
-    #[inline]
     fn add_row(&mut self, row: Row, set: Range<usize>, before: Replaced) {
         let (source, family) = (row.source, row.prefix.family());
         if before == Replaced::Stale || before == Replaced::Fresh && row.is_withdrawal {

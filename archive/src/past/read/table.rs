@@ -56,7 +56,6 @@ struct Paths {
 }
 
 impl Paths {
-    #[inline]
     fn set(&mut self, rows: &Rows, at: usize, family: Family, excerpt: &mut Excerpt) -> AttrId {
         let [last, wire] = &mut self.wires;
         rows.sets.wire(at, family, wire);
@@ -65,7 +64,6 @@ impl Paths {
         *self.last_set.insert(handle)
     }
 
-    #[inline]
     fn add(
         &mut self,
         (view, prefix): Key,
@@ -88,7 +86,6 @@ impl Paths {
     }
 
     /// Takes the rows of one prefix from one file.
-    #[inline]
     fn add_from(&mut self, cursor: &mut FileCursor, key: Key, excerpt: &mut Excerpt) -> Result<(), ArchiveError> {
         let is_table = cursor.file.name.is_table();
         for number in cursor.groups_of(key)?.rev() {
@@ -111,7 +108,6 @@ impl Paths {
         Ok(())
     }
 
-    #[inline]
     fn end_prefix(&mut self) {
         if !self.decided.is_empty() {
             self.decided.clear();

@@ -146,7 +146,6 @@ impl Tap {
     }
 
     /// Makes ready for one more record.
-    #[inline]
     fn begin(&mut self) -> Time {
         if self.block.bytes().len() >= BLOCK_BYTES {
             self.close_block();
@@ -162,7 +161,6 @@ impl Tap {
         self.block.event(event);
     }
 
-    #[inline]
     fn source(&mut self, catalog: &Catalog, view: ViewId, peer: PeerId) -> u32 {
         self.begin();
         *self
@@ -171,7 +169,6 @@ impl Tap {
             .or_insert_with(|| self.block.add_source(&self.numbers.source(catalog, view, peer)))
     }
 
-    #[inline]
     fn set(&mut self, path: &Path, attrs: Attrs<'_>) -> u32 {
         let handle = path.attrs.number();
         let recent = &mut self.sets[(handle ^ handle >> 8) as usize % RECENT_SETS];

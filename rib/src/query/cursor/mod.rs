@@ -128,19 +128,16 @@ impl Cursor {
     }
 
     /// That which the last step came to. Its rows are of no earlier one.
-    #[inline]
     pub fn take_entered(&mut self) -> Option<Distinguisher> {
         self.entered.take()
     }
 
     /// The rows of the last step that are not consumed yet. Their attributes can be read until it pauses.
-    #[inline]
     pub fn rows(&self) -> &[Row] {
         self.rows.pending()
     }
 
     /// Marks the first rows as done with, so that a pause does not bring them again.
-    #[inline]
     pub fn consume(&mut self, rows: usize) {
         self.rows.consume(rows);
     }
@@ -183,7 +180,6 @@ impl Cursor {
     }
 
     /// Goes on after a pause. Rows that were not consumed may take another step to come again.
-    #[inline]
     pub fn resume(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
         if snapshot.resume(self.family)? {
             self.rows.rewind();

@@ -47,7 +47,6 @@ pub enum OfPrefix {
 }
 
 impl OfPrefix {
-    #[inline]
     pub(super) fn holds(&self, prefix: Destination) -> bool {
         match self {
             OfPrefix::Selected(set) => prefix.reached().is_some_and(|ip| set.selects(ip)),

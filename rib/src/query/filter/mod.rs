@@ -142,7 +142,6 @@ impl Filter {
         all_hold(&self.of_path, |condition| condition.holds(facts, &local_pref))
     }
 
-    #[inline]
     pub(crate) fn admits_vnis(&self, attrs: Attrs<'_>, label: Label) -> bool {
         all_hold(&self.of_vnis, |wanted| attrs.vnis(label).any(|vni| wanted.has(Some(vni))))
     }

@@ -79,7 +79,6 @@ impl PrefixSet {
         &self.prefixes
     }
 
-    #[inline]
     pub(crate) fn selects(&self, prefix: Prefix) -> bool {
         // Each prefix is followed by those inside it.
         let (before, from_it) = self.prefixes.split_at(self.prefixes.partition_point(|&listed| listed < prefix));
