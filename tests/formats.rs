@@ -159,9 +159,22 @@ fn real_tables_come_back_whole_from_our_mrt() {
         let original = table(&source);
         assert!(table(&copy) == original, "{source}");
 
-        let ours = ribstream(&["show", "--mrt", &source, "--format", "csv", "--fields", "peer,prefix,asPath"])
-            .stdout
-            .replace('"', "");
+        // bgpdump prints only unicast.
+        let of_family = |family| {
+            let listed = ribstream(&[
+                "show",
+                "bgp",
+                family,
+                "--mrt",
+                &source,
+                "--format",
+                "csv",
+                "--fields",
+                "peer,prefix,asPath",
+            ]);
+            listed.stdout.replace('"', "").split_once('\n').unwrap().1.to_owned()
+        };
+        let ours = ["ipv4", "ipv6"].map(of_family).concat();
         let dumped = finish(Command::new(&bgpdump).args(["-m", &copy])).stdout;
         let theirs = dumped.lines().map(|line| {
             let cells: Vec<&str> = line.split('|').collect();
@@ -171,8 +184,8 @@ fn real_tables_come_back_whole_from_our_mrt() {
             let cells: Vec<&str> = line.splitn(3, ',').collect();
             (cells[0].parse().unwrap(), cells[1].parse().unwrap(), cells[2])
         }
-        assert_eq!(ours.lines().count() - 1, dumped.lines().count(), "{source}");
-        ours.lines().skip(1).map(cells).zip(theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{source}"));
+        assert_eq!(ours.lines().count(), dumped.lines().count(), "{source}");
+        ours.lines().map(cells).zip(theirs).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{source}"));
         files += 1;
     }
     assert!(files >= 13);

@@ -153,7 +153,8 @@ fn an_archive_of_format_1_opens_whole_with_its_log() {
         crate::support::ribstream(&[args, &["--archive", &archive, "--format", "ndjson"]].concat()).stdout
     };
     assert_eq!(
-        [ask(&["show", "bgp all"]), ask(&["history"]), ask(&["history", "--family", "evpn"])].concat(),
+        [ask(&["show", "bgp all"]), ask(&["history", "--family", "ipv4"]), ask(&["history", "--family", "evpn"])]
+            .concat(),
         std::fs::read_to_string(fixture("archive/v1.ndjson")).unwrap()
     );
 }

@@ -160,7 +160,7 @@ fn the_change_feed_tells_of_a_new_label_and_of_a_lost_peer() {
 fn csv_of_all_families_has_every_path() {
     let daemon = Daemon::families(&[]);
     let all = |format: &str| daemon.get(&format!("/show?cmd=show+bgp+all&format={format}")).1;
-    let csv = all("csv");
+    let csv = regex::Regex::new(r#""[^"]*""#).unwrap().replace_all(&all("csv"), "quoted").into_owned();
     let mut table = csv.lines().map(|line| line.split(',').collect::<Vec<_>>());
     let heading = table.next().unwrap();
     let cells = |row: Vec<&str>| {

@@ -38,7 +38,9 @@ fn watches_equal_a_count_under_churn_flaps_and_reloads() {
             let can_be_watched = |query: &String| !query.contains("best") && !query.contains("longest");
             queries.extend((0..15).map(|_| filter(&mut world.rng).0).filter(can_be_watched));
             queries.drain(..round / 10);
-            let blocks = BTreeSet::from_iter(queries.iter().map(|query| block(&format!("w{query}"), query)));
+            let blocks = BTreeSet::from_iter(
+                queries.iter().map(|query| block(&format!("w{query}"), query) + "family = 'ipv4'\n"),
+            );
             reload(&world.daemon, &path, &String::from_iter(blocks));
         }
         world.churn(40);

@@ -90,12 +90,13 @@ impl<F: Feed> Driver<F> {
         self.actions.contains(&Action::Close(LinkId(link)))
     }
 
+    /// The unicast paths of a view.
     pub fn rows(&self, view: &str, columns: &[Column]) -> Vec<String> {
         csv(
             &self.rib,
             Request {
                 views: Views::Named(view.into()),
-                ..Request::new(Families::Every, Subject::Routes(None, Style::Plain))
+                ..Request::new(Families::Unicast, Subject::Routes(None, Style::Plain))
             },
             columns,
         )

@@ -22,9 +22,9 @@ const OWN_FIELDS: [&str; 3] = ["time", "op", "replaced"];
 
 impl Params<'_> {
     /// Those that mean what they do for a list of routes.
-    fn of_paths(&self) -> Params<'static> {
+    fn of_paths(&self, families: Families) -> Params<'static> {
         let own = [FROM.name, UNTIL.name, FORMAT.name, FIELDS.name];
-        let is_place = |value: &str| value.contains('_');
+        let is_place = |value| families.list().iter().all(|&family| rib::Destination::parse(family, value).is_none());
         let shared =
             self.pairs().filter(|&(name, value)| !own.contains(&name) && (name != AFTER.name || !is_place(value)));
         let fields = self.values(FIELDS).filter(|name| !OWN_FIELDS.contains(name)).map(|name| (FIELDS.name, name));
@@ -43,7 +43,7 @@ impl Params<'_> {
         }
         // Its JSON has lines too.
         request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
-        self.of_paths().apply_shared(&mut request, limits)?;
+        self.of_paths(families).apply_shared(&mut request, limits)?;
         request.count = self.is_count(format)?;
         request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
         if self.has(FIELDS) && request.columns.is_none() {
