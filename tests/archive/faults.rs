@@ -132,7 +132,7 @@ fn bad_questions_and_settings_name_their_cause() {
         ("/bgp/ipv4/history?from=-1m&until=-2m", 400, "from: it is after until"),
         ("/bgp/ipv4/history?at=-1m", 400, "unknown parameter"),
         ("/bgp/ipv4/history?after=3", 400, "the end of the page before"),
-        ("/bgp/ipv4/history?after=1_2_3_10.0.0.0/8", 410, "no longer has"),
+        ("/bgp/ipv4/history?after=1_2_3_ipv4_10.0.0.0/8", 410, "no longer has"),
         ("/bgp/ipv4/history?prefix=10.0.0.1&match=longest", 400, "shorter has all"),
         ("/bgp/ipv4/history?view=nowhere", 404, "no view named"),
         ("/bgp/ipv4/history?rpki=valid", 400, "no ROAs"),
