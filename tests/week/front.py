@@ -84,10 +84,10 @@ def check_secrets(router):
     listed = [line.split() for line in router.ask("list")[1].splitlines()]
     topics = {words[1] for words in listed if words[:1] == ["show"] and words[1][0] in string.ascii_lowercase}
     assert "running-config" in topics
-    for topic in {topic[:length] for topic in topics for length in range(1, len(topic) + 1)}:
+    for word in {topic[:length] for topic in topics for length in range(1, len(topic) + 1)}:
         for rest in ("", "running", "peer-group", "neighbors json"):
-            reply = ask_vty(router.tree / FRONT_DIR[1:] / "bgpd.vty", f"sh {topic} {rest}")[1]
-            assert secret not in reply, f"sh {topic} {rest}"
+            reply = ask_vty(router.tree / FRONT_DIR[1:] / "bgpd.vty", f"sh {word} {rest}")[1]
+            assert secret not in reply, f"sh {word} {rest}"
     router.configure(["no neighbor guarded peer-group"])
 
 
