@@ -195,7 +195,7 @@ class Verdict:
             return [path for path in paths if path.peer not in addresses or path.communities[-1] != "1"]
 
         if certain(found) != found:
-            self.must_say("policy refuses is not withdrawn", reason)
+            self.must_say("policy refuses may not be withdrawn", reason)
         return certain(expected), certain(found)
 
     def with_known_local_pref(self, path):
