@@ -281,7 +281,7 @@ fn a_name_that_two_routers_share_stands_for_neither() {
         let routes = Request::new(Families::Every, Subject::Routes(None, Style::Plain));
         let request = Request { views: Views::Named("frr".into()), ..routes };
         let refusal = request.selections(&driver.catalog()).unwrap_err().to_string();
-        assert_contains(&refusal, "several routers (frr@127.0.0.2, frr@127.0.0.3)");
+        assert_contains(&refusal, "its address in its name: frr@127.0.0.2, frr@127.0.0.3");
 
         // Nor does the name pass to one that comes back alone.
         (1..=2).for_each(|link| driver.disconnect(link));

@@ -313,7 +313,10 @@ pub enum Refusal {
     /// The table, which has this status, has nothing for this prefix or address.
     #[error("there is no route for {0}{doubt}", doubt = crate::unless_found(.1))]
     NoRoute(Prefix, Status),
-    /// The name of the view, or `default`, could stand for any of these routers.
+    /// The name of the view has a sysName that several routers have had. These still have it.
+    #[error("several routers have had that sysName, so each has its address in its name: {0}")]
+    SharedName(String),
+    /// No view is named, and `default` could stand for any of these routers.
     #[error("there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view")]
     SeveralRouters(String),
     /// The routes exchanged with a neighbour are not known.
@@ -412,6 +415,6 @@ fn select(catalog: &Catalog, name: &str) -> Result<Selection, Refusal> {
     }
     catalog.select(name).ok_or_else(|| match &catalog.namesakes(name).take(MOST_NAMED).collect::<Vec<_>>()[..] {
         [] => Refusal::NoSuchView(name.into()),
-        routers => Refusal::SeveralRouters(routers.join(", ")),
+        routers => Refusal::SharedName(routers.join(", ")),
     })
 }

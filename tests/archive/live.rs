@@ -138,6 +138,27 @@ fn a_router_that_is_away_is_stale_in_the_past_and_a_gap_in_the_history() {
 }
 
 #[test]
+fn a_router_that_is_renamed_has_its_history_under_its_new_name() {
+    let folder = Folder::new();
+    let mut daemon = Daemon::start(&["--archive", folder.path(), "--bmp-listen", "127.0.0.1:0"]);
+    let routers = [("127.0.0.3", "23.0.0.0/8"), ("127.0.0.2", "22.0.0.0/8")];
+    let _links = routers.map(|(address, prefix)| {
+        let mut link = Link::connect(&daemon.listener("BMP"), address);
+        link.send(&[initiation("edge"), POST_POLICY.up(), POST_POLICY.routes(announce(prefix, &[1]))]);
+        eventually("its route", || {
+            daemon.get(&format!("/bgp/ipv4?view=edge@{address}")).1.contains(prefix).then_some(())
+        });
+        link
+    });
+    for (address, prefix) in routers {
+        for view in [format!("edge@{address}"), format!("edge@{address}/post-policy")] {
+            assert_eq!(daemon.json(&format!("/bgp/ipv4/history?view={view}"))["prefix"], prefix);
+        }
+    }
+    assert_eq!(daemon.get("/bgp/ipv4/history?view=edge").0, 409);
+}
+
+#[test]
 fn a_second_writer_needs_a_name_of_its_own() {
     let folder = Folder::new();
     let _first = folder.speaker(&[]);

@@ -264,6 +264,7 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             Refusal::UnknownRoutes { .. }
             | Refusal::UnknownOwnRoutes(_)
             | Refusal::SeveralRouters(_)
+            | Refusal::SharedName(_)
             | Refusal::NotArchived(_),
             _,
         ) => fail(Status::Failed, Cause::NotKnown, format!("% {refusal}"), &refusal.to_string()),

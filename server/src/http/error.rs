@@ -49,9 +49,10 @@ impl From<Refusal> for ApiError {
             Refusal::NotArchived(_) => StatusCode::CONFLICT,
             Refusal::ArchiveBusy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
-            Refusal::SeveralRouters(_) | Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_) => {
-                StatusCode::CONFLICT
-            }
+            Refusal::SeveralRouters(_)
+            | Refusal::SharedName(_)
+            | Refusal::UnknownRoutes { .. }
+            | Refusal::UnknownOwnRoutes(_) => StatusCode::CONFLICT,
         };
         ApiError(status, refusal.to_string())
     }

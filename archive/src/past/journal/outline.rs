@@ -40,7 +40,14 @@ impl Outline {
             Event::Marked(view, peer, family, is_stale) => {
                 _ = self.marks.insert((view, peer, family.0), (time, is_stale))
             }
-            Event::Router(name, address, views) => _ = self.routers.insert(name, (address, views)),
+            Event::Router(name, address, views) => {
+                // A reader that keeps the routers that are gone must not have a renamed one twice.
+                let is_same = |theirs: &Vec<(String, u32)>| theirs.iter().any(|view| views.contains(view));
+                if name.contains('@') && !self.routers.contains_key(&name) {
+                    self.routers.retain(|_, (_, theirs)| !is_same(theirs));
+                }
+                self.routers.insert(name, (address, views));
+            }
             Event::RouterGone(name) => _ = self.routers.remove(&name),
             choice @ (Event::NoDefault | Event::OnlyRouter(_) | Event::ChosenRouter(..) | Event::SeveralRouters) => {
                 self.default = Some(choice)
