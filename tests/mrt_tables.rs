@@ -56,6 +56,20 @@ fn dumps_of_one_second_or_of_two_collectors_add_up() {
 }
 
 #[test]
+fn a_later_dump_drops_no_route_of_another_collector() {
+    let of_another = |peer| {
+        let mut dump = table(30, peer, "2.0.0.0/8");
+        dump[15] += 1;
+        [table(0, 0, "1.0.0.0/8"), dump, table(60, 0, "3.0.0.0/8")]
+    };
+    assert_eq!(loaded(&of_another(1)), "2.0.0.0/8 3.0.0.0/8");
+    // Nothing tells whose a route of their common peer is.
+    assert_eq!(loaded(&of_another(0)), "1.0.0.0/8 2.0.0.0/8 3.0.0.0/8");
+    let state = |peer| Table::load(&of_another(peer).concat()).snapshot().state(rib::Family::Ipv4).name();
+    assert_eq!([0, 1].map(state), ["incomplete", "synced"]);
+}
+
+#[test]
 fn dumps_without_an_index_are_told_apart_by_their_sequence_numbers() {
     let entry = |seconds, sequence, address, peer| {
         let attributes = [attr(0x40, 1, &[0]), attr(0x40, 2, &[]), attr(0x40, 3, &ip(peer))].concat();

@@ -40,7 +40,7 @@ caveats! {
     FamilyGap "family-gap" "routes of this family may be missing",
     AddPathCollapsed "add-path-collapsed" "the router reports only one of a peer's paths for each prefix",
     SessionsAlike "sessions-alike" "two sessions cannot be told apart",
-    WithdrawalsMissing "withdrawals-missing" "the router may not have reported some withdrawals",
+    WithdrawalsMissing "withdrawals-missing" "the source may not have reported some withdrawals",
     RefusedRoutesKept "refused-routes-kept"
         "a route that the router's policy refuses may not be withdrawn, and then stays here until its session or BMP restarts",
     PeerDownLate "peer-down-late"

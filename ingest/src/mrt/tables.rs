@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
-use rib::{Catalog, Family, Fate, Outlet, PeerEvent, PeerId, PeerState, PerFamily, ViewId};
+use rib::{Catalog, Caveat, Family, Fate, Outlet, PeerEvent, PeerId, PeerState, Reason, ViewEvent, ViewId};
 
 /// Whose table a dump is of.
 #[derive(Clone, PartialEq, Eq)]
@@ -26,8 +26,8 @@ pub(super) struct Heading {
 /// A dump, with the updates that followed it.
 struct Table {
     heading: Heading,
-    /// The families that the dump had routes of.
-    families: PerFamily<bool>,
+    /// Each peer and family that the dump had routes of.
+    filled: HashSet<(PeerId, Family)>,
 }
 
 /// The dump that is being read.
@@ -48,6 +48,8 @@ pub struct Tables {
 }
 
 const VIEW: ViewId = ViewId::DEFAULT;
+const ENTANGLED: &str = "the dumps of two collectors or views have routes of one peer, so a later dump cannot replace either; \
+                         load one of each";
 
 impl Heading {
     /// Whether it may be of a later state of the same table.
@@ -60,21 +62,29 @@ impl Heading {
         self.owner == earlier.owner && self.time != earlier.time && may_share_peers
     }
 
-    fn fresh_paths(&self, catalog: &Catalog, family: Family) -> u64 {
-        let own = catalog.view(VIEW).peers().filter(|(id, _)| self.peers.contains(id));
-        own.map(|(_, peer)| peer.fresh_paths(family)).sum()
+    /// The peers and families that have got routes since `before`.
+    fn filled(&self, before: &Catalog, after: &Catalog) -> HashSet<(PeerId, Family)> {
+        let fresh_paths = |catalog: &Catalog, (peer, family): (PeerId, Family)| {
+            catalog.view(VIEW).find_peer(peer).map_or(0, |peer| peer.fresh_paths(family))
+        };
+        self.parts().filter(|&part| fresh_paths(after, part) > fresh_paths(before, part)).collect()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = (PeerId, Family)> {
+        self.peers.iter().flat_map(|&peer| Family::ALL.map(|family| (peer, family)))
     }
 }
 
 impl Table {
-    /// Changes its routes. Updates may have given it further families, but not those that `others` have of a peer.
-    fn strike<'a>(&self, out: &mut Outlet<'_>, others: impl Iterator<Item = &'a Table> + Clone, fate: Fate) {
-        for &peer in &self.heading.peers {
-            let sharing = others.clone().filter(|other| other.heading.peers.contains(&peer));
-            let is_its = |&family: &Family| self.families[family] || !sharing.clone().any(|one| one.families[family]);
-            for family in Family::ALL.into_iter().filter(is_its) {
-                out.batch().strike(VIEW, peer, family, fate);
-            }
+    fn has_family(&self, family: Family) -> bool {
+        self.filled.iter().any(|&(_, other)| other == family)
+    }
+
+    /// Changes the routes of its peers, which updates may have given any family, but for those that `others` have filled.
+    fn strike(&self, out: &mut Outlet<'_>, others: &[&Table], fate: Fate) {
+        let is_its_alone = |part: &(PeerId, Family)| !others.iter().any(|other| other.filled.contains(part));
+        for (peer, family) in self.heading.parts().filter(is_its_alone) {
+            out.batch().strike(VIEW, peer, family, fate);
         }
     }
 }
@@ -89,9 +99,7 @@ impl Tables {
         let catalog = out.catalog();
         let earlier: Vec<Table> = self.whole.extract_if(.., |old| heading.follows(&old.heading, catalog)).collect();
         for fate in [Fate::DropStale, Fate::MarkStale] {
-            for table in &earlier {
-                table.strike(out, self.whole.iter().chain(&earlier), fate);
-            }
+            earlier.iter().for_each(|table| table.strike(out, &Vec::from_iter(&self.whole), fate));
         }
         let before = out.catalog().clone();
         self.open = Some(OpenDump { heading, earlier, before });
@@ -108,22 +116,25 @@ impl Tables {
     pub(super) fn end_dump(&mut self, out: &mut Outlet<'_>) {
         let Some(OpenDump { heading, earlier, before }) = self.open.take() else { return };
         let after = out.catalog();
-        let has_grown = |family| heading.fresh_paths(after, family) > heading.fresh_paths(&before, family);
-        let families = PerFamily::from_fn(has_grown);
+        let new = Table { filled: heading.filled(&before, after), heading };
         let is_replaced = |old: &Table| {
-            let is_empty = [families, old.families].contains(&PerFamily::default());
-            let overlaps = families.chosen().any(|family| old.families[family]);
-            (is_empty || overlaps) && heading.follows(&old.heading, after)
+            let is_empty = new.filled.is_empty() || old.filled.is_empty();
+            let overlaps = Family::ALL.into_iter().any(|family| old.has_family(family) && new.has_family(family));
+            (is_empty || overlaps) && new.heading.follows(&old.heading, after)
         };
         let (replaced, kept): (Vec<Table>, Vec<Table>) = earlier.into_iter().partition(is_replaced);
+        let staying: Vec<&Table> = self.whole.iter().chain(&kept).collect();
         for table in &replaced {
-            table.strike(out, self.whole.iter().chain(&kept), Fate::DropStale);
+            table.strike(out, &staying, Fate::DropStale);
+            if staying.iter().any(|other| !other.filled.is_disjoint(&table.filled)) {
+                out.batch().view(VIEW, ViewEvent::Loss(Reason::doubt(Caveat::WithdrawalsMissing, ENTANGLED)));
+            }
         }
         for table in &kept {
-            table.strike(out, self.whole.iter(), Fate::ReviveStale);
+            table.strike(out, &Vec::from_iter(&self.whole), Fate::ReviveStale);
         }
         self.whole.extend(kept);
-        self.whole.push(Table { heading, families });
+        self.whole.push(new);
         self.replaced += replaced.len() as u64;
         let is_listed = |peer: &PeerId| self.whole.iter().any(|table| table.heading.peers.contains(peer));
         for peer in replaced.into_iter().flat_map(|table| table.heading.peers).filter(|peer| !is_listed(peer)) {
