@@ -129,6 +129,11 @@ fn the_peer_down_of_one_family_leaves_the_other() {
     ]);
     driver.send(1, &[LOC_RIB.message(2, &[vec![6], name("inet6.0")].concat())]);
     assert_eq!(driver.prefixes("r1/loc-rib"), "20.0.0.0/8");
+    driver.wait(30);
+    let states = |driver: &Driver<Station>| {
+        rib::Family::UNICAST.map(|family| driver.snapshot("r1/loc-rib").state(family).name())
+    };
+    assert_eq!(states(&driver), ["synced", "incomplete"], "what is no longer sent is not known to be empty");
 }
 
 #[test]

@@ -156,6 +156,7 @@ impl Instance {
     pub fn peer_down(&mut self, context: &mut Context<'_>, link: LinkId, at: usize, down: &PeerDown, since: u32) {
         let is_router = self.peers[at].address == rib::Peer::ROUTER;
         let families = if is_router { self.loc_rib.close(down) } else { PerFamily::EVERY };
+        families.chosen().filter(|_| is_router).for_each(|family| self.loc_rib.is_closed[family] = true);
         let may_restart = down.departure == Departure::Silent;
         if self.quirks.lags_after_peer_down && !is_router && self.peers[at].links.contains(&link) {
             // Routes that are kept through a restart enter the queue when its time is up.

@@ -28,6 +28,8 @@ struct Announced {
 #[derive(Default)]
 pub(super) struct LocRib {
     announced: Vec<Announced>,
+    /// The families that a Peer Down has ended, and that have not come again.
+    pub is_closed: PerFamily<bool>,
     /// Whether the router says that it sends only a part.
     pub is_filtered: bool,
     /// Whether the router may have kept changes to itself, as FRR does while a peer restarts.
@@ -51,6 +53,7 @@ impl LocRib {
     pub fn open(&mut self, distinguisher: u64, up: &PeerUp) {
         const MOST_TABLES: usize = 64;
         let families = up.table_name.as_deref().and_then(names::family).unwrap_or(up.negotiation.sent.families);
+        families.chosen().for_each(|family| self.is_closed[family] = false);
         let table = Announced { distinguisher, name: up.table_name.clone(), families };
         let is_same =
             |one: &Announced| (one.distinguisher, &one.name, one.families) == (distinguisher, &table.name, families);
@@ -78,6 +81,7 @@ impl LocRib {
 
     /// The router sends the table of a family anew.
     pub fn begin(&mut self, family: Family) {
+        self.is_closed[family] = false;
         self.has_missed_changes[family] = false;
         self.has_doubtful_entries[family] = false;
         self.has_unexplained[family] = false;

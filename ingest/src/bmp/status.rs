@@ -148,6 +148,10 @@ impl Instance {
         {
             return None;
         }
+        let was_sent = self.seen[kind as usize][family] == Seen::Monitoring;
+        if kind == RibKind::LocRib && was_sent && self.loc_rib.is_closed[family] {
+            return Some(format!("the router has stopped sending its {family} Loc-RIB"));
+        }
         let is_family_seen = self.is_sent(kind) && self.seen[kind as usize][family] != Seen::Nothing;
         // A peer without accepted routes may have sent some, but that is asked of it alone.
         let may_matter = |peer: &&MonitoredPeer| {
