@@ -34,7 +34,7 @@ fn a_synced_view_of_bird_says_everywhere_that_refused_routes_may_stay() {
         assert_eq!(daemon.json(path)["viewCaveats"], json!(codes), "{path}");
     }
     assert_eq!(daemon.json("/bgp/summary")["ipv4Unicast"]["viewCaveats"], json!(codes[..2]));
-    assert_eq!(daemon.json("/bgp/views")["views"][0]["viewCaveats"], json!(codes[..2]));
+    assert_eq!(daemon.json("/bgp/views")["views"][0]["viewCaveats"], json!(codes));
     for query in ["format=json", "format=text", "format=csv", "format=ndjson", "format=mrt", "count", "group-by=peer"] {
         let response = daemon.request(&format!("/bgp/ipv4?{query}"));
         assert_eq!(header(&response, "ribstream-view-caveats"), Some(codes.join(", ")), "{query}");

@@ -75,6 +75,12 @@ pub fn status(snapshot: &Snapshot, family: Family) -> Status {
     Status { reason: of_routes(snapshot, family).into_iter().fold(status.reason, Reason::and), ..status }
 }
 
+/// The caveats of a view's routes in any of its families.
+pub fn caveats_of_view(snapshot: &Snapshot) -> Caveats {
+    let families = Family::ALL.into_iter().filter(|&family| snapshot.has_family(family));
+    families.map(|family| status(snapshot, family).reason.caveats).collect()
+}
+
 /// The first of the worst of some statuses, with the caveats of them all.
 pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Option<Status> {
     statuses.into_iter().reduce(|first, other| {

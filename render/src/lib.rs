@@ -37,7 +37,7 @@ mod tally;
 mod values;
 mod walk;
 
-pub use caveats::{status, unless_found, worst};
+pub use caveats::{caveats_of_view, status, unless_found, worst};
 pub use columnar::Kind as CellKind;
 pub use compress::{Compression, compress};
 pub use flat::{BadLookups, BodyLayout, Column, FeedStyle, Lookups, changes, lookups};

@@ -50,20 +50,15 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
     let (mut count, mut entered, mut statuses) = (Count::default(), 0, Vec::new());
     for selection in selections {
         let has_own_routes = selection.is_alias() && catalog.view(selection.id()).kind() == Some(RibKind::PostPolicy);
-        let (watched, aspect) = if has_own_routes {
-            (counts.with_own_routes(catalog, selection.id(), watch.family()), Aspect::Routes)
+        let watched = if has_own_routes {
+            counts.with_own_routes(catalog, selection.id(), watch.family())
         } else {
-            (counts.in_view(selection.id()), Aspect::Alone)
+            counts.in_view(selection.id())
         };
         count.paths += watched.paths;
         count.prefixes += watched.prefixes;
         entered += watched.entered;
-        let view = catalog.snapshot_of(selection, aspect);
-        let mut status = view.status(watch.family());
-        if has_own_routes && !view.follows_loc_rib(watch.family()) {
-            status.reason = status.reason.and(Caveat::OwnRoutesUnknown);
-        }
-        statuses.push(status);
+        statuses.push(render::status(&catalog.snapshot_of(selection, Aspect::Routes), watch.family()));
     }
     match render::worst(statuses) {
         _ if counts.is_counting => {

@@ -62,6 +62,8 @@ class Replica:
         paths = self.get(f"/show?cmd=show+bgp+all&view=all&format=ndjson&fields={FIELDS}{query}")
         own = self.get(f"/show?cmd=show+bgp+all&format=ndjson&fields={FIELDS}{query}")
         views = {view["name"]: view | {"updates": None} for view in self.json(f"/bgp/views?{query}")["views"]}
+        for view in views.values():
+            view["viewCaveats"] = [code for code in view["viewCaveats"] if code != "from-archive"]
         if not query:
             # The archive keeps no word of the connection beyond the state, so a past view must lack this key.
             for view in views.values():

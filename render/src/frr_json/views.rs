@@ -45,7 +45,7 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         fields!(json, "updates": Count(messages(&snapshot, snapshot.peers().map(|(_, peer)| peer.session.updates).sum())));
         let status = rib::View::status(&snapshot);
         fields!(json, "state": Word(status.state.name()), "stateSince": status.since, "stateReason": &*status.reason.text);
-        fields!(json, "viewCaveats": snapshot.caveats());
+        fields!(json, "viewCaveats": crate::caveats_of_view(&snapshot));
         fields!(json, "synthetic": info.synthetic);
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());

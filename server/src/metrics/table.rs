@@ -1,6 +1,6 @@
 //! The metrics of views and peers.
 
-use rib::{Caveats, Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
+use rib::{Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
 
 use super::Text;
 
@@ -144,10 +144,8 @@ pub fn caveats(views: Snapshots) -> impl Iterator<Item = String> + Send {
     let mut head = Text::default();
     head.metric(NAME, "1 for each caveat that a view has.");
     let of_view = |view: Snapshot| {
-        let families = Family::ALL.into_iter().filter(|&family| view.has_family(family));
-        let caveats: Caveats = families.map(|family| render::status(&view, family).reason.caveats).collect();
         let mut text = Text { name: NAME, ..Text::default() };
-        for caveat in caveats.iter() {
+        for caveat in render::caveats_of_view(&view).iter() {
             text.sample(&[("view", &view.info().name), ("code", caveat.code())], 1);
         }
         text.lines
