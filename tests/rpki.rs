@@ -252,6 +252,9 @@ fn a_file_is_as_old_as_its_metadata_says() {
     let (_file, of_last_night) = file(json!({"generated": now - 36_000}));
     assert!((36_000.0..37_000.0).contains(&Daemon::start(&["--rpki", &of_last_night]).metric("rpki_age_seconds")));
 
+    let (_file, of_2099) = file(json!({"buildtime": "2099-01-01T00:00:00Z"}));
+    assert!(Daemon::start(&["--rpki", &of_2099]).json("/rpki")["updated"].as_u64().unwrap() < now + 1000);
+
     let (_file, nearly_over) = file(json!({"generated": now - 2 * 24 * 3600 + 10}));
     Daemon::start(&["--rpki", &nearly_over]).wait_for_log("have expired, so paths have no RPKI state");
 

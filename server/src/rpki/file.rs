@@ -71,7 +71,10 @@ impl RoaFile {
         let read_time = |text: String| {
             parse_time(&text, exactly_now()).with_context(|| format!("its metadata has {text:?} for a time"))
         };
-        let generated = generated.map(read_time).transpose()?;
+        // A time in the future would keep the file young for ever.
+        let modified = self.seen.map(|(_, _, modified, _)| Time::of_seconds(modified as u32));
+        let believed = |time: Time| modified.filter(|_| time > exactly_now()).unwrap_or(time);
+        let generated = generated.map(read_time).transpose()?.map(believed);
         if let Some(time) = generated {
             let endless = vrps.iter_mut().filter(|vrp| vrp.expires == u32::MAX);
             endless.for_each(|vrp| vrp.expires = (time + LIFETIME).seconds());
