@@ -11,14 +11,14 @@ import { badge, counted, note, notice, searchLink, table } from "./widgets.js";
 
 const MOST_NAMED = 4;
 
-/** @param {Path[]} paths @param {number} localAs */
-function originsOf(paths, localAs) {
+/** @param {Path[]} paths */
+function originsOf(paths) {
   /** @type {Map<string, Origin>} */
   const origins = new Map();
   for (const path of paths) {
     const last = hopsOf(path).at(-1);
-    const isOwn = path.originAs === null && !last?.startsWith("{");
-    const asn = isOwn ? localAs : path.originAs;
+    const isOwn = /^$|[)\]]$/.test(path.asPath);
+    const asn = isOwn ? (path.originAs ?? 0) : path.originAs;
     const name = isOwn ? "Own route" : asn === null ? `Set ${last}` : `AS${asn}`;
     const key = `${name} ${path.rpki}`;
     origins.set(key, { name, asn, state: path.rpki, count: (origins.get(key)?.count ?? 0) + 1 });
@@ -42,13 +42,13 @@ function why({ asn, state }, roas, length) {
 }
 
 /** @param {string} prefix @param {Path[]} paths @param {Visit} visit */
-export async function rpkiVerdicts(prefix, paths, { signal, view }) {
+export async function rpkiVerdicts(prefix, paths, { signal }) {
   /** @type {{loaded: boolean, lastError: string | null, roas: Roa[]}} */
   const { loaded, lastError, roas } = await getJson(apiUrl("/rpki", { prefix }), signal);
   const warning = lastError && notice("warn", `The ROAs may be out of date: ${lastError}`);
   if (!loaded) return [warning, note("No ROAs are loaded, so origins are not validated.")];
   if (!roas.length) return [warning, note(badge("not-found"), " No ROA covers this prefix.")];
-  const verdicts = originsOf(paths, view.localAs).map((origin) =>
+  const verdicts = originsOf(paths).map((origin) =>
     html(
       "li",
       {},
