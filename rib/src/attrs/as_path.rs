@@ -17,6 +17,7 @@ pub enum SegmentKind {
 
 impl SegmentKind {
     /// The kind with this wire code.
+    #[inline]
     pub fn from_code(code: u8) -> Option<SegmentKind> {
         [Self::Set, Self::Sequence, Self::ConfedSequence, Self::ConfedSet]
             .get(usize::from(code).wrapping_sub(1))
@@ -53,6 +54,7 @@ pub struct Segment<'a> {
 
 impl Segment<'_> {
     /// The AS numbers.
+    #[inline]
     pub fn asns(self) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator {
         self.members.iter().map(|asn| u32::from_be_bytes(*asn))
     }
@@ -64,6 +66,7 @@ pub struct AsPath<'a>(pub &'a [u8]);
 
 impl<'a> AsPath<'a> {
     /// The segments, up to one that is malformed.
+    #[inline]
     pub fn segments(self) -> impl Iterator<Item = Segment<'a>> {
         let mut rest = self.0;
         std::iter::from_fn(move || {
@@ -90,6 +93,7 @@ impl<'a> AsPath<'a> {
     }
 
     /// Whether it is a single AS_SEQUENCE, as nearly every path is.
+    #[inline]
     pub fn is_one_sequence(self) -> bool {
         matches!(*self.0, [2, count @ 1..=255, ..] if self.0.len() == 2 + 4 * usize::from(count))
     }
@@ -100,12 +104,14 @@ impl<'a> AsPath<'a> {
     }
 
     /// The first AS number in any segment.
+    #[inline]
     pub fn first(self) -> Option<u32> {
         self.0.get(2..)?.first_chunk().map(|asn| u32::from_be_bytes(*asn))
     }
 
     /// The AS that the route began in, as a router in `local_as` sees it (RFC 6811). There is none if the path ends in a set,
     /// or if it began in the local AS and that is 0, for not known.
+    #[inline]
     pub fn origin(self, local_as: u32) -> Option<u32> {
         match *self.0 {
             [.., a, b, c, d] if self.is_one_sequence() => Some(u32::from_be_bytes([a, b, c, d])),
@@ -115,6 +121,7 @@ impl<'a> AsPath<'a> {
     }
 
     /// The AS before the origin, however often that is repeated. There is none unless both are in a sequence.
+    #[inline]
     pub fn upstream(self) -> Option<u32> {
         let (origin, mut upstream) = (self.origin(0)?, None);
         for segment in self.segments() {
@@ -127,6 +134,7 @@ impl<'a> AsPath<'a> {
     }
 
     /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.
+    #[inline]
     pub fn push_text(self, out: &mut Vec<u8>) {
         for segment in self.segments() {
             let (brackets, separator) = match segment.kind {

@@ -122,6 +122,7 @@ impl AttrPages {
     }
 
     /// Passes on up to `count` slots, among them free ones with what they last held. Says whether there are more.
+    #[inline]
     pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
         let Some(page) = self.page(at.page) else { return false };
         let end = page.slots().min(at.slot + count);

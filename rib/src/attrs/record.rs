@@ -74,6 +74,7 @@ fn community_marks(communities: &[u8]) -> u16 {
 }
 
 /// Appends the record of `wire`, which is at most 65535 bytes.
+#[inline]
 pub(crate) fn write(wire: &[u8], out: &mut Vec<u8>) {
     let mut header = [0; HEADER];
     let mut marks = mark::NO_ORIGIN;
@@ -118,6 +119,7 @@ pub(crate) fn write(wire: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(wire);
 }
 
+#[inline]
 fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator + Clone {
     bytes.as_chunks().0.iter().map(|word| u32::from_be_bytes(*word))
 }
@@ -149,8 +151,10 @@ pub struct Attrs<'a> {
     wire: &'a [u8],
 }
 
+// These are inlined before link time. Otherwise a set is copied to the stack for each, which doubles the time of a search.
 impl<'a> Attrs<'a> {
     /// The record at the start of `bytes`.
+    #[inline]
     pub(crate) fn read(bytes: &'a [u8]) -> Attrs<'a> {
         let (header, rest) = bytes.split_first_chunk().unwrap_or((&[0; HEADER], &[]));
         let length = u16::from_le_bytes([header[0], header[1]]);
@@ -158,6 +162,7 @@ impl<'a> Attrs<'a> {
     }
 
     /// Reads a set in its stored form, of which `scratch` gets a copy. What is beyond 65535 bytes is cut off.
+    #[inline]
     pub fn of_wire(wire: &[u8], scratch: &'a mut Vec<u8>) -> Attrs<'a> {
         scratch.clear();
         write(&wire[..wire.len().min(u16::MAX.into())], scratch);
@@ -175,14 +180,17 @@ impl<'a> Attrs<'a> {
         HEADER + self.wire.len()
     }
 
+    #[inline]
     fn field(self, field: Field) -> usize {
         self.header[field as usize].into()
     }
 
+    #[inline]
     fn marks(self) -> u16 {
         u16::from_le_bytes([self.header[2], self.header[3]])
     }
 
+    #[inline]
     fn has(self, mark: u16) -> bool {
         self.marks() & mark != 0
     }
@@ -211,6 +219,7 @@ impl<'a> Attrs<'a> {
     }
 
     /// The bytes. But for their [`Details`](super::Details), they are as an MRT RIB entry holds them.
+    #[inline]
     pub fn wire(self) -> &'a [u8] {
         self.wire
     }
@@ -226,6 +235,7 @@ impl<'a> Attrs<'a> {
     }
 
     /// ORIGIN.
+    #[inline]
     pub fn origin(self) -> Origin {
         match self.marks() & mark::ORIGIN_BITS {
             0 => Origin::Igp,
@@ -235,16 +245,19 @@ impl<'a> Attrs<'a> {
     }
 
     /// AS_PATH, empty if absent.
+    #[inline]
     pub fn as_path(self) -> AsPath<'a> {
         AsPath(self.common(Field::AsPathAt, code::AS_PATH))
     }
 
     /// [`AsPath::hops`], without walking the path.
+    #[inline]
     pub fn hops(self) -> u16 {
         if self.has(mark::LONG) { self.as_path().hops() as u16 } else { self.field(Field::Hops) as u16 }
     }
 
     /// The next hop of MP_REACH, else NEXT_HOP, else the unspecified address of `family`.
+    #[inline]
     pub fn next_hop(self, family: Family) -> NextHop {
         let single = |address: IpAddr| NextHop { address, link_local: None };
         let code = if self.has(mark::MP_REACH) { code::MP_REACH } else { code::NEXT_HOP };
@@ -262,64 +275,76 @@ impl<'a> Attrs<'a> {
     }
 
     /// MULTI_EXIT_DISC.
+    #[inline]
     pub fn med(self) -> Option<u32> {
         words(self.common(Field::MedAt, code::MED)).next()
     }
 
     /// LOCAL_PREF. Without one, a path from another AS that asks for a graceful shutdown has 0, as in FRR.
+    #[inline]
     pub fn local_pref(self, internal: bool) -> Option<u32> {
         let given = words(self.common(Field::LocalPrefAt, code::LOCAL_PREF)).next();
         given.or((!internal && self.has(mark::GRACEFUL_SHUTDOWN)).then_some(0))
     }
 
     /// Whether the communities include LLGR_STALE.
+    #[inline]
     pub fn is_long_lived_stale(self) -> bool {
         self.has(mark::LLGR_STALE)
     }
 
     /// ATOMIC_AGGREGATE.
+    #[inline]
     pub fn is_atomic_aggregate(self) -> bool {
         self.has(mark::ATOMIC_AGGREGATE)
     }
 
     /// AGGREGATOR: an AS and a router.
+    #[inline]
     pub fn aggregator(self) -> Option<(u32, Ipv4Addr)> {
         let mut words = words(self.rare(code::AGGREGATOR));
         Some((words.next()?, words.next()?.into()))
     }
 
     /// COMMUNITIES, ascending.
+    #[inline]
     pub fn communities(self) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator + Clone {
         words(self.common(Field::CommunitiesAt, code::COMMUNITIES))
     }
 
     /// EXTENDED_COMMUNITIES, ascending.
+    #[inline]
     pub fn extended_communities(self) -> &'a [[u8; 8]] {
         self.rare(code::EXTENDED_COMMUNITIES).as_chunks().0
     }
 
     /// LARGE_COMMUNITY, ascending.
+    #[inline]
     pub fn large_communities(self) -> impl ExactSizeIterator<Item = [u32; 3]> + Clone {
         let words = self.rare(code::LARGE_COMMUNITIES).as_chunks::<4>().0;
         words.as_chunks::<3>().0.iter().map(|parts| parts.map(u32::from_be_bytes))
     }
 
     /// ORIGINATOR_ID.
+    #[inline]
     pub fn originator_id(self) -> Option<Ipv4Addr> {
         words(self.rare(code::ORIGINATOR_ID)).next().map(Ipv4Addr::from)
     }
 
     /// CLUSTER_LIST.
+    #[inline]
     pub fn cluster_list(self) -> impl ExactSizeIterator<Item = Ipv4Addr> {
         words(self.rare(code::CLUSTER_LIST)).map(Ipv4Addr::from)
     }
 
     /// The AS of Only to Customer (RFC 9234).
+    #[inline]
     pub fn only_to_customer(self) -> Option<u32> {
         words(self.rare(code::ONLY_TO_CUSTOMER)).next()
     }
 
     /// The accumulated IGP metric (RFC 7311).
+    #[inline]
     pub fn aigp(self) -> Option<u64> {
         self.rare(code::AIGP).strip_prefix(&[1, 0, 11])?.first_chunk().map(|metric| u64::from_be_bytes(*metric))
     }

@@ -37,6 +37,7 @@ impl Shortlist {
     }
 
     /// Learns how many paths of a step have passed.
+    #[inline]
     pub fn observe(&mut self, snapshot: &Snapshot, of: usize, passing: usize) {
         let Shortlist::Undecided { paths, seen, passed } = self else { return };
         *seen += of;
@@ -57,11 +58,13 @@ impl Shortlist {
         }
     }
 
+    #[inline]
     pub fn is_being_made(&self) -> bool {
         matches!(self, Shortlist::Making(..))
     }
 
     /// Judges the next `count` sets, if it is being made.
+    #[inline]
     pub fn make(&mut self, snapshot: &Snapshot, count: usize, mut may_pass: impl FnMut(Attrs<'_>) -> bool) {
         let (Shortlist::Making(scan, words), Some(pages)) = (&mut *self, snapshot.access.pages()) else { return };
         let mark = |id, attrs: Attrs<'_>| {
