@@ -76,6 +76,7 @@ impl KeyTest {
 }
 
 impl Probe for KeyTest {
+    #[inline]
     fn matches(&self, prefix: Destination) -> bool {
         let Some(route) = prefix.evpn() else { return self.selects(Some(prefix.ip())) };
         let keys = &self.scope.keys;
@@ -85,6 +86,7 @@ impl Probe for KeyTest {
             && self.selects(route.reached())
     }
 
+    #[inline]
     fn may_match(&self, digest: &Digest) -> bool {
         let has_any = |marks: &[Mark]| marks.iter().any(|&mark| digest.may_have(mark));
         let may_have_prefix =
@@ -95,6 +97,7 @@ impl Probe for KeyTest {
             && may_have_prefix()
     }
 
+    #[inline]
     fn next_wanted(&self, from: Destination) -> Option<Destination> {
         let (target, ip) = (self.vpn_target()?, from.ip());
         let shared = target.common(ip);

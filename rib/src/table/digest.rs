@@ -15,6 +15,7 @@ const WORDS: usize = 32;
 pub(crate) struct Mark(usize, u64);
 
 impl Mark {
+    #[inline]
     pub fn of(value: impl Hash) -> Mark {
         let hash = foldhash::quality::FixedState::default().hash_one(value);
         Mark(hash as usize % WORDS, [32, 40, 48].into_iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)))
@@ -30,6 +31,7 @@ pub(crate) struct Digest {
 }
 
 impl Digest {
+    #[inline]
     pub fn add(&mut self, key: Destination) {
         let route = key.evpn();
         let reached = route.map_or(Some(key.ip()), EvpnRoute::reached);
@@ -49,6 +51,7 @@ impl Digest {
     }
 
     /// Those of the prefixes that its routes reach.
+    #[inline]
     pub fn lengths(&self) -> impl Iterator<Item = usize> {
         let mut words = self.lengths;
         std::iter::from_fn(move || {
@@ -59,11 +62,13 @@ impl Digest {
         })
     }
 
+    #[inline]
     pub fn has_type(&self, route_type: RouteType) -> bool {
         self.route_types & 1 << route_type as u8 != 0
     }
 
     /// The mark is that of a MAC, or of the prefix that a route reaches.
+    #[inline]
     pub fn may_have(&self, Mark(word, bits): Mark) -> bool {
         self.words[word] & bits == bits
     }
