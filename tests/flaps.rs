@@ -16,8 +16,14 @@ const PREFIXES: u32 = 60_000;
 
 /// A peer at 127.0.0.`number`. The lower its number, the better its paths.
 fn full_peer(address: &str, number: u32, round: u32) -> Link {
-    let mut session = eventually("a session", || Link::try_session(address, &format!("127.0.0.{number}"), number));
-    session.send(&(0..PREFIXES).map(|n| announce(&nth_prefix(n), &[number, round, 100_000 + n])).collect::<Vec<_>>());
+    let mut session = eventually("a session", || {
+        Link::try_session(address, &format!("127.0.0.{number}"), number)
+    });
+    session.send(
+        &(0..PREFIXES)
+            .map(|n| announce(&nth_prefix(n), &[number, round, 100_000 + n]))
+            .collect::<Vec<_>>(),
+    );
     session.send(&[end_of_rib()]);
     session
 }
@@ -43,11 +49,16 @@ const SMALL_BUDGETS: [&str; 4] = ["--snapshot-budget", "100kB", "--history-size"
 #[test]
 fn paused_dumps_go_on_from_the_spill_and_show_the_table_as_it_was() {
     let (daemon, address, [leaving, _staying]) = with_two_peers(&SMALL_BUDGETS);
-    let whole =
-        |mut response: ureq::http::Response<ureq::Body>| response.body_mut().with_config().read_to_vec().unwrap();
+    let whole = |mut response: ureq::http::Response<ureq::Body>| {
+        response.body_mut().with_config().read_to_vec().unwrap()
+    };
     let expected = whole(daemon.request("/bgp/ipv4"));
     let plain = daemon.request("/bgp/ipv4");
-    let compressed = agent().get(daemon.url("/bgp/ipv4")).header("Accept-Encoding", "zstd").call().unwrap();
+    let compressed = agent()
+        .get(daemon.url("/bgp/ipv4"))
+        .header("Accept-Encoding", "zstd")
+        .call()
+        .unwrap();
     // This one is far enough to be rendered in parts.
     let (mut begun, mut start) = (daemon.request("/bgp/ipv4"), vec![0; 10 << 20]);
     begun.body_mut().as_reader().read_exact(&mut start).unwrap();
@@ -59,13 +70,20 @@ fn paused_dumps_go_on_from_the_spill_and_show_the_table_as_it_was() {
     daemon.wait_for_paths(PREFIXES.into());
     let _returned = full_peer(&address, 2, 2);
     daemon.wait_for_paths(u64::from(2 * PREFIXES));
-    eventually("the spill", || (daemon.metric("snapshot_spilled_bytes") > 1e6).then_some(()));
+    eventually("the spill", || {
+        (daemon.metric("snapshot_spilled_bytes") > 1e6).then_some(())
+    });
 
     assert_same_lines(&whole(plain), &expected);
-    assert_same_lines(&zstd::decode_all(&whole(compressed)[..]).unwrap(), &expected);
+    assert_same_lines(
+        &zstd::decode_all(&whole(compressed)[..]).unwrap(),
+        &expected,
+    );
     assert_same_lines(&[start, whole(begun)].concat(), &expected);
     assert_same_lines(vty.receive().1.as_bytes(), &expected);
-    eventually("the spill to be given back", || (daemon.metric("snapshot_spilled_bytes") == 0.0).then_some(()));
+    eventually("the spill to be given back", || {
+        (daemon.metric("snapshot_spilled_bytes") == 0.0).then_some(())
+    });
 }
 
 #[test]
@@ -88,7 +106,14 @@ fn a_dump_and_the_changes_of_a_paused_follower_equal_the_table() {
 
     while !copy.contains_key(&format!(r#""{last}" "127.0.0.2""#)) {
         let mut change = follower.next_change();
-        match change.as_object_mut().unwrap().shift_remove("op").unwrap().as_str().unwrap() {
+        match change
+            .as_object_mut()
+            .unwrap()
+            .shift_remove("op")
+            .unwrap()
+            .as_str()
+            .unwrap()
+        {
             "announce" => _ = copy.insert(key(&change), change),
             "withdraw" => assert!(copy.remove(&key(&change)).is_some(), "{change}"),
             other => panic!("{other}: {change}"),
@@ -106,9 +131,17 @@ fn a_peer_that_the_summary_shows_as_down_is_in_no_reply() {
     let lookup = format!("show bgp ipv4 {} json", nth_prefix(PREFIXES - 1));
     let paths = eventually("the peer to be down", || {
         vty.send(format!("show bgp ipv4 summary json\0{lookup}\0").as_bytes());
-        let [summary, route] = [(); 2].map(|()| serde_json::from_str::<Value>(&vty.receive().1).unwrap());
-        (summary["ipv4Unicast"]["peers"]["127.0.0.2"]["pfxRcd"] == 0).then(|| route["paths"].clone())
+        let [summary, route] =
+            [(); 2].map(|()| serde_json::from_str::<Value>(&vty.receive().1).unwrap());
+        (summary["ipv4Unicast"]["peers"]["127.0.0.2"]["pfxRcd"] == 0)
+            .then(|| route["paths"].clone())
     });
-    assert_eq!((paths.as_array().unwrap().len(), paths[0]["peer"]["peerId"].as_str()), (1, Some("127.0.0.3")));
+    assert_eq!(
+        (
+            paths.as_array().unwrap().len(),
+            paths[0]["peer"]["peerId"].as_str()
+        ),
+        (1, Some("127.0.0.3"))
+    );
     assert_eq!(paths[0]["bestpath"]["overall"], true);
 }

@@ -14,9 +14,16 @@ use crate::support::wire::ip;
 use crate::support::{assert_contains, fixture};
 
 fn written(mut writer: Writer, changes: Vec<Change>) -> Mirror {
-    changes.into_iter().for_each(|change| _ = writer.apply(change, 0));
+    changes
+        .into_iter()
+        .for_each(|change| _ = writer.apply(change, 0));
     let status = Status::new(Completeness::Synced, 0, rib::Reason::default());
-    Mirror { fib: writer.fib().clone(), status, is_read: true, misses_deletions: false }
+    Mirror {
+        fib: writer.fib().clone(),
+        status,
+        is_read: true,
+        misses_deletions: false,
+    }
 }
 
 fn mirrored(dump: &[u8]) -> Mirror {
@@ -27,18 +34,35 @@ fn mirrored(dump: &[u8]) -> Mirror {
             other => host.learn(other),
         }
     }
-    written(Writer::new(Some(host.names()), None, u64::MAX), [host.address_routes(), changes].concat())
+    written(
+        Writer::new(Some(host.names()), None, u64::MAX),
+        [host.address_routes(), changes].concat(),
+    )
 }
 
 fn ask(mirror: &Mirror, request: Request) -> String {
-    let reply = render::kernel::respond(&request, mirror.clone(), 0).map(|reply| render::to_vec(reply).unwrap());
-    reply.map_or_else(|refusal| refusal.to_string(), |bytes| String::from_utf8(bytes).unwrap())
+    let reply = render::kernel::respond(&request, mirror.clone(), 0)
+        .map(|reply| render::to_vec(reply).unwrap());
+    reply.map_or_else(
+        |refusal| refusal.to_string(),
+        |bytes| String::from_utf8(bytes).unwrap(),
+    )
 }
 
 fn host_with_a_vrf() -> Vec<u8> {
-    let vrf = attribute(18, &[attribute(1, b"vrf\0"), attribute(2, &number(1, 1001))].concat());
-    let hop =
-        |gateway| [&16_u16.to_ne_bytes()[..], &[0, 0], &2_u32.to_ne_bytes(), &attribute(5, &ip(gateway))].concat();
+    let vrf = attribute(
+        18,
+        &[attribute(1, b"vrf\0"), attribute(2, &number(1, 1001))].concat(),
+    );
+    let hop = |gateway| {
+        [
+            &16_u16.to_ne_bytes()[..],
+            &[0, 0],
+            &2_u32.to_ne_bytes(),
+            &attribute(5, &ip(gateway)),
+        ]
+        .concat()
+    };
     let hops = attribute(9, &[hop("10.0.0.2"), hop("10.0.0.3")].concat());
     [
         link(2, "eth0", &[number(10, 7)]),
@@ -53,9 +77,19 @@ fn host_with_a_vrf() -> Vec<u8> {
 #[test]
 fn a_vrf_has_its_table_and_the_addresses_of_its_interfaces() {
     let mirror = mirrored(&host_with_a_vrf());
-    let request = |subject, format, vrf| Request { format, vrf, ..Request::new(Afi::Ipv4, subject) };
+    let request = |subject, format, vrf| Request {
+        format,
+        vrf,
+        ..Request::new(Afi::Ipv4, subject)
+    };
     let red = || VrfChoice::Named("red".into());
-    assert_eq!(ask(&mirror, request(Subject::Vrfs, Format::Text, VrfChoice::Default)), "vrf red id 7 table 1001\n");
+    assert_eq!(
+        ask(
+            &mirror,
+            request(Subject::Vrfs, Format::Text, VrfChoice::Default)
+        ),
+        "vrf red id 7 table 1001\n"
+    );
     let expected = "
 IPv4 unicast VRF default:
 B>* 21.0.0.0/8 [0/0] via 10.0.0.4, eth0, weight 1, 00:00:00
@@ -65,23 +99,55 @@ L>* 10.0.0.1/32 is directly connected, eth0, weight 1, 00:00:00
 B>* 20.0.0.0/8 [0/0] via 10.0.0.2, eth0, weight 1, 00:00:00
   *                  via 10.0.0.3, eth0, weight 1, 00:00:00
 ";
-    assert_contains(&ask(&mirror, request(Subject::Routes, Format::Text, VrfChoice::All)), expected);
-    let json =
-        |subject, vrf| serde_json::from_str::<Value>(&ask(&mirror, request(subject, Format::Json, vrf))).unwrap();
+    assert_contains(
+        &ask(
+            &mirror,
+            request(Subject::Routes, Format::Text, VrfChoice::All),
+        ),
+        expected,
+    );
+    let json = |subject, vrf| {
+        serde_json::from_str::<Value>(&ask(&mirror, request(subject, Format::Json, vrf))).unwrap()
+    };
     assert_eq!(json(Subject::Routes, red())["20.0.0.0/8"][0]["vrfId"], 7);
-    assert_eq!(json(Subject::Routes, VrfChoice::All)["red"], json(Subject::Routes, red()));
+    assert_eq!(
+        json(Subject::Routes, VrfChoice::All)["red"],
+        json(Subject::Routes, red())
+    );
     let summaries = json(Subject::Summary, VrfChoice::All);
-    assert_eq!([&summaries["default"]["routesTotal"], &summaries["red"]["routesTotal"]], [1, 2]);
-    let other_table = Request { table: TableChoice::Number(5), ..request(Subject::Routes, Format::Json, red()) };
+    assert_eq!(
+        [
+            &summaries["default"]["routesTotal"],
+            &summaries["red"]["routesTotal"]
+        ],
+        [1, 2]
+    );
+    let other_table = Request {
+        table: TableChoice::Number(5),
+        ..request(Subject::Routes, Format::Json, red())
+    };
     assert_contains(&ask(&mirror, other_table), "the VRF red has table 1001");
 }
 
 /// The number of routes.
 fn show_everything(mirror: &Mirror) -> u64 {
-    for (afi, subject) in Afi::ALL.into_iter().flat_map(|afi| [(afi, Subject::Routes), (afi, Subject::Summary)]) {
+    for (afi, subject) in Afi::ALL
+        .into_iter()
+        .flat_map(|afi| [(afi, Subject::Routes), (afi, Subject::Summary)])
+    {
         for format in [Format::Json, Format::Text, Format::Csv] {
-            let text = ask(mirror, Request { format, table: TableChoice::All, ..Request::new(afi, subject) });
-            assert!(format != Format::Json || serde_json::from_str::<Value>(&text).is_ok(), "{text}");
+            let text = ask(
+                mirror,
+                Request {
+                    format,
+                    table: TableChoice::All,
+                    ..Request::new(afi, subject)
+                },
+            );
+            assert!(
+                format != Format::Json || serde_json::from_str::<Value>(&text).is_ok(),
+                "{text}"
+            );
         }
     }
     Afi::ALL.into_iter().map(|afi| mirror.fib.routes(afi)).sum()
@@ -90,16 +156,25 @@ fn show_everything(mirror: &Mirror) -> u64 {
 #[test]
 fn damaged_netlink() {
     let (mut rng, good) = (fastrand::Rng::with_seed(11), host_with_a_vrf());
-    let routes: u64 = (0..5000).map(|_| show_everything(&mirrored(&damaged(&mut rng, &good)))).sum();
+    let routes: u64 = (0..5000)
+        .map(|_| show_everything(&mirrored(&damaged(&mut rng, &good))))
+        .sum();
     assert!(routes > 5000, "{routes}");
 }
 
 #[test]
 fn damaged_fpm() {
-    let (mut rng, good) = (fastrand::Rng::with_seed(12), std::fs::read(fixture("cases/zebra.fpm")).unwrap());
+    let (mut rng, good) = (
+        fastrand::Rng::with_seed(12),
+        std::fs::read(fixture("cases/zebra.fpm")).unwrap(),
+    );
     let mut routes = 0;
     for _ in 0..5000 {
-        let (bytes, mut stream, mut changes) = (damaged(&mut rng, &good), ingest::fpm::Stream::default(), Vec::new());
+        let (bytes, mut stream, mut changes) = (
+            damaged(&mut rng, &good),
+            ingest::fpm::Stream::default(),
+            Vec::new(),
+        );
         let mut rest = &bytes[..];
         while let Ok(Some(length)) = stream.read(rest, &mut changes) {
             rest = &rest[length..];

@@ -12,7 +12,9 @@ use crate::support::{assert_contains, eventually, file_with};
 
 /// More clients than the daemon has files: some silent, some halfway through a request.
 fn crowd(daemon: &Daemon, size: usize) -> (Vec<TcpStream>, Vec<Vty>) {
-    let mut http: Vec<TcpStream> = (0..size).map(|_| TcpStream::connect(&daemon.address).unwrap()).collect();
+    let mut http: Vec<TcpStream> = (0..size)
+        .map(|_| TcpStream::connect(&daemon.address).unwrap())
+        .collect();
     for stream in http.iter_mut().step_by(2) {
         // It may have lost its place already.
         let _ = stream.write_all(b"GET /bgp/ipv4 HTTP/1.1\r\nHo");
@@ -28,9 +30,16 @@ fn a_crowd_of_clients_keeps_out_no_peer_health_check_reload_or_save() {
             b"local_as = 65000\nbgp_listen = 0\nbgp_allow = '127.0.0.3/32'\nbmp_listen = 0\nsave_interval = '50ms'\n\
               header_timeout = '1h'\n[[peer]]\naddress = '127.0.0.2'\nas = 1\npassive = true",
         );
-        let flags = ["--config", &config, "--state-dir", state.path().to_str().unwrap()];
+        let flags = [
+            "--config",
+            &config,
+            "--state-dir",
+            state.path().to_str().unwrap(),
+        ];
         let mut daemon = Daemon::start_with_open_files(most, &flags);
-        let warning = daemon.wait_for_log(&format!("the limit on open files is {most}, and these settings need "));
+        let warning = daemon.wait_for_log(&format!(
+            "the limit on open files is {most}, and these settings need "
+        ));
         assert_contains(&warning, "so --max-connections is ");
 
         let _crowd = crowd(&daemon, most + 50);
@@ -59,7 +68,9 @@ fn a_crowd_of_routers_keeps_out_no_configured_peer_or_client() {
     );
     let mut daemon = Daemon::start_with_open_files(64, &["--config", &config]);
     let bmp = daemon.listener("BMP");
-    let _routers: Vec<Link> = (1..100).map(|n| Link::connect(&bmp, &format!("127.0.1.{n}"))).collect();
+    let _routers: Vec<Link> = (1..100)
+        .map(|n| Link::connect(&bmp, &format!("127.0.1.{n}")))
+        .collect();
     daemon.wait_for_log("the limit of --max-feed-connections");
     let mut peer = Link::session(&daemon.listener("BGP"), "127.0.0.2", 1);
     peer.send(&[announce("20.0.0.0/8", &[1])]);
@@ -79,7 +90,9 @@ fn a_crowd_takes_no_place_from_a_client_within_the_limit() {
     first.read_to_string(&mut reply).unwrap();
     assert_contains(&reply, "200 OK");
     drop(crowd);
-    eventually("a free place", || (daemon.get("/bgp/ipv4").0 == 200).then_some(()));
+    eventually("a free place", || {
+        (daemon.get("/bgp/ipv4").0 == 200).then_some(())
+    });
 }
 
 #[test]

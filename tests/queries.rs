@@ -25,15 +25,22 @@ fn filters_counts_and_pages_equal_a_scan() {
             );
 
             let limit = world.rng.usize(1..40);
-            let (mut next, mut joined, mut pages) =
-                (Some(format!("/bgp/ipv4?format=ndjson&limit={limit}{query}")), Vec::new(), 0);
+            let (mut next, mut joined, mut pages) = (
+                Some(format!("/bgp/ipv4?format=ndjson&limit={limit}{query}")),
+                Vec::new(),
+                0,
+            );
             while let Some(path) = next {
                 let mut page = world.daemon.request(&path);
                 next = next_page(&path, &page);
                 joined.extend(lines(&mut page));
                 pages += 1;
             }
-            assert_eq!((&joined, pages), (&expected, prefixes.div_ceil(limit).max(1)), "{query} {limit}");
+            assert_eq!(
+                (&joined, pages),
+                (&expected, prefixes.div_ceil(limit).max(1)),
+                "{query} {limit}"
+            );
             found += expected.len();
         }
         assert!(found > 5000, "{found}");
@@ -43,7 +50,14 @@ fn filters_counts_and_pages_equal_a_scan() {
 type Mirror = BTreeMap<(String, IpAddr, u64), Value>;
 
 fn keyed(row: Value) -> ((String, IpAddr, u64), Value) {
-    ((row["prefix"].to_string(), row["peer"].as_str().unwrap().parse().unwrap(), row["pathId"].as_u64().unwrap()), row)
+    (
+        (
+            row["prefix"].to_string(),
+            row["peer"].as_str().unwrap().parse().unwrap(),
+            row["pathId"].as_u64().unwrap(),
+        ),
+        row,
+    )
 }
 
 /// Applies the changes since a token, and moves that on.
@@ -53,8 +67,11 @@ fn follow(daemon: &Daemon, query: &str, token: &mut String, mirror: &mut Mirror)
     for mut line in feed {
         let op = line.as_object_mut().unwrap().shift_remove("op").unwrap();
         let (key, row) = keyed(line);
-        let is_news =
-            if op == "withdraw" { mirror.remove(&key).is_some() } else { mirror.insert(key, row.clone()) != Some(row) };
+        let is_news = if op == "withdraw" {
+            mirror.remove(&key).is_some()
+        } else {
+            mirror.insert(key, row.clone()) != Some(row)
+        };
         assert!(is_news, "{query}");
     }
 }
@@ -65,8 +82,13 @@ fn a_dump_plus_its_changes_equals_the_table() {
         // Mirrors sit out some rounds, so that changes are merged.
         let (mut world, mut lazy) = (World::new(seed, seed == 3), Rng::with_seed(seed));
         let mut mirrors: Vec<(String, String, Mirror)> = Vec::new();
-        for query in [String::new()].into_iter().chain((0..25).map(|_| filter(&mut world.rng).0)) {
-            let mut dump = world.daemon.request(&format!("/bgp/ipv4?format=ndjson{query}"));
+        for query in [String::new()]
+            .into_iter()
+            .chain((0..25).map(|_| filter(&mut world.rng).0))
+        {
+            let mut dump = world
+                .daemon
+                .request(&format!("/bgp/ipv4?format=ndjson{query}"));
             mirrors.push((
                 query,
                 header(&dump, "etag").unwrap()[2..].replace('"', ""),
@@ -80,10 +102,20 @@ fn a_dump_plus_its_changes_equals_the_table() {
                 // A timer may move best paths between two requests. The promise is about the table at the token.
                 let dump = (0..3).find_map(|_| {
                     follow(&world.daemon, query, token, mirror);
-                    let mut dump = world.daemon.request(&format!("/bgp/ipv4?format=ndjson{query}"));
-                    (header(&dump, "etag") == Some(format!("W/\"{token}\""))).then(|| lines(&mut dump))
+                    let mut dump = world
+                        .daemon
+                        .request(&format!("/bgp/ipv4?format=ndjson{query}"));
+                    (header(&dump, "etag") == Some(format!("W/\"{token}\"")))
+                        .then(|| lines(&mut dump))
                 });
-                assert_eq!(*mirror, dump.expect("a dump at the token").into_iter().map(keyed).collect(), "{query}");
+                assert_eq!(
+                    *mirror,
+                    dump.expect("a dump at the token")
+                        .into_iter()
+                        .map(keyed)
+                        .collect(),
+                    "{query}"
+                );
             }
         }
     }

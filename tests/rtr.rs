@@ -14,7 +14,13 @@ const RESET_QUERY: u8 = 2;
 const ERROR_REPORT: u8 = 10;
 
 fn pdu(version: u8, kind: u8, field: u16, body: &[u8]) -> Vec<u8> {
-    [&[version, kind][..], &halves(&[field]), &words(&[8 + body.len() as u32]), body].concat()
+    [
+        &[version, kind][..],
+        &halves(&[field]),
+        &words(&[8 + body.len() as u32]),
+        body,
+    ]
+    .concat()
 }
 
 fn notify(version: u8, session: u16, serial: u32) -> Vec<u8> {
@@ -23,10 +29,25 @@ fn notify(version: u8, session: u16, serial: u32) -> Vec<u8> {
 
 /// The PDUs of a reply that announces 20.0.0.0/16 for each of these ASes.
 fn reply(version: u8, session: u16, serial: u32, asns: &[u32]) -> Vec<Vec<u8>> {
-    let payload = |&asn| pdu(version, 4, 0, &[vec![1, 16, 24, 0], ip("20.0.0.0"), words(&[asn])].concat());
-    let end = if version == 0 { words(&[serial]) } else { words(&[serial, 3600, 1, 7200]) };
+    let payload = |&asn| {
+        pdu(
+            version,
+            4,
+            0,
+            &[vec![1, 16, 24, 0], ip("20.0.0.0"), words(&[asn])].concat(),
+        )
+    };
+    let end = if version == 0 {
+        words(&[serial])
+    } else {
+        words(&[serial, 3600, 1, 7200])
+    };
     let payloads = asns.iter().map(payload);
-    [pdu(version, 3, session, &[])].into_iter().chain(payloads).chain([pdu(version, 7, session, &end)]).collect()
+    [pdu(version, 3, session, &[])]
+        .into_iter()
+        .chain(payloads)
+        .chain([pdu(version, 7, session, &end)])
+        .collect()
 }
 
 struct Cache {
@@ -38,7 +59,10 @@ impl Cache {
     fn new() -> Cache {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let daemon = Daemon::start(&["--rpki", &format!("rtr://{}", listener.local_addr().unwrap())]);
+        let daemon = Daemon::start(&[
+            "--rpki",
+            &format!("rtr://{}", listener.local_addr().unwrap()),
+        ]);
         Cache { listener, daemon }
     }
 
@@ -50,12 +74,19 @@ impl Cache {
 
     fn origins(&self) -> Value {
         let roas = self.daemon.json("/rpki?prefix=20.0.0.0/24")["roas"].take();
-        roas.as_array().unwrap().iter().rev().map(|roa| roa["asn"].clone()).collect()
+        roas.as_array()
+            .unwrap()
+            .iter()
+            .rev()
+            .map(|roa| roa["asn"].clone())
+            .collect()
     }
 
     #[track_caller]
     fn wait_for(&self, origins: Value) {
-        eventually(&origins.to_string(), || (self.origins() == origins).then_some(()));
+        eventually(&origins.to_string(), || {
+            (self.origins() == origins).then_some(())
+        });
     }
 }
 
@@ -66,7 +97,9 @@ impl Connection {
     fn receive(&mut self) -> (u8, u8) {
         let mut header = [0; 8];
         self.0.read_exact(&mut header).unwrap();
-        self.0.read_exact(&mut vec![0; usize::from(header[7]) - 8]).unwrap();
+        self.0
+            .read_exact(&mut vec![0; usize::from(header[7]) - 8])
+            .unwrap();
         (header[0], header[1])
     }
 
@@ -94,7 +127,11 @@ fn a_serial_notify_is_harmless_at_any_moment() {
 
 #[test]
 fn a_reply_under_another_session_id_is_never_merged() {
-    let only_at_its_end = [reply(1, 7, 2, &[2])[..2].to_vec(), reply(1, 8, 2, &[])[1..].to_vec()].concat();
+    let only_at_its_end = [
+        reply(1, 7, 2, &[2])[..2].to_vec(),
+        reply(1, 8, 2, &[])[1..].to_vec(),
+    ]
+    .concat();
     for foreign in [reply(1, 8, 2, &[2]), only_at_its_end] {
         let cache = Cache::new();
         let mut connection = cache.accept();
@@ -104,7 +141,10 @@ fn a_reply_under_another_session_id_is_never_merged() {
         connection.send(&foreign);
         assert_eq!(connection.receive(), (1, ERROR_REPORT));
         let mut connection = cache.accept();
-        assert_eq!((connection.receive(), cache.origins()), ((1, RESET_QUERY), json!([])));
+        assert_eq!(
+            (connection.receive(), cache.origins()),
+            ((1, RESET_QUERY), json!([]))
+        );
         connection.send(&reply(1, 8, 2, &[2, 3]));
         cache.wait_for(json!([2, 3]));
     }
@@ -112,7 +152,11 @@ fn a_reply_under_another_session_id_is_never_merged() {
 
 #[test]
 fn a_cache_that_refuses_version_1_is_asked_in_version_0() {
-    for refusal in [pdu(0, ERROR_REPORT, 4, &[0; 8]), pdu(1, ERROR_REPORT, 4, &[0; 8]), vec![]] {
+    for refusal in [
+        pdu(0, ERROR_REPORT, 4, &[0; 8]),
+        pdu(1, ERROR_REPORT, 4, &[0; 8]),
+        vec![],
+    ] {
         let cache = Cache::new();
         let mut connection = cache.accept();
         assert_eq!(connection.receive(), (1, RESET_QUERY));
@@ -133,7 +177,10 @@ fn a_cache_may_answer_in_version_0_at_once_and_may_start_over() {
     connection.send(&[reply(0, 7, 1, &[1]).concat(), notify(0, 7, 2)]);
     assert_eq!(connection.receive(), (0, SERIAL_QUERY));
     connection.send(&[pdu(0, 8, 0, &[])]);
-    assert_eq!((connection.receive(), cache.origins()), ((0, RESET_QUERY), json!([1])));
+    assert_eq!(
+        (connection.receive(), cache.origins()),
+        ((0, RESET_QUERY), json!([1]))
+    );
     connection.send(&reply(0, 9, 1, &[2]));
     cache.wait_for(json!([2]));
 }
@@ -149,7 +196,10 @@ fn a_reply_that_is_cut_short_or_malformed_changes_nothing() {
     drop(connection);
     let mut connection = cache.accept();
     assert_eq!(connection.receive(), (1, SERIAL_QUERY));
-    connection.send(&[pdu(1, 3, 7, &[]), pdu(1, 4, 0, &[1, 33, 33, 0, 20, 0, 0, 0, 0, 0, 0, 2])]);
+    connection.send(&[
+        pdu(1, 3, 7, &[]),
+        pdu(1, 4, 0, &[1, 33, 33, 0, 20, 0, 0, 0, 0, 0, 0, 2]),
+    ]);
     cache.daemon.wait_for_log("a prefix has length 33");
     assert_eq!(cache.origins(), json!([1]));
 }

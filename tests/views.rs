@@ -8,16 +8,27 @@ use crate::support::{assert_contains, eventually, fixture};
 
 fn router(address: &str, name: &str, prefix: &str) -> Link {
     let mut link = Link::connect(address, "127.0.0.1");
-    link.send(&[initiation(name), LOC_RIB.up(), POST_POLICY.up(), LOC_RIB.routes(announce("30.0.0.0/8", &[]))]);
+    link.send(&[
+        initiation(name),
+        LOC_RIB.up(),
+        POST_POLICY.up(),
+        LOC_RIB.routes(announce("30.0.0.0/8", &[])),
+    ]);
     for table in [POST_POLICY, LOC_RIB] {
-        link.send(&[table.routes(announce(prefix, &[64_501])), table.routes(end_of_rib())]);
+        link.send(&[
+            table.routes(announce(prefix, &[64_501])),
+            table.routes(end_of_rib()),
+        ]);
     }
     link
 }
 
 fn wait_for_routes(daemon: &Daemon, view: &str, count: u64) {
-    let has_all = |(status, body): (u16, String)| status == 200 && body.lines().count() as u64 == count;
-    eventually(view, || has_all(daemon.get(&format!("/bgp/ipv4?view={view}&format=ndjson"))).then_some(()));
+    let has_all =
+        |(status, body): (u16, String)| status == 200 && body.lines().count() as u64 == count;
+    eventually(view, || {
+        has_all(daemon.get(&format!("/bgp/ipv4?view={view}&format=ndjson"))).then_some(())
+    });
 }
 
 #[test]
@@ -39,8 +50,12 @@ fn a_second_router_makes_default_an_error_and_each_has_its_name() {
     assert_contains(&body, "several routers (r1, r2)");
     assert_eq!(daemon.vty().ask("show bgp ipv4 json").0, 13);
     assert_eq!(daemon.json("/bgp/ipv4?view=r1")["routes"], alone);
-    assert_eq!(daemon.vty().json("show bgp view r1 ipv4 json")["routes"], alone);
-    let everything = lines(&mut daemon.request("/bgp/ipv4?view=all&format=ndjson&fields=view,prefix"));
+    assert_eq!(
+        daemon.vty().json("show bgp view r1 ipv4 json")["routes"],
+        alone
+    );
+    let everything =
+        lines(&mut daemon.request("/bgp/ipv4?view=all&format=ndjson&fields=view,prefix"));
     assert_eq!(everything.len(), 6);
     assert_eq!(daemon.json("/bgp/ipv4?view=all").get("default"), None);
     assert!(everything.contains(&json!({"view": "r2/post-policy", "prefix": "22.0.0.0/8"})));
@@ -48,7 +63,10 @@ fn a_second_router_makes_default_an_error_and_each_has_its_name() {
     let (status, body) = daemon.get("/show?cmd=show+bgp+view+r1+ipv4+json&view=r2");
     assert_eq!(status, 400);
     assert_contains(&body, "r1");
-    assert_eq!(daemon.get("/show?cmd=show+bgp+view+r1+ipv4+json&view=r1").0, 200);
+    assert_eq!(
+        daemon.get("/show?cmd=show+bgp+view+r1+ipv4+json&view=r1").0,
+        200
+    );
 }
 
 #[test]
@@ -62,8 +80,14 @@ fn neighbors_has_what_a_peer_up_gives_and_summary_failed_the_reason() {
         ("/hostLocal", json!("10.0.0.1")),
         ("/hostForeign", json!("10.0.0.2")),
         ("/portLocal", json!(31_279)),
-        ("/neighborCapabilities/4byteAs", json!("advertisedAndReceived")),
-        ("/neighborCapabilities/multiprotocolExtensions/ipv4Unicast/advertisedAndReceived", json!(true)),
+        (
+            "/neighborCapabilities/4byteAs",
+            json!("advertisedAndReceived"),
+        ),
+        (
+            "/neighborCapabilities/multiprotocolExtensions/ipv4Unicast/advertisedAndReceived",
+            json!(true),
+        ),
     ] {
         assert_eq!(peer.pointer(pointer), Some(&value), "{pointer} in {peer}");
     }
@@ -71,7 +95,8 @@ fn neighbors_has_what_a_peer_up_gives_and_summary_failed_the_reason() {
 
     link.send(&[POST_POLICY.up(), POST_POLICY.down()]);
     let failed = eventually("a failed peer", || {
-        Some(daemon.vty().ask("show bgp summary failed").1).filter(|text| text.contains("192.0.2.1"))
+        Some(daemon.vty().ask("show bgp summary failed").1)
+            .filter(|text| text.contains("192.0.2.1"))
     });
     assert_contains(&failed, "the peer closed the");
 }
@@ -79,16 +104,27 @@ fn neighbors_has_what_a_peer_up_gives_and_summary_failed_the_reason() {
 #[test]
 fn peers_that_share_an_address_come_back_from_a_state_file() {
     let state = tempfile::tempdir().unwrap();
-    let flags = ["--bmp-listen", "0", "--state-dir", state.path().to_str().unwrap()];
+    let flags = [
+        "--bmp-listen",
+        "0",
+        "--state-dir",
+        state.path().to_str().unwrap(),
+    ];
     let stream = [std::fs::read(fixture("cases/one-address-two-peers.bmp")).unwrap()];
-    let paths = |daemon: &Daemon| daemon.get("/show?cmd=show+bgp+all&format=csv&fields=prefix,peerAs,stale").1;
+    let paths = |daemon: &Daemon| {
+        daemon
+            .get("/show?cmd=show+bgp+all&format=csv&fields=prefix,peerAs,stale")
+            .1
+    };
     let mut seen = Vec::new();
     for _ in 0..2 {
         let mut daemon = Daemon::start(&flags);
         seen.push(paths(&daemon));
         let mut link = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
         link.send(&stream);
-        seen.push(eventually("four paths", || Some(paths(&daemon)).filter(|rows| rows.matches("false").count() == 4)));
+        seen.push(eventually("four paths", || {
+            Some(paths(&daemon)).filter(|rows| rows.matches("false").count() == 4)
+        }));
         daemon.stop();
     }
     assert_eq!(seen[2], seen[1].replace("false", "true"));

@@ -13,5 +13,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             other => host.learn(other),
         }
     }
-    fuzzing::show_routes(Some(host.names()), [host.address_routes(), changes].concat());
+    fuzzing::show_routes(
+        Some(host.names()),
+        [host.address_routes(), changes].concat(),
+    );
 });

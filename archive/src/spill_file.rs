@@ -34,7 +34,10 @@ fn offset(page: u64) -> u64 {
 impl SpillFile {
     /// An empty one in `directory`, which takes nothing until it has a limit.
     pub fn create(directory: &Path) -> io::Result<SpillFile> {
-        Ok(SpillFile(Arc::new(Shared { file: tempfile::tempfile_in(directory)?, pages: Mutex::default() })))
+        Ok(SpillFile(Arc::new(Shared {
+            file: tempfile::tempfile_in(directory)?,
+            pages: Mutex::default(),
+        })))
     }
 
     /// Sets the most bytes that it may hold. What is there already stays.
@@ -63,7 +66,10 @@ impl SpillFile {
     pub fn shrink(&self) -> io::Result<()> {
         let mut pages = self.0.pages.lock();
         if pages.count > 0 && pages.free.len() as u64 == pages.count {
-            *pages = Pages { most: pages.most, ..Pages::default() };
+            *pages = Pages {
+                most: pages.most,
+                ..Pages::default()
+            };
             self.0.file.set_len(0)?;
         }
         Ok(())
@@ -78,7 +84,11 @@ struct Block {
 
 impl Spill for SpillFile {
     fn put(&self, bytes: &[u8]) -> io::Result<Box<dyn Spilled>> {
-        let mut block = Block { shared: self.0.clone(), pages: Vec::with_capacity(1), length: bytes.len() };
+        let mut block = Block {
+            shared: self.0.clone(),
+            pages: Vec::with_capacity(1),
+            length: bytes.len(),
+        };
         for piece in bytes.chunks(SPILL_BLOCK_BYTES) {
             let page = self.take_page()?;
             block.pages.push(page);
@@ -110,9 +120,14 @@ mod tests {
     fn blocks_read_back_and_give_their_room_back() {
         let spill = SpillFile::create(&std::env::temp_dir()).unwrap();
         spill.set_limit(offset(4));
-        let long: Vec<u8> = (0..2 * SPILL_BLOCK_BYTES + 5).map(|at| (at % 251) as u8).collect();
+        let long: Vec<u8> = (0..2 * SPILL_BLOCK_BYTES + 5)
+            .map(|at| (at % 251) as u8)
+            .collect();
         let (short_block, long_block) = (spill.put(b"short").unwrap(), spill.put(&long).unwrap());
-        assert_eq!(spill.put(b"more").err().map(|error| error.kind()), Some(io::ErrorKind::QuotaExceeded));
+        assert_eq!(
+            spill.put(b"more").err().map(|error| error.kind()),
+            Some(io::ErrorKind::QuotaExceeded)
+        );
 
         drop(short_block);
         let (next_block, mut bytes) = (spill.put(b"next").unwrap(), Vec::new());
@@ -122,6 +137,9 @@ mod tests {
             assert_eq!(bytes, expected);
         }
         spill.shrink().unwrap();
-        assert_eq!((spill.bytes(), spill.0.file.metadata().unwrap().len()), (0, 0));
+        assert_eq!(
+            (spill.bytes(), spill.0.file.metadata().unwrap().len()),
+            (0, 0)
+        );
     }
 }

@@ -81,11 +81,13 @@ impl Column {
 
     /// A value with its length, if its kind has one.
     pub(crate) fn entry(&self, number: u32) -> &[u8] {
-        &self.plain[self.starts[number as usize] as usize..self.starts[number as usize + 1] as usize]
+        &self.plain
+            [self.starts[number as usize] as usize..self.starts[number as usize + 1] as usize]
     }
 
     pub(crate) fn list(&self, cell: Cell) -> &[u32] {
-        &self.items[self.list_starts[cell.0 as usize] as usize..self.list_starts[cell.0 as usize + 1] as usize]
+        &self.items[self.list_starts[cell.0 as usize] as usize
+            ..self.list_starts[cell.0 as usize + 1] as usize]
     }
 
     /// About what it holds.
@@ -120,13 +122,18 @@ impl Column {
     pub fn text(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Cell {
         let start = self.append(write);
         let hash = self.hasher.hash_one(&self.plain[start..]);
-        if let Some(&known) = self.by_content.find(hash, |&other| self.entry(other) == &self.plain[start..]) {
+        if let Some(&known) = self
+            .by_content
+            .find(hash, |&other| self.entry(other) == &self.plain[start..])
+        {
             self.plain.truncate(start);
             return Cell(known);
         }
         let number = self.close_entry();
         let mut by_content = std::mem::take(&mut self.by_content);
-        by_content.insert_unique(hash, number, |&other| self.hasher.hash_one(self.entry(other)));
+        by_content.insert_unique(hash, number, |&other| {
+            self.hasher.hash_one(self.entry(other))
+        });
         self.by_content = by_content;
         Cell(number)
     }
@@ -153,11 +160,17 @@ impl Column {
 
     /// The cell of a number or a time.
     pub fn number(&mut self, number: u64) -> Cell {
-        self.keyed(number.into(), |column| column.plain.extend_from_slice(&number.to_le_bytes()))
+        self.keyed(number.into(), |column| {
+            column.plain.extend_from_slice(&number.to_le_bytes())
+        })
     }
 
     /// The cell of a list, given how to get that of each item.
-    pub fn list_of<T>(&mut self, items: impl Iterator<Item = T>, mut cell: impl FnMut(&mut Column, T) -> Cell) -> Cell {
+    pub fn list_of<T>(
+        &mut self,
+        items: impl Iterator<Item = T>,
+        mut cell: impl FnMut(&mut Column, T) -> Cell,
+    ) -> Cell {
         let start = self.items.len();
         for item in items {
             let number = cell(self, item).0;
@@ -181,7 +194,12 @@ impl Column {
             let texts = entries.map(|entry| &entry[4..]);
             return Some([texts.clone().min()?.into(), texts.max()?.into()]);
         }
-        let numbers = self.plain.as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes));
+        let numbers = self
+            .plain
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&bytes| i64::from_le_bytes(bytes));
         Some([numbers.clone().min()?, numbers.max()?].map(|number| number.to_le_bytes().into()))
     }
 }

@@ -75,8 +75,14 @@ fn push_field(out: &mut Vec<u8>, Field { name, kind, .. }: &Field) {
 fn describe_chunk(meta: &mut Struct<'_>, field: &Field, chunk: &Chunk, offset: u64) {
     let has_dictionary = chunk.data_start > chunk.start;
     meta.i32(1, physical_type(field.kind));
-    meta.i32s(2, &[PLAIN, RLE, RLE_DICTIONARY][..2 + usize::from(has_dictionary)]);
-    meta.texts(3, &[&field.name, "list", "element"][..if field.kind.is_list() { 3 } else { 1 }]);
+    meta.i32s(
+        2,
+        &[PLAIN, RLE, RLE_DICTIONARY][..2 + usize::from(has_dictionary)],
+    );
+    meta.texts(
+        3,
+        &[&field.name, "list", "element"][..if field.kind.is_list() { 3 } else { 1 }],
+    );
     meta.i32(4, ZSTD);
     meta.i64(5, chunk.values as u64);
     meta.i64(6, chunk.plain_bytes as u64);
@@ -106,7 +112,12 @@ pub struct Footer {
 impl Footer {
     /// That of a file with no rows yet.
     pub fn new(fields: Vec<Field>) -> Footer {
-        Footer { fields, groups: Vec::new(), group_count: 0, rows: 0 }
+        Footer {
+            fields,
+            groups: Vec::new(),
+            group_count: 0,
+            rows: 0,
+        }
     }
 
     /// The schema.
@@ -124,9 +135,19 @@ impl Footer {
         };
         push_struct(&mut self.groups, |described| {
             described.structs(1, group.chunks.len(), |out| {
-                self.fields.iter().zip(&group.chunks).for_each(|(field, chunk)| push_chunk(out, field, chunk))
+                self.fields
+                    .iter()
+                    .zip(&group.chunks)
+                    .for_each(|(field, chunk)| push_chunk(out, field, chunk))
             });
-            described.i64(2, group.chunks.iter().map(|chunk| chunk.plain_bytes as u64).sum());
+            described.i64(
+                2,
+                group
+                    .chunks
+                    .iter()
+                    .map(|chunk| chunk.plain_bytes as u64)
+                    .sum(),
+            );
             described.i64(3, group.rows as u64);
             described.i64(5, offset);
             described.i64(6, group.bytes().len() as u64);
@@ -136,7 +157,11 @@ impl Footer {
     }
 
     fn push_schema(&self, file: &mut Struct<'_>) {
-        let lists = self.fields.iter().filter(|field| field.kind.is_list()).count();
+        let lists = self
+            .fields
+            .iter()
+            .filter(|field| field.kind.is_list())
+            .count();
         file.structs(2, 1 + self.fields.len() + 2 * lists, |out| {
             push_struct(out, |root| {
                 root.binary(4, b"schema");
@@ -153,7 +178,9 @@ impl Footer {
             file.i32(1, 1);
             self.push_schema(file);
             file.i64(3, self.rows);
-            file.structs(4, self.group_count, |out| out.extend_from_slice(&self.groups));
+            file.structs(4, self.group_count, |out| {
+                out.extend_from_slice(&self.groups)
+            });
             file.structs(5, metadata.len(), |out| {
                 for (key, value) in metadata {
                     push_struct(out, |pair| {
@@ -162,10 +189,15 @@ impl Footer {
                     });
                 }
             });
-            file.binary(6, concat!("ribstream version ", env!("CARGO_PKG_VERSION")).as_bytes());
+            file.binary(
+                6,
+                concat!("ribstream version ", env!("CARGO_PKG_VERSION")).as_bytes(),
+            );
             // Without these orders, engines do not believe the bounds.
             file.structs(7, self.fields.len(), |out| {
-                self.fields.iter().for_each(|_| push_struct(out, |order| order.nested(1, |_by_type| ())))
+                self.fields
+                    .iter()
+                    .for_each(|_| push_struct(out, |order| order.nested(1, |_by_type| ())))
             });
         });
         out.extend_from_slice(&((out.len() - start) as u32).to_le_bytes());

@@ -7,7 +7,10 @@ use crate::thrift::{push_varint, take_varint};
 
 /// The width for the numbers below `count`.
 pub fn width_for(count: usize) -> usize {
-    [1, 2, 4, 8, 16, 24].into_iter().find(|width| count <= 1 << width).unwrap_or(32)
+    [1, 2, 4, 8, 16, 24]
+        .into_iter()
+        .find(|width| count <= 1 << width)
+        .unwrap_or(32)
 }
 
 pub fn push_run(out: &mut Vec<u8>, number: u32, count: usize, width: usize) {
@@ -18,8 +21,11 @@ pub fn push_run(out: &mut Vec<u8>, number: u32, count: usize, width: usize) {
 }
 
 fn pack_narrow<const WIDTH: usize>(out: &mut Vec<u8>, numbers: &[u32]) {
-    let byte =
-        |some: &[u32]| some.iter().enumerate().fold(0, |byte, (at, &number)| byte | number << (at * WIDTH)) as u8;
+    let byte = |some: &[u32]| {
+        some.iter()
+            .enumerate()
+            .fold(0, |byte, (at, &number)| byte | number << (at * WIDTH)) as u8
+    };
     let whole = numbers.chunks_exact(8 / WIDTH);
     let rest = whole.remainder();
     out.extend(whole.map(byte));
@@ -33,13 +39,21 @@ pub fn pack(out: &mut Vec<u8>, numbers: &[u32], width: usize) {
         2 => pack_narrow::<2>(out, numbers),
         4 => pack_narrow::<4>(out, numbers),
         8 => out.extend(numbers.iter().map(|&number| number as u8)),
-        16 => out.extend(numbers.iter().flat_map(|&number| (number as u16).to_le_bytes())),
-        _ => numbers.iter().for_each(|number| out.extend_from_slice(&number.to_le_bytes()[..width / 8])),
+        16 => out.extend(
+            numbers
+                .iter()
+                .flat_map(|&number| (number as u16).to_le_bytes()),
+        ),
+        _ => numbers
+            .iter()
+            .for_each(|number| out.extend_from_slice(&number.to_le_bytes()[..width / 8])),
     }
 }
 
 pub fn push(out: &mut Vec<u8>, numbers: &[u32], width: usize) {
-    let Some(&first) = numbers.first() else { return };
+    let Some(&first) = numbers.first() else {
+        return;
+    };
     if numbers.iter().all(|&number| number == first) {
         return push_run(out, first, numbers.len(), width);
     }
@@ -76,18 +90,29 @@ impl Numbers {
     pub fn are_below(&self, limit: usize) -> bool {
         match self {
             Numbers::Alike(number) => (*number as usize) < limit,
-            Numbers::Each(numbers) => (numbers.iter().fold(0, |most, &number| number.max(most)) as usize) < limit,
+            Numbers::Each(numbers) => {
+                (numbers.iter().fold(0, |most, &number| number.max(most)) as usize) < limit
+            }
         }
     }
 }
 
 fn little_endian(bytes: &[u8]) -> u32 {
-    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte))
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |number, &byte| number << 8 | u32::from(byte))
 }
 
 fn unpack_narrow<const EACH: usize>(bytes: &[u8]) -> Vec<u32> {
-    let numbers = |&byte: &u8| std::array::from_fn(|at| u32::from(byte) >> (at * 8 / EACH) & ((1 << (8 / EACH)) - 1));
-    bytes.iter().map(numbers).collect::<Vec<[u32; EACH]>>().into_flattened()
+    let numbers = |&byte: &u8| {
+        std::array::from_fn(|at| u32::from(byte) >> (at * 8 / EACH) & ((1 << (8 / EACH)) - 1))
+    };
+    bytes
+        .iter()
+        .map(numbers)
+        .collect::<Vec<[u32; EACH]>>()
+        .into_flattened()
 }
 
 pub fn unpack(bytes: &[u8], count: usize, width: usize) -> Option<Numbers> {
@@ -97,7 +122,12 @@ pub fn unpack(bytes: &[u8], count: usize, width: usize) -> Option<Numbers> {
         2 => unpack_narrow::<4>(bytes),
         4 => unpack_narrow::<2>(bytes),
         8 => bytes.iter().map(|&byte| byte.into()).collect(),
-        16 => bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair).into()).collect(),
+        16 => bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&pair| u16::from_le_bytes(pair).into())
+            .collect(),
         24 | 32 => bytes.chunks(width / 8).map(little_endian).collect(),
         _ => return None,
     };
@@ -108,7 +138,9 @@ pub fn unpack(bytes: &[u8], count: usize, width: usize) -> Option<Numbers> {
 /// Reads `count` numbers that [`push`] or [`push_run`] wrote.
 pub fn read(mut bytes: &[u8], count: usize, width: usize) -> Option<Numbers> {
     match take_varint(&mut bytes)? {
-        header if header == 2 * count as u64 && bytes.len() <= 4 => Some(Numbers::Alike(little_endian(bytes))),
+        header if header == 2 * count as u64 && bytes.len() <= 4 => {
+            Some(Numbers::Alike(little_endian(bytes)))
+        }
         header if header == 2 * count.div_ceil(8) as u64 + 1 => unpack(bytes, count, width),
         _ => None,
     }

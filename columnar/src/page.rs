@@ -39,7 +39,14 @@ pub fn push(out: &mut Vec<u8>, content: Content, values: usize, plain: &[u8]) ->
     })?;
     let start = out.len();
     push_struct(out, |header| {
-        header.i32(1, if content == Content::Dictionary { DICTIONARY_PAGE } else { DATA_PAGE });
+        header.i32(
+            1,
+            if content == Content::Dictionary {
+                DICTIONARY_PAGE
+            } else {
+                DATA_PAGE
+            },
+        );
         header.i32(2, plain.len());
         header.i32(3, compressed.len());
         match content {
@@ -76,15 +83,28 @@ impl Page {
         let mut rest = group.get(offset..)?;
         let [kind, plain_bytes, bytes, values, encoding, _, _] = take_numbers(&mut rest)?;
         let start = group.len() - rest.len();
-        let content = if kind == DICTIONARY_PAGE { Content::Dictionary } else { Content::Data(encoding) };
+        let content = if kind == DICTIONARY_PAGE {
+            Content::Dictionary
+        } else {
+            Content::Data(encoding)
+        };
         let is_possible = bytes <= rest.len() && plain_bytes <= MOST_BYTES && values <= MOST_VALUES;
-        is_possible.then_some(Page { content, values, plain_bytes, place: start..start + bytes })
+        is_possible.then_some(Page {
+            content,
+            values,
+            plain_bytes,
+            place: start..start + bytes,
+        })
     }
 
     pub fn decompress(&self, group: &[u8]) -> Option<Vec<u8>> {
         let mut plain = Vec::with_capacity(self.plain_bytes);
         let compressed = &group[self.place.clone()];
-        DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress_to_buffer(compressed, &mut plain)).ok()?;
+        DECOMPRESSOR
+            .with_borrow_mut(|decompressor| {
+                decompressor.decompress_to_buffer(compressed, &mut plain)
+            })
+            .ok()?;
         Some(plain)
     }
 }

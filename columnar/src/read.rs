@@ -40,25 +40,45 @@ impl Chunks {
             let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
             hybrid::read(rest.split_off(..length as usize)?, page.values, width)
         };
-        let repeated = if kind.is_list() { Some(levels(1)?) } else { None };
+        let repeated = if kind.is_list() {
+            Some(levels(1)?)
+        } else {
+            None
+        };
         let defined = levels(1 + usize::from(kind.is_list()))?;
         let count = defined.count_of(1 + u32::from(kind.is_list()), page.values);
         let (entries, numbers) = match dictionary {
             None if kind == Kind::Flag => (Entries::default(), hybrid::unpack(rest, count, 1)?),
             None if page.content == Content::Data(PLAIN) => {
                 let start = data.len() - rest.len();
-                (Entries::find(data, start, count, kind)?, Numbers::Each((0..count as u32).collect()))
+                (
+                    Entries::find(data, start, count, kind)?,
+                    Numbers::Each((0..count as u32).collect()),
+                )
             }
             None => return None,
             Some(dictionary) => {
                 let (&width, packed) = rest.split_first()?;
                 let numbers = hybrid::read(packed, count, width.into())?;
-                let entries = Entries::find(dictionary.decompress(&self.bytes)?, 0, dictionary.values, kind)?;
-                (entries, Some(numbers).filter(|numbers| numbers.are_below(dictionary.values))?)
+                let entries = Entries::find(
+                    dictionary.decompress(&self.bytes)?,
+                    0,
+                    dictionary.values,
+                    kind,
+                )?;
+                (
+                    entries,
+                    Some(numbers).filter(|numbers| numbers.are_below(dictionary.values))?,
+                )
             }
         };
         let rows = match repeated {
-            Some(repeated) => Rows::of_lists([repeated, defined], page.values, (numbers, count), self.rows)?,
+            Some(repeated) => Rows::of_lists(
+                [repeated, defined],
+                page.values,
+                (numbers, count),
+                self.rows,
+            )?,
             None if page.values != self.rows => return None,
             None => Rows::of_values(&defined, (numbers, count), self.rows),
         };
@@ -101,7 +121,11 @@ impl Rows {
     /// `numbers` are those of the values that are there, with their count.
     fn of_values(defined: &Numbers, (numbers, count): (Numbers, usize), rows: usize) -> Rows {
         if count == 0 || count == rows {
-            return Rows::Cells(if count == 0 { Numbers::Alike(Cell::NULL.0) } else { numbers });
+            return Rows::Cells(if count == 0 {
+                Numbers::Alike(Cell::NULL.0)
+            } else {
+                numbers
+            });
         }
         let mut taken = 0;
         let cell = |row| {
@@ -154,7 +178,9 @@ impl Values {
     /// The bytes at a place in the dictionary.
     #[inline(always)]
     pub fn entry(&self, index: usize) -> &[u8] {
-        self.entries.places.get(index).map_or(&[], |&[start, end]| &self.entries.bytes[start as usize..end as usize])
+        self.entries.places.get(index).map_or(&[], |&[start, end]| {
+            &self.entries.bytes[start as usize..end as usize]
+        })
     }
 
     /// That of a row.

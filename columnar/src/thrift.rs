@@ -86,12 +86,16 @@ impl Struct<'_> {
 
     pub fn i32s(&mut self, field: u8, numbers: &[usize]) {
         self.list_header(field, I32, numbers.len());
-        numbers.iter().for_each(|&number| push_varint(self.out, 2 * number as u64));
+        numbers
+            .iter()
+            .for_each(|&number| push_varint(self.out, 2 * number as u64));
     }
 
     pub fn texts(&mut self, field: u8, texts: &[&str]) {
         self.list_header(field, BINARY, texts.len());
-        texts.iter().for_each(|text| self.push_binary(text.as_bytes()));
+        texts
+            .iter()
+            .for_each(|text| self.push_binary(text.as_bytes()));
     }
 
     /// A list of `count` structs, which `items` appends.

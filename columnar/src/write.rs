@@ -47,7 +47,10 @@ impl Shredded {
 
     /// Rows that have no value, all for the same reason. Most columns of most row groups are so.
     fn without_values(kind: Kind, cell: Cell, rows: usize) -> Shredded {
-        let mut shredded = Shredded { level_count: rows, ..Shredded::default() };
+        let mut shredded = Shredded {
+            level_count: rows,
+            ..Shredded::default()
+        };
         if kind.is_list() {
             shredded.push_levels(|out| hybrid::push_run(out, 0, rows, 1));
         }
@@ -56,20 +59,35 @@ impl Shredded {
     }
 
     fn of_values(mut numbers: Vec<u32>) -> Shredded {
-        let mut shredded = Shredded { level_count: numbers.len(), ..Shredded::default() };
+        let mut shredded = Shredded {
+            level_count: numbers.len(),
+            ..Shredded::default()
+        };
         if numbers.contains(&Cell::NULL.0) {
-            let defined: Vec<u32> = numbers.iter().map(|&number| (number != Cell::NULL.0).into()).collect();
+            let defined: Vec<u32> = numbers
+                .iter()
+                .map(|&number| (number != Cell::NULL.0).into())
+                .collect();
             shredded.push_levels(|out| hybrid::push(out, &defined, 1));
             numbers.retain(|&number| number != Cell::NULL.0);
         } else {
             shredded.push_levels(|out| hybrid::push_run(out, 1, numbers.len(), 1));
         }
-        Shredded { numbers, ..shredded }
+        Shredded {
+            numbers,
+            ..shredded
+        }
     }
 
     /// A level of definition is 0 for a null, 1 for an empty list and 2 for an item.
     fn of_lists(column: &Column, lists: &[u32]) -> Shredded {
-        let size = |&list: &u32| if Cell(list) == Cell::NULL { 1 } else { column.list(Cell(list)).len().max(1) };
+        let size = |&list: &u32| {
+            if Cell(list) == Cell::NULL {
+                1
+            } else {
+                column.list(Cell(list)).len().max(1)
+            }
+        };
         let level_count = lists.iter().map(size).sum();
         let (mut repeated, mut defined) = (vec![1; level_count], vec![2; level_count]);
         let (mut numbers, mut at) = (Vec::with_capacity(level_count), 0);
@@ -82,22 +100,40 @@ impl Shredded {
             }
             at += size(list);
         }
-        let mut shredded = Shredded { levels: Vec::new(), level_count, numbers };
+        let mut shredded = Shredded {
+            levels: Vec::new(),
+            level_count,
+            numbers,
+        };
         shredded.push_levels(|out| hybrid::push(out, &repeated, 1));
         shredded.push_levels(|out| hybrid::push(out, &defined, 2));
         shredded
     }
 
     fn of(column: &Column, things: Option<&[u32]>, rows: usize) -> Shredded {
-        let only = column.cells.first().filter(|&first| column.cells.iter().all(|cell| cell == first));
-        let is_empty = |cell: Cell| cell == Cell::NULL || column.kind.is_list() && column.list(cell).is_empty();
+        let only = column
+            .cells
+            .first()
+            .filter(|&first| column.cells.iter().all(|cell| cell == first));
+        let is_empty = |cell: Cell| {
+            cell == Cell::NULL || column.kind.is_list() && column.list(cell).is_empty()
+        };
         let cells: Vec<u32> = match (only, things) {
-            (Some(&cell), _) if is_empty(cell) => return Shredded::without_values(column.kind, cell, rows),
+            (Some(&cell), _) if is_empty(cell) => {
+                return Shredded::without_values(column.kind, cell, rows);
+            }
             (Some(cell), _) => vec![cell.0; rows],
-            (None, Some(things)) => things.iter().map(|&thing| column.cells[thing as usize].0).collect(),
+            (None, Some(things)) => things
+                .iter()
+                .map(|&thing| column.cells[thing as usize].0)
+                .collect(),
             (None, None) => column.cells.iter().map(|cell| cell.0).collect(),
         };
-        if column.kind.is_list() { Shredded::of_lists(column, &cells) } else { Shredded::of_values(cells) }
+        if column.kind.is_list() {
+            Shredded::of_lists(column, &cells)
+        } else {
+            Shredded::of_values(cells)
+        }
     }
 }
 
@@ -110,7 +146,11 @@ fn pays_for_dictionary(column: &Column, values: usize) -> bool {
 impl RowGroup {
     /// One of this many rows, which must be some, and no columns yet.
     pub fn new(rows: usize) -> RowGroup {
-        RowGroup { rows, chunks: Vec::new(), bytes: Vec::new() }
+        RowGroup {
+            rows,
+            chunks: Vec::new(),
+            bytes: Vec::new(),
+        }
     }
 
     /// What goes into the file.
@@ -119,11 +159,25 @@ impl RowGroup {
     }
 
     /// Adds the next column, and empties it. `things` says which cell each row has; without it, each has its own.
-    pub fn add(&mut self, field: &Field, column: &mut Column, things: Option<&[u32]>) -> io::Result<()> {
-        let Shredded { levels: mut data, level_count, numbers } = Shredded::of(column, things, self.rows);
+    pub fn add(
+        &mut self,
+        field: &Field,
+        column: &mut Column,
+        things: Option<&[u32]>,
+    ) -> io::Result<()> {
+        let Shredded {
+            levels: mut data,
+            level_count,
+            numbers,
+        } = Shredded::of(column, things, self.rows);
         let (start, mut plain_bytes, mut encoding) = (self.bytes.len(), 0, PLAIN);
         if pays_for_dictionary(column, numbers.len()) {
-            plain_bytes = page::push(&mut self.bytes, Content::Dictionary, column.distinct(), &column.plain)?;
+            plain_bytes = page::push(
+                &mut self.bytes,
+                Content::Dictionary,
+                column.distinct(),
+                &column.plain,
+            )?;
             encoding = RLE_DICTIONARY;
             let width = hybrid::width_for(column.distinct());
             data.push(width as u8);
@@ -131,7 +185,9 @@ impl RowGroup {
         } else if column.kind == Kind::Flag {
             hybrid::pack(&mut data, &numbers, 1);
         } else {
-            numbers.iter().for_each(|&number| data.extend_from_slice(column.entry(number)));
+            numbers
+                .iter()
+                .for_each(|&number| data.extend_from_slice(column.entry(number)));
         }
         let data_start = self.bytes.len();
         plain_bytes += page::push(&mut self.bytes, Content::Data(encoding), level_count, &data)?;

@@ -21,12 +21,27 @@ impl PathBuilder {
         let width = if wide { 4 } else { 2 };
         while let Some((&[kind, count @ 1..=255], rest)) = value.split_first_chunk() {
             let members = rest.split_at_checked(usize::from(count) * width);
-            let (Some(kind), Some((members, rest))) = (SegmentKind::from_code(kind), members) else { return false };
+            let (Some(kind), Some((members, rest))) = (SegmentKind::from_code(kind), members)
+            else {
+                return false;
+            };
             self.segments.push((kind, count.into()));
             if wide {
-                self.asns.extend(members.as_chunks().0.iter().map(|asn| u32::from_be_bytes(*asn)));
+                self.asns.extend(
+                    members
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|asn| u32::from_be_bytes(*asn)),
+                );
             } else {
-                self.asns.extend(members.as_chunks().0.iter().map(|asn| u32::from(u16::from_be_bytes(*asn))));
+                self.asns.extend(
+                    members
+                        .as_chunks()
+                        .0
+                        .iter()
+                        .map(|asn| u32::from(u16::from_be_bytes(*asn))),
+                );
             }
             value = rest;
         }
@@ -39,8 +54,14 @@ impl PathBuilder {
 
     /// Replaces the end of the path with a well-formed AS4_PATH (RFC 6793, section 4.2.3).
     pub fn merge(&mut self, as4_path: AsPath<'_>) {
-        let hops: usize = self.segments.iter().map(|&(kind, count)| kind.hops(count)).sum();
-        let Some(mut leading) = hops.checked_sub(as4_path.hops()) else { return };
+        let hops: usize = self
+            .segments
+            .iter()
+            .map(|&(kind, count)| kind.hops(count))
+            .sum();
+        let Some(mut leading) = hops.checked_sub(as4_path.hops()) else {
+            return;
+        };
         let mut kept = 0;
         for (kind, count) in &mut self.segments {
             if leading == 0 && !kind.is_confed() {
@@ -54,8 +75,12 @@ impl PathBuilder {
             leading -= kind.hops(*count);
         }
         self.segments.truncate(kept);
-        self.asns.truncate(self.segments.iter().map(|&(_, count)| count).sum());
-        for segment in as4_path.segments().filter(|segment| !segment.kind.is_confed()) {
+        self.asns
+            .truncate(self.segments.iter().map(|&(_, count)| count).sum());
+        for segment in as4_path
+            .segments()
+            .filter(|segment| !segment.kind.is_confed())
+        {
             self.segments.push((segment.kind, segment.asns().len()));
             self.asns.extend(segment.asns());
         }
@@ -67,10 +92,13 @@ impl PathBuilder {
         // Where the count of the last segment is, if that is a sequence.
         let mut open_sequence: Option<usize> = None;
         for &(kind, count) in &self.segments {
-            let Some(members) = rest.split_off_mut(..count) else { return };
+            let Some(members) = rest.split_off_mut(..count) else {
+                return;
+            };
             let is_sequence = kind == SegmentKind::Sequence;
-            let count_at =
-                open_sequence.filter(|&at| is_sequence && usize::from(out[at]) + count <= 255).unwrap_or_else(|| {
+            let count_at = open_sequence
+                .filter(|&at| is_sequence && usize::from(out[at]) + count <= 255)
+                .unwrap_or_else(|| {
                     out.extend_from_slice(&[kind as u8, 0]);
                     out.len() - 1
                 });

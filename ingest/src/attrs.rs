@@ -24,12 +24,19 @@ pub(crate) struct Encoding {
 impl Encoding {
     /// That of MRT and BMP.
     pub fn recorded(wide_asns: bool) -> Encoding {
-        Encoding { wide_asns, lenient: true, is_vpn: false }
+        Encoding {
+            wide_asns,
+            lenient: true,
+            is_vpn: false,
+        }
     }
 
     /// The same for the routes of one family.
     pub fn of(self, family: Family) -> Encoding {
-        Encoding { is_vpn: family.safi() == Safi::Vpn, ..self }
+        Encoding {
+            is_vpn: family.safi() == Safi::Vpn,
+            ..self
+        }
     }
 
     fn fits_aggregator(self, length: usize) -> bool {
@@ -40,8 +47,14 @@ impl Encoding {
 /// The Optional and Transitive flags that an attribute must have, if it is a known one.
 fn required_flags(code: u8) -> Option<u8> {
     match code {
-        code::ORIGIN | code::AS_PATH | code::NEXT_HOP | code::LOCAL_PREF | code::ATOMIC_AGGREGATE => Some(WELL_KNOWN),
-        code::MED | code::ORIGINATOR_ID | code::CLUSTER_LIST | code::MP_REACH => Some(flag::OPTIONAL),
+        code::ORIGIN
+        | code::AS_PATH
+        | code::NEXT_HOP
+        | code::LOCAL_PREF
+        | code::ATOMIC_AGGREGATE => Some(WELL_KNOWN),
+        code::MED | code::ORIGINATOR_ID | code::CLUSTER_LIST | code::MP_REACH => {
+            Some(flag::OPTIONAL)
+        }
         code::AGGREGATOR
         | code::COMMUNITIES
         | code::EXTENDED_COMMUNITIES
@@ -53,7 +66,8 @@ fn required_flags(code: u8) -> Option<u8> {
 
 /// Whether the attribute is one whose meaning is known here.
 pub(crate) fn is_known(code: u8) -> bool {
-    required_flags(code).is_some() || matches!(code, code::AS4_PATH | code::AS4_AGGREGATOR | code::AIGP)
+    required_flags(code).is_some()
+        || matches!(code, code::AS4_PATH | code::AS4_AGGREGATOR | code::AIGP)
 }
 
 /// The next hop with its length, from a whole MP_REACH or from the short form of RFC 6396.
@@ -94,9 +108,11 @@ fn is_normal(bytes: &[u8]) -> bool {
             code::AS_PATH => {
                 matches!(value, [2, count @ 1..=255, members @ ..] if members.len() == 4 * usize::from(*count))
             }
-            code::NEXT_HOP | code::MED | code::LOCAL_PREF | code::ORIGINATOR_ID | code::ONLY_TO_CUSTOMER => {
-                value.len() == 4
-            }
+            code::NEXT_HOP
+            | code::MED
+            | code::LOCAL_PREF
+            | code::ORIGINATOR_ID
+            | code::ONLY_TO_CUSTOMER => value.len() == 4,
             code::ATOMIC_AGGREGATE => value.is_empty(),
             code::AGGREGATOR => value.len() == 8,
             code::COMMUNITIES => is_sorted::<4>(value),
@@ -107,7 +123,10 @@ fn is_normal(bytes: &[u8]) -> bool {
             }
             _ => false,
         };
-        if !is_plain || required_flags(code) != Some(flags & OPTIONAL_TRANSITIVE) || seen >> code & 1 != 0 {
+        if !is_plain
+            || required_flags(code) != Some(flags & OPTIONAL_TRANSITIVE)
+            || seen >> code & 1 != 0
+        {
             return false;
         }
         seen |= 1 << code;
@@ -138,7 +157,12 @@ impl AttrDecoder {
     }
 
     /// Checks the bytes, and returns their stored form.
-    pub fn normalise(&mut self, bytes: &[u8], encoding: Encoding, notes: &mut Notes) -> Result<&[u8], DecodeError> {
+    pub fn normalise(
+        &mut self,
+        bytes: &[u8],
+        encoding: Encoding,
+        notes: &mut Notes,
+    ) -> Result<&[u8], DecodeError> {
         self.normal.clear();
         let mut seen = [0u64; 4];
         let mut attributes = Attributes { rest: bytes };
@@ -158,7 +182,10 @@ impl AttrDecoder {
             let length = value.len();
             let value = match code {
                 code::AS4_PATH | code::AS4_AGGREGATOR | code::MP_UNREACH => continue,
-                code::COMMUNITIES | code::EXTENDED_COMMUNITIES | code::LARGE_COMMUNITIES | code::CLUSTER_LIST
+                code::COMMUNITIES
+                | code::EXTENDED_COMMUNITIES
+                | code::LARGE_COMMUNITIES
+                | code::CLUSTER_LIST
                     if length == 0 =>
                 {
                     if encoding.lenient {
@@ -169,13 +196,19 @@ impl AttrDecoder {
                 }
                 code::ORIGIN if matches!(value, [0..=2]) => value,
                 code::AS_PATH => values.as_path(value, bytes, encoding, notes)?,
-                code::NEXT_HOP | code::MED | code::LOCAL_PREF | code::ORIGINATOR_ID | code::ONLY_TO_CUSTOMER
+                code::NEXT_HOP
+                | code::MED
+                | code::LOCAL_PREF
+                | code::ORIGINATOR_ID
+                | code::ONLY_TO_CUSTOMER
                     if length == 4 =>
                 {
                     value
                 }
                 code::ATOMIC_AGGREGATE if length == 0 => value,
-                code::AGGREGATOR if encoding.fits_aggregator(length) => values.aggregator(value, bytes),
+                code::AGGREGATOR if encoding.fits_aggregator(length) => {
+                    values.aggregator(value, bytes)
+                }
                 code::ATOMIC_AGGREGATE | code::AGGREGATOR => {
                     notes.dropped_attributes += 1;
                     continue;
@@ -188,10 +221,18 @@ impl AttrDecoder {
                 _ if required_flags(code).is_some() => return Err(malformed),
                 _ => value,
             };
-            let attribute = Attribute { flags: flags & !OPTIONAL_TRANSITIVE | category, code, value };
+            let attribute = Attribute {
+                flags: flags & !OPTIONAL_TRANSITIVE | category,
+                code,
+                value,
+            };
             attribute.write(&mut self.normal);
         }
-        if attributes.rest.is_empty() { Ok(&self.normal) } else { Err(DecodeError::Cut("an attribute")) }
+        if attributes.rest.is_empty() {
+            Ok(&self.normal)
+        } else {
+            Err(DecodeError::Cut("an attribute"))
+        }
     }
 }
 
@@ -204,12 +245,17 @@ struct Rewriter {
 }
 
 fn find(all: &[u8], code: u8) -> Option<&[u8]> {
-    Attributes { rest: all }.find(|attribute| attribute.code == code).map(|attribute| attribute.value)
+    Attributes { rest: all }
+        .find(|attribute| attribute.code == code)
+        .map(|attribute| attribute.value)
 }
 
 /// Whether an AGGREGATOR of either width names AS_TRANS.
 fn is_in_transition(aggregator: &[u8]) -> bool {
-    matches!(aggregator, [0x5b, 0xa0, _, _, _, _] | [0, 0, 0x5b, 0xa0, _, _, _, _])
+    matches!(
+        aggregator,
+        [0x5b, 0xa0, _, _, _, _] | [0, 0, 0x5b, 0xa0, _, _, _, _]
+    )
 }
 
 impl Rewriter {
@@ -226,14 +272,16 @@ impl Rewriter {
             _ => return None,
         };
         self.value.push(0);
-        hops.chunks(hop_bytes).for_each(|hop| self.value.extend_from_slice(&hop[skipped..]));
+        hops.chunks(hop_bytes)
+            .for_each(|hop| self.value.extend_from_slice(&hop[skipped..]));
         self.value[0] = self.value.len() as u8 - 1;
         Some(&self.value)
     }
 
     fn aggregator(&mut self, value: &[u8], all: &[u8]) -> &[u8] {
-        let wide =
-            find(all, code::AS4_AGGREGATOR).filter(|wide| wide.len() == 8 && is_in_transition(value)).unwrap_or(value);
+        let wide = find(all, code::AS4_AGGREGATOR)
+            .filter(|wide| wide.len() == 8 && is_in_transition(value))
+            .unwrap_or(value);
         self.value.resize(8 - wide.len(), 0);
         self.value.extend_from_slice(wide);
         &self.value
@@ -275,7 +323,8 @@ mod tests {
     fn what_passes_for_normal_is_what_normalising_gives() {
         let good = b"\x40\x01\x01\x00\x50\x02\x00\x0a\x02\x02\0\0\x5b\xa0\0\0\0\x07\x40\x03\x04\x0a\0\0\x01\
             \xc0\x07\x08\0\0\x5b\xa0\x01\x02\x03\x04\xc0\x08\x08\0\x01\0\x01\0\x01\0\x02\x80\x0e\x05\x04\x0a\0\0\x01";
-        let (mut rng, mut decoder, mut normal) = (fastrand::Rng::with_seed(1), AttrDecoder::default(), 0);
+        let (mut rng, mut decoder, mut normal) =
+            (fastrand::Rng::with_seed(1), AttrDecoder::default(), 0);
         for _ in 0..100_000 {
             let mut bytes = good.to_vec();
             for _ in 0..rng.usize(..3) {
@@ -285,7 +334,11 @@ mod tests {
                 decoder
                     .normalise(
                         &bytes,
-                        Encoding { wide_asns: true, lenient: rng.bool(), is_vpn: false },
+                        Encoding {
+                            wide_asns: true,
+                            lenient: rng.bool(),
+                            is_vpn: false,
+                        },
                         &mut Notes::default(),
                     )
                     .unwrap();

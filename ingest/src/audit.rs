@@ -27,7 +27,9 @@ pub(crate) struct Audit<K> {
 
 impl<K> Default for Audit<K> {
     fn default() -> Self {
-        Audit { findings: BTreeMap::new() }
+        Audit {
+            findings: BTreeMap::new(),
+        }
     }
 }
 
@@ -41,12 +43,27 @@ pub(crate) struct Comparison {
 }
 
 impl<K: Ord> Audit<K> {
-    pub fn report(&mut self, subject: K, now: Duration, Comparison { difference, updates, is_loading }: Comparison) {
+    pub fn report(
+        &mut self,
+        subject: K,
+        now: Duration,
+        Comparison {
+            difference,
+            updates,
+            is_loading,
+        }: Comparison,
+    ) {
         let Some(text) = difference else {
             self.findings.remove(&subject);
             return;
         };
-        let new = || Finding { text: String::new(), since: now, reports: 0, updates, has_lasted: false };
+        let new = || Finding {
+            text: String::new(),
+            since: now,
+            reports: 0,
+            updates,
+            has_lasted: false,
+        };
         let finding = self.findings.entry(subject).or_insert_with(new);
         finding.text = text;
         finding.reports += u32::from(!is_loading);
@@ -56,18 +73,26 @@ impl<K: Ord> Audit<K> {
     /// Notes which differences have lasted, given the present count of UPDATEs about each subject.
     pub fn review(&mut self, now: Duration, updates: impl Fn(&K) -> u64) {
         for (subject, finding) in &mut self.findings {
-            let is_unexplained = finding.reports >= LASTING_REPORTS || updates(subject) == finding.updates;
+            let is_unexplained =
+                finding.reports >= LASTING_REPORTS || updates(subject) == finding.updates;
             finding.has_lasted |= is_unexplained && now >= finding.since + LASTING_TIME;
         }
     }
 
     /// When a review may next find something.
     pub fn due(&self, now: Duration) -> Option<Duration> {
-        self.findings.values().map(|finding| finding.since + LASTING_TIME).filter(|&time| time > now).min()
+        self.findings
+            .values()
+            .map(|finding| finding.since + LASTING_TIME)
+            .filter(|&time| time > now)
+            .min()
     }
 
     pub fn lasting(&self) -> impl Iterator<Item = (&K, &str)> {
-        let lasting = self.findings.iter().filter(|(_, finding)| finding.has_lasted);
+        let lasting = self
+            .findings
+            .iter()
+            .filter(|(_, finding)| finding.has_lasted);
         lasting.map(|(subject, finding)| (subject, finding.text.as_str()))
     }
 

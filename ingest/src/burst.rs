@@ -28,7 +28,11 @@ pub(crate) struct Burst {
 
 impl Burst {
     pub fn begin(now: Duration) -> Burst {
-        Burst { samples: [(now, 0)].into(), total: 0, peak: 0 }
+        Burst {
+            samples: [(now, 0)].into(),
+            total: 0,
+            peak: 0,
+        }
     }
 
     /// The tables have grown by this many routes since the last call.
@@ -39,14 +43,22 @@ impl Burst {
         if now >= last_time + SAMPLE_TIME {
             self.samples.push_back((now, self.total));
         }
-        while self.samples.get(1).is_some_and(|&(time, _)| now >= time + CALM_TIME) {
+        while self
+            .samples
+            .get(1)
+            .is_some_and(|&(time, _)| now >= time + CALM_TIME)
+        {
             self.samples.pop_front();
         }
     }
 
     /// Whether the last [`CALM_TIME`] brought less than the busiest second did, and little of the whole.
     pub fn is_over(&self, now: Duration) -> bool {
-        let Some(&(_, earlier)) = self.samples.front().filter(|&&(time, _)| now >= time + CALM_TIME) else {
+        let Some(&(_, earlier)) = self
+            .samples
+            .front()
+            .filter(|&&(time, _)| now >= time + CALM_TIME)
+        else {
             return false;
         };
         let growth = self.total - earlier;
@@ -75,14 +87,23 @@ mod tests {
     #[test]
     fn a_burst_ends_although_the_feed_goes_on() {
         assert_eq!(end_of(|_| 0), Some(10));
-        assert_eq!(end_of(|second| if second <= 50 { 20_000 } else { 30 }), Some(60));
+        assert_eq!(
+            end_of(|second| if second <= 50 { 20_000 } else { 30 }),
+            Some(60)
+        );
         assert_eq!(end_of(|second| if second == 1 { 100 } else { 5 }), Some(11));
     }
 
     #[test]
     fn a_slow_load_is_not_taken_for_churn() {
         assert_eq!(end_of(|_| 10), None);
-        assert_eq!(end_of(|second| if second == 1 { 200_000 } else { 5000 }), None);
-        assert_eq!(end_of(|second| if second % 8 == 0 { 5000 } else { 0 }), None);
+        assert_eq!(
+            end_of(|second| if second == 1 { 200_000 } else { 5000 }),
+            None
+        );
+        assert_eq!(
+            end_of(|second| if second % 8 == 0 { 5000 } else { 0 }),
+            None
+        );
     }
 }

@@ -61,12 +61,19 @@ pub enum Fault {
 
 impl Fault {
     pub(crate) fn of_attributes(error: DecodeError) -> Fault {
-        if matches!(error, DecodeError::TooLong(_)) { Fault::Lost(error) } else { Fault::Withdrawn(error) }
+        if matches!(error, DecodeError::TooLong(_)) {
+            Fault::Lost(error)
+        } else {
+            Fault::Withdrawn(error)
+        }
     }
 
     /// What was wrong.
     pub fn cause(self) -> DecodeError {
-        let (Fault::Withdrawn(cause) | Fault::Lost(cause) | Fault::LostIn(_, cause) | Fault::Harmless(cause)) = self;
+        let (Fault::Withdrawn(cause)
+        | Fault::Lost(cause)
+        | Fault::LostIn(_, cause)
+        | Fault::Harmless(cause)) = self;
         cause
     }
 }

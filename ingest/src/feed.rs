@@ -72,7 +72,10 @@ pub struct Routed {
 }
 
 impl Routed {
-    pub(crate) const NOTHING: Routed = Routed { taken: 0, needs_turn: true };
+    pub(crate) const NOTHING: Routed = Routed {
+        taken: 0,
+        needs_turn: true,
+    };
 }
 
 /// A protocol that fills the table from TCP connections.
@@ -99,5 +102,9 @@ pub fn printable(bytes: &[u8]) -> String {
     let is_safe = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
     let text = String::from_utf8_lossy(bytes);
     let trimmed = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
-    trimmed.chars().take(MOST_CHARACTERS).map(|c| if is_safe(c) { c } else { ' ' }).collect()
+    trimmed
+        .chars()
+        .take(MOST_CHARACTERS)
+        .map(|c| if is_safe(c) { c } else { ' ' })
+        .collect()
 }

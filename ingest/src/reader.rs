@@ -22,11 +22,16 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take(&mut self, count: usize) -> Result<&'a [u8], DecodeError> {
-        self.rest.split_off(..count).ok_or(DecodeError::Cut(self.what))
+        self.rest
+            .split_off(..count)
+            .ok_or(DecodeError::Cut(self.what))
     }
 
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {
-        let (&head, rest) = self.rest.split_first_chunk().ok_or(DecodeError::Cut(self.what))?;
+        let (&head, rest) = self
+            .rest
+            .split_first_chunk()
+            .ok_or(DecodeError::Cut(self.what))?;
         self.rest = rest;
         Ok(head)
     }
@@ -56,7 +61,11 @@ impl<'a> Reader<'a> {
     }
 
     pub fn asn(&mut self, wide: bool) -> Result<u32, DecodeError> {
-        if wide { self.u32() } else { self.u16().map(u32::from) }
+        if wide {
+            self.u32()
+        } else {
+            self.u16().map(u32::from)
+        }
     }
 
     pub fn address(&mut self, afi: Afi) -> Result<IpAddr, DecodeError> {
@@ -68,6 +77,10 @@ impl<'a> Reader<'a> {
 
     /// Fails if anything is left.
     pub fn finish(self) -> Result<(), DecodeError> {
-        if self.rest.is_empty() { Ok(()) } else { Err(DecodeError::Trailing(self.what)) }
+        if self.rest.is_empty() {
+            Ok(())
+        } else {
+            Err(DecodeError::Trailing(self.what))
+        }
     }
 }

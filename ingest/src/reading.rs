@@ -85,8 +85,11 @@ impl Verdict {
         if self.proven(declared) == Some(declared) {
             return false;
         }
-        let as_path = Attributes { rest: attributes }.find(|attribute| attribute.code == code::AS_PATH);
-        let Some(as_path) = as_path.filter(|as_path| !as_path.value.is_empty()) else { return false };
+        let as_path =
+            Attributes { rest: attributes }.find(|attribute| attribute.code == code::AS_PATH);
+        let Some(as_path) = as_path.filter(|as_path| !as_path.value.is_empty()) else {
+            return false;
+        };
         let is_open = self.proven(declared).is_none();
         let was_misread = is_open && self.hear(declared, width_evidence(as_path.value, declared));
         notes.guessed_as_width += u64::from(self.answer(declared) != declared);
@@ -115,7 +118,8 @@ impl Reading {
     /// How to read a message that declares so.
     pub fn dialect(&self, declared: Dialect) -> Dialect {
         let mut dialect = declared;
-        dialect.path_ids = PerFamily::from_fn(|family| self.path_ids[family].answer(declared.path_ids[family]));
+        dialect.path_ids =
+            PerFamily::from_fn(|family| self.path_ids[family].answer(declared.path_ids[family]));
         dialect.encoding.wide_asns = self.wide_asns.answer(declared.encoding.wide_asns);
         dialect
     }
@@ -126,12 +130,23 @@ impl Reading {
     }
 
     /// Learns what an UPDATE shows. Returns the earlier ones that must be undone and read again.
-    pub fn examine(&mut self, body: &[u8], declared: Dialect, time: u32, notes: &mut Notes) -> Vec<Kept> {
+    pub fn examine(
+        &mut self,
+        body: &[u8],
+        declared: Dialect,
+        time: u32,
+        notes: &mut Notes,
+    ) -> Vec<Kept> {
         let mut reader = Reader::new(body, "");
-        let (Ok(withdrawn), Ok(attributes)) = (reader.counted(), reader.counted()) else { return Vec::new() };
+        let (Ok(withdrawn), Ok(attributes)) = (reader.counted(), reader.counted()) else {
+            return Vec::new();
+        };
         let mut was_misread = false;
         let mut has_other_ids = false;
-        let own_lists = [(Family::Ipv4, Purpose::Withdraw, withdrawn), (Family::Ipv4, Purpose::Announce, reader.rest)];
+        let own_lists = [
+            (Family::Ipv4, Purpose::Withdraw, withdrawn),
+            (Family::Ipv4, Purpose::Announce, reader.rest),
+        ];
         let lists = own_lists.into_iter().chain(multiprotocol_lists(attributes));
         for (family, purpose, list) in lists.filter(|(.., list)| !list.is_empty()) {
             let verdict = &mut self.path_ids[family];
@@ -142,7 +157,9 @@ impl Reading {
             has_other_ids |= verdict.answer(form.path_ids) != form.path_ids;
         }
         notes.guessed_path_ids += u64::from(has_other_ids);
-        was_misread |= self.wide_asns.examine_as_path(attributes, declared.encoding.wide_asns, notes);
+        was_misread |=
+            self.wide_asns
+                .examine_as_path(attributes, declared.encoding.wide_asns, notes);
         if self.kept.is_empty() && !self.is_assuming() {
             return Vec::new();
         }
@@ -156,12 +173,24 @@ impl Reading {
     /// Every message from the first doubtful one on is kept, since their order matters.
     #[cold]
     fn keep(&mut self, body: &[u8], declared: Dialect, time: u32, was_misread: bool) -> Vec<Kept> {
-        let misread = if was_misread { std::mem::take(&mut self.kept) } else { Vec::new() };
-        let again =
-            misread.iter().map(|old| Kept { body: old.body.clone(), read_as: self.dialect(old.declared), ..*old });
+        let misread = if was_misread {
+            std::mem::take(&mut self.kept)
+        } else {
+            Vec::new()
+        };
+        let again = misread.iter().map(|old| Kept {
+            body: old.body.clone(),
+            read_as: self.dialect(old.declared),
+            ..*old
+        });
         let again: Vec<Kept> = again.collect();
         self.kept.extend(again);
-        self.kept.push(Kept { body: body.into(), time, declared, read_as: self.dialect(declared) });
+        self.kept.push(Kept {
+            body: body.into(),
+            time,
+            declared,
+            read_as: self.dialect(declared),
+        });
         self.kept_bytes += size_of::<Kept>() + body.len();
         if self.kept_bytes > MOST_KEPT_BYTES {
             self.stop_assuming(declared);
@@ -175,7 +204,9 @@ impl Reading {
 
     fn stop_assuming(&mut self, declared: Dialect) {
         let questions = self.path_ids.0.iter_mut().zip(declared.path_ids.0);
-        for (verdict, declared) in questions.chain([(&mut self.wide_asns, declared.encoding.wide_asns)]) {
+        for (verdict, declared) in
+            questions.chain([(&mut self.wide_asns, declared.encoding.wide_asns)])
+        {
             if verdict.is_assumed {
                 verdict.prove(declared, declared);
             }
@@ -189,14 +220,17 @@ impl Reading {
 
     /// Whether path ids were declared, and have proven to be absent.
     pub fn lacks_path_ids(&self) -> bool {
-        self.path_ids.0.iter().any(|verdict| verdict.proven(true) == Some(false))
+        self.path_ids
+            .0
+            .iter()
+            .any(|verdict| verdict.proven(true) == Some(false))
     }
 }
 
 /// The prefixes in MP_REACH and MP_UNREACH.
 fn multiprotocol_lists(attributes: &[u8]) -> impl Iterator<Item = (Family, Purpose, &[u8])> {
-    let multiprotocol =
-        Attributes { rest: attributes }.filter(|one| matches!(one.code, code::MP_REACH | code::MP_UNREACH));
+    let multiprotocol = Attributes { rest: attributes }
+        .filter(|one| matches!(one.code, code::MP_REACH | code::MP_UNREACH));
     multiprotocol.filter_map(|attribute| {
         let mut reader = Reader::new(attribute.value, "");
         let family = AfiSafi(reader.u16().ok()?, reader.u8().ok()?).stored()?;
@@ -211,9 +245,13 @@ fn multiprotocol_lists(attributes: &[u8]) -> impl Iterator<Item = (Family, Purpo
 
 /// Damage can make a list parse the other way by chance, so that reading must also look as a router's would.
 fn path_id_evidence(list: &[u8], declared: Form) -> Evidence {
-    let other = Form { path_ids: !declared.path_ids, ..declared };
+    let other = Form {
+        path_ids: !declared.path_ids,
+        ..declared
+    };
     let fits_other = Nlri::parse_recorded(list, other).is_ok_and(Nlri::is_plausible);
-    let fits_declared = Nlri::parse_recorded(list, declared).is_ok_and(|nlri| !(fits_other && nlri.is_odd()));
+    let fits_declared =
+        Nlri::parse_recorded(list, declared).is_ok_and(|nlri| !(fits_other && nlri.is_odd()));
     Evidence::weigh(declared.path_ids, fits_declared, fits_other)
 }
 

@@ -39,7 +39,11 @@ impl<T> Visitor<'_> for Lenient<T> {
 }
 
 fn asn<'a, D: Deserializer<'a>>(from: D) -> Result<u32, D::Error> {
-    from.deserialize_any(Lenient(rib::text::parse_asn, |number| number.try_into().ok(), "an AS number"))
+    from.deserialize_any(Lenient(
+        rib::text::parse_asn,
+        |number| number.try_into().ok(),
+        "an AS number",
+    ))
 }
 
 fn prefix<'a, D: Deserializer<'a>>(from: D) -> Result<Prefix, D::Error> {
@@ -47,8 +51,12 @@ fn prefix<'a, D: Deserializer<'a>>(from: D) -> Result<Prefix, D::Error> {
 }
 
 fn length<'a, D: Deserializer<'a>>(from: D) -> Result<Option<u8>, D::Error> {
-    from.deserialize_any(Lenient(|text| text.parse().ok(), |number| number.try_into().ok(), "a prefix length"))
-        .map(Some)
+    from.deserialize_any(Lenient(
+        |text| text.parse().ok(),
+        |number| number.try_into().ok(),
+        "a prefix length",
+    ))
+    .map(Some)
 }
 
 #[derive(Deserialize)]
@@ -57,7 +65,12 @@ struct Entry {
     asn: u32,
     #[serde(deserialize_with = "prefix")]
     prefix: Prefix,
-    #[serde(default, rename = "maxLength", alias = "max_length", deserialize_with = "length")]
+    #[serde(
+        default,
+        rename = "maxLength",
+        alias = "max_length",
+        deserialize_with = "length"
+    )]
     max_length: Option<u8>,
     expires: Option<u64>,
 }
@@ -69,9 +82,18 @@ struct Payload(Vrp);
 impl TryFrom<Entry> for Payload {
     type Error = String;
 
-    fn try_from(Entry { asn, prefix, max_length, expires }: Entry) -> Result<Payload, String> {
+    fn try_from(
+        Entry {
+            asn,
+            prefix,
+            max_length,
+            expires,
+        }: Entry,
+    ) -> Result<Payload, String> {
         // StayRTR writes 0 for an entry that never ends.
-        let expires = expires.filter(|&time| time > 0).and_then(|time| time.try_into().ok());
+        let expires = expires
+            .filter(|&time| time > 0)
+            .and_then(|time| time.try_into().ok());
         let max_length = max_length.unwrap_or(prefix.length());
         Vrp::new(prefix, max_length, asn, expires)
             .map(Payload)
@@ -96,22 +118,28 @@ pub struct Contents {
 
 /// rpki-client has the first of these keys, and Routinator the other two. StayRTR has some of them.
 fn generation_time(metadata: &Value) -> Option<String> {
-    ["buildtime", "generated", "generatedTime"].into_iter().find_map(|key| match &metadata[key] {
-        Value::String(text) if !text.is_empty() => Some(text.clone()),
-        Value::Number(seconds) if seconds.as_u64() != Some(0) => Some(seconds.to_string()),
-        _ => None,
-    })
+    ["buildtime", "generated", "generatedTime"]
+        .into_iter()
+        .find_map(|key| match &metadata[key] {
+            Value::String(text) if !text.is_empty() => Some(text.clone()),
+            Value::Number(seconds) if seconds.as_u64() != Some(0) => Some(seconds.to_string()),
+            _ => None,
+        })
 }
 
 /// Reads a file, plain or compressed. One bad entry fails it, since a partial set makes good routes invalid.
 pub fn read(source: impl Read + Send) -> Result<Contents, RoaFileError> {
     /// Twenty times today's RPKI. It bounds what a compressed file can cost.
     const MOST_BYTES: u64 = 2 << 30;
-    let mut text = BufReader::with_capacity(64 << 10, crate::mrt::decompress(source)?.take(MOST_BYTES));
+    let mut text =
+        BufReader::with_capacity(64 << 10, crate::mrt::decompress(source)?.take(MOST_BYTES));
     if text.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
         text.consume(3);
     }
     let document: Document = serde_json::from_reader(text)?;
     let vrps = document.roas.into_iter().map(|payload| payload.0).collect();
-    Ok(Contents { vrps, generated: generation_time(&document.metadata) })
+    Ok(Contents {
+        vrps,
+        generated: generation_time(&document.metadata),
+    })
 }

@@ -30,7 +30,8 @@ pub(crate) fn check_attributes(attrs: Attrs<'_>, notes: &mut Notes) -> Result<()
 
 /// Whether an IP prefix route does not say where its packets go (RFC 9136, 3.1 and 3.2).
 fn leads_nowhere(route: &Route<'_>, attrs: Attrs<'_>) -> bool {
-    if !matches!(route.prefix.evpn(), Some(EvpnRoute::IpPrefix { .. })) || !route.details.is_empty() {
+    if !matches!(route.prefix.evpn(), Some(EvpnRoute::IpPrefix { .. })) || !route.details.is_empty()
+    {
         return false;
     }
     match attrs.router_mac() {
@@ -47,14 +48,22 @@ pub(crate) struct RouteSets<'a> {
 
 impl<'a> RouteSets<'a> {
     /// The set of a route that is announced with `set`. It fails if the route is to be taken as withdrawn.
-    pub fn of(&mut self, batch: &mut Batch, route: &Route<'a>, set: SetId) -> Result<SetId, DecodeError> {
+    pub fn of(
+        &mut self,
+        batch: &mut Batch,
+        route: &Route<'a>,
+        set: SetId,
+    ) -> Result<SetId, DecodeError> {
         if route.is_spoiled || leads_nowhere(route, batch.attrs(set)) {
             return Err(DecodeError::Invalid("an EVPN route"));
         }
         match self.last {
             _ if route.details.is_empty() => Ok(set),
             Some((shared, details, own)) if shared == set && details == route.details => Ok(own),
-            _ => Ok(self.last.insert((set, route.details, batch.add_set_with(set, &route.details)?)).2),
+            _ => Ok(self
+                .last
+                .insert((set, route.details, batch.add_set_with(set, &route.details)?))
+                .2),
         }
     }
 }

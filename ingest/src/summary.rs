@@ -71,7 +71,10 @@ struct Peer {
 /// Every instance.
 pub fn parse(reply: &[u8]) -> serde_json::Result<Vec<Summary>> {
     let instances: BTreeMap<String, Instance> = serde_json::from_slice(reply)?;
-    Ok(instances.into_iter().map(|(vrf, instance)| summarise(vrf, instance)).collect())
+    Ok(instances
+        .into_iter()
+        .map(|(vrf, instance)| summarise(vrf, instance))
+        .collect())
 }
 
 fn summarise(vrf: String, instance: Instance) -> Summary {
@@ -98,5 +101,11 @@ fn summarise(vrf: String, instance: Instance) -> Summary {
             summary.advertised[family] = peer.pfx_snt;
         }
     }
-    Summary { vrf, router_id, families, has_other_families: !instance.other_families.is_empty(), peers }
+    Summary {
+        vrf,
+        router_id,
+        families,
+        has_other_families: !instance.other_families.is_empty(),
+        peers,
+    }
 }

@@ -18,7 +18,9 @@ impl SetChecker {
     /// Adds a set to a batch, unless it is malformed.
     pub fn add_set(&mut self, batch: &mut Batch, bytes: &[u8]) -> Result<SetId, DecodeError> {
         let (encoding, notes) = (Encoding::recorded(true), &mut Notes::default());
-        let Some(details) = Attributes { rest: bytes }.find(|attribute| attribute.code == code::DETAILS) else {
+        let Some(details) =
+            Attributes { rest: bytes }.find(|attribute| attribute.code == code::DETAILS)
+        else {
             return self.0.add_set(batch, bytes, encoding, notes);
         };
         let details = Details::read(details.value).ok_or(DecodeError::Attribute(code::DETAILS))?;

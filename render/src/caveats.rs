@@ -13,17 +13,24 @@ fn advice(snapshot: &Snapshot, kind: RibKind, family: Family, peer: Option<IpAdd
         .info()
         .monitored
         .as_ref()
-        .map_or(String::new(), |source| rib::advice(source.advice, kind, Some(family), peer))
+        .map_or(String::new(), |source| {
+            rib::advice(source.advice, kind, Some(family), peer)
+        })
 }
 
 /// Whether the router reports routes of its own as they come and go.
 pub(crate) fn knows_own_routes(snapshot: &Snapshot, family: Family) -> bool {
-    snapshot.kind().is_none() || snapshot.loc_rib().is_some_and(|loc_rib| loc_rib.gap(family).is_none())
+    snapshot.kind().is_none()
+        || snapshot
+            .loc_rib()
+            .is_some_and(|loc_rib| loc_rib.gap(family).is_none())
 }
 
 /// Whether it is known which of a neighbour's received routes a policy refused.
 pub(crate) fn knows_refusals(snapshot: &Snapshot, address: IpAddr, family: Family) -> bool {
-    let mut there = snapshot.peers().filter(|(_, peer)| peer.address() == address);
+    let mut there = snapshot
+        .peers()
+        .filter(|(_, peer)| peer.address() == address);
     snapshot.kind().is_none() || there.all(|(id, _)| snapshot.knows_refusals_of(id, family))
 }
 
@@ -39,30 +46,54 @@ pub(crate) fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Reason> {
             doubts.push(Reason::doubt(Caveat::BestPathsOnly, text));
         }
         Some(RibKind::LocRib) => {}
-        Some(RibKind::PrePolicy) => doubts.extend([Caveat::BeforePolicy, Caveat::BestPathsGuessed].map(Reason::from)),
+        Some(RibKind::PrePolicy) => {
+            doubts.extend([Caveat::BeforePolicy, Caveat::BestPathsGuessed].map(Reason::from))
+        }
         Some(RibKind::PostPolicy) if snapshot.follows_loc_rib(family) => {
-            doubts.extend(snapshot.is_alias().then(|| Caveat::OwnRoutesBestOnly.into()));
+            doubts.extend(
+                snapshot
+                    .is_alias()
+                    .then(|| Caveat::OwnRoutesBestOnly.into()),
+            );
         }
         Some(RibKind::PostPolicy) => {
             let [best, own] = [Caveat::BestPathsGuessed, Caveat::OwnRoutesUnknown];
             let advice = advice(snapshot, RibKind::LocRib, family, None);
-            let text = format!("{}, and {}, for lack of its Loc-RIB: {advice}", best.meaning(), own.meaning());
+            let text = format!(
+                "{}, and {}, for lack of its Loc-RIB: {advice}",
+                best.meaning(),
+                own.meaning()
+            );
             doubts.push(Reason::doubt(Caveats::from(best) | own, text));
         }
     }
     if let Some(time) = snapshot.time() {
-        doubts.push(Reason::doubt(Caveat::FromArchive, format!("{}, for {time}", Caveat::FromArchive.meaning())));
+        doubts.push(Reason::doubt(
+            Caveat::FromArchive,
+            format!("{}, for {time}", Caveat::FromArchive.meaning()),
+        ));
     }
     if snapshot.is_validated_anew() {
         doubts.push(Caveat::RpkiOfNow.into());
     }
     if let Some(loc_rib) = snapshot.loc_rib() {
-        if loc_rib.info().monitored.as_ref().is_some_and(|source| source.is_partial) {
+        if loc_rib
+            .info()
+            .monitored
+            .as_ref()
+            .is_some_and(|source| source.is_partial)
+        {
             doubts.push(Caveat::LocRibPartial.into());
         }
-        if loc_rib.unknown_peer().is_some_and(|peer| peer.paths(family) > 0) {
-            let text =
-                format!("{}, so it is our guess or shown as {}", Caveat::BestPeerUnknown.meaning(), Peer::UNKNOWN);
+        if loc_rib
+            .unknown_peer()
+            .is_some_and(|peer| peer.paths(family) > 0)
+        {
+            let text = format!(
+                "{}, so it is our guess or shown as {}",
+                Caveat::BestPeerUnknown.meaning(),
+                Peer::UNKNOWN
+            );
             doubts.push(Reason::doubt(Caveat::BestPeerUnknown, text));
         }
     }
@@ -72,20 +103,33 @@ pub(crate) fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Reason> {
 /// A view's state, with the caveats of its routes in the reason.
 pub fn status(snapshot: &Snapshot, family: Family) -> Status {
     let status = snapshot.status(family);
-    Status { reason: of_routes(snapshot, family).into_iter().fold(status.reason, Reason::and), ..status }
+    Status {
+        reason: of_routes(snapshot, family)
+            .into_iter()
+            .fold(status.reason, Reason::and),
+        ..status
+    }
 }
 
 /// The caveats of a view's routes in any of its families.
 pub fn caveats_of_view(snapshot: &Snapshot) -> Caveats {
-    let families = Family::ALL.into_iter().filter(|&family| snapshot.has_family(family));
-    families.map(|family| status(snapshot, family).reason.caveats).collect()
+    let families = Family::ALL
+        .into_iter()
+        .filter(|&family| snapshot.has_family(family));
+    families
+        .map(|family| status(snapshot, family).reason.caveats)
+        .collect()
 }
 
 /// The first of the worst of some statuses, with the caveats of them all.
 pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Option<Status> {
     statuses.into_iter().reduce(|first, other| {
         let caveats = first.reason.caveats | other.reason.caveats;
-        let mut worse = if other.state > first.state { other } else { first };
+        let mut worse = if other.state > first.state {
+            other
+        } else {
+            first
+        };
         worse.reason.caveats = caveats;
         worse
     })
@@ -94,19 +138,40 @@ pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Option<Status> {
 /// What to add to "not found", so that a partial table does not pass for whole.
 pub fn unless_found(status: &Status) -> String {
     if status.state != Completeness::Synced {
-        return format!(", but the view is {}: {}", status.state.name(), status.reason);
+        return format!(
+            ", but the view is {}: {}",
+            status.state.name(),
+            status.reason
+        );
     }
-    let hiding = status.reason.caveats.iter().filter(|caveat| caveat.may_hide_prefixes());
-    hiding.map(Reason::from).reduce(Reason::and).map_or(String::new(), |reason| format!(", but {reason}"))
+    let hiding = status
+        .reason
+        .caveats
+        .iter()
+        .filter(|caveat| caveat.may_hide_prefixes());
+    hiding
+        .map(Reason::from)
+        .reduce(Reason::and)
+        .map_or(String::new(), |reason| format!(", but {reason}"))
 }
 
 /// The lines of a text reply about the state of a `view` or a `table`.
 pub(crate) fn write_status(out: &mut Vec<u8>, noun: &str, status: &Status) {
     if status.state == Completeness::Synced {
-        return status.reason.caveats.iter().for_each(|caveat| write_note(out, &caveat.into()));
+        return status
+            .reason
+            .caveats
+            .iter()
+            .for_each(|caveat| write_note(out, &caveat.into()));
     }
     let since = written(|out| push_date(out, status.since));
-    line!(out, "% This {noun} is {} since {}: {}", status.state.name(), since.escape_ascii(), status.reason);
+    line!(
+        out,
+        "% This {noun} is {} since {}: {}",
+        status.state.name(),
+        since.escape_ascii(),
+        status.reason
+    );
 }
 
 pub(crate) fn write_note(out: &mut Vec<u8>, doubt: &Reason) {
@@ -123,16 +188,23 @@ pub(crate) fn check_exchanged(
     let (peer, kind) = (snapshot.peer(id), snapshot.kind());
     let (is_at_hand, needed) = match direction {
         Direction::Best => return Ok(()),
-        Direction::Advertised => {
-            (matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy)), RibKind::OutPostPolicy)
-        }
-        Direction::Filtered if kind == Some(RibKind::PrePolicy) && !snapshot.knows_refusals_of(id, family) => {
+        Direction::Advertised => (
+            matches!(kind, Some(RibKind::OutPrePolicy | RibKind::OutPostPolicy)),
+            RibKind::OutPostPolicy,
+        ),
+        Direction::Filtered
+            if kind == Some(RibKind::PrePolicy) && !snapshot.knows_refusals_of(id, family) =>
+        {
             (false, RibKind::PostPolicy)
         }
-        Direction::Received | Direction::Filtered => (kind == Some(RibKind::PrePolicy), RibKind::PrePolicy),
+        Direction::Received | Direction::Filtered => {
+            (kind == Some(RibKind::PrePolicy), RibKind::PrePolicy)
+        }
     };
     let cause = match kind {
-        None if direction == Direction::Advertised => "MRT and BGP do not say what a router has advertised".into(),
+        None if direction == Direction::Advertised => {
+            "MRT and BGP do not say what a router has advertised".into()
+        }
         None => return Ok(()),
         Some(_) if is_at_hand && !peer.session.is_unreported[family] => return Ok(()),
         Some(_) => format!(
@@ -141,7 +213,11 @@ pub(crate) fn check_exchanged(
             advice(snapshot, needed, family, Some(peer.address()))
         ),
     };
-    Err(Refusal::UnknownRoutes { direction, peer: peer.address(), cause })
+    Err(Refusal::UnknownRoutes {
+        direction,
+        peer: peer.address(),
+        cause,
+    })
 }
 
 pub(crate) fn unknown_own_routes(snapshot: &Snapshot, family: Family) -> Refusal {
@@ -158,5 +234,8 @@ pub(crate) fn unknown_counts(snapshot: &Snapshot, family: Family, kind: RibKind)
 }
 
 pub(crate) fn counted_before_policy(snapshot: &Snapshot, family: Family) -> String {
-    format!("counted before the router's policy: {}", advice(snapshot, RibKind::PostPolicy, family, None))
+    format!(
+        "counted before the router's policy: {}",
+        advice(snapshot, RibKind::PostPolicy, family, None)
+    )
 }

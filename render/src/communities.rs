@@ -19,7 +19,11 @@ pub(crate) struct WellKnown {
 /// The communities that FRR names.
 pub(crate) static WELL_KNOWN: [WellKnown; 14] = {
     const fn named(low: u32, name: &'static str, json_name: &'static str) -> WellKnown {
-        WellKnown { value: 0xffff_0000 | low, name, json_name }
+        WellKnown {
+            value: 0xffff_0000 | low,
+            name,
+            json_name,
+        }
     }
     [
         named(0, "graceful-shutdown", "gracefulShutdown"),
@@ -41,7 +45,11 @@ pub(crate) static WELL_KNOWN: [WellKnown; 14] = {
 
 /// The names of a community, if it has any.
 fn well_known(value: u32) -> Option<&'static WellKnown> {
-    if value < GRACEFUL_SHUTDOWN { None } else { WELL_KNOWN.iter().find(|known| known.value == value) }
+    if value < GRACEFUL_SHUTDOWN {
+        None
+    } else {
+        WELL_KNOWN.iter().find(|known| known.value == value)
+    }
 }
 
 #[inline(always)]
@@ -80,7 +88,14 @@ pub fn push_large(out: &mut Vec<u8>, [owner, function, parameter]: [u32; 3]) {
 pub(crate) fn push_extended(out: &mut Vec<u8>, community: &[u8; 8]) {
     let is_blank = matches!(community, [6, 8, ..]);
     if !push_known_extended(out, community) && !is_blank {
-        push_formatted(out, format_args!("UNK:{}, {}", community[0], if community[0] == 3 { 0 } else { community[1] }));
+        push_formatted(
+            out,
+            format_args!(
+                "UNK:{}, {}",
+                community[0],
+                if community[0] == 3 { 0 } else { community[1] }
+            ),
+        );
     }
 }
 
@@ -106,8 +121,14 @@ pub(crate) fn push_known_extended(out: &mut Vec<u8>, community: &[u8; 8]) -> boo
         [0 | 0x40, 4, ..] => {
             let bytes = f32::from_bits(low32) as u64;
             let bits = bytes as f64 * 8.0;
-            match [(1e9, "Gbps"), (1e6, "Mbps"), (1e3, "Kbps")].into_iter().find(|&(unit, _)| bits >= unit) {
-                Some((unit, name)) => text(format_args!("LB:{high16}:{bytes} ({:.3} {name})", bits / unit)),
+            match [(1e9, "Gbps"), (1e6, "Mbps"), (1e3, "Kbps")]
+                .into_iter()
+                .find(|&(unit, _)| bits >= unit)
+            {
+                Some((unit, name)) => text(format_args!(
+                    "LB:{high16}:{bytes} ({:.3} {name})",
+                    bits / unit
+                )),
                 None => text(format_args!("LB:{high16}:{bytes} ({bits} bps)")),
             }
         }
@@ -117,24 +138,52 @@ pub(crate) fn push_known_extended(out: &mut Vec<u8>, community: &[u8; 8]) -> boo
             push_decimal(out, low16);
         }
         [3, 0x0d, ..] => text(format_args!("Default Gateway")),
-        [0x43, 0, .., state @ 0..=2] => {
-            text(format_args!("OVS:{}", ["valid", "not-found", "invalid"][usize::from(state)]))
-        }
-        [6, 0, flags, ..] => text(format_args!("MM:{low32}{}", if flags & 1 == 0 { "" } else { ", sticky MAC" })),
-        [6, 1, flags, ..] => text(format_args!("ESI-label-Rt:{}", if flags & 1 == 0 { "AA" } else { "SA" })),
+        [0x43, 0, .., state @ 0..=2] => text(format_args!(
+            "OVS:{}",
+            ["valid", "not-found", "invalid"][usize::from(state)]
+        )),
+        [6, 0, flags, ..] => text(format_args!(
+            "MM:{low32}{}",
+            if flags & 1 == 0 { "" } else { ", sticky MAC" }
+        )),
+        [6, 1, flags, ..] => text(format_args!(
+            "ESI-label-Rt:{}",
+            if flags & 1 == 0 { "AA" } else { "SA" }
+        )),
         [6, subtype @ (2 | 3), ref mac @ ..] => {
-            out.extend_from_slice(if subtype == 2 { b"ES-Import-Rt:" } else { b"Rmac:" });
+            out.extend_from_slice(if subtype == 2 {
+                b"ES-Import-Rt:"
+            } else {
+                b"Rmac:"
+            });
             push_octets(out, mac);
         }
-        [6, 6, algorithm, 0, 0, ..] => text(format_args!("DF: (alg: {}, pref: {low16})", algorithm & 0x1f)),
+        [6, 6, algorithm, 0, 0, ..] => text(format_args!(
+            "DF: (alg: {}, pref: {low16})",
+            algorithm & 0x1f
+        )),
         [6, 6, algorithm, high, low, ..] => {
             let bitmap = u16::from_be_bytes([high, low]);
-            text(format_args!("DF: (alg: {}, bmap: {bitmap:#x} pref: {low16})", algorithm & 0x1f))
+            text(format_args!(
+                "DF: (alg: {}, bmap: {bitmap:#x} pref: {low16})",
+                algorithm & 0x1f
+            ))
         }
         [6, 4, _, flags, high, low, ..] => {
-            let named = "PBC".chars().enumerate().filter(|&(bit, _)| flags >> bit & 1 != 0).map(|(_, name)| name);
-            let named = if flags & 7 == 0 { "none".into() } else { String::from_iter(named) };
-            text(format_args!("L2: Cflags {named}, MTU {}", u16::from_be_bytes([high, low])))
+            let named = "PBC"
+                .chars()
+                .enumerate()
+                .filter(|&(bit, _)| flags >> bit & 1 != 0)
+                .map(|(_, name)| name);
+            let named = if flags & 7 == 0 {
+                "none".into()
+            } else {
+                String::from_iter(named)
+            };
+            text(format_args!(
+                "L2: Cflags {named}, MTU {}",
+                u16::from_be_bytes([high, low])
+            ))
         }
         [6, 8, flags, ..] if flags & 4 != 0 => text(format_args!("ND:Proxy")),
         [6, 8, flags, ..] if flags & 1 != 0 => text(format_args!("ND:Router Flag")),
@@ -161,7 +210,10 @@ mod tests {
             (0x0306_0000_0001_0500, "UNK:3, 0"),
             (0x4002_fde8_0000_0064, "UNK:64, 2"),
         ] {
-            assert_eq!(written(|out| push_extended(out, &bits.to_be_bytes())), text.as_bytes());
+            assert_eq!(
+                written(|out| push_extended(out, &bits.to_be_bytes())),
+                text.as_bytes()
+            );
         }
     }
 }

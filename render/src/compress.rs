@@ -52,7 +52,8 @@ fn push_frame(plain: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
         let mut tail = io::Cursor::new(out);
         tail.set_position(tail.get_ref().len() as u64);
         if compressor.compress_to_buffer(plain, &mut tail).is_err() {
-            tail.get_mut().reserve(zstd::zstd_safe::compress_bound(plain.len()));
+            tail.get_mut()
+                .reserve(zstd::zstd_safe::compress_bound(plain.len()));
             compressor.compress_to_buffer(plain, &mut tail)?;
         }
         Ok(())
@@ -85,14 +86,20 @@ struct Compressed {
 }
 
 impl Compressed {
-    fn fill_through(&mut self, plain: &mut Vec<u8>, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+    fn fill_through(
+        &mut self,
+        plain: &mut Vec<u8>,
+        out: &mut Vec<u8>,
+    ) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
         while !slice.is_over() && out.len() < CHUNK_BYTES / 2 {
             plain.clear();
             plain.reserve_exact(CHUNK_CAPACITY);
             plain.append(&mut std::mem::take(&mut self.start));
             let progress = self.inner.fill(plain)?;
-            self.encoder.encode(plain, progress, out).map_err(|error| ReplyError::Compression(error.to_string()))?;
+            self.encoder
+                .encode(plain, progress, out)
+                .map_err(|error| ReplyError::Compression(error.to_string()))?;
             if progress == Progress::Done {
                 return Ok(progress);
             }
@@ -116,8 +123,15 @@ impl Reply for Compressed {
 /// The compressed form of `start` and then `rest`.
 pub fn compress(start: Vec<u8>, rest: Box<dyn Reply>, compression: Compression) -> Box<dyn Reply> {
     let encoder = match compression {
-        Compression::Gzip => Encoder::Gzip(Box::new(GzEncoder::new(Vec::new(), flate2::Compression::fast()))),
+        Compression::Gzip => Encoder::Gzip(Box::new(GzEncoder::new(
+            Vec::new(),
+            flate2::Compression::fast(),
+        ))),
         Compression::Zstd => Encoder::Zstd,
     };
-    Box::new(Compressed { start, inner: rest, encoder })
+    Box::new(Compressed {
+        start,
+        inner: rest,
+        encoder,
+    })
 }

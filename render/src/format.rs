@@ -31,7 +31,13 @@ pub(crate) trait Documents: Sync {
     fn prefix_counts(&self, source: Source, peer: IpAddr) -> Box<dyn Reply>;
     fn statistics(&self, source: Source) -> Box<dyn Reply>;
     /// `of` is the family, and whether the reply names it.
-    fn summary(&self, snapshot: Snapshot, of: (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply>;
+    fn summary(
+        &self,
+        snapshot: Snapshot,
+        of: (Family, bool),
+        choice: PeerChoice,
+        now: u32,
+    ) -> Box<dyn Reply>;
     fn neighbors(&self, snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply>;
     fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply>;
     fn views(&self, snapshots: Snapshots) -> Box<dyn Reply>;
@@ -51,9 +57,18 @@ pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> 
 
 /// Why a policy refused a row, if one did.
 pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str> {
-    let here = || rib::Bogon::of(row.path.prefix.ip(), context.snapshot.attrs(row.path.attrs).as_path());
+    let here = || {
+        rib::Bogon::of(
+            row.path.prefix.ip(),
+            context.snapshot.attrs(row.path.attrs).as_path(),
+        )
+    };
     let is_local = context.snapshot.info().monitored.is_none();
-    row.refused.then(|| here().filter(|_| is_local).map_or("the router's policy", crate::spelling::bogon))
+    row.refused.then(|| {
+        here()
+            .filter(|_| is_local)
+            .map_or("the router's policy", crate::spelling::bogon)
+    })
 }
 
 /// The peers of a family that match, whatever their state.
@@ -62,31 +77,41 @@ pub(crate) fn matching_peers(
     family: Family,
     only: Option<PeerMatch>,
 ) -> impl Iterator<Item = (PeerId, &Peer)> {
-    snapshot.neighbors().filter(move |(_, peer)| peer.has_family(family)).filter(move |(_, peer)| match only {
-        None => true,
-        Some(PeerMatch::Address(address)) => peer.address() == address,
-        Some(PeerMatch::Asn(asn)) => peer.asn() == asn,
-        Some(PeerMatch::Internal) => snapshot.is_internal(peer),
-        Some(PeerMatch::External) => !snapshot.is_internal(peer),
-    })
+    snapshot
+        .neighbors()
+        .filter(move |(_, peer)| peer.has_family(family))
+        .filter(move |(_, peer)| match only {
+            None => true,
+            Some(PeerMatch::Address(address)) => peer.address() == address,
+            Some(PeerMatch::Asn(asn)) => peer.asn() == asn,
+            Some(PeerMatch::Internal) => snapshot.is_internal(peer),
+            Some(PeerMatch::External) => !snapshot.is_internal(peer),
+        })
 }
 
 /// The chosen peers, by address.
 pub(crate) fn sorted_peers(snapshot: &Snapshot, family: Family, choice: PeerChoice) -> Vec<PeerId> {
-    let is_chosen = |up: bool| choice.states == PeerStates::All || up == (choice.states == PeerStates::Established);
-    let chosen =
-        matching_peers(snapshot, family, choice.only).filter(|(_, peer)| is_chosen(peer.session.is_established()));
+    let is_chosen = |up: bool| {
+        choice.states == PeerStates::All || up == (choice.states == PeerStates::Established)
+    };
+    let chosen = matching_peers(snapshot, family, choice.only)
+        .filter(|(_, peer)| is_chosen(peer.session.is_established()));
     let mut peers: Vec<PeerId> = chosen.map(|(id, _)| id).collect();
     peers.sort_unstable_by_key(|&id| (snapshot.peer(id).address(), id));
     peers
 }
 
 pub(crate) fn failed_peers(snapshot: &Snapshot, family: Family, only: Option<PeerMatch>) -> usize {
-    matching_peers(snapshot, family, only).filter(|(_, peer)| !peer.session.is_established()).count()
+    matching_peers(snapshot, family, only)
+        .filter(|(_, peer)| !peer.session.is_established())
+        .count()
 }
 
 pub(crate) fn established_peers(snapshot: &Snapshot) -> usize {
-    snapshot.neighbors().filter(|(_, peer)| peer.session.is_established()).count()
+    snapshot
+        .neighbors()
+        .filter(|(_, peer)| peer.session.is_established())
+        .count()
 }
 
 /// A count of messages, which is not known of a past time.
@@ -99,21 +124,38 @@ pub(crate) fn peer_memory(snapshot: &Snapshot) -> usize {
 }
 
 /// The counts of a summary that are not known for some of these peers, or not as FRR means them, by FRR's name, each with why.
-pub(crate) fn unknown_counts(snapshot: &Snapshot, peers: &[PeerId], family: Family) -> Vec<(&'static str, String)> {
+pub(crate) fn unknown_counts(
+    snapshot: &Snapshot,
+    peers: &[PeerId],
+    family: Family,
+) -> Vec<(&'static str, String)> {
     let lacks = |count: fn(&Snapshot, PeerId, Family) -> Option<u64>| {
-        peers.iter().any(|&id| count(snapshot, id, family).is_none())
+        peers
+            .iter()
+            .any(|&id| count(snapshot, id, family).is_none())
     };
-    let accepted_in =
-        if snapshot.kind() == Some(RibKind::PrePolicy) { RibKind::PrePolicy } else { RibKind::PostPolicy };
+    let accepted_in = if snapshot.kind() == Some(RibKind::PrePolicy) {
+        RibKind::PrePolicy
+    } else {
+        RibKind::PostPolicy
+    };
     let counts = [
         ("pfxRcd", lacks(Snapshot::accepted), accepted_in),
-        ("pfxSnt", lacks(Snapshot::advertised), RibKind::OutPostPolicy),
+        (
+            "pfxSnt",
+            lacks(Snapshot::advertised),
+            RibKind::OutPostPolicy,
+        ),
     ];
     let unknown = counts.into_iter().filter(|(_, is_unknown, _)| *is_unknown);
-    let mut reasons: Vec<_> =
-        unknown.map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, family, kind))).collect();
+    let mut reasons: Vec<_> = unknown
+        .map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, family, kind)))
+        .collect();
     if accepted_in == RibKind::PrePolicy && snapshot.is_alias() && !lacks(Snapshot::accepted) {
-        reasons.push(("pfxRcd", crate::caveats::counted_before_policy(snapshot, family)));
+        reasons.push((
+            "pfxRcd",
+            crate::caveats::counted_before_policy(snapshot, family),
+        ));
     }
     reasons
 }
@@ -137,7 +179,11 @@ impl PrefixCounts {
     }
 
     /// FRR's counters, given the number of paths. Nothing here is damped, kept as history or unsorted.
-    pub fn named(&self, snapshot: &Snapshot, paths: u64) -> impl Iterator<Item = (&'static str, Option<u64>)> {
+    pub fn named(
+        &self,
+        snapshot: &Snapshot,
+        paths: u64,
+    ) -> impl Iterator<Item = (&'static str, Option<u64>)> {
         // A router's later tables do not show what it refused.
         let received = matches!(snapshot.kind(), None | Some(RibKind::PrePolicy)).then_some(paths);
         let others = [
@@ -152,6 +198,8 @@ impl PrefixCounts {
             ("Useable", paths),
             ("Unsorted", 0),
         ];
-        [("Adj-in", received)].into_iter().chain(others.map(|(name, count)| (name, Some(count))))
+        [("Adj-in", received)]
+            .into_iter()
+            .chain(others.map(|(name, count)| (name, Some(count))))
     }
 }

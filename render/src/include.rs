@@ -6,7 +6,11 @@ use crate::reply::{Progress, Reply, ReplyError};
 
 /// Keeps only the lines of `reply` in which `pattern` is found.
 pub fn include(reply: Box<dyn Reply>, pattern: Regex) -> Box<dyn Reply> {
-    Box::new(Include { inner: reply, pattern, pending: Vec::new() })
+    Box::new(Include {
+        inner: reply,
+        pattern,
+        pending: Vec::new(),
+    })
 }
 
 struct Include {
@@ -24,10 +28,17 @@ impl Reply for Include {
         out.truncate(start);
         let whole = match progress {
             Progress::Done => self.pending.len(),
-            Progress::More => self.pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
+            Progress::More => self
+                .pending
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |at| at + 1),
         };
         for line in self.pending[..whole].split_inclusive(|&byte| byte == b'\n') {
-            if self.pattern.is_match(line.strip_suffix(b"\n").unwrap_or(line)) {
+            if self
+                .pattern
+                .is_match(line.strip_suffix(b"\n").unwrap_or(line))
+            {
                 out.extend_from_slice(line);
             }
         }

@@ -10,8 +10,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use rib::{AsPath, Caveats, Destination, Distinguisher, Esi, Mac, Prefix, Status};
 
 use crate::text::{
-    push_address, push_decimal, push_destination, push_first, push_formatted, push_ipv4, push_ipv6, push_octets,
-    push_prefix,
+    push_address, push_decimal, push_destination, push_first, push_formatted, push_ipv4, push_ipv6,
+    push_octets, push_prefix,
 };
 
 /// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
@@ -56,7 +56,10 @@ impl<'a> Json<'a> {
     /// A writer inside an object or array that was opened earlier.
     #[inline(always)]
     pub fn resume(out: &'a mut Vec<u8>, has_members: bool) -> Self {
-        Json { out, comma: has_members }
+        Json {
+            out,
+            comma: has_members,
+        }
     }
 
     #[inline(always)]
@@ -174,21 +177,31 @@ impl<'a> Json<'a> {
             return self.out.extend_from_within(recent.place.clone());
         }
         write(&mut Json::resume(self.out, comma));
-        *recent = Recent { key: Some((chunk, key)), place: start..self.out.len() };
+        *recent = Recent {
+            key: Some((chunk, key)),
+            place: start..self.out.len(),
+        };
     }
 
     /// Writes a string of numbers and single spaces, and returns a copy of it with commas if it is short.
     #[inline(always)]
-    pub(crate) fn spaced_numbers(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Option<NumberList> {
+    pub(crate) fn spaced_numbers(
+        &mut self,
+        write: impl FnOnce(&mut Vec<u8>),
+    ) -> Option<NumberList> {
         self.separate();
         self.out.push(b'"');
         let start = self.out.len();
         write(self.out);
         let length = self.out.len() - start;
         self.out.extend_from_slice(&[b'"'; NumberList::MOST_BYTES]);
-        let copy = self.out[start..].first_chunk().filter(|_| length <= NumberList::MOST_BYTES);
-        let list = copy
-            .map(|text: &[u8; _]| NumberList { text: text.map(|byte| if byte == b' ' { b',' } else { byte }), length });
+        let copy = self.out[start..]
+            .first_chunk()
+            .filter(|_| length <= NumberList::MOST_BYTES);
+        let list = copy.map(|text: &[u8; _]| NumberList {
+            text: text.map(|byte| if byte == b' ' { b',' } else { byte }),
+            length,
+        });
         self.out.truncate(start + length + 1);
         list
     }
@@ -309,7 +322,10 @@ values! {
 fn push_escaped(out: &mut Vec<u8>, text: &str) {
     // Without an early exit, this is checked many bytes at a time.
     let needs_escape = |byte: u8| (byte < 0x20) | (byte == b'"') | (byte == b'\\') | (byte == 0x7f);
-    if !text.bytes().fold(false, |found, byte| found | needs_escape(byte)) {
+    if !text
+        .bytes()
+        .fold(false, |found, byte| found | needs_escape(byte))
+    {
         return out.extend_from_slice(text.as_bytes());
     }
     for &byte in text.as_bytes() {

@@ -44,8 +44,12 @@ pub use flat::{BadLookups, BodyLayout, Column, FeedStyle, Lookups, changes, look
 pub use groups::{Dimension, Grouping};
 pub use include::include;
 pub use page::PageSearch;
-pub use reply::{CHUNK_BYTES, CHUNK_CAPACITY, Held, Progress, Reply, ReplyError, fixed, pieces, to_vec};
+pub use reply::{
+    CHUNK_BYTES, CHUNK_CAPACITY, Held, Progress, Reply, ReplyError, fixed, pieces, to_vec,
+};
 pub use request::*;
 pub use respond::{respond, respond_in_series};
 pub use series::{Answer, Series};
-pub use values::{CommunityError, parse_community, parse_extended_community, parse_large_community};
+pub use values::{
+    CommunityError, parse_community, parse_extended_community, parse_large_community,
+};

@@ -20,10 +20,16 @@ pub struct PageSearch {
 
 impl PageSearch {
     /// A search for the page that a request with a limit asks for.
-    pub fn new(request: &Request, snapshot: &Snapshot, family: Family) -> Result<PageSearch, Refusal> {
+    pub fn new(
+        request: &Request,
+        snapshot: &Snapshot,
+        family: Family,
+    ) -> Result<PageSearch, Refusal> {
         const MOST_LISTED: u64 = 2000;
-        let (source, room) =
-            (crate::respond::source(request, snapshot.clone(), family, 0)?, request.query.limit.unwrap_or(u64::MAX));
+        let (source, room) = (
+            crate::respond::source(request, snapshot.clone(), family, 0)?,
+            request.query.limit.unwrap_or(u64::MAX),
+        );
         Ok(PageSearch {
             source,
             room,
@@ -41,10 +47,14 @@ impl PageSearch {
                 self.source.pause();
                 return Ok(Progress::More);
             }
-            let Source { context, cursor, .. } = &mut self.source;
+            let Source {
+                context, cursor, ..
+            } = &mut self.source;
             cursor.step(&mut context.snapshot)?;
             for row in cursor.rows().iter().filter(|row| row.opens) {
-                self.listed.iter_mut().for_each(|listed| listed.push(row.path.prefix.ip()));
+                self.listed
+                    .iter_mut()
+                    .for_each(|listed| listed.push(row.path.prefix.ip()));
                 if self.room == 0 {
                     self.next_after = self.last;
                     return Ok(Progress::Done);

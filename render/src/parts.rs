@@ -37,7 +37,11 @@ pub(crate) struct Parts<L> {
 
 impl<L> Default for Parts<L> {
     fn default() -> Self {
-        Parts { ledger: None, count: 0, is_wished: false }
+        Parts {
+            ledger: None,
+            count: 0,
+            is_wished: false,
+        }
     }
 }
 
@@ -49,26 +53,49 @@ impl<L: Layout> Parts<L> {
 
     /// What those that are done have written.
     pub fn written(&self) -> Written {
-        self.ledger.as_ref().map_or(Written::default(), |ledger| ledger.lock().written)
+        self.ledger
+            .as_ref()
+            .map_or(Written::default(), |ledger| ledger.lock().written)
     }
 
     /// See [`Reply::split`]. A walk that cannot go on gives no part, and says why when it is next filled.
-    pub fn split(&mut self, source: &mut Source, layout: &mut L, bytes: usize) -> Option<Box<dyn Reply>> {
-        if layout.follows_distinguishers() && !source.cursor.lists_every_prefix(&source.context.snapshot) {
+    pub fn split(
+        &mut self,
+        source: &mut Source,
+        layout: &mut L,
+        bytes: usize,
+    ) -> Option<Box<dyn Reply>> {
+        if layout.follows_distinguishers()
+            && !source.cursor.lists_every_prefix(&source.context.snapshot)
+        {
             return None;
         }
-        let new = || Ledger { idle: Vec::new(), open: BTreeMap::new(), written: Written::default(), last_size: None };
-        let shared = self.ledger.get_or_insert_with(|| Arc::new(Mutex::new(new()))).clone();
+        let new = || Ledger {
+            idle: Vec::new(),
+            open: BTreeMap::new(),
+            written: Written::default(),
+            last_size: None,
+        };
+        let shared = self
+            .ledger
+            .get_or_insert_with(|| Arc::new(Mutex::new(new())))
+            .clone();
         let (idle, last_size) = {
             let mut ledger = shared.lock();
             (ledger.idle.pop(), ledger.last_size)
         };
         let mut lane = idle.or_else(|| layout.fork().map(|layout| (source.fork(), layout)))?;
-        let paths = last_size
-            .map_or(FIRST_PATHS, |(paths, made)| (paths * bytes / made.max(1)).clamp(1, MOST_PATHS.min(4 * paths)));
+        let paths = last_size.map_or(FIRST_PATHS, |(paths, made)| {
+            (paths * bytes / made.max(1)).clamp(1, MOST_PATHS.min(4 * paths))
+        });
         let span = if layout.follows_distinguishers() {
-            let part = source.cursor.divide_counted(&mut source.context.snapshot, paths);
-            part.map(|part| part.inspect(|&(_, last)| layout.hand_over(&mut lane.1, last)).map(|(span, _)| span))
+            let part = source
+                .cursor
+                .divide_counted(&mut source.context.snapshot, paths);
+            part.map(|part| {
+                part.inspect(|&(_, last)| layout.hand_over(&mut lane.1, last))
+                    .map(|(span, _)| span)
+            })
         } else {
             source.cursor.divide(&mut source.context.snapshot, paths)
         };
@@ -86,9 +113,18 @@ impl<L: Layout> Parts<L> {
         // The lanes read under the walk's lease.
         let oldest = ledger.open.values().next().copied().unwrap_or(span);
         drop(ledger);
-        source.context.snapshot.narrow(oldest.through(source.cursor.remaining().unwrap_or(span)));
+        source
+            .context
+            .snapshot
+            .narrow(oldest.through(source.cursor.remaining().unwrap_or(span)));
         lane.0.cursor.restart_in(span);
-        Some(Box::new(Part { lane: Some(lane), number: self.count, paths, bytes: 0, ledger: shared }))
+        Some(Box::new(Part {
+            lane: Some(lane),
+            number: self.count,
+            paths,
+            bytes: 0,
+            ledger: shared,
+        }))
     }
 }
 
@@ -103,7 +139,9 @@ struct Part<L> {
 
 impl<L: Layout> Reply for Part<L> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-        let (Some((source, layout)), start) = (&mut self.lane, out.len()) else { return Ok(Progress::Done) };
+        let (Some((source, layout)), start) = (&mut self.lane, out.len()) else {
+            return Ok(Progress::Done);
+        };
         let progress = source.write_rows(out, layout, false)?;
         source.cursor.pause(&mut source.context.snapshot);
         self.bytes += out.len() - start;

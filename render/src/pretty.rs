@@ -14,7 +14,14 @@ pub(crate) struct Pretty {
 
 impl Pretty {
     pub fn new(inner: Box<dyn Reply>) -> Pretty {
-        Pretty { inner, compact: Vec::new(), depth: 0, previous: 0, in_string: false, escaped: false }
+        Pretty {
+            inner,
+            compact: Vec::new(),
+            depth: 0,
+            previous: 0,
+            in_string: false,
+            escaped: false,
+        }
     }
 }
 
@@ -28,7 +35,10 @@ impl Reply for Pretty {
                 self.escaped = !self.escaped && byte == b'\\';
                 out.push(byte);
             } else if byte != b'\n' {
-                let (opened, closes) = (matches!(self.previous, b'{' | b'['), matches!(byte, b'}' | b']'));
+                let (opened, closes) = (
+                    matches!(self.previous, b'{' | b'['),
+                    matches!(byte, b'}' | b']'),
+                );
                 self.depth = (self.depth + usize::from(opened)).saturating_sub(closes.into());
                 if opened != closes || self.previous == b',' {
                     out.push(b'\n');
@@ -52,7 +62,10 @@ mod tests {
 
     #[test]
     fn indents_as_frr_does_and_leaves_strings_alone() {
-        let pretty = to_vec(Box::new(Pretty::new(fixed("{\"a\":{},\"b\":[1,\"\\\\\",\"\\\",{\"]}\n")))).unwrap();
+        let pretty = to_vec(Box::new(Pretty::new(fixed(
+            "{\"a\":{},\"b\":[1,\"\\\\\",\"\\\",{\"]}\n",
+        ))))
+        .unwrap();
         let expected = "{\n  \"a\":{},\n  \"b\":[\n    1,\n    \"\\\\\",\n    \"\\\",{\"\n  ]\n}\n";
         assert_eq!(String::from_utf8(pretty).unwrap(), expected);
     }

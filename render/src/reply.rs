@@ -115,7 +115,9 @@ pub fn pieces(texts: impl Iterator<Item = String> + Send + 'static) -> Box<dyn R
     impl<I: Iterator<Item = String> + Send> Reply for Pieces<I> {
         fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
             while out.len() < CHUNK_BYTES / 2 {
-                let Some(text) = self.0.next() else { return Ok(Progress::Done) };
+                let Some(text) = self.0.next() else {
+                    return Ok(Progress::Done);
+                };
                 out.extend_from_slice(text.as_bytes());
             }
             Ok(Progress::More)
@@ -135,7 +137,10 @@ pub struct Held {
 impl Held {
     /// One that has not begun.
     pub fn new(reply: Box<dyn Reply>) -> Held {
-        Held { first: Vec::new(), rest: Some(reply) }
+        Held {
+            first: Vec::new(),
+            rest: Some(reply),
+        }
     }
 
     /// Goes on for about a millisecond. It is `Done` with the first bytes, or at the end of a reply that has none.
@@ -145,7 +150,11 @@ impl Held {
         {
             self.rest = None;
         }
-        Ok(if self.first.is_empty() && self.rest.is_some() { Progress::More } else { Progress::Done })
+        Ok(if self.first.is_empty() && self.rest.is_some() {
+            Progress::More
+        } else {
+            Progress::Done
+        })
     }
 }
 
@@ -174,7 +183,9 @@ pub fn to_vec(mut reply: Box<dyn Reply>) -> Result<Vec<u8>, ReplyError> {
 }
 
 /// Replies one after another. Each is made when its turn comes, and dropped with its snapshot when it is done.
-pub(crate) fn chain(parts: impl IntoIterator<Item = Box<dyn Reply>, IntoIter: Send + 'static>) -> Box<dyn Reply> {
+pub(crate) fn chain(
+    parts: impl IntoIterator<Item = Box<dyn Reply>, IntoIter: Send + 'static>,
+) -> Box<dyn Reply> {
     struct Chain<I> {
         current: Option<Box<dyn Reply>>,
         rest: I,
@@ -203,7 +214,10 @@ pub(crate) fn chain(parts: impl IntoIterator<Item = Box<dyn Reply>, IntoIter: Se
         }
     }
 
-    Box::new(Chain { current: None, rest: parts.into_iter() })
+    Box::new(Chain {
+        current: None,
+        rest: parts.into_iter(),
+    })
 }
 
 /// A head, one piece for each item, and a tail.
@@ -239,7 +253,11 @@ where
         }
     }
 
-    Box::new(List { ends: (head, tail), items: items.into_iter().enumerate(), piece })
+    Box::new(List {
+        ends: (head, tail),
+        items: items.into_iter().enumerate(),
+        piece,
+    })
 }
 
 /// The bytes that `write` appends to nothing.

@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use rib::{
-    Afi, Aspect, Catalog, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix, PrefixSet, Reach,
-    Rib, Scope, Selection, Snapshots, Status, Time, View, ViewId, Wanted,
+    Afi, Aspect, Catalog, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix,
+    PrefixSet, Reach, Rib, Scope, Selection, Snapshots, Status, Time, View, ViewId, Wanted,
 };
 
 use crate::diff::Against;
@@ -50,10 +50,15 @@ impl Families {
     /// Each that it may be about, in FRR's order.
     pub fn list(self) -> &'static [Family] {
         use Family::*;
-        const ORDER: &[Family; Family::COUNT] = &[Ipv4, Ipv4Vpn, Ipv4Labeled, Ipv6, Ipv6Vpn, Ipv6Labeled, Evpn];
+        const ORDER: &[Family; Family::COUNT] =
+            &[Ipv4, Ipv4Vpn, Ipv4Labeled, Ipv6, Ipv6Vpn, Ipv6Labeled, Evpn];
         let found = match self {
-            Families::Bare(family) | Families::Named(family) => ORDER.chunks(1).find(|one| one[0] == family),
-            Families::Of(afi) => ORDER.chunk_by(|a, b| a.afi() == b.afi()).find(|some| some[0].afi() == Some(afi)),
+            Families::Bare(family) | Families::Named(family) => {
+                ORDER.chunks(1).find(|one| one[0] == family)
+            }
+            Families::Of(afi) => ORDER
+                .chunk_by(|a, b| a.afi() == b.afi())
+                .find(|some| some[0].afi() == Some(afi)),
             Families::Unicast => Some(&Family::UNICAST[..]),
             Families::Every => None,
         };
@@ -63,7 +68,10 @@ impl Families {
     /// Those that it is about in one view.
     pub fn in_view(self, view: &View) -> Vec<Family> {
         let list = self.list();
-        list.iter().copied().filter(|&family| list.len() == 1 || view.has_family(family)).collect()
+        list.iter()
+            .copied()
+            .filter(|&family| list.len() == 1 || view.has_family(family))
+            .collect()
     }
 }
 
@@ -87,8 +95,14 @@ pub enum Format {
 
 impl Format {
     /// Every format, in the order of [`NAMES`](Self::NAMES).
-    pub const ALL: [Format; 6] =
-        [Format::Json, Format::Text, Format::Ndjson, Format::Csv, Format::Mrt, Format::Parquet];
+    pub const ALL: [Format; 6] = [
+        Format::Json,
+        Format::Text,
+        Format::Ndjson,
+        Format::Csv,
+        Format::Mrt,
+        Format::Parquet,
+    ];
     /// How requests name them.
     pub const NAMES: [&str; 6] = ["json", "text", "ndjson", "csv", "mrt", "parquet"];
 
@@ -207,21 +221,41 @@ pub struct Query {
 impl Query {
     /// A filter that keeps the same paths of a whole table. Longest matches are taken for all that cover.
     pub fn into_filter(self) -> Filter {
-        let (KeyFilter { distinguishers, route_types, macs, .. }, mut filter) = (self.keys, self.filter);
+        let (
+            KeyFilter {
+                distinguishers,
+                route_types,
+                macs,
+                ..
+            },
+            mut filter,
+        ) = (self.keys, self.filter);
         let conditions = [
-            self.prefixes.map(|(reach, prefixes)| OfPrefix::Selected(PrefixSet::new(reach, prefixes))),
+            self.prefixes
+                .map(|(reach, prefixes)| OfPrefix::Selected(PrefixSet::new(reach, prefixes))),
             (!distinguishers.is_empty()).then_some(OfPrefix::Distinguisher(distinguishers)),
             (!route_types.is_empty()).then_some(OfPrefix::RouteType(route_types)),
             (!macs.is_empty()).then_some(OfPrefix::Mac(macs)),
         ];
-        filter.of_prefix.extend(conditions.into_iter().flatten().map(Into::into));
+        filter
+            .of_prefix
+            .extend(conditions.into_iter().flatten().map(Into::into));
         filter
     }
 
     /// Its prefixes of one family.
     pub fn scope(&self, family: Family) -> Scope {
-        let (reach, prefixes) = self.prefixes.clone().unwrap_or_else(|| (Reach::Longer, Scope::all(family).prefixes));
-        Scope { family, reach, prefixes, keys: self.keys.clone(), after: self.after }
+        let (reach, prefixes) = self
+            .prefixes
+            .clone()
+            .unwrap_or_else(|| (Reach::Longer, Scope::all(family).prefixes));
+        Scope {
+            family,
+            reach,
+            prefixes,
+            keys: self.keys.clone(),
+            after: self.after,
+        }
     }
 }
 
@@ -255,12 +289,19 @@ pub enum Subject {
 impl Subject {
     /// Whether its reply is a list of paths.
     pub fn lists_routes(self) -> bool {
-        matches!(self, Subject::Routes(..) | Subject::Route | Subject::EvpnRoutes(_) | Subject::Exchanged(..))
+        matches!(
+            self,
+            Subject::Routes(..) | Subject::Route | Subject::EvpnRoutes(_) | Subject::Exchanged(..)
+        )
     }
 
     /// Whether its reply may take a walk of the table.
     pub fn walks(self) -> bool {
-        self.lists_routes() || matches!(self, Subject::PrefixCounts(_) | Subject::Statistics | Subject::Location)
+        self.lists_routes()
+            || matches!(
+                self,
+                Subject::PrefixCounts(_) | Subject::Statistics | Subject::Location
+            )
     }
 
     /// What it wants to know of a view.
@@ -317,7 +358,9 @@ pub enum Refusal {
     #[error("several routers have had that sysName, so each has its address in its name: {0}")]
     SharedName(String),
     /// No view is named, and `default` could stand for any of these routers.
-    #[error("there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view")]
+    #[error(
+        "there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view"
+    )]
     SeveralRouters(String),
     /// The routes exchanged with a neighbour are not known.
     #[error("the {name} routes of {peer} are not known, since {cause}", name = .direction.name())]
@@ -333,7 +376,9 @@ pub enum Refusal {
     #[error("the router's own routes are not known, since it does not send its Loc-RIB: {0}")]
     UnknownOwnRoutes(String),
     /// Paths are asked for by their RPKI state, and none has one.
-    #[error("rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki, or with files --roas")]
+    #[error(
+        "rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki, or with files --roas"
+    )]
     NoRoas,
     /// Nor has any of this family.
     #[error("rpki: {0} routes have no RPKI state; only unicast ones do")]
@@ -372,19 +417,29 @@ impl Request {
     pub fn snapshots(&self, rib: &Rib) -> Result<Snapshots, Refusal> {
         self.snapshots_with(
             rib,
-            if self.subject.walks() { Wanted::Paths(self.families.list()) } else { Wanted::COUNTERS },
+            if self.subject.walks() {
+                Wanted::Paths(self.families.list())
+            } else {
+                Wanted::COUNTERS
+            },
         )
     }
 
     /// The same, with more or less than its reply needs.
     pub fn snapshots_with(&self, rib: &Rib, wanted: Wanted) -> Result<Snapshots, Refusal> {
-        rib.snapshots(self.subject.aspect(), wanted, |catalog| self.selections(catalog))
+        rib.snapshots(self.subject.aspect(), wanted, |catalog| {
+            self.selections(catalog)
+        })
     }
 
     /// Fails if it has a filter that can never match, or compares what is not known.
     pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
-        let compares_validity =
-            self.against.is_some() && self.columns.iter().flatten().any(|&column| column == Column::Rpki);
+        let compares_validity = self.against.is_some()
+            && self
+                .columns
+                .iter()
+                .flatten()
+                .any(|&column| column == Column::Rpki);
         match self.families.list() {
             _ if !self.query.filter.reads_validity() && !compares_validity => Ok(()),
             &[family] if !family.is_unicast() => Err(Refusal::NotValidated(family)),
@@ -396,11 +451,19 @@ impl Request {
     /// The views that it is about.
     pub fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {
         // Among several routers, `default` stands for nothing.
-        let is_a_table = |selection: &Selection| selection.id() != ViewId::DEFAULT || catalog.rival_routers().is_none();
+        let is_a_table = |selection: &Selection| {
+            selection.id() != ViewId::DEFAULT || catalog.rival_routers().is_none()
+        };
         Ok(match (&self.views, self.subject) {
             (_, Subject::Views) => catalog.listed().map(Selection::from).collect(),
-            (Views::Every, _) => catalog.listed().map(Selection::from).filter(is_a_table).collect(),
-            (Views::All, _) | (_, Subject::Vrfs) => catalog.instances().into_iter().filter(is_a_table).collect(),
+            (Views::Every, _) => catalog
+                .listed()
+                .map(Selection::from)
+                .filter(is_a_table)
+                .collect(),
+            (Views::All, _) | (_, Subject::Vrfs) => {
+                catalog.instances().into_iter().filter(is_a_table).collect()
+            }
             (Views::Default, _) => vec![select(catalog, DEFAULT_VIEW)?],
             (Views::Named(name), _) => vec![select(catalog, name)?],
         })
@@ -411,10 +474,14 @@ impl Request {
 fn select(catalog: &Catalog, name: &str) -> Result<Selection, Refusal> {
     const MOST_NAMED: usize = 10;
     if let Some(routers) = catalog.rival_routers().filter(|_| name == DEFAULT_VIEW) {
-        return Err(Refusal::SeveralRouters(routers.take(MOST_NAMED).collect::<Vec<_>>().join(", ")));
+        return Err(Refusal::SeveralRouters(
+            routers.take(MOST_NAMED).collect::<Vec<_>>().join(", "),
+        ));
     }
-    catalog.select(name).ok_or_else(|| match &catalog.namesakes(name).take(MOST_NAMED).collect::<Vec<_>>()[..] {
-        [] => Refusal::NoSuchView(name.into()),
-        routers => Refusal::SharedName(routers.join(", ")),
+    catalog.select(name).ok_or_else(|| {
+        match &catalog.namesakes(name).take(MOST_NAMED).collect::<Vec<_>>()[..] {
+            [] => Refusal::NoSuchView(name.into()),
+            routers => Refusal::SharedName(routers.join(", ")),
+        }
     })
 }

@@ -9,13 +9,19 @@ use crate::frr_json::FrrJson;
 use crate::frr_text::FrrText;
 use crate::pretty::Pretty;
 use crate::reply::{Reply, chain};
-use crate::request::{Direction, EvpnStyle, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views};
+use crate::request::{
+    Direction, EvpnStyle, Families, Format, PeerChoice, PeerMatch, Refusal, Request, Subject, Views,
+};
 use crate::series::Series;
 use crate::source::Source;
 use crate::{Grouping, caveats, flat, groups, mrt, tally};
 
 /// The reply to `request`, given its [`Request::snapshots`] and the time in seconds since 1970.
-pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<dyn Reply>, Refusal> {
+pub fn respond(
+    request: &Request,
+    snapshots: Snapshots,
+    now: u32,
+) -> Result<Box<dyn Reply>, Refusal> {
     let widened = with_columns_of_each_family(request, &snapshots);
     let request = widened.as_ref().unwrap_or(request);
     let responder = Responder::new(request, request.at.map_or(now, rib::Time::seconds));
@@ -31,35 +37,62 @@ pub fn respond(request: &Request, snapshots: Snapshots, now: u32) -> Result<Box<
     Ok(match request.format {
         Format::Json if !request.subject.lists_routes() => Box::new(Pretty::new(reply)),
         Format::Csv => chain([flat::csv_heading(request), reply]),
-        Format::Parquet => {
-            flat::parquet::file(flat::parquet::fields(&flat::Columns::of_all(request, request.families.list())), reply)
-        }
+        Format::Parquet => flat::parquet::file(
+            flat::parquet::fields(&flat::Columns::of_all(request, request.families.list())),
+            reply,
+        ),
         _ => reply,
     })
 }
 
 /// Rows of CSV must all have the same columns, so in several families each has those of all that the views have.
 fn with_columns_of_each_family(request: &Request, snapshots: &Snapshots) -> Option<Request> {
-    let needs_them = request.format == Format::Csv && request.families.list().len() > 1 && request.grouping.is_none();
+    let needs_them = request.format == Format::Csv
+        && request.families.list().len() > 1
+        && request.grouping.is_none();
     needs_them.then(|| {
-        let mut families: Vec<Family> = snapshots.iter().flat_map(|view| request.families.in_view(&view)).collect();
+        let mut families: Vec<Family> = snapshots
+            .iter()
+            .flat_map(|view| request.families.in_view(&view))
+            .collect();
         families.push(request.families.list()[0]);
         families.sort_unstable();
         families.dedup();
-        Request { columns: Some(flat::Columns::of_all(request, &families).list), ..request.clone() }
+        Request {
+            columns: Some(flat::Columns::of_all(request, &families).list),
+            ..request.clone()
+        }
     })
 }
 
 /// What answers `request` for any prefix of its family. `None` unless it is a lookup in one view, in a form of FRR's.
-pub fn respond_in_series(request: &Request, snapshots: Snapshots, now: u32) -> Option<Box<dyn Series>> {
-    let (Families::Bare(family), Some((reach, _))) = (request.families, &request.query.prefixes) else { return None };
-    let is_lookup = matches!(request.subject, Subject::Route) && !request.count && !family.has_distinguishers();
+pub fn respond_in_series(
+    request: &Request,
+    snapshots: Snapshots,
+    now: u32,
+) -> Option<Box<dyn Series>> {
+    let (Families::Bare(family), Some((reach, _))) = (request.families, &request.query.prefixes)
+    else {
+        return None;
+    };
+    let is_lookup =
+        matches!(request.subject, Subject::Route) && !request.count && !family.has_distinguishers();
     let is_of_one_view = matches!(request.views, Views::Default | Views::Named(_));
     if !is_lookup || !is_of_one_view || !matches!(request.format, Format::Json | Format::Text) {
         return None;
     }
-    let source = Source::new(snapshots.first(), request.query.scope(family), request.query.filter.clone(), None, now);
-    Some(Responder::new(request, now).documents.route_series(source, *reach))
+    let source = Source::new(
+        snapshots.first(),
+        request.query.scope(family),
+        request.query.filter.clone(),
+        None,
+        now,
+    );
+    Some(
+        Responder::new(request, now)
+            .documents
+            .route_series(source, *reach),
+    )
 }
 
 struct Responder<'a> {
@@ -70,19 +103,35 @@ struct Responder<'a> {
 
 /// The neighbours with an address.
 fn find_peers(snapshot: &Snapshot, address: IpAddr) -> Result<Vec<PeerId>, Refusal> {
-    let found: Vec<PeerId> =
-        snapshot.neighbors().filter(|(_, peer)| peer.address() == address).map(|(id, _)| id).collect();
-    if found.is_empty() { Err(Refusal::NoSuchPeer(address)) } else { Ok(found) }
+    let found: Vec<PeerId> = snapshot
+        .neighbors()
+        .filter(|(_, peer)| peer.address() == address)
+        .map(|(id, _)| id)
+        .collect();
+    if found.is_empty() {
+        Err(Refusal::NoSuchPeer(address))
+    } else {
+        Ok(found)
+    }
 }
 
 /// The walk over the paths that a request is about.
-pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now: u32) -> Result<Source, Refusal> {
+pub(crate) fn source(
+    request: &Request,
+    snapshot: Snapshot,
+    family: Family,
+    now: u32,
+) -> Result<Source, Refusal> {
     let mut filter = request.query.filter.clone();
-    if let Subject::Routes(Some(peer), _) | Subject::Exchanged(peer, ..) | Subject::PrefixCounts(peer) = request.subject
+    if let Subject::Routes(Some(peer), _)
+    | Subject::Exchanged(peer, ..)
+    | Subject::PrefixCounts(peer) = request.subject
     {
         let found = find_peers(&snapshot, peer)?;
         if let Subject::Exchanged(_, direction, _) = request.subject {
-            found.into_iter().try_for_each(|id| caveats::check_exchanged(&snapshot, id, family, direction))?;
+            found
+                .into_iter()
+                .try_for_each(|id| caveats::check_exchanged(&snapshot, id, family, direction))?;
         }
         filter.of_peer.push(OfPeer::Address(vec![peer]).into());
     }
@@ -92,15 +141,34 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now:
     if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
         filter.rank = Rank::Best;
     }
-    filter.refused_only = matches!(request.subject, Subject::Exchanged(_, Direction::Filtered, _));
-    let mut source = Source::new(snapshot, request.query.scope(family), filter, request.query.limit, now);
+    filter.refused_only = matches!(
+        request.subject,
+        Subject::Exchanged(_, Direction::Filtered, _)
+    );
+    let mut source = Source::new(
+        snapshot,
+        request.query.scope(family),
+        filter,
+        request.query.limit,
+        now,
+    );
     source.context.is_command = request.is_command;
-    source.context.is_of_one_distinguisher = request.is_command && !request.query.keys.distinguishers.is_empty();
+    source.context.is_of_one_distinguisher =
+        request.is_command && !request.query.keys.distinguishers.is_empty();
     source.context.is_of_one_type = !request.query.keys.route_types.is_empty();
     match request.subject {
-        Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) if !request.count && source.starts_empty() => {
-            let target = request.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
-            Err(source.context.no_route(target.copied().unwrap_or(Prefix::default_route(Afi::Ipv4))))
+        Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute)
+            if !request.count && source.starts_empty() =>
+        {
+            let target = request
+                .query
+                .prefixes
+                .iter()
+                .flat_map(|(_, prefixes)| prefixes)
+                .next();
+            Err(source
+                .context
+                .no_route(target.copied().unwrap_or(Prefix::default_route(Afi::Ipv4))))
         }
         // It has taken a step, and may have to wait for the replies of other views.
         Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute)
@@ -115,7 +183,15 @@ pub(crate) fn source(request: &Request, snapshot: Snapshot, family: Family, now:
 
 impl<'a> Responder<'a> {
     fn new(request: &'a Request, now: u32) -> Responder<'a> {
-        Responder { request, documents: if request.format == Format::Text { &FrrText } else { &FrrJson }, now }
+        Responder {
+            request,
+            documents: if request.format == Format::Text {
+                &FrrText
+            } else {
+                &FrrJson
+            },
+            now,
+        }
     }
 
     /// Fails if a view lacks what is asked for, unless that is a peer or a route that another view has.
@@ -125,7 +201,9 @@ impl<'a> Responder<'a> {
             match self.view(snapshot) {
                 Ok(_) => has_answer = true,
                 // What is not known must not pass for nothing.
-                Err(unknown @ (Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_))) => return Err(unknown),
+                Err(unknown @ (Refusal::UnknownRoutes { .. } | Refusal::UnknownOwnRoutes(_))) => {
+                    return Err(unknown);
+                }
                 Err(reason) => refusal = Some(reason),
             }
         }
@@ -137,7 +215,10 @@ impl<'a> Responder<'a> {
         self.check_views(&snapshots)?;
         let (request, now) = (self.request.clone(), self.now);
         let section = move |snapshot: Snapshot| {
-            Some((Heading::View(snapshot.name().into()), Responder::new(&request, now).view(snapshot).ok()?))
+            Some((
+                Heading::View(snapshot.name().into()),
+                Responder::new(&request, now).view(snapshot).ok()?,
+            ))
         };
         Ok(self.join(Box::new(snapshots.into_each().filter_map(section))))
     }
@@ -151,9 +232,19 @@ impl<'a> Responder<'a> {
                 source.pause();
                 Some(source)
             };
-            Vec::from_iter(request.families.in_view(&snapshot).into_iter().filter_map(of_family))
+            Vec::from_iter(
+                request
+                    .families
+                    .in_view(&snapshot)
+                    .into_iter()
+                    .filter_map(of_family),
+            )
         };
-        Ok(groups::of_routes(grouping, self.request.format, snapshots.into_each().flat_map(of_view)))
+        Ok(groups::of_routes(
+            grouping,
+            self.request.format,
+            snapshots.into_each().flat_map(of_view),
+        ))
     }
 
     fn join(&self, sections: Sections) -> Box<dyn Reply> {
@@ -168,13 +259,22 @@ impl<'a> Responder<'a> {
     }
 
     fn view(&self, snapshot: Snapshot) -> Result<Box<dyn Reply>, Refusal> {
-        let peer_index = (self.request.format == Format::Mrt).then(|| mrt::peer_index(&snapshot, self.now));
+        let peer_index =
+            (self.request.format == Format::Mrt).then(|| mrt::peer_index(&snapshot, self.now));
         let reply = match self.request.families {
             Families::Bare(family) => self.family(snapshot, family)?,
             families => {
-                let section = |family| Ok((Heading::Family(family), self.family(snapshot.clone(), family)?));
-                let sections: Vec<_> =
-                    families.in_view(&snapshot).into_iter().map(section).collect::<Result<_, _>>()?;
+                let section = |family| {
+                    Ok((
+                        Heading::Family(family),
+                        self.family(snapshot.clone(), family)?,
+                    ))
+                };
+                let sections: Vec<_> = families
+                    .in_view(&snapshot)
+                    .into_iter()
+                    .map(section)
+                    .collect::<Result<_, _>>()?;
                 self.join(Box::new(sections.into_iter()))
             }
         };
@@ -185,18 +285,26 @@ impl<'a> Responder<'a> {
     }
 
     fn family(&self, snapshot: Snapshot, family: Family) -> Result<Box<dyn Reply>, Refusal> {
-        let Responder { request, documents, now } = *self;
+        let Responder {
+            request,
+            documents,
+            now,
+        } = *self;
         let source = |snapshot| source(request, snapshot, family, now);
         Ok(match request.subject {
             _ if request.count => tally::count(source(snapshot)?),
             _ if request.format == Format::Mrt => mrt::records(source(snapshot)?),
             _ if request.format.is_flat() => flat::routes(source(snapshot)?, request),
-            Subject::Routes(_, style) => {
-                documents.routes(source(snapshot)?, style, !matches!(request.families, Families::Bare(_)))
-            }
+            Subject::Routes(_, style) => documents.routes(
+                source(snapshot)?,
+                style,
+                !matches!(request.families, Families::Bare(_)),
+            ),
             Subject::Route => documents.route(source(snapshot)?),
             Subject::EvpnRoutes(style) => documents.evpn_routes(source(snapshot)?, style),
-            Subject::Location => documents.location(source(snapshot)?, request.query.prefixes.is_some()),
+            Subject::Location => {
+                documents.location(source(snapshot)?, request.query.prefixes.is_some())
+            }
             Subject::Exchanged(peer, direction, style) => {
                 documents.exchanged(source(snapshot)?, (peer, direction), style)
             }
@@ -206,7 +314,12 @@ impl<'a> Responder<'a> {
                 if let Some(PeerMatch::Address(peer)) = choice.only {
                     find_peers(&snapshot, peer)?;
                 }
-                documents.summary(snapshot, (family, !matches!(request.families, Families::Bare(_))), choice, now)
+                documents.summary(
+                    snapshot,
+                    (family, !matches!(request.families, Families::Bare(_))),
+                    choice,
+                    now,
+                )
             }
             Subject::Neighbors(peer) => {
                 let all = || Ok(sorted_peers(&snapshot, Family::Ipv4, PeerChoice::default()));

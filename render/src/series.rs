@@ -34,22 +34,34 @@ struct Lookups<L> {
 }
 
 pub(crate) fn of(source: Source, reach: Reach, layout: impl Layout) -> Box<dyn Series> {
-    let scope = Scope { reach, ..Scope::all(source.context.family) };
-    Box::new(Lookups { source, scope, layout })
+    let scope = Scope {
+        reach,
+        ..Scope::all(source.context.family)
+    };
+    Box::new(Lookups {
+        source,
+        scope,
+        layout,
+    })
 }
 
 impl<L: Layout> Series for Lookups<L> {
     fn warm(&mut self, prefixes: &[Prefix]) {
         let context = &mut self.source.context;
         // If it fails, so will the lookups.
-        let _ = context.snapshot.warm(context.family, prefixes.iter().copied());
+        let _ = context
+            .snapshot
+            .warm(context.family, prefixes.iter().copied());
     }
 
     fn answer(&mut self, prefix: Prefix, out: &mut Vec<u8>) -> Answer {
-        let Source { context, cursor, .. } = &mut self.source;
+        let Source {
+            context, cursor, ..
+        } = &mut self.source;
         self.scope.prefixes[0] = prefix;
-        let found =
-            cursor.restart(&mut context.snapshot, &self.scope).and_then(|()| cursor.step(&mut context.snapshot));
+        let found = cursor
+            .restart(&mut context.snapshot, &self.scope)
+            .and_then(|()| cursor.step(&mut context.snapshot));
         if found.is_err() || !cursor.is_finished() || cursor.rows().len() > MOST_PATHS {
             return Answer::Declined;
         }

@@ -18,21 +18,45 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub fn new(snapshot: Snapshot, scope: Scope, filter: Filter, limit: Option<u64>, now: u32) -> Source {
+    pub fn new(
+        snapshot: Snapshot,
+        scope: Scope,
+        filter: Filter,
+        limit: Option<u64>,
+        now: u32,
+    ) -> Source {
         let context = Context::new(snapshot, scope.family, now);
-        Source::of(Cursor::new(&context.snapshot, scope, filter), context, limit)
+        Source::of(
+            Cursor::new(&context.snapshot, scope, filter),
+            context,
+            limit,
+        )
     }
 
     fn of(cursor: Cursor, context: Context, limit: Option<u64>) -> Source {
-        Source { context, cursor, limit, last_of_page: None, failure: None }
+        Source {
+            context,
+            cursor,
+            limit,
+            last_of_page: None,
+            failure: None,
+        }
     }
 
     /// Another for parts of its prefixes, which come after a row.
     pub fn fork(&self) -> Source {
-        let Context { snapshot, family, now, .. } = &self.context;
+        let Context {
+            snapshot,
+            family,
+            now,
+            ..
+        } = &self.context;
         Source::of(
             self.cursor.fork(),
-            Context { has_rows: true, ..Context::new(snapshot.clone(), *family, *now) },
+            Context {
+                has_rows: true,
+                ..Context::new(snapshot.clone(), *family, *now)
+            },
             None,
         )
     }
@@ -116,7 +140,10 @@ impl Source {
                 self.context.written.own_paths += self.cursor.take_own_paths();
                 return Ok(Progress::Done);
             }
-            if one_step && self.cursor.is_between_prefixes() || out.len() >= CHUNK_BYTES || slice.is_over() {
+            if one_step && self.cursor.is_between_prefixes()
+                || out.len() >= CHUNK_BYTES
+                || slice.is_over()
+            {
                 break;
             }
             self.cursor.step(&mut self.context.snapshot)?;

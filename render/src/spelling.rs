@@ -58,8 +58,16 @@ pub(crate) fn family(family: Family) -> (&'static str, &'static str) {
 
 /// FRR's name of a type of PMSI tunnel.
 pub(crate) fn tunnel_type(kind: u8) -> &'static str {
-    let names =
-        ["No info", "RSVP-TE P2MP", "mLDP P2MP", "PIM-SSM", "PIM-SM", "PIM-BIDIR", "Ingress Replication", "mLDP MP2MP"];
+    let names = [
+        "No info",
+        "RSVP-TE P2MP",
+        "mLDP P2MP",
+        "PIM-SSM",
+        "PIM-SM",
+        "PIM-BIDIR",
+        "Ingress Replication",
+        "mLDP MP2MP",
+    ];
     names.get(usize::from(kind)).unwrap_or(&"Unknown")
 }
 
@@ -85,8 +93,16 @@ pub(crate) fn bogon(bogon: Bogon) -> &'static str {
 /// Labels are 20 bits, and 24 where they are known to be VNIs.
 pub fn labels(attrs: Attrs<'_>, family: Family, label: Label) -> impl Iterator<Item = u32> {
     let is_evpn = family == Family::Evpn;
-    let number = if is_evpn && attrs.label_use() == LabelUse::Vni { Label::vni } else { Label::mpls };
-    let first = if is_evpn { attrs.evpn_labels(label).next().unwrap_or(Label::NONE) } else { label };
+    let number = if is_evpn && attrs.label_use() == LabelUse::Vni {
+        Label::vni
+    } else {
+        Label::mpls
+    };
+    let first = if is_evpn {
+        attrs.evpn_labels(label).next().unwrap_or(Label::NONE)
+    } else {
+        label
+    };
     attrs.labels(first).map(number)
 }
 
@@ -94,12 +110,17 @@ pub fn labels(attrs: Attrs<'_>, family: Family, label: Label) -> impl Iterator<I
 pub fn push_evpn_ip(out: &mut Vec<u8>, route: EvpnRoute) {
     match route {
         EvpnRoute::IpPrefix { prefix, .. } => push_prefix(out, prefix),
-        _ => route.ip().into_iter().for_each(|host| push_address(out, host.address())),
+        _ => route
+            .ip()
+            .into_iter()
+            .for_each(|host| push_address(out, host.address())),
     }
 }
 
 pub(crate) fn push_hex(out: &mut Vec<u8>, bytes: &[u8]) {
-    bytes.iter().for_each(|byte| push_formatted(out, format_args!("{byte:02x}")));
+    bytes
+        .iter()
+        .for_each(|byte| push_formatted(out, format_args!("{byte:02x}")));
 }
 
 /// Appends an extended community in FRR's spelling, or all eight bytes where that would lose some.

@@ -19,8 +19,11 @@ static OCTETS: [([u8; 4], u8); 256] = {
     let mut table = [([0; 4], 0); 256];
     let mut octet = 0;
     while octet < 256 {
-        let (hundreds, tens, ones) =
-            (b'0' + (octet / 100) as u8, b'0' + (octet / 10 % 10) as u8, b'0' + (octet % 10) as u8);
+        let (hundreds, tens, ones) = (
+            b'0' + (octet / 100) as u8,
+            b'0' + (octet / 10 % 10) as u8,
+            b'0' + (octet % 10) as u8,
+        );
         table[octet] = match octet {
             0..10 => ([ones, b'.', 0, 0], 2),
             10..100 => ([tens, ones, b'.', 0], 3),
@@ -34,8 +37,10 @@ static OCTETS: [([u8; 4], u8); 256] = {
 /// The text of two octets, each with its dot, and how many bytes that is.
 #[inline(always)]
 fn two_octets(first: u8, second: u8) -> ([u8; 8], usize) {
-    let [(first, first_width), (second, second_width)] = [OCTETS[usize::from(first)], OCTETS[usize::from(second)]];
-    let text = u64::from(u32::from_le_bytes(first)) | u64::from(u32::from_le_bytes(second)) << (8 * first_width);
+    let [(first, first_width), (second, second_width)] =
+        [OCTETS[usize::from(first)], OCTETS[usize::from(second)]];
+    let text = u64::from(u32::from_le_bytes(first))
+        | u64::from(u32::from_le_bytes(second)) << (8 * first_width);
     (text.to_le_bytes(), usize::from(first_width + second_width))
 }
 
@@ -74,7 +79,11 @@ fn push_groups(out: &mut Vec<u8>, groups: &[u16]) {
         let digit = |shift: u16| b"0123456789abcdef"[usize::from(group >> shift & 15)];
         let text = u64::from_le_bytes([digit(12), digit(8), digit(4), digit(0), b':', 0, 0, 0]);
         let leading_zeros = (group | 1).leading_zeros() / 4;
-        push_first(out, &(text >> (leading_zeros * 8)).to_le_bytes(), 5 - leading_zeros as usize);
+        push_first(
+            out,
+            &(text >> (leading_zeros * 8)).to_le_bytes(),
+            5 - leading_zeros as usize,
+        );
     }
     if !groups.is_empty() {
         out.pop();
@@ -115,7 +124,9 @@ fn push_evpn(out: &mut Vec<u8>, route: EvpnRoute) {
         write(out);
         out.push(b']');
     }
-    let (Some(tag), None) = (route.tag(), route.esi()) else { return push_formatted(out, format_args!("{route}")) };
+    let (Some(tag), None) = (route.tag(), route.esi()) else {
+        return push_formatted(out, format_args!("{route}"));
+    };
     out.extend_from_slice(&[b'[', b'0' + route.route_type() as u8, b']']);
     field(out, |out| push_decimal(out, tag));
     if let Some(mac) = route.mac() {
@@ -158,7 +169,13 @@ mod tests {
         for _ in 0..50_000 {
             let v4 = Prefix::host(Ipv4Addr::from_bits(rng.u32(..)).into()).shortened(rng.u8(..=32));
             assert_eq!(written(|out| push_prefix(out, v4)), v4.to_string());
-            let groups = [(); 8].map(|()| if rng.bool() { 0 } else { rng.u16(..) >> rng.u32(..16) });
+            let groups = [(); 8].map(|()| {
+                if rng.bool() {
+                    0
+                } else {
+                    rng.u16(..) >> rng.u32(..16)
+                }
+            });
             if !matches!(groups, [0, 0, 0, 0, 0, 0, 1..=0xffff, _]) {
                 let v6 = Ipv6Addr::from(groups);
                 assert_eq!(written(|out| push_ipv6(out, v6)), v6.to_string());

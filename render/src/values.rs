@@ -14,21 +14,34 @@ fn parts<const N: usize>(text: &str, highest: u32) -> Option<CommunityPattern<N>
     let part = |(at, text): (usize, &str)| match text.trim() {
         "*" => Some(None),
         owner if at == 0 => parse_asn(owner).filter(|&part| part <= highest).map(Some),
-        number => number.parse().ok().filter(|&part| part <= highest).map(Some),
+        number => number
+            .parse()
+            .ok()
+            .filter(|&part| part <= highest)
+            .map(Some),
     };
-    text.split(':').enumerate().map(part).collect::<Option<Vec<_>>>()?.try_into().ok()
+    text.split(':')
+        .enumerate()
+        .map(part)
+        .collect::<Option<Vec<_>>>()?
+        .try_into()
+        .ok()
 }
 
 /// Reads `AA:NN` or a well-known name.
 pub fn parse_community(text: &str) -> Result<CommunityPattern<2>, CommunityError> {
     let letters = |name: &str| name.replace(['-', '_', ' '], "").to_ascii_lowercase();
     let named = || {
-        let known = WELL_KNOWN.iter().find(|known| [known.name, known.json_name].map(letters).contains(&letters(text)));
+        let known = WELL_KNOWN.iter().find(|known| {
+            [known.name, known.json_name]
+                .map(letters)
+                .contains(&letters(text))
+        });
         known.map(|known| [known.value >> 16, known.value & 0xffff].map(Some))
     };
-    parts(text, 0xffff)
-        .or_else(named)
-        .ok_or(CommunityError("AA:NN, each from 0 to 65535 or *, or a name such as no-export"))
+    parts(text, 0xffff).or_else(named).ok_or(CommunityError(
+        "AA:NN, each from 0 to 65535 or *, or a name such as no-export",
+    ))
 }
 
 /// Reads `AA:BB:CC`.
@@ -40,20 +53,35 @@ const TYPE_BITS: u64 = 0xffff << 48;
 
 /// Those of a type whose other bits, as far as `mask` goes, are `value`.
 fn of_type(code: u16, value: u64, mask: u64) -> ExtendedPattern {
-    ExtendedPattern { bits: u64::from(code) << 48 | value, mask: TYPE_BITS | mask }
+    ExtendedPattern {
+        bits: u64::from(code) << 48 | value,
+        mask: TYPE_BITS | mask,
+    }
 }
 
 /// A route target or a site of origin: `OWNER:NUMBER`, `OWNER:*` or `*`.
 fn administered(subtype: u16, text: &str) -> Option<Vec<ExtendedPattern>> {
     if matches!(text, "*" | "*:*") {
-        return Some((0..3).map(|kind| of_type(kind << 8 | subtype, 0, 0)).collect());
+        return Some(
+            (0..3)
+                .map(|kind| of_type(kind << 8 | subtype, 0, 0))
+                .collect(),
+        );
     }
     let owner = text.strip_suffix(":*");
     let readings = RouteTarget::readings(&owner.map_or(text.into(), |owner| format!("{owner}:0")));
     let pattern = |RouteTarget(bytes)| {
         let number_bits = if bytes[0] == 0 { 0xffff_ffff } else { 0xffff };
-        let mask = if owner.is_some() { !number_bits } else { u64::MAX };
-        of_type(u16::from(bytes[0]) << 8 | subtype, u64::from_be_bytes(bytes) & !TYPE_BITS, mask)
+        let mask = if owner.is_some() {
+            !number_bits
+        } else {
+            u64::MAX
+        };
+        of_type(
+            u16::from(bytes[0]) << 8 | subtype,
+            u64::from_be_bytes(bytes) & !TYPE_BITS,
+            mask,
+        )
     };
     Some(readings.into_iter().map(pattern).collect())
 }
@@ -62,9 +90,14 @@ fn administered(subtype: u16, text: &str) -> Option<Vec<ExtendedPattern>> {
 fn of_hex(text: &str) -> Option<ExtendedPattern> {
     let digits = text.strip_suffix('*').unwrap_or(text);
     let is_whole = digits.len() == 16 || digits.len() < text.len() && digits.len() < 16;
-    let value = u64::from_str_radix(digits, 16).ok().filter(|_| is_whole && !digits.starts_with('+'))?;
+    let value = u64::from_str_radix(digits, 16)
+        .ok()
+        .filter(|_| is_whole && !digits.starts_with('+'))?;
     let open_bits = 64 - 4 * digits.len();
-    Some(ExtendedPattern { bits: value << open_bits, mask: u64::MAX << open_bits })
+    Some(ExtendedPattern {
+        bits: value << open_bits,
+        mask: u64::MAX << open_bits,
+    })
 }
 
 fn mac_bits(text: &str) -> Option<u64> {
@@ -90,8 +123,14 @@ pub fn parse_extended_community(text: &str) -> Option<Vec<ExtendedPattern>> {
         "ET" => one(0x030c, number(value).filter(|&kind| kind <= 0xffff), 0xffff),
         "COLOR" => match value.split_once(':') {
             Some((flags, color)) => {
-                let flags = u64::from_str_radix(flags, 2).ok().filter(|&flags| flags < 4)?;
-                one(0x030b, Some(flags << 46 | number(color)?), 3 << 46 | 0xffff_ffff)
+                let flags = u64::from_str_radix(flags, 2)
+                    .ok()
+                    .filter(|&flags| flags < 4)?;
+                one(
+                    0x030b,
+                    Some(flags << 46 | number(color)?),
+                    3 << 46 | 0xffff_ffff,
+                )
             }
             None => one(0x030b, number(value), 0xffff_ffff),
         },
@@ -121,7 +160,10 @@ mod tests {
     use crate::spelling::push_any_extended;
 
     fn fits(text: &str, bits: u64) -> bool {
-        parse_extended_community(text).expect(text).iter().any(|pattern| bits & pattern.mask == pattern.bits)
+        parse_extended_community(text)
+            .expect(text)
+            .iter()
+            .any(|pattern| bits & pattern.mask == pattern.bits)
     }
 
     #[test]
@@ -141,13 +183,41 @@ mod tests {
             0x8006_0000_0001_0500,
         ];
         for bits in all {
-            let text = String::from_utf8(written(|out| push_any_extended(out, &bits.to_be_bytes()))).unwrap();
-            assert_eq!(all.into_iter().filter(|&other| fits(&text, other)).collect::<Vec<_>>(), [bits], "{text}");
+            let text =
+                String::from_utf8(written(|out| push_any_extended(out, &bits.to_be_bytes())))
+                    .unwrap();
+            assert_eq!(
+                all.into_iter()
+                    .filter(|&other| fits(&text, other))
+                    .collect::<Vec<_>>(),
+                [bits],
+                "{text}"
+            );
         }
-        for (text, count) in [("rt:*", 3), ("RT:65000:*", 1), ("RT:192.0.2.1:*", 1), ("0x06*", 3), ("Color:100", 1)] {
-            assert_eq!(all.into_iter().filter(|&bits| fits(text, bits)).count(), count, "{text}");
+        for (text, count) in [
+            ("rt:*", 3),
+            ("RT:65000:*", 1),
+            ("RT:192.0.2.1:*", 1),
+            ("0x06*", 3),
+            ("Color:100", 1),
+        ] {
+            assert_eq!(
+                all.into_iter().filter(|&bits| fits(text, bits)).count(),
+                count,
+                "{text}"
+            );
         }
-        for text in ["", "RT", "RT:1", "65000:1", "0x06", "0x*", "ET:70000", "é:1", "0x00000000000000000*"] {
+        for text in [
+            "",
+            "RT",
+            "RT:1",
+            "65000:1",
+            "0x06",
+            "0x*",
+            "ET:70000",
+            "é:1",
+            "0x00000000000000000*",
+        ] {
             assert_eq!(parse_extended_community(text), None, "{text}");
         }
     }

@@ -18,12 +18,24 @@ impl Source {
         if layout.names_every_distinguisher() && self.context.is_command {
             self.cursor.tell_distinguishers();
         }
-        Box::new(Walk { source: self, layout, has_begun: false, parts: Parts::default() })
+        Box::new(Walk {
+            source: self,
+            layout,
+            has_begun: false,
+            parts: Parts::default(),
+        })
     }
 
     /// A reply that `write` makes of what the walk adds up.
-    pub fn tallied<T: Tally + Default + Send + 'static>(self, write: fn(&mut Vec<u8>, &Context, &T)) -> Box<dyn Reply> {
-        Box::new(Tallied { source: self, tally: T::default(), write })
+    pub fn tallied<T: Tally + Default + Send + 'static>(
+        self,
+        write: fn(&mut Vec<u8>, &Context, &T),
+    ) -> Box<dyn Reply> {
+        Box::new(Tallied {
+            source: self,
+            tally: T::default(),
+            write,
+        })
     }
 }
 
@@ -39,7 +51,9 @@ impl<L: Layout> Reply for Walk<L> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.layout.begin(out, &self.source.context);
         }
-        let progress = self.source.write_rows(out, &mut self.layout, self.parts.is_wished())?;
+        let progress = self
+            .source
+            .write_rows(out, &mut self.layout, self.parts.is_wished())?;
         if progress == Progress::More {
             self.source.pause();
         } else {
@@ -50,7 +64,11 @@ impl<L: Layout> Reply for Walk<L> {
     }
 
     fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
-        self.parts.split(Some(&mut self.source).filter(|source| source.is_divisible())?, &mut self.layout, bytes)
+        self.parts.split(
+            Some(&mut self.source).filter(|source| source.is_divisible())?,
+            &mut self.layout,
+            bytes,
+        )
     }
 }
 
@@ -68,7 +86,9 @@ impl<T: Tally + Send> Reply for Tallied<T> {
                 self.source.pause();
                 return Ok(Progress::More);
             }
-            self.source.cursor.tally(&mut self.source.context.snapshot, &mut self.tally)?;
+            self.source
+                .cursor
+                .tally(&mut self.source.context.snapshot, &mut self.tally)?;
         }
         (self.write)(out, &self.source.context, &self.tally);
         Ok(Progress::Done)

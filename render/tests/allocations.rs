@@ -2,21 +2,51 @@
 
 use ingest::demo::Demo;
 use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
-use rib::{Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId};
+use rib::{
+    Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId,
+};
 
 /// A demo table in which two more peers have every other prefix as well.
 fn table(prefixes: usize) -> Rib {
-    let (rib, mut demo, mut batch) = (Rib::default(), Demo::new(PerAfi([prefixes; 2])), Batch::default());
-    while demo.step(&mut Outlet::new(&rib, &mut batch, 0), 1_800_000_000).unwrap() {}
-    let add_peer = |address: &str| rib.add_peer(ViewId::DEFAULT, address.parse().unwrap(), Admission::New).unwrap();
-    let (peers, mut snapshot) = (["192.0.2.1", "2001:db8::2"].map(add_peer), rib.snapshot(ViewId::DEFAULT));
+    let (rib, mut demo, mut batch) = (
+        Rib::default(),
+        Demo::new(PerAfi([prefixes; 2])),
+        Batch::default(),
+    );
+    while demo
+        .step(&mut Outlet::new(&rib, &mut batch, 0), 1_800_000_000)
+        .unwrap()
+    {}
+    let add_peer = |address: &str| {
+        rib.add_peer(ViewId::DEFAULT, address.parse().unwrap(), Admission::New)
+            .unwrap()
+    };
+    let (peers, mut snapshot) = (
+        ["192.0.2.1", "2001:db8::2"].map(add_peer),
+        rib.snapshot(ViewId::DEFAULT),
+    );
     for family in Family::ALL {
         let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
         while !cursor.is_finished() {
             cursor.step(&mut snapshot).unwrap();
-            for (row, peer) in cursor.rows().iter().step_by(2).flat_map(|row| peers.map(|peer| (row, peer))) {
-                let set = batch.add_set(snapshot.attrs(row.path.attrs).wire()).unwrap();
-                batch.announce(ViewId::DEFAULT, PathKey { peer, ..row.path.key() }, set, 0);
+            for (row, peer) in cursor
+                .rows()
+                .iter()
+                .step_by(2)
+                .flat_map(|row| peers.map(|peer| (row, peer)))
+            {
+                let set = batch
+                    .add_set(snapshot.attrs(row.path.attrs).wire())
+                    .unwrap();
+                batch.announce(
+                    ViewId::DEFAULT,
+                    PathKey {
+                        peer,
+                        ..row.path.key()
+                    },
+                    set,
+                    0,
+                );
             }
         }
     }
@@ -27,10 +57,23 @@ fn table(prefixes: usize) -> Rib {
 #[test]
 fn no_format_allocates_per_path() {
     let rib = table(30_000);
-    let styles = [Style::Plain, Style::Wide, Style::Detail, Style::Grouped, Style::Brief];
-    for (format, style) in Format::ALL.into_iter().flat_map(|format| styles.map(|style| (format, style))) {
-        let request = Request { format, ..Request::new(Families::Every, Subject::Routes(None, style)) };
-        let mut reply = render::respond(&request, request.snapshots(&rib).unwrap(), 1_800_000_000).unwrap();
+    let styles = [
+        Style::Plain,
+        Style::Wide,
+        Style::Detail,
+        Style::Grouped,
+        Style::Brief,
+    ];
+    for (format, style) in Format::ALL
+        .into_iter()
+        .flat_map(|format| styles.map(|style| (format, style)))
+    {
+        let request = Request {
+            format,
+            ..Request::new(Families::Every, Subject::Routes(None, style))
+        };
+        let mut reply =
+            render::respond(&request, request.snapshots(&rib).unwrap(), 1_800_000_000).unwrap();
         let (mut chunk, mut bytes, mut done) = (Vec::with_capacity(CHUNK_CAPACITY), 0, false);
         let counted = allocation_counter::measure(|| {
             while !done {
@@ -41,8 +84,11 @@ fn no_format_allocates_per_path() {
         });
         // Of 120,000 paths in all. Each family builds its reason, and its cursor's scratch space grows in the first step.
         // Parquet allocates for each column of each row group, and is compressed.
-        let (most_allocations, most_held, least_sent) =
-            if format == Format::Parquet { (3_000, 12_000_000, 200_000) } else { (64, 100_000, 4_000_000) };
+        let (most_allocations, most_held, least_sent) = if format == Format::Parquet {
+            (3_000, 12_000_000, 200_000)
+        } else {
+            (64, 100_000, 4_000_000)
+        };
         let is_within = counted.count_total <= most_allocations && counted.bytes_max < most_held;
         assert!(is_within, "{format:?} {style:?}: {counted:?}");
         assert!(bytes > least_sent && chunk.capacity() == CHUNK_CAPACITY);

@@ -7,26 +7,31 @@ use serde_json::Value;
 
 fn documents() -> impl Strategy<Value = Value> {
     let text = || {
-        prop::collection::vec(prop_oneof![any::<char>(), prop::char::range('\0', '\u{80}')], 0..8)
-            .prop_map(String::from_iter)
+        prop::collection::vec(
+            prop_oneof![any::<char>(), prop::char::range('\0', '\u{80}')],
+            0..8,
+        )
+        .prop_map(String::from_iter)
     };
     let number = (any::<u64>(), 0..64).prop_map(|(bits, shift)| Value::from(bits >> shift));
-    prop_oneof![any::<bool>().prop_map(Value::from), number, text().prop_map(Value::from)].prop_recursive(
-        5,
-        64,
-        6,
-        move |inner| {
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..6).prop_map(Value::from),
-                prop::collection::vec((text(), inner), 0..6).prop_map(Value::from_iter),
-            ]
-        },
-    )
+    prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        number,
+        text().prop_map(Value::from)
+    ]
+    .prop_recursive(5, 64, 6, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..6).prop_map(Value::from),
+            prop::collection::vec((text(), inner), 0..6).prop_map(Value::from_iter),
+        ]
+    })
 }
 
 fn write(json: &mut Json<'_>, value: &Value) {
     match value {
-        Value::Array(items) if items.iter().all(Value::is_u64) => json.array(items.iter().filter_map(Value::as_u64)),
+        Value::Array(items) if items.iter().all(Value::is_u64) => {
+            json.array(items.iter().filter_map(Value::as_u64))
+        }
         Value::Array(items) => {
             json.begin_array();
             items.iter().for_each(|item| write(json, item));
@@ -34,7 +39,9 @@ fn write(json: &mut Json<'_>, value: &Value) {
         }
         Value::Object(members) => {
             json.begin_object();
-            members.iter().for_each(|(key, member)| write(json.key_from(key.as_str()), member));
+            members
+                .iter()
+                .for_each(|(key, member)| write(json.key_from(key.as_str()), member));
             json.end_object();
         }
         Value::String(text) => json.value(text.as_str()),

@@ -32,17 +32,27 @@ pub(crate) struct Access {
 
 impl Clone for Access {
     fn clone(&self) -> Access {
-        Access { stored: self.stored.clone(), ..Access::new(self.rib.clone(), self.leases.clone()) }
+        Access {
+            stored: self.stored.clone(),
+            ..Access::new(self.rib.clone(), self.leases.clone())
+        }
     }
 }
 
 impl Access {
     pub fn new(rib: Option<Rib>, leases: PerFamily<Option<Arc<Lease>>>) -> Access {
-        Access { rib, leases, ..Access::default() }
+        Access {
+            rib,
+            leases,
+            ..Access::default()
+        }
     }
 
     pub fn of_stored(stored: Arc<Stored>) -> Access {
-        Access { stored: Some(stored), ..Access::default() }
+        Access {
+            stored: Some(stored),
+            ..Access::default()
+        }
     }
 
     #[inline(always)]
@@ -55,9 +65,16 @@ impl Access {
 
     #[inline(never)]
     fn copied_attrs(&self, id: AttrId) -> Attrs<'_> {
-        let copy = self.reading.iter().flat_map(|reading| &reading.pasts).find_map(|past| past.copied_attrs(id));
+        let copy = self
+            .reading
+            .iter()
+            .flat_map(|reading| &reading.pasts)
+            .find_map(|past| past.copied_attrs(id));
         let copy = copy.or_else(|| self.replayed.as_ref()?.attrs(id));
-        debug_assert!(copy.is_some(), "the attributes of a path are read outside a step");
+        debug_assert!(
+            copy.is_some(),
+            "the attributes of a path are read outside a step"
+        );
         copy.unwrap_or(Attrs::read(&[]))
     }
 
@@ -67,25 +84,45 @@ impl Access {
 
     /// Begins a step, unless one is under way. Says whether the handles of the last are void.
     pub fn resume(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
-        let is_open = self.pages.is_some() && self.reading.as_ref().is_some_and(|reading| reading.family == family);
-        if is_open { Ok(false) } else { self.fetch(family, views) }
+        let is_open = self.pages.is_some()
+            && self
+                .reading
+                .as_ref()
+                .is_some_and(|reading| reading.family == family);
+        if is_open {
+            Ok(false)
+        } else {
+            self.fetch(family, views)
+        }
     }
 
     #[cold]
     fn recall(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
         let stored = self.stored.as_ref().ok_or(Lost::NoPaths)?;
         let past = |number: u32| match views[number as usize] {
-            Some(view) => Past::Recalled(Box::new(Recalled::new(stored.clone(), view, family, number))),
+            Some(view) => Past::Recalled(Box::new(Recalled::new(
+                stored.clone(),
+                view,
+                family,
+                number,
+            ))),
             None => Past::Undone(Undone::new(family, 0, number)),
         };
         self.reading.take_if(|reading| reading.family != family);
-        self.reading.get_or_insert_with(|| Box::new(Reading { family, pasts: [0, 1].map(past) }));
+        self.reading.get_or_insert_with(|| {
+            Box::new(Reading {
+                family,
+                pasts: [0, 1].map(past),
+            })
+        });
         self.pages = Some(AttrPages::default());
         Ok(false)
     }
 
     fn fetch(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
-        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else { return self.recall(family, views) };
+        let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else {
+            return self.recall(family, views);
+        };
         let writer = rib.lock();
         if lease.is_revoked() {
             return Err(Lost::NoRoom);
@@ -94,14 +131,28 @@ impl Access {
             tables: writer.contents[view.index()].tables.clone_for(family),
             log: writer.history.log_since((view, family), lease.version),
         };
-        let (presents, pages) = (views.map(|view| view.map(present)), writer.attrs.pages.clone());
+        let (presents, pages) = (
+            views.map(|view| view.map(present)),
+            writer.attrs.pages.clone(),
+        );
         drop(writer);
 
         self.reading.take_if(|reading| reading.family != family);
         let past = |number| Past::Undone(Undone::new(family, lease.version, number));
-        let begin = || Box::new(Reading { family, pasts: [0, 1].map(past) });
+        let begin = || {
+            Box::new(Reading {
+                family,
+                pasts: [0, 1].map(past),
+            })
+        };
         let mut has_changed = false;
-        for (past, present) in self.reading.get_or_insert_with(begin).pasts.iter_mut().zip(presents) {
+        for (past, present) in self
+            .reading
+            .get_or_insert_with(begin)
+            .pasts
+            .iter_mut()
+            .zip(presents)
+        {
             has_changed |= present.map_or(Ok(false), |present| past.resume(present, &pages))?;
         }
         self.pages = Some(pages);
@@ -111,13 +162,19 @@ impl Access {
     /// Ends a step. Says whether its handles are void.
     pub fn pause(&mut self) -> bool {
         self.pages = None;
-        let pasts = self.reading.iter_mut().flat_map(|reading| &mut reading.pasts);
+        let pasts = self
+            .reading
+            .iter_mut()
+            .flat_map(|reading| &mut reading.pasts);
         pasts.fold(false, |are_void, past| past.pause() | are_void)
     }
 
     /// The view and its companion, during a step.
     pub fn pasts(&self) -> Result<&[Past; 2], Lost> {
-        self.reading.as_ref().map(|reading| &reading.pasts).ok_or(Lost::NoPaths)
+        self.reading
+            .as_ref()
+            .map(|reading| &reading.pasts)
+            .ok_or(Lost::NoPaths)
     }
 
     pub fn pasts_mut(&mut self) -> Result<(&mut [Past; 2], &AttrPages), Lost> {
@@ -127,24 +184,34 @@ impl Access {
 
     /// Another for some of its views, which are in order. It does not keep the leases of this one alive.
     pub fn restricted_to(&self, views: &Arc<[ViewId]>) -> Access {
-        let Some(rib) = &self.rib else { return Access::default() };
+        let Some(rib) = &self.rib else {
+            return Access::default();
+        };
         let mut writer = rib.lock();
         let mut renew = |lease: &Arc<Lease>, family| {
             if lease.is_revoked() {
                 lease.clone()
             } else {
-                writer.history.lease(lease.version, views.clone(), Span::all(family))
+                writer
+                    .history
+                    .lease(lease.version, views.clone(), Span::all(family))
             }
         };
         Access::new(
             Some(rib.clone()),
-            PerFamily::from_fn(|family| self.leases[family].as_ref().map(|lease| renew(lease, family))),
+            PerFamily::from_fn(|family| {
+                self.leases[family]
+                    .as_ref()
+                    .map(|lease| renew(lease, family))
+            }),
         )
     }
 
     /// Gives up all prefixes outside `span`, also for the clones that are made of it from now on.
     pub fn narrow(&mut self, span: Span, views: impl Iterator<Item = ViewId>) {
-        let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.family()]) else { return };
+        let (Some(rib), Some(lease)) = (&self.rib, &mut self.leases[span.first.family()]) else {
+            return;
+        };
         if self.owns_lease {
             *lease.span.lock() = span;
             return;

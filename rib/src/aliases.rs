@@ -46,12 +46,18 @@ impl Aliases {
 }
 
 fn aliased((name, id): &(Arc<str>, ViewId)) -> Selection {
-    Selection { id: *id, alias: Some(name.clone()) }
+    Selection {
+        id: *id,
+        alias: Some(name.clone()),
+    }
 }
 
 impl RouterViews {
     fn instance(&self, vrf: &str) -> Option<Selection> {
-        self.instances.iter().find(|(name, _)| **name == *vrf).map(aliased)
+        self.instances
+            .iter()
+            .find(|(name, _)| **name == *vrf)
+            .map(aliased)
     }
 }
 
@@ -62,7 +68,9 @@ impl Catalog {
 
     fn default_router(&self) -> Option<&RouterViews> {
         match &self.aliases.default {
-            DefaultRouter::Only(name) | DefaultRouter::Chosen(name, _) => self.aliases.routers.get(name),
+            DefaultRouter::Only(name) | DefaultRouter::Chosen(name, _) => {
+                self.aliases.routers.get(name)
+            }
             DefaultRouter::Absent | DefaultRouter::Ambiguous => None,
         }
     }
@@ -83,31 +91,48 @@ impl Catalog {
             DefaultRouter::Chosen(_, Some(ViewId::DEFAULT)) => None,
             DefaultRouter::Chosen(_, Some(view)) => Some(aliased(&(DEFAULT_VIEW.into(), *view))),
             DefaultRouter::Only(_) if self.has_own_default() => None,
-            _ => self.default_router().and_then(|router| router.instance(DEFAULT_VIEW)),
+            _ => self
+                .default_router()
+                .and_then(|router| router.instance(DEFAULT_VIEW)),
         };
         of_router.unwrap_or(ViewId::DEFAULT.into())
     }
 
     /// The routers that `default` could stand for, if it stands for nothing because they are several.
     pub fn rival_routers(&self) -> Option<impl Iterator<Item = &str>> {
-        let is_ambiguous = self.aliases.default == DefaultRouter::Ambiguous && !self.has_own_default();
+        let is_ambiguous =
+            self.aliases.default == DefaultRouter::Ambiguous && !self.has_own_default();
         is_ambiguous.then(|| self.aliases.routers.keys().map(|name| &**name))
     }
 
     /// The routers that share the sysName which a view's name begins with, and so have their addresses in their names.
     pub fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         let router = name.split_once('/').map_or(name, |(router, _)| router);
-        let shares_it = move |other: &&str| other.split_once('@').is_some_and(|(plain, _)| plain == router);
-        self.aliases.routers.keys().map(|other| &**other).filter(shares_it)
+        let shares_it = move |other: &&str| {
+            other
+                .split_once('@')
+                .is_some_and(|(plain, _)| plain == router)
+        };
+        self.aliases
+            .routers
+            .keys()
+            .map(|other| &**other)
+            .filter(shares_it)
     }
 
     /// A name that begins with `ROUTER@ADDRESS`, without the address if the router's own name has none.
     pub fn usual_name<'a>(&self, name: &'a str) -> Cow<'a, str> {
         let (router, rest) = name.split_at(name.find('/').unwrap_or(name.len()));
         let is_there = |&(plain, address): &(&str, &str)| {
-            self.aliases.routers.get(plain).is_some_and(|router| address.parse() == Ok(router.address))
+            self.aliases
+                .routers
+                .get(plain)
+                .is_some_and(|router| address.parse() == Ok(router.address))
         };
-        router.split_once('@').filter(is_there).map_or(name.into(), |(plain, _)| format!("{plain}{rest}").into())
+        router
+            .split_once('@')
+            .filter(is_there)
+            .map_or(name.into(), |(plain, _)| format!("{plain}{rest}").into())
     }
 
     /// The view that a name stands for: `default`, a VRF, a view, a router, or `ROUTER/VRF`.
@@ -116,8 +141,14 @@ impl Catalog {
             return Some(self.default_view());
         }
         let name = &*self.usual_name(name);
-        let of_view = || self.views().find(|(_, view)| view.info().name == name).map(|(id, _)| id.into());
-        self.select_vrf(name).or_else(of_view).or_else(|| self.select_router(name))
+        let of_view = || {
+            self.views()
+                .find(|(_, view)| view.info().name == name)
+                .map(|(id, _)| id.into())
+        };
+        self.select_vrf(name)
+            .or_else(of_view)
+            .or_else(|| self.select_router(name))
     }
 
     /// A VRF of the default router.
@@ -129,18 +160,33 @@ impl Catalog {
         let (router, vrf) = name.split_once('/').unwrap_or((name, DEFAULT_VIEW));
         let by_address = || {
             let address: IpAddr = router.parse().ok()?;
-            let mut there = self.aliases.routers.values().filter(|router| router.address == address);
+            let mut there = self
+                .aliases
+                .routers
+                .values()
+                .filter(|router| router.address == address);
             there.next().filter(|_| there.next().is_none())
         };
-        self.aliases.routers.get(router).or_else(by_address)?.instance(vrf)
+        self.aliases
+            .routers
+            .get(router)
+            .or_else(by_address)?
+            .instance(vrf)
     }
 
     /// What `vrf all` means: the instances of the default router, or else every view.
     pub fn instances(&self) -> Vec<Selection> {
-        let Some(router) = self.default_router().filter(|router| !router.instances.is_empty()) else {
+        let Some(router) = self
+            .default_router()
+            .filter(|router| !router.instances.is_empty())
+        else {
             return self.listed().map(Selection::from).collect();
         };
-        let vrfs = router.instances.iter().filter(|(name, _)| **name != *DEFAULT_VIEW).map(aliased);
+        let vrfs = router
+            .instances
+            .iter()
+            .filter(|(name, _)| **name != *DEFAULT_VIEW)
+            .map(aliased);
         [self.default_view()].into_iter().chain(vrfs).collect()
     }
 }

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use crate::attrs::{self, Details, record};
 use crate::{
-    AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label, Monitored, Negotiation,
-    PathKey, PeerId, PeerState, PerFamily, Reason, RouterViews, Session, Time, ViewId,
+    AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label,
+    Monitored, Negotiation, PathKey, PeerId, PeerState, PerFamily, Reason, RouterViews, Session,
+    Time, ViewId,
 };
 
 /// An attribute set of one batch.
@@ -206,7 +207,8 @@ impl Batch {
         }
         let start = self.records.len();
         record::write(wire, &mut self.records);
-        self.sets.push(Set::Record(start..self.records.len(), attrs::hash(wire)));
+        self.sets
+            .push(Set::Record(start..self.records.len(), attrs::hash(wire)));
         Ok(SetId(self.sets.len() as u32 - 1))
     }
 
@@ -244,9 +246,21 @@ impl Batch {
 
     /// The same in any family.
     #[inline(always)]
-    pub fn announce_labeled(&mut self, view: ViewId, key: PathKey, (set, label): (SetId, Label), time: u32) {
+    pub fn announce_labeled(
+        &mut self,
+        view: ViewId,
+        key: PathKey,
+        (set, label): (SetId, Label),
+        time: u32,
+    ) {
         // Made in place: `push` would make it on the stack, and copying that stalls the processor.
-        self.events.extend(std::iter::once_with(|| Event::Announce { view, key, set, label, time }));
+        self.events.extend(std::iter::once_with(|| Event::Announce {
+            view,
+            key,
+            set,
+            label,
+            time,
+        }));
     }
 
     /// Adds an [`Event::Withdraw`].

@@ -46,7 +46,10 @@ impl Bogon {
     /// Whether the prefix is one. A default route is not.
     pub fn is_prefix(prefix: Prefix) -> bool {
         match prefix.afi() {
-            Afi::Ipv4 => is_reserved_ipv4(Ipv4Addr::from_bits((prefix.bits() >> 96) as u32), prefix.length()),
+            Afi::Ipv4 => is_reserved_ipv4(
+                Ipv4Addr::from_bits((prefix.bits() >> 96) as u32),
+                prefix.length(),
+            ),
             Afi::Ipv6 => is_reserved_ipv6(Ipv6Addr::from_bits(prefix.bits()), prefix.length()),
         }
     }
@@ -54,12 +57,17 @@ impl Bogon {
     /// Whether the path holds one. The members of a confederation may be private.
     pub fn is_in_path(path: AsPath<'_>) -> bool {
         let is_reserved = |asn| matches!(asn, 0 | 23_456 | 64_496..=131_071 | 4_200_000_000..);
-        path.segments().any(|segment| !segment.kind.is_confed() && segment.asns().any(is_reserved))
+        path.segments()
+            .any(|segment| !segment.kind.is_confed() && segment.asns().any(is_reserved))
     }
 
     /// The first reason to refuse a route.
     pub fn of(prefix: Prefix, path: AsPath<'_>) -> Option<Bogon> {
-        if Bogon::is_prefix(prefix) { Some(Bogon::Prefix) } else { Bogon::is_in_path(path).then_some(Bogon::Asn) }
+        if Bogon::is_prefix(prefix) {
+            Some(Bogon::Prefix)
+        } else {
+            Bogon::is_in_path(path).then_some(Bogon::Asn)
+        }
     }
 }
 
@@ -75,16 +83,30 @@ mod tests {
             ::/0 2001::/32 2001:db9::/32 2a00::/12";
         for (prefixes, expected) in [(bogons, true), (public, false)] {
             for prefix in prefixes.split_whitespace() {
-                assert_eq!(Bogon::is_prefix(prefix.parse().unwrap()), expected, "{prefix}");
+                assert_eq!(
+                    Bogon::is_prefix(prefix.parse().unwrap()),
+                    expected,
+                    "{prefix}"
+                );
             }
         }
     }
 
     #[test]
     fn private_numbers_count_outside_a_confederation() {
-        let holds = |kind: u8, asn: u32| Bogon::is_in_path(AsPath(&[&[kind, 1][..], &asn.to_be_bytes()].concat()));
-        assert!([0, 23_456, 64_496, 65_535, 131_071, 4_200_000_000].into_iter().all(|asn| holds(2, asn)));
-        assert!(![1, 64_495, 131_072, 4_199_999_999].into_iter().any(|asn| holds(2, asn)));
+        let holds = |kind: u8, asn: u32| {
+            Bogon::is_in_path(AsPath(&[&[kind, 1][..], &asn.to_be_bytes()].concat()))
+        };
+        assert!(
+            [0, 23_456, 64_496, 65_535, 131_071, 4_200_000_000]
+                .into_iter()
+                .all(|asn| holds(2, asn))
+        );
+        assert!(
+            ![1, 64_495, 131_072, 4_199_999_999]
+                .into_iter()
+                .any(|asn| holds(2, asn))
+        );
         assert_eq!((holds(1, 65_000), holds(3, 65_000)), (true, false));
     }
 }

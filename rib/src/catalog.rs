@@ -35,12 +35,17 @@ impl Catalog {
 
     /// The same, and that of the refused routes.
     pub fn every_view(&self) -> impl Iterator<Item = (ViewId, &View)> {
-        (0..).map(ViewId).zip(self.views.iter()).filter(|(_, view)| !view.is_vacant)
+        (0..)
+            .map(ViewId)
+            .zip(self.views.iter())
+            .filter(|(_, view)| !view.is_vacant)
     }
 
     /// One view, if there is one with this number.
     pub fn find_view(&self, id: ViewId) -> Option<&View> {
-        (id.index() < self.views.len()).then(|| self.view(id)).filter(|view| !view.is_vacant)
+        (id.index() < self.views.len())
+            .then(|| self.view(id))
+            .filter(|view| !view.is_vacant)
     }
 
     /// The past time that it is of. `None` for the present table.
@@ -50,7 +55,11 @@ impl Catalog {
 
     /// Fails if no view can be added.
     pub fn check_room_for_view(&self) -> Result<(), NoRoom> {
-        if self.added_views < self.limits.views { Ok(()) } else { Err(NoRoom::Views(self.limits.views)) }
+        if self.added_views < self.limits.views {
+            Ok(())
+        } else {
+            Err(NoRoom::Views(self.limits.views))
+        }
     }
 
     /// The version of the last change to any table.

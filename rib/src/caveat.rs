@@ -74,13 +74,19 @@ caveats! {
 impl Caveat {
     /// The one with this code.
     pub fn with_code(code: &str) -> Option<Caveat> {
-        Caveat::ALL.iter().copied().find(|caveat| caveat.code() == code)
+        Caveat::ALL
+            .iter()
+            .copied()
+            .find(|caveat| caveat.code() == code)
     }
 
     /// Whether a prefix that a synced view lacks may be in the router's table all the same.
     pub fn may_hide_prefixes(self) -> bool {
         use Caveat::*;
-        matches!(self, MalformedWithdrawn | VpnDefaultMissing | BeforePolicy | OwnRoutesUnknown | Uncoded)
+        matches!(
+            self,
+            MalformedWithdrawn | VpnDefaultMissing | BeforePolicy | OwnRoutesUnknown | Uncoded
+        )
     }
 }
 
@@ -103,7 +109,10 @@ impl Caveats {
 
     /// Each in turn.
     pub fn iter(self) -> impl Iterator<Item = Caveat> {
-        Caveat::ALL.iter().copied().filter(move |&caveat| self.contains(caveat))
+        Caveat::ALL
+            .iter()
+            .copied()
+            .filter(move |&caveat| self.contains(caveat))
     }
 
     /// The code of each.
@@ -128,7 +137,9 @@ impl<T: Into<Caveats>> std::ops::BitOr<T> for Caveats {
 
 impl<T: Into<Caveats>> FromIterator<T> for Caveats {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Caveats {
-        items.into_iter().fold(Caveats::default(), |all, item| all | item)
+        items
+            .into_iter()
+            .fold(Caveats::default(), |all, item| all | item)
     }
 }
 

@@ -54,7 +54,10 @@ struct Page<T> {
 
 impl<T> Page<T> {
     fn new(items: Vec<T>) -> Page<T> {
-        Page { items, retirement: Retirement::default() }
+        Page {
+            items,
+            retirement: Retirement::default(),
+        }
     }
 }
 
@@ -75,7 +78,10 @@ pub(crate) struct CowVec<T> {
 
 impl<T> Default for CowVec<T> {
     fn default() -> Self {
-        CowVec { pages: Arc::default(), len: 0 }
+        CowVec {
+            pages: Arc::default(),
+            len: 0,
+        }
     }
 }
 

@@ -39,27 +39,71 @@ struct Facts {
 }
 
 const FACTS: [Facts; Family::COUNT] = [
-    Facts { keyword: "ipv4", name: "IPv4", afi: Some(Afi::Ipv4), safi: Safi::Unicast },
-    Facts { keyword: "ipv6", name: "IPv6", afi: Some(Afi::Ipv6), safi: Safi::Unicast },
-    Facts { keyword: "ipv4-vpn", name: "VPNv4", afi: Some(Afi::Ipv4), safi: Safi::Vpn },
-    Facts { keyword: "ipv6-vpn", name: "VPNv6", afi: Some(Afi::Ipv6), safi: Safi::Vpn },
-    Facts { keyword: "ipv4-labeled", name: "labelled IPv4", afi: Some(Afi::Ipv4), safi: Safi::Labeled },
-    Facts { keyword: "ipv6-labeled", name: "labelled IPv6", afi: Some(Afi::Ipv6), safi: Safi::Labeled },
-    Facts { keyword: "evpn", name: "EVPN", afi: None, safi: Safi::Evpn },
+    Facts {
+        keyword: "ipv4",
+        name: "IPv4",
+        afi: Some(Afi::Ipv4),
+        safi: Safi::Unicast,
+    },
+    Facts {
+        keyword: "ipv6",
+        name: "IPv6",
+        afi: Some(Afi::Ipv6),
+        safi: Safi::Unicast,
+    },
+    Facts {
+        keyword: "ipv4-vpn",
+        name: "VPNv4",
+        afi: Some(Afi::Ipv4),
+        safi: Safi::Vpn,
+    },
+    Facts {
+        keyword: "ipv6-vpn",
+        name: "VPNv6",
+        afi: Some(Afi::Ipv6),
+        safi: Safi::Vpn,
+    },
+    Facts {
+        keyword: "ipv4-labeled",
+        name: "labelled IPv4",
+        afi: Some(Afi::Ipv4),
+        safi: Safi::Labeled,
+    },
+    Facts {
+        keyword: "ipv6-labeled",
+        name: "labelled IPv6",
+        afi: Some(Afi::Ipv6),
+        safi: Safi::Labeled,
+    },
+    Facts {
+        keyword: "evpn",
+        name: "EVPN",
+        afi: None,
+        safi: Safi::Evpn,
+    },
 ];
 
 impl Family {
     /// How many there are.
     pub const COUNT: usize = 7;
     /// Every one, in the order of their numbers.
-    pub const ALL: [Family; Family::COUNT] =
-        [Self::Ipv4, Self::Ipv6, Self::Ipv4Vpn, Self::Ipv6Vpn, Self::Ipv4Labeled, Self::Ipv6Labeled, Self::Evpn];
+    pub const ALL: [Family; Family::COUNT] = [
+        Self::Ipv4,
+        Self::Ipv6,
+        Self::Ipv4Vpn,
+        Self::Ipv6Vpn,
+        Self::Ipv4Labeled,
+        Self::Ipv6Labeled,
+        Self::Evpn,
+    ];
     /// The first two.
     pub const UNICAST: [Family; 2] = [Family::Ipv4, Family::Ipv6];
 
     /// Each but the unicast ones.
     pub fn others() -> impl Iterator<Item = Family> + Clone {
-        Family::ALL.into_iter().filter(|family| !family.is_unicast())
+        Family::ALL
+            .into_iter()
+            .filter(|family| !family.is_unicast())
     }
 
     /// That of plain prefixes.
@@ -106,7 +150,9 @@ impl Family {
 
     /// The one with this keyword, in any case.
     pub fn named(keyword: &str) -> Option<Family> {
-        Family::ALL.into_iter().find(|family| family.keyword().eq_ignore_ascii_case(keyword))
+        Family::ALL
+            .into_iter()
+            .find(|family| family.keyword().eq_ignore_ascii_case(keyword))
     }
 
     /// IANA's AFI and SAFI.
@@ -117,7 +163,9 @@ impl Family {
 
     /// The one with these.
     pub fn with_codes(afi: u16, safi: u8) -> Option<Family> {
-        Family::ALL.into_iter().find(|family| family.codes() == (afi, safi))
+        Family::ALL
+            .into_iter()
+            .find(|family| family.codes() == (afi, safi))
     }
 }
 
@@ -205,7 +253,10 @@ impl<T: Clone> Others<T> {
 impl<T: Clone> Sparse<T> {
     /// Changes the value of every family alike.
     pub fn change_all(&mut self, change: impl FnMut(&mut T)) {
-        self.unicast.iter_mut().chain(self.others.values_mut()).for_each(change);
+        self.unicast
+            .iter_mut()
+            .chain(self.others.values_mut())
+            .for_each(change);
     }
 }
 
@@ -214,10 +265,12 @@ impl<T> Index<Family> for Sparse<T> {
 
     #[inline(always)]
     fn index(&self, family: Family) -> &T {
-        self.unicast.get(family as usize).unwrap_or_else(|| match &self.others {
-            Others::Alike(shared) => shared,
-            Others::Apart(each) => &each[family as usize - Family::UNICAST.len()],
-        })
+        self.unicast
+            .get(family as usize)
+            .unwrap_or_else(|| match &self.others {
+                Others::Alike(shared) => shared,
+                Others::Apart(each) => &each[family as usize - Family::UNICAST.len()],
+            })
     }
 }
 

@@ -54,7 +54,9 @@ pub use bogon::Bogon;
 pub use cache::warm_at;
 pub use catalog::Catalog;
 pub use caveat::{Caveat, Caveats};
-pub use destination::{Destination, Distinguisher, Esi, EvpnRoute, Mac, RouteTarget, RouteType, Span};
+pub use destination::{
+    Destination, Distinguisher, Esi, EvpnRoute, Mac, RouteTarget, RouteType, Span,
+};
 pub use directory::{Aspect, Selection};
 pub use family::{Family, PerFamily, Safi};
 pub use history::{SPILL_BLOCK_BYTES, Spill, Spilled};
@@ -69,12 +71,16 @@ pub use prefix_map::PrefixMap;
 pub use query::*;
 pub use recording::{Note, Recorder, Removed, Replaced};
 pub use roas::{Roas, Validity, Vrp};
-pub use session::{AddPath, Counts, Negotiation, Open, PeerState, Restart, RouterStatistic, Session};
+pub use session::{
+    AddPath, Counts, Negotiation, Open, PeerState, Restart, RouterStatistic, Session,
+};
 pub use shared::{Memory, Rib, SpillError};
 pub use snapshot::Snapshot;
 pub use snapshots::{Snapshots, Wanted};
 pub use status::{Completeness, Reason, Status};
-pub use stored::{CatalogBuilder, Excerpt, PeerFacts, Stored, StoredPath, StoredTable, StoredTables};
+pub use stored::{
+    CatalogBuilder, Excerpt, PeerFacts, Stored, StoredPath, StoredTable, StoredTables,
+};
 pub use table::{Fate, WARM_BATCH};
 pub use time::Time;
 pub use token::{Expired, Token};

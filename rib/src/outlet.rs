@@ -26,7 +26,12 @@ pub trait Sink: Sync {
     /// Adds an empty view.
     fn add_view(&self, info: ViewInfo) -> Result<ViewId, NoRoom>;
     /// The number of a peer.
-    fn add_peer(&self, view: ViewId, address: IpAddr, admission: Admission) -> Result<PeerId, NoRoom>;
+    fn add_peer(
+        &self,
+        view: ViewId,
+        address: IpAddr,
+        admission: Admission,
+    ) -> Result<PeerId, NoRoom>;
     /// The peers with this address, the first to appear first.
     fn peers_at(&self, view: ViewId, address: IpAddr) -> Vec<PeerId>;
 }
@@ -43,7 +48,11 @@ impl<'a> Outlet<'a> {
     /// The caller keeps the batch, so that its memory serves again.
     pub fn new(sink: &'a dyn Sink, batch: &'a mut Batch, time: u32) -> Outlet<'a> {
         batch.time = time;
-        Outlet { sink, batch, catalog: None }
+        Outlet {
+            sink,
+            batch,
+            catalog: None,
+        }
     }
 
     /// The batch, to add to. Its sets last until it is sent, which adding a view or a peer does not count as.
@@ -84,7 +93,12 @@ impl<'a> Outlet<'a> {
     }
 
     /// See [`Sink::add_peer`].
-    pub fn add_peer(&mut self, view: ViewId, address: IpAddr, admission: Admission) -> Result<PeerId, NoRoom> {
+    pub fn add_peer(
+        &mut self,
+        view: ViewId,
+        address: IpAddr,
+        admission: Admission,
+    ) -> Result<PeerId, NoRoom> {
         self.send_events();
         self.sink.add_peer(view, address, admission)
     }

@@ -41,7 +41,11 @@ pub struct Path {
 impl Path {
     /// Its identity.
     pub fn key(&self) -> PathKey {
-        PathKey { prefix: self.prefix, peer: self.peer, path_id: self.path_id }
+        PathKey {
+            prefix: self.prefix,
+            peer: self.peer,
+            path_id: self.path_id,
+        }
     }
 }
 

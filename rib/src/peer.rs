@@ -13,7 +13,10 @@ pub struct PeerId(pub(crate) u16);
 impl PeerId {
     /// The peer at this position. `None` if no view can have so many.
     pub fn at(index: usize) -> Option<PeerId> {
-        u16::try_from(index).ok().filter(|&index| index < u16::MAX).map(PeerId)
+        u16::try_from(index)
+            .ok()
+            .filter(|&index| index < u16::MAX)
+            .map(PeerId)
     }
 
     /// Its position among the view's peers.
@@ -37,7 +40,11 @@ pub(crate) struct PathCounts {
 impl PathCounts {
     #[inline(always)]
     pub fn count(&mut self, is_stale: bool, change: i64) {
-        let count = if is_stale { &mut self.stale } else { &mut self.fresh };
+        let count = if is_stale {
+            &mut self.stale
+        } else {
+            &mut self.fresh
+        };
         *count = count.saturating_add_signed(change);
         self.ever_filled = true;
     }
@@ -51,7 +58,13 @@ impl PathCounts {
             Fate::MarkStale => self.stale += std::mem::take(&mut self.fresh),
             Fate::ReviveStale => self.fresh += std::mem::take(&mut self.stale),
             Fate::DropStale => self.stale = 0,
-            Fate::DropAll => *self = PathCounts { fresh: 0, stale: 0, ..*self },
+            Fate::DropAll => {
+                *self = PathCounts {
+                    fresh: 0,
+                    stale: 0,
+                    ..*self
+                }
+            }
         }
     }
 }
@@ -102,13 +115,20 @@ impl Peer {
     }
 
     pub(crate) fn vacant() -> Peer {
-        Peer { is_vacant: true, ..Peer::new(Peer::UNKNOWN, 0) }
+        Peer {
+            is_vacant: true,
+            ..Peer::new(Peer::UNKNOWN, 0)
+        }
     }
 
     pub(crate) fn identify(&mut self, asn: u32, router_id: Ipv4Addr) {
         self.asn = asn;
         self.router_id = router_id;
-        if !self.is_router() && Family::ALL.into_iter().all(|family| self.paths(family) == 0) {
+        if !self.is_router()
+            && Family::ALL
+                .into_iter()
+                .all(|family| self.paths(family) == 0)
+        {
             self.graded_as = asn;
         }
     }

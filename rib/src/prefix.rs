@@ -20,7 +20,11 @@ impl Afi {
 
     /// The family of an address.
     pub fn of(address: IpAddr) -> Afi {
-        if address.is_ipv4() { Afi::Ipv4 } else { Afi::Ipv6 }
+        if address.is_ipv4() {
+            Afi::Ipv4
+        } else {
+            Afi::Ipv6
+        }
     }
 
     /// The width of an address in bits.
@@ -97,7 +101,11 @@ fn mask(length: u8) -> u128 {
 impl Prefix {
     /// The prefix with the leading `length` of `bits`, or `None` if the family's addresses are shorter.
     pub fn new(afi: Afi, bits: u128, length: u8) -> Option<Prefix> {
-        (length <= afi.bits()).then(|| Prefix { afi, bits: bits & mask(length), length })
+        (length <= afi.bits()).then(|| Prefix {
+            afi,
+            bits: bits & mask(length),
+            length,
+        })
     }
 
     /// For parts that came out of a `Prefix`.
@@ -107,7 +115,11 @@ impl Prefix {
 
     /// The prefix that holds the whole family.
     pub fn default_route(afi: Afi) -> Prefix {
-        Prefix { afi, bits: 0, length: 0 }
+        Prefix {
+            afi,
+            bits: 0,
+            length: 0,
+        }
     }
 
     /// The prefix that holds one address.
@@ -117,7 +129,11 @@ impl Prefix {
             IpAddr::V4(address) => u128::from(address.to_bits()) << 96,
             IpAddr::V6(address) => address.to_bits(),
         };
-        Prefix { afi, bits, length: afi.bits() }
+        Prefix {
+            afi,
+            bits,
+            length: afi.bits(),
+        }
     }
 
     /// The address family.
@@ -145,29 +161,46 @@ impl Prefix {
 
     /// Whether `other` is this prefix or lies inside it.
     pub fn contains(self, other: Prefix) -> bool {
-        self.afi == other.afi && self.length <= other.length && other.bits & mask(self.length) == self.bits
+        self.afi == other.afi
+            && self.length <= other.length
+            && other.bits & mask(self.length) == self.bits
     }
 
     /// The covering prefix of at most `length` bits.
     pub fn shortened(self, length: u8) -> Prefix {
         let length = length.min(self.length);
-        Prefix { bits: self.bits & mask(length), length, ..self }
+        Prefix {
+            bits: self.bits & mask(length),
+            length,
+            ..self
+        }
     }
 
     /// The host prefix of its last address, which is the last in order of all inside it.
     pub(crate) fn last_inside(self) -> Prefix {
         let length = self.afi.bits();
-        Prefix { bits: (self.bits | !mask(self.length)) & mask(length), length, ..self }
+        Prefix {
+            bits: (self.bits | !mask(self.length)) & mask(length),
+            length,
+            ..self
+        }
     }
 
     /// The next place in order, to go on from. It may be longer than an address.
     pub(crate) fn successor(self) -> Prefix {
-        Prefix { length: self.length + 1, ..self }
+        Prefix {
+            length: self.length + 1,
+            ..self
+        }
     }
 
     /// The longest prefix that contains both.
     pub(crate) fn common(self, other: Prefix) -> Prefix {
-        self.shortened(other.length.min((self.bits ^ other.bits).leading_zeros() as u8))
+        self.shortened(
+            other
+                .length
+                .min((self.bits ^ other.bits).leading_zeros() as u8),
+        )
     }
 }
 
@@ -197,7 +230,11 @@ pub enum PrefixError {
 /// Takes a number of up to three digits off the front, unless it has a leading zero.
 #[inline(always)]
 fn take_octet(text: &mut &[u8]) -> Option<u8> {
-    let digit = |at: usize| text.get(at).map(|byte| u32::from(byte.wrapping_sub(b'0'))).filter(|&digit| digit < 10);
+    let digit = |at: usize| {
+        text.get(at)
+            .map(|byte| u32::from(byte.wrapping_sub(b'0')))
+            .filter(|&digit| digit < 10)
+    };
     let (number, length) = match (digit(0)?, digit(1), digit(2)) {
         (ones, None, _) => (ones, 1),
         (0, ..) => return None,
@@ -235,9 +272,13 @@ impl FromStr for Prefix {
 
     /// Reads `ADDRESS/LENGTH` and clears its host bits, or a bare address as a host prefix.
     fn from_str(text: &str) -> Result<Prefix, PrefixError> {
-        let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
+        let (address, length) = text
+            .split_once('/')
+            .map_or((text, None), |(address, length)| (address, Some(length)));
         let host = Prefix::host(address.parse().map_err(|_| PrefixError::Address)?);
-        let Some(length) = length else { return Ok(host) };
+        let Some(length) = length else {
+            return Ok(host);
+        };
         length
             .parse()
             .ok()
@@ -253,11 +294,20 @@ mod tests {
     #[test]
     fn the_quick_parser_agrees_with_the_standard_one() {
         let (mut rng, mut valid) = (fastrand::Rng::with_seed(1), 0);
-        let numbers = ["0", "7", "24", "32", "33", "100", "255", "255", "256", "01", "1000", "", "+1", "a"];
+        let numbers = [
+            "0", "7", "24", "32", "33", "100", "255", "255", "256", "01", "1000", "", "+1", "a",
+        ];
         for _ in 0..100_000 {
             let mut text = String::new();
-            for separator in ["", ".", ".", ".", "/", "/"].into_iter().take(rng.usize(3..=6)) {
-                text += if rng.u8(..30) == 0 { [":", " ", "/", ""][rng.usize(..4)] } else { separator };
+            for separator in ["", ".", ".", ".", "/", "/"]
+                .into_iter()
+                .take(rng.usize(3..=6))
+            {
+                text += if rng.u8(..30) == 0 {
+                    [":", " ", "/", ""][rng.usize(..4)]
+                } else {
+                    separator
+                };
                 text += numbers[rng.usize(..numbers.len()) / rng.usize(1..3)];
             }
             assert_eq!(Prefix::from_ascii(text.as_bytes()), text.parse(), "{text}");

@@ -15,12 +15,19 @@ pub struct PrefixMap<V> {
 
 impl<V> Default for PrefixMap<V> {
     fn default() -> Self {
-        PrefixMap { ipv4: Sorted::default(), ipv6: Sorted::default() }
+        PrefixMap {
+            ipv4: Sorted::default(),
+            ipv6: Sorted::default(),
+        }
     }
 }
 
-fn entries<K: Key, V: Clone>(map: &Sorted<K, V>, first: Prefix) -> impl Iterator<Item = (Prefix, &[V])> {
-    map.iter_from(Bound::Included(K::pack(first.into()))).map(|(key, values)| (key.unpack().ip(), values))
+fn entries<K: Key, V: Clone>(
+    map: &Sorted<K, V>,
+    first: Prefix,
+) -> impl Iterator<Item = (Prefix, &[V])> {
+    map.iter_from(Bound::Included(K::pack(first.into())))
+        .map(|(key, values)| (key.unpack().ip(), values))
 }
 
 impl<V: Clone> PrefixMap<V> {
@@ -49,8 +56,12 @@ impl<V: Clone> PrefixMap<V> {
 
     /// The prefixes that contain `target`, the longest first.
     pub fn covering(&self, target: Prefix) -> impl Iterator<Item = (Prefix, &[V])> {
-        let prefixes = (0..=target.length()).rev().map(move |length| target.shortened(length));
-        prefixes.map(|prefix| (prefix, self.get(prefix))).filter(|(_, values)| !values.is_empty())
+        let prefixes = (0..=target.length())
+            .rev()
+            .map(move |length| target.shortened(length));
+        prefixes
+            .map(|prefix| (prefix, self.get(prefix)))
+            .filter(|(_, values)| !values.is_empty())
     }
 
     /// Its size in memory.

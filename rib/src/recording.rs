@@ -23,7 +23,13 @@ pub struct Removed {
 impl Removed {
     /// About what it holds.
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.struck.loose) + self.struck.runs.iter().map(|runs| runs.bytes()).sum::<usize>()
+        size_of_val(&*self.struck.loose)
+            + self
+                .struck
+                .runs
+                .iter()
+                .map(|runs| runs.bytes())
+                .sum::<usize>()
     }
 
     /// Passes on each path. Its attributes are gone.

@@ -44,7 +44,12 @@ pub struct Vrp {
 impl Vrp {
     /// `None` if `max_length` is shorter than the prefix, or longer than an address.
     pub fn new(prefix: Prefix, max_length: u8, asn: u32, expires: Option<u32>) -> Option<Vrp> {
-        let (bits, afi, length, expires) = (prefix.bits(), prefix.afi(), prefix.length(), expires.unwrap_or(u32::MAX));
+        let (bits, afi, length, expires) = (
+            prefix.bits(),
+            prefix.afi(),
+            prefix.length(),
+            expires.unwrap_or(u32::MAX),
+        );
         (length..=afi.bits()).contains(&max_length).then_some(Vrp {
             bits,
             afi,
@@ -81,15 +86,21 @@ impl Roas {
         vrps.dedup_by_key(|vrp| vrp.key());
         for at in 0..vrps.len() {
             let mut parent = (at as u32).wrapping_sub(1);
-            while let Some(earlier) = vrps.get(parent as usize).filter(|one| !one.prefix().contains(vrps[at].prefix()))
+            while let Some(earlier) = vrps
+                .get(parent as usize)
+                .filter(|one| !one.prefix().contains(vrps[at].prefix()))
             {
                 parent = earlier.parent;
             }
             vrps[at].parent = parent;
         }
-        let start = |afi, top| vrps.partition_point(|vrp| (vrp.afi, vrp.bits >> 112) < (afi, top)) as u32;
+        let start =
+            |afi, top| vrps.partition_point(|vrp| (vrp.afi, vrp.bits >> 112) < (afi, top)) as u32;
         let starts = PerAfi::from_fn(|afi| (0..=1 << 16).map(|top| start(afi, top)).collect());
-        Roas { vrps: vrps.into(), starts }
+        Roas {
+            vrps: vrps.into(),
+            starts,
+        }
     }
 
     /// The payloads, in order.
@@ -112,9 +123,11 @@ impl Roas {
         let (starts, top) = (&self.starts[prefix.afi()], (prefix.bits() >> 112) as usize);
         let (first, end) = (starts[top] as usize, starts[top + 1] as usize);
         let after = first
-            + self.vrps[first..end].partition_point(|vrp| (vrp.bits, vrp.length) <= (prefix.bits(), prefix.length()));
-        let chain =
-            std::iter::successors(self.vrps.get(after.wrapping_sub(1)), |vrp| self.vrps.get(vrp.parent as usize));
+            + self.vrps[first..end]
+                .partition_point(|vrp| (vrp.bits, vrp.length) <= (prefix.bits(), prefix.length()));
+        let chain = std::iter::successors(self.vrps.get(after.wrapping_sub(1)), |vrp| {
+            self.vrps.get(vrp.parent as usize)
+        });
         chain.skip_while(move |vrp| !vrp.prefix().contains(prefix))
     }
 
@@ -136,10 +149,13 @@ impl Roas {
 
     /// The prefixes inside which the two sets can disagree, in order and apart. `None` if there are over `most`.
     pub(crate) fn differences(&self, other: &Roas, most: usize) -> Option<Vec<Prefix>> {
-        let (mut ours, mut theirs, mut prefixes) = (self.vrps(), other.vrps(), Vec::<Prefix>::new());
+        let (mut ours, mut theirs, mut prefixes) =
+            (self.vrps(), other.vrps(), Vec::<Prefix>::new());
         while prefixes.len() <= most {
             let heads = [ours, theirs].map(|list| list.first().map(Vrp::key));
-            let Some(lowest) = heads.into_iter().flatten().min() else { return Some(prefixes) };
+            let Some(lowest) = heads.into_iter().flatten().min() else {
+                return Some(prefixes);
+            };
             if heads[0] != heads[1] && prefixes.last().is_none_or(|last| !last.contains(lowest.0)) {
                 prefixes.push(lowest.0);
             }

@@ -20,8 +20,14 @@ pub enum PeerState {
 
 impl PeerState {
     /// Every state.
-    pub const ALL: [PeerState; 6] =
-        [Self::Idle, Self::Connect, Self::Active, Self::OpenSent, Self::OpenConfirm, Self::Established];
+    pub const ALL: [PeerState; 6] = [
+        Self::Idle,
+        Self::Connect,
+        Self::Active,
+        Self::OpenSent,
+        Self::OpenConfirm,
+        Self::Established,
+    ];
 }
 
 /// What a feed knows about the session with a peer.
@@ -177,7 +183,10 @@ impl Session {
     /// A figure that a BMP router last reported.
     pub fn statistic(&self, name: &str, family: Option<Family>) -> Option<u64> {
         let figures = self.statistics.as_deref()?;
-        figures.iter().find(|figure| (figure.name, figure.family) == (name, family)).map(|figure| figure.value)
+        figures
+            .iter()
+            .find(|figure| (figure.name, figure.family) == (name, family))
+            .map(|figure| figure.value)
     }
 
     /// Whether the peer is up.
@@ -196,7 +205,11 @@ impl Session {
     pub fn enter_untimed(&mut self, state: PeerState) -> bool {
         let was_up = self.is_established();
         self.state = state;
-        let count = if was_up { &mut self.dropped } else { &mut self.established };
+        let count = if was_up {
+            &mut self.dropped
+        } else {
+            &mut self.established
+        };
         let flipped = was_up != (state == PeerState::Established);
         *count = count.saturating_add(flipped.into());
         flipped

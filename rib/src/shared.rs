@@ -10,8 +10,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::writer::Writer;
 use crate::{
-    Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, Recorder, RoaUpdate, Roas, Selection, Sink,
-    Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList, cow_vec,
+    Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, Recorder, RoaUpdate, Roas,
+    Selection, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList,
+    cow_vec,
 };
 
 #[derive(Default)]
@@ -83,8 +84,13 @@ impl Rib {
     }
 
     /// Does a short piece of work on the recorder, between two batches. `None` if there is none of this type.
-    pub fn with_recorder<R: Recorder, T>(&self, work: impl FnOnce(&mut R, &Catalog) -> T) -> Option<T> {
-        let Writer { recorder, catalog, .. } = &mut *self.lock();
+    pub fn with_recorder<R: Recorder, T>(
+        &self,
+        work: impl FnOnce(&mut R, &Catalog) -> T,
+    ) -> Option<T> {
+        let Writer {
+            recorder, catalog, ..
+        } = &mut *self.lock();
         let recorder: &mut dyn Any = recorder.as_deref_mut()?;
         Some(work(recorder.downcast_mut()?, catalog))
     }
@@ -97,8 +103,15 @@ impl Rib {
         let writer = &mut *self.lock();
         let recorder: &mut dyn Any = writer.recorder.as_deref_mut()?;
         let outcome = work(recorder.downcast_mut()?, &writer.catalog);
-        let selections = writer.catalog.every_view().map(|(id, _)| id.into()).collect();
-        Some((outcome, Snapshots::take(self, writer, selections, Aspect::Alone, Wanted::Filled)))
+        let selections = writer
+            .catalog
+            .every_view()
+            .map(|(id, _)| id.into())
+            .collect();
+        Some((
+            outcome,
+            Snapshots::take(self, writer, selections, Aspect::Alone, Wanted::Filled),
+        ))
     }
 
     /// Takes the views and peers of a catalog for its own, without their paths. It must have no paths itself.
@@ -157,13 +170,26 @@ impl Rib {
     ) -> Result<Snapshots, E> {
         let mut writer = self.lock();
         let selections = choose(&writer.catalog)?;
-        Ok(Snapshots::take(self, &mut writer, selections, aspect, wanted))
+        Ok(Snapshots::take(
+            self,
+            &mut writer,
+            selections,
+            aspect,
+            wanted,
+        ))
     }
 
     /// One view alone with all its paths, as it is now.
     pub fn snapshot(&self, id: ViewId) -> Snapshot {
         let mut writer = self.lock();
-        Snapshots::take(self, &mut writer, vec![id.into()], Aspect::Alone, Wanted::ALL_PATHS).first()
+        Snapshots::take(
+            self,
+            &mut writer,
+            vec![id.into()],
+            Aspect::Alone,
+            Wanted::ALL_PATHS,
+        )
+        .first()
     }
 
     /// Takes one short step of the work that changes leave behind. Returns `false` if there was nothing to do.
@@ -181,10 +207,17 @@ impl Rib {
 
     /// Moves what readers need beyond their budget to `spill`, without the lock. Returns whether there was any.
     pub fn spill(&self, spill: &dyn Spill) -> Result<bool, SpillError> {
-        let Some(job) = self.lock().plan_spill() else { return Ok(false) };
+        let Some(job) = self.lock().plan_spill() else {
+            return Ok(false);
+        };
         match job.write(spill, &|| self.lock().attrs.pages.clone()) {
             Ok(spilled) => self.lock().history.finish_spill(&job, spilled),
-            Err(cause) => return Err(SpillError { cause, readers: self.lock().history.revoke_oldest(&job) }),
+            Err(cause) => {
+                return Err(SpillError {
+                    cause,
+                    readers: self.lock().history.revoke_oldest(&job),
+                });
+            }
         }
         Ok(true)
     }
@@ -235,7 +268,12 @@ impl Sink for Rib {
         self.write(|writer| writer.add_view(info))
     }
 
-    fn add_peer(&self, view: ViewId, address: IpAddr, admission: Admission) -> Result<PeerId, NoRoom> {
+    fn add_peer(
+        &self,
+        view: ViewId,
+        address: IpAddr,
+        admission: Admission,
+    ) -> Result<PeerId, NoRoom> {
         self.write(|writer| writer.add_peer(view, address, admission))
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
-    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, RibKind,
-    RouterStatistic, Safi, Selection, Status, Time, View, ViewId,
+    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason,
+    RibKind, RouterStatistic, Safi, Selection, Status, Time, View, ViewId,
 };
 
 /// What a second view adds to the first.
@@ -52,8 +52,11 @@ impl Catalog {
     /// What answers a question about a view, without its paths.
     pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
-        let counts_refusals = aspect == Aspect::Peers && self.view(id).kind() == Some(RibKind::PostPolicy);
-        let before_policy = counts_refusals.then(|| self.sibling(id, &[RibKind::PrePolicy])).flatten();
+        let counts_refusals =
+            aspect == Aspect::Peers && self.view(id).kind() == Some(RibKind::PostPolicy);
+        let before_policy = counts_refusals
+            .then(|| self.sibling(id, &[RibKind::PrePolicy]))
+            .flatten();
         Snapshot {
             id,
             before_policy: before_policy.map(|before| Box::new(self.view(before).clone())),
@@ -62,7 +65,13 @@ impl Catalog {
             taken_at: self.version,
             time: self.time,
             alias: selection.alias,
-            companion: beside.map(|(role, id)| Box::new(Companion { role, id, view: self.view(id).clone() })),
+            companion: beside.map(|(role, id)| {
+                Box::new(Companion {
+                    role,
+                    id,
+                    view: self.view(id).clone(),
+                })
+            }),
             aspect,
         }
     }
@@ -76,7 +85,9 @@ impl Snapshot {
 
     /// Its view, and the one that is read beside it.
     pub fn views(&self) -> impl Iterator<Item = ViewId> + use<> {
-        [self.id].into_iter().chain(self.companion.as_ref().map(|companion| companion.id))
+        [self.id]
+            .into_iter()
+            .chain(self.companion.as_ref().map(|companion| companion.id))
     }
 
     /// The past time that it shows. Its steps may then wait for a disk or a network.
@@ -86,7 +97,10 @@ impl Snapshot {
 
     /// Whether it is of a past time, and its paths are validated as they are read.
     pub fn is_validated_anew(&self) -> bool {
-        self.access.stored.as_ref().is_some_and(|stored| stored.roas.is_some())
+        self.access
+            .stored
+            .as_ref()
+            .is_some_and(|stored| stored.roas.is_some())
     }
 
     /// The name that it was reached by.
@@ -102,8 +116,11 @@ impl Snapshot {
 
     /// The peers that a summary lists. A router's stand-ins are among them only where its Loc-RIB is asked for by name.
     pub fn neighbors(&self) -> impl Iterator<Item = (PeerId, &Peer)> {
-        let lists_stand_ins = self.kind().is_none_or(|kind| kind == RibKind::LocRib && self.alias.is_none());
-        self.peers().filter(move |(_, peer)| !peer.is_deleted && (lists_stand_ins || !peer.is_stand_in()))
+        let lists_stand_ins = self
+            .kind()
+            .is_none_or(|kind| kind == RibKind::LocRib && self.alias.is_none());
+        self.peers()
+            .filter(move |(_, peer)| !peer.is_deleted && (lists_stand_ins || !peer.is_stand_in()))
     }
 
     /// Whether it stands for a router's instance as the router shows it.
@@ -113,15 +130,20 @@ impl Snapshot {
 
     /// The companion, if it has a say in the rows of this family.
     pub(crate) fn beside(&self, family: Family) -> Option<&Companion> {
-        self.companion.as_deref().filter(|companion| match companion.role {
-            Role::Accepted => true,
-            Role::Advertised => false,
-            Role::LocRib { .. } | Role::Refused => companion.view.table(family).paths() > 0,
-        })
+        self.companion
+            .as_deref()
+            .filter(|companion| match companion.role {
+                Role::Accepted => true,
+                Role::Advertised => false,
+                Role::LocRib { .. } | Role::Refused => companion.view.table(family).paths() > 0,
+            })
     }
 
     fn companion_in(&self, is_wanted: impl Fn(Role) -> bool) -> Option<&View> {
-        self.companion.as_deref().filter(|companion| is_wanted(companion.role)).map(|companion| &companion.view)
+        self.companion
+            .as_deref()
+            .filter(|companion| is_wanted(companion.role))
+            .map(|companion| &companion.view)
     }
 
     /// The router's Loc-RIB, if it is this view or is read beside it.
@@ -133,7 +155,8 @@ impl Snapshot {
     /// Whether the best paths of a family are the router's own choice, and not computed here.
     pub fn follows_loc_rib(&self, family: Family) -> bool {
         let is_empty = self.table(family).paths() == 0;
-        self.loc_rib().is_some_and(|loc_rib| loc_rib.table(family).paths() > 0 || is_empty)
+        self.loc_rib()
+            .is_some_and(|loc_rib| loc_rib.table(family).paths() > 0 || is_empty)
     }
 
     /// Whether a router has said which of one peer's routes it accepted.
@@ -144,18 +167,24 @@ impl Snapshot {
 
     /// The views that the rows of a family depend on.
     fn sources_of(&self, family: Family) -> impl Iterator<Item = &View> {
-        let beside = self.companion.as_deref().filter(|companion| match companion.role {
-            // One that is not sent for this family has no say in it.
-            Role::LocRib { .. } => companion.view.gap(family).is_none(),
-            Role::Accepted => true,
-            Role::Refused | Role::Advertised => false,
-        });
-        [&self.view].into_iter().chain(beside.map(|companion| &companion.view))
+        let beside = self
+            .companion
+            .as_deref()
+            .filter(|companion| match companion.role {
+                // One that is not sent for this family has no say in it.
+                Role::LocRib { .. } => companion.view.gap(family).is_none(),
+                Role::Accepted => true,
+                Role::Refused | Role::Advertised => false,
+            });
+        [&self.view]
+            .into_iter()
+            .chain(beside.map(|companion| &companion.view))
     }
 
     fn gap_of<'a>(&self, view: &'a View, family: Family) -> Option<&'a str> {
         // What was exchanged is asked of one peer, and refused if that peer is the gap.
-        view.gap(family).filter(|_| !matches!(self.aspect, Aspect::Received | Aspect::Advertised))
+        view.gap(family)
+            .filter(|_| !matches!(self.aspect, Aspect::Received | Aspect::Advertised))
     }
 
     /// The state, time and words of the first of those views that is in the worst state.
@@ -166,19 +195,32 @@ impl Snapshot {
             }
             (status, _) => (status.state, status.since, &*status.reason.text),
         };
-        let worse =
-            |first: (Completeness, _, _), other: (Completeness, _, _)| if other.0 > first.0 { other } else { first };
-        self.sources_of(family).skip(1).map(of_view).fold(of_view(&self.view), worse)
+        let worse = |first: (Completeness, _, _), other: (Completeness, _, _)| {
+            if other.0 > first.0 { other } else { first }
+        };
+        self.sources_of(family)
+            .skip(1)
+            .map(of_view)
+            .fold(of_view(&self.view), worse)
     }
 
     /// The state of all that the rows of a family depend on. Its reason has the caveats of them all.
     pub fn status(&self, family: Family) -> Status {
         let (state, since, text) = self.worst(family);
-        let gaps = self.sources_of(family).filter_map(|view| self.gap_of(view, family)).map(|_| Caveat::FamilyGap);
+        let gaps = self
+            .sources_of(family)
+            .filter_map(|view| self.gap_of(view, family))
+            .map(|_| Caveat::FamilyGap);
         let of_views: Caveats = self.sources_of(family).map(View::caveats).collect();
         let has_vpn = family.safi() == Safi::Vpn;
-        let relevant = of_views.iter().filter(|&caveat| caveat != Caveat::VpnDefaultMissing || has_vpn);
-        Status::new(state, since, Reason::doubt(Caveats::from_iter(relevant.chain(gaps)), text.to_owned()))
+        let relevant = of_views
+            .iter()
+            .filter(|&caveat| caveat != Caveat::VpnDefaultMissing || has_vpn);
+        Status::new(
+            state,
+            since,
+            Reason::doubt(Caveats::from_iter(relevant.chain(gaps)), text.to_owned()),
+        )
     }
 
     /// That state alone.
@@ -195,23 +237,31 @@ impl Snapshot {
         let session = &self.peer(id).session;
         let whole_table = |view: &View| {
             let peer = view.find_peer(id)?;
-            let is_whole = peer.session.progress == Completeness::Synced && !peer.session.is_unreported[family];
+            let is_whole = peer.session.progress == Completeness::Synced
+                && !peer.session.is_unreported[family];
             is_whole.then(|| peer.paths(family))
         };
-        let by_tables = || whole_table(self.before_policy.as_ref()?)?.checked_sub(whole_table(self)?);
+        let by_tables =
+            || whole_table(self.before_policy.as_ref()?)?.checked_sub(whole_table(self)?);
         by_tables().or(session.statistic(RouterStatistic::REJECTED_NOW, Some(family)))
     }
 
     /// How many announcements of a peer the import policy has refused. `None` if the router does not say.
     pub fn refusals(&self, id: PeerId) -> Option<u64> {
         let session = &self.peer(id).session;
-        if self.kind().is_none() { Some(session.refused) } else { session.statistic(RouterStatistic::REJECTED, None) }
+        if self.kind().is_none() {
+            Some(session.refused)
+        } else {
+            session.statistic(RouterStatistic::REJECTED, None)
+        }
     }
 
     /// How many paths a peer has in the table. `None` if the router does not say.
     pub fn accepted(&self, id: PeerId, family: Family) -> Option<u64> {
         let peer = self.peer(id);
-        let has_only_best = self.kind() == Some(RibKind::LocRib) && self.is_alias() && peer.session.is_established();
+        let has_only_best = self.kind() == Some(RibKind::LocRib)
+            && self.is_alias()
+            && peer.session.is_established();
         (!has_only_best && !peer.session.is_unreported[family]).then(|| peer.paths(family))
     }
 

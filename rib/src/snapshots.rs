@@ -29,7 +29,9 @@ impl Wanted {
     fn has(self, catalog: &Catalog, family: Family) -> bool {
         match self {
             Wanted::Paths(families) => families.contains(&family),
-            Wanted::Filled => catalog.views().any(|(_, view)| view.table(family).paths() > 0),
+            Wanted::Filled => catalog
+                .views()
+                .any(|(_, view)| view.table(family).paths() > 0),
             Wanted::Token(only) => only == family,
             Wanted::TokenAndTwin(one) => one.safi() == family.safi(),
         }
@@ -59,22 +61,36 @@ impl Snapshots {
             return snapshots;
         }
         let views = snapshots.views(0..snapshots.len());
-        let mut lease = |family| writer.history.lease(snapshots.catalog.version, views.clone(), Span::all(family));
-        snapshots.access =
-            Access::new(Some(rib.clone()), PerFamily::from_fn(|family| families[family].then(|| lease(family))));
+        let mut lease = |family| {
+            writer
+                .history
+                .lease(snapshots.catalog.version, views.clone(), Span::all(family))
+        };
+        snapshots.access = Access::new(
+            Some(rib.clone()),
+            PerFamily::from_fn(|family| families[family].then(|| lease(family))),
+        );
         if let Wanted::Token(family) | Wanted::TokenAndTwin(family) = wanted {
-            let token =
-                views.iter().map(|&view| snapshots.catalog.view(view).table(family).version()).max().unwrap_or(0);
-            views.iter().for_each(|&view| writer.history.note_token((view, family), token));
+            let token = views
+                .iter()
+                .map(|&view| snapshots.catalog.view(view).table(family).version())
+                .max()
+                .unwrap_or(0);
+            views
+                .iter()
+                .for_each(|&view| writer.history.note_token((view, family), token));
         }
         snapshots
     }
 
     /// All that some of them read, in order.
     fn views(&self, places: Range<usize>) -> Arc<[ViewId]> {
-        let sources = self.selections[places].iter().map(|selection| self.catalog.sources(selection, self.aspect));
-        let mut views: Vec<ViewId> =
-            sources.flat_map(|(id, beside)| [id].into_iter().chain(beside.map(|(_, id)| id))).collect();
+        let sources = self.selections[places]
+            .iter()
+            .map(|selection| self.catalog.sources(selection, self.aspect));
+        let mut views: Vec<ViewId> = sources
+            .flat_map(|(id, beside)| [id].into_iter().chain(beside.map(|(_, id)| id)))
+            .collect();
         views.sort_unstable();
         views.dedup();
         views.into()
@@ -107,14 +123,18 @@ impl Snapshots {
 
     /// That at a place below [`len`](Self::len).
     pub fn get(&self, at: usize) -> Snapshot {
-        let mut snapshot = self.catalog.snapshot_of(self.selections[at].clone(), self.aspect);
+        let mut snapshot = self
+            .catalog
+            .snapshot_of(self.selections[at].clone(), self.aspect);
         snapshot.access = self.access.clone();
         snapshot
     }
 
     /// The first, of one or more. The others are given up.
     pub fn first(self) -> Snapshot {
-        let mut snapshot = self.catalog.snapshot_of(self.selections[0].clone(), self.aspect);
+        let mut snapshot = self
+            .catalog
+            .snapshot_of(self.selections[0].clone(), self.aspect);
         snapshot.access = self.access;
         snapshot
     }
@@ -145,6 +165,11 @@ impl Snapshots {
 impl Catalog {
     /// What answers a question about each of some views, without their paths.
     pub fn snapshots(&self, selections: Vec<Selection>, aspect: Aspect) -> Snapshots {
-        Snapshots { catalog: self.clone(), selections: selections.into(), aspect, access: Access::default() }
+        Snapshots {
+            catalog: self.clone(),
+            selections: selections.into(),
+            aspect,
+            access: Access::default(),
+        }
     }
 }

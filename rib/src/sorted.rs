@@ -34,7 +34,11 @@ impl<K: Copy + Ord, V: Clone> Clone for Leaf<K, V> {
 
 impl<K: Copy + Ord, V: Clone> Leaf<K, V> {
     fn new(keys: Vec<K>, values: Vec<V>) -> Self {
-        Leaf { keys, values, retirement: Retirement::default() }
+        Leaf {
+            keys,
+            values,
+            retirement: Retirement::default(),
+        }
     }
 
     fn bytes(&self) -> usize {
@@ -43,7 +47,12 @@ impl<K: Copy + Ord, V: Clone> Leaf<K, V> {
 
     fn places_of(&self, key: K) -> Range<usize> {
         let start = self.keys.partition_point(|&other| other < key);
-        start..start + self.keys[start..].iter().take_while(|&&other| other == key).count()
+        start
+            ..start
+                + self.keys[start..]
+                    .iter()
+                    .take_while(|&&other| other == key)
+                    .count()
     }
 
     fn set(&mut self, key: K, values: &[V]) {
@@ -54,7 +63,8 @@ impl<K: Copy + Ord, V: Clone> Leaf<K, V> {
             self.keys.reserve_exact(more);
             self.values.reserve_exact(more);
         }
-        self.keys.splice(places.clone(), std::iter::repeat_n(key, values.len()));
+        self.keys
+            .splice(places.clone(), std::iter::repeat_n(key, values.len()));
         self.values.splice(places, values.iter().cloned());
         if length + 4 * GROWTH < self.keys.capacity() {
             self.shrink();
@@ -69,7 +79,9 @@ impl<K: Copy + Ord, V: Clone> Leaf<K, V> {
     /// Gives up about its second half. `None` if it has only one key.
     fn split(&mut self) -> Option<Self> {
         let middle = self.places_of(self.keys[self.keys.len() / 2]);
-        let at = [middle.start, middle.end].into_iter().find(|&at| 0 < at && at < self.keys.len())?;
+        let at = [middle.start, middle.end]
+            .into_iter()
+            .find(|&at| 0 < at && at < self.keys.len())?;
         let second = Leaf::new(self.keys.split_off(at), self.values.split_off(at));
         self.shrink();
         Some(second)
@@ -79,7 +91,10 @@ impl<K: Copy + Ord, V: Clone> Leaf<K, V> {
     fn entries(&self, mut at: usize) -> impl Iterator<Item = (K, &[V])> {
         std::iter::from_fn(move || {
             let (key, start) = (*self.keys.get(at)?, at);
-            at += self.keys[at..].iter().take_while(|&&other| other == key).count();
+            at += self.keys[at..]
+                .iter()
+                .take_while(|&&other| other == key)
+                .count();
             Some((key, &self.values[start..at]))
         })
     }
@@ -96,7 +111,10 @@ pub(crate) struct Sorted<K, V> {
 
 impl<K, V> Default for Sorted<K, V> {
     fn default() -> Self {
-        Sorted { index: Arc::default(), bytes: 0 }
+        Sorted {
+            index: Arc::default(),
+            bytes: 0,
+        }
     }
 }
 
@@ -107,11 +125,15 @@ impl<K: Copy + Ord, V: Clone> Sorted<K, V> {
 
     /// The place of the leaf that has a key, or would get it.
     fn leaf_of(&self, key: K) -> usize {
-        self.index.partition_point(|&(first, _)| first <= key).saturating_sub(1)
+        self.index
+            .partition_point(|&(first, _)| first <= key)
+            .saturating_sub(1)
     }
 
     pub fn get(&self, key: K) -> &[V] {
-        self.index.get(self.leaf_of(key)).map_or(&[], |(_, leaf)| &leaf.values[leaf.places_of(key)])
+        self.index
+            .get(self.leaf_of(key))
+            .map_or(&[], |(_, leaf)| &leaf.values[leaf.places_of(key)])
     }
 
     /// Replaces the values of a key. With none, it is removed.
@@ -130,7 +152,11 @@ impl<K: Copy + Ord, V: Clone> Sorted<K, V> {
             return;
         };
         *first = lowest;
-        let second = if leaf.keys.len() > MOST_VALUES { leaf.split() } else { None };
+        let second = if leaf.keys.len() > MOST_VALUES {
+            leaf.split()
+        } else {
+            None
+        };
         self.bytes += leaf.bytes();
         if let Some(second) = second {
             self.bytes += second.bytes();
@@ -145,13 +171,20 @@ impl<K: Copy + Ord, V: Clone> Sorted<K, V> {
             Bound::Excluded(start) => *key <= start,
             Bound::Unbounded => false,
         };
-        let at = self.index.partition_point(|(first, _)| is_before(first)).saturating_sub(1);
-        self.index[at..].iter().flat_map(move |(_, leaf)| leaf.entries(leaf.keys.partition_point(is_before)))
+        let at = self
+            .index
+            .partition_point(|(first, _)| is_before(first))
+            .saturating_sub(1);
+        self.index[at..]
+            .iter()
+            .flat_map(move |(_, leaf)| leaf.entries(leaf.keys.partition_point(is_before)))
     }
 
     /// Counts all of it as held only by its clones, since its owner is about to drop it.
     pub fn retire(&self) {
-        self.index.iter().for_each(|(_, leaf)| leaf.retirement.begin(leaf.bytes()));
+        self.index
+            .iter()
+            .for_each(|(_, leaf)| leaf.retirement.begin(leaf.bytes()));
     }
 }
 
@@ -162,9 +195,14 @@ mod tests {
     use super::*;
 
     fn assert_equal(map: &Sorted<u16, u8>, model: &BTreeMap<u16, Vec<u8>>, start: Bound<u16>) {
-        let expected = model.range((start, Bound::Unbounded)).map(|(&key, values)| (key, values.as_slice()));
+        let expected = model
+            .range((start, Bound::Unbounded))
+            .map(|(&key, values)| (key, values.as_slice()));
         assert!(map.iter_from(start).eq(expected));
-        assert_eq!(map.bytes, map.index.iter().map(|(_, leaf)| leaf.bytes()).sum());
+        assert_eq!(
+            map.bytes,
+            map.index.iter().map(|(_, leaf)| leaf.bytes()).sum()
+        );
     }
 
     #[test]
@@ -188,7 +226,11 @@ mod tests {
             }
         }
         for (map, model) in &clones {
-            for start in [Bound::Unbounded, Bound::Included(rng.u16(..2000)), Bound::Excluded(rng.u16(..2000))] {
+            for start in [
+                Bound::Unbounded,
+                Bound::Included(rng.u16(..2000)),
+                Bound::Excluded(rng.u16(..2000)),
+            ] {
                 assert_equal(map, model, start);
             }
         }

@@ -41,12 +41,18 @@ pub struct Reason {
 impl Reason {
     /// One that warns of nothing.
     pub fn evidence(text: impl Into<Cow<'static, str>>) -> Reason {
-        Reason { text: text.into(), caveats: Caveats::default() }
+        Reason {
+            text: text.into(),
+            caveats: Caveats::default(),
+        }
     }
 
     /// One that says more than its caveats do.
     pub fn doubt(caveats: impl Into<Caveats>, text: impl Into<Cow<'static, str>>) -> Reason {
-        Reason { text: text.into(), caveats: caveats.into() }
+        Reason {
+            text: text.into(),
+            caveats: caveats.into(),
+        }
     }
 
     /// This and then another.
@@ -68,7 +74,11 @@ impl From<Caveat> for Reason {
 /// The words, and then the codes in brackets.
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.caveats.is_empty() { f.write_str(&self.text) } else { write!(f, "{} [{}]", self.text, self.caveats) }
+        if self.caveats.is_empty() {
+            f.write_str(&self.text)
+        } else {
+            write!(f, "{} [{}]", self.text, self.caveats)
+        }
     }
 }
 
@@ -86,6 +96,10 @@ pub struct Status {
 impl Status {
     /// One that has just begun.
     pub fn new(state: Completeness, now: u32, reason: impl Into<Reason>) -> Status {
-        Status { state, since: now, reason: reason.into() }
+        Status {
+            state,
+            since: now,
+            reason: reason.into(),
+        }
     }
 }

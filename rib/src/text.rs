@@ -27,7 +27,8 @@ static FOUR_DIGITS: [u32; 10_000] = {
 /// The same for a number below 10⁸.
 #[inline(always)]
 fn eight_digits(number: u32) -> u64 {
-    u64::from(FOUR_DIGITS[number as usize / 10_000]) | u64::from(FOUR_DIGITS[number as usize % 10_000]) << 32
+    u64::from(FOUR_DIGITS[number as usize / 10_000])
+        | u64::from(FOUR_DIGITS[number as usize % 10_000]) << 32
 }
 
 /// Appends a number in decimal.
@@ -39,22 +40,32 @@ pub fn push_decimal(out: &mut Vec<u8>, number: impl Into<u64>) {
     }
     let digits = eight_digits(number as u32);
     let leading_zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    push_first(out, &((digits | ASCII_ZEROS) >> (leading_zeros * 8)).to_le_bytes(), 8 - leading_zeros as usize);
+    push_first(
+        out,
+        &((digits | ASCII_ZEROS) >> (leading_zeros * 8)).to_le_bytes(),
+        8 - leading_zeros as usize,
+    );
 }
 
 #[inline(never)]
 fn push_long_decimal(out: &mut Vec<u8>, number: u64) {
     push_decimal(out, number / 100_000_000);
-    out.extend_from_slice(&(eight_digits((number % 100_000_000) as u32) | ASCII_ZEROS).to_le_bytes());
+    out.extend_from_slice(
+        &(eight_digits((number % 100_000_000) as u32) | ASCII_ZEROS).to_le_bytes(),
+    );
 }
 
 /// Reads an AS number in a notation of RFC 5396: `13335` or `1.10`, with or without `AS`.
 pub fn parse_asn(text: &str) -> Option<u32> {
     let text = text.trim();
-    let digits =
-        text.split_at_checked(2).filter(|(head, _)| head.eq_ignore_ascii_case("as")).map_or(text, |(_, rest)| rest);
+    let digits = text
+        .split_at_checked(2)
+        .filter(|(head, _)| head.eq_ignore_ascii_case("as"))
+        .map_or(text, |(_, rest)| rest);
     match digits.trim_start().split_once('.') {
-        Some((high, low)) => Some(u32::from(high.parse::<u16>().ok()?) << 16 | u32::from(low.parse::<u16>().ok()?)),
+        Some((high, low)) => {
+            Some(u32::from(high.parse::<u16>().ok()?) << 16 | u32::from(low.parse::<u16>().ok()?))
+        }
         None => digits.trim_start().parse().ok(),
     }
 }

@@ -37,7 +37,10 @@ impl Time {
 
 impl From<SystemTime> for Time {
     fn from(time: SystemTime) -> Time {
-        Time(0) + time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+        Time(0)
+            + time
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default()
     }
 }
 
@@ -62,7 +65,11 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let time = SystemTime::UNIX_EPOCH + Duration::from_micros(self.0.min(Time::LAST.0));
         let has_fraction = f.alternate() || self.fraction() != 0;
-        if has_fraction { humantime::format_rfc3339_micros(time) } else { humantime::format_rfc3339_seconds(time) }
-            .fmt(f)
+        if has_fraction {
+            humantime::format_rfc3339_micros(time)
+        } else {
+            humantime::format_rfc3339_seconds(time)
+        }
+        .fmt(f)
     }
 }

@@ -28,29 +28,39 @@ pub enum Expired {
 impl Snapshot {
     /// Its view and its companion.
     fn parts(&self) -> impl Iterator<Item = (ViewId, &View)> {
-        let beside = self.companion.iter().map(|companion| (companion.id, &companion.view));
+        let beside = self
+            .companion
+            .iter()
+            .map(|companion| (companion.id, &companion.view));
         [(self.id, &self.view)].into_iter().chain(beside)
     }
 
     /// What it shows of one family.
     pub fn token(&self, family: Family) -> Token {
-        let version = self.parts().map(|(_, view)| view.table(family).version()).max().unwrap_or(0);
-        Token { view: self.id.index(), family, version }
+        let version = self
+            .parts()
+            .map(|(_, view)| view.table(family).version())
+            .max()
+            .unwrap_or(0);
+        Token {
+            view: self.id.index(),
+            family,
+            version,
+        }
     }
 
     /// Whether a change after `version` may have altered rows whose paths it has not touched.
     pub(crate) fn has_new_basis(&self, family: Family, version: u64) -> bool {
-        self.parts().any(|(_, view)| view.table(family).basis > version)
+        self.parts()
+            .any(|(_, view)| view.table(family).basis > version)
     }
 
     /// The paths of one family as they were at a token. The peers and counters stay those of this snapshot.
     pub fn rewound(&self, family: Family, since: Token) -> Result<Snapshot, Expired> {
         let now = self.token(family);
-        let rib = self
-            .access
-            .rib
-            .as_ref()
-            .filter(|_| (since.view, since.family) == (now.view, family) && since.version <= now.version);
+        let rib = self.access.rib.as_ref().filter(|_| {
+            (since.view, since.family) == (now.view, family) && since.version <= now.version
+        });
         let rib = rib.ok_or(Expired::Foreign)?;
         let history = &mut rib.lock().history;
         let is_kept = |(id, view): (ViewId, &View)| {
@@ -63,6 +73,9 @@ impl Snapshot {
         views.sort_unstable();
         let mut leases = PerFamily::default();
         leases[family] = Some(history.lease(since.version, views.into(), Span::all(family)));
-        Ok(Snapshot { access: Access::new(Some(rib.clone()), leases), ..self.clone() })
+        Ok(Snapshot {
+            access: Access::new(Some(rib.clone()), leases),
+            ..self.clone()
+        })
     }
 }

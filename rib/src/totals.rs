@@ -58,7 +58,9 @@ impl Totals {
             self.count(path.validity, -1);
         }
         for runs in &gone.runs {
-            runs.for_each_route(&mut |route, paths| self.count(route.validity(), -i64::from(paths)));
+            runs.for_each_route(&mut |route, paths| {
+                self.count(route.validity(), -i64::from(paths))
+            });
         }
     }
 }

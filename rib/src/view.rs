@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 use crate::best::PeerOrder;
 use crate::cow_vec::CowVec;
 use crate::family::Sparse;
-use crate::{Afi, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, Safi, Status, Totals};
+use crate::{
+    Afi, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason, Safi, Status, Totals,
+};
 
 /// A view's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,19 +47,37 @@ pub enum RibKind {
 
 impl RibKind {
     /// Every kind, in the order of their numbers.
-    pub const ALL: [RibKind; 5] =
-        [Self::PrePolicy, Self::PostPolicy, Self::LocRib, Self::OutPrePolicy, Self::OutPostPolicy];
+    pub const ALL: [RibKind; 5] = [
+        Self::PrePolicy,
+        Self::PostPolicy,
+        Self::LocRib,
+        Self::OutPrePolicy,
+        Self::OutPostPolicy,
+    ];
 
     /// The end of a view's name.
     pub fn name(self) -> &'static str {
-        ["pre-policy", "post-policy", "loc-rib", "out-pre-policy", "out-post-policy"][self as usize]
+        [
+            "pre-policy",
+            "post-policy",
+            "loc-rib",
+            "out-pre-policy",
+            "out-post-policy",
+        ][self as usize]
     }
 }
 
 /// Fills in the advice of a [`Monitored`] for one kind of table.
-pub fn advice(texts: &[&str; 5], kind: RibKind, family: Option<Family>, peer: Option<IpAddr>) -> String {
+pub fn advice(
+    texts: &[&str; 5],
+    kind: RibKind,
+    family: Option<Family>,
+    peer: Option<IpAddr>,
+) -> String {
     let peer = peer.map_or("NEIGHBOR".into(), |address| address.to_string());
-    let version = family.map_or("<ipv4|ipv6>", |family| family.afi().map_or("l2vpn", Afi::keyword));
+    let version = family.map_or("<ipv4|ipv6>", |family| {
+        family.afi().map_or("l2vpn", Afi::keyword)
+    });
     let safi = match family.map_or(Safi::Unicast, Family::safi) {
         Safi::Unicast => "unicast",
         Safi::Labeled => "labeled-unicast",
@@ -65,7 +85,8 @@ pub fn advice(texts: &[&str; 5], kind: RibKind, family: Option<Family>, peer: Op
         Safi::Evpn => "evpn",
     };
     let text = texts[kind as usize].replace("AFI SAFI", &format!("{version} {safi}"));
-    text.replace("AFI", family.map_or(version, Family::keyword)).replace("PEER", &peer)
+    text.replace("AFI", family.map_or(version, Family::keyword))
+        .replace("PEER", &peer)
 }
 
 /// What the distinguisher of a BMP instance is. Two instances may have the same one, if these differ (RFC 7854, 4.2).
@@ -138,7 +159,11 @@ impl ViewInfo {
             local_as: 0,
             router_id: Ipv4Addr::UNSPECIFIED,
             synthetic: false,
-            status: Status::new(Completeness::Synced, 0, Reason::evidence("it has no source to wait for")),
+            status: Status::new(
+                Completeness::Synced,
+                0,
+                Reason::evidence("it has no source to wait for"),
+            ),
             mismatches: 0,
             gaps: Vec::new(),
             monitored: None,
@@ -205,18 +230,25 @@ impl View {
     /// How much of a peer's table is here. A file's peers have no session, and any may have routes in what was lost or
     /// is not read yet.
     pub fn progress_of(&self, peer: &Peer) -> Completeness {
-        let is_of_a_file =
-            self.info.monitored.is_none() && peer.session.is_established() && peer.session.since.is_none();
+        let is_of_a_file = self.info.monitored.is_none()
+            && peer.session.is_established()
+            && peer.session.since.is_none();
         match self.loss {
             Some(_) if is_of_a_file => Completeness::Incomplete,
-            None if is_of_a_file && self.caveats().contains(Caveat::FilesLoading) => Completeness::Loading,
+            None if is_of_a_file && self.caveats().contains(Caveat::FilesLoading) => {
+                Completeness::Loading
+            }
             _ => peer.session.progress,
         }
     }
 
     /// Why its source may have routes of this family that are not here.
     pub fn gap(&self, family: Family) -> Option<&str> {
-        self.info.gaps.iter().find(|&&(other, _)| other == family).map(|(_, reason)| &**reason)
+        self.info
+            .gaps
+            .iter()
+            .find(|&&(other, _)| other == family)
+            .map(|(_, reason)| &**reason)
     }
 
     /// Which of a router's tables it is. `None` unless BMP fills it.
@@ -236,7 +268,9 @@ impl View {
 
     /// The same, if it has one with this number.
     pub fn find_peer(&self, id: PeerId) -> Option<&Peer> {
-        (id.index() < self.peers.len()).then(|| self.peer(id)).filter(|peer| !peer.is_vacant)
+        (id.index() < self.peers.len())
+            .then(|| self.peer(id))
+            .filter(|peer| !peer.is_vacant)
     }
 
     /// The stand-in for peers that cannot be told, if it has one.
@@ -251,12 +285,18 @@ impl View {
 
     /// How many paths it has in all families.
     pub fn paths(&self) -> u64 {
-        Family::ALL.into_iter().map(|family| self.table(family).paths()).sum()
+        Family::ALL
+            .into_iter()
+            .map(|family| self.table(family).paths())
+            .sum()
     }
 
     /// Its peers, in the order that they appeared.
     pub fn peers(&self) -> impl Iterator<Item = (PeerId, &Peer)> {
-        (0..=u16::MAX).map(PeerId).zip(self.peers.iter()).filter(|(_, peer)| !peer.is_vacant)
+        (0..=u16::MAX)
+            .map(PeerId)
+            .zip(self.peers.iter())
+            .filter(|(_, peer)| !peer.is_vacant)
     }
 
     /// How many peers it has.

@@ -218,7 +218,10 @@ pub fn manual() -> std::io::Result<Vec<u8>> {
         part.render_options_section(&mut text)?;
         let heading = format!(".SH \"ribstream {}\"", command.get_name());
         page.extend(
-            String::from_utf8_lossy(&text).replace(".SH ", ".SS ").replace(".SS DESCRIPTION", &heading).bytes(),
+            String::from_utf8_lossy(&text)
+                .replace(".SH ", ".SS ")
+                .replace(".SS DESCRIPTION", &heading)
+                .bytes(),
         );
     }
     page.extend(b".SH \"SEE ALSO\"\nThe manual in /usr/share/doc/ribstream.\n");

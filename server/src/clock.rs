@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 /// Seconds since 1970.
 pub fn now() -> u32 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as u32)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(0, |elapsed| elapsed.as_secs() as u32)
 }
 
 /// The same, with a fraction.

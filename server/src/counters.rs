@@ -48,13 +48,23 @@ impl Counters {
         route.bytes += bytes;
         route.seconds += took.as_secs_f64();
         let each = took.as_secs_f64() / replies as f64;
-        for (count, _) in route.buckets.iter_mut().zip(BUCKETS).filter(|&(_, bound)| each <= bound) {
+        for (count, _) in route
+            .buckets
+            .iter_mut()
+            .zip(BUCKETS)
+            .filter(|&(_, bound)| each <= bound)
+        {
             *count += replies as u64;
         }
     }
 
     pub fn note_abort(&self, cause: &ReplyError) {
-        if *cause == ReplyError::Evicted { &self.evicted } else { &self.stalled }.fetch_add(1, Relaxed);
+        if *cause == ReplyError::Evicted {
+            &self.evicted
+        } else {
+            &self.stalled
+        }
+        .fetch_add(1, Relaxed);
     }
 
     pub fn note_lost_readers(&self, readers: usize) {

@@ -127,17 +127,37 @@ impl Daemon {
     pub fn configure(&self, settings: Arc<Settings>) -> anyhow::Result<()> {
         let (speaker, station) = (settings.speaker(), settings.station());
         let old = std::mem::replace(&mut *self.settings.write(), settings.clone());
-        let has_new_socket = |peer: &&Peer| match old.peers.iter().find(|before| before.address == peer.address) {
+        let has_new_socket = |peer: &&Peer| match old
+            .peers
+            .iter()
+            .find(|before| before.address == peer.address)
+        {
             Some(before) => !before.has_socket_of(peer),
             None => peer.password.is_some() || peer.ttl_security.is_some(),
         };
-        let rewired: Vec<_> = settings.peers.iter().filter(has_new_socket).map(|peer| peer.address).collect();
+        let rewired: Vec<_> = settings
+            .peers
+            .iter()
+            .filter(has_new_socket)
+            .map(|peer| peer.address)
+            .collect();
         self.rib.set_limits(settings.limits.of_table());
-        self.past.get().into_iter().for_each(|past| past.set_rules(settings.archive_rules.rules()));
+        self.past
+            .get()
+            .into_iter()
+            .for_each(|past| past.set_rules(settings.archive_rules.rules()));
         let configured = self.feed(|protocols, context| {
             let (local_as, router_id) = (settings.table.local_as, settings.table.router_id);
-            context.out.batch().view(ViewId::DEFAULT, ViewEvent::Identify { local_as, router_id });
-            rewired.into_iter().for_each(|address| protocols.speaker.reset(context, address));
+            context.out.batch().view(
+                ViewId::DEFAULT,
+                ViewEvent::Identify {
+                    local_as,
+                    router_id,
+                },
+            );
+            rewired
+                .into_iter()
+                .for_each(|address| protocols.speaker.reset(context, address));
             protocols.station.configure(context, station);
             protocols.speaker.configure(context, speaker)
         });
@@ -151,21 +171,39 @@ impl Daemon {
         BATCH.with_borrow_mut(|batch| work(&mut Outlet::new(&self.rib, batch, now())))
     }
 
-    fn in_context<T>(&self, actions: &mut Vec<Action>, work: impl FnOnce(&mut Context<'_>) -> T) -> T {
-        let now = Now { uptime: self.started.elapsed(), epoch: now() };
-        BATCH
-            .with_borrow_mut(|batch| work(&mut Context { out: Outlet::new(&self.rib, batch, now.epoch), now, actions }))
+    fn in_context<T>(
+        &self,
+        actions: &mut Vec<Action>,
+        work: impl FnOnce(&mut Context<'_>) -> T,
+    ) -> T {
+        let now = Now {
+            uptime: self.started.elapsed(),
+            epoch: now(),
+        };
+        BATCH.with_borrow_mut(|batch| {
+            work(&mut Context {
+                out: Outlet::new(&self.rib, batch, now.epoch),
+                now,
+                actions,
+            })
+        })
     }
 
     /// Gives the protocols one short turn. The context has what they have asked for and nobody has taken.
     pub fn feed<T>(&self, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
         let mut protocols = self.protocols.write();
         let _turn = self.turn.write();
-        self.in_context(&mut self.actions.lock(), |context| work(&mut protocols, context))
+        self.in_context(&mut self.actions.lock(), |context| {
+            work(&mut protocols, context)
+        })
     }
 
     /// Lets the protocols read routes, beside other threads that do.
-    pub fn feed_shared<T>(&self, actions: &mut Vec<Action>, work: impl FnOnce(&Protocols, &mut Context<'_>) -> T) -> T {
+    pub fn feed_shared<T>(
+        &self,
+        actions: &mut Vec<Action>,
+        work: impl FnOnce(&Protocols, &mut Context<'_>) -> T,
+    ) -> T {
         let protocols = self.protocols.read();
         self.in_context(actions, |context| work(&protocols, context))
     }
@@ -197,16 +235,24 @@ impl Daemon {
                 &self.settings().limits,
             )?,
         };
-        request.check_filter(snapshots.catalog()).map(|()| snapshots)
+        request
+            .check_filter(snapshots.catalog())
+            .map(|()| snapshots)
     }
 
     /// The same with what is `wanted` of the present, such as a token that the change feed can go on from.
-    pub fn versioned_snapshots(&self, request: &Request, wanted: Wanted) -> Result<Snapshots, Refusal> {
+    pub fn versioned_snapshots(
+        &self,
+        request: &Request,
+        wanted: Wanted,
+    ) -> Result<Snapshots, Refusal> {
         if request.at.is_some() {
             return self.snapshots(request);
         }
         let snapshots = self.read(|rib| request.snapshots_with(rib, wanted))?;
-        request.check_filter(snapshots.catalog()).map(|()| snapshots)
+        request
+            .check_filter(snapshots.catalog())
+            .map(|()| snapshots)
     }
 
     /// Each watch, as it is now.
@@ -239,6 +285,8 @@ impl Daemon {
     /// Moves on to `phase`, and waits a while for every [`StopSignal`] to be dropped. Says whether all were.
     pub async fn wind_down(&self, phase: Phase, patience: Duration) -> bool {
         self.phase.send_replace(phase);
-        tokio::time::timeout(patience, self.phase.closed()).await.is_ok()
+        tokio::time::timeout(patience, self.phase.closed())
+            .await
+            .is_ok()
     }
 }

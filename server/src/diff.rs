@@ -16,11 +16,17 @@ impl Sides {
     pub fn of(daemon: &Daemon, request: &Request) -> Result<Sides, Refusal> {
         let other = request.other_side();
         if request.at.is_some() || other.at.is_some() {
-            return Ok(Sides([daemon.snapshots(request)?.first(), daemon.snapshots(&other)?.first()]));
+            return Ok(Sides([
+                daemon.snapshots(request)?.first(),
+                daemon.snapshots(&other)?.first(),
+            ]));
         }
-        let choose = |catalog: &rib::Catalog| Ok([request.selections(catalog)?, other.selections(catalog)?].concat());
+        let choose = |catalog: &rib::Catalog| {
+            Ok([request.selections(catalog)?, other.selections(catalog)?].concat())
+        };
         let wanted = Wanted::Paths(request.families.list());
-        let both: Snapshots = daemon.read(|rib| rib.snapshots::<Refusal>(request.subject.aspect(), wanted, choose))?;
+        let both: Snapshots = daemon
+            .read(|rib| rib.snapshots::<Refusal>(request.subject.aspect(), wanted, choose))?;
         request.check_filter(both.catalog())?;
         Ok(Sides([both.get(0), both.get(1)]))
     }
@@ -37,11 +43,19 @@ impl Sides {
             [here, there] => format!("here: {here}; there: {there}"),
         };
         let reason = Reason::doubt(here.reason.caveats | there.reason.caveats, text);
-        Status::new(here.state.max(there.state), here.since.max(there.since), reason)
+        Status::new(
+            here.state.max(there.state),
+            here.since.max(there.since),
+            reason,
+        )
     }
 
     pub fn prepared(self, request: &Request) -> Result<Prepared, Refusal> {
         let status = self.status(request);
-        Ok(Prepared::walk(Diff::new(request, self.0)?.into_reply(), request.format, Some(status)))
+        Ok(Prepared::walk(
+            Diff::new(request, self.0)?.into_reply(),
+            request.format,
+            Some(status),
+        ))
     }
 }

@@ -80,6 +80,9 @@ pub fn is_query(query: &str) -> bool {
         render::Families::Bare(rib::Family::Ipv4),
         render::Subject::Routes(None, Default::default()),
     );
-    static LIMITS: std::sync::LazyLock<settings::Limits> = std::sync::LazyLock::new(settings::Limits::default);
-    params::Params::parse(query, params::TABLE).and_then(|params| params.apply(&mut request, &LIMITS)).is_ok()
+    static LIMITS: std::sync::LazyLock<settings::Limits> =
+        std::sync::LazyLock::new(settings::Limits::default);
+    params::Params::parse(query, params::TABLE)
+        .and_then(|params| params.apply(&mut request, &LIMITS))
+        .is_ok()
 }

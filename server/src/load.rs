@@ -26,15 +26,26 @@ fn is_stdin(path: &Path) -> bool {
 }
 
 fn cannot_load(path: &Path) -> String {
-    if is_stdin(path) { "cannot load standard input".into() } else { format!("cannot load {}", path.display()) }
+    if is_stdin(path) {
+        "cannot load standard input".into()
+    } else {
+        format!("cannot load {}", path.display())
+    }
 }
 
 /// A missing file fails here, before the others are read.
 pub fn check_files(options: &TableOptions) -> Result<()> {
-    ensure!(options.mrt.iter().filter(|path| is_stdin(path)).count() < 2, "standard input can be read only once");
+    ensure!(
+        options.mrt.iter().filter(|path| is_stdin(path)).count() < 2,
+        "standard input can be read only once"
+    );
     for path in options.mrt.iter().filter(|path| !is_stdin(path)) {
         let metadata = path.metadata().with_context(|| cannot_load(path))?;
-        ensure!(!metadata.is_dir(), "{}: it is a directory", cannot_load(path));
+        ensure!(
+            !metadata.is_dir(),
+            "{}: it is a directory",
+            cannot_load(path)
+        );
     }
     Ok(())
 }
@@ -42,12 +53,27 @@ pub fn check_files(options: &TableOptions) -> Result<()> {
 /// Describes the default view and marks it as loading.
 pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
     check_files(options)?;
-    let (local_as, router_id) =
-        if options.demo { (65_000, Ipv4Addr::new(192, 0, 2, 1)) } else { (0, Ipv4Addr::UNSPECIFIED) };
+    let (local_as, router_id) = if options.demo {
+        (65_000, Ipv4Addr::new(192, 0, 2, 1))
+    } else {
+        (0, Ipv4Addr::UNSPECIFIED)
+    };
     daemon.feed(|protocols, context| {
-        let (local_as, router_id) = (options.local_as.or(Some(local_as)), options.router_id.or(Some(router_id)));
-        context.out.batch().view(ViewId::DEFAULT, ViewEvent::Identify { local_as, router_id });
-        context.out.batch().view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo));
+        let (local_as, router_id) = (
+            options.local_as.or(Some(local_as)),
+            options.router_id.or(Some(router_id)),
+        );
+        context.out.batch().view(
+            ViewId::DEFAULT,
+            ViewEvent::Identify {
+                local_as,
+                router_id,
+            },
+        );
+        context
+            .out
+            .batch()
+            .view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo));
         protocols.speaker.set_files(context, Files::Loading);
     });
     Ok(())
@@ -79,30 +105,54 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
     let mut remarks = BTreeMap::new();
     let mut tables = Tables::default();
     for path in &options.mrt {
-        let report = load_file(daemon, path, &mut tables, options.max_mrt_record).with_context(|| cannot_load(path))?;
+        let report = load_file(daemon, path, &mut tables, options.max_mrt_record)
+            .with_context(|| cannot_load(path))?;
         tally(&report, &mut remarks);
     }
     if tables.replaced() > 0 {
-        remarks.insert((false, "tables that a later dump replaces".into()), tables.replaced());
+        remarks.insert(
+            (false, "tables that a later dump replaces".into()),
+            tables.replaced(),
+        );
     }
     if options.has_files() {
         daemon.feed(|protocols, context| protocols.speaker.drop_orphans(context));
-        daemon.write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo)));
+        daemon.write(|out| {
+            out.batch()
+                .view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo))
+        });
         while daemon.catalog().is_sweeping() && daemon.rib.sweep() {}
         let catalog = daemon.catalog();
         let (contents, lost) = (describe(&catalog), catalog.lost_paths());
         remarks.extend((lost > 0).then(|| ((false, "paths beyond --max-paths".into()), lost)));
-        info!("loaded {contents} in {:.2} s; {}", started.elapsed().as_secs_f64(), describe_remarks(&remarks));
+        info!(
+            "loaded {contents} in {:.2} s; {}",
+            started.elapsed().as_secs_f64(),
+            describe_remarks(&remarks)
+        );
     }
     let settings = daemon.settings();
-    let awaits_feed = !options.has_files() && (settings.speaks_bgp() || settings.bmp_listen.is_some());
+    let awaits_feed =
+        !options.has_files() && (settings.speaks_bgp() || settings.bmp_listen.is_some());
     daemon.feed(|protocols, context| {
-        protocols.speaker.set_files(context, if awaits_feed { Files::Absent } else { Files::Loaded })
+        protocols.speaker.set_files(
+            context,
+            if awaits_feed {
+                Files::Absent
+            } else {
+                Files::Loaded
+            },
+        )
     });
     Ok(demo)
 }
 
-fn load_file(daemon: &Daemon, path: &Path, tables: &mut Tables, most_record_bytes: usize) -> Result<Report> {
+fn load_file(
+    daemon: &Daemon,
+    path: &Path,
+    tables: &mut Tables,
+    most_record_bytes: usize,
+) -> Result<Report> {
     let (name, source, size): (_, Box<dyn Read + Send>, _) = if is_stdin(path) {
         ("standard input".into(), Box::new(std::io::stdin()), 0)
     } else {
@@ -111,40 +161,71 @@ fn load_file(daemon: &Daemon, path: &Path, tables: &mut Tables, most_record_byte
         (path.display().to_string(), Box::new(file), size)
     };
     // It draws only on a terminal.
-    let template = if size == 0 { "{msg} {spinner} {bytes}" } else { "{msg} {wide_bar} {bytes}/{total_bytes} {eta}" };
-    let bar = ProgressBar::new(size).with_style(ProgressStyle::with_template(template)?).with_message(name.clone());
+    let template = if size == 0 {
+        "{msg} {spinner} {bytes}"
+    } else {
+        "{msg} {wide_bar} {bytes}/{total_bytes} {eta}"
+    };
+    let bar = ProgressBar::new(size)
+        .with_style(ProgressStyle::with_template(template)?)
+        .with_message(name.clone());
     let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
     reader.most_record_bytes = most_record_bytes;
 
     let (report, damage) = ingest::mrt::load(reader, tables, &daemon.rib, &now);
     warn_of_faults(&name, &report, damage.as_ref());
     if let Some(damage) = damage {
-        daemon.write(|out| out.batch().view(ViewId::DEFAULT, ViewEvent::Loss(damage.reason())));
+        daemon.write(|out| {
+            out.batch()
+                .view(ViewId::DEFAULT, ViewEvent::Loss(damage.reason()))
+        });
     }
     Ok(report)
 }
 
 pub fn warn_of_faults(name: &str, report: &Report, damage: Option<&Damage>) {
     for (offset, fault) in &report.first_faults {
-        let action = if matches!(fault, Fault::Withdrawn(_)) { "withdrew the routes of" } else { "skipped" };
-        warn!("{name}: {action} the record at offset {offset}: {}", fault.cause());
+        let action = if matches!(fault, Fault::Withdrawn(_)) {
+            "withdrew the routes of"
+        } else {
+            "skipped"
+        };
+        warn!(
+            "{name}: {action} the record at offset {offset}: {}",
+            fault.cause()
+        );
     }
     if let Some(damage) = damage {
-        warn!("{name}: {damage}; kept the {} whole records before it", report.records);
+        warn!(
+            "{name}: {damage}; kept the {} whole records before it",
+            report.records
+        );
     }
 }
 
 fn describe(catalog: &Catalog) -> String {
     let view = catalog.view(ViewId::DEFAULT);
-    let [paths, prefixes] =
-        [Totals::paths, Totals::prefixes].map(|count| Family::ALL.map(|family| count(view.table(family))));
-    let peers = view.peers().filter(|(_, peer)| Family::ALL.into_iter().any(|family| peer.paths(family) > 0)).count();
-    let shown = Family::ALL.into_iter().zip(prefixes).filter(|&(family, count)| family.is_unicast() || count > 0);
-    let shares: Vec<String> = shown.map(|(family, count)| format!("{count} {family}")).collect();
+    let [paths, prefixes] = [Totals::paths, Totals::prefixes]
+        .map(|count| Family::ALL.map(|family| count(view.table(family))));
+    let peers = view
+        .peers()
+        .filter(|(_, peer)| Family::ALL.into_iter().any(|family| peer.paths(family) > 0))
+        .count();
+    let shown = Family::ALL
+        .into_iter()
+        .zip(prefixes)
+        .filter(|&(family, count)| family.is_unicast() || count > 0);
+    let shares: Vec<String> = shown
+        .map(|(family, count)| format!("{count} {family}"))
+        .collect();
     format!(
         "{} {}paths, {} prefixes ({}) from {peers} {}",
         paths.iter().sum::<u64>(),
-        if view.info().synthetic { "synthetic " } else { "" },
+        if view.info().synthetic {
+            "synthetic "
+        } else {
+            ""
+        },
         prefixes.iter().sum::<u64>(),
         shares.join(", "),
         if peers == 1 { "peer" } else { "peers" },
@@ -158,15 +239,38 @@ pub fn tally(report: &Report, remarks: &mut Remarks) {
     let notes = &report.notes;
     let fixed = [
         (false, "malformed records", report.malformed),
-        (true, "records with a malformed attribute as withdrawals", report.withdrawn),
+        (
+            true,
+            "records with a malformed attribute as withdrawals",
+            report.withdrawn,
+        ),
         (false, "records of other types", report.other_types),
         (false, "messages sent by the collector", report.outgoing),
-        (false, "repeated or malformed attributes", notes.dropped_attributes),
-        (true, "records whose path ids were not as declared", notes.guessed_path_ids),
-        (true, "AS paths whose numbers were not as wide as declared", notes.guessed_as_width),
+        (
+            false,
+            "repeated or malformed attributes",
+            notes.dropped_attributes,
+        ),
+        (
+            true,
+            "records whose path ids were not as declared",
+            notes.guessed_path_ids,
+        ),
+        (
+            true,
+            "AS paths whose numbers were not as wide as declared",
+            notes.guessed_as_width,
+        ),
     ];
-    let families = notes.other_families.iter().map(|(family, &count)| (false, format!("{family} records"), count));
-    for (kept, name, count) in fixed.into_iter().map(|(kept, name, count)| (kept, name.into(), count)).chain(families) {
+    let families = notes
+        .other_families
+        .iter()
+        .map(|(family, &count)| (false, format!("{family} records"), count));
+    for (kept, name, count) in fixed
+        .into_iter()
+        .map(|(kept, name, count)| (kept, name.into(), count))
+        .chain(families)
+    {
         if count > 0 {
             *remarks.entry((kept, name)).or_default() += count;
         }
@@ -176,8 +280,19 @@ pub fn tally(report: &Report, remarks: &mut Remarks) {
 pub fn describe_remarks(remarks: &Remarks) -> String {
     let [skipped, mended] = [false, true].map(|wanted| {
         let chosen = remarks.iter().filter(|((kept, _), _)| *kept == wanted);
-        chosen.map(|((_, name), count)| format!("{count} {name}")).collect::<Vec<_>>().join(", ")
+        chosen
+            .map(|((_, name), count)| format!("{count} {name}"))
+            .collect::<Vec<_>>()
+            .join(", ")
     });
-    let skipped = if skipped.is_empty() { "nothing" } else { &skipped };
-    if mended.is_empty() { format!("skipped {skipped}") } else { format!("skipped {skipped}; read {mended}") }
+    let skipped = if skipped.is_empty() {
+        "nothing"
+    } else {
+        &skipped
+    };
+    if mended.is_empty() {
+        format!("skipped {skipped}")
+    } else {
+        format!("skipped {skipped}; read {mended}")
+    }
 }

@@ -9,7 +9,10 @@ static IS_JSON: AtomicBool = AtomicBool::new(false);
 
 /// Sends them to standard error.
 pub fn start(format: LogFormat, with_time: bool) {
-    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let logs = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     IS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
     match format {
         LogFormat::Json => logs.json().flatten_event(true).init(),

@@ -19,18 +19,39 @@ pub struct BulkLookup {
 }
 
 impl BulkLookup {
-    pub fn new(params: &Params<'_>, family: Family, limits: &Limits) -> Result<BulkLookup, BadParam> {
+    pub fn new(
+        params: &Params<'_>,
+        family: Family,
+        limits: &Limits,
+    ) -> Result<BulkLookup, BadParam> {
         let formats = [Format::Ndjson, Format::Csv, Format::Parquet];
-        let named =
-            |name: &str| formats.into_iter().find(|&format| Format::NAMES[format as usize].eq_ignore_ascii_case(name));
+        let named = |name: &str| {
+            formats
+                .into_iter()
+                .find(|&format| Format::NAMES[format as usize].eq_ignore_ascii_case(name))
+        };
         // Filters are checked against the longer prefixes of the two.
-        let mut request = Request::new(Families::Bare(family.twin_in(Afi::Ipv6)), Subject::Routes(None, Style::Plain));
+        let mut request = Request::new(
+            Families::Bare(family.twin_in(Afi::Ipv6)),
+            Subject::Routes(None, Style::Plain),
+        );
         request.format = params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
         let reach = params.lookup_reach()?;
         params.apply_but_format(&mut request, limits)?;
-        let has_header = params.has(HEADER).then(|| params.switch(HEADER)).transpose()?;
-        let layout = BodyLayout { column: params.one(COLUMN)?.map(String::from), has_header };
-        Ok(BulkLookup { request, family, reach, layout })
+        let has_header = params
+            .has(HEADER)
+            .then(|| params.switch(HEADER))
+            .transpose()?;
+        let layout = BodyLayout {
+            column: params.one(COLUMN)?.map(String::from),
+            has_header,
+        };
+        Ok(BulkLookup {
+            request,
+            family,
+            reach,
+            layout,
+        })
     }
 
     /// It takes as long as the body is.
@@ -39,16 +60,30 @@ impl BulkLookup {
     }
 
     pub fn snapshot(&self, daemon: &Daemon) -> Result<Snapshot, Refusal> {
-        Ok(daemon.versioned_snapshots(&self.request, Wanted::TokenAndTwin(self.family))?.first())
+        Ok(daemon
+            .versioned_snapshots(&self.request, Wanted::TokenAndTwin(self.family))?
+            .first())
     }
 
     /// Its state is that of the families that are asked about.
-    pub fn prepared<B: AsRef<[u8]> + Send + 'static>(&self, snapshot: &Snapshot, lookups: Lookups<B>) -> Prepared {
+    pub fn prepared<B: AsRef<[u8]> + Send + 'static>(
+        &self,
+        snapshot: &Snapshot,
+        lookups: Lookups<B>,
+    ) -> Prepared {
         let asked = Afi::ALL.into_iter().filter(|&afi| lookups.has(afi));
         let mut families: Vec<Family> = asked.map(|afi| self.family.twin_in(afi)).collect();
         families.dedup();
-        let status = render::worst(families.iter().map(|&family| render::status(snapshot, family)));
+        let status = render::worst(
+            families
+                .iter()
+                .map(|&family| render::status(snapshot, family)),
+        );
         let status = status.unwrap_or_else(|| render::status(snapshot, self.family));
-        Prepared::walk(render::lookups(&self.request, snapshot, &families, lookups), self.request.format, Some(status))
+        Prepared::walk(
+            render::lookups(&self.request, snapshot, &families, lookups),
+            self.request.format,
+            Some(status),
+        )
     }
 }

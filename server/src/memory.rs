@@ -20,10 +20,15 @@ pub fn structures(daemon: &Daemon) -> Vec<Structure> {
     let kernel = Structure {
         key: "kernelRoutes",
         label: "Kernel routes",
-        items: fibs().flat_map(|fib| Afi::ALL.map(|afi| fib.routes(afi))).sum(),
+        items: fibs()
+            .flat_map(|fib| Afi::ALL.map(|afi| fib.routes(afi)))
+            .sum(),
         bytes: fibs().map(|fib| fib.bytes()).sum(),
     };
-    of_bgp(&daemon.rib).into_iter().chain((!mirrors.is_empty()).then_some(kernel)).collect()
+    of_bgp(&daemon.rib)
+        .into_iter()
+        .chain((!mirrors.is_empty()).then_some(kernel))
+        .collect()
 }
 
 /// The key and the label of a family's row.
@@ -41,20 +46,46 @@ fn names(family: Family) -> (&'static str, &'static str) {
 
 fn of_bgp(rib: &Rib) -> Vec<Structure> {
     let (catalog, memory, roas) = (rib.catalog(), rib.memory(), rib.roas());
-    let views = || catalog.views().map(|(_, view)| view).chain([catalog.view(rib::ViewId::REFUSED)]);
+    let views = || {
+        catalog
+            .views()
+            .map(|(_, view)| view)
+            .chain([catalog.view(rib::ViewId::REFUSED)])
+    };
     let paths = |family: Family| Structure {
         key: names(family).0,
         label: names(family).1,
         items: views().map(|view| view.table(family).paths()).sum(),
         bytes: views().map(|view| view.table(family).bytes()).sum(),
     };
-    let (sets, peers) = (memory.sets as u64, catalog.views().map(|(_, view)| view.peer_count()).sum::<usize>());
+    let (sets, peers) = (
+        memory.sets as u64,
+        catalog
+            .views()
+            .map(|(_, view)| view.peer_count())
+            .sum::<usize>(),
+    );
     let mut structures = Vec::from(Family::UNICAST.map(paths));
     structures.extend(Family::others().map(paths).filter(|table| table.bytes > 0));
     structures.extend([
-        Structure { key: "attributeSets", label: "Attribute sets", items: sets, bytes: memory.set_bytes },
-        Structure { key: "attributeIndex", label: "Attribute index", items: sets, bytes: memory.index_bytes },
-        Structure { key: "peers", label: "Peers", items: peers as u64, bytes: peers * size_of::<Peer>() },
+        Structure {
+            key: "attributeSets",
+            label: "Attribute sets",
+            items: sets,
+            bytes: memory.set_bytes,
+        },
+        Structure {
+            key: "attributeIndex",
+            label: "Attribute index",
+            items: sets,
+            bytes: memory.index_bytes,
+        },
+        Structure {
+            key: "peers",
+            label: "Peers",
+            items: peers as u64,
+            bytes: peers * size_of::<Peer>(),
+        },
         Structure {
             key: "history",
             label: "Change history",
@@ -82,28 +113,44 @@ pub fn allocator() -> Vec<(&'static str, usize)> {
         ("resident", stats::resident::read()),
         ("mapped", stats::mapped::read()),
     ];
-    figures.into_iter().filter_map(|(name, bytes)| Some((name, bytes.ok()?))).collect()
+    figures
+        .into_iter()
+        .filter_map(|(name, bytes)| Some((name, bytes.ok()?)))
+        .collect()
 }
 
 /// `show memory`.
 pub fn text(structures: &[Structure]) -> String {
     let mut text = format!("{:18}{:>12}{:>14}\n", "Structure", "Items", "Bytes");
-    text.extend(structures.iter().map(|kind| format!("{:18}{:12}{:14}\n", kind.label, kind.items, kind.bytes)));
+    text.extend(
+        structures
+            .iter()
+            .map(|kind| format!("{:18}{:12}{:14}\n", kind.label, kind.items, kind.bytes)),
+    );
     text += &format!(
         "{:30}{:14}\n\nAllocator (jemalloc)\n",
         "Total",
         structures.iter().map(|kind| kind.bytes).sum::<usize>()
     );
-    text.extend(allocator().into_iter().map(|(name, bytes)| format!("  {name:28}{bytes:14}\n")));
+    text.extend(
+        allocator()
+            .into_iter()
+            .map(|(name, bytes)| format!("  {name:28}{bytes:14}\n")),
+    );
     text
 }
 
 /// `show memory json`.
 pub fn json(structures: &[Structure]) -> String {
     use serde_json::{Value, json};
-    let structures: Value =
-        structures.iter().map(|kind| (kind.key, json!({"items": kind.items, "bytes": kind.bytes}))).collect();
-    format!("{:#}\n", json!({"structures": structures, "allocator": allocator().into_iter().collect::<Value>()}))
+    let structures: Value = structures
+        .iter()
+        .map(|kind| (kind.key, json!({"items": kind.items, "bytes": kind.bytes})))
+        .collect();
+    format!(
+        "{:#}\n",
+        json!({"structures": structures, "allocator": allocator().into_iter().collect::<Value>()})
+    )
 }
 
 #[cfg(test)]
@@ -113,6 +160,12 @@ mod tests {
     #[test]
     fn the_allocator_is_built_for_the_largest_pages_of_its_architecture() {
         let page: usize = b"arenas.page\0".name().read().unwrap();
-        assert!(page >= if cfg!(target_arch = "aarch64") { 64 << 10 } else { 4 << 10 });
+        assert!(
+            page >= if cfg!(target_arch = "aarch64") {
+                64 << 10
+            } else {
+                4 << 10
+            }
+        );
     }
 }

@@ -31,7 +31,8 @@ const FILES_PER_PEER: usize = 2;
 const FEWEST_PLACES: usize = 2;
 
 /// The standard streams, and whatever else our parent left open. It is first read before we open anything.
-static INHERITED: LazyLock<usize> = LazyLock::new(|| std::fs::read_dir("/proc/self/fd").map_or(3, Iterator::count));
+static INHERITED: LazyLock<usize> =
+    LazyLock::new(|| std::fs::read_dir("/proc/self/fd").map_or(3, Iterator::count));
 
 /// Open files, by who may take them.
 struct Demand {
@@ -55,14 +56,35 @@ impl Demand {
     fn of(settings: &Settings, inherited: usize) -> Demand {
         let limits = &settings.limits;
         let own = inherited + RUNTIME_FILES + LISTENERS + ARRIVALS + WORKING_FILES;
-        let upstream = if settings.upstream_vty.is_some() { UPSTREAM_FILES } else { 0 };
-        let kernel = if settings.mirrors_kernel() || settings.kernel_install.is_some() { KERNEL_FILES } else { 0 };
-        let archive = if settings.archive.archive.is_some() { ARCHIVE_FILES + limits.max_past_replies } else { 0 };
-        let listens_for_feeds = settings.bgp_listen.or(settings.bmp_listen).or(settings.fpm_listen).is_some();
+        let upstream = if settings.upstream_vty.is_some() {
+            UPSTREAM_FILES
+        } else {
+            0
+        };
+        let kernel = if settings.mirrors_kernel() || settings.kernel_install.is_some() {
+            KERNEL_FILES
+        } else {
+            0
+        };
+        let archive = if settings.archive.archive.is_some() {
+            ARCHIVE_FILES + limits.max_past_replies
+        } else {
+            0
+        };
+        let listens_for_feeds = settings
+            .bgp_listen
+            .or(settings.bmp_listen)
+            .or(settings.fpm_listen)
+            .is_some();
         Demand {
             reserved: own + upstream + kernel + archive + FILES_PER_PEER * settings.peers.len(),
-            feeds: if listens_for_feeds { limits.max_feed_connections } else { 0 },
-            clients: (limits.max_connections + limits.extra_connections) * files_per_place(settings),
+            feeds: if listens_for_feeds {
+                limits.max_feed_connections
+            } else {
+                0
+            },
+            clients: (limits.max_connections + limits.extra_connections)
+                * files_per_place(settings),
         }
     }
 
@@ -75,9 +97,14 @@ impl Demand {
 fn fit_clients(settings: &mut Settings, places: usize) {
     let limits = &mut settings.limits;
     // The extra places are where /healthz is answered, so even a small share has several.
-    let fewest_extra = (places / 4).max(8).min(places / 2).min(limits.extra_connections);
+    let fewest_extra = (places / 4)
+        .max(8)
+        .min(places / 2)
+        .min(limits.extra_connections);
     limits.max_connections = limits.max_connections.min(places - fewest_extra);
-    limits.extra_connections = limits.extra_connections.min(places - limits.max_connections);
+    limits.extra_connections = limits
+        .extra_connections
+        .min(places - limits.max_connections);
 }
 
 /// Lowers the limits to fit `most` open files. Returns the warning, if that was necessary.
@@ -89,14 +116,20 @@ fn fit(settings: &mut Settings, most: usize, inherited: usize) -> Option<String>
     }
     let left = most.saturating_sub(demand.reserved);
     // Feeds and clients each get half, and what the other has no use for.
-    let for_feeds = demand.feeds.min((left / 2).max(left.saturating_sub(demand.clients)));
+    let for_feeds = demand
+        .feeds
+        .min((left / 2).max(left.saturating_sub(demand.clients)));
     let places = (left - for_feeds) / files_per_place(settings);
     fit_clients(settings, places.max(FEWEST_PLACES));
     let mut lowered = format!("--max-connections is {}", settings.limits.max_connections);
     if demand.feeds > 0 {
         // Configured peers count towards this limit, but their files are reserved.
-        settings.limits.max_feed_connections = demand.feeds.min(for_feeds.max(1) + settings.peers.len());
-        lowered += &format!(" and --max-feed-connections is {}", settings.limits.max_feed_connections);
+        settings.limits.max_feed_connections =
+            demand.feeds.min(for_feeds.max(1) + settings.peers.len());
+        lowered += &format!(
+            " and --max-feed-connections is {}",
+            settings.limits.max_feed_connections
+        );
     }
     let outlook = if places < FEWEST_PLACES {
         "even so, peers, /healthz and saves may run out of files"
@@ -113,8 +146,17 @@ fn fit(settings: &mut Settings, most: usize, inherited: usize) -> Option<String>
 pub fn share_out(settings: &mut Settings) {
     // The usual soft limit of 1024 is below our default limits on connections.
     let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
-    let most = getrlimit(Resource::Nofile).current.and_then(|most| most.try_into().ok()).unwrap_or(usize::MAX);
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    );
+    let most = getrlimit(Resource::Nofile)
+        .current
+        .and_then(|most| most.try_into().ok())
+        .unwrap_or(usize::MAX);
     if let Some(warning) = fit(settings, most, *INHERITED) {
         warn!("{warning}");
     }
@@ -132,15 +174,30 @@ mod tests {
 
     #[test]
     fn the_lowered_limits_fit_and_leave_every_kind_a_place() {
-        for flags in ["", "--vty-dir a", "--bmp-listen 1 --vty-dir a --upstream-vty b", "--max-connections 1"] {
+        for flags in [
+            "",
+            "--vty-dir a",
+            "--bmp-listen 1 --vty-dir a --upstream-vty b",
+            "--max-connections 1",
+        ] {
             let wanted = settings(flags);
             let needed = Demand::of(&wanted, 3).total();
             for most in (80..needed).step_by(7) {
                 let mut fitted = wanted.clone();
-                assert!(fit(&mut fitted, most, 3).unwrap().contains("keeps files free"));
+                assert!(
+                    fit(&mut fitted, most, 3)
+                        .unwrap()
+                        .contains("keeps files free")
+                );
                 assert!(Demand::of(&fitted, 3).total() <= most, "{flags} in {most}");
                 let limits = fitted.limits;
-                assert!(limits.max_connections.min(limits.extra_connections).min(limits.max_feed_connections) > 0);
+                assert!(
+                    limits
+                        .max_connections
+                        .min(limits.extra_connections)
+                        .min(limits.max_feed_connections)
+                        > 0
+                );
             }
             let mut fitted = wanted.clone();
             assert!(fit(&mut fitted, needed, 3).is_none() && fitted == wanted);
@@ -163,7 +220,11 @@ mod tests {
     #[test]
     fn a_limit_below_the_reserve_promises_nothing() {
         let mut fitted = settings("--bmp-listen 1");
-        assert!(fit(&mut fitted, 20, 3).unwrap().contains("may run out of files"));
+        assert!(
+            fit(&mut fitted, 20, 3)
+                .unwrap()
+                .contains("may run out of files")
+        );
         assert_eq!(fitted.limits.max_connections, 1);
         assert_eq!(fitted.limits.max_feed_connections, 1);
     }

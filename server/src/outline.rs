@@ -20,8 +20,12 @@ pub struct Outline {
 
 impl Outline {
     pub fn update(&mut self, summaries: &[Summary]) {
-        self.vrfs = summaries.iter().map(|summary| (summary.vrf.clone(), summary.router_id)).collect();
-        self.families = PerFamily::from_fn(|family| summaries.iter().any(|summary| summary.families[family]));
+        self.vrfs = summaries
+            .iter()
+            .map(|summary| (summary.vrf.clone(), summary.router_id))
+            .collect();
+        self.families =
+            PerFamily::from_fn(|family| summaries.iter().any(|summary| summary.families[family]));
         self.has_other_families = summaries.iter().any(|summary| summary.has_other_families);
     }
 
@@ -33,8 +37,9 @@ impl Outline {
         };
         let is_mirrored = |vrf: &String| snapshots.iter().any(|snapshot| snapshot.name() == vrf);
         let lacks_vrf = request.views == Views::All && !self.vrfs.keys().all(is_mirrored);
-        let is_lacking =
-            |&family: &Family| self.families[family] && !snapshots.iter().any(|view| view.has_family(family));
+        let is_lacking = |&family: &Family| {
+            self.families[family] && !snapshots.iter().any(|view| view.has_family(family))
+        };
         let lacks_family = request.families == Families::Every && self.has_other_families
             || request.families.list().iter().any(is_lacking);
         !lacks_vrf && !lacks_family && !snapshots.iter().any(is_of_another)

@@ -80,8 +80,11 @@ const PART_BYTES: usize = CHUNK_BYTES * 7 / 8;
 /// With more, the socket is the limit and the buffers would only take memory.
 const MOST_PARTS: usize = 4;
 
-static PARTS_AT_ONCE: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).min(MOST_PARTS));
+static PARTS_AT_ONCE: LazyLock<usize> = LazyLock::new(|| {
+    std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_PARTS)
+});
 
 /// Whether something that is filled is the reply itself, or a part that it has given away.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -118,8 +121,14 @@ pub struct Pump {
 impl Pump {
     /// Goes on with a reply whose start is in `first`.
     pub fn new(reply: Box<dyn Reply>, first: Vec<u8>) -> Pump {
-        let shelf = Arc::new(Mutex::new(Shelf { buffers: vec![Vec::new()], waiting: None }));
-        let first = Some(Loan { buffer: first, shelf: shelf.clone() });
+        let shelf = Arc::new(Mutex::new(Shelf {
+            buffers: vec![Vec::new()],
+            waiting: None,
+        }));
+        let first = Some(Loan {
+            buffer: first,
+            shelf: shelf.clone(),
+        });
         Pump {
             idle: Some(reply),
             unfinished: None,
@@ -137,23 +146,45 @@ impl Pump {
         shelf.waiting = shelf.buffers.is_empty().then(|| context.waker().clone());
         let buffer = shelf.buffers.pop()?;
         drop(shelf);
-        let buffer = if buffer.capacity() < CHUNK_CAPACITY { spare::take() } else { buffer };
-        Some(Loan { buffer, shelf: self.shelf.clone() })
+        let buffer = if buffer.capacity() < CHUNK_CAPACITY {
+            spare::take()
+        } else {
+            buffer
+        };
+        Some(Loan {
+            buffer,
+            shelf: self.shelf.clone(),
+        })
     }
 
     /// Starts one more rendering. `None` if it cannot.
     fn render_next(&mut self, context: &Context<'_>) -> Option<()> {
         if self.unfinished.is_some() {
             let chunk = self.borrow(context)?;
-            self.queue.push_front((Piece::Part, render(&self.runtime, self.unfinished.take()?, chunk)));
+            self.queue.push_front((
+                Piece::Part,
+                render(&self.runtime, self.unfinished.take()?, chunk),
+            ));
             return Some(());
         }
         let may_split = self.chunks >= CHUNKS_BEFORE_PARTS && *PARTS_AT_ONCE > 1;
         let has_work = self.idle.is_some() && (self.queue.is_empty() || may_split);
         let chunk = has_work.then(|| self.borrow(context))??;
-        let piece = match self.idle.as_mut().filter(|_| may_split).and_then(|reply| reply.split(PART_BYTES)) {
+        let piece = match self
+            .idle
+            .as_mut()
+            .filter(|_| may_split)
+            .and_then(|reply| reply.split(PART_BYTES))
+        {
             Some(part) => (Piece::Part, render(&self.runtime, part, chunk)),
-            None => (Piece::Whole, render(&self.runtime, self.idle.take_if(|_| self.queue.is_empty())?, chunk)),
+            None => (
+                Piece::Whole,
+                render(
+                    &self.runtime,
+                    self.idle.take_if(|_| self.queue.is_empty())?,
+                    chunk,
+                ),
+            ),
         };
         self.queue.push_back(piece);
         Some(())
@@ -164,13 +195,21 @@ impl Pump {
     }
 
     /// The next chunk, which is empty if a search found nothing in its time slice. It must be dropped once sent.
-    pub fn poll_chunk(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Bytes, ReplyError>>> {
+    pub fn poll_chunk(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Bytes, ReplyError>>> {
         self.render_what_is_possible(context);
         if let Some(first) = self.first.take() {
             return Poll::Ready(Some(Ok(Bytes::from_owner(first))));
         }
-        let Some((piece, rendering)) = self.queue.front_mut().filter(|_| self.unfinished.is_none()) else {
-            return if self.idle.is_some() { Poll::Pending } else { Poll::Ready(None) };
+        let Some((piece, rendering)) = self.queue.front_mut().filter(|_| self.unfinished.is_none())
+        else {
+            return if self.idle.is_some() {
+                Poll::Pending
+            } else {
+                Poll::Ready(None)
+            };
         };
         let (piece, rendered) = (*piece, ready!(Pin::new(rendering).poll(context)));
         self.queue.pop_front();
@@ -182,7 +221,10 @@ impl Pump {
         }
         self.chunks += 1;
         if self.chunks == CHUNKS_BEFORE_PARTS {
-            self.shelf.lock().buffers.extend((1..*PARTS_AT_ONCE).map(|_| Vec::new()));
+            self.shelf
+                .lock()
+                .buffers
+                .extend((1..*PARTS_AT_ONCE).map(|_| Vec::new()));
         }
         self.render_what_is_possible(context);
         Poll::Ready(Some(Ok(Bytes::from_owner(chunk))))

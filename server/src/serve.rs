@@ -36,13 +36,19 @@ pub fn check(path: PathBuf) -> Result<()> {
     Access::load(&settings)?;
     load::check_files(&settings.table)?;
     if let Some(crate::settings::RpkiSource::File(roas)) = &settings.rpki {
-        roas.metadata().with_context(|| format!("cannot load ROAs from {}", roas.display()))?;
+        roas.metadata()
+            .with_context(|| format!("cannot load ROAs from {}", roas.display()))?;
     }
     let watches = match settings.watches.len() {
         0 => String::new(),
         count => format!(" and {count} watches"),
     };
-    Ok(writeln!(std::io::stdout(), "{} is valid, with {} BGP peers{watches}", path.display(), settings.peers.len())?)
+    Ok(writeln!(
+        std::io::stdout(),
+        "{} is valid, with {} BGP peers{watches}",
+        path.display(),
+        settings.peers.len()
+    )?)
 }
 
 /// `arguments` are those after `serve`. They are read again on SIGHUP.
@@ -52,7 +58,10 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     open_files::share_out(&mut settings);
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // The blocking pool is that of the render threads.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(cores).build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .max_blocking_threads(cores)
+        .build()?;
     runtime.block_on(serve(Arc::new(Daemon::new(settings)), &arguments))
 }
 
@@ -61,7 +70,11 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
 struct Threads(Arc<Daemon>, Supervisor);
 
 impl Threads {
-    fn spawn(&self, name: &'static str, work: impl FnOnce(Arc<Daemon>) -> Result<()> + Send + 'static) -> Result<()> {
+    fn spawn(
+        &self,
+        name: &'static str,
+        work: impl FnOnce(Arc<Daemon>) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let daemon = self.0.clone();
         self.1.spawn_thread(name, || work(daemon))
     }
@@ -77,8 +90,14 @@ impl Kernel {
     fn open(daemon: &Daemon) -> Result<Kernel> {
         let settings = daemon.settings();
         Ok(Kernel {
-            follower: settings.kernel.then(|| HostFollower::open(daemon)).transpose()?,
-            sender: settings.kernel_install.map(install::Sender::open).transpose()?,
+            follower: settings
+                .kernel
+                .then(|| HostFollower::open(daemon))
+                .transpose()?,
+            sender: settings
+                .kernel_install
+                .map(install::Sender::open)
+                .transpose()?,
         })
     }
 }
@@ -119,7 +138,11 @@ fn start(
         Some(past) => recording::show_last_table(daemon, past).map(|()| None)?,
         None => load::run(daemon, &settings.table)?,
     };
-    let hijack = demo.as_mut().map(|demo| past::demo::replay(daemon, &threads.1, demo)).transpose()?.flatten();
+    let hijack = demo
+        .as_mut()
+        .map(|demo| past::demo::replay(daemon, &threads.1, demo))
+        .transpose()?
+        .flatten();
     // Only now, since a view whose files are not loaded would pass for whole.
     if let Some(mut sender) = kernel.sender {
         sender.adopt(&daemon.installation)?;
@@ -134,14 +157,25 @@ fn start(
 }
 
 async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     // With SIGXFSZ caught, a limit on file sizes fails a save and not the daemon.
-    let (mut hangup, _file_size) = (signal(SignalKind::hangup())?, signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+    let (mut hangup, _file_size) = (
+        signal(SignalKind::hangup())?,
+        signal(SignalKind::from_raw(libc::SIGXFSZ))?,
+    );
     let settings = daemon.settings();
     let server = http::Server::new(daemon.clone(), Access::load(&settings)?);
     load::prepare(&daemon, &settings.table)?;
     daemon.configure(settings.clone())?;
-    let state = settings.state_dir.as_deref().map(StateDir::open).transpose()?.map(Arc::new);
+    let state = settings
+        .state_dir
+        .as_deref()
+        .map(StateDir::open)
+        .transpose()?
+        .map(Arc::new);
     if let Some(file) = upkeep::open_spill(&settings)? {
         daemon.spill.get_or_init(|| file);
     }
@@ -150,7 +184,8 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     }
     let kernel = Kernel::open(&daemon)?;
     let listeners = Listeners::bind(&daemon)?;
-    let listener = http::bind(settings.http).with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
+    let listener = http::bind(settings.http)
+        .with_context(|| format!("cannot listen for HTTP on {}", settings.http))?;
     let (address, keyring) = (listener.local_addr()?, listeners.keyring()?);
     let _socket_files = vty::listen_as_daemons(&daemon)?;
     if let Some(directory) = &settings.upstream_vty {
@@ -170,7 +205,9 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
         Ok(())
     })?;
     let (starting, saved, url) = (threads.clone(), state.clone(), base_url(&settings, address));
-    threads.spawn("load", move |_| start(&starting, listeners, kernel, saved, &url))?;
+    threads.spawn("load", move |_| {
+        start(&starting, listeners, kernel, saved, &url)
+    })?;
     loop {
         tokio::select! {
             Some(failure) = failed.recv() => return Err(failure),
@@ -184,7 +221,9 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
     recording::stop(&daemon);
     if !daemon.wind_down(Phase::Draining, GRACE).await {
         warn!("cutting short the replies that are still under way");
-        daemon.wind_down(Phase::Cutting, Duration::from_secs(1)).await;
+        daemon
+            .wind_down(Phase::Cutting, Duration::from_secs(1))
+            .await;
     }
     let saved = state.map_or(Ok(()), |state| state.save(&daemon));
     recording::finish(&daemon);
@@ -195,7 +234,10 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
 fn stand_before(directory: &Path, daemon: &Arc<Daemon>) {
     let (settings, bgpd) = (daemon.settings(), directory.join(vty::SOCKET_NAME));
     if !bgpd.exists() {
-        warn!("there is no {} yet; is FRR running, and may this user enter the folder?", bgpd.display());
+        warn!(
+            "there is no {} yet; is FRR running, and may this user enter the folder?",
+            bgpd.display()
+        );
     }
     if let Some(ours) = &settings.vty_dir {
         tokio::spawn(vty::OtherSockets::open(ours, directory, daemon.clone()).follow_for_ever());
@@ -206,10 +248,18 @@ fn stand_before(directory: &Path, daemon: &Arc<Daemon>) {
 }
 
 /// Takes on the settings as they are now, if all of them are good.
-fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: &[OsString]) -> Result<()> {
+fn reload(
+    daemon: &Daemon,
+    server: &http::Server,
+    keyring: &Keyring,
+    arguments: &[OsString],
+) -> Result<()> {
     let (old, mut new) = (daemon.settings(), Settings::load(arguments)?);
     let fixed = new.keep_fixed(&old);
-    ensure!(daemon.past.get().is_none() || old.has_feed() || !new.has_feed(), "it takes a restart to begin recording");
+    ensure!(
+        daemon.past.get().is_none() || old.has_feed() || !new.has_feed(),
+        "it takes a restart to begin recording"
+    );
     open_files::share_out(&mut new);
     let (access, new) = (Access::load(&new)?, Arc::new(new));
     let applied = keyring
@@ -217,7 +267,10 @@ fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: 
         .map_err(anyhow::Error::from)
         .and_then(|()| daemon.configure(new.clone()));
     if applied.is_err() {
-        let _ = (keyring.change(&new.peers, &old.peers), daemon.configure(old));
+        let _ = (
+            keyring.change(&new.peers, &old.peers),
+            daemon.configure(old),
+        );
         return applied;
     }
     server.set_access(access);
@@ -228,7 +281,10 @@ fn reload(daemon: &Daemon, server: &http::Server, keyring: &Keyring, arguments: 
 }
 
 fn report_reload(daemon: &Daemon, outcome: Result<()>) {
-    daemon.counters.has_reload_failed.store(outcome.is_err(), Ordering::Relaxed);
+    daemon
+        .counters
+        .has_reload_failed
+        .store(outcome.is_err(), Ordering::Relaxed);
     match outcome {
         Ok(()) => info!("reloaded the configuration"),
         Err(cause) => error!("kept the old configuration: {cause:#}"),
@@ -239,24 +295,48 @@ fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
         address.set_ip(Ipv4Addr::LOCALHOST.into());
     }
-    format!("{}://{address}", if settings.tls_cert.is_some() { "https" } else { "http" })
+    format!(
+        "{}://{address}",
+        if settings.tls_cert.is_some() {
+            "https"
+        } else {
+            "http"
+        }
+    )
 }
 
 /// The daemon's address, and requests that work on this table.
 fn greeting(daemon: &Daemon, base: &str, hijack: Option<Hijack>) -> String {
     let mut snapshot = daemon.rib.snapshot(ViewId::DEFAULT);
-    let family =
-        Family::ALL.into_iter().rev().max_by_key(|&family| snapshot.table(family).paths()).unwrap_or(Family::Ipv4);
+    let family = Family::ALL
+        .into_iter()
+        .rev()
+        .max_by_key(|&family| snapshot.table(family).paths())
+        .unwrap_or(Family::Ipv4);
     let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
     let reached = |row: &rib::Row| row.path.prefix.reached();
-    let example = cursor.step(&mut snapshot).ok().and_then(|()| cursor.rows().iter().rev().find_map(reached));
-    let (family, table) = (family.keyword(), if snapshot.info().synthetic { " with a synthetic table" } else { "" });
+    let example = cursor
+        .step(&mut snapshot)
+        .ok()
+        .and_then(|()| cursor.rows().iter().rev().find_map(reached));
+    let (family, table) = (
+        family.keyword(),
+        if snapshot.info().synthetic {
+            " with a synthetic table"
+        } else {
+            ""
+        },
+    );
     if daemon.settings().log_format == crate::settings::LogFormat::Json {
         info!("ribstream is ready at {base}{table}");
         return String::new();
     }
-    let lookup = example.map_or_else(String::new, |prefix| format!("  curl {base}/bgp/{family}/route/{prefix}\n"));
-    let mut curls = format!("  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{family}/detail -o /dev/null\n");
+    let lookup = example.map_or_else(String::new, |prefix| {
+        format!("  curl {base}/bgp/{family}/route/{prefix}\n")
+    });
+    let mut curls = format!(
+        "  curl {base}/bgp/summary\n{lookup}  curl {base}/bgp/{family}/detail -o /dev/null\n"
+    );
     if daemon.settings().mirrors_kernel() {
         curls += &format!("  curl {base}/kernel/ipv4?format=text\n");
     }

@@ -29,7 +29,11 @@ impl StateDir {
     pub fn open(path: &Path) -> Result<StateDir> {
         let open = || {
             fs::create_dir_all(path)?;
-            let state = StateDir { directory: File::open(path)?, file: path.join("table"), saved: Mutex::new(None) };
+            let state = StateDir {
+                directory: File::open(path)?,
+                file: path.join("table"),
+                saved: Mutex::new(None),
+            };
             match state.directory.try_lock() {
                 Err(TryLockError::WouldBlock) => bail!("another ribstream uses it"),
                 other => other.map_err(io::Error::from)?,
@@ -53,14 +57,20 @@ impl StateDir {
         let (mut blocks, mut restorer) = (Blocks::open(file)?, Restorer::new(daemon.rib.clone()));
         let mut apply_all = || {
             while let Some(block) = blocks.next_block()? {
-                daemon.feed(|protocols, context| restorer.apply(context, &mut protocols.station, block))?;
+                daemon.feed(|protocols, context| {
+                    restorer.apply(context, &mut protocols.station, block)
+                })?;
             }
             Ok(())
         };
         let outcome = apply_all();
         while daemon.feed(|protocols, context| restorer.finish(context, &mut protocols.station)) {}
         let lost = daemon.catalog().lost_paths();
-        if lost > 0 { Err(StateError::TooLarge(lost)) } else { outcome }
+        if lost > 0 {
+            Err(StateError::TooLarge(lost))
+        } else {
+            outcome
+        }
     }
 
     /// Fills the table from the last save, if there is one. A file that cannot be used is set aside.
@@ -69,19 +79,33 @@ impl StateDir {
         match self.read(daemon) {
             Ok(()) => {
                 let paths: u64 = daemon.catalog().views().map(|(_, view)| view.paths()).sum();
-                info!("restored {paths} paths from {name} in {:.2} s, as stale", started.elapsed().as_secs_f64());
+                info!(
+                    "restored {paths} paths from {name} in {:.2} s, as stale",
+                    started.elapsed().as_secs_f64()
+                );
             }
             Err(StateError::Read(error)) if error.kind() == ErrorKind::NotFound => {}
             Err(StateError::Read(error)) => bail!("cannot read {name}: {error}"),
             Err(cause) => {
-                let names = (0..).map(|n| self.file.with_extension(format!("unusable-{}-{n}", now())));
-                let aside = names.into_iter().find(|path| !path.exists()).unwrap_or_default();
-                fs::rename(&self.file, &aside).with_context(|| format!("cannot set {name} aside, and {cause}"))?;
-                warn!("cannot restore {name}: {cause}; it is set aside as {}", aside.display());
+                let names =
+                    (0..).map(|n| self.file.with_extension(format!("unusable-{}-{n}", now())));
+                let aside = names
+                    .into_iter()
+                    .find(|path| !path.exists())
+                    .unwrap_or_default();
+                fs::rename(&self.file, &aside)
+                    .with_context(|| format!("cannot set {name} aside, and {cause}"))?;
+                warn!(
+                    "cannot restore {name}: {cause}; it is set aside as {}",
+                    aside.display()
+                );
             }
         }
         let version = daemon.feed(|protocols, context| {
-            protocols.speaker.adopt(context, settings.speaks_bgp().then_some(settings.stale_time));
+            protocols.speaker.adopt(
+                context,
+                settings.speaks_bgp().then_some(settings.stale_time),
+            );
             context.out.catalog().version()
         });
         *self.saved.lock() = Some(version);
@@ -89,7 +113,12 @@ impl StateDir {
     }
 
     fn write(&self, snapshots: Snapshots) -> io::Result<()> {
-        let file = File::options().write(true).create(true).truncate(true).mode(0o640).open(self.partial())?;
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .mode(0o640)
+            .open(self.partial())?;
         state::save(snapshots, &file)?;
         file.sync_all()?;
         fs::rename(self.partial(), &self.file)?;
@@ -112,10 +141,16 @@ impl StateDir {
         daemon.counters.note_save(outcome.is_ok());
         if let Err(error) = outcome {
             let _ = fs::remove_file(self.partial());
-            bail!("cannot save to {}, which keeps what it held: {error}", self.file.display());
+            bail!(
+                "cannot save to {}, which keeps what it held: {error}",
+                self.file.display()
+            );
         }
         *saved = Some(version);
-        info!("saved {paths} paths in {:.2} s", started.elapsed().as_secs_f64());
+        info!(
+            "saved {paths} paths in {:.2} s",
+            started.elapsed().as_secs_f64()
+        );
         Ok(())
     }
 
@@ -125,7 +160,8 @@ impl StateDir {
             // In short naps, so that a reloaded interval counts.
             std::thread::sleep(daemon.settings().save_interval.min(Duration::from_secs(1)));
             if last.elapsed() >= daemon.settings().save_interval {
-                self.save(daemon).unwrap_or_else(|cause| error!("{cause:#}"));
+                self.save(daemon)
+                    .unwrap_or_else(|cause| error!("{cause:#}"));
                 last = Instant::now();
             }
         }

@@ -27,14 +27,21 @@ impl Supervisor {
     }
 
     /// A plain thread, since none may hold up the exit.
-    pub fn spawn_thread(&self, name: &'static str, work: impl FnOnce() -> Result<()> + Send + 'static) -> Result<()> {
+    pub fn spawn_thread(
+        &self,
+        name: &'static str,
+        work: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
         let failures = self.0.clone();
         let run = move || {
-            let outcome =
-                catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(anyhow!("the {name} thread failed")));
+            let outcome = catch_unwind(AssertUnwindSafe(work))
+                .unwrap_or_else(|_| Err(anyhow!("the {name} thread failed")));
             outcome.err().map(|error| failures.send(error))
         };
-        Ok(std::thread::Builder::new().name(name.into()).spawn(run).map(drop)?)
+        Ok(std::thread::Builder::new()
+            .name(name.into())
+            .spawn(run)
+            .map(drop)?)
     }
 
     /// A task of the present runtime, which would otherwise swallow its panic.
@@ -60,7 +67,10 @@ mod tests {
             panic!("on purpose");
         });
         drop(supervisor);
-        assert_eq!(failed.recv().await.unwrap().to_string(), "a task of the feeds failed");
+        assert_eq!(
+            failed.recv().await.unwrap().to_string(),
+            "a task of the feeds failed"
+        );
         assert!(failed.recv().await.is_none());
     }
 }

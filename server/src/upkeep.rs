@@ -21,11 +21,17 @@ const LONGEST_STEP: Duration = Duration::from_millis(20);
 /// Where the temporary file may go, the best first. `/tmp` is last, since it is often in memory.
 fn usual_directories(settings: &Settings) -> impl Iterator<Item = PathBuf> {
     let chosen = std::env::var_os("TMPDIR").map(PathBuf::from);
-    settings.state_dir.clone().into_iter().chain(chosen).chain(["/var/tmp", "/tmp"].map(PathBuf::from))
+    settings
+        .state_dir
+        .clone()
+        .into_iter()
+        .chain(chosen)
+        .chain(["/var/tmp", "/tmp"].map(PathBuf::from))
 }
 
 fn create_in(directory: &Path) -> Result<SpillFile> {
-    SpillFile::create(directory).with_context(|| format!("cannot make a temporary file in {}", directory.display()))
+    SpillFile::create(directory)
+        .with_context(|| format!("cannot make a temporary file in {}", directory.display()))
 }
 
 /// The file that slow readers are served from. Only a folder that the settings name must work.
@@ -47,14 +53,19 @@ struct NoSpill;
 
 impl rib::Spill for NoSpill {
     fn put(&self, _: &[u8]) -> std::io::Result<Box<dyn rib::Spilled>> {
-        Err(std::io::Error::other("there is no folder for it; give --spill-dir"))
+        Err(std::io::Error::other(
+            "there is no folder for it; give --spill-dir",
+        ))
     }
 }
 
 fn report(daemon: &Daemon, SpillError { cause, readers }: SpillError) {
     daemon.counters.note_lost_readers(readers);
-    let cause =
-        if cause.kind() == ErrorKind::QuotaExceeded { "it has reached --max-spill".into() } else { cause.to_string() };
+    let cause = if cause.kind() == ErrorKind::QuotaExceeded {
+        "it has reached --max-spill".into()
+    } else {
+        cause.to_string()
+    };
     if readers > 0 {
         warn!(
             "aborted the {readers} oldest of the readers past --snapshot-budget, since the temporary file failed: {cause}"

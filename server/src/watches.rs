@@ -7,7 +7,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rib::{Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, RibKind, Status, WatchCounts, WatchList};
+use rib::{
+    Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, RibKind, Status, WatchCounts,
+    WatchList,
+};
 
 use crate::settings::Watch;
 
@@ -42,14 +45,18 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
         state,
         reason: Reason::doubt(Caveat::NotCounted, text),
     };
-    let selections = watch.request.check_filter(catalog).and_then(|()| watch.request.selections(catalog));
+    let selections = watch
+        .request
+        .check_filter(catalog)
+        .and_then(|()| watch.request.selections(catalog));
     let selections = match selections {
         Ok(selections) => selections,
         Err(refusal) => return unknown(Completeness::Incomplete, refusal.to_string()),
     };
     let (mut count, mut entered, mut statuses) = (Count::default(), 0, Vec::new());
     for selection in selections {
-        let has_own_routes = selection.is_alias() && catalog.view(selection.id()).kind() == Some(RibKind::PostPolicy);
+        let has_own_routes = selection.is_alias()
+            && catalog.view(selection.id()).kind() == Some(RibKind::PostPolicy);
         let watched = if has_own_routes {
             counts.with_own_routes(catalog, selection.id(), watch.family())
         } else {
@@ -58,24 +65,36 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
         count.paths += watched.paths;
         count.prefixes += watched.prefixes;
         entered += watched.entered;
-        statuses.push(render::status(&catalog.snapshot_of(selection, Aspect::Routes), watch.family()));
+        statuses.push(render::status(
+            &catalog.snapshot_of(selection, Aspect::Routes),
+            watch.family(),
+        ));
     }
     match render::worst(statuses) {
-        _ if counts.is_counting => {
-            Reading { entered, ..unknown(Completeness::Loading, "it is being counted anew".into()) }
-        }
+        _ if counts.is_counting => Reading {
+            entered,
+            ..unknown(Completeness::Loading, "it is being counted anew".into())
+        },
         None => unknown(Completeness::Loading, "there is no view yet".into()),
-        Some(Status { state, reason, .. }) => {
-            Reading { watch: watch.clone(), entered, count: Some(count), state, reason }
-        }
+        Some(Status { state, reason, .. }) => Reading {
+            watch: watch.clone(),
+            entered,
+            count: Some(count),
+            state,
+            reason,
+        },
     }
 }
 
 impl State {
     fn read(&mut self, rib: &Rib) -> Vec<Reading> {
         let (counts, catalog) = rib.take_watch_counts();
-        let mut readings: Vec<Reading> =
-            self.watches.iter().zip(&counts).map(|(watch, counts)| read(watch, counts, &catalog)).collect();
+        let mut readings: Vec<Reading> = self
+            .watches
+            .iter()
+            .zip(&counts)
+            .map(|(watch, counts)| read(watch, counts, &catalog))
+            .collect();
         for reading in &mut readings {
             let total = self.entered.entry(reading.watch.name.clone()).or_default();
             *total += reading.entered;

@@ -17,19 +17,41 @@ const NAMES: [&str; 2] = ["east", "west"];
 /// Both daemons get updates, lose a peer, and write whole tables meanwhile. Returns the times after each of three rounds.
 fn record(folder: &Folder) -> Vec<Time> {
     let (mut rng, mut times) = (fastrand::Rng::with_seed(1), Vec::new());
-    let flags =
-        |name| ["--archive-name", name, "--archive-file-interval", "100ms", "--archive-table-interval", "500ms"];
+    let flags = |name| {
+        [
+            "--archive-name",
+            name,
+            "--archive-file-interval",
+            "100ms",
+            "--archive-table-interval",
+            "500ms",
+        ]
+    };
     let mut daemons = NAMES.map(|name| folder.speaker(&flags(name)));
-    let mut links = daemons
-        .each_ref()
-        .map(|(_, address)| [2, 3].map(|peer| Some(Link::session(address, &format!("127.0.0.{peer}"), 64_500 + peer))));
+    let mut links = daemons.each_ref().map(|(_, address)| {
+        [2, 3].map(|peer| {
+            Some(Link::session(
+                address,
+                &format!("127.0.0.{peer}"),
+                64_500 + peer,
+            ))
+        })
+    });
     for round in 0..3 {
         for ((daemon, _), links) in daemons.iter().zip(&mut links) {
             for link in links.iter_mut().flatten() {
                 for _ in 0..150 {
                     // An empty path has the local AS as its origin.
-                    let path = if rng.u8(..5) == 0 { vec![] } else { vec![64_501, rng.u32(1..4)] };
-                    let attrs = [basic(&path), attr(0xc0, 8, &words(&[rng.u32(1..3), 0xffff_ff01]))].concat();
+                    let path = if rng.u8(..5) == 0 {
+                        vec![]
+                    } else {
+                        vec![64_501, rng.u32(1..4)]
+                    };
+                    let attrs = [
+                        basic(&path),
+                        attr(0xc0, 8, &words(&[rng.u32(1..3), 0xffff_ff01])),
+                    ]
+                    .concat();
                     let prefix = nth_prefix(rng.u32(..15).min(rng.u32(..15)));
                     link.send(&[if rng.u8(..4) == 0 {
                         withdraw(&prefix)
@@ -40,9 +62,15 @@ fn record(folder: &Folder) -> Vec<Time> {
                 link.send(&[announce(&format!("{}.0.0.0/8", 30 + round), &[9])]);
             }
             let has_paths = |count: usize| {
-                daemon.json(&format!("/bgp/ipv4?prefix={}.0.0.0/8&count=true", 30 + round))["paths"] == count
+                daemon.json(&format!(
+                    "/bgp/ipv4?prefix={}.0.0.0/8&count=true",
+                    30 + round
+                ))["paths"]
+                    == count
             };
-            eventually("the updates", || has_paths(links.iter().flatten().count()).then_some(()));
+            eventually("the updates", || {
+                has_paths(links.iter().flatten().count()).then_some(())
+            });
             if round == 1 {
                 links[1] = None;
                 eventually("the peer to go", || has_paths(1).then_some(()));
@@ -50,15 +78,19 @@ fn record(folder: &Folder) -> Vec<Time> {
         }
         times.push(now());
         let tables = folder.files("tables").len();
-        eventually("whole tables", || (round > 0 || folder.files("tables").len() >= tables + 2).then_some(()));
+        eventually("whole tables", || {
+            (round > 0 || folder.files("tables").len() >= tables + 2).then_some(())
+        });
     }
     daemons.iter_mut().for_each(|(daemon, _)| daemon.stop());
     times
 }
 
 fn sorted(rows: impl IntoIterator<Item = Value>, keys: &[&str]) -> Vec<String> {
-    let mut rows: Vec<String> =
-        rows.into_iter().map(|row| Value::from_iter(keys.iter().map(|&key| row[key].clone())).to_string()).collect();
+    let mut rows: Vec<String> = rows
+        .into_iter()
+        .map(|row| Value::from_iter(keys.iter().map(|&key| row[key].clone())).to_string())
+        .collect();
     rows.sort();
     rows
 }
@@ -67,7 +99,9 @@ fn sorted(rows: impl IntoIterator<Item = Value>, keys: &[&str]) -> Vec<String> {
 fn answers(readers: &[Daemon; 2], path: &str) -> Vec<Value> {
     let named = |(reader, name): (&Daemon, &str)| {
         let mut lines = lines(&mut reader.request(path));
-        lines.iter_mut().for_each(|line| line["daemon"] = name.into());
+        lines
+            .iter_mut()
+            .for_each(|line| line["daemon"] = name.into());
         lines
     };
     readers.iter().zip(NAMES).flat_map(named).collect()
@@ -81,9 +115,13 @@ fn time_of(line: &Value) -> Time {
 fn origin_changes(history: &[Value], from: Time) -> Vec<Value> {
     let (mut last, mut found) = (BTreeMap::new(), Vec::new());
     for line in history.iter().filter(|line| line["op"] == "announce") {
-        let former =
-            last.insert(json!([line["daemon"], line["prefix"], line["peer"]]).to_string(), line["originAs"].clone());
-        if let Some(former) = former.filter(|former| *former != line["originAs"] && time_of(line) >= from) {
+        let former = last.insert(
+            json!([line["daemon"], line["prefix"], line["peer"]]).to_string(),
+            line["originAs"].clone(),
+        );
+        if let Some(former) =
+            former.filter(|former| *former != line["originAs"] && time_of(line) >= from)
+        {
             found.push(line.clone());
             found.last_mut().unwrap()["formerOriginAs"] = former;
             found.last_mut().unwrap()["time"] = format!("{:#}", time_of(line)).into();
@@ -93,8 +131,11 @@ fn origin_changes(history: &[Value], from: Time) -> Vec<Value> {
 }
 
 fn agrees(engine: &str, module: &str) {
-    let Some(python) = program("python3") else { return };
-    let finds = format!("import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))");
+    let Some(python) = program("python3") else {
+        return;
+    };
+    let finds =
+        format!("import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))");
     if finish(Command::new(&python).args(["-c", &finds])).code != 0 {
         return skip(&format!("Python's {module}")).unwrap_or(());
     }
@@ -114,25 +155,68 @@ fn agrees(engine: &str, module: &str) {
         .arg(repository().join("tests/archive/engine.py"))
         .arg(engine)
         .current_dir(scratch.path());
-    let ended = command.args(values.map(|(name, value): (_, String)| format!("{name}={value}"))).output().unwrap();
-    assert!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr));
+    let ended = command
+        .args(values.map(|(name, value): (_, String)| format!("{name}={value}")))
+        .output()
+        .unwrap();
+    assert!(
+        ended.status.success(),
+        "{}",
+        String::from_utf8_lossy(&ended.stderr)
+    );
     let found: BTreeMap<String, Vec<Value>> = serde_json::from_slice(&ended.stdout).unwrap();
 
-    let readers = NAMES.map(|name| Daemon::start(&["--archive", folder.path(), "--archive-name", name]));
-    let keys = ["daemon", "prefix", "peer", "peerAs", "pathId", "nextHop", "asPath", "originAs", "communities"];
-    let table = sorted(answers(&readers, &format!("/bgp/ipv4?at={}&format=ndjson", times[1])), &keys);
+    let readers =
+        NAMES.map(|name| Daemon::start(&["--archive", folder.path(), "--archive-name", name]));
+    let keys = [
+        "daemon",
+        "prefix",
+        "peer",
+        "peerAs",
+        "pathId",
+        "nextHop",
+        "asPath",
+        "originAs",
+        "communities",
+    ];
+    let table = sorted(
+        answers(
+            &readers,
+            &format!("/bgp/ipv4?at={}&format=ndjson", times[1]),
+        ),
+        &keys,
+    );
     assert!(table.len() > 10 && found["table-at"].iter().all(|row| row["covered"] == true));
     assert_eq!(sorted(found["table-at"].clone(), &keys), table);
 
     let history = answers(&readers, &format!("/bgp/ipv4/history?until={}", times[2]));
     let mut counts = BTreeMap::<String, u64>::new();
-    history.iter().for_each(|line| *counts.entry(line["prefix"].as_str().unwrap().into()).or_default() += 1);
-    let counted = counts.into_iter().map(|(prefix, changes)| json!({"prefix": prefix, "changes": changes}));
-    assert_eq!(sorted(found["noisiest"].clone(), &["prefix", "changes"]), sorted(counted, &["prefix", "changes"]));
+    history.iter().for_each(|line| {
+        *counts
+            .entry(line["prefix"].as_str().unwrap().into())
+            .or_default() += 1
+    });
+    let counted = counts
+        .into_iter()
+        .map(|(prefix, changes)| json!({"prefix": prefix, "changes": changes}));
+    assert_eq!(
+        sorted(found["noisiest"].clone(), &["prefix", "changes"]),
+        sorted(counted, &["prefix", "changes"])
+    );
 
-    let keys = ["time", "daemon", "prefix", "peer", "formerOriginAs", "originAs"];
+    let keys = [
+        "time",
+        "daemon",
+        "prefix",
+        "peer",
+        "formerOriginAs",
+        "originAs",
+    ];
     assert!(found["origin-changes"].len() > 100);
-    assert_eq!(sorted(found["origin-changes"].clone(), &keys), sorted(origin_changes(&history, from), &keys));
+    assert_eq!(
+        sorted(found["origin-changes"].clone(), &keys),
+        sorted(origin_changes(&history, from), &keys)
+    );
 }
 
 #[test]

@@ -20,7 +20,10 @@ use crate::support::daemon::{Daemon, lines};
 use crate::support::{Ended, ribstream};
 
 /// A folder for an archive.
-struct Folder(PathBuf, #[allow(dead_code, reason = "it removes the folder")] Option<TempDir>);
+struct Folder(
+    PathBuf,
+    #[allow(dead_code, reason = "it removes the folder")] Option<TempDir>,
+);
 
 impl Folder {
     fn new() -> Folder {
@@ -34,9 +37,17 @@ impl Folder {
 
     /// Those of one of its parts, in order of time.
     fn files(&self, part: &str) -> Vec<PathBuf> {
-        let inside =
-            |folder: &Path| Vec::from_iter(std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()));
-        let mut files: Vec<PathBuf> = inside(&self.0.join(part)).iter().flat_map(|name| inside(name)).collect();
+        let inside = |folder: &Path| {
+            Vec::from_iter(
+                std::fs::read_dir(folder)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            )
+        };
+        let mut files: Vec<PathBuf> = inside(&self.0.join(part))
+            .iter()
+            .flat_map(|name| inside(name))
+            .collect();
         files.sort();
         files
     }
@@ -66,10 +77,17 @@ fn now() -> Time {
 /// Some fields of each line of a reply, as text with spaces between them.
 #[track_caller]
 fn brief(daemon: &Daemon, path: &str, fields: &[&str]) -> Vec<String> {
-    let text =
-        |value: Option<&Value>| value.map_or("-".into(), |value| value.as_str().map_or(value.to_string(), Into::into));
+    let text = |value: Option<&Value>| {
+        value.map_or("-".into(), |value| {
+            value.as_str().map_or(value.to_string(), Into::into)
+        })
+    };
     let line = |line: &Value| {
-        fields.iter().map(|field| text(line.pointer(&format!("/{field}")))).collect::<Vec<_>>().join(" ")
+        fields
+            .iter()
+            .map(|field| text(line.pointer(&format!("/{field}"))))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     lines(&mut daemon.request(path)).iter().map(line).collect()
 }
@@ -78,9 +96,19 @@ fn brief(daemon: &Daemon, path: &str, fields: &[&str]) -> Vec<String> {
 #[track_caller]
 fn table_at(daemon: &Daemon, time: Time) -> (Vec<String>, String) {
     let document = daemon.json(&format!("/bgp/ipv4?at={time}"));
-    let status =
-        format!("{}: {}", document["viewState"].as_str().unwrap(), document["viewStateReason"].as_str().unwrap());
-    (brief(daemon, &format!("/bgp/ipv4?at={time}&format=ndjson"), &["prefix", "asPath"]), status)
+    let status = format!(
+        "{}: {}",
+        document["viewState"].as_str().unwrap(),
+        document["viewStateReason"].as_str().unwrap()
+    );
+    (
+        brief(
+            daemon,
+            &format!("/bgp/ipv4?at={time}&format=ndjson"),
+            &["prefix", "asPath"],
+        ),
+        status,
+    )
 }
 
 /// The rows of a Parquet file as Apache's library reads them, spelled as in NDJSON. A time is its microseconds.
@@ -100,12 +128,23 @@ fn parquet_rows(bytes: Vec<u8>) -> Vec<Value> {
         }
     }
     let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).unwrap();
-    let object =
-        |row: parquet::record::Row| row.get_column_iter().map(|(name, field)| (name.clone(), json(field))).collect();
-    reader.get_row_iter(None).unwrap().map(|row| object(row.unwrap())).collect()
+    let object = |row: parquet::record::Row| {
+        row.get_column_iter()
+            .map(|(name, field)| (name.clone(), json(field)))
+            .collect()
+    };
+    reader
+        .get_row_iter(None)
+        .unwrap()
+        .map(|row| object(row.unwrap()))
+        .collect()
 }
 
 /// Those of all files of a part of an archive.
 fn rows_in(folder: &Folder, part: &str) -> Vec<Value> {
-    folder.files(part).iter().flat_map(|file| parquet_rows(std::fs::read(file).unwrap())).collect()
+    folder
+        .files(part)
+        .iter()
+        .flat_map(|file| parquet_rows(std::fs::read(file).unwrap()))
+        .collect()
 }

@@ -11,8 +11,8 @@ use fastrand::Rng;
 use render::history::{self, Frame};
 use render::{Column, Families, Format, Request, Style, Subject, Views};
 use rib::{
-    Admission, Batch, Destination, Family, Fate, Label, PathKey, PeerEvent, PeerId, PeerState, Place, Reach, Rib, Sink,
-    Snapshots, Time, ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Destination, Family, Fate, Label, PathKey, PeerEvent, PeerId, PeerState,
+    Place, Reach, Rib, Sink, Snapshots, Time, ViewEvent, ViewId, ViewInfo,
 };
 use serde_json::{Value, json};
 
@@ -44,8 +44,11 @@ fn destination(rng: &mut Rng) -> Destination {
 }
 
 fn attributes(family: Family, last_as: u32) -> Vec<u8> {
-    let path =
-        [segment(SEQUENCE, &[64_500; 3][..last_as as usize % 3]), segment(SET, &[1, 2]), segment(SEQUENCE, &[last_as])];
+    let path = [
+        segment(SEQUENCE, &[64_500; 3][..last_as as usize % 3]),
+        segment(SET, &[1, 2]),
+        segment(SEQUENCE, &[last_as]),
+    ];
     let path = path
         .iter()
         .filter(|segment| segment[1] > 0 && (segment[0] != SET || last_as.is_multiple_of(4)))
@@ -61,8 +64,13 @@ fn attributes(family: Family, last_as: u32) -> Vec<u8> {
         attr(0xc0, 7, &words(&[last_as, 1])),
         attr(0xc0, 99, &[7; 300]),
     ];
-    [attr(0x40, 1, &[0]), attr(0x40, 2, &path.collect::<Vec<u8>>()), next_hop, rare[..last_as as usize % 4].concat()]
-        .concat()
+    [
+        attr(0x40, 1, &[0]),
+        attr(0x40, 2, &path.collect::<Vec<u8>>()),
+        next_hop,
+        rare[..last_as as usize % 4].concat(),
+    ]
+    .concat()
 }
 
 /// One run of a daemon, with the thread that writes its log.
@@ -77,10 +85,17 @@ struct Run {
 
 impl Run {
     fn start(folder: &Folder, rules: Rules, steps_back: &Arc<AtomicU64>) -> Run {
-        let archive = Arc::new(Archive::claim(&Location::Folder(folder.path().into()), &Identity::default()).unwrap());
+        let archive = Arc::new(
+            Archive::claim(
+                &Location::Folder(folder.path().into()),
+                &Identity::default(),
+            )
+            .unwrap(),
+        );
         let (rib, steps_back) = (Rib::default(), steps_back.clone());
         let clock = Clock::new(move || now() - Duration::from_millis(steps_back.load(Relaxed)));
-        let recording = Arc::new(Recording::start(archive.clone(), rib.clone(), rules, clock).unwrap());
+        let recording =
+            Arc::new(Recording::start(archive.clone(), rib.clone(), rules, clock).unwrap());
         let (is_over, logged) = (Arc::new(AtomicBool::new(false)), recording.clone());
         let ends = is_over.clone();
         let logger = std::thread::spawn(move || {
@@ -89,7 +104,13 @@ impl Run {
                 std::thread::sleep(Duration::from_micros(200));
             }
         });
-        Run { rib, archive, recording, logger: (is_over, logger), views: BTreeMap::new() }
+        Run {
+            rib,
+            archive,
+            recording,
+            logger: (is_over, logger),
+            views: BTreeMap::new(),
+        }
     }
 
     /// A time after every change so far, and before every later one.
@@ -111,13 +132,28 @@ impl Run {
 
     fn view(&mut self, view: usize) -> (ViewId, Vec<PeerId>) {
         let add = || {
-            let id = if view == 0 { ViewId::DEFAULT } else { self.rib.add_view(ViewInfo::named(VIEWS[view])).unwrap() };
+            let id = if view == 0 {
+                ViewId::DEFAULT
+            } else {
+                self.rib.add_view(ViewInfo::named(VIEWS[view])).unwrap()
+            };
             let (peers, mut batch) = (
-                PEERS.map(|address| self.rib.add_peer(id, address.parse().unwrap(), Admission::New).unwrap()),
+                PEERS.map(|address| {
+                    self.rib
+                        .add_peer(id, address.parse().unwrap(), Admission::New)
+                        .unwrap()
+                }),
                 Batch::default(),
             );
             for (number, peer) in (0..).zip(peers) {
-                batch.peer(id, peer, PeerEvent::Identify { asn: 64_500 + number, router_id: (9 - number).into() });
+                batch.peer(
+                    id,
+                    peer,
+                    PeerEvent::Identify {
+                        asn: 64_500 + number,
+                        router_id: (9 - number).into(),
+                    },
+                );
                 batch.peer(id, peer, PeerEvent::Enter(PeerState::Established, Some(1)));
             }
             self.rib.apply(&batch);
@@ -137,12 +173,22 @@ fn replies(snapshots: impl Fn(&Request) -> Snapshots) -> Vec<String> {
         ..Request::new(Families::Every, Subject::Routes(None, Style::Plain))
     };
     let text = render::to_vec(render::respond(&paths, snapshots(&paths), 0).unwrap()).unwrap();
-    let mut lines: Vec<String> = String::from_utf8(text).unwrap().lines().map(Into::into).collect();
+    let mut lines: Vec<String> = String::from_utf8(text)
+        .unwrap()
+        .lines()
+        .map(Into::into)
+        .collect();
     for view in snapshots(&paths).iter() {
         for family in FAMILIES {
             let peers: Vec<_> = view
                 .peers()
-                .map(|(_, peer)| (peer.name(), peer.fresh_paths(family), peer.stale_paths(family)))
+                .map(|(_, peer)| {
+                    (
+                        peer.name(),
+                        peer.fresh_paths(family),
+                        peer.stale_paths(family),
+                    )
+                })
                 .collect();
             lines.push(format!(
                 "{} {family} {} {} {peers:?}",
@@ -172,9 +218,21 @@ impl World {
         let view = rng.usize(..VIEWS.len());
         let ((id, peers), before) = (run.view(view), run.instant());
         for _ in 0..rng.usize(1..40) {
-            let key @ (_, prefix, peer, path_id) = (view, destination(rng), rng.usize(..PEERS.len()), rng.u32(..8) / 7);
-            let (path, family, old) =
-                (PathKey { prefix, peer: peers[peer], path_id }, prefix.family(), self.paths.get(&key).copied());
+            let key @ (_, prefix, peer, path_id) = (
+                view,
+                destination(rng),
+                rng.usize(..PEERS.len()),
+                rng.u32(..8) / 7,
+            );
+            let (path, family, old) = (
+                PathKey {
+                    prefix,
+                    peer: peers[peer],
+                    path_id,
+                },
+                prefix.family(),
+                self.paths.get(&key).copied(),
+            );
             let of_peer = |&(other_view, other, other_peer, _): &Key| {
                 (other_view, other.family(), other_peer) == (view, family, peer)
             };
@@ -182,30 +240,56 @@ impl World {
                 0..28 => {
                     let last_as = rng.u32(1..9);
                     let set = batch.add_set(&attributes(family, last_as)).unwrap();
-                    let label =
-                        if family.is_unicast() { Label::NONE } else { Label::from_bytes([0, last_as as u8, 1]) };
+                    let label = if family.is_unicast() {
+                        Label::NONE
+                    } else {
+                        Label::from_bytes([0, last_as as u8, 1])
+                    };
                     batch.announce_labeled(id, path, (set, label), now().seconds() - rng.u32(..2));
                     self.paths.insert(key, (last_as, false));
                     made.extend(
-                        (old != Some((last_as, false))).then_some((key, [old.map(|old| old.0), Some(last_as)])),
+                        (old != Some((last_as, false)))
+                            .then_some((key, [old.map(|old| old.0), Some(last_as)])),
                     );
                 }
                 28..36 => {
                     batch.withdraw(id, path);
-                    made.extend(self.paths.remove(&key).map(|(last_as, _)| (key, [Some(last_as), None])));
+                    made.extend(
+                        self.paths
+                            .remove(&key)
+                            .map(|(last_as, _)| (key, [Some(last_as), None])),
+                    );
                 }
                 choice @ (36 | 37) => {
                     batch.strike(
                         id,
                         peers[peer],
                         family,
-                        if choice == 36 { Fate::MarkStale } else { Fate::ReviveStale },
+                        if choice == 36 {
+                            Fate::MarkStale
+                        } else {
+                            Fate::ReviveStale
+                        },
                     );
-                    self.paths.iter_mut().filter(|(key, _)| of_peer(key)).for_each(|(_, path)| path.1 = choice == 36);
+                    self.paths
+                        .iter_mut()
+                        .filter(|(key, _)| of_peer(key))
+                        .for_each(|(_, path)| path.1 = choice == 36);
                 }
                 choice => {
-                    batch.strike(id, peers[peer], family, if choice == 38 { Fate::DropStale } else { Fate::DropAll });
-                    let gone = self.paths.extract_if(.., |key, path| of_peer(key) && (path.1 || choice == 39));
+                    batch.strike(
+                        id,
+                        peers[peer],
+                        family,
+                        if choice == 38 {
+                            Fate::DropStale
+                        } else {
+                            Fate::DropAll
+                        },
+                    );
+                    let gone = self
+                        .paths
+                        .extract_if(.., |key, path| of_peer(key) && (path.1 || choice == 39));
                     made.extend(gone.map(|(key, (last_as, _))| (key, [Some(last_as), None])));
                 }
             }
@@ -221,27 +305,47 @@ impl World {
         }
         run.rib.apply(&batch);
         let after = run.instant();
-        self.changes.extend(made.into_iter().map(|(key, ases)| ([before, after], key, ases)));
-        self.seen.push((after, self.paths.clone(), replies(|request| request.snapshots(&run.rib).unwrap())));
+        self.changes.extend(
+            made.into_iter()
+                .map(|(key, ases)| ([before, after], key, ases)),
+        );
+        self.seen.push((
+            after,
+            self.paths.clone(),
+            replies(|request| request.snapshots(&run.rib).unwrap()),
+        ));
     }
 
     fn check_time(&self, archive: &Archive, place: usize, begins: Time) {
         let (time, paths, live) = &self.seen[place];
         if *time < begins {
-            return assert!(matches!(archive.at(*time, None, Arc::new(())), Err(ArchiveError::Before { .. })));
+            return assert!(matches!(
+                archive.at(*time, None, Arc::new(())),
+                Err(ArchiveError::Before { .. })
+            ));
         }
         let past = replies(|request| {
             let stored = archive.at(*time, None, Arc::new(())).unwrap();
-            assert!(stored.catalog.views().all(|(_, view)| view.status().state == rib::Completeness::Synced));
+            assert!(
+                stored
+                    .catalog
+                    .views()
+                    .all(|(_, view)| view.status().state == rib::Completeness::Synced)
+            );
             let selections = request.selections(&stored.catalog).unwrap();
             stored.snapshots(selections, request.subject.aspect())
         });
         assert_eq!(past, *live);
-        let read = past.iter().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let mut read: Vec<String> =
-            read.map(|line| json!([name_of(&line), line["originAs"], line["stale"]]).to_string()).collect();
-        let mut expected: Vec<String> =
-            paths.iter().map(|(&key, path)| json!([name(key), path.0, path.1]).to_string()).collect();
+        let read = past
+            .iter()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let mut read: Vec<String> = read
+            .map(|line| json!([name_of(&line), line["originAs"], line["stale"]]).to_string())
+            .collect();
+        let mut expected: Vec<String> = paths
+            .iter()
+            .map(|(&key, path)| json!([name(key), path.0, path.1]).to_string())
+            .collect();
         read.sort();
         expected.sort();
         assert_eq!(read, expected);
@@ -250,8 +354,15 @@ impl World {
     fn check_history(&mut self, archive: &Archive, begins: Time) {
         let mut times = [(); 2].map(|()| self.seen[self.rng.usize(..self.seen.len())].0);
         times.sort();
-        let (view, example, is_narrow) = (self.rng.usize(..VIEWS.len()), destination(&mut self.rng), self.rng.bool());
-        let mut request = Request::new(Families::Bare(example.family()), Subject::Routes(None, Style::Plain));
+        let (view, example, is_narrow) = (
+            self.rng.usize(..VIEWS.len()),
+            destination(&mut self.rng),
+            self.rng.bool(),
+        );
+        let mut request = Request::new(
+            Families::Bare(example.family()),
+            Subject::Routes(None, Style::Plain),
+        );
         request.views = Views::Named(VIEWS[view].into());
         request.format = Format::Ndjson;
         request.columns = Some(Column::ALL.to_vec());
@@ -275,36 +386,84 @@ impl World {
         found.sort_by_key(name_of);
         assert_eq!(found.len(), expected.len());
         for (line, &([before, after], key, [old, new])) in found.iter().zip(expected) {
-            let shown = json!([name_of(line), line["op"], line["originAs"], line["replaced"]["originAs"]]);
+            let shown = json!([
+                name_of(line),
+                line["op"],
+                line["originAs"],
+                line["replaced"]["originAs"]
+            ]);
             assert_eq!(
                 shown,
-                json!([name(key), if new.is_some() { "announce" } else { "withdraw" }, new.or(old), new.and(old)])
+                json!([
+                    name(key),
+                    if new.is_some() {
+                        "announce"
+                    } else {
+                        "withdraw"
+                    },
+                    new.or(old),
+                    new.and(old)
+                ])
             );
-            assert!((before.0 + 1..=after.0).contains(&((line["time"].as_f64().unwrap() * 1e6).round() as u64)));
+            assert!(
+                (before.0 + 1..=after.0)
+                    .contains(&((line["time"].as_f64().unwrap() * 1e6).round() as u64))
+            );
         }
     }
 }
 
 fn name((view, prefix, peer, path_id): Key) -> String {
-    let rd = prefix.family().has_distinguishers().then(|| prefix.distinguisher().to_string());
-    let prefix = prefix.evpn().map_or(prefix.ip().to_string(), |route| route.to_string());
+    let rd = prefix
+        .family()
+        .has_distinguishers()
+        .then(|| prefix.distinguisher().to_string());
+    let prefix = prefix
+        .evpn()
+        .map_or(prefix.ip().to_string(), |route| route.to_string());
     json!([VIEWS[view], rd, prefix, 64_500 + peer, path_id]).to_string()
 }
 
 fn name_of(line: &Value) -> String {
-    Value::from(["view", "rd", "prefix", "peerAs", "pathId"].map(|key| line[key].clone())).to_string()
+    Value::from(["view", "rd", "prefix", "peerAs", "pathId"].map(|key| line[key].clone()))
+        .to_string()
 }
 
 /// The lines of a history, page after page.
 fn pages(archive: &Archive, request: &Request, times: [Time; 2]) -> Vec<Value> {
     let (mut lines, mut after) = (Vec::new(), None::<Place>);
     loop {
-        let changes =
-            Arc::new(archive.changes(request, (Some(times[0]), times[1]), after, (None, Arc::new(()))).unwrap());
-        let frame = Frame { times, gaps: Vec::new(), shows_replaced: true };
-        let text = render::to_vec(history::respond(request, frame, Box::new(changes.walks(request)))).unwrap();
-        lines.extend(String::from_utf8(text).unwrap().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
-        let Some(end) = history::end_of_page(request, Box::new(changes.walks(request))).unwrap() else { return lines };
+        let changes = Arc::new(
+            archive
+                .changes(
+                    request,
+                    (Some(times[0]), times[1]),
+                    after,
+                    (None, Arc::new(())),
+                )
+                .unwrap(),
+        );
+        let frame = Frame {
+            times,
+            gaps: Vec::new(),
+            shows_replaced: true,
+        };
+        let text = render::to_vec(history::respond(
+            request,
+            frame,
+            Box::new(changes.walks(request)),
+        ))
+        .unwrap();
+        lines.extend(
+            String::from_utf8(text)
+                .unwrap()
+                .lines()
+                .map(|line| serde_json::from_str::<Value>(line).unwrap()),
+        );
+        let Some(end) = history::end_of_page(request, Box::new(changes.walks(request))).unwrap()
+        else {
+            return lines;
+        };
         after = Some(history::parse_place(&history::spell_place(end)).unwrap());
     }
 }
@@ -312,17 +471,44 @@ fn pages(archive: &Archive, request: &Request, times: [Time; 2]) -> Vec<Value> {
 /// Returns whether anything has expired, and how many files were merged away.
 fn play(seed: u64) -> (bool, usize) {
     let (folder, steps_back) = (Folder::new(), Arc::new(AtomicU64::new(0)));
-    let mut world = World { rng: Rng::with_seed(seed), paths: BTreeMap::new(), changes: Vec::new(), seen: Vec::new() };
+    let mut world = World {
+        rng: Rng::with_seed(seed),
+        paths: BTreeMap::new(),
+        changes: Vec::new(),
+        seen: Vec::new(),
+    };
     let (hour, mut merged) = (Duration::from_secs(3600), 0);
-    let max_bytes = if seed.is_multiple_of(2) { 150_000 } else { u64::MAX };
-    let usual = Rules { max_age: hour, max_bytes, max_backlog: u64::MAX, file_interval: hour, table_interval: hour };
+    let max_bytes = if seed.is_multiple_of(2) {
+        150_000
+    } else {
+        u64::MAX
+    };
+    let usual = Rules {
+        max_age: hour,
+        max_bytes,
+        max_backlog: u64::MAX,
+        file_interval: hour,
+        table_interval: hour,
+    };
     let mut run = Run::start(&folder, usual, &steps_back);
     for _ in 0..60 {
-        let mut soon = |one_in| if world.rng.u8(..one_in) == 0 { Duration::ZERO } else { hour };
-        run.recording.set_rules(Rules { file_interval: soon(2), ..usual });
+        let mut soon = |one_in| {
+            if world.rng.u8(..one_in) == 0 {
+                Duration::ZERO
+            } else {
+                hour
+            }
+        };
+        run.recording.set_rules(Rules {
+            file_interval: soon(2),
+            ..usual
+        });
         let table_interval = soon(8);
         world.change(&mut run);
-        run.recording.set_rules(Rules { table_interval, ..usual });
+        run.recording.set_rules(Rules {
+            table_interval,
+            ..usual
+        });
         match world.rng.u8(..20) {
             0 => {
                 run.end(world.rng.bool());
@@ -338,17 +524,34 @@ fn play(seed: u64) -> (bool, usize) {
             }
             _ => {}
         }
-        let (begins, place) = (run.archive.coverage().times.unwrap()[0], world.rng.usize(..world.seen.len()));
+        let (begins, place) = (
+            run.archive.coverage().times.unwrap()[0],
+            world.rng.usize(..world.seen.len()),
+        );
         world.check_time(&run.archive, place, begins);
         world.check_history(&run.archive, begins);
     }
     run.end(true);
-    let archive = Archive::open(&Location::Folder(folder.path().into()), &Identity::default()).unwrap();
+    let archive = Archive::open(
+        &Location::Folder(folder.path().into()),
+        &Identity::default(),
+    )
+    .unwrap();
     archive.last_time().unwrap();
     let begins = archive.coverage().times.unwrap()[0];
-    (0..world.seen.len()).step_by(3).for_each(|place| world.check_time(&archive, place, begins));
-    let kept = world.changes.iter().filter(|([before, _], ..)| *before >= begins).count();
-    assert_eq!(super::rows_in(&folder, "changes").len(), kept, "each change is in one file");
+    (0..world.seen.len())
+        .step_by(3)
+        .for_each(|place| world.check_time(&archive, place, begins));
+    let kept = world
+        .changes
+        .iter()
+        .filter(|([before, _], ..)| *before >= begins)
+        .count();
+    assert_eq!(
+        super::rows_in(&folder, "changes").len(),
+        kept,
+        "each change is in one file"
+    );
     (begins > world.seen[0].0, merged)
 }
 
@@ -356,6 +559,14 @@ fn play(seed: u64) -> (bool, usize) {
 fn every_time_and_every_history_is_as_the_model_has_it() {
     let seeds = std::env::var("RIBSTREAM_TEST_SEEDS").map_or(6, |count| count.parse().unwrap());
     let outcomes: Vec<(bool, usize)> = (0..seeds).map(play).collect();
-    assert!(outcomes.iter().any(|&(has_expired, _)| has_expired), "retention was not reached");
-    assert!(outcomes.iter().any(|&(has_expired, merged)| !has_expired && merged > 0), "no files were merged");
+    assert!(
+        outcomes.iter().any(|&(has_expired, _)| has_expired),
+        "retention was not reached"
+    );
+    assert!(
+        outcomes
+            .iter()
+            .any(|&(has_expired, merged)| !has_expired && merged > 0),
+        "no files were merged"
+    );
 }

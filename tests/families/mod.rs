@@ -11,7 +11,13 @@ mod stored;
 
 use crate::support::daemon::Daemon;
 
-const KEYWORDS: [&str; 5] = ["ipv4-vpn", "ipv6-vpn", "ipv4-labeled", "ipv6-labeled", "evpn"];
+const KEYWORDS: [&str; 5] = [
+    "ipv4-vpn",
+    "ipv6-vpn",
+    "ipv4-labeled",
+    "ipv6-labeled",
+    "evpn",
+];
 
 /// The rows of a list, as CSV without its heading.
 #[track_caller]

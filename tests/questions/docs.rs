@@ -11,19 +11,59 @@ use crate::support::{BINARY, assert_contains, eventually, finish, program};
 /// The start of each question, a part of its answer, and what that must not have.
 const ANSWERS: [(&str, &str, &str); 14] = [
     ("Is anyone else", "64502 666", "64500 i"),
-    ("Is there a more specific", "198.51.100.128/25", "198.51.100.0/24"),
-    ("What has changed", "prefix,peer,asPath\r\n198.51.100.128/25,192.0.2.2,64502 666", "203.0.113.0"),
-    ("Who are the top", "{\"originAs\":64500,\"prefixes\":2,\"paths\":3}\n{\"originAs\":666,", "null"),
-    ("Who are the upstreams", "{\"upstreamAs\":64501,\"prefixes\":2,\"paths\":2}\n{\"upstreamAs\":64502,", "666"),
+    (
+        "Is there a more specific",
+        "198.51.100.128/25",
+        "198.51.100.0/24",
+    ),
+    (
+        "What has changed",
+        "prefix,peer,asPath\r\n198.51.100.128/25,192.0.2.2,64502 666",
+        "203.0.113.0",
+    ),
+    (
+        "Who are the top",
+        "{\"originAs\":64500,\"prefixes\":2,\"paths\":3}\n{\"originAs\":666,",
+        "null",
+    ),
+    (
+        "Who are the upstreams",
+        "{\"upstreamAs\":64501,\"prefixes\":2,\"paths\":2}\n{\"upstreamAs\":64502,",
+        "666",
+    ),
     ("Who sends", "paths\r\n192.0.2.2,25,1,1\r\n", "24"),
-    ("What does A send", "< 203.0.113.0/24 from 192.0.2.1", "198.51"),
-    ("How do these two", "\"only-here\",\"prefix\":\"198.51.100.128/25\"", "198.51.100.0/24"),
+    (
+        "What does A send",
+        "< 203.0.113.0/24 from 192.0.2.1",
+        "198.51",
+    ),
+    (
+        "How do these two",
+        "\"only-here\",\"prefix\":\"198.51.100.128/25\"",
+        "198.51.100.0/24",
+    ),
     ("What does the policy", "< 10.0.0.0/8", "203.0.113.0"),
-    ("How does the table", "{\"onlyHere\":1,\"onlyThere\":0,\"different\":0}", "error"),
-    ("Did the maintenance", "> 20.0.2.0/24 from 192.0.2.1; asPath 64501 100002; nextHop 192.0.2.10\nit did", "<"),
-    ("Which prefix flaps", "{\"prefix\":\"198.51.100.128/25\",\"changes\":3,", "203.0.113.0"),
+    (
+        "How does the table",
+        "{\"onlyHere\":1,\"onlyThere\":0,\"different\":0}",
+        "error",
+    ),
+    (
+        "Did the maintenance",
+        "> 20.0.2.0/24 from 192.0.2.1; asPath 64501 100002; nextHop 192.0.2.10\nit did",
+        "<",
+    ),
+    (
+        "Which prefix flaps",
+        "{\"prefix\":\"198.51.100.128/25\",\"changes\":3,",
+        "203.0.113.0",
+    ),
     ("When was it", "\"withdrawals\":1}", "prefix"),
-    ("Whose are", "2,198.51.100.200,,anna,198.51.100.128/25,666", "64500"),
+    (
+        "Whose are",
+        "2,198.51.100.200,,anna,198.51.100.128/25,666",
+        "64500",
+    ),
 ];
 
 #[test]
@@ -31,9 +71,21 @@ fn each_question_of_the_docs_gets_its_answer() {
     let Some(_) = program("curl") else { return };
     let folder = tempfile::tempdir().unwrap();
     let archive = folder.path().join("archive");
-    let mut daemon =
-        Daemon::start(&["--bmp-listen", "0", "--default-view", "r1", "--archive", archive.to_str().unwrap()]);
-    let (address, second) = (daemon.listener("BMP"), Monitored { number: 2, ..POST_POLICY });
+    let mut daemon = Daemon::start(&[
+        "--bmp-listen",
+        "0",
+        "--default-view",
+        "r1",
+        "--archive",
+        archive.to_str().unwrap(),
+    ]);
+    let (address, second) = (
+        daemon.listener("BMP"),
+        Monitored {
+            number: 2,
+            ..POST_POLICY
+        },
+    );
     let [mut r1, mut r2] = ["127.0.0.2", "127.0.0.3"].map(|from| Link::connect(&address, from));
     let own = announce("198.51.100.0/24 203.0.113.0/24", &[64_501, 64_500, 64_500]);
     r1.send(&[
@@ -66,11 +118,16 @@ fn each_question_of_the_docs_gets_its_answer() {
     eventually("the next second", || (now() >= earlier).then_some(()));
     let hijack = second.routes(announce("198.51.100.128/25", &[64_502, 666]));
     r1.send(
-        &[hijack.clone(), second.routes(withdraw("198.51.100.128/25")), hijack]
-            .map(|message| at_time(message, earlier)),
+        &[
+            hijack.clone(),
+            second.routes(withdraw("198.51.100.128/25")),
+            hijack,
+        ]
+        .map(|message| at_time(message, earlier)),
     );
     eventually("the flap", || {
-        (daemon.json(&format!("/bgp/ipv4/history?count&from={earlier}"))["changes"] == 3).then_some(())
+        (daemon.json(&format!("/bgp/ipv4/history?count&from={earlier}"))["changes"] == 3)
+            .then_some(())
     });
 
     let files = [
@@ -79,16 +136,37 @@ fn each_question_of_the_docs_gets_its_answer() {
         ("before.mrt", &dump(2)),
         ("after.mrt", &dump(3)),
     ];
-    files.into_iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
-    let block = include_str!("../../docs/questions.md").split("```").nth(1).unwrap().trim_start_matches("sh\n");
+    files
+        .into_iter()
+        .for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    let block = include_str!("../../docs/questions.md")
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .trim_start_matches("sh\n");
     let lines: Vec<&str> = block.lines().collect();
     assert_eq!(lines.len(), 2 * ANSWERS.len());
-    let path = format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}:{}",
+        Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
     for (pair, (question, wanted, unwanted)) in lines.chunks(2).zip(ANSWERS) {
         assert_contains(pair[0], question);
-        let script = pair[1].replace("localhost:8179", &daemon.address).replace("-1h", &earlier.to_string());
-        let variables = [("PATH", path.as_str()), ("RIBSTREAM_HTTP", &daemon.address), ("no_proxy", "*")];
-        let ended = finish(Command::new("bash").args(["-c", &script]).current_dir(&folder).envs(variables));
+        let script = pair[1]
+            .replace("localhost:8179", &daemon.address)
+            .replace("-1h", &earlier.to_string());
+        let variables = [
+            ("PATH", path.as_str()),
+            ("RIBSTREAM_HTTP", &daemon.address),
+            ("no_proxy", "*"),
+        ];
+        let ended = finish(
+            Command::new("bash")
+                .args(["-c", &script])
+                .current_dir(&folder)
+                .envs(variables),
+        );
         assert!(
             ended.code == 0 && ended.stdout.contains(wanted) && !ended.stdout.contains(unwanted),
             "{script}: {ended:?}"

@@ -9,22 +9,34 @@ use crate::support::daemon::{Daemon, agent, lines};
 use crate::support::{BINARY, assert_contains, file_with, finish, fixture};
 
 fn post(daemon: &Daemon, query: &str, body: &[u8]) -> ureq::http::Response<ureq::Body> {
-    agent().post(daemon.url(&format!("/bgp/lookup?best&fields=prefix&{query}"))).send(body).unwrap()
+    agent()
+        .post(daemon.url(&format!("/bgp/lookup?best&fields=prefix&{query}")))
+        .send(body)
+        .unwrap()
 }
 
 #[test]
 fn both_families_in_one_list_get_what_each_address_gets_alone() {
-    for (daemon, families) in [(Daemon::edge(), ["ipv4", "ipv6"]), (Daemon::families(&[]), ["ipv4-vpn", "ipv6-vpn"])] {
+    for (daemon, families) in [
+        (Daemon::edge(), ["ipv4", "ipv6"]),
+        (Daemon::families(&[]), ["ipv4-vpn", "ipv6-vpn"]),
+    ] {
         let dumps = families.map(|family| rows(&daemon, &format!("/bgp/{family}?format=ndjson")));
         let mut asked = Vec::from_iter(
-            dumps.iter().flatten().map(|row| row["prefix"].as_str().unwrap().split('/').next().unwrap()),
+            dumps
+                .iter()
+                .flatten()
+                .map(|row| row["prefix"].as_str().unwrap().split('/').next().unwrap()),
         );
         fastrand::Rng::with_seed(1).shuffle(&mut asked);
         let mut expected = Vec::new();
         for (address, line) in asked.iter().zip(1..) {
             for mut row in rows(
                 &daemon,
-                &format!("/bgp/{}/route/{address}?format=ndjson", families[usize::from(address.contains(':'))]),
+                &format!(
+                    "/bgp/{}/route/{address}?format=ndjson",
+                    families[usize::from(address.contains(':'))]
+                ),
             ) {
                 row["line"] = line.into();
                 row["query"] = (*address).into();
@@ -33,7 +45,10 @@ fn both_families_in_one_list_get_what_each_address_gets_alone() {
         }
         assert!(dumps.iter().all(|dump| !dump.is_empty()));
         for (family, end) in families.into_iter().zip(["\n", "\r"]) {
-            let mut reply = agent().post(daemon.url(&format!("/bgp/{family}/lookup/"))).send(asked.join(end)).unwrap();
+            let mut reply = agent()
+                .post(daemon.url(&format!("/bgp/{family}/lookup/")))
+                .send(asked.join(end))
+                .unwrap();
             assert_eq!(lines(&mut reply), expected, "{family}");
         }
     }
@@ -48,9 +63,12 @@ fn the_other_columns_of_any_dialect_come_back_beside_the_answer() {
         ["a;b", " 9.9.9.9 ", ""],
         ["#7", "x", "é"],
     ];
-    for (delimiter, end, start) in
-        [(",", "\n", ""), (";", "\r\n", "\u{feff}"), ("\t", "\r", "# note\n\n"), (";", "\r", "sep=;\r")]
-    {
+    for (delimiter, end, start) in [
+        (",", "\n", ""),
+        (";", "\r\n", "\u{feff}"),
+        ("\t", "\r", "# note\n\n"),
+        (";", "\r", "sep=;\r"),
+    ] {
         let quoted = |cell: &str| {
             if cell.contains([',', ';', '"', '\n']) {
                 format!("\"{}\"", cell.replace('"', "\"\""))
@@ -59,7 +77,10 @@ fn the_other_columns_of_any_dialect_come_back_beside_the_answer() {
             }
         };
         let body = start.to_owned() + &sheet.map(|row| row.map(quoted).join(delimiter)).join(end);
-        let (found, first) = (lines(&mut post(&daemon, "", body.as_bytes())), 2 + start.matches(['\n', '\r']).count());
+        let (found, first) = (
+            lines(&mut post(&daemon, "", body.as_bytes())),
+            2 + start.matches(['\n', '\r']).count(),
+        );
         assert_eq!(
             found[..2],
             [
@@ -68,7 +89,10 @@ fn the_other_columns_of_any_dialect_come_back_beside_the_answer() {
             ],
             "{body:?}"
         );
-        assert!(found.len() == 3 && found[2]["error"].is_string() && found[2]["Kunde"] == "#7", "{found:?}");
+        assert!(
+            found.len() == 3 && found[2]["error"].is_string() && found[2]["Kunde"] == "#7",
+            "{found:?}"
+        );
     }
 }
 
@@ -76,45 +100,97 @@ fn the_other_columns_of_any_dialect_come_back_beside_the_answer() {
 fn the_column_of_addresses_is_found_or_named() {
     let daemon = Daemon::edge();
     let csv = |query: &str, body: &[u8]| {
-        post(&daemon, &format!("format=csv&{query}"), body).body_mut().read_to_string().unwrap().replace("\r\n", "|")
+        post(&daemon, &format!("format=csv&{query}"), body)
+            .body_mut()
+            .read_to_string()
+            .unwrap()
+            .replace("\r\n", "|")
     };
     for (query, body, expected) in [
-        ("", &b"ip\n20.1.7.7\n"[..], "line,query,error,prefix|2,20.1.7.7,,20.1.0.0/16|"),
-        ("", b"\"20.1.7.7\"\n", "line,query,error,prefix|1,20.1.7.7,,20.1.0.0/16|"),
-        ("", b"20.1.7.7 # a, b\n", "line,query,error,prefix|1,20.1.7.7,,20.1.0.0/16|"),
+        (
+            "",
+            &b"ip\n20.1.7.7\n"[..],
+            "line,query,error,prefix|2,20.1.7.7,,20.1.0.0/16|",
+        ),
+        (
+            "",
+            b"\"20.1.7.7\"\n",
+            "line,query,error,prefix|1,20.1.7.7,,20.1.0.0/16|",
+        ),
+        (
+            "",
+            b"20.1.7.7 # a, b\n",
+            "line,query,error,prefix|1,20.1.7.7,,20.1.0.0/16|",
+        ),
         (
             "",
             b"a;20.1.7.7\nb\xfc;9.9.9.9;",
             "line,query,error,column1,prefix|1,20.1.7.7,,a,20.1.0.0/16|2,9.9.9.9,,b\u{fc},0.0.0.0/0|",
         ),
-        ("", b"address,dst\nMain St,20.1.7.7", "line,query,error,address,prefix|2,20.1.7.7,,Main St,20.1.0.0/16|"),
-        ("column=DST", b"src,dst\n9.9.9.9,20.1.7.7", "line,query,error,src,prefix|2,20.1.7.7,,9.9.9.9,20.1.0.0/16|"),
+        (
+            "",
+            b"address,dst\nMain St,20.1.7.7",
+            "line,query,error,address,prefix|2,20.1.7.7,,Main St,20.1.0.0/16|",
+        ),
+        (
+            "column=DST",
+            b"src,dst\n9.9.9.9,20.1.7.7",
+            "line,query,error,src,prefix|2,20.1.7.7,,9.9.9.9,20.1.0.0/16|",
+        ),
         (
             "header=false",
             b"10:00,-\n10:01,20.1.7.7",
             "line,query,error,column1,prefix|1,'-,not an IPv4 or IPv6 address,10:00,|2,20.1.7.7,,10:01,20.1.0.0/16|",
         ),
-        ("header=true", b"host\n20.1.7.7", "line,query,error,prefix|2,20.1.7.7,,20.1.0.0/16|"),
+        (
+            "header=true",
+            b"host\n20.1.7.7",
+            "line,query,error,prefix|2,20.1.7.7,,20.1.0.0/16|",
+        ),
         (
             "",
             b"x\n::ffff:20.1.7.7 # a, b",
             "line,query,error,prefix|1,x,not an IPv4 or IPv6 address,|2,::ffff:20.1.7.7,,20.1.0.0/16|",
         ),
-        ("column=2", b"9.9.9.9,20.1.7.7", "line,query,error,column1,prefix|1,20.1.7.7,,9.9.9.9,20.1.0.0/16|"),
+        (
+            "column=2",
+            b"9.9.9.9,20.1.7.7",
+            "line,query,error,column1,prefix|1,20.1.7.7,,9.9.9.9,20.1.0.0/16|",
+        ),
         (
             "",
             b"ip,Prefix,a,a,=b\n20.1.7.7,1,2,3,@SUM(A1)",
             "line,query,error,input_Prefix,a,a_4,'=b,prefix|2,20.1.7.7,,1,2,3,'@SUM(A1),20.1.0.0/16|",
         ),
-        ("", b"ip,a\n20.1.7.7,1,2", "line,query,error,a,prefix|2,20.1.7.7,\"it has 3 cells, and the first row 2\",1,|"),
+        (
+            "",
+            b"ip,a\n20.1.7.7,1,2",
+            "line,query,error,a,prefix|2,20.1.7.7,\"it has 3 cells, and the first row 2\",1,|",
+        ),
     ] {
         assert_eq!(csv(query, body), expected);
     }
     for (query, body, cause) in [
-        ("column=dest", "src,dst\n1.1.1.1,2.2.2.2".into(), "a number from 1 to 2"),
-        ("", "ip,a\n1.1.1.1,b\n2.2.2.2,\"c\n3.3.3.3,d\n".into(), "line 3: a quote is not closed"),
-        ("", format!("ip,a\n1.1.1.1,\"{}", "b\n".repeat(40_000)), "line 2: the row is longer"),
-        ("", format!("ip,a\n1.1.1.1{}", ",".repeat(300)), "more than 256 cells"),
+        (
+            "column=dest",
+            "src,dst\n1.1.1.1,2.2.2.2".into(),
+            "a number from 1 to 2",
+        ),
+        (
+            "",
+            "ip,a\n1.1.1.1,b\n2.2.2.2,\"c\n3.3.3.3,d\n".into(),
+            "line 3: a quote is not closed",
+        ),
+        (
+            "",
+            format!("ip,a\n1.1.1.1,\"{}", "b\n".repeat(40_000)),
+            "line 2: the row is longer",
+        ),
+        (
+            "",
+            format!("ip,a\n1.1.1.1{}", ",".repeat(300)),
+            "more than 256 cells",
+        ),
     ] {
         let mut response = post(&daemon, query, body.as_bytes());
         assert_eq!(response.status(), 400, "{cause}");
@@ -125,11 +201,27 @@ fn the_column_of_addresses_is_found_or_named() {
 #[test]
 fn no_body_causes_a_panic_or_a_line_that_is_no_json() {
     let (daemon, mut rng) = (Daemon::edge(), fastrand::Rng::with_seed(3));
-    let parts: [&[u8]; 13] =
-        [b"20.1.7.7", b"::1", b",", b";", b"\t", b"\"", b"\n", b"\r", b"#", b"ip", b"\xff", b"sep=", b"\xef\xbb\xbf"];
+    let parts: [&[u8]; 13] = [
+        b"20.1.7.7",
+        b"::1",
+        b",",
+        b";",
+        b"\t",
+        b"\"",
+        b"\n",
+        b"\r",
+        b"#",
+        b"ip",
+        b"\xff",
+        b"sep=",
+        b"\xef\xbb\xbf",
+    ];
     let mut answered = 0;
     for _ in 0..3000 {
-        let body: Vec<u8> = (0..rng.usize(..14)).flat_map(|_| parts[rng.usize(..parts.len())]).copied().collect();
+        let body: Vec<u8> = (0..rng.usize(..14))
+            .flat_map(|_| parts[rng.usize(..parts.len())])
+            .copied()
+            .collect();
         let mut response = post(&daemon, ["", "column=1"][rng.usize(..2)], &body);
         if response.status() != 400 {
             answered += lines(&mut response).len();
@@ -141,13 +233,26 @@ fn no_body_causes_a_panic_or_a_line_that_is_no_json() {
 #[test]
 fn the_command_reads_standard_input() {
     let (daemon, (input, _)) = (Daemon::edge(), file_with(b"name;ip\ra;20.1.7.7\r"));
-    for source in [["--http", &daemon.address], ["--mrt", &fixture("frr/edge.mrt")]] {
+    for source in [
+        ["--http", &daemon.address],
+        ["--mrt", &fixture("frr/edge.mrt")],
+    ] {
         let mut command = Command::new(BINARY);
         let ended = finish(
-            command.args(["lookup", "--best", "--fields", "prefix"]).args(source).stdin(input.reopen().unwrap()),
+            command
+                .args(["lookup", "--best", "--fields", "prefix"])
+                .args(source)
+                .stdin(input.reopen().unwrap()),
         );
-        let expected = json!({"line": 2, "query": "20.1.7.7", "name": "a", "prefix": "20.1.0.0/16"});
-        assert_eq!((ended.code, serde_json::from_str::<Value>(&ended.stdout).unwrap()), (0, expected));
+        let expected =
+            json!({"line": 2, "query": "20.1.7.7", "name": "a", "prefix": "20.1.0.0/16"});
+        assert_eq!(
+            (
+                ended.code,
+                serde_json::from_str::<Value>(&ended.stdout).unwrap()
+            ),
+            (0, expected)
+        );
     }
 }
 
@@ -156,7 +261,9 @@ fn titles_above_a_sheet_are_skipped() {
     let daemon = Daemon::edge();
     let answers = |body: &[u8]| {
         let mut answers = lines(&mut post(&daemon, "", body));
-        answers.iter_mut().for_each(|answer| answer["line"].take().as_u64().map(drop).unwrap());
+        answers
+            .iter_mut()
+            .for_each(|answer| answer["line"].take().as_u64().map(drop).unwrap());
         answers
     };
     let titled = std::fs::read_to_string(crate::support::fixture("cases/title-row.csv")).unwrap();
@@ -164,10 +271,21 @@ fn titles_above_a_sheet_are_skipped() {
     let expected = answers(sheet.as_bytes());
     assert_eq!((expected.len(), &expected[0]["bytes"]), (2, &json!("1200")));
     assert_eq!(answers(titled.as_bytes()), expected);
-    for title in ["Flow report\n", "Flows, by address\n\n", "Flow report,,\nmade,today,\n,,\n"] {
-        assert_eq!(answers(format!("{title}{sheet}").as_bytes()), expected, "{title:?}");
+    for title in [
+        "Flow report\n",
+        "Flows, by address\n\n",
+        "Flow report,,\nmade,today,\n,,\n",
+    ] {
+        assert_eq!(
+            answers(format!("{title}{sheet}").as_bytes()),
+            expected,
+            "{title:?}"
+        );
     }
-    assert_eq!(answers(format!("Flow report\n{}", sheet.replace(',', ";")).as_bytes()), expected);
+    assert_eq!(
+        answers(format!("Flow report\n{}", sheet.replace(',', ";")).as_bytes()),
+        expected
+    );
     // A bad row below the header is no header.
     assert!(answers(b"when,host\nnever,nowhere\nnow,20.1.7.7")[0]["error"].is_string());
 }

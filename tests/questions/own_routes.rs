@@ -27,10 +27,22 @@ fn their_origin_is_the_local_as() {
     let mut daemon = Daemon::start(&["--bmp-listen", "127.0.0.1:0"]);
     let _router = router(&mut daemon);
     for (view, paths) in [("r1", 3), ("r1/loc-rib", 2)] {
-        let count = |origin| daemon.json(&format!("/bgp/ipv4?view={view}&count&origin-as={origin}"))["paths"].take();
-        assert_eq!(["65000", "!65000", "none"].map(count), [paths, 0, 0], "{view}");
-        let groups = daemon.json(&format!("/bgp/ipv4?view={view}&group-by=originAs&format=ndjson"));
-        assert_eq!(groups, json!({"originAs": 65_000, "prefixes": 2, "paths": paths}), "{view}");
+        let count = |origin| {
+            daemon.json(&format!("/bgp/ipv4?view={view}&count&origin-as={origin}"))["paths"].take()
+        };
+        assert_eq!(
+            ["65000", "!65000", "none"].map(count),
+            [paths, 0, 0],
+            "{view}"
+        );
+        let groups = daemon.json(&format!(
+            "/bgp/ipv4?view={view}&group-by=originAs&format=ndjson"
+        ));
+        assert_eq!(
+            groups,
+            json!({"originAs": 65_000, "prefixes": 2, "paths": paths}),
+            "{view}"
+        );
     }
 }
 
@@ -38,18 +50,37 @@ fn their_origin_is_the_local_as() {
 fn the_shipped_watches_count_them_with_the_accepted_paths() {
     let watches = std::fs::read_to_string(fixture("../../docs/examples/watches.toml")).unwrap();
     let (_config, config) = file_with(watches.replace("64500", "65000").as_bytes());
-    let (_roas, roas) = file_with(br#"{"roas":[{"prefix":"198.51.100.0/24","maxLength":24,"asn":1}]}"#);
-    let mut daemon = Daemon::start(&["--bmp-listen", "127.0.0.1:0", "--config", &config, "--rpki", &roas]);
+    let (_roas, roas) =
+        file_with(br#"{"roas":[{"prefix":"198.51.100.0/24","maxLength":24,"asn":1}]}"#);
+    let mut daemon = Daemon::start(&[
+        "--bmp-listen",
+        "127.0.0.1:0",
+        "--config",
+        &config,
+        "--rpki",
+        &roas,
+    ]);
     let mut link = router(&mut daemon);
     let counts = || {
         let watches = daemon.json("/bgp/watches")["watches"].take();
-        let of_watch =
-            |watch: &serde_json::Value| format!("{} {} {}", watch["paths"], watch["prefixes"], watch["entered"]);
-        watches.as_array().unwrap().iter().map(of_watch).collect::<Vec<_>>()
+        let of_watch = |watch: &serde_json::Value| {
+            format!(
+                "{} {} {}",
+                watch["paths"], watch["prefixes"], watch["entered"]
+            )
+        };
+        watches
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(of_watch)
+            .collect::<Vec<_>>()
     };
     // Foreign origins, more specifics, what is announced, and what is invalid.
     assert_eq!(counts(), ["0 0 0", "0 0 0", "3 2 3", "1 1 1"]);
     link.send(&[LOC_RIB.routes(withdraw("198.51.100.0/24 203.0.113.0/24"))]);
-    eventually("the withdrawal", || (daemon.json("/bgp/ipv4?count")["paths"] == 1).then_some(()));
+    eventually("the withdrawal", || {
+        (daemon.json("/bgp/ipv4?count")["paths"] == 1).then_some(())
+    });
     assert_eq!(counts(), ["0 0 0", "0 0 0", "1 1 3", "0 0 1"]);
 }

@@ -30,7 +30,12 @@ macro_rules! accept {
 impl<'de> Visitor<'de> for UniqueKeys {
     type Value = Self;
 
-    accept!(visit_bool(bool), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    accept!(
+        visit_bool(bool),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("JSON without null or negative numbers")
@@ -58,8 +63,14 @@ pub fn strict_json(text: &str) -> serde_json::Result<Value> {
 
 fn mentions(key: &str, value: &Value, only: &[&str]) -> bool {
     only.contains(&key)
-        || value.as_array().is_some_and(|items| items.iter().any(|item| mentions("", item, only)))
-        || value.as_object().is_some_and(|members| members.iter().any(|(key, value)| mentions(key, value, only)))
+        || value
+            .as_array()
+            .is_some_and(|items| items.iter().any(|item| mentions("", item, only)))
+        || value.as_object().is_some_and(|members| {
+            members
+                .iter()
+                .any(|(key, value)| mentions(key, value, only))
+        })
 }
 
 /// With `only` not empty, just the keys in it are compared.
@@ -71,15 +82,30 @@ fn differences(want: &Value, got: &Value, only: &[&str], path: &str, found: &mut
     let same = match (want, got) {
         _ if VOLATILE.is_match(path) => std::mem::discriminant(want) == std::mem::discriminant(got),
         (Value::Object(want), Value::Object(got)) => {
-            for (key, value) in want.iter().filter(|(key, value)| only.is_empty() || mentions(key, value, only)) {
-                let only = if only.contains(&key.as_str()) { &[] } else { only };
-                differences(value, got.get(key).unwrap_or(&Value::Null), only, &format!("{path}/{key}"), found);
+            for (key, value) in want
+                .iter()
+                .filter(|(key, value)| only.is_empty() || mentions(key, value, only))
+            {
+                let only = if only.contains(&key.as_str()) {
+                    &[]
+                } else {
+                    only
+                };
+                differences(
+                    value,
+                    got.get(key).unwrap_or(&Value::Null),
+                    only,
+                    &format!("{path}/{key}"),
+                    found,
+                );
             }
             let lists_prefixes = path.ends_with("/routes") || path.ends_with("/receivedRoutes");
             !(lists_prefixes || want.is_empty()) || want.keys().eq(got.keys())
         }
         (Value::Array(want), Value::Array(got)) => {
-            want.iter().zip(got).for_each(|(want, got)| differences(want, got, only, &format!("{path}[]"), found));
+            want.iter()
+                .zip(got)
+                .for_each(|(want, got)| differences(want, got, only, &format!("{path}[]"), found));
             want.len() == got.len()
         }
         (Value::Number(want), Value::Number(got)) if want.is_f64() => {
@@ -88,13 +114,22 @@ fn differences(want: &Value, got: &Value, only: &[&str], path: &str, found: &mut
         _ => want == got,
     };
     if !same {
-        found.push(format!("{path}: expected {:.100}, got {:.100}", want.to_string(), got.to_string()));
+        found.push(format!(
+            "{path}: expected {:.100}, got {:.100}",
+            want.to_string(),
+            got.to_string()
+        ));
     }
 }
 
 fn plain_lines(text: &str) -> Vec<String> {
-    static CLOCKS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(version(?: is)?) \d+|(Last update:) .*").unwrap());
-    CLOCKS.replace_all(text.trim(), "$1$2").lines().map(|line| line.trim_end().into()).collect()
+    static CLOCKS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(version(?: is)?) \d+|(Last update:) .*").unwrap());
+    CLOCKS
+        .replace_all(text.trim(), "$1$2")
+        .lines()
+        .map(|line| line.trim_end().into())
+        .collect()
 }
 
 /// One command with FRR's reply.
@@ -108,30 +143,63 @@ pub struct Case {
 
 impl Case {
     pub fn all() -> Vec<Case> {
-        let read = |name: &str| std::fs::read_to_string(super::fixture(&format!("frr/{name}"))).unwrap();
+        let read =
+            |name: &str| std::fs::read_to_string(super::fixture(&format!("frr/{name}"))).unwrap();
         let separators = Regex::new(r"[^\w.]+").unwrap();
         let case = |line: &str| {
             let (command, rule) = line.split_once("  => ").unwrap_or((line, ""));
-            let spelled =
-                command.replace('^', " start ").replace('$', " end ").replace('_', " u ").replace('(', " paren ");
-            let recorded = read(&format!("{}.txt", separators.replace_all(&spelled, "-").trim_matches('-')));
-            let (status, text) = recorded.strip_prefix("status ").unwrap().split_once('\n').unwrap();
-            Case { command: command.into(), rule: rule.into(), status: status.parse().unwrap(), text: text.into() }
+            let spelled = command
+                .replace('^', " start ")
+                .replace('$', " end ")
+                .replace('_', " u ")
+                .replace('(', " paren ");
+            let recorded = read(&format!(
+                "{}.txt",
+                separators.replace_all(&spelled, "-").trim_matches('-')
+            ));
+            let (status, text) = recorded
+                .strip_prefix("status ")
+                .unwrap()
+                .split_once('\n')
+                .unwrap();
+            Case {
+                command: command.into(),
+                rule: rule.into(),
+                status: status.parse().unwrap(),
+                text: text.into(),
+            }
         };
-        read("commands.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(case).collect()
+        read("commands.txt")
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(case)
+            .collect()
     }
 
     /// Those about labelled, VPN and EVPN routes.
     pub fn of_families() -> Vec<Case> {
-        let read = |name: &str| std::fs::read_to_string(super::fixture(&format!("frr-families/{name}"))).unwrap();
+        let read = |name: &str| {
+            std::fs::read_to_string(super::fixture(&format!("frr-families/{name}"))).unwrap()
+        };
         let (commands, replies) = (read("commands.txt"), read("replies.txt"));
         let case = |line: &str| {
             let (command, rule) = line.split_once("  => ").unwrap_or((line, ""));
-            let (_, rest) = replies.split_once(&format!("### {command}\nstatus ")).unwrap();
+            let (_, rest) = replies
+                .split_once(&format!("### {command}\nstatus "))
+                .unwrap();
             let (status, text) = rest.split("### ").next().unwrap().split_once('\n').unwrap();
-            Case { command: command.into(), rule: rule.into(), status: status.parse().unwrap(), text: text.into() }
+            Case {
+                command: command.into(),
+                rule: rule.into(),
+                status: status.parse().unwrap(),
+                text: text.into(),
+            }
         };
-        commands.lines().filter(|line| line.starts_with("show")).map(case).collect()
+        commands
+            .lines()
+            .filter(|line| line.starts_with("show"))
+            .map(case)
+            .collect()
     }
 
     /// How a reply differs from FRR's.
@@ -143,16 +211,28 @@ impl Case {
         } else if self.text.trim_start().starts_with('{') {
             let only: Vec<&str> = self.rule.split(',').filter(|key| !key.is_empty()).collect();
             match strict_json(text) {
-                Ok(got) => differences(&serde_json::from_str(&self.text).unwrap(), &got, &only, "", &mut found),
+                Ok(got) => differences(
+                    &serde_json::from_str(&self.text).unwrap(),
+                    &got,
+                    &only,
+                    "",
+                    &mut found,
+                ),
                 Err(error) => found.push(error.to_string()),
             }
         } else {
             let (want, got) = (plain_lines(&self.text), plain_lines(text));
             let differing = want.iter().zip(&got).filter(|(want, got)| want != got);
             found.extend(differing.map(|(want, got)| format!("expected {want:?}, got {got:?}")));
-            found.extend((want.len() != got.len()).then(|| format!("{} lines, expected {}", got.len(), want.len())));
+            found.extend(
+                (want.len() != got.len())
+                    .then(|| format!("{} lines, expected {}", got.len(), want.len())),
+            );
         }
-        found.iter().map(|difference| format!("{}: {difference}", self.command)).collect()
+        found
+            .iter()
+            .map(|difference| format!("{}: {difference}", self.command))
+            .collect()
     }
 }
 

@@ -29,13 +29,20 @@ pub fn agent() -> ureq::Agent {
 }
 
 pub fn header(response: &ureq::http::Response<ureq::Body>, name: &str) -> Option<String> {
-    response.headers().get(name).map(|value| value.to_str().unwrap().into())
+    response
+        .headers()
+        .get(name)
+        .map(|value| value.to_str().unwrap().into())
 }
 
 /// The path and query of the page after the reply to `asked`, if there is one.
 pub fn next_page(asked: &str, response: &ureq::http::Response<ureq::Body>) -> Option<String> {
     let link = header(response, "link")?;
-    let query = link.strip_prefix("<?").unwrap().strip_suffix(">; rel=\"next\"").unwrap();
+    let query = link
+        .strip_prefix("<?")
+        .unwrap()
+        .strip_suffix(">; rel=\"next\"")
+        .unwrap();
     Some(format!("{}?{query}", asked.split('?').next().unwrap()))
 }
 
@@ -44,7 +51,9 @@ pub fn next_page(asked: &str, response: &ureq::http::Response<ureq::Body>) -> Op
 pub fn lines(response: &mut ureq::http::Response<ureq::Body>) -> Vec<Value> {
     let text = response.body_mut().with_config().read_to_string().unwrap();
     assert_eq!(response.status(), 200, "{text}");
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 impl Daemon {
@@ -56,14 +65,33 @@ impl Daemon {
     fn spawn_by(mut command: Command, args: &[&str]) -> Daemon {
         let directory = tempfile::tempdir().unwrap();
         let log = File::create(directory.path().join("log")).unwrap();
-        command.args(["serve", "--http", "127.0.0.1:0", "--vty-dir"]).arg(directory.path()).args(args);
-        let child = command.stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        command
+            .args(["serve", "--http", "127.0.0.1:0", "--vty-dir"])
+            .arg(directory.path())
+            .args(args);
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log)
+            .spawn()
+            .unwrap();
         // A daemon that runs away ends by itself.
         for (resource, most) in [(Resource::Data, 2 << 30), (Resource::Cpu, 120)] {
-            prlimit(Some(Pid::from_child(&child)), resource, Rlimit { current: Some(most), maximum: Some(most) })
-                .unwrap();
+            prlimit(
+                Some(Pid::from_child(&child)),
+                resource,
+                Rlimit {
+                    current: Some(most),
+                    maximum: Some(most),
+                },
+            )
+            .unwrap();
         }
-        let mut daemon = Daemon { process: Process(child), address: String::new(), directory };
+        let mut daemon = Daemon {
+            process: Process(child),
+            address: String::new(),
+            directory,
+        };
         daemon.address = daemon.listener("HTTP");
         daemon
     }
@@ -78,7 +106,12 @@ impl Daemon {
     /// The same, under a limit on open files that it cannot raise.
     pub fn start_with_open_files(most: usize, args: &[&str]) -> Daemon {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("ulimit -n {most} && exec \"$@\""), "sh", BINARY]);
+        shell.args([
+            "-c",
+            &format!("ulimit -n {most} && exec \"$@\""),
+            "sh",
+            BINARY,
+        ]);
         let mut daemon = Daemon::spawn_by(shell, args);
         daemon.wait_for_log("ribstream is ready");
         daemon
@@ -105,7 +138,18 @@ impl Daemon {
     /// One that takes BGP from loopback, and where.
     pub fn speaker(args: &[&str]) -> (Daemon, String) {
         let mut daemon = Daemon::start(
-            &[&["--local-as", "65000", "--bgp-listen", "0", "--bgp-allow", "127.0.0.0/8"], args].concat(),
+            &[
+                &[
+                    "--local-as",
+                    "65000",
+                    "--bgp-listen",
+                    "0",
+                    "--bgp-allow",
+                    "127.0.0.0/8",
+                ],
+                args,
+            ]
+            .concat(),
         );
         let address = daemon.listener("BGP");
         (daemon, address)
@@ -113,13 +157,33 @@ impl Daemon {
 
     /// One with the table that FRR's replies were recorded on.
     pub fn edge() -> Daemon {
-        Daemon::start(&["--mrt", &fixture("frr/edge.mrt"), "--local-as", "65000", "--router-id", "192.0.2.1"])
+        Daemon::start(&[
+            "--mrt",
+            &fixture("frr/edge.mrt"),
+            "--local-as",
+            "65000",
+            "--router-id",
+            "192.0.2.1",
+        ])
     }
 
     /// The same for the labelled, VPN and EVPN families.
     pub fn families(args: &[&str]) -> Daemon {
         let table = fixture("frr-families/table.mrt");
-        Daemon::start(&[&["--mrt", &table, "--local-as", "65000", "--router-id", "192.0.2.1"], args].concat())
+        Daemon::start(
+            &[
+                &[
+                    "--mrt",
+                    &table,
+                    "--local-as",
+                    "65000",
+                    "--router-id",
+                    "192.0.2.1",
+                ],
+                args,
+            ]
+            .concat(),
+        )
     }
 
     /// One that reads MRT from [`feed`](Self::feed), and has applied `first` with its `paths` IPv4 paths.
@@ -131,7 +195,13 @@ impl Daemon {
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
-        self.process.0.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+        self.process
+            .0
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(bytes)
+            .unwrap();
     }
 
     pub fn log(&self) -> String {
@@ -141,7 +211,10 @@ impl Daemon {
     /// The rest of the first log line with `text`.
     pub fn wait_for_log(&mut self, text: &str) -> String {
         eventually(text, || {
-            let rest = self.log().split_once(text).and_then(|(_, rest)| Some(rest.split_once('\n')?.0.to_owned()));
+            let rest = self
+                .log()
+                .split_once(text)
+                .and_then(|(_, rest)| Some(rest.split_once('\n')?.0.to_owned()));
             assert!(
                 rest.is_some() || self.process.0.try_wait().unwrap().is_none(),
                 "the daemon ended:\n{}",
@@ -153,7 +226,9 @@ impl Daemon {
 
     /// The address that a protocol listens on.
     pub fn listener(&mut self, protocol: &str) -> String {
-        self.wait_for_log(&format!("{protocol} listens on ")).trim_end_matches(['"', '}']).into()
+        self.wait_for_log(&format!("{protocol} listens on "))
+            .trim_end_matches(['"', '}'])
+            .into()
     }
 
     #[track_caller]
@@ -173,13 +248,17 @@ impl Daemon {
 
     #[track_caller]
     pub fn wait_until_synced(&self) {
-        eventually("the table to be synced", || (self.get("/readyz?synced=true").0 == 200).then_some(()));
+        eventually("the table to be synced", || {
+            (self.get("/readyz?synced=true").0 == 200).then_some(())
+        });
     }
 
     /// The first sample that begins so, after `ribstream_`.
     pub fn try_metric(&self, start: &str) -> Option<f64> {
         let (text, start) = (self.get("/metrics").1, format!("ribstream_{start}"));
-        text.lines().find(|line| line.starts_with(&start)).map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
+        text.lines()
+            .find(|line| line.starts_with(&start))
+            .map(|line| line.rsplit(' ').next().unwrap().parse().unwrap())
     }
 
     #[track_caller]
@@ -195,7 +274,10 @@ impl Daemon {
 
     pub fn get(&self, path: &str) -> (u16, String) {
         let mut response = self.request(path);
-        (response.status().as_u16(), response.body_mut().with_config().read_to_string().unwrap())
+        (
+            response.status().as_u16(),
+            response.body_mut().with_config().read_to_string().unwrap(),
+        )
     }
 
     #[track_caller]
@@ -219,7 +301,9 @@ impl Daemon {
 
     /// The bytes that it has allocated and not freed.
     pub fn allocated(&self) -> u64 {
-        self.json("/show?cmd=show+memory+json")["allocator"]["allocated"].as_u64().unwrap()
+        self.json("/show?cmd=show+memory+json")["allocator"]["allocated"]
+            .as_u64()
+            .unwrap()
     }
 
     pub fn signal(&self, signal: Signal) {

@@ -17,9 +17,18 @@ pub struct Driver<F> {
 
 /// The rows of a request as CSV, without its heading.
 pub fn csv(rib: &Rib, request: Request, columns: &[Column]) -> Vec<String> {
-    let request = Request { format: Format::Csv, columns: Some(columns.into()), ..request };
+    let request = Request {
+        format: Format::Csv,
+        columns: Some(columns.into()),
+        ..request
+    };
     let reply = render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap();
-    String::from_utf8(render::to_vec(reply).unwrap()).unwrap().lines().skip(1).map(Into::into).collect()
+    String::from_utf8(render::to_vec(reply).unwrap())
+        .unwrap()
+        .lines()
+        .skip(1)
+        .map(Into::into)
+        .collect()
 }
 
 /// A station to which the router `r1` has sent these.
@@ -37,11 +46,18 @@ pub fn station(messages: &[Vec<u8>]) -> Driver<Station> {
 
 impl<F: Feed> Driver<F> {
     pub fn event<T>(&mut self, work: impl FnOnce(&mut F, &mut Context<'_>) -> T) -> T {
-        let now = Now { uptime: self.uptime, epoch: super::wire::TIME + self.uptime.as_secs() as u32 };
+        let now = Now {
+            uptime: self.uptime,
+            epoch: super::wire::TIME + self.uptime.as_secs() as u32,
+        };
         let mut batch = Batch::default();
         let result = work(
             &mut self.feed,
-            &mut Context { out: Outlet::new(&self.rib, &mut batch, now.epoch), now, actions: &mut self.actions },
+            &mut Context {
+                out: Outlet::new(&self.rib, &mut batch, now.epoch),
+                now,
+                actions: &mut self.actions,
+            },
         );
         while self.rib.sweep() {}
         result
@@ -68,7 +84,11 @@ impl<F: Feed> Driver<F> {
         let routed = self.event(|feed, context| feed.read_routes(context, link, bytes));
         let rest = &bytes[routed.taken..];
         routed.taken
-            + if routed.needs_turn { self.event(|feed, context| feed.received(context, link, rest)) } else { 0 }
+            + if routed.needs_turn {
+                self.event(|feed, context| feed.received(context, link, rest))
+            } else {
+                0
+            }
     }
 
     pub fn catalog(&self) -> Catalog {
@@ -104,20 +124,29 @@ impl<F: Feed> Driver<F> {
 
     /// The paths of one family in the default view.
     pub fn rows_in(&self, family: Family, columns: &[Column]) -> Vec<String> {
-        csv(&self.rib, Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain)), columns)
+        csv(
+            &self.rib,
+            Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain)),
+            columns,
+        )
     }
 
     /// The JSON about IPv4 in the default view, or the refusal.
     pub fn ask(&self, subject: Subject) -> Result<serde_json::Value, String> {
         let request = Request::new(Families::Bare(Family::Ipv4), subject);
-        let reply =
-            request.snapshots(&self.rib).and_then(|snapshots| render::respond(&request, snapshots, super::wire::TIME));
+        let reply = request
+            .snapshots(&self.rib)
+            .and_then(|snapshots| render::respond(&request, snapshots, super::wire::TIME));
         let text = render::to_vec(reply.map_err(|refusal| refusal.to_string())?).unwrap();
         Ok(serde_json::from_slice(&text).unwrap())
     }
 
     pub fn exchanged(&self, peer: &str, direction: Direction) -> Result<serde_json::Value, String> {
-        self.ask(Subject::Exchanged(peer.parse().unwrap(), direction, Style::Plain))
+        self.ask(Subject::Exchanged(
+            peer.parse().unwrap(),
+            direction,
+            Style::Plain,
+        ))
     }
 
     pub fn prefixes(&self, view: &str) -> String {
@@ -130,10 +159,13 @@ impl<F: Feed> Driver<F> {
 
     /// What a list of the view's IPv4 routes gives as the reason for its state.
     pub fn reason(&self, view: &str) -> String {
-        render::status(&self.snapshot(view), Family::Ipv4).reason.to_string()
+        render::status(&self.snapshot(view), Family::Ipv4)
+            .reason
+            .to_string()
     }
 
     pub fn snapshot(&self, view: &str) -> Snapshot {
-        self.catalog().snapshot_of(self.catalog().select(view).unwrap(), Aspect::Routes)
+        self.catalog()
+            .snapshot_of(self.catalog().select(view).unwrap(), Aspect::Routes)
     }
 }

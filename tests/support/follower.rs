@@ -29,6 +29,8 @@ impl Follower {
 
     /// The next line that is no `sync`.
     pub fn next_change(&mut self) -> Value {
-        std::iter::repeat_with(|| self.next_line()).find(|line| line["op"] != "sync").unwrap()
+        std::iter::repeat_with(|| self.next_line())
+            .find(|line| line["op"] != "sync")
+            .unwrap()
     }
 }

@@ -22,18 +22,33 @@ impl Host {
         program("ip")?;
         let works = |flags: &&str| {
             let mut probe = Command::new("unshare");
-            probe.args(flags.split(' ')).args(["ip", "link", "add", "type", "veth"]);
-            probe.env("PATH", search_path()).output().is_ok_and(|ended| ended.status.success())
+            probe
+                .args(flags.split(' '))
+                .args(["ip", "link", "add", "type", "veth"]);
+            probe
+                .env("PATH", search_path())
+                .output()
+                .is_ok_and(|ended| ended.status.success())
         };
-        let flags = ["--user --map-root-user --net", "--net"].into_iter().find(works);
+        let flags = ["--user --map-root-user --net", "--net"]
+            .into_iter()
+            .find(works);
         let flags = flags.or_else(|| skip("the right to make a network namespace"))?;
         let mut again = Command::new("unshare");
-        again.args(flags.split(' ')).arg(std::env::current_exe().unwrap());
-        again.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1").env("PATH", search_path());
+        again
+            .args(flags.split(' '))
+            .arg(std::env::current_exe().unwrap());
+        again
+            .args(["--exact", std::thread::current().name().unwrap()])
+            .env(INSIDE, "1")
+            .env("PATH", search_path());
         let ended = again.output().unwrap();
         let said = [ended.stdout, ended.stderr].concat();
         let said = String::from_utf8_lossy(&said);
-        assert!(ended.status.success() && said.contains("1 passed"), "{said}");
+        assert!(
+            ended.status.success() && said.contains("1 passed"),
+            "{said}"
+        );
         None
     }
 
@@ -42,7 +57,10 @@ impl Host {
         // No address then appears by itself a second later.
         std::fs::write("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1").unwrap();
         host.ip("link set lo up");
-        for (link, ipv4, ipv6) in [("lan", "192.0.2.1", "2001:db8::1"), ("wan", "203.0.113.1", "2001:db8:1::1")] {
+        for (link, ipv4, ipv6) in [
+            ("lan", "192.0.2.1", "2001:db8::1"),
+            ("wan", "203.0.113.1", "2001:db8:1::1"),
+        ] {
             host.ip(&format!(
                 "link add {link} type veth peer name {link}-far; link set {link}-far up; link set {link} up
                  address add {ipv4}/24 dev {link}; address add {ipv6}/64 dev {link} nodad"
@@ -54,8 +72,13 @@ impl Host {
     /// Runs commands of `ip`, one on a line or between semicolons. Returns its complaints.
     pub fn try_ip(&self, commands: &str) -> String {
         let mut file = tempfile::NamedTempFile::new().unwrap();
-        file.write_all(commands.replace(';', "\n").as_bytes()).unwrap();
-        let ended = Command::new("ip").args(["-force", "-batch"]).arg(file.path()).stdin(Stdio::null()).output();
+        file.write_all(commands.replace(';', "\n").as_bytes())
+            .unwrap();
+        let ended = Command::new("ip")
+            .args(["-force", "-batch"])
+            .arg(file.path())
+            .stdin(Stdio::null())
+            .output();
         String::from_utf8(ended.unwrap().stderr).unwrap()
     }
 
@@ -78,7 +101,9 @@ impl Host {
     pub fn routes(&self, selector: &str) -> Vec<Value> {
         let mut routes = Vec::new();
         for (family, everything, bits) in [("-4", "0.0.0.0/0", 32), ("-6", "::/0", 128)] {
-            let words = [family, "-j", "-d", "route", "show"].into_iter().chain(selector.split(' '));
+            let words = [family, "-j", "-d", "route", "show"]
+                .into_iter()
+                .chain(selector.split(' '));
             let text = Command::new("ip").args(words).output().unwrap().stdout;
             // A table that does not exist ends the list early.
             for mut route in serde_json::from_slice::<Vec<Value>>(&text).unwrap_or_default() {
@@ -99,7 +124,10 @@ impl Host {
             let target = gateway(route).or(route["type"].as_str());
             format!("{} {}", route["prefix"].as_str().unwrap(), target.unwrap())
         };
-        self.routes("table 100 proto 179").iter().map(line).collect()
+        self.routes("table 100 proto 179")
+            .iter()
+            .map(line)
+            .collect()
     }
 }
 

@@ -31,13 +31,21 @@ impl Codes {
 
     pub fn reach(self, routes: &[u8]) -> Vec<u8> {
         let distinguisher = if self.1 == 128 { vec![0; 8] } else { vec![] };
-        let next_hop = ip(if self.0 == 2 { "2001:db8::10" } else { "192.0.2.10" });
+        let next_hop = ip(if self.0 == 2 {
+            "2001:db8::10"
+        } else {
+            "192.0.2.10"
+        });
         mp_reach(self.0, self.1, &[distinguisher, next_hop].concat(), routes)
     }
 
     /// From AS 64501, with `more` attributes.
     pub fn announce_with(self, routes: &[u8], more: &[u8]) -> Vec<u8> {
-        let usual = [attr(0x40, 1, &[0]), attr(0x40, 2, &segment(SEQUENCE, &[64_501])), self.reach(routes)];
+        let usual = [
+            attr(0x40, 1, &[0]),
+            attr(0x40, 2, &segment(SEQUENCE, &[64_501])),
+            self.reach(routes),
+        ];
         update(&[], &[&usual.concat(), more].concat(), &[])
     }
 
@@ -61,13 +69,23 @@ fn field(value: u32) -> Vec<u8> {
 }
 
 pub fn stack(labels: &[u32]) -> Vec<u8> {
-    labels.iter().enumerate().flat_map(|(at, label)| field(label << 4 | u32::from(at + 1 == labels.len()))).collect()
+    labels
+        .iter()
+        .enumerate()
+        .flat_map(|(at, label)| field(label << 4 | u32::from(at + 1 == labels.len())))
+        .collect()
 }
 
 /// A labelled route, or with a distinguisher a VPN one.
 pub fn route(labels: &[u8], distinguisher: &[u8], prefix: &str) -> Vec<u8> {
     let plain = nlri(prefix);
-    [&[plain[0] + 8 * (labels.len() + distinguisher.len()) as u8], labels, distinguisher, &plain[1..]].concat()
+    [
+        &[plain[0] + 8 * (labels.len() + distinguisher.len()) as u8],
+        labels,
+        distinguisher,
+        &plain[1..],
+    ]
+    .concat()
 }
 
 pub fn vpn(number: u32, prefix: &str, label: u32) -> Vec<u8> {
@@ -75,17 +93,40 @@ pub fn vpn(number: u32, prefix: &str, label: u32) -> Vec<u8> {
 }
 
 pub fn evpn(route_type: u8, fields: &[Vec<u8>]) -> Vec<u8> {
-    [vec![route_type, fields.concat().len() as u8], fields.concat()].concat()
+    [
+        vec![route_type, fields.concat().len() as u8],
+        fields.concat(),
+    ]
+    .concat()
 }
 
 /// The route of the MAC 02:00:00:00:00:HOST. Each byte of its ESI is `esi`.
 pub fn mac(number: u32, host: u8, esi: u8, vni: u32) -> Vec<u8> {
-    evpn(2, &[rd(number), vec![esi; 10], words(&[0]), vec![48, 2, 0, 0, 0, 0, host, 0], field(vni)])
+    evpn(
+        2,
+        &[
+            rd(number),
+            vec![esi; 10],
+            words(&[0]),
+            vec![48, 2, 0, 0, 0, 0, host, 0],
+            field(vni),
+        ],
+    )
 }
 
 /// 10.0.0.0/8 as type 5.
 pub fn subnet(esi: u8, gateway: &str, vni: u32) -> Vec<u8> {
-    evpn(5, &[rd(1), vec![esi; 10], words(&[0]), vec![8, 10, 0, 0, 0], ip(gateway), field(vni)])
+    evpn(
+        5,
+        &[
+            rd(1),
+            vec![esi; 10],
+            words(&[0]),
+            vec![8, 10, 0, 0, 0],
+            ip(gateway),
+            field(vni),
+        ],
+    )
 }
 
 /// The extended communities of a MAC in VXLAN that has moved so often.

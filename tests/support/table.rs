@@ -19,11 +19,22 @@ impl Table {
 
     pub fn try_load(bytes: &[u8]) -> Result<Table, OpenError> {
         let (rib, mut batch) = (Rib::default(), Batch::default());
-        batch.view(ViewId::DEFAULT, ViewEvent::Identify { local_as: Some(65_000), router_id: None });
+        batch.view(
+            ViewId::DEFAULT,
+            ViewEvent::Identify {
+                local_as: Some(65_000),
+                router_id: None,
+            },
+        );
         rib.apply(&batch);
-        let (report, damage) = ingest::mrt::load(MrtReader::open(bytes)?, &mut Tables::default(), &rib, &|| 0);
+        let (report, damage) =
+            ingest::mrt::load(MrtReader::open(bytes)?, &mut Tables::default(), &rib, &|| 0);
         while rib.sweep() {}
-        Ok(Table { rib, report, damage })
+        Ok(Table {
+            rib,
+            report,
+            damage,
+        })
     }
 
     /// One from which the attributes of [`rows`](Self::rows) can be read.
@@ -47,18 +58,35 @@ impl Table {
 
     /// The prefix of each path.
     pub fn prefixes(&self) -> Vec<String> {
-        self.rows().iter().map(|row| row.path.prefix.to_string()).collect()
+        self.rows()
+            .iter()
+            .map(|row| row.path.prefix.to_string())
+            .collect()
     }
 
     pub fn render(&self, format: Format, style: Style) -> String {
-        let request = Request { format, ..Request::new(Families::Every, Subject::Routes(None, style)) };
-        let reply = render::respond(&request, request.snapshots(&self.rib).unwrap(), super::wire::TIME).unwrap();
+        let request = Request {
+            format,
+            ..Request::new(Families::Every, Subject::Routes(None, style))
+        };
+        let reply = render::respond(
+            &request,
+            request.snapshots(&self.rib).unwrap(),
+            super::wire::TIME,
+        )
+        .unwrap();
         String::from_utf8(render::to_vec(reply).unwrap()).unwrap()
     }
 
     /// The paths of a prefix, as `detail json` has them.
     pub fn paths(&self, prefix: &str) -> Value {
-        let document = super::compare::strict_json(&self.render(Format::Json, Style::Detail)).unwrap();
-        document[if prefix.contains(':') { "ipv6Unicast" } else { "ipv4Unicast" }]["routes"][prefix].clone()
+        let document =
+            super::compare::strict_json(&self.render(Format::Json, Style::Detail)).unwrap();
+        document[if prefix.contains(':') {
+            "ipv6Unicast"
+        } else {
+            "ipv4Unicast"
+        }]["routes"][prefix]
+            .clone()
     }
 }

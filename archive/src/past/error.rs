@@ -10,10 +10,17 @@ use rib::{Lost, Time};
 pub enum ArchiveError {
     #[error("{file} is damaged: {cause}")]
     Damaged { file: String, cause: String },
-    #[error("{file} has format version {version}, and this release reads up to {}", super::VERSION)]
+    #[error(
+        "{file} has format version {version}, and this release reads up to {}",
+        super::VERSION
+    )]
     Newer { file: String, version: u32 },
     #[error("cannot {action} {file}: {cause}")]
-    Access { action: &'static str, file: String, cause: io::Error },
+    Access {
+        action: &'static str,
+        file: String,
+        cause: io::Error,
+    },
     #[error("{0}")]
     Setup(String),
     #[error("the archive is empty")]
@@ -30,8 +37,15 @@ pub enum ArchiveError {
 
 impl ArchiveError {
     /// For `map_err`.
-    pub(super) fn of(action: &'static str, file: impl ToString) -> impl FnOnce(io::Error) -> ArchiveError {
-        move |cause| ArchiveError::Access { action, file: file.to_string(), cause }
+    pub(super) fn of(
+        action: &'static str,
+        file: impl ToString,
+    ) -> impl FnOnce(io::Error) -> ArchiveError {
+        move |cause| ArchiveError::Access {
+            action,
+            file: file.to_string(),
+            cause,
+        }
     }
 
     pub(super) fn is_not_found(&self) -> bool {

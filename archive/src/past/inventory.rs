@@ -42,7 +42,12 @@ impl Inventory {
     }
 
     fn retire_superseded(&mut self) {
-        let mut changes: Vec<FileName> = self.files.keys().copied().filter(|name| !name.is_table()).collect();
+        let mut changes: Vec<FileName> = self
+            .files
+            .keys()
+            .copied()
+            .filter(|name| !name.is_table())
+            .collect();
         changes.sort_unstable_by_key(|name| (name.run, name.start, std::cmp::Reverse(name.end())));
         let mut widest: Option<FileName> = None;
         for name in changes {
@@ -64,15 +69,23 @@ impl Inventory {
 }
 
 impl Archive {
-    fn stored(&self, listed: Vec<Listed>, is_waiting: bool) -> impl Iterator<Item = Arc<StoredFile>> {
-        listed.into_iter().map(move |(name, bytes)| StoredFile::new(&self.store.files, name, bytes, is_waiting))
+    fn stored(
+        &self,
+        listed: Vec<Listed>,
+        is_waiting: bool,
+    ) -> impl Iterator<Item = Arc<StoredFile>> {
+        listed
+            .into_iter()
+            .map(move |(name, bytes)| StoredFile::new(&self.store.files, name, bytes, is_waiting))
     }
 
     /// Learns what is in the folder, which for a writer is needed once.
     pub(super) fn list_folder(&self) -> Result<(), ArchiveError> {
         let (files, mut inventory) = (&self.store.files, self.inventory.lock());
         if !inventory.has_listed_folder {
-            let listed = files.in_folder().map_err(ArchiveError::of("list", "the archive"))?;
+            let listed = files
+                .in_folder()
+                .map_err(ArchiveError::of("list", "the archive"))?;
             inventory.add(self.stored(listed, files.has_bucket()));
             inventory.has_listed_folder = true;
         }
@@ -81,9 +94,20 @@ impl Archive {
 
     /// Brings the inventory up to date, unless it is known to be.
     pub(super) fn list(&self) -> Result<(), ArchiveError> {
-        let (files, cannot_list) = (&self.store.files, || ArchiveError::of("list", "the archive"));
-        let patience = if files.has_bucket() { BUCKET_PATIENCE } else { Duration::ZERO };
-        if self.inventory.lock().listed.is_some_and(|listed| self.store.is_claimed() || listed.elapsed() < patience) {
+        let (files, cannot_list) = (&self.store.files, || {
+            ArchiveError::of("list", "the archive")
+        });
+        let patience = if files.has_bucket() {
+            BUCKET_PATIENCE
+        } else {
+            Duration::ZERO
+        };
+        if self
+            .inventory
+            .lock()
+            .listed
+            .is_some_and(|listed| self.store.is_claimed() || listed.elapsed() < patience)
+        {
             return Ok(());
         }
         let mut listed = Vec::new();
@@ -96,7 +120,9 @@ impl Archive {
         let mut inventory = self.inventory.lock();
         if !self.store.is_claimed() {
             listed.sort_unstable();
-            inventory.files.retain(|name, file| listed.binary_search(&(*name, file.bytes)).is_ok());
+            inventory
+                .files
+                .retain(|name, file| listed.binary_search(&(*name, file.bytes)).is_ok());
             inventory.retired.clear();
         } else if inventory.is_whole() {
             return Ok(());
@@ -109,15 +135,20 @@ impl Archive {
     /// The same, unless the spool has all from a time on, so that the recent past needs no object store.
     pub(super) fn list_back_to(&self, time: Time) -> Result<(), ArchiveError> {
         let is_its_table = |file: &Arc<StoredFile>| file.name.is_table() && file.name.start <= time;
-        if self.store.is_claimed() && self.inventory.lock().files().any(is_its_table) { Ok(()) } else { self.list() }
+        if self.store.is_claimed() && self.inventory.lock().files().any(is_its_table) {
+            Ok(())
+        } else {
+            self.list()
+        }
     }
 
     /// The same for a start, which an object store that does not answer must not hold up.
     pub(super) fn list_briefly(self: &Arc<Archive>) -> Result<(), ArchiveError> {
         const PATIENCE: Duration = Duration::from_secs(2);
         let ((sender, outcome), archive) = (std::sync::mpsc::channel(), self.clone());
-        let listing =
-            std::thread::Builder::new().name("listing".into()).spawn(move || sender.send(archive.list()).is_ok());
+        let listing = std::thread::Builder::new()
+            .name("listing".into())
+            .spawn(move || sender.send(archive.list()).is_ok());
         listing.map_err(ArchiveError::of("list", "the archive"))?;
         outcome
             .recv_timeout(PATIENCE)

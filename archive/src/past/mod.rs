@@ -50,7 +50,12 @@ pub struct Archive {
 
 impl Archive {
     fn of(store: Store) -> Archive {
-        Archive { store, inventory: Mutex::default(), logs: Mutex::default(), interruption: Mutex::default() }
+        Archive {
+            store,
+            inventory: Mutex::default(),
+            logs: Mutex::default(),
+            interruption: Mutex::default(),
+        }
     }
 
     /// Opens one to read it. Another process may be writing to it.

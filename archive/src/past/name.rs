@@ -14,12 +14,18 @@ pub struct RunId {
 
 impl RunId {
     pub fn new(is_imported: bool) -> RunId {
-        RunId { number: fastrand::u32(..), is_imported }
+        RunId {
+            number: fastrand::u32(..),
+            is_imported,
+        }
     }
 
     fn parse(text: &str) -> Option<RunId> {
         let digits = text.strip_prefix("import-");
-        Some(RunId { number: u32::from_str_radix(digits.unwrap_or(text), 16).ok()?, is_imported: digits.is_some() })
+        Some(RunId {
+            number: u32::from_str_radix(digits.unwrap_or(text), 16).ok()?,
+            is_imported: digits.is_some(),
+        })
     }
 }
 
@@ -51,8 +57,12 @@ fn spell(time: Time) -> String {
 }
 
 fn parse_time(text: &str) -> Option<Time> {
-    let [year, month, day_and_hour, minute, rest] = [0..4, 4..6, 6..11, 11..13, 13..23].map(|part| text.get(part));
-    let spelled = format!("{}-{}-{}:{}:{}", year?, month?, day_and_hour?, minute?, rest?);
+    let [year, month, day_and_hour, minute, rest] =
+        [0..4, 4..6, 6..11, 11..13, 13..23].map(|part| text.get(part));
+    let spelled = format!(
+        "{}-{}-{}:{}:{}",
+        year?, month?, day_and_hour?, minute?, rest?
+    );
     humantime::parse_rfc3339(&spelled).ok().map(Time::from)
 }
 
@@ -66,7 +76,11 @@ impl FileName {
             (&[start, end, run], "parquet") => (start, Content::Changes(parse_time(end)?), run),
             _ => return None,
         };
-        let name = FileName { start: parse_time(start)?, content, run: RunId::parse(run)? };
+        let name = FileName {
+            start: parse_time(start)?,
+            content,
+            run: RunId::parse(run)?,
+        };
         (name.to_string() == text && name.start <= name.end()).then_some(name)
     }
 
@@ -92,7 +106,8 @@ impl FileName {
 
     /// Whether it has all changes of another, and so was made from that.
     pub fn supersedes(&self, other: &FileName) -> bool {
-        let is_inside = self.start <= other.start && other.start < self.end() && other.end() <= self.end();
+        let is_inside =
+            self.start <= other.start && other.start < self.end() && other.end() <= self.end();
         self != other && self.run == other.run && !other.is_table() && is_inside
     }
 }
@@ -104,7 +119,16 @@ impl fmt::Display for FileName {
             write!(f, "{}_", spell(end))?;
         }
         let origin = if self.run.is_imported { "import-" } else { "" };
-        write!(f, "{origin}{:08x}.{}", self.run.number, if self.content == Content::Log { "log" } else { "parquet" })
+        write!(
+            f,
+            "{origin}{:08x}.{}",
+            self.run.number,
+            if self.content == Content::Log {
+                "log"
+            } else {
+                "parquet"
+            }
+        )
     }
 }
 

@@ -16,10 +16,21 @@ pub fn views(catalog: &Catalog) -> Vec<Selection> {
     let is_abandoned = |view: &rib::View| {
         view.paths() == 0
             && view.info().status.state == rib::Completeness::Stale
-            && view.info().monitored.as_ref().is_some_and(|source| !source.is_sent)
+            && view
+                .info()
+                .monitored
+                .as_ref()
+                .is_some_and(|source| !source.is_sent)
     };
-    let others = catalog.views().filter(|&(id, view)| id != ViewId::DEFAULT && !is_abandoned(view)).map(|(id, _)| id);
-    [ViewId::DEFAULT, ViewId::REFUSED].into_iter().chain(others).map(Selection::from).collect()
+    let others = catalog
+        .views()
+        .filter(|&(id, view)| id != ViewId::DEFAULT && !is_abandoned(view))
+        .map(|(id, _)| id);
+    [ViewId::DEFAULT, ViewId::REFUSED]
+        .into_iter()
+        .chain(others)
+        .map(Selection::from)
+        .collect()
 }
 
 struct Writer<W> {
@@ -58,7 +69,8 @@ impl<W: Write> Writer<W> {
     }
 
     fn counted(&mut self, bytes: &[u8]) {
-        self.block.extend_from_slice(&(bytes.len() as u16).to_be_bytes());
+        self.block
+            .extend_from_slice(&(bytes.len() as u16).to_be_bytes());
         self.block.extend_from_slice(bytes);
     }
 
@@ -85,11 +97,20 @@ impl<W: Write> Writer<W> {
         self.block.push(info.synthetic.into());
         if let Some(source) = &info.monitored {
             self.address(source.address);
-            for text in [Some(&source.router), source.sys_name.as_ref(), source.instance_name.as_ref()] {
+            for text in [
+                Some(&source.router),
+                source.sys_name.as_ref(),
+                source.instance_name.as_ref(),
+            ] {
                 self.counted(text.map_or(&[], String::as_bytes));
             }
-            self.block.extend_from_slice(&source.distinguisher.to_be_bytes());
-            self.block.extend_from_slice(&[source.kind as u8, source.is_sent.into(), source.is_partial.into()]);
+            self.block
+                .extend_from_slice(&source.distinguisher.to_be_bytes());
+            self.block.extend_from_slice(&[
+                source.kind as u8,
+                source.is_sent.into(),
+                source.is_partial.into(),
+            ]);
         }
         self.word(snapshot.peer_count() as u32);
         for (_, peer) in snapshot.peers() {
@@ -129,22 +150,28 @@ impl<W: Write> Writer<W> {
                 let (afi, safi) = other.codes();
                 self.block.push(tag::OTHER_PATH);
                 self.block.extend_from_slice(&afi.to_be_bytes());
-                self.block.extend_from_slice(&[safi, (path.label != Label::NONE).into()]);
+                self.block
+                    .extend_from_slice(&[safi, (path.label != Label::NONE).into()]);
                 self.block.extend_from_slice(&path.label.to_bytes());
             }
         }
         path.prefix.write(&mut self.block);
         self.block.extend_from_slice(&peer.to_be_bytes());
-        [path.path_id, path.updated, number].into_iter().for_each(|word| self.word(word));
+        [path.path_id, path.updated, number]
+            .into_iter()
+            .for_each(|word| self.word(word));
         if self.block.len() >= BLOCK_BYTES {
             self.full_blocks.push(std::mem::take(&mut self.block));
         }
     }
 
     fn table(&mut self, snapshot: &mut Snapshot, family: Family) -> io::Result<()> {
-        let (mut scan, positions, mut has_more) = (Scan::new(family), snapshot.peer_positions(), true);
+        let (mut scan, positions, mut has_more) =
+            (Scan::new(family), snapshot.peer_positions(), true);
         while has_more {
-            let write = |snapshot: &Snapshot, path: &Path| self.path(snapshot, path, positions[path.peer.index()]);
+            let write = |snapshot: &Snapshot, path: &Path| {
+                self.path(snapshot, path, positions[path.peer.index()])
+            };
             has_more = scan.step(snapshot, write).map_err(io::Error::other)?;
             self.flush_full_blocks()?;
         }
@@ -155,8 +182,14 @@ impl<W: Write> Writer<W> {
 /// Writes the snapshots of [`views`], each alone and with all its paths.
 pub fn save(snapshots: Snapshots, out: impl Write) -> io::Result<()> {
     let checksum = crc32fast::Hasher::new();
-    let mut writer =
-        Writer { out, block: Vec::new(), full_blocks: Vec::new(), checksum, written: Vec::new(), last_copy: u32::MAX };
+    let mut writer = Writer {
+        out,
+        block: Vec::new(),
+        full_blocks: Vec::new(),
+        checksum,
+        written: Vec::new(),
+        last_copy: u32::MAX,
+    };
     writer.emit(&MAGIC)?;
     writer.emit(&VERSION.to_be_bytes())?;
     for mut snapshot in snapshots.into_each() {
@@ -171,6 +204,8 @@ pub fn save(snapshots: Snapshots, out: impl Write) -> io::Result<()> {
     }
     // An empty block is the last.
     writer.flush_block()?;
-    writer.out.write_all(&writer.checksum.finalize().to_be_bytes())?;
+    writer
+        .out
+        .write_all(&writer.checksum.finalize().to_be_bytes())?;
     writer.out.flush()
 }

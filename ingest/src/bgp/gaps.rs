@@ -8,7 +8,9 @@ use super::neighbor::Neighbor;
 
 impl Neighbor {
     pub(super) fn session(&self) -> Option<&Link> {
-        self.links.iter().find(|link| link.state == PeerState::Established)
+        self.links
+            .iter()
+            .find(|link| link.state == PeerState::Established)
     }
 
     fn gap(&self, catalog: &Catalog, family: Family) -> Option<String> {
@@ -17,7 +19,11 @@ impl Neighbor {
             return Some(format!("{address}: {reason}"));
         }
         let is_unanswered = link.open.as_ref()?.families[family] && !link.families()[family];
-        let has_paths = catalog.view(ViewId::DEFAULT).peer(self.routes.peer).paths(family) > 0;
+        let has_paths = catalog
+            .view(ViewId::DEFAULT)
+            .peer(self.routes.peer)
+            .paths(family)
+            > 0;
         (is_unanswered && self.config.families.is_none() && !has_paths).then(|| {
             let keyword = family.keyword();
             format!("{address} offered {family} only after our OPEN; add \"{keyword}\" to its `families`")
@@ -27,12 +33,21 @@ impl Neighbor {
 
 impl Speaker {
     pub(super) fn gap(&mut self, catalog: &Catalog, family: Family) -> Option<String> {
-        if let Some(gap) = self.each_neighbor().find_map(|neighbor| neighbor.gap(catalog, family)) {
+        if let Some(gap) = self
+            .each_neighbor()
+            .find_map(|neighbor| neighbor.gap(catalog, family))
+        {
             return Some(gap);
         }
         let has_source = catalog.view(ViewId::DEFAULT).table(family).paths() > 0
-            || self.each_neighbor().any(|neighbor| neighbor.session().is_some_and(|link| link.families()[family]));
-        let has_session = self.each_neighbor().any(|neighbor| neighbor.session().is_some());
+            || self.each_neighbor().any(|neighbor| {
+                neighbor
+                    .session()
+                    .is_some_and(|link| link.families()[family])
+            });
+        let has_session = self
+            .each_neighbor()
+            .any(|neighbor| neighbor.session().is_some());
         (has_session && !has_source).then(|| format!("no session has the family {family}"))
     }
 }

@@ -29,7 +29,10 @@ impl Identity {
             IpAddr::V4(address) => address,
             IpAddr::V6(address) => Ipv4Addr::from_bits((address.to_bits() as u32).max(1)),
         };
-        Identity { asn, router_id: router_id.unwrap_or(from_address) }
+        Identity {
+            asn,
+            router_id: router_id.unwrap_or(from_address),
+        }
     }
 }
 
@@ -75,44 +78,77 @@ impl Link {
 
     /// How its UPDATEs are written. `None` until it is established.
     pub fn dialect(&self) -> Option<Dialect> {
-        let open = self.open.as_ref().filter(|_| self.state == PeerState::Established)?;
+        let open = self
+            .open
+            .as_ref()
+            .filter(|_| self.state == PeerState::Established)?;
         Some(Dialect {
-            encoding: Encoding { wide_asns: open.wide_asns, lenient: false, is_vpn: false },
+            encoding: Encoding {
+                wide_asns: open.wide_asns,
+                lenient: false,
+                is_vpn: false,
+            },
             families: PerFamily::from_fn(|family| {
                 family.is_unicast() || open.families[family] && self.why_disabled(family).is_none()
             }),
             path_ids: PerFamily::from_fn(|family| open.add_path[family].sends),
-            label_stacks: self.sent.as_ref().map(|sent| sent.label_stacks_with(open)).unwrap_or_default(),
+            label_stacks: self
+                .sent
+                .as_ref()
+                .map(|sent| sent.label_stacks_with(open))
+                .unwrap_or_default(),
             external: open.asn != self.us.asn,
             has_own_routes: false,
         })
     }
 
     pub fn why_disabled(&self, family: Family) -> Option<&str> {
-        self.disabled.iter().find(|&&(other, _)| other == family).map(|(_, reason)| reason.as_str())
+        self.disabled
+            .iter()
+            .find(|&&(other, _)| other == family)
+            .map(|(_, reason)| reason.as_str())
     }
 
     /// The families that both sides have offered.
     pub fn families(&self) -> PerFamily<bool> {
-        let offers = |side: &Option<Open>, family| side.as_ref().is_some_and(|open| open.families[family]);
+        let offers =
+            |side: &Option<Open>, family| side.as_ref().is_some_and(|open| open.families[family]);
         PerFamily::from_fn(|family| offers(&self.sent, family) && offers(&self.open, family))
     }
 
     /// The peer's OPEN, if it is acceptable.
     pub fn check_open(&self, body: &[u8], config: &PeerConfig) -> Result<Open, Fault> {
         if let Some(version) = body.first().filter(|&&version| version != VERSION) {
-            return Err((Notification::BAD_VERSION.with(&[0, VERSION]), format!("it speaks version {version}")));
+            return Err((
+                Notification::BAD_VERSION.with(&[0, VERSION]),
+                format!("it speaks version {version}"),
+            ));
         }
-        let open = open::parse(body).map_err(|error| (Notification::MALFORMED_OPEN, error.to_string()))?;
-        let Open { asn, router_id, hold_time, .. } = open;
+        let open =
+            open::parse(body).map_err(|error| (Notification::MALFORMED_OPEN, error.to_string()))?;
+        let Open {
+            asn,
+            router_id,
+            hold_time,
+            ..
+        } = open;
         Err(match config.asn {
-            Some(expected) if asn != expected => {
-                (Notification::BAD_PEER_AS, format!("its AS is {asn}, not {expected}"))
-            }
+            Some(expected) if asn != expected => (
+                Notification::BAD_PEER_AS,
+                format!("its AS is {asn}, not {expected}"),
+            ),
             _ if asn == 0 => (Notification::BAD_PEER_AS, "its AS is 0".into()),
-            _ if matches!(hold_time, 1 | 2) => (Notification::BAD_HOLD_TIME, format!("it offers {hold_time} s")),
-            _ if router_id.is_unspecified() || (asn, router_id) == (self.us.asn, self.us.router_id) => {
-                (Notification::BAD_IDENTIFIER, format!("its router id is {router_id}"))
+            _ if matches!(hold_time, 1 | 2) => (
+                Notification::BAD_HOLD_TIME,
+                format!("it offers {hold_time} s"),
+            ),
+            _ if router_id.is_unspecified()
+                || (asn, router_id) == (self.us.asn, self.us.router_id) =>
+            {
+                (
+                    Notification::BAD_IDENTIFIER,
+                    format!("its router id is {router_id}"),
+                )
             }
             _ if open.has_other_parameter => (Notification::BAD_PARAMETER, String::new()),
             _ => return Ok(open),
@@ -140,10 +176,14 @@ impl Link {
     }
 
     pub fn has_expired(&self, now: Duration) -> bool {
-        self.hold().is_some_and(|hold| now >= self.last_heard + hold)
+        self.hold()
+            .is_some_and(|hold| now >= self.last_heard + hold)
     }
 
     pub fn needs_keepalive(&self, now: Duration) -> bool {
-        self.open.is_some() && self.hold().is_some_and(|hold| now >= self.last_keepalive + hold / 3)
+        self.open.is_some()
+            && self
+                .hold()
+                .is_some_and(|hold| now >= self.last_keepalive + hold / 3)
     }
 }

@@ -19,14 +19,17 @@ pub(crate) fn read_message<'a>(reader: &mut Reader<'a>) -> Result<(u8, &'a [u8])
     if reader.array()? != MARKER {
         return Err(DecodeError::Invalid("the BGP marker"));
     }
-    let length =
-        usize::from(reader.u16()?).checked_sub(HEADER).ok_or(DecodeError::Invalid("the BGP message's length"))?;
+    let length = usize::from(reader.u16()?)
+        .checked_sub(HEADER)
+        .ok_or(DecodeError::Invalid("the BGP message's length"))?;
     Ok((reader.u8()?, reader.take(length)?))
 }
 
 /// The type and body of the first message of a live stream, if it is all there.
 pub(super) fn frame(bytes: &[u8]) -> Result<Option<(u8, &[u8])>, Notification> {
-    let Some(&[marker @ .., high, low, kind]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
+    let Some(&[marker @ .., high, low, kind]) = bytes.first_chunk::<HEADER>() else {
+        return Ok(None);
+    };
     if marker != MARKER {
         return Err(Notification::NOT_SYNCHRONIZED);
     }
@@ -47,5 +50,11 @@ pub(super) fn frame(bytes: &[u8]) -> Result<Option<(u8, &[u8])>, Notification> {
 
 /// A short message.
 pub(super) fn encode(kind: u8, body: &[u8]) -> Vec<u8> {
-    [&MARKER[..], &((HEADER + body.len()) as u16).to_be_bytes(), &[kind], body].concat()
+    [
+        &MARKER[..],
+        &((HEADER + body.len()) as u16).to_be_bytes(),
+        &[kind],
+        body,
+    ]
+    .concat()
 }

@@ -93,7 +93,10 @@ impl Neighbor {
     }
 
     pub fn tell(&self, context: &mut Context<'_>, event: PeerEvent) {
-        context.out.batch().peer(ViewId::DEFAULT, self.routes.peer, event);
+        context
+            .out
+            .batch()
+            .peer(ViewId::DEFAULT, self.routes.peer, event);
     }
 
     fn note_reset(&mut self, context: &mut Context<'_>, cause: String) {
@@ -103,11 +106,21 @@ impl Neighbor {
 
     pub fn log(&self, context: &mut Context<'_>, warning: bool, text: impl std::fmt::Display) {
         let source = self.config.address;
-        context.actions.push(Action::Log { source, warning, text: format!("BGP peer {source}: {text}") });
+        context.actions.push(Action::Log {
+            source,
+            warning,
+            text: format!("BGP peer {source}: {text}"),
+        });
     }
 
     fn send(&self, context: &mut Context<'_>, link: LinkId, message: Vec<u8>) {
-        self.tell(context, PeerEvent::Count(Counts { sent: 1, ..Counts::default() }));
+        self.tell(
+            context,
+            PeerEvent::Count(Counts {
+                sent: 1,
+                ..Counts::default()
+            }),
+        );
         context.actions.push(Action::Send(link, message));
     }
 
@@ -116,12 +129,19 @@ impl Neighbor {
     }
 
     fn other_in(&self, state: PeerState, link: LinkId) -> Option<&Link> {
-        self.links.iter().find(|other| other.state == state && other.id != link)
+        self.links
+            .iter()
+            .find(|other| other.state == state && other.id != link)
     }
 
     /// Tells its state, and says whether its progress moved.
     pub fn publish(&mut self, context: &mut Context<'_>) -> bool {
-        let state = match self.links.iter().map(|link| link.state).max_by_key(|&state| state as u8) {
+        let state = match self
+            .links
+            .iter()
+            .map(|link| link.state)
+            .max_by_key(|&state| state as u8)
+        {
             Some(state) => state,
             None if context.now.uptime < self.penalty_until => PeerState::Idle,
             None if self.dialling => PeerState::Connect,
@@ -129,24 +149,41 @@ impl Neighbor {
         };
         self.tell(context, PeerEvent::Enter(state, Some(context.now.epoch)));
         let progress = self.routes.progress(context.out.catalog(), &self.config);
-        self.tell(context, PeerEvent::Progress { state: progress.state(), is_unreported: Default::default() });
+        self.tell(
+            context,
+            PeerEvent::Progress {
+                state: progress.state(),
+                is_unreported: Default::default(),
+            },
+        );
         let is_up = state == PeerState::Established;
         let disabled_families = self.links.iter().map(|link| link.disabled.len()).sum();
-        let has_moved = (self.progress, self.was_up, self.disabled_families) != (progress, is_up, disabled_families);
+        let has_moved = (self.progress, self.was_up, self.disabled_families)
+            != (progress, is_up, disabled_families);
         self.disabled_families = disabled_families;
         self.progress = progress;
         self.was_up = is_up;
         has_moved
     }
 
-    pub fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints, us: Identity) {
+    pub fn connected(
+        &mut self,
+        context: &mut Context<'_>,
+        link: LinkId,
+        ends: Endpoints,
+        us: Identity,
+    ) {
         self.dialling &= !ends.outbound;
-        self.links.push(Link::new(link, ends, us, context.now.uptime));
+        self.links
+            .push(Link::new(link, ends, us, context.now.uptime));
         if context.now.uptime < self.penalty_until {
             return self.end(
                 context,
                 link,
-                Ending::Sent((Notification::REJECTED, "it lately sent too many routes".into())),
+                Ending::Sent((
+                    Notification::REJECTED,
+                    "it lately sent too many routes".into(),
+                )),
             );
         }
         if self.links.len() > MOST_LINKS
@@ -193,26 +230,40 @@ impl Neighbor {
 
     /// Closes a connection, and ends the session if it was its.
     pub fn end(&mut self, context: &mut Context<'_>, link: LinkId, ending: Ending) {
-        let Some(at) = self.position(link) else { return };
-        if matches!(&ending, Ending::Sent((notification, _)) if *notification != Notification::REJECTED) {
+        let Some(at) = self.position(link) else {
+            return;
+        };
+        if matches!(&ending, Ending::Sent((notification, _)) if *notification != Notification::REJECTED)
+        {
             self.send_open(context, at, None);
         }
         let link = self.links.remove(at);
         let cause = match &ending {
             Ending::Sent((notification, why)) => {
                 self.send(context, link.id, notification.encode());
-                format!("sent {notification}{}{why}", if why.is_empty() { "" } else { ": " })
+                format!(
+                    "sent {notification}{}{why}",
+                    if why.is_empty() { "" } else { ": " }
+                )
             }
             Ending::Received(notification) => format!("received {notification}"),
             Ending::Lost(cause) => cause.clone(),
         };
         context.actions.push(Action::Close(link.id));
         if link.state == PeerState::Established {
-            self.routes.end_session(context, link.open.as_ref().filter(|_| matches!(ending, Ending::Lost(_))));
+            self.routes.end_session(
+                context,
+                link.open
+                    .as_ref()
+                    .filter(|_| matches!(ending, Ending::Lost(_))),
+            );
             self.log(context, true, format_args!("down: {cause}"));
             // The cause comes first, so that the archive has it with the change of state.
             self.note_reset(context, cause);
-            self.tell(context, PeerEvent::Enter(PeerState::Idle, Some(context.now.epoch)));
+            self.tell(
+                context,
+                PeerEvent::Enter(PeerState::Idle, Some(context.now.epoch)),
+            );
             self.tell(context, PeerEvent::Negotiate(None));
         } else if self.links.is_empty() {
             self.note_failure(context, cause);
@@ -277,15 +328,27 @@ impl Neighbor {
         taken
     }
 
-    fn handle(&mut self, context: &mut Context<'_>, at: usize, kind: u8, body: &[u8]) -> Result<(), Ending> {
+    fn handle(
+        &mut self,
+        context: &mut Context<'_>,
+        at: usize,
+        kind: u8,
+        body: &[u8],
+    ) -> Result<(), Ending> {
         self.has_spoken = true;
         self.tell(
             context,
-            PeerEvent::Count(Counts { received: 1, updates: (kind == UPDATE).into(), ..Counts::default() }),
+            PeerEvent::Count(Counts {
+                received: 1,
+                updates: (kind == UPDATE).into(),
+                ..Counts::default()
+            }),
         );
         let link = &self.links[at];
         match (kind, link.state, &link.open) {
-            (UPDATE, ..) if let Some(dialect) = link.dialect() => self.update(context, dialect, body),
+            (UPDATE, ..) if let Some(dialect) = link.dialect() => {
+                self.update(context, dialect, body)
+            }
             (KEEPALIVE, PeerState::Established, _) => Ok(()),
             (ROUTE_REFRESH, PeerState::Established, Some(open)) if open.enhanced_refresh => {
                 self.refresh(context, link.id, open.restart.is_some(), body)
@@ -296,21 +359,26 @@ impl Neighbor {
                 self.establish(context, link.id, open.clone());
                 Ok(())
             }
-            (NOTIFICATION, ..) => {
-                Err(Notification::parse(body).map_or_else(|error| Ending::Lost(error.to_string()), Ending::Received))
-            }
+            (NOTIFICATION, ..) => Err(Notification::parse(body)
+                .map_or_else(|error| Ending::Lost(error.to_string()), Ending::Received)),
             _ => Err(link.unexpected(kind).into()),
         }
     }
 
     fn open(&mut self, context: &mut Context<'_>, at: usize, body: &[u8]) -> Result<(), Ending> {
         let link = &self.links[at];
-        let (id, open) = (link.id, link.check_open(body, &self.config).map_err(Ending::Sent)?);
+        let (id, open) = (
+            link.id,
+            link.check_open(body, &self.config).map_err(Ending::Sent)?,
+        );
         // A peer that restarted unnoticed comes back while its old session still seems up (RFC 4724, 4.2).
-        let may_have_restarted =
-            |old: &Link| !link.ends.outbound && old.open.as_ref().is_some_and(|open| open.restart.is_some());
+        let may_have_restarted = |old: &Link| {
+            !link.ends.outbound && old.open.as_ref().is_some_and(|open| open.restart.is_some())
+        };
         let rival = self.other_in(PeerState::OpenConfirm, id);
-        if self.other_in(PeerState::Established, id).is_some_and(|old| !may_have_restarted(old))
+        if self
+            .other_in(PeerState::Established, id)
+            .is_some_and(|old| !may_have_restarted(old))
             || rival.is_some_and(|rival| !link.wins_over(rival, &open))
         {
             return Err(Notification::COLLISION.into());
@@ -318,35 +386,66 @@ impl Neighbor {
         let rival = rival.map(|rival| rival.id);
         self.send_open(context, at, Some(&open));
         let link = &mut self.links[at];
-        (link.hold_time, link.last_keepalive) = (open.hold_time.min(self.config.hold_time), context.now.uptime);
+        (link.hold_time, link.last_keepalive) = (
+            open.hold_time.min(self.config.hold_time),
+            context.now.uptime,
+        );
         (link.state, link.open) = (PeerState::OpenConfirm, Some(open));
         self.send(context, id, encode(KEEPALIVE, &[]));
-        rival.into_iter().for_each(|rival| self.end(context, rival, Notification::COLLISION.into()));
+        rival
+            .into_iter()
+            .for_each(|rival| self.end(context, rival, Notification::COLLISION.into()));
         Ok(())
     }
 
     fn establish(&mut self, context: &mut Context<'_>, id: LinkId, open: Open) {
         while let Some(other) = self.links.iter().find(|other| other.id != id) {
             let restarted = other.state == PeerState::Established;
-            let ending =
-                if restarted { Ending::Lost("it connected again".into()) } else { Notification::COLLISION.into() };
+            let ending = if restarted {
+                Ending::Lost("it connected again".into())
+            } else {
+                Notification::COLLISION.into()
+            };
             self.end(context, other.id, ending);
         }
         (self.links[0].state, self.pause) = (PeerState::Established, RETRY[0]);
-        self.tell(context, PeerEvent::Identify { asn: open.asn, router_id: open.router_id });
+        self.tell(
+            context,
+            PeerEvent::Identify {
+                asn: open.asn,
+                router_id: open.router_id,
+            },
+        );
         let families = self.links[0].families();
         self.routes.begin_session(context, &open, families);
-        self.tell(context, PeerEvent::Enter(PeerState::Established, Some(context.now.epoch)));
+        self.tell(
+            context,
+            PeerEvent::Enter(PeerState::Established, Some(context.now.epoch)),
+        );
         let (ends, sent) = (self.links[0].ends, self.links[0].sent.clone());
-        let negotiate =
-            |sent| Negotiation { local: ends.local, remote_port: ends.remote.port(), sent, received: open.clone() };
-        self.tell(context, PeerEvent::Negotiate(sent.map(negotiate).map(Arc::new)));
-        self.log(context, false, format_args!("up, AS {}, router id {}", open.asn, open.router_id));
+        let negotiate = |sent| Negotiation {
+            local: ends.local,
+            remote_port: ends.remote.port(),
+            sent,
+            received: open.clone(),
+        };
+        self.tell(
+            context,
+            PeerEvent::Negotiate(sent.map(negotiate).map(Arc::new)),
+        );
+        self.log(
+            context,
+            false,
+            format_args!("up, AS {}, router id {}", open.asn, open.router_id),
+        );
         // A peer that restarts waits for the end of our table, which is empty.
         for family in families.chosen().filter(|_| open.restart.is_some()) {
             let [high, low, safi] = AfiSafi::of(family).to_bytes();
-            let end_of_rib: &[u8] =
-                if family == Family::Ipv4 { &[0; 4] } else { &[0, 0, 0, 6, 0x80, 15, 3, high, low, safi] };
+            let end_of_rib: &[u8] = if family == Family::Ipv4 {
+                &[0; 4]
+            } else {
+                &[0, 0, 0, 6, 0x80, 15, 3, high, low, safi]
+            };
             self.send(context, id, encode(UPDATE, end_of_rib));
         }
     }
@@ -362,11 +461,17 @@ impl Neighbor {
         const REQUEST: u8 = 0;
         const BEGIN: u8 = 1;
         const END: u8 = 2;
-        let &[high, low, subtype, safi, ref rest @ ..] = body else { return Ok(()) };
-        let Some(family) = AfiSafi(u16::from_be_bytes([high, low]), safi).stored() else { return Ok(()) };
+        let &[high, low, subtype, safi, ref rest @ ..] = body else {
+            return Ok(());
+        };
+        let Some(family) = AfiSafi(u16::from_be_bytes([high, low]), safi).stored() else {
+            return Ok(());
+        };
         match subtype {
             BEGIN | END if !rest.is_empty() => {
-                return Err(Notification::BAD_REFRESH_LENGTH.with(&encode(ROUTE_REFRESH, body)).into());
+                return Err(Notification::BAD_REFRESH_LENGTH
+                    .with(&encode(ROUTE_REFRESH, body))
+                    .into());
             }
             // It would cut a graceful restart short (RFC 7313, 4).
             BEGIN if is_graceful && self.routes.awaits_end_of_rib(family) => {}
@@ -374,7 +479,11 @@ impl Neighbor {
             END => self.routes.end_refresh(context.out.batch(), family),
             REQUEST => {
                 for subtype in [BEGIN, END] {
-                    self.send(context, link, encode(ROUTE_REFRESH, &[high, low, subtype, safi]));
+                    self.send(
+                        context,
+                        link,
+                        encode(ROUTE_REFRESH, &[high, low, subtype, safi]),
+                    );
                 }
             }
             _ => {}

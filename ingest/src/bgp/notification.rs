@@ -76,12 +76,19 @@ kinds! {
 impl Notification {
     pub fn parse(body: &[u8]) -> Result<Notification, DecodeError> {
         let mut reader = Reader::new(body, "the NOTIFICATION");
-        Ok(Notification { code: reader.u8()?, subcode: reader.u8()?, data: reader.rest.into() })
+        Ok(Notification {
+            code: reader.u8()?,
+            subcode: reader.u8()?,
+            data: reader.rest.into(),
+        })
     }
 
     /// With as much of `data` as a peer without extended messages takes.
     pub fn with(self, data: &[u8]) -> Notification {
-        Notification { data: data[..data.len().min(4000)].into(), ..self }
+        Notification {
+            data: data[..data.len().min(4000)].into(),
+            ..self
+        }
     }
 
     /// A shutdown, with a short message for the peer's operator.
@@ -93,34 +100,61 @@ impl Notification {
     pub fn for_update(error: DecodeError, body: &[u8]) -> Notification {
         let attribute = |code: u8| {
             let mut reader = Reader::new(body, "");
-            let rest = reader.counted().and_then(|_withdrawn| reader.counted()).unwrap_or_default();
+            let rest = reader
+                .counted()
+                .and_then(|_withdrawn| reader.counted())
+                .unwrap_or_default();
             let mut bytes = Vec::new();
-            Attributes { rest }.filter(|one| one.code == code).take(1).for_each(|one| one.write(&mut bytes));
+            Attributes { rest }
+                .filter(|one| one.code == code)
+                .take(1)
+                .for_each(|one| one.write(&mut bytes));
             bytes
         };
         match error {
-            DecodeError::UnknownWellKnown(code) => Notification::UNKNOWN_WELL_KNOWN.with(&attribute(code)),
-            DecodeError::Attribute(code) => Notification::BAD_OPTIONAL_ATTRIBUTE.with(&attribute(code)),
+            DecodeError::UnknownWellKnown(code) => {
+                Notification::UNKNOWN_WELL_KNOWN.with(&attribute(code))
+            }
+            DecodeError::Attribute(code) => {
+                Notification::BAD_OPTIONAL_ATTRIBUTE.with(&attribute(code))
+            }
             DecodeError::PrefixLength(_) | DecodeError::Cut(PREFIX) => Notification::BAD_NETWORK,
             _ => Notification::MALFORMED_ATTRIBUTES,
         }
     }
 
     pub fn is_deconfiguration(&self) -> bool {
-        (self.code, self.subcode) == (Notification::DECONFIGURED.code, Notification::DECONFIGURED.subcode)
+        (self.code, self.subcode)
+            == (
+                Notification::DECONFIGURED.code,
+                Notification::DECONFIGURED.subcode,
+            )
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        encode(NOTIFICATION, &[&[self.code, self.subcode], &self.data[..]].concat())
+        encode(
+            NOTIFICATION,
+            &[&[self.code, self.subcode], &self.data[..]].concat(),
+        )
     }
 }
 
 impl fmt::Display for Notification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "NOTIFICATION {}/{} ({})", self.code, self.subcode, self.name())?;
+        write!(
+            f,
+            "NOTIFICATION {}/{} ({})",
+            self.code,
+            self.subcode,
+            self.name()
+        )?;
         match (self.code, self.subcode, self.data.split_first()) {
             (6, 2 | 4, Some((&length @ 1.., text))) => {
-                write!(f, ": \"{}\"", printable(text.get(..length.into()).unwrap_or(text)))
+                write!(
+                    f,
+                    ": \"{}\"",
+                    printable(text.get(..length.into()).unwrap_or(text))
+                )
             }
             _ => Ok(()),
         }

@@ -19,9 +19,11 @@ pub(super) const DELAY: Duration = Duration::from_millis(500);
 
 /// It offers to receive all that can be stored of its families. `theirs` is the peer's, if that has come.
 pub(super) fn message(us: Identity, config: &PeerConfig, theirs: Option<&Open>) -> Vec<u8> {
-    let is_safe = |family: Family| family.is_unicast() || theirs.is_some_and(|open| open.families[family]);
+    let is_safe =
+        |family: Family| family.is_unicast() || theirs.is_some_and(|open| open.families[family]);
     let families = config.families.unwrap_or(PerFamily::from_fn(is_safe));
-    let (mut offers, mut with_ipv6_hops, mut add_path, mut stacks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut offers, mut with_ipv6_hops, mut add_path, mut stacks) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for family in families.chosen() {
         let [high, low, safi] = AfiSafi::of(family).to_bytes();
         offers.push((capability::MULTIPROTOCOL, vec![high, low, 0, safi]));
@@ -29,12 +31,17 @@ pub(super) fn message(us: Identity, config: &PeerConfig, theirs: Option<&Open>) 
         if family.afi() == Some(Afi::Ipv4) {
             with_ipv6_hops.extend([high, low, 0, safi, 0, 2]);
         }
-        if !family.is_unicast() && family != Family::Evpn && theirs.is_some_and(|open| open.multiple_labels[family]) {
+        if !family.is_unicast()
+            && family != Family::Evpn
+            && theirs.is_some_and(|open| open.multiple_labels[family])
+        {
             stacks.extend([high, low, safi, u8::MAX]);
         }
     }
     offers.push((capability::ROUTE_REFRESH, vec![]));
-    offers.extend((!with_ipv6_hops.is_empty()).then_some((capability::EXTENDED_NEXT_HOP, with_ipv6_hops)));
+    offers.extend(
+        (!with_ipv6_hops.is_empty()).then_some((capability::EXTENDED_NEXT_HOP, with_ipv6_hops)),
+    );
     offers.push((capability::EXTENDED_MESSAGE, vec![]));
     offers.extend((!stacks.is_empty()).then_some((capability::MULTIPLE_LABELS, stacks)));
     // With no family listed, it only helps.
@@ -43,8 +50,10 @@ pub(super) fn message(us: Identity, config: &PeerConfig, theirs: Option<&Open>) 
     offers.push((capability::ADD_PATH, add_path));
     offers.push((capability::ENHANCED_REFRESH, vec![]));
 
-    let list: Vec<u8> =
-        offers.into_iter().flat_map(|(code, value)| [code, value.len() as u8].into_iter().chain(value)).collect();
+    let list: Vec<u8> = offers
+        .into_iter()
+        .flat_map(|(code, value)| [code, value.len() as u8].into_iter().chain(value))
+        .collect();
     let narrow_asn = u16::try_from(us.asn).unwrap_or(AS_TRANS as u16);
     let lengths = [list.len() as u8 + 2, CAPABILITIES, list.len() as u8];
     let fields: [&[u8]; 6] = [

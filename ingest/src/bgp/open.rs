@@ -30,13 +30,21 @@ pub(super) mod capability {
 
 /// A text after its length. It is only shown, so a malformed one is no error.
 fn text(reader: &mut Reader<'_>) -> Option<String> {
-    reader.short_counted().ok().map(printable).filter(|text| !text.is_empty())
+    reader
+        .short_counted()
+        .ok()
+        .map(printable)
+        .filter(|text| !text.is_empty())
 }
 
 /// The stored families in a list of AFI, SAFI and one more byte.
 fn per_family(list: &[u8]) -> impl Iterator<Item = (Family, u8)> {
-    let entry =
-        |&[high, low, safi, flags]: &[u8; 4]| Some((AfiSafi(u16::from_be_bytes([high, low]), safi).stored()?, flags));
+    let entry = |&[high, low, safi, flags]: &[u8; 4]| {
+        Some((
+            AfiSafi(u16::from_be_bytes([high, low]), safi).stored()?,
+            flags,
+        ))
+    };
     list.as_chunks().0.iter().filter_map(entry)
 }
 
@@ -66,12 +74,25 @@ pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
     };
     let extended = matches!(reader.rest, [1..=255, EXTENDED_PARAMETERS, ..]);
     reader.take(if extended { 2 } else { 0 })?;
-    let mut parameters = Reader::new(if extended { reader.counted()? } else { reader.short_counted()? }, "the OPEN");
+    let mut parameters = Reader::new(
+        if extended {
+            reader.counted()?
+        } else {
+            reader.short_counted()?
+        },
+        "the OPEN",
+    );
     reader.finish()?;
     let mut is_multiprotocol = false;
     while !parameters.rest.is_empty() {
-        let (kind, value) =
-            (parameters.u8()?, if extended { parameters.counted()? } else { parameters.short_counted()? });
+        let (kind, value) = (
+            parameters.u8()?,
+            if extended {
+                parameters.counted()?
+            } else {
+                parameters.short_counted()?
+            },
+        );
         open.has_other_parameter |= kind != CAPABILITIES;
         let mut capabilities = Reader::new(value, "a capability");
         while kind == CAPABILITIES && !capabilities.rest.is_empty() {
@@ -97,19 +118,27 @@ fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeE
         capability::WIDE_ASNS => (open.asn, open.wide_asns) = (reader.u32()?, true),
         capability::ADD_PATH => {
             for (family, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
-                open.add_path[family] = AddPath { receives: mode & 1 != 0, sends: mode & 2 != 0 };
+                open.add_path[family] = AddPath {
+                    receives: mode & 1 != 0,
+                    sends: mode & 2 != 0,
+                };
             }
         }
         // Old routers send it empty, to say that they only help.
         capability::GRACEFUL_RESTART => {
-            let restart =
-                open.restart.insert(Restart { seconds: reader.u16().unwrap_or(0) & 0xfff, ..Restart::default() });
-            per_family(reader.rest).for_each(|(family, flags)| restart.preserved[family] = Some(flags & 0x80 != 0));
+            let restart = open.restart.insert(Restart {
+                seconds: reader.u16().unwrap_or(0) & 0xfff,
+                ..Restart::default()
+            });
+            per_family(reader.rest)
+                .for_each(|(family, flags)| restart.preserved[family] = Some(flags & 0x80 != 0));
         }
         capability::ENHANCED_REFRESH => open.enhanced_refresh = true,
         capability::ROUTE_REFRESH => open.route_refresh = true,
         capability::EXTENDED_MESSAGE => open.extended_messages = true,
-        capability::EXTENDED_NEXT_HOP => open.extended_next_hop |= value.as_chunks().0.contains(&[0, 1, 0, 1, 0, 2]),
+        capability::EXTENDED_NEXT_HOP => {
+            open.extended_next_hop |= value.as_chunks().0.contains(&[0, 1, 0, 1, 0, 2])
+        }
         capability::MULTIPLE_LABELS => {
             per_family(value).for_each(|(family, most)| open.multiple_labels[family] = most > 1)
         }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use rib::{Batch, Bogon, Catalog, Completeness, Family, Fate, Open, PathKey, PeerId, PerFamily, ViewId};
+use rib::{
+    Batch, Bogon, Catalog, Completeness, Family, Fate, Open, PathKey, PeerId, PerFamily, ViewId,
+};
 
 use super::{Import, PeerConfig};
 use crate::Context;
@@ -61,9 +63,15 @@ impl FirstTable {
         let was_calm = self.calm.is_some();
         let is_held_back = self.is_graceful && paths == 0 && now < self.began + STALE_TIME;
         match self.calm {
-            None if self.burst.is_over(now) && !is_held_back => self.calm = Some((now, self.most_paths)),
-            Some((since, size)) if now < since + burst::PROBATION_TIME && !self.burst.is_over(now) => {
-                self.calm = self.calm.filter(|_| !burst::is_flood(self.most_paths - size, size));
+            None if self.burst.is_over(now) && !is_held_back => {
+                self.calm = Some((now, self.most_paths))
+            }
+            Some((since, size))
+                if now < since + burst::PROBATION_TIME && !self.burst.is_over(now) =>
+            {
+                self.calm = self
+                    .calm
+                    .filter(|_| !burst::is_flood(self.most_paths - size, size));
             }
             _ => {}
         }
@@ -111,11 +119,23 @@ impl Routes {
     }
 
     /// Makes the changes of an UPDATE. Returns how many routes the policy refused.
-    pub fn apply(&mut self, context: &mut Context<'_>, import: Import, update: &Update<'_>, sets: &Sets) -> u32 {
-        let target = Target { view: ViewId::DEFAULT, peer: self.peer, time: context.now.epoch };
+    pub fn apply(
+        &mut self,
+        context: &mut Context<'_>,
+        import: Import,
+        update: &Update<'_>,
+        sets: &Sets,
+    ) -> u32 {
+        let target = Target {
+            view: ViewId::DEFAULT,
+            peer: self.peer,
+            time: context.now.epoch,
+        };
         let batch = context.out.batch();
         if let Some(family) = update.end_of_rib {
-            self.first_table.iter_mut().for_each(|table| table.awaited[family] = false);
+            self.first_table
+                .iter_mut()
+                .for_each(|table| table.awaited[family] = false);
             self.drop_stale(batch, family);
         }
         match import {
@@ -128,22 +148,40 @@ impl Routes {
     /// The paths of the present session, refused or not.
     pub fn received(&self, catalog: &Catalog, families: PerFamily<bool>) -> u64 {
         let peers = VIEWS.map(|view| catalog.view(view).peer(self.peer));
-        families.chosen().flat_map(|family| peers.map(|peer| peer.fresh_paths(family))).sum()
+        families
+            .chosen()
+            .flat_map(|family| peers.map(|peer| peer.fresh_paths(family)))
+            .sum()
     }
 
     /// Whether they are more than `most`, after an UPDATE that added no more than `added`.
-    pub fn exceeds(&mut self, context: &mut Context<'_>, share: Share, most: u64, added: u64) -> bool {
+    pub fn exceeds(
+        &mut self,
+        context: &mut Context<'_>,
+        share: Share,
+        most: u64,
+        added: u64,
+    ) -> bool {
         let afresh = || most.checked_sub(self.received(context.out.catalog(), share.families()));
-        let headroom = self.headroom[share as usize].checked_sub(added).or_else(afresh);
+        let headroom = self.headroom[share as usize]
+            .checked_sub(added)
+            .or_else(afresh);
         self.headroom[share as usize] = headroom.unwrap_or(0);
         headroom.is_none()
     }
 
     fn strike(&self, batch: &mut Batch, family: Family, fate: Fate) {
-        VIEWS.into_iter().for_each(|view| batch.strike(view, self.peer, family, fate));
+        VIEWS
+            .into_iter()
+            .for_each(|view| batch.strike(view, self.peer, family, fate));
     }
 
-    pub fn mark_stale(&mut self, context: &mut Context<'_>, family: Family, time: Option<Duration>) {
+    pub fn mark_stale(
+        &mut self,
+        context: &mut Context<'_>,
+        family: Family,
+        time: Option<Duration>,
+    ) {
         self.strike(context.out.batch(), family, Fate::MarkStale);
         self.stale_until[family] = Some(context.now.uptime + time.unwrap_or(STALE_TIME));
     }
@@ -161,11 +199,15 @@ impl Routes {
     /// Gives up a family for the rest of the session.
     pub fn disable(&mut self, batch: &mut Batch, family: Family) {
         self.drop_all(batch, family);
-        self.first_table.iter_mut().for_each(|table| table.awaited[family] = false);
+        self.first_table
+            .iter_mut()
+            .for_each(|table| table.awaited[family] = false);
     }
 
     pub fn awaits_end_of_rib(&self, family: Family) -> bool {
-        self.first_table.as_ref().is_some_and(|table| table.awaited[family])
+        self.first_table
+            .as_ref()
+            .is_some_and(|table| table.awaited[family])
     }
 
     pub fn begin_refresh(&mut self, context: &mut Context<'_>, family: Family) {
@@ -181,9 +223,16 @@ impl Routes {
     }
 
     /// A session is up. What is left of an earlier one stays until its End-of-RIB, if RFC 4724 allows.
-    pub fn begin_session(&mut self, context: &mut Context<'_>, open: &Open, families: PerFamily<bool>) {
+    pub fn begin_session(
+        &mut self,
+        context: &mut Context<'_>,
+        open: &Open,
+        families: PerFamily<bool>,
+    ) {
         for family in Family::ALL {
-            let is_preserved = open.restart.is_some_and(|restart| restart.preserved[family] == Some(true));
+            let is_preserved = open
+                .restart
+                .is_some_and(|restart| restart.preserved[family] == Some(true));
             if self.stale_until[family].is_some() && !is_preserved && !self.is_restored {
                 self.drop_stale(context.out.batch(), family);
             }
@@ -215,13 +264,18 @@ impl Routes {
     /// The session is over. `restarting` is its OPEN if it ended without a NOTIFICATION.
     pub fn end_session(&mut self, context: &mut Context<'_>, restarting: Option<&Open>) {
         for family in Family::ALL {
-            let restart =
-                restarting.and_then(|open| open.restart).filter(|restart| restart.preserved[family].is_some());
+            let restart = restarting
+                .and_then(|open| open.restart)
+                .filter(|restart| restart.preserved[family].is_some());
             match restart {
                 Some(restart) => {
                     // No route stays through two restarts.
                     self.drop_stale(context.out.batch(), family);
-                    self.mark_stale(context, family, Some(Duration::from_secs(restart.seconds.into())));
+                    self.mark_stale(
+                        context,
+                        family,
+                        Some(Duration::from_secs(restart.seconds.into())),
+                    );
                 }
                 None => self.drop_all(context.out.batch(), family),
             }
@@ -236,11 +290,16 @@ impl Routes {
     }
 
     fn watch_burst(&mut self, context: &mut Context<'_>) -> bool {
-        if !Family::ALL.into_iter().any(|family| self.awaits_end_of_rib(family)) {
+        if !Family::ALL
+            .into_iter()
+            .any(|family| self.awaits_end_of_rib(family))
+        {
             return false;
         }
         let paths = self.received(context.out.catalog(), PerFamily::EVERY);
-        let Some(table) = &mut self.first_table else { return false };
+        let Some(table) = &mut self.first_table else {
+            return false;
+        };
         let has_moved = table.sample(context.now.uptime, paths);
         // The stale routes of a graceful peer wait for the End-of-RIB that it has promised.
         if has_moved && table.calm.is_some() && !table.is_graceful {
@@ -255,22 +314,36 @@ impl Routes {
 
     /// Drops the stale routes whose time is up, and says whether any was.
     fn expire(&mut self, context: &mut Context<'_>) -> bool {
-        let due = Family::ALL
-            .map(|family| self.stale_until[family].is_some_and(|until| context.now.uptime >= until).then_some(family));
-        due.into_iter().flatten().for_each(|family| self.drop_stale(context.out.batch(), family));
+        let due = Family::ALL.map(|family| {
+            self.stale_until[family]
+                .is_some_and(|until| context.now.uptime >= until)
+                .then_some(family)
+        });
+        due.into_iter()
+            .flatten()
+            .for_each(|family| self.drop_stale(context.out.batch(), family));
         due.iter().any(Option::is_some)
     }
 
     pub fn progress(&mut self, catalog: &Catalog, config: &PeerConfig) -> Progress {
         let peer = catalog.view(ViewId::DEFAULT).peer(self.peer);
-        let paths = self.first_table.as_ref().map_or(0, |table| self.received(catalog, table.expected_of.families()));
+        let paths = self.first_table.as_ref().map_or(0, |table| {
+            self.received(catalog, table.expected_of.families())
+        });
         if let Some(table) = &mut self.first_table {
             table.has_expected |= paths >= config.expected_routes.unwrap_or(0);
         }
         match &self.first_table {
-            _ if Family::ALL.into_iter().any(|family| peer.stale_paths(family) > 0) => Progress::Stale,
+            _ if Family::ALL
+                .into_iter()
+                .any(|family| peer.stale_paths(family) > 0) =>
+            {
+                Progress::Stale
+            }
             None => Progress::Down,
-            Some(table) if table.awaited.0.contains(&true) && table.calm.is_none() => Progress::Sending,
+            Some(table) if table.awaited.0.contains(&true) && table.calm.is_none() => {
+                Progress::Sending
+            }
             Some(table) if !table.has_expected => Progress::ShortOfExpected,
             Some(table) if table.awaited.0.contains(&true) => Progress::Calm,
             Some(_) => Progress::Ended,
@@ -278,9 +351,18 @@ impl Routes {
     }
 }
 
-fn apply_without_bogons(batch: &mut Batch, target: Target, update: &Update<'_>, sets: &Sets) -> u32 {
-    let withdraw = |batch: &mut Batch, key: PathKey| VIEWS.into_iter().for_each(|view| batch.withdraw(view, key));
-    update.withdrawals(target).for_each(|key| withdraw(batch, key));
+fn apply_without_bogons(
+    batch: &mut Batch,
+    target: Target,
+    update: &Update<'_>,
+    sets: &Sets,
+) -> u32 {
+    let withdraw = |batch: &mut Batch, key: PathKey| {
+        VIEWS.into_iter().for_each(|view| batch.withdraw(view, key))
+    };
+    update
+        .withdrawals(target)
+        .for_each(|key| withdraw(batch, key));
     let (mut refused, mut last_verdict) = (0, None);
     for (key, route) in update.announcements(target, sets) {
         let Some(route @ (set, _)) = route else {
@@ -288,10 +370,11 @@ fn apply_without_bogons(batch: &mut Batch, target: Target, update: &Update<'_>, 
             continue;
         };
         last_verdict.take_if(|&mut (judged, _)| judged != set);
-        let &mut (_, has_bogon_path) =
-            last_verdict.get_or_insert_with(|| (set, Bogon::is_in_path(batch.attrs(set).as_path())));
+        let &mut (_, has_bogon_path) = last_verdict
+            .get_or_insert_with(|| (set, Bogon::is_in_path(batch.attrs(set).as_path())));
         // Private addresses and AS numbers are at home in the other families.
-        let is_bogon = key.prefix.family().is_unicast() && (has_bogon_path || Bogon::is_prefix(key.prefix.ip()));
+        let is_bogon = key.prefix.family().is_unicast()
+            && (has_bogon_path || Bogon::is_prefix(key.prefix.ip()));
         batch.withdraw(VIEWS[usize::from(!is_bogon)], key);
         batch.announce_labeled(VIEWS[usize::from(is_bogon)], key, route, target.time);
         refused += u32::from(is_bogon);

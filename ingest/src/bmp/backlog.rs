@@ -18,13 +18,15 @@ pub(super) struct Backlog(Vec<(IpAddr, u32)>);
 impl Backlog {
     pub fn note_peer_down(&mut self, peer: IpAddr, time: u32, kept_for: Duration) {
         self.0.retain(|&(other, _)| other != peer);
-        self.0.push((peer, time.saturating_add(kept_for.as_secs() as u32)));
+        self.0
+            .push((peer, time.saturating_add(kept_for.as_secs() as u32)));
     }
 
     /// A route that was learned after a Peer Down shows that the queue is past it. Says whether that is news.
     pub fn note_route(&mut self, peer: IpAddr, time: u32) -> bool {
         let before = self.0.len();
-        self.0.retain(|&(blocker, since)| blocker != peer && time <= since);
+        self.0
+            .retain(|&(blocker, since)| blocker != peer && time <= since);
         self.0.len() < before
     }
 
@@ -36,18 +38,23 @@ impl Backlog {
 impl Instance {
     /// Whether routes of this kind come from the longest of the router's queues.
     pub fn shows_backlog(&self, kind: RibKind) -> bool {
-        kind != RibKind::LocRib || !self.is_sent(RibKind::PostPolicy) && !self.is_sent(RibKind::PrePolicy)
+        kind != RibKind::LocRib
+            || !self.is_sent(RibKind::PostPolicy) && !self.is_sent(RibKind::PrePolicy)
     }
 
     /// Whether a pause in this kind of table says nothing about its end.
     pub fn may_pause(&self, kind: RibKind) -> bool {
-        kind == RibKind::LocRib && self.quirks.pauses_in_loc_rib_dump && !self.is_sent(RibKind::PostPolicy)
+        kind == RibKind::LocRib
+            && self.quirks.pauses_in_loc_rib_dump
+            && !self.is_sent(RibKind::PostPolicy)
     }
 
     /// Whether the router may be holding back the rest of its Loc-RIB's dump.
     pub fn is_loc_rib_paused(&self) -> bool {
         let is_loading = |at: usize| {
-            Family::ALL.into_iter().any(|family| self.peers[at].table(RibKind::LocRib, family).is_loading())
+            Family::ALL
+                .into_iter()
+                .any(|family| self.peers[at].table(RibKind::LocRib, family).is_loading())
         };
         self.may_pause(RibKind::LocRib) && self.stand_in(Peer::ROUTER).is_some_and(is_loading)
     }
@@ -58,10 +65,18 @@ impl Instance {
             let reason = format!(
                 "FRR before 10.7 holds back changes after a peer goes down, and has sent none since {peer} did"
             );
-            return Some((Completeness::Stale, Reason::doubt(Caveat::ChangesHeldBack, reason)));
+            return Some((
+                Completeness::Stale,
+                Reason::doubt(Caveat::ChangesHeldBack, reason),
+            ));
         }
         let is_paused = kind == RibKind::LocRib && self.is_loc_rib_paused();
         let reason = "waiting for the End-of-RIB of the Loc-RIB, most of which FRR holds back unless post-policy is monitored too";
-        is_paused.then(|| (Completeness::Loading, Reason::doubt(Caveat::ChangesHeldBack, reason)))
+        is_paused.then(|| {
+            (
+                Completeness::Loading,
+                Reason::doubt(Caveat::ChangesHeldBack, reason),
+            )
+        })
     }
 }

@@ -7,8 +7,8 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
 use rib::{
-    Admission, Batch, Caveat, Completeness, Family, Monitored, NoRoom, Numbering, Outlet, Peer, PeerEvent, PeerId,
-    PerFamily, Reason, RibKind, Status, ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Caveat, Completeness, Family, Monitored, NoRoom, Numbering, Outlet, Peer,
+    PeerEvent, PeerId, PerFamily, Reason, RibKind, Status, ViewEvent, ViewId, ViewInfo,
 };
 
 use super::backlog::Backlog;
@@ -88,7 +88,10 @@ impl Instance {
     }
 
     pub fn views(&self) -> impl Iterator<Item = (RibKind, ViewId)> + use<> {
-        RibKind::ALL.into_iter().zip(self.views).filter_map(|(kind, view)| Some((kind, view?)))
+        RibKind::ALL
+            .into_iter()
+            .zip(self.views)
+            .filter_map(|(kind, view)| Some((kind, view?)))
     }
 
     pub fn view(&self, kind: RibKind) -> Option<ViewId> {
@@ -140,7 +143,12 @@ impl Instance {
             Clue::Asn(asn) => self.peers[at].asn == asn,
             Clue::RouterId(id) => self.peers[at].router_id == id,
         };
-        self.places.get(&clue).into_iter().flatten().copied().filter(holds)
+        self.places
+            .get(&clue)
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(holds)
     }
 
     /// The place of the stand-in with this address.
@@ -151,12 +159,16 @@ impl Instance {
     /// The peer that a message is about. Some leave out its AS or identifier.
     pub fn find_peer(&self, header: &PeerHeader) -> Option<usize> {
         let mut there = self.having(Clue::Address(header.address));
-        let is_same = |peer: &MonitoredPeer| (peer.asn, peer.router_id) == (header.asn, header.router_id);
+        let is_same =
+            |peer: &MonitoredPeer| (peer.asn, peer.router_id) == (header.asn, header.router_id);
         let may_be_same = |peer: &MonitoredPeer| {
             let lacks_id = header.router_id.is_unspecified() || peer.router_id.is_unspecified();
             peer.is_stand_in() || lacks_id && (header.asn == peer.asn || header.asn == 0)
         };
-        there.clone().find(|&at| is_same(&self.peers[at])).or_else(|| there.find(|&at| may_be_same(&self.peers[at])))
+        there
+            .clone()
+            .find(|&at| is_same(&self.peers[at]))
+            .or_else(|| there.find(|&at| may_be_same(&self.peers[at])))
     }
 
     /// The peer with this address, unless several have it.
@@ -166,16 +178,27 @@ impl Instance {
 
     /// The peer with this address and AS, unless several have both.
     pub fn only_peer_in(&self, address: IpAddr, asn: u32) -> Option<usize> {
-        only(self.having(Clue::Address(address)).filter(|&at| self.peers[at].asn == asn))
-            .filter(|_| !is_link_local(address))
+        only(
+            self.having(Clue::Address(address))
+                .filter(|&at| self.peers[at].asn == asn),
+        )
+        .filter(|_| !is_link_local(address))
     }
 
     /// The place of a peer that is up. One that is down gives way to a newcomer at its address.
-    pub fn find_or_add_peer(&mut self, out: &mut Outlet<'_>, header: &PeerHeader) -> Result<usize, NoRoom> {
+    pub fn find_or_add_peer(
+        &mut self,
+        out: &mut Outlet<'_>,
+        header: &PeerHeader,
+    ) -> Result<usize, NoRoom> {
         // Link-local addresses repeat on every link, so there a newcomer is more likely a neighbour of its own.
-        let gives_way =
-            |peer: &MonitoredPeer| peer.links.is_empty() && (peer.is_deleted || !is_link_local(peer.address));
-        let replaced = || self.having(Clue::Address(header.address)).find(|&at| gives_way(&self.peers[at]));
+        let gives_way = |peer: &MonitoredPeer| {
+            peer.links.is_empty() && (peer.is_deleted || !is_link_local(peer.address))
+        };
+        let replaced = || {
+            self.having(Clue::Address(header.address))
+                .find(|&at| gives_way(&self.peers[at]))
+        };
         match self.find_peer(header).or_else(replaced) {
             Some(at) => Ok(at),
             None => self
@@ -188,19 +211,29 @@ impl Instance {
     fn take_over_place(&mut self, out: &mut Outlet<'_>, header: &PeerHeader) -> Option<usize> {
         let catalog = out.catalog();
         let has_routes = |id| {
-            self.views()
-                .any(|(_, view)| Family::ALL.into_iter().any(|family| catalog.view(view).peer(id).paths(family) > 0))
+            self.views().any(|(_, view)| {
+                Family::ALL
+                    .into_iter()
+                    .any(|family| catalog.view(view).peer(id).paths(family) > 0)
+            })
         };
-        let at = self.peers.iter().position(|peer| peer.is_deleted && !peer.is_stand_in() && !has_routes(peer.id))?;
+        let at = self
+            .peers
+            .iter()
+            .position(|peer| peer.is_deleted && !peer.is_stand_in() && !has_routes(peer.id))?;
         let id = self.peers[at].id;
         self.places.retain(|_, places| {
             places.retain(|&place| place != at);
             !places.is_empty()
         });
-        self.places.entry(Clue::Address(header.address)).or_default().push(at);
+        self.places
+            .entry(Clue::Address(header.address))
+            .or_default()
+            .push(at);
         self.peers[at] = MonitoredPeer::new(id, header.address, header.asn, header.router_id);
         for (_, view) in self.views() {
-            out.batch().peer(view, id, PeerEvent::Replace(header.address));
+            out.batch()
+                .peer(view, id, PeerEvent::Replace(header.address));
         }
         self.publish(out, at);
         Some(at)
@@ -216,9 +249,16 @@ impl Instance {
         let at = self.peers.len();
         let id = PeerId::at(at).ok_or(NoRoom::Peers(u16::MAX))?;
         let peer = MonitoredPeer::new(id, address, asn, router_id);
-        let stand_ins = [Peer::ROUTER, Peer::UNKNOWN].into_iter().filter_map(|address| self.stand_in(address)).count();
+        let stand_ins = [Peer::ROUTER, Peer::UNKNOWN]
+            .into_iter()
+            .filter_map(|address| self.stand_in(address))
+            .count();
         // A stand-in is added in the middle of an UPDATE, where a question would end its batch.
-        let most = if peer.is_stand_in() { u16::MAX } else { out.catalog().limits().peers };
+        let most = if peer.is_stand_in() {
+            u16::MAX
+        } else {
+            out.catalog().limits().peers
+        };
         if at - stand_ins >= most.into() {
             return Err(NoRoom::Peers(most));
         }
@@ -230,20 +270,34 @@ impl Instance {
             self.peers.reserve_exact(1);
         }
         self.peers.push(peer);
-        self.places.entry(Clue::Address(address)).or_default().push(at);
+        self.places
+            .entry(Clue::Address(address))
+            .or_default()
+            .push(at);
         self.publish(out, at);
         Ok(at)
     }
 
-    pub fn find_or_add_stand_in(&mut self, out: &mut Outlet<'_>, address: IpAddr) -> Result<usize, NoRoom> {
-        let (asn, router_id) =
-            if address == Peer::ROUTER { (self.local_as, self.router_id) } else { (0, Ipv4Addr::UNSPECIFIED) };
-        self.stand_in(address).map_or_else(|| self.add_peer(out, address, asn, router_id), Ok)
+    pub fn find_or_add_stand_in(
+        &mut self,
+        out: &mut Outlet<'_>,
+        address: IpAddr,
+    ) -> Result<usize, NoRoom> {
+        let (asn, router_id) = if address == Peer::ROUTER {
+            (self.local_as, self.router_id)
+        } else {
+            (0, Ipv4Addr::UNSPECIFIED)
+        };
+        self.stand_in(address)
+            .map_or_else(|| self.add_peer(out, address, asn, router_id), Ok)
     }
 
     /// Lets a peer be found by its present AS and identifier.
     pub fn index_peer(&mut self, at: usize) {
-        for clue in [Clue::Asn(self.peers[at].asn), Clue::RouterId(self.peers[at].router_id)] {
+        for clue in [
+            Clue::Asn(self.peers[at].asn),
+            Clue::RouterId(self.peers[at].router_id),
+        ] {
             let places = self.places.entry(clue).or_default();
             if !places.contains(&at) {
                 places.push(at);
@@ -275,7 +329,8 @@ impl Instance {
 
     /// Copies what is known of a peer into its views.
     pub fn publish(&self, out: &mut Outlet<'_>, at: usize) {
-        self.views().for_each(|(_, view)| publish_in(out.batch(), view, &self.peers[at]));
+        self.views()
+            .for_each(|(_, view)| publish_in(out.batch(), view, &self.peers[at]));
     }
 
     /// Its views are told at once, since the local AS is the origin of own routes that may come next.
@@ -283,13 +338,22 @@ impl Instance {
         self.local_as = local_as;
         self.router_id = router_id;
         for (_, view) in self.views() {
-            out.batch().view(view, ViewEvent::Identify { local_as: Some(local_as), router_id: Some(router_id) });
+            out.batch().view(
+                view,
+                ViewEvent::Identify {
+                    local_as: Some(local_as),
+                    router_id: Some(router_id),
+                },
+            );
         }
     }
 
     /// Gives its views their names and their router.
     pub fn describe(&mut self, out: &mut Outlet<'_>, router: &RouterName<'_>) {
-        let part = self.name.clone().or_else(|| (self.distinguisher != 0).then(|| self.vrf()));
+        let part = self
+            .name
+            .clone()
+            .or_else(|| (self.distinguisher != 0).then(|| self.vrf()));
         let stem = part.map_or(router.name.into(), |part| format!("{}/{part}", router.name));
         for (kind, view) in self.views() {
             let source = Monitored {
@@ -307,7 +371,10 @@ impl Instance {
 
                 advice: self.quirks.advice,
             };
-            out.batch().view(view, ViewEvent::Monitor(Box::new((format!("{stem}/{}", kind.name()), source))));
+            out.batch().view(
+                view,
+                ViewEvent::Monitor(Box::new((format!("{stem}/{}", kind.name()), source))),
+            );
         }
         self.needs_describing = false;
     }
@@ -332,10 +399,20 @@ pub(super) fn is_link_local(address: IpAddr) -> bool {
 
 /// What each view counts and works out for itself stays.
 fn publish_in(batch: &mut Batch, view: ViewId, peer: &MonitoredPeer) {
-    batch.peer(view, peer.id, PeerEvent::Identify { asn: peer.asn, router_id: peer.router_id });
     batch.peer(
         view,
         peer.id,
-        PeerEvent::Report { session: Box::new(peer.session.clone()), is_deleted: peer.is_deleted },
+        PeerEvent::Identify {
+            asn: peer.asn,
+            router_id: peer.router_id,
+        },
+    );
+    batch.peer(
+        view,
+        peer.id,
+        PeerEvent::Report {
+            session: Box::new(peer.session.clone()),
+            is_deleted: peer.is_deleted,
+        },
     );
 }

@@ -6,8 +6,8 @@
 use std::net::Ipv4Addr;
 
 use rib::{
-    Attrs, Batch, Catalog, Event, Family, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent, PeerId, PerFamily,
-    Replacing, RibKind, SetId, ViewId,
+    Attrs, Batch, Catalog, Event, Family, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent,
+    PeerId, PerFamily, Replacing, RibKind, SetId, ViewId,
 };
 
 use super::instance::{Clue, Instance, only};
@@ -52,11 +52,22 @@ impl LocRib {
 
     pub fn open(&mut self, distinguisher: u64, up: &PeerUp) {
         const MOST_TABLES: usize = 64;
-        let families = up.table_name.as_deref().and_then(names::family).unwrap_or(up.negotiation.sent.families);
-        families.chosen().for_each(|family| self.is_closed[family] = false);
-        let table = Announced { distinguisher, name: up.table_name.clone(), families };
-        let is_same =
-            |one: &Announced| (one.distinguisher, &one.name, one.families) == (distinguisher, &table.name, families);
+        let families = up
+            .table_name
+            .as_deref()
+            .and_then(names::family)
+            .unwrap_or(up.negotiation.sent.families);
+        families
+            .chosen()
+            .for_each(|family| self.is_closed[family] = false);
+        let table = Announced {
+            distinguisher,
+            name: up.table_name.clone(),
+            families,
+        };
+        let is_same = |one: &Announced| {
+            (one.distinguisher, &one.name, one.families) == (distinguisher, &table.name, families)
+        };
         if self.announced.len() < MOST_TABLES && !self.announced.iter().any(is_same) {
             self.announced.push(table);
         }
@@ -66,17 +77,26 @@ impl LocRib {
     pub fn close(&mut self, down: &PeerDown) -> PerFamily<bool> {
         let is_named = |table: &Announced| table.name.is_some() && table.name == down.table_name;
         let has_name = self.announced.iter().any(is_named);
-        if let Some(families) = down.table_name.as_deref().and_then(names::family).filter(|_| !has_name) {
+        if let Some(families) = down
+            .table_name
+            .as_deref()
+            .and_then(names::family)
+            .filter(|_| !has_name)
+        {
             return families;
         }
-        self.announced.retain(|table| table.distinguisher != down.distinguisher || has_name && !is_named(table));
+        self.announced.retain(|table| {
+            table.distinguisher != down.distinguisher || has_name && !is_named(table)
+        });
         PerFamily::from_fn(|family| !self.announced.iter().any(|table| table.families[family]))
     }
 
     pub fn forget_tables(&mut self) {
         self.announced.clear();
         self.lost_in_dump.clear();
-        Family::ALL.into_iter().for_each(|family| self.begin(family));
+        Family::ALL
+            .into_iter()
+            .for_each(|family| self.begin(family));
     }
 
     /// The router sends the table of a family anew.
@@ -107,8 +127,19 @@ impl Instance {
         originator: Option<Ipv4Addr>,
     ) -> Result<(), NoRoom> {
         let (view, time) = (target.view, target.time);
-        let replacing = if self.quirks.has_one_best_path { Replacing::All } else { Replacing::SameId };
-        let unchoose = |PathKey { prefix, path_id, .. }| Event::Unchoose { view, prefix, path_id, replacing };
+        let replacing = if self.quirks.has_one_best_path {
+            Replacing::All
+        } else {
+            Replacing::SameId
+        };
+        let unchoose = |PathKey {
+                            prefix, path_id, ..
+                        }| Event::Unchoose {
+            view,
+            prefix,
+            path_id,
+            replacing,
+        };
         for key in update.withdrawals(target) {
             out.batch().push(unchoose(key));
             self.withdraw_spare_copy(out.batch(), key);
@@ -120,9 +151,24 @@ impl Instance {
                 Some((set, label)) => {
                     let (peer, filing) = match last_filed {
                         Some((filed_set, filed)) if filed_set == set => filed,
-                        _ => last_filed.insert((set, self.filing_of(out, (set, key.prefix.family()), originator)?)).1,
+                        _ => {
+                            last_filed
+                                .insert((
+                                    set,
+                                    self.filing_of(out, (set, key.prefix.family()), originator)?,
+                                ))
+                                .1
+                        }
                     };
-                    Event::Choose { view, key: PathKey { peer, ..key }, set, label, time, filing, replacing }
+                    Event::Choose {
+                        view,
+                        key: PathKey { peer, ..key },
+                        set,
+                        label,
+                        time,
+                        filing,
+                        replacing,
+                    }
                 }
             };
             out.batch().push(event);
@@ -133,7 +179,10 @@ impl Instance {
 
     /// From now on only the Loc-RIB speaks for the router's own route.
     fn withdraw_spare_copy(&self, batch: &mut Batch, key: PathKey) {
-        if let Some(post_policy) = self.view(RibKind::PostPolicy).filter(|_| self.quirks.own_routes_linger) {
+        if let Some(post_policy) = self
+            .view(RibKind::PostPolicy)
+            .filter(|_| self.quirks.own_routes_linger)
+        {
             batch.withdraw(post_policy, PathKey { path_id: 0, ..key });
         }
     }
@@ -148,13 +197,29 @@ impl Instance {
         let attrs = out.batch().attrs(set);
         self.note_late_entry(attrs, family);
         if let Some(peer) = self.internal_source(attrs, originator) {
-            return Ok((peer, Filing { originals: None, if_several: peer }));
+            return Ok((
+                peer,
+                Filing {
+                    originals: None,
+                    if_several: peer,
+                },
+            ));
         }
         let (source, is_certain) = self.guess_source(attrs, family, originator);
         let peer = self.holder(out, source)?;
         let originals = self.view(RibKind::PostPolicy);
-        let if_several = if is_certain || originals.is_none() { peer } else { self.holder(out, Source::Unknown)? };
-        Ok((peer, Filing { originals, if_several }))
+        let if_several = if is_certain || originals.is_none() {
+            peer
+        } else {
+            self.holder(out, Source::Unknown)?
+        };
+        Ok((
+            peer,
+            Filing {
+                originals,
+                if_several,
+            },
+        ))
     }
 
     /// A peer that was up is down.
@@ -169,7 +234,10 @@ impl Instance {
     fn note_late_entry(&mut self, set: Attrs<'_>, family: Family) {
         let may_be_its = |&asn: &u32| {
             let could_send = asn == self.local_as || Some(asn) == set.as_path().first();
-            could_send && self.having(Clue::Asn(asn)).any(|at| !self.peers[at].is_up())
+            could_send
+                && self
+                    .having(Clue::Asn(asn))
+                    .any(|at| !self.peers[at].is_up())
         };
         if self.loc_rib.lost_in_dump.iter().any(may_be_its) && self.is_loc_rib_paused() {
             self.loc_rib.has_late_entries[family] = true;
@@ -183,7 +251,8 @@ impl Instance {
             Source::Router => Peer::ROUTER,
             Source::Unknown => Peer::UNKNOWN,
         };
-        self.find_or_add_stand_in(out, address).map(|at| self.peers[at].id)
+        self.find_or_add_stand_in(out, address)
+            .map(|at| self.peers[at].id)
     }
 
     fn only_peer_with(&self, clue: Clue) -> Option<usize> {
@@ -192,13 +261,20 @@ impl Instance {
 
     /// The last reflector is the peer, and by default its identifier is that of its cluster.
     fn internal_source(&self, set: Attrs<'_>, originator: Option<Ipv4Addr>) -> Option<PeerId> {
-        let router_id = originator.or(set.cluster_list().next()).or(set.originator_id())?;
+        let router_id = originator
+            .or(set.cluster_list().next())
+            .or(set.originator_id())?;
         let peer = &self.peers[self.only_peer_with(Clue::RouterId(router_id))?];
         (peer.asn == self.local_as).then_some(peer.id)
     }
 
     /// Whose route the attributes suggest, and whether that holds even if several peers have such a path.
-    fn guess_source(&mut self, set: Attrs<'_>, family: Family, originator: Option<Ipv4Addr>) -> (Source, bool) {
+    fn guess_source(
+        &mut self,
+        set: Attrs<'_>,
+        family: Family,
+        originator: Option<Ipv4Addr>,
+    ) -> (Source, bool) {
         let is_up = |at: &usize| self.peers[*at].is_up();
         let only = |clue| self.only_peer_with(clue);
         let next_hop = set.next_hop(family).address;
@@ -211,50 +287,80 @@ impl Instance {
         let first_as = set.as_path().first();
         let could_send = |&at: &usize| {
             let asn = self.peers[at].asn;
-            if asn == self.local_as { !is_unmarked && !has_reflection } else { Some(asn) == first_as }
+            if asn == self.local_as {
+                !is_unmarked && !has_reflection
+            } else {
+                Some(asn) == first_as
+            }
         };
         let by_next_hop = only(Clue::Address(next_hop)).filter(could_send);
         // In a VRF, an imported route may begin with the AS of a peer.
-        let by_first_as = || only(Clue::Asn(first_as?)).filter(|_| is_unmarked && self.distinguisher == 0);
+        let by_first_as =
+            || only(Clue::Asn(first_as?)).filter(|_| is_unmarked && self.distinguisher == 0);
         if let Some(at) = by_next_hop.or_else(by_first_as) {
             return (Source::Peer(self.peers[at].id), false);
         }
-        let of_same_as = || first_as.into_iter().flat_map(|asn| self.having(Clue::Asn(asn))).filter(is_up);
+        let of_same_as = || {
+            first_as
+                .into_iter()
+                .flat_map(|asn| self.having(Clue::Asn(asn)))
+                .filter(is_up)
+        };
         let suspects: Vec<usize> = of_same_as().filter(|_| !has_reflection).collect();
-        let began_here = set.as_path().is_empty() || next_hop.is_unspecified() && set.aggregator().is_some();
+        let began_here =
+            set.as_path().is_empty() || next_hop.is_unspecified() && set.aggregator().is_some();
         // An internal peer's own routes have no AS path either, and only the post-policy table tells them from the router's.
         let has_internal_peer = self.having(Clue::Asn(self.local_as)).any(|at| is_up(&at));
-        let may_be_internal = has_internal_peer && !next_hop.is_unspecified() && !self.is_sent(RibKind::PostPolicy);
+        let may_be_internal =
+            has_internal_peer && !next_hop.is_unspecified() && !self.is_sent(RibKind::PostPolicy);
         if began_here && suspects.is_empty() && !has_reflection && !may_be_internal {
             return (Source::Router, false);
         }
         self.loc_rib.has_unexplained[family] |= suspects.is_empty();
-        suspects.into_iter().for_each(|at| self.peers[at].may_be_unknown[family] = true);
+        suspects
+            .into_iter()
+            .for_each(|at| self.peers[at].may_be_unknown[family] = true);
         (Source::Unknown, true)
     }
 
     /// A peer has announced paths, of which entries that are filed under a stand-in may be the copies.
-    pub fn claim_entries(&self, batch: &mut Batch, originals: ViewId, paths: impl Iterator<Item = update::Announced>) {
-        let Some(view) = self.view(RibKind::LocRib) else { return };
+    pub fn claim_entries(
+        &self,
+        batch: &mut Batch,
+        originals: ViewId,
+        paths: impl Iterator<Item = update::Announced>,
+    ) {
+        let Some(view) = self.view(RibKind::LocRib) else {
+            return;
+        };
         let id_of = |address| self.stand_in(address).map(|at| self.peers[at].id);
         let (unknown, router) = (id_of(Peer::UNKNOWN), id_of(Peer::ROUTER));
         for (PathKey { prefix, .. }, route) in paths {
             let Some((set, _)) = route else { continue };
             let router = router.filter(|_| batch.attrs(set).as_path().is_empty());
             for stand_in in [unknown, router].into_iter().flatten() {
-                batch.push(Event::Claim { view, prefix, stand_in, originals });
+                batch.push(Event::Claim {
+                    view,
+                    prefix,
+                    stand_in,
+                    originals,
+                });
             }
         }
     }
 
     /// A peer is down, and no entry of it may outlive it.
     pub fn lose_loc_rib_entries(&mut self, out: &mut Outlet<'_>, at: usize) {
-        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+        let Some(loc_rib) = self.view(RibKind::LocRib) else {
+            return;
+        };
         for family in self.families.chosen() {
-            out.batch().strike(loc_rib, self.peers[at].id, family, Fate::MarkStale);
+            out.batch()
+                .strike(loc_rib, self.peers[at].id, family, Fate::MarkStale);
             if self.peers[at].is_restarting {
                 let has_begun = self.seen[RibKind::LocRib as usize][family] != Seen::Nothing;
-                self.loc_rib.has_missed_changes[family] |= self.quirks.drops_loc_rib_changes && has_begun;
+                self.loc_rib.has_missed_changes[family] |=
+                    self.quirks.drops_loc_rib_changes && has_begun;
                 self.needs_describing = true;
             } else {
                 self.check_entries(out, loc_rib, at, family);
@@ -265,8 +371,8 @@ impl Instance {
     /// Removes the stale entries of a peer, and those of the unknown peer that may be its, unless another peer has them.
     fn check_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, at: usize, family: Family) {
         let id = self.peers[at].id;
-        let is_suspect =
-            std::mem::take(&mut self.peers[at].may_be_unknown[family]) || self.loc_rib.has_unexplained[family];
+        let is_suspect = std::mem::take(&mut self.peers[at].may_be_unknown[family])
+            || self.loc_rib.has_unexplained[family];
         let unknown = self.stand_in(Peer::UNKNOWN).map(|at| self.peers[at].id);
         // Other routers withdraw those themselves, and have entries that no monitored peer sent.
         let suspect = unknown.filter(|_| self.quirks.drops_loc_rib_changes);
@@ -276,14 +382,16 @@ impl Instance {
             }
             self.recheck(out, loc_rib, id, family);
             if let Some(unknown) = suspect {
-                out.batch().strike(loc_rib, unknown, family, Fate::MarkStale);
+                out.batch()
+                    .strike(loc_rib, unknown, family, Fate::MarkStale);
                 self.recheck(out, loc_rib, unknown, family);
             }
             return;
         }
         out.batch().strike(loc_rib, id, family, Fate::DropStale);
         if let Some(unknown) = suspect.filter(|_| is_suspect) {
-            out.batch().strike(loc_rib, unknown, family, Fate::MarkStale);
+            out.batch()
+                .strike(loc_rib, unknown, family, Fate::MarkStale);
             self.loc_rib.has_doubtful_entries[family] = true;
         }
     }
@@ -293,11 +401,18 @@ impl Instance {
         if out.catalog().view(loc_rib).peer(id).stale_paths(family) == 0 {
             return;
         }
-        match (self.sent_view(RibKind::PostPolicy), self.holder(out, Source::Unknown)) {
+        match (
+            self.sent_view(RibKind::PostPolicy),
+            self.holder(out, Source::Unknown),
+        ) {
             (Some(post_policy), Ok(unknown)) => out.batch().peer(
                 loc_rib,
                 id,
-                PeerEvent::Recheck { family, originals: post_policy, if_several: unknown },
+                PeerEvent::Recheck {
+                    family,
+                    originals: post_policy,
+                    if_several: unknown,
+                },
             ),
             _ => out.batch().strike(loc_rib, id, family, Fate::DropStale),
         }
@@ -305,7 +420,9 @@ impl Instance {
 
     /// A peer that was restarting is back with its routes, or has lost them.
     pub fn end_restart(&mut self, out: &mut Outlet<'_>, at: usize) {
-        let Some(loc_rib) = self.view(RibKind::LocRib) else { return };
+        let Some(loc_rib) = self.view(RibKind::LocRib) else {
+            return;
+        };
         let has_post_policy = self.is_sent(RibKind::PostPolicy);
         for family in self.families.chosen() {
             if has_post_policy || !self.peers[at].is_up() {
@@ -314,7 +431,8 @@ impl Instance {
                 self.loc_rib.has_doubtful_entries[family] = true;
             } else {
                 // The router has withdrawn what is gone, and does not repeat what the restart has left as it was.
-                out.batch().strike(loc_rib, self.peers[at].id, family, Fate::ReviveStale);
+                out.batch()
+                    .strike(loc_rib, self.peers[at].id, family, Fate::ReviveStale);
             }
             if has_post_policy && self.loc_rib.has_missed_changes[family] {
                 self.recheck_learned_entries(out, loc_rib, family);
@@ -323,8 +441,12 @@ impl Instance {
     }
 
     fn recheck_learned_entries(&mut self, out: &mut Outlet<'_>, loc_rib: ViewId, family: Family) {
-        let up: Vec<PeerId> =
-            self.peers.iter().filter(|peer| peer.is_up() && !peer.is_restarting).map(|peer| peer.id).collect();
+        let up: Vec<PeerId> = self
+            .peers
+            .iter()
+            .filter(|peer| peer.is_up() && !peer.is_restarting)
+            .map(|peer| peer.id)
+            .collect();
         for id in up {
             out.batch().strike(loc_rib, id, family, Fate::MarkStale);
             self.recheck(out, loc_rib, id, family);
@@ -339,11 +461,16 @@ impl Instance {
             Some(
                 "the router reports no change of its Loc-RIB to a peer that is restarting, and sends no post-policy table",
             )
-        } else if self.loc_rib.has_late_entries.0.contains(&true) && !self.is_sent(RibKind::PostPolicy) {
+        } else if self.loc_rib.has_late_entries.0.contains(&true)
+            && !self.is_sent(RibKind::PostPolicy)
+        {
             Some(
                 "some entries may be of a peer that went down during the dump, and the router sends no post-policy table",
             )
-        } else if Family::ALL.into_iter().any(|family| self.loc_rib.has_doubtful_entries[family] && has_stale(family)) {
+        } else if Family::ALL
+            .into_iter()
+            .any(|family| self.loc_rib.has_doubtful_entries[family] && has_stale(family))
+        {
             Some(
                 "the stale entries may have gone with a peer that went down, and the router sends no post-policy table",
             )

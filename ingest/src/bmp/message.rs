@@ -26,9 +26,13 @@ pub(super) enum BrokenFraming {
 
 /// The type and body of the first message, if it is all there.
 pub(super) fn frame(bytes: &[u8], most: usize) -> Result<Option<(u8, &[u8])>, BrokenFraming> {
-    let Some(&[version, length @ .., kind]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
+    let Some(&[version, length @ .., kind]) = bytes.first_chunk::<HEADER>() else {
+        return Ok(None);
+    };
     match (version, u32::from_be_bytes(length) as usize) {
-        (3, length) if (HEADER..=most).contains(&length) => Ok(bytes.get(HEADER..length).map(|body| (kind, body))),
+        (3, length) if (HEADER..=most).contains(&length) => {
+            Ok(bytes.get(HEADER..length).map(|body| (kind, body)))
+        }
         (3, length) => Err(BrokenFraming::Length(length, most)),
         _ => Err(BrokenFraming::Version(version)),
     }
@@ -56,15 +60,21 @@ pub(super) struct PeerHeader {
 
 fn padded_address(bytes: [u8; 16], is_ipv6: bool) -> IpAddr {
     let [.., a, b, c, d] = bytes;
-    if is_ipv6 { bytes.into() } else { [a, b, c, d].into() }
+    if is_ipv6 {
+        bytes.into()
+    } else {
+        [a, b, c, d].into()
+    }
 }
 
 impl PeerHeader {
     fn read(reader: &mut Reader<'_>) -> Result<PeerHeader, DecodeError> {
         let [peer_type, flags] = reader.array()?;
         let (distinguisher, address) = (u64::from_be_bytes(reader.array()?), reader.array::<16>()?);
-        let (asn, router_id, seconds, _microseconds) = (reader.u32()?, reader.u32()?, reader.u32()?, reader.u32()?);
-        let [top, post_policy, narrow_asns, outgoing] = [0x80, 0x40, 0x20, 0x10].map(|bit| flags & bit != 0);
+        let (asn, router_id, seconds, _microseconds) =
+            (reader.u32()?, reader.u32()?, reader.u32()?, reader.u32()?);
+        let [top, post_policy, narrow_asns, outgoing] =
+            [0x80, 0x40, 0x20, 0x10].map(|bit| flags & bit != 0);
         let kind = match (peer_type, outgoing, post_policy) {
             (0..=2, false, false) => RibKind::PrePolicy,
             (0..=2, false, true) => RibKind::PostPolicy,
@@ -84,7 +94,11 @@ impl PeerHeader {
         Ok(PeerHeader {
             distinguisher,
             numbering,
-            address: if is_loc_rib { Peer::ROUTER } else { padded_address(address, top) },
+            address: if is_loc_rib {
+                Peer::ROUTER
+            } else {
+                padded_address(address, top)
+            },
             kind,
             asn,
             router_id: router_id.into(),
@@ -123,7 +137,12 @@ pub(super) struct PeerDown {
 impl PeerDown {
     /// One that the router should have sent.
     pub fn unreported(cause: &str) -> PeerDown {
-        PeerDown { departure: Departure::Notified, cause: cause.into(), distinguisher: 0, table_name: None }
+        PeerDown {
+            departure: Departure::Notified,
+            cause: cause.into(),
+            distinguisher: 0,
+            table_name: None,
+        }
     }
 }
 
@@ -149,13 +168,20 @@ fn tlvs(bytes: &[u8]) -> impl Iterator<Item = (u16, &[u8])> {
 }
 
 fn text_tlv(bytes: &[u8], wanted: u16) -> Option<String> {
-    tlvs(bytes).filter(|&(kind, _)| kind == wanted).map(|(_, value)| printable(value)).find(|text| !text.is_empty())
+    tlvs(bytes)
+        .filter(|&(kind, _)| kind == wanted)
+        .map(|(_, value)| printable(value))
+        .find(|text| !text.is_empty())
 }
 
 /// The body of a BGP message that must be of this type.
 fn embedded<'a>(reader: &mut Reader<'a>, wanted: u8) -> Result<&'a [u8], DecodeError> {
     let (kind, body) = read_message(reader)?;
-    if kind == wanted { Ok(body) } else { Err(DecodeError::Invalid("the type of its BGP message")) }
+    if kind == wanted {
+        Ok(body)
+    } else {
+        Err(DecodeError::Invalid("the type of its BGP message"))
+    }
 }
 
 /// Junos names a Loc-RIB in a free-form string.
@@ -164,19 +190,32 @@ fn table_name(tlvs: &[u8], header: PeerHeader) -> Option<String> {
 }
 
 fn peer_up(mut reader: Reader<'_>, header: PeerHeader) -> Result<PeerUp, DecodeError> {
-    let local = SocketAddr::new(padded_address(reader.array()?, header.address.is_ipv6()), reader.u16()?);
+    let local = SocketAddr::new(
+        padded_address(reader.array()?, header.address.is_ipv6()),
+        reader.u16()?,
+    );
     let remote_port = reader.u16()?;
     let sent = open::parse(embedded(&mut reader, OPEN)?)?;
     let received = open::parse(embedded(&mut reader, OPEN)?)?;
-    let negotiation = Negotiation { local, remote_port, sent, received };
-    Ok(PeerUp { negotiation, table_name: table_name(reader.rest, header) })
+    let negotiation = Negotiation {
+        local,
+        remote_port,
+        sent,
+        received,
+    };
+    Ok(PeerUp {
+        negotiation,
+        table_name: table_name(reader.rest, header),
+    })
 }
 
 /// The peer is down even if the reason cannot be read.
 fn peer_down(mut reader: Reader<'_>, header: PeerHeader) -> PeerDown {
     let reason = reader.u8().unwrap_or(0);
     let table_name = table_name(reader.rest, header).filter(|_| reason == 6);
-    let notification = embedded(&mut reader, NOTIFICATION).and_then(Notification::parse).ok();
+    let notification = embedded(&mut reader, NOTIFICATION)
+        .and_then(Notification::parse)
+        .ok();
     let departure = match (reason, &notification) {
         (1, Some(notification)) if notification.is_deconfiguration() => Departure::Deleted,
         (5, _) => Departure::Deleted,
@@ -191,7 +230,12 @@ fn peer_down(mut reader: Reader<'_>, header: PeerHeader) -> PeerDown {
         (5, _) => "the router no longer reports the peer".into(),
         (other, _) => format!("reason {other}"),
     };
-    PeerDown { departure, cause, distinguisher: header.distinguisher, table_name }
+    PeerDown {
+        departure,
+        cause,
+        distinguisher: header.distinguisher,
+        table_name,
+    }
 }
 
 impl<'a> Message<'a> {
@@ -199,7 +243,10 @@ impl<'a> Message<'a> {
         let mut reader = Reader::new(body, "the message");
         Ok(match kind {
             // Some routers put TLVs after the UPDATE.
-            ROUTE_MONITORING => Message::Routes(PeerHeader::read(&mut reader)?, embedded(&mut reader, UPDATE)?),
+            ROUTE_MONITORING => Message::Routes(
+                PeerHeader::read(&mut reader)?,
+                embedded(&mut reader, UPDATE)?,
+            ),
             1 => {
                 let header = PeerHeader::read(&mut reader).map_err(Fault::Harmless)?;
                 Message::Statistics(header, Report::parse(reader).map_err(Fault::Harmless)?)
@@ -212,7 +259,10 @@ impl<'a> Message<'a> {
                 let header = PeerHeader::read(&mut reader)?;
                 Message::PeerUp(header, peer_up(reader, header).map(Box::new))
             }
-            4 => Message::Initiation { sys_name: text_tlv(body, 2), sys_descr: text_tlv(body, 1) },
+            4 => Message::Initiation {
+                sys_name: text_tlv(body, 2),
+                sys_descr: text_tlv(body, 1),
+            },
             5 => Message::Termination,
             _ => Message::Other,
         })

@@ -6,14 +6,21 @@ use rib::{Family, PerFamily};
 pub(super) fn one_word(text: &str) -> String {
     const MOST_CHARACTERS: usize = 64;
     let is_safe = |c: char| c.is_alphanumeric() || matches!(c, '-' | '.' | ':');
-    text.chars().take(MOST_CHARACTERS).map(|c| if is_safe(c) { c } else { '_' }).collect()
+    text.chars()
+        .take(MOST_CHARACTERS)
+        .map(|c| if is_safe(c) { c } else { '_' })
+        .collect()
 }
 
 /// The name of an instance, from that of its table. `None` if that only says "the global one".
 pub(super) fn instance(table_name: &str) -> Option<String> {
-    let name = one_word(table_name.trim_end_matches(".inet.0").trim_end_matches(".inet6.0"));
-    let is_global =
-        ["default", "global", "inet.0", "inet6.0", "_public_", "all"].contains(&name.to_ascii_lowercase().as_str());
+    let name = one_word(
+        table_name
+            .trim_end_matches(".inet.0")
+            .trim_end_matches(".inet6.0"),
+    );
+    let is_global = ["default", "global", "inet.0", "inet6.0", "_public_", "all"]
+        .contains(&name.to_ascii_lowercase().as_str());
     (!is_global && !name.is_empty()).then_some(name)
 }
 
@@ -26,7 +33,9 @@ pub(super) fn family(table_name: &str) -> Option<PerFamily<bool>> {
             Family::Ipv6 | Family::Ipv6Labeled => "inet6.0",
             Family::Ipv4Vpn | Family::Ipv6Vpn | Family::Evpn => return false,
         };
-        table_name.strip_suffix(ending).is_some_and(|stem| stem.is_empty() || stem.ends_with('.'))
+        table_name
+            .strip_suffix(ending)
+            .is_some_and(|stem| stem.is_empty() || stem.ends_with('.'))
     };
     Some(PerFamily::from_fn(is_named)).filter(|families| families.0.contains(&true))
 }

@@ -4,7 +4,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use rib::{Family, Negotiation, Peer, PeerId, PeerState, PerFamily, RibKind, RouterStatistic, Session};
+use rib::{
+    Family, Negotiation, Peer, PeerId, PeerState, PerFamily, RibKind, RouterStatistic, Session,
+};
 
 use super::message::PeerHeader;
 use super::table::PeerTable;
@@ -106,7 +108,9 @@ impl MonitoredPeer {
 
     pub fn table(&self, kind: RibKind, family: Family) -> &PeerTable {
         static UNSENT: LazyLock<PeerTable> = LazyLock::new(PeerTable::default);
-        self.tables.get(family as usize).map_or_else(|| &*UNSENT, |tables| &tables[kind as usize])
+        self.tables
+            .get(family as usize)
+            .map_or_else(|| &*UNSENT, |tables| &tables[kind as usize])
     }
 
     pub fn table_mut(&mut self, kind: RibKind, family: Family) -> &mut PeerTable {
@@ -141,7 +145,10 @@ impl MonitoredPeer {
     /// A connection says that it is up, by a Peer Up or by sending its routes.
     pub fn confirm(&mut self, link: LinkId, header: &PeerHeader, since: u32, now: Duration) {
         if self.links.is_empty() {
-            self.this_session = SessionFacts { last_report: now, ..SessionFacts::default() };
+            self.this_session = SessionFacts {
+                last_report: now,
+                ..SessionFacts::default()
+            };
         }
         if !self.links.contains(&link) {
             self.links.push(link);
@@ -169,8 +176,11 @@ impl MonitoredPeer {
             }
             facts.families[family] = sent.families[family] && received.families[family];
             // A Loc-RIB has no other side to agree with (RFC 9069, 5.2).
-            facts.path_ids_in[family] =
-                if self.address == Peer::ROUTER { is_offered } else { router.receives && peer.sends };
+            facts.path_ids_in[family] = if self.address == Peer::ROUTER {
+                is_offered
+            } else {
+                router.receives && peer.sends
+            };
             facts.path_ids_out[family] = router.sends && peer.receives;
             facts.label_stacks[family] = sent.label_stacks_with(received)[family];
         }
@@ -186,7 +196,9 @@ impl MonitoredPeer {
 
     /// The same, if it keeps those of any family.
     pub fn any_restart_time(&self) -> Option<Duration> {
-        Family::ALL.into_iter().find_map(|family| self.restart_time(family))
+        Family::ALL
+            .into_iter()
+            .find_map(|family| self.restart_time(family))
     }
 
     pub fn go_down(&mut self, cause: &str, since: u32) {
@@ -206,9 +218,17 @@ impl MonitoredPeer {
 
     /// A report need not repeat every figure.
     pub fn add_statistics(&mut self, figures: impl Iterator<Item = RouterStatistic>) {
-        let mut all = self.session.statistics.as_deref().unwrap_or_default().to_vec();
+        let mut all = self
+            .session
+            .statistics
+            .as_deref()
+            .unwrap_or_default()
+            .to_vec();
         for figure in figures {
-            match all.iter_mut().find(|known| (known.name, known.family) == (figure.name, figure.family)) {
+            match all
+                .iter_mut()
+                .find(|known| (known.name, known.family) == (figure.name, figure.family))
+            {
                 Some(known) => *known = figure,
                 None => all.push(figure),
             }

@@ -27,15 +27,19 @@ impl Instance {
             return false;
         }
         let catalog = context.out.catalog();
-        let prefixes =
-            |kind, family| self.sent_view(kind).map_or(0, |view| catalog.view(view).table(family).prefixes());
+        let prefixes = |kind, family| {
+            self.sent_view(kind)
+                .map_or(0, |view| catalog.view(view).table(family).prefixes())
+        };
         let lacking_in = |family: Family| match prefixes(RibKind::LocRib, family) {
             0 if !family.is_unicast() || self.is_unmonitored(RibKind::LocRib, family) => 0,
             best => prefixes(RibKind::PostPolicy, family).saturating_sub(best),
         };
         let (lacking, now) = (Family::ALL.map(lacking_in).iter().sum(), context.now.uptime);
         self.reselection = match self.reselection {
-            Reselection::Lacking(before, since) if before == lacking && now >= since + PATIENCE => Reselection::Done,
+            Reselection::Lacking(before, since) if before == lacking && now >= since + PATIENCE => {
+                Reselection::Done
+            }
             // Until the sweep is over, the counts include what has gone.
             _ if lacking == 0 && !catalog.is_sweeping() => Reselection::Done,
             unchanged @ Reselection::Lacking(before, _) if before == lacking => unchanged,

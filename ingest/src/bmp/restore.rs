@@ -11,13 +11,23 @@ use crate::{Context, Feed};
 
 impl Router {
     fn saved_instance(&mut self, source: &Monitored) -> &mut Instance {
-        self.instance(self.key_in(source.numbering, source.distinguisher), source.numbering)
+        self.instance(
+            self.key_in(source.numbering, source.distinguisher),
+            source.numbering,
+        )
     }
 }
 
 impl Station {
-    fn saved_router(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<&mut Router, NoRoom> {
-        let shared_name = source.router.split_once('@').map(|(plain, _)| plain.to_string());
+    fn saved_router(
+        &mut self,
+        context: &mut Context<'_>,
+        source: &Monitored,
+    ) -> Result<&mut Router, NoRoom> {
+        let shared_name = source
+            .router
+            .split_once('@')
+            .map(|(plain, _)| plain.to_string());
         self.shared_names.extend(shared_name.clone());
         let at = self.find_or_add(context, source.address, source.sys_name.clone())?;
         let router = self.router(at);
@@ -49,7 +59,10 @@ impl Station {
                 peer.is_stand_in() || (peer.asn, peer.router_id) == (asn, router_id)
             };
             let known = instance.having(Clue::Address(address)).find(is_same);
-            let at = known.map_or_else(|| instance.add_peer(&mut context.out, address, asn, router_id), Ok)?;
+            let at = known.map_or_else(
+                || instance.add_peer(&mut context.out, address, asn, router_id),
+                Ok,
+            )?;
             ids.push(instance.peers[at].id);
         }
         if source.kind == RibKind::LocRib {
@@ -61,9 +74,18 @@ impl Station {
     }
 
     /// Says that a saved view has all its routes, which are stale.
-    pub fn adopt_view(&mut self, context: &mut Context<'_>, source: &Monitored) -> Result<(), NoRoom> {
+    pub fn adopt_view(
+        &mut self,
+        context: &mut Context<'_>,
+        source: &Monitored,
+    ) -> Result<(), NoRoom> {
         let instance = self.saved_router(context, source)?.saved_instance(source);
-        instance.adopt(context.out.catalog(), source.kind, source.is_sent, context.now.uptime);
+        instance.adopt(
+            context.out.catalog(),
+            source.kind,
+            source.is_sent,
+            context.now.uptime,
+        );
         self.tick(context);
         Ok(())
     }

@@ -40,7 +40,10 @@ pub(super) struct InstanceKey {
 }
 
 impl InstanceKey {
-    pub const GLOBAL: InstanceKey = InstanceKey { distinguisher: 0, is_twin: false };
+    pub const GLOBAL: InstanceKey = InstanceKey {
+        distinguisher: 0,
+        is_twin: false,
+    };
 }
 
 pub(super) struct Router {
@@ -66,7 +69,10 @@ impl Router {
         Router {
             address,
             sys_name,
-            counts: RouterCounts { name, ..RouterCounts::default() },
+            counts: RouterCounts {
+                name,
+                ..RouterCounts::default()
+            },
             instances: BTreeMap::new(),
             merged: BTreeMap::new(),
             quirks: sender::STANDARD,
@@ -80,7 +86,11 @@ impl Router {
 
     pub fn log(&self, context: &mut Context<'_>, warning: bool, text: impl std::fmt::Display) {
         let text = format!("BMP router {} ({}): {text}", self.counts.name, self.address);
-        context.actions.push(Action::Log { source: self.address, warning, text });
+        context.actions.push(Action::Log {
+            source: self.address,
+            warning,
+            text,
+        });
     }
 
     pub fn attach(&mut self, context: &mut Context<'_>) {
@@ -104,11 +114,18 @@ impl Router {
     }
 
     /// Applies a message, or notes what is lost with it.
-    pub fn receive(&mut self, context: &mut Context<'_>, link: LinkId, message: Result<Message<'_>, Fault>) {
+    pub fn receive(
+        &mut self,
+        context: &mut Context<'_>,
+        link: LinkId,
+        message: Result<Message<'_>, Fault>,
+    ) {
         if let Err(fault) = message.and_then(|message| self.apply(context, link, message)) {
             self.report(context, fault);
             if let Fault::Lost(cause) = fault {
-                self.loss.get_or_insert_with(|| format!("a message of the router was skipped, since {cause}"));
+                self.loss.get_or_insert_with(|| {
+                    format!("a message of the router was skipped, since {cause}")
+                });
             }
         }
     }
@@ -117,18 +134,39 @@ impl Router {
     pub fn report(&mut self, context: &mut Context<'_>, fault: Fault) {
         self.counts.malformed += 1;
         self.timers.settle_at(context.now.uptime);
-        let action = if matches!(fault, Fault::Withdrawn(_)) { "withdrew the routes of" } else { "skipped" };
-        self.log(context, true, format_args!("{action} a message, since {}", fault.cause()));
+        let action = if matches!(fault, Fault::Withdrawn(_)) {
+            "withdrew the routes of"
+        } else {
+            "skipped"
+        };
+        self.log(
+            context,
+            true,
+            format_args!("{action} a message, since {}", fault.cause()),
+        );
     }
 
-    fn apply(&mut self, context: &mut Context<'_>, link: LinkId, message: Message<'_>) -> Result<(), Fault> {
+    fn apply(
+        &mut self,
+        context: &mut Context<'_>,
+        link: LinkId,
+        message: Message<'_>,
+    ) -> Result<(), Fault> {
         match message {
             Message::Routes(header, body) => return self.routes(context, link, &header, body),
-            Message::PeerUp(header, up) => self.peer_up(context, link, &header, up.map(|up| *up))?,
+            Message::PeerUp(header, up) => {
+                self.peer_up(context, link, &header, up.map(|up| *up))?
+            }
             Message::PeerDown(header, down) => self.peer_down(context, link, &header, &down),
             Message::Statistics(header, report) => self.statistics(context, &header, &report),
-            Message::Initiation { sys_name, sys_descr } => {
-                self.quirks = sender::quirks_of(&sys_name.unwrap_or_default(), &sys_descr.unwrap_or_default());
+            Message::Initiation {
+                sys_name,
+                sys_descr,
+            } => {
+                self.quirks = sender::quirks_of(
+                    &sys_name.unwrap_or_default(),
+                    &sys_descr.unwrap_or_default(),
+                );
                 for instance in self.instances.values_mut() {
                     instance.quirks = self.quirks;
                     instance.needs_describing = true;
@@ -141,24 +179,43 @@ impl Router {
     }
 
     pub fn key_of(&self, header: &PeerHeader) -> InstanceKey {
-        let distinguisher = self.merged.get(&header.distinguisher).copied().unwrap_or(header.distinguisher);
+        let distinguisher = self
+            .merged
+            .get(&header.distinguisher)
+            .copied()
+            .unwrap_or(header.distinguisher);
         self.key_in(header.numbering, distinguisher)
     }
 
     pub fn key_in(&self, numbering: Option<Numbering>, distinguisher: u64) -> InstanceKey {
-        let first = InstanceKey { distinguisher, is_twin: false };
-        let twin = InstanceKey { distinguisher, is_twin: true };
+        let first = InstanceKey {
+            distinguisher,
+            is_twin: false,
+        };
+        let twin = InstanceKey {
+            distinguisher,
+            is_twin: true,
+        };
         let is_twin = match numbering {
-            Some(_) => self.instances.get(&first).is_some_and(|one| one.numbering.or(numbering) != numbering),
+            Some(_) => self
+                .instances
+                .get(&first)
+                .is_some_and(|one| one.numbering.or(numbering) != numbering),
             // A Loc-RIB stays with the instance that has it.
-            None => self.instances.get(&twin).is_some_and(|one| one.view(RibKind::LocRib).is_some()),
+            None => self
+                .instances
+                .get(&twin)
+                .is_some_and(|one| one.view(RibKind::LocRib).is_some()),
         };
         if is_twin { twin } else { first }
     }
 
     /// The instance of a key, which is added if it is new.
     pub fn instance(&mut self, key: InstanceKey, numbering: Option<Numbering>) -> &mut Instance {
-        let instance = self.instances.entry(key).or_insert_with(|| Instance::new(key.distinguisher, self.quirks));
+        let instance = self
+            .instances
+            .entry(key)
+            .or_insert_with(|| Instance::new(key.distinguisher, self.quirks));
         instance.numbering = instance.numbering.or(numbering);
         instance
     }
@@ -179,13 +236,21 @@ impl Router {
 
     /// The time of a message, unless it is one that the router is known to get wrong.
     pub fn time_of(&self, context: &Context<'_>, header: &PeerHeader) -> u32 {
-        let is_boot_time = |time: &u32| self.boot_time.is_some_and(|boot| boot.abs_diff(*time) <= 1);
-        header.time.filter(|time| !is_boot_time(time)).unwrap_or(context.now.epoch)
+        let is_boot_time =
+            |time: &u32| self.boot_time.is_some_and(|boot| boot.abs_diff(*time) <= 1);
+        header
+            .time
+            .filter(|time| !is_boot_time(time))
+            .unwrap_or(context.now.epoch)
     }
 
     fn statistics(&mut self, context: &mut Context<'_>, header: &PeerHeader, report: &Report) {
-        let Some(instance) = self.instances.get_mut(&self.key_of(header)) else { return };
-        let Some(at) = instance.find_peer(header) else { return };
+        let Some(instance) = self.instances.get_mut(&self.key_of(header)) else {
+            return;
+        };
+        let Some(at) = instance.find_peer(header) else {
+            return;
+        };
         instance.peers[at].add_statistics(report.named());
         instance.publish(&mut context.out, at);
         if !instance.peers[at].links.is_empty() {
@@ -197,7 +262,12 @@ impl Router {
     /// Holds the router's summary of one instance against that instance.
     pub fn compare(&mut self, context: &mut Context<'_>, summary: &Summary) {
         let is_its = |instance: &&mut Instance| instance.vrf() == summary.vrf;
-        if let Some(instance) = self.instances.values_mut().find(is_its).filter(|_| self.counts.connections > 0) {
+        if let Some(instance) = self
+            .instances
+            .values_mut()
+            .find(is_its)
+            .filter(|_| self.counts.connections > 0)
+        {
             instance.compare_summary(context, summary, self.timers.is_loading());
             self.timers.settle_at(context.now.uptime);
         }

@@ -42,14 +42,23 @@ pub(super) struct Outcome {
 
 impl Instance {
     /// How a peer's messages are written, by its OPENs and what is known of the sender.
-    pub fn declared_dialect(&self, at: usize, header: &PeerHeader, lacks_path_ids: bool) -> Dialect {
+    pub fn declared_dialect(
+        &self,
+        at: usize,
+        header: &PeerHeader,
+        lacks_path_ids: bool,
+    ) -> Dialect {
         let is_loc_rib = header.kind == RibKind::LocRib;
         let has_path_ids = match self.quirks.path_ids {
             PathIds::AsNegotiated => is_loc_rib || !lacks_path_ids,
             PathIds::LeftOut => false,
             PathIds::LeftOutOfItsOwnMessages => is_loc_rib,
         };
-        let path_ids = if has_path_ids { self.peers[at].path_ids(header.kind) } else { PerFamily::default() };
+        let path_ids = if has_path_ids {
+            self.peers[at].path_ids(header.kind)
+        } else {
+            PerFamily::default()
+        };
         Dialect {
             has_own_routes: header.address == Peer::ROUTER,
             label_stacks: self.peers[at].this_session.label_stacks,
@@ -62,7 +71,10 @@ impl Instance {
         let is_own = kind == RibKind::PostPolicy && address == Peer::ROUTER;
         // The first may be the only sign that post-policy routes are monitored, so it is noted, though not stored.
         let is_seen = |kind: RibKind| self.seen[kind as usize].0.contains(&Seen::Monitoring);
-        is_own && self.quirks.own_routes_linger && is_seen(RibKind::LocRib) && is_seen(RibKind::PostPolicy)
+        is_own
+            && self.quirks.own_routes_linger
+            && is_seen(RibKind::LocRib)
+            && is_seen(RibKind::PostPolicy)
     }
 
     pub fn monitor(
@@ -73,19 +85,32 @@ impl Instance {
         declared: Dialect,
     ) -> Outcome {
         let mut outcome = Outcome::default();
-        let reading = self.peers[message.at].this_session.readings[message.kind as usize].get_or_insert_default();
+        let reading = self.peers[message.at].this_session.readings[message.kind as usize]
+            .get_or_insert_default();
         if self.quirks.mixes_as_widths && message.kind == RibKind::LocRib {
             reading.forget_as_width();
         }
         let misread = reading.examine(message.body, declared, message.time, notes);
         let dialect = reading.dialect(declared);
-        let again: Vec<Dialect> = misread.iter().map(|old| reading.dialect(old.declared)).collect();
+        let again: Vec<Dialect> = misread
+            .iter()
+            .map(|old| reading.dialect(old.declared))
+            .collect();
         for old in &misread {
-            let undone = self.store(context, message, (&Update::parse(&old.body, old.read_as), &Sets::MALFORMED), None);
+            let undone = self.store(
+                context,
+                message,
+                (&Update::parse(&old.body, old.read_as), &Sets::MALFORMED),
+                None,
+            );
             outcome.fault = outcome.fault.or(undone.err());
         }
         for (old, dialect) in misread.iter().zip(again) {
-            let old = Monitoring { body: &old.body, time: old.time, ..message };
+            let old = Monitoring {
+                body: &old.body,
+                time: old.time,
+                ..message
+            };
             self.apply(context, (decoder, notes), old, dialect, &mut outcome);
         }
         self.apply(context, (decoder, notes), message, dialect, &mut outcome);
@@ -109,24 +134,36 @@ impl Instance {
             self.follow_table(
                 context,
                 message.link,
-                TableKey { at: message.at, kind: message.kind, family },
+                TableKey {
+                    at: message.at,
+                    kind: message.kind,
+                    family,
+                },
                 &update,
                 outcome,
             );
         }
         if !self.backlog.is_empty() && !update.is_withdrawal() && self.shows_backlog(message.kind) {
-            outcome.has_moved |= self.backlog.note_route(self.peers[message.at].address, message.time);
+            outcome.has_moved |= self
+                .backlog
+                .note_route(self.peers[message.at].address, message.time);
         }
         let mut originator = None;
         if self.quirks.rewrites != Rewrites::Nothing
             && update.announces()
-            && let Some(undone) =
-                rewrites::undo(update.attributes(), &self.parties(message, dialect), &mut decoder.rewritten)
+            && let Some(undone) = rewrites::undo(
+                update.attributes(),
+                &self.parties(message, dialect),
+                &mut decoder.rewritten,
+            )
         {
             update = update.with_attributes(&decoder.rewritten);
             originator = undone.originator;
         }
-        let (sets, fault) = decoder.updates.sets_or_withdraw(context.out.batch(), &update, dialect, notes);
+        let (sets, fault) =
+            decoder
+                .updates
+                .sets_or_withdraw(context.out.batch(), &update, dialect, notes);
         let stored = self.store(context, message, (&update, &sets), originator);
 
         outcome.fault = stored.err().or(fault).or(outcome.fault);
@@ -158,9 +195,20 @@ impl Instance {
     ) {
         let is_end = update.end_of_rib == Some(key.family);
         let is_doubtful = is_end && self.quirks.end_of_rib == EndOfRib::ForEveryTable;
-        outcome.has_moved |=
-            self.note_seen(key.kind, key.family, if is_doubtful { Seen::DoubtfulEnd } else { Seen::Monitoring });
-        if !self.peers[key.at].table(key.kind, key.family).links.contains(&link) {
+        outcome.has_moved |= self.note_seen(
+            key.kind,
+            key.family,
+            if is_doubtful {
+                Seen::DoubtfulEnd
+            } else {
+                Seen::Monitoring
+            },
+        );
+        if !self.peers[key.at]
+            .table(key.kind, key.family)
+            .links
+            .contains(&link)
+        {
             self.begin_table(context, link, key);
             outcome.has_moved = true;
         }
@@ -169,7 +217,8 @@ impl Instance {
             table.has_announced = true;
             outcome.has_moved = true;
         }
-        if is_end && table.links.last() == Some(&link) && self.quirks.end_of_rib != EndOfRib::Early {
+        if is_end && table.links.last() == Some(&link) && self.quirks.end_of_rib != EndOfRib::Early
+        {
             self.end_of_rib(context, key);
             outcome.has_moved = true;
             outcome.has_ended_table = true;
@@ -179,7 +228,9 @@ impl Instance {
     fn end_of_rib(&mut self, context: &mut Context<'_>, key: TableKey) {
         self.end_table(context, key, Ending::EndOfRib);
         // FRR sends its own routes among those of its peers, with no end of their own.
-        let own = self.stand_in(Peer::ROUTER).filter(|&at| self.peers[at].table(key.kind, key.family).is_loading());
+        let own = self
+            .stand_in(Peer::ROUTER)
+            .filter(|&at| self.peers[at].table(key.kind, key.family).is_loading());
         if let Some(at) = own {
             self.end_table(context, TableKey { at, ..key }, Ending::EndOfRib);
         }
@@ -196,9 +247,18 @@ impl Instance {
         originator: Option<std::net::Ipv4Addr>,
     ) -> Result<(), Fault> {
         let view = self.add_view(context, message.kind)?;
-        let target = Target { view, peer: self.peers[message.at].id, time: message.time };
+        let target = Target {
+            view,
+            peer: self.peers[message.at].id,
+            time: message.time,
+        };
         if message.kind == RibKind::LocRib {
-            return Ok(self.apply_to_loc_rib(&mut context.out, target, (update, sets), originator)?);
+            return Ok(self.apply_to_loc_rib(
+                &mut context.out,
+                target,
+                (update, sets),
+                originator,
+            )?);
         }
         if self.is_spare_copy(self.peers[message.at].address, message.kind) {
             return Ok(());
@@ -206,10 +266,16 @@ impl Instance {
         update.apply(context.out.batch(), target, sets);
         match (message.kind, self.view(RibKind::PostPolicy)) {
             (RibKind::PostPolicy, _) if self.view(RibKind::LocRib).is_some() => {
-                self.claim_entries(context.out.batch(), view, update.announcements(target, sets));
+                self.claim_entries(
+                    context.out.batch(),
+                    view,
+                    update.announcements(target, sets),
+                );
             }
             // What a peer has withdrawn cannot pass any policy.
-            (RibKind::PrePolicy, Some(post_policy)) if self.quirks.drops_post_policy_withdrawals => {
+            (RibKind::PrePolicy, Some(post_policy))
+                if self.quirks.drops_post_policy_withdrawals =>
+            {
                 for key in update.withdrawals(target).filter(|key| key.path_id == 0) {
                     context.out.batch().withdraw(post_policy, key);
                 }

@@ -160,7 +160,11 @@ const FRR_BEFORE_10_7: Quirks = Quirks {
 };
 
 /// Seen in 8.0, whose own routes have a peer like any other, and whose Loc-RIB has no End-of-RIB.
-const FRR_BEFORE_10: Quirks = Quirks { own_routes_linger: false, pauses_in_loc_rib_dump: false, ..FRR_BEFORE_10_7 };
+const FRR_BEFORE_10: Quirks = Quirks {
+    own_routes_linger: false,
+    pauses_in_loc_rib_dump: false,
+    ..FRR_BEFORE_10_7
+};
 
 /// Seen in 4.8.
 const GOBGP: Quirks = Quirks {
@@ -213,7 +217,10 @@ const JUNOS: Quirks = Quirks {
 
 /// The major and minor number at the start of a text.
 fn version(text: &str) -> Option<(u32, u32)> {
-    let mut numbers = text.trim_start().split(|letter: char| !letter.is_ascii_digit()).map(str::parse);
+    let mut numbers = text
+        .trim_start()
+        .split(|letter: char| !letter.is_ascii_digit())
+        .map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
@@ -226,8 +233,12 @@ pub(super) fn quirks_of(sys_name: &str, sys_descr: &str) -> Quirks {
         };
     }
     // GoBGP gives its name and its version, of which a user may change either.
-    let is_bare_version = sys_descr.split('.').count() == 3 && sys_descr.split('.').all(|n| n.parse::<u8>().is_ok());
-    if sys_name == "GoBGP" || sys_descr.starts_with("GoBGP") || is_bare_version && sys_descr.starts_with(['3', '4']) {
+    let is_bare_version =
+        sys_descr.split('.').count() == 3 && sys_descr.split('.').all(|n| n.parse::<u8>().is_ok());
+    if sys_name == "GoBGP"
+        || sys_descr.starts_with("GoBGP")
+        || is_bare_version && sys_descr.starts_with(['3', '4'])
+    {
         GOBGP
     } else if sys_descr.starts_with("BIRD") || sys_descr == "Not defined" {
         BIRD

@@ -49,13 +49,17 @@ impl Station {
     /// Takes on settings.
     pub fn configure(&mut self, context: &mut Context<'_>, config: Config) {
         self.config = config;
-        self.each_router().for_each(|router| router.timers.settle_at(context.now.uptime));
+        self.each_router()
+            .for_each(|router| router.timers.settle_at(context.now.uptime));
         self.publish_default(context);
     }
 
     /// What is counted of each router, and was of those that have not come back.
     pub fn routers(&self) -> impl Iterator<Item = RouterCounts> {
-        self.routers.iter().map(|router| router.lock().counts.clone()).chain(self.departed.iter().cloned())
+        self.routers
+            .iter()
+            .map(|router| router.lock().counts.clone())
+            .chain(self.departed.iter().cloned())
     }
 
     /// How many connections came from addresses that may not connect, or spoke no BMP.
@@ -66,18 +70,29 @@ impl Station {
     /// Holds FRR's summaries against the views of the router that has their BGP identifier.
     pub fn compare(&mut self, context: &mut Context<'_>, summaries: &[Summary]) {
         let global = summaries.iter().find(|summary| summary.vrf == DEFAULT_VIEW);
-        let Some(router_id) = global.and_then(|global| global.router_id) else { return };
+        let Some(router_id) = global.and_then(|global| global.router_id) else {
+            return;
+        };
         if self.upstream.replace(router_id) != self.upstream {
             self.choose_default(context);
         }
-        for router in self.each_router().filter(|router| has_router_id(router, router_id)) {
-            summaries.iter().for_each(|summary| router.compare(context, summary));
+        for router in self
+            .each_router()
+            .filter(|router| has_router_id(router, router_id))
+        {
+            summaries
+                .iter()
+                .for_each(|summary| router.compare(context, summary));
         }
     }
 
     fn reject(&mut self, context: &mut Context<'_>, link: LinkId, source: IpAddr, cause: &str) {
         self.rejected += 1;
-        let log = Action::Log { source, warning: true, text: format!("refused BMP from {source}: {cause}") };
+        let log = Action::Log {
+            source,
+            warning: true,
+            text: format!("refused BMP from {source}: {cause}"),
+        };
         context.actions.extend([Action::Close(link), log]);
     }
 
@@ -88,15 +103,21 @@ impl Station {
         address: IpAddr,
         sys_name: Option<String>,
     ) -> Result<usize, NoRoom> {
-        if let Some(known) =
-            self.each_router().position(|router| router.address == address && router.sys_name == sys_name)
+        if let Some(known) = self
+            .each_router()
+            .position(|router| router.address == address && router.sys_name == sys_name)
         {
             return Ok(known);
         }
-        let plain = sys_name.as_deref().map_or(address.to_string(), names::one_word);
-        let namesake = self.each_router().position(|router| router.counts.name == plain);
+        let plain = sys_name
+            .as_deref()
+            .map_or(address.to_string(), names::one_word);
+        let namesake = self
+            .each_router()
+            .position(|router| router.counts.name == plain);
         // One that comes back from another address gets its old names.
-        let has_moved = |router: &Router| router.timers.is_abandoned() && router.sys_name == sys_name;
+        let has_moved =
+            |router: &Router| router.timers.is_abandoned() && router.sys_name == sys_name;
         if let Some(at) = namesake.filter(|&at| has_moved(self.router(at))) {
             self.router(at).address = address;
             return Ok(at);
@@ -113,10 +134,16 @@ impl Station {
             let name = self.free_name(&plain, its_address);
             self.router(at).rename(context, name);
         }
-        let is_ambiguous = self.shared_names.contains(&plain) || [DEFAULT_VIEW, "all"].contains(&plain.as_str());
-        let name = if is_ambiguous { self.free_name(&plain, address) } else { plain };
+        let is_ambiguous =
+            self.shared_names.contains(&plain) || [DEFAULT_VIEW, "all"].contains(&plain.as_str());
+        let name = if is_ambiguous {
+            self.free_name(&plain, address)
+        } else {
+            plain
+        };
         self.departed.retain(|gone| gone.name != name);
-        self.routers.push(Mutex::new(Router::new(address, sys_name, name)));
+        self.routers
+            .push(Mutex::new(Router::new(address, sys_name, name)));
         self.publish_default(context);
         Ok(self.routers.len() - 1)
     }
@@ -126,7 +153,11 @@ impl Station {
         let first = format!("{plain}@{address}");
         let further = (2..).map(|number| format!("{first}-{number}"));
         let is_free = |name: &String| self.each_router().all(|other| other.counts.name != *name);
-        [first.clone()].into_iter().chain(further).find(is_free).unwrap_or_default()
+        [first.clone()]
+            .into_iter()
+            .chain(further)
+            .find(is_free)
+            .unwrap_or_default()
     }
 
     /// The router of a connection, given its next message.
@@ -138,7 +169,13 @@ impl Station {
         next: Option<&Message<'_>>,
     ) -> Result<usize, NoRoom> {
         let sys_name = match (next, link.router) {
-            (Some(Message::Initiation { sys_name: name @ Some(_), .. }), _) => name.clone(),
+            (
+                Some(Message::Initiation {
+                    sys_name: name @ Some(_),
+                    ..
+                }),
+                _,
+            ) => name.clone(),
             (_, Some(router)) => return Ok(router),
             (_, None) => None,
         };
@@ -162,11 +199,14 @@ impl Station {
     ) -> (usize, Option<String>) {
         let mut taken = 0;
         while taken < SLICE_BYTES {
-            let (kind, body) = match message::frame(&bytes[taken..], self.config.most_message_bytes) {
+            let (kind, body) = match message::frame(&bytes[taken..], self.config.most_message_bytes)
+            {
                 Ok(Some(framed)) => framed,
                 Ok(None) => break,
                 Err(broken) => {
-                    link.router.into_iter().for_each(|router| self.router(router).counts.malformed += 1);
+                    link.router
+                        .into_iter()
+                        .for_each(|router| self.router(router).counts.malformed += 1);
                     return (taken, Some(broken.to_string()));
                 }
             };
@@ -186,7 +226,11 @@ impl Station {
     }
 
     fn default_router(&mut self, catalog: &Catalog) -> DefaultRouter {
-        let routers: Vec<&Router> = self.routers.iter_mut().map(|router| &*router.get_mut()).collect();
+        let routers: Vec<&Router> = self
+            .routers
+            .iter_mut()
+            .map(|router| &*router.get_mut())
+            .collect();
         let name = |router: &Router| router.counts.name.as_str().into();
         if let Some(wanted) = &self.config.default_view {
             if catalog.namesakes(wanted).next().is_some() {
@@ -194,15 +238,24 @@ impl Station {
             }
             let wanted = catalog.usual_name(wanted);
             let chosen = routers.iter().find_map(|router| {
-                let mut views = router.instances.values().flat_map(|instance| instance.views()).map(|(_, view)| view);
+                let mut views = router
+                    .instances
+                    .values()
+                    .flat_map(|instance| instance.views())
+                    .map(|(_, view)| view);
                 let named = views.find(|&view| catalog.view(view).info().name == *wanted);
-                let is_named = router.counts.name == *wanted || wanted.parse() == Ok(router.address);
+                let is_named =
+                    router.counts.name == *wanted || wanted.parse() == Ok(router.address);
                 (named.is_some() || is_named).then(|| DefaultRouter::Chosen(name(router), named))
             });
             return chosen.unwrap_or_default();
         }
-        let mut present = routers.iter().filter(|router| !router.timers.is_abandoned() || routers.len() == 1);
-        let upstream = self.upstream.and_then(|id| present.clone().find(|router| has_router_id(router, id)));
+        let mut present = routers
+            .iter()
+            .filter(|router| !router.timers.is_abandoned() || routers.len() == 1);
+        let upstream = self
+            .upstream
+            .and_then(|id| present.clone().find(|router| has_router_id(router, id)));
         match (upstream, present.next(), present.next()) {
             (Some(router), ..) | (None, Some(router), None) if self.config.has_own_view => {
                 DefaultRouter::Chosen(name(router), Some(ViewId::DEFAULT))
@@ -216,7 +269,10 @@ impl Station {
 
     fn publish_default(&mut self, context: &mut Context<'_>) -> DefaultRouter {
         let default = self.default_router(context.out.catalog());
-        context.out.batch().push(Event::DefaultRouter(default.clone()));
+        context
+            .out
+            .batch()
+            .push(Event::DefaultRouter(default.clone()));
         default
     }
 
@@ -224,7 +280,11 @@ impl Station {
     fn remove_expired(&mut self, context: &mut Context<'_>) -> bool {
         let before = self.routers.len();
         for at in (0..before).rev() {
-            if self.routers[at].get_mut().timers.is_expired(context.now.uptime, self.config.stale_time) {
+            if self.routers[at]
+                .get_mut()
+                .timers
+                .is_expired(context.now.uptime, self.config.stale_time)
+            {
                 let router = self.routers.remove(at).into_inner();
                 // One that never had a table may have been a probe of the port.
                 if !router.instances.is_empty() {
@@ -232,8 +292,11 @@ impl Station {
                     self.departed.truncate(context.out.catalog().limits().views);
                 }
                 router.remove(context);
-                let later =
-                    self.links.values_mut().filter_map(|link| link.router.as_mut()).filter(|router| **router > at);
+                let later = self
+                    .links
+                    .values_mut()
+                    .filter_map(|link| link.router.as_mut())
+                    .filter(|router| **router > at);
                 later.for_each(|router| *router -= 1);
             }
         }
@@ -246,38 +309,70 @@ impl Station {
         let catalog = context.out.catalog();
         let is_meant_to_be_own = self.config.has_own_view && self.config.default_view.is_none();
         let is_own = catalog.default_view().id() == ViewId::DEFAULT;
-        let is_empty = is_own && !is_meant_to_be_own && catalog.view(ViewId::DEFAULT).peer_count() == 0;
+        let is_empty =
+            is_own && !is_meant_to_be_own && catalog.view(ViewId::DEFAULT).peer_count() == 0;
         let had_explained = std::mem::replace(&mut self.has_explained, is_empty);
-        let Some(router) = self.routers.last_mut().map(Mutex::get_mut).filter(|_| is_empty && !had_explained) else {
+        let Some(router) = self
+            .routers
+            .last_mut()
+            .map(Mutex::get_mut)
+            .filter(|_| is_empty && !had_explained)
+        else {
             return;
         };
         let cause = match (default, &self.config.default_view) {
-            (DefaultRouter::Ambiguous, _) => "there are several routers; choose one with --default-view".into(),
-            (DefaultRouter::Absent, Some(name)) => format!("no router or view is named {name:?} yet"),
+            (DefaultRouter::Ambiguous, _) => {
+                "there are several routers; choose one with --default-view".into()
+            }
+            (DefaultRouter::Absent, Some(name)) => {
+                format!("no router or view is named {name:?} yet")
+            }
             (DefaultRouter::Absent, None) => "every router is gone".into(),
             _ => "the router has sent no global table yet".into(),
         };
-        let text = format!("the view default has no table, since {cause}. /bgp/views lists the others");
-        context.actions.push(Action::Log { source: router.address, warning: true, text });
+        let text =
+            format!("the view default has no table, since {cause}. /bgp/views lists the others");
+        context.actions.push(Action::Log {
+            source: router.address,
+            warning: true,
+            text,
+        });
     }
 }
 
 fn has_router_id(router: &Router, router_id: Ipv4Addr) -> bool {
-    router.instances.get(&InstanceKey::GLOBAL).is_some_and(|global| global.router_id == router_id)
+    router
+        .instances
+        .get(&InstanceKey::GLOBAL)
+        .is_some_and(|global| global.router_id == router_id)
 }
 
 impl Feed for Station {
     fn connected(&mut self, context: &mut Context<'_>, link: LinkId, ends: Endpoints) {
         let remote = ends.remote.ip();
-        if remote.is_loopback() || self.config.allow.iter().any(|block| block.contains(Prefix::host(remote))) {
-            self.links.insert(link, Link { address: remote, router: None });
+        if remote.is_loopback()
+            || self
+                .config
+                .allow
+                .iter()
+                .any(|block| block.contains(Prefix::host(remote)))
+        {
+            self.links.insert(
+                link,
+                Link {
+                    address: remote,
+                    router: None,
+                },
+            );
         } else {
             self.reject(context, link, remote, "it is not inside --bmp-allow");
         }
     }
 
     fn received(&mut self, context: &mut Context<'_>, id: LinkId, bytes: &[u8]) -> usize {
-        let Some(mut link) = self.links.remove(&id) else { return bytes.len() };
+        let Some(mut link) = self.links.remove(&id) else {
+            return bytes.len();
+        };
         let (taken, ending) = self.read(context, id, &mut link, bytes);
         match (ending, link.router) {
             (None, _) => _ = self.links.insert(id, link),
@@ -292,7 +387,9 @@ impl Feed for Station {
     }
 
     fn read_routes(&self, context: &mut Context<'_>, id: LinkId, bytes: &[u8]) -> Routed {
-        let Some(router) = self.links.get(&id).and_then(|link| link.router) else { return Routed::NOTHING };
+        let Some(router) = self.links.get(&id).and_then(|link| link.router) else {
+            return Routed::NOTHING;
+        };
         let (mut router, mut taken, mut needs_turn) = (self.routers[router].lock(), 0, false);
         while taken < SLICE_BYTES && !needs_turn {
             match message::frame(&bytes[taken..], self.config.most_message_bytes) {
@@ -312,15 +409,25 @@ impl Feed for Station {
 
     fn disconnected(&mut self, context: &mut Context<'_>, id: LinkId, cause: &str, unread: usize) {
         if let Some(router) = self.links.remove(&id).and_then(|link| link.router) {
-            let cut = if unread > 0 { format!(", {unread} bytes into a message") } else { String::new() };
-            self.router(router).detach(context, id, &format!("{cause}{cut}"));
+            let cut = if unread > 0 {
+                format!(", {unread} bytes into a message")
+            } else {
+                String::new()
+            };
+            self.router(router)
+                .detach(context, id, &format!("{cause}{cut}"));
             self.tick(context);
         }
     }
 
     fn tick(&mut self, context: &mut Context<'_>) {
         let (now, mut moved) = (context.now.uptime, false);
-        for router in self.routers.iter_mut().map(Mutex::get_mut).filter(|router| router.timers.is_due(now)) {
+        for router in self
+            .routers
+            .iter_mut()
+            .map(Mutex::get_mut)
+            .filter(|router| router.timers.is_due(now))
+        {
             moved |= router.settle(context, &self.config);
         }
         if self.remove_expired(context) | moved {

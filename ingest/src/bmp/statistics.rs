@@ -77,9 +77,18 @@ fn figure(kind: u16, value: &[u8]) -> Option<Figure> {
         [high, low, safi, ref digits @ ..] if digits.len() == 8 => {
             (Some(AfiSafi(u16::from_be_bytes([high, low]), safi)), digits)
         }
-        _ => (None, Some(value).filter(|digits| matches!(digits.len(), 4 | 8))?),
+        _ => (
+            None,
+            Some(value).filter(|digits| matches!(digits.len(), 4 | 8))?,
+        ),
     };
-    Some(Figure { kind, named, value: digits.iter().fold(0, |value, &digit| value << 8 | u64::from(digit)) })
+    Some(Figure {
+        kind,
+        named,
+        value: digits
+            .iter()
+            .fold(0, |value, &digit| value << 8 | u64::from(digit)),
+    })
 }
 
 impl Report {
@@ -94,25 +103,45 @@ impl Report {
     /// The figures of known types and families.
     pub fn named(&self) -> impl Iterator<Item = RouterStatistic> {
         self.0.iter().filter_map(|&Figure { kind, named, value }| {
-            let family = if let Some(named) = named { Some(named.stored()?) } else { None };
-            Some(RouterStatistic { name: NAMES.get(usize::from(kind))?, family, value })
+            let family = if let Some(named) = named {
+                Some(named.stored()?)
+            } else {
+                None
+            };
+            Some(RouterStatistic {
+                name: NAMES.get(usize::from(kind))?,
+                family,
+                value,
+            })
         })
     }
 
     /// Whether it counts incoming routes by family. Its older totals then say nothing, since Junos's are of one family.
     pub fn is_by_family(&self) -> bool {
-        self.0.iter().any(|figure| matches!(figure.kind, 9 | 10 | 19 | 21) && figure.named.is_some())
+        self.0
+            .iter()
+            .any(|figure| matches!(figure.kind, 9 | 10 | 19 | 21) && figure.named.is_some())
     }
 
     /// The routes of one family, or of all.
     pub fn routes(&self, counted: Counted, family: Option<Family>) -> Option<u64> {
-        let wanted = (counted.types()[usize::from(family.is_some())], family.map(AfiSafi::of));
-        self.0.iter().find(|figure| (figure.kind, figure.named) == wanted).map(|figure| figure.value)
+        let wanted = (
+            counted.types()[usize::from(family.is_some())],
+            family.map(AfiSafi::of),
+        );
+        self.0
+            .iter()
+            .find(|figure| (figure.kind, figure.named) == wanted)
+            .map(|figure| figure.value)
     }
 
     /// Whether it says that the router has refused no route. A sender may leave that figure out.
     pub fn rules_out_refusals(&self) -> bool {
         let is_counted = self.0.iter().any(|figure| figure.kind == REJECTED_PREFIXES);
-        is_counted && !self.0.iter().any(|figure| REFUSALS.contains(&figure.kind) && figure.value > 0)
+        is_counted
+            && !self
+                .0
+                .iter()
+                .any(|figure| REFUSALS.contains(&figure.kind) && figure.value > 0)
     }
 }

@@ -51,7 +51,11 @@ impl PeerTable {
     }
 
     pub fn ending(&self) -> Option<Ending> {
-        if let Phase::Whole(ending, _) = self.phase { Some(ending) } else { None }
+        if let Phase::Whole(ending, _) = self.phase {
+            Some(ending)
+        } else {
+            None
+        }
     }
 
     pub fn has_end_of_rib(&self) -> bool {
@@ -62,7 +66,9 @@ impl PeerTable {
         self.links.push(link);
         self.phase = Phase::Loading(now);
         self.most_paths = 0;
-        self.retention = self.retention.filter(|retention| matches!(retention, Retention::Orphaned(_)));
+        self.retention = self
+            .retention
+            .filter(|retention| matches!(retention, Retention::Orphaned(_)));
     }
 
     /// How much it has grown beyond its largest size so far.

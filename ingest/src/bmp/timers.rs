@@ -113,7 +113,8 @@ impl Timers {
     }
 
     pub fn is_listing_peers(&self, now: Duration) -> bool {
-        !self.has_routes && matches!(self.presence, Presence::Connecting(since) if now < since + LISTING_TIME)
+        !self.has_routes
+            && matches!(self.presence, Presence::Connecting(since) if now < since + LISTING_TIME)
     }
 
     pub fn is_connecting(&self) -> bool {
@@ -130,13 +131,18 @@ impl Timers {
 
     /// Whether all that began at `since` has come, by an End-of-RIB that nothing has followed or by the calm.
     fn is_done(&self, since: Duration, now: Duration, is_sending: bool, is_calm: bool) -> bool {
-        let has_ended = self.last_end_of_rib.is_some_and(|end| end >= since) && now >= self.last_progress + PATIENCE;
+        let has_ended = self.last_end_of_rib.is_some_and(|end| end >= since)
+            && now >= self.last_progress + PATIENCE;
         has_ended && !is_sending || is_calm && now >= since + CALM_TIME
     }
 }
 
 fn phases(instance: &Instance) -> impl Iterator<Item = Phase> {
-    instance.peers.iter().flat_map(|peer| peer.all_tables()).map(|table| table.phase)
+    instance
+        .peers
+        .iter()
+        .flat_map(|peer| peer.all_tables())
+        .map(|table| table.phase)
 }
 
 impl Router {
@@ -173,13 +179,21 @@ impl Router {
 
     fn follow_loading(&mut self, context: &mut Context<'_>, config: &Config) {
         let now = context.now.uptime;
-        let growth = self.instances.values_mut().map(|instance| instance.growth(context)).sum();
+        let growth = self
+            .instances
+            .values_mut()
+            .map(|instance| instance.growth(context))
+            .sum();
         let burst = self.timers.burst.get_or_insert_with(|| Burst::begin(now));
         burst.grow(now, growth);
         let is_calm = burst.is_over(now);
-        self.instances.values_mut().for_each(|instance| instance.end_unended(context, is_calm, config.load_time));
+        self.instances
+            .values_mut()
+            .for_each(|instance| instance.end_unended(context, is_calm, config.load_time));
         let is_sending = self.has_phase(|phase| matches!(phase, Phase::Loading(_)));
-        if config.load_time.is_some() && self.has_phase(|phase| phase == Phase::Whole(Ending::LoadTime, now)) {
+        if config.load_time.is_some()
+            && self.has_phase(|phase| phase == Phase::Whole(Ending::LoadTime, now))
+        {
             self.timers.last_end_of_rib = Some(now);
         }
         let mut is_awaiting = false;
@@ -200,13 +214,14 @@ impl Router {
         match self.timers.presence {
             Presence::Connecting(since) if self.timers.is_done(since, now, is_sending, is_calm) => {
                 self.timers.presence = Presence::Connected(since);
-                self.instances.values_mut().for_each(Instance::forget_earlier_tables);
+                self.instances
+                    .values_mut()
+                    .for_each(Instance::forget_earlier_tables);
             }
             Presence::Connecting(_) => is_awaiting = true,
             _ => {}
         }
-        let is_on_probation =
-            |phase| matches!(phase, Phase::Whole(Ending::BurstOver, end) if now < end + PROBATION_TIME);
+        let is_on_probation = |phase| matches!(phase, Phase::Whole(Ending::BurstOver, end) if now < end + PROBATION_TIME);
         if is_sending || is_awaiting || self.has_phase(is_on_probation) {
             self.timers.settle_at(now + SAMPLE_TIME);
         }
@@ -217,7 +232,11 @@ impl Router {
 
     fn follow_reports(&mut self, context: &mut Context<'_>) {
         let now = context.now.uptime;
-        if let Some(interval) = self.timers.report_interval.filter(|_| self.quirks.drops_peer_down) {
+        if let Some(interval) = self
+            .timers
+            .report_interval
+            .filter(|_| self.quirks.drops_peer_down)
+        {
             self.drop_unreported_peers(context, interval);
             self.timers.settle_at(now + SAMPLE_TIME);
         }
@@ -225,22 +244,41 @@ impl Router {
             if !self.timers.is_loading() {
                 instance.review_differences(context);
             }
-            instance.audit.due(now).into_iter().for_each(|time| self.timers.settle_at(time));
+            instance
+                .audit
+                .due(now)
+                .into_iter()
+                .for_each(|time| self.timers.settle_at(time));
         }
     }
 
     fn expire(&mut self, context: &mut Context<'_>, stale_time: Duration) {
         // Once a new connection has sent all that it has, what it did not mention is gone.
-        let unmentioned = if let Presence::Connected(since) = self.timers.presence { Some(since) } else { None };
+        let unmentioned = if let Presence::Connected(since) = self.timers.presence {
+            Some(since)
+        } else {
+            None
+        };
         let limit = context.now.uptime.checked_sub(stale_time).max(unmentioned);
         let is_connected = self.counts.connections > 0;
-        self.instances.values_mut().for_each(|instance| instance.expire(context, limit, is_connected));
-        match self.instances.values().filter_map(|instance| instance.next_expiry(stale_time)).min() {
+        self.instances
+            .values_mut()
+            .for_each(|instance| instance.expire(context, limit, is_connected));
+        match self
+            .instances
+            .values()
+            .filter_map(|instance| instance.next_expiry(stale_time))
+            .min()
+        {
             // A restart that is overdue waits for its peer's table.
-            Some(time) => self.timers.settle_at(time.max(context.now.uptime + SWEEP_TIME)),
+            Some(time) => self
+                .timers
+                .settle_at(time.max(context.now.uptime + SWEEP_TIME)),
             None if self.timers.presence == Presence::Away => {
                 self.timers.presence = Presence::Abandoned;
-                self.instances.values_mut().for_each(Instance::forget_earlier_tables);
+                self.instances
+                    .values_mut()
+                    .for_each(Instance::forget_earlier_tables);
             }
             None => {}
         }
@@ -254,30 +292,58 @@ impl Router {
             batch.view(view, ViewEvent::Remove);
         }
         if !self.instances.is_empty() {
-            self.log(context, true, "it has not come back within --stale-time, and its views are removed");
+            self.log(
+                context,
+                true,
+                "it has not come back within --stale-time, and its views are removed",
+            );
         }
     }
 
     pub fn rename(&mut self, context: &mut Context<'_>, name: String) {
-        self.log(context, true, format_args!("another router has its sysName, so it is now {name}"));
+        self.log(
+            context,
+            true,
+            format_args!("another router has its sysName, so it is now {name}"),
+        );
         let old = std::mem::replace(&mut self.counts.name, name);
         context.out.batch().push(Event::Router(old.into(), None));
-        self.instances.values_mut().for_each(|instance| instance.needs_describing = true);
+        self.instances
+            .values_mut()
+            .for_each(|instance| instance.needs_describing = true);
         self.describe(context);
     }
 
     /// Says whether anything had to be described again.
     pub fn describe(&mut self, context: &mut Context<'_>) -> bool {
-        let name = RouterName { name: &self.counts.name, address: self.address, sys_name: self.sys_name.as_deref() };
+        let name = RouterName {
+            name: &self.counts.name,
+            address: self.address,
+            sys_name: self.sys_name.as_deref(),
+        };
         let mut has_changed = false;
-        for instance in self.instances.values_mut().filter(|instance| instance.needs_describing) {
+        for instance in self
+            .instances
+            .values_mut()
+            .filter(|instance| instance.needs_describing)
+        {
             instance.describe(&mut context.out, &name);
             has_changed = true;
         }
         if has_changed {
-            let instances = self.instances.values().filter_map(Instance::alias).collect();
-            let views = Box::new(RouterViews { address: self.address, instances });
-            context.out.batch().push(Event::Router(name.name.into(), Some(views)));
+            let instances = self
+                .instances
+                .values()
+                .filter_map(Instance::alias)
+                .collect();
+            let views = Box::new(RouterViews {
+                address: self.address,
+                instances,
+            });
+            context
+                .out
+                .batch()
+                .push(Event::Router(name.name.into(), Some(views)));
         }
         has_changed
     }

@@ -26,12 +26,26 @@ const IPV4_LENGTHS: &[(u32, u32)] = &[
     (15, 12),
     (14, 6),
 ];
-const IPV6_LENGTHS: &[(u32, u32)] =
-    &[(48, 46), (47, 4), (46, 3), (44, 10), (40, 10), (36, 4), (34, 3), (33, 3), (32, 12), (29, 3), (28, 2)];
+const IPV6_LENGTHS: &[(u32, u32)] = &[
+    (48, 46),
+    (47, 4),
+    (46, 3),
+    (44, 10),
+    (40, 10),
+    (36, 4),
+    (34, 3),
+    (33, 3),
+    (32, 12),
+    (29, 3),
+    (28, 2),
+];
 
 /// The address and AS of a peer. The first has the whole table.
 pub fn peer(number: u8) -> (Ipv4Addr, u32) {
-    (Ipv4Addr::new(198, 18, 0, 1 + number), 64_496 + u32::from(number))
+    (
+        Ipv4Addr::new(198, 18, 0, 1 + number),
+        64_496 + u32::from(number),
+    )
 }
 
 fn weighted(rng: &mut Rng, choices: &[(u32, u32)]) -> u32 {
@@ -58,14 +72,22 @@ pub fn networks(afi: Afi, count: usize) -> Vec<u64> {
     let mut networks = Vec::with_capacity(count);
     while networks.len() < count {
         let (address, length) = match afi {
-            Afi::Ipv4 => (rng.u64(1 << 56..224 << 56), weighted(&mut rng, IPV4_LENGTHS)),
+            Afi::Ipv4 => (
+                rng.u64(1 << 56..224 << 56),
+                weighted(&mut rng, IPV4_LENGTHS),
+            ),
             Afi::Ipv6 => {
                 let mut block = rng_for(1, rng.u64(..=count as u64 / 4));
                 let top = (0x240 + 0x20 * block.u64(..5)) << 20 | block.u64(..1 << 20);
-                (top << 32 | rng.u64(..1 << 32), weighted(&mut rng, IPV6_LENGTHS))
+                (
+                    top << 32 | rng.u64(..1 << 32),
+                    weighted(&mut rng, IPV6_LENGTHS),
+                )
             }
         };
-        if afi == Afi::Ipv6 || !matches!(address >> 56, 10 | 100 | 127 | 169 | 172 | 192 | 198 | 203) {
+        if afi == Afi::Ipv6
+            || !matches!(address >> 56, 10 | 100 | 127 | 169 | 172 | 192 | 198 | 203)
+        {
             networks.push(address & !(u64::MAX >> length) | u64::from(length));
         }
         if networks.len() == count {
@@ -78,19 +100,41 @@ pub fn networks(afi: Afi, count: usize) -> Vec<u64> {
 
 /// The AS that the routes with a set begin in.
 pub fn origin(afi: Afi, number: usize, sets: usize) -> u32 {
-    public_asn(rng_for(4, rng_for(6 + u64::from(afi.code()), number as u64).u64(..=sets as u64 / 2)))
+    public_asn(rng_for(
+        4,
+        rng_for(6 + u64::from(afi.code()), number as u64).u64(..=sets as u64 / 2),
+    ))
 }
 
 /// One of `sets` sets, as a peer has it. Each `detour` is another way to the same origin.
 pub fn attribute_set(afi: Afi, (number, sets): (usize, usize), from: u8, detour: u8) -> Vec<u8> {
-    let mut rng = rng_for(1 + u64::from(afi.code()), number as u64 | u64::from(from) << 32 | u64::from(detour) << 40);
-    let ((address, asn), address_v6) = (peer(from), Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1 + u16::from(from)));
+    let mut rng = rng_for(
+        1 + u64::from(afi.code()),
+        number as u64 | u64::from(from) << 32 | u64::from(detour) << 40,
+    );
+    let ((address, asn), address_v6) = (
+        peer(from),
+        Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1 + u16::from(from)),
+    );
     let mut out = Vec::new();
     let mut put = |flags: u8, code: u8, head: &[u8], words: &[u32]| {
-        let value: Vec<u8> = head.iter().copied().chain(words.iter().flat_map(|word| word.to_be_bytes())).collect();
-        Attribute { flags, code, value: &value }.write(&mut out);
+        let value: Vec<u8> = head
+            .iter()
+            .copied()
+            .chain(words.iter().flat_map(|word| word.to_be_bytes()))
+            .collect();
+        Attribute {
+            flags,
+            code,
+            value: &value,
+        }
+        .write(&mut out);
     };
-    let (known, optional, carried) = (flag::TRANSITIVE, flag::OPTIONAL, flag::OPTIONAL | flag::TRANSITIVE);
+    let (known, optional, carried) = (
+        flag::TRANSITIVE,
+        flag::OPTIONAL,
+        flag::OPTIONAL | flag::TRANSITIVE,
+    );
 
     let origin = origin(afi, number, sets);
     let mut path = vec![asn];
@@ -101,12 +145,25 @@ pub fn attribute_set(afi: Afi, (number, sets): (usize, usize), from: u8, detour:
     if let [_, .., provider] = &mut path[..] {
         *provider = public_asn(rng_for(5, (u64::from(origin) + rng.u64(..2)) % TRANSITS));
     }
-    path.extend(std::iter::repeat_n(origin, if rng.f32() < 0.15 { rng.usize(2..6) } else { 1 }));
-    put(known, code::ORIGIN, &[if rng.f32() < 0.1 { 2 } else { 0 }], &[]);
+    path.extend(std::iter::repeat_n(
+        origin,
+        if rng.f32() < 0.15 { rng.usize(2..6) } else { 1 },
+    ));
+    put(
+        known,
+        code::ORIGIN,
+        &[if rng.f32() < 0.1 { 2 } else { 0 }],
+        &[],
+    );
     put(known, code::AS_PATH, &[2, path.len() as u8], &path);
     match afi {
         Afi::Ipv4 => put(known, code::NEXT_HOP, &address.octets(), &[]),
-        Afi::Ipv6 => put(optional, code::MP_REACH, &[&[16], &address_v6.octets()[..]].concat(), &[]),
+        Afi::Ipv6 => put(
+            optional,
+            code::MP_REACH,
+            &[&[16], &address_v6.octets()[..]].concat(),
+            &[],
+        ),
     }
     if rng.f32() < 0.3 {
         put(optional, code::MED, &[], &[rng.u32(..2000)]);
@@ -115,23 +172,46 @@ pub fn attribute_set(afi: Afi, (number, sets): (usize, usize), from: u8, detour:
         put(known, code::ATOMIC_AGGREGATE, &[], &[]);
     }
     if rng.f32() < 0.1 {
-        put(carried, code::AGGREGATOR, &[], &[origin, rng.u32(1 << 24..223 << 24)]);
+        put(
+            carried,
+            code::AGGREGATOR,
+            &[],
+            &[origin, rng.u32(1 << 24..223 << 24)],
+        );
     }
     let owners: Vec<u32> = path.iter().copied().filter(|&asn| asn < 65_536).collect();
-    let count = weighted(&mut rng, &[(0, 15), (1, 10), (2, 20), (4, 25), (7, 20), (12, 9), (30, 1)]);
-    let mut communities: Vec<u32> =
-        (0..count).map(|_| owners[rng.usize(..owners.len())] << 16 | (rng.u32(1..60) * 50)).collect();
+    let count = weighted(
+        &mut rng,
+        &[
+            (0, 15),
+            (1, 10),
+            (2, 20),
+            (4, 25),
+            (7, 20),
+            (12, 9),
+            (30, 1),
+        ],
+    );
+    let mut communities: Vec<u32> = (0..count)
+        .map(|_| owners[rng.usize(..owners.len())] << 16 | (rng.u32(1..60) * 50))
+        .collect();
     communities.sort_unstable();
     communities.dedup();
     if !communities.is_empty() {
         put(carried, code::COMMUNITIES, &[], &communities);
     }
     if rng.f32() < 0.03 {
-        put(carried, code::EXTENDED_COMMUNITIES, &[], &[2 << 16 | asn, rng.u32(..1000)]);
+        put(
+            carried,
+            code::EXTENDED_COMMUNITIES,
+            &[],
+            &[2 << 16 | asn, rng.u32(..1000)],
+        );
     }
     if rng.f32() < 0.15 {
-        let large: Vec<u32> =
-            (0..rng.u32(1..4)).flat_map(|nth| [path[1], nth * 7 + rng.u32(..7), rng.u32(..300)]).collect();
+        let large: Vec<u32> = (0..rng.u32(1..4))
+            .flat_map(|nth| [path[1], nth * 7 + rng.u32(..7), rng.u32(..300)])
+            .collect();
         put(carried, code::LARGE_COMMUNITIES, &[], &large);
     }
     out

@@ -8,7 +8,8 @@ use std::net::IpAddr;
 use fastrand::Rng;
 pub use past::{Hijack, PAST_SECONDS};
 use rib::{
-    Admission, Afi, Batch, Counts, Outlet, PathKey, PeerEvent, PeerId, PeerState, PerAfi, Prefix, Roas, ViewId, Vrp,
+    Admission, Afi, Batch, Counts, Outlet, PathKey, PeerEvent, PeerId, PeerState, PerAfi, Prefix,
+    Roas, ViewId, Vrp,
 };
 
 use crate::DecodeError;
@@ -80,28 +81,52 @@ impl Demo {
         const RUNS: usize = 500;
         const MONTH: u32 = 30 * 86_400;
         let peer = self.peer(out, 0)?;
-        let Some(family) = self.families.iter_mut().find(|family| !family.networks.is_empty()) else {
-            self.families.iter_mut().for_each(|family| family.networks.shrink_to_fit());
+        let Some(family) = self
+            .families
+            .iter_mut()
+            .find(|family| !family.networks.is_empty())
+        else {
+            self.families
+                .iter_mut()
+                .for_each(|family| family.networks.shrink_to_fit());
             return Ok(false);
         };
         let (rng, known) = (&mut self.rng, self.shared.len());
         for _ in 0..RUNS {
             // Most runs of neighbours take any set; the rest draw from a long tail of popular ones.
             let popular = (20.0 * (family.sets as f64 / 20.0 + 1.0).powf(rng.f64())) as usize - 20;
-            let number = if rng.f32() < 0.75 { rng.usize(..family.sets) } else { popular };
-            let attrs = out.batch().add_set(&draw::attribute_set(family.afi, (number, family.sets), 0, 0))?;
-            let (origin, updated) =
-                (draw::origin(family.afi, number, family.sets), now.saturating_sub(rng.u32(..MONTH)));
+            let number = if rng.f32() < 0.75 {
+                rng.usize(..family.sets)
+            } else {
+                popular
+            };
+            let attrs = out.batch().add_set(&draw::attribute_set(
+                family.afi,
+                (number, family.sets),
+                0,
+                0,
+            ))?;
+            let (origin, updated) = (
+                draw::origin(family.afi, number, family.sets),
+                now.saturating_sub(rng.u32(..MONTH)),
+            );
             while let Some(network) = family.networks.pop() {
-                if let Some(prefix) = Prefix::new(family.afi, u128::from(network) << 64, network as u8) {
+                if let Some(prefix) =
+                    Prefix::new(family.afi, u128::from(network) << 64, network as u8)
+                {
                     out.batch().announce(
                         ViewId::DEFAULT,
-                        PathKey { prefix: prefix.into(), peer, path_id: 0 },
+                        PathKey {
+                            prefix: prefix.into(),
+                            peer,
+                            path_id: 0,
+                        },
                         attrs,
                         updated,
                     );
                     self.vrps.extend(roa(rng, prefix, origin));
-                    self.shared.extend(is_shared(prefix).then_some((prefix, number)));
+                    self.shared
+                        .extend(is_shared(prefix).then_some((prefix, number)));
                 }
                 if rng.bool() {
                     break;
@@ -127,8 +152,22 @@ impl Demo {
     ) -> Result<(), DecodeError> {
         let ((prefix, number), peer) = (self.shared[at], self.peers[usize::from(from)]);
         let sets = self.families[prefix.afi() as usize].sets;
-        let attrs = batch.add_set(&draw::attribute_set(prefix.afi(), (number, sets), from, detour))?;
-        batch.announce(ViewId::DEFAULT, PathKey { prefix: prefix.into(), peer, path_id: 0 }, attrs, updated);
+        let attrs = batch.add_set(&draw::attribute_set(
+            prefix.afi(),
+            (number, sets),
+            from,
+            detour,
+        ))?;
+        batch.announce(
+            ViewId::DEFAULT,
+            PathKey {
+                prefix: prefix.into(),
+                peer,
+                path_id: 0,
+            },
+            attrs,
+            updated,
+        );
         Ok(())
     }
 
@@ -145,14 +184,25 @@ impl Demo {
             let (from, detour) = (self.rng.u8(1..DESCRIPTIONS.len() as u8), self.rng.u8(..5));
             let peer = self.peers[usize::from(from)];
             if detour == 4 {
-                out.batch().withdraw(ViewId::DEFAULT, PathKey { prefix: self.shared[at].0.into(), peer, path_id: 0 });
+                out.batch().withdraw(
+                    ViewId::DEFAULT,
+                    PathKey {
+                        prefix: self.shared[at].0.into(),
+                        peer,
+                        path_id: 0,
+                    },
+                );
             } else {
                 self.announce_shared(out.batch(), at, (from, detour), now)?;
             }
             out.batch().peer(
                 ViewId::DEFAULT,
                 peer,
-                PeerEvent::Count(Counts { received: 1, updates: 1, ..Counts::default() }),
+                PeerEvent::Count(Counts {
+                    received: 1,
+                    updates: 1,
+                    ..Counts::default()
+                }),
             );
         }
         Ok(())
@@ -167,8 +217,14 @@ impl Demo {
         let id = out.add_peer(ViewId::DEFAULT, IpAddr::V4(address), Admission::FirstOrNew)?;
         let description = Some(DESCRIPTIONS[usize::from(number)].into());
         for event in [
-            PeerEvent::Identify { asn, router_id: address },
-            PeerEvent::Configure { description, expected_routes: None },
+            PeerEvent::Identify {
+                asn,
+                router_id: address,
+            },
+            PeerEvent::Configure {
+                description,
+                expected_routes: None,
+            },
             PeerEvent::Enter(PeerState::Established, None),
         ] {
             out.batch().peer(ViewId::DEFAULT, id, event);

@@ -1,7 +1,9 @@
 //! The demo's last hour: the usual trickle, a session that flaps, and a hijack that comes and goes three times.
 
 use rib::attrs::wire::{Attribute, code, flag};
-use rib::{Afi, Batch, Event, Family, Fate, Outlet, PathKey, PeerEvent, PeerState, Prefix, Time, ViewId};
+use rib::{
+    Afi, Batch, Event, Family, Fate, Outlet, PathKey, PeerEvent, PeerState, Prefix, Time, ViewId,
+};
 
 use super::{Demo, draw};
 use crate::DecodeError;
@@ -38,7 +40,12 @@ fn false_attributes() -> Vec<u8> {
         (code::NEXT_HOP, &address.octets()),
         (code::LOCAL_PREF, &PREFERENCE.to_be_bytes()),
     ] {
-        Attribute { flags: flag::TRANSITIVE, code, value }.write(&mut out);
+        Attribute {
+            flags: flag::TRANSITIVE,
+            code,
+            value,
+        }
+        .write(&mut out);
     }
     out
 }
@@ -46,9 +53,19 @@ fn false_attributes() -> Vec<u8> {
 impl Demo {
     fn drop_transit(&self, batch: &mut Batch, now: u32) {
         let peer = self.peers[usize::from(TRANSIT)];
-        batch.peer(ViewId::DEFAULT, peer, PeerEvent::Reset("the hold timer expired".into()));
-        batch.peer(ViewId::DEFAULT, peer, PeerEvent::Enter(PeerState::Idle, Some(now)));
-        Family::UNICAST.into_iter().for_each(|family| batch.strike(ViewId::DEFAULT, peer, family, Fate::DropAll));
+        batch.peer(
+            ViewId::DEFAULT,
+            peer,
+            PeerEvent::Reset("the hold timer expired".into()),
+        );
+        batch.peer(
+            ViewId::DEFAULT,
+            peer,
+            PeerEvent::Enter(PeerState::Idle, Some(now)),
+        );
+        Family::UNICAST
+            .into_iter()
+            .for_each(|family| batch.strike(ViewId::DEFAULT, peer, family, Fate::DropAll));
     }
 
     fn restore_transit(&self, batch: &mut Batch, now: u32) -> Result<(), DecodeError> {
@@ -61,9 +78,16 @@ impl Demo {
     }
 
     /// Plays the hour that begins at `start`, with the time of each change. `None` if the table is too small for a hijack.
-    pub fn play_past(&mut self, out: &mut Outlet<'_>, start: u32) -> Result<Option<Hijack>, DecodeError> {
-        let is_fit = |&(prefix, _): &(Prefix, usize)| prefix.afi() == Afi::Ipv4 && prefix.length() == 24;
-        let Some(victim) = self.shared.iter().rposition(is_fit) else { return Ok(None) };
+    pub fn play_past(
+        &mut self,
+        out: &mut Outlet<'_>,
+        start: u32,
+    ) -> Result<Option<Hijack>, DecodeError> {
+        let is_fit =
+            |&(prefix, _): &(Prefix, usize)| prefix.afi() == Afi::Ipv4 && prefix.length() == 24;
+        let Some(victim) = self.shared.iter().rposition(is_fit) else {
+            return Ok(None);
+        };
         let prefix = self.shared[victim].0;
         for second in 1..PAST_SECONDS {
             let (now, minute) = (start + second, (second % 60 == 0).then_some(second / 60));
@@ -72,7 +96,11 @@ impl Demo {
                 Some(minute) if minute == FLAP[0] => self.drop_transit(out.batch(), now),
                 Some(minute) if minute == FLAP[1] => self.restore_transit(out.batch(), now)?,
                 Some(minute) if HIJACKS.contains(&minute) => {
-                    let key = PathKey { prefix: prefix.into(), peer: self.peers[usize::from(CUSTOMER)], path_id: 0 };
+                    let key = PathKey {
+                        prefix: prefix.into(),
+                        peer: self.peers[usize::from(CUSTOMER)],
+                        path_id: 0,
+                    };
                     let set = out.batch().add_set(&false_attributes())?;
                     out.batch().announce(ViewId::DEFAULT, key, set, now);
                 }
@@ -84,6 +112,9 @@ impl Demo {
             }
             out.send();
         }
-        Ok(Some(Hijack { prefix, during: Time::of_seconds(start + 60 * (HIJACKS[0] + 1)) }))
+        Ok(Some(Hijack {
+            prefix,
+            during: Time::of_seconds(start + 60 * (HIJACKS[0] + 1)),
+        }))
     }
 }

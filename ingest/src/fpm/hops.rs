@@ -18,7 +18,9 @@ pub(super) struct Hops {
 }
 
 fn is_inside(hop: &Hop, interface: u32, subnet: Prefix) -> bool {
-    let has_gateway_there = hop.gateway.is_some_and(|gateway| subnet.contains(Prefix::host(gateway)));
+    let has_gateway_there = hop
+        .gateway
+        .is_some_and(|gateway| subnet.contains(Prefix::host(gateway)));
     hop.interface == interface && !hop.is_onlink && has_gateway_there
 }
 
@@ -40,19 +42,43 @@ impl Hops {
         };
     }
 
-    pub fn add_subnet(&mut self, table: u32, subnet: Prefix, interface: u32, changes: &mut Vec<Change>) {
+    pub fn add_subnet(
+        &mut self,
+        table: u32,
+        subnet: Prefix,
+        interface: u32,
+        changes: &mut Vec<Change>,
+    ) {
         self.subnets.insert((table, subnet), interface);
-        let revived = self.dead.extract_if(.., |id| is_inside(&self.objects[id], interface, subnet));
+        let revived = self
+            .dead
+            .extract_if(.., |id| is_inside(&self.objects[id], interface, subnet));
         changes.extend(revived.map(|id| Change::SetObject(id, Object::Hop(self.objects[&id]))));
     }
 
     /// Does nothing unless the prefix is that of a connected route.
     pub fn remove_subnet(&mut self, table: u32, subnet: Prefix, changes: &mut Vec<Change>) {
-        let Some(interface) = self.subnets.remove(&(table, subnet)) else { return };
-        for (&id, hop) in self.objects.iter().filter(|(_, hop)| is_inside(hop, interface, subnet)) {
-            if !self.subnets.iter().any(|(&(_, other), &its_interface)| is_inside(hop, its_interface, other)) {
+        let Some(interface) = self.subnets.remove(&(table, subnet)) else {
+            return;
+        };
+        for (&id, hop) in self
+            .objects
+            .iter()
+            .filter(|(_, hop)| is_inside(hop, interface, subnet))
+        {
+            if !self
+                .subnets
+                .iter()
+                .any(|(&(_, other), &its_interface)| is_inside(hop, its_interface, other))
+            {
                 self.dead.insert(id);
-                changes.push(Change::SetObject(id, Object::Hop(Hop { state: HopState::Dead, ..*hop })));
+                changes.push(Change::SetObject(
+                    id,
+                    Object::Hop(Hop {
+                        state: HopState::Dead,
+                        ..*hop
+                    }),
+                ));
             }
         }
     }

@@ -48,8 +48,14 @@ pub struct Stream {
 
 impl Stream {
     /// Appends the changes of the message at the start of `bytes`, and returns its length. `None` if it is not all there.
-    pub fn read(&mut self, bytes: &[u8], changes: &mut Vec<Change>) -> Result<Option<usize>, FpmError> {
-        let Some(&[version, kind, high, low]) = bytes.first_chunk() else { return Ok(None) };
+    pub fn read(
+        &mut self,
+        bytes: &[u8],
+        changes: &mut Vec<Change>,
+    ) -> Result<Option<usize>, FpmError> {
+        let Some(&[version, kind, high, low]) = bytes.first_chunk() else {
+            return Ok(None);
+        };
         let length = usize::from(u16::from_be_bytes([high, low]));
         match (version, kind) {
             (VERSION, NETLINK) if length < HEADER_BYTES => return Err(FpmError::Length(length)),
@@ -58,18 +64,24 @@ impl Stream {
             (VERSION, _) => return Err(FpmError::Type(kind)),
             _ => return Err(FpmError::Version(version)),
         }
-        let Some(body) = bytes.get(HEADER_BYTES..length) else { return Ok(None) };
+        let Some(body) = bytes.get(HEADER_BYTES..length) else {
+            return Ok(None);
+        };
         // zebra may replace a route by a deletion and an addition in one message, so that is taken whole or not at all.
         let start = changes.len();
-        self.read_body(body, changes).inspect_err(|_| changes.truncate(start))?;
+        self.read_body(body, changes)
+            .inspect_err(|_| changes.truncate(start))?;
         Ok(Some(length))
     }
 
     fn read_body(&mut self, body: &[u8], changes: &mut Vec<Change>) -> Result<(), DecodeError> {
         for message in netlink::messages(body) {
             let message = message?;
-            let Event::Change(change) = message.decode()? else { continue };
-            let is_at_home = message.port == 0 || message.port == *self.home_port.get_or_insert(message.port);
+            let Event::Change(change) = message.decode()? else {
+                continue;
+            };
+            let is_at_home =
+                message.port == 0 || message.port == *self.home_port.get_or_insert(message.port);
             // With `zebra -n` each VRF calls its table the main one. Only next-hop objects are numbered across them.
             if is_at_home || matches!(change, Change::SetObject(..) | Change::RemoveObject(_)) {
                 self.add(change, changes);
@@ -98,9 +110,12 @@ impl Stream {
     /// Appends what zebra means by a change.
     fn add(&mut self, change: Change, changes: &mut Vec<Change>) {
         let meant = match change {
-            Change::Add(table, prefix, route, _) => {
-                Change::Add(table, prefix, self.classified(table, prefix, route, changes), Placing::Only)
-            }
+            Change::Add(table, prefix, route, _) => Change::Add(
+                table,
+                prefix,
+                self.classified(table, prefix, route, changes),
+                Placing::Only,
+            ),
             Change::Remove(table, prefix, route) | Change::Clear(table, prefix, route) => {
                 self.hops.remove_subnet(table, prefix, changes);
                 Change::Clear(table, prefix, route)
@@ -119,12 +134,22 @@ impl Stream {
     }
 
     /// zebra gives kernel, connected and local routes one protocol, and the metric of the routes that it installs.
-    fn classified(&mut self, table: u32, prefix: Prefix, route: Route, changes: &mut Vec<Change>) -> Route {
+    fn classified(
+        &mut self,
+        table: u32,
+        prefix: Prefix,
+        route: Route,
+        changes: &mut Vec<Change>,
+    ) -> Route {
         if route.protocol_number != KERNEL_PROTOCOL {
             return route;
         }
-        let hop = route.object().and_then(|id| self.hops.get(id)).or(route.own_hops().first().copied());
-        let protocol = match hop.filter(|hop| hop.gateway.is_none() && route.kind == Kind::Unicast) {
+        let hop = route
+            .object()
+            .and_then(|id| self.hops.get(id))
+            .or(route.own_hops().first().copied());
+        let protocol = match hop.filter(|hop| hop.gateway.is_none() && route.kind == Kind::Unicast)
+        {
             Some(_) if prefix.length() == prefix.afi().bits() => Protocol::Local,
             Some(hop) => {
                 self.hops.add_subnet(table, prefix, hop.interface, changes);
@@ -132,6 +157,10 @@ impl Stream {
             }
             None => Protocol::Kernel,
         };
-        Route { protocol, metric: 0, ..route }
+        Route {
+            protocol,
+            metric: 0,
+            ..route
+        }
     }
 }

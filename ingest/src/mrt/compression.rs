@@ -17,7 +17,9 @@ pub fn decompress<'a>(mut source: impl Read + Send + 'a) -> io::Result<Box<dyn R
         | [b'B', b'Z', b'h', _, 0x17, 0x72, 0x45, 0x38, 0x50, 0x90] => {
             Box::new(Members::<bzip2::Decompress, _>::new(buffered(plain)))
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Box::new(Members::<lzma_rust2::XzStream, _>::new(buffered(plain))),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => {
+            Box::new(Members::<lzma_rust2::XzStream, _>::new(buffered(plain)))
+        }
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(Members::<Zstd, _>::new(buffered(plain)))
         }
@@ -44,7 +46,10 @@ impl Decoder for flate2::Decompress {
     }
 
     fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
-        Ok(self.decompress(input, out, flate2::FlushDecompress::None)? == flate2::Status::StreamEnd)
+        Ok(
+            self.decompress(input, out, flate2::FlushDecompress::None)?
+                == flate2::Status::StreamEnd,
+        )
     }
 }
 
@@ -73,7 +78,8 @@ impl Decoder for lzma_rust2::XzStream {
     }
 
     fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
-        Ok(self.process(input, out, lzma_rust2::Action::Run)?.status == lzma_rust2::Status::StreamEnd)
+        Ok(self.process(input, out, lzma_rust2::Action::Run)?.status
+            == lzma_rust2::Status::StreamEnd)
     }
 }
 
@@ -91,10 +97,16 @@ impl Decoder for Zstd {
     fn run(&mut self, input: &[u8], out: &mut [u8]) -> io::Result<bool> {
         use zstd::zstd_safe::{InBuffer, OutBuffer, get_error_name};
         // A failing call reports no output, so a call that reads input gets next to no room for it.
-        let room = if input.is_empty() { out.len() } else { out.len().min(1) };
+        let room = if input.is_empty() {
+            out.len()
+        } else {
+            out.len().min(1)
+        };
         let (mut input, mut out) = (InBuffer::around(input), OutBuffer::around(&mut out[..room]));
-        let wanted =
-            self.0.decompress_stream(&mut out, &mut input).map_err(|code| io::Error::other(get_error_name(code)))?;
+        let wanted = self
+            .0
+            .decompress_stream(&mut out, &mut input)
+            .map_err(|code| io::Error::other(get_error_name(code)))?;
         self.1 = (self.1.0 + input.pos() as u64, self.1.1 + out.pos() as u64);
         Ok(wanted == 0)
     }
@@ -111,7 +123,11 @@ struct Members<D, R> {
 
 impl<D, R> Members<D, R> {
     fn new(input: R) -> Self {
-        Members { input, decoder: None, failure: None }
+        Members {
+            input,
+            decoder: None,
+            failure: None,
+        }
     }
 }
 
@@ -141,7 +157,9 @@ impl<D: Decoder, R: BufRead> Read for Members<D, R> {
             self.input.consume((taken - before.0) as usize);
             match result {
                 Ok(true) => self.decoder = None,
-                Ok(false) if (taken, made) == before => return Err(io::Error::other("the decoder is stuck")),
+                Ok(false) if (taken, made) == before => {
+                    return Err(io::Error::other("the decoder is stuck"));
+                }
                 Ok(false) => {}
                 Err(error) => self.failure = Some(error),
             }

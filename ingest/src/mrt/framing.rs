@@ -66,9 +66,16 @@ pub(super) struct Header {
 
 impl Header {
     fn read(bytes: &[u8]) -> Option<Header> {
-        let [time, types, length] = *bytes.first_chunk::<HEADER>()?.as_chunks().0 else { return None };
+        let [time, types, length] = *bytes.first_chunk::<HEADER>()?.as_chunks().0 else {
+            return None;
+        };
         let [time, types, length] = [time, types, length].map(u32::from_be_bytes);
-        Some(Header { time, kind: (types >> 16) as u16, subtype: types as u16, length: length as usize })
+        Some(Header {
+            time,
+            kind: (types >> 16) as u16,
+            subtype: types as u16,
+            length: length as usize,
+        })
     }
 
     pub fn is_of_dump(self) -> bool {
@@ -105,7 +112,11 @@ impl Chunk {
         std::iter::from_fn(move || {
             let (start, header) = (at, Header::read(self.bytes.get(at..)?)?);
             at += HEADER + header.length;
-            Some((self.offset + start as u64, header, self.bytes.get(start + HEADER..at)?))
+            Some((
+                self.offset + start as u64,
+                header,
+                self.bytes.get(start + HEADER..at)?,
+            ))
         })
     }
 }
@@ -152,7 +163,9 @@ impl<'a> MrtReader<'a> {
         }
         reader.fill(512);
         match (reader.end, &reader.buffer[..]) {
-            (Some(Err(error)), []) if error.kind() == ErrorKind::UnexpectedEof => Err(OpenError::Cut),
+            (Some(Err(error)), []) if error.kind() == ErrorKind::UnexpectedEof => {
+                Err(OpenError::Cut)
+            }
             (Some(Err(error)), []) => Err(error.into()),
             (_, []) => Err(OpenError::Empty),
             (_, start) => Err(OpenError::NotMrt(describe(start))),
@@ -180,10 +193,16 @@ impl<'a> MrtReader<'a> {
     fn front(&self) -> Front {
         let mut whole = 0;
         let next = loop {
-            let Some(header) = Header::read(&self.buffer[whole..]) else { break Front::Needs(HEADER) };
+            let Some(header) = Header::read(&self.buffer[whole..]) else {
+                break Front::Needs(HEADER);
+            };
             let end = whole + HEADER + header.length;
             if header.length > self.most_record_bytes {
-                break if header.is_standard() { Front::TooLong(header.length) } else { Front::Garbage };
+                break if header.is_standard() {
+                    Front::TooLong(header.length)
+                } else {
+                    Front::Garbage
+                };
             }
             if end > self.buffer.len() {
                 break Front::Needs(end);
@@ -199,7 +218,11 @@ impl<'a> MrtReader<'a> {
             }
             whole = end;
         };
-        if whole > 0 { Front::Records(whole) } else { next }
+        if whole > 0 {
+            Front::Records(whole)
+        } else {
+            next
+        }
     }
 
     /// The next records, as soon as there is one. `None` at the end or at damage.
@@ -208,13 +231,18 @@ impl<'a> MrtReader<'a> {
             match (self.front(), &self.end) {
                 (Front::Records(length), _) => {
                     let rest = self.buffer.split_off(length);
-                    let chunk = Chunk { bytes: std::mem::replace(&mut self.buffer, rest), offset: self.offset };
+                    let chunk = Chunk {
+                        bytes: std::mem::replace(&mut self.buffer, rest),
+                        offset: self.offset,
+                    };
                     self.offset += length as u64;
                     return Some(chunk);
                 }
                 (Front::Needs(wanted), None) => _ = self.fill(wanted),
                 (Front::TooLong(length), _) => {
-                    break format!("damaged, or over --max-mrt-record: a record of {length} bytes begins");
+                    break format!(
+                        "damaged, or over --max-mrt-record: a record of {length} bytes begins"
+                    );
                 }
                 (Front::Garbage, _) => break "damaged: no MRT record begins".into(),
                 (_, Some(Ok(()))) if self.buffer.is_empty() => return None,
@@ -224,17 +252,29 @@ impl<'a> MrtReader<'a> {
                 _ => break "cut short".into(),
             }
         };
-        self.damage = Some(Damage { offset: self.offset, cause });
+        self.damage = Some(Damage {
+            offset: self.offset,
+            cause,
+        });
         None
     }
 
     /// The next record, which stays the next.
     pub(super) fn first_record(&mut self) -> Result<(Header, &[u8]), Damage> {
-        let damage = |cause: &str| Damage { offset: 0, cause: cause.into() };
-        let header = Header::read(&self.buffer).filter(|header| header.length <= self.most_record_bytes);
+        let damage = |cause: &str| Damage {
+            offset: 0,
+            cause: cause.into(),
+        };
+        let header =
+            Header::read(&self.buffer).filter(|header| header.length <= self.most_record_bytes);
         let header = header.ok_or(damage("damaged, or over --max-mrt-record"))?;
         self.fill(HEADER + header.length);
-        Ok((header, self.buffer.get(HEADER..HEADER + header.length).ok_or(damage("cut short"))?))
+        Ok((
+            header,
+            self.buffer
+                .get(HEADER..HEADER + header.length)
+                .ok_or(damage("cut short"))?,
+        ))
     }
 
     /// Why the stream ended early, if it did.
@@ -245,7 +285,10 @@ impl<'a> MrtReader<'a> {
 
 /// Names what people pass for an MRT file by mistake.
 fn describe(start: &[u8]) -> &'static str {
-    let text = start.strip_prefix(b"\xef\xbb\xbf").unwrap_or(start).trim_ascii_start();
+    let text = start
+        .strip_prefix(b"\xef\xbb\xbf")
+        .unwrap_or(start)
+        .trim_ascii_start();
     let begins = |words: &[&str]| words.iter().any(|word| text.starts_with(word.as_bytes()));
     match start {
         [0xd4, 0xc3, 0xb2, 0xa1, ..]
@@ -253,14 +296,21 @@ fn describe(start: &[u8]) -> &'static str {
         | [0xa1, 0xb2, ..]
         | [0x0a, 0x0d, 0x0d, 0x0a, ..] => "it looks like a packet capture (pcap)",
         [b'P', b'K', 3, 4, ..] => "it is a zip archive; unpack it first",
-        [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] => "it is compressed twice, or its compression is damaged",
+        [0x1f, 0x8b, ..] | [b'B', b'Z', b'h', ..] => {
+            "it is compressed twice, or its compression is damaged"
+        }
         [3, 0, 0, _, _, 0..=6, ..] => "it looks like a BMP stream",
         _ if start.get(257..262) == Some(b"ustar") => "it is a tar archive; unpack it first",
         _ if begins(&["<"]) => "it looks like an HTML page, perhaps the error of a download",
         _ if begins(&["TABLE_DUMP", "BGP4MP", "TIME: "]) => {
             "it looks like bgpdump's text output; give the file that bgpdump read"
         }
-        _ if start.iter().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace()) => "it is text",
+        _ if start
+            .iter()
+            .all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace()) =>
+        {
+            "it is text"
+        }
         _ if start.len() < HEADER => "it is shorter than the header of a record",
         _ => "it does not begin with an MRT record",
     }

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use foldhash::fast::RandomState;
 use rib::{Outlet, PeerId, ViewId};
 
-use super::framing::{BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, Header, TABLE_DUMP, TABLE_DUMP_V2};
+use super::framing::{
+    BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, Header, TABLE_DUMP, TABLE_DUMP_V2,
+};
 use super::peers::Sender;
 use super::rib_records::RibRecords;
 use super::{Report, Tables};
@@ -64,7 +66,8 @@ impl Loader {
         let outcome = match header.kind {
             TABLE_DUMP => self.table_dump(out, header, body),
             TABLE_DUMP_V2 if RibRecords::takes(header) => {
-                self.rib_records.read(out.batch(), &mut self.report, header, body)
+                self.rib_records
+                    .read(out.batch(), &mut self.report, header, body)
             }
             TABLE_DUMP_V2 => self.peer_index_table(out, header, body),
             BGP4MP => self.bgp4mp(out, header, body),
@@ -72,6 +75,7 @@ impl Loader {
             BGP | BGP4PLUS | BGP4PLUS_01 => self.early_bgp(out, header, body),
             _ => self.report.skip_type(),
         };
-        self.report.note_record((out.batch(), self.view), offset, outcome);
+        self.report
+            .note_record((out.batch(), self.view), offset, outcome);
     }
 }

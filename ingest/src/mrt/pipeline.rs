@@ -33,7 +33,9 @@ impl Parser {
             if !RibRecords::takes(header) {
                 return;
             }
-            let outcome = self.rib_records.read(&mut self.batch, &mut report, header, body);
+            let outcome = self
+                .rib_records
+                .read(&mut self.batch, &mut report, header, body);
             report.note_record((&mut self.batch, view), offset, outcome);
             if self.rib_records.knowledge() != known {
                 return self.rib_records = RibRecords::new(view);
@@ -84,7 +86,9 @@ struct Pipeline<'a, 'b> {
 impl Pipeline<'_, '_> {
     fn take_parser(&self) -> Option<Parser> {
         let mut queue = self.queue.lock();
-        self.has_idle.wait_while(&mut queue, |queue| queue.idle.is_empty() && !queue.has_failed);
+        self.has_idle.wait_while(&mut queue, |queue| {
+            queue.idle.is_empty() && !queue.has_failed
+        });
         queue.idle.pop().filter(|_| !queue.has_failed)
     }
 
@@ -98,7 +102,9 @@ impl Pipeline<'_, '_> {
 
     fn work(&self) {
         while let Some(mut parser) = self.take_parser() {
-            let Some((number, chunk)) = self.take_chunk() else { return };
+            let Some((number, chunk)) = self.take_chunk() else {
+                return;
+            };
             parser.parse_ahead(&chunk, self.view);
             let mut queue = self.queue.lock();
             queue.parsed.insert(number, (chunk, parser));
@@ -110,8 +116,12 @@ impl Pipeline<'_, '_> {
     fn apply_ready(&self, queue: &mut MutexGuard<'_, Queue>) {
         loop {
             let turn = queue.turn;
-            let Some((chunk, mut parser)) = queue.parsed.remove(&turn) else { return };
-            MutexGuard::unlocked(queue, || parser.apply(&chunk, &mut self.loader.lock(), self.sink, (self.now)()));
+            let Some((chunk, mut parser)) = queue.parsed.remove(&turn) else {
+                return;
+            };
+            MutexGuard::unlocked(queue, || {
+                parser.apply(&chunk, &mut self.loader.lock(), self.sink, (self.now)())
+            });
             queue.turn += 1;
             queue.idle.push(parser);
             self.has_idle.notify_one();
@@ -134,15 +144,33 @@ pub fn load(
     sink: &dyn Sink,
     now: &(dyn Fn() -> u32 + Sync),
 ) -> (Report, Option<Damage>) {
-    let (view, threads) =
-        (ViewId::DEFAULT, std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
-    let parser = || Parser { rib_records: RibRecords::new(view), batch: Batch::default(), report: None };
-    let idle = std::iter::repeat_with(parser).take(threads * CHUNKS_PER_THREAD).collect();
+    let (view, threads) = (
+        ViewId::DEFAULT,
+        std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MOST_THREADS),
+    );
+    let parser = || Parser {
+        rib_records: RibRecords::new(view),
+        batch: Batch::default(),
+        report: None,
+    };
+    let idle = std::iter::repeat_with(parser)
+        .take(threads * CHUNKS_PER_THREAD)
+        .collect();
     let pipeline = Pipeline {
         reader: Mutex::new((&mut reader, Some(0))),
-        queue: Mutex::new(Queue { idle, parsed: BTreeMap::new(), turn: 0, has_failed: false }),
+        queue: Mutex::new(Queue {
+            idle,
+            parsed: BTreeMap::new(),
+            turn: 0,
+            has_failed: false,
+        }),
         has_idle: Condvar::new(),
-        loader: Mutex::new(Loader { tables: Some(std::mem::take(tables)), ..Loader::new(view) }),
+        loader: Mutex::new(Loader {
+            tables: Some(std::mem::take(tables)),
+            ..Loader::new(view)
+        }),
         sink,
         view,
         now,
@@ -150,7 +178,9 @@ pub fn load(
     std::thread::scope(|scope| {
         for _ in 1..threads {
             // With fewer threads it only takes longer.
-            let _ = std::thread::Builder::new().name("load".into()).spawn_scoped(scope, || pipeline.work_or_fail());
+            let _ = std::thread::Builder::new()
+                .name("load".into())
+                .spawn_scoped(scope, || pipeline.work_or_fail());
         }
         pipeline.work_or_fail();
     });

@@ -32,8 +32,10 @@ pub struct Glance {
 }
 
 fn time_of(header: Header, body: &[u8]) -> Time {
-    let fraction =
-        body.first_chunk().filter(|_| header.kind == BGP4MP_ET).map_or(0, |&bytes| u32::from_be_bytes(bytes));
+    let fraction = body
+        .first_chunk()
+        .filter(|_| header.kind == BGP4MP_ET)
+        .map_or(0, |&bytes| u32::from_be_bytes(bytes));
     Time::of_seconds(header.time) + Duration::from_micros(fraction.min(999_999).into())
 }
 
@@ -72,37 +74,78 @@ impl Replay {
     /// One at the first record.
     pub fn new(mut reader: MrtReader<'static>) -> std::io::Result<Replay> {
         let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
-        std::thread::Builder::new().name("load".into()).spawn(move || {
-            while reader.next_chunk().is_some_and(|chunk| sender.send(Ok(chunk)).is_ok()) {}
-            reader.into_damage().map(|damage| sender.send(Err(damage)).is_ok())
-        })?;
-        Ok(Replay { chunks, chunk: None, offset: 0, time: Time(0), loader: Loader::new(ViewId::DEFAULT), damage: None })
+        std::thread::Builder::new()
+            .name("load".into())
+            .spawn(move || {
+                while reader
+                    .next_chunk()
+                    .is_some_and(|chunk| sender.send(Ok(chunk)).is_ok())
+                {}
+                reader
+                    .into_damage()
+                    .map(|damage| sender.send(Err(damage)).is_ok())
+            })?;
+        Ok(Replay {
+            chunks,
+            chunk: None,
+            offset: 0,
+            time: Time(0),
+            loader: Loader::new(ViewId::DEFAULT),
+            damage: None,
+        })
     }
 
     /// The next record's time and kind. `None` at the end.
     pub fn peek(&mut self) -> Option<(Time, Next)> {
-        while self.chunk.as_ref().is_none_or(|chunk| chunk.records_from(self.offset).next().is_none()) {
-            self.chunk = self.chunks.recv().ok()?.map_err(|damage| self.damage = Some(damage)).ok();
+        while self
+            .chunk
+            .as_ref()
+            .is_none_or(|chunk| chunk.records_from(self.offset).next().is_none())
+        {
+            self.chunk = self
+                .chunks
+                .recv()
+                .ok()?
+                .map_err(|damage| self.damage = Some(damage))
+                .ok();
         }
         let mut records = self.chunk.as_ref()?.records_from(self.offset);
         let ((_, header, body), second) = (records.next()?, records.next());
         let family = family_of(header).or(second.and_then(|(_, header, _)| family_of(header)));
         let time = self.believed(time_of(header, body), second.map(|(_, header, _)| header));
-        Some((time, if header.is_of_dump() { Next::Dump(family) } else { Next::Update }))
+        Some((
+            time,
+            if header.is_of_dump() {
+                Next::Dump(family)
+            } else {
+                Next::Update
+            },
+        ))
     }
 
     fn believed(&self, own: Time, next: Option<Header>) -> Time {
-        let next = next.map(|header| Time::of_seconds(header.time)).filter(|&next| next + SPIKE >= self.time);
-        own.min(next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0)).unwrap_or(own)).max(self.time)
+        let next = next
+            .map(|header| Time::of_seconds(header.time))
+            .filter(|&next| next + SPIKE >= self.time);
+        own.min(
+            next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0))
+                .unwrap_or(own),
+        )
+        .max(self.time)
     }
 
     /// Takes some updates before a time, of one chunk at most. Without `out` they are skipped. Returns how many, and the last time.
     pub fn updates(&mut self, until: Time, mut out: Option<&mut Outlet<'_>>) -> (u64, Time) {
-        let (Some(chunk), mut count) = (self.chunk.take(), 0) else { return (0, self.time) };
+        let (Some(chunk), mut count) = (self.chunk.take(), 0) else {
+            return (0, self.time);
+        };
         let mut records = chunk.records_from(self.offset).peekable();
         self.loader.established.clear();
         while let Some((offset, header, body)) = records.next() {
-            let time = self.believed(time_of(header, body), records.peek().map(|&(_, next, _)| next));
+            let time = self.believed(
+                time_of(header, body),
+                records.peek().map(|&(_, next, _)| next),
+            );
             if time >= until || header.is_of_dump() {
                 break;
             }
@@ -133,7 +176,8 @@ impl Replay {
                 if begins_another || !header.is_of_dump() {
                     return count;
                 }
-                out.iter_mut().for_each(|out| self.loader.read_record(offset, header, body, out));
+                out.iter_mut()
+                    .for_each(|out| self.loader.read_record(offset, header, body, out));
                 self.offset = offset + (HEADER + body.len()) as u64;
                 count += 1;
             }

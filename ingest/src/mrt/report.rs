@@ -27,7 +27,12 @@ pub struct Report {
 
 impl Report {
     /// Counts a record. One whose routes may be lost makes the view incomplete.
-    pub(super) fn note_record(&mut self, (batch, view): (&mut Batch, ViewId), offset: u64, outcome: Result<(), Fault>) {
+    pub(super) fn note_record(
+        &mut self,
+        (batch, view): (&mut Batch, ViewId),
+        offset: u64,
+        outcome: Result<(), Fault>,
+    ) {
         self.records += 1;
         let Err(fault) = outcome else { return };
         match fault {
@@ -35,13 +40,18 @@ impl Report {
             Fault::Harmless(_) => self.malformed += 1,
             Fault::Lost(cause) => {
                 self.malformed += 1;
-                let reason = format!("the MRT record at offset {offset} was skipped, since {cause}");
-                batch.view(view, ViewEvent::Loss(Reason::doubt(Caveat::InputSkipped, reason)));
+                let reason =
+                    format!("the MRT record at offset {offset} was skipped, since {cause}");
+                batch.view(
+                    view,
+                    ViewEvent::Loss(Reason::doubt(Caveat::InputSkipped, reason)),
+                );
             }
             Fault::LostIn(family, cause) => {
                 self.malformed += 1;
-                let reason =
-                    format!("the {family} routes of the MRT record at offset {offset} were skipped, since {cause}");
+                let reason = format!(
+                    "the {family} routes of the MRT record at offset {offset} were skipped, since {cause}"
+                );
                 batch.view(view, ViewEvent::LossIn(family, reason.into()));
             }
         }

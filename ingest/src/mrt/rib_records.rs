@@ -77,7 +77,12 @@ pub(super) fn add_entry(
 }
 
 #[inline(never)]
-fn own_set(batch: &mut Batch, route: &Route<'_>, set: SetId, notes: &mut Notes) -> Result<SetId, DecodeError> {
+fn own_set(
+    batch: &mut Batch,
+    route: &Route<'_>,
+    set: SetId,
+    notes: &mut Notes,
+) -> Result<SetId, DecodeError> {
     check_attributes(batch.attrs(set), notes)?;
     RouteSets::default().of(batch, route, set)
 }
@@ -110,13 +115,23 @@ impl RibRecords {
     }
 
     pub fn set_peer_index(&mut self, peers: &[Option<PeerId>]) {
-        let indexed = |id| IndexedPeer { id, wide_asns: Verdict::default(), last_set: None };
+        let indexed = |id| IndexedPeer {
+            id,
+            wide_asns: Verdict::default(),
+            last_set: None,
+        };
         self.peer_index = peers.iter().map(|id| id.map(indexed)).collect();
         self.entry_path_ids = Verdict::default();
         self.knowledge += 1;
     }
 
-    pub fn read(&mut self, batch: &mut Batch, report: &mut Report, header: Header, body: &[u8]) -> Result<(), Fault> {
+    pub fn read(
+        &mut self,
+        batch: &mut Batch,
+        report: &mut Report,
+        header: Header,
+        body: &[u8],
+    ) -> Result<(), Fault> {
         let mut reader = Reader::new(body, "the record");
         let (subtype, has_path_ids) = match header.subtype {
             subtype @ 2..=6 => (subtype, false),
@@ -135,12 +150,17 @@ impl RibRecords {
         let entry = if subtype == RIB_GENERIC && has_path_ids {
             // Some writers put the path ids into the entries, as in the other subtypes.
             let as_specified = self.read_entries(reader, family, PathIds::BeforePrefix);
-            as_specified.or_else(|error| self.read_entries(reader, family, PathIds::InEntries).map_err(|_| error))
+            as_specified.or_else(|error| {
+                self.read_entries(reader, family, PathIds::InEntries)
+                    .map_err(|_| error)
+            })
         } else {
             self.read_entries_as_proven(reader, family, has_path_ids, &mut report.notes)
         };
         match entry {
-            Ok(Entry::Route(route)) => self.add_entries(batch, &mut report.notes, (route, header), reader.rest),
+            Ok(Entry::Route(route)) => {
+                self.add_entries(batch, &mut report.notes, (route, header), reader.rest)
+            }
             Ok(Entry::OtherType) => {
                 report.notes.skip(Some(named));
                 Ok(())
@@ -159,13 +179,20 @@ impl RibRecords {
         declared: bool,
         notes: &mut Notes,
     ) -> Result<Entry<'a>, DecodeError> {
-        let place = |has_path_ids| if has_path_ids { PathIds::InEntries } else { PathIds::Absent };
+        let place = |has_path_ids| {
+            if has_path_ids {
+                PathIds::InEntries
+            } else {
+                PathIds::Absent
+            }
+        };
         let proven = self.entry_path_ids.proven(declared);
         let mut actual = proven.unwrap_or(declared);
         let prefix = match self.read_entries(reader, family, place(actual)) {
             Err(error) if proven.is_none() => {
                 actual = !declared;
-                self.read_entries(reader, family, place(actual)).map_err(|_| error)?
+                self.read_entries(reader, family, place(actual))
+                    .map_err(|_| error)?
             }
             other => other?,
         };
@@ -186,11 +213,20 @@ impl RibRecords {
     ) -> Result<Entry<'a>, DecodeError> {
         self.entries.clear();
         let length = reader.rest.len();
-        let shared_id = if path_ids == PathIds::BeforePrefix { reader.u32()? } else { 0 };
+        let shared_id = if path_ids == PathIds::BeforePrefix {
+            reader.u32()?
+        } else {
+            0
+        };
         let prefix = match family.afi().filter(|_| family.is_unicast()) {
             Some(afi) => Entry::Route(Route::plain(read_prefix(&mut reader, afi)?.0.into())),
             None => {
-                let form = Form { family, purpose: Purpose::Announce, path_ids: false, has_label_stacks: false };
+                let form = Form {
+                    family,
+                    purpose: Purpose::Announce,
+                    path_ids: false,
+                    has_label_stacks: false,
+                };
                 read_entry(&mut reader, form)?
             }
         };
@@ -199,10 +235,19 @@ impl RibRecords {
             if usize::from(index) >= self.peer_index.len() {
                 return Err(DecodeError::UnknownPeer(index));
             }
-            let path_id = if path_ids == PathIds::InEntries { reader.u32()? } else { shared_id };
+            let path_id = if path_ids == PathIds::InEntries {
+                reader.u32()?
+            } else {
+                shared_id
+            };
             let size = reader.counted()?.len();
             let end = length - reader.rest.len();
-            self.entries.push(RibEntry { index: index.into(), path_id, time, attributes: end - size..end });
+            self.entries.push(RibEntry {
+                index: index.into(),
+                path_id,
+                time,
+                attributes: end - size..end,
+            });
         }
         reader.finish().map(|()| prefix)
     }
@@ -216,20 +261,39 @@ impl RibRecords {
     ) -> Result<(), Fault> {
         let (mut outcome, prefix, family) = (Ok(()), route.prefix, route.prefix.family());
         for entry in self.entries.drain(..) {
-            let Some(peer) = &mut self.peer_index[entry.index] else { continue };
+            let Some(peer) = &mut self.peer_index[entry.index] else {
+                continue;
+            };
             let (attributes, known) = (&record[entry.attributes], peer.wide_asns);
             let wide_asns = peer.wide_asns.has_wide_asns(attributes, true, notes);
             self.knowledge += u64::from(peer.wide_asns != known);
-            let is_repeat = |&set: &SetId| wide_asns && !attributes.is_empty() && batch.attrs(set).wire() == attributes;
+            let is_repeat = |&set: &SetId| {
+                wide_asns && !attributes.is_empty() && batch.attrs(set).wire() == attributes
+            };
             let set = match peer.last_set.filter(is_repeat) {
                 Some(set) => Ok(set),
-                None => self.decoder.add_set(batch, attributes, Encoding::recorded(wide_asns).of(family), notes),
+                None => self.decoder.add_set(
+                    batch,
+                    attributes,
+                    Encoding::recorded(wide_asns).of(family),
+                    notes,
+                ),
             };
             peer.last_set = set.ok();
-            let set = if family.is_unicast() { set } else { set.and_then(|set| own_set(batch, &route, set, notes)) };
+            let set = if family.is_unicast() {
+                set
+            } else {
+                set.and_then(|set| own_set(batch, &route, set, notes))
+            };
             let set = set.map(|set| (set, route.label));
-            let key = PathKey { prefix, peer: peer.id, path_id: entry.path_id };
-            if let Err(fault) = add_entry(batch, (self.view, key), set, entry_time(entry.time, header)) {
+            let key = PathKey {
+                prefix,
+                peer: peer.id,
+                path_id: entry.path_id,
+            };
+            if let Err(fault) =
+                add_entry(batch, (self.view, key), set, entry_time(entry.time, header))
+            {
                 outcome = outcome.and(Err(fault));
             }
         }

@@ -7,7 +7,9 @@
 use std::collections::HashSet;
 use std::net::Ipv4Addr;
 
-use rib::{Catalog, Caveat, Family, Fate, Outlet, PeerEvent, PeerId, PeerState, Reason, ViewEvent, ViewId};
+use rib::{
+    Catalog, Caveat, Family, Fate, Outlet, PeerEvent, PeerId, PeerState, Reason, ViewEvent, ViewId,
+};
 
 /// Whose table a dump is of.
 #[derive(Clone, PartialEq, Eq)]
@@ -65,13 +67,20 @@ impl Heading {
     /// The peers and families that have got routes since `before`.
     fn filled(&self, before: &Catalog, after: &Catalog) -> HashSet<(PeerId, Family)> {
         let fresh_paths = |catalog: &Catalog, (peer, family): (PeerId, Family)| {
-            catalog.view(VIEW).find_peer(peer).map_or(0, |peer| peer.fresh_paths(family))
+            catalog
+                .view(VIEW)
+                .find_peer(peer)
+                .map_or(0, |peer| peer.fresh_paths(family))
         };
-        self.parts().filter(|&part| fresh_paths(after, part) > fresh_paths(before, part)).collect()
+        self.parts()
+            .filter(|&part| fresh_paths(after, part) > fresh_paths(before, part))
+            .collect()
     }
 
     fn parts(&self) -> impl Iterator<Item = (PeerId, Family)> {
-        self.peers.iter().flat_map(|&peer| Family::ALL.map(|family| (peer, family)))
+        self.peers
+            .iter()
+            .flat_map(|&peer| Family::ALL.map(|family| (peer, family)))
     }
 }
 
@@ -82,7 +91,8 @@ impl Table {
 
     /// Changes the routes of its peers, which updates may have given any family, but for those that `others` have filled.
     fn strike(&self, out: &mut Outlet<'_>, others: &[&Table], fate: Fate) {
-        let is_its_alone = |part: &(PeerId, Family)| !others.iter().any(|other| other.filled.contains(part));
+        let is_its_alone =
+            |part: &(PeerId, Family)| !others.iter().any(|other| other.filled.contains(part));
         for (peer, family) in self.heading.parts().filter(is_its_alone) {
             out.batch().strike(VIEW, peer, family, fate);
         }
@@ -97,12 +107,21 @@ impl Tables {
 
     pub(super) fn begin_dump(&mut self, out: &mut Outlet<'_>, heading: Heading) {
         let catalog = out.catalog();
-        let earlier: Vec<Table> = self.whole.extract_if(.., |old| heading.follows(&old.heading, catalog)).collect();
+        let earlier: Vec<Table> = self
+            .whole
+            .extract_if(.., |old| heading.follows(&old.heading, catalog))
+            .collect();
         for fate in [Fate::DropStale, Fate::MarkStale] {
-            earlier.iter().for_each(|table| table.strike(out, &Vec::from_iter(&self.whole), fate));
+            earlier
+                .iter()
+                .for_each(|table| table.strike(out, &Vec::from_iter(&self.whole), fate));
         }
         let before = out.catalog().clone();
-        self.open = Some(OpenDump { heading, earlier, before });
+        self.open = Some(OpenDump {
+            heading,
+            earlier,
+            before,
+        });
     }
 
     /// Notes a peer that no index has listed.
@@ -114,20 +133,38 @@ impl Tables {
     }
 
     pub(super) fn end_dump(&mut self, out: &mut Outlet<'_>) {
-        let Some(OpenDump { heading, earlier, before }) = self.open.take() else { return };
+        let Some(OpenDump {
+            heading,
+            earlier,
+            before,
+        }) = self.open.take()
+        else {
+            return;
+        };
         let after = out.catalog();
-        let new = Table { filled: heading.filled(&before, after), heading };
+        let new = Table {
+            filled: heading.filled(&before, after),
+            heading,
+        };
         let is_replaced = |old: &Table| {
             let is_empty = new.filled.is_empty() || old.filled.is_empty();
-            let overlaps = Family::ALL.into_iter().any(|family| old.has_family(family) && new.has_family(family));
+            let overlaps = Family::ALL
+                .into_iter()
+                .any(|family| old.has_family(family) && new.has_family(family));
             (is_empty || overlaps) && new.heading.follows(&old.heading, after)
         };
         let (replaced, kept): (Vec<Table>, Vec<Table>) = earlier.into_iter().partition(is_replaced);
         let staying: Vec<&Table> = self.whole.iter().chain(&kept).collect();
         for table in &replaced {
             table.strike(out, &staying, Fate::DropStale);
-            if staying.iter().any(|other| !other.filled.is_disjoint(&table.filled)) {
-                out.batch().view(VIEW, ViewEvent::Loss(Reason::doubt(Caveat::WithdrawalsMissing, ENTANGLED)));
+            if staying
+                .iter()
+                .any(|other| !other.filled.is_disjoint(&table.filled))
+            {
+                out.batch().view(
+                    VIEW,
+                    ViewEvent::Loss(Reason::doubt(Caveat::WithdrawalsMissing, ENTANGLED)),
+                );
             }
         }
         for table in &kept {
@@ -136,9 +173,18 @@ impl Tables {
         self.whole.extend(kept);
         self.whole.push(new);
         self.replaced += replaced.len() as u64;
-        let is_listed = |peer: &PeerId| self.whole.iter().any(|table| table.heading.peers.contains(peer));
-        for peer in replaced.into_iter().flat_map(|table| table.heading.peers).filter(|peer| !is_listed(peer)) {
-            out.batch().peer(VIEW, peer, PeerEvent::Enter(PeerState::Idle, None));
+        let is_listed = |peer: &PeerId| {
+            self.whole
+                .iter()
+                .any(|table| table.heading.peers.contains(peer))
+        };
+        for peer in replaced
+            .into_iter()
+            .flat_map(|table| table.heading.peers)
+            .filter(|peer| !is_listed(peer))
+        {
+            out.batch()
+                .peer(VIEW, peer, PeerEvent::Enter(PeerState::Idle, None));
         }
     }
 }

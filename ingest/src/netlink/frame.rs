@@ -54,7 +54,9 @@ pub(super) fn records<'a, T>(
     mut rest: &'a [u8],
     take: impl Fn(&mut &'a [u8]) -> Result<T, DecodeError>,
 ) -> impl Iterator<Item = Result<T, DecodeError>> {
-    std::iter::from_fn(move || (!rest.is_empty()).then(|| take(&mut rest).inspect_err(|_| rest = &[])))
+    std::iter::from_fn(move || {
+        (!rest.is_empty()).then(|| take(&mut rest).inspect_err(|_| rest = &[]))
+    })
 }
 
 /// The messages of a datagram.
@@ -67,7 +69,13 @@ pub fn messages(bytes: &[u8]) -> impl Iterator<Item = Result<Message<'_>, Decode
         let flags = u16::from_ne_bytes(header.array()?);
         let sequence = u32::from_ne_bytes(header.array()?);
         let port = u32::from_ne_bytes(header.array()?);
-        Ok(Message { kind, flags, sequence, port, body: take_record(rest, length as usize, HEADER_BYTES, WHAT)? })
+        Ok(Message {
+            kind,
+            flags,
+            sequence,
+            port,
+            body: take_record(rest, length as usize, HEADER_BYTES, WHAT)?,
+        })
     })
 }
 
@@ -85,7 +93,10 @@ pub(super) fn attributes(bytes: &[u8]) -> impl Iterator<Item = Result<(u16, &[u8
 }
 
 pub(super) fn number(value: &[u8]) -> Result<u32, DecodeError> {
-    value.try_into().map(u32::from_ne_bytes).map_err(|_| DecodeError::Invalid("the length of a number"))
+    value
+        .try_into()
+        .map(u32::from_ne_bytes)
+        .map_err(|_| DecodeError::Invalid("the length of a number"))
 }
 
 pub(super) fn address(value: &[u8], afi: Afi) -> Result<IpAddr, DecodeError> {
@@ -109,7 +120,9 @@ pub(super) fn family_number(afi: Afi) -> u8 {
 }
 
 pub(super) fn family(number: u16) -> Option<Afi> {
-    Afi::ALL.into_iter().find(|&afi| u16::from(family_number(afi)) == number)
+    Afi::ALL
+        .into_iter()
+        .find(|&afi| u16::from(family_number(afi)) == number)
 }
 
 impl Message<'_> {
@@ -129,9 +142,17 @@ impl Message<'_> {
         let has_words = self.flags & flag::HAS_WORDS != 0;
         let mut words = None;
         // An error repeats the request first, which sockets of ours cut down to its header.
-        if has_words && (self.kind == kind::DONE || self.flags & flag::CAPPED != 0 && body.take(HEADER_BYTES).is_ok()) {
-            words = attributes(body.rest).flatten().find(|&(kind, _)| kind == WORDS);
+        if has_words
+            && (self.kind == kind::DONE
+                || self.flags & flag::CAPPED != 0 && body.take(HEADER_BYTES).is_ok())
+        {
+            words = attributes(body.rest)
+                .flatten()
+                .find(|&(kind, _)| kind == WORDS);
         }
-        Ok(Err(Refusal { code, text: words.map(|(_, value)| text(value)) }))
+        Ok(Err(Refusal {
+            code,
+            text: words.map(|(_, value)| text(value)),
+        }))
     }
 }

@@ -64,7 +64,10 @@ pub struct Address {
 }
 
 fn find(bytes: &[u8], wanted: u16) -> Option<&[u8]> {
-    attributes(bytes).flatten().find(|&(kind, _)| kind == wanted).map(|(_, value)| value)
+    attributes(bytes)
+        .flatten()
+        .find(|&(kind, _)| kind == wanted)
+        .map(|(_, value)| value)
 }
 
 fn vrf_table(info: &[u8]) -> Option<u32> {
@@ -86,7 +89,11 @@ pub(super) fn link(body: &[u8]) -> Result<Option<Link>, DecodeError> {
     let index = u32::from_ne_bytes(body.array()?);
     let flags = u32::from_ne_bytes(body.array()?) & (UP | LOOPBACK | RUNNING | LOWER_UP);
     let _changed_flags = body.take(4)?;
-    let mut link = Link { index, flags, ..Link::default() };
+    let mut link = Link {
+        index,
+        flags,
+        ..Link::default()
+    };
     for found in attributes(body.rest) {
         match found? {
             (NAME, value) => link.name = frame::text(value),
@@ -112,7 +119,9 @@ pub(super) fn address(body: &[u8]) -> Result<Option<Address>, DecodeError> {
     let mut body = Reader::new(body, "an address");
     let [family, length, flags, _scope] = body.array()?;
     let interface = u32::from_ne_bytes(body.array()?);
-    let Some(afi) = frame::family(family.into()) else { return Ok(None) };
+    let Some(afi) = frame::family(family.into()) else {
+        return Ok(None);
+    };
     let (mut other_end, mut local, mut flags, mut metric) = (None, None, u32::from(flags), 0);
     for found in attributes(body.rest) {
         match found? {
@@ -123,7 +132,9 @@ pub(super) fn address(body: &[u8]) -> Result<Option<Address>, DecodeError> {
             _ => {}
         }
     }
-    let Some(local) = local.or(other_end) else { return Ok(None) };
+    let Some(local) = local.or(other_end) else {
+        return Ok(None);
+    };
     Ok(Some(Address {
         interface,
         local,

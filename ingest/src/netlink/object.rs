@@ -15,7 +15,9 @@ const INTERFACE: u16 = 5;
 const GATEWAY: u16 = 6;
 
 fn members(value: &[u8]) -> Result<Vec<Member>, DecodeError> {
-    let (members, []) = value.as_chunks::<8>() else { return Err(DecodeError::Cut("a next-hop group")) };
+    let (members, []) = value.as_chunks::<8>() else {
+        return Err(DecodeError::Cut("a next-hop group"));
+    };
     let member = |&[a, b, c, d, low, high, ..]: &[u8; 8]| Member {
         id: u32::from_ne_bytes([a, b, c, d]),
         weight: 1 + u32::from(u16::from_le_bytes([low, high])),
@@ -35,7 +37,9 @@ pub(super) fn decode(message: &Message<'_>) -> Result<Change, DecodeError> {
             (BLACKHOLE, _) => other = Some(Object::Blackhole),
             (INTERFACE, value) => hop.interface = number(value)?,
             // zebra gives no family for a hop that it cannot resolve.
-            (GATEWAY, value) if value.len() == 4 => hop.gateway = Some(frame::address(value, Afi::Ipv4)?),
+            (GATEWAY, value) if value.len() == 4 => {
+                hop.gateway = Some(frame::address(value, Afi::Ipv4)?)
+            }
             (GATEWAY, value) => hop.gateway = Some(frame::address(value, Afi::Ipv6)?),
             _ => {}
         }

@@ -44,7 +44,13 @@ pub enum Operation {
     Delete,
 }
 
-fn push_message(out: &mut Vec<u8>, kind: u16, flags: u16, sequence: u32, push_body: impl FnOnce(&mut Vec<u8>)) {
+fn push_message(
+    out: &mut Vec<u8>,
+    kind: u16,
+    flags: u16,
+    sequence: u32,
+    push_body: impl FnOnce(&mut Vec<u8>),
+) {
     let start = out.len();
     out.extend([0; 4]);
     out.extend(kind.to_ne_bytes());
@@ -84,7 +90,9 @@ pub fn dump(dump: Dump) -> Vec<u8> {
         out.resize(HEADER_BYTES + header_bytes, 0);
         if let Dump::Routes(afi, table) = dump {
             out[HEADER_BYTES] = family_number(afi);
-            table.into_iter().for_each(|table| push_attribute(out, attribute::TABLE, &[&table.to_ne_bytes()]));
+            table
+                .into_iter()
+                .for_each(|table| push_attribute(out, attribute::TABLE, &[&table.to_ne_bytes()]));
         }
     });
     request
@@ -93,13 +101,35 @@ pub fn dump(dump: Dump) -> Vec<u8> {
 /// A request that always fails: for lack of the right to change routes, or else since no prefix is that long.
 pub fn probe() -> Vec<u8> {
     let mut request = Vec::new();
-    let header = [family_number(Afi::Ipv4), u8::MAX, 0, 0, 0, INSTALLER_PROTOCOL, 0, 0, 0, 0, 0, 0];
-    push_message(&mut request, kind::DEL_ROUTE, 0, 0, |out| out.extend(header));
+    let header = [
+        family_number(Afi::Ipv4),
+        u8::MAX,
+        0,
+        0,
+        0,
+        INSTALLER_PROTOCOL,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+    ];
+    push_message(&mut request, kind::DEL_ROUTE, 0, 0, |out| {
+        out.extend(header)
+    });
     request
 }
 
 /// Appends a request that is answered only if it fails.
-pub fn push_route(out: &mut Vec<u8>, sequence: u32, operation: Operation, table: u32, prefix: Prefix, target: Target) {
+pub fn push_route(
+    out: &mut Vec<u8>,
+    sequence: u32,
+    operation: Operation,
+    table: u32,
+    prefix: Prefix,
+    target: Target,
+) {
     const UNICAST: u8 = 1;
     const BLACKHOLE: u8 = 6;
     let (kind, flags) = match operation {
@@ -108,8 +138,21 @@ pub fn push_route(out: &mut Vec<u8>, sequence: u32, operation: Operation, table:
         Operation::Delete => (kind::DEL_ROUTE, 0),
     };
     push_message(out, kind, flags, sequence, |out| {
-        let route_kind = if target == Target::Blackhole { BLACKHOLE } else { UNICAST };
-        out.extend([family_number(prefix.afi()), prefix.length(), 0, 0, 0, INSTALLER_PROTOCOL, 0, route_kind]);
+        let route_kind = if target == Target::Blackhole {
+            BLACKHOLE
+        } else {
+            UNICAST
+        };
+        out.extend([
+            family_number(prefix.afi()),
+            prefix.length(),
+            0,
+            0,
+            0,
+            INSTALLER_PROTOCOL,
+            0,
+            route_kind,
+        ]);
         out.extend([0; 4]);
         push_attribute(out, attribute::TABLE, &[&table.to_ne_bytes()]);
         push_address(out, attribute::DESTINATION, &[], prefix.address());
@@ -118,9 +161,12 @@ pub fn push_route(out: &mut Vec<u8>, sequence: u32, operation: Operation, table:
             Target::Gateway(gateway) if Afi::of(gateway) == prefix.afi() => {
                 push_address(out, attribute::GATEWAY, &[], gateway)
             }
-            Target::Gateway(gateway) => {
-                push_address(out, attribute::VIA, &u16::from(family_number(Afi::of(gateway))).to_ne_bytes(), gateway)
-            }
+            Target::Gateway(gateway) => push_address(
+                out,
+                attribute::VIA,
+                &u16::from(family_number(Afi::of(gateway))).to_ne_bytes(),
+                gateway,
+            ),
             Target::Blackhole => {}
         }
     });

@@ -57,7 +57,8 @@ const KINDS: [Kind; 9] = [
 
 /// Who made a route, as zebra sees it. So `ip route add ... proto static` is a kernel route.
 fn protocol_of(route: &Route) -> Protocol {
-    let is_on_link = route.object().is_none() && route.own_hops().iter().all(|hop| hop.gateway.is_none());
+    let is_on_link =
+        route.object().is_none() && route.own_hops().iter().all(|hop| hop.gateway.is_none());
     match route.protocol_number {
         KERNEL_PROTOCOL if route.kind == Kind::Local => Protocol::Local,
         KERNEL_PROTOCOL if route.kind == Kind::Unicast && is_on_link => Protocol::Connected,
@@ -83,13 +84,18 @@ pub(super) fn flagged(hop: Hop, flags: u32) -> Hop {
         (false, true) => HopState::NoCarrier,
         (false, false) => HopState::Up,
     };
-    Hop { is_onlink: flags & ONLINK != 0, state, ..hop }
+    Hop {
+        is_onlink: flags & ONLINK != 0,
+        state,
+        ..hop
+    }
 }
 
 /// A gateway of the other family.
 fn via(value: &[u8]) -> Result<IpAddr, DecodeError> {
     let mut value = Reader::new(value, "a gateway");
-    let afi = frame::family(u16::from_ne_bytes(value.array()?)).ok_or(DecodeError::Invalid("a gateway's family"))?;
+    let afi = frame::family(u16::from_ne_bytes(value.array()?))
+        .ok_or(DecodeError::Invalid("a gateway's family"))?;
     frame::address(value.rest, afi)
 }
 
@@ -150,7 +156,9 @@ impl<'a> Parts<'a> {
         let mut parts = Parts::default();
         for found in attributes(bytes) {
             match found? {
-                (attribute::DESTINATION, value) => parts.destination = Some(frame::address(value, afi)?),
+                (attribute::DESTINATION, value) => {
+                    parts.destination = Some(frame::address(value, afi)?)
+                }
                 (attribute::FROM, value) => parts.from = Some(frame::address(value, afi)?),
                 (attribute::TABLE, value) => parts.table = Some(number(value)?),
                 (attribute::OBJECT, value) => parts.object = Some(number(value)?),
@@ -174,11 +182,14 @@ impl<'a> Parts<'a> {
         Ok(match (self.object, self.multipath) {
             // The kernel may repeat the object's hops, but does not always say when they change.
             (Some(id), _) => Via::Object(id),
-            (None, Some(hops)) => {
-                Via::Hops(frame::records(hops, |rest| take_hop(rest, afi)).collect::<Result<_, _>>()?)
-            }
+            (None, Some(hops)) => Via::Hops(
+                frame::records(hops, |rest| take_hop(rest, afi)).collect::<Result<_, _>>()?,
+            ),
             (None, None) if self.gateway.is_none() && self.interface.is_none() => Via::default(),
-            (None, None) => Via::Hops(vec![flagged(Hop::new(self.gateway, self.interface.unwrap_or(0)), flags)]),
+            (None, None) => Via::Hops(vec![flagged(
+                Hop::new(self.gateway, self.interface.unwrap_or(0)),
+                flags,
+            )]),
         })
     }
 
@@ -206,15 +217,32 @@ fn placing(flags: u16, afi: Afi) -> Placing {
 /// `None` for a route of another family, or of the cache.
 pub(super) fn decode(message: &Message<'_>) -> Result<Option<Change>, DecodeError> {
     let mut body = Reader::new(message.body, "a route");
-    let [family, length, from_length, tos, table, protocol_number, scope, kind_number] = body.array()?;
+    let [
+        family,
+        length,
+        from_length,
+        tos,
+        table,
+        protocol_number,
+        scope,
+        kind_number,
+    ] = body.array()?;
     let flags = u32::from_ne_bytes(body.array()?);
-    let Some(afi) = frame::family(family.into()).filter(|_| flags & CLONED == 0) else { return Ok(None) };
-    let mut route = Route { protocol_number, tos, ..Route::default() };
+    let Some(afi) = frame::family(family.into()).filter(|_| flags & CLONED == 0) else {
+        return Ok(None);
+    };
+    let mut route = Route {
+        protocol_number,
+        tos,
+        ..Route::default()
+    };
     let parts = Parts::read(body.rest, afi, &mut route)?;
     // zebra gives none when it deletes a route.
     let kind = KINDS.get(usize::from(kind_number).saturating_sub(1));
     route.kind = *kind.ok_or(DecodeError::Invalid("the type of a route"))?;
-    route.from = (from_length > 0).then(|| prefix(afi, parts.from, from_length)).transpose()?;
+    route.from = (from_length > 0)
+        .then(|| prefix(afi, parts.from, from_length))
+        .transpose()?;
     route.via = parts.via(afi, flags)?;
     route.is_offloaded = flags & OFFLOADED != 0;
     route.is_trapped = flags & TRAPPED != 0;
@@ -232,7 +260,10 @@ pub(super) fn decode(message: &Message<'_>) -> Result<Option<Change>, DecodeErro
         }
         (Afi::Ipv6, Via::Object(_)) => {}
     }
-    let (table, prefix) = (parts.table.unwrap_or(table.into()), prefix(afi, parts.destination, length)?);
+    let (table, prefix) = (
+        parts.table.unwrap_or(table.into()),
+        prefix(afi, parts.destination, length)?,
+    );
     Ok(Some(match message.kind {
         kind::DEL_ROUTE => Change::Remove(table, prefix, route),
         _ => Change::Add(table, prefix, route, placing(message.flags, afi)),

@@ -30,8 +30,18 @@ fn mac_ip<'a>(reader: &mut Reader<'_>) -> Result<(EvpnRoute, Details<'a>), Decod
     if reader.u8()? != 48 {
         return Err(MALFORMED);
     }
-    let route = EvpnRoute::MacIp { tag, mac: Mac(reader.array()?), ip: address(reader)? };
-    Ok((route, Details { esi: Some(esi).filter(|&esi| esi != Esi::ZERO), ..Details::default() }))
+    let route = EvpnRoute::MacIp {
+        tag,
+        mac: Mac(reader.array()?),
+        ip: address(reader)?,
+    };
+    Ok((
+        route,
+        Details {
+            esi: Some(esi).filter(|&esi| esi != Esi::ZERO),
+            ..Details::default()
+        },
+    ))
 }
 
 fn ip_prefix<'a>(reader: &mut Reader<'_>) -> Result<(EvpnRoute, Details<'a>), DecodeError> {
@@ -42,42 +52,76 @@ fn ip_prefix<'a>(reader: &mut Reader<'_>) -> Result<(EvpnRoute, Details<'a>), De
         35 => Afi::Ipv6,
         _ => return Err(MALFORMED),
     };
-    let prefix = Prefix::new(afi, Prefix::host(reader.address(afi)?).bits(), length).ok_or(MALFORMED)?;
+    let prefix =
+        Prefix::new(afi, Prefix::host(reader.address(afi)?).bits(), length).ok_or(MALFORMED)?;
     let gateway = Some(reader.address(afi)?).filter(|gateway| !gateway.is_unspecified());
-    let details = Details { esi: Some(esi).filter(|&esi| esi != Esi::ZERO), gateway, more_labels: &[] };
+    let details = Details {
+        esi: Some(esi).filter(|&esi| esi != Esi::ZERO),
+        gateway,
+        more_labels: &[],
+    };
     Ok((EvpnRoute::IpPrefix { tag, prefix }, details))
 }
 
 /// Fails if the key is malformed.
-fn read_route(route_type: RouteType, fields: &[u8], purpose: Purpose) -> Result<Route<'_>, DecodeError> {
+fn read_route(
+    route_type: RouteType,
+    fields: &[u8],
+    purpose: Purpose,
+) -> Result<Route<'_>, DecodeError> {
     let reader = &mut Reader::new(fields, PREFIX);
     let distinguisher = Distinguisher(u64::from_be_bytes(reader.array()?));
     let alone = |route| (route, Details::default());
     let ((route, details), label_counts) = match route_type {
-        RouteType::AutoDiscovery => (alone(EvpnRoute::AutoDiscovery { esi: esi(reader)?, tag: reader.u32()? }), 1..=1),
+        RouteType::AutoDiscovery => (
+            alone(EvpnRoute::AutoDiscovery {
+                esi: esi(reader)?,
+                tag: reader.u32()?,
+            }),
+            1..=1,
+        ),
         RouteType::MacIp => (mac_ip(reader)?, 1..=2),
-        RouteType::Multicast => {
-            (alone(EvpnRoute::Multicast { tag: reader.u32()?, router: address(reader)?.ok_or(MALFORMED)? }), 0..=0)
-        }
-        RouteType::Segment => {
-            (alone(EvpnRoute::Segment { esi: esi(reader)?, router: address(reader)?.ok_or(MALFORMED)? }), 0..=0)
-        }
+        RouteType::Multicast => (
+            alone(EvpnRoute::Multicast {
+                tag: reader.u32()?,
+                router: address(reader)?.ok_or(MALFORMED)?,
+            }),
+            0..=0,
+        ),
+        RouteType::Segment => (
+            alone(EvpnRoute::Segment {
+                esi: esi(reader)?,
+                router: address(reader)?.ok_or(MALFORMED)?,
+            }),
+            0..=0,
+        ),
         RouteType::IpPrefix => (ip_prefix(reader)?, 1..=1),
     };
     let (labels, excess) = reader.rest.as_chunks();
     // A route cannot have both overlay indexes (RFC 9136, 3.2).
     let has_two_indexes = details.esi.is_some() && details.gateway.is_some();
-    let is_malformed = !excess.is_empty() || !label_counts.contains(&labels.len()) || has_two_indexes;
+    let is_malformed =
+        !excess.is_empty() || !label_counts.contains(&labels.len()) || has_two_indexes;
     Ok(Route {
         prefix: Destination::of_evpn(distinguisher, route),
-        label: labels.first().map_or(Label::NONE, |&first| Label::from_bytes(first)),
-        details: Details { more_labels: labels.get(1..).unwrap_or_default(), ..details },
+        label: labels
+            .first()
+            .map_or(Label::NONE, |&first| Label::from_bytes(first)),
+        details: Details {
+            more_labels: labels.get(1..).unwrap_or_default(),
+            ..details
+        },
         is_spoiled: is_malformed && purpose == Purpose::Announce,
     })
 }
 
-pub(super) fn read<'a>(reader: &mut Reader<'a>, purpose: Purpose) -> Result<Entry<'a>, DecodeError> {
+pub(super) fn read<'a>(
+    reader: &mut Reader<'a>,
+    purpose: Purpose,
+) -> Result<Entry<'a>, DecodeError> {
     let (number, fields) = (reader.u8()?, reader.short_counted()?);
-    let Some(route_type) = RouteType::numbered(number) else { return Ok(Entry::OtherType) };
+    let Some(route_type) = RouteType::numbered(number) else {
+        return Ok(Entry::OtherType);
+    };
     Ok(read_route(route_type, fields, purpose).map_or(Entry::Malformed, Entry::Route))
 }

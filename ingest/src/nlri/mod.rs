@@ -19,8 +19,10 @@ pub fn read_prefix(reader: &mut Reader<'_>, afi: Afi) -> Result<(Prefix, bool), 
     // A copy of fixed size, masked below, is faster than one of the exact size.
     let ahead = reader.rest.first_chunk::<16>().copied();
     let bytes = reader.take(usize::from(length.min(afi.bits())).div_ceil(8))?;
-    let address = ahead.unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-    let prefix = Prefix::new(afi, u128::from_be_bytes(address), length).ok_or(DecodeError::PrefixLength(length))?;
+    let address =
+        ahead.unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+    let prefix = Prefix::new(afi, u128::from_be_bytes(address), length)
+        .ok_or(DecodeError::PrefixLength(length))?;
     let stray_bits = length % 8 != 0 && bytes.last().is_some_and(|last| last << (length % 8) != 0);
     Ok((prefix, stray_bits))
 }
@@ -45,7 +47,12 @@ pub(crate) struct Route<'a> {
 impl Route<'_> {
     #[inline(always)]
     pub fn plain(prefix: Destination) -> Self {
-        Route { prefix, label: Label::NONE, details: Details::default(), is_spoiled: false }
+        Route {
+            prefix,
+            label: Label::NONE,
+            details: Details::default(),
+            is_spoiled: false,
+        }
     }
 }
 
@@ -60,9 +67,14 @@ pub(crate) enum Entry<'a> {
 }
 
 /// Fails if it cannot be told where the next entry begins, or in a family that has no rule for skipping one.
-pub(crate) fn read_entry<'a>(reader: &mut Reader<'a>, form: Form) -> Result<Entry<'a>, DecodeError> {
+pub(crate) fn read_entry<'a>(
+    reader: &mut Reader<'a>,
+    form: Form,
+) -> Result<Entry<'a>, DecodeError> {
     match (form.family.safi(), form.family.afi().unwrap_or(Afi::Ipv4)) {
-        (Safi::Unicast, afi) => Ok(Entry::Route(Route::plain(read_prefix(reader, afi)?.0.into()))),
+        (Safi::Unicast, afi) => Ok(Entry::Route(Route::plain(
+            read_prefix(reader, afi)?.0.into(),
+        ))),
         (Safi::Labeled | Safi::Vpn, afi) => mpls::read(reader, form, afi).map(Entry::Route),
         (Safi::Evpn, _) => evpn::read(reader, form.purpose),
     }
@@ -91,8 +103,15 @@ pub(crate) struct Nlri<'a> {
 impl<'a> Nlri<'a> {
     /// Reads the list as it was declared.
     pub fn parse(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
-        let nlri = Nlri { form, bytes, has_other_types: false, has_malformed: false };
-        let Some(afi) = nlri.unicast() else { return nlri.examine() };
+        let nlri = Nlri {
+            form,
+            bytes,
+            has_other_types: false,
+            has_malformed: false,
+        };
+        let Some(afi) = nlri.unicast() else {
+            return nlri.examine();
+        };
         let (mut rest, id_bytes) = (bytes, 4 * usize::from(form.path_ids));
         while !rest.is_empty() {
             let cut = DecodeError::Cut(PREFIX);
@@ -100,7 +119,9 @@ impl<'a> Nlri<'a> {
             if length > afi.bits() {
                 return Err(DecodeError::PrefixLength(length));
             }
-            rest = rest.get(id_bytes + 1 + usize::from(length).div_ceil(8)..).ok_or(cut)?;
+            rest = rest
+                .get(id_bytes + 1 + usize::from(length).div_ceil(8)..)
+                .ok_or(cut)?;
         }
         Ok(nlri)
     }
@@ -125,7 +146,11 @@ impl<'a> Nlri<'a> {
     pub fn parse_recorded(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
         let nlri = Nlri::parse(bytes, form)?;
         let looks_like_an_id = || {
-            let default_routes = |afi| nlri.prefixes(afi).filter(|(prefix, ..)| prefix.length() == 0).count();
+            let default_routes = |afi| {
+                nlri.prefixes(afi)
+                    .filter(|(prefix, ..)| prefix.length() == 0)
+                    .count()
+            };
             nlri.unicast().is_none_or(|afi| default_routes(afi) > 1)
         };
         if !form.path_ids && bytes.first() == Some(&0) && looks_like_an_id() {
@@ -137,7 +162,9 @@ impl<'a> Nlri<'a> {
     /// Whether it has small path ids and nothing odd, as nearly all routers' lists do.
     pub fn is_plausible(self) -> bool {
         match self.unicast() {
-            Some(afi) => self.prefixes(afi).all(|(_, path_id, stray_bits)| path_id < 1 << 24 && !stray_bits),
+            Some(afi) => self
+                .prefixes(afi)
+                .all(|(_, path_id, stray_bits)| path_id < 1 << 24 && !stray_bits),
             None => !self.is_odd() && self.routes().all(|(_, path_id)| path_id < 1 << 24),
         }
     }
@@ -154,14 +181,20 @@ impl<'a> Nlri<'a> {
     /// The version of its prefixes, if it has nothing but those.
     #[inline(always)]
     pub fn unicast(self) -> Option<Afi> {
-        Afi::ALL.into_iter().find(|&afi| Family::unicast(afi) == self.form.family)
+        Afi::ALL
+            .into_iter()
+            .find(|&afi| Family::unicast(afi) == self.form.family)
     }
 
     /// Each of a unicast list, with its path id and whether it has stray bits.
     pub fn prefixes(self, afi: Afi) -> impl Iterator<Item = (Prefix, u32, bool)> {
         let mut reader = Reader::new(self.bytes, PREFIX);
         std::iter::from_fn(move || {
-            let path_id = if self.form.path_ids { reader.u32().ok()? } else { 0 };
+            let path_id = if self.form.path_ids {
+                reader.u32().ok()?
+            } else {
+                0
+            };
             let (prefix, stray_bits) = read_prefix(&mut reader, afi).ok()?;
             Some((prefix, path_id, stray_bits))
         })
@@ -172,9 +205,15 @@ impl<'a> Nlri<'a> {
         let mut reader = Reader::new(self.bytes, PREFIX);
         std::iter::from_fn(move || {
             loop {
-                let path_id = if self.form.path_ids { reader.u32().ok()? } else { 0 };
+                let path_id = if self.form.path_ids {
+                    reader.u32().ok()?
+                } else {
+                    0
+                };
                 let entry = match self.unicast() {
-                    Some(afi) => Entry::Route(Route::plain(read_prefix(&mut reader, afi).ok()?.0.into())),
+                    Some(afi) => {
+                        Entry::Route(Route::plain(read_prefix(&mut reader, afi).ok()?.0.into()))
+                    }
                     None => read_entry(&mut reader, self.form).ok()?,
                 };
                 if let Entry::Route(route) = entry {

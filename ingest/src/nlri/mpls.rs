@@ -27,16 +27,30 @@ fn split(bytes: &[u8], bits: u8, labels: usize, family: Family, afi: Afi) -> Opt
     let length = usize::from(bits).checked_sub(8 * (bytes.len() - rest.len()))?;
     let mut address = [0; 16];
     address.get_mut(..rest.len())?.copy_from_slice(rest);
-    let prefix = Destination::new(family, distinguisher, Prefix::new(afi, u128::from_be_bytes(address), length as u8)?);
-    let details = Details { more_labels, ..Details::default() };
-    Some(Route { prefix, label: Label::from_bytes(first), details, is_spoiled: false })
+    let prefix = Destination::new(
+        family,
+        distinguisher,
+        Prefix::new(afi, u128::from_be_bytes(address), length as u8)?,
+    );
+    let details = Details {
+        more_labels,
+        ..Details::default()
+    };
+    Some(Route {
+        prefix,
+        label: Label::from_bytes(first),
+        details,
+        is_spoiled: false,
+    })
 }
 
 /// Whether its distinguisher is of a known type, and its prefix is a default route or has addresses that can be routed.
 fn could_exist(route: &Route<'_>) -> bool {
     let prefix = route.prefix.ip();
     let is_routable = match prefix.address() {
-        IpAddr::V4(address) => address.octets()[0] != 0 && !address.is_loopback() && !address.is_multicast(),
+        IpAddr::V4(address) => {
+            address.octets()[0] != 0 && !address.is_loopback() && !address.is_multicast()
+        }
         IpAddr::V6(address) => {
             matches!(address.segments(), [0x2000..=0x3fff | 0xfc00..=0xfdff, ..] | [0x64, 0xff9b, ..])
         }
@@ -44,21 +58,31 @@ fn could_exist(route: &Route<'_>) -> bool {
     route.prefix.distinguisher().has_known_type() && (prefix.length() == 0 || is_routable)
 }
 
-pub(super) fn read<'a>(reader: &mut Reader<'a>, form: Form, afi: Afi) -> Result<Route<'a>, DecodeError> {
+pub(super) fn read<'a>(
+    reader: &mut Reader<'a>,
+    form: Form,
+    afi: Afi,
+) -> Result<Route<'a>, DecodeError> {
     let bits = reader.u8()?;
     let bytes = reader.take(bits.div_ceil(8).into())?;
     let fields = bytes.as_chunks().0;
     let first = fields.first().ok_or(DecodeError::Cut(PREFIX))?;
     let single = split(bytes, bits, 1, form.family, afi);
     let stack = || {
-        let last = fields.iter().position(|&field| Label::from_bytes(field).is_bottom())?;
+        let last = fields
+            .iter()
+            .position(|&field| Label::from_bytes(field).is_bottom())?;
         split(bytes, bits, last + 1, form.family, afi)
     };
     let route = match form.purpose {
         _ if Label::from_bytes(*first).is_bottom() => single,
         Purpose::Announce if form.has_label_stacks => stack().or(single),
         Purpose::Withdraw if NO_LABEL.contains(first) => single.or_else(stack),
-        _ => single.filter(could_exist).or_else(|| stack().filter(could_exist)).or(single).or_else(stack),
+        _ => single
+            .filter(could_exist)
+            .or_else(|| stack().filter(could_exist))
+            .or(single)
+            .or_else(stack),
     };
     route.ok_or(DecodeError::PrefixLength(bits))
 }

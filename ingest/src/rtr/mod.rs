@@ -44,7 +44,11 @@ pub struct Timing {
 impl Default for Timing {
     fn default() -> Timing {
         let [refresh, retry, expire] = [3600, 600, 7200].map(Duration::from_secs);
-        Timing { refresh, retry, expire }
+        Timing {
+            refresh,
+            retry,
+            expire,
+        }
     }
 }
 
@@ -94,9 +98,21 @@ impl Transfer {
         self.entries.reverse();
         self.entries.sort_by_key(|(vrp, _)| vrp.key());
         self.entries.dedup_by_key(|(vrp, _)| vrp.key());
-        let is_untouched = |vrp: &&Vrp| self.entries.binary_search_by_key(&vrp.key(), |(one, _)| one.key()).is_err();
-        let kept = old.filter(|_| !self.is_reset).into_iter().flat_map(Roas::vrps).filter(is_untouched);
-        let announced = self.entries.iter().filter(|(_, is_announced)| *is_announced).map(|(vrp, _)| vrp);
+        let is_untouched = |vrp: &&Vrp| {
+            self.entries
+                .binary_search_by_key(&vrp.key(), |(one, _)| one.key())
+                .is_err()
+        };
+        let kept = old
+            .filter(|_| !self.is_reset)
+            .into_iter()
+            .flat_map(Roas::vrps)
+            .filter(is_untouched);
+        let announced = self
+            .entries
+            .iter()
+            .filter(|(_, is_announced)| *is_announced)
+            .map(|(vrp, _)| vrp);
         Some(Roas::new(kept.chain(announced).copied().collect()))
     }
 }
@@ -198,7 +214,8 @@ impl Client {
             RtrError::Version(_) => code::UNEXPECTED_VERSION,
             _ => code::CORRUPT_DATA,
         };
-        self.output.extend(pdu::error_report(self.version, code, &error.to_string()));
+        self.output
+            .extend(pdu::error_report(self.version, code, &error.to_string()));
     }
 
     fn handle(&mut self, pdu: Pdu, version: u8) -> Result<Option<Transfer>, RtrError> {
@@ -239,7 +256,12 @@ impl Client {
     }
 
     fn follow_notify(&mut self) {
-        if self.is_idle() && self.notified.take().is_some_and(|place| Some(place) != self.place) {
+        if self.is_idle()
+            && self
+                .notified
+                .take()
+                .is_some_and(|place| Some(place) != self.place)
+        {
             self.ask();
         }
     }
@@ -254,18 +276,29 @@ impl Client {
                 if self.place.is_some_and(|place| place.session != session) {
                     return Err(RtrError::OtherSession);
                 }
-                self.phase = Phase::Receiving { session, entries: Vec::new() };
+                self.phase = Phase::Receiving {
+                    session,
+                    entries: Vec::new(),
+                };
             }
-            (Phase::Receiving { entries, .. }, Pdu::Payload(..)) if entries.len() == MOST_ENTRIES => {
+            (Phase::Receiving { entries, .. }, Pdu::Payload(..))
+                if entries.len() == MOST_ENTRIES =>
+            {
                 return Err(RtrError::TooLarge);
             }
-            (Phase::Receiving { entries, .. }, Pdu::Payload(vrp, is_announced)) => entries.push((vrp, is_announced)),
+            (Phase::Receiving { entries, .. }, Pdu::Payload(vrp, is_announced)) => {
+                entries.push((vrp, is_announced))
+            }
             (Phase::Receiving { .. }, Pdu::RouterKey) => {}
             (Phase::Receiving { session, entries }, Pdu::EndOfData(place, timing)) => {
                 if place.session != *session {
                     return Err(RtrError::OtherSession);
                 }
-                let transfer = Transfer { is_reset: self.place.is_none(), timing, entries: std::mem::take(entries) };
+                let transfer = Transfer {
+                    is_reset: self.place.is_none(),
+                    timing,
+                    entries: std::mem::take(entries),
+                };
                 self.place = Some(place);
                 self.phase = Phase::Idle;
                 self.follow_notify();

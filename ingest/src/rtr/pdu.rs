@@ -28,16 +28,23 @@ pub(super) enum Pdu {
 
 /// The first PDU with its version and length, if it is all there.
 pub(super) fn read(bytes: &[u8]) -> Result<Option<(Pdu, u8, usize)>, RtrError> {
-    let Some(&[version, kind, high, low, length @ ..]) = bytes.first_chunk::<HEADER>() else { return Ok(None) };
+    let Some(&[version, kind, high, low, length @ ..]) = bytes.first_chunk::<HEADER>() else {
+        return Ok(None);
+    };
     let length = u32::from_be_bytes(length) as usize;
     if !(HEADER..=MOST_BYTES).contains(&length) {
         return Err(DecodeError::Invalid("its length").into());
     }
-    let Some(body) = bytes.get(HEADER..length) else { return Ok(None) };
+    let Some(body) = bytes.get(HEADER..length) else {
+        return Ok(None);
+    };
     let field = u16::from_be_bytes([high, low]);
     let mut reader = Reader::new(body, "the PDU");
     let pdu = match kind {
-        0 => Pdu::SerialNotify(Place { session: field, serial: reader.u32()? }),
+        0 => Pdu::SerialNotify(Place {
+            session: field,
+            serial: reader.u32()?,
+        }),
         3 => Pdu::CacheResponse(field),
         4 => payload(reader, Afi::Ipv4)?,
         6 => payload(reader, Afi::Ipv6)?,
@@ -55,18 +62,34 @@ fn payload(mut reader: Reader<'_>, afi: Afi) -> Result<Pdu, DecodeError> {
     let address = Prefix::host(reader.address(afi)?);
     let asn = reader.u32()?;
     reader.finish()?;
-    let prefix = Prefix::new(afi, address.bits(), length).ok_or(DecodeError::PrefixLength(length))?;
-    let vrp = Vrp::new(prefix, max_length, asn, None).ok_or(DecodeError::Invalid("its maximum length"))?;
+    let prefix =
+        Prefix::new(afi, address.bits(), length).ok_or(DecodeError::PrefixLength(length))?;
+    let vrp = Vrp::new(prefix, max_length, asn, None)
+        .ok_or(DecodeError::Invalid("its maximum length"))?;
     Ok(Pdu::Payload(vrp, flags & 1 != 0))
 }
 
 fn end_of_data(mut reader: Reader<'_>, session: u16, version: u8) -> Result<Pdu, DecodeError> {
-    let place = Place { session, serial: reader.u32()? };
+    let place = Place {
+        session,
+        serial: reader.u32()?,
+    };
     if version == 0 {
         return Ok(Pdu::EndOfData(place, Timing::default()));
     }
-    let mut interval = || reader.u32().map(|seconds| Duration::from_secs(seconds.max(1).into()));
-    Ok(Pdu::EndOfData(place, Timing { refresh: interval()?, retry: interval()?, expire: interval()? }))
+    let mut interval = || {
+        reader
+            .u32()
+            .map(|seconds| Duration::from_secs(seconds.max(1).into()))
+    };
+    Ok(Pdu::EndOfData(
+        place,
+        Timing {
+            refresh: interval()?,
+            retry: interval()?,
+            expire: interval()?,
+        },
+    ))
 }
 
 fn error_text(mut reader: Reader<'_>) -> Result<String, DecodeError> {
@@ -78,7 +101,13 @@ fn error_text(mut reader: Reader<'_>) -> Result<String, DecodeError> {
 
 fn encode(version: u8, kind: u8, field: u16, body: &[u8]) -> Vec<u8> {
     let length = (HEADER + body.len()) as u32;
-    [&[version, kind][..], &field.to_be_bytes(), &length.to_be_bytes(), body].concat()
+    [
+        &[version, kind][..],
+        &field.to_be_bytes(),
+        &length.to_be_bytes(),
+        body,
+    ]
+    .concat()
 }
 
 /// A Serial Query from a place, or else a Reset Query.
@@ -90,6 +119,11 @@ pub(super) fn query(version: u8, from: Option<Place>) -> Vec<u8> {
 }
 
 pub(super) fn error_report(version: u8, code: u16, text: &str) -> Vec<u8> {
-    let body = [&[0; 4][..], &(text.len() as u32).to_be_bytes(), text.as_bytes()].concat();
+    let body = [
+        &[0; 4][..],
+        &(text.len() as u32).to_be_bytes(),
+        text.as_bytes(),
+    ]
+    .concat();
     encode(version, 10, code, &body)
 }

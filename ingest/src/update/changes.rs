@@ -16,36 +16,59 @@ pub(crate) struct Target {
 impl Target {
     #[inline(always)]
     fn key(self, prefix: Destination, path_id: u32) -> PathKey {
-        PathKey { prefix, peer: self.peer, path_id }
+        PathKey {
+            prefix,
+            peer: self.peer,
+            path_id,
+        }
     }
 }
 
 /// A path, with its set and its label. Those are `None` if it is taken as withdrawn.
 pub(crate) type Announced = (PathKey, Option<(SetId, Label)>);
 
-fn announced_in(nlri: Nlri<'_>, target: Target, sets: &Sets, list: usize) -> impl Iterator<Item = Announced> {
-    nlri.routes().enumerate().map(move |(at, (route, path_id))| {
-        (target.key(route.prefix, path_id), sets.of_route(list, at).map(|set| (set, route.label)))
-    })
+fn announced_in(
+    nlri: Nlri<'_>,
+    target: Target,
+    sets: &Sets,
+    list: usize,
+) -> impl Iterator<Item = Announced> {
+    nlri.routes()
+        .enumerate()
+        .map(move |(at, (route, path_id))| {
+            (
+                target.key(route.prefix, path_id),
+                sets.of_route(list, at).map(|set| (set, route.label)),
+            )
+        })
 }
 
 impl Update<'_> {
     /// The paths that it withdraws.
     pub fn withdrawals(&self, target: Target) -> impl Iterator<Item = PathKey> {
-        let routes = self.withdrawn.iter().flatten().flat_map(|nlri| nlri.routes());
+        let routes = self
+            .withdrawn
+            .iter()
+            .flatten()
+            .flat_map(|nlri| nlri.routes());
         routes.map(move |(route, path_id)| target.key(route.prefix, path_id))
     }
 
     /// Those that it announces.
     pub fn announcements(&self, target: Target, sets: &Sets) -> impl Iterator<Item = Announced> {
-        let lists = self.announced.iter().enumerate().filter_map(|(list, nlri)| Some((list, (*nlri)?)));
+        let lists = self
+            .announced
+            .iter()
+            .enumerate()
+            .filter_map(|(list, nlri)| Some((list, (*nlri)?)));
         lists.flat_map(move |(list, nlri)| announced_in(nlri, target, sets, list))
     }
 
     /// Makes the changes.
     pub fn apply(&self, batch: &mut Batch, target: Target, sets: &Sets) {
         let Target { view, time, .. } = target;
-        self.withdrawals(target).for_each(|key| batch.withdraw(view, key));
+        self.withdrawals(target)
+            .for_each(|key| batch.withdraw(view, key));
         for (list, nlri) in self.announced.iter().enumerate() {
             let Some(nlri) = *nlri else { continue };
             // The loop that a full table goes through is kept free of labels.

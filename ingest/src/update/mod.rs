@@ -43,13 +43,21 @@ impl Dialect {
 
     /// How one of their lists is written.
     pub fn form(&self, family: Family, purpose: Purpose) -> Form {
-        Form { family, purpose, path_ids: self.path_ids[family], has_label_stacks: self.label_stacks[family] }
+        Form {
+            family,
+            purpose,
+            path_ids: self.path_ids[family],
+            has_label_stacks: self.label_stacks[family],
+        }
     }
 }
 
 /// Whether the attribute is one that only an internal peer may send.
 fn is_internal_only(code: u8) -> bool {
-    matches!(code, code::LOCAL_PREF | code::ORIGINATOR_ID | code::CLUSTER_LIST)
+    matches!(
+        code,
+        code::LOCAL_PREF | code::ORIGINATOR_ID | code::CLUSTER_LIST
+    )
 }
 
 /// Whether a next hop of this many bytes can be one of the family. In a VPN it has a distinguisher, though not from all senders of RFC 5549.
@@ -115,7 +123,9 @@ impl<'a> Update<'a> {
         self.announced[0] = self.list(reader.rest, (Family::Ipv4, Purpose::Announce), dialect);
         self.end_of_rib = (body.len() == 4).then_some(Family::Ipv4);
         let mut seen = [false; 2];
-        let mut attributes = Attributes { rest: self.attributes };
+        let mut attributes = Attributes {
+            rest: self.attributes,
+        };
         for Attribute { flags, code, value } in &mut attributes {
             if !matches!(code, code::MP_REACH | code::MP_UNREACH) {
                 self.needs_trimming |= dialect.external && is_internal_only(code);
@@ -133,7 +143,9 @@ impl<'a> Update<'a> {
             }
             self.needs_trimming = true;
             let earlier_damage = self.damage;
-            if self.read_multiprotocol(code, value, dialect).is_err() || self.damage != earlier_damage {
+            if self.read_multiprotocol(code, value, dialect).is_err()
+                || self.damage != earlier_damage
+            {
                 self.damage = earlier_damage.or(Some(DecodeError::Attribute(code)));
             }
         }
@@ -141,16 +153,28 @@ impl<'a> Update<'a> {
             // With announcements, the same fault is found where their attributes are checked.
             return Err(DecodeError::Cut("an attribute"));
         }
-        self.end_of_rib = self.end_of_rib.filter(|_| withdrawn.is_empty() && reader.rest.is_empty());
+        self.end_of_rib = self
+            .end_of_rib
+            .filter(|_| withdrawn.is_empty() && reader.rest.is_empty());
         Ok(())
     }
 
     /// `None` if it is empty or damaged.
-    fn list(&mut self, bytes: &'a [u8], (family, purpose): (Family, Purpose), dialect: Dialect) -> Option<Nlri<'a>> {
+    fn list(
+        &mut self,
+        bytes: &'a [u8],
+        (family, purpose): (Family, Purpose),
+        dialect: Dialect,
+    ) -> Option<Nlri<'a>> {
         let form = dialect.form(family, purpose);
-        let parsed =
-            if dialect.encoding.lenient { Nlri::parse_recorded(bytes, form) } else { Nlri::parse(bytes, form) };
-        let nlri = parsed.map_err(|error| self.note_damage(family, error)).ok()?;
+        let parsed = if dialect.encoding.lenient {
+            Nlri::parse_recorded(bytes, form)
+        } else {
+            Nlri::parse(bytes, form)
+        };
+        let nlri = parsed
+            .map_err(|error| self.note_damage(family, error))
+            .ok()?;
         if nlri.has_other_types {
             self.other_family = Some(AfiSafi::of(family));
         }
@@ -167,24 +191,37 @@ impl<'a> Update<'a> {
     }
 
     /// Reads MP_REACH or MP_UNREACH.
-    fn read_multiprotocol(&mut self, code: u8, value: &'a [u8], dialect: Dialect) -> Result<(), DecodeError> {
+    fn read_multiprotocol(
+        &mut self,
+        code: u8,
+        value: &'a [u8],
+        dialect: Dialect,
+    ) -> Result<(), DecodeError> {
         let mut reader = Reader::new(value, "a multiprotocol attribute");
         let named = AfiSafi(reader.u16()?, reader.u8()?);
         let Some(family) = named.stored().filter(|&family| dialect.families[family]) else {
-            self.other_family = self.other_family.or((!reader.rest.is_empty()).then_some(named));
+            self.other_family = self
+                .other_family
+                .or((!reader.rest.is_empty()).then_some(named));
             return Ok(());
         };
         if code == code::MP_UNREACH {
             self.withdrawn[1] = self.list(reader.rest, (family, Purpose::Withdraw), dialect);
             // Its header takes three or four bytes, and any other attribute three or more.
-            self.end_of_rib = (reader.rest.is_empty() && self.attributes.len() <= 7).then_some(family);
+            self.end_of_rib =
+                (reader.rest.is_empty() && self.attributes.len() <= 7).then_some(family);
         } else if let Err(error) = self.read_reach(reader, family, dialect) {
             self.note_damage(family, error);
         }
         Ok(())
     }
 
-    fn read_reach(&mut self, mut reader: Reader<'a>, family: Family, dialect: Dialect) -> Result<(), DecodeError> {
+    fn read_reach(
+        &mut self,
+        mut reader: Reader<'a>,
+        family: Family,
+        dialect: Dialect,
+    ) -> Result<(), DecodeError> {
         let length = reader.rest.first().map_or(0, |&length| usize::from(length));
         self.next_hop = reader.take(1 + length)?;
         // In a record, a next hop of another length is found with the attributes, and withdraws the routes.
@@ -207,7 +244,11 @@ impl<'a> Update<'a> {
         for nlri in self.announced.iter().chain(&self.withdrawn).flatten() {
             families[nlri.form.family] = true;
         }
-        for family in self.end_of_rib.into_iter().chain(self.broken_family.map(|(family, _)| family)) {
+        for family in self
+            .end_of_rib
+            .into_iter()
+            .chain(self.broken_family.map(|(family, _)| family))
+        {
             families[family] = true;
         }
         families
@@ -215,7 +256,9 @@ impl<'a> Update<'a> {
 
     /// The family of its announcements that are not unicast.
     pub fn announced_other(&self) -> Option<Family> {
-        self.announced[1].map(|nlri| nlri.form.family).filter(|family| !family.is_unicast())
+        self.announced[1]
+            .map(|nlri| nlri.form.family)
+            .filter(|family| !family.is_unicast())
     }
 
     /// Whether it announces any route that is stored.
@@ -225,12 +268,18 @@ impl<'a> Update<'a> {
 
     /// Whether it announces routes of this family.
     pub fn announces_in(&self, family: Family) -> bool {
-        self.announced.iter().flatten().any(|nlri| nlri.form.family == family)
+        self.announced
+            .iter()
+            .flatten()
+            .any(|nlri| nlri.form.family == family)
     }
 
     /// Whether it has no attributes that a route could be announced with.
     pub fn is_withdrawal(&self) -> bool {
-        Attributes { rest: self.attributes }.all(|attribute| attribute.code == code::MP_UNREACH)
+        Attributes {
+            rest: self.attributes,
+        }
+        .all(|attribute| attribute.code == code::MP_UNREACH)
     }
 
     /// Its attributes as they came.
@@ -245,7 +294,8 @@ impl<'a> Update<'a> {
 
     /// Its attributes, if no route is announced with them and it is about nothing but unicast.
     pub fn idle_attributes(&self) -> Option<&'a [u8]> {
-        let is_unicast = || self.other_family.is_none() && self.families().chosen().all(Family::is_unicast);
+        let is_unicast =
+            || self.other_family.is_none() && self.families().chosen().all(Family::is_unicast);
         (!self.announces() && is_unicast()).then_some(self.attributes)
     }
 }

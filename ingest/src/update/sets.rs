@@ -20,7 +20,11 @@ pub(crate) struct Sets {
 
 impl Sets {
     /// None, with which an UPDATE withdraws what it announces.
-    pub const MALFORMED: Sets = Sets { lists: [None; 2], routes: Vec::new(), fault: None };
+    pub const MALFORMED: Sets = Sets {
+        lists: [None; 2],
+        routes: Vec::new(),
+        fault: None,
+    };
 
     /// That of the route at a place in a list.
     pub(super) fn of_route(&self, list: usize, at: usize) -> Option<SetId> {
@@ -57,9 +61,16 @@ impl UpdateDecoder {
             return (Sets::MALFORMED, Some(Fault::Lost(damage)));
         }
         let sets = self.sets(batch, update, dialect, notes);
-        let lost = update.broken_family.map(|(family, cause)| Fault::LostIn(family, cause));
-        let withdrawn = sets.as_ref().map_or_else(|&error| Some(error), |sets| sets.fault);
-        (sets.unwrap_or(Sets::MALFORMED), lost.or(withdrawn.map(Fault::of_attributes)))
+        let lost = update
+            .broken_family
+            .map(|(family, cause)| Fault::LostIn(family, cause));
+        let withdrawn = sets
+            .as_ref()
+            .map_or_else(|&error| Some(error), |sets| sets.fault);
+        (
+            sets.unwrap_or(Sets::MALFORMED),
+            lost.or(withdrawn.map(Fault::of_attributes)),
+        )
     }
 
     pub fn sets(
@@ -76,14 +87,21 @@ impl UpdateDecoder {
                 sets.lists[list] = Some(self.set(batch, update, list == 1, dialect, notes)?);
                 continue;
             }
-            let dialect = Dialect { encoding: dialect.encoding.of(nlri.form.family), ..dialect };
+            let dialect = Dialect {
+                encoding: dialect.encoding.of(nlri.form.family),
+                ..dialect
+            };
             let set = self.set(batch, update, true, dialect, notes);
             match set.and_then(|set| check_attributes(batch.attrs(set), notes).map(|()| set)) {
                 Ok(set) => sets.add_routes(batch, nlri, set),
                 Err(error) => sets.fault = Some(error),
             }
         }
-        if [update.announced[1], update.withdrawn[1]].iter().flatten().any(|nlri| nlri.has_malformed) {
+        if [update.announced[1], update.withdrawn[1]]
+            .iter()
+            .flatten()
+            .any(|nlri| nlri.has_malformed)
+        {
             sets.fault = sets.fault.or(Some(DecodeError::Invalid("an EVPN route")));
         }
         Ok(sets)
@@ -105,11 +123,18 @@ impl UpdateDecoder {
             for attribute in &mut attributes {
                 match attribute.code {
                     code::MP_REACH if from_mp_reach => {
-                        Attribute { flags: flag::OPTIONAL, value: update.next_hop, ..attribute }.write(&mut self.key);
+                        Attribute {
+                            flags: flag::OPTIONAL,
+                            value: update.next_hop,
+                            ..attribute
+                        }
+                        .write(&mut self.key);
                     }
                     code::NEXT_HOP if from_mp_reach && update.next_hop.len() > 1 => {}
                     code::MP_REACH | code::MP_UNREACH => {}
-                    code if dialect.external && is_internal_only(code) => notes.dropped_attributes += 1,
+                    code if dialect.external && is_internal_only(code) => {
+                        notes.dropped_attributes += 1
+                    }
                     _ => attribute.write(&mut self.key),
                 }
             }

@@ -63,24 +63,53 @@ impl Request {
 
     /// The families in which two views are compared.
     pub fn compared_families(&self, sides: &[Snapshot; 2]) -> Vec<Family> {
-        let is_in_either = |family: &Family| sides.iter().any(|side| self.families.in_view(side).contains(family));
-        self.families.list().iter().copied().filter(is_in_either).collect()
+        let is_in_either = |family: &Family| {
+            sides
+                .iter()
+                .any(|side| self.families.in_view(side).contains(family))
+        };
+        self.families
+            .list()
+            .iter()
+            .copied()
+            .filter(is_in_either)
+            .collect()
     }
 }
 
 /// A mistyped peer would pass for one that sends nothing. `views` are those in which the request is asked.
 fn check_peers(request: &Request, views: &[Snapshot]) -> Result<(), Refusal> {
-    let named = request.query.filter.of_peer.iter().flat_map(|clause| match clause.required() {
-        Some(OfPeer::Address(addresses)) => &addresses[..],
-        _ => &[],
-    });
-    let is_known = |address| views.iter().any(|view| view.peers().any(|(_, peer)| peer.address() == address));
-    named.copied().find(|&address| !is_known(address)).map_or(Ok(()), |address| Err(Refusal::NoSuchPeer(address)))
+    let named = request
+        .query
+        .filter
+        .of_peer
+        .iter()
+        .flat_map(|clause| match clause.required() {
+            Some(OfPeer::Address(addresses)) => &addresses[..],
+            _ => &[],
+        });
+    let is_known = |address| {
+        views
+            .iter()
+            .any(|view| view.peers().any(|(_, peer)| peer.address() == address))
+    };
+    named
+        .copied()
+        .find(|&address| !is_known(address))
+        .map_or(Ok(()), |address| Err(Refusal::NoSuchPeer(address)))
 }
 
 /// The walk of one side. The first row of each prefix is the one to compare.
-fn side(request: &Request, snapshot: &Snapshot, family: Family, compared: &Columns) -> Result<Source, Refusal> {
-    let mut request = Request { subject: Subject::Routes(None, Default::default()), ..request.clone() };
+fn side(
+    request: &Request,
+    snapshot: &Snapshot,
+    family: Family,
+    compared: &Columns,
+) -> Result<Source, Refusal> {
+    let mut request = Request {
+        subject: Subject::Routes(None, Default::default()),
+        ..request.clone()
+    };
     request.query.limit = None;
     // That is the best path then, which is found much faster. Only a router may choose none.
     let filter = &mut request.query.filter;
@@ -97,7 +126,12 @@ fn side(request: &Request, snapshot: &Snapshot, family: Family, compared: &Colum
 
 /// Drops the rows that follow one that was compared. Says whether it takes a step to know the next prefix.
 fn needs_step(source: &mut Source) -> bool {
-    let later = source.cursor.rows().iter().take_while(|row| !row.opens).count();
+    let later = source
+        .cursor
+        .rows()
+        .iter()
+        .take_while(|row| !row.opens)
+        .count();
     source.cursor.consume(later);
     source.cursor.rows().is_empty() && !source.cursor.is_finished()
 }
@@ -117,7 +151,8 @@ struct Comparer {
 impl Comparer {
     fn are_alike(&mut self, both: [Found<'_>; 2]) -> bool {
         if self.columns.list == [Column::AsPath] {
-            let [here, there] = both.map(|found| found.context.snapshot.attrs(found.row.path.attrs).as_path());
+            let [here, there] =
+                both.map(|found| found.context.snapshot.attrs(found.row.path.attrs).as_path());
             // Any other may be cut into segments in more than one way.
             if here.is_one_sequence() && there.is_one_sequence() {
                 return here == there;
@@ -125,7 +160,8 @@ impl Comparer {
         }
         for (cells, found) in self.cells.iter_mut().zip(both) {
             cells.clear();
-            self.columns.write(&mut Line::<Packed>::begin(cells), found.context, found.row);
+            self.columns
+                .write(&mut Line::<Packed>::begin(cells), found.context, found.row);
         }
         self.cells[0] == self.cells[1]
     }
@@ -149,22 +185,36 @@ pub struct Diff {
 impl Diff {
     /// One between the request's own view and the other.
     pub fn new(request: &Request, sides: [Snapshot; 2]) -> Result<Diff, Refusal> {
-        let (other, against) = (request.other_side(), request.against.clone().unwrap_or_default());
+        let (other, against) = (
+            request.other_side(),
+            request.against.clone().unwrap_or_default(),
+        );
         if against.peers.is_some() {
             check_peers(request, &sides[..1])?;
             check_peers(&other, &sides[1..])?;
         } else {
             check_peers(request, &sides)?;
         }
-        let columns = Columns::listed(request.columns.clone().unwrap_or_else(|| vec![Column::AsPath]));
+        let columns = Columns::listed(
+            request
+                .columns
+                .clone()
+                .unwrap_or_else(|| vec![Column::AsPath]),
+        );
         let (families, mut tables) = (request.compared_families(&sides), Vec::new());
         for &family in families.iter().rev() {
-            tables.push([side(request, &sides[0], family, &columns)?, side(&other, &sides[1], family, &columns)?]);
+            tables.push([
+                side(request, &sides[0], family, &columns)?,
+                side(&other, &sides[1], family, &columns)?,
+            ]);
         }
         Ok(Diff {
             tables,
             output: Output::new(request, &families, &columns),
-            comparer: Comparer { columns, cells: Default::default() },
+            comparer: Comparer {
+                columns,
+                cells: Default::default(),
+            },
             left_out: against.left_out,
             totals: [0; 3],
             limit: request.query.limit,
@@ -199,22 +249,34 @@ impl Diff {
 
     /// Compares prefixes until a side has no more rows. Returns `false` at the end of the family, or of the page.
     fn merge(&mut self, out: &mut Vec<u8>) -> bool {
-        let Some(sides) = self.tables.last_mut() else { return false };
+        let Some(sides) = self.tables.last_mut() else {
+            return false;
+        };
         while out.len() < CHUNK_BYTES && !(needs_step(&mut sides[0]) | needs_step(&mut sides[1])) {
-            let next = sides
-                .each_ref()
-                .map(|side| side.cursor.rows().first().map(|row| Found { context: &side.context, row }));
+            let next = sides.each_ref().map(|side| {
+                side.cursor.rows().first().map(|row| Found {
+                    context: &side.context,
+                    row,
+                })
+            });
             let (shown, op) = match next {
                 [None, None] => return false,
                 [Some(_), None] => (next, Some(Op::OnlyHere)),
                 [None, Some(_)] => (next, Some(Op::OnlyThere)),
-                [Some(here), Some(there)] => match here.row.path.prefix.cmp(&there.row.path.prefix) {
+                [Some(here), Some(there)] => match here.row.path.prefix.cmp(&there.row.path.prefix)
+                {
                     Ordering::Less => ([Some(here), None], Some(Op::OnlyHere)),
                     Ordering::Greater => ([None, Some(there)], Some(Op::OnlyThere)),
-                    Ordering::Equal => (next, (!self.comparer.are_alike([here, there])).then_some(Op::Different)),
+                    Ordering::Equal => (
+                        next,
+                        (!self.comparer.are_alike([here, there])).then_some(Op::Different),
+                    ),
                 },
             };
-            if let Some((op, either)) = op.filter(|op| !self.left_out.contains(op)).zip(shown[0].or(shown[1])) {
+            if let Some((op, either)) = op
+                .filter(|op| !self.left_out.contains(op))
+                .zip(shown[0].or(shown[1]))
+            {
                 if self.limit == Some(self.totals.iter().sum()) {
                     self.next_after = self.last;
                     return false;
@@ -224,7 +286,10 @@ impl Diff {
                 self.last = Some(either.row.path.prefix);
             }
             let taken = shown.map(|found| usize::from(found.is_some()));
-            sides.iter_mut().zip(taken).for_each(|(side, rows)| side.cursor.consume(rows));
+            sides
+                .iter_mut()
+                .zip(taken)
+                .for_each(|(side, rows)| side.cursor.consume(rows));
         }
         true
     }
@@ -232,14 +297,21 @@ impl Diff {
     /// As [`Reply::fill`], for the present family.
     fn fill_family(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        self.tables.last_mut().into_iter().flatten().try_for_each(Source::resume)?;
+        self.tables
+            .last_mut()
+            .into_iter()
+            .flatten()
+            .try_for_each(Source::resume)?;
         while self.merge(out) {
             let sides = self.tables.last_mut().into_iter().flatten();
             if out.len() >= CHUNK_BYTES || slice.is_over() {
                 sides.for_each(Source::pause);
                 return Ok(Progress::More);
             }
-            for Source { cursor, context, .. } in sides.filter(|side| side.cursor.rows().is_empty()) {
+            for Source {
+                cursor, context, ..
+            } in sides.filter(|side| side.cursor.rows().is_empty())
+            {
                 cursor.step(&mut context.snapshot)?;
             }
         }

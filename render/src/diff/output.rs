@@ -25,8 +25,10 @@ pub(super) struct Output {
 
 impl Output {
     pub fn new(request: &Request, families: &[Family], compared: &Columns) -> Output {
-        let others =
-            compared.list.iter().filter(|column| !matches!(column, Column::Prefix | Column::Rd | Column::Peer));
+        let others = compared
+            .list
+            .iter()
+            .filter(|column| !matches!(column, Column::Prefix | Column::Rd | Column::Peer));
         Output {
             format: (!request.count).then_some(request.format),
             names_family: families.len() > 1 && families.iter().any(|family| !family.is_unicast()),
@@ -39,9 +41,22 @@ impl Output {
 
     /// The name and type of each cell, where lines have no keys.
     pub fn cells(&self) -> Vec<(String, Kind)> {
-        let own = [("op", true), ("family", self.names_family), ("prefix", true), ("rd", self.has_distinguishers)];
-        let own = own.into_iter().filter(|&(_, is_there)| is_there).map(|(name, _)| (name.into(), Kind::Text));
-        own.chain(["here", "there"].into_iter().flat_map(|side| parquet::fields_of(side, &self.shown))).collect()
+        let own = [
+            ("op", true),
+            ("family", self.names_family),
+            ("prefix", true),
+            ("rd", self.has_distinguishers),
+        ];
+        let own = own
+            .into_iter()
+            .filter(|&(_, is_there)| is_there)
+            .map(|(name, _)| (name.into(), Kind::Text));
+        own.chain(
+            ["here", "there"]
+                .into_iter()
+                .flat_map(|side| parquet::fields_of(side, &self.shown)),
+        )
+        .collect()
     }
 
     /// Only the first call counts.
@@ -51,7 +66,13 @@ impl Output {
         }
     }
 
-    pub fn add(&mut self, out: &mut Vec<u8>, op: Op, prefix: Destination, sides: [Option<Found<'_>>; 2]) {
+    pub fn add(
+        &mut self,
+        out: &mut Vec<u8>,
+        op: Op,
+        prefix: Destination,
+        sides: [Option<Found<'_>>; 2],
+    ) {
         match self.format {
             None => {}
             Some(Format::Text) => self.text_lines(out, prefix, sides),
@@ -61,7 +82,13 @@ impl Output {
         }
     }
 
-    fn flat_line<S: Syntax>(&self, out: &mut Vec<u8>, op: Op, prefix: Destination, sides: [Option<Found<'_>>; 2]) {
+    fn flat_line<S: Syntax>(
+        &self,
+        out: &mut Vec<u8>,
+        op: Op,
+        prefix: Destination,
+        sides: [Option<Found<'_>>; 2],
+    ) {
         let mut line = Line::<S>::begin(out);
         line.word(key!("op"), Some(Op::NAMES[op as usize]));
         if self.names_family {
@@ -69,7 +96,10 @@ impl Output {
         }
         line.text(key!("prefix"), Some(prefix), push_destination);
         if self.has_distinguishers {
-            let distinguisher = prefix.family().has_distinguishers().then(|| prefix.distinguisher());
+            let distinguisher = prefix
+                .family()
+                .has_distinguishers()
+                .then(|| prefix.distinguisher());
             line.text(key!("rd"), distinguisher, |out, rd| rd.push_text(out));
         }
         for (key, side) in [key!("here"), key!("there")].into_iter().zip(sides) {
@@ -81,9 +111,16 @@ impl Output {
     }
 
     /// As diff(1) marks them: `<` is here, and `>` there.
-    fn text_lines(&mut self, out: &mut Vec<u8>, prefix: Destination, sides: [Option<Found<'_>>; 2]) {
+    fn text_lines(
+        &mut self,
+        out: &mut Vec<u8>,
+        prefix: Destination,
+        sides: [Option<Found<'_>>; 2],
+    ) {
         for (mark, side) in ['<', '>'].into_iter().zip(sides) {
-            let Some(Found { context, row }) = side else { continue };
+            let Some(Found { context, row }) = side else {
+                continue;
+            };
             push_formatted(out, format_args!("{mark} {prefix} "));
             if self.names_family {
                 push_formatted(out, format_args!("({}) ", prefix.family().keyword()));
@@ -92,7 +129,11 @@ impl Output {
             push_address(out, context.snapshot.peer(row.path.peer).address());
             for &column in &self.shown.list[1..] {
                 self.cell.clear();
-                Columns::listed(vec![column]).write(&mut Line::<Packed>::begin(&mut self.cell), context, row);
+                Columns::listed(vec![column]).write(
+                    &mut Line::<Packed>::begin(&mut self.cell),
+                    context,
+                    row,
+                );
                 self.cell.pop();
                 push_formatted(out, format_args!("; {} ", column.name()));
                 push_cell(out, column, &self.cell);
@@ -114,7 +155,9 @@ impl Output {
                 fields!(json, "onlyThere": only_there, "different": different);
                 json.end_object().newline();
             }
-            (Some(Format::Text), Some(last)) => line!(out, "% More differences follow after {last}"),
+            (Some(Format::Text), Some(last)) => {
+                line!(out, "% More differences follow after {last}")
+            }
             _ => {}
         }
     }
@@ -123,7 +166,8 @@ impl Output {
 /// Appends a [`Packed`] cell for people.
 fn push_cell(out: &mut Vec<u8>, column: Column, cell: &[u8]) {
     let start = out.len();
-    let push = |out: &mut Vec<u8>, cell| out.extend_from_slice(Packed::content(cell).unwrap_or_default());
+    let push =
+        |out: &mut Vec<u8>, cell| out.extend_from_slice(Packed::content(cell).unwrap_or_default());
     if column.is_list() {
         push_joined(out, Packed::items(cell), b' ', push);
     } else {

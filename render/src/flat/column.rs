@@ -12,7 +12,9 @@ use crate::json::Fragment;
 use crate::layout::Context;
 use crate::request::{Request, Subject, Views};
 use crate::spelling::{self, labels, push_any_extended, push_evpn_ip, push_hex};
-use crate::text::{push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets};
+use crate::text::{
+    push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets,
+};
 
 /// When a column is in a line whose request names none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -218,7 +220,10 @@ impl Columns {
 
     /// These, each of which is written even if it is empty.
     pub fn listed(list: Vec<Column>) -> Columns {
-        Columns { dense: list.len(), list }
+        Columns {
+            dense: list.len(),
+            list,
+        }
     }
 
     pub fn shows_best(&self) -> bool {
@@ -227,8 +232,19 @@ impl Columns {
 
     /// Those of them that are such.
     pub fn only(&self, is_kept: impl Fn(Column) -> bool) -> Columns {
-        let dense = self.list[..self.dense].iter().filter(|&&column| is_kept(column)).count();
-        Columns { list: self.list.iter().copied().filter(|&column| is_kept(column)).collect(), dense }
+        let dense = self.list[..self.dense]
+            .iter()
+            .filter(|&&column| is_kept(column))
+            .count();
+        Columns {
+            list: self
+                .list
+                .iter()
+                .copied()
+                .filter(|&column| is_kept(column))
+                .collect(),
+            dense,
+        }
     }
 
     /// Adds the cells of a path of which nothing is known but which it is.
@@ -236,7 +252,11 @@ impl Columns {
         for (at, &column) in self.list.iter().enumerate() {
             line.is_sparse = at >= self.dense;
             if column.names_the_path() {
-                Columns { list: vec![column], dense: 1 }.write(line, context, row);
+                Columns {
+                    list: vec![column],
+                    dense: 1,
+                }
+                .write(line, context, row);
             } else {
                 line.word(column.key(), None);
             }
@@ -245,11 +265,17 @@ impl Columns {
 
     /// The columns of a reply that has these families.
     pub fn of_all(request: &Request, families: &[Family]) -> Columns {
-        let each: Vec<Columns> = families.iter().map(|&family| Columns::of(request, family)).collect();
+        let each: Vec<Columns> = families
+            .iter()
+            .map(|&family| Columns::of(request, family))
+            .collect();
         let is_in_any = |column: &Column| each.iter().any(|columns| columns.list.contains(column));
         match &each[..] {
             [first, ..] if request.columns.is_some() => first.clone(),
-            _ => Columns { list: Column::ALL.iter().copied().filter(is_in_any).collect(), dense: 0 },
+            _ => Columns {
+                list: Column::ALL.iter().copied().filter(is_in_any).collect(),
+                dense: 0,
+            },
         }
     }
 
@@ -263,6 +289,12 @@ impl Columns {
             other => other.shown().in_family(family) != Shown::OnRequest,
         };
         let list: Vec<Column> = Column::ALL.iter().copied().filter(is_usual).collect();
-        Columns { dense: list.iter().filter(|column| column.shown().in_family(family) == Shown::Always).count(), list }
+        Columns {
+            dense: list
+                .iter()
+                .filter(|column| column.shown().in_family(family) == Shown::Always)
+                .count(),
+            list,
+        }
     }
 }

@@ -39,7 +39,11 @@ impl FeedStyle {
 
     /// The line that tells a follower to start over from a dump.
     pub fn reset(&self, cause: &str) -> Vec<u8> {
-        crate::reply::written(|out| self.line(out, "reset", |line| line.foreign(key!("error"), Some(cause))))
+        crate::reply::written(|out| {
+            self.line(out, "reset", |line| {
+                line.foreign(key!("error"), Some(cause))
+            })
+        })
     }
 }
 
@@ -50,13 +54,17 @@ impl Feed {
         }
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
-            let Context { snapshot, family, .. } = &self.new;
+            let Context {
+                snapshot, family, ..
+            } = &self.new;
             let status = crate::status(snapshot, *family);
             line.word(key!("viewState"), Some(status.state.name()));
             line.foreign(key!("viewStateReason"), Some(&status.reason.text));
-            line.list(key!("viewCaveats"), status.reason.caveats.iter(), |out, caveat| {
-                out.extend(caveat.code().bytes())
-            });
+            line.list(
+                key!("viewCaveats"),
+                status.reason.caveats.iter(),
+                |out, caveat| out.extend(caveat.code().bytes()),
+            );
         });
     }
 }
@@ -72,7 +80,8 @@ impl Feed {
                 Change::Announce(row) => ("announce", &self.new, row),
                 Change::Withdraw(row) => ("withdraw", &self.old, row),
             };
-            self.style.line(out, op, |line| self.columns.write(line, context, row));
+            self.style
+                .line(out, op, |line| self.columns.write(line, context, row));
             self.style.quiet = false;
             self.changes.consume(1);
         }
@@ -83,7 +92,8 @@ impl Feed {
 impl Reply for Feed {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        self.changes.resume([&mut self.old.snapshot, &mut self.new.snapshot])?;
+        self.changes
+            .resume([&mut self.old.snapshot, &mut self.new.snapshot])?;
         while self.write_found(out) {
             if self.changes.is_finished() {
                 if !self.style.quiet {
@@ -94,9 +104,11 @@ impl Reply for Feed {
             if slice.is_over() {
                 break;
             }
-            self.changes.step([&mut self.old.snapshot, &mut self.new.snapshot])?;
+            self.changes
+                .step([&mut self.old.snapshot, &mut self.new.snapshot])?;
         }
-        self.changes.pause([&mut self.old.snapshot, &mut self.new.snapshot]);
+        self.changes
+            .pause([&mut self.old.snapshot, &mut self.new.snapshot]);
         Ok(Progress::More)
     }
 }
@@ -109,7 +121,17 @@ pub fn changes(
     style: FeedStyle,
 ) -> Result<Box<dyn Reply>, Expired> {
     let columns = Columns::of(request, family);
-    let mut changes = Changes::new([&old, &new], request.query.scope(family), request.query.filter.clone())?;
+    let mut changes = Changes::new(
+        [&old, &new],
+        request.query.scope(family),
+        request.query.filter.clone(),
+    )?;
     changes.tells_stale = columns.list.contains(&Column::Stale);
-    Ok(Box::new(Feed { old: Context::new(old, family, 0), new: Context::new(new, family, 0), changes, columns, style }))
+    Ok(Box::new(Feed {
+        old: Context::new(old, family, 0),
+        new: Context::new(new, family, 0),
+        changes,
+        columns,
+        style,
+    }))
 }

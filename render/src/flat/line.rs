@@ -85,10 +85,15 @@ impl Syntax for Csv {
 
     fn foreign(out: &mut Vec<u8>, text: &str) {
         // An apostrophe keeps a spreadsheet from running it.
-        let is_formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+        let is_formula = text.starts_with(['\t', '\r', '\n'])
+            || text.trim_start().starts_with(['=', '+', '-', '@']);
         let guard = if is_formula { "'" } else { "" };
         // Some spreadsheets split at a semicolon or a tab.
-        let quote = if text.contains([',', '"', '\r', '\n', ';', '\t']) { "\"" } else { "" };
+        let quote = if text.contains([',', '"', '\r', '\n', ';', '\t']) {
+            "\""
+        } else {
+            ""
+        };
         out.extend_from_slice(quote.as_bytes());
         out.extend_from_slice(guard.as_bytes());
         for &byte in text.as_bytes() {
@@ -131,11 +136,21 @@ impl<'a, S: Syntax> Line<'a, S> {
     pub fn begin(out: &'a mut Vec<u8>) -> Self {
         let start = out.len();
         out.extend_from_slice(S::START.as_bytes());
-        Line { out, start, is_sparse: false, syntax: PhantomData }
+        Line {
+            out,
+            start,
+            is_sparse: false,
+            syntax: PhantomData,
+        }
     }
 
     #[inline(always)]
-    fn cell<T>(&mut self, Fragment(key): Fragment, value: Option<T>, write: impl FnOnce(&mut Vec<u8>, T)) {
+    fn cell<T>(
+        &mut self,
+        Fragment(key): Fragment,
+        value: Option<T>,
+        write: impl FnOnce(&mut Vec<u8>, T),
+    ) {
         if S::HAS_KEYS {
             if value.is_none() && self.is_sparse {
                 return;
@@ -160,7 +175,13 @@ impl<'a, S: Syntax> Line<'a, S> {
     }
 
     /// Cells that belong together: an object where there are keys. Without them, `cells` empty ones stand for none.
-    pub fn group<T>(&mut self, key: Fragment, value: Option<T>, cells: usize, write: impl FnOnce(&mut Self, T)) {
+    pub fn group<T>(
+        &mut self,
+        key: Fragment,
+        value: Option<T>,
+        cells: usize,
+        write: impl FnOnce(&mut Self, T),
+    ) {
         self.is_sparse = false;
         match value {
             Some(value) if S::HAS_KEYS => {
@@ -200,7 +221,9 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     #[inline(always)]
     pub fn word(&mut self, key: Fragment, word: Option<&'static str>) {
-        self.text(key, word, |out, word| out.extend_from_slice(word.as_bytes()));
+        self.text(key, word, |out, word| {
+            out.extend_from_slice(word.as_bytes())
+        });
     }
 
     pub fn foreign(&mut self, key: Fragment, text: Option<&str>) {
@@ -221,10 +244,17 @@ impl<'a, S: Syntax> Line<'a, S> {
     }
 
     #[inline(always)]
-    pub fn list<T>(&mut self, key: Fragment, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
+    pub fn list<T>(
+        &mut self,
+        key: Fragment,
+        items: impl Iterator<Item = T>,
+        push: impl Fn(&mut Vec<u8>, T),
+    ) {
         let mut items = items.peekable();
         let is_shown = !self.is_sparse || items.peek().is_some();
-        self.cell(key, is_shown.then_some(items), |out, items| S::list(out, items, push));
+        self.cell(key, is_shown.then_some(items), |out, items| {
+            S::list(out, items, push)
+        });
     }
 
     pub fn numbers(&mut self, key: Fragment, numbers: impl Iterator<Item = u32>) {
@@ -241,9 +271,15 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     /// What it has so far, if that is short. It lacks the start of the syntax.
     pub fn cells(&self) -> Option<Cells> {
-        let (written, mut text) = (&self.out[self.start + S::START.len()..], [0; Cells::MOST_BYTES]);
+        let (written, mut text) = (
+            &self.out[self.start + S::START.len()..],
+            [0; Cells::MOST_BYTES],
+        );
         text.get_mut(..written.len())?.copy_from_slice(written);
-        Some(Cells { text, length: written.len() })
+        Some(Cells {
+            text,
+            length: written.len(),
+        })
     }
 
     #[inline(always)]
@@ -253,7 +289,10 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     /// Cells that have nothing, where the syntax cannot leave them out.
     pub fn pad(&mut self, cells: usize) {
-        self.out.extend(std::iter::repeat_n(b',', if S::HAS_KEYS { 0 } else { cells }));
+        self.out.extend(std::iter::repeat_n(
+            b',',
+            if S::HAS_KEYS { 0 } else { cells },
+        ));
     }
 
     #[inline(always)]

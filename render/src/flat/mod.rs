@@ -31,7 +31,11 @@ struct Lines<S> {
 
 impl<S> Lines<S> {
     fn new(columns: Columns, syntax: S) -> Lines<S> {
-        Lines { columns, syntax, prefix: None }
+        Lines {
+            columns,
+            syntax,
+            prefix: None,
+        }
     }
 }
 
@@ -68,9 +72,10 @@ pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
     let columns = Columns::of(request, source.context.family);
     match request.format {
         Format::Csv => source.laid_out(Lines::new(columns, Csv)),
-        Format::Parquet => {
-            source.laid_out(Lines::new(Columns::of_all(request, request.families.list()), parquet::Packed))
-        }
+        Format::Parquet => source.laid_out(Lines::new(
+            Columns::of_all(request, request.families.list()),
+            parquet::Packed,
+        )),
         _ => source.laid_out(Lines::new(columns, Ndjson)),
     }
 }
@@ -78,7 +83,9 @@ pub(crate) fn routes(source: Source, request: &Request) -> Box<dyn Reply> {
 /// The names of a request's columns.
 pub(crate) fn csv_heading(request: &Request) -> Box<dyn Reply> {
     let columns = Columns::of(request, request.families.list()[0]);
-    fixed(written(|out| push_heading(out, columns.list.into_iter().map(Column::name))))
+    fixed(written(|out| {
+        push_heading(out, columns.list.into_iter().map(Column::name))
+    }))
 }
 
 /// Appends the first line of CSV.

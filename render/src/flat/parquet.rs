@@ -51,7 +51,9 @@ impl Syntax for Packed {
 impl Packed {
     /// The items of a cell that is a list, each as the cell of a text.
     pub fn items(cell: &[u8]) -> impl Iterator<Item = &[u8]> {
-        cell.get(1..).unwrap_or_default().split_inclusive(|&byte| byte == END)
+        cell.get(1..)
+            .unwrap_or_default()
+            .split_inclusive(|&byte| byte == END)
     }
 
     /// What a cell that is no list holds, as a text or as the digits of a number.
@@ -62,7 +64,11 @@ impl Packed {
 
 /// Takes what is before a byte off the front, and that byte.
 fn take_until<'a>(rest: &mut &'a [u8], end: u8) -> &'a [u8] {
-    let (taken, after) = rest.split_at(rest.iter().position(|&byte| byte == end).unwrap_or(rest.len()));
+    let (taken, after) = rest.split_at(
+        rest.iter()
+            .position(|&byte| byte == end)
+            .unwrap_or(rest.len()),
+    );
     *rest = after.get(1..).unwrap_or_default();
     taken
 }
@@ -74,7 +80,10 @@ fn take_text<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
 
 /// Without its point, a time is in microseconds.
 fn number(digits: &[u8]) -> u64 {
-    digits.iter().filter(|digit| digit.is_ascii_digit()).fold(0, |number, digit| number * 10 + u64::from(digit - b'0'))
+    digits
+        .iter()
+        .filter(|digit| digit.is_ascii_digit())
+        .fold(0, |number, digit| number * 10 + u64::from(digit - b'0'))
 }
 
 fn take_cell(rest: &mut &[u8], kind: Kind, column: &mut Column) -> Cell {
@@ -87,7 +96,11 @@ fn take_cell(rest: &mut &[u8], kind: Kind, column: &mut Column) -> Cell {
         (Kind::Texts | Kind::Numbers, _) => {
             *rest = &rest[1..];
             let item = |column: &mut Column, item| {
-                if kind == Kind::Texts { text(column, item) } else { column.number(number(item)) }
+                if kind == Kind::Texts {
+                    text(column, item)
+                } else {
+                    column.number(number(item))
+                }
             };
             column.list_of(std::iter::from_fn(|| take_text(rest)), item)
         }
@@ -125,9 +138,14 @@ impl Parquet {
     }
 
     fn take_lines(&mut self) -> Result<(), ReplyError> {
-        let Some(lines) = &mut self.lines else { return Ok(()) };
+        let Some(lines) = &mut self.lines else {
+            return Ok(());
+        };
         self.chunk.clear();
-        let (is_done, mut rest) = (lines.fill(&mut self.chunk)? == Progress::Done, &self.chunk[..]);
+        let (is_done, mut rest) = (
+            lines.fill(&mut self.chunk)? == Progress::Done,
+            &self.chunk[..],
+        );
         while !rest.is_empty() {
             for (field, column) in self.footer.fields().iter().zip(&mut self.columns) {
                 let cell = take_cell(&mut rest, field.kind, column);
@@ -135,8 +153,11 @@ impl Parquet {
             }
             self.rows += 1;
         }
-        if self.rows > 0 && (is_done || self.columns.iter().map(Column::bytes).sum::<usize>() >= GROUP_BYTES) {
-            self.close_group().map_err(|error| ReplyError::Compression(error.to_string()))?;
+        if self.rows > 0
+            && (is_done || self.columns.iter().map(Column::bytes).sum::<usize>() >= GROUP_BYTES)
+        {
+            self.close_group()
+                .map_err(|error| ReplyError::Compression(error.to_string()))?;
         }
         if is_done {
             self.footer.write(&mut self.pending, &[]);
@@ -158,24 +179,45 @@ impl Reply for Parquet {
         }
         let end = self.pending.len().min(self.sent + CHUNK_BYTES);
         out.extend_from_slice(&self.pending[std::mem::replace(&mut self.sent, end)..end]);
-        Ok(if self.lines.is_none() && end == self.pending.len() { Progress::Done } else { Progress::More })
+        Ok(if self.lines.is_none() && end == self.pending.len() {
+            Progress::Done
+        } else {
+            Progress::More
+        })
     }
 }
 
 /// The name and type of each of some columns.
 pub(crate) fn fields(columns: &Columns) -> impl Iterator<Item = (String, Kind)> {
-    columns.list.iter().map(|column| (column.name().into(), column.kind()))
+    columns
+        .list
+        .iter()
+        .map(|column| (column.name().into(), column.kind()))
 }
 
 /// The same, for columns that NDJSON has in an object of this name.
 pub(crate) fn fields_of(object: &str, columns: &Columns) -> impl Iterator<Item = (String, Kind)> {
-    fields(columns).map(move |(name, kind)| (format!("{object}{}{}", name[..1].to_uppercase(), &name[1..]), kind))
+    fields(columns).map(move |(name, kind)| {
+        (
+            format!("{object}{}{}", name[..1].to_uppercase(), &name[1..]),
+            kind,
+        )
+    })
 }
 
 /// The file of lines that are [`Packed`], and have these cells.
-pub(crate) fn file(cells: impl Iterator<Item = (String, Kind)>, lines: Box<dyn Reply>) -> Box<dyn Reply> {
+pub(crate) fn file(
+    cells: impl Iterator<Item = (String, Kind)>,
+    lines: Box<dyn Reply>,
+) -> Box<dyn Reply> {
     let has_bounds = |kind| matches!(kind, Kind::Number | Kind::Time);
-    let fields: Vec<Field> = cells.map(|(name, kind)| Field { name, kind, has_bounds: has_bounds(kind) }).collect();
+    let fields: Vec<Field> = cells
+        .map(|(name, kind)| Field {
+            name,
+            kind,
+            has_bounds: has_bounds(kind),
+        })
+        .collect();
     Box::new(Parquet {
         lines: Some(lines),
         chunk: Vec::new(),

@@ -9,7 +9,12 @@ use super::family_key;
 use crate::format::{PrefixCounts, mean};
 use crate::layout::{Context, Layout};
 
-fn add_state(document: &mut Value, Context { snapshot, family, .. }: &Context) {
+fn add_state(
+    document: &mut Value,
+    Context {
+        snapshot, family, ..
+    }: &Context,
+) {
     let status = crate::status(snapshot, *family);
     document["viewState"] = status.state.name().into();
     document["viewStateReason"] = status.reason.text.into();
@@ -43,7 +48,11 @@ impl Layout for PeerCounts {
 
 /// One family's part of `show bgp statistics json`.
 pub(super) fn statistics(out: &mut Vec<u8>, context: &Context, counts: &Statistics) {
-    let lengths = counts.by_length.iter().enumerate().filter(|&(_, &count)| count > 0);
+    let lengths = counts
+        .by_length
+        .iter()
+        .enumerate()
+        .filter(|&(_, &count)| count > 0);
     let mut document = json!({
         "instance": format!("VRF {}", context.snapshot.name()),
         "totalAdvertisements": counts.paths,

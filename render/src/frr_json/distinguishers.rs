@@ -14,7 +14,10 @@ pub(super) enum Frame {
     /// `show bgp ipv4 vpn json`. See [`routes::Table`].
     Vpn { named: bool },
     /// See [`routes::Exchanged`].
-    Exchanged { direction: Direction, knows_refusals: bool },
+    Exchanged {
+        direction: Direction,
+        knows_refusals: bool,
+    },
     /// `show bgp l2vpn evpn json`.
     Evpn,
     /// `show bgp l2vpn evpn route json`.
@@ -30,13 +33,20 @@ pub(super) struct ByDistinguisher<V> {
 
 impl<V: PrefixValue> ByDistinguisher<V> {
     pub fn new(frame: Frame) -> Self {
-        ByDistinguisher { value: V::default(), frame, open: None }
+        ByDistinguisher {
+            value: V::default(),
+            frame,
+            open: None,
+        }
     }
 
     /// Returns a writer that stands after it.
     fn close<'a>(&mut self, out: &'a mut Vec<u8>) -> Json<'a> {
-        let follows_members = matches!(self.frame, Frame::Evpn | Frame::EvpnRoutes { named: false });
-        let Some(LastGroup { prefixes, .. }) = self.open.take() else { return Json::resume(out, follows_members) };
+        let follows_members =
+            matches!(self.frame, Frame::Evpn | Frame::EvpnRoutes { named: false });
+        let Some(LastGroup { prefixes, .. }) = self.open.take() else {
+            return Json::resume(out, follows_members);
+        };
         let mut json = Json::resume(out, true);
         if prefixes > 0 && matches!(self.frame, Frame::EvpnRoutes { .. }) {
             fields!(&mut json, "numRoutes": prefixes);
@@ -66,9 +76,15 @@ impl<V: PrefixValue> Layout for ByDistinguisher<V> {
     }
 
     fn enter(&mut self, out: &mut Vec<u8>, distinguisher: Distinguisher) {
-        if self.open.is_none_or(|open| open.distinguisher != distinguisher) {
+        if self
+            .open
+            .is_none_or(|open| open.distinguisher != distinguisher)
+        {
             self.close(out).key_from(distinguisher).begin_object();
-            self.open = Some(LastGroup { distinguisher, prefixes: 0 });
+            self.open = Some(LastGroup {
+                distinguisher,
+                prefixes: 0,
+            });
         }
     }
 
@@ -76,7 +92,9 @@ impl<V: PrefixValue> Layout for ByDistinguisher<V> {
         match self.frame {
             Frame::Vpn { .. } => {
                 routes::begin_table(out, context);
-                Json::new(out).key(key!("routeDistinguishers")).begin_object();
+                Json::new(out)
+                    .key(key!("routeDistinguishers"))
+                    .begin_object();
             }
             Frame::Exchanged { direction, .. } => routes::begin_exchanged(out, context, direction),
             Frame::Evpn => {
@@ -99,7 +117,9 @@ impl<V: PrefixValue> Layout for ByDistinguisher<V> {
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let distinguisher = row.path.prefix.distinguisher();
         self.enter(out, distinguisher);
-        let Some(LastGroup { prefixes, .. }) = &mut self.open else { return };
+        let Some(LastGroup { prefixes, .. }) = &mut self.open else {
+            return;
+        };
         let json = &mut Json::resume(out, *prefixes > 0);
         if row.opens {
             if *prefixes == 0 && !matches!(self.frame, Frame::Vpn { .. }) {
@@ -117,19 +137,29 @@ impl<V: PrefixValue> Layout for ByDistinguisher<V> {
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         let json = &mut self.close(out);
         match self.frame {
-            Frame::Vpn { named: false } => return routes::end_table(json.end_object(), context, false),
+            Frame::Vpn { named: false } => {
+                return routes::end_table(json.end_object(), context, false);
+            }
             // Among all families, FRR has the totals inside `routes`.
             Frame::Vpn { named: true } => routes::totals(json.end_object(), context),
-            Frame::Exchanged { direction, knows_refusals } => {
+            Frame::Exchanged {
+                direction,
+                knows_refusals,
+            } => {
                 return routes::end_exchanged(out, context, direction, knows_refusals);
             }
-            Frame::Evpn => fields!(json, "numPrefix": context.written.prefixes, "totalPrefix": context.all_paths()),
+            Frame::Evpn => {
+                fields!(json, "numPrefix": context.written.prefixes, "totalPrefix": context.all_paths())
+            }
             Frame::EvpnRoutes { .. } => {
                 fields!(json, "numPrefix": context.written.prefixes, "numPaths": context.written.paths)
             }
         }
         fields!(json, "nextAfter": next_after(context));
-        if matches!(self.frame, Frame::Vpn { named: true } | Frame::EvpnRoutes { named: true }) {
+        if matches!(
+            self.frame,
+            Frame::Vpn { named: true } | Frame::EvpnRoutes { named: true }
+        ) {
             json.end_object();
         }
         json.end_object().newline();
@@ -157,7 +187,9 @@ impl Layout for OneInEach {
         }
         self.paths.write(json, context, row);
         if row.closes {
-            json.repeat(&mut self.state, context.chunk, 0, |json| table_state(json, context));
+            json.repeat(&mut self.state, context.chunk, 0, |json| {
+                table_state(json, context)
+            });
             routes::close_prefix(json, row, row.has_best);
             json.newline();
         }
@@ -165,7 +197,8 @@ impl Layout for OneInEach {
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
         let json = &mut Json::new(out);
-        if !context.has_rows && context.snapshot.state(context.family) != rib::Completeness::Synced {
+        if !context.has_rows && context.snapshot.state(context.family) != rib::Completeness::Synced
+        {
             table_state(json, context);
         }
         json.end_object().newline();

@@ -57,7 +57,9 @@ impl PrefixValue for Plain {
         if row.opens {
             open_prefix(json, row);
         }
-        in_arrays(json, row, |json| path::plain(json, context, row, &mut self.0));
+        in_arrays(json, row, |json| {
+            path::plain(json, context, row, &mut self.0)
+        });
         if row.closes {
             json.end_object();
         }
@@ -99,7 +101,8 @@ impl Layout for OneRoute {
     const SHOWS_BEST_OF_NEIGHBOR: bool = true;
 
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
-        self.0.write_members(&mut Json::resume(out, !row.opens), context, row);
+        self.0
+            .write_members(&mut Json::resume(out, !row.opens), context, row);
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {

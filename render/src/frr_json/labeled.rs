@@ -48,14 +48,17 @@ pub(super) fn detail(json: &mut Json<'_>, row: &Row, attrs: Attrs<'_>) {
     }
     match row.path.prefix.evpn() {
         Some(route) => {
-            let vnis = |out: &mut Vec<u8>| push_joined(out, attrs.labels(label).map(Label::vni), b'/', push_decimal);
+            let vnis = |out: &mut Vec<u8>| {
+                push_joined(out, attrs.labels(label).map(Label::vni), b'/', push_decimal)
+            };
             let has_vni = label != Label::NONE && attrs.label_use() != LabelUse::Sid;
             fields!(json, "vni": has_vni.then_some(Plain(vnis)));
             fields!(json, "esi": route.mac().and(details.esi), "gatewayIP": details.gateway);
         }
         None => {
             fields!(json, "remoteLabel": label.mpls());
-            json.key(key!("remoteLabels")).array(attrs.labels(label).map(Label::mpls));
+            json.key(key!("remoteLabels"))
+                .array(attrs.labels(label).map(Label::mpls));
         }
     }
     if let Some(service) = attrs.srv6_service(row.path.prefix, label) {

@@ -36,33 +36,64 @@ fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, status: &Status) {
 }
 
 /// The same, and who chose the best paths.
-fn table_state(json: &mut Json<'_>, Context { snapshot, family, .. }: &Context) {
+fn table_state(
+    json: &mut Json<'_>,
+    Context {
+        snapshot, family, ..
+    }: &Context,
+) {
     view_state(json, snapshot, &crate::status(snapshot, *family));
     fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
 }
 
 /// What the next page comes after, if there is one.
 fn next_after(context: &Context) -> Option<impl Value> {
-    context.next_after.map(|last| Plain(move |out| crate::text::push_formatted(out, format_args!("{last}"))))
+    context
+        .next_after
+        .map(|last| Plain(move |out| crate::text::push_formatted(out, format_args!("{last}"))))
 }
 
 fn table<V: PrefixValue>(mut source: Source, named: bool) -> Box<dyn Reply> {
-    let Context { snapshot, family, is_of_one_distinguisher, .. } = &source.context;
+    let Context {
+        snapshot,
+        family,
+        is_of_one_distinguisher,
+        ..
+    } = &source.context;
     if !family.has_distinguishers() {
-        return source.laid_out(routes::Table { value: V::default(), named });
+        return source.laid_out(routes::Table {
+            value: V::default(),
+            named,
+        });
     }
-    if *is_of_one_distinguisher && snapshot.state(*family) == Completeness::Synced && source.starts_empty() {
-        return fixed(written(|out| Json::new(out).begin_object().end_object().newline()));
+    if *is_of_one_distinguisher
+        && snapshot.state(*family) == Completeness::Synced
+        && source.starts_empty()
+    {
+        return fixed(written(|out| {
+            Json::new(out).begin_object().end_object().newline()
+        }));
     }
     source.pause();
     source.laid_out(ByDistinguisher::<V>::new(Frame::Vpn { named }))
 }
 
-fn exchanged<V: PrefixValue>(source: Source, direction: Direction, knows_refusals: bool) -> Box<dyn Reply> {
+fn exchanged<V: PrefixValue>(
+    source: Source,
+    direction: Direction,
+    knows_refusals: bool,
+) -> Box<dyn Reply> {
     if source.context.family.has_distinguishers() {
-        source.laid_out(ByDistinguisher::<V>::new(Frame::Exchanged { direction, knows_refusals }))
+        source.laid_out(ByDistinguisher::<V>::new(Frame::Exchanged {
+            direction,
+            knows_refusals,
+        }))
     } else {
-        source.laid_out(routes::Exchanged { direction, knows_refusals, value: V::default() })
+        source.laid_out(routes::Exchanged {
+            direction,
+            knows_refusals,
+            value: V::default(),
+        })
     }
 }
 
@@ -79,12 +110,17 @@ pub(crate) struct FrrJson;
 
 impl Documents for FrrJson {
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply> {
-        let (is_evpn, evpn_routes) = (source.context.family == Family::Evpn, Frame::EvpnRoutes { named });
+        let (is_evpn, evpn_routes) = (
+            source.context.family == Family::Evpn,
+            Frame::EvpnRoutes { named },
+        );
         match style {
             Style::Detail | Style::Grouped if is_evpn => {
                 source.laid_out(ByDistinguisher::<evpn::Detail>::new(evpn_routes))
             }
-            _ if is_evpn && named => source.laid_out(ByDistinguisher::<evpn::Plain>::new(evpn_routes)),
+            _ if is_evpn && named => {
+                source.laid_out(ByDistinguisher::<evpn::Plain>::new(evpn_routes))
+            }
             _ if is_evpn => source.laid_out(ByDistinguisher::<evpn::Listed>::new(Frame::Evpn)),
             Style::Plain | Style::Wide => table::<routes::Plain>(source, named),
             Style::Detail => table::<routes::Detail>(source, named),
@@ -120,10 +156,18 @@ impl Documents for FrrJson {
         series::of(source, reach, routes::OnePrefix::default())
     }
 
-    fn exchanged(&self, source: Source, (peer, direction): (IpAddr, Direction), style: Style) -> Box<dyn Reply> {
-        let knows_refusals = crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.family);
+    fn exchanged(
+        &self,
+        source: Source,
+        (peer, direction): (IpAddr, Direction),
+        style: Style,
+    ) -> Box<dyn Reply> {
+        let knows_refusals =
+            crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.family);
         match style {
-            Style::Detail | Style::Grouped => exchanged::<routes::Grouped>(source, direction, knows_refusals),
+            Style::Detail | Style::Grouped => {
+                exchanged::<routes::Grouped>(source, direction, knows_refusals)
+            }
             _ => exchanged::<routes::FirstPath>(source, direction, knows_refusals),
         }
     }
@@ -136,7 +180,13 @@ impl Documents for FrrJson {
         source.tallied(counts::statistics)
     }
 
-    fn summary(&self, snapshot: Snapshot, (family, _): (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+    fn summary(
+        &self,
+        snapshot: Snapshot,
+        (family, _): (Family, bool),
+        choice: PeerChoice,
+        now: u32,
+    ) -> Box<dyn Reply> {
         peers::summary(snapshot, family, choice, now)
     }
 
@@ -164,6 +214,11 @@ impl Documents for FrrJson {
             [fixed(key), part]
         };
         let opening = fixed(written(|out| _ = Json::new(out).begin_object()));
-        chain([opening].into_iter().chain(parts.enumerate().flat_map(member)).chain([fixed(closing(1))]))
+        chain(
+            [opening]
+                .into_iter()
+                .chain(parts.enumerate().flat_map(member))
+                .chain([fixed(closing(1))]),
+        )
     }
 }

@@ -27,7 +27,14 @@ fn peer_type(internal: bool) -> Word {
 
 /// The last next hop is the one that is used.
 #[inline(always)]
-fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_local }: NextHop, family: Family) {
+fn next_hops<const DETAIL: bool>(
+    json: &mut Json<'_>,
+    NextHop {
+        address,
+        link_local,
+    }: NextHop,
+    family: Family,
+) {
     json.key(key!("nexthops")).begin_array().begin_object();
     fields!(json, "ip": address);
     match (address, link_local) {
@@ -37,8 +44,12 @@ fn next_hops<const DETAIL: bool>(json: &mut Json<'_>, NextHop { address, link_lo
             constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false);
             fields!(json, "length": if link_local.is_some() { 48u8 } else { 24 });
         }
-        (_, None) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 16),
-        (_, Some(_)) => constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 32),
+        (_, None) => {
+            constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 16)
+        }
+        (_, Some(_)) => {
+            constants!(json, "afi": "ipv6", "scope": "global", "linkLocalOnly": false, "length": 32)
+        }
     }
     if DETAIL {
         constants!(json, "metric": 0, "accessible": true);
@@ -65,7 +76,11 @@ pub(super) struct LastPlainPath {
 /// A path of `show bgp json`.
 #[inline(always)]
 pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mut LastPlainPath) {
-    let (snapshot, prefix, evpn) = (&context.snapshot, row.path.prefix.ip(), row.path.prefix.evpn());
+    let (snapshot, prefix, evpn) = (
+        &context.snapshot,
+        row.path.prefix.ip(),
+        row.path.prefix.evpn(),
+    );
     let (attrs, peer) = (snapshot.attrs(row.path.attrs), snapshot.peer(row.path.peer));
     let internal = snapshot.is_internal(peer);
     json.begin_object();
@@ -88,10 +103,15 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mu
         fields!(json, "prefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix, "version": row.prefix_version);
     }
     fields!(json, "metric": attrs.med(), "locPrf": attrs.local_pref(internal));
-    json.repeat(&mut last.peer, context.chunk, row.path.peer.index() as u64, |json| {
-        constants!(json, "weight": 0);
-        fields!(json, "peerId": peer.address());
-    });
+    json.repeat(
+        &mut last.peer,
+        context.chunk,
+        row.path.peer.index() as u64,
+        |json| {
+            constants!(json, "weight": 0);
+            fields!(json, "peerId": peer.address());
+        },
+    );
     fields!(json, "path": attrs.as_path());
     origin(json, attrs.origin());
     if let Some(route) = evpn {
@@ -100,9 +120,12 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mu
     let next_hop = attrs.next_hop(context.family);
     match next_hop.address {
         IpAddr::V4(address) => {
-            json.repeat(&mut last.next_hops, context.chunk, address.to_bits().into(), |json| {
-                next_hops::<false>(json, next_hop, context.family)
-            });
+            json.repeat(
+                &mut last.next_hops,
+                context.chunk,
+                address.to_bits().into(),
+                |json| next_hops::<false>(json, next_hop, context.family),
+            );
         }
         IpAddr::V6(_) => next_hops::<false>(json, next_hop, context.family),
     }
@@ -116,7 +139,9 @@ pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
     json.begin_object();
     match row.path.prefix.evpn() {
         Some(route) => labeled::evpn_key(json, route),
-        None => fields!(json, "addrPrefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix),
+        None => {
+            fields!(json, "addrPrefix": prefix.address(), "prefixLen": prefix.length(), "network": prefix)
+        }
     }
     match attrs.next_hop(context.family).address {
         IpAddr::V4(address) => fields!(json, "nextHop": address),
@@ -138,7 +163,9 @@ fn as_path(json: &mut Json<'_>, path: AsPath<'_>, hops: u16) {
     if path.is_empty() {
         constants!(json, "string": "Local");
     } else {
-        numbers = json.key(key!("string")).spaced_numbers(|out| path.push_text(out));
+        numbers = json
+            .key(key!("string"))
+            .spaced_numbers(|out| path.push_text(out));
     }
     // Nearly every path is one sequence, whose list is its string with commas.
     if let Some(numbers) = numbers.filter(|_| path.is_one_sequence()) {
@@ -172,7 +199,11 @@ fn segments(json: &mut Json<'_>, path: AsPath<'_>) {
 
 #[inline(always)]
 fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
-    let (plain, extended, large) = (attrs.communities(), attrs.extended_communities(), attrs.large_communities());
+    let (plain, extended, large) = (
+        attrs.communities(),
+        attrs.extended_communities(),
+        attrs.large_communities(),
+    );
     if plain.len() > 0 {
         json.key(key!("community")).begin_object();
         fields!(json, "string": Plain(|out| push_joined(out, plain.clone(), b' ', push_community)));
@@ -192,7 +223,8 @@ fn communities(json: &mut Json<'_>, attrs: Attrs<'_>) {
     if large.len() > 0 {
         json.key(key!("largeCommunity")).begin_object();
         fields!(json, "string": Plain(|out| push_joined(out, large.clone(), b' ', push_large)));
-        json.key(key!("list")).array(large.map(|one| Plain(move |out| push_large(out, one))));
+        json.key(key!("list"))
+            .array(large.map(|one| Plain(move |out| push_large(out, one))));
         json.end_object();
     }
 }
@@ -220,7 +252,11 @@ impl DetailWriter {
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
         // In a VPN a few sets take turns, where in unicast the paths of a peer come in runs.
-        let spread = if context.family.is_unicast() { 0 } else { path.attrs.number().wrapping_mul(0x9e37_79b9) >> 24 };
+        let spread = if context.family.is_unicast() {
+            0
+        } else {
+            path.attrs.number().wrapping_mul(0x9e37_79b9) >> 24
+        };
         let place = (path.peer.index() + spread as usize) % 256;
         if self.last.len() <= place {
             self.last.resize_with(place + 1, LastPath::default);
@@ -253,7 +289,10 @@ impl DetailWriter {
             communities(json, attrs);
             fields!(json, "originatorId": attrs.originator_id());
             if attrs.cluster_list().len() > 0 {
-                json.key(key!("clusterList")).begin_object().key(key!("list")).array(attrs.cluster_list());
+                json.key(key!("clusterList"))
+                    .begin_object()
+                    .key(key!("list"))
+                    .array(attrs.cluster_list());
                 json.end_object();
             }
         });
@@ -273,7 +312,9 @@ impl DetailWriter {
         let next_hop = attrs.next_hop(context.family);
         // A peer's paths seldom differ in their next hop.
         let route = match next_hop.address {
-            IpAddr::V4(address) => 1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64,
+            IpAddr::V4(address) => {
+                1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64
+            }
             IpAddr::V6(_) => source,
         };
         json.repeat(&mut last.tail, context.chunk, route, |json| {

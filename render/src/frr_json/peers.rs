@@ -4,7 +4,9 @@ use rib::{Afi, Family, Peer, PeerId, Snapshot};
 
 use super::{closing, family_key, session, view_state};
 use crate::clock::{push_uptime, uptime_seconds};
-use crate::format::{failed_peers, matching_peers, messages, peer_memory, sorted_peers, unknown_counts};
+use crate::format::{
+    failed_peers, matching_peers, messages, peer_memory, sorted_peers, unknown_counts,
+};
 use crate::json::{Count, Json, Plain, Word};
 use crate::reply::{Reply, list, written};
 use crate::request::{Families, PeerChoice};
@@ -21,8 +23,13 @@ fn progress(json: &mut Json<'_>, snapshot: &Snapshot, peer: &Peer) {
 }
 
 fn router_statistics(json: &mut Json<'_>, peer: &Peer, family: Option<Family>) {
-    let mut figures =
-        peer.session.statistics.iter().flat_map(|all| all.iter()).filter(|one| one.family == family).peekable();
+    let mut figures = peer
+        .session
+        .statistics
+        .iter()
+        .flat_map(|all| all.iter())
+        .filter(|one| one.family == family)
+        .peekable();
     if figures.peek().is_some() {
         json.key(key!("routerStatistics")).begin_object();
         figures.for_each(|figure| json.key_from(Word(figure.name)).value(figure.value));
@@ -31,8 +38,17 @@ fn router_statistics(json: &mut Json<'_>, peer: &Peer, family: Option<Family>) {
 }
 
 /// One family's part of `show bgp summary json`.
-pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, now: u32) -> Box<dyn Reply> {
-    let (info, table, peers) = (snapshot.info(), snapshot.table(family), sorted_peers(&snapshot, family, choice));
+pub(super) fn summary(
+    snapshot: Snapshot,
+    family: Family,
+    choice: PeerChoice,
+    now: u32,
+) -> Box<dyn Reply> {
+    let (info, table, peers) = (
+        snapshot.info(),
+        snapshot.table(family),
+        sorted_peers(&snapshot, family, choice),
+    );
     let total = matching_peers(&snapshot, family, None).count();
     let head = written(|out| {
         let json = &mut Json::new(out);
@@ -42,7 +58,8 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
         fields!(json, "peerCount": total, "peerMemory": clamped(peer_memory(&snapshot)));
         view_state(json, &snapshot, &snapshot.status(family));
         for (name, why) in unknown_counts(&snapshot, &peers, family) {
-            json.key_from(format!("{name}Reason").as_str()).value(why.as_str());
+            json.key_from(format!("{name}Reason").as_str())
+                .value(why.as_str());
         }
         json.key(key!("peers")).begin_object();
     });
@@ -57,12 +74,16 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
     let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
         let (json, peer) = (&mut Json::resume(out, follows), snapshot.peer(id));
         let session = &peer.session;
-        let open = session.negotiation.as_ref().map(|negotiation| &negotiation.received);
+        let open = session
+            .negotiation
+            .as_ref()
+            .map(|negotiation| &negotiation.received);
         json.key_from(peer.name().as_str()).begin_object();
         fields!(json, "hostname": open.and_then(|open| open.host_name.as_deref()));
         fields!(json, "softwareVersion": open.and_then(|open| open.software_version.as_deref()).unwrap_or("n/a"));
         fields!(json, "remoteAs": peer.asn(), "localAs": snapshot.info().local_as, "version": 4u8);
-        let [received, sent] = [session.received, session.sent].map(|count| Count(messages(&snapshot, count)));
+        let [received, sent] =
+            [session.received, session.sent].map(|count| Count(messages(&snapshot, count)));
         fields!(json, "msgRcvd": received, "msgSent": sent, "tableVersion": snapshot.table(family).version());
         constants!(json, "outq": 0, "inq": 0);
         fields!(json, "peerUptime": Plain(|out| push_uptime(out, session, now)));
@@ -83,12 +104,20 @@ pub(super) fn summary(snapshot: Snapshot, family: Family, choice: PeerChoice, no
 /// `show bgp neighbors json`.
 pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box<dyn Reply> {
     let piece = move |out: &mut Vec<u8>, id: PeerId, follows: bool| {
-        let (json, peer, info) = (&mut Json::resume(out, follows), snapshot.peer(id), snapshot.info());
+        let (json, peer, info) = (
+            &mut Json::resume(out, follows),
+            snapshot.peer(id),
+            snapshot.info(),
+        );
         let session = &peer.session;
         json.key_from(peer.name().as_str()).begin_object();
         fields!(json, "neighborAddr": peer.address(), "remoteAs": peer.asn(), "localAs": info.local_as);
-        json.key(if snapshot.is_internal(peer) { key!("nbrInternalLink") } else { key!("nbrExternalLink") })
-            .value(true);
+        json.key(if snapshot.is_internal(peer) {
+            key!("nbrInternalLink")
+        } else {
+            key!("nbrExternalLink")
+        })
+        .value(true);
         fields!(json, "bgpVersion": 4u8, "remoteRouterId": peer.router_id(), "localRouterId": info.router_id);
         fields!(json, "nbrDesc": peer.description.as_deref(), "bgpState": Word(spelling::peer_state(session.state)));
         session::negotiation(json, peer);
@@ -100,8 +129,15 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         let known = |count| Count(messages(&snapshot, count));
         fields!(json, "updatesRecv": known(session.updates), "updatesMalformed": known(session.malformed));
         fields!(json, "totalSent": known(session.sent), "totalRecv": known(session.received));
-        json.end_object().key(key!("addressFamilyInfo")).begin_object();
-        for family in Families::Every.list().iter().copied().filter(|&family| peer.has_family(family)) {
+        json.end_object()
+            .key(key!("addressFamilyInfo"))
+            .begin_object();
+        for family in Families::Every
+            .list()
+            .iter()
+            .copied()
+            .filter(|&family| peer.has_family(family))
+        {
             json.key_from(family_key(family)).begin_object();
             fields!(json, "acceptedPrefixCounter": Count(snapshot.accepted(id, family)), "sentPrefixCounter": Count(snapshot.advertised(id, family)));
             let refused = snapshot.refused(id, family);
@@ -112,11 +148,18 @@ pub(super) fn neighbors(snapshot: Snapshot, peers: Vec<PeerId>, now: u32) -> Box
         json.end_object();
         fields!(json, "connectionsEstablished": session.established, "connectionsDropped": session.dropped);
         fields!(json, "lastResetDueTo": session.last_reset.as_deref());
-        let down_since = session.since.filter(|_| !session.is_established() && session.dropped > 0);
+        let down_since = session
+            .since
+            .filter(|_| !session.is_established() && session.dropped > 0);
         fields!(json, "lastResetTimerMsecs": down_since.map(|_| 1000 * u64::from(uptime_seconds(session, now))));
         progress(json, &snapshot, peer);
         router_statistics(json, peer, None);
         json.end_object();
     };
-    list(written(|out| _ = Json::new(out).begin_object()), peers, piece, closing(1))
+    list(
+        written(|out| _ = Json::new(out).begin_object()),
+        peers,
+        piece,
+        closing(1),
+    )
 }

@@ -36,7 +36,9 @@ pub(super) struct Plain(path::LastPlainPath);
 impl PrefixValue for Plain {
     #[inline(always)]
     fn write(&mut self, json: &mut Json<'_>, context: &Context, row: &Row) {
-        in_array(json, row, |json| path::plain(json, context, row, &mut self.0));
+        in_array(json, row, |json| {
+            path::plain(json, context, row, &mut self.0)
+        });
     }
 }
 
@@ -160,7 +162,10 @@ impl<V: PrefixValue> Layout for Table<V> {
     const SHOWS_BEST_OF_NEIGHBOR: bool = V::SHOWS_BEST_OF_NEIGHBOR;
 
     fn fork(&self) -> Option<Self> {
-        Some(Table { value: V::default(), named: self.named })
+        Some(Table {
+            value: V::default(),
+            named: self.named,
+        })
     }
 
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {
@@ -173,7 +178,11 @@ impl<V: PrefixValue> Layout for Table<V> {
     }
 
     fn end(&mut self, out: &mut Vec<u8>, context: &Context) {
-        end_table(&mut Json::resume(out, context.has_rows), context, self.named);
+        end_table(
+            &mut Json::resume(out, context.has_rows),
+            context,
+            self.named,
+        );
     }
 }
 
@@ -195,7 +204,9 @@ impl Layout for OnePrefix {
         }
         self.paths.write(json, context, row);
         if row.closes {
-            json.repeat(&mut self.state, context.chunk, 0, |json| table_state(json, context));
+            json.repeat(&mut self.state, context.chunk, 0, |json| {
+                table_state(json, context)
+            });
             close_prefix(json, row, row.has_best);
         }
     }
@@ -211,11 +222,20 @@ pub(super) fn begin_exchanged(out: &mut Vec<u8>, context: &Context, direction: D
     fields!(json, "bgpTableVersion": context.snapshot.table(context.family).version(), "bgpLocalRouterId": info.router_id);
     fields!(json, "defaultLocPrf": DEFAULT_LOCAL_PREF, "localAS": info.local_as);
     table_state(json, context);
-    let key = if direction == Direction::Advertised { key!("advertisedRoutes") } else { key!("receivedRoutes") };
+    let key = if direction == Direction::Advertised {
+        key!("advertisedRoutes")
+    } else {
+        key!("receivedRoutes")
+    };
     json.key(key).begin_object().newline();
 }
 
-pub(super) fn end_exchanged(out: &mut Vec<u8>, context: &Context, direction: Direction, knows_refusals: bool) {
+pub(super) fn end_exchanged(
+    out: &mut Vec<u8>,
+    context: &Context,
+    direction: Direction,
+    knows_refusals: bool,
+) {
     let json = &mut Json::new(out);
     json.end_object();
     // FRR counts paths under the first name, and leaves the last at 0.
@@ -237,7 +257,10 @@ impl<V: PrefixValue> Layout for Exchanged<V> {
     const SHOWS_BEST_OF_NEIGHBOR: bool = V::SHOWS_BEST_OF_NEIGHBOR;
 
     fn fork(&self) -> Option<Self> {
-        Some(Exchanged { value: V::default(), ..*self })
+        Some(Exchanged {
+            value: V::default(),
+            ..*self
+        })
     }
 
     fn begin(&mut self, out: &mut Vec<u8>, context: &Context) {

@@ -16,9 +16,11 @@ fn offered(sent: bool, received: bool) -> Option<Word> {
 }
 
 fn add_path(json: &mut Json<'_>, Negotiation { sent, received, .. }: &Negotiation) {
-    let offers = Family::ALL.map(|family| (family, sent.add_path[family], received.add_path[family]));
     let offers =
-        offers.iter().filter(|(_, ours, theirs)| ours.sends || ours.receives || theirs.sends || theirs.receives);
+        Family::ALL.map(|family| (family, sent.add_path[family], received.add_path[family]));
+    let offers = offers
+        .iter()
+        .filter(|(_, ours, theirs)| ours.sends || ours.receives || theirs.sends || theirs.receives);
     if offers.clone().next().is_none() {
         return;
     }
@@ -40,14 +42,17 @@ fn add_path(json: &mut Json<'_>, Negotiation { sent, received, .. }: &Negotiatio
 
 fn graceful_restart(json: &mut Json<'_>, Negotiation { sent, received, .. }: &Negotiation) {
     fields!(json, "gracefulRestart": offered(sent.restart.is_some(), received.restart.is_some()));
-    let Some(restart) = received.restart else { return };
+    let Some(restart) = received.restart else {
+        return;
+    };
     fields!(json, "gracefulRestartRemoteTimerSec": restart.seconds);
     if restart.preserved == PerFamily::default() {
         return constants!(json, "addressFamiliesByPeer": "none");
     }
     json.key(key!("addressFamiliesByPeer")).begin_object();
-    for (family, is_preserved) in
-        Family::ALL.into_iter().filter_map(|family| Some((family, restart.preserved[family]?)))
+    for (family, is_preserved) in Family::ALL
+        .into_iter()
+        .filter_map(|family| Some((family, restart.preserved[family]?)))
     {
         fields!(json.key_from(family_key(family)).begin_object(), "preserved": is_preserved.then_some(true));
         json.end_object();
@@ -68,7 +73,10 @@ fn capabilities(json: &mut Json<'_>, negotiation: &Negotiation) {
     json.key(key!("multiprotocolExtensions")).begin_object();
     for family in Family::ALL {
         if let Some(sides) = offered(sent.families[family], received.families[family]) {
-            json.key_from(family_key(family)).begin_object().key_from(sides).value(true);
+            json.key_from(family_key(family))
+                .begin_object()
+                .key_from(sides)
+                .value(true);
             json.end_object();
         }
     }
@@ -79,7 +87,9 @@ fn capabilities(json: &mut Json<'_>, negotiation: &Negotiation) {
     if let Some(name) = &received.host_name {
         fields!(json, "rcvHostName": name.as_str(), "rcvDomainName": received.domain_name.as_deref().unwrap_or("n/a"));
     }
-    json.end_object().key(key!("softwareVersion")).begin_object();
+    json.end_object()
+        .key(key!("softwareVersion"))
+        .begin_object();
     fields!(json, "advertisedSoftwareVersion": sent.software_version.as_deref());
     fields!(json, "receivedSoftwareVersion": received.software_version.as_deref());
     json.end_object();
@@ -97,9 +107,19 @@ fn restart_mode(restart: Option<rib::Restart>) -> Word {
 }
 
 pub(super) fn negotiation(json: &mut Json<'_>, peer: &Peer) {
-    let Some(negotiation) = peer.session.negotiation.as_deref() else { return };
-    let Negotiation { sent, received, local, remote_port } = negotiation;
-    let (offered, agreed) = (u32::from(sent.hold_time), u32::from(negotiation.hold_time()));
+    let Some(negotiation) = peer.session.negotiation.as_deref() else {
+        return;
+    };
+    let Negotiation {
+        sent,
+        received,
+        local,
+        remote_port,
+    } = negotiation;
+    let (offered, agreed) = (
+        u32::from(sent.hold_time),
+        u32::from(negotiation.hold_time()),
+    );
     fields!(json, "hostname": received.host_name.as_deref(), "domainname": received.domain_name.as_deref());
     fields!(json, "bgpTimerConfiguredHoldTimeMsecs": 1000 * offered, "bgpTimerConfiguredKeepAliveIntervalMsecs": 1000 * offered / 3);
     fields!(json, "bgpTimerHoldTimeMsecs": 1000 * agreed, "bgpTimerKeepAliveIntervalMsecs": 1000 * agreed / 3);

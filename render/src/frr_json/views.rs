@@ -8,7 +8,12 @@ use crate::reply::{Reply, list, written};
 
 /// `show bgp vrfs json`.
 pub(super) fn vrfs(snapshots: Snapshots) -> Box<dyn Reply> {
-    let head = written(|out| _ = Json::new(out).begin_object().key(key!("vrfs")).begin_object());
+    let head = written(|out| {
+        _ = Json::new(out)
+            .begin_object()
+            .key(key!("vrfs"))
+            .begin_object()
+    });
     let tail = written(|out| {
         let json = &mut Json::new(out);
         fields!(json.end_object(), "totalVrfs": snapshots.len());
@@ -27,18 +32,26 @@ pub(super) fn vrfs(snapshots: Snapshots) -> Box<dyn Reply> {
 
 /// `/bgp/views`, which FRR has no twin of.
 pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
-    let head = written(|out| _ = Json::new(out).begin_object().key(key!("views")).begin_array());
+    let head = written(|out| {
+        _ = Json::new(out)
+            .begin_object()
+            .key(key!("views"))
+            .begin_array()
+    });
     let tail = written(|out| _ = Json::new(out).end_array().end_object());
     let piece = |out: &mut Vec<u8>, snapshot: Snapshot, follows: bool| {
         let (json, info) = (&mut Json::resume(out, follows), snapshot.info());
         fields!(json.begin_object(), "name": info.name.as_str());
         fields!(json, "default": !follows);
-        for (key, count) in [(key!("paths"), Totals::paths as fn(&Totals) -> u64), (key!("prefixes"), Totals::prefixes)]
-        {
+        for (key, count) in [
+            (key!("paths"), Totals::paths as fn(&Totals) -> u64),
+            (key!("prefixes"), Totals::prefixes),
+        ] {
             json.key(key).begin_object();
-            Family::ALL
-                .into_iter()
-                .for_each(|family| json.key_from(Word(family.keyword())).value(count(snapshot.table(family))));
+            Family::ALL.into_iter().for_each(|family| {
+                json.key_from(Word(family.keyword()))
+                    .value(count(snapshot.table(family)))
+            });
             json.end_object();
         }
         fields!(json, "peers": snapshot.neighbors().count(), "localAs": info.local_as, "routerId": info.router_id);
@@ -53,8 +66,9 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
             fields!(json, "sent": source.is_sent, "routerConnected": info.is_connected);
         }
         json.key(key!("gaps")).begin_object();
-        let families =
-            Family::ALL.into_iter().filter(|&family| info.monitored.is_some() || snapshot.has_family(family));
+        let families = Family::ALL
+            .into_iter()
+            .filter(|&family| info.monitored.is_some() || snapshot.has_family(family));
         for (family, gap) in families.filter_map(|family| Some((family, snapshot.gap(family)?))) {
             json.key_from(Word(family.keyword())).value(gap);
         }

@@ -35,7 +35,9 @@ fn push_left(out: &mut Vec<u8>, width: usize, indent: usize, write: impl FnOnce(
 
 #[inline(always)]
 fn push_right(out: &mut Vec<u8>, width: usize, number: Option<u32>) {
-    let digits = number.map_or(0, |number| number.checked_ilog10().unwrap_or(0) as usize + 1);
+    let digits = number.map_or(0, |number| {
+        number.checked_ilog10().unwrap_or(0) as usize + 1
+    });
     push_spaces(out, width.saturating_sub(digits));
     if let Some(number) = number {
         push_decimal(out, number);
@@ -63,8 +65,16 @@ impl Layout for Columns {
 
     fn begin(&mut self, out: &mut Vec<u8>, _: &Context) {
         let (network, next_hop) = if self.wide { (45, 42) } else { (17, 20) };
-        line!(out, "{STATUS_CODES}\n{NEXT_HOP_CODES}\n{ORIGIN_CODES}\n{RPKI_CODES}\n");
-        line!(out, "     {:network$}{:next_hop$}Metric LocPrf Weight Path", "Network", "Next Hop");
+        line!(
+            out,
+            "{STATUS_CODES}\n{NEXT_HOP_CODES}\n{ORIGIN_CODES}\n{RPKI_CODES}\n"
+        );
+        line!(
+            out,
+            "     {:network$}{:next_hop$}Metric LocPrf Weight Path",
+            "Network",
+            "Next Hop"
+        );
     }
 
     #[inline(always)]
@@ -78,7 +88,11 @@ impl Layout for Columns {
         let status = [
             b" VIN"[path.validity as usize],
             valid,
-            if row.is_multipath && !exchanged { b'=' } else { mark(row.best.is_some(), b'>') },
+            if row.is_multipath && !exchanged {
+                b'='
+            } else {
+                mark(row.best.is_some(), b'>')
+            },
             mark(internal && !exchanged, b'i'),
             b' ',
         ];
@@ -93,7 +107,9 @@ impl Layout for Columns {
             }
         });
         let hop = attrs.next_hop(context.family);
-        push_left(out, next_hop, 38, |out| push_address(out, hop.link_local.map_or(hop.address, Into::into)));
+        push_left(out, next_hop, 38, |out| {
+            push_address(out, hop.link_local.map_or(hop.address, Into::into))
+        });
         push_right(out, metric, attrs.med());
         push_right(out, 7, attrs.local_pref(internal));
         out.extend_from_slice(b"      0 ");
@@ -108,7 +124,9 @@ impl Layout for Columns {
         out.push(b'\n');
         match path.prefix.evpn() {
             Some(route) => labeled::evpn_lines(out, route, attrs),
-            None if context.family.safi() == Safi::Vpn && !exchanged => labeled::vpn_line(out, row, attrs),
+            None if context.family.safi() == Safi::Vpn && !exchanged => {
+                labeled::vpn_line(out, row, attrs)
+            }
             None => {}
         }
     }

@@ -15,19 +15,31 @@ use crate::text::{push_address, push_decimal, push_destination, push_ipv4, push_
 
 /// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
 const REMARKS: [(u16, &str); 13] = [
-    (1, "accept own local route exported and imported in different VRF"),
+    (
+        1,
+        "accept own local route exported and imported in different VRF",
+    ),
     (2, "mark translated RTs for VPNv4 route filtering"),
     (3, "attach RT as-is for VPNv4 route filtering"),
     (4, "mark translated RTs for VPNv6 route filtering"),
     (5, "attach RT as-is for VPNv6 route filtering"),
-    (6, "mark routes to be retained for a longer time. Requires support for Long-lived BGP Graceful Restart"),
-    (7, "mark routes to not be treated according to Long-lived BGP Graceful Restart operations"),
+    (
+        6,
+        "mark routes to be retained for a longer time. Requires support for Long-lived BGP Graceful Restart",
+    ),
+    (
+        7,
+        "mark routes to not be treated according to Long-lived BGP Graceful Restart operations",
+    ),
     (8, "accept local nexthop"),
     (666, "inform peer to blackhole prefix"),
     (0xff01, "not advertised to EBGP peer"),
     (0xff02, "not advertised to any peer"),
     (0xff03, "not advertised outside local AS"),
-    (0xff04, "inform EBGP peer not to advertise to their EBGP peers"),
+    (
+        0xff04,
+        "inform EBGP peer not to advertise to their EBGP peers",
+    ),
 ];
 
 #[inline(always)]
@@ -60,8 +72,13 @@ fn put_list<T>(
 /// The place in [`REMARKS`] of the first remark that a path calls for.
 #[inline(always)]
 fn remark(attrs: Attrs<'_>) -> Option<usize> {
-    let well_known = attrs.communities().rev().take_while(|&community| community >= GRACEFUL_SHUTDOWN);
-    well_known.filter_map(|community| REMARKS.iter().position(|&(low, _)| low == community as u16)).min()
+    let well_known = attrs
+        .communities()
+        .rev()
+        .take_while(|&community| community >= GRACEFUL_SHUTDOWN);
+    well_known
+        .filter_map(|community| REMARKS.iter().position(|&(low, _)| low == community as u16))
+        .min()
 }
 
 pub(super) struct Detail {
@@ -72,7 +89,10 @@ pub(super) struct Detail {
 
 impl Detail {
     pub fn new(heading_for_each_path: bool) -> Detail {
-        Detail { heading_for_each_path, remark: None }
+        Detail {
+            heading_for_each_path,
+            remark: None,
+        }
     }
 
     #[inline(always)]
@@ -83,7 +103,11 @@ impl Detail {
             out.push(b':');
         }
         push_destination(out, row.path.prefix);
-        put_number(out, ", version ", Some(row.prefix_version).filter(|_| context.family.safi() != Safi::Evpn));
+        put_number(
+            out,
+            ", version ",
+            Some(row.prefix_version).filter(|_| context.family.safi() != Safi::Evpn),
+        );
         // The label that a router has given it is not known here.
         if context.family.safi() == Safi::Vpn && context.snapshot.kind().is_none() {
             put(out, "\nnot allocated");
@@ -130,7 +154,10 @@ impl Layout for Detail {
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
         if row.opens {
-            let siblings = following.iter().take_while(|next| !next.opens).map(|next| snapshot.attrs(next.path.attrs));
+            let siblings = following
+                .iter()
+                .take_while(|next| !next.opens)
+                .map(|next| snapshot.attrs(next.path.attrs));
             self.remark = siblings.chain([attrs]).filter_map(remark).min();
         }
         if row.opens || self.heading_for_each_path {
@@ -141,7 +168,14 @@ impl Layout for Detail {
         if evpn.is_some() {
             labeled::evpn_route(out, row, attrs);
         }
-        put(out, if attrs.as_path().is_empty() { "  Local" } else { "  " });
+        put(
+            out,
+            if attrs.as_path().is_empty() {
+                "  Local"
+            } else {
+                "  "
+            },
+        );
         attrs.as_path().push_text(out);
         if path.is_stale {
             put(out, ", (stale)");
@@ -175,7 +209,14 @@ impl Layout for Detail {
         put_number(out, ", metric ", attrs.med());
         put_number(out, ", localpref ", attrs.local_pref(internal));
         put_number(out, ", aigp-metric ", attrs.aigp());
-        put(out, if internal { ", valid, internal" } else { ", valid, external" });
+        put(
+            out,
+            if internal {
+                ", valid, internal"
+            } else {
+                ", valid, external"
+            },
+        );
         if attrs.is_atomic_aggregate() {
             put(out, ", atomic-aggregate");
         }
@@ -203,9 +244,24 @@ impl Layout for Detail {
         }
         out.push(b'\n');
 
-        put_list(out, "      Community: ", attrs.communities(), push_community);
-        put_list(out, "      Extended Community: ", attrs.extended_communities().iter(), push_extended);
-        put_list(out, "      Large Community: ", attrs.large_communities(), push_large);
+        put_list(
+            out,
+            "      Community: ",
+            attrs.communities(),
+            push_community,
+        );
+        put_list(
+            out,
+            "      Extended Community: ",
+            attrs.extended_communities().iter(),
+            push_extended,
+        );
+        put_list(
+            out,
+            "      Large Community: ",
+            attrs.large_communities(),
+            push_large,
+        );
         if let Some(originator) = attrs.originator_id() {
             put(out, "      Originator: ");
             push_ipv4(out, originator);

@@ -52,7 +52,13 @@ pub(super) fn vpn_line(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
     push_decimal(out, row.path.label.mpls());
     if let Some(service) = attrs.prefix_sid().l3_service {
         let [block, node, function, argument, ..] = service.structure;
-        push_formatted(out, format_args!(" sid={} sid_structure=[{block},{node},{function},{argument}]", service.sid));
+        push_formatted(
+            out,
+            format_args!(
+                " sid={} sid_structure=[{block},{node},{function},{argument}]",
+                service.sid
+            ),
+        );
     }
     out.extend_from_slice(b" type=bgp, subtype=0\n");
 }
@@ -76,7 +82,12 @@ pub(super) fn evpn_route(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
     push_destination(out, row.path.prefix);
     if row.path.label != Label::NONE && attrs.label_use() != LabelUse::Sid {
         out.extend_from_slice(b" VNI ");
-        push_joined(out, attrs.labels(row.path.label).map(Label::vni), b'/', push_decimal);
+        push_joined(
+            out,
+            attrs.labels(row.path.label).map(Label::vni),
+            b'/',
+            push_decimal,
+        );
     }
     if let Some(gateway) = attrs.details().gateway {
         push_formatted(out, format_args!(" Gateway IP {gateway}"));
@@ -88,10 +99,16 @@ pub(super) fn evpn_route(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
 pub(super) fn labels(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
     if row.path.prefix.evpn().is_none() {
         out.extend_from_slice(b"      Remote labels: ");
-        push_joined(out, attrs.labels(row.path.label).map(Label::mpls), b'/', push_decimal);
+        push_joined(
+            out,
+            attrs.labels(row.path.label).map(Label::mpls),
+            b'/',
+            push_decimal,
+        );
         out.push(b'\n');
     }
-    if let Some(RouteService { service, .. }) = attrs.srv6_service(row.path.prefix, row.path.label) {
+    if let Some(RouteService { service, .. }) = attrs.srv6_service(row.path.prefix, row.path.label)
+    {
         let [block, node, function, argument, length, offset] = service.structure;
         line!(
             out,
@@ -107,7 +124,9 @@ pub(super) fn labels(out: &mut Vec<u8>, row: &Row, attrs: Attrs<'_>) {
 /// Its last line.
 pub(super) fn tunnel(out: &mut Vec<u8>, attrs: Attrs<'_>) {
     if let Some(tunnel) = attrs.pmsi_tunnel() {
-        let endpoint = tunnel.endpoint.map_or(String::new(), |endpoint| format!(" ID:{endpoint}"));
+        let endpoint = tunnel
+            .endpoint
+            .map_or(String::new(), |endpoint| format!(" ID:{endpoint}"));
         line!(
             out,
             "      PMSI Tunnel Type: {}, label: {}{endpoint}",

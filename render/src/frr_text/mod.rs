@@ -10,7 +10,10 @@ mod session;
 
 use std::net::IpAddr;
 
-use rib::{Caveat, Caveats, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Reason, Row, Snapshot, Snapshots};
+use rib::{
+    Caveat, Caveats, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Reason, Row,
+    Snapshot, Snapshots,
+};
 
 use self::columns::{Columns, Repeats};
 use self::labeled::Headings;
@@ -32,19 +35,32 @@ fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, family: Family) {
 }
 
 /// The same, and for a router's view who chose the best paths.
-fn table_state(out: &mut Vec<u8>, Context { snapshot, family, .. }: &Context) {
+fn table_state(
+    out: &mut Vec<u8>,
+    Context {
+        snapshot, family, ..
+    }: &Context,
+) {
     view_state(out, snapshot, *family);
     if snapshot.follows_loc_rib(*family) {
         line!(out, "% Best paths are from the router's Loc-RIB");
     } else if snapshot.kind().is_some() {
-        line!(out, "% Best paths are computed here, and may not be the router's");
+        line!(
+            out,
+            "% Best paths are computed here, and may not be the router's"
+        );
     }
     // Of files and BGP these are always so, or were asked for, and without them the text is FRR's byte for byte.
     let goes_without_saying = |doubt: &Reason| {
         snapshot.kind().is_none()
-            && [Caveat::BestPathsGuessed, Caveat::FromArchive].map(Caveats::from).contains(&doubt.caveats)
+            && [Caveat::BestPathsGuessed, Caveat::FromArchive]
+                .map(Caveats::from)
+                .contains(&doubt.caveats)
     };
-    for doubt in caveats::of_routes(snapshot, *family).iter().filter(|doubt| !goes_without_saying(doubt)) {
+    for doubt in caveats::of_routes(snapshot, *family)
+        .iter()
+        .filter(|doubt| !goes_without_saying(doubt))
+    {
         caveats::write_note(out, doubt);
     }
 }
@@ -74,7 +90,11 @@ impl<L: Layout> Layout for Table<L> {
 
     fn fork(&self) -> Option<Self> {
         let headings = self.headings.is_some().then(Headings::default);
-        Some(Table { rows: self.rows.fork()?, exchanged: self.exchanged, headings })
+        Some(Table {
+            rows: self.rows.fork()?,
+            exchanged: self.exchanged,
+            headings,
+        })
     }
 
     fn follows_distinguishers(&self) -> bool {
@@ -94,9 +114,20 @@ impl<L: Layout> Layout for Table<L> {
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
         if !context.has_rows {
-            let (info, version) = (context.snapshot.info(), context.snapshot.table(context.family).version());
-            line!(out, "BGP table version is {version}, local router ID is {}, vrf id 0", info.router_id);
-            line!(out, "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}", info.local_as);
+            let (info, version) = (
+                context.snapshot.info(),
+                context.snapshot.table(context.family).version(),
+            );
+            line!(
+                out,
+                "BGP table version is {version}, local router ID is {}, vrf id 0",
+                info.router_id
+            );
+            line!(
+                out,
+                "Default local pref {DEFAULT_LOCAL_PREF}, local AS {}",
+                info.local_as
+            );
             self.rows.begin(out, context);
         }
 
@@ -111,24 +142,51 @@ impl<L: Layout> Layout for Table<L> {
             (0, 0, false) => line!(out, "No BGP prefixes displayed, 0 exist"),
             (0, ..) => {}
             (paths, _, true) if context.written.refused > 0 => {
-                line!(out, "\nTotal number of prefixes {paths} ({} filtered)", context.written.refused)
+                line!(
+                    out,
+                    "\nTotal number of prefixes {paths} ({} filtered)",
+                    context.written.refused
+                )
             }
-            (paths, _, true) => line!(out, "\nTotal number of prefixes {paths}, total number of paths 0"),
-            (_, all, false) => line!(out, "\nDisplayed {} routes and {all} total paths", context.written.prefixes),
+            (paths, _, true) => line!(
+                out,
+                "\nTotal number of prefixes {paths}, total number of paths 0"
+            ),
+            (_, all, false) => line!(
+                out,
+                "\nDisplayed {} routes and {all} total paths",
+                context.written.prefixes
+            ),
         }
         more_routes(out, context);
     }
 }
 
 fn table(source: Source, style: Style, exchanged: bool) -> Box<dyn Reply> {
-    let headings = source.context.family.has_distinguishers().then(Headings::default);
-    let columns =
-        Columns { wide: style == Style::Wide, repeats: if exchanged { Repeats::Prefix } else { Repeats::Nothing } };
+    let headings = source
+        .context
+        .family
+        .has_distinguishers()
+        .then(Headings::default);
+    let columns = Columns {
+        wide: style == Style::Wide,
+        repeats: if exchanged {
+            Repeats::Prefix
+        } else {
+            Repeats::Nothing
+        },
+    };
     match style {
-        Style::Detail | Style::Grouped => {
-            source.laid_out(Table { rows: detail::Detail::new(true), exchanged, headings })
-        }
-        _ => source.laid_out(Table { rows: columns, exchanged, headings }),
+        Style::Detail | Style::Grouped => source.laid_out(Table {
+            rows: detail::Detail::new(true),
+            exchanged,
+            headings,
+        }),
+        _ => source.laid_out(Table {
+            rows: columns,
+            exchanged,
+            headings,
+        }),
     }
 }
 
@@ -137,8 +195,12 @@ pub(crate) struct FrrText;
 impl Documents for FrrText {
     fn routes(&self, source: Source, style: Style, named: bool) -> Box<dyn Reply> {
         match (source.context.family, style) {
-            (Family::Evpn, Style::Detail | Style::Grouped) => self.evpn_routes(source, EvpnStyle::Detail),
-            (Family::Evpn, _) => source.laid_out(evpn::Listing::new(named.then_some(EvpnStyle::Plain))),
+            (Family::Evpn, Style::Detail | Style::Grouped) => {
+                self.evpn_routes(source, EvpnStyle::Detail)
+            }
+            (Family::Evpn, _) => {
+                source.laid_out(evpn::Listing::new(named.then_some(EvpnStyle::Plain)))
+            }
             _ => table(source, style, false),
         }
     }
@@ -171,7 +233,13 @@ impl Documents for FrrText {
         source.tallied(counts::statistics)
     }
 
-    fn summary(&self, snapshot: Snapshot, of: (Family, bool), choice: PeerChoice, now: u32) -> Box<dyn Reply> {
+    fn summary(
+        &self,
+        snapshot: Snapshot,
+        of: (Family, bool),
+        choice: PeerChoice,
+        now: u32,
+    ) -> Box<dyn Reply> {
         peers::summary(snapshot, of, choice, now)
     }
 
@@ -181,7 +249,13 @@ impl Documents for FrrText {
 
     fn vrfs(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         let head = b"Type  Id     routerId          #PeersCfg  #PeersEstb  Name\n".to_vec();
-        let tail = written(|out| line!(out, "\nTotal number of VRFs (including default): {}", snapshots.len()));
+        let tail = written(|out| {
+            line!(
+                out,
+                "\nTotal number of VRFs (including default): {}",
+                snapshots.len()
+            )
+        });
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
             let (name, router_id) = (snapshot.name(), snapshot.info().router_id);
             let kind = if name == DEFAULT_VIEW { "DFLT" } else { "VRF" };
@@ -197,15 +271,27 @@ impl Documents for FrrText {
 
     fn views(&self, snapshots: Snapshots) -> Box<dyn Reply> {
         let piece = |out: &mut Vec<u8>, snapshot: Snapshot, _| {
-            line!(out, "\t{} (AS{})", snapshot.name(), snapshot.info().local_as)
+            line!(
+                out,
+                "\t{} (AS{})",
+                snapshot.name(),
+                snapshot.info().local_as
+            )
         };
-        list(b"Defined BGP views:\n".to_vec(), snapshots.into_each(), piece, Vec::new())
+        list(
+            b"Defined BGP views:\n".to_vec(),
+            snapshots.into_each(),
+            piece,
+            Vec::new(),
+        )
     }
 
     fn join(&self, parts: Sections) -> Box<dyn Reply> {
         let heading = |heading| match heading {
             Heading::View(name) => fixed(format!("\nInstance {name}:\n")),
-            Heading::Family(family) => fixed(format!("\nFor address family: {}\n", family_name(family))),
+            Heading::Family(family) => {
+                fixed(format!("\nFor address family: {}\n", family_name(family)))
+            }
         };
         chain(parts.flat_map(move |(about, part)| [heading(about), part]))
     }

@@ -35,7 +35,9 @@ impl Basis {
             UpstreamAs => Basis::Number(|attrs, _| attrs.as_path().upstream()),
             AsPathLength => Basis::Number(|attrs, _| Some(attrs.hops().into())),
             Med => Basis::Number(|attrs, _| attrs.med()),
-            NextHop | AsPath | Origin | Communities | LargeCommunities | ExtendedCommunities => Basis::Attrs,
+            NextHop | AsPath | Origin | Communities | LargeCommunities | ExtendedCommunities => {
+                Basis::Attrs
+            }
             LocalPref => Basis::PeerAndAttrs,
             Rpki | LastUpdate | Stale => Basis::Rest,
             _ => return None,
@@ -72,7 +74,11 @@ impl Marker {
 
     fn new(dimension: Dimension) -> Option<Marker> {
         let recent = vec![(u64::MAX, 0); 1 << Marker::RECENT_BITS].into();
-        Some(Marker { basis: Basis::of(dimension)?, recent, by_prefix: [(0, 0); 64] })
+        Some(Marker {
+            basis: Basis::of(dimension)?,
+            recent,
+            by_prefix: [(0, 0); 64],
+        })
     }
 
     fn read_prefixes(&mut self, axis: &mut Axis, context: &Context, bundles: Bundles<'_>) {
@@ -87,7 +93,9 @@ impl Marker {
         let mut unmatched = known;
         while let Some(first) = bits(unmatched).next() {
             let is_alike = |&at: &usize| self.by_prefix[at].0 == self.by_prefix[first].0;
-            let alike = bits(unmatched).filter(is_alike).fold(0, |alike, at| alike | 1 << at);
+            let alike = bits(unmatched)
+                .filter(is_alike)
+                .fold(0, |alike, at| alike | 1 << at);
             bits(alike).for_each(|at| self.by_prefix[at].1 = alike);
             unmatched &= !alike;
         }
@@ -96,7 +104,10 @@ impl Marker {
     /// That of a bundle at the lowest of `prefixes`, which keeps only those that have the same.
     #[inline(always)]
     fn mark(&self, context: &Context, bundle: &Bundle, prefixes: &mut u64) -> u64 {
-        let (peer, attrs) = (bundle.peer.index() as u64, u64::from(bundle.attrs().number()));
+        let (peer, attrs) = (
+            bundle.peer.index() as u64,
+            u64::from(bundle.attrs().number()),
+        );
         match self.basis {
             Basis::Prefix => {
                 let (value, alike) = self.by_prefix[prefixes.trailing_zeros() as usize % 64];
@@ -104,12 +115,17 @@ impl Marker {
                 value.into()
             }
             Basis::Peer => peer,
-            Basis::Number(read) => read(context.snapshot.attrs(bundle.attrs()), context.snapshot.info().local_as)
-                .map_or(1 << 32, u64::from),
+            Basis::Number(read) => read(
+                context.snapshot.attrs(bundle.attrs()),
+                context.snapshot.info().local_as,
+            )
+            .map_or(1 << 32, u64::from),
             Basis::Attrs => attrs,
             Basis::PeerAndAttrs => peer << 32 | attrs,
             Basis::Rest => {
-                u64::from(bundle.updated()) << 3 | (bundle.validity() as u64) << 1 | u64::from(bundle.is_stale)
+                u64::from(bundle.updated()) << 3
+                    | (bundle.validity() as u64) << 1
+                    | u64::from(bundle.is_stale)
             }
         }
     }
@@ -158,8 +174,15 @@ impl Divider {
 
     /// `None` if an axis takes rows.
     pub fn new(axes: &[Axis]) -> Option<Divider> {
-        let markers = axes.iter().map(|axis| Marker::new(axis.dimension)).collect::<Option<_>>()?;
-        Some(Divider { markers, shares: Vec::new(), places: vec![0; 1 << Divider::PLACE_BITS].into() })
+        let markers = axes
+            .iter()
+            .map(|axis| Marker::new(axis.dimension))
+            .collect::<Option<_>>()?;
+        Some(Divider {
+            markers,
+            shares: Vec::new(),
+            places: vec![0; 1 << Divider::PLACE_BITS].into(),
+        })
     }
 
     /// Replaces the shares with those of a step.
@@ -174,17 +197,34 @@ impl Divider {
                 Basis::Number(_) | Basis::Attrs | Basis::PeerAndAttrs => reads_attrs = true,
             }
         }
-        let mut ahead = bundles.list.iter().take(if reads_attrs { usize::MAX } else { 0 });
-        ahead.by_ref().take(LEAD).for_each(|bundle| bundles.warm(bundle));
+        let mut ahead = bundles
+            .list
+            .iter()
+            .take(if reads_attrs { usize::MAX } else { 0 });
+        ahead
+            .by_ref()
+            .take(LEAD)
+            .for_each(|bundle| bundles.warm(bundle));
         self.shares.clear();
         for (at, bundle) in bundles.list.iter().enumerate() {
-            ahead.next().into_iter().for_each(|bundle| bundles.warm(bundle));
+            ahead
+                .next()
+                .into_iter()
+                .for_each(|bundle| bundles.warm(bundle));
             let mut rest = bundle.prefixes();
             while rest != 0 {
                 let mut prefixes = rest;
                 let first = self.markers[0].mark(context, bundle, &mut prefixes);
-                let second = self.markers.get(1).map_or(0, |marker| marker.mark(context, bundle, &mut prefixes));
-                self.add(Share { marks: [first, second], bundle: at, prefixes, paths: prefixes.count_ones().into() });
+                let second = self
+                    .markers
+                    .get(1)
+                    .map_or(0, |marker| marker.mark(context, bundle, &mut prefixes));
+                self.add(Share {
+                    marks: [first, second],
+                    bundle: at,
+                    prefixes,
+                    paths: prefixes.count_ones().into(),
+                });
                 rest &= !prefixes;
             }
         }
@@ -192,8 +232,15 @@ impl Divider {
 
     #[inline(always)]
     fn add(&mut self, new: Share) {
-        let place = &mut self.places[place_of(new.marks[0] ^ new.marks[1].rotate_left(24), Divider::PLACE_BITS)];
-        match self.shares.get_mut(*place as usize).filter(|share| share.marks == new.marks) {
+        let place = &mut self.places[place_of(
+            new.marks[0] ^ new.marks[1].rotate_left(24),
+            Divider::PLACE_BITS,
+        )];
+        match self
+            .shares
+            .get_mut(*place as usize)
+            .filter(|share| share.marks == new.marks)
+        {
             Some(share) => {
                 share.prefixes |= new.prefixes;
                 share.paths += new.paths;
@@ -207,10 +254,18 @@ impl Divider {
 
     /// Gives each axis the values of a share.
     #[inline(always)]
-    pub fn present(&mut self, axes: &mut [Axis], context: &Context, bundles: Bundles<'_>, share: Share) {
+    pub fn present(
+        &mut self,
+        axes: &mut [Axis],
+        context: &Context,
+        bundles: Bundles<'_>,
+        share: Share,
+    ) {
         let bundle = &bundles.list[share.bundle];
         for ((marker, axis), mark) in self.markers.iter_mut().zip(axes).zip(share.marks) {
-            marker.recall(axis, mark, |axis| axis.read(context, &bundles.row(bundle, bundle.prefixes())));
+            marker.recall(axis, mark, |axis| {
+                axis.read(context, &bundles.row(bundle, bundle.prefixes()))
+            });
         }
     }
 }

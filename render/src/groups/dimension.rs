@@ -20,14 +20,26 @@ pub enum Dimension {
 
 const ITEMS: [(&str, Fragment, Column); 3] = [
     ("community", key!("community"), Column::Communities),
-    ("largeCommunity", key!("largeCommunity"), Column::LargeCommunities),
-    ("extendedCommunity", key!("extendedCommunity"), Column::ExtendedCommunities),
+    (
+        "largeCommunity",
+        key!("largeCommunity"),
+        Column::LargeCommunities,
+    ),
+    (
+        "extendedCommunity",
+        key!("extendedCommunity"),
+        Column::ExtendedCommunities,
+    ),
 ];
 
 impl Dimension {
     /// Each that a path has.
     pub fn of_paths() -> impl Iterator<Item = Dimension> {
-        Column::ALL.iter().copied().map(Dimension::Column).chain(ITEMS.map(|(.., column)| Dimension::Item(column)))
+        Column::ALL
+            .iter()
+            .copied()
+            .map(Dimension::Column)
+            .chain(ITEMS.map(|(.., column)| Dimension::Item(column)))
     }
 
     /// The column that it reads.
@@ -40,7 +52,9 @@ impl Dimension {
 
     pub(super) fn name_and_key(self) -> (&'static str, Fragment) {
         match self {
-            Dimension::Item(list) if let Some(&(name, key, _)) = ITEMS.iter().find(|item| item.2 == list) => {
+            Dimension::Item(list)
+                if let Some(&(name, key, _)) = ITEMS.iter().find(|item| item.2 == list) =>
+            {
                 (name, key)
             }
             Dimension::Column(column) | Dimension::Item(column) => (column.name(), column.key()),

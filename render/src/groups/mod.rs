@@ -30,6 +30,8 @@ pub struct Grouping {
 impl Grouping {
     /// Whether it takes a ranking of each prefix's paths.
     pub(crate) fn reads_best(&self) -> bool {
-        self.dimensions.iter().any(|dimension| dimension.column().is_some_and(crate::Column::is_of_ranking))
+        self.dimensions
+            .iter()
+            .any(|dimension| dimension.column().is_some_and(crate::Column::is_of_ranking))
     }
 }

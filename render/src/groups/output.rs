@@ -36,7 +36,9 @@ impl Order {
     fn sort_on(&mut self, compare: impl Fn(u32, u32) -> Ordering) {
         const MOST_SORTED: usize = 4096;
         let start = self.cuts.last().copied().unwrap_or(0);
-        let (part, reversed) = (&mut self.groups[start..], |&a: &u32, &b: &u32| compare(b, a));
+        let (part, reversed) = (&mut self.groups[start..], |&a: &u32, &b: &u32| {
+            compare(b, a)
+        });
         if part.len() > MOST_SORTED {
             self.cuts.push(start + part.len() / 2);
             part.select_nth_unstable_by(part.len() / 2, reversed);
@@ -68,19 +70,32 @@ struct Listing<C, S> {
 /// The largest comes first, and among equals that with the lower values.
 fn compare<T: Totals>(groups: &Groups<T>, timeline: Option<usize>, [a, b]: [u32; 2]) -> Ordering {
     let by_value = |axis: usize| {
-        let [a, b] = [a, b].map(|group| groups.axes[axis].values.get(groups.values_of(group)[axis]));
+        let [a, b] =
+            [a, b].map(|group| groups.axes[axis].values.get(groups.values_of(group)[axis]));
         // So numbers are in their order.
         (a.len(), a).cmp(&(b.len(), b))
     };
     let size = |group: u32| groups.totals[group as usize].size();
-    let by_values = || (0..groups.axes.len()).map(by_value).find(|order| order.is_ne()).unwrap_or(Ordering::Equal);
-    timeline.map_or(Ordering::Equal, by_value).then(size(b).cmp(&size(a))).then_with(by_values)
+    let by_values = || {
+        (0..groups.axes.len())
+            .map(by_value)
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
+    };
+    timeline
+        .map_or(Ordering::Equal, by_value)
+        .then(size(b).cmp(&size(a)))
+        .then_with(by_values)
 }
 
 fn write<S: Syntax, T: Totals>(out: &mut Vec<u8>, groups: &Groups<T>, group: u32) {
     let mut line = Line::<S>::begin(out);
     for (axis, value) in groups.axes.iter().zip(groups.values_of(group)) {
-        line.repack(axis.dimension.name_and_key().1, axis.dimension.kind(), axis.values.get(value));
+        line.repack(
+            axis.dimension.name_and_key().1,
+            axis.dimension.kind(),
+            axis.values.get(value),
+        );
     }
     for (at, &(_, key)) in T::NAMES.iter().enumerate() {
         line.number(key, Some(groups.totals[group as usize].count(at)));
@@ -93,7 +108,11 @@ impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
         let Some(order) = &mut self.order else {
             if self.counter.count()? == Progress::Done {
                 let count = self.counter.groups().totals.len();
-                self.order = Some(Order { groups: (0..count as u32).collect(), cuts: Vec::new(), sorted: count });
+                self.order = Some(Order {
+                    groups: (0..count as u32).collect(),
+                    cuts: Vec::new(),
+                    sorted: count,
+                });
             }
             return Ok(Progress::More);
         };
@@ -103,31 +122,63 @@ impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
             order.sort_on(|a, b| compare(groups, self.timeline, [a, b]));
         }
         while self.room > 0 && out.len() < CHUNK_BYTES {
-            let Some(group) = order.pop_sorted() else { break };
+            let Some(group) = order.pop_sorted() else {
+                break;
+            };
             write::<S, _>(out, groups, group);
             self.room -= 1;
         }
-        Ok(if self.room == 0 || order.groups.is_empty() { Progress::Done } else { Progress::More })
+        Ok(if self.room == 0 || order.groups.is_empty() {
+            Progress::Done
+        } else {
+            Progress::More
+        })
     }
 }
 
 pub(crate) fn reply<C: Counter>(grouping: &Grouping, format: Format, counter: C) -> Box<dyn Reply> {
-    fn listing<C: Counter, S: Syntax>(grouping: &Grouping, counter: C, heading: Vec<u8>, syntax: S) -> Box<dyn Reply> {
-        let time = grouping.dimensions.iter().position(|dimension| matches!(dimension, Dimension::Time(_)));
-        let (timeline, room) = (time.filter(|_| grouping.top.is_none()), grouping.top.unwrap_or(u64::MAX));
-        Box::new(Listing { counter, order: None, timeline, room, heading, _syntax: syntax })
+    fn listing<C: Counter, S: Syntax>(
+        grouping: &Grouping,
+        counter: C,
+        heading: Vec<u8>,
+        syntax: S,
+    ) -> Box<dyn Reply> {
+        let time = grouping
+            .dimensions
+            .iter()
+            .position(|dimension| matches!(dimension, Dimension::Time(_)));
+        let (timeline, room) = (
+            time.filter(|_| grouping.top.is_none()),
+            grouping.top.unwrap_or(u64::MAX),
+        );
+        Box::new(Listing {
+            counter,
+            order: None,
+            timeline,
+            room,
+            heading,
+            _syntax: syntax,
+        })
     }
-    let values = grouping.dimensions.iter().map(|dimension| (dimension.name(), dimension.kind()));
-    let cells = values.chain(C::Totals::NAMES.iter().map(|&(name, _)| (name, Kind::Number)));
+    let values = grouping
+        .dimensions
+        .iter()
+        .map(|dimension| (dimension.name(), dimension.kind()));
+    let cells = values.chain(
+        C::Totals::NAMES
+            .iter()
+            .map(|&(name, _)| (name, Kind::Number)),
+    );
     let mut heading = Vec::new();
     match format {
         Format::Csv => {
             push_heading(&mut heading, cells.map(|(name, _)| name));
             listing(grouping, counter, heading, Csv)
         }
-        Format::Parquet => {
-            parquet::file(cells.map(|(name, kind)| (name.into(), kind)), listing(grouping, counter, heading, Packed))
-        }
+        Format::Parquet => parquet::file(
+            cells.map(|(name, kind)| (name.into(), kind)),
+            listing(grouping, counter, heading, Packed),
+        ),
         _ => listing(grouping, counter, heading, Ndjson),
     }
 }

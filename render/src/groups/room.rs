@@ -26,9 +26,12 @@ impl Room {
         if groups > self.most {
             return Err(ReplyError::TooManyGroups(self.most));
         }
-        let Some(more @ 1..) = groups.checked_sub(self.held) else { return Ok(()) };
+        let Some(more @ 1..) = groups.checked_sub(self.held) else {
+            return Ok(());
+        };
         let raised = |all: usize| Some(all + more).filter(|&all| all <= SHARES * self.most);
-        HELD.fetch_update(Relaxed, Relaxed, raised).map_err(|_| ReplyError::GroupsElsewhere)?;
+        HELD.fetch_update(Relaxed, Relaxed, raised)
+            .map_err(|_| ReplyError::GroupsElsewhere)?;
         self.held = groups;
         Ok(())
     }

@@ -56,24 +56,35 @@ struct Counting {
 impl Counting {
     fn add_row(&mut self, context: &Context, row: &Row) -> Result<(), ReplyError> {
         self.round += u64::from(row.opens);
-        self.groups.axes.iter_mut().for_each(|axis| axis.read(context, row));
+        self.groups
+            .axes
+            .iter_mut()
+            .for_each(|axis| axis.read(context, row));
         self.groups.count(|totals| totals.add(self.round, 1, 1))
     }
 
     fn add_bundles(&mut self, context: &Context, bundles: Bundles<'_>) -> Result<(), ReplyError> {
-        let Some(divider) = &mut self.divider else { return Ok(()) };
+        let Some(divider) = &mut self.divider else {
+            return Ok(());
+        };
         self.round += 1;
         divider.divide(&mut self.groups.axes, context, bundles);
         for at in 0..divider.shares.len() {
             let share = divider.shares[at];
             divider.present(&mut self.groups.axes, context, bundles, share);
-            self.groups.count(|totals| totals.add(self.round, share.prefixes, share.paths))?;
+            self.groups
+                .count(|totals| totals.add(self.round, share.prefixes, share.paths))?;
         }
         Ok(())
     }
 
     /// Counts the rows of the last step, or else takes another. Returns `false` at the end of the table.
-    fn advance(&mut self, Source { context, cursor, .. }: &mut Source) -> Result<bool, ReplyError> {
+    fn advance(
+        &mut self,
+        Source {
+            context, cursor, ..
+        }: &mut Source,
+    ) -> Result<bool, ReplyError> {
         if cursor.rows().is_empty() {
             if cursor.is_finished() {
                 return Ok(false);
@@ -84,7 +95,10 @@ impl Counting {
                 self.add_bundles(context, cursor.bundles(&context.snapshot, bundles)?)?;
             }
         }
-        cursor.rows().iter().try_for_each(|row| self.add_row(context, row))?;
+        cursor
+            .rows()
+            .iter()
+            .try_for_each(|row| self.add_row(context, row))?;
         cursor.consume(cursor.rows().len());
         Ok(true)
     }
@@ -103,7 +117,9 @@ impl<I: Iterator<Item = Source> + Send + 'static> Counter for Tables<I> {
     fn count(&mut self) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
         let Some(source) = &mut self.current else {
-            let Some(mut next) = self.later.next() else { return Ok(Progress::Done) };
+            let Some(mut next) = self.later.next() else {
+                return Ok(Progress::Done);
+            };
             next.cursor.ignore_best_of_neighbor();
             if !self.reads_best {
                 next.cursor.ignore_best();
@@ -135,6 +151,19 @@ pub(crate) fn of_routes(
     format: Format,
     sources: impl Iterator<Item = Source> + Send + 'static,
 ) -> Box<dyn Reply> {
-    let counting = Counting { groups: Groups::new(grouping), divider: None, round: 0 };
-    reply(grouping, format, Tables { counting, reads_best: grouping.reads_best(), current: None, later: sources })
+    let counting = Counting {
+        groups: Groups::new(grouping),
+        divider: None,
+        round: 0,
+    };
+    reply(
+        grouping,
+        format,
+        Tables {
+            counting,
+            reads_best: grouping.reads_best(),
+            current: None,
+            later: sources,
+        },
+    )
 }

@@ -40,7 +40,9 @@ pub(super) struct Values {
 }
 
 fn cell_of<'a>(cells: &'a [u8], ends: &[usize], number: u32) -> &'a [u8] {
-    let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+    let start = number
+        .checked_sub(1)
+        .map_or(0, |before| ends[before as usize]);
     &cells[start..ends[number as usize]]
 }
 
@@ -50,7 +52,12 @@ impl Values {
     }
 
     fn number_of(&mut self, cell: &[u8]) -> u32 {
-        let Values { cells, ends, index, hasher } = self;
+        let Values {
+            cells,
+            ends,
+            index,
+            hasher,
+        } = self;
         let hash = hasher.hash_one(cell);
         if let Some(&number) = index.find(hash, |&number| cell_of(cells, ends, number) == cell) {
             return number;
@@ -58,7 +65,9 @@ impl Values {
         let number = ends.len() as u32;
         cells.extend_from_slice(cell);
         ends.push(cells.len());
-        index.insert_unique(hash, number, |&number| hasher.hash_one(cell_of(cells, ends, number)));
+        index.insert_unique(hash, number, |&number| {
+            hasher.hash_one(cell_of(cells, ends, number))
+        });
         number
     }
 }
@@ -77,8 +86,18 @@ pub(super) struct Axis {
 
 impl Axis {
     fn new(dimension: Dimension) -> Axis {
-        let (column, is_list) = (Columns::listed(Vec::from_iter(dimension.column())), dimension.is_list());
-        Axis { dimension, is_list, column, values: Values::default(), present: Vec::new(), cell: Vec::new() }
+        let (column, is_list) = (
+            Columns::listed(Vec::from_iter(dimension.column())),
+            dimension.is_list(),
+        );
+        Axis {
+            dimension,
+            is_list,
+            column,
+            values: Values::default(),
+            present: Vec::new(),
+            cell: Vec::new(),
+        }
     }
 
     /// Takes the present values from the one cell that `write` adds.
@@ -90,7 +109,8 @@ impl Axis {
         if !self.is_list {
             return self.present.push(self.values.number_of(&self.cell));
         }
-        self.present.extend(Packed::items(&self.cell).map(|item| self.values.number_of(item)));
+        self.present
+            .extend(Packed::items(&self.cell).map(|item| self.values.number_of(item)));
         self.present.sort_unstable();
         self.present.dedup();
         if self.present.is_empty() {
@@ -129,7 +149,10 @@ impl<T: Totals> Groups<T> {
 
     /// The numbers of a group's values. With one axis, the second is 0.
     pub(super) fn values_of(&self, group: u32) -> [u32; 2] {
-        self.pairs.get(group as usize).copied().unwrap_or([group, 0])
+        self.pairs
+            .get(group as usize)
+            .copied()
+            .unwrap_or([group, 0])
     }
 
     /// Has each dimension take the values of the present line from the one cell that `write` adds for it.
@@ -143,22 +166,39 @@ impl<T: Totals> Groups<T> {
     /// Counts in each group of the present line. It fails once they are too many.
     #[inline(always)]
     pub fn count(&mut self, mut add: impl FnMut(&mut T)) -> Result<(), ReplyError> {
-        let Groups { axes, totals, pairs, index, hasher, .. } = self;
+        let Groups {
+            axes,
+            totals,
+            pairs,
+            index,
+            hasher,
+            ..
+        } = self;
         let known = totals.len();
         match &axes[..] {
             [only] => {
                 if totals.len() < only.values.ends.len() {
                     totals.resize_with(only.values.ends.len(), T::default);
                 }
-                only.present.iter().for_each(|&value| add(&mut totals[value as usize]));
+                only.present
+                    .iter()
+                    .for_each(|&value| add(&mut totals[value as usize]));
             }
             [first, second] => {
                 // Two long lists would make millions of pairs before the check below.
-                self.room.grow_to(first.present.len() * second.present.len())?;
-                for pair in first.present.iter().flat_map(|&one| second.present.iter().map(move |&other| [one, other]))
+                self.room
+                    .grow_to(first.present.len() * second.present.len())?;
+                for pair in first
+                    .present
+                    .iter()
+                    .flat_map(|&one| second.present.iter().map(move |&other| [one, other]))
                 {
                     let hash_of = |&group: &u32| hasher.hash_one(pairs[group as usize]);
-                    let entry = index.entry(hasher.hash_one(pair), |&group| pairs[group as usize] == pair, hash_of);
+                    let entry = index.entry(
+                        hasher.hash_one(pair),
+                        |&group| pairs[group as usize] == pair,
+                        hash_of,
+                    );
                     let group = *entry.or_insert(totals.len() as u32).get() as usize;
                     if group == totals.len() {
                         pairs.push(pair);
@@ -169,12 +209,17 @@ impl<T: Totals> Groups<T> {
             }
             _ => {}
         }
-        if self.totals.len() > known { self.check_room() } else { Ok(()) }
+        if self.totals.len() > known {
+            self.check_room()
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
     fn check_room(&mut self) -> Result<(), ReplyError> {
         let bytes: usize = self.axes.iter().map(|axis| axis.values.cells.len()).sum();
-        self.room.grow_to(self.totals.len().max(bytes / BYTES_PER_GROUP))
+        self.room
+            .grow_to(self.totals.len().max(bytes / BYTES_PER_GROUP))
     }
 }

@@ -22,7 +22,9 @@ impl Gap {
         gaps.sort_unstable();
         gaps.dedup_by(|later, earlier| {
             let is_same = later.from <= earlier.until && later.reason == earlier.reason;
-            earlier.until = earlier.until.max(if is_same { later.until } else { Time(0) });
+            earlier.until = earlier
+                .until
+                .max(if is_same { later.until } else { Time(0) });
             is_same
         });
         gaps
@@ -31,18 +33,30 @@ impl Gap {
     /// The status of a history with these gaps.
     pub fn status(gaps: &[Gap]) -> Status {
         let Some(first) = gaps.first() else {
-            return Status::new(Completeness::Synced, 0, Reason::evidence("the archive has no gap in this time"));
+            return Status::new(
+                Completeness::Synced,
+                0,
+                Reason::evidence("the archive has no gap in this time"),
+            );
         };
         let text = match gaps.len() - 1 {
             0 => first.to_string(),
             others => format!("{first}; and {others} more, which format=json lists"),
         };
-        Status::new(Completeness::Incomplete, first.from.seconds(), Reason::doubt(Caveat::ArchiveGap, text))
+        Status::new(
+            Completeness::Incomplete,
+            first.from.seconds(),
+            Reason::doubt(Caveat::ArchiveGap, text),
+        )
     }
 }
 
 impl std::fmt::Display for Gap {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "changes may be missing from {} to {}: {}", self.from, self.until, self.reason)
+        write!(
+            f,
+            "changes may be missing from {} to {}: {}",
+            self.from, self.until, self.reason
+        )
     }
 }

@@ -23,8 +23,11 @@ impl ChangeTotals {
 }
 
 impl Totals for ChangeTotals {
-    const NAMES: &[(&str, Fragment)] =
-        &[("changes", key!("changes")), ("announcements", key!("announcements")), ("withdrawals", key!("withdrawals"))];
+    const NAMES: &[(&str, Fragment)] = &[
+        ("changes", key!("changes")),
+        ("announcements", key!("announcements")),
+        ("withdrawals", key!("withdrawals")),
+    ];
 
     fn size(&self) -> u64 {
         self.announcements + self.withdrawals
@@ -45,10 +48,18 @@ impl Layout for Grouped {
         self.reads_best
     }
 
-    fn change(&mut self, _: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
+    fn change(
+        &mut self,
+        _: &mut Vec<u8>,
+        context: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError> {
         self.groups.take(|dimension, column, line| match dimension {
             Dimension::Op => line.word(key!("op"), Some(super::op(change))),
-            Dimension::Time(span) => line.time(key!("time"), Time::of_seconds(change.time.seconds() / span * span)),
+            Dimension::Time(span) => line.time(
+                key!("time"),
+                Time::of_seconds(change.time.seconds() / span * span),
+            ),
             _ if change.is_known => column.write(line, context, &change.row),
             _ => column.write_unknown(line, context, &change.row),
         });
@@ -68,7 +79,14 @@ impl Counter for Walk<Grouped> {
     }
 }
 
-pub(super) fn reply(request: &Request, grouping: &Grouping, views: ViewHistories) -> Box<dyn Reply> {
-    let layout = Grouped { groups: Groups::new(grouping), reads_best: grouping.reads_best() };
+pub(super) fn reply(
+    request: &Request,
+    grouping: &Grouping,
+    views: ViewHistories,
+) -> Box<dyn Reply> {
+    let layout = Grouped {
+        groups: Groups::new(grouping),
+        reads_best: grouping.reads_best(),
+    };
     groups::reply(grouping, request.format, Walk::new(layout, request, views))
 }

@@ -35,7 +35,10 @@ impl<S: Syntax> Lines<S> {
                 Columns::of_all(request, request.families.list())
             };
             let is_replaced = |column: Column| !column.names_the_path() && !column.is_of_ranking();
-            LineColumns { of_replaced: frame.shows_replaced.then(|| of_path.only(is_replaced)), of_path }
+            LineColumns {
+                of_replaced: frame.shows_replaced.then(|| of_path.only(is_replaced)),
+                of_path,
+            }
         };
         Lines {
             format: request.format,
@@ -48,9 +51,19 @@ impl<S: Syntax> Lines<S> {
 
     /// The name and type of each cell, where lines have no keys.
     pub fn cells(&self) -> Vec<(String, Kind)> {
-        let LineColumns { of_path, of_replaced } = &self.columns[Family::Ipv4];
-        let own = [("time".into(), Kind::Time), ("op".into(), Kind::Text)].into_iter().chain(parquet::fields(of_path));
-        own.chain(of_replaced.iter().flat_map(|columns| parquet::fields_of("replaced", columns))).collect()
+        let LineColumns {
+            of_path,
+            of_replaced,
+        } = &self.columns[Family::Ipv4];
+        let own = [("time".into(), Kind::Time), ("op".into(), Kind::Text)]
+            .into_iter()
+            .chain(parquet::fields(of_path));
+        own.chain(
+            of_replaced
+                .iter()
+                .flat_map(|columns| parquet::fields_of("replaced", columns)),
+        )
+        .collect()
     }
 
     fn begin_document(&self, json: &mut Json<'_>) {
@@ -64,13 +77,19 @@ impl<S: Syntax> Lines<S> {
             fields!(json, "until": gap.until, "reason": gap.reason.as_str());
             json.end_object();
         }
-        json.end_array().key(key!("changes")).begin_array().newline();
+        json.end_array()
+            .key(key!("changes"))
+            .begin_array()
+            .newline();
     }
 }
 
 impl<S: Syntax> Layout for Lines<S> {
     fn shows_best(&self) -> bool {
-        self.columns.0.iter().any(|columns| columns.of_path.shows_best())
+        self.columns
+            .0
+            .iter()
+            .any(|columns| columns.of_path.shows_best())
     }
 
     fn begin(&mut self, out: &mut Vec<u8>) {
@@ -81,9 +100,20 @@ impl<S: Syntax> Layout for Lines<S> {
         }
     }
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
-        out.extend((std::mem::replace(&mut self.has_lines, true) && self.format == Format::Json).then_some(b','));
-        let LineColumns { of_path, of_replaced } = &self.columns[context.family];
+    fn change(
+        &mut self,
+        out: &mut Vec<u8>,
+        context: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError> {
+        out.extend(
+            (std::mem::replace(&mut self.has_lines, true) && self.format == Format::Json)
+                .then_some(b','),
+        );
+        let LineColumns {
+            of_path,
+            of_replaced,
+        } = &self.columns[context.family];
         let mut line = Line::<S>::begin(out);
         line.time(key!("time"), change.time);
         line.word(key!("op"), Some(super::op(change)));
@@ -93,9 +123,12 @@ impl<S: Syntax> Layout for Lines<S> {
             of_path.write_unknown(&mut line, context, &change.row);
         }
         if let Some(columns) = of_replaced {
-            line.group(key!("replaced"), change.replaced.as_ref(), columns.list.len(), |line, row| {
-                columns.write(line, context, row)
-            });
+            line.group(
+                key!("replaced"),
+                change.replaced.as_ref(),
+                columns.list.len(),
+                |line, row| columns.write(line, context, row),
+            );
         }
         line.end();
         Ok(())

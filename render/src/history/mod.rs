@@ -44,8 +44,19 @@ pub struct Frame {
 }
 
 /// Where a page ends, as `after` takes it.
-pub fn spell_place(Place { period: [start, end], prefix, changes }: Place) -> String {
-    format!("{}_{}_{changes}_{}_{prefix}", start.0, end.0, prefix.family().keyword())
+pub fn spell_place(
+    Place {
+        period: [start, end],
+        prefix,
+        changes,
+    }: Place,
+) -> String {
+    format!(
+        "{}_{}_{changes}_{}_{prefix}",
+        start.0,
+        end.0,
+        prefix.family().keyword()
+    )
 }
 
 /// Reads what [`spell_place`] wrote.
@@ -54,11 +65,19 @@ pub fn parse_place(text: &str) -> Option<Place> {
     let [start, end, changes] = [(); 3].map(|()| parts.next()?.parse::<u64>().ok());
     let family = Family::named(parts.next()?)?;
     let prefix = Destination::parse(family, parts.next()?).filter(|_| parts.next().is_none())?;
-    Some(Place { period: [Time(start?), Time(end?)], prefix, changes: changes? })
+    Some(Place {
+        period: [Time(start?), Time(end?)],
+        prefix,
+        changes: changes?,
+    })
 }
 
 fn op(change: &PastChange) -> &'static str {
-    if change.is_withdrawal { "withdraw" } else { "announce" }
+    if change.is_withdrawal {
+        "withdraw"
+    } else {
+        "announce"
+    }
 }
 
 /// One way to write changes.
@@ -70,7 +89,12 @@ trait Layout: Send + 'static {
 
     fn begin(&mut self, _out: &mut Vec<u8>) {}
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError>;
+    fn change(
+        &mut self,
+        out: &mut Vec<u8>,
+        context: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError>;
 
     /// `next_after` is the end of the page, if another follows.
     fn end(&mut self, _out: &mut Vec<u8>, _next_after: Option<Place>) {}
@@ -106,8 +130,20 @@ impl<L: Layout> Walk<L> {
     /// Writes what the last step found, or takes another. Returns whether there may be more.
     fn advance(&mut self, out: &mut Vec<u8>) -> Result<bool, ReplyError> {
         let Some((context, replay, taken)) = &mut self.view else {
-            let Some(ViewHistory { family, snapshot, source }) = self.views.next() else { return Ok(false) };
-            let replay = Replay::new(&snapshot, source, self.request.query.filter.clone(), self.layout.shows_best());
+            let Some(ViewHistory {
+                family,
+                snapshot,
+                source,
+            }) = self.views.next()
+            else {
+                return Ok(false);
+            };
+            let replay = Replay::new(
+                &snapshot,
+                source,
+                self.request.query.filter.clone(),
+                self.layout.shows_best(),
+            );
             self.view = Some((Context::new(snapshot, family, 0), replay, 0));
             return Ok(true);
         };
@@ -149,7 +185,12 @@ impl<L: Layout> Reply for Walk<L> {
 }
 
 impl Layout for ChangeTotals {
-    fn change(&mut self, _: &mut Vec<u8>, _: &Context, change: &PastChange) -> Result<(), ReplyError> {
+    fn change(
+        &mut self,
+        _: &mut Vec<u8>,
+        _: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError> {
         self.add(change);
         Ok(())
     }
@@ -167,7 +208,12 @@ impl Layout for ChangeTotals {
 struct Updates;
 
 impl Layout for Updates {
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
+    fn change(
+        &mut self,
+        out: &mut Vec<u8>,
+        context: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError> {
         crate::mrt::update::push(out, &context.snapshot, change);
         Ok(())
     }
@@ -180,11 +226,18 @@ pub fn respond(request: &Request, frame: Frame, views: ViewHistories) -> Box<dyn
         _ if request.count => Box::new(Walk::new(ChangeTotals::default(), request, views)),
         Format::Text => Box::new(Walk::new(Text::new(request, frame), request, views)),
         Format::Mrt => Box::new(Walk::new(Updates, request, views)),
-        Format::Json | Format::Ndjson => Box::new(Walk::new(Lines::new(request, frame, Ndjson), request, views)),
+        Format::Json | Format::Ndjson => Box::new(Walk::new(
+            Lines::new(request, frame, Ndjson),
+            request,
+            views,
+        )),
         Format::Csv => Box::new(Walk::new(Lines::new(request, frame, Csv), request, views)),
         Format::Parquet => {
             let lines = Lines::new(request, frame, Packed);
-            parquet::file(lines.cells().into_iter(), Box::new(Walk::new(lines, request, views)))
+            parquet::file(
+                lines.cells().into_iter(),
+                Box::new(Walk::new(lines, request, views)),
+            )
         }
     }
 }

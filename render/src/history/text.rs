@@ -8,7 +8,9 @@ use crate::layout::Context;
 use crate::reply::ReplyError;
 use crate::reply::written;
 use crate::request::{Request, Views};
-use crate::spelling::{labels, origin_name, push_address, push_any_extended, push_community, push_large};
+use crate::spelling::{
+    labels, origin_name, push_address, push_any_extended, push_community, push_large,
+};
 use crate::text::push_decimal;
 
 pub(super) struct Text {
@@ -21,41 +23,87 @@ pub(super) struct Text {
 
 /// What can differ between two paths besides their AS paths, each with its name. What a path lacks is empty.
 fn traits(attrs: Attrs<'_>, row: &Row, family: Family) -> [(&'static str, Vec<u8>); 8] {
-    let number = |number: Option<u32>| written(|out| number.into_iter().for_each(|number| push_decimal(out, number)));
+    let number = |number: Option<u32>| {
+        written(|out| {
+            number
+                .into_iter()
+                .for_each(|number| push_decimal(out, number))
+        })
+    };
     [
-        ("next hop", written(|out| push_address(out, attrs.next_hop(family).address))),
+        (
+            "next hop",
+            written(|out| push_address(out, attrs.next_hop(family).address)),
+        ),
         ("origin", origin_name(attrs.origin()).into()),
         ("MED", number(attrs.med())),
         ("local pref", number(attrs.local_pref(true))),
-        ("labels", written(|out| push_joined(out, labels(attrs, family, row.path.label), b' ', push_decimal))),
-        ("communities", written(|out| push_joined(out, attrs.communities(), b' ', push_community))),
-        ("large communities", written(|out| push_joined(out, attrs.large_communities(), b' ', push_large))),
+        (
+            "labels",
+            written(|out| {
+                push_joined(
+                    out,
+                    labels(attrs, family, row.path.label),
+                    b' ',
+                    push_decimal,
+                )
+            }),
+        ),
+        (
+            "communities",
+            written(|out| push_joined(out, attrs.communities(), b' ', push_community)),
+        ),
+        (
+            "large communities",
+            written(|out| push_joined(out, attrs.large_communities(), b' ', push_large)),
+        ),
         (
             "extended communities",
-            written(|out| push_joined(out, attrs.extended_communities().iter(), b' ', push_any_extended)),
+            written(|out| {
+                push_joined(
+                    out,
+                    attrs.extended_communities().iter(),
+                    b' ',
+                    push_any_extended,
+                )
+            }),
         ),
     ]
 }
 
 fn as_path(attrs: Attrs<'_>) -> String {
     let text = written(|out| attrs.as_path().push_text(out));
-    if text.is_empty() { "(local)".into() } else { String::from_utf8_lossy(&text).into() }
+    if text.is_empty() {
+        "(local)".into()
+    } else {
+        String::from_utf8_lossy(&text).into()
+    }
 }
 
 /// What an announcement has changed, apart from the AS path.
 fn differences(context: &Context, [old, new]: [&Row; 2]) -> Vec<String> {
-    let [old, new] = [old, new].map(|row| traits(context.snapshot.attrs(row.path.attrs), row, context.family));
-    let shown =
-        |value: &[u8]| if value.is_empty() { "none".into() } else { String::from_utf8_lossy(value).into_owned() };
+    let [old, new] =
+        [old, new].map(|row| traits(context.snapshot.attrs(row.path.attrs), row, context.family));
+    let shown = |value: &[u8]| {
+        if value.is_empty() {
+            "none".into()
+        } else {
+            String::from_utf8_lossy(value).into_owned()
+        }
+    };
     let differing = old.iter().zip(&new).filter(|(old, new)| old != new);
-    differing.map(|((name, old), (_, new))| format!("{name} {}, was {}", shown(new), shown(old))).collect()
+    differing
+        .map(|((name, old), (_, new))| format!("{name} {}, was {}", shown(new), shown(old)))
+        .collect()
 }
 
 /// A word for a change, and the rest of its line.
 fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
     let attrs = context.snapshot.attrs(change.row.path.attrs);
     let old = match &change.replaced {
-        _ if !change.is_known => return ("withdrawn", "a path that the archive does not have".into()),
+        _ if !change.is_known => {
+            return ("withdrawn", "a path that the archive does not have".into());
+        }
         _ if change.is_withdrawal => return ("withdrawn", format!("was {}", as_path(attrs))),
         None => return ("announced", as_path(attrs)),
         Some(old) => old,
@@ -73,20 +121,39 @@ fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
         _ if old_attrs.wire() == attrs.wire() && old.path.label == change.row.path.label => {
             ("repeated", parts.join("; "))
         }
-        [only] if old_attrs.as_path() == attrs.as_path() => ("changed", format!("{only}; other attributes")),
+        [only] if old_attrs.as_path() == attrs.as_path() => {
+            ("changed", format!("{only}; other attributes"))
+        }
         _ => ("changed", parts.join("; ")),
     }
 }
 
 impl Text {
     pub fn new(request: &Request, frame: Frame) -> Text {
-        Text { frame, names_views: matches!(request.views, Views::All | Views::Every), last: None, count: 0 }
+        Text {
+            frame,
+            names_views: matches!(request.views, Views::All | Views::Every),
+            last: None,
+            count: 0,
+        }
     }
 
     fn heading(&mut self, out: &mut Vec<u8>, context: &Context, prefix: Destination) {
         let view = context.snapshot.name();
-        if self.last.as_ref().is_none_or(|(last, name)| (*last, name.as_str()) != (prefix, view)) {
-            line!(out, "\n{prefix}{}", if self.names_views { format!(" in {view}") } else { String::new() });
+        if self
+            .last
+            .as_ref()
+            .is_none_or(|(last, name)| (*last, name.as_str()) != (prefix, view))
+        {
+            line!(
+                out,
+                "\n{prefix}{}",
+                if self.names_views {
+                    format!(" in {view}")
+                } else {
+                    String::new()
+                }
+            );
             self.last = Some((prefix, view.into()));
         }
     }
@@ -94,24 +161,51 @@ impl Text {
 
 impl Layout for Text {
     fn begin(&mut self, out: &mut Vec<u8>) {
-        line!(out, "Changes from {} to {}", self.frame.times[0], self.frame.times[1]);
+        line!(
+            out,
+            "Changes from {} to {}",
+            self.frame.times[0],
+            self.frame.times[1]
+        );
         for gap in &self.frame.gaps {
             line!(out, "% Gap: {gap} [{}]", rib::Caveat::ArchiveGap.code());
         }
     }
 
-    fn change(&mut self, out: &mut Vec<u8>, context: &Context, change: &PastChange) -> Result<(), ReplyError> {
-        let (path, peer) = (&change.row.path, context.snapshot.peer(change.row.path.peer));
-        let path_id = if path.path_id == 0 { String::new() } else { format!(" id {}", path.path_id) };
+    fn change(
+        &mut self,
+        out: &mut Vec<u8>,
+        context: &Context,
+        change: &PastChange,
+    ) -> Result<(), ReplyError> {
+        let (path, peer) = (
+            &change.row.path,
+            context.snapshot.peer(change.row.path.peer),
+        );
+        let path_id = if path.path_id == 0 {
+            String::new()
+        } else {
+            format!(" id {}", path.path_id)
+        };
         let (op, what) = describe(context, change);
         self.heading(out, context, path.prefix);
-        line!(out, "  {:#}  {op:9}  {:26}  {what}", change.time, format!("{} AS{}{path_id}", peer.name(), peer.asn()));
+        line!(
+            out,
+            "  {:#}  {op:9}  {:26}  {what}",
+            change.time,
+            format!("{} AS{}{path_id}", peer.name(), peer.asn())
+        );
         self.count += 1;
         Ok(())
     }
 
     fn end(&mut self, out: &mut Vec<u8>, next_after: Option<Place>) {
-        line!(out, "\n{} {}", self.count, if self.count == 1 { "change" } else { "changes" });
+        line!(
+            out,
+            "\n{} {}",
+            self.count,
+            if self.count == 1 { "change" } else { "changes" }
+        );
         if let Some(place) = next_after {
             line!(out, "More follow after {}", spell_place(place));
         }

@@ -72,26 +72,41 @@ pub(super) struct Lines<S> {
 }
 
 fn columns(request: &Request) -> Vec<Column> {
-    request.columns.clone().filter(|list| !list.is_empty()).unwrap_or_else(|| Column::ALL.into())
+    request
+        .columns
+        .clone()
+        .filter(|list| !list.is_empty())
+        .unwrap_or_else(|| Column::ALL.into())
 }
 
 pub(super) fn ndjson(request: &Request) -> Lines<Ndjson> {
-    Lines { columns: columns(request), syntax: PhantomData }
+    Lines {
+        columns: columns(request),
+        syntax: PhantomData,
+    }
 }
 
 pub(super) fn csv(request: &Request) -> Lines<Csv> {
-    Lines { columns: columns(request), syntax: PhantomData }
+    Lines {
+        columns: columns(request),
+        syntax: PhantomData,
+    }
 }
 
 pub(super) fn heading(request: &Request) -> Box<dyn Reply> {
-    let names: Vec<&str> = columns(request).into_iter().map(|column| Column::NAMES[column as usize]).collect();
+    let names: Vec<&str> = columns(request)
+        .into_iter()
+        .map(|column| Column::NAMES[column as usize])
+        .collect();
     fixed(names.join(",") + Csv::END)
 }
 
 impl<S: Syntax> Layout for Lines<S> {
     fn row(&mut self, out: &mut Vec<u8>, place: &Place<'_>, row: &Row<'_>) {
         let mut line = Line::<S>::begin(out);
-        self.columns.iter().for_each(|column| column.write(&mut line, place, row));
+        self.columns
+            .iter()
+            .for_each(|column| column.write(&mut line, place, row));
         line.end();
     }
 }

@@ -57,8 +57,18 @@ pub(super) struct Routes {
 impl Routes {
     pub fn new(request: &Request, sections: usize) -> Routes {
         let is_lookup = request.subject == Subject::Route;
-        let nesting = if is_lookup && sections == 1 { Nesting::None } else { Nesting::of(request) };
-        Routes { nesting, is_lookup, has_sections: false, has_prefixes: false, has_rows: false }
+        let nesting = if is_lookup && sections == 1 {
+            Nesting::None
+        } else {
+            Nesting::of(request)
+        };
+        Routes {
+            nesting,
+            is_lookup,
+            has_sections: false,
+            has_prefixes: false,
+            has_rows: false,
+        }
     }
 }
 
@@ -91,8 +101,9 @@ fn discard(json: &mut Json<'_>, kind: Kind) {
 
 fn hops(json: &mut Json<'_>, place: &Place<'_>, row: &Row<'_>) {
     let discards = usize::from(!row.kind.has_hops() && row.kind != Kind::Throw);
-    let count =
-        |is_counted: fn(HopState) -> bool| discards + row.hops.iter().filter(|hop| is_counted(hop.state)).count();
+    let count = |is_counted: fn(HopState) -> bool| {
+        discards + row.hops.iter().filter(|hop| is_counted(hop.state)).count()
+    };
     let group = row.route.object().unwrap_or(0);
     fields!(json, "internalNextHopNum": discards + row.hops.len());
     fields!(json, "internalNextHopActiveNum": count(|state| state == HopState::Up));

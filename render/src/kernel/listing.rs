@@ -21,7 +21,9 @@ pub(super) struct Place<'a> {
 impl Place<'_> {
     /// `None` if it is not known which VRF has the table.
     pub fn vrf_name(&self) -> Option<&str> {
-        self.mirror.knows_vrf_of(self.section).then(|| self.section.vrf_name())
+        self.mirror
+            .knows_vrf_of(self.section)
+            .then(|| self.section.vrf_name())
     }
 
     /// Whether the router may have deleted a route without a word.
@@ -31,7 +33,12 @@ impl Place<'_> {
 
     /// `None` if that is not known.
     pub fn interface_name(&self, hop: &Hop) -> Option<&str> {
-        self.mirror.fib.names()?.interfaces.get(&hop.interface).map(String::as_str)
+        self.mirror
+            .fib
+            .names()?
+            .interfaces
+            .get(&hop.interface)
+            .map(String::as_str)
     }
 }
 
@@ -53,12 +60,19 @@ impl Row<'_> {
     /// zebra takes the top byte of a foreign route's metric for its distance. The distance of its own is not known.
     pub fn distance_and_metric(&self) -> (u32, u32) {
         let metric = self.route.metric;
-        if self.route.protocol == Protocol::Kernel { (metric >> 24, metric & 0xff_ffff) } else { (0, metric) }
+        if self.route.protocol == Protocol::Kernel {
+            (metric >> 24, metric & 0xff_ffff)
+        } else {
+            (0, metric)
+        }
     }
 
     /// Its kind, if zebra has no way to show that.
     pub fn unusual_kind(&self) -> Option<&'static str> {
-        let is_usual = matches!(self.kind, Kind::Unicast | Kind::Blackhole | Kind::Unreachable | Kind::Prohibit);
+        let is_usual = matches!(
+            self.kind,
+            Kind::Unicast | Kind::Blackhole | Kind::Unreachable | Kind::Prohibit
+        );
         (!is_usual && self.route.protocol != Protocol::Local).then(|| spelling::kind(self.kind))
     }
 }
@@ -111,14 +125,31 @@ fn walk(request: &Request, fib: &Fib, table: u32) -> Walk {
 
 /// The places of a prefix's entries. zebra lists a loopback address before its subnet, which it selects.
 fn zebras_order(fib: &Fib, entries: &[Entry]) -> impl Iterator<Item = usize> + use<> {
-    let is_swapped = matches!(entries, &[_, second] if fib.route(second).protocol == Protocol::Local);
+    let is_swapped =
+        matches!(entries, &[_, second] if fib.route(second).protocol == Protocol::Local);
     (0..entries.len()).map(move |at| at ^ usize::from(is_swapped))
 }
 
 impl<L: Layout> Listing<L> {
     fn step(&mut self, out: &mut Vec<u8>, section: &Section, walk: &mut Walk) {
-        let Listing { request, mirror, now, layout, room, hops, .. } = self;
-        let (place, fib, mut visited) = (Place { mirror, section, now: *now }, &mirror.fib, 0);
+        let Listing {
+            request,
+            mirror,
+            now,
+            layout,
+            room,
+            hops,
+            ..
+        } = self;
+        let (place, fib, mut visited) = (
+            Place {
+                mirror,
+                section,
+                now: *now,
+            },
+            &mirror.fib,
+            0,
+        );
         walk.step(fib, |prefix, entries| {
             visited += 1;
             if *room == 0 || out.len() >= CHUNK_BYTES || visited > PREFIXES_PER_STEP {
@@ -130,7 +161,19 @@ impl<L: Layout> Listing<L> {
                 let is_selected = at == 0 || !fib.route(entries[at - 1]).competes_with(route);
                 if request.takes(prefix, route) {
                     let kind = fib.resolve(route, hops);
-                    layout.row(out, &place, &Row { prefix, route, kind, hops, since: entry.since, is_selected, opens });
+                    layout.row(
+                        out,
+                        &place,
+                        &Row {
+                            prefix,
+                            route,
+                            kind,
+                            hops,
+                            since: entry.since,
+                            is_selected,
+                            opens,
+                        },
+                    );
                     opens = false;
                 }
             }
@@ -153,7 +196,9 @@ impl<L: Layout> Reply for Listing<L> {
             self.layout.begin(out, &self.mirror);
         }
         let mut slice = TimeSlice::default();
-        while let Some((section, mut walk)) = self.current.take().or_else(|| self.begin_section(out)) {
+        while let Some((section, mut walk)) =
+            self.current.take().or_else(|| self.begin_section(out))
+        {
             self.step(out, &section, &mut walk);
             if walk.is_finished() || self.room == 0 {
                 self.layout.end_section(out);
@@ -172,8 +217,14 @@ impl<L: Layout> Reply for Listing<L> {
 
 /// Passes on the prefixes of a table that a request lists, as long as `visit` wants more.
 fn search(request: &Request, fib: &Fib, table: u32, mut visit: impl FnMut(Prefix) -> bool) {
-    let is_listed = |prefix, entries: &[Entry]| entries.iter().any(|&entry| request.takes(prefix, fib.route(entry)));
-    walk(request, fib, table).step(fib, |prefix, entries| !is_listed(prefix, entries) || visit(prefix));
+    let is_listed = |prefix, entries: &[Entry]| {
+        entries
+            .iter()
+            .any(|&entry| request.takes(prefix, fib.route(entry)))
+    };
+    walk(request, fib, table).step(fib, |prefix, entries| {
+        !is_listed(prefix, entries) || visit(prefix)
+    });
 }
 
 pub(super) fn finds_any(request: &Request, mirror: &Mirror, sections: &[Section]) -> bool {
@@ -189,7 +240,11 @@ pub(super) fn finds_any(request: &Request, mirror: &Mirror, sections: &[Section]
 
 /// The `after` of the page that follows a request's, if there is one. It may take a walk of the whole table.
 pub fn next_after(request: &Request, mirror: &Mirror) -> Option<Prefix> {
-    let table = request.sections(mirror).ok()?.first().map_or(MAIN_TABLE, |section| section.table);
+    let table = request
+        .sections(mirror)
+        .ok()?
+        .first()
+        .map_or(MAIN_TABLE, |section| section.table);
     let (mut room, mut last, mut has_more) = (request.query.limit?, None, false);
     search(request, &mirror.fib, table, |prefix| {
         has_more = room == 0;

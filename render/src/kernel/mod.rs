@@ -28,22 +28,31 @@ pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Re
         Subject::Summary | Subject::Vrfs if !mirror.is_read => return Err(mirror.unread()),
         _ if request.count && !mirror.is_read => return Err(mirror.unread()),
         Subject::Vrfs => summary::vrfs(&mirror)?,
-        Subject::Summary if is_json => Box::new(Pretty::new(summary::json(request, mirror, sections))),
+        Subject::Summary if is_json => {
+            Box::new(Pretty::new(summary::json(request, mirror, sections)))
+        }
         Subject::Summary => summary::text(request, mirror, sections),
         _ if request.count => listing(request, mirror, sections, now, Counter::default()),
-        Subject::Route if !listing::finds_any(request, &mirror, &sections) => return Err(request.no_route(&mirror)),
+        Subject::Route if !listing::finds_any(request, &mirror, &sections) => {
+            return Err(request.no_route(&mirror));
+        }
         Subject::Route if is_json => {
             let layout = json::Routes::new(request, sections.len());
             Box::new(Pretty::new(listing(request, mirror, sections, now, layout)))
         }
-        Subject::Route if request.format == Format::Text => listing(request, mirror, sections, now, text::Entries),
+        Subject::Route if request.format == Format::Text => {
+            listing(request, mirror, sections, now, text::Entries)
+        }
         _ => match request.format {
             Format::Json => {
                 let layout = json::Routes::new(request, sections.len());
                 listing(request, mirror, sections, now, layout)
             }
             Format::Text => listing(request, mirror, sections, now, text::Routes::new(request)),
-            Format::Csv => chain([flat::heading(request), listing(request, mirror, sections, now, flat::csv(request))]),
+            Format::Csv => chain([
+                flat::heading(request),
+                listing(request, mirror, sections, now, flat::csv(request)),
+            ]),
             _ => listing(request, mirror, sections, now, flat::ndjson(request)),
         },
     })

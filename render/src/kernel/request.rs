@@ -126,7 +126,9 @@ pub enum Refusal {
     #[error("VRF {0} not found")]
     NoSuchVrf(String),
     /// Its source does not tell which it has.
-    #[error("the names of VRFs are not known, since FPM does not carry them; ask for a table by its number")]
+    #[error(
+        "the names of VRFs are not known, since FPM does not carry them; ask for a table by its number"
+    )]
     UnknownVrfs,
     /// A VRF was named with a table that is not its own.
     #[error("the VRF {name} has table {table}; leave out one of the two", name = .0.name, table = .0.table)]
@@ -155,12 +157,18 @@ impl Mirror {
     }
 
     fn section(&self, table: u32) -> Section {
-        Section { table, vrf: self.vrfs().iter().find(|vrf| vrf.table == table).cloned() }
+        Section {
+            table,
+            vrf: self.vrfs().iter().find(|vrf| vrf.table == table).cloned(),
+        }
     }
 
     fn vrf(&self, name: &str) -> Result<&Vrf, Refusal> {
         self.fib.names().ok_or(Refusal::UnknownVrfs)?;
-        self.vrfs().iter().find(|vrf| vrf.name == name).ok_or_else(|| Refusal::NoSuchVrf(name.into()))
+        self.vrfs()
+            .iter()
+            .find(|vrf| vrf.name == name)
+            .ok_or_else(|| Refusal::NoSuchVrf(name.into()))
     }
 
     pub(super) fn knows_vrf_of(&self, section: &Section) -> bool {
@@ -198,7 +206,8 @@ impl Request {
 
     /// Whether it may be about more than one table.
     pub fn has_several_tables(&self) -> bool {
-        self.table == TableChoice::All || self.table == TableChoice::OfVrf && self.vrf == VrfChoice::All
+        self.table == TableChoice::All
+            || self.table == TableChoice::OfVrf && self.vrf == VrfChoice::All
     }
 
     /// Whether its reply may take a walk of a table.
@@ -207,7 +216,8 @@ impl Request {
     }
 
     pub(super) fn takes(&self, prefix: Prefix, route: &Route) -> bool {
-        let is_among = |choices: &[ProtocolChoice]| choices.iter().any(|choice| choice.matches(route));
+        let is_among =
+            |choices: &[ProtocolChoice]| choices.iter().any(|choice| choice.matches(route));
         (self.protocols.is_empty() || is_among(&self.protocols))
             && !is_among(&self.excluded_protocols)
             && self.query.filter.admits_prefix(prefix.into())
@@ -224,19 +234,37 @@ impl Request {
             }
             (_, TableChoice::Number(table)) => vec![mirror.section(table)],
             (_, TableChoice::All) => {
-                let tables = mirror.fib.tables().map(|(id, _)| id).filter(|&id| id != LOCAL_TABLE);
+                let tables = mirror
+                    .fib
+                    .tables()
+                    .map(|(id, _)| id)
+                    .filter(|&id| id != LOCAL_TABLE);
                 tables.map(|id| mirror.section(id)).collect()
             }
             (VrfChoice::Default, TableChoice::OfVrf) => vec![mirror.section(MAIN_TABLE)],
             (VrfChoice::All, TableChoice::OfVrf) => {
-                let others = mirror.vrfs().iter().map(|vrf| Section { table: vrf.table, vrf: Some(vrf.clone()) });
-                [Section { table: MAIN_TABLE, vrf: None }].into_iter().chain(others).collect()
+                let others = mirror.vrfs().iter().map(|vrf| Section {
+                    table: vrf.table,
+                    vrf: Some(vrf.clone()),
+                });
+                [Section {
+                    table: MAIN_TABLE,
+                    vrf: None,
+                }]
+                .into_iter()
+                .chain(others)
+                .collect()
             }
         })
     }
 
     pub(super) fn no_route(&self, mirror: &Mirror) -> Refusal {
-        let target = self.query.prefixes.iter().flat_map(|(_, prefixes)| prefixes).next();
+        let target = self
+            .query
+            .prefixes
+            .iter()
+            .flat_map(|(_, prefixes)| prefixes)
+            .next();
         let target = target.copied().unwrap_or(Prefix::default_route(self.afi));
         Refusal::NoRoute(target, mirror.status.clone())
     }

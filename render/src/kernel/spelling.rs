@@ -24,7 +24,9 @@ const PROTOCOLS: [(Protocol, &str, u8); 16] = [
 
 /// Every protocol, with its name.
 pub fn protocols() -> impl Iterator<Item = (Protocol, &'static str)> {
-    PROTOCOLS.into_iter().map(|(protocol, name, _)| (protocol, name))
+    PROTOCOLS
+        .into_iter()
+        .map(|(protocol, name, _)| (protocol, name))
 }
 
 /// The name of a protocol.
@@ -53,5 +55,9 @@ pub(super) fn kind(kind: Kind) -> &'static str {
 
 #[test]
 fn each_protocol_is_at_its_own_number() {
-    assert!(protocols().enumerate().all(|(at, (protocol, _))| protocol as usize == at));
+    assert!(
+        protocols()
+            .enumerate()
+            .all(|(at, (protocol, _))| protocol as usize == at)
+    );
 }

@@ -26,7 +26,10 @@ pub(super) fn status(out: &mut Vec<u8>, status: &Status) {
 
 /// Each hop, or `None` once for a route that has none.
 fn hops_or_none<'a>(row: &Row<'a>) -> impl Iterator<Item = Option<&'a Hop>> {
-    row.hops.iter().map(Some).chain(row.hops.is_empty().then_some(None))
+    row.hops
+        .iter()
+        .map(Some)
+        .chain(row.hops.is_empty().then_some(None))
 }
 
 fn mark(row: &Row<'_>, hop: Option<&Hop>) -> u8 {
@@ -91,17 +94,29 @@ pub(super) struct Routes {
 impl Routes {
     pub fn new(request: &Request) -> Routes {
         let names_tables = request.table != TableChoice::OfVrf;
-        Routes { afi: request.afi, names_tables, has_codes: false, has_heading: false }
+        Routes {
+            afi: request.afi,
+            names_tables,
+            has_codes: false,
+            has_heading: false,
+        }
     }
 
     /// zebra prints none for a table without rows.
     fn heading(&mut self, out: &mut Vec<u8>, section: &Section) {
         if !std::mem::replace(&mut self.has_codes, true) {
-            let of_family = if self.afi == Afi::Ipv4 { IPV4_CODES } else { IPV6_CODES };
+            let of_family = if self.afi == Afi::Ipv4 {
+                IPV4_CODES
+            } else {
+                IPV6_CODES
+            };
             out.extend([FIRST_CODES, of_family, LAST_CODES].concat().bytes());
         }
         let (afi, table, vrf) = (self.afi, section.table, section.vrf_name());
-        match (self.names_tables, table == MAIN_TABLE || section.vrf.is_some()) {
+        match (
+            self.names_tables,
+            table == MAIN_TABLE || section.vrf.is_some(),
+        ) {
             (false, _) => line!(out, "\n{afi} unicast VRF {vrf}:"),
             (true, true) => line!(out, "\n{afi} unicast VRF {vrf} table {table}:"),
             (true, false) => line!(out, "\n{afi} unicast table {table}:"),
@@ -123,7 +138,12 @@ impl Layout for Routes {
             self.heading(out, place.section);
         }
         let (start, (distance, metric)) = (out.len(), row.distance_and_metric());
-        out.extend([spelling::code(row.route.protocol), if row.is_selected { b'>' } else { b' ' }, b' ', b' ']);
+        out.extend([
+            spelling::code(row.route.protocol),
+            if row.is_selected { b'>' } else { b' ' },
+            b' ',
+            b' ',
+        ]);
         push_destination(out, row);
         if metric != 0 || !matches!(row.route.protocol, Protocol::Connected | Protocol::Local) {
             out.extend_from_slice(b" [");
@@ -145,7 +165,8 @@ impl Layout for Routes {
                 Some(None) => out.extend_from_slice(b"is directly connected, "),
                 None => out.extend_from_slice(without_hops(row)),
             }
-            hop.into_iter().for_each(|hop| push_interface(out, place, row, hop));
+            hop.into_iter()
+                .for_each(|hop| push_interface(out, place, row, hop));
             push_unusual(out, place, row);
             out.extend_from_slice(b", ");
             push_duration(out, place.now.saturating_sub(row.since));
@@ -164,13 +185,34 @@ impl Layout for Entries {
     }
 
     fn row(&mut self, out: &mut Vec<u8>, place: &Place<'_>, row: &Row<'_>) {
-        let (protocol, (distance, metric)) = (spelling::protocol(row.route.protocol), row.distance_and_metric());
-        let mtu = row.route.mtu.map_or(String::new(), |mtu| format!(", mtu {mtu}"));
-        let vrf = place.section.vrf.as_ref().map_or(String::new(), |vrf| format!(", vrf {}", vrf.name));
-        let (best, flags) = if row.is_selected { (", best", "Selected") } else { ("", "None") };
+        let (protocol, (distance, metric)) = (
+            spelling::protocol(row.route.protocol),
+            row.distance_and_metric(),
+        );
+        let mtu = row
+            .route
+            .mtu
+            .map_or(String::new(), |mtu| format!(", mtu {mtu}"));
+        let vrf = place
+            .section
+            .vrf
+            .as_ref()
+            .map_or(String::new(), |vrf| format!(", vrf {}", vrf.name));
+        let (best, flags) = if row.is_selected {
+            (", best", "Selected")
+        } else {
+            ("", "None")
+        };
         let age = written(|out| push_duration(out, place.now.saturating_sub(row.since)));
-        line!(out, "Routing entry for {}", written(|out| push_destination(out, row)).escape_ascii());
-        line!(out, "  Known via \"{protocol}\", distance {distance}, metric {metric}{mtu}{vrf}{best}");
+        line!(
+            out,
+            "Routing entry for {}",
+            written(|out| push_destination(out, row)).escape_ascii()
+        );
+        line!(
+            out,
+            "  Known via \"{protocol}\", distance {distance}, metric {metric}{mtu}{vrf}{best}"
+        );
         line!(out, "  Last update {} ago", age.escape_ascii());
         line!(out, "  Flags: {flags} ");
         line!(out, "  Status: Installed ");
@@ -184,7 +226,8 @@ impl Layout for Entries {
                 Some(None) => out.extend_from_slice(b"directly connected, "),
                 None => out.extend_from_slice(without_hops(row)),
             }
-            hop.into_iter().for_each(|hop| push_interface(out, place, row, hop));
+            hop.into_iter()
+                .for_each(|hop| push_interface(out, place, row, hop));
             push_unusual(out, place, row);
             out.push(b'\n');
         }

@@ -18,7 +18,12 @@ pub(super) fn push_address(out: &mut Vec<u8>, address: IpAddr) {
     }
 }
 
-pub(super) fn push_mpls(out: &mut Vec<u8>, destination: Destination, attrs: Attrs<'_>, label: Label) {
+pub(super) fn push_mpls(
+    out: &mut Vec<u8>,
+    destination: Destination,
+    attrs: Attrs<'_>,
+    label: Label,
+) {
     let (start, ip) = (out.len(), destination.ip());
     out.push(0);
     out.extend(attrs.labels(label).flat_map(Label::to_bytes));
@@ -32,7 +37,13 @@ pub(super) fn push_mpls(out: &mut Vec<u8>, destination: Destination, attrs: Attr
 }
 
 /// The fields that each type has come in the same order in all.
-pub(super) fn push_evpn(out: &mut Vec<u8>, destination: Destination, route: EvpnRoute, attrs: Attrs<'_>, label: Label) {
+pub(super) fn push_evpn(
+    out: &mut Vec<u8>,
+    destination: Destination,
+    route: EvpnRoute,
+    attrs: Attrs<'_>,
+    label: Label,
+) {
     let (start, details) = (out.len(), attrs.details());
     out.extend_from_slice(&[route.route_type() as u8, 0]);
     out.extend_from_slice(&destination.distinguisher().0.to_be_bytes());
@@ -40,13 +51,26 @@ pub(super) fn push_evpn(out: &mut Vec<u8>, destination: Destination, route: Evpn
         out.extend_from_slice(&route.esi().or(details.esi).unwrap_or(Esi::ZERO).0);
     }
     out.extend(route.tag().into_iter().flat_map(u32::to_be_bytes));
-    out.extend(route.mac().into_iter().flat_map(|mac| [48].into_iter().chain(mac.0)));
+    out.extend(
+        route
+            .mac()
+            .into_iter()
+            .flat_map(|mac| [48].into_iter().chain(mac.0)),
+    );
     if !matches!(route, EvpnRoute::AutoDiscovery { .. }) {
         out.push(route.ip().map_or(0, Prefix::length));
-        route.ip().into_iter().for_each(|ip| push_address(out, ip.address()));
+        route
+            .ip()
+            .into_iter()
+            .for_each(|ip| push_address(out, ip.address()));
     }
     if let EvpnRoute::IpPrefix { prefix, .. } = route {
-        push_address(out, details.gateway.unwrap_or(Prefix::default_route(prefix.afi()).address()));
+        push_address(
+            out,
+            details
+                .gateway
+                .unwrap_or(Prefix::default_route(prefix.afi()).address()),
+        );
     }
     out.extend(attrs.labels(label).flat_map(Label::to_bytes));
     out[start + 1] = (out.len() - start - 2) as u8;
@@ -61,7 +85,11 @@ pub(super) fn push_attributes(out: &mut Vec<u8>, attrs: Attrs<'_>, safi: Safi) {
                 let mut value = vec![0];
                 value.extend(hops.chunks(16).flat_map(|hop| [0; 8].iter().chain(hop)));
                 value[0] = value.len() as u8 - 1;
-                Attribute { value: &value, ..attribute }.write(out);
+                Attribute {
+                    value: &value,
+                    ..attribute
+                }
+                .write(out);
             }
             _ => attribute.write(out),
         }
@@ -82,7 +110,11 @@ impl Layout for Records {
     }
 
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, Row { path, .. }: &Row, _: &[Row]) {
-        let (body, attrs, (afi, safi)) = (&mut self.body, context.snapshot.attrs(path.attrs), context.family.codes());
+        let (body, attrs, (afi, safi)) = (
+            &mut self.body,
+            context.snapshot.attrs(path.attrs),
+            context.family.codes(),
+        );
         body.clear();
         body.extend_from_slice(&self.sequence.to_be_bytes());
         body.extend_from_slice(&afi.to_be_bytes());
@@ -103,7 +135,16 @@ impl Layout for Records {
         let length = (body.len() - start) as u16;
         body[start - 2..start].copy_from_slice(&length.to_be_bytes());
 
-        push_header(out, context.now, if path.path_id == 0 { RIB_GENERIC } else { RIB_GENERIC_ADDPATH }, body.len());
+        push_header(
+            out,
+            context.now,
+            if path.path_id == 0 {
+                RIB_GENERIC
+            } else {
+                RIB_GENERIC_ADDPATH
+            },
+            body.len(),
+        );
         out.extend_from_slice(body);
         self.sequence = self.sequence.wrapping_add(1);
     }

@@ -26,7 +26,13 @@ pub(crate) fn peer_index(snapshot: &Snapshot, now: u32) -> Box<dyn Reply> {
     let peers: Vec<PeerId> = snapshot.peers().take(MOST).map(|(id, _)| id).collect();
     let entry_length = |peer: &Peer| 9 + usize::from(Afi::of(peer.address()).bits() / 8);
     let head = written(|out| {
-        let (name, entries) = (snapshot.name(), peers.iter().map(|&id| entry_length(snapshot.peer(id))).sum::<usize>());
+        let (name, entries) = (
+            snapshot.name(),
+            peers
+                .iter()
+                .map(|&id| entry_length(snapshot.peer(id)))
+                .sum::<usize>(),
+        );
         push_header(out, now, 1, 8 + name.len() + entries);
         out.extend_from_slice(&snapshot.info().router_id.octets());
         out.extend_from_slice(&(name.len() as u16).to_be_bytes());
@@ -69,11 +75,21 @@ struct Records {
 
 impl Records {
     fn open(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, following: &[Row]) {
-        let entries = || [row].into_iter().chain(following.iter().take_while(|next| !next.opens)).take(MOST);
-        (self.missing, self.has_path_ids) = (entries().count(), entries().any(|row| row.path.path_id != 0));
+        let entries = || {
+            [row]
+                .into_iter()
+                .chain(following.iter().take_while(|next| !next.opens))
+                .take(MOST)
+        };
+        (self.missing, self.has_path_ids) = (
+            entries().count(),
+            entries().any(|row| row.path.path_id != 0),
+        );
         let prefix = row.path.prefix.ip();
         let address = &prefix.bits().to_be_bytes()[..prefix.length().div_ceil(8).into()];
-        let attributes: usize = entries().map(|row| context.snapshot.attrs(row.path.attrs).wire().len()).sum();
+        let attributes: usize = entries()
+            .map(|row| context.snapshot.attrs(row.path.attrs).wire().len())
+            .sum();
         let (subtype, entry_head) = if self.has_path_ids { (6, 12) } else { (0, 8) };
         push_header(
             out,

@@ -19,9 +19,14 @@ impl SegmentKind {
     /// The kind with this wire code.
     #[inline]
     pub fn from_code(code: u8) -> Option<SegmentKind> {
-        [Self::Set, Self::Sequence, Self::ConfedSequence, Self::ConfedSet]
-            .get(usize::from(code).wrapping_sub(1))
-            .copied()
+        [
+            Self::Set,
+            Self::Sequence,
+            Self::ConfedSequence,
+            Self::ConfedSet,
+        ]
+        .get(usize::from(code).wrapping_sub(1))
+        .copied()
     }
 
     /// Whether the segment lies inside a confederation.
@@ -73,7 +78,10 @@ impl<'a> AsPath<'a> {
             let (&[kind, count], tail) = rest.split_first_chunk()?;
             let (members, tail) = tail.split_at_checked(usize::from(count) * 4)?;
             rest = tail;
-            Some(Segment { kind: SegmentKind::from_code(kind)?, members: members.as_chunks().0 })
+            Some(Segment {
+                kind: SegmentKind::from_code(kind)?,
+                members: members.as_chunks().0,
+            })
         })
     }
 
@@ -84,7 +92,9 @@ impl<'a> AsPath<'a> {
 
     /// Whether the route began in the local AS, or in its confederation.
     pub fn began_locally(self) -> bool {
-        self.segments().last().is_none_or(|last| last.kind.is_confed())
+        self.segments()
+            .last()
+            .is_none_or(|last| last.kind.is_confed())
     }
 
     /// Whether it has no segment.
@@ -100,13 +110,18 @@ impl<'a> AsPath<'a> {
 
     /// The length that best-path selection compares.
     pub fn hops(self) -> usize {
-        self.segments().map(|segment| segment.kind.hops(segment.members.len())).sum()
+        self.segments()
+            .map(|segment| segment.kind.hops(segment.members.len()))
+            .sum()
     }
 
     /// The first AS number in any segment.
     #[inline]
     pub fn first(self) -> Option<u32> {
-        self.0.get(2..)?.first_chunk().map(|asn| u32::from_be_bytes(*asn))
+        self.0
+            .get(2..)?
+            .first_chunk()
+            .map(|asn| u32::from_be_bytes(*asn))
     }
 
     /// The AS that the route began in, as a router in `local_as` sees it (RFC 6811). There is none if the path ends in a set,
@@ -116,7 +131,12 @@ impl<'a> AsPath<'a> {
         match *self.0 {
             [.., a, b, c, d] if self.is_one_sequence() => Some(u32::from_be_bytes([a, b, c, d])),
             _ if self.began_locally() => Some(local_as).filter(|&asn| asn != 0),
-            _ => self.segments().last().filter(|segment| segment.kind == SegmentKind::Sequence)?.asns().next_back(),
+            _ => self
+                .segments()
+                .last()
+                .filter(|segment| segment.kind == SegmentKind::Sequence)?
+                .asns()
+                .next_back(),
         }
     }
 

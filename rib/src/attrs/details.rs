@@ -33,8 +33,19 @@ impl<'a> Details<'a> {
             Some(IpAddr::V6(address)) => &address.octets(),
         };
         let esi = self.esi.unwrap_or(Esi::ZERO).0;
-        let value = [&esi[..], &[gateway.len() as u8], gateway, self.more_labels.as_flattened()].concat();
-        Attribute { flags: flag::OPTIONAL, code: code::DETAILS, value: &value }.write(out);
+        let value = [
+            &esi[..],
+            &[gateway.len() as u8],
+            gateway,
+            self.more_labels.as_flattened(),
+        ]
+        .concat();
+        Attribute {
+            flags: flag::OPTIONAL,
+            code: code::DETAILS,
+            value: &value,
+        }
+        .write(out);
     }
 
     /// Reads the value of such an attribute.
@@ -44,7 +55,9 @@ impl<'a> Details<'a> {
         let narrow = <[u8; 4]>::try_from(gateway).map(IpAddr::from);
         Some(Details {
             esi: Some(Esi(esi)).filter(|&esi| esi != Esi::ZERO),
-            gateway: narrow.or(<[u8; 16]>::try_from(gateway).map(IpAddr::from)).ok(),
+            gateway: narrow
+                .or(<[u8; 16]>::try_from(gateway).map(IpAddr::from))
+                .ok(),
             more_labels: labels.as_chunks().0,
         })
     }
@@ -58,7 +71,15 @@ impl<'a> Attrs<'a> {
 
     /// All labels of a path with this set, given its first.
     pub fn labels(self, first: Label) -> impl Iterator<Item = Label> + Clone {
-        let more = self.details().more_labels.iter().copied().map(Label::from_bytes);
-        Some(first).filter(|&first| first != Label::NONE).into_iter().chain(more)
+        let more = self
+            .details()
+            .more_labels
+            .iter()
+            .copied()
+            .map(Label::from_bytes);
+        Some(first)
+            .filter(|&first| first != Label::NONE)
+            .into_iter()
+            .chain(more)
     }
 }

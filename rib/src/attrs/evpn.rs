@@ -34,11 +34,19 @@ impl PmsiTunnel {
         let (&[_flags, kind, label @ ..], identifier) = value.split_first_chunk::<5>()?;
         let endpoint = if kind == PmsiTunnel::INGRESS_REPLICATION {
             let narrow = <[u8; 4]>::try_from(identifier).map(IpAddr::from);
-            Some(narrow.or(<[u8; 16]>::try_from(identifier).map(IpAddr::from)).ok()?)
+            Some(
+                narrow
+                    .or(<[u8; 16]>::try_from(identifier).map(IpAddr::from))
+                    .ok()?,
+            )
         } else {
             None
         };
-        Some(PmsiTunnel { kind, label: Label::from_bytes(label), endpoint })
+        Some(PmsiTunnel {
+            kind,
+            label: Label::from_bytes(label),
+            endpoint,
+        })
     }
 }
 
@@ -59,17 +67,28 @@ impl<'a> Attrs<'a> {
     /// The default if it has no such community. Of several, the highest counts.
     pub fn mobility(self) -> Mobility {
         let read = |community: &[u8; 8]| match *community {
-            [6, 0, flags, _, sequence @ ..] => {
-                Some(Mobility { is_sticky: flags & 1 != 0, sequence: u32::from_be_bytes(sequence) })
-            }
+            [6, 0, flags, _, sequence @ ..] => Some(Mobility {
+                is_sticky: flags & 1 != 0,
+                sequence: u32::from_be_bytes(sequence),
+            }),
             _ => None,
         };
-        self.extended_communities().iter().filter_map(read).max().unwrap_or_default()
+        self.extended_communities()
+            .iter()
+            .filter_map(read)
+            .max()
+            .unwrap_or_default()
     }
 
     /// The MAC that routed packets go to (RFC 9135, 8.1).
     pub fn router_mac(self) -> Option<Mac> {
-        let read = |community: &[u8; 8]| if let [6, 3, mac @ ..] = *community { Some(Mac(mac)) } else { None };
+        let read = |community: &[u8; 8]| {
+            if let [6, 3, mac @ ..] = *community {
+                Some(Mac(mac))
+            } else {
+                None
+            }
+        };
         self.extended_communities().iter().find_map(read)
     }
 
@@ -79,7 +98,10 @@ impl<'a> Attrs<'a> {
             [6, 1, _flags, _, _, field @ ..] => Some(Label::from_bytes(field)),
             _ => None,
         };
-        self.extended_communities().iter().find_map(read).unwrap_or(Label::NONE)
+        self.extended_communities()
+            .iter()
+            .find_map(read)
+            .unwrap_or(Label::NONE)
     }
 
     /// `None` if it is absent or malformed.
@@ -101,18 +123,31 @@ impl<'a> Attrs<'a> {
                 _ => {}
             }
         }
-        if self.prefix_sid().is_srv6() { LabelUse::Sid } else { found }
+        if self.prefix_sid().is_srv6() {
+            LabelUse::Sid
+        } else {
+            found
+        }
     }
 
     /// The labels of an EVPN path, given its first. A route of type 3 has its one in the tunnel.
     pub fn evpn_labels(self, first: Label) -> impl Iterator<Item = Label> + Clone {
-        let of_tunnel = || self.pmsi_tunnel().map_or(Label::NONE, |tunnel| tunnel.label);
-        self.labels(if first == Label::NONE { of_tunnel() } else { first })
+        let of_tunnel = || {
+            self.pmsi_tunnel()
+                .map_or(Label::NONE, |tunnel| tunnel.label)
+        };
+        self.labels(if first == Label::NONE {
+            of_tunnel()
+        } else {
+            first
+        })
     }
 
     /// The same as VNIs, unless they are known to be none: that of its bridge, and then that of its VRF.
     pub fn vnis(self, first: Label) -> impl Iterator<Item = u32> + Clone {
         let may_be_vnis = matches!(self.label_use(), LabelUse::Vni | LabelUse::Unnamed);
-        self.evpn_labels(first).filter(move |_| may_be_vnis).map(Label::vni)
+        self.evpn_labels(first)
+            .filter(move |_| may_be_vnis)
+            .map(Label::vni)
     }
 }

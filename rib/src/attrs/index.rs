@@ -17,7 +17,10 @@ struct Entry {
 }
 
 impl Entry {
-    const FREE: Entry = Entry { half_hash: 0, id: AttrId::NONE };
+    const FREE: Entry = Entry {
+        half_hash: 0,
+        id: AttrId::NONE,
+    };
 
     #[inline(always)]
     fn is_free(self) -> bool {
@@ -41,7 +44,11 @@ impl Shard {
 
     #[inline(always)]
     fn after(&self, at: usize) -> usize {
-        if at + 1 < self.entries.len() { at + 1 } else { 0 }
+        if at + 1 < self.entries.len() {
+            at + 1
+        } else {
+            0
+        }
     }
 
     #[inline(always)]
@@ -75,9 +82,15 @@ impl Shard {
         // Allocators have sizes of a power of two and of three quarters of that, so these waste nothing.
         let needed = (room * 16).div_ceil(13);
         let power = needed.next_power_of_two();
-        let length = if needed <= power * 3 / 4 { power * 3 / 4 } else { power };
+        let length = if needed <= power * 3 / 4 {
+            power * 3 / 4
+        } else {
+            power
+        };
         let old = std::mem::replace(&mut self.entries, vec![Entry::FREE; length].into());
-        old.iter().filter(|entry| !entry.is_free()).for_each(|&entry| self.place(entry));
+        old.iter()
+            .filter(|entry| !entry.is_free())
+            .for_each(|&entry| self.place(entry));
     }
 
     /// Frees an entry, and moves back those that a search would no longer reach.
@@ -125,7 +138,9 @@ impl SetIndex {
     pub fn find(&self, hash: u64, is_wanted: impl FnMut(AttrId) -> bool) -> Option<AttrId> {
         let (shard, half_hash) = split(hash);
         let shard = &self.0[shard];
-        shard.find(half_hash, is_wanted).map(|at| shard.entries[at].id)
+        shard
+            .find(half_hash, is_wanted)
+            .map(|at| shard.entries[at].id)
     }
 
     pub fn insert(&mut self, hash: u64, id: AttrId) {
@@ -141,7 +156,9 @@ impl SetIndex {
     pub fn remove(&mut self, hash: u64, id: AttrId) {
         let (shard, half_hash) = split(hash);
         let shard = &mut self.0[shard];
-        let Some(at) = shard.find(half_hash, |other| other == id) else { return };
+        let Some(at) = shard.find(half_hash, |other| other == id) else {
+            return;
+        };
         shard.remove(at);
         if shard.used <= shard.room() / 8 {
             shard.resize(shard.used * 2);
@@ -150,13 +167,20 @@ impl SetIndex {
 
     /// Makes room for this many sets in all.
     pub fn reserve(&mut self, sets: usize) {
-        for shard in self.0.iter_mut().filter(|shard| shard.room() < sets / SHARDS) {
+        for shard in self
+            .0
+            .iter_mut()
+            .filter(|shard| shard.room() < sets / SHARDS)
+        {
             shard.resize(sets / SHARDS);
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.iter().map(|shard| size_of_val(&*shard.entries)).sum()
+        self.0
+            .iter()
+            .map(|shard| size_of_val(&*shard.entries))
+            .sum()
     }
 }
 
@@ -172,7 +196,8 @@ mod tests {
             let is_growing = step / 2500 % 2 == 0;
             if rng.u8(..10) < if is_growing { 7 } else { 1 } || listed.is_empty() {
                 // Few hashes in two shards, some at the very end, so that entries collide and wrap around.
-                let hash = rng.u64(..2) << 32 | u64::from(u32::MAX - (rng.u32(..512) << rng.u32(20..24)));
+                let hash =
+                    rng.u64(..2) << 32 | u64::from(u32::MAX - (rng.u32(..512) << rng.u32(20..24)));
                 index.insert(hash, AttrId(step));
                 listed.push((hash, AttrId(step)));
             } else {
@@ -181,10 +206,16 @@ mod tests {
                 assert_eq!(index.find(hash, |other| other == id), None);
             }
             if step % 100 == 0 {
-                assert!(listed.iter().all(|&(hash, id)| index.find(hash, |other| other == id) == Some(id)));
+                assert!(
+                    listed
+                        .iter()
+                        .all(|&(hash, id)| index.find(hash, |other| other == id) == Some(id))
+                );
             }
         }
-        listed.into_iter().for_each(|(hash, id)| index.remove(hash, id));
+        listed
+            .into_iter()
+            .for_each(|(hash, id)| index.remove(hash, id));
         assert!(index.bytes() < 200);
     }
 }

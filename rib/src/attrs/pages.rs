@@ -62,11 +62,16 @@ pub(super) struct Page {
 impl Page {
     #[inline(always)]
     fn bytes_from(&self, slot: usize) -> &[u8] {
-        self.bytes.as_deref().and_then(|bytes| bytes.get(slot * self.slot_size..)).unwrap_or_default()
+        self.bytes
+            .as_deref()
+            .and_then(|bytes| bytes.get(slot * self.slot_size..))
+            .unwrap_or_default()
     }
 
     pub fn slots(&self) -> usize {
-        self.bytes.as_ref().map_or(0, |bytes| bytes.len() / self.slot_size)
+        self.bytes
+            .as_ref()
+            .map_or(0, |bytes| bytes.len() / self.slot_size)
     }
 
     pub fn write(&mut self, slot: usize, record: &[u8]) {
@@ -94,7 +99,9 @@ pub(crate) struct SetScan {
 impl AttrPages {
     #[inline(always)]
     pub(super) fn page(&self, number: usize) -> Option<&Page> {
-        self.0.get(number / PAGES_PER_GROUP).map(|group| &group[number % PAGES_PER_GROUP])
+        self.0
+            .get(number / PAGES_PER_GROUP)
+            .map(|group| &group[number % PAGES_PER_GROUP])
     }
 
     /// The page of this number, which is at most one beyond the last.
@@ -108,7 +115,8 @@ impl AttrPages {
 
     #[inline(always)]
     fn bytes(&self, id: AttrId) -> &[u8] {
-        self.page(id.page()).map_or(&[], |page| page.bytes_from(id.slot()))
+        self.page(id.page())
+            .map_or(&[], |page| page.bytes_from(id.slot()))
     }
 
     #[inline(always)]
@@ -123,18 +131,33 @@ impl AttrPages {
 
     /// Passes on up to `count` slots, among them free ones with what they last held. Says whether there are more.
     #[inline]
-    pub fn scan(&self, at: &mut SetScan, count: usize, mut each: impl FnMut(AttrId, Attrs<'_>)) -> bool {
-        let Some(page) = self.page(at.page) else { return false };
+    pub fn scan(
+        &self,
+        at: &mut SetScan,
+        count: usize,
+        mut each: impl FnMut(AttrId, Attrs<'_>),
+    ) -> bool {
+        let Some(page) = self.page(at.page) else {
+            return false;
+        };
         let end = page.slots().min(at.slot + count);
-        let next_page = self.page(at.page + 1).map_or(&[][..], |next| next.bytes_from(0));
+        let next_page = self
+            .page(at.page + 1)
+            .map_or(&[][..], |next| next.bytes_from(0));
         for slot in at.slot..end {
             warm_at(next_page, slot * page.slot_size);
             warm_at(next_page, slot * page.slot_size + page.slot_size / 2);
-            each(AttrId::new(at.page, slot), Attrs::read(page.bytes_from(slot)));
+            each(
+                AttrId::new(at.page, slot),
+                Attrs::read(page.bytes_from(slot)),
+            );
         }
         at.slot = end;
         if end == page.slots() {
-            *at = SetScan { page: at.page + 1, slot: 0 };
+            *at = SetScan {
+                page: at.page + 1,
+                slot: 0,
+            };
         }
         true
     }
@@ -142,7 +165,9 @@ impl AttrPages {
     /// Fetches the start of a set, which is all of most.
     #[inline(always)]
     pub fn warm(&self, id: AttrId) {
-        let Some(page) = self.page(id.page()) else { return };
+        let Some(page) = self.page(id.page()) else {
+            return;
+        };
         let bytes = page.bytes_from(id.slot());
         warm_at(bytes, 0);
         warm_at(bytes, page.slot_size.clamp(1, 64) - 1);

@@ -65,7 +65,9 @@ fn mark_of(code: u8) -> u16 {
 
 fn community_marks(communities: &[u8]) -> u16 {
     // They are sorted, so the well-known ones are last.
-    let well_known = words(communities).rev().take_while(|&community| community >= GRACEFUL_SHUTDOWN);
+    let well_known = words(communities)
+        .rev()
+        .take_while(|&community| community >= GRACEFUL_SHUTDOWN);
     well_known.fold(0, |marks, community| match community {
         GRACEFUL_SHUTDOWN => marks | mark::GRACEFUL_SHUTDOWN,
         LLGR_STALE => marks | mark::LLGR_STALE,
@@ -121,7 +123,11 @@ pub(crate) fn write(wire: &[u8], out: &mut Vec<u8>) {
 
 #[inline]
 fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator + Clone {
-    bytes.as_chunks().0.iter().map(|word| u32::from_be_bytes(*word))
+    bytes
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u32::from_be_bytes(*word))
 }
 
 /// How a route entered BGP, the most preferred first.
@@ -158,7 +164,10 @@ impl<'a> Attrs<'a> {
     pub(crate) fn read(bytes: &'a [u8]) -> Attrs<'a> {
         let (header, rest) = bytes.split_first_chunk().unwrap_or((&[0; HEADER], &[]));
         let length = u16::from_le_bytes([header[0], header[1]]);
-        Attrs { header, wire: rest.get(..length.into()).unwrap_or_default() }
+        Attrs {
+            header,
+            wire: rest.get(..length.into()).unwrap_or_default(),
+        }
     }
 
     /// Reads a set in its stored form, of which `scratch` gets a copy. What is beyond 65535 bytes is cut off.
@@ -210,12 +219,18 @@ impl<'a> Attrs<'a> {
     /// The value of an attribute that has a mark, or nothing.
     #[inline(always)]
     pub(super) fn rare(self, code: u8) -> &'a [u8] {
-        if self.has(mark_of(code)) { self.find(code) } else { &[] }
+        if self.has(mark_of(code)) {
+            self.find(code)
+        } else {
+            &[]
+        }
     }
 
     #[inline(never)]
     fn find(self, code: u8) -> &'a [u8] {
-        Attributes { rest: self.wire }.find(|attribute| attribute.code == code).map_or(&[], |attribute| attribute.value)
+        Attributes { rest: self.wire }
+            .find(|attribute| attribute.code == code)
+            .map_or(&[], |attribute| attribute.value)
     }
 
     /// The bytes. But for their [`Details`](super::Details), they are as an MRT RIB entry holds them.
@@ -253,14 +268,25 @@ impl<'a> Attrs<'a> {
     /// [`AsPath::hops`], without walking the path.
     #[inline]
     pub fn hops(self) -> u16 {
-        if self.has(mark::LONG) { self.as_path().hops() as u16 } else { self.field(Field::Hops) as u16 }
+        if self.has(mark::LONG) {
+            self.as_path().hops() as u16
+        } else {
+            self.field(Field::Hops) as u16
+        }
     }
 
     /// The next hop of MP_REACH, else NEXT_HOP, else the unspecified address of `family`.
     #[inline]
     pub fn next_hop(self, family: Family) -> NextHop {
-        let single = |address: IpAddr| NextHop { address, link_local: None };
-        let code = if self.has(mark::MP_REACH) { code::MP_REACH } else { code::NEXT_HOP };
+        let single = |address: IpAddr| NextHop {
+            address,
+            link_local: None,
+        };
+        let code = if self.has(mark::MP_REACH) {
+            code::MP_REACH
+        } else {
+            code::NEXT_HOP
+        };
         let bytes = self.common(Field::NextHopAt, code);
         let (length, bytes) = match bytes.split_first() {
             Some((&length, rest)) if self.has(mark::MP_REACH) => (length, rest),
@@ -269,7 +295,10 @@ impl<'a> Attrs<'a> {
         match (length, bytes.first_chunk::<4>(), bytes.as_chunks::<16>().0) {
             (4, Some(&address), _) => single(address.into()),
             (16, _, &[address, ..]) => single(address.into()),
-            (32, _, &[global, local, ..]) => NextHop { address: global.into(), link_local: Some(local.into()) },
+            (32, _, &[global, local, ..]) => NextHop {
+                address: global.into(),
+                link_local: Some(local.into()),
+            },
             _ => single(crate::Prefix::default_route(family.afi().unwrap_or(Afi::Ipv4)).address()),
         }
     }
@@ -322,13 +351,19 @@ impl<'a> Attrs<'a> {
     #[inline]
     pub fn large_communities(self) -> impl ExactSizeIterator<Item = [u32; 3]> + Clone {
         let words = self.rare(code::LARGE_COMMUNITIES).as_chunks::<4>().0;
-        words.as_chunks::<3>().0.iter().map(|parts| parts.map(u32::from_be_bytes))
+        words
+            .as_chunks::<3>()
+            .0
+            .iter()
+            .map(|parts| parts.map(u32::from_be_bytes))
     }
 
     /// ORIGINATOR_ID.
     #[inline]
     pub fn originator_id(self) -> Option<Ipv4Addr> {
-        words(self.rare(code::ORIGINATOR_ID)).next().map(Ipv4Addr::from)
+        words(self.rare(code::ORIGINATOR_ID))
+            .next()
+            .map(Ipv4Addr::from)
     }
 
     /// CLUSTER_LIST.
@@ -346,12 +381,19 @@ impl<'a> Attrs<'a> {
     /// The accumulated IGP metric (RFC 7311).
     #[inline]
     pub fn aigp(self) -> Option<u64> {
-        self.rare(code::AIGP).strip_prefix(&[1, 0, 11])?.first_chunk().map(|metric| u64::from_be_bytes(*metric))
+        self.rare(code::AIGP)
+            .strip_prefix(&[1, 0, 11])?
+            .first_chunk()
+            .map(|metric| u64::from_be_bytes(*metric))
     }
 
     /// The attributes that no accessor in this file reads.
     pub fn unknown(self) -> impl Iterator<Item = super::wire::Attribute<'a>> {
-        let rest = if self.has(mark::UNKNOWN) { self.wire } else { &[] };
+        let rest = if self.has(mark::UNKNOWN) {
+            self.wire
+        } else {
+            &[]
+        };
         Attributes { rest }.filter(|attribute| mark_of(attribute.code) == mark::UNKNOWN)
     }
 }

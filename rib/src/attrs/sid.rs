@@ -54,7 +54,9 @@ pub enum Malformed {
 fn tlvs(mut rest: &[u8]) -> impl Iterator<Item = (u8, Option<&[u8]>)> {
     std::iter::from_fn(move || {
         let &kind = rest.first()?;
-        let length = rest.first_chunk().map(|&[_, high, low]| usize::from(u16::from_be_bytes([high, low])));
+        let length = rest
+            .first_chunk()
+            .map(|&[_, high, low]| usize::from(u16::from_be_bytes([high, low])));
         let value = length.and_then(|length| rest.get(3..3 + length));
         rest = value.map_or(&[], |value| &rest[3 + value.len()..]);
         Some((kind, value))
@@ -83,7 +85,10 @@ impl Service {
                 structure = *value.first_chunk()?;
             }
         }
-        Some(Service { sid: sid.into(), structure })
+        Some(Service {
+            sid: sid.into(),
+            structure,
+        })
     }
 }
 
@@ -100,7 +105,9 @@ impl RouteService {
         let shift = 128 - length - offset;
         let moved = u128::from(self.label.vni() >> (24 - length)) << shift;
         let mask = ((1u128 << length) - 1) << shift;
-        Some(Ipv6Addr::from_bits(self.service.sid.to_bits() & !mask | moved))
+        Some(Ipv6Addr::from_bits(
+            self.service.sid.to_bits() & !mask | moved,
+        ))
     }
 }
 
@@ -112,7 +119,11 @@ impl PrefixSid {
             match (kind, value) {
                 (L3_SERVICE | L2_SERVICE, _) => {
                     let service = value.and_then(Service::read).ok_or(Malformed::Service)?;
-                    let first = if kind == L3_SERVICE { &mut read.l3_service } else { &mut read.l2_service };
+                    let first = if kind == L3_SERVICE {
+                        &mut read.l3_service
+                    } else {
+                        &mut read.l2_service
+                    };
                     *first = first.or(service);
                 }
                 (LABEL_INDEX, Some(&[_, _, _, a, b, c, d])) => {
@@ -145,16 +156,27 @@ impl Attrs<'_> {
         /// The Ethernet tag of a route that is about a whole segment (RFC 7432, 8.2.1).
         const WHOLE_SEGMENT: u32 = u32::MAX;
         let sid = self.prefix_sid();
-        let bridged = |label| sid.l2_service.map(|service| RouteService { service, label });
+        let bridged = |label| {
+            sid.l2_service
+                .map(|service| RouteService { service, label })
+        };
         match destination.evpn() {
             _ if !sid.is_srv6() => None,
-            None | Some(EvpnRoute::IpPrefix { .. }) => {
-                sid.l3_service.map(|service| RouteService { service, label: first })
+            None | Some(EvpnRoute::IpPrefix { .. }) => sid.l3_service.map(|service| RouteService {
+                service,
+                label: first,
+            }),
+            Some(EvpnRoute::MacIp { .. }) => {
+                bridged(first).or_else(|| self.srv6_host_service(destination))
             }
-            Some(EvpnRoute::MacIp { .. }) => bridged(first).or_else(|| self.srv6_host_service(destination)),
-            Some(EvpnRoute::AutoDiscovery { tag: WHOLE_SEGMENT, .. }) => bridged(self.esi_label()),
+            Some(EvpnRoute::AutoDiscovery {
+                tag: WHOLE_SEGMENT, ..
+            }) => bridged(self.esi_label()),
             Some(EvpnRoute::AutoDiscovery { .. }) => bridged(first),
-            Some(EvpnRoute::Multicast { .. }) => bridged(self.pmsi_tunnel().map_or(Label::NONE, |tunnel| tunnel.label)),
+            Some(EvpnRoute::Multicast { .. }) => bridged(
+                self.pmsi_tunnel()
+                    .map_or(Label::NONE, |tunnel| tunnel.label),
+            ),
             Some(EvpnRoute::Segment { .. }) => None,
         }
     }
@@ -163,7 +185,11 @@ impl Attrs<'_> {
     pub fn srv6_host_service(self, destination: Destination) -> Option<RouteService> {
         destination.evpn()?.mac()?;
         let service = self.prefix_sid().l3_service?;
-        let label = self.details().more_labels.first().map_or(Label::NONE, |&field| Label::from_bytes(field));
+        let label = self
+            .details()
+            .more_labels
+            .first()
+            .map_or(Label::NONE, |&field| Label::from_bytes(field));
         Some(RouteService { service, label })
     }
 }

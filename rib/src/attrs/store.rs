@@ -88,7 +88,10 @@ impl AttrStore {
     /// The handle of a record, with a reference for the caller. `None` if every handle is in use.
     pub fn intern(&mut self, record: &[u8], hash: u64) -> Option<AttrId> {
         let wire = Attrs::read(record).wire();
-        if let Some(id) = self.index.find(hash, |id| self.pages.get(id).wire() == wire) {
+        if let Some(id) = self
+            .index
+            .find(hash, |id| self.pages.get(id).wire() == wire)
+        {
             self.retain(id);
             return Some(id);
         }
@@ -133,9 +136,16 @@ impl AttrStore {
             self.uses.push(PageUse::default());
         }
         let size = PAGE_BYTES.max(slot_size);
-        let page = Page { bytes: Some(Arc::from(&*vec![0; size])), slot_size };
+        let page = Page {
+            bytes: Some(Arc::from(&*vec![0; size])),
+            slot_size,
+        };
         let references = (1..=page.slots() as u32).collect();
-        self.uses[number] = PageUse { slot_size: slot_size as u32, references, ..PageUse::default() };
+        self.uses[number] = PageUse {
+            slot_size: slot_size as u32,
+            references,
+            ..PageUse::default()
+        };
         *self.pages.page_mut(number) = page;
         self.with_room[slot_size / SLOT_ALIGN].insert(number);
         self.page_bytes += size;

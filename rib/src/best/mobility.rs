@@ -47,13 +47,24 @@ pub(super) fn is_tie(snapshot: &Snapshot, one: &Path, other: &Path) -> bool {
 
 /// As [`rank`], for the paths of a MAC route.
 #[cold]
-pub(super) fn rank_claims(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> SelectionReason {
-    let mut claims: Vec<(Claim, u32)> = paths.iter().map(|path| Claim::of(snapshot, path)).zip(0..).collect();
+pub(super) fn rank_claims(
+    snapshot: &Snapshot,
+    paths: &[Path],
+    ranking: &mut Vec<Candidate>,
+) -> SelectionReason {
+    let mut claims: Vec<(Claim, u32)> = paths
+        .iter()
+        .map(|path| Claim::of(snapshot, path))
+        .zip(0..)
+        .collect();
     claims.sort_unstable();
     let (mut of_claim, mut earlier_groups, mut reason) = (Vec::new(), HashSet::new(), None);
     ranking.clear();
     for equal in claims.chunk_by(|a, b| a.0 == b.0) {
-        let rivals: Vec<Path> = equal.iter().map(|&(_, index)| paths[index as usize]).collect();
+        let rivals: Vec<Path> = equal
+            .iter()
+            .map(|&(_, index)| paths[index as usize])
+            .collect();
         reason = reason.or(Some(rank(snapshot, &rivals, &mut of_claim)));
         for candidate in &mut of_claim {
             candidate.index = equal[candidate.index as usize].1;

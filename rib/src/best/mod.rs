@@ -89,26 +89,49 @@ impl Candidate {
     fn new(snapshot: &Snapshot, path: &Path, index: u32) -> Candidate {
         let (attrs, peer) = (snapshot.attrs(path.attrs), snapshot.peer(path.peer));
         let internal = snapshot.is_internal(peer);
-        let group = match attrs.as_path().segments().find(|segment| !segment.kind.is_confed()) {
+        let group = match attrs
+            .as_path()
+            .segments()
+            .find(|segment| !segment.kind.is_confed())
+        {
             None => u64::MAX,
-            Some(first) if first.kind == SegmentKind::Sequence => first.asns().next().unwrap_or(0).into(),
+            Some(first) if first.kind == SegmentKind::Sequence => {
+                first.asns().next().unwrap_or(0).into()
+            }
             // A path that begins with a set has no one neighbour, and stands alone.
             Some(_) => 1 << 32 | u64::from(index),
         };
         let member = match *attrs.as_path().0 {
-            [kind, _, a, b, c, d, ..] if kind == SegmentKind::ConfedSequence as u8 => u32::from_be_bytes([a, b, c, d]),
+            [kind, _, a, b, c, d, ..] if kind == SegmentKind::ConfedSequence as u8 => {
+                u32::from_be_bytes([a, b, c, d])
+            }
             _ => 0,
         };
         let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())
-            | step::bits(step::LEARNED, (!(peer.is_router() && snapshot.kind().is_some())).into())
-            | step::bits(step::LOCAL_PREF, !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF))
+            | step::bits(
+                step::LEARNED,
+                (!(peer.is_router() && snapshot.kind().is_some())).into(),
+            )
+            | step::bits(
+                step::LOCAL_PREF,
+                !attrs.local_pref(internal).unwrap_or(DEFAULT_LOCAL_PREF),
+            )
             | step::bits(step::HOPS, attrs.hops().into())
             | step::bits(step::ORIGIN, attrs.origin() as u32)
             | step::bits(step::INTERNAL, (internal || member != 0).into())
             | step::bits(step::SAME_MEMBER, internal.into())
-            | step::bits(step::ROUTER_ID, attrs.originator_id().unwrap_or(peer.router_id).to_bits())
+            | step::bits(
+                step::ROUTER_ID,
+                attrs.originator_id().unwrap_or(peer.router_id).to_bits(),
+            )
             | step::bits(step::CLUSTER_LENGTH, attrs.cluster_list().len() as u32);
-        Candidate { key, group, member, med: attrs.med().unwrap_or(0), index }
+        Candidate {
+            key,
+            group,
+            member,
+            med: attrs.med().unwrap_or(0),
+            index,
+        }
     }
 
     /// Whether it is the best from its neighbouring AS.
@@ -129,9 +152,17 @@ impl Candidate {
     }
 
     fn ties_until_router_id(&self, other: &Candidate) -> bool {
-        let ignored = [step::LOST_IN_GROUP, step::MED, step::ROUTER_ID, step::CLUSTER_LENGTH];
-        let ignored = ignored.into_iter().fold(0, |bits, one| bits | step::bits(one, u32::MAX));
-        (self.key ^ other.key) & !ignored == 0 && (self.med == other.med || !self.compares_med_with(other))
+        let ignored = [
+            step::LOST_IN_GROUP,
+            step::MED,
+            step::ROUTER_ID,
+            step::CLUSTER_LENGTH,
+        ];
+        let ignored = ignored
+            .into_iter()
+            .fold(0, |bits, one| bits | step::bits(one, u32::MAX));
+        (self.key ^ other.key) & !ignored == 0
+            && (self.med == other.med || !self.compares_med_with(other))
     }
 
     fn lose_in_group(&mut self) {
@@ -146,27 +177,42 @@ impl Candidate {
             (differs(step::LOCAL_PREF), SelectionReason::LocalPref),
             (differs(step::HOPS), SelectionReason::AsPath),
             (differs(step::ORIGIN), SelectionReason::Origin),
-            (self.compares_med_with(next) && self.med != next.med, SelectionReason::Med),
+            (
+                self.compares_med_with(next) && self.med != next.med,
+                SelectionReason::Med,
+            ),
             (differs(step::INTERNAL), SelectionReason::PeerType),
             (differs(step::SAME_MEMBER), SelectionReason::ConfedPeerType),
             (differs(step::ROUTER_ID), SelectionReason::RouterId),
-            (differs(step::CLUSTER_LENGTH), SelectionReason::ClusterLength),
+            (
+                differs(step::CLUSTER_LENGTH),
+                SelectionReason::ClusterLength,
+            ),
             (has_other_peer, SelectionReason::NeighborIp),
         ];
-        steps.into_iter().find(|(differs, _)| *differs).map_or(SelectionReason::Tie, |(_, reason)| reason)
+        steps
+            .into_iter()
+            .find(|(differs, _)| *differs)
+            .map_or(SelectionReason::Tie, |(_, reason)| reason)
     }
 }
 
 /// Whether the first round may have anything to decide. Comparing all pairs is quicker than a sort while they are few.
 fn may_share_a_group(candidates: &[Candidate]) -> bool {
-    let shares =
-        |at: usize| candidates[..at].iter().fold(false, |found, other| found | (other.group == candidates[at].group));
+    let shares = |at: usize| {
+        candidates[..at].iter().fold(false, |found, other| {
+            found | (other.group == candidates[at].group)
+        })
+    };
     candidates.len() > 64 || (1..candidates.len()).any(shares)
 }
 
 /// A path is in two groups here, and loses if a better one is in either.
 #[cold]
-fn first_round_in_confederation<T: Ord>(ranking: &mut [Candidate], last_steps: impl Fn(&Candidate) -> T) {
+fn first_round_in_confederation<T: Ord>(
+    ranking: &mut [Candidate],
+    last_steps: impl Fn(&Candidate) -> T,
+) {
     ranking.sort_unstable_by_key(|candidate| (candidate.key_with_med(), last_steps(candidate)));
     let (mut groups, mut members) = (HashSet::new(), HashSet::new());
     for candidate in ranking {
@@ -204,15 +250,26 @@ impl Ranking {
     pub fn rank(&mut self, snapshot: &Snapshot, paths: &[Path]) -> SelectionReason {
         self.standings.clear();
         self.equal_paths = 1;
-        let reason = (paths.len() > 1).then(|| usual::rank(snapshot, paths, &mut self.standings)).flatten();
+        let reason = (paths.len() > 1)
+            .then(|| usual::rank(snapshot, paths, &mut self.standings))
+            .flatten();
         reason.unwrap_or_else(|| self.rank_any(snapshot, paths))
     }
 
     /// The same for paths from several tables, among which a peer may have two.
     pub fn rank_any(&mut self, snapshot: &Snapshot, paths: &[Path]) -> SelectionReason {
-        let is_unicast = paths.first().is_none_or(|path| path.prefix.family().is_unicast());
-        let is_contested = !is_unicast && paths[1..].iter().any(|path| !mobility::is_tie(snapshot, &paths[0], path));
-        let reason = if is_contested { mobility::rank_claims } else { rank }(snapshot, paths, &mut self.candidates);
+        let is_unicast = paths
+            .first()
+            .is_none_or(|path| path.prefix.family().is_unicast());
+        let is_contested = !is_unicast
+            && paths[1..]
+                .iter()
+                .any(|path| !mobility::is_tie(snapshot, &paths[0], path));
+        let reason = if is_contested {
+            mobility::rank_claims
+        } else {
+            rank
+        }(snapshot, paths, &mut self.candidates);
         let standing = |candidate: &Candidate| Standing {
             index: candidate.index,
             leads_group: candidate.is_best_of_group(),
@@ -229,7 +286,9 @@ impl Ranking {
 
     /// As FRR does by default. In the families with labels, it has no setting to do otherwise.
     fn mark_multipath(&mut self, snapshot: &Snapshot, paths: &[Path], is_contested: bool) {
-        let Some((best, others)) = self.candidates.split_first() else { return };
+        let Some((best, others)) = self.candidates.split_first() else {
+            return;
+        };
         let best_path = &paths[best.index as usize];
         for (other, standing) in others.iter().zip(&mut self.standings[1..]) {
             let path = &paths[other.index as usize];
@@ -241,7 +300,9 @@ impl Ranking {
             standing.is_multipath = comes_the_same_way
                 && best.ties_until_router_id(other)
                 && (!is_contested || mobility::is_tie(snapshot, best_path, path));
-            self.equal_paths = self.equal_paths.saturating_add(standing.is_multipath.into());
+            self.equal_paths = self
+                .equal_paths
+                .saturating_add(standing.is_multipath.into());
         }
     }
 }
@@ -249,7 +310,12 @@ impl Ranking {
 /// Fills `ranking` with the paths of one prefix, the best first, and says why that one won.
 fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> SelectionReason {
     ranking.clear();
-    ranking.extend(paths.iter().zip(0..).map(|(path, index)| Candidate::new(snapshot, path, index)));
+    ranking.extend(
+        paths
+            .iter()
+            .zip(0..)
+            .map(|(path, index)| Candidate::new(snapshot, path, index)),
+    );
     let last_steps = |candidate: &Candidate| {
         let path = &paths[candidate.index as usize];
         (snapshot.peer(path.peer).address(), path.path_id, path.peer)
@@ -269,11 +335,17 @@ fn rank(snapshot: &Snapshot, paths: &[Path], ranking: &mut Vec<Candidate>) -> Se
         }
     }
     sort_by_key(ranking);
-    for tied in ranking.chunk_by_mut(|a, b| a.key == b.key).filter(|tied| tied.len() > 1) {
+    for tied in ranking
+        .chunk_by_mut(|a, b| a.key == b.key)
+        .filter(|tied| tied.len() > 1)
+    {
         tied.sort_unstable_by_key(last_steps);
     }
     match ranking.as_slice() {
-        [best, next, ..] => best.reason_over(next, paths[best.index as usize].peer != paths[next.index as usize].peer),
+        [best, next, ..] => best.reason_over(
+            next,
+            paths[best.index as usize].peer != paths[next.index as usize].peer,
+        ),
         _ => SelectionReason::OnlyPath,
     }
 }
@@ -288,8 +360,15 @@ fn sort_by_key(ranking: &mut Vec<Candidate>) {
     ranking.extend_from_within(..);
     let (sorted, given) = ranking.split_at_mut(count);
     for (at, one) in given.iter().enumerate() {
-        let earlier = given[..at].iter().filter(|other| other.key <= one.key).count();
-        sorted[earlier + given[at + 1..].iter().filter(|other| other.key < one.key).count()] = *one;
+        let earlier = given[..at]
+            .iter()
+            .filter(|other| other.key <= one.key)
+            .count();
+        sorted[earlier
+            + given[at + 1..]
+                .iter()
+                .filter(|other| other.key < one.key)
+                .count()] = *one;
     }
     ranking.truncate(count);
 }

@@ -28,11 +28,17 @@ impl Grade {
         let is_usual = attrs.as_path().0.first() == Some(&(SegmentKind::Sequence as u8))
             && attrs.as_path().first().is_some_and(|asn| asn != 0)
             && (1..64).contains(&attrs.hops())
-            && attrs.local_pref(false).is_none_or(|preference| preference == DEFAULT_LOCAL_PREF)
+            && attrs
+                .local_pref(false)
+                .is_none_or(|preference| preference == DEFAULT_LOCAL_PREF)
             && !attrs.is_long_lived_stale()
             && attrs.originator_id().is_none()
             && attrs.cluster_list().len() == 0;
-        if is_usual { Grade((attrs.hops() as u8) << 2 | attrs.origin() as u8) } else { Grade::UNUSUAL }
+        if is_usual {
+            Grade((attrs.hops() as u8) << 2 | attrs.origin() as u8)
+        } else {
+            Grade::UNUSUAL
+        }
     }
 }
 
@@ -57,7 +63,9 @@ impl PeerOrder {
         }
         peers.sort_by_key(|(_, peer)| peer.graded_as);
         for of_one_as in peers.chunk_by(|(_, a), (_, b)| a.graded_as == b.graded_as) {
-            of_one_as.iter().for_each(|(id, _)| ranks[id.index()].shares_as = of_one_as.len() > 1);
+            of_one_as
+                .iter()
+                .for_each(|(id, _)| ranks[id.index()].shares_as = of_one_as.len() > 1);
         }
         PeerOrder(ranks)
     }
@@ -75,7 +83,11 @@ pub(crate) fn reason_over(
     (next_grade, next_peer): (Grade, PeerId),
 ) -> SelectionReason {
     if grade != next_grade {
-        return if grade.hops() == next_grade.hops() { SelectionReason::Origin } else { SelectionReason::AsPath };
+        return if grade.hops() == next_grade.hops() {
+            SelectionReason::Origin
+        } else {
+            SelectionReason::AsPath
+        };
     }
     let (peer, next_peer) = (view.peer(peer), view.peer(next_peer));
     if view.is_internal(peer) != view.is_internal(next_peer) {
@@ -100,7 +112,11 @@ fn index_of(key: u32) -> usize {
 }
 
 /// Fills `standings` with two or more paths from different peers, the best first. `None` unless all are usual.
-pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Standing>) -> Option<SelectionReason> {
+pub(super) fn rank(
+    snapshot: &Snapshot,
+    paths: &[Path],
+    standings: &mut Vec<Standing>,
+) -> Option<SelectionReason> {
     let mut room = [0; MOST_PATHS];
     let (keys, order) = (room.get_mut(..paths.len())?, snapshot.peer_order());
     let mut sharing = ArrayVec::<(usize, u32), MOST_SHARING>::new();
@@ -111,15 +127,29 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
         let peer = order.get(path.peer);
         *key = u32::from(path.grade.0) << 24 | u32::from(peer.place) << INDEX_BITS | index as u32;
         if peer.shares_as {
-            sharing.try_push((index, snapshot.peer(path.peer).graded_as)).ok()?;
+            sharing
+                .try_push((index, snapshot.peer(path.peer).graded_as))
+                .ok()?;
         }
     }
-    let med = |key: u32| snapshot.attrs(paths[index_of(key)].attrs).med().unwrap_or(0);
+    let med = |key: u32| {
+        snapshot
+            .attrs(paths[index_of(key)].attrs)
+            .med()
+            .unwrap_or(0)
+    };
     for (at, &(one, asn)) in sharing.iter().enumerate() {
-        for &(other, _) in sharing[..at].iter().filter(|&&(_, other_asn)| other_asn == asn) {
+        for &(other, _) in sharing[..at]
+            .iter()
+            .filter(|&&(_, other_asn)| other_asn == asn)
+        {
             let [first, second] = [keys[one] & !LOST, keys[other] & !LOST];
             let is_tie = paths[one].grade == paths[other].grade;
-            let is_worse = if is_tie { (med(first), first) > (med(second), second) } else { first > second };
+            let is_worse = if is_tie {
+                (med(first), first) > (med(second), second)
+            } else {
+                first > second
+            };
             keys[if is_worse { one } else { other }] |= LOST;
         }
     }
@@ -132,7 +162,9 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
     keys.sort_unstable();
     // Those that lost in their group are ranked among themselves by MED.
     if may_losers_tie {
-        for losers in keys.chunk_by_mut(|a, b| a & LOST != 0 && a / LOST == b / LOST).filter(|losers| losers.len() > 1)
+        for losers in keys
+            .chunk_by_mut(|a, b| a & LOST != 0 && a / LOST == b / LOST)
+            .filter(|losers| losers.len() > 1)
         {
             losers.sort_unstable_by_key(|&key| (med(key), key));
         }
@@ -144,8 +176,16 @@ pub(super) fn rank(snapshot: &Snapshot, paths: &[Path], standings: &mut Vec<Stan
     }));
     let [best, next] = [&paths[index_of(keys[0])], &paths[index_of(keys[1])]];
     let is_of_one_as = || snapshot.peer(best.peer).graded_as == snapshot.peer(next.peer).graded_as;
-    if best.grade == next.grade && keys[1] & LOST != 0 && is_of_one_as() && med(keys[0]) != med(keys[1]) {
+    if best.grade == next.grade
+        && keys[1] & LOST != 0
+        && is_of_one_as()
+        && med(keys[0]) != med(keys[1])
+    {
         return Some(SelectionReason::Med);
     }
-    Some(reason_over(snapshot, (best.grade, best.peer), (next.grade, next.peer)))
+    Some(reason_over(
+        snapshot,
+        (best.grade, best.peer),
+        (next.grade, next.peer),
+    ))
 }

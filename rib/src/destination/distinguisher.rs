@@ -21,17 +21,32 @@ impl Distinguisher {
     /// All that a text can stand for, the usual one first. `65000:1` fits two types, and `65000L:1` only the wider.
     pub fn readings(text: &str) -> Vec<Distinguisher> {
         if let Some(digits) = text.strip_prefix("0x") {
-            return u64::from_str_radix(digits, 16).into_iter().map(Distinguisher).collect();
+            return u64::from_str_radix(digits, 16)
+                .into_iter()
+                .map(Distinguisher)
+                .collect();
         }
-        let Some((owner, number)) = text.split_once(':') else { return Vec::new() };
-        let Ok(number) = number.parse::<u32>().map(u64::from) else { return Vec::new() };
-        let narrow = parse_asn(owner).filter(|&asn| asn <= 0xffff).map(|asn| NARROW_AS << 48 | u64::from(asn) << 32);
+        let Some((owner, number)) = text.split_once(':') else {
+            return Vec::new();
+        };
+        let Ok(number) = number.parse::<u32>().map(u64::from) else {
+            return Vec::new();
+        };
+        let narrow = parse_asn(owner)
+            .filter(|&asn| asn <= 0xffff)
+            .map(|asn| NARROW_AS << 48 | u64::from(asn) << 32);
         let wide = match owner.parse::<Ipv4Addr>() {
             Ok(address) => Some((ADDRESS, address.to_bits())),
             Err(_) => parse_asn(owner.strip_suffix('L').unwrap_or(owner)).map(|asn| (WIDE_AS, asn)),
         };
-        let wide = wide.filter(|_| number <= 0xffff).map(|(kind, owner)| kind << 48 | u64::from(owner) << 16);
-        narrow.into_iter().chain(wide).map(|head| Distinguisher(head | number)).collect()
+        let wide = wide
+            .filter(|_| number <= 0xffff)
+            .map(|(kind, owner)| kind << 48 | u64::from(owner) << 16);
+        narrow
+            .into_iter()
+            .chain(wide)
+            .map(|head| Distinguisher(head | number))
+            .collect()
     }
 
     /// Whether it is of one of the three types that RFC 4364 defines.
@@ -94,12 +109,20 @@ impl RouteTarget {
 
     /// As [`Distinguisher::readings`], with or without `RT:` in front.
     pub fn readings(text: &str) -> Vec<RouteTarget> {
-        let text = ["RT:", "rt:", "target:"].into_iter().find_map(|mark| text.strip_prefix(mark)).unwrap_or(text);
+        let text = ["RT:", "rt:", "target:"]
+            .into_iter()
+            .find_map(|mark| text.strip_prefix(mark))
+            .unwrap_or(text);
         let target = |Distinguisher(bits)| match bits.to_be_bytes() {
-            [0, kind @ 0..=2, a, b, c, d, e, f] => Some(RouteTarget([kind, RouteTarget::SUBTYPE, a, b, c, d, e, f])),
+            [0, kind @ 0..=2, a, b, c, d, e, f] => {
+                Some(RouteTarget([kind, RouteTarget::SUBTYPE, a, b, c, d, e, f]))
+            }
             _ => None,
         };
-        Distinguisher::readings(text).into_iter().filter_map(target).collect()
+        Distinguisher::readings(text)
+            .into_iter()
+            .filter_map(target)
+            .collect()
     }
 
     /// An extended community, if it is one.
@@ -114,8 +137,20 @@ mod tests {
 
     #[test]
     fn each_type_has_a_text_that_reads_back() {
-        let all = [0xfde8_0000_000b, 0x0001_c000_0201_0007, 0x0002_fbf0_005a_000c, 0x0002_0000_fde8_000b, 9 << 48];
-        let texts = ["65000:11", "192.0.2.1:7", "4226809946:12", "65000L:11", "0x0009000000000000"];
+        let all = [
+            0xfde8_0000_000b,
+            0x0001_c000_0201_0007,
+            0x0002_fbf0_005a_000c,
+            0x0002_0000_fde8_000b,
+            9 << 48,
+        ];
+        let texts = [
+            "65000:11",
+            "192.0.2.1:7",
+            "4226809946:12",
+            "65000L:11",
+            "0x0009000000000000",
+        ];
         for (one, text) in all.map(Distinguisher).into_iter().zip(texts) {
             assert_eq!(one.to_string(), text);
             assert_eq!(Distinguisher::readings(text)[0], one);
@@ -124,7 +159,15 @@ mod tests {
 
     #[test]
     fn numbers_that_fit_no_type_are_refused() {
-        for text in ["65536:65536", "192.0.2.1:65536", "65000", "65000:", ":1", "1:1:1", "1:-1"] {
+        for text in [
+            "65536:65536",
+            "192.0.2.1:65536",
+            "65000",
+            "65000:",
+            ":1",
+            "1:1:1",
+            "1:-1",
+        ] {
             assert_eq!(Distinguisher::readings(text), [], "{text}");
         }
     }

@@ -31,11 +31,19 @@ pub enum RouteType {
 
 impl RouteType {
     /// Each, in order.
-    pub const ALL: [RouteType; 5] = [Self::AutoDiscovery, Self::MacIp, Self::Multicast, Self::Segment, Self::IpPrefix];
+    pub const ALL: [RouteType; 5] = [
+        Self::AutoDiscovery,
+        Self::MacIp,
+        Self::Multicast,
+        Self::Segment,
+        Self::IpPrefix,
+    ];
 
     /// The one with this number.
     pub fn numbered(number: u8) -> Option<RouteType> {
-        RouteType::ALL.get(usize::from(number).wrapping_sub(1)).copied()
+        RouteType::ALL
+            .get(usize::from(number).wrapping_sub(1))
+            .copied()
     }
 }
 
@@ -46,7 +54,11 @@ pub enum EvpnRoute {
     /// A router has a link in a segment.
     AutoDiscovery { esi: Esi, tag: u32 },
     /// A host is behind a router.
-    MacIp { tag: u32, mac: Mac, ip: Option<IpAddr> },
+    MacIp {
+        tag: u32,
+        mac: Mac,
+        ip: Option<IpAddr>,
+    },
     /// A router wants the broadcasts of a network.
     Multicast { tag: u32, router: IpAddr },
     /// A router stands for election in a segment.
@@ -55,7 +67,10 @@ pub enum EvpnRoute {
     IpPrefix { tag: u32, prefix: Prefix },
 }
 
-#[allow(missing_docs, reason = "each gives the field that it is named for, if the type has it")]
+#[allow(
+    missing_docs,
+    reason = "each gives the field that it is named for, if the type has it"
+)]
 impl EvpnRoute {
     pub fn route_type(self) -> RouteType {
         match self {
@@ -78,11 +93,19 @@ impl EvpnRoute {
     }
 
     pub fn mac(self) -> Option<Mac> {
-        if let EvpnRoute::MacIp { mac, .. } = self { Some(mac) } else { None }
+        if let EvpnRoute::MacIp { mac, .. } = self {
+            Some(mac)
+        } else {
+            None
+        }
     }
 
     pub fn esi(self) -> Option<Esi> {
-        if let EvpnRoute::AutoDiscovery { esi, .. } | EvpnRoute::Segment { esi, .. } = self { Some(esi) } else { None }
+        if let EvpnRoute::AutoDiscovery { esi, .. } | EvpnRoute::Segment { esi, .. } = self {
+            Some(esi)
+        } else {
+            None
+        }
     }
 
     /// The host, the subnet or the router.
@@ -90,14 +113,17 @@ impl EvpnRoute {
         match self {
             EvpnRoute::AutoDiscovery { .. } => None,
             EvpnRoute::MacIp { ip, .. } => ip.map(Prefix::host),
-            EvpnRoute::Multicast { router, .. } | EvpnRoute::Segment { router, .. } => Some(Prefix::host(router)),
+            EvpnRoute::Multicast { router, .. } | EvpnRoute::Segment { router, .. } => {
+                Some(Prefix::host(router))
+            }
             EvpnRoute::IpPrefix { prefix, .. } => Some(prefix),
         }
     }
 
     /// The host or the subnet.
     pub fn reached(self) -> Option<Prefix> {
-        self.ip().filter(|_| matches!(self, EvpnRoute::MacIp { .. } | EvpnRoute::IpPrefix { .. }))
+        self.ip()
+            .filter(|_| matches!(self, EvpnRoute::MacIp { .. } | EvpnRoute::IpPrefix { .. }))
     }
 }
 
@@ -123,12 +149,30 @@ impl Destination {
     pub fn evpn(self) -> Option<EvpnRoute> {
         let [_, _, _, _, _, route_type, esi @ ..] = self.evpn_fields().to_be_bytes();
         let [a, b, c, d, mac @ ..] = esi;
-        let (esi, tag, mac, ip) = (Esi(esi), u32::from_be_bytes([a, b, c, d]), Mac(mac), self.ip());
+        let (esi, tag, mac, ip) = (
+            Esi(esi),
+            u32::from_be_bytes([a, b, c, d]),
+            Mac(mac),
+            self.ip(),
+        );
         Some(match RouteType::numbered(route_type)? {
-            RouteType::AutoDiscovery => EvpnRoute::AutoDiscovery { esi, tag: (ip.bits() >> 96) as u32 },
-            RouteType::MacIp => EvpnRoute::MacIp { tag, mac, ip: (ip.length() > 0).then(|| ip.address()) },
-            RouteType::Multicast => EvpnRoute::Multicast { tag, router: ip.address() },
-            RouteType::Segment => EvpnRoute::Segment { esi, router: ip.address() },
+            RouteType::AutoDiscovery => EvpnRoute::AutoDiscovery {
+                esi,
+                tag: (ip.bits() >> 96) as u32,
+            },
+            RouteType::MacIp => EvpnRoute::MacIp {
+                tag,
+                mac,
+                ip: (ip.length() > 0).then(|| ip.address()),
+            },
+            RouteType::Multicast => EvpnRoute::Multicast {
+                tag,
+                router: ip.address(),
+            },
+            RouteType::Segment => EvpnRoute::Segment {
+                esi,
+                router: ip.address(),
+            },
             RouteType::IpPrefix => EvpnRoute::IpPrefix { tag, prefix: ip },
         })
     }

@@ -47,9 +47,19 @@ impl Destination {
     }
 
     #[inline(always)]
-    pub(crate) fn from_parts(family: Family, distinguisher: Distinguisher, evpn_fields: u128, ip: Prefix) -> Self {
-        let high = (family as u128) << FAMILY_SHIFT | u128::from(distinguisher.0) << DISTINGUISHER_SHIFT;
-        Destination { high: high | evpn_fields >> 32, low: evpn_fields as u32, ip }
+    pub(crate) fn from_parts(
+        family: Family,
+        distinguisher: Distinguisher,
+        evpn_fields: u128,
+        ip: Prefix,
+    ) -> Self {
+        let high =
+            (family as u128) << FAMILY_SHIFT | u128::from(distinguisher.0) << DISTINGUISHER_SHIFT;
+        Destination {
+            high: high | evpn_fields >> 32,
+            low: evpn_fields as u32,
+            ip,
+        }
     }
 
     /// Its family.
@@ -133,18 +143,37 @@ impl Destination {
 
     /// Takes what [`write`](Self::write) made off the front. `None` if it could not have.
     pub fn read(family: Family, rest: &mut &[u8]) -> Option<Destination> {
-        let mut number =
-            |bytes| Some(rest.split_off(..bytes)?.iter().fold(0, |sum, &byte| sum << 8 | u128::from(byte)));
-        let distinguisher = Distinguisher(if family.has_distinguishers() { number(8)? as u64 } else { 0 });
+        let mut number = |bytes| {
+            Some(
+                rest.split_off(..bytes)?
+                    .iter()
+                    .fold(0, |sum, &byte| sum << 8 | u128::from(byte)),
+            )
+        };
+        let distinguisher = Distinguisher(if family.has_distinguishers() {
+            number(8)? as u64
+        } else {
+            0
+        });
         let (evpn_fields, afi) = match family.afi() {
             Some(afi) => (0, afi),
-            None => (number(11)?, *Afi::ALL.get((number(1)? as usize).checked_sub(1)?)?),
+            None => (
+                number(11)?,
+                *Afi::ALL.get((number(1)? as usize).checked_sub(1)?)?,
+            ),
         };
         let length = number(1)? as u8;
         let bytes = length.min(128).div_ceil(8);
-        let ip = Prefix::new(afi, number(bytes.into())?.unbounded_shl(128 - 8 * u32::from(bytes)), length)?;
+        let ip = Prefix::new(
+            afi,
+            number(bytes.into())?.unbounded_shl(128 - 8 * u32::from(bytes)),
+            length,
+        )?;
         let read = Destination::from_parts(family, distinguisher, evpn_fields, ip);
-        let is_proper = || read.evpn().is_some_and(|route| Destination::of_evpn(distinguisher, route) == read);
+        let is_proper = || {
+            read.evpn()
+                .is_some_and(|route| Destination::of_evpn(distinguisher, route) == read)
+        };
         (family != Family::Evpn || is_proper()).then_some(read)
     }
 }

@@ -58,14 +58,20 @@ pub struct Table {
 impl Table {
     /// The protocols that have routes in a family.
     pub fn counts(&self, afi: Afi) -> impl Iterator<Item = (Protocol, Count)> {
-        self.counts[afi].iter().map(|(&protocol, &count)| (protocol, count))
+        self.counts[afi]
+            .iter()
+            .map(|(&protocol, &count)| (protocol, count))
     }
 
     fn count(&mut self, afi: Afi, route: &Route, step: i64) {
         let count = self.counts[afi].entry(route.protocol).or_default();
         count.routes = count.routes.saturating_add_signed(step);
-        count.offloaded = count.offloaded.saturating_add_signed(step * i64::from(route.is_offloaded));
-        count.trapped = count.trapped.saturating_add_signed(step * i64::from(route.is_trapped));
+        count.offloaded = count
+            .offloaded
+            .saturating_add_signed(step * i64::from(route.is_offloaded));
+        count.trapped = count
+            .trapped
+            .saturating_add_signed(step * i64::from(route.is_trapped));
         if count.routes == 0 {
             self.counts[afi].remove(&route.protocol);
         }
@@ -120,12 +126,17 @@ impl Fib {
 
     /// How many routes all tables have in a family.
     pub fn routes(&self, afi: Afi) -> u64 {
-        self.tables.values().flat_map(|table| table.counts(afi)).map(|(_, count)| count.routes).sum()
+        self.tables
+            .values()
+            .flat_map(|table| table.counts(afi))
+            .map(|(_, count)| count.routes)
+            .sum()
     }
 
     /// The entries of a prefix, the preferred first.
     pub fn entries(&self, table: u32, prefix: Prefix) -> &[Entry] {
-        self.table(table).map_or(&[], |table| table.routes.get(prefix))
+        self.table(table)
+            .map_or(&[], |table| table.routes.get(prefix))
     }
 
     /// The route of one of its entries.
@@ -155,7 +166,9 @@ impl Fib {
             Via::Hops(own) => hops.extend_from_slice(own),
             Via::Object(id) => match self.object(*id) {
                 Some(Object::Group(members)) => {
-                    members.iter().for_each(|member| add(self.object(member.id), member.weight));
+                    members
+                        .iter()
+                        .for_each(|member| add(self.object(member.id), member.weight));
                     // A group is in the order of its numbers, which mean nothing.
                     hops.sort_unstable_by_key(|hop| (hop.gateway, hop.interface));
                 }
@@ -170,6 +183,11 @@ impl Fib {
 
     /// The size of its tables and objects in memory.
     pub fn bytes(&self) -> usize {
-        self.objects.bytes() + self.tables.values().map(|table| table.routes.bytes()).sum::<usize>()
+        self.objects.bytes()
+            + self
+                .tables
+                .values()
+                .map(|table| table.routes.bytes())
+                .sum::<usize>()
     }
 }

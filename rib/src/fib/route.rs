@@ -57,7 +57,10 @@ pub enum Kind {
 impl Kind {
     /// Whether the hops of such a route mean anything.
     pub fn has_hops(self) -> bool {
-        !matches!(self, Kind::Blackhole | Kind::Unreachable | Kind::Prohibit | Kind::Throw)
+        !matches!(
+            self,
+            Kind::Blackhole | Kind::Unreachable | Kind::Prohibit | Kind::Throw
+        )
     }
 }
 
@@ -91,7 +94,12 @@ pub struct Hop {
 impl Hop {
     /// One to a gateway, or straight to the link.
     pub fn new(gateway: Option<IpAddr>, interface: u32) -> Hop {
-        Hop { gateway, interface, weight: 1, ..Hop::default() }
+        Hop {
+            gateway,
+            interface,
+            weight: 1,
+            ..Hop::default()
+        }
     }
 }
 

@@ -15,9 +15,13 @@ impl Walk {
     /// A walk before the first prefix.
     pub fn new(fib: &Fib, table: u32, scope: &Scope) -> Walk {
         // A route that is only for some sources or some traffic does not hide a shorter one.
-        let is_general = |&entry: &Entry| fib.route(entry).from.is_none() && fib.route(entry).tos == 0;
+        let is_general =
+            |&entry: &Entry| fib.route(entry).from.is_none() && fib.route(entry).tos == 0;
         let longest = |target: Destination| {
-            let mut covering = fib.table(table).into_iter().flat_map(|table| table.routes.covering(target.ip()));
+            let mut covering = fib
+                .table(table)
+                .into_iter()
+                .flat_map(|table| table.routes.covering(target.ip()));
             let found = covering.find(|(_, entries)| entries.iter().any(is_general));
             Ok::<_, std::convert::Infallible>(found.map(|(prefix, _)| prefix.into()))
         };
@@ -34,7 +38,9 @@ impl Walk {
     /// Passes on the next prefixes, as long as `visit` takes them. One that it does not take comes again.
     pub fn step<'a>(&mut self, fib: &'a Fib, mut visit: impl FnMut(Prefix, &'a [Entry]) -> bool) {
         while let Some(span) = self.spans.last_mut() {
-            let prefixes = fib.table(self.table).map(|table| table.routes.iter_from(span.first.ip()));
+            let prefixes = fib
+                .table(self.table)
+                .map(|table| table.routes.iter_from(span.first.ip()));
             for (prefix, entries) in prefixes.into_iter().flatten() {
                 if prefix > span.last.ip() {
                     break;

@@ -81,14 +81,26 @@ pub struct Writer {
 }
 
 fn size_of_object(object: &Object) -> u64 {
-    if let Object::Group(members) = object { 1 + members.len() as u64 } else { 1 }
+    if let Object::Group(members) = object {
+        1 + members.len() as u64
+    } else {
+        1
+    }
 }
 
 impl Writer {
     /// Empty tables, with room for `most_size` routes and hops.
     pub fn new(names: Option<Names>, previous: Option<Fib>, most_size: u64) -> Writer {
-        let fib = Fib { names: names.map(Arc::new), ..Fib::default() };
-        Writer { fib, previous, most_size, ..Writer::default() }
+        let fib = Fib {
+            names: names.map(Arc::new),
+            ..Fib::default()
+        };
+        Writer {
+            fib,
+            previous,
+            most_size,
+            ..Writer::default()
+        }
     }
 
     /// The tables as they are now.
@@ -109,29 +121,41 @@ impl Writer {
     /// Takes the place of `old`, and returns that. What readers hold of it counts as pinned from now on.
     pub fn take_over(mut self, old: &mut Writer) -> Writer {
         self.previous = None;
-        old.fib.tables.values().for_each(|table| table.routes.retire());
+        old.fib
+            .tables
+            .values()
+            .for_each(|table| table.routes.retire());
         std::mem::replace(old, self)
     }
 
     /// Applies a change at a time in seconds since 1970.
     pub fn apply(&mut self, change: Change, now: u32) -> Outcome {
         match change {
-            Change::Add(..) | Change::SetObject(..) if self.size >= self.most_size => Outcome::NoRoom,
+            Change::Add(..) | Change::SetObject(..) if self.size >= self.most_size => {
+                Outcome::NoRoom
+            }
             Change::Add(table, prefix, route, placing) => {
-                let known = self.interned.get_key_value(&route).map(|(known, _)| known.clone());
+                let known = self
+                    .interned
+                    .get_key_value(&route)
+                    .map(|(known, _)| known.clone());
                 let route = known.unwrap_or_else(|| Arc::new(route));
                 let mut is_sure = true;
-                let outcome = self.edit(table, prefix, now, |routes| is_sure = merge::add(routes, route, placing));
+                let outcome = self.edit(table, prefix, now, |routes| {
+                    is_sure = merge::add(routes, route, placing)
+                });
                 if is_sure { outcome } else { Outcome::Ambiguous }
             }
             Change::Remove(table, prefix, route) => {
                 let mut was_there = false;
-                let outcome = self.edit(table, prefix, now, |routes| was_there = merge::remove(routes, &route));
+                let outcome = self.edit(table, prefix, now, |routes| {
+                    was_there = merge::remove(routes, &route)
+                });
                 if was_there { outcome } else { Outcome::Unknown }
             }
-            Change::Clear(table, prefix, route) => {
-                self.edit(table, prefix, now, |routes| routes.retain(|other| !other.competes_with(&route)))
-            }
+            Change::Clear(table, prefix, route) => self.edit(table, prefix, now, |routes| {
+                routes.retain(|other| !other.competes_with(&route))
+            }),
             Change::SetObject(id, object) => self.set_object(id, Some(object)),
             Change::RemoveObject(id) => self.set_object(id, None),
         }
@@ -152,14 +176,28 @@ impl Writer {
         self.size += new.as_ref().map_or(0, size_of_object);
         self.size -= old.map_or(0, size_of_object);
         self.fib.objects.set(id, new.map(Arc::new).as_slice());
-        if undermines { Outcome::Undermining } else { Outcome::Changed }
+        if undermines {
+            Outcome::Undermining
+        } else {
+            Outcome::Changed
+        }
     }
 
     /// Stores what `change` makes of the routes of a prefix.
-    fn edit(&mut self, table: u32, prefix: Prefix, now: u32, change: impl FnOnce(&mut Routes)) -> Outcome {
+    fn edit(
+        &mut self,
+        table: u32,
+        prefix: Prefix,
+        now: u32,
+        change: impl FnOnce(&mut Routes),
+    ) -> Outcome {
         let (mut routes, mut entries) = std::mem::take(&mut self.scratch);
         entries.extend_from_slice(self.fib.entries(table, prefix));
-        routes.extend(entries.iter().map(|entry| self.fib.routes[entry.route as usize].clone()));
+        routes.extend(
+            entries
+                .iter()
+                .map(|entry| self.fib.routes[entry.route as usize].clone()),
+        );
         change(&mut routes);
         let outcome = self.store(table, prefix, &routes, &mut entries, now);
         routes.clear();
@@ -169,11 +207,25 @@ impl Writer {
     }
 
     /// Turns the present `entries` into those of `routes`.
-    fn store(&mut self, table: u32, prefix: Prefix, routes: &Routes, entries: &mut Vec<Entry>, now: u32) -> Outcome {
+    fn store(
+        &mut self,
+        table: u32,
+        prefix: Prefix,
+        routes: &Routes,
+        entries: &mut Vec<Entry>,
+        now: u32,
+    ) -> Outcome {
         // With thousands of interfaces fe80::/64 has thousands of routes, so only those that differ are looked up.
-        let is_same = |&(entry, route): &(&Entry, &Arc<Route>)| self.fib.routes[entry.route as usize] == *route;
+        let is_same = |&(entry, route): &(&Entry, &Arc<Route>)| {
+            self.fib.routes[entry.route as usize] == *route
+        };
         let head = entries.iter().zip(routes).take_while(is_same).count();
-        let tail = entries[head..].iter().rev().zip(routes[head..].iter().rev()).take_while(is_same).count();
+        let tail = entries[head..]
+            .iter()
+            .rev()
+            .zip(routes[head..].iter().rev())
+            .take_while(is_same)
+            .count();
         let old: Vec<Entry> = entries.drain(head..entries.len() - tail).collect();
         let new = &routes[head..routes.len() - tail];
         if old.is_empty() && new.is_empty() {
@@ -181,13 +233,22 @@ impl Writer {
         }
         for (at, route) in (head..).zip(new) {
             let since = self.earlier_time(table, prefix, route).unwrap_or(now);
-            entries.insert(at, Entry { route: self.hold(route), since });
+            entries.insert(
+                at,
+                Entry {
+                    route: self.hold(route),
+                    since,
+                },
+            );
         }
         let tables = Arc::make_mut(&mut self.fib.tables);
         let stored = tables.entry(table).or_default();
         stored.routes.set(prefix, entries);
-        new.iter().for_each(|route| stored.count(prefix.afi(), route, 1));
-        old.iter().for_each(|entry| stored.count(prefix.afi(), &self.fib.routes[entry.route as usize], -1));
+        new.iter()
+            .for_each(|route| stored.count(prefix.afi(), route, 1));
+        old.iter().for_each(|entry| {
+            stored.count(prefix.afi(), &self.fib.routes[entry.route as usize], -1)
+        });
         if stored.is_empty() {
             tables.remove(&table);
         }
@@ -197,7 +258,10 @@ impl Writer {
 
     fn earlier_time(&self, table: u32, prefix: Prefix, route: &Route) -> Option<u32> {
         let previous = self.previous.as_ref()?;
-        let same = previous.entries(table, prefix).iter().find(|&&entry| previous.route(entry) == route);
+        let same = previous
+            .entries(table, prefix)
+            .iter()
+            .find(|&&entry| previous.route(entry) == route);
         same.map(|entry| entry.since)
     }
 
@@ -209,13 +273,17 @@ impl Writer {
             known.entries += 1;
             return known.number;
         }
-        let number = self.free_numbers.pop().unwrap_or(self.fib.routes.len() as u32);
+        let number = self
+            .free_numbers
+            .pop()
+            .unwrap_or(self.fib.routes.len() as u32);
         if number as usize == self.fib.routes.len() {
             self.fib.routes.push(route.clone());
         } else {
             *self.fib.routes.get_mut(number as usize) = route.clone();
         }
-        self.interned.insert(route.clone(), Use { number, entries: 1 });
+        self.interned
+            .insert(route.clone(), Use { number, entries: 1 });
         self.size += route.own_hops().len() as u64;
         if let Some(id) = route.object() {
             let uses = self.object_uses.entry(id).or_default();
@@ -229,7 +297,9 @@ impl Writer {
         self.size -= 1;
         self.entries -= 1;
         let route = self.fib.routes[number as usize].clone();
-        let hash_map::Entry::Occupied(mut known) = self.interned.entry(route) else { return };
+        let hash_map::Entry::Occupied(mut known) = self.interned.entry(route) else {
+            return;
+        };
         known.get_mut().entries -= 1;
         if known.get().entries > 0 {
             return;
@@ -237,7 +307,9 @@ impl Writer {
         let (route, _) = known.remove_entry();
         self.free_numbers.push(number);
         self.size -= route.own_hops().len() as u64;
-        if let Some(hash_map::Entry::Occupied(mut uses)) = route.object().map(|id| self.object_uses.entry(id)) {
+        if let Some(hash_map::Entry::Occupied(mut uses)) =
+            route.object().map(|id| self.object_uses.entry(id))
+        {
             *uses.get_mut() -= 1;
             if *uses.get() == 0 {
                 let (id, _) = uses.remove_entry();

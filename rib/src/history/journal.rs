@@ -20,12 +20,22 @@ pub(super) struct Usage {
 
 impl Usage {
     pub fn of(entry: &Entry) -> Usage {
-        let holders = if entry.hold == Hold::Nothing { 0 } else { entry.segment.undos };
-        Usage { bytes: entry.segment.bytes, holders }
+        let holders = if entry.hold == Hold::Nothing {
+            0
+        } else {
+            entry.segment.undos
+        };
+        Usage {
+            bytes: entry.segment.bytes,
+            holders,
+        }
     }
 
     fn of_change(undo: &Undo) -> Usage {
-        Usage { bytes: Undos::record_bytes(undo.old.prefix.family()), holders: 1 }
+        Usage {
+            bytes: Undos::record_bytes(undo.old.prefix.family()),
+            holders: 1,
+        }
     }
 }
 
@@ -98,13 +108,20 @@ impl Journal {
     fn seal(&mut self) {
         let undos = triomphe::Arc::unwrap_or_clone(std::mem::take(&mut self.log.open));
         if let Some(segment) = Segment::of_changes(undos) {
-            self.entries().push_back(Entry { segment: Arc::new(segment), hold: Hold::Pinned });
+            self.entries().push_back(Entry {
+                segment: Arc::new(segment),
+                hold: Hold::Pinned,
+            });
         }
     }
 
     /// Whether the oldest of its recent changes can serve no token.
     pub fn has_useless_change(&self) -> bool {
-        let sealed = self.log.sealed.get(self.leased_segments).map(|entry| entry.segment.version);
+        let sealed = self
+            .log
+            .sealed
+            .get(self.leased_segments)
+            .map(|entry| entry.segment.version);
         let oldest = sealed.or(self.log.open.version());
         oldest.is_some_and(|version| version <= self.horizon || !self.is_recording())
     }
@@ -115,7 +132,9 @@ impl Journal {
             self.seal();
         }
         let at = self.leased_segments;
-        let Some(entry) = self.entries().remove(at) else { return };
+        let Some(entry) = self.entries().remove(at) else {
+            return;
+        };
         self.parts.recent -= Usage::of(&entry);
         self.horizon = self.horizon.max(entry.segment.version);
         if let Some(needed) = thinned(entry, needs, store) {
@@ -126,7 +145,11 @@ impl Journal {
     }
 
     /// Takes segments out of the leased part.
-    pub fn take_leased(&mut self, is_taken: impl Fn(&Arc<Segment>) -> bool, taken: &mut Vec<Entry>) {
+    pub fn take_leased(
+        &mut self,
+        is_taken: impl Fn(&Arc<Segment>) -> bool,
+        taken: &mut Vec<Entry>,
+    ) {
         for at in (0..self.leased_segments).rev() {
             if is_taken(&self.log.sealed[at].segment)
                 && let Some(entry) = self.entries().remove(at)
@@ -140,15 +163,30 @@ impl Journal {
 
     /// Puts a spilled segment after the others, which are the first of the leased part.
     pub fn add_spilled(&mut self, segment: Segment) {
-        let at = self.log.sealed.iter().take_while(|entry| entry.segment.is_spilled()).count();
-        self.entries().insert(at, Entry { segment: Arc::new(segment), hold: Hold::Nothing });
+        let at = self
+            .log
+            .sealed
+            .iter()
+            .take_while(|entry| entry.segment.is_spilled())
+            .count();
+        self.entries().insert(
+            at,
+            Entry {
+                segment: Arc::new(segment),
+                hold: Hold::Nothing,
+            },
+        );
         self.leased_segments += 1;
     }
 
     /// What `needs` ask for of the recent part.
     pub fn recent_needed(&self, needs: &[Need]) -> Usage {
         let is_needed = |version, span| needs.iter().any(|need| need.touches(version, span));
-        let open = self.log.open.iter().filter(|undo| is_needed(undo.version, Span::only(undo.old.prefix)));
+        let open = self
+            .log
+            .open
+            .iter()
+            .filter(|undo| is_needed(undo.version, Span::only(undo.old.prefix)));
         let mut usage = Usage::default();
         open.for_each(|undo| usage += Usage::of_change(&undo));
         for entry in self.log.sealed.range(self.leased_segments..) {
@@ -163,17 +201,32 @@ impl Journal {
 /// What `needs` ask for of a segment. The rest is released.
 fn thinned(entry: Entry, needs: &[Need], store: &mut AttrStore) -> Option<Entry> {
     let segment = &entry.segment;
-    let needs: Vec<&Need> = needs.iter().filter(|need| need.touches(segment.version, segment.span)).collect();
+    let needs: Vec<&Need> = needs
+        .iter()
+        .filter(|need| need.touches(segment.version, segment.span))
+        .collect();
     if needs.is_empty() {
         entry.release(store);
         return None;
     }
-    let Content::Changes(undos, _) = &segment.content else { return Some(entry) };
-    let is_needed = |undo: &Undo| needs.iter().any(|need| need.touches(undo.version, Span::only(undo.old.prefix)));
+    let Content::Changes(undos, _) = &segment.content else {
+        return Some(entry);
+    };
+    let is_needed = |undo: &Undo| {
+        needs
+            .iter()
+            .any(|need| need.touches(undo.version, Span::only(undo.old.prefix)))
+    };
     if undos.iter().all(|undo| is_needed(&undo)) {
         return Some(entry);
     }
     let (kept, others): (Undos, Undos) = undos.iter().partition(is_needed);
-    others.iter().filter_map(|undo| undo.attrs()).for_each(|attrs| store.unpin(attrs, 1));
-    Some(Entry { segment: Arc::new(Segment::of_changes(kept)?), hold: Hold::Pinned })
+    others
+        .iter()
+        .filter_map(|undo| undo.attrs())
+        .for_each(|attrs| store.unpin(attrs, 1));
+    Some(Entry {
+        segment: Arc::new(Segment::of_changes(kept)?),
+        hold: Hold::Pinned,
+    })
 }

@@ -30,7 +30,10 @@ impl Lease {
     }
 
     pub(super) fn need(&self) -> Need {
-        Need { since: self.version, span: *self.span.lock() }
+        Need {
+            since: self.version,
+            span: *self.span.lock(),
+        }
     }
 }
 
@@ -60,8 +63,13 @@ impl Leases {
             self.0.reserve(self.0.len());
         }
         let family = span.first.family();
-        let lease =
-            Arc::new(Lease { version, views, family, span: Mutex::new(span), is_revoked: AtomicBool::new(false) });
+        let lease = Arc::new(Lease {
+            version,
+            views,
+            family,
+            span: Mutex::new(span),
+            is_revoked: AtomicBool::new(false),
+        });
         self.0.push(Arc::downgrade(&lease));
         lease
     }
@@ -71,11 +79,15 @@ impl Leases {
     }
 
     pub fn all(&self) -> impl Iterator<Item = Arc<Lease>> {
-        self.0.iter().filter_map(Weak::upgrade).filter(|lease| !lease.is_revoked())
+        self.0
+            .iter()
+            .filter_map(Weak::upgrade)
+            .filter(|lease| !lease.is_revoked())
     }
 
     pub fn of(&self, (view, family): TableId) -> impl Iterator<Item = Arc<Lease>> {
-        self.all().filter(move |lease| lease.family == family && lease.views.binary_search(&view).is_ok())
+        self.all()
+            .filter(move |lease| lease.family == family && lease.views.binary_search(&view).is_ok())
     }
 
     pub fn needs(&self, table: TableId) -> Vec<Need> {

@@ -55,7 +55,10 @@ impl Segment {
         let prefixes = || (0..undos.len()).map(|at| undos.prefix(at));
         Some(Segment {
             version: undos.version()?,
-            span: Span { first: prefixes().min()?, last: prefixes().max()? },
+            span: Span {
+                first: prefixes().min()?,
+                last: prefixes().max()?,
+            },
             undos: undos.len(),
             bytes: undos.bytes(),
             content: Content::Changes(undos, OnceLock::new()),
@@ -78,8 +81,13 @@ impl Segment {
 
     fn for_each_set(&self, mut each: impl FnMut(AttrId, u32)) {
         match &self.content {
-            Content::Changes(undos, _) => undos.iter().filter_map(|undo| undo.attrs()).for_each(|attrs| each(attrs, 1)),
-            Content::Displaced(runs) => runs.for_each_route(&mut |route, paths| each(route.attrs(), paths)),
+            Content::Changes(undos, _) => undos
+                .iter()
+                .filter_map(|undo| undo.attrs())
+                .for_each(|attrs| each(attrs, 1)),
+            Content::Displaced(runs) => {
+                runs.for_each_route(&mut |route, paths| each(route.attrs(), paths))
+            }
             Content::Spilled(_) => {}
         }
     }
@@ -106,15 +114,20 @@ pub(super) struct Entry {
 impl Entry {
     pub fn pin(&mut self, store: &mut AttrStore) {
         if self.hold == Hold::Inherited {
-            self.segment.for_each_set(|attrs, paths| store.pin(attrs, paths));
+            self.segment
+                .for_each_set(|attrs, paths| store.pin(attrs, paths));
             self.hold = Hold::Pinned;
         }
     }
 
     pub fn release(self, store: &mut AttrStore) {
         match self.hold {
-            Hold::Pinned => self.segment.for_each_set(|attrs, paths| store.unpin(attrs, paths)),
-            Hold::Inherited => self.segment.for_each_set(|attrs, paths| store.release(attrs, paths)),
+            Hold::Pinned => self
+                .segment
+                .for_each_set(|attrs, paths| store.unpin(attrs, paths)),
+            Hold::Inherited => self
+                .segment
+                .for_each_set(|attrs, paths| store.release(attrs, paths)),
             Hold::Nothing => {}
         }
     }
@@ -139,6 +152,10 @@ impl Log {
 
     /// At least as many as there are changes after a version.
     pub fn undos_since(&self, version: u64) -> usize {
-        self.open.since(version).len() + self.sealed_since(version).map(|segment| segment.undos).sum::<usize>()
+        self.open.since(version).len()
+            + self
+                .sealed_since(version)
+                .map(|segment| segment.undos)
+                .sum::<usize>()
     }
 }

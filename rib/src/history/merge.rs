@@ -38,8 +38,11 @@ enum Reader<'a> {
 
 /// The places of the records after a version that lie in a span, by prefix.
 fn order_of(undos: &Undos, since: u64, span: Span) -> Vec<u16> {
-    let mut order: Vec<u16> =
-        undos.since(since).filter(|&at| span.contains(undos.prefix(at))).map(|at| at as u16).collect();
+    let mut order: Vec<u16> = undos
+        .since(since)
+        .filter(|&at| span.contains(undos.prefix(at)))
+        .map(|at| at as u16)
+        .collect();
     order.sort_unstable_by_key(|&at| undos.prefix(at.into()));
     order
 }
@@ -50,14 +53,26 @@ impl<'a> Reader<'a> {
             Content::Changes(undos, order) => {
                 let order = order.get_or_init(|| order_of(undos, 0, segment.span).into());
                 let next = order.partition_point(|&at| undos.prefix(at.into()) < from);
-                Reader::Changes { undos, order: Cow::Borrowed(order), next }
+                Reader::Changes {
+                    undos,
+                    order: Cow::Borrowed(order),
+                    next,
+                }
             }
-            Content::Displaced(runs) => {
-                Reader::Displaced { runs: &**runs, version: segment.version, from, paths: Vec::new() }
-            }
+            Content::Displaced(runs) => Reader::Displaced {
+                runs: &**runs,
+                version: segment.version,
+                from,
+                paths: Vec::new(),
+            },
             Content::Spilled(blocks) => {
                 let blocks = &blocks[blocks.partition_point(|block| block.last < from)..];
-                Reader::Spilled { blocks, from, bytes: Vec::new(), undos: Vec::new() }
+                Reader::Spilled {
+                    blocks,
+                    from,
+                    bytes: Vec::new(),
+                    undos: Vec::new(),
+                }
             }
         }
     }
@@ -68,15 +83,28 @@ impl<'a> Reader<'a> {
                 *next += 1;
                 order.get(*next - 1).map(|&at| undos.get(at.into()))
             }
-            Reader::Displaced { runs, version, from, paths } => {
+            Reader::Displaced {
+                runs,
+                version,
+                from,
+                paths,
+            } => {
                 if paths.is_empty() {
                     runs.read_tile(*from, paths);
                     *from = paths.last().map_or(*from, |last| last.prefix.successor());
                     paths.reverse();
                 }
-                paths.pop().map(|old| Undo { old, version: *version })
+                paths.pop().map(|old| Undo {
+                    old,
+                    version: *version,
+                })
             }
-            Reader::Spilled { blocks, from, bytes, undos } => {
+            Reader::Spilled {
+                blocks,
+                from,
+                bytes,
+                undos,
+            } => {
                 if undos.is_empty()
                     && let Some(block) = blocks.split_off_first()
                 {
@@ -91,7 +119,9 @@ impl<'a> Reader<'a> {
 
     /// The set of the record that it gave last, if that is not in the store.
     fn own_set(&self, undo: &Undo) -> Option<Attrs<'_>> {
-        let Reader::Spilled { bytes, .. } = self else { return None };
+        let Reader::Spilled { bytes, .. } = self else {
+            return None;
+        };
         Some(Attrs::read(bytes.get(undo.attrs()?.0 as usize..)?))
     }
 }
@@ -131,7 +161,11 @@ pub(super) fn visit_segments<'a>(
     span: Span,
     mut each: impl FnMut(&Undo) -> ControlFlow<()>,
 ) -> io::Result<()> {
-    merge(segments.map(|segment| Reader::new(segment, span.first)), span, |undo, _| each(undo))
+    merge(
+        segments.map(|segment| Reader::new(segment, span.first)),
+        span,
+        |undo, _| each(undo),
+    )
 }
 
 impl Log {
@@ -142,9 +176,23 @@ impl Log {
         span: Span,
         mut each: impl FnMut(&Undo, Option<Attrs<'_>>) -> ControlFlow<()>,
     ) -> io::Result<()> {
-        let open = Reader::Changes { undos: &self.open, order: order_of(&self.open, since, span).into(), next: 0 };
-        let sealed = self.sealed_since(since).filter(|segment| segment.span.overlaps(span));
-        let readers = sealed.map(|segment| Reader::new(segment, span.first)).chain([open]);
-        merge(readers, span, |undo, set| if undo.version > since { each(undo, set) } else { ControlFlow::Continue(()) })
+        let open = Reader::Changes {
+            undos: &self.open,
+            order: order_of(&self.open, since, span).into(),
+            next: 0,
+        };
+        let sealed = self
+            .sealed_since(since)
+            .filter(|segment| segment.span.overlaps(span));
+        let readers = sealed
+            .map(|segment| Reader::new(segment, span.first))
+            .chain([open]);
+        merge(readers, span, |undo, set| {
+            if undo.version > since {
+                each(undo, set)
+            } else {
+                ControlFlow::Continue(())
+            }
+        })
     }
 }

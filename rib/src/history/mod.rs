@@ -63,13 +63,23 @@ impl History {
 
     /// The journal of a table whose last change made `version`.
     fn open_journal(&mut self, (view, family): TableId, version: u64) -> &mut Journal {
-        self.journals[view.index()][family]
-            .get_or_insert_with(|| Box::new(Journal { horizon: version, ..Journal::default() }))
+        self.journals[view.index()][family].get_or_insert_with(|| {
+            Box::new(Journal {
+                horizon: version,
+                ..Journal::default()
+            })
+        })
     }
 
     /// Changes a journal that exists, and keeps the sums.
-    fn change(&mut self, table @ (view, family): TableId, change: impl FnOnce(&mut Journal, &mut Vec<Entry>)) {
-        let Some(journal) = &mut self.journals[view.index()][family] else { return };
+    fn change(
+        &mut self,
+        table @ (view, family): TableId,
+        change: impl FnOnce(&mut Journal, &mut Vec<Entry>),
+    ) {
+        let Some(journal) = &mut self.journals[view.index()][family] else {
+            return;
+        };
         let (before, was_empty) = (journal.parts, journal.is_empty());
         change(journal, &mut self.discarded);
         self.parts.recent += journal.parts.recent;
@@ -85,7 +95,9 @@ impl History {
 
     /// The log of a table, if it has a change after `version`.
     pub fn log_since(&self, table: TableId, version: u64) -> Option<Log> {
-        self.journal(table).filter(|journal| journal.log.version > version).map(|journal| journal.log.clone())
+        self.journal(table)
+            .filter(|journal| journal.log.version > version)
+            .map(|journal| journal.log.clone())
     }
 
     /// `views` are in order. The changes so far after `version` must be there.
@@ -96,7 +108,9 @@ impl History {
     /// Notes which tables have a lease. It comes before any change, so a lease that ends sooner costs nothing.
     pub fn review_leases(&mut self) {
         for (view, family) in self.leased.drain(..) {
-            self.journals[view.index()][family].iter_mut().for_each(|journal| journal.has_lease = false);
+            self.journals[view.index()][family]
+                .iter_mut()
+                .for_each(|journal| journal.has_lease = false);
         }
         self.leases.forget_ended();
         let leases: Vec<Arc<Lease>> = self.leases.all().collect();
@@ -119,7 +133,10 @@ impl History {
 
     /// Whether every change to a table after `version` is there. The last of them made `latest`.
     pub fn reaches_back_to(&self, table: TableId, version: u64, latest: u64) -> bool {
-        version >= self.journal(table).map_or(latest, |journal| journal.horizon)
+        version
+            >= self
+                .journal(table)
+                .map_or(latest, |journal| journal.horizon)
     }
 
     /// Says whether a change of this version is to be recorded. If not, no earlier token can be answered.
@@ -138,7 +155,10 @@ impl History {
     pub fn record(&mut self, store: &mut AttrStore, view: ViewId, old: &Path, version: u64) {
         let (table, undo) = ((view, old.prefix.family()), Undo { old: *old, version });
         if !self.wants(table, version) {
-            return undo.attrs().into_iter().for_each(|attrs| store.release(attrs, 1));
+            return undo
+                .attrs()
+                .into_iter()
+                .for_each(|attrs| store.release(attrs, 1));
         }
         if let Some(attrs) = undo.attrs() {
             store.pin(attrs, 1);
@@ -147,9 +167,22 @@ impl History {
     }
 
     /// The same for whole runs. It takes over their references only if their paths were `removed`.
-    pub fn record_runs(&mut self, table: TableId, runs: Arc<dyn Displaced>, removed: bool, version: u64) {
-        let hold = if removed { Hold::Inherited } else { Hold::Nothing };
-        let entry = Entry { segment: Arc::new(Segment::of_runs(runs, version)), hold };
+    pub fn record_runs(
+        &mut self,
+        table: TableId,
+        runs: Arc<dyn Displaced>,
+        removed: bool,
+        version: u64,
+    ) {
+        let hold = if removed {
+            Hold::Inherited
+        } else {
+            Hold::Nothing
+        };
+        let entry = Entry {
+            segment: Arc::new(Segment::of_runs(runs, version)),
+            hold,
+        };
         if !self.wants(table, version) {
             return self.discarded.push(entry);
         }
@@ -161,31 +194,51 @@ impl History {
 
     /// The bytes of some segments, with their share of the sets that only the history holds.
     fn bytes_of(&self, usage: Usage, store: &AttrStore) -> usize {
-        let discarded: usize = self.discarded.iter().map(|entry| Usage::of(entry).holders).sum();
+        let discarded: usize = self
+            .discarded
+            .iter()
+            .map(|entry| Usage::of(entry).holders)
+            .sum();
         let holders = self.parts.recent.holders + self.parts.leased.holders + discarded;
-        usage.bytes + (store.pinned_bytes() as u128 * usage.holders as u128 / holders.max(1) as u128) as usize
+        usage.bytes
+            + (store.pinned_bytes() as u128 * usage.holders as u128 / holders.max(1) as u128)
+                as usize
     }
 
     /// The changes that tokens can ask about, and their bytes.
     pub fn recent_size(&self, store: &AttrStore) -> (usize, usize) {
-        (self.parts.recent.holders, self.bytes_of(self.parts.recent, store))
+        (
+            self.parts.recent.holders,
+            self.bytes_of(self.parts.recent, store),
+        )
     }
 
     /// The bytes in memory that leases need, in either part.
     pub fn pinned_bytes(&mut self, store: &AttrStore) -> usize {
         self.review_leases();
         let mut usage = self.parts.leased;
-        for table in self.leased.iter().filter(|table| self.active.contains(table)) {
-            usage += self
-                .journal(*table)
-                .map_or(Usage::default(), |journal| journal.recent_needed(&self.leases.needs(*table)));
+        for table in self
+            .leased
+            .iter()
+            .filter(|table| self.active.contains(table))
+        {
+            usage += self.journal(*table).map_or(Usage::default(), |journal| {
+                journal.recent_needed(&self.leases.needs(*table))
+            });
         }
         self.bytes_of(usage, store)
     }
 
     fn largest(&self, bytes: impl Fn(&Parts) -> usize) -> Option<TableId> {
-        let size = |&table: &TableId| self.journal(table).map_or(0, |journal| bytes(&journal.parts));
-        self.active.iter().copied().max_by_key(size).filter(|table| size(table) > 0)
+        let size = |&table: &TableId| {
+            self.journal(table)
+                .map_or(0, |journal| bytes(&journal.parts))
+        };
+        self.active
+            .iter()
+            .copied()
+            .max_by_key(size)
+            .filter(|table| size(table) > 0)
     }
 
     fn retire(&mut self, table: TableId, store: &mut AttrStore) {
@@ -196,13 +249,17 @@ impl History {
     /// Takes one short step towards the budget of the recent part. Returns `false` if it is within that.
     pub fn trim(&mut self, store: &mut AttrStore, limits: &Limits) -> bool {
         let is_over = self.bytes_of(self.parts.recent, store) > limits.history_bytes;
-        let largest = is_over.then(|| self.largest(|parts| parts.recent.bytes)).flatten();
+        let largest = is_over
+            .then(|| self.largest(|parts| parts.recent.bytes))
+            .flatten();
         largest.map(|table| self.retire(table, store)).is_some()
     }
 
     /// Whether [`tidy`](Self::tidy) or a spill has something urgent to do.
     pub fn needs_care(&self, store: &AttrStore, limits: &Limits) -> bool {
-        !self.discarded.is_empty() || !self.unpinned.is_empty() || self.is_over_reader_budget(store, limits)
+        !self.discarded.is_empty()
+            || !self.unpinned.is_empty()
+            || self.is_over_reader_budget(store, limits)
     }
 
     fn is_over_reader_budget(&self, store: &AttrStore, limits: &Limits) -> bool {
@@ -216,14 +273,23 @@ impl History {
             return true;
         }
         self.review_leases();
-        self.pin_inherited(store) || self.trim(store, limits) || self.retire_useless(store) || self.discard_unneeded()
+        self.pin_inherited(store)
+            || self.trim(store, limits)
+            || self.retire_useless(store)
+            || self.discard_unneeded()
     }
 
     fn pin_inherited(&mut self, store: &mut AttrStore) -> bool {
-        let Some(&table) = self.unpinned.last() else { return false };
+        let Some(&table) = self.unpinned.last() else {
+            return false;
+        };
         let mut is_done = true;
         self.change(table, |journal, _| {
-            if let Some(entry) = journal.entries().iter_mut().find(|entry| entry.hold == Hold::Inherited) {
+            if let Some(entry) = journal
+                .entries()
+                .iter_mut()
+                .find(|entry| entry.hold == Hold::Inherited)
+            {
                 entry.pin(store);
                 is_done = false;
             }
@@ -235,18 +301,35 @@ impl History {
     }
 
     fn retire_useless(&mut self, store: &mut AttrStore) -> bool {
-        let useless =
-            self.active.iter().copied().find(|&table| self.journal(table).is_some_and(Journal::has_useless_change));
+        let useless = self
+            .active
+            .iter()
+            .copied()
+            .find(|&table| self.journal(table).is_some_and(Journal::has_useless_change));
         useless.map(|table| self.retire(table, store)).is_some()
     }
 
     fn discard_unneeded(&mut self) -> bool {
-        let has_leased_part = |&table: &TableId| self.journal(table).is_some_and(|journal| journal.leased_segments > 0);
-        for table in self.active.iter().copied().filter(has_leased_part).collect::<Vec<_>>() {
+        let has_leased_part = |&table: &TableId| {
+            self.journal(table)
+                .is_some_and(|journal| journal.leased_segments > 0)
+        };
+        for table in self
+            .active
+            .iter()
+            .copied()
+            .filter(has_leased_part)
+            .collect::<Vec<_>>()
+        {
             let needs = self.leases.needs(table);
-            let is_unneeded =
-                |segment: &Arc<Segment>| !needs.iter().any(|need| need.touches(segment.version, segment.span));
-            self.change(table, |journal, discarded| journal.take_leased(is_unneeded, discarded));
+            let is_unneeded = |segment: &Arc<Segment>| {
+                !needs
+                    .iter()
+                    .any(|need| need.touches(segment.version, segment.span))
+            };
+            self.change(table, |journal, discarded| {
+                journal.take_leased(is_unneeded, discarded)
+            });
         }
         !self.discarded.is_empty()
     }
@@ -259,10 +342,22 @@ impl History {
         self.discard_unneeded();
         // Their room in the spill must be free before that can be called full.
         self.discarded.retain(|entry| !entry.segment.is_spilled());
-        let table = self.largest(|parts| parts.leased.bytes).filter(|_| self.is_over_reader_budget(store, limits))?;
+        let table = self
+            .largest(|parts| parts.leased.bytes)
+            .filter(|_| self.is_over_reader_budget(store, limits))?;
         let journal = self.journal(table)?;
-        let leased = journal.log.sealed.range(..journal.leased_segments).map(|entry| &entry.segment);
-        Some(SpillJob { table, segments: leased.filter(|segment| !segment.is_spilled()).cloned().collect() })
+        let leased = journal
+            .log
+            .sealed
+            .range(..journal.leased_segments)
+            .map(|entry| &entry.segment);
+        Some(SpillJob {
+            table,
+            segments: leased
+                .filter(|segment| !segment.is_spilled())
+                .cloned()
+                .collect(),
+        })
     }
 
     pub fn finish_spill(&mut self, job: &SpillJob, spilled: Segment) {
@@ -277,12 +372,27 @@ impl History {
     ///
     /// The oldest segment goes with its leases: that in the spill if there is one, or else that of the job.
     pub fn revoke_oldest(&mut self, job: &SpillJob) -> usize {
-        let oldest_of = |table: TableId| Some((table, self.journal(table)?.log.sealed.front()?.segment.clone()));
-        let spilled =
-            self.active.iter().filter_map(|&table| oldest_of(table)).filter(|(_, segment)| segment.is_spilled());
-        let oldest = spilled.min_by_key(|(_, segment)| segment.version).or_else(|| oldest_of(job.table));
-        let Some((table, segment)) = oldest else { return 0 };
-        let holders = self.leases.of(table).filter(|lease| lease.need().touches(segment.version, segment.span));
+        let oldest_of = |table: TableId| {
+            Some((
+                table,
+                self.journal(table)?.log.sealed.front()?.segment.clone(),
+            ))
+        };
+        let spilled = self
+            .active
+            .iter()
+            .filter_map(|&table| oldest_of(table))
+            .filter(|(_, segment)| segment.is_spilled());
+        let oldest = spilled
+            .min_by_key(|(_, segment)| segment.version)
+            .or_else(|| oldest_of(job.table));
+        let Some((table, segment)) = oldest else {
+            return 0;
+        };
+        let holders = self
+            .leases
+            .of(table)
+            .filter(|lease| lease.need().touches(segment.version, segment.span));
         holders.map(|lease| lease.revoke()).count()
     }
 }

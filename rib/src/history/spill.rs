@@ -49,7 +49,10 @@ impl Block {
         self.stored.read(bytes)?;
         let mut rest = &bytes[..];
         while !rest.is_empty() {
-            undos.push(self.decode(&mut rest, bytes.len()).ok_or(io::ErrorKind::InvalidData)?);
+            undos.push(
+                self.decode(&mut rest, bytes.len())
+                    .ok_or(io::ErrorKind::InvalidData)?,
+            );
         }
         Ok(())
     }
@@ -57,7 +60,11 @@ impl Block {
     fn decode(&self, rest: &mut &[u8], block_size: usize) -> Option<Undo> {
         let [validity, is_stale, grade] = take(rest)?;
         let prefix = Destination::read(self.last.family(), rest)?;
-        let label = if prefix.family().is_unicast() { Label::NONE } else { Label(u32::from_ne_bytes(take(rest)?)) };
+        let label = if prefix.family().is_unicast() {
+            Label::NONE
+        } else {
+            Label(u32::from_ne_bytes(take(rest)?))
+        };
         let version = u64::from_ne_bytes(take(rest)?);
         let mut old = Path {
             prefix,
@@ -98,7 +105,10 @@ struct BlockWriter<'a> {
 impl BlockWriter<'_> {
     fn close_block(&mut self) -> io::Result<()> {
         if !self.bytes.is_empty() {
-            self.blocks.push(Block { last: self.last, stored: self.spill.put(&self.bytes)? });
+            self.blocks.push(Block {
+                last: self.last,
+                stored: self.spill.put(&self.bytes)?,
+            });
             self.bytes.clear();
             self.offsets.clear();
             self.pages = (self.fetch_pages)();
@@ -123,7 +133,9 @@ impl BlockWriter<'_> {
         for word in [old.path_id, old.updated, old.prefix_version] {
             out.extend_from_slice(&word.to_ne_bytes());
         }
-        let offset = undo.attrs().map_or(NO_SET, |attrs| self.offsets.get(&attrs).copied().unwrap_or(SET_FOLLOWS));
+        let offset = undo.attrs().map_or(NO_SET, |attrs| {
+            self.offsets.get(&attrs).copied().unwrap_or(SET_FOLLOWS)
+        });
         out.extend_from_slice(&offset.to_ne_bytes());
         if offset == SET_FOLLOWS {
             self.offsets.insert(old.attrs, out.len() as u16);
@@ -141,7 +153,11 @@ pub(crate) struct SpillJob {
 
 impl SpillJob {
     /// Merges them into one that is not in memory. It needs no lock.
-    pub fn write(&self, spill: &dyn Spill, fetch_pages: &dyn Fn() -> AttrPages) -> io::Result<Segment> {
+    pub fn write(
+        &self,
+        spill: &dyn Spill,
+        fetch_pages: &dyn Fn() -> AttrPages,
+    ) -> io::Result<Segment> {
         let everything = Span::all(self.table.1);
         let mut writer = BlockWriter {
             spill,
@@ -155,14 +171,26 @@ impl SpillJob {
         let mut outcome = Ok(());
         visit_segments(self.segments.iter().map(Arc::as_ref), everything, |undo| {
             outcome = writer.write(undo);
-            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if outcome.is_ok() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })?;
         outcome?;
         writer.close_block()?;
-        let first = self.segments.iter().map(|segment| segment.span.first).min().unwrap_or(everything.first);
+        let first = self
+            .segments
+            .iter()
+            .map(|segment| segment.span.first)
+            .min()
+            .unwrap_or(everything.first);
         Ok(Segment {
             version: self.segments.last().map_or(0, |last| last.version),
-            span: Span { first, last: writer.last },
+            span: Span {
+                first,
+                last: writer.last,
+            },
             undos: self.segments.iter().map(|segment| segment.undos).sum(),
             bytes: 0,
             content: Content::Spilled(writer.blocks),

@@ -29,11 +29,27 @@ pub(super) struct Undos {
 impl Undos {
     /// The bytes of one record.
     pub fn record_bytes(family: Family) -> usize {
-        size_of::<Common>() + if family.is_unicast() { 0 } else { size_of::<(Destination, Label)>() }
+        size_of::<Common>()
+            + if family.is_unicast() {
+                0
+            } else {
+                size_of::<(Destination, Label)>()
+            }
     }
 
     pub fn push(&mut self, &Undo { old, version }: &Undo) {
-        let Path { prefix, peer, path_id, attrs, label, updated, validity, is_stale, grade, prefix_version } = old;
+        let Path {
+            prefix,
+            peer,
+            path_id,
+            attrs,
+            label,
+            updated,
+            validity,
+            is_stale,
+            grade,
+            prefix_version,
+        } = old;
         let ip = prefix.ip();
         self.common.push(Common {
             version,
@@ -61,15 +77,42 @@ impl Undos {
     }
 
     pub fn prefix(&self, at: usize) -> Destination {
-        self.further.get(at).map_or_else(|| self.common[at].ip.into(), |&(prefix, _)| prefix)
+        self.further
+            .get(at)
+            .map_or_else(|| self.common[at].ip.into(), |&(prefix, _)| prefix)
     }
 
     pub fn get(&self, at: usize) -> Undo {
-        let Common { version, ip, peer, path_id, attrs, updated, prefix_version, validity, is_stale, grade } =
-            self.common[at];
-        let (prefix, label) = self.further.get(at).copied().unwrap_or_else(|| (ip.into(), Label::NONE));
+        let Common {
+            version,
+            ip,
+            peer,
+            path_id,
+            attrs,
+            updated,
+            prefix_version,
+            validity,
+            is_stale,
+            grade,
+        } = self.common[at];
+        let (prefix, label) = self
+            .further
+            .get(at)
+            .copied()
+            .unwrap_or_else(|| (ip.into(), Label::NONE));
         Undo {
-            old: Path { prefix, peer, path_id, attrs, label, updated, validity, is_stale, grade, prefix_version },
+            old: Path {
+                prefix,
+                peer,
+                path_id,
+                attrs,
+                label,
+                updated,
+                validity,
+                is_stale,
+                grade,
+                prefix_version,
+            },
             version,
         }
     }

@@ -21,12 +21,20 @@ pub(super) struct Changed {
 /// A word, and three bits of it.
 fn place(prefix: Destination) -> (usize, u64) {
     let hash = foldhash::quality::FixedState::default().hash_one(prefix);
-    (hash as usize % WORDS, [32, 40, 48].into_iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)))
+    (
+        hash as usize % WORDS,
+        [32, 40, 48]
+            .into_iter()
+            .fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
+    )
 }
 
 impl Changed {
     pub fn since(version: u64) -> Changed {
-        Changed { words: vec![0; WORDS].into(), version }
+        Changed {
+            words: vec![0; WORDS].into(),
+            version,
+        }
     }
 
     pub fn update(&mut self, log: &Log, family: Family) -> io::Result<()> {

@@ -38,7 +38,10 @@ impl From<io::Error> for Lost {
 }
 
 /// The methods are described at [`Undone`].
-#[allow(clippy::large_enum_variant, reason = "the large one is that of every live reply")]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "the large one is that of every live reply"
+)]
 pub(crate) enum Past {
     Undone(Undone),
     Recalled(Box<Recalled>),
@@ -107,7 +110,11 @@ impl Past {
         }
     }
 
-    pub fn longest_match(&mut self, target: Destination, pages: &AttrPages) -> Result<Option<Destination>, Lost> {
+    pub fn longest_match(
+        &mut self,
+        target: Destination,
+        pages: &AttrPages,
+    ) -> Result<Option<Destination>, Lost> {
         match self {
             Past::Undone(undone) => undone.longest_match(target, pages),
             Past::Recalled(recalled) => recalled.longest_match(target),

@@ -18,7 +18,13 @@ pub(crate) struct Recalled {
 impl Recalled {
     /// `number` is 0 for a view, and 1 for its companion.
     pub fn new(stored: Arc<Stored>, view: ViewId, family: Family, number: u32) -> Recalled {
-        Recalled { table: stored.tables.open(view, family), stored, view, excerpt: Excerpt::new(number), loaded: None }
+        Recalled {
+            table: stored.tables.open(view, family),
+            stored,
+            view,
+            excerpt: Excerpt::new(number),
+            loaded: None,
+        }
     }
 
     pub fn attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
@@ -29,18 +35,29 @@ impl Recalled {
         if span.is_empty() {
             return Ok(span);
         }
-        let loaded = match self.loaded.take().filter(|loaded| loaded.contains(span.first)) {
+        let loaded = match self
+            .loaded
+            .take()
+            .filter(|loaded| loaded.contains(span.first))
+        {
             Some(loaded) => loaded,
             None => {
                 let Stored { catalog, roas, .. } = &*self.stored;
                 self.excerpt.clear();
                 let loaded = self.table.read(span, &mut self.excerpt)?;
-                self.excerpt.complete(catalog.view(self.view), roas.as_deref(), catalog.version as u32);
+                self.excerpt.complete(
+                    catalog.view(self.view),
+                    roas.as_deref(),
+                    catalog.version as u32,
+                );
                 loaded
             }
         };
         self.loaded = Some(loaded);
-        Ok(Span { last: loaded.last.min(span.last), ..span })
+        Ok(Span {
+            last: loaded.last.min(span.last),
+            ..span
+        })
     }
 
     fn paths_in(&self, span: Span) -> &[Path] {
@@ -49,18 +66,26 @@ impl Recalled {
     }
 
     pub fn read(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {
-        let last = self.paths_in(span).get(enough.saturating_sub(1)).map_or(span.last, |path| path.prefix);
+        let last = self
+            .paths_in(span)
+            .get(enough.saturating_sub(1))
+            .map_or(span.last, |path| path.prefix);
         paths.extend_from_slice(self.paths_in(Span { last, ..span }));
         span.after(last)
     }
 
     pub fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
         let mut prefixes = self.paths_in(span).iter().map(|path| path.prefix);
-        prefixes.find(|&prefix| probe.matches(prefix)).map_or(Sighting::Nothing, Sighting::Found)
+        prefixes
+            .find(|&prefix| probe.matches(prefix))
+            .map_or(Sighting::Nothing, Sighting::Found)
     }
 
     pub fn longest_match(&mut self, target: Destination) -> Result<Option<Destination>, Lost> {
-        for prefix in (0..=target.ip().length()).rev().map(|length| target.shortened(length)) {
+        for prefix in (0..=target.ip().length())
+            .rev()
+            .map(|length| target.shortened(length))
+        {
             let span = self.prepare(Span::only(prefix))?;
             if !self.paths_in(span).is_empty() {
                 return Ok(Some(prefix));

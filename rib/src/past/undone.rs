@@ -36,13 +36,23 @@ pub(crate) struct Undone {
 impl Undone {
     /// `number` is 0 for a view, and 1 for its companion.
     pub fn new(family: Family, version: u64, number: u32) -> Undone {
-        Undone { family, version, present: None, window: Window::new(number), seen: version, probes: 0, changed: None }
+        Undone {
+            family,
+            version,
+            present: None,
+            window: Window::new(number),
+            seen: version,
+            probes: 0,
+            changed: None,
+        }
     }
 
     /// Begins a step. Says whether the table has changed since the last, which voids the handles that it gave.
     pub fn resume(&mut self, present: Present, pages: &AttrPages) -> Result<bool, Lost> {
         let present = self.present.insert(present);
-        let Some(log) = present.log.as_ref().filter(|log| log.version > self.seen) else { return Ok(false) };
+        let Some(log) = present.log.as_ref().filter(|log| log.version > self.seen) else {
+            return Ok(false);
+        };
         if let Some(span) = self.window.span {
             self.window.add((log, pages), self.seen, span, 2)?;
         }
@@ -67,16 +77,26 @@ impl Undone {
     }
 
     pub fn table(&self) -> Option<&dyn Table> {
-        self.present.as_ref().map(|present| present.tables.get(self.family))
+        self.present
+            .as_ref()
+            .map(|present| present.tables.get(self.family))
     }
 
     /// Makes ready to read the start of `span`, and returns that part of it. Earlier handles may become void.
     pub fn prepare(&mut self, span: Span, pages: &AttrPages) -> Result<Span, Lost> {
-        let Some(Present { log: Some(log), .. }) = &self.present else { return Ok(span) };
-        if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
+        let Some(Present { log: Some(log), .. }) = &self.present else {
+            return Ok(span);
+        };
+        if !self
+            .window
+            .span
+            .is_some_and(|loaded| loaded.contains(span.first))
+        {
             self.window.clear();
             if span.first == span.last && self.probes >= MOST_PROBES {
-                let changed = self.changed.get_or_insert_with(|| Changed::since(self.version));
+                let changed = self
+                    .changed
+                    .get_or_insert_with(|| Changed::since(self.version));
                 changed.update(log, self.family)?;
                 if !changed.may_have(span.first) {
                     return Ok(span);
@@ -84,25 +104,51 @@ impl Undone {
             }
             self.probes += usize::from(span.first == span.last);
             let is_little = log.undos_since(self.version) < window::ROOM;
-            self.window.add((log, pages), self.version, if is_little { Span::all(self.family) } else { span }, 1)?;
+            self.window.add(
+                (log, pages),
+                self.version,
+                if is_little {
+                    Span::all(self.family)
+                } else {
+                    span
+                },
+                1,
+            )?;
             // Large sets can fill it before it gets there.
-            if !self.window.span.is_some_and(|loaded| loaded.contains(span.first)) {
+            if !self
+                .window
+                .span
+                .is_some_and(|loaded| loaded.contains(span.first))
+            {
                 self.window.clear();
                 self.window.add((log, pages), self.version, span, 1)?;
             }
         }
-        Ok(Span { last: self.window.span.map_or(span.last, |loaded| loaded.last.min(span.last)), ..span })
+        Ok(Span {
+            last: self
+                .window
+                .span
+                .map_or(span.last, |loaded| loaded.last.min(span.last)),
+            ..span
+        })
     }
 
     /// The first prefix of a prepared span that has changed.
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
-        self.window.from(span.first).first().map(|undo| undo.old.prefix).filter(|&prefix| prefix <= span.last)
+        self.window
+            .from(span.first)
+            .first()
+            .map(|undo| undo.old.prefix)
+            .filter(|&prefix| prefix <= span.last)
     }
 
     /// The first prefixes of a prepared span, if they have paths and have not changed.
     pub fn unchanged_stretch(&self, span: Span) -> Option<Stretch<'_>> {
         let mut stretch = self.table()?.stretch(span)?;
-        if let Some(changed) = self.first_changed(Span { last: stretch.span().last, ..span }) {
+        if let Some(changed) = self.first_changed(Span {
+            last: stretch.span().last,
+            ..span
+        }) {
             stretch.slots &= stretch.keys.before(changed);
         }
         (!stretch.slots.is_empty()).then_some(stretch)
@@ -128,27 +174,47 @@ impl Undone {
         };
         let (start, later) = (paths.len(), self.window.from(prefix));
         table.read_prefix(prefix, paths);
-        window::undo(paths, start, &later[..later.partition_point(|undo| undo.old.prefix == prefix)]);
+        window::undo(
+            paths,
+            start,
+            &later[..later.partition_point(|undo| undo.old.prefix == prefix)],
+        );
         span.after(prefix)
     }
 
     /// Looks for the first prefix of a prepared span that matches. One that has changed is found whether it does or not.
     pub fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
         let changed = self.first_changed(span);
-        let unchanged = Span { last: changed.unwrap_or(span.last), ..span };
-        let in_table = self.table().map_or(Sighting::Nothing, |table| table.search(unchanged, probe));
-        changed.map_or(Sighting::Nothing, Sighting::Found).earlier(in_table)
+        let unchanged = Span {
+            last: changed.unwrap_or(span.last),
+            ..span
+        };
+        let in_table = self
+            .table()
+            .map_or(Sighting::Nothing, |table| table.search(unchanged, probe));
+        changed
+            .map_or(Sighting::Nothing, Sighting::Found)
+            .earlier(in_table)
     }
 
     /// The longest prefix with a path that contains `target`. Earlier handles may become void.
-    pub fn longest_match(&mut self, target: Destination, pages: &AttrPages) -> Result<Option<Destination>, Lost> {
-        let Some(present) = &self.present else { return Ok(None) };
+    pub fn longest_match(
+        &mut self,
+        target: Destination,
+        pages: &AttrPages,
+    ) -> Result<Option<Destination>, Lost> {
+        let Some(present) = &self.present else {
+            return Ok(None);
+        };
         let mut longest_now = present.tables.get(self.family).longest_match(target);
         if present.log.is_none() {
             return Ok(longest_now);
         }
         let mut paths = Vec::new();
-        for prefix in (0..=target.ip().length()).rev().map(|length| target.shortened(length)) {
+        for prefix in (0..=target.ip().length())
+            .rev()
+            .map(|length| target.shortened(length))
+        {
             let span = self.prepare(Span::only(prefix), pages)?;
             if self.first_changed(span).is_none() && longest_now != Some(prefix) {
                 continue;
@@ -157,7 +223,11 @@ impl Undone {
             if !paths.is_empty() {
                 return Ok(Some(prefix));
             }
-            let shorter = prefix.ip().length().checked_sub(1).map(|length| prefix.shortened(length));
+            let shorter = prefix
+                .ip()
+                .length()
+                .checked_sub(1)
+                .map(|length| prefix.shortened(length));
             longest_now = shorter.and_then(|shorter| self.table()?.longest_match(shorter));
         }
         Ok(None)

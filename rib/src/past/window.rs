@@ -31,7 +31,10 @@ pub(super) struct Window {
 impl Window {
     /// `number` is 0 or 1, and tells its handles from those of the other window of a snapshot.
     pub fn new(number: u32) -> Window {
-        Window { tag: (number + 1) << AttrId::BITS, ..Window::default() }
+        Window {
+            tag: (number + 1) << AttrId::BITS,
+            ..Window::default()
+        }
     }
 
     pub fn owns(&self, id: AttrId) -> bool {
@@ -61,23 +64,36 @@ impl Window {
 
     /// Adds the changes after `since` to the prefixes of `span`, until it has `windows` times its room.
     /// Its span is then the part of `span` that it has all changes of.
-    pub fn add(&mut self, (log, pages): (&Log, &AttrPages), since: u64, span: Span, windows: usize) -> io::Result<()> {
+    pub fn add(
+        &mut self,
+        (log, pages): (&Log, &AttrPages),
+        since: u64,
+        span: Span,
+        windows: usize,
+    ) -> io::Result<()> {
         let (had, mut last) = (self.undos.len(), None);
         self.span = Some(span);
         log.visit(since, span, |undo, spilled_set| {
-            let is_full = self.undos.len() >= windows * ROOM || self.sets.len() >= windows * SET_BYTES;
+            let is_full =
+                self.undos.len() >= windows * ROOM || self.sets.len() >= windows * SET_BYTES;
             if let Some(last) = last.filter(|&last| is_full && undo.old.prefix != last) {
                 self.span = Some(Span { last, ..span });
                 return ControlFlow::Break(());
             }
             last = Some(undo.old.prefix);
-            let set = undo.attrs().map(|attrs| spilled_set.unwrap_or_else(|| pages.get(attrs)));
+            let set = undo
+                .attrs()
+                .map(|attrs| spilled_set.unwrap_or_else(|| pages.get(attrs)));
             let attrs = set.map_or(AttrId::NONE, |set| self.copy(set));
-            self.undos.push(Undo { old: Path { attrs, ..undo.old }, ..*undo });
+            self.undos.push(Undo {
+                old: Path { attrs, ..undo.old },
+                ..*undo
+            });
             ControlFlow::Continue(())
         })?;
         if self.undos.len() > had {
-            self.undos.sort_by_key(|undo| (undo.old.key(), undo.version));
+            self.undos
+                .sort_by_key(|undo| (undo.old.key(), undo.version));
             self.undos.dedup_by_key(|undo| undo.old.key());
         }
         Ok(())
@@ -102,10 +118,21 @@ impl Window {
 
 /// Turns the present paths of one prefix, from `start` on in `paths`, into those before its `undos`.
 pub(super) fn undo(paths: &mut Vec<Path>, start: usize, undos: &[Undo]) {
-    let is_changed = |path: &mut Path| undos.binary_search_by_key(&path.key(), |undo| undo.old.key()).is_ok();
+    let is_changed = |path: &mut Path| {
+        undos
+            .binary_search_by_key(&path.key(), |undo| undo.old.key())
+            .is_ok()
+    };
     paths.extract_if(start.., is_changed).for_each(drop);
-    paths.extend(undos.iter().filter(|undo| undo.attrs().is_some()).map(|undo| undo.old));
+    paths.extend(
+        undos
+            .iter()
+            .filter(|undo| undo.attrs().is_some())
+            .map(|undo| undo.old),
+    );
     if let Some(first) = undos.iter().min_by_key(|undo| undo.version) {
-        paths[start..].iter_mut().for_each(|path| path.prefix_version = first.old.prefix_version);
+        paths[start..]
+            .iter_mut()
+            .for_each(|path| path.prefix_version = first.old.prefix_version);
     }
 }

@@ -47,27 +47,44 @@ struct Side {
 
 impl Side {
     fn new(snapshot: &Snapshot, filter: Filter) -> Side {
-        Side { selector: Selector::new(snapshot, filter), longest: None, paths: Default::default(), rows: Vec::new() }
+        Side {
+            selector: Selector::new(snapshot, filter),
+            longest: None,
+            paths: Default::default(),
+            rows: Vec::new(),
+        }
     }
 
     /// Fills `rows` with those of one prefix, by key. Returns how many paths it has.
     fn load(&mut self, snapshot: &Snapshot, prefix: Destination) -> Result<usize, QueryError> {
         self.rows.clear();
         snapshot.read(prefix.family(), Span::only(prefix), 1, &mut self.paths)?;
-        if self.longest.as_ref().is_none_or(|longest| longest.contains(&prefix)) {
+        if self
+            .longest
+            .as_ref()
+            .is_none_or(|longest| longest.contains(&prefix))
+        {
             let both = self.paths.each_ref().map(Vec::as_slice);
-            self.selector.add_any_rows(snapshot, prefix.family(), both, &mut self.rows)?;
+            self.selector
+                .add_any_rows(snapshot, prefix.family(), both, &mut self.rows)?;
         }
         self.rows.sort_unstable_by_key(|row| row.path.key());
         Ok(self.paths[0].len() + self.paths[1].len())
     }
 
     fn twin_of(&self, row: &Row) -> Option<&Row> {
-        self.rows.binary_search_by_key(&row.path.key(), |row| row.path.key()).ok().map(|at| &self.rows[at])
+        self.rows
+            .binary_search_by_key(&row.path.key(), |row| row.path.key())
+            .ok()
+            .map(|at| &self.rows[at])
     }
 
     fn shrink(&mut self) {
-        if self.paths.iter().any(|paths| paths.capacity() > 8 * PATHS_PER_STEP) {
+        if self
+            .paths
+            .iter()
+            .any(|paths| paths.capacity() > 8 * PATHS_PER_STEP)
+        {
             self.paths = Default::default();
             self.rows = Vec::new();
             self.selector.shrink();
@@ -95,13 +112,21 @@ impl Changes {
     /// A walk before the first change. It fails unless the snapshots are of one view.
     ///
     /// In a family with distinguishers, a scope of longest matches is taken for all that cover its prefixes.
-    pub fn new([old, new]: [&Snapshot; 2], scope: Scope, filter: Filter) -> Result<Changes, Expired> {
+    pub fn new(
+        [old, new]: [&Snapshot; 2],
+        scope: Scope,
+        filter: Filter,
+    ) -> Result<Changes, Expired> {
         if old.id() != new.id() {
             return Err(Expired::Foreign);
         }
-        let companion =
-            |snapshot: &Snapshot| snapshot.beside(scope.family).map(|companion| (companion.id, companion.role));
-        let compares_all = new.has_new_basis(scope.family, old.taken_at) || companion(old) != companion(new);
+        let companion = |snapshot: &Snapshot| {
+            snapshot
+                .beside(scope.family)
+                .map(|companion| (companion.id, companion.role))
+        };
+        let compares_all =
+            new.has_new_basis(scope.family, old.taken_at) || companion(old) != companion(new);
         Ok(Changes {
             family: scope.family,
             compares_all: compares_all || scope.reach == Reach::Longest,
@@ -134,7 +159,10 @@ impl Changes {
         let mut must_rewind = self.changes.is_large();
         for snapshot in snapshots {
             must_rewind |= snapshot.access.pause();
-            self.changes.remaining().into_iter().for_each(|span| snapshot.narrow(span));
+            self.changes
+                .remaining()
+                .into_iter()
+                .for_each(|span| snapshot.narrow(span));
         }
         if must_rewind {
             self.changes.rewind();
@@ -147,7 +175,9 @@ impl Changes {
         if old.resume(self.family)? | new.resume(self.family)? {
             self.changes.rewind();
         }
-        let Some(scope) = self.unresolved.take() else { return Ok(()) };
+        let Some(scope) = self.unresolved.take() else {
+            return Ok(());
+        };
         if self.family.has_distinguishers() {
             self.changes.spans = self.test.insert(KeyTest::new(scope)).bounds();
             return Ok(());
@@ -160,7 +190,10 @@ impl Changes {
         for (side, snapshot) in self.sides.iter_mut().zip([old, new]) {
             scope.find_spans(snapshot, &mut self.changes.spans)?;
             both.extend(
-                side.longest.insert(self.changes.spans.iter().map(|span| span.first).collect()).iter().copied(),
+                side.longest
+                    .insert(self.changes.spans.iter().map(|span| span.first).collect())
+                    .iter()
+                    .copied(),
             );
         }
         self.changes.spans = both.into_iter().rev().map(Span::only).collect();
@@ -170,10 +203,23 @@ impl Changes {
     /// Replaces the changes with the next ones. There may be none although the walk is not finished.
     pub fn step(&mut self, [old, new]: [&mut Snapshot; 2]) -> Result<(), QueryError> {
         self.resume([old, new])?;
-        let Some(span) = self.changes.begin_step() else { return Ok(()) };
+        let Some(span) = self.changes.begin_step() else {
+            return Ok(());
+        };
         let mut rest = new.prepare(self.family, old.prepare(self.family, span)?)?;
-        let started = self.sides[0].selector.filter.has_pattern().then(Instant::now);
-        let (enough, mut seen) = (if started.is_some() { self.pace.paths_per_step() } else { PATHS_PER_STEP }, 0);
+        let started = self.sides[0]
+            .selector
+            .filter
+            .has_pattern()
+            .then(Instant::now);
+        let (enough, mut seen) = (
+            if started.is_some() {
+                self.pace.paths_per_step()
+            } else {
+                PATHS_PER_STEP
+            },
+            0,
+        );
         while !rest.is_empty() && seen < enough {
             let Some(prefix) = self.next_prefix([old, new], rest)? else {
                 rest = rest.after(rest.last);
@@ -186,16 +232,32 @@ impl Changes {
             }
             rest = rest.after(prefix);
         }
-        self.changes.end_step(Span { last: span.last, ..rest });
+        self.changes.end_step(Span {
+            last: span.last,
+            ..rest
+        });
         Ok(started.map_or(Ok(()), |started| self.pace.record(seen, started.elapsed()))?)
     }
 
     /// The first prefix of a prepared span whose rows may differ.
-    fn next_prefix(&self, [old, new]: [&Snapshot; 2], span: Span) -> Result<Option<Destination>, QueryError> {
+    fn next_prefix(
+        &self,
+        [old, new]: [&Snapshot; 2],
+        span: Span,
+    ) -> Result<Option<Destination>, QueryError> {
         let [olds, news] = [old.access.pasts()?, new.access.pasts()?];
-        let changed = olds.iter().chain(news).filter_map(|past| past.first_changed(span));
-        let tables = olds.iter().chain(news).filter(|_| self.compares_all).filter_map(|past| past.table());
-        Ok(changed.chain(tables.filter_map(|table| Some(table.stretch(span)?.span().first))).min())
+        let changed = olds
+            .iter()
+            .chain(news)
+            .filter_map(|past| past.first_changed(span));
+        let tables = olds
+            .iter()
+            .chain(news)
+            .filter(|_| self.compares_all)
+            .filter_map(|past| past.table());
+        Ok(changed
+            .chain(tables.filter_map(|table| Some(table.stretch(span)?.span().first)))
+            .min())
     }
 
     fn compare(&mut self, [old, new]: [&Snapshot; 2]) {
@@ -222,9 +284,19 @@ impl Changes {
                 && content(old, was) == content(new, is)
                 && old.attrs(was.path.attrs).wire() == new.attrs(is.path.attrs).wire()
         };
-        let gone = before.rows.iter().filter(|was| after.twin_of(was).is_none_or(|is| !is_same_path(was, is)));
-        self.changes.found.extend(gone.copied().map(Change::Withdraw));
-        let altered = after.rows.iter().filter(|is| before.twin_of(is).is_none_or(|was| !is_same_row(was, is)));
-        self.changes.found.extend(altered.copied().map(Change::Announce));
+        let gone = before
+            .rows
+            .iter()
+            .filter(|was| after.twin_of(was).is_none_or(|is| !is_same_path(was, is)));
+        self.changes
+            .found
+            .extend(gone.copied().map(Change::Withdraw));
+        let altered = after
+            .rows
+            .iter()
+            .filter(|is| before.twin_of(is).is_none_or(|was| !is_same_row(was, is)));
+        self.changes
+            .found
+            .extend(altered.copied().map(Change::Announce));
     }
 }

@@ -32,7 +32,10 @@ struct Contenders {
 }
 
 impl Contenders {
-    const NONE: Contenders = Contenders { grades: [ABSENT; WIDTH], runs: [0; WIDTH] };
+    const NONE: Contenders = Contenders {
+        grades: [ABSENT; WIDTH],
+        runs: [0; WIDTH],
+    };
 
     #[inline(always)]
     fn get(&self, slot: usize) -> Contender {
@@ -61,24 +64,40 @@ impl<'a> Leaders<'a> {
         stretch.columns.warm();
         let order = snapshot.peer_order();
         // A run that is not among the snapshot's peers has only prefixes that have changed since.
-        let present = (0..u8::MAX).zip(runs).filter(|(_, run)| !(run.present & stretch.slots).is_empty());
-        let mut by_place: ArrayVec<(u16, u8), { u8::MAX as usize }> =
-            present.map(|(index, run)| (order.get(run.peer).place, index)).collect();
+        let present = (0..u8::MAX)
+            .zip(runs)
+            .filter(|(_, run)| !(run.present & stretch.slots).is_empty());
+        let mut by_place: ArrayVec<(u16, u8), { u8::MAX as usize }> = present
+            .map(|(index, run)| (order.get(run.peer).place, index))
+            .collect();
         by_place.sort_unstable();
         let (mut first, mut second, mut paths) = (Contenders::NONE, Contenders::NONE, [0; WIDTH]);
         // In this order, a later run needs a better grade to pass an earlier one.
         for (_, run) in by_place {
             let grades = runs[usize::from(run)].grades(Grade(ABSENT));
             for (slot, &grade) in grades.iter().enumerate() {
-                let (is_first, is_second) = (grade < first.grades[slot], grade < second.grades[slot]);
-                second.runs[slot] = select(is_first, first.runs[slot], select(is_second, run, second.runs[slot]));
+                let (is_first, is_second) =
+                    (grade < first.grades[slot], grade < second.grades[slot]);
+                second.runs[slot] = select(
+                    is_first,
+                    first.runs[slot],
+                    select(is_second, run, second.runs[slot]),
+                );
                 second.grades[slot] = second.grades[slot].min(first.grades[slot].max(grade));
                 first.runs[slot] = select(is_first, run, first.runs[slot]);
                 first.grades[slot] = first.grades[slot].min(grade);
                 paths[slot] += u8::from(grade != ABSENT);
             }
         }
-        Some(Leaders { snapshot, order, stretch, known: !stretch.columns.loose_slots(), first, second, paths })
+        Some(Leaders {
+            snapshot,
+            order,
+            stretch,
+            known: !stretch.columns.loose_slots(),
+            first,
+            second,
+            paths,
+        })
     }
 
     fn run(&self, contender: Contender) -> &Run {
@@ -91,13 +110,18 @@ impl<'a> Leaders<'a> {
 
     /// The leader, if the prefix has only usual paths.
     fn leader(&self, slot: usize) -> Option<Contender> {
-        Some(self.first.get(slot)).filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
+        Some(self.first.get(slot))
+            .filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
     }
 
     fn row(&self, slot: usize, run: &Run, best: Option<SelectionReason>) -> Row {
         let path = self.stretch.keys.place(slot).path_in(run);
         let prefix_version = widen_version(path.prefix_version, self.snapshot.taken_at);
-        Row { path_count: self.paths[slot].into(), best, ..Row::alone(path, prefix_version) }
+        Row {
+            path_count: self.paths[slot].into(),
+            best,
+            ..Row::alone(path, prefix_version)
+        }
     }
 
     /// The row of the best path. `None` if it takes a full ranking, since MEDs may have a say.
@@ -110,7 +134,11 @@ impl<'a> Leaders<'a> {
         if first.grade() == second.grade() && (self.shares_as(best) || self.shares_as(next)) {
             return None;
         }
-        let reason = reason_over(self.snapshot, (first.grade(), best.peer), (second.grade(), next.peer));
+        let reason = reason_over(
+            self.snapshot,
+            (first.grade(), best.peer),
+            (second.grade(), next.peer),
+        );
         Some(self.row(slot, best, Some(reason)))
     }
 

@@ -40,17 +40,26 @@ pub struct Pattern {
 
 /// A whole number that a pattern without choices or optional parts spells out.
 fn required_asn(text: &str) -> Option<u32> {
-    let is_plain = text.replace(".*", ".").chars().all(|letter| letter.is_ascii_digit() || "_^$ .+".contains(letter));
+    let is_plain = text
+        .replace(".*", ".")
+        .chars()
+        .all(|letter| letter.is_ascii_digit() || "_^$ .+".contains(letter));
     let pieces: Vec<&str> = text.split(['_', '^', '$', ' ']).collect();
     let between_edges = pieces.get(1..pieces.len() - 1).filter(|_| is_plain)?;
-    between_edges.iter().rev().find_map(|piece| piece.parse().ok().filter(|_| !piece.starts_with('+')))
+    between_edges
+        .iter()
+        .rev()
+        .find_map(|piece| piece.parse().ok().filter(|_| !piece.starts_with('+')))
 }
 
 impl Pattern {
     /// Compiles an extended regular expression in which `_` is the edge of an AS number.
     pub fn new(text: &str) -> Result<Pattern, PatternError> {
         let expanded = text.replace('_', BOUNDARY);
-        let has_back_reference = text.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
+        let has_back_reference = text
+            .as_bytes()
+            .windows(2)
+            .any(|pair| matches!(pair, [b'\\', b'1'..=b'9']));
         if !has_back_reference {
             return Self::plain(&expanded).map(|regex| Pattern {
                 engine: Engine::Automaton(regex),
@@ -63,12 +72,16 @@ impl Pattern {
             .delegate_size_limit(MOST_COMPILED_BYTES)
             .build()
             .map_err(|error| PatternError::Syntax(error.to_string()))?;
-        let pattern =
-            Pattern { engine: Engine::Backtracking(Box::new(regex)), length: text.len(), required: required_asn(text) };
+        let pattern = Pattern {
+            engine: Engine::Backtracking(Box::new(regex)),
+            length: text.len(),
+            required: required_asn(text),
+        };
         // A pattern that explodes on ordinary paths is refused before the reply begins.
-        for sample in
-            ["64496 3356 1299 174 6939 13335 396982 4200000001", "64496 111 111 111 111 111 111 111 111 64511"]
-        {
+        for sample in [
+            "64496 3356 1299 174 6939 13335 396982 4200000001",
+            "64496 111 111 111 111 111 111 111 111 64511",
+        ] {
             pattern.is_match(sample.as_bytes())?;
         }
         Ok(pattern)
@@ -77,20 +90,28 @@ impl Pattern {
     /// Compiles a regular expression over bytes, with no meaning for `_` and no back-references.
     pub fn plain(text: &str) -> Result<regex::bytes::Regex, PatternError> {
         let mut builder = regex::bytes::RegexBuilder::new(text);
-        builder.unicode(false).size_limit(MOST_COMPILED_BYTES).dfa_size_limit(MOST_COMPILED_BYTES).build().map_err(
-            |error| {
+        builder
+            .unicode(false)
+            .size_limit(MOST_COMPILED_BYTES)
+            .dfa_size_limit(MOST_COMPILED_BYTES)
+            .build()
+            .map_err(|error| {
                 match error {
                     regex::Error::CompiledTooBig(_) => PatternError::TooCostly,
                     // The lines before the last draw the expanded pattern, which the user did not type.
                     other => {
                         let message = other.to_string();
                         PatternError::Syntax(
-                            message.lines().last().unwrap_or_default().trim_start_matches("error: ").into(),
+                            message
+                                .lines()
+                                .last()
+                                .unwrap_or_default()
+                                .trim_start_matches("error: ")
+                                .into(),
                         )
                     }
                 }
-            },
-        )
+            })
     }
 
     /// An AS that every matching path has, if it knows one.
@@ -115,8 +136,14 @@ impl Pattern {
         text: &mut Vec<u8>,
     ) -> Result<bool, PatternError> {
         text.clear();
-        let has = |asn| path.segments().any(|segment| segment.asns().any(|other| other == asn));
-        for pattern in patterns.iter().filter(|pattern| pattern.required.is_none_or(has)) {
+        let has = |asn| {
+            path.segments()
+                .any(|segment| segment.asns().any(|other| other == asn))
+        };
+        for pattern in patterns
+            .iter()
+            .filter(|pattern| pattern.required.is_none_or(has))
+        {
             if text.is_empty() {
                 path.push_text(text);
             }
@@ -130,9 +157,9 @@ impl Pattern {
     fn is_match(&self, text: &[u8]) -> Result<bool, PatternError> {
         match &self.engine {
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
-            Engine::Backtracking(regex) => {
-                regex.is_match(str::from_utf8(text).unwrap_or_default()).map_err(|_| PatternError::TooCostly)
-            }
+            Engine::Backtracking(regex) => regex
+                .is_match(str::from_utf8(text).unwrap_or_default())
+                .map_err(|_| PatternError::TooCostly),
         }
     }
 }
@@ -159,10 +186,21 @@ impl Pace {
         const SLOW_PATH: Duration = Duration::from_micros(40);
         const LARGEST_SCALE: u32 = 11;
         const MOST_STRIKES: u32 = 200;
-        self.scale = if took > LONG_STEP { self.scale / 2 } else { (self.scale + 1).min(LARGEST_SCALE) };
-        self.strikes =
-            if took > SLOW_PATH * paths.max(1) as u32 { self.strikes + 1 } else { self.strikes.saturating_sub(1) };
-        if self.strikes > MOST_STRIKES { Err(PatternError::TooCostly) } else { Ok(()) }
+        self.scale = if took > LONG_STEP {
+            self.scale / 2
+        } else {
+            (self.scale + 1).min(LARGEST_SCALE)
+        };
+        self.strikes = if took > SLOW_PATH * paths.max(1) as u32 {
+            self.strikes + 1
+        } else {
+            self.strikes.saturating_sub(1)
+        };
+        if self.strikes > MOST_STRIKES {
+            Err(PatternError::TooCostly)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -172,7 +210,12 @@ mod tests {
 
     #[test]
     fn underscore_is_the_edge_of_a_number_and_a_group() {
-        let matches = |pattern: &str, path: &str| Pattern::new(pattern).unwrap().is_match(path.as_bytes()).unwrap();
+        let matches = |pattern: &str, path: &str| {
+            Pattern::new(pattern)
+                .unwrap()
+                .is_match(path.as_bytes())
+                .unwrap()
+        };
         assert!(matches("_200_", "100 {200,300}"));
         assert!(!matches("_200_", "1200 2000"));
         assert!(matches(r"_([0-9]+)_\2_\2$", "1 200 200 200"));
@@ -183,9 +226,15 @@ mod tests {
 
     #[test]
     fn only_a_whole_number_that_cannot_be_left_out_is_required() {
-        assert_eq!(["_7_", "^7$", "^1 7_", "_7_.*_8", "_7_+"].map(required_asn), [Some(7); 5]);
         assert_eq!(
-            ["7", "_7", "_7+_", "_7_|_8_", "_7_?", "(_7_)*", "_7._", "_+7_", "_7_*", "[_7_]"].map(required_asn),
+            ["_7_", "^7$", "^1 7_", "_7_.*_8", "_7_+"].map(required_asn),
+            [Some(7); 5]
+        );
+        assert_eq!(
+            [
+                "7", "_7", "_7+_", "_7_|_8_", "_7_?", "(_7_)*", "_7._", "_+7_", "_7_*", "[_7_]"
+            ]
+            .map(required_asn),
             [None; 10]
         );
     }
@@ -194,16 +243,32 @@ mod tests {
     fn only_lasting_slowness_ends_a_search() {
         let mut pace = Pace::default();
         for step in 0..10_000 {
-            pace.record(100, Duration::from_micros(if step % 3 == 0 { 1_000_000 } else { 100 })).unwrap();
+            pace.record(
+                100,
+                Duration::from_micros(if step % 3 == 0 { 1_000_000 } else { 100 }),
+            )
+            .unwrap();
         }
-        assert_eq!((0..300).try_for_each(|_| pace.record(1, Duration::from_millis(1))), Err(PatternError::TooCostly));
+        assert_eq!(
+            (0..300).try_for_each(|_| pace.record(1, Duration::from_millis(1))),
+            Err(PatternError::TooCostly)
+        );
         assert_eq!(pace.paths_per_step(), 1);
     }
 
     #[test]
     fn ruinous_patterns_are_refused() {
-        assert_eq!(Pattern::new("((1{100}){100}){100}").unwrap_err(), PatternError::TooCostly);
-        assert_eq!(Pattern::new(r"^(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6x").unwrap_err(), PatternError::TooCostly);
-        assert_eq!(Pattern::new("(").unwrap_err(), PatternError::Syntax("unclosed group".into()));
+        assert_eq!(
+            Pattern::new("((1{100}){100}){100}").unwrap_err(),
+            PatternError::TooCostly
+        );
+        assert_eq!(
+            Pattern::new(r"^(.*)(.*)(.*)(.*)(.*)(.*)\1\2\3\4\5\6x").unwrap_err(),
+            PatternError::TooCostly
+        );
+        assert_eq!(
+            Pattern::new("(").unwrap_err(),
+            PatternError::Syntax("unclosed group".into())
+        );
     }
 }

@@ -8,7 +8,10 @@ use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, 
 impl Snapshot {
     /// Begins a step in one family, unless one is under way. Says whether the handles of the last are void.
     pub fn resume(&mut self, family: Family) -> Result<bool, Lost> {
-        let views = [Some(self.id), self.beside(family).map(|companion| companion.id)];
+        let views = [
+            Some(self.id),
+            self.beside(family).map(|companion| companion.id),
+        ];
         self.access.resume(family, views)
     }
 
@@ -32,9 +35,17 @@ impl Snapshot {
     }
 
     /// The first prefixes of a prepared span, if they can be read straight from the table.
-    pub(super) fn plain_stretch(&self, family: Family, span: Span) -> Result<Option<Stretch<'_>>, Lost> {
+    pub(super) fn plain_stretch(
+        &self,
+        family: Family,
+        span: Span,
+    ) -> Result<Option<Stretch<'_>>, Lost> {
         let [view, _] = self.access.pasts()?;
-        Ok(if self.beside(family).is_none() { view.unchanged_stretch(span) } else { None })
+        Ok(if self.beside(family).is_none() {
+            view.unchanged_stretch(span)
+        } else {
+            None
+        })
     }
 
     /// Fills `paths` with the view's and the companion's from the start of a prepared span. Returns what is left of it.
@@ -53,18 +64,31 @@ impl Snapshot {
             return Ok(rest);
         }
         // The step ends where the first of the two tables has enough.
-        let read =
-            Span { last: paths.last().filter(|_| !rest.is_empty()).map_or(span.last, |last| last.prefix), ..span };
+        let read = Span {
+            last: paths
+                .last()
+                .filter(|_| !rest.is_empty())
+                .map_or(span.last, |last| last.prefix),
+            ..span
+        };
         let first = companion.read(read, enough, beside).first.min(rest.first);
         paths.truncate(paths.partition_point(|path| path.prefix < first));
         Ok(Span { first, ..span })
     }
 
     /// Looks for the first prefix of `span` that matches. One that has changed is found whether it matches or not.
-    pub(super) fn search(&mut self, family: Family, span: Span, probe: &dyn Probe) -> Result<Sighting, Lost> {
+    pub(super) fn search(
+        &mut self,
+        family: Family,
+        span: Span,
+        probe: &dyn Probe,
+    ) -> Result<Sighting, Lost> {
         let prepared = self.prepare(family, span)?;
-        let mut first =
-            if prepared == span { Sighting::Nothing } else { Sighting::NothingBefore(prepared.last.successor()) };
+        let mut first = if prepared == span {
+            Sighting::Nothing
+        } else {
+            Sighting::NothingBefore(prepared.last.successor())
+        };
         for past in self.access.pasts()? {
             first = first.earlier(past.search(prepared, probe));
         }
@@ -72,28 +96,44 @@ impl Snapshot {
     }
 
     pub(super) fn has_paths_at(&mut self, prefix: Destination) -> Result<bool, Lost> {
-        let (span, mut paths) = (self.prepare(prefix.family(), Span::only(prefix))?, Default::default());
+        let (span, mut paths) = (
+            self.prepare(prefix.family(), Span::only(prefix))?,
+            Default::default(),
+        );
         self.read(prefix.family(), span, 1, &mut paths)?;
         Ok(paths.iter().any(|paths| !paths.is_empty()))
     }
 
     /// The longest prefix with a row that contains `target`.
-    pub(super) fn longest_match(&mut self, target: Destination) -> Result<Option<Destination>, Lost> {
+    pub(super) fn longest_match(
+        &mut self,
+        target: Destination,
+    ) -> Result<Option<Destination>, Lost> {
         self.resume(target.family())?;
-        let shows_own =
-            self.beside(target.family()).is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
+        let shows_own = self
+            .beside(target.family())
+            .is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
         let ([view, companion], pages) = self.access.pasts_mut()?;
-        let among_own = if shows_own { companion.longest_match(target, pages)? } else { None };
+        let among_own = if shows_own {
+            companion.longest_match(target, pages)?
+        } else {
+            None
+        };
         Ok(view.longest_match(target, pages)?.max(among_own))
     }
 
     /// Makes the lookups of a few dozen prefixes faster, if they follow at once.
-    pub fn warm(&mut self, family: Family, prefixes: impl Iterator<Item = Prefix>) -> Result<(), Lost> {
+    pub fn warm(
+        &mut self,
+        family: Family,
+        prefixes: impl Iterator<Item = Prefix>,
+    ) -> Result<(), Lost> {
         self.resume(family)?;
         let places = prefixes
             .filter(|_| !family.has_distinguishers())
             .map(|ip| Destination::new(family, Distinguisher::NONE, ip));
-        let prefixes: arrayvec::ArrayVec<Destination, WARM_BATCH> = places.take(WARM_BATCH).collect();
+        let prefixes: arrayvec::ArrayVec<Destination, WARM_BATCH> =
+            places.take(WARM_BATCH).collect();
         if let Some(table) = self.access.pasts()?[0].table() {
             table.warm(&prefixes, self.access.pages());
         }

@@ -9,7 +9,9 @@ use super::scope::Scope;
 use super::search::KeyTest;
 use super::selector::{Row, Selector};
 use crate::table::Probe;
-use crate::{Destination, Excerpt, Label, Lost, Path, PathKey, Roas, Snapshot, Span, StoredPath, Time};
+use crate::{
+    Destination, Excerpt, Label, Lost, Path, PathKey, Roas, Snapshot, Span, StoredPath, Time,
+};
 
 /// A point between two changes, from which a later walk can go on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,7 +40,11 @@ pub struct StoredChange {
 pub trait StoredChanges: Send {
     /// Adds the next changes, if it has found some yet. They are of one prefix, whose paths before them go into the
     /// excerpt. Returns the place before them, or `None` at the end.
-    fn read(&mut self, excerpt: &mut Excerpt, changes: &mut Vec<StoredChange>) -> Result<Option<Place>, Lost>;
+    fn read(
+        &mut self,
+        excerpt: &mut Excerpt,
+        changes: &mut Vec<StoredChange>,
+    ) -> Result<Option<Place>, Lost>;
 }
 
 /// The prefixes of a scope, told without a table. Longest matches are taken for all that cover.
@@ -103,12 +109,22 @@ pub struct Replay {
 
 impl Replay {
     /// One before the first change. Rows say which is best only if that is shown, or the filter asks.
-    pub fn new(snapshot: &Snapshot, source: Box<dyn StoredChanges>, filter: Filter, is_best_shown: bool) -> Replay {
+    pub fn new(
+        snapshot: &Snapshot,
+        source: Box<dyn StoredChanges>,
+        filter: Filter,
+        is_best_shown: bool,
+    ) -> Replay {
         Replay {
             source,
-            ranker: (is_best_shown || filter.rank != Rank::Any).then(|| Selector::new(snapshot, Filter::default())),
+            ranker: (is_best_shown || filter.rank != Rank::Any)
+                .then(|| Selector::new(snapshot, Filter::default())),
             filter: BoundFilter::new(filter, snapshot),
-            roas: snapshot.access.stored.as_ref().and_then(|stored| stored.roas.clone()),
+            roas: snapshot
+                .access
+                .stored
+                .as_ref()
+                .and_then(|stored| stored.roas.clone()),
             paths: Vec::new(),
             rows: Vec::new(),
             changes: Vec::new(),
@@ -123,24 +139,49 @@ impl Replay {
 
     /// Takes a step, which may find nothing. Returns `false` if there was none left.
     pub fn step(&mut self, snapshot: &mut Snapshot) -> Result<bool, QueryError> {
-        let mut excerpt = snapshot.access.replayed.take().unwrap_or_else(|| Box::new(Excerpt::new(0)));
+        let mut excerpt = snapshot
+            .access
+            .replayed
+            .take()
+            .unwrap_or_else(|| Box::new(Excerpt::new(0)));
         excerpt.clear();
         self.found.clear();
-        let Some(mut place) = self.source.read(&mut excerpt, &mut self.changes)? else { return Ok(false) };
+        let Some(mut place) = self.source.read(&mut excerpt, &mut self.changes)? else {
+            return Ok(false);
+        };
         let attrs = excerpt.add_set(&[]);
-        let unknown = |key| StoredPath { key, attrs, label: Label::NONE, updated: 0, is_stale: false };
+        let unknown = |key| StoredPath {
+            key,
+            attrs,
+            label: Label::NONE,
+            updated: 0,
+            is_stale: false,
+        };
         excerpt.complete(snapshot, self.roas.as_deref(), u32::MAX);
         self.paths.clone_from(&excerpt.paths);
         snapshot.access.replayed = Some(excerpt);
         let mut changes = std::mem::take(&mut self.changes);
-        for StoredChange { time, key, old, new } in changes.drain(..) {
+        for StoredChange {
+            time,
+            key,
+            old,
+            new,
+        } in changes.drain(..)
+        {
             place.changes += 1;
             let is_known = old.or(new).is_some();
             let [old, new] = [old, new].map(|path| path.map(|path| self.completed(snapshot, path)));
             let shown = new.or(old).unwrap_or_else(|| unknown(key).into());
             if let Some(row) = self.apply(snapshot, shown, [old, new])? {
                 let replaced = new.and(old).map(|old| Row::unranked(snapshot, old));
-                self.found.push(PastChange { time, is_withdrawal: new.is_none(), row, is_known, replaced, place });
+                self.found.push(PastChange {
+                    time,
+                    is_withdrawal: new.is_none(),
+                    row,
+                    is_known,
+                    replaced,
+                    place,
+                });
             }
         }
         self.changes = changes;
@@ -148,8 +189,14 @@ impl Replay {
     }
 
     fn completed(&self, snapshot: &Snapshot, path: StoredPath) -> Path {
-        let complete = |excerpt: &Excerpt| excerpt.completed(path.into(), snapshot, self.roas.as_deref(), true);
-        snapshot.access.replayed.as_deref().map_or(path.into(), complete)
+        let complete = |excerpt: &Excerpt| {
+            excerpt.completed(path.into(), snapshot, self.roas.as_deref(), true)
+        };
+        snapshot
+            .access
+            .replayed
+            .as_deref()
+            .map_or(path.into(), complete)
     }
 
     /// Makes a change, and returns its row if that matches.
@@ -161,8 +208,12 @@ impl Replay {
     ) -> Result<Option<Row>, QueryError> {
         let passes = self.filter.passes(snapshot, &shown)?;
         let mut row = passes.then(|| Row::unranked(snapshot, shown));
-        let Some(ranker) = &mut self.ranker else { return Ok(row) };
-        let remove_old = |paths: &mut Vec<Path>| paths.retain(|path| Some(path.key()) != old.map(|old| old.key()));
+        let Some(ranker) = &mut self.ranker else {
+            return Ok(row);
+        };
+        let remove_old = |paths: &mut Vec<Path>| {
+            paths.retain(|path| Some(path.key()) != old.map(|old| old.key()))
+        };
         if let Some(new) = new {
             remove_old(&mut self.paths);
             self.paths.push(new);
@@ -170,7 +221,12 @@ impl Replay {
         if passes && !self.paths.is_empty() {
             self.rows.clear();
             ranker.add_rows(snapshot, &self.paths, &mut self.rows)?;
-            row = self.rows.iter().copied().find(|row| row.path.key() == shown.key()).or(row);
+            row = self
+                .rows
+                .iter()
+                .copied()
+                .find(|row| row.path.key() == shown.key())
+                .or(row);
         }
         if new.is_none() {
             remove_old(&mut self.paths);

@@ -26,7 +26,13 @@ pub(super) struct Rows<T> {
 
 impl<T> Default for Rows<T> {
     fn default() -> Self {
-        Rows { spans: Vec::new(), found: Vec::new(), consumed: 0, stepped: None, repeats: 0 }
+        Rows {
+            spans: Vec::new(),
+            found: Vec::new(),
+            consumed: 0,
+            stepped: None,
+            repeats: 0,
+        }
     }
 }
 
@@ -79,8 +85,13 @@ impl<T: Found> Rows<T> {
     }
 
     pub fn rewind(&mut self) {
-        if let (Some(first), Some(stepped)) = (self.pending().first().map(T::prefix), self.stepped) {
-            self.repeats = self.found[..self.consumed].iter().rev().take_while(|item| item.prefix() == first).count();
+        if let (Some(first), Some(stepped)) = (self.pending().first().map(T::prefix), self.stepped)
+        {
+            self.repeats = self.found[..self.consumed]
+                .iter()
+                .rev()
+                .take_while(|item| item.prefix() == first)
+                .count();
             self.spans.pop_if(|rest| rest.last == stepped.last);
             self.spans.push(Span { first, ..stepped });
         }
@@ -91,8 +102,14 @@ impl<T: Found> Rows<T> {
     }
 
     pub fn remaining(&self) -> Option<Span> {
-        let pending =
-            self.pending().first().zip(self.stepped).map(|(item, stepped)| Span { first: item.prefix(), ..stepped });
+        let pending = self
+            .pending()
+            .first()
+            .zip(self.stepped)
+            .map(|(item, stepped)| Span {
+                first: item.prefix(),
+                ..stepped
+            });
         let next = pending.or(self.spans.last().copied())?;
         Some(next.through(self.spans.first().copied().unwrap_or(next)))
     }

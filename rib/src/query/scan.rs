@@ -13,14 +13,23 @@ pub struct Scan {
 impl Scan {
     /// One before the first path.
     pub fn new(family: Family) -> Scan {
-        Scan { rest: Span::all(family), paths: Default::default() }
+        Scan {
+            rest: Span::all(family),
+            paths: Default::default(),
+        }
     }
 
     /// Passes on the next paths, and gives them up. Says whether there are more.
-    pub fn step(&mut self, snapshot: &mut Snapshot, mut each: impl FnMut(&Snapshot, &Path)) -> Result<bool, Lost> {
+    pub fn step(
+        &mut self,
+        snapshot: &mut Snapshot,
+        mut each: impl FnMut(&Snapshot, &Path),
+    ) -> Result<bool, Lost> {
         let family = self.rest.first.family();
         let prepared = snapshot.prepare(family, self.rest)?;
-        self.rest.first = snapshot.read(family, prepared, PATHS_PER_STEP, &mut self.paths)?.first;
+        self.rest.first = snapshot
+            .read(family, prepared, PATHS_PER_STEP, &mut self.paths)?
+            .first;
         self.paths[0].iter().for_each(|path| each(snapshot, path));
         snapshot.access.pause();
         snapshot.narrow(self.rest);

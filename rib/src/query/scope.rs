@@ -1,6 +1,8 @@
 //! Which prefixes a query looks at.
 
-use crate::{Afi, Destination, Distinguisher, Family, Lost, Mac, Prefix, RouteType, Snapshot, Span};
+use crate::{
+    Afi, Destination, Distinguisher, Family, Lost, Mac, Prefix, RouteType, Snapshot, Span,
+};
 
 /// How a prefix in a query selects those of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,23 +48,44 @@ pub struct Scope {
 impl Scope {
     /// What one prefix selects.
     pub fn new(family: Family, reach: Reach, prefix: Prefix) -> Scope {
-        Scope { family, reach, prefixes: vec![prefix], keys: KeyFilter::default(), after: None }
+        Scope {
+            family,
+            reach,
+            prefixes: vec![prefix],
+            keys: KeyFilter::default(),
+            after: None,
+        }
     }
 
     /// The whole table.
     pub fn all(family: Family) -> Scope {
-        let prefixes = Afi::ALL.into_iter().filter(|&afi| family.holds(afi)).map(Prefix::default_route).collect();
-        Scope { family, reach: Reach::Longer, prefixes, keys: KeyFilter::default(), after: None }
+        let prefixes = Afi::ALL
+            .into_iter()
+            .filter(|&afi| family.holds(afi))
+            .map(Prefix::default_route)
+            .collect();
+        Scope {
+            family,
+            reach: Reach::Longer,
+            prefixes,
+            keys: KeyFilter::default(),
+            after: None,
+        }
     }
 
     /// Whether its prefixes leave anything out.
     pub(super) fn has_prefixes(&self) -> bool {
-        let is_whole = |afi| !self.family.holds(afi) || self.prefixes.contains(&Prefix::default_route(afi));
+        let is_whole =
+            |afi| !self.family.holds(afi) || self.prefixes.contains(&Prefix::default_route(afi));
         self.reach != Reach::Longer || !Afi::ALL.into_iter().all(is_whole)
     }
 
     /// Replaces `spans` with its own, which do not overlap, the last first. Its family has no distinguishers.
-    pub(super) fn find_spans(&self, snapshot: &mut Snapshot, spans: &mut Vec<Span>) -> Result<(), Lost> {
+    pub(super) fn find_spans(
+        &self,
+        snapshot: &mut Snapshot,
+        spans: &mut Vec<Span>,
+    ) -> Result<(), Lost> {
         self.find_spans_by(|prefix| snapshot.longest_match(prefix), spans)
     }
 
@@ -83,13 +106,18 @@ impl Scope {
         spans: &mut Vec<Span>,
     ) -> Result<(), E> {
         spans.clear();
-        for &ip in self.prefixes.iter().filter(|ip| self.family.holds(ip.afi())) {
+        for &ip in self
+            .prefixes
+            .iter()
+            .filter(|ip| self.family.holds(ip.afi()))
+        {
             let prefix = one.with_ip(ip);
             match self.reach {
                 Reach::Exact => spans.push(Span::only(prefix)),
                 Reach::Longest => spans.extend(longest_match(prefix)?.map(Span::only)),
                 Reach::Longer => spans.push(Span::inside(prefix)),
-                Reach::Shorter => spans.extend((0..=ip.length()).map(|length| Span::only(prefix.shortened(length)))),
+                Reach::Shorter => spans
+                    .extend((0..=ip.length()).map(|length| Span::only(prefix.shortened(length)))),
             }
         }
         spans.sort_unstable_by_key(|span| span.first);
@@ -101,7 +129,9 @@ impl Scope {
     /// Cuts off what is not after `after`, and turns spans that are in order around.
     pub(super) fn finish_spans(&self, spans: &mut Vec<Span>) {
         if let Some(after) = self.after {
-            spans.iter_mut().for_each(|span| span.first = span.first.max(after.successor()));
+            spans
+                .iter_mut()
+                .for_each(|span| span.first = span.first.max(after.successor()));
             spans.retain(|span| !span.is_empty());
         }
         spans.reverse();

@@ -58,7 +58,10 @@ impl Row {
     /// The only row of a prefix whose paths have not been ranked.
     #[inline(always)]
     pub(super) fn unranked(snapshot: &Snapshot, path: Path) -> Row {
-        Row { best: None, ..Row::alone(path, version_of(snapshot, &path)) }
+        Row {
+            best: None,
+            ..Row::alone(path, version_of(snapshot, &path))
+        }
     }
 }
 
@@ -113,21 +116,28 @@ fn rows_of<'a>(
 ) -> impl Iterator<Item = (usize, Row)> + use<'a> {
     // Entries of a Loc-RIB may stand before the view's own paths.
     let ends = [paths.first(), paths.last()].into_iter().flatten();
-    let version = ends.map(|path| version_of(snapshot, path)).max().unwrap_or(0);
-    ranking.standings.iter().enumerate().map(move |(place, standing)| {
-        let index = standing.index as usize;
-        let row = Row {
-            path_count: paths.len() as u32,
-            best: (place == 0).then_some(reason),
-            best_of_neighbor: standing.leads_group,
-            is_multipath: standing.is_multipath,
-            equal_paths: ranking.equal_paths,
-            opens: place == 0,
-            closes: place + 1 == paths.len(),
-            ..Row::alone(paths[index], version)
-        };
-        (index, row)
-    })
+    let version = ends
+        .map(|path| version_of(snapshot, path))
+        .max()
+        .unwrap_or(0);
+    ranking
+        .standings
+        .iter()
+        .enumerate()
+        .map(move |(place, standing)| {
+            let index = standing.index as usize;
+            let row = Row {
+                path_count: paths.len() as u32,
+                best: (place == 0).then_some(reason),
+                best_of_neighbor: standing.leads_group,
+                is_multipath: standing.is_multipath,
+                equal_paths: ranking.equal_paths,
+                opens: place == 0,
+                closes: place + 1 == paths.len(),
+                ..Row::alone(paths[index], version)
+            };
+            (index, row)
+        })
 }
 
 #[inline(always)]
@@ -141,13 +151,25 @@ fn ranked<'a>(
 }
 
 /// The place of the path that a Loc-RIB entry is a copy of. Among equals it is the first.
-fn original<'a>(snapshot: &Snapshot, entry: &Path, paths: impl Iterator<Item = &'a Path>) -> Option<usize> {
+fn original<'a>(
+    snapshot: &Snapshot,
+    entry: &Path,
+    paths: impl Iterator<Item = &'a Path>,
+) -> Option<usize> {
     let score = |path: &Path| {
-        let likeness = likeness(snapshot.attrs(entry.attrs), snapshot.attrs(path.attrs), path.prefix.family())?;
+        let likeness = likeness(
+            snapshot.attrs(entry.attrs),
+            snapshot.attrs(path.attrs),
+            path.prefix.family(),
+        )?;
         Some((likeness[0], path.peer == entry.peer, likeness))
     };
-    let scored = paths.enumerate().filter_map(|(at, path)| Some((score(path)?, at)));
-    scored.min_by_key(|&(score, _)| std::cmp::Reverse(score)).map(|(_, at)| at)
+    let scored = paths
+        .enumerate()
+        .filter_map(|(at, path)| Some((score(path)?, at)));
+    scored
+        .min_by_key(|&(score, _)| std::cmp::Reverse(score))
+        .map(|(_, at)| at)
 }
 
 impl Selector {
@@ -164,7 +186,13 @@ impl Selector {
     }
 
     pub fn fork(&self) -> Selector {
-        Selector { filter: self.filter.clone(), own_paths: 0, last_own: None, scratch: Scratch::default(), ..*self }
+        Selector {
+            filter: self.filter.clone(),
+            own_paths: 0,
+            last_own: None,
+            scratch: Scratch::default(),
+            ..*self
+        }
     }
 
     pub fn shrink(&mut self) {
@@ -173,22 +201,33 @@ impl Selector {
 
     /// Whether a prefix has no row but that of its best path.
     pub fn wants_best_alone(&self, snapshot: &Snapshot) -> bool {
-        let Filter { rank, multipath, .. } = self.filter.conditions;
+        let Filter {
+            rank, multipath, ..
+        } = self.filter.conditions;
         rank == Rank::Best && !(multipath && snapshot.kind() == Some(RibKind::LocRib))
     }
 
     /// The one run of a stretch that rows can come from, if all paths of one peer are asked for.
     pub fn only_run<'a>(&self, stretch: Stretch<'a>) -> Option<&'a Run> {
         let is_of_any_rank = self.filter.conditions.rank == Rank::Any;
-        let &[peer] = self.filter.peers.as_deref().filter(|_| is_of_any_rank)? else { return None };
+        let &[peer] = self.filter.peers.as_deref().filter(|_| is_of_any_rank)? else {
+            return None;
+        };
         let mut own = stretch.columns.runs.iter().filter(|run| run.peer == peer);
         own.next().filter(|_| own.next().is_none())
     }
 
     /// Appends the only row that its prefix can have, if it matches.
     #[inline(always)]
-    pub fn add_settled_row(&mut self, snapshot: &Snapshot, row: Row, rows: &mut Vec<Row>) -> Result<(), PatternError> {
-        if self.filter.conditions.rank != Rank::NotBest && self.filter.passes(snapshot, &row.path)? {
+    pub fn add_settled_row(
+        &mut self,
+        snapshot: &Snapshot,
+        row: Row,
+        rows: &mut Vec<Row>,
+    ) -> Result<(), PatternError> {
+        if self.filter.conditions.rank != Rank::NotBest
+            && self.filter.passes(snapshot, &row.path)?
+        {
             rows.push(row);
         }
         Ok(())
@@ -211,9 +250,18 @@ impl Selector {
 
     /// Appends the rows of a prefix that no companion has a say in.
     #[inline(always)]
-    pub fn add_rows(&mut self, snapshot: &Snapshot, paths: &[Path], rows: &mut Vec<Row>) -> Result<(), PatternError> {
+    pub fn add_rows(
+        &mut self,
+        snapshot: &Snapshot,
+        paths: &[Path],
+        rows: &mut Vec<Row>,
+    ) -> Result<(), PatternError> {
         match paths {
-            [path] => self.add_settled_row(snapshot, Row::alone(*path, version_of(snapshot, path)), rows),
+            [path] => self.add_settled_row(
+                snapshot,
+                Row::alone(*path, version_of(snapshot, path)),
+                rows,
+            ),
             _ => self.add_ranked_rows(snapshot, paths, rows),
         }
     }
@@ -224,9 +272,15 @@ impl Selector {
         paths: &[Path],
         rows: &mut Vec<Row>,
     ) -> Result<(), PatternError> {
-        let most = if self.wants_best_alone(snapshot) { 1 } else { usize::MAX };
+        let most = if self.wants_best_alone(snapshot) {
+            1
+        } else {
+            usize::MAX
+        };
         let skipped = usize::from(self.filter.conditions.rank == Rank::NotBest);
-        let Scratch { matches, ranking, .. } = &mut self.scratch;
+        let Scratch {
+            matches, ranking, ..
+        } = &mut self.scratch;
         if !self.filter.is_selective && most > 1 && skipped == 0 {
             rows.extend(ranked(snapshot, paths, ranking).map(|(_, row)| row));
             return Ok(());
@@ -236,8 +290,15 @@ impl Selector {
             matches.push(self.filter.passes(snapshot, path)?);
         }
         if matches.contains(&true) {
-            let (first, standings) = (rows.len(), ranked(snapshot, paths, ranking).take(most).skip(skipped));
-            rows.extend(standings.filter(|&(index, _)| matches[index]).map(|(_, row)| row));
+            let (first, standings) = (
+                rows.len(),
+                ranked(snapshot, paths, ranking).take(most).skip(skipped),
+            );
+            rows.extend(
+                standings
+                    .filter(|&(index, _)| matches[index])
+                    .map(|(_, row)| row),
+            );
             mark_ends(&mut rows[first..]);
         }
         Ok(())
@@ -252,17 +313,33 @@ impl Selector {
     ) -> Result<(), PatternError> {
         self.scratch.standings.clear();
         if let Role::LocRib { own_routes } = companion.role {
-            let is_partial = companion.view.info.monitored.as_ref().is_some_and(|source| source.is_partial);
+            let is_partial = companion
+                .view
+                .info
+                .monitored
+                .as_ref()
+                .is_some_and(|source| source.is_partial);
             self.follow_router(snapshot, [paths, beside], own_routes, is_partial);
         } else {
             self.mark_refused(snapshot, companion.role, [paths, beside]);
         }
         let (first, standings) = (rows.len(), &self.scratch.standings);
-        let Filter { rank, refused_only, multipath, .. } = self.filter.conditions;
+        let Filter {
+            rank,
+            refused_only,
+            multipath,
+            ..
+        } = self.filter.conditions;
         for (at, row) in standings.iter().enumerate() {
-            let is_copy = |entry| original(snapshot, entry, standings.iter().map(|row| &row.path)) == Some(at);
-            let is_chosen = rank.admits(row.best.is_some()) || multipath && beside.iter().any(is_copy);
-            if is_chosen && (row.refused || !refused_only) && self.filter.passes(snapshot, &row.path)? {
+            let is_copy = |entry| {
+                original(snapshot, entry, standings.iter().map(|row| &row.path)) == Some(at)
+            };
+            let is_chosen =
+                rank.admits(row.best.is_some()) || multipath && beside.iter().any(is_copy);
+            if is_chosen
+                && (row.refused || !refused_only)
+                && self.filter.passes(snapshot, &row.path)?
+            {
                 rows.push(*row);
             }
         }
@@ -272,20 +349,36 @@ impl Selector {
 
     /// Fills `standings`, given the paths that a policy refused or those that it accepted.
     fn mark_refused(&mut self, snapshot: &Snapshot, role: Role, [paths, beside]: [&[Path]; 2]) {
-        let Scratch { ranking, standings, .. } = &mut self.scratch;
+        let Scratch {
+            ranking, standings, ..
+        } = &mut self.scratch;
         standings.extend(ranked(snapshot, paths, ranking).map(|(_, row)| row));
-        let refuse = |row: Row| Row { refused: true, is_multipath: false, best: None, best_of_neighbor: false, ..row };
+        let refuse = |row: Row| Row {
+            refused: true,
+            is_multipath: false,
+            best: None,
+            best_of_neighbor: false,
+            ..row
+        };
         if role == Role::Refused {
-            let alone =
-                |path: &Path| Row { has_best: !paths.is_empty(), ..Row::alone(*path, version_of(snapshot, path)) };
+            let alone = |path: &Path| Row {
+                has_best: !paths.is_empty(),
+                ..Row::alone(*path, version_of(snapshot, path))
+            };
             standings.extend(beside.iter().map(alone).map(refuse));
             standings[paths.len()..].sort_unstable_by_key(|row| row.path.key());
             let path_count = standings.len() as u32;
-            standings.iter_mut().for_each(|row| row.path_count = path_count);
+            standings
+                .iter_mut()
+                .for_each(|row| row.path_count = path_count);
         } else {
             // By peer alone, since a router may number paths differently after its policy.
-            let was_refused = |row: &&mut Row| !beside.iter().any(|accepted| accepted.peer == row.path.peer);
-            standings.iter_mut().filter(was_refused).for_each(|row| *row = refuse(*row));
+            let was_refused =
+                |row: &&mut Row| !beside.iter().any(|accepted| accepted.peer == row.path.peer);
+            standings
+                .iter_mut()
+                .filter(was_refused)
+                .for_each(|row| *row = refuse(*row));
         }
     }
 
@@ -297,30 +390,57 @@ impl Selector {
         own_routes: bool,
         is_partial: bool,
     ) {
-        let Scratch { ranking, joined, standings, .. } = &mut self.scratch;
+        let Scratch {
+            ranking,
+            joined,
+            standings,
+            ..
+        } = &mut self.scratch;
         // A Loc-RIB with add-path lists several, and does not say which is first.
         let chosen = match loc_rib {
             [only] => Some(*only),
-            _ => ranked(snapshot, loc_rib, ranking).next().map(|(_, row)| row.path),
+            _ => ranked(snapshot, loc_rib, ranking)
+                .next()
+                .map(|(_, row)| row.path),
         };
         joined.clear();
-        joined.extend(loc_rib.iter().filter(|entry| own_routes && original(snapshot, entry, paths.iter()).is_none()));
-        if let Some(own) = joined.first().filter(|own| Some(own.prefix) > self.last_own) {
+        joined.extend(
+            loc_rib
+                .iter()
+                .filter(|entry| own_routes && original(snapshot, entry, paths.iter()).is_none()),
+        );
+        if let Some(own) = joined
+            .first()
+            .filter(|own| Some(own.prefix) > self.last_own)
+        {
             self.last_own = Some(own.prefix);
             self.own_paths += joined.len() as u64;
         }
         let has_own = !joined.is_empty();
         joined.extend_from_slice(paths);
-        let reason = if has_own { ranking.rank_any(snapshot, joined) } else { ranking.rank(snapshot, joined) };
+        let reason = if has_own {
+            ranking.rank_any(snapshot, joined)
+        } else {
+            ranking.rank(snapshot, joined)
+        };
         standings.extend(rows_of(snapshot, joined, ranking, reason).map(|(_, row)| row));
         let ranked = || standings.iter().map(|row| &row.path);
-        let place_of =
-            |chosen: Path| ranked().position(|path| *path == chosen).or_else(|| original(snapshot, &chosen, ranked()));
+        let place_of = |chosen: Path| {
+            ranked()
+                .position(|path| *path == chosen)
+                .or_else(|| original(snapshot, &chosen, ranked()))
+        };
         match chosen.and_then(place_of) {
             Some(0) => {}
             None if chosen.is_none() && is_partial => {}
             None => standings.iter_mut().for_each(|row| {
-                *row = Row { best: None, has_best: false, is_multipath: false, equal_paths: 1, ..*row }
+                *row = Row {
+                    best: None,
+                    has_best: false,
+                    is_multipath: false,
+                    equal_paths: 1,
+                    ..*row
+                }
             }),
             Some(place) => {
                 standings[..=place].rotate_right(1);
@@ -329,7 +449,13 @@ impl Selector {
                 if std::mem::take(&mut standings[0].is_multipath) {
                     standings[1].is_multipath = true;
                 } else {
-                    standings.iter_mut().for_each(|row| *row = Row { is_multipath: false, equal_paths: 1, ..*row });
+                    standings.iter_mut().for_each(|row| {
+                        *row = Row {
+                            is_multipath: false,
+                            equal_paths: 1,
+                            ..*row
+                        }
+                    });
                 }
             }
         }

@@ -27,19 +27,37 @@ pub(super) enum Shortlist {
 /// The length of `words` is a power of two.
 #[inline(always)]
 fn place(words: &[u64], id: AttrId) -> (usize, u64) {
-    ((id.number() as usize / 64) & (words.len() - 1), 1 << (id.number() % 64))
+    (
+        (id.number() as usize / 64) & (words.len() - 1),
+        1 << (id.number() % 64),
+    )
 }
 
 impl Shortlist {
     /// For a search of a table with this many paths.
     pub fn new(paths: u64) -> Shortlist {
-        if paths > 0 { Shortlist::Undecided { paths, seen: 0, passed: 0 } } else { Shortlist::Useless }
+        if paths > 0 {
+            Shortlist::Undecided {
+                paths,
+                seen: 0,
+                passed: 0,
+            }
+        } else {
+            Shortlist::Useless
+        }
     }
 
     /// Learns how many paths of a step have passed.
     #[inline]
     pub fn observe(&mut self, snapshot: &Snapshot, of: usize, passing: usize) {
-        let Shortlist::Undecided { paths, seen, passed } = self else { return };
+        let Shortlist::Undecided {
+            paths,
+            seen,
+            passed,
+        } = self
+        else {
+            return;
+        };
         *seen += of;
         *passed += passing;
         let handles = snapshot.access.pages().map_or(0, AttrPages::handles);
@@ -65,8 +83,16 @@ impl Shortlist {
 
     /// Judges the next `count` sets, if it is being made.
     #[inline]
-    pub fn make(&mut self, snapshot: &Snapshot, count: usize, mut may_pass: impl FnMut(Attrs<'_>) -> bool) {
-        let (Shortlist::Making(scan, words), Some(pages)) = (&mut *self, snapshot.access.pages()) else { return };
+    pub fn make(
+        &mut self,
+        snapshot: &Snapshot,
+        count: usize,
+        mut may_pass: impl FnMut(Attrs<'_>) -> bool,
+    ) {
+        let (Shortlist::Making(scan, words), Some(pages)) = (&mut *self, snapshot.access.pages())
+        else {
+            return;
+        };
         let mark = |id, attrs: Attrs<'_>| {
             if may_pass(attrs) {
                 let (word, bit) = place(words, id);
@@ -81,7 +107,11 @@ impl Shortlist {
     /// The sets that may pass, which are all unless it is made.
     #[inline(always)]
     pub fn listed(&self) -> Listed<'_> {
-        Listed(if let Shortlist::Made(words) = self { words } else { &[u64::MAX] })
+        Listed(if let Shortlist::Made(words) = self {
+            words
+        } else {
+            &[u64::MAX]
+        })
     }
 }
 

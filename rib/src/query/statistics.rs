@@ -132,7 +132,9 @@ impl Tally for Statistics {
     }
 
     fn preview(&mut self, attrs: Attrs<'_>) {
-        self.highest_public_asn = self.highest_public_asn.max(highest_public_asn(attrs.as_path()));
+        self.highest_public_asn = self
+            .highest_public_asn
+            .max(highest_public_asn(attrs.as_path()));
     }
 
     #[inline(always)]
@@ -143,12 +145,21 @@ impl Tally for Statistics {
             || highest_public_asn(as_path) > self.highest_public_asn
     }
 
-    fn add_plain_paths(&mut self, PlainPaths { paths, total_hops, most_hops }: PlainPaths) {
+    fn add_plain_paths(
+        &mut self,
+        PlainPaths {
+            paths,
+            total_hops,
+            most_hops,
+        }: PlainPaths,
+    ) {
         self.paths += paths;
         self.total_hops += total_hops;
         self.total_as_path_bytes += sequence_bytes(paths, total_hops);
         self.longest_as_path = self.longest_as_path.max(most_hops);
-        self.largest_as_path = self.largest_as_path.max(sequence_bytes(paths.min(1), most_hops));
+        self.largest_as_path = self
+            .largest_as_path
+            .max(sequence_bytes(paths.min(1), most_hops));
     }
 }
 
@@ -164,7 +175,11 @@ fn highest_public_asn(path: AsPath<'_>) -> u32 {
     let mut highest = 0;
     for segment in path.segments() {
         for asn in segment.asns() {
-            highest = highest.max(if matches!(asn, 64_512..=65_535 | 4_200_000_000..) { 0 } else { asn });
+            highest = highest.max(if matches!(asn, 64_512..=65_535 | 4_200_000_000..) {
+                0
+            } else {
+                asn
+            });
         }
     }
     highest
@@ -183,6 +198,10 @@ impl Statistics {
 
     /// The sum of the prefixes' lengths.
     pub fn total_length(&self) -> u64 {
-        self.by_length.iter().zip(0..).map(|(count, length)| count * length).sum()
+        self.by_length
+            .iter()
+            .zip(0..)
+            .map(|(count, length)| count * length)
+            .sum()
     }
 }

@@ -33,7 +33,15 @@ pub struct Excerpt {
 }
 
 impl From<StoredPath> for Path {
-    fn from(StoredPath { key, attrs, label, updated, is_stale }: StoredPath) -> Path {
+    fn from(
+        StoredPath {
+            key,
+            attrs,
+            label,
+            updated,
+            is_stale,
+        }: StoredPath,
+    ) -> Path {
         Path {
             prefix: key.prefix,
             peer: key.peer,
@@ -53,7 +61,12 @@ impl From<StoredPath> for Path {
 impl Excerpt {
     /// `number` is 0 or 1, and tells its handles from those of the other excerpt of a snapshot.
     pub(crate) fn new(number: u32) -> Excerpt {
-        Excerpt { paths: Vec::new(), sets: Vec::new(), tag: (number + 1) << AttrId::BITS, first_handle: 0 }
+        Excerpt {
+            paths: Vec::new(),
+            sets: Vec::new(),
+            tag: (number + 1) << AttrId::BITS,
+            first_handle: 0,
+        }
     }
 
     pub(crate) fn clear(&mut self) {
@@ -88,9 +101,16 @@ impl Excerpt {
 
     /// Adds the paths and sets of another.
     pub fn append(&mut self, other: &Excerpt) {
-        let (tag, shift) =
-            (self.tag, self.first_handle.wrapping_add(self.sets.len() as u32).wrapping_sub(other.first_handle));
-        let moved = |path: &Path| Path { attrs: AttrId(tag | path.attrs.0.wrapping_add(shift) & OFFSET_MASK), ..*path };
+        let (tag, shift) = (
+            self.tag,
+            self.first_handle
+                .wrapping_add(self.sets.len() as u32)
+                .wrapping_sub(other.first_handle),
+        );
+        let moved = |path: &Path| Path {
+            attrs: AttrId(tag | path.attrs.0.wrapping_add(shift) & OFFSET_MASK),
+            ..*path
+        };
         self.paths.extend(other.paths.iter().map(moved));
         self.sets.extend_from_slice(&other.sets);
     }
@@ -98,7 +118,8 @@ impl Excerpt {
     /// The set behind a handle, if it is one of its own.
     pub(crate) fn attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
         let offset = id.0.wrapping_sub(self.first_handle) & OFFSET_MASK;
-        (id.0 & !OFFSET_MASK == self.tag).then(|| Attrs::read(self.sets.get(offset as usize..).unwrap_or_default()))
+        (id.0 & !OFFSET_MASK == self.tag)
+            .then(|| Attrs::read(self.sets.get(offset as usize..).unwrap_or_default()))
     }
 
     /// The paths from the start of a span on.
@@ -107,12 +128,26 @@ impl Excerpt {
     }
 
     /// Works out what is not kept of a path.
-    pub(crate) fn completed(&self, mut path: Path, view: &View, roas: Option<&Roas>, has_rivals: bool) -> Path {
-        let Some(attrs) = self.attrs(path.attrs).filter(|_| path.prefix.family().is_unicast()) else { return path };
+    pub(crate) fn completed(
+        &self,
+        mut path: Path,
+        view: &View,
+        roas: Option<&Roas>,
+        has_rivals: bool,
+    ) -> Path {
+        let Some(attrs) = self
+            .attrs(path.attrs)
+            .filter(|_| path.prefix.family().is_unicast())
+        else {
+            return path;
+        };
         if let Some(roas) = roas {
             path.validity = roas.validate(path.prefix.ip(), attrs.as_path(), view.info.local_as);
         }
-        if has_rivals && path.path_id == 0 && attrs.as_path().first() == Some(view.peer(path.peer).graded_as) {
+        if has_rivals
+            && path.path_id == 0
+            && attrs.as_path().first() == Some(view.peer(path.peer).graded_as)
+        {
             path.grade = Grade::of(attrs);
         }
         path
@@ -122,10 +157,18 @@ impl Excerpt {
     pub(crate) fn complete(&mut self, view: &View, roas: Option<&Roas>, newest: u32) {
         let mut paths = std::mem::take(&mut self.paths);
         for of_prefix in paths.chunk_by_mut(|a, b| a.prefix == b.prefix) {
-            let prefix_version = of_prefix.iter().map(|path| path.updated).max().unwrap_or(0).min(newest);
+            let prefix_version = of_prefix
+                .iter()
+                .map(|path| path.updated)
+                .max()
+                .unwrap_or(0)
+                .min(newest);
             let has_rivals = of_prefix.len() > 1;
             for path in of_prefix {
-                *path = Path { prefix_version, ..self.completed(*path, view, roas, has_rivals) };
+                *path = Path {
+                    prefix_version,
+                    ..self.completed(*path, view, roas, has_rivals)
+                };
             }
         }
         self.paths = paths;

@@ -53,7 +53,9 @@ impl Place<'_> {
             peer,
             path_id,
             attrs: route.attrs(),
-            label: self.labels.map_or(Label::NONE, |labels| labels.get(self.slot, (peer, path_id))),
+            label: self
+                .labels
+                .map_or(Label::NONE, |labels| labels.get(self.slot, (peer, path_id))),
             updated: route.updated(),
             validity: route.validity(),
             is_stale,
@@ -134,11 +136,13 @@ impl Columns {
     #[inline(always)]
     pub fn find_run(&self, owner: Owner) -> Result<usize, usize> {
         let number = |(peer, path_id): Owner| u64::from(peer.0) << 32 | u64::from(path_id);
-        self.runs.binary_search_by_key(&number(owner), |run| number(run.owner()))
+        self.runs
+            .binary_search_by_key(&number(owner), |run| number(run.owner()))
     }
 
     fn find_loose(&self, slot: usize, owner: Owner) -> Result<usize, usize> {
-        self.loose.binary_search_by_key(&(slot, owner), |loose| (loose.slot.into(), loose.owner()))
+        self.loose
+            .binary_search_by_key(&(slot, owner), |loose| (loose.slot.into(), loose.owner()))
     }
 
     #[inline(always)]
@@ -146,25 +150,41 @@ impl Columns {
         if self.loose.is_empty() {
             return &[];
         }
-        let later = &self.loose[self.loose.partition_point(|loose| usize::from(loose.slot) < slot)..];
-        &later[..later.iter().take_while(|loose| usize::from(loose.slot) == slot).count()]
+        let later = &self.loose[self
+            .loose
+            .partition_point(|loose| usize::from(loose.slot) < slot)..];
+        &later[..later
+            .iter()
+            .take_while(|loose| usize::from(loose.slot) == slot)
+            .count()]
     }
 
     /// The slots that have a loose path.
     pub fn loose_slots(&self) -> Slots {
-        self.loose.iter().fold(Slots::NONE, |slots, loose| slots | Slots::only(loose.slot.into()))
+        self.loose.iter().fold(Slots::NONE, |slots, loose| {
+            slots | Slots::only(loose.slot.into())
+        })
     }
 
     #[inline(always)]
     pub fn get(&self, place: Place<'_>, owner: Owner) -> Option<Path> {
         match self.find_run(owner) {
-            Ok(at) => self.runs[at].present.has(place.slot).then(|| place.path_in(&self.runs[at])),
-            Err(_) => self.find_loose(place.slot, owner).ok().map(|at| self.loose[at].path(place)),
+            Ok(at) => self.runs[at]
+                .present
+                .has(place.slot)
+                .then(|| place.path_in(&self.runs[at])),
+            Err(_) => self
+                .find_loose(place.slot, owner)
+                .ok()
+                .map(|at| self.loose[at].path(place)),
         }
     }
 
     pub fn has(&self, slot: usize, owner: Owner) -> bool {
-        self.find_run(owner).map_or_else(|_| self.find_loose(slot, owner).is_ok(), |at| self.runs[at].present.has(slot))
+        self.find_run(owner).map_or_else(
+            |_| self.find_loose(slot, owner).is_ok(),
+            |at| self.runs[at].present.has(slot),
+        )
     }
 
     /// How many paths a slot has.
@@ -180,7 +200,11 @@ impl Columns {
                 paths.push(place.path_in(run));
             }
         }
-        paths.extend(self.loose_at(place.slot).iter().map(|loose| loose.path(place)));
+        paths.extend(
+            self.loose_at(place.slot)
+                .iter()
+                .map(|loose| loose.path(place)),
+        );
     }
 
     /// Adds a fresh path, if its owner has a run and that lacks the slot. Says whether it did.
@@ -190,7 +214,9 @@ impl Columns {
     pub fn join_run(&mut self, slot: usize, path: &Path, guess: &mut u8) -> bool {
         let (owner, mut at) = ((path.peer, path.path_id), usize::from(*guess));
         if self.runs.get(at).is_none_or(|run| run.owner() != owner) {
-            let Ok(found) = self.find_run(owner) else { return false };
+            let Ok(found) = self.find_run(owner) else {
+                return false;
+            };
             at = found;
             *guess = found as u8;
         }
@@ -238,17 +264,35 @@ impl Columns {
     /// `run_at` is where a run of its owner belongs.
     #[inline(never)]
     fn put_loose(&mut self, slot: usize, path: &Path, run_at: usize) {
-        let &Path { peer, path_id, is_stale, .. } = path;
-        let new = Loose { slot: slot as u8, peer, path_id, route: Route::of(path), is_stale };
+        let &Path {
+            peer,
+            path_id,
+            is_stale,
+            ..
+        } = path;
+        let new = Loose {
+            slot: slot as u8,
+            peer,
+            path_id,
+            route: Route::of(path),
+            is_stale,
+        };
         match self.find_loose(slot, new.owner()) {
             Ok(at) => self.loose[at] = new,
             Err(at) => insert_tightly(&mut self.loose, at, new),
         }
-        let own = || self.loose.iter().filter(|loose| loose.owner() == new.owner());
+        let own = || {
+            self.loose
+                .iter()
+                .filter(|loose| loose.owner() == new.owner())
+        };
         if self.live.size() < LEAST_IN_RUN || own().count() < LEAST_IN_RUN {
             return;
         }
-        let run = Run::new(new.owner(), own().map(|loose| (loose.slot.into(), loose.route, loose.is_stale)));
+        let run = Run::new(
+            new.owner(),
+            own().map(|loose| (loose.slot.into(), loose.route, loose.is_stale)),
+        );
         self.route_bytes += run.bytes();
         insert_tightly(&mut self.runs, run_at, run);
         self.loose.retain(|loose| loose.owner() != new.owner());
@@ -271,19 +315,30 @@ impl Columns {
             self.loose.remove(at);
             shrink_if_sparse(&mut self.loose);
         }
-        let has_path = self.runs.iter().any(|run| run.present.has(slot)) || !self.loose_at(slot).is_empty();
+        let has_path =
+            self.runs.iter().any(|run| run.present.has(slot)) || !self.loose_at(slot).is_empty();
         self.live.set(slot, has_path);
     }
 
     fn runs_of(&self, peer: PeerId) -> std::ops::Range<usize> {
         let first = self.runs.partition_point(|run| run.peer < peer);
-        first..first + self.runs[first..].iter().take_while(|run| run.peer == peer).count()
+        first
+            ..first
+                + self.runs[first..]
+                    .iter()
+                    .take_while(|run| run.peer == peer)
+                    .count()
     }
 
     /// Whether [`strike`](Self::strike) would change anything.
     pub fn is_struck(&self, peer: PeerId, fate: Fate) -> bool {
-        self.runs[self.runs_of(peer)].iter().any(|run| !fate.strikes_in(run).is_empty())
-            || self.loose.iter().any(|loose| { loose.peer } == peer && fate.strikes(loose.is_stale))
+        self.runs[self.runs_of(peer)]
+            .iter()
+            .any(|run| !fate.strikes_in(run).is_empty())
+            || self
+                .loose
+                .iter()
+                .any(|loose| { loose.peer } == peer && fate.strikes(loose.is_stale))
     }
 
     /// Gives a peer's paths their fate. Passes on each run as it was with the slots that changed, and each loose path.
@@ -302,7 +357,11 @@ impl Columns {
             let old = match fate {
                 Fate::MarkStale | Fate::ReviveStale => {
                     let old = run.clone();
-                    run.stale = if fate == Fate::MarkStale { run.present } else { Slots::NONE };
+                    run.stale = if fate == Fate::MarkStale {
+                        run.present
+                    } else {
+                        Slots::NONE
+                    };
                     old
                 }
                 Fate::DropStale | Fate::DropAll if struck == run.present => self.runs.remove(at),
@@ -327,7 +386,10 @@ impl Columns {
     }
 
     fn recount(&mut self) {
-        self.live = self.runs.iter().fold(self.loose_slots(), |live, run| live | run.present);
+        self.live = self
+            .runs
+            .iter()
+            .fold(self.loose_slots(), |live, run| live | run.present);
         self.route_bytes = self.runs.iter().map(Run::bytes).sum();
     }
 
@@ -337,7 +399,12 @@ impl Columns {
         for run in &mut self.runs {
             run.open_gap(slot);
         }
-        for loose in self.loose.iter_mut().rev().take_while(|loose| usize::from(loose.slot) >= slot) {
+        for loose in self
+            .loose
+            .iter_mut()
+            .rev()
+            .take_while(|loose| usize::from(loose.slot) >= slot)
+        {
             loose.slot += 1;
         }
     }
@@ -346,8 +413,14 @@ impl Columns {
     pub fn subset(&self, slots: Slots) -> Columns {
         let place = |slot| (slots & Slots::before(slot)).size();
         let mut subset = Columns::default();
-        let kept = self.loose.iter().filter(|loose| slots.has(loose.slot.into()));
-        subset.loose.extend(kept.map(|loose| Loose { slot: place(loose.slot.into()) as u8, ..*loose }));
+        let kept = self
+            .loose
+            .iter()
+            .filter(|loose| slots.has(loose.slot.into()));
+        subset.loose.extend(kept.map(|loose| Loose {
+            slot: place(loose.slot.into()) as u8,
+            ..*loose
+        }));
         for run in &self.runs {
             if (run.present & slots).size() >= LEAST_IN_RUN {
                 subset.runs.push(run.subset(slots));
@@ -362,7 +435,9 @@ impl Columns {
                 is_stale: run.stale.has(slot),
             }));
         }
-        subset.loose.sort_unstable_by_key(|loose| (loose.slot, loose.owner()));
+        subset
+            .loose
+            .sort_unstable_by_key(|loose| (loose.slot, loose.owner()));
         subset.runs.shrink_to_fit();
         subset.loose.shrink_to_fit();
         subset.recount();
@@ -381,6 +456,8 @@ impl Columns {
 
     #[inline(always)]
     pub fn bytes(&self) -> usize {
-        self.route_bytes + self.runs.capacity() * size_of::<Run>() + self.loose.capacity() * size_of::<Loose>()
+        self.route_bytes
+            + self.runs.capacity() * size_of::<Run>()
+            + self.loose.capacity() * size_of::<Loose>()
     }
 }

@@ -18,7 +18,12 @@ impl Mark {
     #[inline]
     pub fn of(value: impl Hash) -> Mark {
         let hash = foldhash::quality::FixedState::default().hash_one(value);
-        Mark(hash as usize % WORDS, [32, 40, 48].into_iter().fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)))
+        Mark(
+            hash as usize % WORDS,
+            [32, 40, 48]
+                .into_iter()
+                .fold(0, |bits, shift| bits | 1 << (hash >> shift & 63)),
+        )
     }
 }
 
@@ -39,7 +44,12 @@ impl Digest {
         if let Some(length) = reached.map(|ip| usize::from(ip.length())) {
             self.lengths[length / 64] |= 1 << (length % 64);
         }
-        for Mark(word, bits) in route.and_then(EvpnRoute::mac).map(Mark::of).into_iter().chain(reached.map(Mark::of)) {
+        for Mark(word, bits) in route
+            .and_then(EvpnRoute::mac)
+            .map(Mark::of)
+            .into_iter()
+            .chain(reached.map(Mark::of))
+        {
             self.words[word] |= bits;
         }
     }

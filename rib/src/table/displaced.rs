@@ -32,7 +32,10 @@ impl<K: Key> Displaced for Vec<DisplacedRun<K>> {
     fn span(&self) -> Span {
         let first = self.first().map_or(K::default(), |first| first.keys.key(0));
         let last = self.last().map_or(K::default(), |last| last.last);
-        Span { first: first.unpack(), last: last.unpack() }
+        Span {
+            first: first.unpack(),
+            last: last.unpack(),
+        }
     }
 
     fn paths(&self) -> usize {
@@ -40,7 +43,9 @@ impl<K: Key> Displaced for Vec<DisplacedRun<K>> {
     }
 
     fn bytes(&self) -> usize {
-        self.iter().map(|one| size_of_val(one) + one.keys.bytes() + one.run.bytes()).sum()
+        self.iter()
+            .map(|one| size_of_val(one) + one.keys.bytes() + one.run.bytes())
+            .sum()
     }
 
     fn for_each_route(&self, each: &mut dyn FnMut(Route, u32)) {
@@ -59,7 +64,11 @@ impl<K: Key> Displaced for Vec<DisplacedRun<K>> {
         let later = &self[self.partition_point(|one| one.last < K::pack(from))..];
         for of_tile in later.chunk_by(|a, b| a.last == b.last) {
             for one in of_tile {
-                let slots = one.struck & one.keys.within(Span { first: from, last: one.last.unpack() });
+                let slots = one.struck
+                    & one.keys.within(Span {
+                        first: from,
+                        last: one.last.unpack(),
+                    });
                 paths.extend(slots.map(|slot| one.keys.place(slot).path_in(&one.run)));
             }
             if paths.len() > start {

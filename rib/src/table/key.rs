@@ -48,7 +48,10 @@ impl Key for Ipv4Key {
 
     #[inline(always)]
     fn pack(prefix: Destination) -> Self {
-        Ipv4Key { address: (prefix.ip().bits() >> 96) as u32, length: prefix.ip().length() }
+        Ipv4Key {
+            address: (prefix.ip().bits() >> 96) as u32,
+            length: prefix.ip().length(),
+        }
     }
 
     #[inline(always)]
@@ -69,7 +72,10 @@ impl Key for Ipv6Key {
 
     #[inline(always)]
     fn pack(prefix: Destination) -> Self {
-        Ipv6Key { address: prefix.ip().bits(), length: prefix.ip().length() }
+        Ipv6Key {
+            address: prefix.ip().bits(),
+            length: prefix.ip().length(),
+        }
     }
 
     #[inline(always)]
@@ -92,7 +98,11 @@ impl<K: Key> Key for VpnKey<K> {
 
     #[inline(always)]
     fn pack(prefix: Destination) -> Self {
-        VpnKey { family: prefix.family() as u8, distinguisher: prefix.distinguisher().0, ip: K::pack(prefix) }
+        VpnKey {
+            family: prefix.family() as u8,
+            distinguisher: prefix.distinguisher().0,
+            ip: K::pack(prefix),
+        }
     }
 
     #[inline(always)]

@@ -25,23 +25,31 @@ pub(crate) struct Labels {
 
 impl Default for Labels {
     fn default() -> Labels {
-        Labels { usual: [Label::NONE; WIDTH], exceptions: Vec::new() }
+        Labels {
+            usual: [Label::NONE; WIDTH],
+            exceptions: Vec::new(),
+        }
     }
 }
 
 impl Labels {
     fn find(&self, slot: usize, owner: Owner) -> Result<usize, usize> {
-        self.exceptions.binary_search_by_key(&(slot, owner), |one| (one.slot.into(), one.owner))
+        self.exceptions
+            .binary_search_by_key(&(slot, owner), |one| (one.slot.into(), one.owner))
     }
 
     fn exceptions_at(&self, slot: usize) -> Range<usize> {
-        let start = |slot| self.exceptions.partition_point(|one| usize::from(one.slot) < slot);
+        let start = |slot| {
+            self.exceptions
+                .partition_point(|one| usize::from(one.slot) < slot)
+        };
         start(slot)..start(slot + 1)
     }
 
     /// That of a path that is there.
     pub fn get(&self, slot: usize, owner: Owner) -> Label {
-        self.find(slot, owner).map_or(self.usual[slot], |at| self.exceptions[at].label)
+        self.find(slot, owner)
+            .map_or(self.usual[slot], |at| self.exceptions[at].label)
     }
 
     /// Sets that of a path, which is one of `paths` that its slot has.
@@ -53,9 +61,18 @@ impl Labels {
         let others = self.exceptions_at(slot);
         if others.len() + 1 == paths {
             self.usual[slot] = label;
-            self.exceptions.extract_if(others, |one| one.label == label).for_each(drop);
+            self.exceptions
+                .extract_if(others, |one| one.label == label)
+                .for_each(drop);
         } else if let Err(at) = self.find(slot, owner) {
-            self.exceptions.insert(at, Exception { slot: slot as u8, owner, label });
+            self.exceptions.insert(
+                at,
+                Exception {
+                    slot: slot as u8,
+                    owner,
+                    label,
+                },
+            );
         }
     }
 
@@ -71,7 +88,8 @@ impl Labels {
 
     /// Forgets the paths that are gone.
     pub fn retain(&mut self, is_there: impl Fn(usize, Owner) -> bool) {
-        self.exceptions.retain(|one| is_there(one.slot.into(), one.owner));
+        self.exceptions
+            .retain(|one| is_there(one.slot.into(), one.owner));
         self.exceptions.shrink_to(2 * self.exceptions.len());
     }
 
@@ -79,7 +97,9 @@ impl Labels {
     pub fn open_gap(&mut self, slot: usize) {
         self.usual.copy_within(slot..WIDTH - 1, slot + 1);
         let later = self.exceptions_at(slot).start;
-        self.exceptions[later..].iter_mut().for_each(|one| one.slot += 1);
+        self.exceptions[later..]
+            .iter_mut()
+            .for_each(|one| one.slot += 1);
     }
 
     /// Those of `slots`, moved together.
@@ -88,7 +108,10 @@ impl Labels {
         for (place, slot) in slots.enumerate() {
             subset.usual[place] = self.usual[slot];
             let moved = self.exceptions[self.exceptions_at(slot)].iter();
-            subset.exceptions.extend(moved.map(|&one| Exception { slot: place as u8, ..one }));
+            subset.exceptions.extend(moved.map(|&one| Exception {
+                slot: place as u8,
+                ..one
+            }));
         }
         subset
     }

@@ -142,7 +142,9 @@ pub(crate) trait Table {
 
     /// Appends the paths of whole prefixes from the start of `span`, about `enough`. Returns what is left of it.
     fn read(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {
-        let Some(stretch) = self.stretch(span) else { return span.after(span.last) };
+        let Some(stretch) = self.stretch(span) else {
+            return span.after(span.last);
+        };
         let stretch = stretch.limited(enough);
         for slot in stretch.slots {
             stretch.read(slot, paths);
@@ -212,7 +214,15 @@ impl Tables {
 
     /// A copy of which only one family is read. The writer need not copy what it lacks.
     pub fn clone_for(&self, family: Family) -> Tables {
-        let others = self.others.as_ref().filter(|_| !family.is_unicast()).cloned();
-        Tables { ipv4: self.ipv4.clone(), ipv6: self.ipv6.clone(), others }
+        let others = self
+            .others
+            .as_ref()
+            .filter(|_| !family.is_unicast())
+            .cloned();
+        Tables {
+            ipv4: self.ipv4.clone(),
+            ipv6: self.ipv6.clone(),
+            others,
+        }
     }
 }

@@ -24,7 +24,11 @@ impl Route {
     #[inline(always)]
     pub fn of(path: &Path) -> Route {
         let attrs_and_validity = path.attrs.0 | (path.validity as u32) << AttrId::BITS;
-        Route { attrs_and_validity, updated: path.updated, grade: path.grade }
+        Route {
+            attrs_and_validity,
+            updated: path.updated,
+            grade: path.grade,
+        }
     }
 
     #[inline(always)]
@@ -78,7 +82,15 @@ impl Run {
             }
         }
         let stretches = routes.len() as u8;
-        Run { peer, path_id, present, stale, starts, stretches, routes: Buffer::new(&routes, routes.len()) }
+        Run {
+            peer,
+            path_id,
+            present,
+            stale,
+            starts,
+            stretches,
+            routes: Buffer::new(&routes, routes.len()),
+        }
     }
 
     #[inline(always)]
@@ -96,12 +108,14 @@ impl Run {
     #[inline(always)]
     pub fn stretches(&self) -> impl Iterator<Item = (Route, Slots)> + Clone {
         let (mut later_starts, mut left) = (self.starts, self.present);
-        self.routes.items()[..self.stretches.into()].iter().map(move |&route| {
-            later_starts.next();
-            let slots = left & later_starts.before_lowest();
-            left &= !slots;
-            (route, slots)
-        })
+        self.routes.items()[..self.stretches.into()]
+            .iter()
+            .map(move |&route| {
+                later_starts.next();
+                let slots = left & later_starts.before_lowest();
+                left &= !slots;
+                (route, slots)
+            })
     }
 
     /// The byte of each slot's grade.
@@ -160,7 +174,11 @@ impl Run {
     #[inline(always)]
     pub fn insert(&mut self, slot: usize, route: Route, is_stale: bool) {
         let next = self.next_present(slot);
-        let at = if next.is_none() { self.stretches.into() } else { (self.starts & Slots::before(slot)).size() };
+        let at = if next.is_none() {
+            self.stretches.into()
+        } else {
+            (self.starts & Slots::before(slot)).size()
+        };
         let previous = self.routes.items().get(at.wrapping_sub(1)).copied();
         self.present.set(slot, true);
         self.stale.set(slot, is_stale);
@@ -196,13 +214,21 @@ impl Run {
     /// Its paths outside `slots`.
     pub fn without(&self, slots: Slots) -> Run {
         let kept = self.routes().filter(|&(slot, _)| !slots.has(slot));
-        Run::new(self.owner(), kept.map(|(slot, route)| (slot, route, self.stale.has(slot))))
+        Run::new(
+            self.owner(),
+            kept.map(|(slot, route)| (slot, route, self.stale.has(slot))),
+        )
     }
 
     /// Its paths in `slots`, which are moved together.
     pub fn subset(&self, slots: Slots) -> Run {
-        let kept = slots.enumerate().filter(|&(_, slot)| self.present.has(slot));
-        Run::new(self.owner(), kept.map(|(place, slot)| (place, self.route(slot), self.stale.has(slot))))
+        let kept = slots
+            .enumerate()
+            .filter(|&(_, slot)| self.present.has(slot));
+        Run::new(
+            self.owner(),
+            kept.map(|(place, slot)| (place, self.route(slot), self.stale.has(slot))),
+        )
     }
 
     #[inline(always)]
@@ -221,7 +247,12 @@ impl Run {
     /// Fetches the route of one slot.
     #[inline(always)]
     pub fn warm_slot(&self, slot: usize) {
-        warm_at(self.routes.items(), (self.starts & Slots::through(slot)).size().saturating_sub(1));
+        warm_at(
+            self.routes.items(),
+            (self.starts & Slots::through(slot))
+                .size()
+                .saturating_sub(1),
+        );
     }
 
     /// The bytes of its routes.

@@ -71,7 +71,9 @@ impl Slots {
         if count >= WIDTH {
             return self;
         }
-        self.clone().nth(count).map_or(self, |end| self & Slots::before(end))
+        self.clone()
+            .nth(count)
+            .map_or(self, |end| self & Slots::before(end))
     }
 
     #[inline(always)]

@@ -47,7 +47,9 @@ impl<K: Key> Keys<K> {
     pub fn find(&self, key: K) -> Result<usize, usize> {
         // Tables often arrive in order.
         match self.used().last().map(|last| key.cmp(&{ last.key })) {
-            Some(std::cmp::Ordering::Less) => self.used().binary_search_by_key(&key, |slot| slot.key),
+            Some(std::cmp::Ordering::Less) => {
+                self.used().binary_search_by_key(&key, |slot| slot.key)
+            }
             Some(std::cmp::Ordering::Equal) => Ok(self.len - 1),
             Some(std::cmp::Ordering::Greater) | None => Err(self.len),
         }
@@ -102,7 +104,12 @@ impl<K: Key> Places for Keys<K> {
     #[inline(always)]
     fn place(&self, slot: usize) -> Place<'_> {
         let Slot { key, version } = self.used()[slot];
-        Place { slot, prefix: key.unpack(), version, labels: self.annex.labels() }
+        Place {
+            slot,
+            prefix: key.unpack(),
+            version,
+            labels: self.annex.labels(),
+        }
     }
 
     fn before(&self, prefix: Destination) -> Slots {
@@ -120,7 +127,11 @@ pub(super) struct Tile<K: Key> {
 impl<K: Key> Default for Tile<K> {
     fn default() -> Self {
         Tile {
-            keys: Keys { slots: Buffer::new(&[], 1), len: 0, annex: K::Annex::default() },
+            keys: Keys {
+                slots: Buffer::new(&[], 1),
+                len: 0,
+                annex: K::Annex::default(),
+            },
             columns: Columns::default(),
         }
     }
@@ -155,10 +166,16 @@ impl<K: Key> Tile<K> {
     pub fn insert_key(&mut self, at: usize, key: K) {
         if at < self.len() {
             self.columns.open_gap(at);
-            self.keys.annex.labels_mut().into_iter().for_each(|labels| labels.open_gap(at));
+            self.keys
+                .annex
+                .labels_mut()
+                .into_iter()
+                .for_each(|labels| labels.open_gap(at));
         }
         self.keys.digest(key);
-        self.keys.slots.insert(self.keys.len, at, Slot { key, version: 0 });
+        self.keys
+            .slots
+            .insert(self.keys.len, at, Slot { key, version: 0 });
         self.keys.len += 1;
     }
 
@@ -166,14 +183,23 @@ impl<K: Key> Tile<K> {
     #[inline(always)]
     pub fn set_label(&mut self, slot: usize, path: &Path) {
         if let Some(labels) = self.keys.annex.labels_mut() {
-            labels.set(slot, (path.peer, path.path_id), path.label, self.columns.count(slot));
+            labels.set(
+                slot,
+                (path.peer, path.path_id),
+                path.label,
+                self.columns.count(slot),
+            );
         }
     }
 
     /// Removes a path that is there.
     pub fn remove(&mut self, slot: usize, owner: Owner) {
         self.columns.remove(slot, owner);
-        self.keys.annex.labels_mut().into_iter().for_each(|labels| labels.remove(slot, owner));
+        self.keys
+            .annex
+            .labels_mut()
+            .into_iter()
+            .for_each(|labels| labels.remove(slot, owner));
     }
 
     /// Forgets the labels of paths that have gone all at once.
@@ -187,13 +213,21 @@ impl<K: Key> Tile<K> {
 
     /// A tile of these slots alone.
     pub fn subset(&self, slots: Slots) -> Tile<K> {
-        let kept: arrayvec::ArrayVec<Slot<K>, WIDTH> = slots.map(|slot| self.keys.used()[slot]).collect();
-        let mut keys = Keys { slots: Buffer::new(&kept, kept.len()), len: kept.len(), annex: K::Annex::default() };
+        let kept: arrayvec::ArrayVec<Slot<K>, WIDTH> =
+            slots.map(|slot| self.keys.used()[slot]).collect();
+        let mut keys = Keys {
+            slots: Buffer::new(&kept, kept.len()),
+            len: kept.len(),
+            annex: K::Annex::default(),
+        };
         kept.iter().for_each(|slot| keys.digest(slot.key));
         if let Some((labels, all)) = keys.annex.labels_mut().zip(self.keys.annex.labels()) {
             *labels = all.subset(slots);
         }
-        Tile { keys, columns: self.columns.subset(slots) }
+        Tile {
+            keys,
+            columns: self.columns.subset(slots),
+        }
     }
 
     #[inline(always)]
@@ -214,13 +248,21 @@ pub(crate) struct Stretch<'a> {
 impl Stretch<'_> {
     /// The same, cut down to about this many paths.
     pub fn limited(self, paths: usize) -> Self {
-        Stretch { slots: self.slots.first(paths.div_ceil(self.columns.depth()).max(1)), ..self }
+        Stretch {
+            slots: self
+                .slots
+                .first(paths.div_ceil(self.columns.depth()).max(1)),
+            ..self
+        }
     }
 
     /// From its first prefix through its last.
     pub fn span(&self) -> Span {
         let prefix = |slot: Option<usize>| self.keys.place(slot.unwrap_or(0)).prefix;
-        Span { first: prefix(self.slots.lowest()), last: prefix(self.slots.highest()) }
+        Span {
+            first: prefix(self.slots.lowest()),
+            last: prefix(self.slots.highest()),
+        }
     }
 
     /// Appends the paths of one slot.

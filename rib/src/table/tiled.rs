@@ -10,7 +10,10 @@ use super::displaced::DisplacedRun;
 use super::key::Key;
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
-use super::{Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table, WARM_BATCH};
+use super::{
+    Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table,
+    WARM_BATCH,
+};
 use crate::attrs::AttrPages;
 use crate::cache::warm_ends;
 use crate::{Destination, Path, PathKey, PeerId, Span};
@@ -33,7 +36,13 @@ pub(super) struct TiledTable<K: Key> {
 
 impl<K: Key> Default for TiledTable<K> {
     fn default() -> Self {
-        TiledTable { tiles: Tiles::default(), prefixes: 0, bytes: 0, shortest: u8::MAX, run_guesses: [0; GUESSES] }
+        TiledTable {
+            tiles: Tiles::default(),
+            prefixes: 0,
+            bytes: 0,
+            shortest: u8::MAX,
+            run_guesses: [0; GUESSES],
+        }
     }
 }
 
@@ -68,7 +77,11 @@ impl<K: Key> TiledTable<K> {
     fn split(&mut self, at: Position) {
         let tile = self.tiles.get(at);
         let live = tile.columns.live;
-        let lower = if live.size() <= tile.len() * 7 / 8 { live } else { live.first(live.size().div_ceil(2)) };
+        let lower = if live.size() <= tile.len() * 7 / 8 {
+            live
+        } else {
+            live.first(live.size().div_ceil(2))
+        };
         let (kept, moved) = (tile.subset(lower), tile.subset(live & !lower));
         self.change(at, |tile| *tile = kept);
         if moved.len() > 0 {
@@ -92,7 +105,9 @@ impl<K: Key> TiledTable<K> {
                     return (at, slot);
                 }
                 // A table that arrives in order never comes back, so the tile stays full.
-                Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => self.add_tile(key, Tile::default()),
+                Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => {
+                    self.add_tile(key, Tile::default())
+                }
                 _ => self.split(at),
             }
         }
@@ -117,7 +132,9 @@ impl<K: Key> TiledTable<K> {
         let next = self.tiles.next(at)?;
         probe
             .next_wanted(self.tiles.low(next).unpack())
-            .map_or(Some(next), |wanted| self.tiles.find_near(next, K::pack(wanted)))
+            .map_or(Some(next), |wanted| {
+                self.tiles.find_near(next, K::pack(wanted))
+            })
     }
 }
 
@@ -129,16 +146,24 @@ impl<K: Key> Table for TiledTable<K> {
     fn get(&self, key: PathKey) -> Option<Path> {
         let (at, slot) = self.find(K::pack(key.prefix))?;
         let tile = self.tiles.get(at);
-        tile.columns.get(tile.keys.place(slot), (key.peer, key.path_id))
+        tile.columns
+            .get(tile.keys.place(slot), (key.peer, key.path_id))
     }
 
     fn stretch(&self, span: Span) -> Option<Stretch<'_>> {
-        let mut at = self.tiles.find(K::pack(span.first)).filter(|_| !span.is_empty())?;
+        let mut at = self
+            .tiles
+            .find(K::pack(span.first))
+            .filter(|_| !span.is_empty())?;
         loop {
             let Tile { keys, columns } = self.tiles.get(at);
             let slots = keys.within(span) & columns.live;
             if !slots.is_empty() {
-                return Some(Stretch { keys, columns, slots });
+                return Some(Stretch {
+                    keys,
+                    columns,
+                    slots,
+                });
             }
             if span.first == span.last || keys.key(0) > K::pack(span.last) {
                 return None;
@@ -169,7 +194,8 @@ impl<K: Key> Table for TiledTable<K> {
         /// In tiles that are passed over. One whose keys are read counts for more.
         const MOST_WORK: usize = 8192;
         const READING: usize = 32;
-        let (last, mut next, mut work) = (K::pack(span.last), self.tiles.find(K::pack(span.first)), 0);
+        let (last, mut next, mut work) =
+            (K::pack(span.last), self.tiles.find(K::pack(span.first)), 0);
         while let Some(first) = next {
             if work >= MOST_WORK {
                 return Sighting::NothingBefore(self.tiles.low(first).unpack());
@@ -178,13 +204,26 @@ impl<K: Key> Table for TiledTable<K> {
             let mut tiles = ArrayVec::<&Tile<K>, WARM_BATCH>::new();
             while let Some(at) = next.filter(|_| tiles.len() <= work && !tiles.is_full()) {
                 tiles.push(self.tiles.get(at));
-                self.tiles.get(at).keys.annex.digest().into_iter().for_each(Digest::warm);
-                next = self.next_wanted(at, probe).filter(|&at| self.tiles.low(at) <= last);
+                self.tiles
+                    .get(at)
+                    .keys
+                    .annex
+                    .digest()
+                    .into_iter()
+                    .for_each(Digest::warm);
+                next = self
+                    .next_wanted(at, probe)
+                    .filter(|&at| self.tiles.low(at) <= last);
             }
             for Tile { keys, columns } in tiles {
                 work += 1;
-                if keys.annex.digest().is_none_or(|digest| probe.may_match(digest)) {
-                    let mut prefixes = (keys.within(span) & columns.live).map(|slot| keys.key(slot).unpack());
+                if keys
+                    .annex
+                    .digest()
+                    .is_none_or(|digest| probe.may_match(digest))
+                {
+                    let mut prefixes =
+                        (keys.within(span) & columns.live).map(|slot| keys.key(slot).unpack());
                     if let Some(found) = prefixes.find(|&prefix| probe.matches(prefix)) {
                         return Sighting::Found(found);
                     }
@@ -197,24 +236,35 @@ impl<K: Key> Table for TiledTable<K> {
 
     fn landmarks(&self, most: usize) -> Vec<Destination> {
         let lows = self.tiles.group_lows();
-        lows.iter().rev().step_by(lows.len().div_ceil(most).max(1)).map(|low| low.unpack()).collect()
+        lows.iter()
+            .rev()
+            .step_by(lows.len().div_ceil(most).max(1))
+            .map(|low| low.unpack())
+            .collect()
     }
 
     /// Each stage asks for what the next one reads.
     fn warm(&self, prefixes: &[Destination], sets: Option<&AttrPages>) {
-        let keys = prefixes.iter().take(WARM_BATCH).map(|&prefix| K::pack(prefix));
+        let keys = prefixes
+            .iter()
+            .take(WARM_BATCH)
+            .map(|&prefix| K::pack(prefix));
         let tiles = keys.filter_map(|key| Some((key, self.tiles.get(self.tiles.find(key)?))));
-        let tiles: ArrayVec<(K, &Tile<K>), WARM_BATCH> = tiles.inspect(|(_, tile)| warm_ends(*tile)).collect();
+        let tiles: ArrayVec<(K, &Tile<K>), WARM_BATCH> =
+            tiles.inspect(|(_, tile)| warm_ends(*tile)).collect();
         tiles.iter().for_each(|(_, tile)| tile.warm());
         let Some(sets) = sets else { return };
-        let slots =
-            tiles.iter().filter_map(|&(key, tile)| Some((tile.keys.through(key).highest()?, &tile.columns.runs)));
+        let slots = tiles.iter().filter_map(|&(key, tile)| {
+            Some((tile.keys.through(key).highest()?, &tile.columns.runs))
+        });
         let slots: ArrayVec<(usize, &Vec<Run>), WARM_BATCH> = slots.collect();
         for &(slot, runs) in &slots {
             runs.iter().for_each(|run| run.warm_slot(slot));
         }
         for &(slot, runs) in &slots {
-            runs.iter().filter(|run| run.present.has(slot)).for_each(|run| sets.warm(run.route(slot).attrs()));
+            runs.iter()
+                .filter(|run| run.present.has(slot))
+                .for_each(|run| sets.warm(run.route(slot).attrs()));
         }
     }
 
@@ -223,17 +273,31 @@ impl<K: Key> Table for TiledTable<K> {
         const LEAD: usize = 4;
         let mut groups = ArrayVec::<Group<'_>, MOST_ANNOUNCED>::new();
         for paths in paths.chunk_by(|a, b| a.prefix == b.prefix) {
-            let (key, before) = (K::pack(paths[0].prefix), groups.last().map(|group| group.tile));
-            let tile = self.tiles.find_near(before.unwrap_or_default(), key).unwrap_or_default();
+            let (key, before) = (
+                K::pack(paths[0].prefix),
+                groups.last().map(|group| group.tile),
+            );
+            let tile = self
+                .tiles
+                .find_near(before.unwrap_or_default(), key)
+                .unwrap_or_default();
             self.tiles.try_get(tile).into_iter().for_each(warm_ends);
-            groups.push(Group { paths, tile, is_cold: before != Some(tile) });
+            groups.push(Group {
+                paths,
+                tile,
+                is_cold: before != Some(tile),
+            });
         }
         for lead in 0..groups.len() + 2 * LEAD {
             let behind = |distance| groups.get(lead.wrapping_sub(distance));
             if let Some(tile) = behind(0).and_then(|group| self.cold_tile(group)) {
                 tile.warm();
             }
-            if let Some(group @ Group { paths: [path, ..], .. }) = behind(LEAD)
+            if let Some(
+                group @ Group {
+                    paths: [path, ..], ..
+                },
+            ) = behind(LEAD)
                 && let Some(Tile { columns, .. }) = self.cold_tile(group)
                 && let Ok(at) = columns.find_run((path.peer, path.path_id))
             {
@@ -315,10 +379,20 @@ impl<K: Key> TiledTable<K> {
         self.bytes -= tile.bytes();
         let mut prefix_version = tile.keys.version(slot);
         for path in group.paths {
-            if tile.columns.join_run(slot, path, &mut self.run_guesses[path.peer.index() % GUESSES]) {
+            if tile.columns.join_run(
+                slot,
+                path,
+                &mut self.run_guesses[path.peer.index() % GUESSES],
+            ) {
                 outcomes.push(Stored::Added(prefix_version));
             } else {
-                outcomes.push(tile.columns.announce(Place { version: prefix_version, ..tile.keys.place(slot) }, path));
+                outcomes.push(tile.columns.announce(
+                    Place {
+                        version: prefix_version,
+                        ..tile.keys.place(slot)
+                    },
+                    path,
+                ));
             }
             if !matches!(outcomes.last(), Some(Stored::Unchanged)) {
                 *version = version.wrapping_add(1);
@@ -343,7 +417,14 @@ impl<K: Key> TiledTable<K> {
             let last = keys.key(columns.live.highest().unwrap_or(0));
             columns.strike(
                 whose,
-                |run, struck| lot.push(DisplacedRun { keys: keys.clone(), run, struck, last }),
+                |run, struck| {
+                    lot.push(DisplacedRun {
+                        keys: keys.clone(),
+                        run,
+                        struck,
+                        last,
+                    })
+                },
                 |path| loose.push(path.path(keys.place(path.slot.into()))),
             );
             tile.tidy_labels();

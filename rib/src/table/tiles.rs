@@ -17,7 +17,10 @@ struct Level<K, T> {
 
 impl<K, T> Default for Level<K, T> {
     fn default() -> Self {
-        Level { lows: Vec::new(), children: Vec::new() }
+        Level {
+            lows: Vec::new(),
+            children: Vec::new(),
+        }
     }
 }
 
@@ -68,20 +71,33 @@ impl<K: Key> Tiles<K> {
     #[inline(always)]
     pub fn find(&self, key: K) -> Option<Position> {
         let group = self.0.find(key);
-        Some(Position { group, tile: self.0.children.get(group)?.find(key) })
+        Some(Position {
+            group,
+            tile: self.0.children.get(group)?.find(key),
+        })
     }
 
     /// The same, and quicker if it is at `guess`, which may be any position.
     #[inline(always)]
     pub fn find_near(&self, guess: Position, key: K) -> Option<Position> {
-        let is_right = self.0.holds(guess.group, key) && self.0.children[guess.group].holds(guess.tile, key);
-        if is_right { Some(guess) } else { self.find(key) }
+        let is_right =
+            self.0.holds(guess.group, key) && self.0.children[guess.group].holds(guess.tile, key);
+        if is_right {
+            Some(guess)
+        } else {
+            self.find(key)
+        }
     }
 
     /// For a position that may be outdated.
     #[inline(always)]
     pub fn try_get(&self, at: Position) -> Option<&Tile<K>> {
-        self.0.children.get(at.group)?.children.get(at.tile).map(|tile| &**tile)
+        self.0
+            .children
+            .get(at.group)?
+            .children
+            .get(at.tile)
+            .map(|tile| &**tile)
     }
 
     #[inline(always)]
@@ -101,23 +117,38 @@ impl<K: Key> Tiles<K> {
 
     pub fn next(&self, at: Position) -> Option<Position> {
         if at.tile + 1 < self.0.children[at.group].children.len() {
-            return Some(Position { tile: at.tile + 1, ..at });
+            return Some(Position {
+                tile: at.tile + 1,
+                ..at
+            });
         }
-        (at.group + 1 < self.0.children.len()).then_some(Position { group: at.group + 1, tile: 0 })
+        (at.group + 1 < self.0.children.len()).then_some(Position {
+            group: at.group + 1,
+            tile: 0,
+        })
     }
 
     pub fn previous(&self, at: Position) -> Option<Position> {
         if at.tile > 0 {
-            return Some(Position { tile: at.tile - 1, ..at });
+            return Some(Position {
+                tile: at.tile - 1,
+                ..at
+            });
         }
         let group = at.group.checked_sub(1)?;
-        Some(Position { group, tile: self.0.children[group].children.len() - 1 })
+        Some(Position {
+            group,
+            tile: self.0.children[group].children.len() - 1,
+        })
     }
 
     /// Adds a tile for the keys from `low` on, after the one that had them. Positions change.
     pub fn insert(&mut self, low: K, tile: Tile<K>) {
         let Some(at) = self.find(low) else {
-            let group = Level { lows: vec![low], children: vec![Arc::new(tile)] };
+            let group = Level {
+                lows: vec![low],
+                children: vec![Arc::new(tile)],
+            };
             return make_mut(&mut self.0).insert(0, low, Arc::new(group));
         };
         let group = self.group_mut(at.group);
@@ -140,7 +171,11 @@ impl<K: Key> Tiles<K> {
 
     /// The lowest key that belongs in any tile but the first.
     pub fn low(&self, at: Position) -> K {
-        if at.tile == 0 { self.0.lows[at.group] } else { self.0.children[at.group].lows[at.tile] }
+        if at.tile == 0 {
+            self.0.lows[at.group]
+        } else {
+            self.0.children[at.group].lows[at.tile]
+        }
     }
 
     /// The lowest key of each group.
@@ -149,6 +184,9 @@ impl<K: Key> Tiles<K> {
     }
 
     pub fn last(&self) -> Option<Position> {
-        self.previous(Position { group: self.0.children.len(), tile: 0 })
+        self.previous(Position {
+            group: self.0.children.len(),
+            tile: 0,
+        })
     }
 }

@@ -10,11 +10,22 @@ impl Watches {
     /// Replaces the list, and returns the old one. A watch that is in both keeps its counts.
     pub fn replace(&mut self, list: WatchList) -> WatchList {
         let old = std::mem::replace(&mut self.list, list);
-        let mut known: HashMap<_, _> =
-            old.watches.iter().map(|watch| &watch.identity).zip(self.counts.drain(..)).collect();
-        let unknown = || WatchCounts { is_counting: true, ..WatchCounts::default() };
-        self.counts =
-            self.list.watches.iter().map(|watch| known.remove(&watch.identity).unwrap_or_else(unknown)).collect();
+        let mut known: HashMap<_, _> = old
+            .watches
+            .iter()
+            .map(|watch| &watch.identity)
+            .zip(self.counts.drain(..))
+            .collect();
+        let unknown = || WatchCounts {
+            is_counting: true,
+            ..WatchCounts::default()
+        };
+        self.counts = self
+            .list
+            .watches
+            .iter()
+            .map(|watch| known.remove(&watch.identity).unwrap_or_else(unknown))
+            .collect();
         self.frontier = None;
         self.count_anew(|_, _| false);
         old
@@ -27,8 +38,15 @@ impl Watches {
             if counts.is_counting {
                 counts.crossings = 0;
                 for watched in counts.views.values_mut() {
-                    let emptied = |old: WatchedPaths| WatchedPaths { entered: old.entered, ..WatchedPaths::default() };
-                    *watched = InView { all: emptied(watched.all), own: emptied(watched.own), shared_prefixes: 0 };
+                    let emptied = |old: WatchedPaths| WatchedPaths {
+                        entered: old.entered,
+                        ..WatchedPaths::default()
+                    };
+                    *watched = InView {
+                        all: emptied(watched.all),
+                        own: emptied(watched.own),
+                        shared_prefixes: 0,
+                    };
                 }
                 self.frontier = Some((ViewId::DEFAULT, Span::all(Family::ALL[0]).first));
             }
@@ -50,14 +68,19 @@ impl Watches {
     /// Ends the pass, which has left the last view.
     pub fn end_pass(&mut self) {
         self.frontier = None;
-        self.counts.iter_mut().for_each(|counts| counts.is_counting = false);
+        self.counts
+            .iter_mut()
+            .for_each(|counts| counts.is_counting = false);
     }
 
     /// Takes the pass a little further in the table that it is at. Returns how much work that was, in paths.
     pub fn count_on(&mut self, judged: Judged<'_>, table: &dyn Table, from: Destination) -> usize {
         const PATHS_PER_READ: usize = 1024;
         let family = from.family();
-        let mut rest = Span { first: from, ..Span::all(family) };
+        let mut rest = Span {
+            first: from,
+            ..Span::all(family)
+        };
         self.paths.clear();
         rest = if self.are_on(judged.id, family) {
             table.read(rest, PATHS_PER_READ, &mut self.paths)
@@ -72,7 +95,10 @@ impl Watches {
             of_prefix.clear();
             for path in paths {
                 self.list.find(judged, path, found);
-                let counting = found.places.iter().filter(|&&place| self.counts[place as usize].is_counting);
+                let counting = found
+                    .places
+                    .iter()
+                    .filter(|&&place| self.counts[place as usize].is_counting);
                 of_prefix.extend(counting.map(|&place| (place, judged.is_own(path))));
             }
             of_prefix.sort_unstable();
@@ -80,7 +106,11 @@ impl Watches {
                 let place = same[0].0 as usize;
                 let own = same.iter().filter(|(_, is_own)| *is_own).count() as i64;
                 let is_shared = judged.view.kind() == Some(RibKind::PostPolicy)
-                    && judged.partner_matches(&self.list.watches[place], paths[0].prefix, &mut of_partner);
+                    && judged.partner_matches(
+                        &self.list.watches[place],
+                        paths[0].prefix,
+                        &mut of_partner,
+                    );
                 let watched = self.counts[place].views.entry(judged.id).or_default();
                 watched.all.add(same.len() as i64, 1);
                 watched.own.add(own, own.signum());
@@ -91,7 +121,10 @@ impl Watches {
         self.frontier = Some(match Family::ALL.get(family as usize + 1) {
             _ if !rest.is_empty() => (judged.id, rest.first),
             Some(&next) => (judged.id, Span::all(next).first),
-            None => (ViewId::at(judged.id.index() + 1), Span::all(Family::ALL[0]).first),
+            None => (
+                ViewId::at(judged.id.index() + 1),
+                Span::all(Family::ALL[0]).first,
+            ),
         });
         1 + self.paths.len()
     }

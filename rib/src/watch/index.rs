@@ -10,7 +10,8 @@ use foldhash::fast::RandomState;
 
 use super::{Judged, Watch};
 use crate::{
-    AttrId, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, PeerId, Prefix, PrefixSet, Reach,
+    AttrId, CommunityMatch, Family, Filter, OfAttrs, OfPeer, OfPrefix, Path, PeerId, Prefix,
+    PrefixSet, Reach,
 };
 
 /// What a tag is of.
@@ -43,16 +44,23 @@ impl Kind {
         let attrs = judged.attrs.get(path.attrs);
         let peer = judged.view.peer(path.peer);
         match self {
-            Kind::Origin => {
-                attrs.as_path().origin(judged.view.info().local_as).into_iter().for_each(|asn| each(asn.into()))
-            }
+            Kind::Origin => attrs
+                .as_path()
+                .origin(judged.view.info().local_as)
+                .into_iter()
+                .for_each(|asn| each(asn.into())),
             Kind::OnAsPath => attrs.as_path().asns().for_each(|asn| each(asn.into())),
-            Kind::Community => attrs.communities().for_each(|community| each(community.into())),
-            Kind::CommunityOwner => attrs.communities().for_each(|community| each((community >> 16).into())),
+            Kind::Community => attrs
+                .communities()
+                .for_each(|community| each(community.into())),
+            Kind::CommunityOwner => attrs
+                .communities()
+                .for_each(|community| each((community >> 16).into())),
             Kind::LargeCommunity => attrs.large_communities().map(tag_of_large).for_each(each),
-            Kind::ExtendedCommunity => {
-                attrs.extended_communities().iter().for_each(|&one| each(u64::from_be_bytes(one)))
-            }
+            Kind::ExtendedCommunity => attrs
+                .extended_communities()
+                .iter()
+                .for_each(|&one| each(u64::from_be_bytes(one))),
             Kind::Peer => each(tag_of_address(peer.address())),
             Kind::PeerAs => each(peer.asn().into()),
         }
@@ -63,15 +71,22 @@ impl Kind {
 type Tags = Vec<(Kind, u64)>;
 
 fn tagged(kind: Kind, numbers: Vec<u32>) -> Tags {
-    numbers.into_iter().map(|number| (kind, number.into())).collect()
+    numbers
+        .into_iter()
+        .map(|number| (kind, number.into()))
+        .collect()
 }
 
 fn tags_of_attrs(condition: &OfAttrs) -> Option<Tags> {
     match condition {
         OfAttrs::Origin(numbers) => Some(tagged(Kind::Origin, numbers.listed()?)),
-        OfAttrs::AsPath(patterns) => {
-            Some(tagged(Kind::OnAsPath, patterns.iter().map(crate::Pattern::required_asn).collect::<Option<_>>()?))
-        }
+        OfAttrs::AsPath(patterns) => Some(tagged(
+            Kind::OnAsPath,
+            patterns
+                .iter()
+                .map(crate::Pattern::required_asn)
+                .collect::<Option<_>>()?,
+        )),
         OfAttrs::Communities(CommunityMatch::Any(patterns)) => {
             let tag = |&[owner, value]: &[Option<u32>; 2]| match value {
                 Some(value) => Some((Kind::Community, (owner? << 16 | value).into())),
@@ -79,34 +94,54 @@ fn tags_of_attrs(condition: &OfAttrs) -> Option<Tags> {
             };
             patterns.iter().map(tag).collect()
         }
-        OfAttrs::LargeCommunities(CommunityMatch::Any(patterns)) => {
-            patterns.iter().map(|&[a, b, c]| Some((Kind::LargeCommunity, tag_of_large([a?, b?, c?])))).collect()
-        }
-        OfAttrs::ExtendedCommunities(patterns) => {
-            patterns.iter().map(|one| (one.mask == u64::MAX).then_some((Kind::ExtendedCommunity, one.bits))).collect()
-        }
+        OfAttrs::LargeCommunities(CommunityMatch::Any(patterns)) => patterns
+            .iter()
+            .map(|&[a, b, c]| Some((Kind::LargeCommunity, tag_of_large([a?, b?, c?]))))
+            .collect(),
+        OfAttrs::ExtendedCommunities(patterns) => patterns
+            .iter()
+            .map(|one| (one.mask == u64::MAX).then_some((Kind::ExtendedCommunity, one.bits)))
+            .collect(),
         _ => None,
     }
 }
 
 fn tags_of_peer(condition: &OfPeer) -> Option<Tags> {
     match condition {
-        OfPeer::Address(addresses) => Some(addresses.iter().map(|&one| (Kind::Peer, tag_of_address(one))).collect()),
+        OfPeer::Address(addresses) => Some(
+            addresses
+                .iter()
+                .map(|&one| (Kind::Peer, tag_of_address(one)))
+                .collect(),
+        ),
         OfPeer::Asn(numbers) => Some(tagged(Kind::PeerAs, numbers.listed()?)),
         OfPeer::Router => None,
     }
 }
 
 fn required_tags(filter: &Filter) -> Option<Tags> {
-    let of_attrs = filter.of_attrs.iter().filter_map(|clause| tags_of_attrs(clause.required()?));
-    of_attrs.chain(filter.of_peer.iter().filter_map(|clause| tags_of_peer(clause.required()?))).next()
+    let of_attrs = filter
+        .of_attrs
+        .iter()
+        .filter_map(|clause| tags_of_attrs(clause.required()?));
+    of_attrs
+        .chain(
+            filter
+                .of_peer
+                .iter()
+                .filter_map(|clause| tags_of_peer(clause.required()?)),
+        )
+        .next()
 }
 
 fn required_prefixes(filter: &Filter) -> Option<&PrefixSet> {
-    filter.of_prefix.iter().find_map(|clause| match clause.required()? {
-        OfPrefix::Selected(set) => Some(set),
-        _ => None,
-    })
+    filter
+        .of_prefix
+        .iter()
+        .find_map(|clause| match clause.required()? {
+            OfPrefix::Selected(set) => Some(set),
+            _ => None,
+        })
 }
 
 /// A prefix that watches are filed under.
@@ -148,9 +183,15 @@ impl ByPrefix {
                 enclosing.push(place);
                 count <<= BLOCK_BITS.saturating_sub(prefix.length());
             }
-            (block_of(prefix)..).take(count).for_each(|block| blocks[block / 64] |= 1 << (block % 64));
+            (block_of(prefix)..)
+                .take(count)
+                .for_each(|block| blocks[block / 64] |= 1 << (block % 64));
         }
-        ByPrefix { prefixes, nodes, blocks }
+        ByPrefix {
+            prefixes,
+            nodes,
+            blocks,
+        }
     }
 
     #[inline(always)]
@@ -159,7 +200,10 @@ impl ByPrefix {
             return;
         }
         // Whatever contains it is, or contains, the last that is not after it.
-        let mut next = self.prefixes.partition_point(|&filed| filed <= prefix).checked_sub(1);
+        let mut next = self
+            .prefixes
+            .partition_point(|&filed| filed <= prefix)
+            .checked_sub(1);
         while let Some(place) = next {
             let (filed, node) = (self.prefixes[place], &self.nodes[place]);
             if filed == prefix {
@@ -213,18 +257,36 @@ impl Index {
     /// `None` if no watch is of the family.
     pub fn new(watches: &[Watch], family: Family) -> Option<Index> {
         watches.iter().find(|watch| watch.family == family)?;
-        let (mut by_prefix, mut by_tag, mut others) = (BTreeMap::new(), BTreeMap::<Kind, ByTag>::new(), Vec::new());
-        for (watch, place) in watches.iter().zip(0..).filter(|(watch, _)| watch.family == family) {
-            match (required_prefixes(&watch.filter), required_tags(&watch.filter)) {
+        let (mut by_prefix, mut by_tag, mut others) =
+            (BTreeMap::new(), BTreeMap::<Kind, ByTag>::new(), Vec::new());
+        for (watch, place) in watches
+            .iter()
+            .zip(0..)
+            .filter(|(watch, _)| watch.family == family)
+        {
+            match (
+                required_prefixes(&watch.filter),
+                required_tags(&watch.filter),
+            ) {
                 (Some(set), _) => file_by_prefix(&mut by_prefix, set, place),
                 (None, Some(tags)) => {
-                    tags.into_iter()
-                        .for_each(|(kind, tag)| by_tag.entry(kind).or_default().entry(tag).or_default().push(place));
+                    tags.into_iter().for_each(|(kind, tag)| {
+                        by_tag
+                            .entry(kind)
+                            .or_default()
+                            .entry(tag)
+                            .or_default()
+                            .push(place)
+                    });
                 }
                 (None, None) => others.push(place),
             }
         }
-        Some(Index { by_prefix: ByPrefix::new(by_prefix), by_tag: by_tag.into_iter().collect(), others })
+        Some(Index {
+            by_prefix: ByPrefix::new(by_prefix),
+            by_tag: by_tag.into_iter().collect(),
+            others,
+        })
     }
 
     /// Appends all that a path matches, among others, and some more than once.

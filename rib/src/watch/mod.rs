@@ -23,7 +23,9 @@ pub(crate) use own::{Partner, partner_of};
 use crate::attrs::AttrStore;
 use crate::query::PathFacts;
 use crate::table::Table;
-use crate::{Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View, ViewId};
+use crate::{
+    Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View, ViewId,
+};
 
 /// With more paths than this that cross one watch in one change, or four times as many in all, it is counted anew.
 const MOST_CROSSINGS: usize = 1 << 14;
@@ -49,24 +51,44 @@ pub(crate) struct Judged<'a> {
 }
 
 impl Watch {
-    fn matches(&self, Judged { view, attrs, .. }: Judged<'_>, path: &Path, text: &mut Vec<u8>) -> bool {
+    fn matches(
+        &self,
+        Judged { view, attrs, .. }: Judged<'_>,
+        path: &Path,
+        text: &mut Vec<u8>,
+    ) -> bool {
         let (filter, peer, attrs) = (&self.filter, view.peer(path.peer), attrs.get(path.attrs));
-        filter.admits_path(PathFacts::of(path), || attrs.local_pref(view.is_internal(peer)))
-            && filter.admits_peer(peer)
+        filter.admits_path(PathFacts::of(path), || {
+            attrs.local_pref(view.is_internal(peer))
+        }) && filter.admits_peer(peer)
             && filter.admits_prefix(path.prefix)
             && filter.admits_vnis(attrs, path.label)
             && filter.admits_attrs(attrs, (self.family, view.info().local_as), text) == Ok(true)
     }
 
     fn reads_staleness(&self) -> bool {
-        self.filter.of_path.iter().any(|clause| matches!(clause.condition, OfPath::Stale))
+        self.filter
+            .of_path
+            .iter()
+            .any(|clause| matches!(clause.condition, OfPath::Stale))
     }
 
     /// Whether its verdict may change with the AS of a peer, or with the local one.
     fn reads_asns(&self) -> bool {
-        self.filter.of_peer.iter().any(|clause| matches!(clause.condition, OfPeer::Asn(_)))
-            || self.filter.of_path.iter().any(|clause| matches!(clause.condition, OfPath::LocalPref(_)))
-            || self.filter.of_attrs.iter().any(|clause| matches!(clause.condition, OfAttrs::Origin(_)))
+        self.filter
+            .of_peer
+            .iter()
+            .any(|clause| matches!(clause.condition, OfPeer::Asn(_)))
+            || self
+                .filter
+                .of_path
+                .iter()
+                .any(|clause| matches!(clause.condition, OfPath::LocalPref(_)))
+            || self
+                .filter
+                .of_attrs
+                .iter()
+                .any(|clause| matches!(clause.condition, OfAttrs::Origin(_)))
     }
 }
 
@@ -81,12 +103,24 @@ pub struct WatchList {
 impl WatchList {
     /// Counts are later given in this order.
     pub fn new(watches: Vec<Watch>) -> WatchList {
-        WatchList { indexes: PerFamily::from_fn(|family| Index::new(&watches, family).map(Box::new)), watches }
+        WatchList {
+            indexes: PerFamily::from_fn(|family| Index::new(&watches, family).map(Box::new)),
+            watches,
+        }
     }
 
     /// Finds those that a path matches.
     #[inline(always)]
-    fn find(&self, judged: Judged<'_>, path: &Path, Matches { places, tagged, text }: &mut Matches) {
+    fn find(
+        &self,
+        judged: Judged<'_>,
+        path: &Path,
+        Matches {
+            places,
+            tagged,
+            text,
+        }: &mut Matches,
+    ) {
         places.clear();
         if let Some(index) = &self.indexes[path.prefix.family()] {
             index.find(judged, path, places, tagged);
@@ -194,7 +228,10 @@ impl Watches {
                 None => found.places.clear(),
             }
         }
-        if let Some(path) = old.or(new).filter(|_| self.found.iter().any(|found| !found.places.is_empty())) {
+        if let Some(path) = old
+            .or(new)
+            .filter(|_| self.found.iter().any(|found| !found.places.is_empty()))
+        {
             self.note_crossings(judged, path);
         }
     }
@@ -204,8 +241,19 @@ impl Watches {
         let found = std::mem::take(&mut self.found);
         let [before, after] = found.each_ref().map(|found| &found.places);
         for (from, other, change) in [(before, after, -1), (after, before, 1)] {
-            for &watch in from.iter().filter(|watch| other.binary_search(watch).is_err()) {
-                self.cross(judged, Crossing { watch, prefix: path.prefix, change, is_own });
+            for &watch in from
+                .iter()
+                .filter(|watch| other.binary_search(watch).is_err())
+            {
+                self.cross(
+                    judged,
+                    Crossing {
+                        watch,
+                        prefix: path.prefix,
+                        change,
+                        is_own,
+                    },
+                );
             }
         }
         self.found = found;
@@ -219,7 +267,10 @@ impl Watches {
             watched.own.entered += u64::from(crossing.is_own);
         }
         // An own route counts in the post-policy view too, where the pass may have been.
-        let also_in = judged.partner.filter(|_| crossing.is_own).map_or(judged.id, |partner| partner.id);
+        let also_in = judged
+            .partner
+            .filter(|_| crossing.is_own)
+            .map_or(judged.id, |partner| partner.id);
         if counts.is_counting && Some((judged.id.min(also_in), crossing.prefix)) >= self.frontier {
             return;
         }
@@ -234,7 +285,9 @@ impl Watches {
 
     /// Counts what was noted, once the table has it all.
     pub fn settle(&mut self, judged: Judged<'_>, table: &dyn Table) {
-        self.found.iter_mut().for_each(|found| found.tagged.of = None);
+        self.found
+            .iter_mut()
+            .for_each(|found| found.tagged.of = None);
         if self.crossings.is_empty() && self.overrun.is_empty() {
             return;
         }
@@ -242,16 +295,40 @@ impl Watches {
         crossings.retain(|crossing| self.counts[crossing.watch as usize].crossings != usize::MAX);
         crossings.sort_by_key(|crossing| (crossing.prefix, crossing.watch));
         for alike in crossings.chunk_by(|a, b| (a.prefix, a.watch) == (b.prefix, b.watch)) {
-            let net = Crossing { change: alike.iter().map(|crossing| crossing.change).sum(), ..alike[0] };
-            let change_of_prefixes = if self.takes_prefix_along(judged, table, net) { net.change.signum() } else { 0 };
+            let net = Crossing {
+                change: alike.iter().map(|crossing| crossing.change).sum(),
+                ..alike[0]
+            };
+            let change_of_prefixes = if self.takes_prefix_along(judged, table, net) {
+                net.change.signum()
+            } else {
+                0
+            };
             if let Some(watched) = self.counted_at(judged.id, net) {
                 watched.all.add(net.change, change_of_prefixes);
             }
             if judged.view.kind() == Some(RibKind::PostPolicy) {
-                self.settle_shared(judged, judged.id, Crossing { change: change_of_prefixes, ..net });
+                self.settle_shared(
+                    judged,
+                    judged.id,
+                    Crossing {
+                        change: change_of_prefixes,
+                        ..net
+                    },
+                );
             } else if alike.iter().any(|crossing| crossing.is_own) {
-                let of_own = alike.iter().filter(|crossing| crossing.is_own).map(|crossing| crossing.change);
-                self.settle_own(judged, table, Crossing { change: of_own.sum(), ..net });
+                let of_own = alike
+                    .iter()
+                    .filter(|crossing| crossing.is_own)
+                    .map(|crossing| crossing.change);
+                self.settle_own(
+                    judged,
+                    table,
+                    Crossing {
+                        change: of_own.sum(),
+                        ..net
+                    },
+                );
             }
             self.counts[net.watch as usize].crossings = 0;
         }
@@ -282,7 +359,10 @@ impl Watches {
         self.paths.shrink_to(4096);
         table.read_prefix(net.prefix, &mut self.paths);
         let watch = &self.list.watches[net.watch as usize];
-        let mut matching = self.paths.iter().filter(|path| watch.matches(judged, path, &mut self.found[0].text));
+        let mut matching = self
+            .paths
+            .iter()
+            .filter(|path| watch.matches(judged, path, &mut self.found[0].text));
         matching.nth(net.change.max(0) as usize).is_none()
     }
 

@@ -15,7 +15,11 @@ pub(super) struct StoredSet {
 
 impl StoredSet {
     pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
-        StoredSet { id, grade: Grade::of(attrs), first_as: attrs.as_path().first().unwrap_or(0) }
+        StoredSet {
+            id,
+            grade: Grade::of(attrs),
+            first_as: attrs.as_path().first().unwrap_or(0),
+        }
     }
 }
 
@@ -37,14 +41,19 @@ pub(super) struct Staged {
 
 impl Default for Staged {
     fn default() -> Staged {
-        Staged { view: ViewId::DEFAULT, paths: Vec::new(), outcomes: Vec::new() }
+        Staged {
+            view: ViewId::DEFAULT,
+            paths: Vec::new(),
+            outcomes: Vec::new(),
+        }
     }
 }
 
 impl Staged {
     #[inline(always)]
     fn takes(&self, view: ViewId, key: PathKey) -> bool {
-        let is_alike = |first: &Path| self.view == view && first.prefix.family() == key.prefix.family();
+        let is_alike =
+            |first: &Path| self.view == view && first.prefix.family() == key.prefix.family();
         self.paths.len() < MOST_ANNOUNCED && self.paths.first().is_none_or(is_alike)
     }
 }
@@ -58,7 +67,12 @@ impl Writer {
 
     /// The same, by the next [`store_staged`](Self::store_staged) at the latest.
     #[inline(always)]
-    pub(super) fn stage(&mut self, id: ViewId, key: PathKey, Announcement { set, label, time }: Announcement) {
+    pub(super) fn stage(
+        &mut self,
+        id: ViewId,
+        key: PathKey,
+        Announcement { set, label, time }: Announcement,
+    ) {
         let may_be_full = self.paths + self.staged.paths.len() as u64 >= self.catalog.limits.paths;
         if may_be_full || set.is_none() || !self.staged.takes(id, key) {
             self.store_staged();
@@ -66,7 +80,11 @@ impl Writer {
         let Some(set) = set.filter(|_| !may_be_full || self.has_room_for(id, key)) else {
             return self.lose_path(id, key);
         };
-        let PathKey { prefix, peer, path_id } = key;
+        let PathKey {
+            prefix,
+            peer,
+            path_id,
+        } = key;
         // A grade knows nothing of MAC mobility, nor of the paths that share traffic.
         let may_be_usual = path_id == 0 && prefix.family().is_unicast();
         let is_usual = may_be_usual && set.first_as == self.catalog.view(id).peer(peer).graded_as;
@@ -96,16 +114,32 @@ impl Writer {
         // What it would have replaced is no longer true.
         self.withdraw(view, key);
         self.catalog.lost_paths += 1;
-        if !std::mem::replace(&mut self.peer_mut(view, key.peer).counts[key.prefix.family()].has_lost, true) {
+        if !std::mem::replace(
+            &mut self.peer_mut(view, key.peer).counts[key.prefix.family()].has_lost,
+            true,
+        ) {
             self.count_overflow(view, 1);
         }
     }
 
     pub(super) fn store_staged(&mut self) {
-        let Staged { view, paths, outcomes } = &mut self.staged;
-        let Some(family) = paths.first().map(|path| path.prefix.family()) else { return };
-        self.contents[view.index()].tables.get_mut(family).announce(paths, self.catalog.version as u32, outcomes);
-        let changes = outcomes.iter().filter(|outcome| !matches!(outcome, Stored::Unchanged)).count();
+        let Staged {
+            view,
+            paths,
+            outcomes,
+        } = &mut self.staged;
+        let Some(family) = paths.first().map(|path| path.prefix.family()) else {
+            return;
+        };
+        self.contents[view.index()].tables.get_mut(family).announce(
+            paths,
+            self.catalog.version as u32,
+            outcomes,
+        );
+        let changes = outcomes
+            .iter()
+            .filter(|outcome| !matches!(outcome, Stored::Unchanged))
+            .count();
         if changes > 0 {
             self.tell_staged();
             self.account_for_staged(family, changes as u64);
@@ -115,7 +149,9 @@ impl Writer {
     }
 
     fn tell_staged(&mut self) {
-        let Some(recorder) = &mut self.recorder else { return };
+        let Some(recorder) = &mut self.recorder else {
+            return;
+        };
         for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
             let (replaced, updated) = match outcome {
                 Stored::Unchanged => continue,
@@ -169,13 +205,18 @@ impl Writer {
         let id = self.staged.view;
         let is_recorded = self.history.wants((id, family), self.catalog.version);
         let outcomes = self.staged.paths.iter().zip(&self.staged.outcomes);
-        for ((path, outcome), version) in
-            outcomes.filter(|(_, outcome)| !matches!(outcome, Stored::Unchanged)).zip(version + 1..)
+        for ((path, outcome), version) in outcomes
+            .filter(|(_, outcome)| !matches!(outcome, Stored::Unchanged))
+            .zip(version + 1..)
         {
             match *outcome {
                 Stored::Replaced(ref old) => self.history.record(&mut self.attrs, id, old, version),
                 Stored::Added(prefix_version) if is_recorded => {
-                    let absent = Path { attrs: AttrId::NONE, prefix_version, ..*path };
+                    let absent = Path {
+                        attrs: AttrId::NONE,
+                        prefix_version,
+                        ..*path
+                    };
                     self.history.record(&mut self.attrs, id, &absent, version);
                 }
                 Stored::Added(_) | Stored::Unchanged => {}

@@ -26,8 +26,8 @@ use crate::history::{History, SpillJob};
 use crate::table::Tables;
 use crate::watch::Watches;
 use crate::{
-    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId, PerFamily, Recorder,
-    Roas, ViewId, ViewInfo, WARM_BATCH,
+    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId,
+    PerFamily, Recorder, Roas, ViewId, ViewInfo, WARM_BATCH,
 };
 
 /// The paths of a view, and what only the writer needs of it.
@@ -90,9 +90,9 @@ impl Default for Writer {
 /// The path that an event changes, if it is one.
 fn target(event: &Event) -> Option<(ViewId, PathKey)> {
     match *event {
-        Event::Announce { view, key, .. } | Event::Withdraw { view, key } | Event::Choose { view, key, .. } => {
-            Some((view, key))
-        }
+        Event::Announce { view, key, .. }
+        | Event::Withdraw { view, key }
+        | Event::Choose { view, key, .. } => Some((view, key)),
         _ => None,
     }
 }
@@ -143,7 +143,9 @@ impl Writer {
         match set {
             Set::Record(range, hash) => {
                 let record = &batch.records[range.clone()];
-                self.attrs.intern(record, *hash).map(|id| StoredSet::new(id, crate::Attrs::read(record)))
+                self.attrs
+                    .intern(record, *hash)
+                    .map(|id| StoredSet::new(id, crate::Attrs::read(record)))
             }
             Set::Held(HeldSet(id)) => {
                 self.attrs.retain(*id);
@@ -154,21 +156,36 @@ impl Writer {
 
     pub fn hold_sets(&mut self, batch: &Batch) -> Vec<Option<HeldSet>> {
         self.store_sets(batch);
-        self.sets.drain(..).map(|set| Some(HeldSet(set?.id))).collect()
+        self.sets
+            .drain(..)
+            .map(|set| Some(HeldSet(set?.id)))
+            .collect()
     }
 
     /// Fetches the tiles of some changes, unless they are all staged together and so see to that themselves.
     fn warm(&self, events: &[Event]) {
-        let Some((view, first)) = events.iter().find_map(target) else { return };
-        let is_staged = |event: &Event| matches!(*event, Event::Announce { view: other, .. } if other == view);
-        if events.iter().all(|event| is_staged(event) || is_count(event)) {
+        let Some((view, first)) = events.iter().find_map(target) else {
+            return;
+        };
+        let is_staged =
+            |event: &Event| matches!(*event, Event::Announce { view: other, .. } if other == view);
+        if events
+            .iter()
+            .all(|event| is_staged(event) || is_count(event))
+        {
             return;
         }
         let family = first.prefix.family();
-        let alike =
-            events.iter().filter_map(target).filter(|(other, key)| *other == view && key.prefix.family() == family);
-        let prefixes: ArrayVec<Destination, WARM_BATCH> = alike.map(|(_, key)| key.prefix).collect();
-        self.contents[view.index()].tables.get(family).warm(&prefixes, None);
+        let alike = events
+            .iter()
+            .filter_map(target)
+            .filter(|(other, key)| *other == view && key.prefix.family() == family);
+        let prefixes: ArrayVec<Destination, WARM_BATCH> =
+            alike.map(|(_, key)| key.prefix).collect();
+        self.contents[view.index()]
+            .tables
+            .get(family)
+            .warm(&prefixes, None);
     }
 
     #[inline(always)]
@@ -177,17 +194,55 @@ impl Writer {
             self.store_staged();
         }
         match *event {
-            Event::Announce { view, key, set, label, time } => {
-                self.stage(view, key, Announcement { set: self.sets[set.0 as usize], label, time })
-            }
+            Event::Announce {
+                view,
+                key,
+                set,
+                label,
+                time,
+            } => self.stage(
+                view,
+                key,
+                Announcement {
+                    set: self.sets[set.0 as usize],
+                    label,
+                    time,
+                },
+            ),
             Event::Withdraw { view, key } => self.withdraw(view, key),
-            Event::Choose { view, key, set, label, time, filing, replacing } => {
-                self.choose(view, key, Announcement { set: self.sets[set.0 as usize], label, time }, filing, replacing);
+            Event::Choose {
+                view,
+                key,
+                set,
+                label,
+                time,
+                filing,
+                replacing,
+            } => {
+                self.choose(
+                    view,
+                    key,
+                    Announcement {
+                        set: self.sets[set.0 as usize],
+                        label,
+                        time,
+                    },
+                    filing,
+                    replacing,
+                );
             }
-            Event::Unchoose { view, prefix, path_id, replacing } => {
-                self.unchoose(view, (prefix, path_id), replacing, None)
-            }
-            Event::Claim { view, prefix, stand_in, originals } => self.claim(view, prefix, stand_in, originals),
+            Event::Unchoose {
+                view,
+                prefix,
+                path_id,
+                replacing,
+            } => self.unchoose(view, (prefix, path_id), replacing, None),
+            Event::Claim {
+                view,
+                prefix,
+                stand_in,
+                originals,
+            } => self.claim(view, prefix, stand_in, originals),
             Event::Peer(view, peer, ref event) => self.change_peer(view, peer, event),
             Event::View(view, ref event) => self.change_view(view, event),
             Event::Router(ref name, ref views) => {
@@ -223,8 +278,11 @@ impl Writer {
         /// More than a batch adds, and little enough that the lock is soon free.
         const MOST_TRIMS: usize = 4;
         self.note_sweeping();
-        self.recorder.iter_mut().for_each(|recorder| recorder.end_batch());
-        let is_over = (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
+        self.recorder
+            .iter_mut()
+            .for_each(|recorder| recorder.end_batch());
+        let is_over =
+            (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
         is_over || self.has_work()
     }
 

@@ -20,7 +20,10 @@ impl Writer {
         let (prefixes, bytes) = self.contents[id.index()].tables.get(family).size();
         if self.recorder.is_some() {
             let had = self.catalog.view(id).table(family).prefixes;
-            self.tell(id, Note::Prefixes(family, prefixes.wrapping_sub(had).cast_signed()));
+            self.tell(
+                id,
+                Note::Prefixes(family, prefixes.wrapping_sub(had).cast_signed()),
+            );
         }
         let view = self.catalog.views.get_mut(id.index());
         let totals = &mut view.totals[family];
@@ -43,7 +46,13 @@ impl Writer {
         if self.catalog.view(id).peer(key.peer).paths(family) == 0 {
             return;
         }
-        let Some(old) = self.contents[id.index()].tables.get_mut(family).withdraw(key, version as u32) else { return };
+        let Some(old) = self.contents[id.index()]
+            .tables
+            .get_mut(family)
+            .withdraw(key, version as u32)
+        else {
+            return;
+        };
         self.tell(id, Note::Withdrawn(&old));
         let view = self.advance(id, family);
         view.count(&old, -1);
@@ -64,7 +73,8 @@ impl Writer {
         view.count(&new, 1);
         self.watch_change(id, old, Some(&new));
         self.attrs.retain(old.attrs);
-        self.history.record(&mut self.attrs, id, old, self.catalog.version);
+        self.history
+            .record(&mut self.attrs, id, old, self.catalog.version);
     }
 
     /// Changes all of a peer's paths in one version, so that no reader sees a part of that.
@@ -79,11 +89,31 @@ impl Writer {
         if paths == 0 {
             return;
         }
-        let struck = self.contents[id.index()].tables.get_mut(family).strike(peer, fate);
+        let struck = self.contents[id.index()]
+            .tables
+            .get_mut(family)
+            .strike(peer, fate);
         if fate.removes() && self.recorder.is_some() {
-            self.tell(id, Note::Removed(peer, Removed { family, struck: struck.clone() }));
+            self.tell(
+                id,
+                Note::Removed(
+                    peer,
+                    Removed {
+                        family,
+                        struck: struck.clone(),
+                    },
+                ),
+            );
         } else {
-            self.tell(id, Note::Marked { peer, family, is_stale: fate == Fate::MarkStale, paths });
+            self.tell(
+                id,
+                Note::Marked {
+                    peer,
+                    family,
+                    is_stale: fate == Fate::MarkStale,
+                    paths,
+                },
+            );
         }
         let view = self.advance(id, family);
         view.peers.get_mut(peer.index()).counts[family].undergo(fate);
@@ -100,7 +130,8 @@ impl Writer {
             self.history.record(&mut self.attrs, id, &old, version);
         }
         for runs in struck.runs {
-            self.history.record_runs((id, family), runs, fate.removes(), version);
+            self.history
+                .record_runs((id, family), runs, fate.removes(), version);
         }
         if self.catalog.view(id).table(family).paths() == 0 {
             self.note_first_or_last_path(id, family);

@@ -7,15 +7,25 @@ use crate::{Admission, Family, Fate, NoRoom, Note, Peer, PeerEvent, PeerId, Sess
 
 /// The views that have a view's peers under the same numbers.
 fn numbered_alike(view: ViewId) -> impl Iterator<Item = ViewId> {
-    [view].into_iter().chain((view == ViewId::DEFAULT).then_some(ViewId::REFUSED))
+    [view]
+        .into_iter()
+        .chain((view == ViewId::DEFAULT).then_some(ViewId::REFUSED))
 }
 
 impl Writer {
     pub fn peers_at(&self, view: ViewId, address: IpAddr) -> &[PeerId] {
-        self.contents[view.index()].peers_by_address.get(&address).map_or(&[], Vec::as_slice)
+        self.contents[view.index()]
+            .peers_by_address
+            .get(&address)
+            .map_or(&[], Vec::as_slice)
     }
 
-    pub fn add_peer(&mut self, view: ViewId, address: IpAddr, admission: Admission) -> Result<PeerId, NoRoom> {
+    pub fn add_peer(
+        &mut self,
+        view: ViewId,
+        address: IpAddr,
+        admission: Admission,
+    ) -> Result<PeerId, NoRoom> {
         if let (Admission::FirstOrNew, [first, ..]) = (admission, self.peers_at(view, address)) {
             return Ok(*first);
         }
@@ -23,7 +33,9 @@ impl Writer {
         if admission != Admission::Next && self.catalog.view(view).peer_count() >= most.into() {
             return Err(NoRoom::Peers(most));
         }
-        let vacant = self.contents[view.index()].vacant_peers.pop_if(|_| admission != Admission::Next);
+        let vacant = self.contents[view.index()]
+            .vacant_peers
+            .pop_if(|_| admission != Admission::Next);
         let id = vacant.map_or_else(|| self.push_vacancy(view), Ok)?;
         self.fill_vacancy(view, id, address);
         Ok(id)
@@ -32,15 +44,28 @@ impl Writer {
     fn push_vacancy(&mut self, view: ViewId) -> Result<PeerId, NoRoom> {
         let id = PeerId::at(self.catalog.view(view).peers.len()).ok_or(NoRoom::Peers(u16::MAX))?;
         for view in numbered_alike(view) {
-            self.catalog.views.get_mut(view.index()).peers.push(Peer::vacant());
+            self.catalog
+                .views
+                .get_mut(view.index())
+                .peers
+                .push(Peer::vacant());
         }
         Ok(id)
     }
 
     fn fill_vacancy(&mut self, view: ViewId, id: PeerId, address: IpAddr) {
-        let twins = self.contents[view.index()].peers_by_address.entry(address).or_default();
+        let twins = self.contents[view.index()]
+            .peers_by_address
+            .entry(address)
+            .or_default();
         // An earlier twin may have gone, and the later ones keep their names.
-        let next = twins.last().map_or(0, |&last| self.catalog.view(view).peer(last).twin_number.saturating_add(1));
+        let next = twins.last().map_or(0, |&last| {
+            self.catalog
+                .view(view)
+                .peer(last)
+                .twin_number
+                .saturating_add(1)
+        });
         let peer = Peer::new(address, next);
         twins.push(id);
         for view in numbered_alike(view) {
@@ -69,7 +94,10 @@ impl Writer {
             view.unknown = view.unknown.filter(|&unknown| unknown != id);
         }
         let by_address = &mut self.contents[view.index()].peers_by_address;
-        by_address.entry(address).or_default().retain(|&twin| twin != id);
+        by_address
+            .entry(address)
+            .or_default()
+            .retain(|&twin| twin != id);
         if by_address[&address].is_empty() {
             by_address.remove(&address);
         }
@@ -86,7 +114,11 @@ impl Writer {
     }
 
     pub(super) fn peer_mut(&mut self, view: ViewId, peer: PeerId) -> &mut Peer {
-        self.catalog.views.get_mut(view.index()).peers.get_mut(peer.index())
+        self.catalog
+            .views
+            .get_mut(view.index())
+            .peers
+            .get_mut(peer.index())
     }
 
     fn identify_peer(&mut self, view: ViewId, id: PeerId, asn: u32, router_id: Ipv4Addr) {
@@ -105,35 +137,67 @@ impl Writer {
         match *event {
             PeerEvent::Count(counts) => return self.peer_mut(view, id).session.add(counts),
             PeerEvent::Identify { asn, router_id } => self.identify_peer(view, id, asn, router_id),
-            PeerEvent::Configure { ref description, expected_routes } => {
+            PeerEvent::Configure {
+                ref description,
+                expected_routes,
+            } => {
                 let peer = self.peer_mut(view, id);
                 peer.description = description.clone();
                 peer.expected_routes = expected_routes;
             }
-            PeerEvent::Enter(state, Some(time)) => self.peer_mut(view, id).session.enter(state, time),
-            PeerEvent::Enter(state, None) => _ = self.peer_mut(view, id).session.enter_untimed(state),
+            PeerEvent::Enter(state, Some(time)) => {
+                self.peer_mut(view, id).session.enter(state, time)
+            }
+            PeerEvent::Enter(state, None) => {
+                _ = self.peer_mut(view, id).session.enter_untimed(state)
+            }
             PeerEvent::Negotiate(ref negotiation) => {
                 let session = &mut self.peer_mut(view, id).session;
-                session.families = negotiation.as_ref().map_or(session.families, |negotiation| negotiation.families());
+                session.families = negotiation
+                    .as_ref()
+                    .map_or(session.families, |negotiation| negotiation.families());
                 session.negotiation = negotiation.clone();
             }
-            PeerEvent::Reset(ref cause) => self.peer_mut(view, id).session.last_reset = Some(cause.clone()),
-            PeerEvent::Progress { state, is_unreported } => {
+            PeerEvent::Reset(ref cause) => {
+                self.peer_mut(view, id).session.last_reset = Some(cause.clone())
+            }
+            PeerEvent::Progress {
+                state,
+                is_unreported,
+            } => {
                 let session = &mut self.peer_mut(view, id).session;
                 session.progress = state;
                 session.is_unreported = is_unreported;
             }
-            PeerEvent::Report { ref session, is_deleted } => {
+            PeerEvent::Report {
+                ref session,
+                is_deleted,
+            } => {
                 let peer = self.peer_mut(view, id);
-                let Session { received, updates, malformed, progress, is_unreported, .. } = peer.session;
-                peer.session =
-                    Session { received, updates, malformed, progress, is_unreported, ..Session::clone(session) };
+                let Session {
+                    received,
+                    updates,
+                    malformed,
+                    progress,
+                    is_unreported,
+                    ..
+                } = peer.session;
+                peer.session = Session {
+                    received,
+                    updates,
+                    malformed,
+                    progress,
+                    is_unreported,
+                    ..Session::clone(session)
+                };
                 peer.is_deleted = is_deleted;
             }
             PeerEvent::Paths(family, fate) => self.strike(view, id, family, fate),
-            PeerEvent::Recheck { family, originals, if_several } => {
-                self.queue_recheck((view, id, family), originals, if_several)
-            }
+            PeerEvent::Recheck {
+                family,
+                originals,
+                if_several,
+            } => self.queue_recheck((view, id, family), originals, if_several),
             PeerEvent::Remove if self.catalog.view(view).peer(id).is_vacant => {}
             PeerEvent::Remove => {
                 self.vacate(view, id);

@@ -24,8 +24,13 @@ fn everything() -> Arc<[Prefix]> {
 impl RoaUpdate {
     /// From `old`, which must be the table's present set, to `new`. `None` is no set at all.
     pub fn new(old: Option<&Roas>, new: Option<Arc<Roas>>) -> RoaUpdate {
-        let changed = old.zip(new.as_deref()).and_then(|(old, new)| old.differences(new, MOST_PREFIXES));
-        RoaUpdate { roas: new, changed: changed.map_or_else(everything, Arc::from) }
+        let changed = old
+            .zip(new.as_deref())
+            .and_then(|(old, new)| old.differences(new, MOST_PREFIXES));
+        RoaUpdate {
+            roas: new,
+            changed: changed.map_or_else(everything, Arc::from),
+        }
     }
 }
 
@@ -41,10 +46,15 @@ pub(super) struct Revalidation {
 
 impl Revalidation {
     fn next_span(&mut self) -> Option<Span> {
-        self.rest.take().filter(|rest| !rest.is_empty()).or_else(|| {
-            self.begun += 1;
-            self.prefixes.get(self.begun - 1).map(|&prefix| Span::inside(prefix.into()))
-        })
+        self.rest
+            .take()
+            .filter(|rest| !rest.is_empty())
+            .or_else(|| {
+                self.begun += 1;
+                self.prefixes
+                    .get(self.begun - 1)
+                    .map(|&prefix| Span::inside(prefix.into()))
+            })
     }
 }
 
@@ -61,7 +71,12 @@ impl Writer {
     pub(super) fn queue_revalidation(&mut self, view: ViewId, prefixes: Option<Arc<[Prefix]>>) {
         if self.catalog.view(view).paths() > 0 {
             let prefixes = prefixes.unwrap_or_else(everything);
-            self.revalidations.push_back(Revalidation { view, prefixes, begun: 0, rest: None });
+            self.revalidations.push_back(Revalidation {
+                view,
+                prefixes,
+                begun: 0,
+                rest: None,
+            });
         }
     }
 
@@ -70,11 +85,17 @@ impl Writer {
         const MOST_WORK: usize = 4096;
         /// A seek or a change, against the check of one path.
         const HEAVY: usize = 8;
-        let Some(mut job) = self.revalidations.pop_front() else { return false };
+        let Some(mut job) = self.revalidations.pop_front() else {
+            return false;
+        };
         let (mut paths, mut work) = (Vec::new(), 0);
         while work < MOST_WORK {
-            let Some(span) = job.next_span() else { return true };
-            let table = self.contents[job.view.index()].tables.get(span.first.family());
+            let Some(span) = job.next_span() else {
+                return true;
+            };
+            let table = self.contents[job.view.index()]
+                .tables
+                .get(span.first.family());
             job.rest = Some(table.read(span, MOST_WORK / HEAVY, &mut paths));
             work += HEAVY + paths.len();
             for path in paths.drain(..) {
@@ -94,7 +115,15 @@ impl Writer {
         let Some(roas) = self.roas.as_ref().filter(|_| prefix.family().is_unicast()) else {
             return Validity::Unchecked;
         };
-        let view = if view == ViewId::REFUSED { ViewId::DEFAULT } else { view };
-        roas.validate(prefix.ip(), self.attrs.get(attrs).as_path(), self.catalog.view(view).info.local_as)
+        let view = if view == ViewId::REFUSED {
+            ViewId::DEFAULT
+        } else {
+            view
+        };
+        roas.validate(
+            prefix.ip(),
+            self.attrs.get(attrs).as_path(),
+            self.catalog.view(view).info.local_as,
+        )
     }
 }

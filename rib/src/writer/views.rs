@@ -5,18 +5,24 @@ use std::sync::Arc;
 use super::{Contents, Writer};
 use crate::watch::partner_of;
 use crate::{
-    Catalog, Caveat, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, Reason, RibKind, Status, View, ViewEvent,
-    ViewId, ViewInfo,
+    Catalog, Caveat, Completeness, Family, NoRoom, Note, PeerEvent, PeerId, Reason, RibKind,
+    Status, View, ViewEvent, ViewId, ViewInfo,
 };
 
 /// What every row of a view depends on.
 fn basis(info: &ViewInfo) -> (u32, Option<bool>) {
-    (info.local_as, info.monitored.as_ref().map(|source| source.is_partial))
+    (
+        info.local_as,
+        info.monitored.as_ref().map(|source| source.is_partial),
+    )
 }
 
 /// The view beside which this one is read as the router's choice, if it is a Loc-RIB that the router sends.
 fn followed_by(info: &ViewInfo) -> Option<ViewId> {
-    let source = info.monitored.as_ref().filter(|source| source.kind == RibKind::LocRib && source.is_sent)?;
+    let source = info
+        .monitored
+        .as_ref()
+        .filter(|source| source.kind == RibKind::LocRib && source.is_sent)?;
     source.siblings[RibKind::PostPolicy as usize]
 }
 
@@ -36,7 +42,11 @@ impl Writer {
         *self.catalog.views.get_mut(id.index()) = View::new(info);
         // The tokens of the view that had its number are not its own.
         self.touch_all(id);
-        self.catalog.views.get_mut(id.index()).totals.change_all(|totals| totals.basis = totals.version);
+        self.catalog
+            .views
+            .get_mut(id.index())
+            .totals
+            .change_all(|totals| totals.basis = totals.version);
         id
     }
 
@@ -46,11 +56,24 @@ impl Writer {
             if index == self.contents.len() {
                 self.push_view(ViewInfo::named(""));
             }
-            let (mut view, mut contents) = (View { totals: Default::default(), ..view.clone() }, Contents::default());
-            let mut peers: Vec<_> = view.peers().map(|(id, peer)| (peer.twin_number, peer.address(), id)).collect();
+            let (mut view, mut contents) = (
+                View {
+                    totals: Default::default(),
+                    ..view.clone()
+                },
+                Contents::default(),
+            );
+            let mut peers: Vec<_> = view
+                .peers()
+                .map(|(id, peer)| (peer.twin_number, peer.address(), id))
+                .collect();
             peers.sort_unstable();
             for (_, address, id) in peers {
-                contents.peers_by_address.entry(address).or_default().push(id);
+                contents
+                    .peers_by_address
+                    .entry(address)
+                    .or_default()
+                    .push(id);
                 view.peers.get_mut(id.index()).counts = Default::default();
             }
             Arc::make_mut(&mut view.info).status = Status::new(
@@ -73,14 +96,22 @@ impl Writer {
     }
 
     fn remove_view(&mut self, id: ViewId) {
-        let peers: Vec<PeerId> = self.catalog.view(id).peers().map(|(peer, _)| peer).collect();
+        let peers: Vec<PeerId> = self
+            .catalog
+            .view(id)
+            .peers()
+            .map(|(peer, _)| peer)
+            .collect();
         for peer in peers {
             self.change_peer(id, peer, &PeerEvent::Remove);
         }
         self.describe(id, |info| *info = ViewInfo::named(""));
         self.rechecks.retain(|job| !job.reads(id));
         self.contents[id.index()] = Contents::default();
-        *self.catalog.views.get_mut(id.index()) = View { is_vacant: true, ..View::new(ViewInfo::named("")) };
+        *self.catalog.views.get_mut(id.index()) = View {
+            is_vacant: true,
+            ..View::new(ViewInfo::named(""))
+        };
         self.catalog.added_views -= 1;
         self.vacant_views.push(id);
         self.tell(id, Note::View);
@@ -96,7 +127,11 @@ impl Writer {
     fn touch_all(&mut self, view: ViewId) {
         self.catalog.version += 1;
         let version = self.catalog.version;
-        self.catalog.views.get_mut(view.index()).totals.change_all(|totals| totals.version = version);
+        self.catalog
+            .views
+            .get_mut(view.index())
+            .totals
+            .change_all(|totals| totals.version = version);
     }
 
     /// The same, for a change that can alter any row, so that no undo record could tell it.
@@ -151,7 +186,10 @@ impl Writer {
     pub(super) fn change_view(&mut self, id: ViewId, event: &ViewEvent) {
         let now = self.clock;
         match event {
-            ViewEvent::Identify { local_as, router_id } => self.describe(id, |info| {
+            ViewEvent::Identify {
+                local_as,
+                router_id,
+            } => self.describe(id, |info| {
                 info.local_as = local_as.unwrap_or(info.local_as);
                 info.router_id = router_id.unwrap_or(info.router_id);
             }),
@@ -161,13 +199,25 @@ impl Writer {
                 info.name = name.clone();
                 info.monitored = Some(source.clone());
             }),
-            ViewEvent::Synthetic(synthetic) => self.describe(id, |info| info.synthetic = *synthetic),
+            ViewEvent::Synthetic(synthetic) => {
+                self.describe(id, |info| info.synthetic = *synthetic)
+            }
             ViewEvent::Status(state, reason) => self.describe(id, |info| {
-                let since = if info.status.state == *state { info.status.since } else { now };
-                info.status = Status { state: *state, since, reason: reason.clone() };
+                let since = if info.status.state == *state {
+                    info.status.since
+                } else {
+                    now
+                };
+                info.status = Status {
+                    state: *state,
+                    since,
+                    reason: reason.clone(),
+                };
             }),
             ViewEvent::Mismatches(count) => self.describe(id, |info| info.mismatches = *count),
-            ViewEvent::Connected(is_open) => self.describe(id, |info| info.is_connected = Some(*is_open)),
+            ViewEvent::Connected(is_open) => {
+                self.describe(id, |info| info.is_connected = Some(*is_open))
+            }
             ViewEvent::Gap(family, _) | ViewEvent::LossIn(family, _)
                 if self.contents[id.index()].has_lasting_loss_in[*family] => {}
             ViewEvent::Gap(family, reason) => self.set_gap(id, *family, reason.as_ref()),
@@ -185,7 +235,11 @@ impl Writer {
     }
 
     pub(super) fn count_overflow(&mut self, id: ViewId, change: i32) {
-        let view = if id == ViewId::REFUSED { ViewId::DEFAULT } else { id };
+        let view = if id == ViewId::REFUSED {
+            ViewId::DEFAULT
+        } else {
+            id
+        };
         let contents = &mut self.contents[view.index()];
         contents.overflows = contents.overflows.saturating_add_signed(change);
         if !contents.has_lasting_loss {
@@ -206,7 +260,8 @@ impl Writer {
     fn set_gap(&mut self, id: ViewId, family: Family, reason: Option<&Arc<str>>) {
         self.describe(id, |info| {
             info.gaps.retain(|&(other, _)| other != family);
-            info.gaps.extend(reason.map(|reason| (family, reason.clone())));
+            info.gaps
+                .extend(reason.map(|reason| (family, reason.clone())));
             info.gaps.sort_by_key(|&(family, _)| family);
         });
     }

@@ -14,8 +14,17 @@ impl Writer {
             view: self.catalog.view(id),
             table: self.contents[id.index()].tables.get(family),
         };
-        let judged = Judged { id, view, attrs: &self.attrs, partner: partner_of(view).map(beside) };
-        (&mut self.watches, judged, self.contents[id.index()].tables.get(family))
+        let judged = Judged {
+            id,
+            view,
+            attrs: &self.attrs,
+            partner: partner_of(view).map(beside),
+        };
+        (
+            &mut self.watches,
+            judged,
+            self.contents[id.index()].tables.get(family),
+        )
     }
 
     /// One path has gone, or has become `new`.
@@ -28,7 +37,12 @@ impl Writer {
     }
 
     /// Some were announced, with these outcomes.
-    pub(super) fn watch_announced(&mut self, (id, family): (ViewId, Family), paths: &[Path], outcomes: &[Stored]) {
+    pub(super) fn watch_announced(
+        &mut self,
+        (id, family): (ViewId, Family),
+        paths: &[Path],
+        outcomes: &[Stored],
+    ) {
         let (watches, judged, table) = self.watching(id, family);
         for (path, outcome) in paths.iter().zip(outcomes) {
             match outcome {
@@ -41,13 +55,21 @@ impl Writer {
     }
 
     /// Those of a peer have met a fate.
-    pub(super) fn watch_struck(&mut self, (id, family): (ViewId, Family), struck: &Struck, fate: Fate) {
+    pub(super) fn watch_struck(
+        &mut self,
+        (id, family): (ViewId, Family),
+        struck: &Struck,
+        fate: Fate,
+    ) {
         if !self.watches.are_on(id, family) || !fate.removes() && !self.watches.read_staleness() {
             return;
         }
         let (watches, judged, table) = self.watching(id, family);
         struck.for_each(family, |old| {
-            let new = (!fate.removes()).then(|| Path { is_stale: fate == Fate::MarkStale, ..*old });
+            let new = (!fate.removes()).then(|| Path {
+                is_stale: fate == Fate::MarkStale,
+                ..*old
+            });
             watches.note(judged, [Some(old), new.as_ref()]);
         });
         watches.settle(judged, table);

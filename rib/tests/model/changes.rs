@@ -13,26 +13,44 @@ type Copy = BTreeMap<PathKey, (Value, bool)>;
 
 fn versioned(world: &World, family: Family) -> Snapshot {
     let default = |_: &Catalog| Ok::<_, Infallible>(vec![VIEW.into()]);
-    world.rib.snapshots(Aspect::Routes, Wanted::Token(family), default).unwrap().first()
+    world
+        .rib
+        .snapshots(Aspect::Routes, Wanted::Token(family), default)
+        .unwrap()
+        .first()
 }
 
 fn dump(snapshot: &Snapshot, scope: &Scope, filter: &Filter) -> Copy {
     let rows = walk(snapshot, scope.clone(), filter.clone());
-    rows.into_iter().map(|(row, value)| (row.path.key(), (value, row.best.is_some()))).collect()
+    rows.into_iter()
+        .map(|(row, value)| (row.path.key(), (value, row.best.is_some())))
+        .collect()
 }
 
 /// Applies the changes between two snapshots, with pauses in which the table goes on changing.
-fn follow(world: &mut World, [mut old, mut new]: [Snapshot; 2], (scope, filter): (&Scope, &Filter), copy: &mut Copy) {
+fn follow(
+    world: &mut World,
+    [mut old, mut new]: [Snapshot; 2],
+    (scope, filter): (&Scope, &Filter),
+    copy: &mut Copy,
+) {
     let mut changes = Changes::new([&old, &new], scope.clone(), filter.clone()).unwrap();
     changes.tells_stale = true;
     loop {
         match changes.found().first() {
             Some(Change::Withdraw(row)) => {
-                assert_eq!(copy.remove(&row.path.key()).unwrap().0, Value::of(&old, &row.path))
+                assert_eq!(
+                    copy.remove(&row.path.key()).unwrap().0,
+                    Value::of(&old, &row.path)
+                )
             }
             Some(Change::Announce(row)) => {
                 let line = (Value::of(&new, &row.path), row.best.is_some());
-                assert_ne!(copy.insert(row.path.key(), line.clone()), Some(line), "it is no change");
+                assert_ne!(
+                    copy.insert(row.path.key(), line.clone()),
+                    Some(line),
+                    "it is no change"
+                );
             }
             None if changes.is_finished() => return,
             None => {
@@ -52,12 +70,18 @@ fn follow(world: &mut World, [mut old, mut new]: [Snapshot; 2], (scope, filter):
 fn queries(world: &mut World) -> [(Scope, Filter); 3] {
     let [first, second] = world.families;
     let some = match first.afi().filter(|_| !first.has_distinguishers()) {
-        Some(afi) => {
-            Scope { reach: Reach::Longest, prefixes: (0..40).map(|_| world.ip(afi)).collect(), ..Scope::all(first) }
-        }
+        Some(afi) => Scope {
+            reach: Reach::Longest,
+            prefixes: (0..40).map(|_| world.ip(afi)).collect(),
+            ..Scope::all(first)
+        },
         None => world.scope(first, Reach::Shorter),
     };
-    [(Scope::all(first), Filter::default()), (Scope::all(second), Filter::best()), (some, Filter::default())]
+    [
+        (Scope::all(first), Filter::default()),
+        (Scope::all(second), Filter::best()),
+        (some, Filter::default()),
+    ]
 }
 
 #[test]
@@ -74,7 +98,12 @@ fn a_follower_outlasts_flaps_far_beyond_the_history() {
                 world.churn(changes);
                 let present = versioned(&world, scope.family);
                 let expected = dump(&present, &scope, &filter);
-                follow(&mut world, [told, present.clone()], (&scope, &filter), &mut copy);
+                follow(
+                    &mut world,
+                    [told, present.clone()],
+                    (&scope, &filter),
+                    &mut copy,
+                );
                 assert!(copy == expected);
                 told = present;
             }
@@ -96,7 +125,12 @@ fn a_token_gives_the_changes_since_its_dump() {
             world.change(changes / 2, 50);
             let present = versioned(&world, scope.family);
             let expected = dump(&present, &scope, &filter);
-            follow(&mut world, [present.rewound(scope.family, token).unwrap(), present], (&scope, &filter), &mut copy);
+            follow(
+                &mut world,
+                [present.rewound(scope.family, token).unwrap(), present],
+                (&scope, &filter),
+                &mut copy,
+            );
             assert!(copy == expected);
         }
     }
@@ -113,9 +147,16 @@ fn churn_in_one_family_expires_only_its_own_tokens() {
     };
     world.announce(key(&world, "2001:db8::/32".into()));
     for number in 0..20_000 {
-        world.announce(key(&world, format!("10.{}.{}.0/24", number / 256, number % 256)));
+        world.announce(key(
+            &world,
+            format!("10.{}.{}.0/24", number / 256, number % 256),
+        ));
         world.stir();
     }
-    let outcomes = tokens.map(|token| versioned(&world, token.family).rewound(token.family, token).err());
+    let outcomes = tokens.map(|token| {
+        versioned(&world, token.family)
+            .rewound(token.family, token)
+            .err()
+    });
     assert_eq!(outcomes, [Some(Expired::TooOld), None]);
 }

@@ -7,7 +7,10 @@ use crate::world::*;
 /// Mostly one sequence that begins with AS 1.
 fn attributes(rng: &mut fastrand::Rng, origin: u32) -> Vec<u8> {
     let segment = |kind: u8, asns: &[u32]| {
-        [kind, asns.len() as u8].into_iter().chain(asns.iter().flat_map(|asn| asn.to_be_bytes())).collect::<Vec<u8>>()
+        [kind, asns.len() as u8]
+            .into_iter()
+            .chain(asns.iter().flat_map(|asn| asn.to_be_bytes()))
+            .collect::<Vec<u8>>()
     };
     let mut asns = vec![1 + u32::from(rng.u8(..50) == 0)];
     asns.resize(rng.usize(1..9), [7, 65_000, 4_200_000_001][rng.usize(..3)]);
@@ -16,13 +19,29 @@ fn attributes(rng: &mut fastrand::Rng, origin: u32) -> Vec<u8> {
     if rng.u8(..40) == 0 {
         path.extend(segment(rng.u8(1..=2), &[8, 9]));
     }
-    let aggregate: &[u8] = if rng.u8(..20) == 0 { &[0x40, 6, 0] } else { &[] };
-    [&[0x40, 1, 1, 0, 0x40, 2, path.len() as u8], &path[..], aggregate].concat()
+    let aggregate: &[u8] = if rng.u8(..20) == 0 {
+        &[0x40, 6, 0]
+    } else {
+        &[]
+    };
+    [
+        &[0x40, 1, 1, 0, 0x40, 2, path.len() as u8],
+        &path[..],
+        aggregate,
+    ]
+    .concat()
 }
 
 fn figures(statistics: &Statistics) -> [u64; 8] {
-    let Statistics { paths, aggregates, longest_as_path, total_hops, largest_as_path, total_as_path_bytes, .. } =
-        *statistics;
+    let Statistics {
+        paths,
+        aggregates,
+        longest_as_path,
+        total_hops,
+        largest_as_path,
+        total_as_path_bytes,
+        ..
+    } = *statistics;
     let highest = statistics.highest_public_asn.into();
     [
         statistics.prefixes(),
@@ -41,11 +60,21 @@ fn statistics_that_pause_while_the_table_changes_equal_those_of_each_set() {
     for seed in 0..4 {
         let mut world = World::new(seed, 8, 12);
         for &peer in &world.peers {
-            world.batch.peer(VIEW, peer, PeerEvent::Identify { asn: 1, router_id: [10, 0, 0, 1].into() });
+            world.batch.peer(
+                VIEW,
+                peer,
+                PeerEvent::Identify {
+                    asn: 1,
+                    router_id: [10, 0, 0, 1].into(),
+                },
+            );
         }
         for _ in 0..100_000 {
             // The other family has higher AS numbers, which must not count.
-            let key = PathKey { path_id: 0, ..world.key() };
+            let key = PathKey {
+                path_id: 0,
+                ..world.key()
+            };
             let origin = world.rng.u32(1..1000) * 100 + 1_000_000 * key.prefix.family() as u32;
             let wire = attributes(&mut world.rng, origin);
             world.announce_with(key, &wire);

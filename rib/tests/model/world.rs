@@ -43,11 +43,18 @@ struct Block(Vec<u8>, Arc<AtomicUsize>, Arc<AtomicUsize>);
 
 impl Spill for TestSpill {
     fn put(&self, bytes: &[u8]) -> io::Result<Box<dyn Spilled>> {
-        if self.most.is_some_and(|most| self.held.load(Relaxed) + bytes.len() > most) {
+        if self
+            .most
+            .is_some_and(|most| self.held.load(Relaxed) + bytes.len() > most)
+        {
             return Err(io::ErrorKind::StorageFull.into());
         }
         self.held.fetch_add(bytes.len(), Relaxed);
-        Ok(Box::new(Block(bytes.into(), self.held.clone(), self.reads.clone())))
+        Ok(Box::new(Block(
+            bytes.into(),
+            self.held.clone(),
+            self.reads.clone(),
+        )))
     }
 }
 
@@ -80,25 +87,50 @@ pub struct World {
 }
 
 /// Peers, address bits, and changes in a round.
-const SHAPES: [(u32, u32, usize); 6] =
-    [(1, 24, 9000), (4, 12, 9000), (150, 3, 4000), (2, 2, 40), (70, 9, 3000), (3000, 1, 3000)];
+const SHAPES: [(u32, u32, usize); 6] = [
+    (1, 24, 9000),
+    (4, 12, 9000),
+    (150, 3, 4000),
+    (2, 2, 40),
+    (70, 9, 3000),
+    (3000, 1, 3000),
+];
 
 /// Each shape in unicast, and the smaller ones in the other families too.
 pub fn worlds() -> impl Iterator<Item = (World, usize)> {
     use Family::*;
-    let others = [(1, [Evpn, Ipv6Vpn]), (2, [Ipv4Vpn, Evpn]), (3, [Ipv6Labeled, Ipv4]), (4, [Ipv4Labeled, Ipv4Vpn])];
-    let all = (0..SHAPES.len()).map(|shape| (shape, Family::UNICAST)).chain(others);
+    let others = [
+        (1, [Evpn, Ipv6Vpn]),
+        (2, [Ipv4Vpn, Evpn]),
+        (3, [Ipv6Labeled, Ipv4]),
+        (4, [Ipv4Labeled, Ipv4Vpn]),
+    ];
+    let all = (0..SHAPES.len())
+        .map(|shape| (shape, Family::UNICAST))
+        .chain(others);
     all.map(|(shape, families)| {
         let (peers, spread, changes) = SHAPES[shape];
-        (World { families, ..World::new(shape as u64, peers, spread) }, changes)
+        (
+            World {
+                families,
+                ..World::new(shape as u64, peers, spread)
+            },
+            changes,
+        )
     })
 }
 
 impl World {
     pub fn new(seed: u64, peers: u32, spread: u32) -> World {
         let rib = Rib::default();
-        let add = |n| rib.add_peer(VIEW, IpAddr::V4(Ipv4Addr::from_bits(n)), Admission::New).unwrap();
-        let (peers, rng) = ((1..=peers).map(add).collect(), fastrand::Rng::with_seed(seed));
+        let add = |n| {
+            rib.add_peer(VIEW, IpAddr::V4(Ipv4Addr::from_bits(n)), Admission::New)
+                .unwrap()
+        };
+        let (peers, rng) = (
+            (1..=peers).map(add).collect(),
+            fastrand::Rng::with_seed(seed),
+        );
         World {
             rng,
             rib,
@@ -114,7 +146,11 @@ impl World {
 
     /// So small that readers soon live on the spill.
     pub fn with_small_budgets(self) -> World {
-        self.rib.set_limits(Limits { history_bytes: 60_000, reader_bytes: 100_000, ..Limits::default() });
+        self.rib.set_limits(Limits {
+            history_bytes: 60_000,
+            reader_bytes: 100_000,
+            ..Limits::default()
+        });
         self
     }
 
@@ -137,7 +173,11 @@ impl World {
     }
 
     pub fn ip(&mut self, afi: Afi) -> Prefix {
-        let length = if self.rng.u8(..20) == 0 { afi.bits() } else { self.rng.u8(..=self.spread as u8 + 2) };
+        let length = if self.rng.u8(..20) == 0 {
+            afi.bits()
+        } else {
+            self.rng.u8(..=self.spread as u8 + 2)
+        };
         Prefix::new(afi, self.rng.u128(..) << (128 - self.spread), length).unwrap()
     }
 
@@ -146,24 +186,48 @@ impl World {
     }
 
     pub fn mac(&mut self) -> Mac {
-        Mac([2, 0, 0, 0, self.rng.u8(..2), self.rng.u8(..self.spread as u8 * 4)])
+        Mac([
+            2,
+            0,
+            0,
+            0,
+            self.rng.u8(..2),
+            self.rng.u8(..self.spread as u8 * 4),
+        ])
     }
 
     fn evpn_route(&mut self) -> EvpnRoute {
-        let (afi, tag) = (Afi::ALL[self.rng.usize(..2)], [0, 0, 0, u32::MAX][self.rng.usize(..4)]);
+        let (afi, tag) = (
+            Afi::ALL[self.rng.usize(..2)],
+            [0, 0, 0, u32::MAX][self.rng.usize(..4)],
+        );
         let (prefix, esi) = (self.ip(afi), Esi([self.rng.u8(..2) * 255; 10]));
         match self.rng.u8(..10) {
             0 => EvpnRoute::AutoDiscovery { esi, tag },
-            1 => EvpnRoute::Multicast { tag, router: prefix.address() },
-            2 => EvpnRoute::Segment { esi, router: prefix.address() },
+            1 => EvpnRoute::Multicast {
+                tag,
+                router: prefix.address(),
+            },
+            2 => EvpnRoute::Segment {
+                esi,
+                router: prefix.address(),
+            },
             3..=5 => EvpnRoute::IpPrefix { tag, prefix },
-            _ => EvpnRoute::MacIp { tag, mac: self.mac(), ip: self.rng.bool().then(|| prefix.address()) },
+            _ => EvpnRoute::MacIp {
+                tag,
+                mac: self.mac(),
+                ip: self.rng.bool().then(|| prefix.address()),
+            },
         }
     }
 
     pub fn prefix(&mut self) -> Destination {
         let family = self.families[usize::from(self.rng.u8(..4) == 0)];
-        let distinguisher = if family.has_distinguishers() { self.distinguisher() } else { Distinguisher::NONE };
+        let distinguisher = if family.has_distinguishers() {
+            self.distinguisher()
+        } else {
+            Distinguisher::NONE
+        };
         match family.afi() {
             Some(afi) => Destination::new(family, distinguisher, self.ip(afi)),
             None => Destination::of_evpn(distinguisher, self.evpn_route()),
@@ -175,12 +239,24 @@ impl World {
         if prefix.family().is_unicast() {
             return Label::NONE;
         }
-        Label::from_bytes([0, prefix.ip().length(), if self.rng.u8(..4) == 0 { self.rng.u8(..3) } else { 0 }])
+        Label::from_bytes([
+            0,
+            prefix.ip().length(),
+            if self.rng.u8(..4) == 0 {
+                self.rng.u8(..3)
+            } else {
+                0
+            },
+        ])
     }
 
     pub fn key(&mut self) -> PathKey {
         let path_id = [0, 0, 0, 0, 0, 0, 1, u32::MAX][self.rng.usize(..8)];
-        PathKey { prefix: self.prefix(), peer: self.peer(), path_id }
+        PathKey {
+            prefix: self.prefix(),
+            peer: self.peer(),
+            path_id,
+        }
     }
 
     fn peer(&mut self) -> PeerId {
@@ -189,10 +265,22 @@ impl World {
 
     pub fn announce_with(&mut self, key: PathKey, wire: &[u8]) {
         let (set, label) = (self.batch.add_set(wire).unwrap(), self.label(key.prefix));
-        self.batch.announce_labeled(VIEW, key, (set, label), self.clock);
-        let same = self.model.get(&key).filter(|old| *old.wire == *wire && old.label == label);
+        self.batch
+            .announce_labeled(VIEW, key, (set, label), self.clock);
+        let same = self
+            .model
+            .get(&key)
+            .filter(|old| *old.wire == *wire && old.label == label);
         let updated = same.map_or(self.clock, |old| old.updated);
-        self.model.insert(key, Value { wire: wire.into(), label, updated, is_stale: false });
+        self.model.insert(
+            key,
+            Value {
+                wire: wire.into(),
+                label,
+                updated,
+                is_stale: false,
+            },
+        );
     }
 
     pub fn announce(&mut self, key: PathKey) {
@@ -202,7 +290,11 @@ impl World {
             return self.announce_with(key, &wire);
         }
         // An unknown attribute, of a size that now and then needs a page, and a block, of its own.
-        let size = if self.rng.u16(..500) == 0 { 20_000 } else { self.rng.u16(1..40) * 5 };
+        let size = if self.rng.u16(..500) == 0 {
+            20_000
+        } else {
+            self.rng.u16(1..40) * 5
+        };
         let mut wire = [[0xd0, 200], size.to_be_bytes()].concat();
         wire.resize(4 + usize::from(size), self.rng.u8(..30));
         self.announce_with(key, &wire);
@@ -252,7 +344,11 @@ impl World {
             .map(|(key, value)| (*key, value.wire.clone()))
             .collect();
         let (first, last) = (self.rng.usize(..3), self.rng.usize(..4));
-        self.strike(peer, family, [Fate::DropAll, Fate::MarkStale, Fate::MarkStale][first]);
+        self.strike(
+            peer,
+            family,
+            [Fate::DropAll, Fate::MarkStale, Fate::MarkStale][first],
+        );
         self.stir();
         self.clock += 1;
         for (key, wire) in own {
@@ -285,13 +381,24 @@ pub fn walk(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Vec<(Row, Valu
     let (mut cursor, mut rows) = (Cursor::new(&snapshot, scope, filter), Vec::new());
     while !cursor.is_finished() {
         cursor.step(&mut snapshot).unwrap();
-        rows.extend(cursor.rows().iter().map(|row| (*row, Value::of(&snapshot, &row.path))));
+        rows.extend(
+            cursor
+                .rows()
+                .iter()
+                .map(|row| (*row, Value::of(&snapshot, &row.path))),
+        );
     }
     rows
 }
 
 /// A row without the handle of its set, which differs between two readings.
 pub fn summary((row, value): &(Row, Value)) -> impl PartialEq + std::fmt::Debug + use<> {
-    let standing = (row.best, row.best_of_neighbor, row.path_count, row.opens, row.closes);
+    let standing = (
+        row.best,
+        row.best_of_neighbor,
+        row.path_count,
+        row.opens,
+        row.closes,
+    );
     (row.path.key(), value.clone(), row.prefix_version, standing)
 }

@@ -19,9 +19,15 @@ use crate::settings::{Limits, TableOptions};
 const TROUBLE: u8 = 2;
 
 fn load(path: &Path, options: &DiffOptions, request: &Request) -> Result<Snapshot> {
-    let table = TableOptions { mrt: vec![path.into()], local_as: options.local_as, ..TableOptions::default() };
+    let table = TableOptions {
+        mrt: vec![path.into()],
+        local_as: options.local_as,
+        ..TableOptions::default()
+    };
     let daemon = source::with_roas(options.roas.as_deref(), options.rpki_keep_expired)?;
-    Ok(source::load_table(&table, daemon)?.snapshots(request)?.first())
+    Ok(source::load_table(&table, daemon)?
+        .snapshots(request)?
+        .first())
 }
 
 /// Whether there is any difference that it would list.
@@ -32,7 +38,10 @@ fn differs(request: &Request, Sides(sides): Sides) -> Result<bool> {
 }
 
 fn compare(options: &DiffOptions) -> Result<bool> {
-    ensure!([&options.here, &options.there] != [Path::new("-"); 2], "standard input can be read only once");
+    ensure!(
+        [&options.here, &options.there] != [Path::new("-"); 2],
+        "standard input can be read only once"
+    );
     let mut params = options.list.0.with_files_or_input()?;
     if !params.has(FORMAT) && !params.has(COUNT) {
         params = params.with(FORMAT, "text");
@@ -41,7 +50,10 @@ fn compare(options: &DiffOptions) -> Result<bool> {
     let mut request = Request::new(families, Subject::Routes(None, Style::Plain));
     params.apply_as_diff(&mut request, &Limits::default())?;
     let mut out = output::open(&params)?;
-    let sides = Sides([load(&options.here, options, &request)?, load(&options.there, options, &request)?]);
+    let sides = Sides([
+        load(&options.here, options, &request)?,
+        load(&options.there, options, &request)?,
+    ]);
     let rib::Status { state, reason, .. } = sides.status(&request);
     let differs = differs(&request, sides.clone())?;
     match source::write_reply(Diff::new(&request, sides.0)?.into_reply(), &mut out) {
@@ -50,7 +62,10 @@ fn compare(options: &DiffOptions) -> Result<bool> {
     }
     // A check must not pass on a part of a table.
     if state != Completeness::Synced {
-        bail!("a table is {}, so there may be other differences: {reason}", state.name());
+        bail!(
+            "a table is {}, so there may be other differences: {reason}",
+            state.name()
+        );
     }
     Ok(differs)
 }

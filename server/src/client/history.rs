@@ -32,10 +32,17 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
             params = params.with(MATCH, "shorter");
         }
     }
-    if ![FORMAT, FIELDS, COUNT, GROUP_BY].into_iter().any(|param| params.has(param)) {
+    if ![FORMAT, FIELDS, COUNT, GROUP_BY]
+        .into_iter()
+        .any(|param| params.has(param))
+    {
         params = params.with(FORMAT, "text");
     }
     let params = params.with_files_or_input()?;
     let mut out = output::open(&params)?;
-    output::exit_status(Source::open(&options.source)?.ask_history(options.family.unwrap_or(usual), &params, &mut out))
+    output::exit_status(Source::open(&options.source)?.ask_history(
+        options.family.unwrap_or(usual),
+        &params,
+        &mut out,
+    ))
 }

@@ -15,7 +15,8 @@ const CUT_SHORT: u8 = 3;
 /// Unlike `Stdout`, a file does not search every chunk for its last line.
 pub fn open(params: &Params<'_>) -> Result<File> {
     for (format, name) in [("mrt", "MRT"), ("parquet", "Parquet")] {
-        if params.pairs().any(|pair| pair == ("format", format)) && std::io::stdout().is_terminal() {
+        if params.pairs().any(|pair| pair == ("format", format)) && std::io::stdout().is_terminal()
+        {
             bail!("{name} is binary; send it to a file or a pipe");
         }
     }
@@ -26,7 +27,9 @@ pub fn open(params: &Params<'_>) -> Result<File> {
 pub fn exit_status(result: Result<(), AskError>) -> Result<ExitCode> {
     let (message, code) = match result {
         Ok(()) => return Ok(ExitCode::SUCCESS),
-        Err(AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+        Err(AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {
+            return Ok(ExitCode::SUCCESS);
+        }
         Err(AskError::Refused(message)) => (message, ExitCode::FAILURE),
         Err(error @ AskError::Cut(_)) => (format!("ribstream: {error}"), ExitCode::from(CUT_SHORT)),
         Err(error) => return Err(error.into()),

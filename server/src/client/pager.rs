@@ -17,18 +17,29 @@ pub struct Pager {
 impl Pager {
     /// `length` is what `terminal length` set, if anything.
     pub fn new(length: Option<usize>) -> Pager {
-        let size = termios::tcgetwinsize(io::stdout()).ok().filter(|_| io::stdin().is_terminal());
-        let page =
-            size.map(|size| (length.unwrap_or(size.ws_row.into()), size.ws_col.into())).filter(|&(rows, _)| rows > 0);
-        let page = page.map(|(rows, columns)| ((rows - 1).max(1), if columns == 0 { 80 } else { columns }));
-        Pager { page, rows_left: page.map_or(0, |(rows, _)| rows), column: 0 }
+        let size = termios::tcgetwinsize(io::stdout())
+            .ok()
+            .filter(|_| io::stdin().is_terminal());
+        let page = size
+            .map(|size| (length.unwrap_or(size.ws_row.into()), size.ws_col.into()))
+            .filter(|&(rows, _)| rows > 0);
+        let page = page
+            .map(|(rows, columns)| ((rows - 1).max(1), if columns == 0 { 80 } else { columns }));
+        Pager {
+            page,
+            rows_left: page.map_or(0, |(rows, _)| rows),
+            column: 0,
+        }
     }
 
     /// Shows more output. Returns `false` if the user wants no more.
     pub fn show(&mut self, mut bytes: &[u8]) -> io::Result<bool> {
         let mut out = io::stdout().lock();
         let Some((rows, columns)) = self.page else {
-            return out.write_all(bytes).and_then(|()| out.flush()).map(|()| true);
+            return out
+                .write_all(bytes)
+                .and_then(|()| out.flush())
+                .map(|()| true);
         };
         while !bytes.is_empty() {
             if self.rows_left == 0 {

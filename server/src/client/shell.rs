@@ -13,8 +13,8 @@ use rib::Time;
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::{
-    Cmd, CompletionType, ConditionalEventHandler, Config, Editor, Event, EventContext, EventHandler, KeyEvent,
-    RepeatCount,
+    Cmd, CompletionType, ConditionalEventHandler, Config, Editor, Event, EventContext,
+    EventHandler, KeyEvent, RepeatCount,
 };
 
 use super::pager::Pager;
@@ -29,13 +29,21 @@ struct Grammar;
 impl Completer for Grammar {
     type Candidate = Pair;
 
-    fn complete(&self, line: &str, cursor: usize, _: &rustyline::Context<'_>) -> rustyline::Result<(usize, Vec<Pair>)> {
+    fn complete(
+        &self,
+        line: &str,
+        cursor: usize,
+        _: &rustyline::Context<'_>,
+    ) -> rustyline::Result<(usize, Vec<Pair>)> {
         let (start, keywords) = command::complete(&line[..cursor]);
         Ok((
             start,
             keywords
                 .into_iter()
-                .map(|keyword| Pair { display: keyword.into(), replacement: format!("{keyword} ") })
+                .map(|keyword| Pair {
+                    display: keyword.into(),
+                    replacement: format!("{keyword} "),
+                })
                 .collect(),
         ))
     }
@@ -53,7 +61,13 @@ impl rustyline::Helper for Grammar {}
 struct HelpKey(Arc<Mutex<Option<usize>>>);
 
 impl ConditionalEventHandler for HelpKey {
-    fn handle(&self, _: &Event, _: RepeatCount, _: bool, context: &EventContext<'_>) -> Option<Cmd> {
+    fn handle(
+        &self,
+        _: &Event,
+        _: RepeatCount,
+        _: bool,
+        context: &EventContext<'_>,
+    ) -> Option<Cmd> {
         let asks = !command::is_literal_question_mark(&context.line()[..context.pos()]);
         *self.0.lock() = asks.then_some(context.pos());
         asks.then_some(Cmd::AcceptLine)
@@ -64,7 +78,9 @@ impl ConditionalEventHandler for HelpKey {
 fn read_time(text: &str) -> Result<Option<Time>, String> {
     match text.trim() {
         "now" => Ok(None),
-        text => parse_time(text, exactly_now()).map(Some).ok_or_else(|| format!("% at takes {A_TIME}")),
+        text => parse_time(text, exactly_now())
+            .map(Some)
+            .ok_or_else(|| format!("% at takes {A_TIME}")),
     }
 }
 
@@ -72,24 +88,37 @@ pub fn run(options: ShellOptions) -> Result<()> {
     let mut time = read_time(options.at.as_deref().unwrap_or("now")).map_err(anyhow::Error::msg)?;
     let source = Arc::new(Source::open(&options.source)?);
     source.ask("show version", &mut io::stdout())?;
-    writeln!(io::stdout(), "Type ? for help, Tab to complete, at TIME for the past, and exit to leave.")?;
+    writeln!(
+        io::stdout(),
+        "Type ? for help, Tab to complete, at TIME for the past, and exit to leave."
+    )?;
 
     // rustyline's own handler would take SIGINT only while it reads a line.
     let interrupted = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register(signal_hook::consts::SIGINT, interrupted.clone())?;
-    let mut editor =
-        Editor::with_config(Config::builder().completion_type(CompletionType::List).max_history_size(1000)?.build())?;
+    let mut editor = Editor::with_config(
+        Config::builder()
+            .completion_type(CompletionType::List)
+            .max_history_size(1000)?
+            .build(),
+    )?;
     let help_key = HelpKey::default();
     editor.set_helper(Some(Grammar));
-    editor.bind_sequence(KeyEvent::from('?'), EventHandler::Conditional(Box::new(help_key.clone())));
+    editor.bind_sequence(
+        KeyEvent::from('?'),
+        EventHandler::Conditional(Box::new(help_key.clone())),
+    );
     // The shell works without a history file.
-    let history = std::env::var_os("HOME").map(|home| PathBuf::from(home).join(".ribstream_history"));
+    let history =
+        std::env::var_os("HOME").map(|home| PathBuf::from(home).join(".ribstream_history"));
     let _ = history.as_ref().map(|path| editor.load_history(path));
 
     let (mut page_length, mut typed) = (None, (String::new(), String::new()));
     loop {
         let (before, after) = std::mem::take(&mut typed);
-        let prompt = time.map_or("ribstream# ".into(), |time| format!("ribstream at {time}# "));
+        let prompt = time.map_or("ribstream# ".into(), |time| {
+            format!("ribstream at {time}# ")
+        });
         let mut line = match editor.readline_with_initial(&prompt, (&before, &after)) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => continue,
@@ -120,12 +149,24 @@ pub fn run(options: ShellOptions) -> Result<()> {
             Ok(Command::Print(text)) if text.is_empty() || line.ends_with('?') => {
                 io::stdout().write_all(text.as_bytes())?
             }
-            Err(failure) if !matches!(*source, Source::Vty(_)) => writeln!(io::stdout(), "{}", failure.message)?,
+            Err(failure) if !matches!(*source, Source::Vty(_)) => {
+                writeln!(io::stdout(), "{}", failure.message)?
+            }
             command => {
-                let time =
-                    time.filter(|_| !matches!(command, Ok(Command::Version | Command::Memory(_) | Command::Print(_))));
-                let params = time.map_or_else(Params::default, |time| Params::default().with(AT, time));
-                show(source.clone(), (line, params), Pager::new(page_length), &interrupted)?
+                let time = time.filter(|_| {
+                    !matches!(
+                        command,
+                        Ok(Command::Version | Command::Memory(_) | Command::Print(_))
+                    )
+                });
+                let params =
+                    time.map_or_else(Params::default, |time| Params::default().with(AT, time));
+                show(
+                    source.clone(),
+                    (line, params),
+                    Pager::new(page_length),
+                    &interrupted,
+                )?
             }
         }
     }
@@ -138,7 +179,10 @@ impl Write for Relay {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // Little enough that a slow terminal still reacts to Ctrl-C.
         let bytes = &bytes[..bytes.len().min(16 << 10)];
-        self.0.send(bytes.to_vec()).map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+        self.0
+            .send(bytes.to_vec())
+            .map(|()| bytes.len())
+            .map_err(|_| io::ErrorKind::BrokenPipe.into())
     }
 
     fn flush(&mut self) -> io::Result<()> {

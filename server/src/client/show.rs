@@ -18,17 +18,32 @@ pub fn run(options: ShowOptions) -> Result<ExitCode> {
         "give a command, as in `ribstream show bgp summary`; '?' lists them"
     );
     let mut out = output::open(params)?;
-    let is_about_evpn = params.pairs().any(|(name, _)| [MAC.name, VNI.name, ROUTE_TYPE.name].contains(&name));
-    let usual = if is_about_evpn { "bgp l2vpn evpn" } else { "bgp all" };
-    let words = if options.words.is_empty() { usual.into() } else { options.words.join(" ") };
+    let is_about_evpn = params
+        .pairs()
+        .any(|(name, _)| [MAC.name, VNI.name, ROUTE_TYPE.name].contains(&name));
+    let usual = if is_about_evpn {
+        "bgp l2vpn evpn"
+    } else {
+        "bgp all"
+    };
+    let words = if options.words.is_empty() {
+        usual.into()
+    } else {
+        options.words.join(" ")
+    };
     // People paste whole commands.
-    let line =
-        if matches!(words.split_whitespace().next(), Some("show" | "sh")) { words } else { format!("show {words}") };
+    let line = if matches!(words.split_whitespace().next(), Some("show" | "sh")) {
+        words
+    } else {
+        format!("show {words}")
+    };
     // Mistakes and help need no table, which may take long to load.
     let result = match command::parse(&line) {
         // A daemon may pass on to its router what it does not know itself.
         Err(failure) if options.source.vty_dir.is_none() => Err(AskError::Refused(failure.message)),
-        Ok(Command::Print(text)) if line.ends_with('?') => out.write_all(text.as_bytes()).map_err(Into::into),
+        Ok(Command::Print(text)) if line.ends_with('?') => {
+            out.write_all(text.as_bytes()).map_err(Into::into)
+        }
         _ => Source::open(&options.source)?.ask_with(&line, params, &mut out),
     };
     output::exit_status(result)

@@ -25,7 +25,9 @@ pub enum AskError {
     /// The command was answered with this message.
     #[error("{0}")]
     Refused(String),
-    #[error("cannot reach the daemon at {0}: {1}. Start it with `ribstream serve`, or read a file with --mrt")]
+    #[error(
+        "cannot reach the daemon at {0}: {1}. Start it with `ribstream serve`, or read a file with --mrt"
+    )]
     Unreachable(String, String),
     #[error("the reply is cut short: {0}")]
     Cut(String),
@@ -60,12 +62,21 @@ impl Source {
             daemon.past.get_or_init(|| past);
             return Ok(Source::Archive(daemon));
         }
-        anyhow::ensure!(options.place.archive_name.is_none(), "--archive-name needs --archive");
+        anyhow::ensure!(
+            options.place.archive_name.is_none(),
+            "--archive-name needs --archive"
+        );
         Ok(match &options.vty_dir {
             Some(directory) => Source::Vty(directory.clone()),
             None => {
-                let token = http::read_tokens(options.token_file.as_deref())?.into_iter().next();
-                Source::Http(Box::new(Remote::new(options.http.clone(), options.ca_file.as_deref(), token)?))
+                let token = http::read_tokens(options.token_file.as_deref())?
+                    .into_iter()
+                    .next();
+                Source::Http(Box::new(Remote::new(
+                    options.http.clone(),
+                    options.ca_file.as_deref(),
+                    token,
+                )?))
             }
         })
     }
@@ -76,16 +87,21 @@ impl Source {
     }
 
     /// The same, with filters and a format.
-    pub fn ask_with(&self, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+    pub fn ask_with(
+        &self,
+        line: &str,
+        params: &Params<'_>,
+        out: &mut dyn Write,
+    ) -> Result<(), AskError> {
         match self {
             Source::Archive(daemon) if matches!(command::parse(line), Ok(Command::Ask(_))) => {
                 ask_local(daemon, line, &with_last_time(daemon, params)?, out)
             }
             Source::Local(daemon) | Source::Archive(daemon) => ask_local(daemon, line, params, out),
             Source::Http(remote) => remote.ask("/show", &params.with(COMMAND, line), None, out),
-            Source::Vty(_) if params.size() > 0 => {
-                Err(AskError::Refused("the vty socket takes no filter, format or time; leave out --vty-dir".into()))
-            }
+            Source::Vty(_) if params.size() > 0 => Err(AskError::Refused(
+                "the vty socket takes no filter, format or time; leave out --vty-dir".into(),
+            )),
             Source::Vty(directory) => ask_vty(&directory.join(socket_name(line)), line, out),
         }
     }
@@ -102,35 +118,68 @@ impl Source {
             Source::Local(daemon) => (daemon, params.clone()),
             Source::Archive(daemon) => (daemon, with_last_time(daemon, params)?),
             Source::Http(remote) => {
-                return remote.ask(&format!("/bgp/{}/lookup", family.keyword()), params, Some(body), out);
+                return remote.ask(
+                    &format!("/bgp/{}/lookup", family.keyword()),
+                    params,
+                    Some(body),
+                    out,
+                );
             }
-            Source::Vty(_) => return Err(refused("the vty socket has no bulk lookups; leave out --vty-dir")),
+            Source::Vty(_) => {
+                return Err(refused(
+                    "the vty socket has no bulk lookups; leave out --vty-dir",
+                ));
+            }
         };
-        let lookup = BulkLookup::new(&params, family, &daemon.settings().limits).map_err(refused)?;
+        let lookup =
+            BulkLookup::new(&params, family, &daemon.settings().limits).map_err(refused)?;
         let lookups = lookup.read(body, usize::MAX).map_err(refused)?;
-        pass_on(lookup.prepared(&lookup.snapshot(daemon).map_err(refused)?, lookups), out)
+        pass_on(
+            lookup.prepared(&lookup.snapshot(daemon).map_err(refused)?, lookups),
+            out,
+        )
     }
 
     /// Passes on the changes that some parameters ask for.
-    pub fn ask_history(&self, families: Families, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+    pub fn ask_history(
+        &self,
+        families: Families,
+        params: &Params<'_>,
+        out: &mut dyn Write,
+    ) -> Result<(), AskError> {
         match self {
             Source::Local(daemon) | Source::Archive(daemon) => {
-                let question = params.history(families, &daemon.settings().limits).map_err(refused)?;
-                pass_on(History::find(daemon, question).map_err(refused)?.prepared(), out)
+                let question = params
+                    .history(families, &daemon.settings().limits)
+                    .map_err(refused)?;
+                pass_on(
+                    History::find(daemon, question).map_err(refused)?.prepared(),
+                    out,
+                )
             }
             Source::Http(remote) => {
-                let name = if let Families::Bare(family) = families { family.keyword() } else { "all" };
+                let name = if let Families::Bare(family) = families {
+                    family.keyword()
+                } else {
+                    "all"
+                };
                 remote.ask(&format!("/bgp/{name}/history"), params, None, out)
             }
-            Source::Vty(_) => Err(refused("the vty socket has no history; leave out --vty-dir")),
+            Source::Vty(_) => Err(refused(
+                "the vty socket has no history; leave out --vty-dir",
+            )),
         }
     }
 }
 
 /// A daemon that listens nowhere, and has the ROAs of a file if one is given.
 pub fn with_roas(roas: Option<&Path>, rpki_keep_expired: bool) -> anyhow::Result<Box<Daemon>> {
-    let daemon = Box::new(Daemon::new(Settings { rpki_keep_expired, ..Settings::default() }));
-    roas.map(|path| rpki::start(&daemon, &RpkiSource::File(path.into()))).transpose()?;
+    let daemon = Box::new(Daemon::new(Settings {
+        rpki_keep_expired,
+        ..Settings::default()
+    }));
+    roas.map(|path| rpki::start(&daemon, &RpkiSource::File(path.into())))
+        .transpose()?;
     Ok(daemon)
 }
 
@@ -147,7 +196,9 @@ pub fn refused(cause: impl ToString) -> AskError {
 
 /// An archive has no present, so a question about BGP that names no time gets its last.
 fn with_last_time<'a>(daemon: &Daemon, params: &Params<'a>) -> Result<Params<'a>, AskError> {
-    let Some(past) = daemon.past.get().filter(|_| !params.has(AT)) else { return Ok(params.clone()) };
+    let Some(past) = daemon.past.get().filter(|_| !params.has(AT)) else {
+        return Ok(params.clone());
+    };
     let time = past.archive.last_time().map_err(refused)?;
     tracing::info!("this is the last table of the archive, of {time}");
     Ok(params.with(AT, time))
@@ -173,12 +224,28 @@ pub fn tell_doubts(state: &str, reason: &str, codes: &str) {
     }
 }
 
-fn ask_local(daemon: &Daemon, line: &str, params: &Params<'_>, out: &mut dyn Write) -> Result<(), AskError> {
+fn ask_local(
+    daemon: &Daemon,
+    line: &str,
+    params: &Params<'_>,
+    out: &mut dyn Write,
+) -> Result<(), AskError> {
     let prepared = command::execute(daemon, &daemon.settings().limits, line, Some(params));
-    pass_on(prepared.map_err(|failure| AskError::Refused(failure.message))?, out)
+    pass_on(
+        prepared.map_err(|failure| AskError::Refused(failure.message))?,
+        out,
+    )
 }
 
-fn pass_on(Prepared { reply, status, tells_status, .. }: Prepared, out: &mut dyn Write) -> Result<(), AskError> {
+fn pass_on(
+    Prepared {
+        reply,
+        status,
+        tells_status,
+        ..
+    }: Prepared,
+    out: &mut dyn Write,
+) -> Result<(), AskError> {
     if let Some(Status { state, reason, .. }) = status.filter(|_| !tells_status) {
         tell_doubts(state.name(), &reason.text, &reason.caveats.to_string());
     }
@@ -205,9 +272,12 @@ pub fn write_reply(mut reply: Box<dyn Reply>, out: &mut dyn Write) -> Result<(),
 fn ask_vty(path: &Path, line: &str, out: &mut dyn Write) -> Result<(), AskError> {
     let send = || {
         let mut stream = UnixStream::connect(path)?;
-        stream.write_all(format!("{line}\0").as_bytes()).map(|()| stream)
+        stream
+            .write_all(format!("{line}\0").as_bytes())
+            .map(|()| stream)
     };
-    let stream = send().map_err(|error| AskError::Unreachable(path.display().to_string(), error.to_string()))?;
+    let stream = send()
+        .map_err(|error| AskError::Unreachable(path.display().to_string(), error.to_string()))?;
     let mut stream = BufReader::with_capacity(CHUNK_CAPACITY, stream);
     // The last piece is held until the status tells whether it is output or a message.
     let (mut piece, mut has_output) = (Vec::new(), false);
@@ -215,7 +285,13 @@ fn ask_vty(path: &Path, line: &str, out: &mut dyn Write) -> Result<(), AskError>
         out.write_all(&piece)?;
         has_output |= !piece.is_empty();
         piece.clear();
-        if stream.by_ref().take(CHUNK_CAPACITY as u64).read_until(0, &mut piece).map_err(cut)? == 0 {
+        if stream
+            .by_ref()
+            .take(CHUNK_CAPACITY as u64)
+            .read_until(0, &mut piece)
+            .map_err(cut)?
+            == 0
+        {
             return Err(cut("the daemon closed the connection"));
         }
     }
@@ -227,9 +303,10 @@ fn ask_vty(path: &Path, line: &str, out: &mut dyn Write) -> Result<(), AskError>
     }
     let text = String::from_utf8_lossy(&piece);
     match text.trim_end().rsplit_once(Failure::CUT) {
-        Some((output, cause)) => {
-            out.write_all(output.as_bytes()).map_err(Into::into).and(Err(cut(cause.trim_start_matches(": "))))
-        }
+        Some((output, cause)) => out
+            .write_all(output.as_bytes())
+            .map_err(Into::into)
+            .and(Err(cut(cause.trim_start_matches(": ")))),
         None if has_output => Err(cut("the daemon gave up")),
         None => Err(AskError::Refused(text.trim_end().into())),
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use tokio_rustls::rustls::client::danger::{
+    HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
+};
 use tokio_rustls::rustls::client::{WebPkiServerVerifier, verify_server_name};
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName, UnixTime};
@@ -28,7 +30,9 @@ struct Verifier {
 
 /// That is checked after its dates.
 fn is_authority_as_server(error: &Error) -> bool {
-    let Error::InvalidCertificate(CertificateError::Other(other)) = error else { return false };
+    let Error::InvalidCertificate(CertificateError::Other(other)) = error else {
+        return false;
+    };
     other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity)
 }
 
@@ -43,9 +47,12 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         match self.usual.verify_server_cert(own, chain, name, ocsp, now) {
             Err(error) if is_authority_as_server(&error) && self.trusted.contains(own) => {
-                verify_server_name(&ParsedCertificate::try_from(own)?, name).map(|()| ServerCertVerified::assertion())
+                verify_server_name(&ParsedCertificate::try_from(own)?, name)
+                    .map(|()| ServerCertVerified::assertion())
             }
-            Err(error) if is_authority_as_server(&error) => Err(CertificateError::UnknownIssuer.into()),
+            Err(error) if is_authority_as_server(&error) => {
+                Err(CertificateError::UnknownIssuer.into())
+            }
             verdict => verdict,
         }
     }
@@ -75,14 +82,33 @@ impl ServerCertVerifier for Verifier {
 
 /// One that trusts the certificates in a file, or else those of the system.
 pub fn connector(ca_file: Option<&Path>) -> Result<TlsConnector> {
-    let trusted = ca_file.map_or_else(|| Ok(rustls_native_certs::load_native_certs().certs), read_certificates)?;
-    let (mut roots, provider) = (RootCertStore::empty(), Arc::new(aws_lc_rs::default_provider()));
+    let trusted = ca_file.map_or_else(
+        || Ok(rustls_native_certs::load_native_certs().certs),
+        read_certificates,
+    )?;
+    let (mut roots, provider) = (
+        RootCertStore::empty(),
+        Arc::new(aws_lc_rs::default_provider()),
+    );
     roots.add_parsable_certificates(trusted.iter().cloned());
-    ensure!(!roots.is_empty(), "no certificate is trusted; give --ca-file a PEM file that has one");
+    ensure!(
+        !roots.is_empty(),
+        "no certificate is trusted; give --ca-file a PEM file that has one"
+    );
     let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build();
-    let verifier = Verifier { usual: usual.context("cannot use the trusted certificates")?, trusted };
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth()).into())
+    let verifier = Verifier {
+        usual: usual.context("cannot use the trusted certificates")?,
+        trusted,
+    };
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(
+        builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth(),
+    )
+    .into())
 }
 
 /// Why a handshake failed, and what may help.

@@ -9,8 +9,13 @@ use super::{Command, Failure};
 use crate::params::ROUTE_TYPE_NAMES;
 
 fn route_type(words: &Words<'_>) -> Option<RouteType> {
-    let named = RouteType::ALL.into_iter().zip(ROUTE_TYPE_NAMES).find(|(_, name)| words.has(name));
-    value(words, "TYPE").and_then(RouteType::numbered).or(named.map(|(route_type, _)| route_type))
+    let named = RouteType::ALL
+        .into_iter()
+        .zip(ROUTE_TYPE_NAMES)
+        .find(|(_, name)| words.has(name));
+    value(words, "TYPE")
+        .and_then(RouteType::numbered)
+        .or(named.map(|(route_type, _)| route_type))
 }
 
 /// What the MAC, the address and the prefix of a command select.
@@ -21,7 +26,11 @@ fn query(words: &Words<'_>) -> Query {
         macs: value(words, "MAC").into_iter().collect(),
         ..KeyFilter::default()
     };
-    Query { prefixes: prefix.map(|prefix| (Reach::Exact, vec![prefix])), keys, ..Query::default() }
+    Query {
+        prefixes: prefix.map(|prefix| (Reach::Exact, vec![prefix])),
+        keys,
+        ..Query::default()
+    }
 }
 
 pub fn routes(words: &Words<'_>) -> Result<Command, Failure> {
@@ -36,9 +45,19 @@ pub fn routes(words: &Words<'_>) -> Result<Command, Failure> {
     };
     // Its reply has room for one Ethernet tag.
     query.limit = (style == EvpnStyle::OneRoute).then_some(1);
-    ask_for(words, Families::Bare(Family::Evpn), Subject::EvpnRoutes(style), query)
+    ask_for(
+        words,
+        Families::Bare(Family::Evpn),
+        Subject::EvpnRoutes(style),
+        query,
+    )
 }
 
 pub fn locate(words: &Words<'_>) -> Result<Command, Failure> {
-    ask_for(words, Families::Bare(Family::Evpn), Subject::Location, query(words))
+    ask_for(
+        words,
+        Families::Bare(Family::Evpn),
+        Subject::Location,
+        query(words),
+    )
 }

@@ -9,17 +9,32 @@ use super::{Command, Failure, build, evpn, kernel};
 /// One form of command.
 pub struct Rule {
     pub syntax: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "only the reference in docs/ shows it"))]
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "only the reference in docs/ shows it")
+    )]
     pub about: &'static str,
     pub build: fn(&Words<'_>) -> Result<Command, Failure>,
 }
 
-const fn rule(syntax: &'static str, about: &'static str, build: fn(&Words<'_>) -> Result<Command, Failure>) -> Rule {
-    Rule { syntax, about, build }
+const fn rule(
+    syntax: &'static str,
+    about: &'static str,
+    build: fn(&Words<'_>) -> Result<Command, Failure>,
+) -> Rule {
+    Rule {
+        syntax,
+        about,
+        build,
+    }
 }
 
 pub const RULES: &[Rule] = &[
-    rule("$bgp [$filter] $style", "The routes of a table", build::routes),
+    rule(
+        "$bgp [$filter] $style",
+        "The routes of a table",
+        build::routes,
+    ),
     rule(
         "$bgp <PREFIX|ADDRESS> [bestpath|multipath] [json]",
         "One prefix, or the longest that holds an address",
@@ -30,23 +45,51 @@ pub const RULES: &[Rule] = &[
         "The state and count of each peer",
         build::summary,
     ),
-    rule("$bgp statistics [json]", "Figures about a table", build::statistics),
-    rule("$bgp neighbors [ADDRESS] [json]", "All that is known of a peer, or of each", build::neighbors),
-    rule("$bgp neighbors ADDRESS routes $style", "The routes from a peer", build::routes),
+    rule(
+        "$bgp statistics [json]",
+        "Figures about a table",
+        build::statistics,
+    ),
+    rule(
+        "$bgp neighbors [ADDRESS] [json]",
+        "All that is known of a peer, or of each",
+        build::neighbors,
+    ),
+    rule(
+        "$bgp neighbors ADDRESS routes $style",
+        "The routes from a peer",
+        build::routes,
+    ),
     rule(
         "$bgp neighbors ADDRESS $exchanged [PREFIX|detail] [wide|json]",
         "The same, in FRR's shape for what was exchanged",
         build::exchanged,
     ),
-    rule("$bgp neighbors ADDRESS prefix-counts [json]", "Counts of the routes from a peer", build::prefix_counts),
-    rule("$evpn route [detail [$type]|$type [detail]] [json]", "EVPN routes, in FRR's other shape", evpn::routes),
+    rule(
+        "$bgp neighbors ADDRESS prefix-counts [json]",
+        "Counts of the routes from a peer",
+        build::prefix_counts,
+    ),
+    rule(
+        "$evpn route [detail [$type]|$type [detail]] [json]",
+        "EVPN routes, in FRR's other shape",
+        evpn::routes,
+    ),
     rule(
         "$evpn route rd <RD|all> [$type|mac MAC [ip ADDRESS]|prefix PREFIX] [json]",
         "Those of a distinguisher, or of each, with every attribute",
         evpn::routes,
     ),
-    rule("$evpn locate <MAC|ADDRESS> [json]", "Where a host is now, whatever the distinguisher", evpn::locate),
-    rule("[do] show [ip] bgp <vrfs|views> [json]", "The tables that there are", build::instances),
+    rule(
+        "$evpn locate <MAC|ADDRESS> [json]",
+        "Where a host is now, whatever the distinguisher",
+        evpn::locate,
+    ),
+    rule(
+        "[do] show [ip] bgp <vrfs|views> [json]",
+        "The tables that there are",
+        build::instances,
+    ),
     rule(
         "$route [<$protocol [PREFIX longer-prefixes]|PREFIX longer-prefixes [$protocol]>] [json]",
         "The routes of a kernel table",
@@ -57,18 +100,40 @@ pub const RULES: &[Rule] = &[
         "One prefix of it, or the longest that holds an address",
         kernel::route,
     ),
-    rule("$route summary [table TABLE] [json]", "How many routes each protocol has in it", kernel::summary),
-    rule("$route diff [json]", "Where it differs from BGP's best paths", kernel::diff),
+    rule(
+        "$route summary [table TABLE] [json]",
+        "How many routes each protocol has in it",
+        kernel::summary,
+    ),
+    rule(
+        "$route diff [json]",
+        "Where it differs from BGP's best paths",
+        kernel::diff,
+    ),
     rule("[do] show vrf", "The kernel's VRFs", kernel::vrfs),
     rule(
         "[do] show rpki <prefix PREFIX [AS]|prefix-table|cache-connection> [json]",
         "The ROAs that cover a prefix, all ROAs, or their cache",
         build::rpki,
     ),
-    rule("[do] show memory [bgpd] [json]", "Bytes by kind of structure, and the allocator's figures", build::memory),
-    rule("[do] show version", "The version of ribstream", build::version),
-    rule("[do] terminal length NUMBER", "The rows of the shell's pager; 0 turns it off", build::page_length),
-    rule("<exit|quit|logout>", "Leaves the shell", |_| Ok(Command::Exit)),
+    rule(
+        "[do] show memory [bgpd] [json]",
+        "Bytes by kind of structure, and the allocator's figures",
+        build::memory,
+    ),
+    rule(
+        "[do] show version",
+        "The version of ribstream",
+        build::version,
+    ),
+    rule(
+        "[do] terminal length NUMBER",
+        "The rows of the shell's pager; 0 turns it off",
+        build::page_length,
+    ),
+    rule("<exit|quit|logout>", "Leaves the shell", |_| {
+        Ok(Command::Exit)
+    }),
     rule(
         "<enable|disable|end|[no] terminal <paginate|monitor>|terminal width NUMBER>",
         "Accepted, and does nothing",
@@ -83,8 +148,14 @@ pub const RULES: &[Rule] = &[
 
 /// Pieces that several rules share.
 pub const PARTS: &[(&str, &str)] = &[
-    ("$bgp", "[do] show [ip] bgp [<view|vrf> NAME] [$family] [all]"),
-    ("$family", "<<ipv4|ipv6> [unicast|labeled-unicast|vpn [rd <RD|all>]]|l2vpn evpn [rd <RD|all>]>"),
+    (
+        "$bgp",
+        "[do] show [ip] bgp [<view|vrf> NAME] [$family] [all]",
+    ),
+    (
+        "$family",
+        "<<ipv4|ipv6> [unicast|labeled-unicast|vpn [rd <RD|all>]]|l2vpn evpn [rd <RD|all>]>",
+    ),
     ("$evpn", "[do] show [ip] bgp [<view|vrf> NAME] l2vpn evpn"),
     ("$type", "type <ead|macip|multicast|es|prefix|TYPE>"),
     (
@@ -95,14 +166,23 @@ pub const PARTS: &[(&str, &str)] = &[
         "$community",
         "<COMMUNITY|no-export|no-advertise|local-AS|no-peer|blackhole|graceful-shutdown|llgr-stale|no-llgr>",
     ),
-    ("$route", "[do] show <ip|ipv6> route [vrf NAME] [table <TABLE|all>]"),
+    (
+        "$route",
+        "[do] show <ip|ipv6> route [vrf NAME] [table <TABLE|all>]",
+    ),
     (
         "$protocol",
         "<kernel|connected|local|static|bgp|ospf|ospf6|isis|rip|ripng|eigrp|nhrp|babel|sharp|pbr|openfabric>",
     ),
     ("$style", "[detail-routes|wide] [json [detail|brief]]"),
-    ("$peers", "<neighbor ADDRESS|remote-as <AS|internal|external>>"),
-    ("$exchanged", "<received-routes|filtered-routes|advertised-routes|bestpath-routes>"),
+    (
+        "$peers",
+        "<neighbor ADDRESS|remote-as <AS|internal|external>>",
+    ),
+    (
+        "$exchanged",
+        "<received-routes|filtered-routes|advertised-routes|bestpath-routes>",
+    ),
 ];
 
 /// A word that the user chooses.
@@ -114,7 +194,11 @@ pub struct Placeholder {
 }
 
 const fn any(name: &'static str, help: &'static str) -> Placeholder {
-    Placeholder { name, help, accepts: None }
+    Placeholder {
+        name,
+        help,
+        accepts: None,
+    }
 }
 
 pub const PLACEHOLDERS: &[Placeholder] = &[
@@ -128,7 +212,11 @@ pub const PLACEHOLDERS: &[Placeholder] = &[
         help: "A.B.C.D or X:X::X:X",
         accepts: Some(|word| !word.contains('/') && word.parse::<std::net::IpAddr>().is_ok()),
     },
-    Placeholder { name: "NUMBER", help: "From 0 to 65535", accepts: Some(|word| word.parse::<u16>().is_ok()) },
+    Placeholder {
+        name: "NUMBER",
+        help: "From 0 to 65535",
+        accepts: Some(|word| word.parse::<u16>().is_ok()),
+    },
     Placeholder {
         name: "AS",
         help: "An AS number, as in 65000 or 1.10",
@@ -149,16 +237,28 @@ pub const PLACEHOLDERS: &[Placeholder] = &[
         help: "A route target, as in 65000:1",
         accepts: Some(|word| !rib::RouteTarget::readings(word).is_empty()),
     },
-    Placeholder { name: "MAC", help: "XX:XX:XX:XX:XX:XX", accepts: Some(|word| word.parse::<rib::Mac>().is_ok()) },
+    Placeholder {
+        name: "MAC",
+        help: "XX:XX:XX:XX:XX:XX",
+        accepts: Some(|word| word.parse::<rib::Mac>().is_ok()),
+    },
     Placeholder {
         name: "TYPE",
         help: "A type of EVPN route, from 1 to 5",
-        accepts: Some(|word| word.parse().ok().and_then(rib::RouteType::numbered).is_some()),
+        accepts: Some(|word| {
+            word.parse()
+                .ok()
+                .and_then(rib::RouteType::numbered)
+                .is_some()
+        }),
     },
     any("NAME", "The name of a view, a router or a VRF, or all"),
     any("COMMUNITY", "AA:NN, or any well-known name"),
     any("LARGE-COMMUNITY", "AA:BB:CC"),
-    any("PATTERN", "A regular expression, in which _ is the edge of an AS number"),
+    any(
+        "PATTERN",
+        "A regular expression, in which _ is the edge of an AS number",
+    ),
     any("WORD", "Anything"),
 ];
 
@@ -174,9 +274,15 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("blackhole", "Community 65535:666"),
     ("brief", "Prefixes without their paths"),
     ("cache-connection", "The connection to the RTR cache"),
-    ("cidr-only", "Only prefixes that are not of their class's length"),
+    (
+        "cidr-only",
+        "Only prefixes that are not of their class's length",
+    ),
     ("clear", "Refused: read-only"),
-    ("community", "Only paths with a community, or with all of those given"),
+    (
+        "community",
+        "Only paths with a community, or with all of those given",
+    ),
     ("configure", "Refused: read-only"),
     ("connected", "Only the subnets of interfaces"),
     ("copy", "Refused: read-only"),
@@ -197,11 +303,20 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("exit", "Leave the shell"),
     ("external", "Peers in another AS"),
     ("failed", "Only peers that are down"),
-    ("filtered-routes", "Routes from the peer that a policy refused"),
+    (
+        "filtered-routes",
+        "Routes from the peer that a policy refused",
+    ),
     ("graceful-shutdown", "Community 65535:0"),
     ("internal", "Peers in the local AS"),
-    ("invalid", "A ROA covers the prefix, and none allows the path"),
-    ("ip", "IPv4, unless a family is named; or the address of a host"),
+    (
+        "invalid",
+        "A ROA covers the prefix, and none allows the path",
+    ),
+    (
+        "ip",
+        "IPv4, unless a family is named; or the address of a host",
+    ),
     ("ipv4", "IPv4 routes"),
     ("ipv6", "IPv6 routes"),
     ("isis", "Only routes of IS-IS"),
@@ -209,7 +324,10 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("kernel", "Only routes that no daemon of FRR made"),
     ("l2vpn", "EVPN routes"),
     ("labeled-unicast", "Prefixes with labels"),
-    ("large-community", "Only paths with a large community, or with all of those given"),
+    (
+        "large-community",
+        "Only paths with a large community, or with all of those given",
+    ),
     ("length", "Rows of a page; 0 for no paging"),
     ("llgr-stale", "Community 65535:6"),
     ("local", "Only the host's own addresses"),
@@ -222,7 +340,10 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("memory", "Where the memory goes"),
     ("monitor", "Does nothing"),
     ("multicast", "Type 3: the routers of each VNI"),
-    ("multipath", "The best path, and the others in the router's Loc-RIB"),
+    (
+        "multipath",
+        "The best path, and the others in the router's Loc-RIB",
+    ),
     ("neighbor", "Only this peer; as a command, refused"),
     ("neighbors", "Peers and their routes"),
     ("nhrp", "Only routes of NHRP"),
@@ -237,7 +358,10 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("ospf6", "Only routes of OSPFv3"),
     ("paginate", "Does nothing"),
     ("pbr", "Only routes of policy-based routing"),
-    ("prefix", "The ROAs that cover a prefix, or EVPN routes of type 5"),
+    (
+        "prefix",
+        "The ROAs that cover a prefix, or EVPN routes of type 5",
+    ),
     ("prefix-counts", "Counts of the peer's routes"),
     ("prefix-table", "All ROAs"),
     ("quit", "Leave the shell"),
@@ -257,7 +381,10 @@ pub const KEYWORDS: &[(&str, &str)] = &[
     ("show", "Ask about the table or the daemon"),
     ("static", "Only routes of staticd"),
     ("statistics", "Figures about the table"),
-    ("summary", "The state and count of each peer, or the count of each protocol"),
+    (
+        "summary",
+        "The state and count of each peer, or the count of each protocol",
+    ),
     ("table", "Another kernel table"),
     ("terminal", "Settings of the terminal"),
     ("terse", "Without the table's figures"),

@@ -14,7 +14,14 @@ use crate::params::Params;
 use crate::replies::Prepared;
 
 fn request(words: &Words<'_>, subject: Subject) -> Request {
-    let mut request = Request::new(if words.has("ipv6") { Afi::Ipv6 } else { Afi::Ipv4 }, subject);
+    let mut request = Request::new(
+        if words.has("ipv6") {
+            Afi::Ipv6
+        } else {
+            Afi::Ipv4
+        },
+        subject,
+    );
     request.format = format(words);
     request.vrf = match words.get("NAME") {
         None | Some(DEFAULT_VIEW) => VrfChoice::Default,
@@ -27,7 +34,9 @@ fn request(words: &Words<'_>, subject: Subject) -> Request {
         None => TableChoice::OfVrf,
     };
     let named = spelling::protocols().filter(|(_, name)| words.has(name));
-    request.protocols = named.map(|(protocol, _)| ProtocolChoice::Named(protocol)).collect();
+    request.protocols = named
+        .map(|(protocol, _)| ProtocolChoice::Named(protocol))
+        .collect();
     request
 }
 
@@ -35,7 +44,10 @@ fn ask(words: &Words<'_>, subject: Subject, reach: Reach) -> Result<Command, Fai
     let mut request = request(words, subject);
     let target: Option<Prefix> = value(words, "PREFIX").or(value(words, "ADDRESS"));
     if let Some(other) = target.map(Prefix::afi).filter(|&afi| afi != request.afi) {
-        return Err(Failure::warning(format!("% Cannot specify {other} address/prefix for {} table", request.afi)));
+        return Err(Failure::warning(format!(
+            "% Cannot specify {other} address/prefix for {} table",
+            request.afi
+        )));
     }
     request.query.prefixes = target.map(|prefix| (reach, vec![prefix]));
     Ok(Command::Kernel(Box::new(request)))
@@ -46,7 +58,15 @@ pub fn routes(words: &Words<'_>) -> Result<Command, Failure> {
 }
 
 pub fn route(words: &Words<'_>) -> Result<Command, Failure> {
-    ask(words, Subject::Route, if words.has("PREFIX") { Reach::Exact } else { Reach::Longest })
+    ask(
+        words,
+        Subject::Route,
+        if words.has("PREFIX") {
+            Reach::Exact
+        } else {
+            Reach::Longest
+        },
+    )
 }
 
 pub fn summary(words: &Words<'_>) -> Result<Command, Failure> {
@@ -64,13 +84,18 @@ pub fn vrfs(words: &Words<'_>) -> Result<Command, Failure> {
 /// `show version` as zebra lays it out, which is how frr_exporter tells that the router is up.
 pub fn version(daemon: &Daemon) -> Result<Box<dyn Reply>, Failure> {
     if !daemon.mirrors.has_live_router() {
-        return Err(Failure::new(Status::Failed, "% No zebra is connected over FPM"));
+        return Err(Failure::new(
+            Status::Failed,
+            "% No zebra is connected over FPM",
+        ));
     }
     let system = rustix::system::uname();
     let [host, name, release] =
         [system.nodename(), system.sysname(), system.release()].map(|text| text.to_string_lossy());
     let version = env!("CARGO_PKG_VERSION");
-    Ok(render::fixed(format!("FRRouting 10.7-ribstream-{version} ({host}) on {name}({release}).\n")))
+    Ok(render::fixed(format!(
+        "FRRouting 10.7-ribstream-{version} ({host}) on {name}({release}).\n"
+    )))
 }
 
 fn failure(error: KernelError, request: &Request) -> Failure {
@@ -82,12 +107,26 @@ fn failure(error: KernelError, request: &Request) -> Failure {
         cause: Cause::NotFound,
     };
     let refuse = |cause| {
-        Failure::refusal(Status::Failed, cause, format!("% {error}"), "warning", &error.to_string(), request.format)
+        Failure::refusal(
+            Status::Failed,
+            cause,
+            format!("% {error}"),
+            "warning",
+            &error.to_string(),
+            request.format,
+        )
     };
     match &error {
         KernelError::Kernel(Refusal::NoRoute(_, status)) => {
-            let place = if request.vrf == VrfChoice::All { "RIB" } else { "table" };
-            as_zebra(format!("% Network not in {place}{}", render::unless_found(status)), super::nothing_found(status))
+            let place = if request.vrf == VrfChoice::All {
+                "RIB"
+            } else {
+                "table"
+            };
+            as_zebra(
+                format!("% Network not in {place}{}", render::unless_found(status)),
+                super::nothing_found(status),
+            )
         }
         KernelError::Kernel(Refusal::NoSuchVrf(_)) => as_zebra(format!("% {error}"), json!({})),
         _ => refuse(error.cause()),
@@ -95,8 +134,20 @@ fn failure(error: KernelError, request: &Request) -> Failure {
 }
 
 /// Runs a command against the tables as they are now.
-pub fn execute(daemon: &Daemon, mut request: Request, params: Option<&Params<'_>>) -> Result<Prepared, Failure> {
-    params.unwrap_or(&Params::default()).apply_to_kernel(&mut request).map_err(|error| Failure::warning(error.0))?;
-    let mirror = daemon.mirrors.snapshot(&request, &daemon.settings()).map_err(KernelError::from);
-    mirror.and_then(|mirror| kernel::prepare(daemon, &request, mirror)).map_err(|error| failure(error, &request))
+pub fn execute(
+    daemon: &Daemon,
+    mut request: Request,
+    params: Option<&Params<'_>>,
+) -> Result<Prepared, Failure> {
+    params
+        .unwrap_or(&Params::default())
+        .apply_to_kernel(&mut request)
+        .map_err(|error| Failure::warning(error.0))?;
+    let mirror = daemon
+        .mirrors
+        .snapshot(&request, &daemon.settings())
+        .map_err(KernelError::from);
+    mirror
+        .and_then(|mirror| kernel::prepare(daemon, &request, mirror))
+        .map_err(|error| failure(error, &request))
 }

@@ -59,7 +59,12 @@ pub enum Cause {
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Failure {
-        Failure { status, message: message.into(), json: None, cause: Cause::Mistake }
+        Failure {
+            status,
+            message: message.into(),
+            json: None,
+            cause: Cause::Mistake,
+        }
     }
 
     fn warning(message: impl Into<String>) -> Failure {
@@ -67,13 +72,29 @@ impl Failure {
     }
 
     /// One that is `message` in text, and in JSON an object with one member.
-    fn refusal(status: Status, cause: Cause, message: String, key: &str, value: &str, format: Format) -> Failure {
-        let json = (format == Format::Json).then(|| format!("{{\n  {}:{}\n}}", json!(key), json!(value)));
-        Failure { status, message, json, cause }
+    fn refusal(
+        status: Status,
+        cause: Cause,
+        message: String,
+        key: &str,
+        value: &str,
+        format: Format,
+    ) -> Failure {
+        let json =
+            (format == Format::Json).then(|| format!("{{\n  {}:{}\n}}", json!(key), json!(value)));
+        Failure {
+            status,
+            message,
+            json,
+            cause,
+        }
     }
 
     pub fn too_long(limits: &Limits) -> Failure {
-        Failure::warning(format!("% Command is too long: the limit is {} bytes", limits.max_command - 1))
+        Failure::warning(format!(
+            "% Command is too long: the limit is {} bytes",
+            limits.max_command - 1
+        ))
     }
 
     /// How the last line of a reply that cannot be finished begins.
@@ -114,11 +135,17 @@ pub enum Command {
 /// Splits off what follows a `|` that stands alone. One inside a word belongs to a pattern.
 fn split_pipe(line: &str) -> (&str, Option<&str>) {
     let stands_alone = |&(at, _): &(usize, &str)| {
-        line[..at].ends_with(char::is_whitespace) && line[at + 1..].chars().next().is_none_or(char::is_whitespace)
+        line[..at].ends_with(char::is_whitespace)
+            && line[at + 1..]
+                .chars()
+                .next()
+                .is_none_or(char::is_whitespace)
     };
     line.match_indices('|')
         .find(stands_alone)
-        .map_or((line, None), |(at, _)| (&line[..at], Some(line[at + 1..].trim())))
+        .map_or((line, None), |(at, _)| {
+            (&line[..at], Some(line[at + 1..].trim()))
+        })
 }
 
 /// Reads a line, without what follows its `|`.
@@ -137,22 +164,41 @@ fn ask(
     mut request: Request,
     params: Option<&Params<'_>>,
 ) -> Result<Prepared, Failure> {
-    if request.query.filter.patterns().any(|pattern| pattern.length() > limits.max_pattern) {
+    if request
+        .query
+        .filter
+        .patterns()
+        .any(|pattern| pattern.length() > limits.max_pattern)
+    {
         return Err(Failure::warning(format!(
             "% The pattern is longer than the {} bytes of --max-pattern",
             limits.max_pattern
         )));
     }
-    params.map_or(Ok(()), |params| params.apply(&mut request, limits)).map_err(|error| Failure::warning(error.0))?;
+    params
+        .map_or(Ok(()), |params| params.apply(&mut request, limits))
+        .map_err(|error| Failure::warning(error.0))?;
     let prepared = match request.against {
         Some(_) => Sides::of(daemon, &request).and_then(|sides| sides.prepared(&request)),
-        None => daemon.snapshots(&request).and_then(|snapshots| Prepared::new(&request, snapshots)),
+        None => daemon
+            .snapshots(&request)
+            .and_then(|snapshots| Prepared::new(&request, snapshots)),
     };
-    prepared.or_else(|refusal| Ok(Prepared::light(as_frr_refuses(refusal, &request)?, request.format)))
+    prepared.or_else(|refusal| {
+        Ok(Prepared::light(
+            as_frr_refuses(refusal, &request)?,
+            request.format,
+        ))
+    })
 }
 
 /// Runs a line against the table as it is now. `params` narrow or format a list of routes further.
-pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Params<'_>>) -> Result<Prepared, Failure> {
+pub fn execute(
+    daemon: &Daemon,
+    limits: &Limits,
+    line: &str,
+    params: Option<&Params<'_>>,
+) -> Result<Prepared, Failure> {
     if line.len() >= limits.max_command {
         return Err(Failure::too_long(limits));
     }
@@ -164,7 +210,11 @@ pub fn execute(daemon: &Daemon, limits: &Limits, line: &str, params: Option<&Par
 pub fn execute_as_zebra(daemon: &Daemon, limits: &Limits, line: &str) -> Result<Prepared, Failure> {
     let prepared = match parse(line) {
         _ if line.len() >= limits.max_command => return Err(Failure::too_long(limits)),
-        Ok(Command::Ask(_) | Command::Rpki(..)) | Err(Failure { status: Status::Unknown, .. }) => {
+        Ok(Command::Ask(_) | Command::Rpki(..))
+        | Err(Failure {
+            status: Status::Unknown,
+            ..
+        }) => {
             return Err(matcher::unknown("ZEBRA", line.trim()));
         }
         Ok(Command::Version) => Prepared::light(kernel::version(daemon)?, Format::Text),
@@ -173,30 +223,56 @@ pub fn execute_as_zebra(daemon: &Daemon, limits: &Limits, line: &str) -> Result<
     piped(line, prepared)
 }
 
-fn run(daemon: &Daemon, limits: &Limits, command: Command, params: Option<&Params<'_>>) -> Result<Prepared, Failure> {
-    let mut others =
-        params.into_iter().flat_map(Params::pairs).filter(|(name, _)| *name != crate::params::COMMAND.name);
+fn run(
+    daemon: &Daemon,
+    limits: &Limits,
+    command: Command,
+    params: Option<&Params<'_>>,
+) -> Result<Prepared, Failure> {
+    let mut others = params
+        .into_iter()
+        .flat_map(Params::pairs)
+        .filter(|(name, _)| *name != crate::params::COMMAND.name);
     Ok(match command {
         Command::Ask(request) => ask(daemon, limits, *request, params)?,
         Command::Kernel(request) => kernel::execute(daemon, *request, params)?,
         _ if let Some((name, _)) = others.next() => {
-            return Err(Failure::warning(format!("{name}: it applies only to show bgp and show ip route")));
+            return Err(Failure::warning(format!(
+                "{name}: it applies only to show bgp and show ip route"
+            )));
         }
         Command::Memory(format) => {
             let structures = memory::structures(daemon);
             Prepared::light(
-                fixed(if format == Format::Json { memory::json(&structures) } else { memory::text(&structures) }),
+                fixed(if format == Format::Json {
+                    memory::json(&structures)
+                } else {
+                    memory::text(&structures)
+                }),
                 format,
             )
         }
         Command::Rpki(question, format) => {
             let lacking = |cause| {
-                Failure::refusal(Status::Warning, Cause::NotKnown, format!("% {cause}."), "error", cause, format)
+                Failure::refusal(
+                    Status::Warning,
+                    Cause::NotKnown,
+                    format!("% {cause}."),
+                    "error",
+                    cause,
+                    format,
+                )
             };
-            Prepared::light(rpki::answer(daemon, question, format).map_err(lacking)?, format)
+            Prepared::light(
+                rpki::answer(daemon, question, format).map_err(lacking)?,
+                format,
+            )
         }
         Command::Version => {
-            let text = format!("ribstream {} (answers as FRRouting 10.7)\n", env!("CARGO_PKG_VERSION"));
+            let text = format!(
+                "ribstream {} (answers as FRRouting 10.7)\n",
+                env!("CARGO_PKG_VERSION")
+            );
             Prepared::light(fixed(text), Format::Text)
         }
         Command::Print(text) => Prepared::light(fixed(text), Format::Text),
@@ -206,18 +282,25 @@ fn run(daemon: &Daemon, limits: &Limits, command: Command, params: Option<&Param
 
 /// Applies what follows the `|` of a line, if it has one.
 fn piped(line: &str, prepared: Prepared) -> Result<Prepared, Failure> {
-    let Some(pipe) = split_pipe(line).1 else { return Ok(prepared) };
-    let (action, pattern) =
-        pipe.split_once(char::is_whitespace).map_or((pipe, ""), |(action, rest)| (action, rest.trim_start()));
+    let Some(pipe) = split_pipe(line).1 else {
+        return Ok(prepared);
+    };
+    let (action, pattern) = pipe
+        .split_once(char::is_whitespace)
+        .map_or((pipe, ""), |(action, rest)| (action, rest.trim_start()));
     if !"include".starts_with(action) {
         return Err(Failure::warning(format!("% Unknown action '{action}'")));
     }
     if pattern.is_empty() {
         return Err(Failure::warning("% Need a regexp to filter with"));
     }
-    let pattern =
-        Pattern::plain(pattern).map_err(|error| Failure::warning(format!("% Bad regexp '{pattern}': {error}")))?;
-    Ok(Prepared { reply: render::include(prepared.reply, pattern), format: Format::Text, ..prepared })
+    let pattern = Pattern::plain(pattern)
+        .map_err(|error| Failure::warning(format!("% Bad regexp '{pattern}': {error}")))?;
+    Ok(Prepared {
+        reply: render::include(prepared.reply, pattern),
+        format: Format::Text,
+        ..prepared
+    })
 }
 
 /// The JSON of a lookup that has found nothing. It is FRR's empty object only if the table is whole.
@@ -232,33 +315,63 @@ fn nothing_found(rib::Status { state, reason, .. }: &rib::Status) -> serde_json:
 pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
     let is_json = request.format == Format::Json;
     let fail = |status, cause, message, warning: &str| {
-        Err(Failure::refusal(status, cause, message, "warning", warning, request.format))
+        Err(Failure::refusal(
+            status,
+            cause,
+            message,
+            "warning",
+            warning,
+            request.format,
+        ))
     };
     match (&refusal, &request.subject) {
-        (Refusal::NoRoute(_, status), _) if is_json => Ok(fixed(format!("{}\n", nothing_found(status)))),
+        (Refusal::NoRoute(_, status), _) if is_json => {
+            Ok(fixed(format!("{}\n", nothing_found(status))))
+        }
         (Refusal::NoRoute(_, status), _) => fail(
             Status::Warning,
             Cause::NotFound,
             format!("% Network not in table{}", render::unless_found(status)),
             "",
         ),
-        (Refusal::ArchiveBusy(cause), _) => fail(Status::Failed, Cause::Busy, format!("% {cause}"), cause),
+        (Refusal::ArchiveBusy(cause), _) => {
+            fail(Status::Failed, Cause::Busy, format!("% {cause}"), cause)
+        }
         (Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive, _) => {
             Err(Failure::warning(format!("% {refusal}")))
         }
-        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n")),
-        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => Ok(fixed("% No such neighbor in this view/vrf\n")),
+        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => {
+            Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n"))
+        }
+        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => {
+            Ok(fixed("% No such neighbor in this view/vrf\n"))
+        }
         (Refusal::NoSuchPeer(_), _) => {
             let message = "No such neighbor in this view/vrf";
             fail(Status::Warning, Cause::NotFound, message.into(), message)
         }
-        (Refusal::NoSuchView(name), _) => {
-            fail(Status::Warning, Cause::NotFound, format!("View/Vrf {name} is unknown"), "View/Vrf is unknown")
-        }
+        (Refusal::NoSuchView(name), _) => fail(
+            Status::Warning,
+            Cause::NotFound,
+            format!("View/Vrf {name} is unknown"),
+            "View/Vrf is unknown",
+        ),
         // So FRR fails for a neighbour whose routes it has not kept.
-        (Refusal::UnknownRoutes { direction: Direction::Received | Direction::Filtered, .. }, _) => {
-            let warning = format!("Inbound soft reconfiguration not enabled, or not monitored: {refusal}");
-            fail(Status::Warning, Cause::NotKnown, format!("% {warning}"), &warning)
+        (
+            Refusal::UnknownRoutes {
+                direction: Direction::Received | Direction::Filtered,
+                ..
+            },
+            _,
+        ) => {
+            let warning =
+                format!("Inbound soft reconfiguration not enabled, or not monitored: {refusal}");
+            fail(
+                Status::Warning,
+                Cause::NotKnown,
+                format!("% {warning}"),
+                &warning,
+            )
         }
         (
             Refusal::UnknownRoutes { .. }
@@ -267,6 +380,11 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             | Refusal::SharedName(_)
             | Refusal::NotArchived(_),
             _,
-        ) => fail(Status::Failed, Cause::NotKnown, format!("% {refusal}"), &refusal.to_string()),
+        ) => fail(
+            Status::Failed,
+            Cause::NotKnown,
+            format!("% {refusal}"),
+            &refusal.to_string(),
+        ),
     }
 }

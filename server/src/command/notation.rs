@@ -37,7 +37,10 @@ impl Draft {
         let (end, mut at) = (self.add_node(), from);
         loop {
             *text = text.trim_start();
-            let Some(rest) = text.strip_prefix(['|', ']', '>']).or(text.is_empty().then_some("")) else {
+            let Some(rest) = text
+                .strip_prefix(['|', ']', '>'])
+                .or(text.is_empty().then_some(""))
+            else {
                 at = self.item(text, at);
                 continue;
             };
@@ -59,7 +62,8 @@ impl Draft {
             end
         } else {
             let word;
-            (word, *text) = text.split_at(text.find([' ', '|', ']', '>', '.']).unwrap_or(text.len()));
+            (word, *text) =
+                text.split_at(text.find([' ', '|', ']', '>', '.']).unwrap_or(text.len()));
             if let Some(&(_, mut part)) = PARTS.iter().find(|(name, _)| *name == word) {
                 self.choice(&mut part, start)
             } else {
@@ -80,7 +84,12 @@ impl Draft {
         let mut reached = BTreeSet::new();
         while let Some(node) = pending.pop() {
             if reached.insert(node) {
-                pending.extend(self.0[node].iter().filter(|(name, _)| name.is_none()).map(|&(_, next)| next));
+                pending.extend(
+                    self.0[node]
+                        .iter()
+                        .filter(|(name, _)| name.is_none())
+                        .map(|&(_, next)| next),
+                );
             }
         }
         reached
@@ -88,26 +97,46 @@ impl Draft {
 }
 
 fn token(name: &'static str) -> Token {
-    let placeholder = PLACEHOLDERS.iter().find(|placeholder| placeholder.name == name);
-    let keyword_help = || KEYWORDS.iter().find(|(keyword, _)| *keyword == name).map_or("", |(_, help)| help);
-    Token { name, help: placeholder.map_or_else(keyword_help, |placeholder| placeholder.help), placeholder }
+    let placeholder = PLACEHOLDERS
+        .iter()
+        .find(|placeholder| placeholder.name == name);
+    let keyword_help = || {
+        KEYWORDS
+            .iter()
+            .find(|(keyword, _)| *keyword == name)
+            .map_or("", |(_, help)| help)
+    };
+    Token {
+        name,
+        help: placeholder.map_or_else(keyword_help, |placeholder| placeholder.help),
+        placeholder,
+    }
 }
 
 /// The states of the grammar, the first of which is the start of a line.
 pub fn compile() -> Vec<State> {
     let mut draft = Draft::default();
     let start = draft.add_node();
-    let ends: Vec<usize> = RULES.iter().map(|rule| draft.choice(&mut { rule.syntax }, start)).collect();
+    let ends: Vec<usize> = RULES
+        .iter()
+        .map(|rule| draft.choice(&mut { rule.syntax }, start))
+        .collect();
 
     // Each state stands for the set of nodes that the words so far can lead to.
     let (mut sets, mut states) = (vec![draft.closure(vec![start])], Vec::new());
     while let Some(set) = sets.get(states.len()).cloned() {
         let mut targets: BTreeMap<&'static str, Vec<usize>> = BTreeMap::new();
         for &(name, next) in set.iter().flat_map(|&node| &draft.0[node]) {
-            name.into_iter().for_each(|name| targets.entry(name).or_default().push(next));
+            name.into_iter()
+                .for_each(|name| targets.entry(name).or_default().push(next));
         }
-        let mut state =
-            State { edges: Vec::new(), rule: ends.iter().position(|end| set.contains(end)).map(|index| &RULES[index]) };
+        let mut state = State {
+            edges: Vec::new(),
+            rule: ends
+                .iter()
+                .position(|end| set.contains(end))
+                .map(|index| &RULES[index]),
+        };
         for (name, nodes) in targets {
             let next = draft.closure(nodes);
             let known = sets.iter().position(|set| *set == next);
@@ -125,10 +154,15 @@ mod tests {
 
     #[test]
     fn every_token_has_help_and_every_help_a_token() {
-        let used: BTreeSet<&str> =
-            compile().iter().flat_map(|state| &state.edges).map(|(token, _)| token.name).collect();
-        let declared =
-            KEYWORDS.iter().map(|(name, _)| *name).chain(PLACEHOLDERS.iter().map(|placeholder| placeholder.name));
+        let used: BTreeSet<&str> = compile()
+            .iter()
+            .flat_map(|state| &state.edges)
+            .map(|(token, _)| token.name)
+            .collect();
+        let declared = KEYWORDS
+            .iter()
+            .map(|(name, _)| *name)
+            .chain(PLACEHOLDERS.iter().map(|placeholder| placeholder.name));
         assert_eq!(used, declared.collect());
     }
 }

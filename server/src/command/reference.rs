@@ -4,17 +4,37 @@ use super::grammar::{KEYWORDS, PARTS, PLACEHOLDERS, RULES};
 
 fn table<'a>(heading: &str, rows: impl Iterator<Item = (&'a str, String)>) -> String {
     let rows: String = rows
-        .map(|(syntax, meaning)| format!("| `{}` | {} |\n", syntax.replace('|', "\\|"), meaning.replace('|', "\\|")))
+        .map(|(syntax, meaning)| {
+            format!(
+                "| `{}` | {} |\n",
+                syntax.replace('|', "\\|"),
+                meaning.replace('|', "\\|")
+            )
+        })
         .collect();
     format!("| {heading} | Meaning |\n|---|---|\n{rows}")
 }
 
 fn reference() -> String {
-    let commands = table("Command", RULES.iter().map(|rule| (rule.syntax, rule.about.into())));
-    let parts = PARTS.iter().map(|(name, syntax)| (*name, format!("`{syntax}`")));
-    let parts =
-        table("Part", parts.chain(PLACEHOLDERS.iter().map(|placeholder| (placeholder.name, placeholder.help.into()))));
-    let keywords = table("Keyword", KEYWORDS.iter().map(|(name, help)| (*name, (*help).into())));
+    let commands = table(
+        "Command",
+        RULES.iter().map(|rule| (rule.syntax, rule.about.into())),
+    );
+    let parts = PARTS
+        .iter()
+        .map(|(name, syntax)| (*name, format!("`{syntax}`")));
+    let parts = table(
+        "Part",
+        parts.chain(
+            PLACEHOLDERS
+                .iter()
+                .map(|placeholder| (placeholder.name, placeholder.help.into())),
+        ),
+    );
+    let keywords = table(
+        "Keyword",
+        KEYWORDS.iter().map(|(name, help)| (*name, (*help).into())),
+    );
     format!(
         "# Commands
 
@@ -37,5 +57,8 @@ fn the_reference_is_current() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, reference()).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == reference(), "run `UPDATE_DOCS=1 cargo test reference`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == reference(),
+        "run `UPDATE_DOCS=1 cargo test reference`"
+    );
 }

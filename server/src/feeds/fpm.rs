@@ -19,7 +19,12 @@ const NOT_ALLOWED: &str = "it is not inside --fpm-allow";
 impl Feeds {
     fn allows_fpm(&self, remote: IpAddr) -> bool {
         remote.is_loopback()
-            || self.daemon.settings().fpm_allow.iter().any(|block| block.contains(Prefix::host(remote)))
+            || self
+                .daemon
+                .settings()
+                .fpm_allow
+                .iter()
+                .any(|block| block.contains(Prefix::host(remote)))
     }
 
     pub(super) async fn accept_fpm(self: Arc<Self>, listener: TcpListener) {
@@ -32,16 +37,27 @@ impl Feeds {
     }
 
     fn admit_zebra(self: &Arc<Self>, stream: TcpStream, remote: IpAddr) {
-        let refuse = |cause: &str| self.log(remote, true, &format!("refused an FPM connection from {remote}: {cause}"));
+        let refuse = |cause: &str| {
+            self.log(
+                remote,
+                true,
+                &format!("refused an FPM connection from {remote}: {cause}"),
+            )
+        };
         if !self.allows_fpm(remote) {
             self.daemon.mirrors.refused.fetch_add(1, Relaxed);
             return refuse(NOT_ALLOWED);
         }
         let most = self.daemon.settings().limits.max_feed_connections;
         if self.links.lock().len() >= most {
-            return refuse(&format!("there are {most} connections, which is the limit of --max-feed-connections"));
+            return refuse(&format!(
+                "there are {most} connections, which is the limit of --max-feed-connections"
+            ));
         }
-        let (id, link) = (LinkId(self.next_link.fetch_add(1, Relaxed)), Arc::new(Link::new(stream)));
+        let (id, link) = (
+            LinkId(self.next_link.fetch_add(1, Relaxed)),
+            Arc::new(Link::new(stream)),
+        );
         self.links.lock().insert(id, link.clone());
         let feeds = self.clone();
         self.spawn(async move {
@@ -51,7 +67,11 @@ impl Feeds {
                 cause = feeds.watch_zebra(remote, &session) => cause,
             };
             session.into_inner().end(&cause);
-            feeds.log(remote, true, &format!("the FPM connection from {remote} has ended: {cause}"));
+            feeds.log(
+                remote,
+                true,
+                &format!("the FPM connection from {remote} has ended: {cause}"),
+            );
             feeds.links.lock().remove(&id);
         });
     }
@@ -88,8 +108,14 @@ impl Feeds {
     }
 
     pub(super) fn forget_zebras(&self) {
-        for source in self.daemon.mirrors.expire(self.daemon.settings().stale_time) {
-            tracing::info!("dropped the routes of the zebra at {source}, which has been gone for --stale-time");
+        for source in self
+            .daemon
+            .mirrors
+            .expire(self.daemon.settings().stale_time)
+        {
+            tracing::info!(
+                "dropped the routes of the zebra at {source}, which has been gone for --stale-time"
+            );
         }
     }
 }

@@ -32,14 +32,23 @@ pub struct Link {
 impl Link {
     pub fn new(stream: TcpStream) -> Link {
         // BMP has no keepalive of its own, so only TCP can tell that a router is dead.
-        let probes = TcpKeepalive::new().with_time(Duration::from_secs(60)).with_interval(Duration::from_secs(10));
+        let probes = TcpKeepalive::new()
+            .with_time(Duration::from_secs(60))
+            .with_interval(Duration::from_secs(10));
         let _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(6));
         let _ = stream.set_nodelay(true);
-        Link { stream, ending: Mutex::new(None), ended: Notify::new() }
+        Link {
+            stream,
+            ending: Mutex::new(None),
+            ended: Notify::new(),
+        }
     }
 
     pub fn endpoints(&self, remote: IpAddr, outbound: bool) -> Endpoints {
-        let local = self.stream.local_addr().unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
+        let local = self
+            .stream
+            .local_addr()
+            .unwrap_or((Ipv4Addr::LOCALHOST, 0).into());
         let remote_port = self.stream.peer_addr().map_or(0, |address| address.port());
         Endpoints {
             local: (local.ip().to_canonical(), local.port()).into(),
@@ -76,7 +85,11 @@ impl Link {
                 Some(Ending::Broken(cause)) => return Some((cause, 0)),
                 None => {}
             }
-            let taken = if start < buffer.len() { take(&buffer[start..]) } else { 0 };
+            let taken = if start < buffer.len() {
+                take(&buffer[start..])
+            } else {
+                0
+            };
             start += taken;
             if taken > 0 || self.ending.lock().is_some() {
                 tokio::task::yield_now().await;
@@ -88,16 +101,24 @@ impl Link {
                 () = self.ended.notified() => continue,
                 _ = self.stream.readable() => {}
             }
-            let wanted = if buffer.len() < BUFFER_BYTES { BUFFER_BYTES } else { 2 * buffer.len() };
+            let wanted = if buffer.len() < BUFFER_BYTES {
+                BUFFER_BYTES
+            } else {
+                2 * buffer.len()
+            };
             buffer.shrink_to(wanted);
             buffer.reserve_exact(wanted - buffer.len());
             match self.stream.try_read_buf(&mut buffer) {
                 Ok(0) => return Some(("it closed the connection".into(), buffer.len())),
                 // Thousands of sessions are idle for most of the time.
-                Err(error) if error.kind() == ErrorKind::WouldBlock && buffer.len() < IDLE_BYTES => {
+                Err(error)
+                    if error.kind() == ErrorKind::WouldBlock && buffer.len() < IDLE_BYTES =>
+                {
                     buffer = buffer.clone()
                 }
-                Err(error) if error.kind() != ErrorKind::WouldBlock => return Some((error.to_string(), buffer.len())),
+                Err(error) if error.kind() != ErrorKind::WouldBlock => {
+                    return Some((error.to_string(), buffer.len()));
+                }
                 _ => {}
             }
         }

@@ -64,7 +64,11 @@ pub struct Listeners {
     fpm: Option<Socket>,
 }
 
-fn listen(name: &str, address: SocketAddr, prepare: impl FnOnce(&Socket) -> io::Result<()>) -> Result<Socket> {
+fn listen(
+    name: &str,
+    address: SocketAddr,
+    prepare: impl FnOnce(&Socket) -> io::Result<()>,
+) -> Result<Socket> {
     let bind = || {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
         socket.set_reuse_address(true)?;
@@ -72,7 +76,10 @@ fn listen(name: &str, address: SocketAddr, prepare: impl FnOnce(&Socket) -> io::
         socket.bind(&address.into())?;
         prepare(&socket)?;
         socket.listen(1024)?;
-        info!("{name} listens on {}", socket.local_addr()?.as_socket().unwrap_or(address));
+        info!(
+            "{name} listens on {}",
+            socket.local_addr()?.as_socket().unwrap_or(address)
+        );
         io::Result::Ok(socket)
     };
     bind().with_context(|| format!("cannot listen for {name} on {address}"))
@@ -82,23 +89,39 @@ impl Listeners {
     pub fn bind(daemon: &Daemon) -> Result<Listeners> {
         let settings = daemon.settings();
         let protect = |socket: &Socket| {
-            protection::prepare_listener(socket).and_then(|()| protection::set_keys(socket, &[], &settings.peers))
+            protection::prepare_listener(socket)
+                .and_then(|()| protection::set_keys(socket, &[], &settings.peers))
         };
         Ok(Listeners {
-            bgp: settings.bgp_listen.map(|address| listen("BGP", address, protect)).transpose()?,
-            bmp: settings.bmp_listen.map(|address| listen("BMP", address, |_| Ok(()))).transpose()?,
-            fpm: settings.fpm_listen.map(|address| listen("FPM", address, |_| Ok(()))).transpose()?,
+            bgp: settings
+                .bgp_listen
+                .map(|address| listen("BGP", address, protect))
+                .transpose()?,
+            bmp: settings
+                .bmp_listen
+                .map(|address| listen("BMP", address, |_| Ok(())))
+                .transpose()?,
+            fpm: settings
+                .fpm_listen
+                .map(|address| listen("FPM", address, |_| Ok(())))
+                .transpose()?,
         })
     }
 
     /// Another handle of the BGP listener, for changing its passwords.
     pub fn keyring(&self) -> io::Result<Keyring> {
-        self.bgp.as_ref().map(Socket::try_clone).transpose().map(Keyring)
+        self.bgp
+            .as_ref()
+            .map(Socket::try_clone)
+            .transpose()
+            .map(Keyring)
     }
 
     /// Follows the routers until the daemon stops.
     pub fn serve(self, daemon: Arc<Daemon>, supervisor: Supervisor) -> io::Result<()> {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+        let threads = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(MOST_THREADS);
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(threads)
             .thread_name("feeds")
@@ -114,13 +137,24 @@ impl Listeners {
                 throttle: Mutex::default(),
             });
             for (protocol, socket) in [(Protocol::Bgp, self.bgp), (Protocol::Bmp, self.bmp)] {
-                let listener = socket.map(|socket| TcpListener::from_std(socket.into())).transpose()?;
-                listener.into_iter().for_each(|listener| feeds.spawn(feeds.clone().accept(protocol, listener)));
+                let listener = socket
+                    .map(|socket| TcpListener::from_std(socket.into()))
+                    .transpose()?;
+                listener
+                    .into_iter()
+                    .for_each(|listener| feeds.spawn(feeds.clone().accept(protocol, listener)));
             }
             if let Some(socket) = self.fpm {
-                feeds.spawn(feeds.clone().accept_fpm(TcpListener::from_std(socket.into())?));
+                feeds.spawn(
+                    feeds
+                        .clone()
+                        .accept_fpm(TcpListener::from_std(socket.into())?),
+                );
             }
-            while tokio::time::timeout(TICK, stop.reached(Phase::Draining)).await.is_err() {
+            while tokio::time::timeout(TICK, stop.reached(Phase::Draining))
+                .await
+                .is_err()
+            {
                 feeds.event(|protocols, context| protocols.speaker.tick(context));
                 // Without a listener no router can come back, so saved routes stay.
                 if has_station {
@@ -143,7 +177,9 @@ pub struct Keyring(Option<Socket>);
 
 impl Keyring {
     pub fn change(&self, old: &[Peer], new: &[Peer]) -> io::Result<()> {
-        self.0.as_ref().map_or(Ok(()), |socket| protection::set_keys(socket, old, new))
+        self.0
+            .as_ref()
+            .map_or(Ok(()), |socket| protection::set_keys(socket, old, new))
     }
 }
 
@@ -165,8 +201,12 @@ impl Feeds {
         let (result, others) = self.daemon.feed(|protocols, context| {
             let result = work(protocols, context);
             // Within the turn, so that no other thread's message overtakes these. Neither blocks.
-            let is_for_socket = |action: &mut Action| matches!(action, Action::Send(..) | Action::Close(_));
-            context.actions.extract_if(.., is_for_socket).for_each(|action| self.act(action));
+            let is_for_socket =
+                |action: &mut Action| matches!(action, Action::Send(..) | Action::Close(_));
+            context
+                .actions
+                .extract_if(.., is_for_socket)
+                .for_each(|action| self.act(action));
             (result, std::mem::take(context.actions))
         });
         others.into_iter().for_each(|action| self.act(action));
@@ -175,25 +215,43 @@ impl Feeds {
 
     fn act(self: &Arc<Self>, action: Action) {
         match action {
-            Action::Send(id, bytes) => self.links.lock().get(&id).into_iter().for_each(|link| link.send(&bytes)),
-            Action::Close(id) => self.links.lock().get(&id).into_iter().for_each(|link| link.close()),
+            Action::Send(id, bytes) => self
+                .links
+                .lock()
+                .get(&id)
+                .into_iter()
+                .for_each(|link| link.send(&bytes)),
+            Action::Close(id) => self
+                .links
+                .lock()
+                .get(&id)
+                .into_iter()
+                .for_each(|link| link.close()),
             Action::Dial(address) => self.spawn(self.clone().dial(address)),
-            Action::Log { source, warning, text } => self.log(source, warning, &text),
+            Action::Log {
+                source,
+                warning,
+                text,
+            } => self.log(source, warning, &text),
         }
     }
 
     /// Hands a protocol what a connection has read, and returns how much of it was taken.
     fn take(self: &Arc<Self>, protocol: Protocol, id: LinkId, bytes: &[u8]) -> usize {
         let mut actions = Vec::new();
-        let routed = self
-            .daemon
-            .feed_shared(&mut actions, |protocols, context| protocol.shared(protocols).read_routes(context, id, bytes));
+        let routed = self.daemon.feed_shared(&mut actions, |protocols, context| {
+            protocol.shared(protocols).read_routes(context, id, bytes)
+        });
         actions.into_iter().for_each(|action| self.act(action));
         if !routed.needs_turn {
             return routed.taken;
         }
         routed.taken
-            + self.event(|protocols, context| protocol.of(protocols).received(context, id, &bytes[routed.taken..]))
+            + self.event(|protocols, context| {
+                protocol
+                    .of(protocols)
+                    .received(context, id, &bytes[routed.taken..])
+            })
     }
 
     fn log(&self, source: IpAddr, warning: bool, text: &str) {
@@ -206,7 +264,12 @@ impl Feeds {
     }
 
     fn peer(&self, address: IpAddr) -> Option<Peer> {
-        self.daemon.settings().peers.iter().find(|peer| peer.address == address).cloned()
+        self.daemon
+            .settings()
+            .peers
+            .iter()
+            .find(|peer| peer.address == address)
+            .cloned()
     }
 
     async fn accept(self: Arc<Self>, protocol: Protocol, listener: TcpListener) {
@@ -224,18 +287,27 @@ impl Feeds {
             );
             // Strangers must not keep a configured peer out. Its own connections are bounded by the speaker.
             let admitted = match peer {
-                Some(peer) => protection::check_accepted(&stream, &peer).map_err(|error| error.to_string()),
+                Some(peer) => {
+                    protection::check_accepted(&stream, &peer).map_err(|error| error.to_string())
+                }
                 None if self.links.lock().len() < most => Ok(()),
                 None => {
                     if protocol == Protocol::Bgp {
-                        let _ = socket2::SockRef::from(&stream).send(&ingest::bgp::out_of_resources());
+                        let _ =
+                            socket2::SockRef::from(&stream).send(&ingest::bgp::out_of_resources());
                     }
-                    Err(format!("there are {most} connections, which is the limit of --max-feed-connections"))
+                    Err(format!(
+                        "there are {most} connections, which is the limit of --max-feed-connections"
+                    ))
                 }
             };
             match admitted {
                 Ok(()) => self.open(protocol, stream, remote, false),
-                Err(cause) => self.log(remote, true, &format!("refused a connection from {remote}: {cause}")),
+                Err(cause) => self.log(
+                    remote,
+                    true,
+                    &format!("refused a connection from {remote}: {cause}"),
+                ),
             }
         }
     }
@@ -244,41 +316,64 @@ impl Feeds {
         const PATIENCE: Duration = Duration::from_secs(15);
         let connect = async {
             let peer = self.peer(address).ok_or(io::ErrorKind::NotFound)?;
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let socket = if address.is_ipv4() {
+                TcpSocket::new_v4()
+            } else {
+                TcpSocket::new_v6()
+            }?;
             // A router knows us by the address that we listen on.
             let listening = self.daemon.settings().bgp_listen.map(|listen| listen.ip());
-            let usable = listening
-                .filter(|ip| ip.is_ipv4() == address.is_ipv4() && (address.is_loopback() || !ip.is_loopback()));
-            peer.local_address.or(usable).map(|local| socket.bind((local, 0).into())).transpose()?;
+            let usable = listening.filter(|ip| {
+                ip.is_ipv4() == address.is_ipv4() && (address.is_loopback() || !ip.is_loopback())
+            });
+            peer.local_address
+                .or(usable)
+                .map(|local| socket.bind((local, 0).into()))
+                .transpose()?;
             protection::prepare_outbound(&socket, &peer)?;
-            tokio::time::timeout(PATIENCE, socket.connect((address, peer.port).into())).await.map_err(|_| {
-                io::Error::other(if peer.password.is_some() {
-                    "no answer; is the password the same on both sides?"
-                } else {
-                    "no answer"
-                })
-            })?
+            tokio::time::timeout(PATIENCE, socket.connect((address, peer.port).into()))
+                .await
+                .map_err(|_| {
+                    io::Error::other(if peer.password.is_some() {
+                        "no answer; is the password the same on both sides?"
+                    } else {
+                        "no answer"
+                    })
+                })?
         };
         let connected: io::Result<TcpStream> = connect.await;
         match connected {
             Ok(stream) => self.open(Protocol::Bgp, stream, address, true),
-            Err(error) => {
-                self.event(|protocols, context| protocols.speaker.dial_failed(context, address, &error.to_string()))
-            }
+            Err(error) => self.event(|protocols, context| {
+                protocols
+                    .speaker
+                    .dial_failed(context, address, &error.to_string())
+            }),
         }
     }
 
-    fn open(self: &Arc<Self>, protocol: Protocol, stream: TcpStream, remote: IpAddr, outbound: bool) {
-        let (id, link) = (LinkId(self.next_link.fetch_add(1, Ordering::Relaxed)), Arc::new(Link::new(stream)));
+    fn open(
+        self: &Arc<Self>,
+        protocol: Protocol,
+        stream: TcpStream,
+        remote: IpAddr,
+        outbound: bool,
+    ) {
+        let (id, link) = (
+            LinkId(self.next_link.fetch_add(1, Ordering::Relaxed)),
+            Arc::new(Link::new(stream)),
+        );
         let ends = link.endpoints(remote, outbound);
         self.links.lock().insert(id, link.clone());
         self.event(|protocols, context| protocol.of(protocols).connected(context, id, ends));
         let feeds = self.clone();
         self.spawn(async move {
             match link.read(|bytes| feeds.take(protocol, id, bytes)).await {
-                Some((cause, unread)) => {
-                    feeds.event(|protocols, context| protocol.of(protocols).disconnected(context, id, &cause, unread))
-                }
+                Some((cause, unread)) => feeds.event(|protocols, context| {
+                    protocol
+                        .of(protocols)
+                        .disconnected(context, id, &cause, unread)
+                }),
                 None => link.linger().await,
             }
             feeds.links.lock().remove(&id);

@@ -19,7 +19,8 @@ pub struct Throttle {
 impl Throttle {
     pub fn allows(&mut self, source: IpAddr) -> bool {
         self.began.get_or_insert_with(Instant::now);
-        let key = Some(source).filter(|_| self.lines.len() < MOST_SOURCES || self.lines.contains_key(&Some(source)));
+        let key = Some(source)
+            .filter(|_| self.lines.len() < MOST_SOURCES || self.lines.contains_key(&Some(source)));
         let lines = self.lines.entry(key).or_default();
         *lines += 1;
         *lines <= LINES_PER_SOURCE
@@ -27,10 +28,21 @@ impl Throttle {
 
     /// Ends a window that is over, and says what was left out.
     pub fn tick(&mut self) {
-        if self.began.take_if(|began| began.elapsed() >= WINDOW).is_some() {
-            for (source, lines) in self.lines.drain().filter(|&(_, lines)| lines > LINES_PER_SOURCE) {
+        if self
+            .began
+            .take_if(|began| began.elapsed() >= WINDOW)
+            .is_some()
+        {
+            for (source, lines) in self
+                .lines
+                .drain()
+                .filter(|&(_, lines)| lines > LINES_PER_SOURCE)
+            {
                 let source = source.map_or("other routers".into(), |address| address.to_string());
-                tracing::warn!("left out {} more lines about {source}", lines - LINES_PER_SOURCE);
+                tracing::warn!(
+                    "left out {} more lines about {source}",
+                    lines - LINES_PER_SOURCE
+                );
             }
         }
     }

@@ -31,9 +31,14 @@ pub struct Access {
 pub fn read_tokens(file: Option<&Path>) -> Result<Vec<String>> {
     let mut tokens = Vec::new();
     if let Some(path) = file {
-        let text =
-            std::fs::read_to_string(path).with_context(|| format!("cannot read tokens from {}", path.display()))?;
-        for (line, number) in text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..) {
+        let text = std::fs::read_to_string(path)
+            .with_context(|| format!("cannot read tokens from {}", path.display()))?;
+        for (line, number) in text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(str::trim)
+            .zip(1..)
+        {
             if !line.is_empty() && !line.starts_with('#') {
                 ensure!(
                     line.bytes().all(|byte| byte.is_ascii_graphic()),
@@ -61,7 +66,11 @@ pub fn read_tokens(file: Option<&Path>) -> Result<Vec<String>> {
 pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
     let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let all = all.with_context(|| format!("cannot read a certificate from {}", path.display()))?;
-    ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());
+    ensure!(
+        !all.is_empty(),
+        "{} holds no PEM certificate",
+        path.display()
+    );
     Ok(all)
 }
 
@@ -71,16 +80,24 @@ fn acceptor(certificate: &Path, key: &Path) -> Result<TlsAcceptor> {
         .with_context(|| format!("cannot read a private key from {}", key.display()))?;
     let builder = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()?;
-    let config = builder.with_no_client_auth().with_single_cert(chain, secret);
-    Ok(Arc::new(
-        config.with_context(|| format!("cannot use {} with the key {}", certificate.display(), key.display()))?,
-    )
+    let config = builder
+        .with_no_client_auth()
+        .with_single_cert(chain, secret);
+    Ok(Arc::new(config.with_context(|| {
+        format!(
+            "cannot use {} with the key {}",
+            certificate.display(),
+            key.display()
+        )
+    })?)
     .into())
 }
 
 fn is_loopback_name(name: &str) -> bool {
     name.eq_ignore_ascii_case("localhost")
-        || name.parse().is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
+        || name
+            .parse()
+            .is_ok_and(|address: IpAddr| address.to_canonical().is_loopback())
 }
 
 /// A Host header without its port and brackets.
@@ -121,28 +138,45 @@ impl Access {
 
     /// The rules that hold now, for a reply that outlasts a reload.
     pub(super) fn latest(&self) -> &Access {
-        std::iter::successors(Some(self), |access| access.successor.get().map(Arc::as_ref)).last().unwrap_or(self)
+        std::iter::successors(Some(self), |access| access.successor.get().map(Arc::as_ref))
+            .last()
+            .unwrap_or(self)
     }
 
     /// Keeps out a web page whose own name has been pointed at loopback.
     pub(super) fn check_host(&self, headers: &HeaderMap) -> Result<(), ApiError> {
-        let (Some(allowed), Some(host)) = (&self.hosts, headers.get(header::HOST)) else { return Ok(()) };
+        let (Some(allowed), Some(host)) = (&self.hosts, headers.get(header::HOST)) else {
+            return Ok(());
+        };
         let name = host_name(host.to_str().unwrap_or_default());
-        if is_loopback_name(name) || allowed.iter().any(|one| host_name(one).eq_ignore_ascii_case(name)) {
+        if is_loopback_name(name)
+            || allowed
+                .iter()
+                .any(|one| host_name(one).eq_ignore_ascii_case(name))
+        {
             return Ok(());
         }
         Err(ApiError(
             StatusCode::FORBIDDEN,
-            format!("the Host {name:?} is not loopback; allow it with --allow-host, or set a token"),
+            format!(
+                "the Host {name:?} is not loopback; allow it with --allow-host, or set a token"
+            ),
         ))
     }
 
     pub(super) fn check_token(&self, headers: &HeaderMap) -> Result<(), ApiError> {
-        let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let given =
-            given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim().as_bytes());
+        let given = headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let given = given
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| token.trim().as_bytes());
         let is_known = |given: &[u8]| {
-            self.tokens.iter().fold(subtle::Choice::from(0), |found, token| found | token.as_bytes().ct_eq(given))
+            self.tokens
+                .iter()
+                .fold(subtle::Choice::from(0), |found, token| {
+                    found | token.as_bytes().ct_eq(given)
+                })
         };
         let cause = match given {
             _ if self.tokens.is_empty() => return Ok(()),

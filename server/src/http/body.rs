@@ -20,7 +20,8 @@ use crate::replies::{Permit, Prepared, Work};
 
 pub const NDJSON: &str = "application/x-ndjson";
 pub const TEXT: &str = "text/plain; charset=utf-8";
-pub const VARY: (HeaderName, HeaderValue) = (header::VARY, HeaderValue::from_static("Accept-Encoding"));
+pub const VARY: (HeaderName, HeaderValue) =
+    (header::VARY, HeaderValue::from_static("Accept-Encoding"));
 
 pub fn content_type(format: Format) -> &'static str {
     match format {
@@ -38,12 +39,19 @@ fn coding(call: &Call<'_>) -> Option<(Compression, &'static str)> {
     let weight = |wanted: &str| {
         call.header_items(header::ACCEPT_ENCODING).find_map(|item| {
             let (name, weight) = item.split_once(';').unwrap_or((item, "q=1"));
-            let weight = weight.trim().trim_start_matches(['q', 'Q', '=']).parse::<f32>().unwrap_or(0.0);
-            name.trim().eq_ignore_ascii_case(wanted).then_some((weight * 1000.0) as u32)
+            let weight = weight
+                .trim()
+                .trim_start_matches(['q', 'Q', '='])
+                .parse::<f32>()
+                .unwrap_or(0.0);
+            name.trim()
+                .eq_ignore_ascii_case(wanted)
+                .then_some((weight * 1000.0) as u32)
         })
     };
     let codings = [(Compression::Gzip, "gzip"), (Compression::Zstd, "zstd")].into_iter();
-    let weighed = codings.filter_map(|coding| Some((weight(coding.1).filter(|&weight| weight > 0)?, coding)));
+    let weighed =
+        codings.filter_map(|coding| Some((weight(coding.1).filter(|&weight| weight > 0)?, coding)));
     weighed
         .max_by_key(|&(weight, _)| weight)
         .filter(|&(best, _)| Some(best) >= weight("identity"))
@@ -79,7 +87,11 @@ pub async fn finish<T: Send + 'static>(
 }
 
 /// As [`send`], but one that counts first gets its status only when it has.
-pub async fn send_when_sure(call: &Call<'_>, mut prepared: Prepared, mut permit: Option<Permit>) -> Answer {
+pub async fn send_when_sure(
+    call: &Call<'_>,
+    mut prepared: Prepared,
+    mut permit: Option<Permit>,
+) -> Answer {
     if prepared.work == Work::Count && call.method != Method::HEAD {
         let held;
         (held, permit) = finish(call, Held::new(prepared.reply), Held::step).await?;
@@ -93,8 +105,17 @@ pub async fn send_when_sure(call: &Call<'_>, mut prepared: Prepared, mut permit:
 pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answer {
     /// Less than this fits one packet anyway.
     const WORTH_COMPRESSING: usize = 1400;
-    let Prepared { mut reply, format, work, status, tells_status } = prepared;
-    let (replies, mut coding) = (&call.daemon.replies, coding(call).filter(|_| format != Format::Parquet));
+    let Prepared {
+        mut reply,
+        format,
+        work,
+        status,
+        tells_status,
+    } = prepared;
+    let (replies, mut coding) = (
+        &call.daemon.replies,
+        coding(call).filter(|_| format != Format::Parquet),
+    );
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
         Body::new(Pump::new(render::fixed(""), Vec::new()))
@@ -107,8 +128,11 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
             spare::give_back(first);
             body.into()
         } else {
-            let admit =
-                || (work != Work::Light && !is_whole).then(|| replies.admit_dump(&call.settings.limits)).transpose();
+            let admit = || {
+                (work != Work::Light && !is_whole)
+                    .then(|| replies.admit_dump(&call.settings.limits))
+                    .transpose()
+            };
             let permit = if permit.is_some() { permit } else { admit()? };
             if is_whole {
                 reply = render::fixed("");
@@ -121,7 +145,9 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     };
     let mut response = typed(content_type(format), body);
     response.headers_mut().extend([VARY]);
-    response.headers_mut().extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
+    response
+        .headers_mut()
+        .extend(coding.map(|(_, name)| (header::CONTENT_ENCODING, HeaderValue::from_static(name))));
     if let Some(status) = status {
         add_status(response.headers_mut(), &status, tells_status);
     }
@@ -129,10 +155,17 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
 }
 
 fn add_status(headers: &mut HeaderMap, Status { state, reason, .. }: &Status, is_in_body: bool) {
-    headers.insert(HeaderName::from_static(VIEW_STATE), HeaderValue::from_static(state.name()));
-    let caveats = HeaderValue::try_from(reason.caveats.to_string()).ok().filter(|codes| !codes.is_empty());
+    headers.insert(
+        HeaderName::from_static(VIEW_STATE),
+        HeaderValue::from_static(state.name()),
+    );
+    let caveats = HeaderValue::try_from(reason.caveats.to_string())
+        .ok()
+        .filter(|codes| !codes.is_empty());
     headers.extend(caveats.map(|codes| (HeaderName::from_static(VIEW_CAVEATS), codes)));
-    let words = (!is_in_body).then(|| HeaderValue::try_from(&*reason.text).ok()).flatten();
+    let words = (!is_in_body)
+        .then(|| HeaderValue::try_from(&*reason.text).ok())
+        .flatten();
     headers.extend(words.map(|words| (HeaderName::from_static(VIEW_STATE_REASON), words)));
 }
 
@@ -141,7 +174,10 @@ impl http_body::Body for Pump {
     type Error = ReplyError;
 
     /// After an error hyper closes the connection without the last chunk, which clients report.
-    fn poll_frame(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, ReplyError>>> {
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, ReplyError>>> {
         self.get_mut().poll_chunk(context).map_ok(Frame::data)
     }
 }
@@ -184,6 +220,11 @@ impl http_body::Body for Metered {
 
 impl Drop for Metered {
     fn drop(&mut self) {
-        self.daemon.counters.note_request(self.route, self.status, self.bytes, self.started.elapsed());
+        self.daemon.counters.note_request(
+            self.route,
+            self.status,
+            self.bytes,
+            self.started.elapsed(),
+        );
     }
 }

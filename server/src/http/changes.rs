@@ -41,20 +41,35 @@ struct Place {
 
 impl Place {
     fn style(&self, quiet: bool) -> FeedStyle {
-        FeedStyle { token: token::spell(&self.daemon, self.told.token(self.family)), as_events: self.as_events, quiet }
+        FeedStyle {
+            token: token::spell(&self.daemon, self.told.token(self.family)),
+            as_events: self.as_events,
+            quiet,
+        }
     }
 
     /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
     fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
         let old = std::mem::replace(&mut self.told, present.clone());
         let status = render::status(&present, self.family);
-        let reply = render::changes(&self.request, [old, present], self.family, self.style(quiet));
-        Ok(Prepared::walk(reply.map_err(ReplyError::from)?, Format::Ndjson, Some(status)))
+        let reply = render::changes(
+            &self.request,
+            [old, present],
+            self.family,
+            self.style(quiet),
+        );
+        Ok(Prepared::walk(
+            reply.map_err(ReplyError::from)?,
+            Format::Ndjson,
+            Some(status),
+        ))
     }
 
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {
         // Later rounds go on if the ROAs expire, so the filter is not checked again.
-        let present = self.daemon.read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.family)))?;
+        let present = self
+            .daemon
+            .read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.family)))?;
         self.advance_to(present.first(), quiet)
     }
 }
@@ -106,11 +121,18 @@ impl Follower {
             (reply, first, progress, started.elapsed())
         };
         let is_light = self.last_cost < LIGHT_ROUND;
-        let filled = if is_light { Ok(fill()) } else { tokio::task::spawn_blocking(fill).await };
+        let filled = if is_light {
+            Ok(fill())
+        } else {
+            tokio::task::spawn_blocking(fill).await
+        };
         let (reply, first, progress, cost) = filled.map_err(|_| ReplyError::Stopped)?;
         self.last_cost = cost;
         if progress? == Progress::More {
-            self.rest = Some(Pump::new(self.place.daemon.replies.watch(reply, &self.client, None), first));
+            self.rest = Some(Pump::new(
+                self.place.daemon.replies.watch(reply, &self.client, None),
+                first,
+            ));
             return Ok(Bytes::new());
         }
         let lines = Bytes::copy_from_slice(&first);
@@ -148,7 +170,10 @@ impl Follower {
 
 fn since(call: &Call<'_>) -> Result<Option<Token>, ApiError> {
     // A browser that reconnects repeats its URL, and says in a header how far it had come.
-    let resumed = call.headers.get("last-event-id").and_then(|id| token::parse(id.to_str().ok()?));
+    let resumed = call
+        .headers
+        .get("last-event-id")
+        .and_then(|id| token::parse(id.to_str().ok()?));
     match resumed.or(call.params.parsed(SINCE, token::parse)?) {
         Some((run, _)) if run != call.daemon.run_id => Err(ApiError(
             StatusCode::GONE,
@@ -159,21 +184,37 @@ fn since(call: &Call<'_>) -> Result<Option<Token>, ApiError> {
 }
 
 pub fn answer(call: &Call<'_>) -> Answer {
-    let (daemon, limits, follows) = (call.daemon, &call.settings.limits, call.params.switch(FOLLOW)?);
+    let (daemon, limits, follows) = (
+        call.daemon,
+        &call.settings.limits,
+        call.params.switch(FOLLOW)?,
+    );
     let mut request = Request {
         format: Format::Ndjson,
-        ..Request::new(Families::Bare(call.family), Subject::Routes(None, Style::Plain))
+        ..Request::new(
+            Families::Bare(call.family),
+            Subject::Routes(None, Style::Plain),
+        )
     };
     call.params.apply_but_format(&mut request, limits)?;
     call.params.check_match()?;
     if call.family.has_distinguishers() && call.params.reach()? == Some(Reach::Longest) {
-        return Err(MATCH.refuse("changes of a longest match are not told in each distinguisher; use shorter").into());
+        return Err(MATCH
+            .refuse("changes of a longest match are not told in each distinguisher; use shorter")
+            .into());
     }
-    let named = call
-        .params
-        .parsed(FEED_FORMAT, |name| ["ndjson", "sse"].into_iter().position(|one| one.eq_ignore_ascii_case(name)))?;
-    let as_events = named
-        .map_or_else(|| call.header_items(header::ACCEPT).any(|kind| kind.starts_with(EVENTS)), |place| place == 1);
+    let named = call.params.parsed(FEED_FORMAT, |name| {
+        ["ndjson", "sse"]
+            .into_iter()
+            .position(|one| one.eq_ignore_ascii_case(name))
+    })?;
+    let as_events = named.map_or_else(
+        || {
+            call.header_items(header::ACCEPT)
+                .any(|kind| kind.starts_with(EVENTS))
+        },
+        |place| place == 1,
+    );
     let since = since(call)?;
     if since.is_none() && !follows {
         return Err(SINCE
@@ -181,18 +222,29 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .into());
     }
     let changed = daemon.changed.subscribe();
-    let present = daemon.versioned_snapshots(&request, Wanted::Token(call.family))?.first();
+    let present = daemon
+        .versioned_snapshots(&request, Wanted::Token(call.family))?
+        .first();
     let told = since
-        .map_or_else(|| Ok(present.clone()), |token| present.rewound(call.family, token))
+        .map_or_else(
+            || Ok(present.clone()),
+            |token| present.rewound(call.family, token),
+        )
         .map_err(ReplyError::from)?;
-    let mut place = Place { daemon: daemon.clone(), request, family: call.family, told, as_events };
+    let mut place = Place {
+        daemon: daemon.clone(),
+        request,
+        family: call.family,
+        told,
+        as_events,
+    };
     let first = place.advance_to(present, false)?;
     let mut response = if follows && call.method != Method::HEAD {
-        let _permit = daemon.replies.followers.take(1, limits.max_followers).ok_or(Busy(
-            limits.max_followers,
-            "followers",
-            "max-followers",
-        ))?;
+        let _permit = daemon
+            .replies
+            .followers
+            .take(1, limits.max_followers)
+            .ok_or(Busy(limits.max_followers, "followers", "max-followers"))?;
         let (client, stop, now) = (call.client.clone(), daemon.stop_signal(), Instant::now());
         let follower = Follower {
             place,
@@ -208,17 +260,24 @@ pub fn answer(call: &Call<'_>) -> Answer {
             has_ended: false,
             _permit,
         };
-        let chunks =
-            futures_util::stream::unfold(follower, async |mut follower| Some((follower.next_chunk().await?, follower)));
+        let chunks = futures_util::stream::unfold(follower, async |mut follower| {
+            Some((follower.next_chunk().await?, follower))
+        });
         typed(body::NDJSON, Body::from_stream(chunks))
     } else {
         body::send(call, first, None)?
     };
     if as_events {
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
+        response
+            .headers_mut()
+            .insert(header::CONTENT_TYPE, HeaderValue::from_static(EVENTS));
     }
-    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+    response
+        .headers_mut()
+        .insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     // Or nginx would hold the lines back until it has a buffer full.
-    response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
+    response
+        .headers_mut()
+        .insert("x-accel-buffering", HeaderValue::from_static("no"));
     Ok(response)
 }

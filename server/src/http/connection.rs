@@ -51,7 +51,11 @@ enum Closing {
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(4096)
@@ -59,8 +63,12 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 
 /// `None` if it has none.
 fn without_trailing_slash(uri: &Uri) -> Option<Uri> {
-    let path = Some(uri.path().strip_suffix('/')?.trim_end_matches('/')).filter(|path| !path.is_empty())?;
-    uri.query().map_or(path.into(), |query| format!("{path}?{query}")).parse().ok()
+    let path = Some(uri.path().strip_suffix('/')?.trim_end_matches('/'))
+        .filter(|path| !path.is_empty())?;
+    uri.query()
+        .map_or(path.into(), |query| format!("{path}?{query}"))
+        .parse()
+        .ok()
 }
 
 pub struct Server {
@@ -118,7 +126,11 @@ impl Server {
     async fn wait_for_place(&self) -> (Permit, bool) {
         let connections = &self.daemon.replies.http_connections;
         loop {
-            let Limits { max_connections, extra_connections, .. } = self.daemon.settings().limits;
+            let Limits {
+                max_connections,
+                extra_connections,
+                ..
+            } = self.daemon.settings().limits;
             if let Some(place) = connections.admit(max_connections, extra_connections) {
                 return place;
             }
@@ -137,10 +149,14 @@ impl Server {
         let limits = self.daemon.settings().limits.clone();
         let _ = stream.set_nodelay(true);
         // The watch sees only long replies. This ends a client that has stopped reading short ones.
-        let _ =
-            socket2::SockRef::from(&stream).set_tcp_user_timeout(Some(limits.stall_timeout + Duration::from_secs(5)));
+        let _ = socket2::SockRef::from(&stream)
+            .set_tcp_user_timeout(Some(limits.stall_timeout + Duration::from_secs(5)));
         let client = Client::new(address.to_string(), is_extra);
-        let patience = if is_extra { EXTRA_PATIENCE.min(limits.header_timeout) } else { limits.header_timeout };
+        let patience = if is_extra {
+            EXTRA_PATIENCE.min(limits.header_timeout)
+        } else {
+            limits.header_timeout
+        };
         let tls = self.access.read().tls.clone();
         let conversation = async {
             let closing = match tls {
@@ -151,7 +167,11 @@ impl Server {
                 },
             };
             if matches!(closing, Closing::Lingering) && stream.shutdown().await.is_ok() {
-                let _ = tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+                let _ = tokio::time::timeout(
+                    LINGER,
+                    tokio::io::copy(&mut stream, &mut tokio::io::sink()),
+                )
+                .await;
             }
             closing
         };
@@ -174,7 +194,11 @@ impl Server {
         let mut stop = self.daemon.stop_signal();
         let mut builder = http1::Builder::new();
         // Vectored writes spare a copy of every chunk.
-        builder.timer(TokioTimer::new()).header_read_timeout(patience).writev(true).keep_alive(!client.is_extra);
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(patience)
+            .writev(true)
+            .keep_alive(!client.is_extra);
         // It bounds the headers. A query string may be three times as long before it is decoded.
         builder.max_buf_size((32 << 10) + 3 * self.daemon.settings().limits.max_command);
         let has_no_chunks = AtomicBool::new(false);
@@ -206,7 +230,11 @@ impl Server {
         }
     }
 
-    async fn route(&self, mut request: Request<Incoming>, caller: Caller) -> Result<Response<Body>, Infallible> {
+    async fn route(
+        &self,
+        mut request: Request<Incoming>,
+        caller: Caller,
+    ) -> Result<Response<Body>, Infallible> {
         if let Err(refusal) = caller.access.check_host(request.headers()) {
             return Ok(refusal.into_response());
         }
@@ -225,7 +253,10 @@ impl Server {
     ) -> Result<Response<Body>, Infallible> {
         // The layer would answer any OPTIONS itself, before the Host check and whatever the origin.
         let is_preflight = request.method() == Method::OPTIONS;
-        if is_preflight && !(caller.access.check_host(request.headers()).is_ok() && cors.allows(request.headers())) {
+        if is_preflight
+            && !(caller.access.check_host(request.headers()).is_ok()
+                && cors.allows(request.headers()))
+        {
             return self.route(request, caller).await;
         }
         let routes = tower::service_fn(|request| self.route(request, caller.clone()));
@@ -236,19 +267,43 @@ impl Server {
         Ok(response)
     }
 
-    async fn answer(&self, request: Request<Incoming>, client: &Arc<Client>) -> Result<Response<Metered>, Infallible> {
+    async fn answer(
+        &self,
+        request: Request<Incoming>,
+        client: &Arc<Client>,
+    ) -> Result<Response<Metered>, Infallible> {
         let started = Instant::now();
         let access = self.access.read().clone();
-        let caller = Caller { daemon: self.daemon.clone(), access: access.clone(), client: client.clone() };
+        let caller = Caller {
+            daemon: self.daemon.clone(),
+            access: access.clone(),
+            client: client.clone(),
+        };
         let mut response = match &access.cors {
             // Boxed, or its size would slow every request.
             Some(cors) => Box::pin(self.route_with_cors(request, caller, cors)).await?,
             None => self.route(request, caller).await?,
         };
-        response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-        let (route, status) =
-            (response.extensions().get().map_or("other", |&RouteName(name)| name), response.status().as_u16());
+        response.headers_mut().insert(
+            header::X_CONTENT_TYPE_OPTIONS,
+            HeaderValue::from_static("nosniff"),
+        );
+        let (route, status) = (
+            response
+                .extensions()
+                .get()
+                .map_or("other", |&RouteName(name)| name),
+            response.status().as_u16(),
+        );
         let _lists = response.extensions_mut().remove();
-        Ok(response.map(|body| Metered { body, daemon: self.daemon.clone(), route, status, started, bytes: 0, _lists }))
+        Ok(response.map(|body| Metered {
+            body,
+            daemon: self.daemon.clone(),
+            route,
+            status,
+            started,
+            bytes: 0,
+            _lists,
+        }))
     }
 }

@@ -13,7 +13,9 @@ pub struct Cors {
 }
 
 fn is_listed(origins: &[String], origin: &HeaderValue) -> bool {
-    origins.iter().any(|one| one == "*" || one.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
+    origins
+        .iter()
+        .any(|one| one == "*" || one.as_bytes().eq_ignore_ascii_case(origin.as_bytes()))
 }
 
 impl Cors {
@@ -25,7 +27,9 @@ impl Cors {
         let origins: Arc<[String]> = origins.into();
         let listed = origins.clone();
         let layer = CorsLayer::new()
-            .allow_origin(AllowOrigin::predicate(move |origin, _| is_listed(&listed, origin)))
+            .allow_origin(AllowOrigin::predicate(move |origin, _| {
+                is_listed(&listed, origin)
+            }))
             .allow_methods([Method::GET, Method::HEAD, Method::POST])
             .allow_headers([
                 header::AUTHORIZATION,
@@ -46,6 +50,8 @@ impl Cors {
 
     /// Whether a request comes from a page that may read replies.
     pub fn allows(&self, headers: &HeaderMap) -> bool {
-        headers.get(header::ORIGIN).is_some_and(|origin| is_listed(&self.origins, origin))
+        headers
+            .get(header::ORIGIN)
+            .is_some_and(|origin| is_listed(&self.origins, origin))
     }
 }

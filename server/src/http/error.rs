@@ -37,7 +37,9 @@ impl IntoResponse for ApiError {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
             _ => None,
         };
-        response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
+        response
+            .headers_mut()
+            .extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
     }
 }
@@ -45,10 +47,14 @@ impl IntoResponse for ApiError {
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
         let status = match refusal {
-            Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive => StatusCode::BAD_REQUEST,
+            Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive => {
+                StatusCode::BAD_REQUEST
+            }
             Refusal::NotArchived(_) => StatusCode::CONFLICT,
             Refusal::ArchiveBusy(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
+            Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => {
+                StatusCode::NOT_FOUND
+            }
             Refusal::SeveralRouters(_)
             | Refusal::SharedName(_)
             | Refusal::UnknownRoutes { .. }
@@ -70,7 +76,10 @@ impl From<ReplyError> for ApiError {
             ReplyError::Pattern(_) => return ApiError::bad_request(format!("as-path: {error}")),
             ReplyError::TooManyGroups(_) => StatusCode::BAD_REQUEST,
             ReplyError::Expired(_) => {
-                return ApiError(StatusCode::GONE, format!("since: {error}; start again from a dump"));
+                return ApiError(
+                    StatusCode::GONE,
+                    format!("since: {error}; start again from a dump"),
+                );
             }
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };

@@ -17,12 +17,23 @@ pub async fn list(call: &Call<'_>, families: Families) -> Answer {
         PastError::Refused(refusal) => refusal.into(),
     })?;
     let is_paged = history.request.query.limit.is_some() && call.method != Method::HEAD;
-    let end = is_paged.then(|| end_of_page(&history.request, history.walks())).transpose()?.flatten();
+    let end = is_paged
+        .then(|| end_of_page(&history.request, history.walks()))
+        .transpose()?
+        .flatten();
     // The times must not move from page to page.
     let [from, until] = history.times();
-    let next = end.map(|end| call.to_link().with(FROM, from).with(UNTIL, until).with(PAGE_END, spell_place(end)));
+    let next = end.map(|end| {
+        call.to_link()
+            .with(FROM, from)
+            .with(UNTIL, until)
+            .with(PAGE_END, spell_place(end))
+    });
     let mut response = body::send_when_sure(call, history.prepared(), None).await?;
-    response.headers_mut().extend(next.and_then(|next| table::link(&next)).map(|link| (header::LINK, link)));
+    response.headers_mut().extend(
+        next.and_then(|next| table::link(&next))
+            .map(|link| (header::LINK, link)),
+    );
     Ok(response)
 }
 

@@ -12,7 +12,11 @@ use crate::params::AFTER;
 
 fn answer(call: &Call<'_>, mut request: Request) -> Answer {
     call.params.apply_to_kernel(&mut request)?;
-    let mirror = call.daemon.mirrors.snapshot(&request, &call.settings).map_err(KernelError::from)?;
+    let mirror = call
+        .daemon
+        .mirrors
+        .snapshot(&request, &call.settings)
+        .map_err(KernelError::from)?;
     body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)
 }
 
@@ -24,16 +28,23 @@ fn afi(call: &Call<'_>) -> rib::Afi {
 pub async fn list(call: &Call<'_>) -> Answer {
     let mut request = Request::new(afi(call), Subject::Routes);
     call.params.apply_to_kernel(&mut request)?;
-    let mirror = call.daemon.mirrors.snapshot(&request, &call.settings).map_err(KernelError::from)?;
+    let mirror = call
+        .daemon
+        .mirrors
+        .snapshot(&request, &call.settings)
+        .map_err(KernelError::from)?;
     let mut next_after = None;
     if request.query.limit.is_some() && call.method != Method::HEAD {
         let (request, mirror) = (request.clone(), mirror.clone());
-        let search = tokio::task::spawn_blocking(move || render::kernel::next_after(&request, &mirror));
+        let search =
+            tokio::task::spawn_blocking(move || render::kernel::next_after(&request, &mirror));
         next_after = search.await.map_err(|_| ReplyError::Stopped)?;
     }
     let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
     let link = next_after.and_then(|last| table::link(&call.to_link().with(AFTER, last)));
-    response.headers_mut().extend(link.map(|link| (header::LINK, link)));
+    response
+        .headers_mut()
+        .extend(link.map(|link| (header::LINK, link)));
     Ok(response)
 }
 
@@ -48,14 +59,23 @@ pub fn summary(call: &Call<'_>) -> Answer {
 }
 
 pub fn diff(call: &Call<'_>) -> Answer {
-    answer(call, Request { format: Format::Ndjson, ..Request::new(afi(call), Subject::Diff) })
+    answer(
+        call,
+        Request {
+            format: Format::Ndjson,
+            ..Request::new(afi(call), Subject::Diff)
+        },
+    )
 }
 
 fn installation(call: &Call<'_>, table: u32) -> Value {
     let report = call.daemon.installation.report();
     let mut document = json!({"table": table});
     if let Some(counts) = report.counts {
-        counts.named().into_iter().for_each(|(name, count)| document[name] = count.into());
+        counts
+            .named()
+            .into_iter()
+            .for_each(|(name, count)| document[name] = count.into());
     }
     document["changes"] = report.changes.into();
     document["lastRefusal"] = report.last_refusal.as_deref().into();
@@ -75,7 +95,18 @@ pub fn status(call: &Call<'_>) -> Answer {
             "tables": mirror.is_read.then(|| mirror.fib.tables().map(|(id, _)| id).collect::<Value>()),
         })
     };
-    let mirrors: Value = call.daemon.mirrors.snapshots(&call.settings).into_iter().map(described).collect();
-    let install = call.settings.kernel_install.map(|table| installation(call, table));
-    Ok(super::json(&json!({"mirrors": mirrors, "install": install})))
+    let mirrors: Value = call
+        .daemon
+        .mirrors
+        .snapshots(&call.settings)
+        .into_iter()
+        .map(described)
+        .collect();
+    let install = call
+        .settings
+        .kernel_install
+        .map(|table| installation(call, table));
+    Ok(super::json(
+        &json!({"mirrors": mirrors, "install": install}),
+    ))
 }

@@ -14,11 +14,19 @@ const MOST_READ_AT_ONCE: usize = 64 << 10;
 pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let limits = &call.settings.limits;
     let lookup = BulkLookup::new(&call.params, call.family, limits)?;
-    let body = upload::read(&call.daemon.replies, limits, body, (limits.max_body, "--max-body")).await?;
+    let body = upload::read(
+        &call.daemon.replies,
+        limits,
+        body,
+        (limits.max_body, "--max-body"),
+    )
+    .await?;
     let (reader, most) = (lookup.clone(), limits.max_lookups);
     let lookups = match body.bytes.len() {
         ..=MOST_READ_AT_ONCE => reader.read(body, most),
-        _ => tokio::task::spawn_blocking(move || reader.read(body, most)).await.map_err(|_| ReplyError::Stopped)?,
+        _ => tokio::task::spawn_blocking(move || reader.read(body, most))
+            .await
+            .map_err(|_| ReplyError::Stopped)?,
     };
     let lookups = lookups.map_err(|fault| match fault {
         BadLookups::TooMany(_) => ApiError(StatusCode::PAYLOAD_TOO_LARGE, fault.to_string()),
@@ -27,6 +35,8 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let snapshot = lookup.snapshot(call.daemon)?;
     let tag = token::etag(call.daemon, &snapshot, call.family).and_then(|tag| tag.try_into().ok());
     let mut response = body::send(call, lookup.prepared(&snapshot, lookups), None)?;
-    response.headers_mut().extend(tag.map(|tag| (header::ETAG, tag)));
+    response
+        .headers_mut()
+        .extend(tag.map(|tag| (header::ETAG, tag)));
     Ok(response)
 }

@@ -14,7 +14,9 @@ use tokio::runtime::Handle;
 
 use super::error::ApiError;
 use super::upload::{self, Upload};
-use super::{Access, Answer, Call, changes, diff, history, kernel, lookup, openapi, page, status, table};
+use super::{
+    Access, Answer, Call, changes, diff, history, kernel, lookup, openapi, page, status, table,
+};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
@@ -59,7 +61,13 @@ const fn route(
     handler: Handler,
     about: &'static str,
 ) -> Route {
-    Route { path, class, params, handler, about }
+    Route {
+        path,
+        class,
+        params,
+        handler,
+        about,
+    }
 }
 
 const DOCUMENT: &[Param] = &[VIEW, AT, DOCUMENT_FORMAT];
@@ -144,7 +152,9 @@ fn check_size(params: &Params<'_>, limits: &Limits) -> Result<(), ApiError> {
     if params.size() < most {
         return Ok(());
     }
-    let cause = format!("the query is too long: --max-command is {most} bytes; a long list can be the body of a POST");
+    let cause = format!(
+        "the query is too long: --max-command is {most} bytes; a long list can be the body of a POST"
+    );
     Err(ApiError(StatusCode::URI_TOO_LONG, cause))
 }
 
@@ -156,7 +166,11 @@ impl Route {
 
     /// What its `{*target}` is.
     pub fn target(&self) -> &'static str {
-        if self.path.contains("/locate/") { "MAC or address" } else { "address or prefix" }
+        if self.path.contains("/locate/") {
+            "MAC or address"
+        } else {
+            "address or prefix"
+        }
     }
 
     /// Whether it takes nothing but a POST.
@@ -166,8 +180,10 @@ impl Route {
 
     /// Whether it takes a POST too, whose body has long lists for its filters.
     pub fn takes_lists(&self) -> bool {
-        let is_list =
-            |param: &Param| [PREFIX.name, ORIGIN_AS.name].contains(&param.name) && matches!(param.kind, Kind::List(_));
+        let is_list = |param: &Param| {
+            [PREFIX.name, ORIGIN_AS.name].contains(&param.name)
+                && matches!(param.kind, Kind::List(_))
+        };
         !self.is_post() && self.params.iter().copied().flatten().any(is_list)
     }
 
@@ -176,10 +192,23 @@ impl Route {
         let segments = RawPathParams::from_request_parts(&mut parts, &())
             .await
             .map_err(|error| ApiError::bad_request(error.body_text()))?;
-        let segment = |wanted| segments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value);
+        let segment = |wanted| {
+            segments
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .map(|(_, value)| value)
+        };
         let named = |name| Family::named(name).filter(|&family| self.takes(family));
         let family = segment("afi").map_or(Some(Family::Ipv4), named);
-        let (Some(family), Some(Caller { daemon, access, client })) = (family, parts.extensions.get()) else {
+        let (
+            Some(family),
+            Some(Caller {
+                daemon,
+                access,
+                client,
+            }),
+        ) = (family, parts.extensions.get())
+        else {
             return Err(no_route(&parts.uri));
         };
         let settings = daemon.settings();
@@ -194,12 +223,24 @@ impl Route {
         let method = &parts.method;
         let headers = &parts.headers;
         let target = segment("target").unwrap_or_default();
-        let mut call = Call { daemon, settings, access, client, method, headers, params, linked: None, family, target };
+        let mut call = Call {
+            daemon,
+            settings,
+            access,
+            client,
+            method,
+            headers,
+            params,
+            linked: None,
+            family,
+            target,
+        };
         if method != Method::POST || self.is_post() {
             call.params.check_without_body()?;
             return self.handler.answer(&call, body).await;
         }
-        let Upload { bytes, share } = upload::read_lists(&daemon.replies, &call.settings.limits, body).await?;
+        let Upload { bytes, share } =
+            upload::read_lists(&daemon.replies, &call.settings.limits, body).await?;
         let Posted { all, linked } = call.params.with_body(&bytes, self.params)?;
         drop(bytes);
         check_size(&linked, &call.settings.limits)?;
@@ -214,7 +255,10 @@ impl Route {
     fn past_runtime(&self, request: &Request) -> Option<Handle> {
         let past = request.extensions().get::<Caller>()?.daemon.past.get()?;
         let is_time = |name: &str| name == AT.name || name == AGAINST_AT.name;
-        let has_time = || form_urlencoded::parse(request.uri().query()?.as_bytes()).find(|(name, _)| is_time(name));
+        let has_time = || {
+            form_urlencoded::parse(request.uri().query()?.as_bytes())
+                .find(|(name, _)| is_time(name))
+        };
         (matches!(self.handler, Handler::History | Handler::HistoryOfAll) || has_time().is_some())
             .then(|| past.runtime.clone())
     }
@@ -232,7 +276,9 @@ impl Route {
                     }
                 };
                 let answering = runtime.spawn_blocking(|| Handle::current().block_on(answer));
-                answering.await.unwrap_or_else(|_| Err(render::ReplyError::Stopped.into()))
+                answering
+                    .await
+                    .unwrap_or_else(|_| Err(render::ReplyError::Stopped.into()))
             }
         };
         let mut response = answer.into_response();
@@ -242,8 +288,15 @@ impl Route {
 }
 
 fn no_route(uri: &Uri) -> ApiError {
-    let paths = ROUTES.iter().map(|route| route.path.replace("*target", route.target())).collect::<Vec<_>>().join(", ");
-    let others = Family::others().map(Family::keyword).collect::<Vec<_>>().join(", ");
+    let paths = ROUTES
+        .iter()
+        .map(|route| route.path.replace("*target", route.target()))
+        .collect::<Vec<_>>()
+        .join(", ");
+    let others = Family::others()
+        .map(Family::keyword)
+        .collect::<Vec<_>>()
+        .join(", ");
     ApiError(
         StatusCode::NOT_FOUND,
         format!(
@@ -260,7 +313,10 @@ pub fn router() -> Router {
             (false, true) => MethodFilter::GET.or(MethodFilter::POST),
             (false, false) => MethodFilter::GET,
         };
-        router.route(route.path, on(method, move |request| route.respond(request)))
+        router.route(
+            route.path,
+            on(method, move |request| route.respond(request)),
+        )
     };
     ROUTES
         .iter()

@@ -16,30 +16,58 @@ pub fn health(_: &Call<'_>) -> Answer {
 }
 
 /// Why the views that a request is about are not synced, if they are not.
-fn why_unsynced(catalog: &Catalog, name: Option<&str>, speaks_bgp: bool) -> Result<Option<String>, Refusal> {
+fn why_unsynced(
+    catalog: &Catalog,
+    name: Option<&str>,
+    speaks_bgp: bool,
+) -> Result<Option<String>, Refusal> {
     let views: Vec<ViewId> = match name {
         None | Some("all") => catalog.awaited(speaks_bgp).collect(),
         // A router's best paths are as good as its Loc-RIB.
         Some(name) => {
-            let selection = catalog.select(name).ok_or_else(|| Refusal::NoSuchView(name.into()))?;
-            catalog.snapshot_of(selection, Aspect::Routes).views().collect()
+            let selection = catalog
+                .select(name)
+                .ok_or_else(|| Refusal::NoSuchView(name.into()))?;
+            catalog
+                .snapshot_of(selection, Aspect::Routes)
+                .views()
+                .collect()
         }
     };
-    let Some(worst) = views.into_iter().map(|id| catalog.view(id)).max_by_key(|view| view.status().state) else {
+    let Some(worst) = views
+        .into_iter()
+        .map(|id| catalog.view(id))
+        .max_by_key(|view| view.status().state)
+    else {
         return Ok(Some("a view is loading: no source has sent a table".into()));
     };
     // This route needs no token, so it names no view or peer.
     Ok(match worst.status().state {
-        Completeness::Synced => catalog.is_sweeping().then(|| "old paths are being checked or validated again".into()),
-        state => Some(format!("a view is {}; /bgp/views says which, and why", state.name())),
+        Completeness::Synced => catalog
+            .is_sweeping()
+            .then(|| "old paths are being checked or validated again".into()),
+        state => Some(format!(
+            "a view is {}; /bgp/views says which, and why",
+            state.name()
+        )),
     })
 }
 
 /// The same for the kernel's tables.
 fn why_mirror_unsynced(call: &Call<'_>) -> Option<String> {
-    let states = call.daemon.mirrors.snapshots(&call.settings).into_iter().map(|(_, mirror)| mirror.status.state);
-    let worst = states.max().filter(|&state| state != Completeness::Synced)?;
-    Some(format!("a kernel table is {}; /kernel/status says which, and why", worst.name()))
+    let states = call
+        .daemon
+        .mirrors
+        .snapshots(&call.settings)
+        .into_iter()
+        .map(|(_, mirror)| mirror.status.state);
+    let worst = states
+        .max()
+        .filter(|&state| state != Completeness::Synced)?;
+    Some(format!(
+        "a kernel table is {}; /kernel/status says which, and why",
+        worst.name()
+    ))
 }
 
 pub fn readiness(call: &Call<'_>) -> Answer {
@@ -58,21 +86,34 @@ pub fn readiness(call: &Call<'_>) -> Answer {
 pub fn metrics(call: &Call<'_>) -> Answer {
     let reply = crate::metrics::reply(call.daemon);
     let mut response = body::send(call, Prepared::light(reply, Format::Text), None)?;
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"));
+    response.headers_mut().insert(
+        header::CONTENT_TYPE,
+        HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8"),
+    );
     Ok(response)
 }
 
 pub fn rpki(call: &Call<'_>) -> Answer {
     const MOST_LISTED: usize = 1000;
-    let prefix = call.params.parsed(COVERING, |text| text.parse::<Prefix>().ok())?;
+    let prefix = call
+        .params
+        .parsed(COVERING, |text| text.parse::<Prefix>().ok())?;
     let (roas, status) = (call.daemon.rib.roas(), call.daemon.rpki.lock().clone());
-    let counts: Value =
-        Afi::ALL.into_iter().map(|afi| (afi.keyword(), roas.as_ref().map_or(0, |roas| roas.count(afi)))).collect();
+    let counts: Value = Afi::ALL
+        .into_iter()
+        .map(|afi| {
+            (
+                afi.keyword(),
+                roas.as_ref().map_or(0, |roas| roas.count(afi)),
+            )
+        })
+        .collect();
     let mut document = json!({"loaded": roas.is_some(), "vrps": counts, "updated": status.updated, "expired": status.expired, "lastError": status.error});
     if let Some(prefix) = prefix {
-        let covering = roas.iter().flat_map(|roas| roas.covering(prefix)).take(MOST_LISTED);
+        let covering = roas
+            .iter()
+            .flat_map(|roas| roas.covering(prefix))
+            .take(MOST_LISTED);
         document["roas"] = covering
             .map(|vrp| json!({"prefix": vrp.prefix().to_string(), "maxLength": vrp.max_length, "asn": vrp.asn}))
             .collect();
@@ -95,5 +136,7 @@ pub fn watches(call: &Call<'_>) -> Answer {
             "viewCaveats": reading.reason.caveats.codes(),
         })
     };
-    Ok(super::json(&json!({"watches": Value::from_iter(call.daemon.watches().into_iter().map(describe))})))
+    Ok(super::json(
+        &json!({"watches": Value::from_iter(call.daemon.watches().into_iter().map(describe))}),
+    ))
 }

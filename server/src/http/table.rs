@@ -20,17 +20,31 @@ fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Requ
 /// A reply that lists no routes.
 pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer {
     let request = request(call, families, subject)?;
-    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
+    body::send(
+        call,
+        Prepared::new(&request, call.daemon.snapshots(&request)?)?,
+        None,
+    )
 }
 
 pub async fn list(call: &Call<'_>, style: Style) -> Answer {
-    versioned(call, request(call, Families::Bare(call.family), Subject::Routes(None, style))?).await
+    versioned(
+        call,
+        request(
+            call,
+            Families::Bare(call.family),
+            Subject::Routes(None, style),
+        )?,
+    )
+    .await
 }
 
 /// The prefix or address after `/route/`, and how it selects. `root` is the first word of the path.
 pub fn target(call: &Call<'_>, root: &str) -> Result<(Reach, Vec<Prefix>), ApiError> {
     let target = call.target.trim();
-    let prefix: Prefix = target.parse().map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
+    let prefix: Prefix = target
+        .parse()
+        .map_err(|error| ApiError::bad_request(format!("{target:?}: {error}")))?;
     let afi = prefix.afi();
     if !call.family.holds(afi) {
         return Err(ApiError::bad_request(format!(
@@ -38,7 +52,14 @@ pub fn target(call: &Call<'_>, root: &str) -> Result<(Reach, Vec<Prefix>), ApiEr
             call.family.twin_in(afi).keyword()
         )));
     }
-    Ok((if target.contains('/') { Reach::Exact } else { Reach::Longest }, vec![prefix]))
+    Ok((
+        if target.contains('/') {
+            Reach::Exact
+        } else {
+            Reach::Longest
+        },
+        vec![prefix],
+    ))
 }
 
 pub async fn route(call: &Call<'_>) -> Answer {
@@ -49,18 +70,33 @@ pub async fn route(call: &Call<'_>) -> Answer {
 }
 
 pub fn locate(call: &Call<'_>) -> Answer {
-    let (mut request, target) = (request(call, Families::Bare(Family::Evpn), Subject::Location)?, call.target.trim());
+    let (mut request, target) = (
+        request(call, Families::Bare(Family::Evpn), Subject::Location)?,
+        call.target.trim(),
+    );
     match (target.parse(), target.parse()) {
-        (Ok(address), _) => request.query.prefixes = Some((Reach::Exact, vec![Prefix::host(address)])),
+        (Ok(address), _) => {
+            request.query.prefixes = Some((Reach::Exact, vec![Prefix::host(address)]))
+        }
         (_, Ok(mac)) => request.query.keys.macs = vec![mac],
-        _ => return Err(ApiError::bad_request(format!("{target:?} is neither a MAC nor an IPv4 or IPv6 address"))),
+        _ => {
+            return Err(ApiError::bad_request(format!(
+                "{target:?} is neither a MAC nor an IPv4 or IPv6 address"
+            )));
+        }
     }
-    body::send(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None)
+    body::send(
+        call,
+        Prepared::new(&request, call.daemon.snapshots(&request)?)?,
+        None,
+    )
 }
 
 /// The same URL with other parameters, as the link to the next page. It has no path, since a proxy may have shortened ours.
 pub fn link(params: &Params<'_>) -> Option<HeaderValue> {
-    format!("<?{}>; rel=\"next\"", params.query()).try_into().ok()
+    format!("<?{}>; rel=\"next\"", params.query())
+        .try_into()
+        .ok()
 }
 
 /// That for the page after `last`.
@@ -71,19 +107,34 @@ pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Optio
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     if request.views == Views::Every {
-        return body::send_when_sure(call, Prepared::new(&request, call.daemon.snapshots(&request)?)?, None).await;
+        return body::send_when_sure(
+            call,
+            Prepared::new(&request, call.daemon.snapshots(&request)?)?,
+            None,
+        )
+        .await;
     }
-    let snapshots = call.daemon.versioned_snapshots(&request, Wanted::Token(call.family))?;
+    let snapshots = call
+        .daemon
+        .versioned_snapshots(&request, Wanted::Token(call.family))?;
     let tag = token::etag(call.daemon, &snapshots.get(0), call.family);
-    let is_it =
-        |known: &str| tag.as_ref().is_some_and(|tag| known.trim_start_matches("W/") == &tag[2..] || known == "*");
+    let is_it = |known: &str| {
+        tag.as_ref()
+            .is_some_and(|tag| known.trim_start_matches("W/") == &tag[2..] || known == "*")
+    };
     let is_known = call.header_items(header::IF_NONE_MATCH).any(is_it);
     let (mut link, mut permit) = (None, None);
     if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
-        (search, permit) =
-            body::finish(call, PageSearch::new(&request, &snapshots.get(0), call.family)?, PageSearch::step).await?;
-        link = search.next_after.and_then(|last| next_link(call, last, &request));
+        (search, permit) = body::finish(
+            call,
+            PageSearch::new(&request, &snapshots.get(0), call.family)?,
+            PageSearch::step,
+        )
+        .await?;
+        link = search
+            .next_after
+            .and_then(|last| next_link(call, last, &request));
         search.narrow(&mut request);
     }
     let prepared = Prepared::new(&request, snapshots)?;
@@ -92,14 +143,22 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     } else {
         body::send_when_sure(call, prepared, permit).await?
     };
-    let headers = [(header::ETAG, tag.and_then(|tag| tag.try_into().ok())), (header::LINK, link)];
-    response.headers_mut().extend(headers.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    let headers = [
+        (header::ETAG, tag.and_then(|tag| tag.try_into().ok())),
+        (header::LINK, link),
+    ];
+    response.headers_mut().extend(
+        headers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     Ok(response)
 }
 
 pub async fn show(call: &Call<'_>) -> Answer {
     let line = call.params.one(COMMAND)?.filter(|line| !line.is_empty());
-    let line = line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
+    let line =
+        line.ok_or_else(|| COMMAND.refuse("give a command, as in /show?cmd=show+bgp+summary"))?;
     let prepared = command::execute(call.daemon, &call.settings.limits, line, Some(&call.params));
     let prepared = prepared.map_err(|failure| ApiError::caused(failure.cause, failure.message))?;
     if prepared.work != Work::Light && call.client.is_extra {

@@ -55,18 +55,36 @@ pub(super) struct State {
 
 impl State {
     fn unread(reason: &'static str) -> State {
-        let status = Status::new(Completeness::Loading, now(), Reason::doubt(Caveat::Loading, reason));
-        State { writer: Writer::default(), status, is_read: false, feeder: None }
+        let status = Status::new(
+            Completeness::Loading,
+            now(),
+            Reason::doubt(Caveat::Loading, reason),
+        );
+        State {
+            writer: Writer::default(),
+            status,
+            is_read: false,
+            feeder: None,
+        }
     }
 
     pub fn set_status(&mut self, state: Completeness, reason: Reason) {
-        let since = if state == self.status.state { self.status.since } else { now() };
+        let since = if state == self.status.state {
+            self.status.since
+        } else {
+            now()
+        };
         self.status = Status::new(state, since, reason);
     }
 
     fn snapshot(&self, source: Source) -> Mirror {
         let (fib, status) = (self.writer.fib().clone(), self.status.clone());
-        Mirror { fib, status, is_read: self.is_read, misses_deletions: source != Source::Kernel }
+        Mirror {
+            fib,
+            status,
+            is_read: self.is_read,
+            misses_deletions: source != Source::Kernel,
+        }
     }
 }
 
@@ -101,9 +119,9 @@ pub struct Mirrors {
 fn gap(request: &Request, mirror: &Mirror) -> Option<&'static str> {
     match (&request.vrf, request.table) {
         (_, TableChoice::Number(MAIN_TABLE)) => None,
-        (_, TableChoice::Number(_) | TableChoice::All) => {
-            Some("zebra's first dump over FPM has only the tables of VRFs, and which those are is not known")
-        }
+        (_, TableChoice::Number(_) | TableChoice::All) => Some(
+            "zebra's first dump over FPM has only the tables of VRFs, and which those are is not known",
+        ),
         (VrfChoice::All, _) if mirror.fib.tables().any(|(id, _)| id != MAIN_TABLE) => {
             Some("other tables have routes, and FPM does not say which of them are VRFs")
         }
@@ -137,7 +155,9 @@ impl Mirrors {
         let has_expired = |_: &Source, shared: &mut Shared| matches!(shared.0.lock().feeder, Some(Feeder::Gone(since)) if since.elapsed() > patience);
         let mut all = self.all.lock();
         let expired: Vec<(Source, Shared)> = all.extract_if(.., has_expired).collect();
-        expired.iter().for_each(|&(source, _)| self.departed.lock().push_front(source));
+        expired
+            .iter()
+            .for_each(|&(source, _)| self.departed.lock().push_front(source));
         // Their tables are freed outside the lock.
         drop(all);
         expired.into_iter().map(|(source, _)| source).collect()
@@ -145,24 +165,40 @@ impl Mirrors {
 
     /// The state of each, and of the zebras that have expired.
     pub fn states(&self, settings: &Settings) -> BTreeMap<Source, Completeness> {
-        let departed: Vec<_> = self.departed.lock().iter().map(|&source| (source, Completeness::Stale)).collect();
-        let present = self.snapshots(settings).into_iter().map(|(source, mirror)| (source, mirror.status.state));
+        let departed: Vec<_> = self
+            .departed
+            .lock()
+            .iter()
+            .map(|&source| (source, Completeness::Stale))
+            .collect();
+        let present = self
+            .snapshots(settings)
+            .into_iter()
+            .map(|(source, mirror)| (source, mirror.status.state));
         departed.into_iter().chain(present).collect()
     }
 
     /// Each as it is now.
     pub fn snapshots(&self, settings: &Settings) -> Vec<(Source, Mirror)> {
         let all = self.all.lock().clone();
-        let is_awaited = settings.fpm_listen.is_some() && all.keys().all(|&source| source == Source::Kernel);
-        let known = all.into_iter().map(|(source, shared)| (source, shared.0.lock().snapshot(source)));
-        known.chain(is_awaited.then(|| (Source::Awaited, awaited()))).collect()
+        let is_awaited =
+            settings.fpm_listen.is_some() && all.keys().all(|&source| source == Source::Kernel);
+        let known = all
+            .into_iter()
+            .map(|(source, shared)| (source, shared.0.lock().snapshot(source)));
+        known
+            .chain(is_awaited.then(|| (Source::Awaited, awaited())))
+            .collect()
     }
 
     /// This host's, or else the only zebra's, or else that of the only zebra that is connected.
     fn usual(&self, settings: &Settings) -> Result<Option<(Source, Shared)>, Refusal> {
         const MOST_NAMED: usize = 10;
         let all = self.all.lock();
-        let first = all.iter().next().map(|(&source, shared)| (source, shared.clone()));
+        let first = all
+            .iter()
+            .next()
+            .map(|(&source, shared)| (source, shared.clone()));
         if settings.kernel || all.len() < 2 {
             return Ok(first);
         }
@@ -170,7 +206,8 @@ impl Mirrors {
         match (connected.next(), connected.next()) {
             (Some((&source, shared)), None) => Ok(Some((source, shared.clone()))),
             _ => {
-                let names: Vec<String> = all.keys().take(MOST_NAMED).map(Source::to_string).collect();
+                let names: Vec<String> =
+                    all.keys().take(MOST_NAMED).map(Source::to_string).collect();
                 Err(Refusal::SeveralRouters(names.join(", ")))
             }
         }
@@ -178,7 +215,10 @@ impl Mirrors {
 
     /// Whether the router that requests are usually about is known to run.
     pub fn has_live_router(&self) -> bool {
-        self.all.lock().iter().any(|(&source, shared)| source == Source::Kernel || is_connected(shared))
+        self.all
+            .lock()
+            .iter()
+            .any(|(&source, shared)| source == Source::Kernel || is_connected(shared))
     }
 
     /// The one that a request is about, as it is now.
@@ -189,7 +229,10 @@ impl Mirrors {
         let found = match request.router {
             Some(address) => {
                 let shared = self.all.lock().get(&Source::Zebra(address)).cloned();
-                Some((Source::Zebra(address), shared.ok_or(Refusal::NoSuchRouter(address))?))
+                Some((
+                    Source::Zebra(address),
+                    shared.ok_or(Refusal::NoSuchRouter(address))?,
+                ))
             }
             None => self.usual(settings)?,
         };

@@ -23,7 +23,9 @@ impl KernelError {
         use kernel::Refusal::*;
         match self {
             KernelError::Kernel(NoSuchRouter(_) | NoSuchVrf(_) | NoRoute(..)) => Cause::NotFound,
-            KernelError::Kernel(NoMirror | SeveralRouters(_) | Unread(_) | UnknownVrfs) => Cause::NotKnown,
+            KernelError::Kernel(NoMirror | SeveralRouters(_) | Unread(_) | UnknownVrfs) => {
+                Cause::NotKnown
+            }
             KernelError::Kernel(OtherTable(_)) => Cause::Mistake,
             KernelError::Bgp(render::Refusal::NoSuchView(_)) => Cause::NotFound,
             KernelError::Bgp(_) => Cause::NotKnown,
@@ -40,17 +42,27 @@ fn view_of(request: &Request) -> Views {
     }
 }
 
-pub fn prepare(daemon: &Daemon, request: &Request, mirror: Mirror) -> Result<Prepared, KernelError> {
+pub fn prepare(
+    daemon: &Daemon,
+    request: &Request,
+    mirror: Mirror,
+) -> Result<Prepared, KernelError> {
     let (reply, status) = if request.subject == Subject::Diff {
-        let mut paths =
-            render::Request::new(Families::Bare(request.family()), render::Subject::Routes(None, Style::Plain));
+        let mut paths = render::Request::new(
+            Families::Bare(request.family()),
+            render::Subject::Routes(None, Style::Plain),
+        );
         paths.views = view_of(request);
         kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
     } else {
         let status = mirror.status.clone();
         (kernel::respond(request, mirror, now())?, status)
     };
-    let work = if request.walks() { Work::Walk } else { Work::Light };
+    let work = if request.walks() {
+        Work::Walk
+    } else {
+        Work::Light
+    };
     Ok(Prepared {
         reply,
         format: request.format,

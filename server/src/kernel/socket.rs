@@ -57,13 +57,19 @@ impl Netlink {
         let _ = socket.set_netlink_get_strict_chk(true);
         sockopt::set_socket_recv_buffer_size_force(&socket, QUEUE_BYTES)
             .or_else(|_| sockopt::set_socket_recv_buffer_size(&socket, QUEUE_BYTES))?;
-        Ok(Netlink { socket, port, datagram: Vec::with_capacity(DATAGRAM_BYTES) })
+        Ok(Netlink {
+            socket,
+            port,
+            datagram: Vec::with_capacity(DATAGRAM_BYTES),
+        })
     }
 
     /// One that is told of changes to interfaces, addresses, next-hop objects and routes.
     pub fn listen() -> io::Result<Netlink> {
         let netlink = Netlink::open()?;
-        GROUPS.into_iter().try_for_each(|group| netlink.socket.add_membership(group))?;
+        GROUPS
+            .into_iter()
+            .try_for_each(|group| netlink.socket.add_membership(group))?;
         // A kernel before 5.3 has no such objects.
         let _ = netlink.socket.add_membership(libc::RTNLGRP_NEXTHOP);
         Ok(netlink)
@@ -77,7 +83,10 @@ impl Netlink {
     fn receive_with(&mut self, flags: i32) -> io::Result<Received<'_>> {
         loop {
             self.datagram.clear();
-            return match self.socket.recv(&mut self.datagram, flags | libc::MSG_TRUNC) {
+            return match self
+                .socket
+                .recv(&mut self.datagram, flags | libc::MSG_TRUNC)
+            {
                 Ok(length) if length > self.datagram.len() => Ok(Received::Overrun),
                 Ok(_) => Ok(Received::Datagram(&self.datagram)),
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -95,7 +104,10 @@ impl Netlink {
 
     /// Waits until one is.
     pub fn wait(&self) -> io::Result<()> {
-        let mut sockets = [rustix::event::PollFd::new(self, rustix::event::PollFlags::IN)];
+        let mut sockets = [rustix::event::PollFd::new(
+            self,
+            rustix::event::PollFlags::IN,
+        )];
         Ok(rustix::io::retry_on_intr(|| rustix::event::poll(&mut sockets, None)).map(drop)?)
     }
 
@@ -128,7 +140,11 @@ impl Netlink {
     }
 
     /// Passes on all messages of a dump.
-    pub fn dump(&mut self, dump: request::Dump, mut each: impl FnMut(Message<'_>)) -> io::Result<()> {
+    pub fn dump(
+        &mut self,
+        dump: request::Dump,
+        mut each: impl FnMut(Message<'_>),
+    ) -> io::Result<()> {
         self.send(&request::dump(dump))?;
         while self.read_dump(&mut each)? == DumpState::Going {}
         Ok(())

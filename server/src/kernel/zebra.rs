@@ -73,12 +73,24 @@ impl ZebraSession {
     fn claim(&mut self) -> Result<(), String> {
         let limits = &self.daemon.settings().limits;
         let feeder = Some(Feeder::Connection(self.number));
-        let mirror = self.daemon.mirrors.open(Source::Zebra(self.address), feeder, LOADING, limits.max_views);
+        let mirror = self.daemon.mirrors.open(
+            Source::Zebra(self.address),
+            feeder,
+            LOADING,
+            limits.max_views,
+        );
         let mirror = mirror.ok_or("there are as many routers as --max-views allows")?;
         mirror.write(|state| {
             if state.is_read {
-                self.staged = Some(Writer::new(None, Some(state.writer.fib().clone()), limits.max_paths));
-                let reason = Reason::doubt(Caveat::StaleRoutes, "zebra has connected again, and is sending its table");
+                self.staged = Some(Writer::new(
+                    None,
+                    Some(state.writer.fib().clone()),
+                    limits.max_paths,
+                ));
+                let reason = Reason::doubt(
+                    Caveat::StaleRoutes,
+                    "zebra has connected again, and is sending its table",
+                );
                 state.set_status(Completeness::Stale, reason);
             } else {
                 state.writer = Writer::new(None, None, limits.max_paths);
@@ -89,11 +101,18 @@ impl ZebraSession {
     }
 
     /// Works on its mirror, if it has one. It fails if another connection has taken that.
-    fn with_mirror(&mut self, work: impl FnOnce(&mut ZebraSession, &mut State)) -> Result<(), String> {
-        let Some(mirror) = self.mirror.clone() else { return Ok(()) };
+    fn with_mirror(
+        &mut self,
+        work: impl FnOnce(&mut ZebraSession, &mut State),
+    ) -> Result<(), String> {
+        let Some(mirror) = self.mirror.clone() else {
+            return Ok(());
+        };
         mirror.write(|state| {
             let is_ours = state.feeder == Some(Feeder::Connection(self.number));
-            is_ours.then(|| work(self, state)).ok_or_else(|| "it has connected again".into())
+            is_ours
+                .then(|| work(self, state))
+                .ok_or_else(|| "it has connected again".into())
         })
     }
 
@@ -106,7 +125,9 @@ impl ZebraSession {
         let grown = routes.saturating_sub(before);
         match self.stage {
             Stage::Loading if grown > before / 1000 => self.growth = (Instant::now(), routes),
-            Stage::Whole(whole) if whole.elapsed() < PROBATION && grown > FEWEST_OF_A_DUMP.max(before / 100) => {
+            Stage::Whole(whole)
+                if whole.elapsed() < PROBATION && grown > FEWEST_OF_A_DUMP.max(before / 100) =>
+            {
                 self.stage = Stage::Loading;
                 self.growth = (Instant::now(), routes);
             }
@@ -120,14 +141,21 @@ impl ZebraSession {
     fn publish(&self, state: &mut State) {
         let (completeness, reason) = match self.stage {
             _ if self.staged.is_some() => return,
-            _ if self.has_lost_routes => {
-                (Completeness::Incomplete, Reason::doubt(Caveat::LimitReached, "routes were lost to --max-paths"))
-            }
-            Stage::Loading => (Completeness::Loading, Reason::doubt(Caveat::Loading, LOADING)),
+            _ if self.has_lost_routes => (
+                Completeness::Incomplete,
+                Reason::doubt(Caveat::LimitReached, "routes were lost to --max-paths"),
+            ),
+            Stage::Loading => (
+                Completeness::Loading,
+                Reason::doubt(Caveat::Loading, LOADING),
+            ),
             Stage::Whole(_) if state.writer.lacks_objects() => {
                 (Completeness::Incomplete, Caveat::NextHopsMissing.into())
             }
-            Stage::Whole(_) => (Completeness::Synced, Reason::doubt(Caveat::EndInferred, SYNCED)),
+            Stage::Whole(_) => (
+                Completeness::Synced,
+                Reason::doubt(Caveat::EndInferred, SYNCED),
+            ),
         };
         let lacks_groups = matches!(self.stage, Stage::Whole(_)) && !self.stream.has_groups();
         let has_namespaces = self.stream.has_other_namespaces();
@@ -141,13 +169,17 @@ impl ZebraSession {
             (Caveat::DeletionsUnreported, true),
             (Caveat::HopChangesUnreported, lacks_groups),
         ];
-        let standing = standing.into_iter().filter_map(|(caveat, holds)| holds.then_some(caveat));
+        let standing = standing
+            .into_iter()
+            .filter_map(|(caveat, holds)| holds.then_some(caveat));
         state.set_status(completeness, standing.fold(reason, Reason::and));
     }
 
     /// Serves the staged tables. Returns the old ones, to be freed outside the lock.
     fn unstage(&mut self, state: &mut State) -> Option<Writer> {
-        self.staged.take().map(|staged| staged.take_over(&mut state.writer))
+        self.staged
+            .take()
+            .map(|staged| staged.take_over(&mut state.writer))
     }
 
     /// Takes the whole messages at the start of `bytes`, and returns their length, or why the connection must end.
@@ -197,11 +229,18 @@ impl ZebraSession {
         let mut old = None;
         let _ = self.with_mirror(|session, state| {
             // Of two tables that may both be wrong, the smaller is more likely to lack routes.
-            if session.staged.as_ref().is_some_and(|staged| staged.routes() >= state.writer.routes()) {
+            if session
+                .staged
+                .as_ref()
+                .is_some_and(|staged| staged.routes() >= state.writer.routes())
+            {
                 old = session.unstage(state);
             }
             state.feeder = Some(Feeder::Gone(Instant::now()));
-            let reason = Reason::doubt(Caveat::SourceAway, format!("the connection of zebra has ended: {cause}"));
+            let reason = Reason::doubt(
+                Caveat::SourceAway,
+                format!("the connection of zebra has ended: {cause}"),
+            );
             state.set_status(Completeness::Stale, reason);
         });
     }

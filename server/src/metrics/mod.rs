@@ -28,12 +28,23 @@ struct Text {
 impl Text {
     /// Begins a metric. One whose name ends in `_total` is a counter.
     fn metric(&mut self, name: &'static str, help: &str) -> &mut Text {
-        self.typed(name, if name.ends_with("_total") { "counter" } else { "gauge" }, help)
+        self.typed(
+            name,
+            if name.ends_with("_total") {
+                "counter"
+            } else {
+                "gauge"
+            },
+            help,
+        )
     }
 
     fn typed(&mut self, name: &'static str, kind: &str, help: &str) -> &mut Text {
         self.name = name;
-        let _ = write!(self.lines, "# HELP ribstream_{name} {help}\n# TYPE ribstream_{name} {kind}\n");
+        let _ = write!(
+            self.lines,
+            "# HELP ribstream_{name} {help}\n# TYPE ribstream_{name} {kind}\n"
+        );
         self
     }
 
@@ -44,10 +55,21 @@ impl Text {
     fn part(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Text {
         let _ = write!(self.lines, "ribstream_{}{suffix}", self.name);
         for (at, (label, text)) in labels.iter().enumerate() {
-            let escaped = text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-            let _ = write!(self.lines, "{}{label}=\"{escaped}\"", if at == 0 { '{' } else { ',' });
+            let escaped = text
+                .replace('\\', "\\\\")
+                .replace('"', "\\\"")
+                .replace('\n', "\\n");
+            let _ = write!(
+                self.lines,
+                "{}{label}=\"{escaped}\"",
+                if at == 0 { '{' } else { ',' }
+            );
         }
-        let _ = writeln!(self.lines, "{} {value}", if labels.is_empty() { "" } else { "}" });
+        let _ = writeln!(
+            self.lines,
+            "{} {value}",
+            if labels.is_empty() { "" } else { "}" }
+        );
         self
     }
 }
@@ -55,10 +77,18 @@ impl Text {
 pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     let catalog = daemon.catalog();
     // A router's view that only a Peer Up has named has no state to alert on, but its peers count.
-    let has_peers = catalog.views().filter(|(_, view)| view.peer_count() > 0).map(|(id, _)| id);
-    let views: std::collections::BTreeSet<_> =
-        catalog.awaited(daemon.settings().speaks_bgp()).chain(has_peers).collect();
-    let snapshots = catalog.snapshots(views.into_iter().map(Selection::from).collect(), Aspect::Peers);
+    let has_peers = catalog
+        .views()
+        .filter(|(_, view)| view.peer_count() > 0)
+        .map(|(id, _)| id);
+    let views: std::collections::BTreeSet<_> = catalog
+        .awaited(daemon.settings().speaks_bgp())
+        .chain(has_peers)
+        .collect();
+    let snapshots = catalog.snapshots(
+        views.into_iter().map(Selection::from).collect(),
+        Aspect::Peers,
+    );
     let caveats = table::caveats(snapshots.counters_for(Aspect::Routes));
     let of_views = table::pieces(snapshots).chain(caveats);
     let mut text = Text::default();

@@ -34,20 +34,46 @@ fn mended(text: &mut Text, [protocol, router]: [(&str, &str); 2], notes: &Notes)
 use Samples::*;
 
 static METRICS: [(&str, &str, Samples); 6] = [
-    ("bmp_connections", "Open connections of a BMP router.", ByRouter(|router| router.connections)),
-    ("bmp_messages_total", "Its messages.", ByRouter(|router| router.messages)),
+    (
+        "bmp_connections",
+        "Open connections of a BMP router.",
+        ByRouter(|router| router.connections),
+    ),
+    (
+        "bmp_messages_total",
+        "Its messages.",
+        ByRouter(|router| router.messages),
+    ),
     (
         "bmp_parse_errors_total",
         "Those that were skipped as malformed, or for lack of room.",
         ByRouter(|router| router.malformed),
     ),
-    ("bmp_other_messages_total", "Those of a type that is not read.", ByRouter(|router| router.other_types)),
-    ("skipped_updates_total", "UPDATEs with routes of a family that is not stored.", BySource(skipped)),
-    ("mended_updates_total", "UPDATEs that were not as declared, or had an attribute dropped.", BySource(mended)),
+    (
+        "bmp_other_messages_total",
+        "Those of a type that is not read.",
+        ByRouter(|router| router.other_types),
+    ),
+    (
+        "skipped_updates_total",
+        "UPDATEs with routes of a family that is not stored.",
+        BySource(skipped),
+    ),
+    (
+        "mended_updates_total",
+        "UPDATEs that were not as declared, or had an attribute dropped.",
+        BySource(mended),
+    ),
 ];
 
 fn piece(name: &'static str, samples: &Samples, router: &RouterCounts) -> String {
-    let (mut text, label) = (Text { name, ..Text::default() }, ("router", router.name.as_str()));
+    let (mut text, label) = (
+        Text {
+            name,
+            ..Text::default()
+        },
+        ("router", router.name.as_str()),
+    );
     match samples {
         ByRouter(value) => _ = text.sample(&[label], value(router)),
         BySource(write) => write(&mut text, [("protocol", "bmp"), label], &router.notes),
@@ -56,14 +82,20 @@ fn piece(name: &'static str, samples: &Samples, router: &RouterCounts) -> String
 }
 
 pub fn pieces(daemon: &Daemon) -> impl Iterator<Item = String> + Send + use<> {
-    let (routers, bgp_notes): (Arc<[RouterCounts]>, _) =
-        daemon.inspect(|protocols| (protocols.station.routers().collect(), protocols.speaker.notes()));
+    let (routers, bgp_notes): (Arc<[RouterCounts]>, _) = daemon.inspect(|protocols| {
+        (
+            protocols.station.routers().collect(),
+            protocols.speaker.notes(),
+        )
+    });
     METRICS.iter().flat_map(move |(name, help, samples)| {
         let (mut head, routers) = (Text::default(), routers.clone());
         head.metric(name, help);
         if let BySource(write) = samples {
             write(&mut head, [("protocol", "bgp"), ("router", "")], &bgp_notes);
         }
-        [head.lines].into_iter().chain((0..routers.len()).map(move |at| piece(name, samples, &routers[at])))
+        [head.lines]
+            .into_iter()
+            .chain((0..routers.len()).map(move |at| piece(name, samples, &routers[at])))
     })
 }

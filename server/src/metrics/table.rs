@@ -15,25 +15,38 @@ enum Samples {
 }
 
 fn by_family(text: &mut Text, labels: &Labels<'_>, value: impl Fn(Family) -> Option<u64>) {
-    for (family, value) in Family::ALL.into_iter().filter_map(|family| Some((family, value(family)?))) {
+    for (family, value) in Family::ALL
+        .into_iter()
+        .filter_map(|family| Some((family, value(family)?)))
+    {
         text.sample(&[labels, &[("afi", family.keyword())]].concat(), value);
     }
 }
 
 fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
-    let is_awaited = view.info().monitored.as_ref().is_none_or(|source| source.is_sent)
+    let is_awaited = view
+        .info()
+        .monitored
+        .as_ref()
+        .is_none_or(|source| source.is_sent)
         || View::status(view).state == Completeness::Stale;
     for state in Completeness::ALL.into_iter().filter(|_| is_awaited) {
-        text.sample(&[labels, &[("state", state.name())]].concat(), u8::from(View::status(view).state == state));
+        text.sample(
+            &[labels, &[("state", state.name())]].concat(),
+            u8::from(View::status(view).state == state),
+        );
     }
 }
 
 fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
-    for (validity, name) in
-        Validity::ALL.into_iter().filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
+    for (validity, name) in Validity::ALL
+        .into_iter()
+        .filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
     {
         by_family(text, &[labels, &[("state", name)]].concat(), |family| {
-            family.is_unicast().then(|| view.table(family).paths_that_are(validity))
+            family
+                .is_unicast()
+                .then(|| view.table(family).paths_that_are(validity))
         });
     }
 }
@@ -53,24 +66,36 @@ static METRICS: [(&str, &str, Samples); 18] = [
         "paths",
         "Paths in a view.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family).then(|| view.table(family).paths()))
+            by_family(text, labels, |family| {
+                view.has_family(family).then(|| view.table(family).paths())
+            })
         }),
     ),
     (
         "prefixes",
         "Prefixes in a view.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family).then(|| view.table(family).prefixes()))
+            by_family(text, labels, |family| {
+                view.has_family(family)
+                    .then(|| view.table(family).prefixes())
+            })
         }),
     ),
     (
         "view_family_gap",
         "1 if a view may lack routes of a family, whatever its state.",
         ByView(|text, labels, view| {
-            by_family(text, labels, |family| view.has_family(family).then(|| view.gap(family).is_some().into()))
+            by_family(text, labels, |family| {
+                view.has_family(family)
+                    .then(|| view.gap(family).is_some().into())
+            })
         }),
     ),
-    ("view_state", "1 for the state that a view is in.", ByView(states)),
+    (
+        "view_state",
+        "1 for the state that a view is in.",
+        ByView(states),
+    ),
     (
         "view_state_timestamp_seconds",
         "When it entered that state.",
@@ -82,42 +107,90 @@ static METRICS: [(&str, &str, Samples); 18] = [
         ByView(|text, labels, view| _ = text.sample(labels, view.info().mismatches)),
     ),
     ("rpki_paths", "Paths by RPKI state.", ByView(validities)),
-    ("peer_paths", "Paths from a peer.", PerFamily(Snapshot::accepted)),
+    (
+        "peer_paths",
+        "Paths from a peer.",
+        PerFamily(Snapshot::accepted),
+    ),
     (
         "peer_stale_paths",
         "Those that date from a connection that is gone.",
         PerFamily(|view, id, family| Some(view.peer(id).stale_paths(family))),
     ),
-    ("peer_filtered_paths", "Paths from a peer that the import policy keeps out.", PerFamily(Snapshot::refused)),
-    ("peer_up", "1 if a peer's session is established.", ByPeer(|peer| peer.session.is_established().into())),
+    (
+        "peer_filtered_paths",
+        "Paths from a peer that the import policy keeps out.",
+        PerFamily(Snapshot::refused),
+    ),
+    (
+        "peer_up",
+        "1 if a peer's session is established.",
+        ByPeer(|peer| peer.session.is_established().into()),
+    ),
     (
         "peer_state",
         "The state of its session, from 1 for Idle to 6 for Established.",
         ByPeer(|peer| peer.session.state as u64 + 1),
     ),
-    ("peer_uptime_seconds", "How long it has been up.", WhereKnown(uptime)),
-    ("peer_flaps_total", "How often it went down.", ByPeer(|peer| peer.session.dropped.into())),
-    ("peer_expected_paths", "Its expected_routes, or 0.", ByPeer(|peer| peer.expected_routes.unwrap_or(0))),
-    ("peer_updates_total", "UPDATEs from a peer.", ByPeer(|peer| peer.session.updates)),
-    ("peer_parse_errors_total", "Those that were malformed.", ByPeer(|peer| peer.session.malformed)),
-    ("peer_refused_total", "Announcements that the import policy refused.", WhereKnown(Snapshot::refusals)),
+    (
+        "peer_uptime_seconds",
+        "How long it has been up.",
+        WhereKnown(uptime),
+    ),
+    (
+        "peer_flaps_total",
+        "How often it went down.",
+        ByPeer(|peer| peer.session.dropped.into()),
+    ),
+    (
+        "peer_expected_paths",
+        "Its expected_routes, or 0.",
+        ByPeer(|peer| peer.expected_routes.unwrap_or(0)),
+    ),
+    (
+        "peer_updates_total",
+        "UPDATEs from a peer.",
+        ByPeer(|peer| peer.session.updates),
+    ),
+    (
+        "peer_parse_errors_total",
+        "Those that were malformed.",
+        ByPeer(|peer| peer.session.malformed),
+    ),
+    (
+        "peer_refused_total",
+        "Announcements that the import policy refused.",
+        WhereKnown(Snapshot::refusals),
+    ),
 ];
 
 /// The samples of one view, for the peers from `first` on that fit a piece.
 fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -> String {
-    let (mut text, of_view) = (Text { name, ..Text::default() }, ("view", view.info().name.as_str()));
+    let (mut text, of_view) = (
+        Text {
+            name,
+            ..Text::default()
+        },
+        ("view", view.info().name.as_str()),
+    );
     if let ByView(write) = samples {
         write(&mut text, &[of_view], view);
         return text.lines;
     }
     for (id, peer) in view.neighbors().skip(first).take(PEERS_PER_PIECE) {
-        let labels = [of_view, ("peer", &peer.name()), ("peer_as", &peer.asn().to_string())];
+        let labels = [
+            of_view,
+            ("peer", &peer.name()),
+            ("peer_as", &peer.asn().to_string()),
+        ];
         match samples {
             ByPeer(value) => _ = text.sample(&labels, value(peer)),
-            WhereKnown(value) => value(view, id).into_iter().for_each(|value| _ = text.sample(&labels, value)),
-            PerFamily(value) => {
-                by_family(&mut text, &labels, |family| value(view, id, family).filter(|_| peer.has_family(family)))
-            }
+            WhereKnown(value) => value(view, id)
+                .into_iter()
+                .for_each(|value| _ = text.sample(&labels, value)),
+            PerFamily(value) => by_family(&mut text, &labels, |family| {
+                value(view, id, family).filter(|_| peer.has_family(family))
+            }),
             ByView(_) => {}
         }
     }
@@ -131,10 +204,18 @@ pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
         let mut head = Text::default();
         head.metric(name, help);
         let of_view = move |view: Snapshot| {
-            let rows = if matches!(samples, ByView(_)) { 1 } else { view.peer_count() };
-            (0..rows).step_by(PEERS_PER_PIECE).map(move |first| piece(name, samples, &view, first))
+            let rows = if matches!(samples, ByView(_)) {
+                1
+            } else {
+                view.peer_count()
+            };
+            (0..rows)
+                .step_by(PEERS_PER_PIECE)
+                .map(move |first| piece(name, samples, &view, first))
         };
-        [head.lines].into_iter().chain(views.clone().into_each().flat_map(of_view))
+        [head.lines]
+            .into_iter()
+            .chain(views.clone().into_each().flat_map(of_view))
     })
 }
 
@@ -144,11 +225,16 @@ pub fn caveats(views: Snapshots) -> impl Iterator<Item = String> + Send {
     let mut head = Text::default();
     head.metric(NAME, "1 for each caveat that a view has.");
     let of_view = |view: Snapshot| {
-        let mut text = Text { name: NAME, ..Text::default() };
+        let mut text = Text {
+            name: NAME,
+            ..Text::default()
+        };
         for caveat in render::caveats_of_view(&view).iter() {
             text.sample(&[("view", &view.info().name), ("code", caveat.code())], 1);
         }
         text.lines
     };
-    [head.lines].into_iter().chain(views.into_each().map(of_view))
+    [head.lines]
+        .into_iter()
+        .chain(views.into_each().map(of_view))
 }

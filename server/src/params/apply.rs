@@ -15,8 +15,12 @@ pub(super) fn is_spelling_of(name: &str, text: &str) -> bool {
 
 /// The item whose name is `value`.
 pub(super) fn chosen<T: Copy>(param: Param, items: &[T], value: &str) -> Option<T> {
-    let (Kind::Choice(names) | Kind::Choices(names)) = param.kind else { return None };
-    items.get(names.iter().position(|name| is_spelling_of(name, value))?).copied()
+    let (Kind::Choice(names) | Kind::Choices(names)) = param.kind else {
+        return None;
+    };
+    items
+        .get(names.iter().position(|name| is_spelling_of(name, value))?)
+        .copied()
 }
 
 impl Params<'_> {
@@ -35,9 +39,15 @@ impl Params<'_> {
                 .copied()
                 .flatten()
                 .filter(|param| ![VIEW.name, AT.name, FORMAT.name].contains(&param.name));
-            let is_filter = |param: &Param| SCOPE.iter().chain(FILTERS).any(|filter| filter.name == param.name);
-            if let Some(param) =
-                others.filter(|param| !(request.subject.walks() && is_filter(param))).find(|&&param| self.has(param))
+            let is_filter = |param: &Param| {
+                SCOPE
+                    .iter()
+                    .chain(FILTERS)
+                    .any(|filter| filter.name == param.name)
+            };
+            if let Some(param) = others
+                .filter(|param| !(request.subject.walks() && is_filter(param)))
+                .find(|&&param| self.has(param))
             {
                 return Err(param.refuse("it applies only to a list of routes"));
             }
@@ -63,7 +73,10 @@ impl Params<'_> {
 
     pub(super) fn check_pages(&self, request: &Request) -> Result<(), BadParam> {
         let has_pages = request.views == Views::Every && request.grouping.is_none();
-        match [LIMIT, AFTER].into_iter().find(|&param| has_pages && self.has(param)) {
+        match [LIMIT, AFTER]
+            .into_iter()
+            .find(|&param| has_pages && self.has(param))
+        {
             Some(param) => Err(param.refuse("pages are of one view, and view=all has several")),
             None => Ok(()),
         }
@@ -71,12 +84,15 @@ impl Params<'_> {
 
     /// Whether only a count is asked for. `format` is the one that they name.
     pub(super) fn is_count(&self, format: Option<Format>) -> Result<bool, BadParam> {
-        let has_other_format = format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
-        let other = [LIMIT, FIELDS].into_iter().find(|&param| self.has(param)).or(has_other_format.then_some(FORMAT));
+        let has_other_format =
+            format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
+        let other = [LIMIT, FIELDS]
+            .into_iter()
+            .find(|&param| self.has(param))
+            .or(has_other_format.then_some(FORMAT));
         match (self.switch(COUNT)?, other) {
-            (true, Some(other)) => {
-                Err(other.refuse("it cannot be combined with count=true, whose reply is one JSON object"))
-            }
+            (true, Some(other)) => Err(other
+                .refuse("it cannot be combined with count=true, whose reply is one JSON object")),
             (is_count, _) => Ok(is_count),
         }
     }
@@ -92,10 +108,16 @@ impl Params<'_> {
             return Ok(None);
         }
         if !format.is_flat() {
-            return Err(fields.refuse("it needs format=ndjson or format=csv, or in BGP format=parquet"));
+            return Err(
+                fields.refuse("it needs format=ndjson or format=csv, or in BGP format=parquet")
+            );
         }
         let columns = self.list(fields, |value| chosen(fields, all, value))?;
-        match self.values(fields).enumerate().find(|&(at, _)| columns[..at].contains(&columns[at])) {
+        match self
+            .values(fields)
+            .enumerate()
+            .find(|&(at, _)| columns[..at].contains(&columns[at]))
+        {
             Some((_, name)) => Err(fields.refuse(format_args!("{name} is named twice"))),
             None => Ok(Some(columns)),
         }
@@ -104,24 +126,40 @@ impl Params<'_> {
     /// The same, for a route of one view that reads `format` in its own way and has set it.
     pub fn apply_but_format(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
         self.apply_shared(request, limits)?;
-        if request.views == Views::Every { Err(VIEW.refuse("this route takes one view, not all")) } else { Ok(()) }
+        if request.views == Views::Every {
+            Err(VIEW.refuse("this route takes one view, not all"))
+        } else {
+            Ok(())
+        }
     }
 
     fn choose_views(&self, views: &mut Views) -> Result<(), BadParam> {
-        let Some(name) = self.one(VIEW)? else { return Ok(()) };
+        let Some(name) = self.one(VIEW)? else {
+            return Ok(());
+        };
         let named = match &*views {
             Views::Default => name,
             Views::Named(named) => named,
             Views::All | Views::Every => "all",
         };
         if named != name {
-            return Err(VIEW.refuse(format_args!("it is {name:?}, but the command names {named:?}")));
+            return Err(VIEW.refuse(format_args!(
+                "it is {name:?}, but the command names {named:?}"
+            )));
         }
-        *views = if name == "all" { Views::Every } else { Views::Named(name.into()) };
+        *views = if name == "all" {
+            Views::Every
+        } else {
+            Views::Named(name.into())
+        };
         Ok(())
     }
 
-    pub(super) fn apply_shared(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
+    pub(super) fn apply_shared(
+        &self,
+        request: &mut Request,
+        limits: &Limits,
+    ) -> Result<(), BadParam> {
         self.choose_views(&mut request.views)?;
         request.at = self.time(AT)?;
         request.columns = self.columns(FIELDS, Column::ALL, request.format)?;
@@ -133,6 +171,10 @@ impl Params<'_> {
         if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
             request.query.filter.rank = Rank::Best;
         }
-        self.filter(&mut request.query.filter, request.families.list(), limits.max_pattern)
+        self.filter(
+            &mut request.query.filter,
+            request.families.list(),
+            limits.max_pattern,
+        )
     }
 }

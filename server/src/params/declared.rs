@@ -36,7 +36,8 @@ macro_rules! params {
 const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
 pub const A_TIME: &str = "a date or a time in ISO 8601, as in 2026-01-31 or 2026-01-31T12:00:00Z, seconds since 1970, a distance such as -1h, or now";
 const AN_AS: &str = "an AS number, as in 13335, AS13335 or 1.10, or a range, as in 64512-65534";
-const AN_ORIGIN: &str = "an AS number, as in 13335, AS13335 or 1.10, a range, as in 64512-65534, or none";
+const AN_ORIGIN: &str =
+    "an AS number, as in 13335, AS13335 or 1.10, a range, as in 64512-65534, or none";
 const A_METRIC: &str = "a number, a range, as in 100-200 or 100-, or none";
 const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
@@ -138,28 +139,65 @@ pub const FILTERS: &[Param] = &[
     BEST,
 ];
 /// All that a list of routes takes.
-pub const TABLE: &[&[Param]] = &[&[VIEW, AT], SCOPE, FILTERS, &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY]];
+pub const TABLE: &[&[Param]] = &[
+    &[VIEW, AT],
+    SCOPE,
+    FILTERS,
+    &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY],
+];
 /// All that a bulk lookup takes.
-pub const LOOKUP: &[&[Param]] = &[&[VIEW, AT, LOOKUP_MATCH, COLUMN, HEADER], FILTERS, &[LINE_FORMAT, FIELDS]];
+pub const LOOKUP: &[&[Param]] = &[
+    &[VIEW, AT, LOOKUP_MATCH, COLUMN, HEADER],
+    FILTERS,
+    &[LINE_FORMAT, FIELDS],
+];
 /// What makes a request a diff.
 pub const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_PEER, AGAINST_AT];
-const OF_DIFFERENCES: &[Param] = &[OP, DIFF_FORMAT, COMPARED, MOST_DIFFERENCES, AFTER, COUNT_DIFFERENCES];
+const OF_DIFFERENCES: &[Param] = &[
+    OP,
+    DIFF_FORMAT,
+    COMPARED,
+    MOST_DIFFERENCES,
+    AFTER,
+    COUNT_DIFFERENCES,
+];
 /// All that a diff takes.
 pub const DIFF: &[&[Param]] = &[&[VIEW, AT], AGAINST, SCOPE, FILTERS, OF_DIFFERENCES];
 /// All that one of two files takes.
 pub const FILE_DIFF: &[&[Param]] = &[&[AGAINST_PEER], SCOPE, FILTERS, OF_DIFFERENCES];
 /// All that a list of changes takes.
-pub const HISTORY: &[&[Param]] =
-    &[&[VIEW, FROM, UNTIL], SCOPE, FILTERS, &[FORMAT, FIELDS, MOST_CHANGES, PAGE_END, COUNT_CHANGES, GROUP_CHANGES_BY]];
+pub const HISTORY: &[&[Param]] = &[
+    &[VIEW, FROM, UNTIL],
+    SCOPE,
+    FILTERS,
+    &[
+        FORMAT,
+        FIELDS,
+        MOST_CHANGES,
+        PAGE_END,
+        COUNT_CHANGES,
+        GROUP_CHANGES_BY,
+    ],
+];
 
 /// Which kernel table.
 const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];
 /// What the requests about the kernel's tables take.
-pub const KERNEL_ROUTES: &[&[Param]] =
-    &[KERNEL_PLACE, SCOPE, &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, LIMIT, AFTER, COUNT]];
-pub const KERNEL_ROUTE: &[&[Param]] = &[KERNEL_PLACE, &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, COUNT]];
+pub const KERNEL_ROUTES: &[&[Param]] = &[
+    KERNEL_PLACE,
+    SCOPE,
+    &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, LIMIT, AFTER, COUNT],
+];
+pub const KERNEL_ROUTE: &[&[Param]] = &[
+    KERNEL_PLACE,
+    &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, COUNT],
+];
 pub const KERNEL_SUMMARY: &[&[Param]] = &[KERNEL_PLACE, &[DOCUMENT_FORMAT]];
-pub const KERNEL_DIFF: &[&[Param]] = &[KERNEL_PLACE, SCOPE, &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT]];
+pub const KERNEL_DIFF: &[&[Param]] = &[
+    KERNEL_PLACE,
+    SCOPE,
+    &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT],
+];
 
 /// All that some `show` command takes.
 pub const SHOW: &[&[Param]] = &[

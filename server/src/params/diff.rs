@@ -21,14 +21,19 @@ impl Params<'_> {
         let peers = self.signed(AGAINST_PEER, address)?.clauses(OfPeer::Address);
         let listed = self.list(OP, |value| chosen(OP, &Op::ALL, value))?;
         let view = match self.one(AGAINST_VIEW)? {
-            Some("all") => return Err(AGAINST_VIEW.refuse("a diff is of two views, and all has several")),
+            Some("all") => {
+                return Err(AGAINST_VIEW.refuse("a diff is of two views, and all has several"));
+            }
             name => name.map(|name| Views::Named(name.into())),
         };
         Ok(Against {
             view,
             peers: self.has(AGAINST_PEER).then(|| peers.collect()),
             at: self.time(AGAINST_AT)?,
-            left_out: Op::ALL.into_iter().filter(|op| self.has(OP) && !listed.contains(op)).collect(),
+            left_out: Op::ALL
+                .into_iter()
+                .filter(|op| self.has(OP) && !listed.contains(op))
+                .collect(),
         })
     }
 
@@ -40,11 +45,16 @@ impl Params<'_> {
         self.check_only(DIFF)?;
         self.check_match()?;
         match request.subject {
-            Subject::Routes(Some(peer), _) => request.query.filter.of_peer.push(OfPeer::Address(vec![peer]).into()),
+            Subject::Routes(Some(peer), _) => request
+                .query
+                .filter
+                .of_peer
+                .push(OfPeer::Address(vec![peer]).into()),
             Subject::Routes(None, _) | Subject::Route | Subject::EvpnRoutes(_) => {}
             _ => {
                 return Err(BadParam(
-                    "a diff is of plain lists of routes; name its sides by view, peer or time".into(),
+                    "a diff is of plain lists of routes; name its sides by view, peer or time"
+                        .into(),
                 ));
             }
         }
@@ -57,7 +67,11 @@ impl Params<'_> {
         // Columns are compared in every format.
         request.format = Format::Ndjson;
         self.apply_shared(request, limits)?;
-        request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
+        request.format = if request.count {
+            Format::Json
+        } else {
+            format.unwrap_or(Format::Ndjson)
+        };
         self.check_diff(request, format)
     }
 
@@ -65,13 +79,22 @@ impl Params<'_> {
         if request.views.are_several() {
             return Err(VIEW.refuse("a diff is of two views, and all has several"));
         }
-        if request.columns.iter().flatten().any(|&column| column == Column::View) {
+        if request
+            .columns
+            .iter()
+            .flatten()
+            .any(|&column| column == Column::View)
+        {
             return Err(COMPARED.refuse("view tells nothing about a path"));
         }
         let has_other_format = format.is_some_and(|format| format != Format::Ndjson);
-        let other = [LIMIT, OP].into_iter().find(|&param| self.has(param)).or(has_other_format.then_some(FORMAT));
+        let other = [LIMIT, OP]
+            .into_iter()
+            .find(|&param| self.has(param))
+            .or(has_other_format.then_some(FORMAT));
         match other.filter(|_| request.count) {
-            Some(other) => Err(other.refuse("it cannot be combined with count=true, whose reply is the three totals")),
+            Some(other) => Err(other
+                .refuse("it cannot be combined with count=true, whose reply is the three totals")),
             None => Ok(()),
         }
     }

@@ -14,7 +14,11 @@ pub trait Taken {
     const WORD: Option<Param> = None;
 
     fn params() -> impl Iterator<Item = &'static Param> {
-        Self::ALL.iter().copied().flatten().filter(|param| Self::WORD.is_none_or(|word| word.name != param.name))
+        Self::ALL
+            .iter()
+            .copied()
+            .flatten()
+            .filter(|param| Self::WORD.is_none_or(|word| word.name != param.name))
     }
 }
 
@@ -49,21 +53,37 @@ pub type DiffFlags = Flags<OfDiff>;
 pub type LookupFlags = Flags<OfLookup>;
 
 fn flag(param: &Param) -> Arg {
-    let flag = Arg::new(param.name).long(param.name).help_heading("Filters and formats");
+    let flag = Arg::new(param.name)
+        .long(param.name)
+        .help_heading("Filters and formats");
     let help = match param.kind {
         Kind::Switch => return flag.help(param.about).action(ArgAction::SetTrue),
         // A bare flag must not take the next word of the command for its value.
         Kind::Truth => {
-            let flag = flag.num_args(0..=1).require_equals(true).default_missing_value("true");
-            return flag.help(param.about).value_name("VALUE").action(ArgAction::Append);
+            let flag = flag
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true");
+            return flag
+                .help(param.about)
+                .value_name("VALUE")
+                .action(ArgAction::Append);
         }
-        Kind::Choice(choices) | Kind::Choices(choices) => format!("{}: {}", param.about, choices.join(", ")),
+        Kind::Choice(choices) | Kind::Choices(choices) => {
+            format!("{}: {}", param.about, choices.join(", "))
+        }
         Kind::Time => {
-            return flag.help(param.about).value_name("TIME").allow_hyphen_values(true).action(ArgAction::Append);
+            return flag
+                .help(param.about)
+                .value_name("TIME")
+                .allow_hyphen_values(true)
+                .action(ArgAction::Append);
         }
         _ => param.about.into(),
     };
-    flag.help(help).value_name("VALUE").action(ArgAction::Append)
+    flag.help(help)
+        .value_name("VALUE")
+        .action(ArgAction::Append)
 }
 
 impl<T: Taken> clap::Args for Flags<T> {
@@ -80,10 +100,18 @@ impl<T: Taken> clap::FromArgMatches for Flags<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let values = |param: &Param| match param.kind {
             Kind::Switch => Vec::from_iter(matches.get_flag(param.name).then(|| "true".to_owned())),
-            _ => matches.get_many::<String>(param.name).into_iter().flatten().cloned().collect(),
+            _ => matches
+                .get_many::<String>(param.name)
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
         };
-        let pairs =
-            T::params().flat_map(|param| values(param).into_iter().map(|value| (param.name.into(), value.into())));
+        let pairs = T::params().flat_map(|param| {
+            values(param)
+                .into_iter()
+                .map(|value| (param.name.into(), value.into()))
+        });
         Ok(Flags(Params(pairs.collect()), PhantomData))
     }
 

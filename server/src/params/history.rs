@@ -24,11 +24,25 @@ impl Params<'_> {
     /// Those that mean what they do for a list of routes.
     fn of_paths(&self, families: Families) -> Params<'static> {
         let own = [FROM.name, UNTIL.name, FORMAT.name, FIELDS.name];
-        let is_place = |value| families.list().iter().all(|&family| rib::Destination::parse(family, value).is_none());
-        let shared =
-            self.pairs().filter(|&(name, value)| !own.contains(&name) && (name != AFTER.name || !is_place(value)));
-        let fields = self.values(FIELDS).filter(|name| !OWN_FIELDS.contains(name)).map(|name| (FIELDS.name, name));
-        Params(shared.chain(fields).map(|(name, value)| (name.to_owned().into(), value.to_owned().into())).collect())
+        let is_place = |value| {
+            families
+                .list()
+                .iter()
+                .all(|&family| rib::Destination::parse(family, value).is_none())
+        };
+        let shared = self.pairs().filter(|&(name, value)| {
+            !own.contains(&name) && (name != AFTER.name || !is_place(value))
+        });
+        let fields = self
+            .values(FIELDS)
+            .filter(|name| !OWN_FIELDS.contains(name))
+            .map(|name| (FIELDS.name, name));
+        Params(
+            shared
+                .chain(fields)
+                .map(|(name, value)| (name.to_owned().into(), value.to_owned().into()))
+                .collect(),
+        )
     }
 
     pub fn history(&self, families: Families, limits: &Limits) -> Result<HistoryRequest, BadParam> {
@@ -42,15 +56,23 @@ impl Params<'_> {
             return Err(CHANGED_SINCE.refuse("a history takes from and until"));
         }
         // Its JSON has lines too.
-        request.format = format.filter(|&format| format != Format::Json).unwrap_or(Format::Ndjson);
+        request.format = format
+            .filter(|&format| format != Format::Json)
+            .unwrap_or(Format::Ndjson);
         self.of_paths(families).apply_shared(&mut request, limits)?;
         request.count = self.is_count(format)?;
-        request.format = if request.count { Format::Json } else { format.unwrap_or(Format::Ndjson) };
+        request.format = if request.count {
+            Format::Json
+        } else {
+            format.unwrap_or(Format::Ndjson)
+        };
         if self.has(FIELDS) && request.columns.is_none() {
             request.columns = Some(vec![render::Column::Prefix]);
         }
         if self.reach()? == Some(Reach::Longest) {
-            return Err(MATCH.refuse("the longest match changes with time; shorter has all that hold an address"));
+            return Err(MATCH.refuse(
+                "the longest match changes with time; shorter has all that hold an address",
+            ));
         }
         self.group_changes(&mut request, format, limits)?;
         self.check_pages(&request)?;
@@ -59,9 +81,24 @@ impl Params<'_> {
             return Err(FROM.refuse("it is after until"));
         }
         let is_asked = |place: &Place| families.list().contains(&place.prefix.family());
-        let place = || self.parsed(PAGE_END, |text| render::history::parse_place(text).filter(is_asked));
-        let after = if request.query.after.is_some() { None } else { place()? };
-        let shows_replaced = !self.has(FIELDS) || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]);
-        Ok(HistoryRequest { request, from, until, after, shows_replaced })
+        let place = || {
+            self.parsed(PAGE_END, |text| {
+                render::history::parse_place(text).filter(is_asked)
+            })
+        };
+        let after = if request.query.after.is_some() {
+            None
+        } else {
+            place()?
+        };
+        let shows_replaced =
+            !self.has(FIELDS) || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]);
+        Ok(HistoryRequest {
+            request,
+            from,
+            until,
+            after,
+            shows_replaced,
+        })
     }
 }

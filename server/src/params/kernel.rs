@@ -14,7 +14,11 @@ fn table(text: &str) -> Option<TableChoice> {
         "all" => Some(TableChoice::All),
         "main" => Some(TableChoice::Number(MAIN_TABLE)),
         "local" => Some(TableChoice::Number(LOCAL_TABLE)),
-        number => number.parse().ok().filter(|&number| number > 0).map(TableChoice::Number),
+        number => number
+            .parse()
+            .ok()
+            .filter(|&number| number > 0)
+            .map(TableChoice::Number),
     }
 }
 
@@ -29,11 +33,17 @@ fn vrf(name: &str) -> Option<VrfChoice> {
 
 fn protocol(text: &str) -> Option<ProtocolChoice> {
     let named = spelling::protocols().find(|(_, name)| name.eq_ignore_ascii_case(text));
-    named.map(|(protocol, _)| ProtocolChoice::Named(protocol)).or(text.parse().ok().map(ProtocolChoice::Number))
+    named
+        .map(|(protocol, _)| ProtocolChoice::Named(protocol))
+        .or(text.parse().ok().map(ProtocolChoice::Number))
 }
 
 /// Sets what the command has left as it usually is.
-fn set<T: Default + PartialEq>(param: Param, place: &mut T, value: Option<T>) -> Result<(), BadParam> {
+fn set<T: Default + PartialEq>(
+    param: Param,
+    place: &mut T,
+    value: Option<T>,
+) -> Result<(), BadParam> {
     match value {
         Some(value) if *place != T::default() && *place != value => {
             Err(param.refuse("the command has another already"))
@@ -61,9 +71,17 @@ impl Params<'_> {
         request.router = self.parsed(ROUTER, |value| value.parse().ok())?;
         request.view = self.one(VIEW)?.map(String::from);
         set(VRF, &mut request.vrf, self.parsed(VRF, vrf)?)?;
-        set(KERNEL_TABLE, &mut request.table, self.parsed(KERNEL_TABLE, table)?)?;
+        set(
+            KERNEL_TABLE,
+            &mut request.table,
+            self.parsed(KERNEL_TABLE, table)?,
+        )?;
         let protocols = self.signed(PROTOCOL, protocol)?;
-        set(PROTOCOL, &mut request.protocols, Some(protocols.wanted).filter(|list| !list.is_empty()))?;
+        set(
+            PROTOCOL,
+            &mut request.protocols,
+            Some(protocols.wanted).filter(|list| !list.is_empty()),
+        )?;
         request.excluded_protocols = protocols.excluded;
         let family = request.family();
         self.narrow(&mut request.query, &[family])?;
@@ -72,7 +90,11 @@ impl Params<'_> {
     }
 
     fn choose_kernel_format(&self, request: &mut Request) -> Result<(), BadParam> {
-        let param = if request.walks() { KERNEL_FORMAT } else { DOCUMENT_FORMAT };
+        let param = if request.walks() {
+            KERNEL_FORMAT
+        } else {
+            DOCUMENT_FORMAT
+        };
         let format = self.parsed(param, |value| chosen(param, &Format::ALL, value))?;
         request.format = format.unwrap_or(request.format);
         request.columns = self.columns(KERNEL_FIELDS, Column::ALL, request.format)?;
@@ -86,7 +108,9 @@ impl Params<'_> {
     fn check_tables(&self, request: &Request) -> Result<(), BadParam> {
         let paging = [LIMIT, AFTER].into_iter().find(|&param| self.has(param));
         match (request.subject, paging) {
-            (_, Some(param)) if request.has_several_tables() => Err(param.refuse("pages are of one table")),
+            (_, Some(param)) if request.has_several_tables() => {
+                Err(param.refuse("pages are of one table"))
+            }
             (Subject::Diff, _) if request.has_several_tables() => {
                 Err(KERNEL_TABLE.refuse("BGP is compared with one table, not with all"))
             }

@@ -35,15 +35,21 @@ impl Param {
 
     fn not_accepted(&self, value: &str) -> BadParam {
         let expected = match self.kind {
-            Kind::Choice(choices) | Kind::Choices(choices) => format!("one of {}", choices.join(", ")),
+            Kind::Choice(choices) | Kind::Choices(choices) => {
+                format!("one of {}", choices.join(", "))
+            }
             Kind::Switch | Kind::Truth => "true or false".into(),
             Kind::Time => A_TIME.into(),
             Kind::Count => "a whole number from 1".into(),
-            Kind::Text(expected) | Kind::List(expected) | Kind::Patterns(expected) => expected.into(),
+            Kind::Text(expected) | Kind::List(expected) | Kind::Patterns(expected) => {
+                expected.into()
+            }
         };
         // One from a body may be very long.
         let value = &value[..value.floor_char_boundary(200)];
-        self.refuse(format_args!("{value:?} is not accepted; expected {expected}"))
+        self.refuse(format_args!(
+            "{value:?} is not accepted; expected {expected}"
+        ))
     }
 }
 
@@ -56,48 +62,81 @@ impl<'a> Params<'a> {
     pub fn parse(query: &'a str, known: &[&[Param]]) -> Result<Params<'a>, BadParam> {
         let pairs: Vec<_> = form_urlencoded::parse(query.as_bytes()).collect();
         let names = || known.iter().copied().flatten().map(|param| param.name);
-        let Some((unknown, _)) = pairs.iter().find(|(name, _)| names().all(|known| known != name)) else {
+        let Some((unknown, _)) = pairs
+            .iter()
+            .find(|(name, _)| names().all(|known| known != name))
+        else {
             return Ok(Params(pairs));
         };
-        let taken = if known.is_empty() { "none".into() } else { names().collect::<Vec<_>>().join(", ") };
-        Err(BadParam(format!("unknown parameter {unknown:?}; this route takes {taken}")))
+        let taken = if known.is_empty() {
+            "none".into()
+        } else {
+            names().collect::<Vec<_>>().join(", ")
+        };
+        Err(BadParam(format!(
+            "unknown parameter {unknown:?}; this route takes {taken}"
+        )))
     }
 
     /// Refuses what some command takes, and this one does not.
     fn check_only(&self, taken: &[&[Param]]) -> Result<(), BadParam> {
-        let is_taken =
-            |name: &str| name == COMMAND.name || taken.iter().copied().flatten().any(|param| param.name == name);
+        let is_taken = |name: &str| {
+            name == COMMAND.name
+                || taken
+                    .iter()
+                    .copied()
+                    .flatten()
+                    .any(|param| param.name == name)
+        };
         match self.pairs().find(|(name, _)| !is_taken(name)) {
-            Some((name, _)) => Err(BadParam(format!("{name}: it does not apply to this command"))),
+            Some((name, _)) => Err(BadParam(format!(
+                "{name}: it does not apply to this command"
+            ))),
             None => Ok(()),
         }
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_ref(), value.as_ref()))
     }
 
     /// The same, with this value of a parameter in place of any.
     pub fn with(&self, param: Param, value: impl ToString) -> Params<'a> {
-        let others = self.0.iter().filter(|(name, _)| name != param.name).cloned();
-        Params(others.chain([(param.name.into(), value.to_string().into())]).collect())
+        let others = self
+            .0
+            .iter()
+            .filter(|(name, _)| name != param.name)
+            .cloned();
+        Params(
+            others
+                .chain([(param.name.into(), value.to_string().into())])
+                .collect(),
+        )
     }
 
     /// As a query string.
     pub fn query(&self) -> String {
-        form_urlencoded::Serializer::new(String::new()).extend_pairs(self.pairs()).finish()
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(self.pairs())
+            .finish()
     }
 
     /// The bytes of all names and values.
     pub fn size(&self) -> usize {
-        self.pairs().map(|(name, value)| name.len() + value.len()).sum()
+        self.pairs()
+            .map(|(name, value)| name.len() + value.len())
+            .sum()
     }
 
     /// Each value of a parameter, without spaces around it.
     fn values(&self, param: Param) -> impl Iterator<Item = &str> {
         let is_split = matches!(param.kind, Kind::List(_) | Kind::Choices(_));
         let given = self.pairs().filter(move |(name, _)| *name == param.name);
-        given.flat_map(move |(_, value)| value.split(move |letter| letter == ',' && is_split)).map(str::trim)
+        given
+            .flat_map(move |(_, value)| value.split(move |letter| letter == ',' && is_split))
+            .map(str::trim)
     }
 
     pub fn has(&self, param: Param) -> bool {
@@ -114,13 +153,21 @@ impl<'a> Params<'a> {
     }
 
     /// The same, read by `parse`.
-    pub fn parsed<T>(&self, param: Param, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>, BadParam> {
-        self.one(param)?.map(|value| parse(value).ok_or_else(|| param.not_accepted(value))).transpose()
+    pub fn parsed<T>(
+        &self,
+        param: Param,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>, BadParam> {
+        self.one(param)?
+            .map(|value| parse(value).ok_or_else(|| param.not_accepted(value)))
+            .transpose()
     }
 
     /// All its values, read by `parse`.
     fn list<T>(&self, param: Param, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>, BadParam> {
-        self.values(param).map(|value| parse(value).ok_or_else(|| param.not_accepted(value))).collect()
+        self.values(param)
+            .map(|value| parse(value).ok_or_else(|| param.not_accepted(value)))
+            .collect()
     }
 
     pub fn switch(&self, param: Param) -> Result<bool, BadParam> {
@@ -141,8 +188,13 @@ mod tests {
     #[test]
     fn no_query_causes_a_panic() {
         let mut rng = fastrand::Rng::with_seed(5);
-        let names: Vec<&str> =
-            super::TABLE.iter().copied().flatten().map(|param| param.name).chain(["", "é"]).collect();
+        let names: Vec<&str> = super::TABLE
+            .iter()
+            .copied()
+            .flatten()
+            .map(|param| param.name)
+            .chain(["", "é"])
+            .collect();
         let values = [
             "",
             "1",

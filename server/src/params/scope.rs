@@ -20,16 +20,23 @@ fn check_version(param: Param, prefix: Prefix, families: &[Family]) -> Result<()
     if families.iter().any(|family| family.holds(prefix.afi())) {
         return Ok(());
     }
-    Err(param.refuse(format_args!("{prefix} is {}, and this table is {}", prefix.afi(), families[0])))
+    Err(param.refuse(format_args!(
+        "{prefix} is {}, and this table is {}",
+        prefix.afi(),
+        families[0]
+    )))
 }
 
 impl Params<'_> {
     fn is_more_specific(&self) -> bool {
-        self.values(MATCH).any(|value| super::apply::is_spelling_of("more-specific", value))
+        self.values(MATCH)
+            .any(|value| super::apply::is_spelling_of("more-specific", value))
     }
 
     pub fn reach(&self) -> Result<Option<Reach>, BadParam> {
-        self.parsed(MATCH, |value| chosen(MATCH, &REACHES, value).or(self.is_more_specific().then_some(Reach::Longer)))
+        self.parsed(MATCH, |value| {
+            chosen(MATCH, &REACHES, value).or(self.is_more_specific().then_some(Reach::Longer))
+        })
     }
 
     /// That of each line of a bulk lookup.
@@ -38,10 +45,19 @@ impl Params<'_> {
     }
 
     pub fn check_match(&self) -> Result<(), BadParam> {
-        if self.has(MATCH) && !self.has(PREFIX) { Err(MATCH.refuse("it needs a prefix")) } else { Ok(()) }
+        if self.has(MATCH) && !self.has(PREFIX) {
+            Err(MATCH.refuse("it needs a prefix"))
+        } else {
+            Ok(())
+        }
     }
 
-    fn exclude_prefixes(&self, query: &mut Query, excluded: Vec<Prefix>, reach: Reach) -> Result<(), BadParam> {
+    fn exclude_prefixes(
+        &self,
+        query: &mut Query,
+        excluded: Vec<Prefix>,
+        reach: Reach,
+    ) -> Result<(), BadParam> {
         if excluded.is_empty() {
             return Ok(());
         }
@@ -49,7 +65,10 @@ impl Params<'_> {
             return Err(PREFIX.refuse("a longest match cannot be left out; use another match"));
         }
         // With more-specific, a block is left out whole.
-        query.filter.of_prefix.push(Clause::not(selected(reach, excluded)));
+        query
+            .filter
+            .of_prefix
+            .push(Clause::not(selected(reach, excluded)));
         Ok(())
     }
 
@@ -69,14 +88,17 @@ impl Params<'_> {
             Some(_) => return Err(PREFIX.refuse("the command has one already")),
             // Each would be sought in each distinguisher, and no scan can tell them.
             None if wanted.len() > MOST_SOUGHT && reach == Reach::Longest && has_distinguishers => {
-                return Err(
-                    MATCH.refuse(format_args!("here longest takes {MOST_SOUGHT} prefixes; a bulk lookup takes more"))
-                );
+                return Err(MATCH.refuse(format_args!(
+                    "here longest takes {MOST_SOUGHT} prefixes; a bulk lookup takes more"
+                )));
             }
             None => {}
         }
         if self.is_more_specific() {
-            query.filter.of_prefix.push(Clause::not(selected(Reach::Exact, wanted.clone())));
+            query
+                .filter
+                .of_prefix
+                .push(Clause::not(selected(Reach::Exact, wanted.clone())));
         }
         let is_costly = reach == Reach::Shorter || has_distinguishers;
         if wanted.len() > MOST_SOUGHT && is_costly && reach != Reach::Longest {
@@ -98,12 +120,17 @@ impl Params<'_> {
             self.exclude_prefixes(query, prefixes.excluded, reach)?;
             self.choose_prefixes(query, prefixes.wanted, reach, families)?;
         }
-        let plain_after = self.one(AFTER)?.and_then(|value| value.parse::<Prefix>().ok());
+        let plain_after = self
+            .one(AFTER)?
+            .and_then(|value| value.parse::<Prefix>().ok());
         if let Some(after) = plain_after.filter(|_| !families[0].has_distinguishers()) {
             check_version(AFTER, after, families)?;
         }
-        query.after =
-            self.parsed(AFTER, |value| families.iter().find_map(|&family| Destination::parse(family, value)))?;
+        query.after = self.parsed(AFTER, |value| {
+            families
+                .iter()
+                .find_map(|&family| Destination::parse(family, value))
+        })?;
         let limit = self.parsed(LIMIT, |value| value.parse().ok().filter(|&limit| limit > 0))?;
         query.limit = query.limit.or(limit);
         Ok(())

@@ -12,15 +12,19 @@ use super::{AGAINST_AT, AT, BadParam, CHANGED_SINCE, Param, Params};
 /// Seconds since 1970. Their decimals are read as they are, since a float would round them.
 fn of_seconds(text: &str) -> Option<Time> {
     let (seconds, decimals) = text.split_once('.').unwrap_or((text, "0"));
-    let are_digits = |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit());
-    let micros = (are_digits(seconds) && are_digits(decimals)).then(|| format!("{decimals:0<6.6}"))?;
+    let are_digits =
+        |digits: &str| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit());
+    let micros =
+        (are_digits(seconds) && are_digits(decimals)).then(|| format!("{decimals:0<6.6}"))?;
     Some(Time::of_seconds(seconds.parse().ok()?) + Duration::from_micros(micros.parse().ok()?))
 }
 
 /// Whether a number is more likely a year, a month or a day than some seconds of the early 1970s.
 fn looks_like_a_date(text: &str) -> bool {
     let whole = text.split_once('.').map_or(text, |(whole, _)| whole);
-    whole.parse::<u32>().is_ok_and(|number| matches!(number, 1970..=2106 | 100_000..=99_999_999))
+    whole
+        .parse::<u32>()
+        .is_ok_and(|number| matches!(number, 1970..=2106 | 100_000..=99_999_999))
 }
 
 /// ISO 8601: a date, perhaps with a time of day, which is in UTC unless it has an offset.
@@ -28,14 +32,32 @@ fn of_calendar(text: &str) -> Option<Time> {
     // In a URL, the plus of an offset has become a space.
     let with_offset = || {
         let (time, offset) = text.rsplit_once(' ')?;
-        let sign = if offset.starts_with(['+', '-']) { "" } else { "+" };
-        Some(if offset.eq_ignore_ascii_case("UTC") { time.into() } else { format!("{time}{sign}{offset}") })
+        let sign = if offset.starts_with(['+', '-']) {
+            ""
+        } else {
+            "+"
+        };
+        Some(if offset.eq_ignore_ascii_case("UTC") {
+            time.into()
+        } else {
+            format!("{time}{sign}{offset}")
+        })
     };
-    let pieces = Pieces::parse(text).ok().or_else(|| Pieces::parse(&with_offset()?).ok().map(Pieces::into_owned))?;
+    let pieces = Pieces::parse(text)
+        .ok()
+        .or_else(|| Pieces::parse(&with_offset()?).ok().map(Pieces::into_owned))?;
     // The offset of a named zone is not known here.
-    let offset = pieces.to_numeric_offset().or(pieces.time_zone_annotation().is_none().then_some(Offset::UTC))?;
-    let time = offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?;
-    u64::try_from(time.as_microsecond()).ok().map(Time).filter(|&time| time <= Time::LAST)
+    let offset = pieces.to_numeric_offset().or(pieces
+        .time_zone_annotation()
+        .is_none()
+        .then_some(Offset::UTC))?;
+    let time = offset
+        .to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default()))
+        .ok()?;
+    u64::try_from(time.as_microsecond())
+        .ok()
+        .map(Time)
+        .filter(|&time| time <= Time::LAST)
 }
 
 /// Every time that a user or a user's file gives is read here.
@@ -45,25 +67,40 @@ pub fn parse_time(text: &str, now: Time) -> Option<Time> {
         return Some(now);
     }
     if let Some(distance) = text.strip_prefix('-').or(text.strip_suffix(" ago")) {
-        return humantime::parse_duration(distance).ok().map(|distance| now - distance);
+        return humantime::parse_duration(distance)
+            .ok()
+            .map(|distance| now - distance);
     }
-    of_seconds(text).filter(|_| !looks_like_a_date(text)).or_else(|| of_calendar(text))
+    of_seconds(text)
+        .filter(|_| !looks_like_a_date(text))
+        .or_else(|| of_calendar(text))
 }
 
 impl<'a> Params<'a> {
     /// The same, with the times that a request has made of them. A distance must not move from page to page.
     pub fn with_fixed_times(&self, request: &Request) -> Params<'a> {
-        let since = request.query.filter.of_path.iter().find_map(|clause| match clause.condition {
-            OfPath::ChangedSince(seconds) => {
-                Some(format!("{}{}", if clause.is_negated { "!" } else { "" }, Time::of_seconds(seconds)))
-            }
-            _ => None,
-        });
+        let since = request
+            .query
+            .filter
+            .of_path
+            .iter()
+            .find_map(|clause| match clause.condition {
+                OfPath::ChangedSince(seconds) => Some(format!(
+                    "{}{}",
+                    if clause.is_negated { "!" } else { "" },
+                    Time::of_seconds(seconds)
+                )),
+                _ => None,
+            });
         let against = request.against.as_ref().and_then(|against| against.at);
         let [at, against] = [request.at, against].map(|time| time.map(|time| time.to_string()));
         let times = [(AT, at), (AGAINST_AT, against), (CHANGED_SINCE, since)];
-        let given = times.into_iter().filter_map(|(param, time)| Some((param, time?)));
-        given.fold(self.clone(), |params, (param, time)| params.with(param, time))
+        let given = times
+            .into_iter()
+            .filter_map(|(param, time)| Some((param, time?)));
+        given.fold(self.clone(), |params, (param, time)| {
+            params.with(param, time)
+        })
     }
 
     pub fn time(&self, param: Param) -> Result<Option<Time>, BadParam> {

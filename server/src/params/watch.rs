@@ -14,9 +14,16 @@ const TAKEN: &[&[Param]] = &[&[VIEW], SCOPE, FILTERS];
 impl<'a> Params<'a> {
     /// Those of a watch, with the lists of the files in `folder` that it names.
     pub fn of_watch(query: &'a str, folder: &Path) -> Result<Params<'a>, BadParam> {
-        let unknown =
-            |BadParam(cause)| BadParam(cause.replace("this route", "a watch").replace(", changed-since, best", ""));
-        Params::parse(query.trim().trim_start_matches('?'), TAKEN).map_err(unknown)?.with_files(folder)
+        let unknown = |BadParam(cause)| {
+            BadParam(
+                cause
+                    .replace("this route", "a watch")
+                    .replace(", changed-since, best", ""),
+            )
+        };
+        Params::parse(query.trim().trim_start_matches('?'), TAKEN)
+            .map_err(unknown)?
+            .with_files(folder)
     }
 
     /// Refuses what the change of one path cannot decide at once.
@@ -26,10 +33,26 @@ impl<'a> Params<'a> {
         self.apply_shared(&mut request, limits)?;
         let filter = &request.query.filter;
         let refusals = [
-            (BEST, self.has(BEST), "it depends on other paths; watch a router's Loc-RIB by view="),
-            (MATCH, self.reach()? == Some(Reach::Longest), "the longest depends on other prefixes; use shorter"),
-            (CHANGED_SINCE, self.has(CHANGED_SINCE), "a watch has no time; it counts the paths that enter it"),
-            (AS_PATH, !filter.patterns().all(rib::Pattern::is_linear), "a back-reference would hold up the feeds"),
+            (
+                BEST,
+                self.has(BEST),
+                "it depends on other paths; watch a router's Loc-RIB by view=",
+            ),
+            (
+                MATCH,
+                self.reach()? == Some(Reach::Longest),
+                "the longest depends on other prefixes; use shorter",
+            ),
+            (
+                CHANGED_SINCE,
+                self.has(CHANGED_SINCE),
+                "a watch has no time; it counts the paths that enter it",
+            ),
+            (
+                AS_PATH,
+                !filter.patterns().all(rib::Pattern::is_linear),
+                "a back-reference would hold up the feeds",
+            ),
         ];
         match refusals.into_iter().find(|&(_, applies, _)| applies) {
             Some((param, _, reason)) => Err(param.refuse(reason)),

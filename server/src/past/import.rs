@@ -19,7 +19,10 @@ use crate::load::{self, Remarks};
 /// With no more files, each stays open after its first record, which spares decompressing that again.
 const MOST_KEPT_OPEN: usize = 8;
 
-fn open(source: impl Read + Send + 'static, most_record_bytes: usize) -> Result<MrtReader<'static>> {
+fn open(
+    source: impl Read + Send + 'static,
+    most_record_bytes: usize,
+) -> Result<MrtReader<'static>> {
     let mut reader = MrtReader::open(source)?;
     reader.most_record_bytes = most_record_bytes;
     Ok(reader)
@@ -27,20 +30,45 @@ fn open(source: impl Read + Send + 'static, most_record_bytes: usize) -> Result<
 
 /// A file, with its size.
 fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Input, u64)> {
-    ensure!(path != Path::new("-"), "files are taken in order of their times, which standard input cannot wait for");
-    let (metadata, most, stays_open) =
-        (path.metadata()?, options.max_mrt_record, options.files.len() <= MOST_KEPT_OPEN);
-    ensure!(!metadata.is_dir(), "it is a directory; give the files in it, as in {}/*", path.display());
-    ensure!(metadata.is_file() || stays_open, "it is a pipe, and with so many files each is opened twice");
-    let counted = if stays_open { bar.clone() } else { ProgressBar::hidden() };
+    ensure!(
+        path != Path::new("-"),
+        "files are taken in order of their times, which standard input cannot wait for"
+    );
+    let (metadata, most, stays_open) = (
+        path.metadata()?,
+        options.max_mrt_record,
+        options.files.len() <= MOST_KEPT_OPEN,
+    );
+    ensure!(
+        !metadata.is_dir(),
+        "it is a directory; give the files in it, as in {}/*",
+        path.display()
+    );
+    ensure!(
+        metadata.is_file() || stays_open,
+        "it is a pipe, and with so many files each is opened twice"
+    );
+    let counted = if stays_open {
+        bar.clone()
+    } else {
+        ProgressBar::hidden()
+    };
     let mut reader = open(counted.wrap_read(File::open(path)?), most)?;
     let (glance, kept) = (reader.glance()?, stays_open.then_some(reader));
     let (name, path, bar) = (path.display().to_string(), path.to_owned(), bar.clone());
     let reopen = move || {
         bar.set_message(path.file_name().unwrap_or_default().display().to_string());
-        kept.map_or_else(|| open(bar.wrap_read(File::open(&path)?), most), Ok).map_err(std::io::Error::other)
+        kept.map_or_else(|| open(bar.wrap_read(File::open(&path)?), most), Ok)
+            .map_err(std::io::Error::other)
     };
-    Ok((Input { name, glance, open: Box::new(reopen) }, metadata.len()))
+    Ok((
+        Input {
+            name,
+            glance,
+            open: Box::new(reopen),
+        },
+        metadata.len(),
+    ))
 }
 
 /// Every file is looked at before anything is written. Of two that begin alike, the larger is taken.
@@ -48,22 +76,41 @@ fn inputs(options: &ImportOptions, bar: &ProgressBar) -> Result<Vec<Input>> {
     let look = |path: &std::path::PathBuf| {
         input(path, options, bar).with_context(|| format!("cannot import {}", path.display()))
     };
-    let (mut sized, mut seen) = (options.files.iter().map(look).collect::<Result<Vec<_>>>()?, HashSet::new());
+    let (mut sized, mut seen) = (
+        options.files.iter().map(look).collect::<Result<Vec<_>>>()?,
+        HashSet::new(),
+    );
     sized.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     for (twin, _) in sized.extract_if(.., |(input, _)| !seen.insert(input.glance.fingerprint)) {
-        bar.suspend(|| warn!("{}: skipped, since another of the files begins with the same record", twin.name));
+        bar.suspend(|| {
+            warn!(
+                "{}: skipped, since another of the files begins with the same record",
+                twin.name
+            )
+        });
     }
     bar.set_length(sized.iter().map(|(_, bytes)| bytes).sum());
     Ok(sized.into_iter().map(|(input, _)| input).collect())
 }
 
 pub fn run(options: ImportOptions) -> Result<ExitCode> {
-    let location = options.place.archive.as_ref().context("give the archive, as in --archive DIR")?;
-    let (started, style) =
-        (Instant::now(), ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}")?);
+    let location = options
+        .place
+        .archive
+        .as_ref()
+        .context("give the archive, as in --archive DIR")?;
+    let (started, style) = (
+        Instant::now(),
+        ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes} {eta}")?,
+    );
     // It draws only on a terminal.
-    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (inputs, archive) = (inputs(&options, &bar)?, Archive::claim(location, &options.place.identity())?);
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    let (inputs, archive) = (
+        inputs(&options, &bar)?,
+        Archive::claim(location, &options.place.identity())?,
+    );
     let mut importer = Importer::new(&archive, options.local_as, options.router_id)?;
     let (mut remarks, mut known, mut has_left_out) = (Remarks::new(), 0, false);
     importer.import(inputs, |Outcome { name, report, damage, skipped, is_shut_out }| {
@@ -76,16 +123,29 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
         known += if is_shut_out { 0 } else { skipped };
     })?;
     bar.finish_and_clear();
-    remarks.extend((known > 0).then(|| ((false, "records that were imported before".into()), known)));
+    remarks
+        .extend((known > 0).then(|| ((false, "records that were imported before".into()), known)));
     let (coverage, mut out) = (archive.coverage(), std::io::stdout());
-    let (changes, tables, seconds) = (importer.changes, importer.tables, started.elapsed().as_secs_f64());
+    let (changes, tables, seconds) = (
+        importer.changes,
+        importer.tables,
+        started.elapsed().as_secs_f64(),
+    );
     writeln!(
         out,
         "imported {changes} changes and {tables} whole tables in {seconds:.2} s; {}",
         load::describe_remarks(&remarks)
     )?;
     if let Some([first, last]) = coverage.times {
-        writeln!(out, "{location} reaches from {first} to {last}, in {:.1} MB", coverage.bytes as f64 / 1e6)?;
+        writeln!(
+            out,
+            "{location} reaches from {first} to {last}, in {:.1} MB",
+            coverage.bytes as f64 / 1e6
+        )?;
     }
-    Ok(if has_left_out { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if has_left_out {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }

@@ -30,7 +30,9 @@ pub enum PastError {
 fn refusal(error: ArchiveError) -> Refusal {
     match error {
         ArchiveError::Refused(refusal) => refusal,
-        ArchiveError::Access { .. } | ArchiveError::Setup(_) => Refusal::ArchiveBusy(format!("the archive: {error}")),
+        ArchiveError::Access { .. } | ArchiveError::Setup(_) => {
+            Refusal::ArchiveBusy(format!("the archive: {error}"))
+        }
         known => Refusal::NotArchived(known.to_string()),
     }
 }
@@ -55,7 +57,12 @@ pub struct Past {
 impl Past {
     pub fn new(archive: Archive) -> Result<Past> {
         let mut builder = tokio::runtime::Builder::new_multi_thread();
-        let runtime = builder.worker_threads(1).thread_name("past").on_thread_start(be_nice).enable_time().build()?;
+        let runtime = builder
+            .worker_threads(1)
+            .thread_name("past")
+            .on_thread_start(be_nice)
+            .enable_time()
+            .build()?;
         // It lasts as long as the process, and could not be dropped inside another.
         let runtime = Box::leak(Box::new(runtime)).handle().clone();
         Ok(Past {
@@ -68,7 +75,10 @@ impl Past {
     }
 
     pub fn set_rules(&self, rules: Rules) {
-        self.recording.get().into_iter().for_each(|recording| recording.set_rules(rules));
+        self.recording
+            .get()
+            .into_iter()
+            .for_each(|recording| recording.set_rules(rules));
     }
 
     /// `None` unless it records.
@@ -83,24 +93,49 @@ impl Past {
 
     pub fn coverage(&self) -> Coverage {
         let coverage = self.archive.coverage();
-        Coverage { times: coverage.times.map(|[first, last]| [first, self.now().unwrap_or(last)]), ..coverage }
+        Coverage {
+            times: coverage
+                .times
+                .map(|[first, last]| [first, self.now().unwrap_or(last)]),
+            ..coverage
+        }
     }
 
     /// A place for one more reply, once every change up to a time can be read.
     fn admit(&self, time: Time, limits: &Limits) -> Result<Arc<dyn Any + Send + Sync>, Refusal> {
         let busy = || {
             Refusal::ArchiveBusy(
-                Busy(limits.max_past_replies, "replies about the past", "max-past-replies").to_string(),
+                Busy(
+                    limits.max_past_replies,
+                    "replies about the past",
+                    "max-past-replies",
+                )
+                .to_string(),
             )
         };
-        let permit = self.replies.take(1, limits.max_past_replies).ok_or_else(busy)?;
-        self.recording.get().into_iter().for_each(|recording| recording.catch_up(time));
+        let permit = self
+            .replies
+            .take(1, limits.max_past_replies)
+            .ok_or_else(busy)?;
+        self.recording
+            .get()
+            .into_iter()
+            .for_each(|recording| recording.catch_up(time));
         Ok(Arc::new(permit))
     }
 
     /// The views of a request as they were. Their paths are validated by the ROAs that `rib` has.
-    pub fn snapshots(&self, request: &Request, time: Time, rib: &Rib, limits: &Limits) -> Result<Snapshots, Refusal> {
-        let stored = self.archive.at(time, rib.roas(), self.admit(time, limits)?).map_err(refusal)?;
+    pub fn snapshots(
+        &self,
+        request: &Request,
+        time: Time,
+        rib: &Rib,
+        limits: &Limits,
+    ) -> Result<Snapshots, Refusal> {
+        let stored = self
+            .archive
+            .at(time, rib.roas(), self.admit(time, limits)?)
+            .map_err(refusal)?;
         let selections = request.selections(&stored.catalog)?;
         Ok(stored.snapshots(selections, request.subject.aspect()))
     }

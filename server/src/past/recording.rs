@@ -17,17 +17,23 @@ const UPLOAD_TIME: Duration = Duration::from_secs(20);
 
 /// `None` if the settings ask for none.
 pub fn open(settings: &Settings) -> Result<Option<Past>> {
-    let (Some(location), identity) = (&settings.archive.archive, settings.archive_identity()) else {
+    let (Some(location), identity) = (&settings.archive.archive, settings.archive_identity())
+    else {
         let demo = settings.table.demo.then(Past::of_demo).transpose();
         return Ok(demo.unwrap_or_else(|cause| {
-            warn!("the demo has no past, for lack of a temporary folder: {cause:#}; give --archive");
+            warn!(
+                "the demo has no past, for lack of a temporary folder: {cause:#}; give --archive"
+            );
             None
         }));
     };
     if !settings.has_feed() {
         return Past::new(Archive::open(location, &identity)?).map(Some);
     }
-    let (archive, rules) = (Archive::claim(location, &identity)?, &settings.archive_rules);
+    let (archive, rules) = (
+        Archive::claim(location, &identity)?,
+        &settings.archive_rules,
+    );
     let age = humantime::format_duration(rules.archive_max_age);
     info!(
         "the archive is {location}, as {:?}; it keeps up to {age} and {} MB",
@@ -47,10 +53,20 @@ pub fn open(settings: &Settings) -> Result<Option<Past>> {
 }
 
 /// Begins to record, if there is an archive.
-pub fn start(daemon: &Arc<Daemon>, supervisor: &Supervisor, clock: Clock) -> Result<Option<Arc<Recording>>> {
-    let Some(past) = daemon.past.get() else { return Ok(None) };
-    let recording =
-        Recording::start(past.archive.clone(), daemon.rib.clone(), daemon.settings().archive_rules.rules(), clock)?;
+pub fn start(
+    daemon: &Arc<Daemon>,
+    supervisor: &Supervisor,
+    clock: Clock,
+) -> Result<Option<Arc<Recording>>> {
+    let Some(past) = daemon.past.get() else {
+        return Ok(None);
+    };
+    let recording = Recording::start(
+        past.archive.clone(),
+        daemon.rib.clone(),
+        daemon.settings().archive_rules.rules(),
+        clock,
+    )?;
     let recording = past.recording.get_or_init(|| Arc::new(recording));
     let repeat = |name, is_urgent: bool, step: fn(&Recording)| {
         let recording = recording.clone();
@@ -85,7 +101,9 @@ pub fn start(daemon: &Arc<Daemon>, supervisor: &Supervisor, clock: Clock) -> Res
 /// Shows the archive's last table as the present one, in a daemon that has no other.
 pub fn show_last_table(daemon: &Daemon, past: &Past) -> Result<()> {
     let (time, name) = (past.archive.last_time()?, past.archive.name());
-    past.archive.restore(&daemon.rib, time, Restoring::ToShow).context("cannot load the last table of the archive")?;
+    past.archive
+        .restore(&daemon.rib, time, Restoring::ToShow)
+        .context("cannot load the last table of the archive")?;
     info!(
         "there is no feed, so the archive {name:?} is only read; without at=, replies show its last table, of {time}"
     );
@@ -94,12 +112,23 @@ pub fn show_last_table(daemon: &Daemon, past: &Past) -> Result<()> {
 
 /// Sessions end as the daemon stops, which is nothing that happened to their routes.
 pub fn stop(daemon: &Daemon) {
-    daemon.past.get().and_then(|past| past.recording.get()).into_iter().for_each(|recording| recording.stop());
+    daemon
+        .past
+        .get()
+        .and_then(|past| past.recording.get())
+        .into_iter()
+        .for_each(|recording| recording.stop());
 }
 
 pub fn finish(daemon: &Daemon) {
-    let Some(past) = daemon.past.get() else { return };
-    if let Some(Err(cause)) = past.recording.get().map(|recording| recording.finish(UPLOAD_TIME)) {
+    let Some(past) = daemon.past.get() else {
+        return;
+    };
+    if let Some(Err(cause)) = past
+        .recording
+        .get()
+        .map(|recording| recording.finish(UPLOAD_TIME))
+    {
         error!("the archive: {cause}; what is left is taken up at the next start");
     }
     let _ = past.temporary.as_ref().map(std::fs::remove_dir_all);

@@ -30,7 +30,11 @@ pub struct Client {
 
 impl Client {
     pub fn new(name: String, is_extra: bool) -> Arc<Client> {
-        Arc::new(Client { name, is_extra, ..Client::default() })
+        Arc::new(Client {
+            name,
+            is_extra,
+            ..Client::default()
+        })
     }
 
     /// Waits until its present reply is taken away.
@@ -95,13 +99,21 @@ struct Watched {
 impl Reply for Watched {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         self.slot.idle.store(0, Ordering::Relaxed);
-        self.slot.reply.lock().as_mut().map_err(|cause| cause.clone())?.fill(out)
+        self.slot
+            .reply
+            .lock()
+            .as_mut()
+            .map_err(|cause| cause.clone())?
+            .fill(out)
     }
 
     fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
         self.slot.idle.store(0, Ordering::Relaxed);
         let part = self.slot.reply.lock().as_mut().ok()?.split(bytes)?;
-        Some(Box::new(WatchedPart { part, slot: self.slot.clone() }))
+        Some(Box::new(WatchedPart {
+            part,
+            slot: self.slot.clone(),
+        }))
     }
 }
 
@@ -127,7 +139,11 @@ impl Drop for Watched {
 impl Replies {
     /// A place for one walk of the table.
     pub fn admit_dump(&self, limits: &Limits) -> Result<Permit, Busy> {
-        self.dumps.take(1, limits.max_dumps).ok_or(Busy(limits.max_dumps, "dumps under way", "max-dumps"))
+        self.dumps.take(1, limits.max_dumps).ok_or(Busy(
+            limits.max_dumps,
+            "dumps under way",
+            "max-dumps",
+        ))
     }
 
     /// The same reply, which can now be taken away from its client.
@@ -138,11 +154,20 @@ impl Replies {
         permit: Option<Permit>,
     ) -> Box<dyn Reply> {
         *client.cause.lock() = None;
-        let slot = Arc::new(Slot { reply: Mutex::new(Ok(reply)), client: client.clone(), idle: AtomicU64::new(0) });
+        let slot = Arc::new(Slot {
+            reply: Mutex::new(Ok(reply)),
+            client: client.clone(),
+            idle: AtomicU64::new(0),
+        });
         let number = self.next_slot.fetch_add(1, Ordering::Relaxed);
         self.slots.lock().insert(number, Arc::downgrade(&slot));
         self.has_slots.notify_one();
-        Box::new(Watched { slot, number, replies: self.clone(), _permit: permit })
+        Box::new(Watched {
+            slot,
+            number,
+            replies: self.clone(),
+            _permit: permit,
+        })
     }
 }
 
@@ -182,27 +207,71 @@ pub struct Prepared {
 impl Prepared {
     /// One that holds no table.
     pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
-        Prepared { reply, format, work: Work::Light, status: None, tells_status: false }
+        Prepared {
+            reply,
+            format,
+            work: Work::Light,
+            status: None,
+            tells_status: false,
+        }
     }
 
     /// One that walks tables, and has no place for their status.
-    pub fn walk(reply: Box<dyn Reply>, format: render::Format, status: Option<rib::Status>) -> Prepared {
-        Prepared { reply, format, work: Work::Walk, status, tells_status: false }
+    pub fn walk(
+        reply: Box<dyn Reply>,
+        format: render::Format,
+        status: Option<rib::Status>,
+    ) -> Prepared {
+        Prepared {
+            reply,
+            format,
+            work: Work::Walk,
+            status,
+            tells_status: false,
+        }
     }
 
     /// The reply to a request, which gives its status in FRR's formats.
-    pub fn of(request: &render::Request, reply: Box<dyn Reply>, status: Option<rib::Status>) -> Prepared {
+    pub fn of(
+        request: &render::Request,
+        reply: Box<dyn Reply>,
+        status: Option<rib::Status>,
+    ) -> Prepared {
         let is_flat = request.count || request.grouping.is_some();
-        let tells_status = matches!(request.format, render::Format::Json | render::Format::Text) && !is_flat;
-        Prepared { reply, format: request.format, work: Work::of(request), status, tells_status }
+        let tells_status =
+            matches!(request.format, render::Format::Json | render::Format::Text) && !is_flat;
+        Prepared {
+            reply,
+            format: request.format,
+            work: Work::of(request),
+            status,
+            tells_status,
+        }
     }
 
-    pub fn new(request: &render::Request, snapshots: rib::Snapshots) -> Result<Prepared, render::Refusal> {
-        let status_of = if request.subject.walks() { render::status } else { rib::Snapshot::status };
+    pub fn new(
+        request: &render::Request,
+        snapshots: rib::Snapshots,
+    ) -> Result<Prepared, render::Refusal> {
+        let status_of = if request.subject.walks() {
+            render::status
+        } else {
+            rib::Snapshot::status
+        };
         let of_view = |snapshot: rib::Snapshot| {
-            render::worst(request.families.in_view(&snapshot).into_iter().map(|family| status_of(&snapshot, family)))
+            render::worst(
+                request
+                    .families
+                    .in_view(&snapshot)
+                    .into_iter()
+                    .map(|family| status_of(&snapshot, family)),
+            )
         };
         let status = render::worst(snapshots.iter().filter_map(of_view));
-        Ok(Prepared::of(request, render::respond(request, snapshots, crate::clock::now())?, status))
+        Ok(Prepared::of(
+            request,
+            render::respond(request, snapshots, crate::clock::now())?,
+            status,
+        ))
     }
 }

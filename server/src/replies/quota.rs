@@ -17,12 +17,17 @@ impl Quota {
     /// `None` if that would make it more than `most`.
     pub fn take(&self, amount: usize, most: usize) -> Option<Permit> {
         let raised = |held: usize| held.checked_add(amount).filter(|&sum| sum <= most);
-        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, raised).ok().map(|_| Permit(self.0.clone(), amount))
+        self.0
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, raised)
+            .ok()
+            .map(|_| Permit(self.0.clone(), amount))
     }
 
     /// A place for a connection, and whether it is one of the few beyond the limit that are let in to be answered.
     pub fn admit(&self, most: usize, extra: usize) -> Option<(Permit, bool)> {
-        self.take(1, most).map(|permit| (permit, false)).or_else(|| Some((self.take(1, most + extra)?, true)))
+        self.take(1, most)
+            .map(|permit| (permit, false))
+            .or_else(|| Some((self.take(1, most + extra)?, true)))
     }
 }
 

@@ -31,13 +31,24 @@ fn abort(counters: &Counters, slot: &Slot, cause: ReplyError) {
     warn!("aborted the reply to {}: {cause}", slot.client.name);
 }
 
-pub fn watch_for_ever(replies: &Replies, counters: &Counters, settings: impl Fn() -> Arc<Settings>) {
+pub fn watch_for_ever(
+    replies: &Replies,
+    counters: &Counters,
+    settings: impl Fn() -> Arc<Settings>,
+) {
     loop {
-        replies.has_slots.wait_while(&mut replies.slots.lock(), |slots| slots.is_empty());
+        replies
+            .has_slots
+            .wait_while(&mut replies.slots.lock(), |slots| slots.is_empty());
         let began = Instant::now();
         std::thread::sleep(ROUND);
         let (limits, passed) = (&settings().limits, began.elapsed().as_millis() as u64);
-        let mut slots: Vec<Arc<Slot>> = replies.slots.lock().values().filter_map(Weak::upgrade).collect();
+        let mut slots: Vec<Arc<Slot>> = replies
+            .slots
+            .lock()
+            .values()
+            .filter_map(Weak::upgrade)
+            .collect();
         // A reply that is locked is being rendered.
         slots.retain(|slot| slot.reply.try_lock().is_none_or(|reply| reply.is_ok()));
         for slot in &slots {
@@ -47,10 +58,13 @@ pub fn watch_for_ever(replies: &Replies, counters: &Counters, settings: impl Fn(
             abort(counters, &slot, ReplyError::Stalled);
         }
         // Old paths are spilled, but old views and peers cannot be. Whoever has waited longest holds the oldest.
-        let idlest = slots.iter().max_by_key(|slot| slot.idle_time()).filter(|slot| slot.idle_time() > BLAMELESS);
-        if let Some(slot) =
-            idlest.filter(|_| Rib::pinned_catalog_bytes() > limits.snapshot_budget.max(LEAST_CATALOG_BUDGET))
-        {
+        let idlest = slots
+            .iter()
+            .max_by_key(|slot| slot.idle_time())
+            .filter(|slot| slot.idle_time() > BLAMELESS);
+        if let Some(slot) = idlest.filter(|_| {
+            Rib::pinned_catalog_bytes() > limits.snapshot_budget.max(LEAST_CATALOG_BUDGET)
+        }) {
             abort(counters, slot, ReplyError::Evicted);
         }
     }

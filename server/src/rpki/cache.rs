@@ -48,12 +48,19 @@ impl Cache<'_> {
         self.timing = transfer.timing;
         self.expires = Some(Instant::now() + self.timing.expire);
         self.pause = SHORTEST_PAUSE;
-        let manner = if transfer.is_reset { "a reset" } else { "a serial update" };
+        let manner = if transfer.is_reset {
+            "a reset"
+        } else {
+            "a serial update"
+        };
         let old = self.daemon.rib.roas();
         if let Some(roas) = transfer.applied_to(old.as_deref()) {
             let count = roas.vrps().len();
             install(self.daemon, Some(roas));
-            info!("loaded {count} VRPs from rtr://{}, by {manner}", self.address);
+            info!(
+                "loaded {count} VRPs from rtr://{}, by {manner}",
+                self.address
+            );
         }
         let mut status = self.daemon.rpki.lock();
         status.updated = Some(now());
@@ -65,12 +72,19 @@ impl Cache<'_> {
         self.client.forget();
         if self.expires.take().is_some() {
             install(self.daemon, None);
-            warn!("the ROAs from rtr://{} {why}, so paths have no RPKI state", self.address);
+            warn!(
+                "the ROAs from rtr://{} {why}, so paths have no RPKI state",
+                self.address
+            );
         }
     }
 
     /// Applies the whole replies in `input`, and sends what the client has to say.
-    async fn exchange(&mut self, stream: &mut TcpStream, input: &mut Vec<u8>) -> Result<(), Failure> {
+    async fn exchange(
+        &mut self,
+        stream: &mut TcpStream,
+        input: &mut Vec<u8>,
+    ) -> Result<(), Failure> {
         let mut rest = &input[..];
         let outcome = loop {
             match self.client.receive(&mut rest) {
@@ -87,8 +101,9 @@ impl Cache<'_> {
 
     /// Follows one connection. It ends when the ROAs do, since a reply may then build on what is gone.
     async fn follow(&mut self) -> Result<Infallible, Failure> {
-        let mut stream =
-            timeout(CONNECT_TIME, TcpStream::connect(self.address)).await.map_err(|_| Failure::Silent)??;
+        let mut stream = timeout(CONNECT_TIME, TcpStream::connect(self.address))
+            .await
+            .map_err(|_| Failure::Silent)??;
         let mut input = Vec::with_capacity(64 << 10);
         self.client.connected();
         let mut asked = Instant::now();
@@ -98,8 +113,14 @@ impl Cache<'_> {
             if was_idle && !self.client.is_idle() || self.expires != expired_before {
                 asked = Instant::now();
             }
-            let patience = if self.client.is_idle() { self.timing.refresh } else { REPLY_TIME };
-            let deadline = self.expires.map_or(asked + patience, |expires| expires.min(asked + patience));
+            let patience = if self.client.is_idle() {
+                self.timing.refresh
+            } else {
+                REPLY_TIME
+            };
+            let deadline = self
+                .expires
+                .map_or(asked + patience, |expires| expires.min(asked + patience));
             match timeout_at(deadline, stream.read_buf(&mut input)).await {
                 Ok(Ok(1..)) => {}
                 Ok(_) => {
@@ -116,7 +137,8 @@ impl Cache<'_> {
     }
 
     fn has_expired(&self) -> bool {
-        self.expires.is_some_and(|expires| Instant::now() >= expires)
+        self.expires
+            .is_some_and(|expires| Instant::now() >= expires)
     }
 
     /// Waits before the next connection, during which the ROAs may end.
@@ -149,11 +171,20 @@ pub async fn follow_for_ever(daemon: &Daemon, address: &str) {
                 sleep(SHORTEST_PAUSE / 10).await;
                 continue;
             }
-            Failure::Protocol(RtrError::OtherSession) => cache.drop_roas("are of a session that is over"),
+            Failure::Protocol(RtrError::OtherSession) => {
+                cache.drop_roas("are of a session that is over")
+            }
             _ => {}
         }
-        let rest = if cache.expires.is_some() { "; the last good set stays until it expires" } else { "" };
-        note_failure(daemon, format!("cannot follow rtr://{address}: {failure}{rest}"));
+        let rest = if cache.expires.is_some() {
+            "; the last good set stays until it expires"
+        } else {
+            ""
+        };
+        note_failure(
+            daemon,
+            format!("cannot follow rtr://{address}: {failure}{rest}"),
+        );
         cache.rest().await;
     }
 }

@@ -22,7 +22,12 @@ const LIFETIME: Duration = Duration::from_secs(2 * 24 * 3600);
 type Stamp = (u64, u64, i64, i64);
 
 fn stamp(metadata: &Metadata) -> Stamp {
-    (metadata.ino(), metadata.len(), metadata.mtime(), metadata.mtime_nsec())
+    (
+        metadata.ino(),
+        metadata.len(),
+        metadata.mtime(),
+        metadata.mtime_nsec(),
+    )
 }
 
 pub struct RoaFile {
@@ -66,13 +71,19 @@ impl RoaFile {
 
     /// The entries that hold, how many have expired, and when the file was made if it says.
     fn parse(&self) -> Result<(Vec<Vrp>, usize, Option<Time>)> {
-        let Contents { mut vrps, generated } = ingest::roas::read(File::open(&self.path)?)?;
+        let Contents {
+            mut vrps,
+            generated,
+        } = ingest::roas::read(File::open(&self.path)?)?;
         ensure!(!vrps.is_empty(), "it has no ROAs");
         let read_time = |text: String| {
-            parse_time(&text, exactly_now()).with_context(|| format!("its metadata has {text:?} for a time"))
+            parse_time(&text, exactly_now())
+                .with_context(|| format!("its metadata has {text:?} for a time"))
         };
         // A time in the future would keep the file young for ever.
-        let modified = self.seen.map(|(_, _, modified, _)| Time::of_seconds(modified as u32));
+        let modified = self
+            .seen
+            .map(|(_, _, modified, _)| Time::of_seconds(modified as u32));
         let believed = |time: Time| modified.filter(|_| time > exactly_now()).unwrap_or(time);
         let generated = generated.map(read_time).transpose()?.map(believed);
         if let Some(time) = generated {
@@ -81,14 +92,19 @@ impl RoaFile {
         }
         let expired = self.drop_expired(&mut vrps);
         let made = generated.map_or(String::new(), |time| format!("it was made at {time}, and "));
-        ensure!(!vrps.is_empty(), "{made}all its {expired} entries have expired; --rpki-keep-expired keeps them");
+        ensure!(
+            !vrps.is_empty(),
+            "{made}all its {expired} entries have expired; --rpki-keep-expired keeps them"
+        );
         Ok((vrps, expired, generated))
     }
 
     fn read(&mut self, daemon: &Daemon) -> Result<()> {
         let (started, name) = (Instant::now(), self.path.display().to_string());
         self.seen = self.path.metadata().ok().as_ref().map(stamp);
-        let (vrps, expired, generated) = self.parse().with_context(|| format!("cannot load ROAs from {name}"))?;
+        let (vrps, expired, generated) = self
+            .parse()
+            .with_context(|| format!("cannot load ROAs from {name}"))?;
         let count = vrps.len();
         self.install(daemon, vrps);
         let modified = self.seen.map(|(_, _, modified, _)| modified as u32);
@@ -105,13 +121,19 @@ impl RoaFile {
     }
 
     fn expire(&mut self, daemon: &Daemon) {
-        let mut vrps = daemon.rib.roas().map_or_else(Vec::new, |roas| roas.vrps().to_vec());
+        let mut vrps = daemon
+            .rib
+            .roas()
+            .map_or_else(Vec::new, |roas| roas.vrps().to_vec());
         let expired = self.drop_expired(&mut vrps);
         daemon.rpki.lock().expired += expired;
         if vrps.is_empty() {
             note_failure(
                 daemon,
-                format!("all ROAs from {} have expired, so paths have no RPKI state", self.path.display()),
+                format!(
+                    "all ROAs from {} have expired, so paths have no RPKI state",
+                    self.path.display()
+                ),
             );
         }
         self.install(daemon, vrps);
@@ -122,7 +144,10 @@ impl RoaFile {
             std::thread::sleep(Duration::from_millis(500));
             if self.path.metadata().ok().as_ref().map(stamp) != self.seen {
                 self.read(daemon).unwrap_or_else(|cause| {
-                    note_failure(daemon, format!("{cause:#}; the last good set stays until it expires"))
+                    note_failure(
+                        daemon,
+                        format!("{cause:#}; the last good set stays until it expires"),
+                    )
                 });
             }
             if now() >= self.next_expiry {

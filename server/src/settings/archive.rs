@@ -73,7 +73,13 @@ impl ArchiveRules {
 
 impl ArchivePlace {
     pub fn identity(&self) -> Identity {
-        let usual_spool = || format!("/var/tmp/ribstream-spool-{}", rustix::process::geteuid().as_raw()).into();
+        let usual_spool = || {
+            format!(
+                "/var/tmp/ribstream-spool-{}",
+                rustix::process::geteuid().as_raw()
+            )
+            .into()
+        };
         Identity {
             name: self.archive_name.clone(),
             host: rustix::system::uname().nodename().to_string_lossy().into(),
@@ -89,7 +95,15 @@ impl Settings {
     }
 
     pub fn archive_identity(&self) -> Identity {
-        let spool = self.archive.archive_spool.clone().or(self.state_dir.as_ref().map(|folder| folder.join("spool")));
-        ArchivePlace { archive_spool: spool, ..self.archive.clone() }.identity()
+        let spool = self
+            .archive
+            .archive_spool
+            .clone()
+            .or(self.state_dir.as_ref().map(|folder| folder.join("spool")));
+        ArchivePlace {
+            archive_spool: spool,
+            ..self.archive.clone()
+        }
+        .identity()
     }
 }

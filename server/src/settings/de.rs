@@ -73,16 +73,26 @@ impl<'de, T, C: Display> Visitor<'de> for List<T, C> {
     }
 }
 
-pub fn one<'de, D: Deserializer<'de>, T, C: Display>(from: D, parse: fn(&str) -> Result<T, C>) -> Result<T, D::Error> {
+pub fn one<'de, D: Deserializer<'de>, T, C: Display>(
+    from: D,
+    parse: fn(&str) -> Result<T, C>,
+) -> Result<T, D::Error> {
     One(parse).deserialize(from)
 }
 
 fn parse_switch(text: &str) -> Result<bool, &'static str> {
-    text.trim().to_ascii_lowercase().parse().map_err(|_| "expected true or false")
+    text.trim()
+        .to_ascii_lowercase()
+        .parse()
+        .map_err(|_| "expected true or false")
 }
 
 fn parse_path(text: &str) -> Result<PathBuf, &'static str> {
-    if text.is_empty() { Err("it cannot be empty") } else { Ok(text.into()) }
+    if text.is_empty() {
+        Err("it cannot be empty")
+    } else {
+        Ok(text.into())
+    }
 }
 
 fn parse_choice<T: ValueEnum>(text: &str) -> Result<T, String> {
@@ -105,7 +115,9 @@ pub fn count<'de, D: Deserializer<'de>, T: TryFrom<u64>>(from: D) -> Result<T, D
     one(from, values::count)
 }
 
-pub fn optional_count<'de, D: Deserializer<'de>, T: TryFrom<u64>>(from: D) -> Result<Option<T>, D::Error> {
+pub fn optional_count<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
     count(from).map(Some)
 }
 
@@ -145,7 +157,9 @@ pub fn address<'de, D: Deserializer<'de>, T: From<IpAddr>>(from: D) -> Result<T,
     one(from, values::address).map(T::from)
 }
 
-pub fn socket_address<'de, D: Deserializer<'de>, T: From<SocketAddr>>(from: D) -> Result<T, D::Error> {
+pub fn socket_address<'de, D: Deserializer<'de>, T: From<SocketAddr>>(
+    from: D,
+) -> Result<T, D::Error> {
     one(from, values::socket_address).map(T::from)
 }
 

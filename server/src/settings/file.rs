@@ -28,13 +28,23 @@ struct File<'a> {
 
 /// The keys that may stand above the first block.
 fn top_keys() -> Vec<&'static str> {
-    [keys::<TableOptions>(), keys::<Settings>(), keys::<ArchivePlace>(), keys::<ArchiveRules>(), keys::<Limits>()]
-        .concat()
+    [
+        keys::<TableOptions>(),
+        keys::<Settings>(),
+        keys::<ArchivePlace>(),
+        keys::<ArchiveRules>(),
+        keys::<Limits>(),
+    ]
+    .concat()
 }
 
 impl<'a> File<'a> {
     fn lines_before(&self, offset: usize) -> usize {
-        self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+        self.text
+            .bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count()
     }
 
     fn mistake(&self, span: Range<usize>, cause: impl Display) -> anyhow::Error {
@@ -44,7 +54,11 @@ impl<'a> File<'a> {
 
     fn syntax_mistake(&self, error: toml::de::Error) -> anyhow::Error {
         let span = error.span().unwrap_or_default();
-        let line = self.text.lines().nth(self.lines_before(span.start)).unwrap_or_default();
+        let line = self
+            .text
+            .lines()
+            .nth(self.lines_before(span.start))
+            .unwrap_or_default();
         let message = error.message();
         let advice = if line.contains(['\u{a0}', '“', '”', '‘', '’']) {
             "; the line has a no-break space or a curly quote, as text from a web page does"
@@ -56,13 +70,21 @@ impl<'a> File<'a> {
         self.mistake(span, format_args!("{message}{advice}"))
     }
 
-    fn unknown_key(&self, key: &Spanned<impl AsRef<str>>, name: &str, known: &[&str]) -> anyhow::Error {
+    fn unknown_key(
+        &self,
+        key: &Spanned<impl AsRef<str>>,
+        name: &str,
+        known: &[&str],
+    ) -> anyhow::Error {
         let advice = if top_keys().contains(&name) {
             "it belongs above the first [[peer]] or [[watch]]".into()
         } else {
             format!("the keys here are {}", known.join(", "))
         };
-        self.mistake(key.span(), format_args!("unknown key {:?}; {advice}", key.get_ref().as_ref()))
+        self.mistake(
+            key.span(),
+            format_args!("unknown key {:?}; {advice}", key.get_ref().as_ref()),
+        )
     }
 
     fn normalise_value(&self, value: &mut Spanned<DeValue<'a>>) {
@@ -97,9 +119,14 @@ impl<'a> File<'a> {
     fn read<T: DeserializeOwned>(&self, table: &Spanned<DeTable<'a>>) -> Result<T> {
         T::deserialize(Deserializer::from(table.clone())).map_err(|error| {
             let span = error.span().unwrap_or(table.span());
-            let culprit = table.get_ref().iter().find(|(_, value)| value.span().contains(&span.start));
+            let culprit = table
+                .get_ref()
+                .iter()
+                .find(|(_, value)| value.span().contains(&span.start));
             match culprit {
-                Some((key, _)) => self.mistake(span, format_args!("{}: {}", key.get_ref(), error.message())),
+                Some((key, _)) => {
+                    self.mistake(span, format_args!("{}: {}", key.get_ref(), error.message()))
+                }
                 None => self.mistake(span, error.message().replace("field", "key")),
             }
         })
@@ -111,11 +138,22 @@ impl<'a> File<'a> {
         name: &str,
         list: Option<Spanned<DeValue<'a>>>,
     ) -> Result<Vec<Spanned<DeTable<'a>>>> {
-        let no_block = |span| self.mistake(span, format_args!("each {name} is a block that begins with [[{name}]]"));
-        let Some((span, list)) = list.map(|list| (list.span(), list.into_inner())) else { return Ok(Vec::new()) };
-        let DeValue::Array(blocks) = list else { return Err(no_block(span)) };
+        let no_block = |span| {
+            self.mistake(
+                span,
+                format_args!("each {name} is a block that begins with [[{name}]]"),
+            )
+        };
+        let Some((span, list)) = list.map(|list| (list.span(), list.into_inner())) else {
+            return Ok(Vec::new());
+        };
+        let DeValue::Array(blocks) = list else {
+            return Err(no_block(span));
+        };
         let normalise = |block: Spanned<DeValue<'a>>| match (block.span(), block.into_inner()) {
-            (span, DeValue::Table(table)) => Ok(Spanned::new(span, self.normalise(table, keys::<T>())?)),
+            (span, DeValue::Table(table)) => {
+                Ok(Spanned::new(span, self.normalise(table, keys::<T>())?))
+            }
             (span, _) => Err(no_block(span)),
         };
         blocks.into_iter().map(normalise).collect()
@@ -126,9 +164,13 @@ impl<'a> File<'a> {
         let mut addresses = HashSet::new();
         for block in self.blocks::<Peer>("peer", list)? {
             let peer: Peer = self.read(&block)?;
-            peer.check().map_err(|cause| self.mistake(block.span(), cause))?;
+            peer.check()
+                .map_err(|cause| self.mistake(block.span(), cause))?;
             if !addresses.insert(peer.address) {
-                return Err(self.mistake(block.span(), format_args!("peer {} is given twice", peer.address)));
+                return Err(self.mistake(
+                    block.span(),
+                    format_args!("peer {} is given twice", peer.address),
+                ));
             }
             peers.push(peer);
         }
@@ -140,10 +182,19 @@ impl<'a> File<'a> {
         let mut names = HashSet::new();
         for block in self.blocks::<WatchBlock>("watch", list)? {
             let span_of = |key| block.get_ref().get(key).map_or(block.span(), Spanned::span);
-            let watch = Watch::new(self.read(&block)?, self.path.parent().unwrap_or(Path::new("")), limits);
-            let watch = watch.map_err(|cause| self.mistake(span_of("filter"), format_args!("filter: {cause}")))?;
+            let watch = Watch::new(
+                self.read(&block)?,
+                self.path.parent().unwrap_or(Path::new("")),
+                limits,
+            );
+            let watch = watch.map_err(|cause| {
+                self.mistake(span_of("filter"), format_args!("filter: {cause}"))
+            })?;
             if !names.insert(watch.name.clone()) {
-                return Err(self.mistake(span_of("name"), format_args!("watch {:?} is given twice", watch.name)));
+                return Err(self.mistake(
+                    span_of("name"),
+                    format_args!("watch {:?} is given twice", watch.name),
+                ));
             }
             watches.push(watch);
         }
@@ -164,7 +215,11 @@ impl<'a> File<'a> {
         settings.limits = self.read(&top)?;
         settings.peers = self.peers(peers)?;
         settings.watches = self.watches(watches, &settings.limits)?;
-        if let Some(demo) = top.get_ref().get("demo").filter(|_| settings.table.has_two_sources()) {
+        if let Some(demo) = top
+            .get_ref()
+            .get("demo")
+            .filter(|_| settings.table.has_two_sources())
+        {
             return Err(self.mistake(demo.span(), "demo and mrt cannot be used together"));
         }
         if let Some(folder) = self.path.parent() {
@@ -178,10 +233,16 @@ impl<'a> File<'a> {
 pub fn load(path: &Path) -> Result<Settings> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
     if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-        bail!("{}, line 1: the file is UTF-16; save it as UTF-8", path.display());
+        bail!(
+            "{}, line 1: the file is UTF-16; save it as UTF-8",
+            path.display()
+        );
     }
     let bytes = bytes.strip_prefix(BOM.as_bytes()).unwrap_or(&bytes);
-    let file = File { path, text: &String::from_utf8_lossy(bytes) };
+    let file = File {
+        path,
+        text: &String::from_utf8_lossy(bytes),
+    };
     if let Err(error) = str::from_utf8(bytes) {
         return Err(file.mistake(error.valid_up_to()..bytes.len(), "the file is not UTF-8"));
     }
@@ -195,7 +256,11 @@ mod tests {
     use super::*;
 
     fn flags() -> Vec<Arg> {
-        Settings::command().get_arguments().filter(|flag| flag.get_id() != "config").cloned().collect()
+        Settings::command()
+            .get_arguments()
+            .filter(|flag| flag.get_id() != "config")
+            .cloned()
+            .collect()
     }
 
     fn key_of(flag: &Arg) -> String {
@@ -203,7 +268,12 @@ mod tests {
     }
 
     fn from_file(path: &str, key: &str, value: &str) -> Option<Settings> {
-        File { path: Path::new(path), text: &format!("{key} = '{value}'") }.settings().ok()
+        File {
+            path: Path::new(path),
+            text: &format!("{key} = '{value}'"),
+        }
+        .settings()
+        .ok()
     }
 
     fn from_flag(flag: &Arg, value: &str) -> Option<Settings> {
@@ -220,34 +290,66 @@ mod tests {
     #[test]
     fn a_key_takes_and_refuses_what_its_flag_does() {
         // Each parser differs from every other on one of these.
-        let values =
-            ["", "0", "7", "70000", "1.10", "2k", "2MiB", "90s", "json", "*", "10.0.0.1", "10.0.0.0/8", "rtr://a:1"];
-        for flag in flags().iter().filter(|flag| flag.get_action().takes_values()) {
+        let values = [
+            "",
+            "0",
+            "7",
+            "70000",
+            "1.10",
+            "2k",
+            "2MiB",
+            "90s",
+            "json",
+            "*",
+            "10.0.0.1",
+            "10.0.0.0/8",
+            "rtr://a:1",
+        ];
+        for flag in flags()
+            .iter()
+            .filter(|flag| flag.get_action().takes_values())
+        {
             let key = key_of(flag);
-            assert!(values.iter().any(|value| from_flag(flag, value).is_some()), "{key} takes none of the values");
+            assert!(
+                values.iter().any(|value| from_flag(flag, value).is_some()),
+                "{key} takes none of the values"
+            );
             for value in values {
-                assert!(from_file("", &key, value) == from_flag(flag, value), "{key} = {value:?}");
+                assert!(
+                    from_file("", &key, value) == from_flag(flag, value),
+                    "{key} = {value:?}"
+                );
             }
         }
     }
 
     #[test]
     fn a_switch_is_its_flag_when_true_and_the_default_when_false() {
-        for flag in flags().iter().filter(|flag| !flag.get_action().takes_values()) {
+        for flag in flags()
+            .iter()
+            .filter(|flag| !flag.get_action().takes_values())
+        {
             let key = key_of(flag);
             let switched_on = Settings::parse_from([format!("--{}", flag.get_long().unwrap())]);
             assert!(from_file("", &key, "true") == Some(switched_on), "{key}");
-            assert!(from_file("", &key, "false") == Some(Settings::default()), "{key}");
+            assert!(
+                from_file("", &key, "false") == Some(Settings::default()),
+                "{key}"
+            );
         }
     }
 
     #[test]
     fn every_path_is_relative_to_the_file() {
-        let takes_path = |flag: &&Arg| flag.get_value_hint() == ValueHint::AnyPath || flag.get_id() == "rpki";
+        let takes_path =
+            |flag: &&Arg| flag.get_value_hint() == ValueHint::AnyPath || flag.get_id() == "rpki";
         for flag in flags().iter().filter(takes_path) {
             let key = key_of(flag);
             for (value, meant) in [("x", "/etc/x"), ("/x", "/x"), ("-", "-")] {
-                assert!(from_file("/etc/r.toml", &key, value) == from_flag(flag, meant), "{key} = {value:?}");
+                assert!(
+                    from_file("/etc/r.toml", &key, value) == from_flag(flag, meant),
+                    "{key} = {value:?}"
+                );
             }
         }
     }

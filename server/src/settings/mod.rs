@@ -233,17 +233,31 @@ impl Settings {
         if let Some(path) = settings.config {
             settings = file::load(&path)?;
             settings.override_with(arguments)?;
-            ensure!(!settings.table.has_two_sources(), "{}: demo and mrt cannot be used together", path.display());
+            ensure!(
+                !settings.table.has_two_sources(),
+                "{}: demo and mrt cannot be used together",
+                path.display()
+            );
         }
         let is_bgp_asked = settings.speaks_bgp() || !settings.bgp_allow.is_empty();
         ensure!(
             settings.table.local_as.is_some() || !is_bgp_asked,
             "BGP needs our own AS: give --local-as, or local_as in the file"
         );
-        let is_waiting = !settings.bgp_allow.is_empty() || settings.peers.iter().any(|peer| peer.passive);
-        ensure!(settings.bgp_listen.is_some() || !is_waiting, "passive peers and --bgp-allow need --bgp-listen");
-        ensure!(settings.bmp_listen.is_some() || settings.bmp_allow.is_empty(), "--bmp-allow needs --bmp-listen");
-        ensure!(settings.fpm_listen.is_some() || settings.fpm_allow.is_empty(), "--fpm-allow needs --fpm-listen");
+        let is_waiting =
+            !settings.bgp_allow.is_empty() || settings.peers.iter().any(|peer| peer.passive);
+        ensure!(
+            settings.bgp_listen.is_some() || !is_waiting,
+            "passive peers and --bgp-allow need --bgp-listen"
+        );
+        ensure!(
+            settings.bmp_listen.is_some() || settings.bmp_allow.is_empty(),
+            "--bmp-allow needs --bmp-listen"
+        );
+        ensure!(
+            settings.fpm_listen.is_some() || settings.fpm_allow.is_empty(),
+            "--fpm-allow needs --fpm-listen"
+        );
         ensure!(
             settings.kernel_install.is_some() || !settings.kernel_blackhole,
             "--kernel-blackhole needs --kernel-install"
@@ -252,7 +266,10 @@ impl Settings {
             settings.archive.archive.is_some() || settings.archive.archive_name.is_none(),
             "--archive-name needs --archive"
         );
-        ensure!(settings.tls_cert.is_some() == settings.tls_key.is_some(), "--tls-cert and --tls-key go together");
+        ensure!(
+            settings.tls_cert.is_some() == settings.tls_key.is_some(),
+            "--tls-cert and --tls-key go together"
+        );
         if let (Some(ours), Some(upstream)) = (&settings.vty_dir, &settings.upstream_vty) {
             let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
             ensure!(
@@ -260,11 +277,21 @@ impl Settings {
                 "--vty-dir and --upstream-vty are the same folder; the first is ours, the second FRR's"
             );
         }
-        if let Some(file) = settings.upstream_vty.as_ref().filter(|path| path.exists() && !path.is_dir()) {
-            bail!("--upstream-vty takes the folder of FRR's sockets, and {} is no folder", file.display());
+        if let Some(file) = settings
+            .upstream_vty
+            .as_ref()
+            .filter(|path| path.exists() && !path.is_dir())
+        {
+            bail!(
+                "--upstream-vty takes the folder of FRR's sockets, and {} is no folder",
+                file.display()
+            );
         }
         let (peers, most) = (settings.peers.len(), settings.limits.max_peers);
-        ensure!(peers <= most.into(), "{peers} peers are configured, and --max-peers is {most}");
+        ensure!(
+            peers <= most.into(),
+            "{peers} peers are configured, and --max-peers is {most}"
+        );
         Ok(settings)
     }
 
@@ -369,23 +396,41 @@ mod tests {
         ]
         .concat();
         let key = format!("`{key}`");
-        let is_its_row =
-            |row: &str| row.split('|').nth(1).is_some_and(|cell| cell.contains(&key)) && row.contains(default);
+        let is_its_row = |row: &str| {
+            row.split('|')
+                .nth(1)
+                .is_some_and(|cell| cell.contains(&key))
+                && row.contains(default)
+        };
         assert!(docs.lines().any(is_its_row), "{key} {default}");
     }
 
     #[test]
     fn every_setting_has_a_row_in_the_docs_with_its_default() {
-        for flag in Settings::command().get_arguments().filter(|flag| flag.get_id() != "config") {
-            let default = flag.get_default_values().first().map_or("", |value| value.to_str().unwrap());
+        for flag in Settings::command()
+            .get_arguments()
+            .filter(|flag| flag.get_id() != "config")
+        {
+            let default = flag
+                .get_default_values()
+                .first()
+                .map_or("", |value| value.to_str().unwrap());
             assert_is_documented(&flag.get_long().unwrap().replace('-', "_"), default);
         }
     }
 
     #[test]
     fn a_flag_replaces_its_own_key_and_no_other() {
-        let mut settings = Settings::parse_from(["--public", "--max-dumps=7", "--max-views=8", "--mrt=a", "--mrt=b"]);
-        settings.override_with(&["--max-views=10000".into(), "--mrt=c".into()]).unwrap();
+        let mut settings = Settings::parse_from([
+            "--public",
+            "--max-dumps=7",
+            "--max-views=8",
+            "--mrt=a",
+            "--mrt=b",
+        ]);
+        settings
+            .override_with(&["--max-views=10000".into(), "--mrt=c".into()])
+            .unwrap();
         assert!(settings == Settings::parse_from(["--public", "--max-dumps=7", "--mrt=c"]));
     }
 }

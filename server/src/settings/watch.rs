@@ -59,23 +59,39 @@ impl PartialEq for Watch {
 impl Watch {
     /// `folder` is where the files are that its filter names.
     pub fn new(
-        WatchBlock { name, family, filter }: WatchBlock,
+        WatchBlock {
+            name,
+            family,
+            filter,
+        }: WatchBlock,
         folder: &Path,
         limits: &Limits,
     ) -> Result<Watch, BadParam> {
         let params = Params::of_watch(&filter, folder)?;
         if family.is_none() && params.has(ROUTE_TARGET) {
-            return Err(ROUTE_TARGET.refuse("name the family of the watch, as in family = \"ipv4-vpn\""));
+            return Err(
+                ROUTE_TARGET.refuse("name the family of the watch, as in family = \"ipv4-vpn\"")
+            );
         }
         let family = family.unwrap_or(Family::Ipv4);
         let mut request = params.watched(family, limits)?;
         let identity = format!("{name:?} {family} {}", params.query()).into();
-        let exact =
-            request.query.prefixes.as_ref().filter(|(reach, _)| *reach == Reach::Exact && !family.has_distinguishers());
+        let exact = request
+            .query
+            .prefixes
+            .as_ref()
+            .filter(|(reach, _)| *reach == Reach::Exact && !family.has_distinguishers());
         let is_admitted = |prefix: &&Prefix| request.query.filter.admits_prefix((**prefix).into());
-        let listed = exact.map(|(_, prefixes)| BTreeSet::from_iter(prefixes.iter().filter(is_admitted)).len());
+        let listed = exact
+            .map(|(_, prefixes)| BTreeSet::from_iter(prefixes.iter().filter(is_admitted)).len());
         request.query.filter = std::mem::take(&mut request.query).into_filter();
-        Ok(Watch { name, filter, request, listed, identity })
+        Ok(Watch {
+            name,
+            filter,
+            request,
+            listed,
+            identity,
+        })
     }
 
     pub fn family(&self) -> Family {
@@ -83,6 +99,10 @@ impl Watch {
     }
 
     pub fn of_table(&self) -> rib::Watch {
-        rib::Watch { identity: self.identity.clone(), family: self.family(), filter: self.request.query.filter.clone() }
+        rib::Watch {
+            identity: self.identity.clone(),
+            family: self.family(),
+            filter: self.request.query.filter.clone(),
+        }
     }
 }

@@ -29,7 +29,9 @@ pub async fn compare_for_ever(daemon: Arc<Daemon>, socket: PathBuf) {
                 }
                 daemon.feed(|protocols, context| {
                     protocols.station.compare(context, &summaries);
-                    summaries.iter().for_each(|summary| protocols.speaker.compare(context, summary));
+                    summaries
+                        .iter()
+                        .for_each(|summary| protocols.speaker.compare(context, summary));
                 });
             }
             Err(cause) if was_up != Some(false) => {

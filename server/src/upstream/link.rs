@@ -34,8 +34,11 @@ pub enum Piece {
 }
 
 /// How FRR ends the reply to a line that is none of its commands.
-const NO_MATCH: [Piece; 3] =
-    [Piece::Last(Status::Unknown as u8), Piece::Last(Status::Ambiguous as u8), Piece::Last(Status::Incomplete as u8)];
+const NO_MATCH: [Piece; 3] = [
+    Piece::Last(Status::Unknown as u8),
+    Piece::Last(Status::Ambiguous as u8),
+    Piece::Last(Status::Incomplete as u8),
+];
 
 /// It connects when it is first needed, and again whenever the router has restarted.
 pub struct Link {
@@ -47,7 +50,11 @@ pub struct Link {
 
 impl Link {
     pub fn new(path: PathBuf) -> Link {
-        Link { path, stream: None, is_busy: false }
+        Link {
+            path,
+            stream: None,
+            is_busy: false,
+        }
     }
 
     /// Sends a command, and appends the first piece of its reply to `text`.
@@ -69,7 +76,12 @@ impl Link {
         Ok(piece)
     }
 
-    async fn ask_line(&mut self, line: &str, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
+    async fn ask_line(
+        &mut self,
+        line: &str,
+        text: &mut Vec<u8>,
+        patience: Duration,
+    ) -> Result<Piece, LinkError> {
         let (start, was_open) = (text.len(), self.stream.is_some() && !self.is_busy);
         let mut outcome = self.begin(line, text, patience).await;
         if was_open && matches!(outcome, Err(LinkError::Closed)) {
@@ -91,10 +103,16 @@ impl Link {
     }
 
     /// Appends the next piece of the reply to `text`.
-    pub async fn more(&mut self, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
+    pub async fn more(
+        &mut self,
+        text: &mut Vec<u8>,
+        patience: Duration,
+    ) -> Result<Piece, LinkError> {
         let stream = self.stream.as_mut().ok_or(LinkError::Closed)?;
         let read = tokio::time::timeout(patience, read_piece(stream, text)).await;
-        let piece = read.map_err(|_| LinkError::Silent(patience))?.map_err(|_| LinkError::Closed)?;
+        let piece = read
+            .map_err(|_| LinkError::Silent(patience))?
+            .map_err(|_| LinkError::Closed)?;
         self.is_busy = piece == Piece::More;
         Ok(piece)
     }
@@ -103,17 +121,25 @@ impl Link {
         self.stream = None;
     }
 
-    async fn begin(&mut self, line: &str, text: &mut Vec<u8>, patience: Duration) -> Result<Piece, LinkError> {
+    async fn begin(
+        &mut self,
+        line: &str,
+        text: &mut Vec<u8>,
+        patience: Duration,
+    ) -> Result<Piece, LinkError> {
         // The rest of an unfinished reply must not pass for the next one.
         if self.is_busy {
             self.close();
         }
         self.is_busy = true;
-        tokio::time::timeout(patience, self.send(line)).await.map_err(|_| LinkError::Silent(patience))??;
+        tokio::time::timeout(patience, self.send(line))
+            .await
+            .map_err(|_| LinkError::Silent(patience))??;
         let start = text.len();
         loop {
             let piece = self.more(text, patience).await?;
-            let may_be_refusal = text[start..].starts_with(b"%") && text.len() - start < REFUSAL_BYTES;
+            let may_be_refusal =
+                text[start..].starts_with(b"%") && text.len() - start < REFUSAL_BYTES;
             if piece != Piece::More || !may_be_refusal {
                 return Ok(piece);
             }
@@ -123,10 +149,17 @@ impl Link {
     async fn send(&mut self, line: &str) -> Result<(), LinkError> {
         let stream = match self.stream.take() {
             Some(stream) => stream,
-            None => self.connect().await.map_err(|cause| LinkError::Unreachable(self.path.clone(), cause))?,
+            None => self
+                .connect()
+                .await
+                .map_err(|cause| LinkError::Unreachable(self.path.clone(), cause))?,
         };
         let framed = [line.as_bytes(), b"\0"].concat();
-        self.stream.insert(stream).write_all(&framed).await.map_err(|_| LinkError::Closed)
+        self.stream
+            .insert(stream)
+            .write_all(&framed)
+            .await
+            .map_err(|_| LinkError::Closed)
     }
 
     async fn connect(&self) -> io::Result<UnixStream> {
@@ -136,7 +169,9 @@ impl Link {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     tokio::time::sleep(Duration::from_millis(10)).await
                 }
-                Ok(stream) if stream.peer_cred()?.pid() == Some(std::process::id().cast_signed()) => {
+                Ok(stream)
+                    if stream.peer_cred()?.pid() == Some(std::process::id().cast_signed()) =>
+                {
                     return Err(io::Error::other("it is this daemon's own socket"));
                 }
                 outcome => return outcome,
@@ -152,7 +187,9 @@ async fn read_piece(stream: &mut UnixStream, text: &mut Vec<u8>) -> io::Result<P
     if stream.read_buf(text).await? == 0 {
         return Err(ErrorKind::UnexpectedEof.into());
     }
-    let Some(length) = memchr::memchr(0, &text[start..]) else { return Ok(Piece::More) };
+    let Some(length) = memchr::memchr(0, &text[start..]) else {
+        return Ok(Piece::More);
+    };
     let mut end = text.split_off(start + length);
     let had = end.len();
     end.resize(4, 0);

@@ -12,7 +12,9 @@ pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
     match command::parse(line) {
         // FRR has no such command.
         Ok(Command::Ask(request)) if matches!(request.subject, Subject::Location) => false,
-        Ok(Command::Ask(request)) => !names_our_view(daemon, &request) && !can_answer(daemon, &request),
+        Ok(Command::Ask(request)) => {
+            !names_our_view(daemon, &request) && !can_answer(daemon, &request)
+        }
         Ok(Command::Print(_)) => !line.trim_end().ends_with('?'),
         _ => true,
     }
@@ -20,7 +22,9 @@ pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
 
 /// Whether it names a view or a router that FRR does not know by that name.
 fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
-    let Views::Named(name) = &request.views else { return false };
+    let Views::Named(name) = &request.views else {
+        return false;
+    };
     let catalog = daemon.catalog();
     name != DEFAULT_VIEW && catalog.select_vrf(name).is_none() && catalog.select(name).is_some()
 }
@@ -31,9 +35,15 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     if !is_heavy || request.query.filter.multipath {
         return false;
     }
-    let Ok(snapshots) = daemon.snapshots(request) else { return false };
+    let Ok(snapshots) = daemon.snapshots(request) else {
+        return false;
+    };
     let has_family = |snapshot: Snapshot| {
-        request.families.in_view(&snapshot).into_iter().all(|family| is_mirrored(&snapshot, request.subject, family))
+        request
+            .families
+            .in_view(&snapshot)
+            .into_iter()
+            .all(|family| is_mirrored(&snapshot, request.subject, family))
     };
     if snapshots.is_empty()
         || !snapshots.iter().all(has_family)
@@ -42,10 +52,14 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
         return false;
     }
     // Over BGP and in MRT, the router's own routes look like any other.
-    if request.query.filter.is_of_own_routes() && snapshots.iter().any(|snapshot| snapshot.kind().is_none()) {
+    if request.query.filter.is_of_own_routes()
+        && snapshots.iter().any(|snapshot| snapshot.kind().is_none())
+    {
         return false;
     }
-    let has_own_routes = snapshots.iter().all(|snapshot| snapshot.kind().is_none() || snapshot.loc_rib().is_some());
+    let has_own_routes = snapshots
+        .iter()
+        .all(|snapshot| snapshot.kind().is_none() || snapshot.loc_rib().is_some());
     match render::respond(request, snapshots, now()) {
         Ok(_) => true,
         Err(Refusal::NoRoute(..)) => has_own_routes,
@@ -68,7 +82,11 @@ fn is_mirrored(snapshot: &Snapshot, subject: Subject, family: Family) -> bool {
         Subject::Route | Subject::EvpnRoutes(EvpnStyle::OneRoute) => {
             has_accepted_paths && snapshot.state(family) == Completeness::Synced
         }
-        Subject::Exchanged(_, Direction::Received | Direction::Filtered | Direction::Advertised, _) => true,
+        Subject::Exchanged(
+            _,
+            Direction::Received | Direction::Filtered | Direction::Advertised,
+            _,
+        ) => true,
         // A dump would stall the router, so it stays here and says what its state is.
         _ => has_accepted_paths,
     }

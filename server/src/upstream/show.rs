@@ -47,8 +47,11 @@ const TOPICS: [&str; 38] = [
 ];
 
 /// Within those topics, the commands that have these words, in this order, print a password.
-const SECRETS: [(&str, &[&str]); 3] =
-    [("isis", &["database", "detail"]), ("openfabric", &["database", "detail"]), ("sr-te", &["pcep"])];
+const SECRETS: [(&str, &[&str]); 3] = [
+    ("isis", &["database", "detail"]),
+    ("openfabric", &["database", "detail"]),
+    ("sr-te", &["pcep"]),
+];
 
 /// A line that begins with the whole word `show`, and that no daemon can take for two commands.
 #[derive(Debug, PartialEq, Eq)]
@@ -58,7 +61,10 @@ impl Show {
     /// `None` unless the line is a `show` command, in any abbreviation and with or without `do`.
     pub fn of(line: &str) -> Option<Show> {
         let line = line.trim_ascii();
-        if line.chars().any(|letter| letter.is_control() && letter != '\t') {
+        if line
+            .chars()
+            .any(|letter| letter.is_control() && letter != '\t')
+        {
             return None;
         }
         // So vtysh asks each daemon when the user types `show running-config`.
@@ -82,9 +88,20 @@ impl Show {
         let (_, command) = first_word(&self.0);
         let (typed, rest) = first_word(command);
         let is_whole = TOPICS.contains(&typed);
-        let is_meant = |topic: &&str| if is_whole { *topic == typed } else { topic.starts_with(typed) };
-        let topics = TOPICS.into_iter().filter(is_meant).filter(|topic| !prints_secret(topic, rest));
-        let readings: Vec<String> = topics.map(|topic| format!("show {topic} {rest}").trim_end().into()).collect();
+        let is_meant = |topic: &&str| {
+            if is_whole {
+                *topic == typed
+            } else {
+                topic.starts_with(typed)
+            }
+        };
+        let topics = TOPICS
+            .into_iter()
+            .filter(is_meant)
+            .filter(|topic| !prints_secret(topic, rest));
+        let readings: Vec<String> = topics
+            .map(|topic| format!("show {topic} {rest}").trim_end().into())
+            .collect();
         (!typed.is_empty() && !readings.is_empty()).then_some(SafeShow(readings))
     }
 }
@@ -92,13 +109,18 @@ impl Show {
 fn prints_secret(topic: &str, rest: &str) -> bool {
     let has_in_order = |words: &[&str]| {
         let mut typed = rest.split_ascii_whitespace();
-        words.iter().all(|word| typed.any(|typed| word.starts_with(typed)))
+        words
+            .iter()
+            .all(|word| typed.any(|typed| word.starts_with(typed)))
     };
-    SECRETS.iter().any(|(other, words)| *other == topic && has_in_order(words))
+    SECRETS
+        .iter()
+        .any(|(other, words)| *other == topic && has_in_order(words))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
-    text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_ascii_start()))
+    text.split_once([' ', '\t'])
+        .map_or((text, ""), |(word, rest)| (word, rest.trim_ascii_start()))
 }
 
 /// A command that prints no secret. Nothing else can be sent to the router.
@@ -122,18 +144,29 @@ mod tests {
     use super::*;
 
     fn readings(line: &str) -> Vec<String> {
-        Show::of(line).unwrap().vetted().map_or_else(Vec::new, |command| command.0)
+        Show::of(line)
+            .unwrap()
+            .vetted()
+            .map_or_else(Vec::new, |command| command.0)
     }
 
     #[test]
     fn show_and_its_topic_are_written_out() {
-        for line in ["show ip route", " sh  ip route\n", "do\ts ip route", "do sho ip route"] {
+        for line in [
+            "show ip route",
+            " sh  ip route\n",
+            "do\ts ip route",
+            "do sho ip route",
+        ] {
             assert_eq!(readings(line), ["show ip route"]);
         }
         assert_eq!(readings("sh ver"), ["show version"]);
         assert_eq!(readings("sh st"), ["show static"]);
         assert_eq!(readings("sh ev vni"), ["show event vni", "show evpn vni"]);
-        assert_eq!(readings("sh isis neighbor detail"), ["show isis neighbor detail"]);
+        assert_eq!(
+            readings("sh isis neighbor detail"),
+            ["show isis neighbor detail"]
+        );
     }
 
     #[test]
@@ -159,10 +192,25 @@ mod tests {
 
     #[test]
     fn nothing_but_show_passes() {
-        let others =
-            ["", "do", "shutdown", "showx", "do do show x", "no show", "clear bgp *", "write", "do write memory"];
-        let framed =
-            ["show x\nclear bgp *", "show x\rconf t", "show x\0conf t", "show\u{85}x", "! show", "show\u{a0}x"];
+        let others = [
+            "",
+            "do",
+            "shutdown",
+            "showx",
+            "do do show x",
+            "no show",
+            "clear bgp *",
+            "write",
+            "do write memory",
+        ];
+        let framed = [
+            "show x\nclear bgp *",
+            "show x\rconf t",
+            "show x\0conf t",
+            "show\u{85}x",
+            "! show",
+            "show\u{a0}x",
+        ];
         for line in others.into_iter().chain(framed) {
             assert_eq!(Show::of(line), None, "{line:?}");
         }

@@ -25,12 +25,19 @@ pub async fn forward(
     client: Downstream<'_>,
     limits: &Limits,
 ) -> io::Result<Result<u8, Failure>> {
-    let mut outcome = link.ask(command, client.output, limits.upstream_timeout).await;
+    let mut outcome = link
+        .ask(command, client.output, limits.upstream_timeout)
+        .await;
     loop {
         match outcome {
             Ok(Piece::More) => {}
             Ok(Piece::Last(status)) => return Ok(Ok(status)),
-            Err(cause) => return Ok(Err(failure(&cause, *client.streamed > 0 || !client.output.is_empty()))),
+            Err(cause) => {
+                return Ok(Err(failure(
+                    &cause,
+                    *client.streamed > 0 || !client.output.is_empty(),
+                )));
+            }
         }
         *client.streamed += client.output.len() as u64;
         let mut piece = std::mem::take(client.output);
@@ -38,7 +45,9 @@ pub async fn forward(
             Ok(written) => written?,
             Err(_) => {
                 link.close();
-                return Ok(Err(Failure::cut("the client read nothing for the time of --stall-timeout")));
+                return Ok(Err(Failure::cut(
+                    "the client read nothing for the time of --stall-timeout",
+                )));
             }
         }
         piece.clear();
@@ -48,5 +57,9 @@ pub async fn forward(
 }
 
 fn failure(cause: &LinkError, has_begun: bool) -> Failure {
-    if has_begun { Failure::cut(cause) } else { Failure::new(Status::Failed, format!("% No answer: {cause}")) }
+    if has_begun {
+        Failure::cut(cause)
+    } else {
+        Failure::new(Status::Failed, format!("% No answer: {cause}"))
+    }
 }

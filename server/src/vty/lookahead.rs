@@ -10,7 +10,10 @@ use crate::daemon::Daemon;
 fn prefix_in(command: &[u8]) -> Option<Prefix> {
     let slash = memchr::memchr(b'/', command)?;
     let start = command[..slash].iter().rposition(|&byte| byte == b' ')? + 1;
-    let length = command[start..].iter().position(|&byte| byte == b' ').unwrap_or(command.len() - start);
+    let length = command[start..]
+        .iter()
+        .position(|&byte| byte == b' ')
+        .unwrap_or(command.len() - start);
     Prefix::from_ascii(&command[start..start + length]).ok()
 }
 
@@ -23,11 +26,23 @@ pub fn warm(daemon: &Daemon, input: &[u8]) -> usize {
     }
     if prefixes.len() > 1 {
         let default = |catalog: &Catalog| Ok::<_, Infallible>(vec![catalog.default_view()]);
-        let Ok(snapshots) = daemon.rib.snapshots(Aspect::Alone, Wanted::Paths(&Family::UNICAST), default);
+        let Ok(snapshots) =
+            daemon
+                .rib
+                .snapshots(Aspect::Alone, Wanted::Paths(&Family::UNICAST), default);
         let mut snapshot = snapshots.first();
-        for afi in Afi::ALL.into_iter().filter(|&afi| prefixes.iter().any(|prefix| prefix.afi() == afi)) {
+        for afi in Afi::ALL
+            .into_iter()
+            .filter(|&afi| prefixes.iter().any(|prefix| prefix.afi() == afi))
+        {
             // It is only a hint.
-            let _ = snapshot.warm(Family::unicast(afi), prefixes.iter().copied().filter(|prefix| prefix.afi() == afi));
+            let _ = snapshot.warm(
+                Family::unicast(afi),
+                prefixes
+                    .iter()
+                    .copied()
+                    .filter(|prefix| prefix.afi() == afi),
+            );
         }
     }
     start

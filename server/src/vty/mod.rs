@@ -23,5 +23,9 @@ pub const ZEBRA_SOCKET_NAME: &str = "zebra.vty";
 
 /// The sockets at which this daemon answers by itself.
 fn own_socket_names(settings: &Settings) -> &'static [&'static str] {
-    if settings.mirrors_kernel() { &[SOCKET_NAME, ZEBRA_SOCKET_NAME] } else { &[SOCKET_NAME] }
+    if settings.mirrors_kernel() {
+        &[SOCKET_NAME, ZEBRA_SOCKET_NAME]
+    } else {
+        &[SOCKET_NAME]
+    }
 }

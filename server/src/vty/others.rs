@@ -25,8 +25,12 @@ pub struct OtherSockets {
 
 impl OtherSockets {
     pub fn open(directory: &Path, upstream: &Path, daemon: Arc<Daemon>) -> OtherSockets {
-        let mut others =
-            OtherSockets { daemon, directory: directory.into(), upstream: upstream.into(), sockets: BTreeMap::new() };
+        let mut others = OtherSockets {
+            daemon,
+            directory: directory.into(),
+            upstream: upstream.into(),
+            sockets: BTreeMap::new(),
+        };
         others.update();
         others
     }
@@ -45,7 +49,9 @@ impl OtherSockets {
         self.sockets.retain(|name, _| names.contains(name));
         for name in names {
             self.sockets.entry(name).or_insert_with_key(|name| {
-                socket::listen(&self.directory, name, self.daemon.clone()).inspect_err(|cause| warn!("{cause:#}")).ok()
+                socket::listen(&self.directory, name, self.daemon.clone())
+                    .inspect_err(|cause| warn!("{cause:#}"))
+                    .ok()
             });
         }
     }
@@ -53,7 +59,12 @@ impl OtherSockets {
 
 fn socket_names(directory: &Path) -> BTreeSet<String> {
     let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let sockets = entries.filter(|entry| entry.path().metadata().is_ok_and(|file| file.file_type().is_socket()));
+    let sockets = entries.filter(|entry| {
+        entry
+            .path()
+            .metadata()
+            .is_ok_and(|file| file.file_type().is_socket())
+    });
     let names = sockets.filter_map(|entry| entry.file_name().into_string().ok());
     names.filter(|name| name.ends_with(".vty")).collect()
 }

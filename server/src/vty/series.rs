@@ -33,7 +33,12 @@ impl<'a> Template<'a> {
         for word in line.rsplit(|&byte| byte == b' ') {
             let start = end - word.len();
             if let Some((first, has_length)) = target_in(word) {
-                return Some(Template { head: &line[..start], tail: &line[end..], first, has_length });
+                return Some(Template {
+                    head: &line[..start],
+                    tail: &line[end..],
+                    first,
+                    has_length,
+                });
             }
             end = start.saturating_sub(1);
         }
@@ -41,7 +46,8 @@ impl<'a> Template<'a> {
     }
 
     fn target_of(&self, line: &[u8]) -> Option<Prefix> {
-        let (prefix, has_length) = target_in(line.strip_prefix(self.head)?.strip_suffix(self.tail)?)?;
+        let (prefix, has_length) =
+            target_in(line.strip_prefix(self.head)?.strip_suffix(self.tail)?)?;
         (prefix.afi() == self.first.afi() && has_length == self.has_length).then_some(prefix)
     }
 }
@@ -58,22 +64,38 @@ impl<'a> Candidates<'a> {
     /// `None` unless there are two or more, each shorter than `too_long`.
     pub fn find(input: &'a [u8], too_long: usize) -> Option<Candidates<'a>> {
         let first_end = memchr::memchr(0, input).filter(|end| end + 1 < input.len())?;
-        let first_line = str::from_utf8(&input[..first_end]).ok().filter(|line| !line.contains('|'))?;
+        let first_line = str::from_utf8(&input[..first_end])
+            .ok()
+            .filter(|line| !line.contains('|'))?;
         let template = Template::of(first_line.as_bytes())?;
         let (mut targets, mut ends, mut start) = (Vec::new(), Vec::new(), 0);
         for end in memchr::memchr_iter(0, input).take(MOST_LOOKUPS) {
-            let Some(target) = template.target_of(&input[start..end]).filter(|_| end - start < too_long) else { break };
+            let Some(target) = template
+                .target_of(&input[start..end])
+                .filter(|_| end - start < too_long)
+            else {
+                break;
+            };
             start = end + 1;
             targets.push(target);
             ends.push(start);
         }
-        (targets.len() > 1).then_some(Candidates { first_line, targets, ends })
+        (targets.len() > 1).then_some(Candidates {
+            first_line,
+            targets,
+            ends,
+        })
     }
 
     fn begin(&self, daemon: &Daemon) -> Option<(Box<Request>, Box<dyn Series>)> {
-        let Ok(Command::Ask(request)) = command::parse(self.first_line) else { return None };
+        let Ok(Command::Ask(request)) = command::parse(self.first_line) else {
+            return None;
+        };
         let (_, asked) = request.query.prefixes.as_ref()?;
-        let snapshots = daemon.snapshots(&request).ok().filter(|_| asked[..] == self.targets[..1])?;
+        let snapshots = daemon
+            .snapshots(&request)
+            .ok()
+            .filter(|_| asked[..] == self.targets[..1])?;
         let series = render::respond_in_series(&request, snapshots, now())?;
         Some((request, series))
     }
@@ -82,16 +104,25 @@ impl<'a> Candidates<'a> {
     pub fn answer(&self, daemon: &Daemon, output: &mut Vec<u8>) -> usize {
         let (started, waiting) = (Instant::now(), output.len());
         let statuses = self.write_replies(daemon, output);
-        let Some(last) = statuses.len().checked_sub(1) else { return 0 };
+        let Some(last) = statuses.len().checked_sub(1) else {
+            return 0;
+        };
         let bytes = (output.len() - waiting) as u64;
-        daemon.counters.note_requests("vty", statuses.into_iter().map(u16::from), bytes, started.elapsed());
+        daemon.counters.note_requests(
+            "vty",
+            statuses.into_iter().map(u16::from),
+            bytes,
+            started.elapsed(),
+        );
         self.ends[last]
     }
 
     /// Returns the status of each.
     fn write_replies(&self, daemon: &Daemon, output: &mut Vec<u8>) -> Vec<u8> {
         let mut statuses = Vec::with_capacity(self.targets.len());
-        let Some((request, mut series)) = self.begin(daemon) else { return statuses };
+        let Some((request, mut series)) = self.begin(daemon) else {
+            return statuses;
+        };
         for targets in self.targets.chunks(WARM_BATCH) {
             series.warm(targets);
             for &target in targets {

@@ -34,8 +34,13 @@ impl Drop for SocketFile {
 /// Starts to answer at its own sockets, if the settings name a folder.
 pub fn listen_as_daemons(daemon: &Arc<Daemon>) -> Result<Vec<SocketFile>> {
     let settings = daemon.settings();
-    let Some(directory) = &settings.vty_dir else { return Ok(Vec::new()) };
-    own_socket_names(&settings).iter().map(|name| listen(directory, name, daemon.clone())).collect()
+    let Some(directory) = &settings.vty_dir else {
+        return Ok(Vec::new());
+    };
+    own_socket_names(&settings)
+        .iter()
+        .map(|name| listen(directory, name, daemon.clone()))
+        .collect()
 }
 
 /// Starts to answer at the socket of this name in `directory`.
@@ -64,21 +69,32 @@ fn new_socket() -> std::io::Result<Socket> {
 }
 
 fn bind(directory: &Path, path: &Path) -> Result<(UnixListener, SocketFile)> {
-    let address = SockAddr::unix(path).ok().context("the path is too long for a Unix socket")?;
+    let address = SockAddr::unix(path)
+        .ok()
+        .context("the path is too long for a Unix socket")?;
     fs::create_dir_all(directory)?;
     if let Ok(metadata) = fs::symlink_metadata(path) {
-        ensure!(metadata.file_type().is_socket(), "a file that is no socket is in the way");
+        ensure!(
+            metadata.file_type().is_socket(),
+            "a file that is no socket is in the way"
+        );
         match new_socket()?.connect(&address) {
             Err(error) if error.kind() == ErrorKind::ConnectionRefused => fs::remove_file(path)?,
             Err(error) if error.kind() != ErrorKind::WouldBlock => {
                 return Err(error).context("cannot tell whether it is in use");
             }
-            _ => bail!("it is in use by another daemon, perhaps the real FRR; choose another --vty-dir"),
+            _ => bail!(
+                "it is in use by another daemon, perhaps the real FRR; choose another --vty-dir"
+            ),
         }
     }
     let socket = new_socket()?;
     socket.bind(&address)?;
-    let file = SocketFile { path: path.into(), inode: fs::symlink_metadata(path)?.ino(), accepting: None };
+    let file = SocketFile {
+        path: path.into(),
+        inode: fs::symlink_metadata(path)?.ino(),
+        accepting: None,
+    };
     // Before it listens, so that no stranger gets in first.
     fs::set_permissions(path, Permissions::from_mode(0o660))?;
     socket.listen(1024)?;

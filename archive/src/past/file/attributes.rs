@@ -7,7 +7,9 @@
 use std::net::IpAddr;
 
 use columnar::{Cell, Chunks, Malformed, Values};
-use render::spelling::{origin_name, parse_community, push_any_extended, push_community, push_large};
+use render::spelling::{
+    origin_name, parse_community, push_any_extended, push_community, push_large,
+};
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
 use rib::{Attrs, Family, SegmentKind};
 
@@ -15,7 +17,11 @@ use super::group_writer::{Columns, Table, address_cell};
 use super::schema::Name;
 
 fn has_own_column(code: u8) -> bool {
-    matches!(code, code::ORIGIN..=code::LOCAL_PREF | code::COMMUNITIES | code::MP_REACH | code::LARGE_COMMUNITIES)
+    matches!(
+        code,
+        code::ORIGIN
+            ..=code::LOCAL_PREF | code::COMMUNITIES | code::MP_REACH | code::LARGE_COMMUNITIES
+    )
 }
 
 /// Gives each column of sets its next cell.
@@ -23,49 +29,87 @@ pub fn push(columns: &mut Columns, attrs: Attrs<'_>, (family, local_as): Table) 
     let (next_hop, aggregator) = (attrs.next_hop(family), attrs.aggregator());
     columns.address(Name::NextHop, Some(next_hop.address));
     columns.address(Name::LinkLocalNextHop, next_hop.link_local);
-    columns.text(Name::AsPath, Some(attrs.as_path()), |out, path| path.push_text(out));
+    columns.text(Name::AsPath, Some(attrs.as_path()), |out, path| {
+        path.push_text(out)
+    });
     columns.number(Name::OriginAs, attrs.as_path().origin(local_as));
-    columns.word(Name::Origin, attrs.origin() as u8, origin_name(attrs.origin()).as_bytes());
+    columns.word(
+        Name::Origin,
+        attrs.origin() as u8,
+        origin_name(attrs.origin()).as_bytes(),
+    );
     columns.number(Name::Med, attrs.med());
     columns.number(Name::LocalPref, attrs.local_pref(true));
     columns.push(Name::Communities, |column| {
-        column.list_of(attrs.communities(), |column, one| column.text_of(one.into(), |out| push_community(out, one)))
+        column.list_of(attrs.communities(), |column, one| {
+            column.text_of(one.into(), |out| push_community(out, one))
+        })
     });
     columns.push(Name::LargeCommunities, |column| {
-        let key = |parts: [u32; 3]| parts.into_iter().fold(0, |key, part| key << 32 | u128::from(part));
-        column.list_of(attrs.large_communities(), |column, one| column.text_of(key(one), |out| push_large(out, one)))
+        let key = |parts: [u32; 3]| {
+            parts
+                .into_iter()
+                .fold(0, |key, part| key << 32 | u128::from(part))
+        };
+        column.list_of(attrs.large_communities(), |column, one| {
+            column.text_of(key(one), |out| push_large(out, one))
+        })
     });
     columns.push(Name::ExtendedCommunities, |column| {
         column.list_of(attrs.extended_communities().iter(), |column, one| {
-            column.text_of(u64::from_be_bytes(*one).into(), |out| push_any_extended(out, one))
+            column.text_of(u64::from_be_bytes(*one).into(), |out| {
+                push_any_extended(out, one)
+            })
         })
     });
-    columns.push(Name::AtomicAggregate, |_| if attrs.is_atomic_aggregate() { Cell::flag(true) } else { Cell::NULL });
+    columns.push(Name::AtomicAggregate, |_| {
+        if attrs.is_atomic_aggregate() {
+            Cell::flag(true)
+        } else {
+            Cell::NULL
+        }
+    });
     columns.number(Name::AggregatorAs, aggregator.map(|(asn, _)| asn));
     columns.address(Name::AggregatorId, aggregator.map(|(_, router)| router));
     columns.address(Name::OriginatorId, attrs.originator_id());
-    columns.push(Name::ClusterList, |column| column.list_of(attrs.cluster_list().map(IpAddr::V4), address_cell));
+    columns.push(Name::ClusterList, |column| {
+        column.list_of(attrs.cluster_list().map(IpAddr::V4), address_cell)
+    });
     columns.number(Name::OnlyToCustomer, attrs.only_to_customer());
-    let mut others = Attributes { rest: attrs.wire() }.filter(|attribute| !has_own_column(attribute.code)).peekable();
+    let mut others = Attributes { rest: attrs.wire() }
+        .filter(|attribute| !has_own_column(attribute.code))
+        .peekable();
     let has_others = others.peek().is_some();
-    columns
-        .text(Name::RawAttributes, has_others.then_some(others), |out, others| others.for_each(|one| one.write(out)));
+    columns.text(
+        Name::RawAttributes,
+        has_others.then_some(others),
+        |out, others| others.for_each(|one| one.write(out)),
+    );
 }
 
 fn decimal(digits: &[u8]) -> u32 {
-    digits.iter().fold(0u32, |number, digit| number.wrapping_mul(10).wrapping_add((digit & 15).into()))
+    digits.iter().fold(0u32, |number, digit| {
+        number.wrapping_mul(10).wrapping_add((digit & 15).into())
+    })
 }
 
 fn community(text: &[u8]) -> Option<u32> {
     match text.iter().position(|&letter| letter == b':') {
         Some(colon) => Some(decimal(&text[..colon]) << 16 | decimal(&text[colon + 1..])),
-        None => parse_community(str::from_utf8(text).ok()?).ok().and_then(|[high, low]| Some(high? << 16 | low?)),
+        None => parse_community(str::from_utf8(text).ok()?)
+            .ok()
+            .and_then(|[high, low]| Some(high? << 16 | low?)),
     }
 }
 
 fn large_community(text: &[u8]) -> Option<[u8; 12]> {
-    let mut parts = text.split(|&letter| letter == b':').map(|part| decimal(part).to_be_bytes());
-    [parts.next()?, parts.next()?, parts.next()?].as_flattened().try_into().ok()
+    let mut parts = text
+        .split(|&letter| letter == b':')
+        .map(|part| decimal(part).to_be_bytes());
+    [parts.next()?, parts.next()?, parts.next()?]
+        .as_flattened()
+        .try_into()
+        .ok()
 }
 
 pub fn address(text: &[u8]) -> Option<IpAddr> {
@@ -78,7 +122,11 @@ fn push_as_path(out: &mut Vec<u8>, text: &[u8]) {
     let (mut kind, mut count_at, mut asn) = (SegmentKind::Sequence, None, None);
     for &letter in text.iter().chain(b" ") {
         if letter.is_ascii_digit() {
-            asn = Some(asn.unwrap_or(0u32).wrapping_mul(10).wrapping_add((letter - b'0').into()));
+            asn = Some(
+                asn.unwrap_or(0u32)
+                    .wrapping_mul(10)
+                    .wrapping_add((letter - b'0').into()),
+            );
             continue;
         }
         if let Some(asn) = asn.take() {
@@ -108,10 +156,19 @@ pub struct Parsed<T> {
 }
 
 impl<T: Copy> Parsed<T> {
-    pub fn read(chunks: &Chunks, name: Name, parse: impl Fn(&[u8]) -> Option<T>) -> Result<Parsed<T>, Malformed> {
+    pub fn read(
+        chunks: &Chunks,
+        name: Name,
+        parse: impl Fn(&[u8]) -> Option<T>,
+    ) -> Result<Parsed<T>, Malformed> {
         let values = chunks.read(name as usize, name.kind())?;
-        let entries = (0..values.distinct()).map(|index| parse(values.entry(index))).collect::<Option<_>>();
-        Ok(Parsed { entries: entries.ok_or(Malformed(name.text()))?, values })
+        let entries = (0..values.distinct())
+            .map(|index| parse(values.entry(index)))
+            .collect::<Option<_>>();
+        Ok(Parsed {
+            entries: entries.ok_or(Malformed(name.text()))?,
+            values,
+        })
     }
 
     #[inline(always)]
@@ -121,7 +178,10 @@ impl<T: Copy> Parsed<T> {
 
     #[inline(always)]
     fn items(&self, row: usize) -> impl Iterator<Item = T> {
-        self.values.items(row).iter().map(|&index| self.entries[index as usize])
+        self.values
+            .items(row)
+            .iter()
+            .map(|&index| self.entries[index as usize])
     }
 }
 
@@ -139,7 +199,9 @@ impl Assembly<'_> {
             && next != code::DETAILS
         {
             let mut attributes = Attributes { rest: self.raw };
-            let Some(earlier) = attributes.next() else { break };
+            let Some(earlier) = attributes.next() else {
+                break;
+            };
             earlier.write(self.out);
             self.raw = attributes.rest;
         }
@@ -151,7 +213,12 @@ impl Assembly<'_> {
             Err(_) => {
                 let value = self.out.split_off(start);
                 self.out.truncate(start - 3);
-                Attribute { flags, code, value: &value }.write(self.out);
+                Attribute {
+                    flags,
+                    code,
+                    value: &value,
+                }
+                .write(self.out);
             }
         }
     }
@@ -159,7 +226,9 @@ impl Assembly<'_> {
     #[inline(always)]
     fn add_number(&mut self, flags: u8, code: u8, number: Option<u64>) {
         if let Some(number) = number {
-            self.add(flags, code, |out| out.extend_from_slice(&(number as u32).to_be_bytes()));
+            self.add(flags, code, |out| {
+                out.extend_from_slice(&(number as u32).to_be_bytes())
+            });
         }
     }
 }
@@ -187,12 +256,18 @@ fn began_locally(as_path: &[u8]) -> bool {
 impl SetColumns {
     pub fn read(chunks: &Chunks) -> Result<SetColumns, Malformed> {
         let read = |name: Name| chunks.read(name as usize, name.kind());
-        let origin = |text: &[u8]| [&b"IGP"[..], b"EGP", b"incomplete"].iter().position(|name| *name == text);
+        let origin = |text: &[u8]| {
+            [&b"IGP"[..], b"EGP", b"incomplete"]
+                .iter()
+                .position(|name| *name == text)
+        };
         let as_path = read(Name::AsPath)?;
         let has_local_paths = (0..as_path.distinct()).any(|at| began_locally(as_path.entry(at)));
         Ok(SetColumns {
             origin_as: has_local_paths.then(|| read(Name::OriginAs)).transpose()?,
-            origin: Parsed::read(chunks, Name::Origin, |text| origin(text).map(|code| code as u8))?,
+            origin: Parsed::read(chunks, Name::Origin, |text| {
+                origin(text).map(|code| code as u8)
+            })?,
             as_path,
             next_hop: Parsed::read(chunks, Name::NextHop, address)?,
             link_local: Parsed::read(chunks, Name::LinkLocalNextHop, address)?,
@@ -206,7 +281,10 @@ impl SetColumns {
 
     /// The local AS that a row was written with. `None` if its cells do not depend on that.
     pub fn local_as(&self, row: usize) -> Option<u32> {
-        let origins = self.origin_as.as_ref().filter(|_| self.as_path.bytes(row).is_some_and(began_locally))?;
+        let origins = self
+            .origin_as
+            .as_ref()
+            .filter(|_| self.as_path.bytes(row).is_some_and(began_locally))?;
         Some(origins.number(row).unwrap_or(0) as u32)
     }
 
@@ -215,27 +293,40 @@ impl SetColumns {
         const WELL_KNOWN: u8 = flag::TRANSITIVE;
         const OPTIONAL_TRANSITIVE: u8 = flag::OPTIONAL | flag::TRANSITIVE;
         out.clear();
-        let mut set = Assembly { out, raw: self.raw.bytes(row).unwrap_or_default() };
+        let mut set = Assembly {
+            out,
+            raw: self.raw.bytes(row).unwrap_or_default(),
+        };
         let next_hop = self.next_hop.get(row);
         let plain_next_hop = match next_hop {
             Some(IpAddr::V4(address)) if family == Family::Ipv4 => Some(address.to_bits().into()),
             _ => None,
         };
-        set.add(WELL_KNOWN, code::ORIGIN, |out| out.push(self.origin.get(row).unwrap_or(2)));
-        set.add(WELL_KNOWN, code::AS_PATH, |out| push_as_path(out, self.as_path.bytes(row).unwrap_or_default()));
+        set.add(WELL_KNOWN, code::ORIGIN, |out| {
+            out.push(self.origin.get(row).unwrap_or(2))
+        });
+        set.add(WELL_KNOWN, code::AS_PATH, |out| {
+            push_as_path(out, self.as_path.bytes(row).unwrap_or_default())
+        });
         set.add_number(WELL_KNOWN, code::NEXT_HOP, plain_next_hop);
         set.add_number(flag::OPTIONAL, code::MED, self.med.number(row));
         set.add_number(WELL_KNOWN, code::LOCAL_PREF, self.local_pref.number(row));
         if !self.communities.values.items(row).is_empty() {
             let communities = self.communities.items(row);
-            set.add(OPTIONAL_TRANSITIVE, code::COMMUNITIES, |out| out.extend(communities.flat_map(u32::to_be_bytes)));
+            set.add(OPTIONAL_TRANSITIVE, code::COMMUNITIES, |out| {
+                out.extend(communities.flat_map(u32::to_be_bytes))
+            });
         }
         if plain_next_hop.is_none() {
-            set.add(flag::OPTIONAL, code::MP_REACH, |out| push_next_hops(out, [next_hop, self.link_local.get(row)]));
+            set.add(flag::OPTIONAL, code::MP_REACH, |out| {
+                push_next_hops(out, [next_hop, self.link_local.get(row)])
+            });
         }
         if !self.large_communities.values.items(row).is_empty() {
             let communities = self.large_communities.items(row);
-            set.add(OPTIONAL_TRANSITIVE, code::LARGE_COMMUNITIES, |out| out.extend(communities.flatten()));
+            set.add(OPTIONAL_TRANSITIVE, code::LARGE_COMMUNITIES, |out| {
+                out.extend(communities.flatten())
+            });
         }
         set.out.extend_from_slice(set.raw);
     }
@@ -260,7 +351,12 @@ mod tests {
     #[test]
     fn as_paths_read_back() {
         let long = vec!["4200000000"; 300].join(" ");
-        for text in ["", "1", "(65001 65002) [1,2] 64500 100 {200,300} {7} 8", &long] {
+        for text in [
+            "",
+            "1",
+            "(65001 65002) [1,2] 64500 100 {200,300} {7} 8",
+            &long,
+        ] {
             let (mut value, mut again) = (Vec::new(), Vec::new());
             push_as_path(&mut value, text.as_bytes());
             rib::AsPath(&value).push_text(&mut again);

@@ -16,7 +16,11 @@ pub struct FileCursor {
 
 impl FileCursor {
     pub fn new(file: Arc<StoredFile>) -> FileCursor {
-        FileCursor { file, group: None, place: 0 }
+        FileCursor {
+            file,
+            group: None,
+            place: 0,
+        }
     }
 
     /// The first group with a key from this one on.
@@ -47,27 +51,57 @@ impl FileCursor {
     /// Its first key from `from` through `last`.
     pub fn seek(&mut self, from: Key, last: Key) -> Result<Option<Key>, ArchiveError> {
         let number = self.first_group(from)?;
-        let Some(entry) = self.file.index()?.groups.get(number).filter(|_| from <= last) else { return Ok(None) };
+        let Some(entry) = self
+            .file
+            .index()?
+            .groups
+            .get(number)
+            .filter(|_| from <= last)
+        else {
+            return Ok(None);
+        };
         if entry.first >= from {
             return Ok(Some(entry.first).filter(|&first| first <= last));
         }
         self.enter(number, from)?;
-        let found = self.group.as_ref().and_then(|(_, group)| group.keys().get(self.place));
+        let found = self
+            .group
+            .as_ref()
+            .and_then(|(_, group)| group.keys().get(self.place));
         Ok(found.map(|&(key, _)| key).filter(|&key| key <= last))
     }
 
     /// The groups that may have rows of a key, in order of time. It is one, unless the prefix is very large.
     pub fn groups_of(&self, key: Key) -> Result<Range<usize>, ArchiveError> {
         let first = self.first_group(key)?;
-        Ok(first..first + self.file.index()?.groups[first..].iter().take_while(|group| group.first <= key).count())
+        Ok(first
+            ..first
+                + self.file.index()?.groups[first..]
+                    .iter()
+                    .take_while(|group| group.first <= key)
+                    .count())
     }
 
     /// The rows of a key in one of those groups. `None` if it has none.
-    pub fn rows_of(&mut self, key: Key, number: usize) -> Result<Option<(&Rows, Range<usize>)>, ArchiveError> {
+    pub fn rows_of(
+        &mut self,
+        key: Key,
+        number: usize,
+    ) -> Result<Option<(&Rows, Range<usize>)>, ArchiveError> {
         self.enter(number, key)?;
-        let has_key = |group: &Group| group.keys().get(self.place).is_some_and(|(found, _)| *found == key);
-        let Some((_, group)) = self.group.as_mut().filter(|(_, group)| has_key(group)) else { return Ok(None) };
+        let has_key = |group: &Group| {
+            group
+                .keys()
+                .get(self.place)
+                .is_some_and(|(found, _)| *found == key)
+        };
+        let Some((_, group)) = self.group.as_mut().filter(|(_, group)| has_key(group)) else {
+            return Ok(None);
+        };
         let range = group.range(self.place);
-        Ok(Some((group.rows().map_err(|cause| self.file.damaged(cause))?, range)))
+        Ok(Some((
+            group.rows().map_err(|cause| self.file.damaged(cause))?,
+            range,
+        )))
     }
 }

@@ -27,25 +27,38 @@ fn destination(family: Family, prefix: &[u8], raw_key: Option<&[u8]>) -> Option<
     if family.has_distinguishers() {
         return Destination::read(family, &mut raw_key?);
     }
-    let prefix = Prefix::from_ascii(prefix).ok().filter(|prefix| family.holds(prefix.afi()))?;
+    let prefix = Prefix::from_ascii(prefix)
+        .ok()
+        .filter(|prefix| family.holds(prefix.afi()))?;
     Some(Destination::new(family, Distinguisher::NONE, prefix))
 }
 
 impl Group {
     pub fn decode(bytes: Vec<u8>, row_count: usize) -> Result<Group, Malformed> {
         let chunks = Chunks::find(bytes, row_count)?;
-        let families = Parsed::read(&chunks, Name::Family, |text| Family::named(str::from_utf8(text).ok()?))?;
+        let families = Parsed::read(&chunks, Name::Family, |text| {
+            Family::named(str::from_utf8(text).ok()?)
+        })?;
         let [views, prefixes, raw_keys] =
             [Name::ViewNumber, Name::Prefix, Name::RawKey].map(|name| read(&chunks, name));
         let (views, prefixes, raw_keys) = (views?, prefixes?, raw_keys?);
         let (mut keys, mut last_cells) = (Vec::<(Key, usize)>::new(), None);
         for row in 0..row_count {
-            let cells = Some([views.cell(row), families.values.cell(row), prefixes.cell(row), raw_keys.cell(row)]);
+            let cells = Some([
+                views.cell(row),
+                families.values.cell(row),
+                prefixes.cell(row),
+                raw_keys.cell(row),
+            ]);
             if std::mem::replace(&mut last_cells, cells) == cells {
                 continue;
             }
             let read_key = || {
-                let prefix = destination(families.get(row)?, prefixes.bytes(row)?, raw_keys.bytes(row))?;
+                let prefix = destination(
+                    families.get(row)?,
+                    prefixes.bytes(row)?,
+                    raw_keys.bytes(row),
+                )?;
                 Some((views.number(row)? as u32, prefix))
             };
             let key = read_key().ok_or(Malformed("a prefix"))?;
@@ -55,7 +68,12 @@ impl Group {
                 _ => keys.push((key, row)),
             }
         }
-        Ok(Group { chunks, keys, row_count, rows: None })
+        Ok(Group {
+            chunks,
+            keys,
+            row_count,
+            rows: None,
+        })
     }
 
     pub fn keys(&self) -> &[(Key, usize)] {
@@ -133,7 +151,10 @@ impl Rows {
     /// Whether a row has this source, but for the number of its view.
     pub fn has_source(&self, row: usize, source: &Source) -> bool {
         (self.owner(row).0, self.peer_as(row)) == (source.peer, source.asn)
-            && self.sets.local_as(row).is_none_or(|local_as| local_as == source.local_as)
+            && self
+                .sets
+                .local_as(row)
+                .is_none_or(|local_as| local_as == source.local_as)
             && self.view.bytes(row) == Some(source.view_name.as_bytes())
     }
 
@@ -152,7 +173,8 @@ impl Rows {
     #[inline(always)]
     pub fn get(&self, row: usize, prefix: Destination) -> Row {
         let time = self.time(row);
-        let label = |field: u64| Label::from_bytes([field >> 16, field >> 8, field].map(|byte| byte as u8));
+        let label =
+            |field: u64| Label::from_bytes([field >> 16, field >> 8, field].map(|byte| byte as u8));
         Row {
             prefix,
             source: 0,
@@ -162,7 +184,10 @@ impl Rows {
             is_withdrawal: self.is_withdrawal.get(row) == Some(true),
             is_stale: self.stale.is_set(row),
             label: self.label.number(row).map_or(Label::NONE, label),
-            updated: self.last_update.number(row).map_or(time.seconds(), |updated| updated as u32),
+            updated: self
+                .last_update
+                .number(row)
+                .map_or(time.seconds(), |updated| updated as u32),
         }
     }
 

@@ -38,8 +38,15 @@ impl Columns {
     }
 
     #[inline(always)]
-    pub fn optional<T>(&mut self, name: Name, value: Option<T>, cell: impl FnOnce(&mut Column, T) -> Cell) {
-        self.push(name, |column| value.map_or(Cell::NULL, |value| cell(column, value)));
+    pub fn optional<T>(
+        &mut self,
+        name: Name,
+        value: Option<T>,
+        cell: impl FnOnce(&mut Column, T) -> Cell,
+    ) {
+        self.push(name, |column| {
+            value.map_or(Cell::NULL, |value| cell(column, value))
+        });
     }
 
     #[inline(always)]
@@ -49,13 +56,17 @@ impl Columns {
 
     #[inline(always)]
     pub fn text<T>(&mut self, name: Name, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
-        self.optional(name, value, |column, value| column.text(|out| push(out, value)));
+        self.optional(name, value, |column, value| {
+            column.text(|out| push(out, value))
+        });
     }
 
     /// One of a few words, which `key` stands for.
     #[inline(always)]
     pub fn word(&mut self, name: Name, key: u8, word: &[u8]) {
-        self.push(name, |column| column.text_of(key.into(), |out| out.extend_from_slice(word)));
+        self.push(name, |column| {
+            column.text_of(key.into(), |out| out.extend_from_slice(word))
+        });
     }
 
     #[inline(always)]
@@ -66,11 +77,14 @@ impl Columns {
 
 pub fn address_cell(column: &mut Column, address: IpAddr) -> Cell {
     match address {
-        IpAddr::V4(narrow) => {
-            column.text_of(u128::from(narrow.to_bits()) | u128::MAX << 32, |out| push_address(out, address))
-        }
+        IpAddr::V4(narrow) => column
+            .text_of(u128::from(narrow.to_bits()) | u128::MAX << 32, |out| {
+                push_address(out, address)
+            }),
         // These few would have the keys of IPv4 addresses.
-        IpAddr::V6(wide) if wide.to_bits() >= u128::MAX << 32 => column.text(|out| push_address(out, address)),
+        IpAddr::V6(wide) if wide.to_bits() >= u128::MAX << 32 => {
+            column.text(|out| push_address(out, address))
+        }
         IpAddr::V6(wide) => column.text_of(wide.to_bits(), |out| push_address(out, address)),
     }
 }
@@ -99,15 +113,25 @@ impl Sets {
         if let Some(&(_, known)) = self.by_content.find(hash, is_it) {
             return known;
         }
-        self.places.push((self.wires.len()..self.wires.len() + wire.len(), table));
+        self.places
+            .push((self.wires.len()..self.wires.len() + wire.len(), table));
         self.wires.extend_from_slice(wire);
-        self.by_content.insert_unique(hash, (hash, self.places.len() as u32), |&(hash, _)| hash);
+        self.by_content
+            .insert_unique(hash, (hash, self.places.len() as u32), |&(hash, _)| hash);
         self.places.len() as u32
     }
 
-    fn with_attrs<T>(&self, number: u32, scratch: &mut Vec<u8>, look: impl FnOnce(Attrs<'_>, Table) -> T) -> Option<T> {
+    fn with_attrs<T>(
+        &self,
+        number: u32,
+        scratch: &mut Vec<u8>,
+        look: impl FnOnce(Attrs<'_>, Table) -> T,
+    ) -> Option<T> {
         let (place, table) = self.places.get((number as usize).checked_sub(1)?)?;
-        Some(look(Attrs::of_wire(&self.wires[place.clone()], scratch), *table))
+        Some(look(
+            Attrs::of_wire(&self.wires[place.clone()], scratch),
+            *table,
+        ))
     }
 
     fn clear(&mut self) {
@@ -131,17 +155,38 @@ impl GroupWriter {
     pub fn new(daemon: &str) -> GroupWriter {
         let fields = schema::fields();
         let columns = Columns(fields.iter().map(|field| Column::new(field.kind)).collect());
-        GroupWriter { daemon: daemon.into(), fields, columns, rows: Vec::new(), sets: Sets::default(), bytes: 0 }
+        GroupWriter {
+            daemon: daemon.into(),
+            fields,
+            columns,
+            rows: Vec::new(),
+            sets: Sets::default(),
+            bytes: 0,
+        }
     }
 
     /// Adds a row. If that begins another group, it returns the last.
-    pub fn push(&mut self, row: Row, wire: &[u8], sources: &[Source]) -> io::Result<Option<EncodedGroup>> {
+    pub fn push(
+        &mut self,
+        row: Row,
+        wire: &[u8],
+        sources: &[Source],
+    ) -> io::Result<Option<EncodedGroup>> {
         // A prefix is cut in two only if it is very large.
         let fill = (self.rows.len() / ROWS).max(self.bytes / BYTES);
-        let is_full = fill > 1 || fill == 1 && self.rows.last().is_some_and(|(last, _)| last.prefix != row.prefix);
+        let is_full = fill > 1
+            || fill == 1
+                && self
+                    .rows
+                    .last()
+                    .is_some_and(|(last, _)| last.prefix != row.prefix);
         let full = if is_full { self.finish(sources)? } else { None };
         let table = (row.prefix.family(), sources[row.source as usize].local_as);
-        let set = if row.is_withdrawal { 0 } else { self.sets.number(wire, table) };
+        let set = if row.is_withdrawal {
+            0
+        } else {
+            self.sets.number(wire, table)
+        };
         self.rows.push((row, set));
         self.bytes += wire.len();
         Ok(full)
@@ -150,16 +195,22 @@ impl GroupWriter {
     /// Encodes the rows so far. `None` if there are none.
     pub fn finish(&mut self, sources: &[Source]) -> io::Result<Option<EncodedGroup>> {
         let key = |(row, _): &(Row, u32)| (sources[row.source as usize].view, row.prefix);
-        let (Some(first), Some(last)) = (self.rows.first().map(key), self.rows.last().map(key)) else {
+        let (Some(first), Some(last)) = (self.rows.first().map(key), self.rows.last().map(key))
+        else {
             return Ok(None);
         };
         let mut given = std::mem::take(&mut self.rows);
         let (ranks, mut order) = (self.push_sources(&given, sources), Vec::new());
-        let (mut rows, mut of_source, mut of_prefix, mut of_set) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut rows, mut of_source, mut of_prefix, mut of_set) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (number, same) in (0..).zip(given.chunk_by(|a, b| key(a) == key(b))) {
             self.push_prefix(same[0].0.prefix);
             order.clear();
-            order.extend(same.iter().zip(0..).map(|((row, _), at)| (ranks.peer_of(row), row.path_id, at as u32)));
+            order.extend(
+                same.iter()
+                    .zip(0..)
+                    .map(|((row, _), at)| (ranks.peer_of(row), row.path_id, at as u32)),
+            );
             order.sort_unstable();
             for &(_, _, at) in &order {
                 let (row, set) = same[at as usize];
@@ -188,7 +239,11 @@ impl GroupWriter {
         self.rows = given;
         self.sets.clear();
         self.bytes = 0;
-        Ok(Some(EncodedGroup { group, rows: rows.len(), keys: [first, last] }))
+        Ok(Some(EncodedGroup {
+            group,
+            rows: rows.len(),
+            keys: [first, last],
+        }))
     }
 
     fn push_sources(&mut self, rows: &[(Row, u32)], sources: &[Source]) -> Ranks {
@@ -203,7 +258,11 @@ impl GroupWriter {
         for (peer, same) in (0..).zip(used.chunk_by(|&a, &b| sources[a].peer == sources[b].peer)) {
             for (&at, cell) in same.iter().zip(&mut cells) {
                 let (source, columns) = (&sources[at], &mut self.columns);
-                columns.text(Name::View, Some(source.view_name.as_bytes()), Vec::extend_from_slice);
+                columns.text(
+                    Name::View,
+                    Some(source.view_name.as_bytes()),
+                    Vec::extend_from_slice,
+                );
                 columns.number(Name::ViewNumber, Some(source.view));
                 columns.address(Name::Peer, Some(source.peer.0));
                 columns.number(Name::PeerNumber, Some(source.peer.1));
@@ -219,11 +278,19 @@ impl GroupWriter {
         let distinguished = Some(prefix).filter(|_| family.has_distinguishers());
         columns.word(Name::Family, family as u8, family.keyword().as_bytes());
         columns.text(Name::Prefix, Some(prefix), push_destination);
-        columns.text(Name::Rd, distinguished, |out, prefix| prefix.distinguisher().push_text(out));
+        columns.text(Name::Rd, distinguished, |out, prefix| {
+            prefix.distinguisher().push_text(out)
+        });
         columns.number(Name::RouteType, route.map(|route| route.route_type() as u8));
         columns.number(Name::EthernetTag, route.and_then(EvpnRoute::tag));
-        columns.text(Name::Mac, route.and_then(EvpnRoute::mac), |out, mac| push_octets(out, &mac.0));
-        columns.text(Name::Ip, route.filter(|route| route.ip().is_some()), push_evpn_ip);
+        columns.text(Name::Mac, route.and_then(EvpnRoute::mac), |out, mac| {
+            push_octets(out, &mac.0)
+        });
+        columns.text(
+            Name::Ip,
+            route.filter(|route| route.ip().is_some()),
+            push_evpn_ip,
+        );
         columns.text(Name::RawKey, distinguished, |out, prefix| prefix.write(out));
     }
 
@@ -234,48 +301,106 @@ impl GroupWriter {
             self.columns.push(*name, |_| Cell::NULL);
         }
         for number in 1..=self.sets.places.len() as u32 {
-            self.sets
-                .with_attrs(number, &mut scratch, |attrs, table| attributes::push(&mut self.columns, attrs, table));
+            self.sets.with_attrs(number, &mut scratch, |attrs, table| {
+                attributes::push(&mut self.columns, attrs, table)
+            });
         }
     }
 
     fn push_rows(&mut self, rows: &[Row]) {
         fn column<T: PartialEq>(rows: &[Row], of: impl Fn(&Row) -> T, mut push: impl FnMut(T)) {
             // One cell serves all rows.
-            let count = if rows.iter().all(|row| of(row) == of(&rows[0])) { 1 } else { rows.len() };
+            let count = if rows.iter().all(|row| of(row) == of(&rows[0])) {
+                1
+            } else {
+                rows.len()
+            };
             rows[..count].iter().for_each(|row| push(of(row)));
         }
         let columns = &mut self.columns;
         let last_update = |row: &Row| {
-            Some(row.updated).filter(|&at| !row.is_withdrawal && (row.seq == 0 || at != row.time.seconds()))
+            Some(row.updated)
+                .filter(|&at| !row.is_withdrawal && (row.seq == 0 || at != row.time.seconds()))
         };
-        column(rows, |row| row.time, |time| columns.number(Name::Time, Some(time.0)));
-        column(rows, |row| row.seq, |seq| columns.number(Name::Seq, Some(seq)));
+        column(
+            rows,
+            |row| row.time,
+            |time| columns.number(Name::Time, Some(time.0)),
+        );
+        column(
+            rows,
+            |row| row.seq,
+            |seq| columns.number(Name::Seq, Some(seq)),
+        );
         column(
             rows,
             |row| row.is_withdrawal,
-            |is_gone| columns.word(Name::Op, is_gone.into(), if is_gone { WITHDRAW } else { ANNOUNCE }),
+            |is_gone| {
+                columns.word(
+                    Name::Op,
+                    is_gone.into(),
+                    if is_gone { WITHDRAW } else { ANNOUNCE },
+                )
+            },
         );
-        column(rows, |row| row.path_id, |path_id| columns.number(Name::PathId, Some(path_id)));
-        column(rows, last_update, |updated| columns.number(Name::LastUpdate, updated));
-        column(rows, |row| row.is_stale, |is_stale| columns.push(Name::Stale, |_| Cell::flag(is_stale)));
+        column(
+            rows,
+            |row| row.path_id,
+            |path_id| columns.number(Name::PathId, Some(path_id)),
+        );
+        column(rows, last_update, |updated| {
+            columns.number(Name::LastUpdate, updated)
+        });
+        column(
+            rows,
+            |row| row.is_stale,
+            |is_stale| columns.push(Name::Stale, |_| Cell::flag(is_stale)),
+        );
     }
 
     fn push_labels(&mut self, rows: &[Row], of_set: &[u32]) {
-        let count = if rows.iter().all(|row| row.prefix.family().is_unicast()) { 1 } else { rows.len() };
+        let count = if rows.iter().all(|row| row.prefix.family().is_unicast()) {
+            1
+        } else {
+            rows.len()
+        };
         let (columns, mut scratch) = (&mut self.columns, Vec::new());
         for (row, &set) in rows[..count].iter().zip(of_set) {
-            let (route, set) = (row.prefix.evpn(), if row.prefix.family().is_unicast() { 0 } else { set });
+            let (route, set) = (
+                row.prefix.evpn(),
+                if row.prefix.family().is_unicast() {
+                    0
+                } else {
+                    set
+                },
+            );
             let mut push = |attrs: Option<Attrs<'_>>| {
                 let esi = route.and_then(|route| route.esi().or(attrs?.details().esi));
                 columns.text(Name::Esi, esi, |out, esi| push_octets(out, &esi.0));
-                columns.number(Name::Vni, route.and(attrs).and_then(|attrs| attrs.vnis(row.label).next()));
+                columns.number(
+                    Name::Vni,
+                    route
+                        .and(attrs)
+                        .and_then(|attrs| attrs.vnis(row.label).next()),
+                );
                 columns.optional(Name::Labels, attrs, |column, attrs| {
-                    column.list_of(labels(attrs, row.prefix.family(), row.label).map(u64::from), Column::number)
+                    column.list_of(
+                        labels(attrs, row.prefix.family(), row.label).map(u64::from),
+                        Column::number,
+                    )
                 });
-                columns.number(Name::RawLabel, Some(row.label).filter(|&label| label != Label::NONE).map(Label::vni));
+                columns.number(
+                    Name::RawLabel,
+                    Some(row.label)
+                        .filter(|&label| label != Label::NONE)
+                        .map(Label::vni),
+                );
             };
-            if self.sets.with_attrs(set, &mut scratch, |attrs, _| push(Some(attrs))).is_none() {
+            if self
+                .sets
+                .with_attrs(set, &mut scratch, |attrs, _| push(Some(attrs)))
+                .is_none()
+            {
                 push(None);
             }
         }

@@ -27,7 +27,11 @@ impl Part {
     }
 
     fn read(reader: &mut Reader<'_>) -> Result<Part, DecodeError> {
-        Ok(Part { offset: u64::from_be_bytes(reader.array()?), bytes: reader.u32()?, checksum: reader.u32()? })
+        Ok(Part {
+            offset: u64::from_be_bytes(reader.array()?),
+            bytes: reader.u32()?,
+            checksum: reader.u32()?,
+        })
     }
 
     /// As the footer has it.
@@ -38,13 +42,20 @@ impl Part {
     pub fn parse(text: &str) -> Option<Part> {
         let mut numbers = text.split(',');
         let offset = numbers.next()?.parse().ok()?;
-        Some(Part { offset, bytes: numbers.next()?.parse().ok()?, checksum: numbers.next()?.parse().ok()? })
+        Some(Part {
+            offset,
+            bytes: numbers.next()?.parse().ok()?,
+            checksum: numbers.next()?.parse().ok()?,
+        })
     }
 }
 
 /// The value of a key in the last bytes of a footer, where it follows a byte for its field and one for its length.
 pub fn value_of<'a>(tail: &'a [u8], key: &str) -> Option<&'a str> {
-    let after = tail.windows(key.len()).rposition(|window| window == key.as_bytes())? + key.len();
+    let after = tail
+        .windows(key.len())
+        .rposition(|window| window == key.as_bytes())?
+        + key.len();
     let (&[_, length], rest) = tail[after..].split_first_chunk()?;
     str::from_utf8(rest.get(..length.into())?).ok()
 }
@@ -91,16 +102,28 @@ impl Index {
     }
 
     pub fn read(bytes: &[u8]) -> Result<Index, DecodeError> {
-        let (reader, mut groups) = (&mut Reader::new(bytes, "the index"), Vec::<GroupEntry>::new());
+        let (reader, mut groups) = (
+            &mut Reader::new(bytes, "the index"),
+            Vec::<GroupEntry>::new(),
+        );
         for _ in 0..reader.u32()? {
             let (part, rows) = (Part::read(reader)?, reader.u32()?);
             let (first, last) = (read_key(reader)?, read_key(reader)?);
             if first > last || groups.last().is_some_and(|before| before.last > first) {
                 return Err(DecodeError::Invalid("the order of the index"));
             }
-            groups.push(GroupEntry { part, rows, first, last });
+            groups.push(GroupEntry {
+                part,
+                rows,
+                first,
+                last,
+            });
         }
-        Ok(Index { groups, tally: Part::read(reader)?, journal: reader.rest.into() })
+        Ok(Index {
+            groups,
+            tally: Part::read(reader)?,
+            journal: reader.rest.into(),
+        })
     }
 
     pub fn rows(&self) -> u64 {

@@ -85,10 +85,19 @@ pub const ANNOUNCE: &[u8] = b"announce";
 pub const WITHDRAW: &[u8] = b"withdraw";
 
 pub fn fields() -> Vec<Field> {
-    let has_bounds = |name| matches!(name, Name::Time | Name::Daemon | Name::View | Name::Family | Name::Prefix);
+    let has_bounds = |name| {
+        matches!(
+            name,
+            Name::Time | Name::Daemon | Name::View | Name::Family | Name::Prefix
+        )
+    };
     Name::ALL
         .iter()
-        .map(|&name| Field { name: name.text().into(), kind: name.kind(), has_bounds: has_bounds(name) })
+        .map(|&name| Field {
+            name: name.text().into(),
+            kind: name.kind(),
+            has_bounds: has_bounds(name),
+        })
         .collect()
 }
 
@@ -98,7 +107,8 @@ mod tests {
     fn every_column_is_in_the_docs() {
         for name in super::Name::ALL {
             assert!(
-                include_str!("../../../../docs/archive-format.md").contains(&format!("`{}`", name.text())),
+                include_str!("../../../../docs/archive-format.md")
+                    .contains(&format!("`{}`", name.text())),
                 "{}",
                 name.text()
             );

@@ -43,7 +43,12 @@ impl StoredFile {
         })
     }
 
-    pub fn new(files: &Arc<Files>, name: FileName, bytes: u64, is_waiting: bool) -> Arc<StoredFile> {
+    pub fn new(
+        files: &Arc<Files>,
+        name: FileName,
+        bytes: u64,
+        is_waiting: bool,
+    ) -> Arc<StoredFile> {
         StoredFile::at(Place::Store(files.clone()), name, bytes, is_waiting)
     }
 
@@ -66,12 +71,18 @@ impl StoredFile {
 
     /// What is wrong with it, as far as is known.
     pub fn damage(&self) -> Option<ArchiveError> {
-        self.damage.get().map(|cause| ArchiveError::Damaged { file: self.shown(), cause: cause.clone() })
+        self.damage.get().map(|cause| ArchiveError::Damaged {
+            file: self.shown(),
+            cause: cause.clone(),
+        })
     }
 
     /// Notes that it is damaged.
     pub fn damaged(&self, cause: impl ToString) -> ArchiveError {
-        let error = ArchiveError::Damaged { file: self.shown(), cause: cause.to_string() };
+        let error = ArchiveError::Damaged {
+            file: self.shown(),
+            cause: cause.to_string(),
+        };
         if self.damage.set(cause.to_string()).is_ok() {
             tracing::warn!("in the archive, {error}; replies about its time will say so");
         }
@@ -79,30 +90,37 @@ impl StoredFile {
     }
 
     fn read(&self, offset: u64, bytes: u64) -> Result<Vec<u8>, ArchiveError> {
-        let end = offset.checked_add(bytes).filter(|&end| end <= self.bytes && bytes <= MOST_PART_BYTES);
+        let end = offset
+            .checked_add(bytes)
+            .filter(|&end| end <= self.bytes && bytes <= MOST_PART_BYTES);
         let end = end.ok_or_else(|| self.damaged("a part lies beyond its end"))?;
         match &self.place {
             Place::Memory(content) => Ok(content[offset as usize..end as usize].into()),
-            Place::Store(files) => files.read(&self.name, offset..end).map_err(|cause| match cause.kind() {
-                std::io::ErrorKind::NotFound => self.damaged("it is gone"),
-                std::io::ErrorKind::UnexpectedEof => self.damaged("it is cut short"),
-                _ => ArchiveError::of("read", self.shown())(cause),
-            }),
+            Place::Store(files) => files
+                .read(&self.name, offset..end)
+                .map_err(|cause| match cause.kind() {
+                    std::io::ErrorKind::NotFound => self.damaged("it is gone"),
+                    std::io::ErrorKind::UnexpectedEof => self.damaged("it is cut short"),
+                    _ => ArchiveError::of("read", self.shown())(cause),
+                }),
         }
     }
 
     fn read_part(&self, part: Part) -> Result<Vec<u8>, ArchiveError> {
         let bytes = self.read(part.offset, part.bytes.into())?;
         if crc32fast::hash(&bytes) != part.checksum {
-            return Err(self.damaged(format_args!("the checksum of the bytes at offset {} is wrong", part.offset)));
+            return Err(self.damaged(format_args!(
+                "the checksum of the bytes at offset {} is wrong",
+                part.offset
+            )));
         }
         Ok(bytes)
     }
 
     fn decompress(&self, compressed: &[u8]) -> Result<Vec<u8>, ArchiveError> {
         let mut plain = Vec::new();
-        let read =
-            zstd::Decoder::with_buffer(compressed).and_then(|all| all.take(MOST_PART_BYTES).read_to_end(&mut plain));
+        let read = zstd::Decoder::with_buffer(compressed)
+            .and_then(|all| all.take(MOST_PART_BYTES).read_to_end(&mut plain));
         read.map(|_| plain).map_err(|cause| self.damaged(cause))
     }
 
@@ -110,18 +128,29 @@ impl StoredFile {
         if let Some(index) = self.index.get() {
             return Ok(index);
         }
-        let tail = self.read(self.bytes.saturating_sub(TAIL_BYTES), self.bytes.min(TAIL_BYTES))?;
+        let tail = self.read(
+            self.bytes.saturating_sub(TAIL_BYTES),
+            self.bytes.min(TAIL_BYTES),
+        )?;
         let version = value_of(&tail, FORMAT_KEY).and_then(|text| text.parse().ok());
         let index = match (version, value_of(&tail, INDEX_KEY).and_then(Part::parse)) {
-            (Some(version), _) if version > VERSION => return Err(ArchiveError::Newer { file: self.shown(), version }),
-            (Some(_), Some(part)) => Index::read(&self.read_part(part)?).map_err(|cause| self.damaged(cause))?,
+            (Some(version), _) if version > VERSION => {
+                return Err(ArchiveError::Newer {
+                    file: self.shown(),
+                    version,
+                });
+            }
+            (Some(_), Some(part)) => {
+                Index::read(&self.read_part(part)?).map_err(|cause| self.damaged(cause))?
+            }
             _ => return Err(self.damaged("it does not end as a file of an archive does")),
         };
         Ok(self.index.get_or_init(|| index))
     }
 
     pub fn journal(&self) -> Result<Journal, ArchiveError> {
-        serde_json::from_slice(&self.decompress(&self.index()?.journal)?).map_err(|cause| self.damaged(cause))
+        serde_json::from_slice(&self.decompress(&self.index()?.journal)?)
+            .map_err(|cause| self.damaged(cause))
     }
 
     /// The bytes of its [`Shifts`](crate::past::journal::Shifts).
@@ -131,9 +160,13 @@ impl StoredFile {
 
     pub fn group(&self, number: usize) -> Result<Group, ArchiveError> {
         let entry = &self.index()?.groups[number];
-        let group =
-            Group::decode(self.read_part(entry.part)?, entry.rows as usize).map_err(|cause| self.damaged(cause))?;
+        let group = Group::decode(self.read_part(entry.part)?, entry.rows as usize)
+            .map_err(|cause| self.damaged(cause))?;
         let ends = [group.keys().first(), group.keys().last()].map(|key| key.map(|&(key, _)| key));
-        if ends == [Some(entry.first), Some(entry.last)] { Ok(group) } else { Err(self.damaged("its index is wrong")) }
+        if ends == [Some(entry.first), Some(entry.last)] {
+            Ok(group)
+        } else {
+            Err(self.damaged("its index is wrong"))
+        }
     }
 }

@@ -30,24 +30,40 @@ pub struct Covered {
 
 impl Covered {
     pub fn of(archive: &Archive) -> Result<Covered, ArchiveError> {
-        let (files, mut covered) = (Vec::from_iter(archive.inventory.lock().files().cloned()), Covered::default());
+        let (files, mut covered) = (
+            Vec::from_iter(archive.inventory.lock().files().cloned()),
+            Covered::default(),
+        );
         for file in files {
             let FileName { start, run, .. } = file.name;
-            let (rows, journal) = match run.is_imported.then(|| Ok((file.index()?.rows(), file.journal()?))) {
+            let (rows, journal) = match run
+                .is_imported
+                .then(|| Ok((file.index()?.rows(), file.journal()?)))
+            {
                 None | Some(Err(ArchiveError::Damaged { .. })) => Default::default(),
                 Some(read) => read?,
             };
-            let imported = journal
-                .events()
-                .filter_map(|(_, event)| if let Event::Import(one) = event { Some(*one) } else { None });
+            let imported = journal.events().filter_map(|(_, event)| {
+                if let Event::Import(one) = event {
+                    Some(*one)
+                } else {
+                    None
+                }
+            });
             covered.fingerprints.extend(imported);
             covered.tables.extend(file.name.is_table().then_some(start));
             let before = covered.stretches.pop_if(|last| last.end >= start);
             covered.stretches.push(Stretch {
                 start: before.map_or(start, |before| before.start),
-                end: before.map_or(start, |before| before.end).max(file.name.end()),
+                end: before
+                    .map_or(start, |before| before.end)
+                    .max(file.name.end()),
                 run,
-                changes: if file.name.is_table() { 0 } else { before.map_or(0, |before| before.changes) + rows },
+                changes: if file.name.is_table() {
+                    0
+                } else {
+                    before.map_or(0, |before| before.changes) + rows
+                },
             });
         }
         Ok(covered)
@@ -63,7 +79,13 @@ impl Covered {
 
     /// The last stretch that begins by a time, and the start of the next.
     pub fn around(&self, time: Time) -> (Option<Stretch>, Time) {
-        let (earlier, later) = self.stretches.split_at(self.stretches.partition_point(|stretch| stretch.start <= time));
-        (earlier.last().copied(), later.first().map_or(Time::LAST, |next| next.start))
+        let (earlier, later) = self.stretches.split_at(
+            self.stretches
+                .partition_point(|stretch| stretch.start <= time),
+        );
+        (
+            earlier.last().copied(),
+            later.first().map_or(Time::LAST, |next| next.start),
+        )
     }
 }

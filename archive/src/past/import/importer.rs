@@ -4,7 +4,10 @@ use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use ingest::mrt::{Next, Replay};
-use rib::{Batch, Caveat, Completeness, Event, Family, Limits, Outlet, Reason, Rib, Sink, Time, ViewEvent, ViewId};
+use rib::{
+    Batch, Caveat, Completeness, Event, Family, Limits, Outlet, Reason, Rib, Sink, Time, ViewEvent,
+    ViewId,
+};
 
 use super::covered::{Covered, Stretch};
 use super::run::{Run, write_changes};
@@ -57,27 +60,60 @@ impl<'a> Importer<'a> {
         archive.list()?;
         archive.file_old_logs()?;
         archive.upload_all()?;
-        let (covered, identity) = (Covered::of(archive)?, ViewEvent::Identify { local_as, router_id });
+        let (covered, identity) = (
+            Covered::of(archive)?,
+            ViewEvent::Identify {
+                local_as,
+                router_id,
+            },
+        );
         let (rib, batch, dump, run, open) = Default::default();
-        Ok(Importer { archive, covered, identity, rib, batch, dump, run, open, changes: 0, tables: 0 })
+        Ok(Importer {
+            archive,
+            covered,
+            identity,
+            rib,
+            batch,
+            dump,
+            run,
+            open,
+            changes: 0,
+            tables: 0,
+        })
     }
 
     /// Imports files that are given in any order. `done` is told of each at its end.
-    pub fn import(&mut self, mut inputs: Vec<Input>, mut done: impl FnMut(Outcome)) -> Result<(), ArchiveError> {
-        inputs.sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));
+    pub fn import(
+        &mut self,
+        mut inputs: Vec<Input>,
+        mut done: impl FnMut(Outcome),
+    ) -> Result<(), ArchiveError> {
+        inputs
+            .sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));
         loop {
-            while let Some(file) =
-                self.open.iter_mut().position(|file| file.replay.peek().is_none()).map(|at| self.open.remove(at))
+            while let Some(file) = self
+                .open
+                .iter_mut()
+                .position(|file| file.replay.peek().is_none())
+                .map(|at| self.open.remove(at))
             {
                 done(self.close(file));
             }
-            let mut nexts: Vec<_> =
-                self.open.iter_mut().zip(0..).filter_map(|(file, at)| Some((file.replay.peek()?, at))).collect();
+            let mut nexts: Vec<_> = self
+                .open
+                .iter_mut()
+                .zip(0..)
+                .filter_map(|(file, at)| Some((file.replay.peek()?, at)))
+                .collect();
             nexts.sort_unstable();
-            if let Some(input) =
-                inputs.pop_if(|input| nexts.first().is_none_or(|&((time, _), _)| input.glance.time <= time))
-            {
-                let replay = (input.open)().and_then(Replay::new).map_err(ArchiveError::of("read", &input.name))?;
+            if let Some(input) = inputs.pop_if(|input| {
+                nexts
+                    .first()
+                    .is_none_or(|&((time, _), _)| input.glance.time <= time)
+            }) {
+                let replay = (input.open)()
+                    .and_then(Replay::new)
+                    .map_err(ArchiveError::of("read", &input.name))?;
                 let (name, fingerprint) = (input.name, input.glance.fingerprint);
                 self.open.push(OpenFile {
                     name,
@@ -89,13 +125,22 @@ impl<'a> Importer<'a> {
                 });
                 continue;
             }
-            let Some(&((time, next), at)) = nexts.first() else { return self.end_run(None) };
+            let Some(&((time, next), at)) = nexts.first() else {
+                return self.end_run(None);
+            };
             let rivals = nexts
                 .get(1)
                 .map(|&((time, _), _)| time)
                 .into_iter()
                 .chain(inputs.last().map(|input| input.glance.time));
-            self.take(at, next, [time, rivals.min().unwrap_or(Time::LAST).max(time + Time::TICK)])?;
+            self.take(
+                at,
+                next,
+                [
+                    time,
+                    rivals.min().unwrap_or(Time::LAST).max(time + Time::TICK),
+                ],
+            )?;
         }
     }
 
@@ -106,30 +151,59 @@ impl<'a> Importer<'a> {
         self.batch.clear();
     }
 
-    fn close(&mut self, OpenFile { name, replay, has_begun, skipped, is_shut_out, .. }: OpenFile) -> Outcome {
+    fn close(
+        &mut self,
+        OpenFile {
+            name,
+            replay,
+            has_begun,
+            skipped,
+            is_shut_out,
+            ..
+        }: OpenFile,
+    ) -> Outcome {
         let (report, damage) = replay.finish();
         if let Some((damage, time)) = damage.as_ref().zip(self.last_time()).filter(|_| has_begun) {
             self.tell(ViewEvent::Loss(damage.reason()), time);
         }
-        Outcome { name, report, damage, skipped, is_shut_out }
+        Outcome {
+            name,
+            report,
+            damage,
+            skipped,
+            is_shut_out,
+        }
     }
 
     /// Takes the next records of a file, from the first time until before the second.
-    fn take(&mut self, at: usize, next: Next, [time, until]: [Time; 2]) -> Result<(), ArchiveError> {
+    fn take(
+        &mut self,
+        at: usize,
+        next: Next,
+        [time, until]: [Time; 2],
+    ) -> Result<(), ArchiveError> {
         let (before, next_start) = self.covered.around(time);
-        let is_known =
-            self.covered.knows(self.open[at].fingerprint) || next != Next::Update && self.covered.has_table_at(time);
+        let is_known = self.covered.knows(self.open[at].fingerprint)
+            || next != Next::Update && self.covered.has_table_at(time);
         // One file may begin in the second that the one before it ends in.
-        let just_follows = |stretch: &Stretch| !is_known && time.seconds() == (stretch.end - Time::TICK).seconds();
-        if let Some(stretch) = before.filter(|stretch| time < stretch.end && !just_follows(stretch)) {
+        let just_follows =
+            |stretch: &Stretch| !is_known && time.seconds() == (stretch.end - Time::TICK).seconds();
+        if let Some(stretch) = before.filter(|stretch| time < stretch.end && !just_follows(stretch))
+        {
             self.end_run(Some(stretch.start))?;
             let file = &mut self.open[at];
-            file.skipped +=
-                if next == Next::Update { file.replay.updates(stretch.end, None).0 } else { file.replay.dump(None) };
+            file.skipped += if next == Next::Update {
+                file.replay.updates(stretch.end, None).0
+            } else {
+                file.replay.dump(None)
+            };
             file.is_shut_out |= !is_known;
             return Ok(());
         }
-        if self.last_time().is_some_and(|last| before.is_some_and(|before| before.start > last)) {
+        if self
+            .last_time()
+            .is_some_and(|last| before.is_some_and(|before| before.start > last))
+        {
             self.end_run(None)?;
         }
         let time = before.map_or(time, |before| time.max(before.end));
@@ -140,14 +214,22 @@ impl<'a> Importer<'a> {
     }
 
     fn last_time(&self) -> Option<Time> {
-        self.run.as_ref().map(|run| run.last).or(self.dump.as_ref().map(|dump| dump.time))
+        self.run
+            .as_ref()
+            .map(|run| run.last)
+            .or(self.dump.as_ref().map(|dump| dump.time))
     }
 
     fn renew_table(&mut self, time: Time) {
         self.rib = Rib::default();
-        self.rib.set_limits(Limits { paths: u64::MAX, ..Limits::default() });
+        self.rib.set_limits(Limits {
+            paths: u64::MAX,
+            ..Limits::default()
+        });
         self.tell(self.identity.clone(), time);
-        self.open.iter_mut().for_each(|file| file.replay.forget_peers());
+        self.open
+            .iter_mut()
+            .for_each(|file| file.replay.forget_peers());
     }
 
     fn take_dump(
@@ -158,18 +240,37 @@ impl<'a> Importer<'a> {
         before: Option<Stretch>,
     ) -> Result<(), ArchiveError> {
         // Some routers dump each family by itself.
-        let lacks = |family| self.rib.catalog().view(ViewId::DEFAULT).table(family).paths() == 0;
+        let lacks = |family| {
+            self.rib
+                .catalog()
+                .view(ViewId::DEFAULT)
+                .table(family)
+                .paths()
+                == 0
+        };
         let completes = |dump: &LoadedDump| {
-            dump.time == time || time.since(dump.time) <= LONGEST_SILENCE && family.is_some_and(lacks)
+            dump.time == time
+                || time.since(dump.time) <= LONGEST_SILENCE && family.is_some_and(lacks)
         };
         if !self.dump.as_ref().is_some_and(completes) {
             let follows = |before: &Stretch| {
-                before.run.is_imported && before.end < time && time.since(before.end) <= LONGEST_SILENCE
+                before.run.is_imported
+                    && before.end < time
+                    && time.since(before.end) <= LONGEST_SILENCE
             };
-            if let Some(before) = before.filter(|before| self.last_time().is_none() && follows(before)) {
-                write_changes(self.archive, before.run, [before.end, time], Segment::default())?;
+            if let Some(before) =
+                before.filter(|before| self.last_time().is_none() && follows(before))
+            {
+                write_changes(
+                    self.archive,
+                    before.run,
+                    [before.end, time],
+                    Segment::default(),
+                )?;
             }
-            time = self.last_time().map_or(time, |last| time.max(last + Time::TICK));
+            time = self
+                .last_time()
+                .map_or(time, |last| time.max(last + Time::TICK));
             self.end_run(Some(time))?;
             self.renew_table(time);
             self.tell(
@@ -181,9 +282,19 @@ impl<'a> Importer<'a> {
             );
         }
         let file = &mut self.open[at];
-        file.replay.dump(Some(&mut Outlet::new(&self.rib, &mut self.batch, time.seconds())));
+        file.replay.dump(Some(&mut Outlet::new(
+            &self.rib,
+            &mut self.batch,
+            time.seconds(),
+        )));
         file.has_begun = true;
-        self.dump.get_or_insert(LoadedDump { time, fingerprints: Vec::new() }).fingerprints.push(file.fingerprint);
+        self.dump
+            .get_or_insert(LoadedDump {
+                time,
+                fingerprints: Vec::new(),
+            })
+            .fingerprints
+            .push(file.fingerprint);
         Ok(())
     }
 
@@ -194,28 +305,51 @@ impl<'a> Importer<'a> {
     }
 
     fn write_dump(&mut self) -> Result<(), ArchiveError> {
-        let Some(dump) = self.dump.take() else { return Ok(()) };
+        let Some(dump) = self.dump.take() else {
+            return Ok(());
+        };
         self.begin_run(dump.time)?;
-        self.run.iter().for_each(|run| dump.fingerprints.iter().for_each(|&one| run.note_file(one)));
+        self.run
+            .iter()
+            .for_each(|run| dump.fingerprints.iter().for_each(|&one| run.note_file(one)));
         Ok(())
     }
 
     /// Ends the run, if there is one. It lasts until the `next` thing, if that follows soon.
     fn end_run(&mut self, next: Option<Time>) -> Result<(), ArchiveError> {
         self.write_dump()?;
-        let Some(mut run) = self.run.take() else { return Ok(()) };
+        let Some(mut run) = self.run.take() else {
+            return Ok(());
+        };
         let is_open = self.open.iter().any(|file| file.has_begun);
-        let end = next.filter(|&next| is_open || next.since(run.last) <= LONGEST_SILENCE).unwrap_or_default();
+        let end = next
+            .filter(|&next| is_open || next.since(run.last) <= LONGEST_SILENCE)
+            .unwrap_or_default();
         run.file(self.archive, end.max(run.last + Time::TICK))
     }
 
     /// Begins a run whose table lacks what happened before it.
-    fn begin_after_gap(&mut self, time: Time, last: Option<Time>, earliest: Time) -> Result<(), ArchiveError> {
+    fn begin_after_gap(
+        &mut self,
+        time: Time,
+        last: Option<Time>,
+        earliest: Time,
+    ) -> Result<(), ArchiveError> {
         let reason = match last {
-            Some(last) => format!("the updates from {last} to {time} were not imported, nor a dump since"),
-            None => format!("no dump was imported, so it has only the paths that were announced since {time}"),
+            Some(last) => {
+                format!("the updates from {last} to {time} were not imported, nor a dump since")
+            }
+            None => format!(
+                "no dump was imported, so it has only the paths that were announced since {time}"
+            ),
         };
-        self.tell(ViewEvent::Status(Completeness::Incomplete, Reason::doubt(Caveat::ArchiveGap, reason)), time);
+        self.tell(
+            ViewEvent::Status(
+                Completeness::Incomplete,
+                Reason::doubt(Caveat::ArchiveGap, reason),
+            ),
+            time,
+        );
         // So no change has the time of the table, which a query could take either way.
         self.begin_run((time - Time::TICK).max(earliest))
     }
@@ -224,20 +358,33 @@ impl<'a> Importer<'a> {
     fn find_run(&mut self, time: Time, before: Option<Stretch>) -> Result<(), ArchiveError> {
         self.write_dump()?;
         let is_silence_known = self.open.iter().any(|file| file.has_begun);
-        match (self.last_time(), before.filter(|before| before.run.is_imported)) {
+        match (
+            self.last_time(),
+            before.filter(|before| before.run.is_imported),
+        ) {
             (Some(last), _) if is_silence_known || time.since(last) <= LONGEST_SILENCE => Ok(()),
-            (Some(last), _) => {
-                self.end_run(None).and_then(|()| self.begin_after_gap(time, Some(last), last + Time::TICK))
-            }
+            (Some(last), _) => self
+                .end_run(None)
+                .and_then(|()| self.begin_after_gap(time, Some(last), last + Time::TICK)),
             (None, None) => {
                 self.renew_table(time);
                 self.begin_after_gap(time, None, before.map_or(Time(0), |before| before.end))
             }
-            (None, Some(Stretch { start, end, run, changes })) => {
+            (
+                None,
+                Some(Stretch {
+                    start,
+                    end,
+                    run,
+                    changes,
+                }),
+            ) => {
                 let last = start.max(end - Time::TICK);
                 self.renew_table(time);
                 self.archive.restore(&self.rib, last, Restoring::ToGoOn)?;
-                if time.since(last) > LONGEST_SILENCE && self.open.iter().all(|file| file.skipped == 0) {
+                if time.since(last) > LONGEST_SILENCE
+                    && self.open.iter().all(|file| file.skipped == 0)
+                {
                     return self.begin_after_gap(time, Some(last), end);
                 }
                 self.run = Some(Run::resume(run, &self.rib, end, changes));
@@ -253,7 +400,9 @@ impl<'a> Importer<'a> {
         before: Option<Stretch>,
     ) -> Result<(), ArchiveError> {
         self.find_run(time, before)?;
-        let (Some(run), file) = (&mut self.run, &mut self.open[at]) else { return Ok(()) };
+        let (Some(run), file) = (&mut self.run, &mut self.open[at]) else {
+            return Ok(());
+        };
         // A file can end only between two times.
         match run.is_file_due() {
             true if time > run.last => self.tables += u64::from(run.file_and_go_on(self.archive)?),

@@ -33,18 +33,36 @@ pub fn write_changes(
     [start, end]: [Time; 2],
     segment: Segment,
 ) -> Result<(), ArchiveError> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(4);
-    archive.add_file(FileName { start, content: Content::Changes(end), run }, |out| {
-        segment.write(out, archive.name(), threads)
-    })?;
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(4);
+    archive.add_file(
+        FileName {
+            start,
+            content: Content::Changes(end),
+            run,
+        },
+        |out| segment.write(out, archive.name(), threads),
+    )?;
     archive.upload_all()
 }
 
 impl Run {
     fn tapping(id: RunId, rib: &Rib, start: Time, filed: u64) -> Run {
         let queue = Arc::new(Queue::default());
-        rib.set_recorder(Some(Box::new(Tap::new(Clock::pinned_at(start), queue.clone()))));
-        Run { id, rib: rib.clone(), queue, segment: Segment::default(), start, last: start, filed }
+        rib.set_recorder(Some(Box::new(Tap::new(
+            Clock::pinned_at(start),
+            queue.clone(),
+        ))));
+        Run {
+            id,
+            rib: rib.clone(),
+            queue,
+            segment: Segment::default(),
+            start,
+            last: start,
+            filed,
+        }
     }
 
     /// Begins one, with the table as it is.
@@ -79,13 +97,18 @@ impl Run {
                 .map_err(|cause| ArchiveError::Setup(cause.to_string()))?;
         }
         if self.queue.has_ended_in_overrun() {
-            return Err(ArchiveError::Setup("a few records have changed more paths than there is room for".into()));
+            return Err(ArchiveError::Setup(
+                "a few records have changed more paths than there is room for".into(),
+            ));
         }
         Ok((self.segment.changes() - had) as u64)
     }
 
     fn is_table_due(&self) -> bool {
-        has_changed_enough(self.filed + self.segment.changes() as u64, &self.rib.catalog())
+        has_changed_enough(
+            self.filed + self.segment.changes() as u64,
+            &self.rib.catalog(),
+        )
     }
 
     pub fn is_file_due(&self) -> bool {
@@ -110,7 +133,9 @@ impl Run {
         self.file(archive, end)?;
         self.last = end;
         if is_table_due {
-            WholeTable::take(self.id, &self.rib, |_, _| Some(end)).map(|table| table.write(archive)).transpose()?;
+            WholeTable::take(self.id, &self.rib, |_, _| Some(end))
+                .map(|table| table.write(archive))
+                .transpose()?;
             self.filed = 0;
         }
         Ok(is_table_due)

@@ -5,8 +5,8 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use rib::{
-    Catalog, Caveat, Caveats, Completeness, DefaultRouter, Family, Monitored, Peer, PeerFacts, PeerState, PerFamily,
-    Reason, RibKind, RouterViews, Session, Status, View, ViewId, ViewInfo,
+    Catalog, Caveat, Caveats, Completeness, DefaultRouter, Family, Monitored, Peer, PeerFacts,
+    PeerState, PerFamily, Reason, RibKind, RouterViews, Session, Status, View, ViewId, ViewInfo,
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -49,7 +49,9 @@ impl<'de, T: Named> Deserialize<'de> for ByName<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
         let known = T::ALL.iter().copied().find(|one| one.name() == name);
-        known.map(ByName).ok_or_else(|| serde::de::Error::custom("a name is not known"))
+        known
+            .map(ByName)
+            .ok_or_else(|| serde::de::Error::custom("a name is not known"))
     }
 }
 
@@ -88,11 +90,17 @@ pub enum Event {
 }
 
 impl Event {
-    pub fn of_router(catalog: &Catalog, name: &str, number: impl Fn(ViewId) -> Option<u32>) -> Event {
+    pub fn of_router(
+        catalog: &Catalog,
+        name: &str,
+        number: impl Fn(ViewId) -> Option<u32>,
+    ) -> Event {
         let Some(RouterViews { address, instances }) = catalog.routers().get(name) else {
             return Event::RouterGone(name.into());
         };
-        let views = instances.iter().filter_map(|(vrf, id)| Some((vrf.to_string(), number(*id)?)));
+        let views = instances
+            .iter()
+            .filter_map(|(vrf, id)| Some((vrf.to_string(), number(*id)?)));
         Event::Router(name.into(), *address, views.collect())
     }
 
@@ -100,7 +108,9 @@ impl Event {
         match catalog.choice_of_default() {
             DefaultRouter::Absent => Event::NoDefault,
             DefaultRouter::Only(name) => Event::OnlyRouter(name.to_string()),
-            DefaultRouter::Chosen(name, view) => Event::ChosenRouter(name.to_string(), view.and_then(number)),
+            DefaultRouter::Chosen(name, view) => {
+                Event::ChosenRouter(name.to_string(), view.and_then(number))
+            }
             DefaultRouter::Ambiguous => Event::SeveralRouters,
         }
     }
@@ -146,8 +156,17 @@ impl ViewRecord {
             state: ByName(status.state),
             since: status.since,
             reason: status.reason.text.to_string(),
-            caveats: Some(view.caveats().iter().map(|caveat| caveat.code().into()).collect()),
-            gaps: info.gaps.iter().map(|(family, reason)| (ByName(*family), reason.to_string())).collect(),
+            caveats: Some(
+                view.caveats()
+                    .iter()
+                    .map(|caveat| caveat.code().into())
+                    .collect(),
+            ),
+            gaps: info
+                .gaps
+                .iter()
+                .map(|(family, reason)| (ByName(*family), reason.to_string()))
+                .collect(),
             source: info.monitored.as_ref().map(|source| SourceRecord {
                 router: source.router.clone(),
                 address: source.address,
@@ -163,15 +182,27 @@ impl ViewRecord {
 
     /// Why its source may have had changes in a family that it lacks.
     pub fn doubt(&self, family: Family) -> Option<&str> {
-        let of_family = self.gaps.iter().find(|(other, _)| other.0 == family).map(|(_, reason)| reason.as_str());
-        (self.state.0 > Completeness::Loading).then_some(self.reason.as_str()).or(of_family)
+        let of_family = self
+            .gaps
+            .iter()
+            .find(|(other, _)| other.0 == family)
+            .map(|(_, reason)| reason.as_str());
+        (self.state.0 > Completeness::Loading)
+            .then_some(self.reason.as_str())
+            .or(of_family)
     }
 
     fn caveats(&self) -> Caveats {
         let may_have_doubts = self.state.0 != Completeness::Synced || self.source.is_some();
         match &self.caveats {
-            Some(codes) => codes.iter().map(|code| Caveat::with_code(code).unwrap_or(Caveat::Uncoded)).collect(),
-            None => may_have_doubts.then_some(Caveat::Uncoded).into_iter().collect(),
+            Some(codes) => codes
+                .iter()
+                .map(|code| Caveat::with_code(code).unwrap_or(Caveat::Uncoded))
+                .collect(),
+            None => may_have_doubts
+                .then_some(Caveat::Uncoded)
+                .into_iter()
+                .collect(),
         }
     }
 
@@ -181,10 +212,18 @@ impl ViewRecord {
             local_as: self.local_as,
             router_id: self.router_id,
             synthetic: self.synthetic,
-            status: Status::new(self.state.0, self.since, Reason::doubt(self.caveats(), self.reason.clone())),
+            status: Status::new(
+                self.state.0,
+                self.since,
+                Reason::doubt(self.caveats(), self.reason.clone()),
+            ),
             mismatches: 0,
             is_connected: None,
-            gaps: self.gaps.iter().map(|(family, reason)| (family.0, reason.as_str().into())).collect(),
+            gaps: self
+                .gaps
+                .iter()
+                .map(|(family, reason)| (family.0, reason.as_str().into()))
+                .collect(),
             monitored: self.source.as_ref().map(|source| Monitored {
                 router: source.router.clone(),
                 address: source.address,
@@ -225,7 +264,11 @@ impl PeerRecord {
     pub fn of(peer: &Peer) -> PeerRecord {
         let session = &peer.session;
         // Trying to connect, again and again, is no news.
-        let state = if session.is_established() { PeerState::Established } else { PeerState::Idle };
+        let state = if session.is_established() {
+            PeerState::Established
+        } else {
+            PeerState::Idle
+        };
         PeerRecord {
             name: PeerName::of(peer),
             asn: peer.asn(),

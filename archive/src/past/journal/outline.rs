@@ -5,7 +5,8 @@ use std::net::IpAddr;
 
 use foldhash::fast::RandomState;
 use rib::{
-    Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, Reason, RouterViews, Status, Time, View, ViewId, ViewInfo,
+    Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, Reason, RouterViews, Status, Time,
+    View, ViewId, ViewInfo,
 };
 
 use super::{Counter, Event, PeerName, PeerRecord, ViewRecord};
@@ -42,16 +43,18 @@ impl Outline {
             }
             Event::Router(name, address, views) => {
                 // A reader that keeps the routers that are gone must not have a renamed one twice.
-                let is_same = |theirs: &Vec<(String, u32)>| theirs.iter().any(|view| views.contains(view));
+                let is_same =
+                    |theirs: &Vec<(String, u32)>| theirs.iter().any(|view| views.contains(view));
                 if name.contains('@') && !self.routers.contains_key(&name) {
                     self.routers.retain(|_, (_, theirs)| !is_same(theirs));
                 }
                 self.routers.insert(name, (address, views));
             }
             Event::RouterGone(name) => _ = self.routers.remove(&name),
-            choice @ (Event::NoDefault | Event::OnlyRouter(_) | Event::ChosenRouter(..) | Event::SeveralRouters) => {
-                self.default = Some(choice)
-            }
+            choice @ (Event::NoDefault
+            | Event::OnlyRouter(_)
+            | Event::ChosenRouter(..)
+            | Event::SeveralRouters) => self.default = Some(choice),
         }
     }
 
@@ -67,7 +70,10 @@ impl Outline {
 
     /// The numbers of its views, in the order that its catalog has them.
     pub fn numbers(&self) -> Vec<u32> {
-        [DEFAULT, REFUSED].into_iter().chain(self.views.range(REFUSED + 1..).map(|(&number, _)| number)).collect()
+        [DEFAULT, REFUSED]
+            .into_iter()
+            .chain(self.views.range(REFUSED + 1..).map(|(&number, _)| number))
+            .collect()
     }
 
     /// The refused routes have the peers of the default view.
@@ -78,11 +84,15 @@ impl Outline {
     }
 
     pub fn peers_by_name(view: &View) -> Peers {
-        view.peers().map(|(id, peer)| (PeerName::of(peer), id)).collect()
+        view.peers()
+            .map(|(id, peer)| (PeerName::of(peer), id))
+            .collect()
     }
 
     fn add_view(&self, builder: &mut CatalogBuilder, number: u32, info: ViewInfo) {
-        let (id, count) = (builder.add_view(info), |counter| self.counts.get(&counter).copied());
+        let (id, count) = (builder.add_view(info), |counter| {
+            self.counts.get(&counter).copied()
+        });
         for family in Family::ALL {
             if let Some(prefixes) = count(Counter::Prefixes(number, super::ByName(family))) {
                 builder.count_prefixes((id, family), prefixes.max(0).cast_unsigned());
@@ -90,9 +100,17 @@ impl Outline {
         }
         for (peer, record) in self.peers_of(number) {
             builder.add_peer(id, peer, record.facts());
-            for (family, is_stale) in Family::ALL.into_iter().flat_map(|family| [(family, false), (family, true)]) {
+            for (family, is_stale) in Family::ALL
+                .into_iter()
+                .flat_map(|family| [(family, false), (family, true)])
+            {
                 if let Some(paths) = count(Counter::paths(number, family, record.name, is_stale)) {
-                    builder.count_paths((id, family), peer, is_stale, paths.clamp(0, u32::MAX.into()));
+                    builder.count_paths(
+                        (id, family),
+                        peer,
+                        is_stale,
+                        paths.clamp(0, u32::MAX.into()),
+                    );
                 }
             }
         }
@@ -103,19 +121,32 @@ impl Outline {
         let (numbers, mut builder) = (self.numbers(), CatalogBuilder::new(time));
         let id_of = |number| numbers.binary_search(&number).ok().map(ViewId::at);
         for &number in &numbers {
-            let mut info = self.views.get(&number).map_or_else(|| ViewInfo::named(""), |record| record.info(id_of));
+            let mut info = self
+                .views
+                .get(&number)
+                .map_or_else(|| ViewInfo::named(""), |record| record.info(id_of));
             if let Some(doubt) = doubt {
                 info.status = worse(doubt, &info.status);
             }
             self.add_view(&mut builder, number, info);
         }
         for (name, (address, views)) in &self.routers {
-            let instances = views.iter().filter_map(|(vrf, view)| Some((vrf.as_str().into(), id_of(*view)?)));
-            builder.add_router(name, &RouterViews { address: *address, instances: instances.collect() });
+            let instances = views
+                .iter()
+                .filter_map(|(vrf, view)| Some((vrf.as_str().into(), id_of(*view)?)));
+            builder.add_router(
+                name,
+                &RouterViews {
+                    address: *address,
+                    instances: instances.collect(),
+                },
+            );
         }
         builder.finish(match &self.default {
             Some(Event::OnlyRouter(name)) => DefaultRouter::Only(name.as_str().into()),
-            Some(Event::ChosenRouter(name, view)) => DefaultRouter::Chosen(name.as_str().into(), view.and_then(id_of)),
+            Some(Event::ChosenRouter(name, view)) => {
+                DefaultRouter::Chosen(name.as_str().into(), view.and_then(id_of))
+            }
             Some(Event::SeveralRouters) => DefaultRouter::Ambiguous,
             _ => DefaultRouter::Absent,
         })
@@ -126,5 +157,9 @@ fn worse(doubt: &Status, own: &Status) -> Status {
     let text = format!("and it was {}: {}", own.state.name(), own.reason.text);
     let is_worth_telling = own.state != rib::Completeness::Synced || !own.reason.caveats.is_empty();
     let then = is_worth_telling.then(|| Reason::doubt(own.reason.caveats, text));
-    Status::new(doubt.state.max(own.state), doubt.since, then.into_iter().fold(doubt.reason.clone(), Reason::and))
+    Status::new(
+        doubt.state.max(own.state),
+        doubt.since,
+        then.into_iter().fold(doubt.reason.clone(), Reason::and),
+    )
 }

@@ -20,7 +20,11 @@ pub enum Counter {
 
 impl Counter {
     pub fn paths(view: u32, family: Family, peer: PeerName, is_stale: bool) -> Counter {
-        if is_stale { Counter::Stale(view, ByName(family), peer) } else { Counter::Fresh(view, ByName(family), peer) }
+        if is_stale {
+            Counter::Stale(view, ByName(family), peer)
+        } else {
+            Counter::Fresh(view, ByName(family), peer)
+        }
     }
 }
 
@@ -78,7 +82,10 @@ pub struct Shifts<'a> {
 
 impl Shifts<'_> {
     pub fn new(bytes: &[u8]) -> Shifts<'_> {
-        Shifts { rest: bytes, time: Time(0) }
+        Shifts {
+            rest: bytes,
+            time: Time(0),
+        }
     }
 }
 
@@ -88,6 +95,10 @@ impl Iterator for Shifts<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         self.time = Time(self.time.0.saturating_add(take_varint(&mut self.rest)?));
         let (number, zigzag) = (take_varint(&mut self.rest)?, take_varint(&mut self.rest)?);
-        Some((self.time, number as usize, (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed()))
+        Some((
+            self.time,
+            number as usize,
+            (zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed(),
+        ))
     }
 }

@@ -37,7 +37,10 @@ pub struct BlockWriter {
 
 impl BlockWriter {
     pub fn with_capacity(bytes: usize) -> BlockWriter {
-        BlockWriter { bytes: Vec::with_capacity(bytes), ..BlockWriter::default() }
+        BlockWriter {
+            bytes: Vec::with_capacity(bytes),
+            ..BlockWriter::default()
+        }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -68,7 +71,11 @@ impl BlockWriter {
     /// Returns its number.
     pub fn add_source(&mut self, source: &Source) -> u32 {
         self.put(&[tag::SOURCE_IN_AS]);
-        self.put([source.view, source.asn].map(u32::to_be_bytes).as_flattened());
+        self.put(
+            [source.view, source.asn]
+                .map(u32::to_be_bytes)
+                .as_flattened(),
+        );
         self.put(&source.peer.1.to_be_bytes());
         match source.peer.0 {
             IpAddr::V4(address) => self.put_counted(&address.octets()),
@@ -106,7 +113,16 @@ impl BlockWriter {
     }
 
     pub fn withdrawn(&mut self, source: u32, path: &Path) {
-        self.put_change(tag::WITHDRAWN, if path.is_stale { Replaced::Stale } else { Replaced::Fresh }, source, path);
+        self.put_change(
+            tag::WITHDRAWN,
+            if path.is_stale {
+                Replaced::Stale
+            } else {
+                Replaced::Fresh
+            },
+            source,
+            path,
+        );
     }
 
     pub fn marked(&mut self, source: u32, family: Family, is_stale: bool, paths: u64) {
@@ -164,14 +180,23 @@ pub enum Record<'a> {
 
 #[inline(always)]
 fn read_family(reader: &mut Reader<'_>) -> Result<Family, DecodeError> {
-    Family::ALL.get(usize::from(reader.u8()?)).copied().ok_or(DecodeError::Invalid("a family"))
+    Family::ALL
+        .get(usize::from(reader.u8()?))
+        .copied()
+        .ok_or(DecodeError::Invalid("a family"))
 }
 
 fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
-    let (view, asn, twin_number, bytes) = (reader.u32()?, reader.u32()?, reader.u16()?, reader.counted()?);
+    let (view, asn, twin_number, bytes) = (
+        reader.u32()?,
+        reader.u32()?,
+        reader.u16()?,
+        reader.counted()?,
+    );
     let narrow = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-    let address =
-        narrow.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).map_err(|_| DecodeError::Invalid("an address"))?;
+    let address = narrow
+        .or(<[u8; 16]>::try_from(bytes).map(IpAddr::from))
+        .map_err(|_| DecodeError::Invalid("an address"))?;
     Ok(Source {
         view,
         view_name: String::from_utf8_lossy(reader.counted()?).into(),
@@ -184,8 +209,20 @@ fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
 #[inline(always)]
 fn read_announcement(reader: &mut Reader<'_>, family: Family) -> Result<Announcement, DecodeError> {
     let (set, updated) = (reader.u32()?, reader.u32()?);
-    let [has_label, label @ ..] = if family.is_unicast() { [0; 4] } else { reader.array()? };
-    Ok(Announcement { set, updated, label: if has_label == 0 { Label::NONE } else { Label::from_bytes(label) } })
+    let [has_label, label @ ..] = if family.is_unicast() {
+        [0; 4]
+    } else {
+        reader.array()?
+    };
+    Ok(Announcement {
+        set,
+        updated,
+        label: if has_label == 0 {
+            Label::NONE
+        } else {
+            Label::from_bytes(label)
+        },
+    })
 }
 
 impl<'a> Record<'a> {
@@ -196,19 +233,38 @@ impl<'a> Record<'a> {
             tag::SOURCE => Record::Source(read_source(reader)?),
             tag::SOURCE_IN_AS => {
                 let source = read_source(reader)?;
-                Record::Source(Source { local_as: reader.u32()?, ..source })
+                Record::Source(Source {
+                    local_as: reader.u32()?,
+                    ..source
+                })
             }
             tag::SET => Record::Set(reader.counted()?),
             kind @ (tag::ANNOUNCED | tag::WITHDRAWN) => {
-                let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale][usize::from(reader.u8()?.min(2))];
-                let (family, source, path_id) = (read_family(reader)?, reader.u32()?, reader.u32()?);
-                let prefix = Destination::read(family, &mut reader.rest).ok_or(DecodeError::Invalid("a prefix"))?;
-                let announcement = (kind == tag::ANNOUNCED).then(|| read_announcement(reader, family)).transpose()?;
-                Record::Change { source, prefix, path_id, before, announcement }
+                let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale]
+                    [usize::from(reader.u8()?.min(2))];
+                let (family, source, path_id) =
+                    (read_family(reader)?, reader.u32()?, reader.u32()?);
+                let prefix = Destination::read(family, &mut reader.rest)
+                    .ok_or(DecodeError::Invalid("a prefix"))?;
+                let announcement = (kind == tag::ANNOUNCED)
+                    .then(|| read_announcement(reader, family))
+                    .transpose()?;
+                Record::Change {
+                    source,
+                    prefix,
+                    path_id,
+                    before,
+                    announcement,
+                }
             }
             tag::MARKED => {
                 let (is_stale, family) = (reader.u8()? != 0, read_family(reader)?);
-                Record::Marked { is_stale, family, source: reader.u32()?, paths: reader.u32()? }
+                Record::Marked {
+                    is_stale,
+                    family,
+                    source: reader.u32()?,
+                    paths: reader.u32()?,
+                }
             }
             tag::PREFIXES => Record::Prefixes {
                 family: read_family(reader)?,
@@ -218,7 +274,8 @@ impl<'a> Record<'a> {
             tag::EVENT => {
                 let length = reader.u32()? as usize;
                 Record::Event(
-                    serde_json::from_slice(reader.take(length)?).map_err(|_| DecodeError::Invalid("an event"))?,
+                    serde_json::from_slice(reader.take(length)?)
+                        .map_err(|_| DecodeError::Invalid("an event"))?,
                 )
             }
             _ => return Err(DecodeError::Invalid("the type of a record")),

@@ -32,7 +32,9 @@ impl LogWriter {
     pub fn create(path: &Path) -> io::Result<LogWriter> {
         let mut file = File::create_new(path)?;
         file.write_all(&[&MAGIC[..], &VERSION.to_be_bytes()].concat())?;
-        Ok(LogWriter { file: Arc::new(file) })
+        Ok(LogWriter {
+            file: Arc::new(file),
+        })
     }
 
     pub fn add_block(&mut self, block: &[u8]) -> io::Result<()> {
@@ -57,8 +59,12 @@ pub struct Stretch {
 
 /// Takes a frame off the front. `Ok(None)` if it is not all there.
 fn take_frame<'a>(rest: &mut &'a [u8]) -> Result<Option<&'a [u8]>, &'static str> {
-    let Some((&[length @ .., a, b, c, d], after)) = rest.split_first_chunk::<8>() else { return Ok(None) };
-    let Some((frame, after)) = after.split_at_checked(u32::from_be_bytes(length) as usize) else { return Ok(None) };
+    let Some((&[length @ .., a, b, c, d], after)) = rest.split_first_chunk::<8>() else {
+        return Ok(None);
+    };
+    let Some((frame, after)) = after.split_at_checked(u32::from_be_bytes(length) as usize) else {
+        return Ok(None);
+    };
     *rest = after;
     if crc32fast::hash(frame) == u32::from_be_bytes([a, b, c, d]) {
         Ok(Some(frame))
@@ -74,13 +80,21 @@ fn read_frames(bytes: &[u8], offset: u64, stretch: &mut Stretch) -> Result<(), S
             blocks.push(frame);
             continue;
         };
-        let time = Time(u64::from_be_bytes(time.try_into().map_err(|_| "a mark is malformed")?));
-        if let Err(cause) = blocks.drain(..).try_for_each(|block| stretch.segment.add_block(block)) {
+        let time = Time(u64::from_be_bytes(
+            time.try_into().map_err(|_| "a mark is malformed")?,
+        ));
+        if let Err(cause) = blocks
+            .drain(..)
+            .try_for_each(|block| stretch.segment.add_block(block))
+        {
             // Some of what is after the last mark may have been added.
             stretch.end = None;
             return Err(cause.to_string());
         }
-        stretch.end = Some((time.min(Time::LAST), offset + (bytes.len() - rest.len()) as u64));
+        stretch.end = Some((
+            time.min(Time::LAST),
+            offset + (bytes.len() - rest.len()) as u64,
+        ));
     }
     Ok(())
 }
@@ -97,11 +111,20 @@ pub fn read(path: &Path, shown: &str, offset: u64) -> Result<Stretch, ArchiveErr
         Ok((header, bytes))
     };
     let ([magic @ .., a, b, c, d], bytes) = read_all().map_err(ArchiveError::of("read", shown))?;
-    let mut stretch = Stretch { segment: Segment::default(), end: None, damage: None };
+    let mut stretch = Stretch {
+        segment: Segment::default(),
+        end: None,
+        damage: None,
+    };
     match u32::from_be_bytes([a, b, c, d]) {
         _ if bytes.is_empty() => {}
         _ if magic != MAGIC => stretch.damage = Some("it does not begin as a log does".into()),
-        version if version > VERSION => return Err(ArchiveError::Newer { file: shown.into(), version }),
+        version if version > VERSION => {
+            return Err(ArchiveError::Newer {
+                file: shown.into(),
+                version,
+            });
+        }
         _ => stretch.damage = read_frames(&bytes, offset, &mut stretch).err(),
     }
     Ok(stretch)

@@ -50,19 +50,28 @@ impl Segment {
     }
 
     fn source_number(&mut self, source: Source) -> u32 {
-        *self.source_numbers.entry(source).or_insert_with_key(|source| {
-            let next = self.peers.len();
-            let peer = *self.peers.entry((source.view, source.peer)).or_insert(next);
-            self.shortcuts.push(Shortcuts { peer, ..Shortcuts::default() });
-            self.sources.push(source.clone());
-            self.sources.len() as u32 - 1
-        })
+        *self
+            .source_numbers
+            .entry(source)
+            .or_insert_with_key(|source| {
+                let next = self.peers.len();
+                let peer = *self.peers.entry((source.view, source.peer)).or_insert(next);
+                self.shortcuts.push(Shortcuts {
+                    peer,
+                    ..Shortcuts::default()
+                });
+                self.sources.push(source.clone());
+                self.sources.len() as u32 - 1
+            })
     }
 
     fn count(&mut self, time: Time, (source, family): (u32, Family), is_stale: bool, by: i64) {
         let Source { view, peer, .. } = self.sources[source as usize];
         let known = &mut self.shortcuts[source as usize].counters[family][usize::from(is_stale)];
-        let number = *known.get_or_insert_with(|| self.tally.number(Counter::paths(view, family, peer, is_stale)));
+        let number = *known.get_or_insert_with(|| {
+            self.tally
+                .number(Counter::paths(view, family, peer, is_stale))
+        });
         self.tally.shift(time, number, by);
     }
 
@@ -75,10 +84,13 @@ impl Segment {
             self.count(row.time, (source, family), false, 1);
         }
         let table = *self.shortcuts[source as usize].tables[family].get_or_insert_with(|| {
-            *self.table_numbers.entry((self.sources[source as usize].view, family)).or_insert_with(|| {
-                self.tables.push(Vec::new());
-                self.tables.len() - 1
-            })
+            *self
+                .table_numbers
+                .entry((self.sources[source as usize].view, family))
+                .or_insert_with(|| {
+                    self.tables.push(Vec::new());
+                    self.tables.len() - 1
+                })
         });
         self.tables[table].push((row.prefix.rough_order(), self.rows.len() as u32));
         self.rows.push((row, set));
@@ -88,7 +100,12 @@ impl Segment {
         let (mut reader, mut time) = (Reader::new(block, "a record"), Time(0));
         let (mut sources, mut sets) = (Vec::<u32>::new(), Vec::<Range<usize>>::new());
         while !reader.rest.is_empty() {
-            let known = |source: u32| sources.get(source as usize).copied().ok_or(DecodeError::Missing("a source"));
+            let known = |source: u32| {
+                sources
+                    .get(source as usize)
+                    .copied()
+                    .ok_or(DecodeError::Missing("a source"))
+            };
             match Record::read(&mut reader)? {
                 Record::Time(next) => time = next,
                 Record::Source(source) => sources.push(self.source_number(source)),
@@ -96,22 +113,51 @@ impl Segment {
                     sets.push(self.wires.len()..self.wires.len() + wire.len());
                     self.wires.extend_from_slice(wire);
                 }
-                Record::Change { source, prefix, path_id, before, announcement } => {
+                Record::Change {
+                    source,
+                    prefix,
+                    path_id,
+                    before,
+                    announcement,
+                } => {
                     let (is_withdrawal, source) = (announcement.is_none(), known(source)?);
                     let (set, updated, label) = match announcement {
-                        Some(Announcement { set, updated, label }) => (sets.get(set as usize).cloned(), updated, label),
+                        Some(Announcement {
+                            set,
+                            updated,
+                            label,
+                        }) => (sets.get(set as usize).cloned(), updated, label),
                         None => (Some(0..0), 0, Label::NONE),
                     };
-                    let row =
-                        Row { prefix, source, path_id, time, seq: 1, is_withdrawal, is_stale: false, label, updated };
-                    self.add_row(row, set.ok_or(DecodeError::Missing("an attribute set"))?, before);
+                    let row = Row {
+                        prefix,
+                        source,
+                        path_id,
+                        time,
+                        seq: 1,
+                        is_withdrawal,
+                        is_stale: false,
+                        label,
+                        updated,
+                    };
+                    self.add_row(
+                        row,
+                        set.ok_or(DecodeError::Missing("an attribute set"))?,
+                        before,
+                    );
                 }
-                Record::Marked { source, family, is_stale, paths } => {
+                Record::Marked {
+                    source,
+                    family,
+                    is_stale,
+                    paths,
+                } => {
                     let source = known(source)?;
                     let Source { view, peer, .. } = self.sources[source as usize];
                     self.count(time, (source, family), is_stale, paths.into());
                     self.count(time, (source, family), !is_stale, -i64::from(paths));
-                    self.events.push((time.0, Event::Marked(view, peer, ByName(family), is_stale)));
+                    self.events
+                        .push((time.0, Event::Marked(view, peer, ByName(family), is_stale)));
                 }
                 Record::Prefixes { view, family, more } => {
                     let number = self.tally.number(Counter::Prefixes(view, ByName(family)));
@@ -139,7 +185,8 @@ impl Segment {
     fn encode(&self, order: &[Place], daemon: &str) -> io::Result<Vec<EncodedGroup>> {
         /// Rows are fetched this far ahead, and their sets half as far.
         const LEAD: usize = 16;
-        let (mut writer, mut groups, mut alike) = (GroupWriter::new(daemon), Vec::new(), Vec::new());
+        let (mut writer, mut groups, mut alike) =
+            (GroupWriter::new(daemon), Vec::new(), Vec::new());
         // By peer: the prefix and time of its last change, as a number, and how many it had then.
         let (mut sequences, mut instant, mut last) = (vec![(0, 0); self.peers.len()], 0u64, None);
         let mut ahead = order.iter().skip(LEAD).zip(order.iter().skip(LEAD / 2));
@@ -153,10 +200,25 @@ impl Segment {
             }
             alike.sort_by_key(|(row, _)| (self.sources[row.source as usize].view, row.prefix));
             for (row, set) in alike.drain(..) {
-                instant += u64::from(last.replace((row.prefix, row.time)) != Some((row.prefix, row.time)));
+                instant +=
+                    u64::from(last.replace((row.prefix, row.time)) != Some((row.prefix, row.time)));
                 let sequence = &mut sequences[self.shortcuts[row.source as usize].peer];
-                *sequence = (instant, if sequence.0 == instant { sequence.1 + 1 } else { 1 });
-                groups.extend(writer.push(Row { seq: sequence.1, ..*row }, &self.wires[set.clone()], &self.sources)?);
+                *sequence = (
+                    instant,
+                    if sequence.0 == instant {
+                        sequence.1 + 1
+                    } else {
+                        1
+                    },
+                );
+                groups.extend(writer.push(
+                    Row {
+                        seq: sequence.1,
+                        ..*row
+                    },
+                    &self.wires[set.clone()],
+                    &self.sources,
+                )?);
             }
         }
         groups.extend(writer.finish(&self.sources)?);
@@ -166,23 +228,40 @@ impl Segment {
     /// Writes it as a file, with up to this many threads.
     pub fn write(mut self, out: impl Write, daemon: &str, threads: usize) -> io::Result<Journal> {
         let (order, mut file) = (self.order(), FileWriter::new(out)?);
-        let (mut rest, share) = (&order[..], order.len().div_ceil(threads).max(ROWS_PER_THREAD));
+        let (mut rest, share) = (
+            &order[..],
+            order.len().div_ceil(threads).max(ROWS_PER_THREAD),
+        );
         let shares = std::iter::from_fn(|| {
             let &(last, _) = rest.get(share - 1).or(rest.last())?;
-            let length = share.min(rest.len()) + rest.iter().skip(share).take_while(|place| place.0 == last).count();
+            let length = share.min(rest.len())
+                + rest
+                    .iter()
+                    .skip(share)
+                    .take_while(|place| place.0 == last)
+                    .count();
             rest.split_off(..length)
         });
         std::thread::scope(|scope| {
             let (mut shares, segment) = (shares, &self);
             let first = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares.map(|share| scope.spawn(move || segment.encode(share, daemon))).collect();
+            let others: Vec<_> = shares
+                .map(|share| scope.spawn(move || segment.encode(share, daemon)))
+                .collect();
             file.add(self.encode(first, daemon)?)?;
-            others
-                .into_iter()
-                .try_for_each(|other| file.add(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+            others.into_iter().try_for_each(|other| {
+                file.add(
+                    other
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
+                )
+            })
         })?;
         let (counters, shifts) = self.tally.finish();
-        let journal = Journal { events: self.events, counters };
+        let journal = Journal {
+            events: self.events,
+            counters,
+        };
         file.finish(&journal, &shifts).map(|()| journal)
     }
 }

@@ -29,7 +29,12 @@ pub struct ReadAhead {
 
 impl ReadAhead {
     pub fn new(open: impl Fn() -> Table + Send + 'static) -> ReadAhead {
-        ReadAhead { open: Box::new(open), state: State::Unopened, rest: None, reads_in_order: 0 }
+        ReadAhead {
+            open: Box::new(open),
+            state: State::Unopened,
+            rest: None,
+            reads_in_order: 0,
+        }
     }
 }
 
@@ -56,14 +61,20 @@ fn start(mut table: Table, mut rest: Span) -> State {
 impl StoredTable for ReadAhead {
     fn read(&mut self, span: Span, excerpt: &mut Excerpt) -> Result<Span, Lost> {
         let is_in_order = self.rest.take() == Some(span);
-        self.reads_in_order = if is_in_order { self.reads_in_order + 1 } else { 0 };
+        self.reads_in_order = if is_in_order {
+            self.reads_in_order + 1
+        } else {
+            0
+        };
         let done = loop {
             self.state = match std::mem::replace(&mut self.state, State::Unopened) {
                 State::Unopened => {
                     self.reads_in_order = 0;
                     State::Direct((self.open)())
                 }
-                State::Direct(table) if self.reads_in_order == READS_BEFORE_THREAD => start(table, span),
+                State::Direct(table) if self.reads_in_order == READS_BEFORE_THREAD => {
+                    start(table, span)
+                }
                 State::Direct(mut table) => {
                     let done = table.read(span, excerpt)?;
                     self.state = State::Direct(table);
@@ -71,7 +82,9 @@ impl StoredTable for ReadAhead {
                 }
                 State::Ahead(_) if !is_in_order => State::Unopened,
                 State::Ahead(receiver) => {
-                    let (done, ready) = receiver.recv().map_err(|_| Lost::Stored("its reader has ended".into()))??;
+                    let (done, ready) = receiver
+                        .recv()
+                        .map_err(|_| Lost::Stored("its reader has ended".into()))??;
                     excerpt.append(&ready);
                     self.state = State::Ahead(receiver);
                     break done;
@@ -98,19 +111,39 @@ mod tests {
 
     impl StoredTable for Slices {
         fn read(&mut self, span: Span, _: &mut Excerpt) -> Result<Span, Lost> {
-            let last = (1..100).map(nth).find(|&last| last >= span.first).ok_or(Lost::NoRoom)?;
+            let last = (1..100)
+                .map(nth)
+                .find(|&last| last >= span.first)
+                .ok_or(Lost::NoRoom)?;
             Ok(Span { last, ..span })
         }
     }
 
     #[test]
     fn a_walk_gets_the_same_through_a_jump_and_until_a_fault() {
-        let (mut table, all) = (ReadAhead::new(|| Box::new(Slices)), Span::all(Family::ALL[0]));
+        let (mut table, all) = (
+            ReadAhead::new(|| Box::new(Slices)),
+            Span::all(Family::ALL[0]),
+        );
         for number in (2..40).chain(20..100) {
-            assert_eq!(table.read(all.after(nth(number - 1)), &mut Excerpt::default()).unwrap().last, nth(number));
-            assert_eq!(matches!(table.state, State::Ahead(_)), table.reads_in_order >= READS_BEFORE_THREAD);
+            assert_eq!(
+                table
+                    .read(all.after(nth(number - 1)), &mut Excerpt::default())
+                    .unwrap()
+                    .last,
+                nth(number)
+            );
+            assert_eq!(
+                matches!(table.state, State::Ahead(_)),
+                table.reads_in_order >= READS_BEFORE_THREAD
+            );
         }
         assert!(matches!(table.state, State::Ahead(_)));
-        assert_eq!(table.read(all.after(nth(99)), &mut Excerpt::default()).err(), Some(Lost::NoRoom));
+        assert_eq!(
+            table
+                .read(all.after(nth(99)), &mut Excerpt::default())
+                .err(),
+            Some(Lost::NoRoom)
+        );
     }
 }

@@ -22,45 +22,85 @@ impl Listing {
     fn chain(&self, time: Time) -> Result<Chain, ArchiveError> {
         let begins = self.start()?;
         if time < begins {
-            return Err(ArchiveError::Before { asked: time, begins });
+            return Err(ArchiveError::Before {
+                asked: time,
+                begins,
+            });
         }
-        let mut tables = self.files.iter().rev().filter(|file| file.name.is_table() && file.name.start <= time);
+        let mut tables = self
+            .files
+            .iter()
+            .rev()
+            .filter(|file| file.name.is_table() && file.name.start <= time);
         let damage = tables.clone().next().and_then(|latest| latest.damage());
         let Some(table) = tables.find(|table| table.damage().is_none()) else {
-            return Err(ArchiveError::NoTable(time, damage.map_or(String::new(), |damage| format!(": {damage}"))));
+            return Err(ArchiveError::NoTable(
+                time,
+                damage.map_or(String::new(), |damage| format!(": {damage}")),
+            ));
         };
         let (mut files, mut end, mut lack) = (vec![table.clone()], table.name.start, None);
-        let follows =
-            |file: &&Arc<StoredFile>| file.name > table.name && file.name.start <= time && !file.name.is_table();
-        for file in self.files.iter().filter(follows).filter(|file| file.name.run == table.name.run) {
+        let follows = |file: &&Arc<StoredFile>| {
+            file.name > table.name && file.name.start <= time && !file.name.is_table()
+        };
+        for file in self
+            .files
+            .iter()
+            .filter(follows)
+            .filter(|file| file.name.run == table.name.run)
+        {
             let [start, next] = [file.name.start, file.name.end()];
-            lack = lack
-                .or((start > end)
-                    .then(|| (end, format!("the changes from {end} to {start} are gone from the archive"))));
+            lack = lack.or((start > end).then(|| {
+                (
+                    end,
+                    format!("the changes from {end} to {start} are gone from the archive"),
+                )
+            }));
             match file.damage() {
                 Some(damage) => {
-                    lack = lack
-                        .or(Some((start, format!("the changes from {start} to {next} are missing, since {damage}"))))
+                    lack = lack.or(Some((
+                        start,
+                        format!("the changes from {start} to {next} are missing, since {damage}"),
+                    )))
                 }
                 None => files.push(file.clone()),
             }
             end = next;
         }
         let gap = |state, since: Time, text: String| {
-            Status::new(state, since.seconds(), Reason::doubt(Caveat::ArchiveGap, text))
+            Status::new(
+                state,
+                since.seconds(),
+                Reason::doubt(Caveat::ArchiveGap, text),
+            )
         };
         let incomplete = lack.map(|(since, text)| gap(Completeness::Incomplete, since, text));
         let stale = (time >= end).then(|| {
-            let cause = damage.map_or_else(|| self.why_nothing_at(time, end), |damage| damage.to_string());
-            gap(Completeness::Stale, end, format!("{cause}; this is the table as it was at {}", end - Time::TICK))
+            let cause = damage.map_or_else(
+                || self.why_nothing_at(time, end),
+                |damage| damage.to_string(),
+            );
+            gap(
+                Completeness::Stale,
+                end,
+                format!(
+                    "{cause}; this is the table as it was at {}",
+                    end - Time::TICK
+                ),
+            )
         });
-        Ok(Chain { files, doubt: incomplete.or(stale) })
+        Ok(Chain {
+            files,
+            doubt: incomplete.or(stale),
+        })
     }
 
     /// Why no chain reaches a time, although one reaches `end`.
     fn why_nothing_at(&self, time: Time, end: Time) -> String {
         match self.hole_from(end) {
-            (Some(next), _) if next <= time => format!("no whole table could be written after {next}"),
+            (Some(next), _) if next <= time => {
+                format!("no whole table could be written after {next}")
+            }
             (Some(next), cause) => format!("there is a gap until {next}, since {cause}"),
             (None, cause) => cause,
         }
@@ -72,14 +112,22 @@ impl Chain {
         let mut outline = Outline::default();
         for file in &self.files {
             let journal = file.journal()?;
-            journal.events().take_while(|&(at, _)| at <= time).for_each(|(at, event)| outline.apply(at, event));
+            journal
+                .events()
+                .take_while(|&(at, _)| at <= time)
+                .for_each(|(at, event)| outline.apply(at, event));
             if file.name.end() <= time {
-                journal.counters.iter().for_each(|&(counter, by)| outline.shift(counter, by));
+                journal
+                    .counters
+                    .iter()
+                    .for_each(|&(counter, by)| outline.shift(counter, by));
                 continue;
             }
             let mut sums = vec![0i64; journal.counters.len()];
             for (_, number, by) in Shifts::new(&file.shifts()?).take_while(|&(at, ..)| at <= time) {
-                sums.get_mut(number).into_iter().for_each(|sum| *sum = sum.wrapping_add(by));
+                sums.get_mut(number)
+                    .into_iter()
+                    .for_each(|sum| *sum = sum.wrapping_add(by));
             }
             journal
                 .counters
@@ -114,6 +162,10 @@ impl Archive {
             catalog: catalog.clone(),
             _permit: permit,
         };
-        Ok(Stored { catalog, tables: Box::new(tables), roas })
+        Ok(Stored {
+            catalog,
+            tables: Box::new(tables),
+            roas,
+        })
     }
 }

@@ -25,7 +25,10 @@ impl LogCache {
         (name, bytes): Listed,
         until: Time,
     ) -> Result<&[Arc<StoredFile>], ArchiveError> {
-        let (pieces, offset) = self.0.entry(name).or_insert((Vec::new(), log::HEADER_BYTES));
+        let (pieces, offset) = self
+            .0
+            .entry(name)
+            .or_insert((Vec::new(), log::HEADER_BYTES));
         if *offset >= bytes || pieces.last().is_some_and(|last| last.name.end() > until) {
             return Ok(pieces);
         }
@@ -33,13 +36,25 @@ impl LogCache {
             pieces.clear();
             *offset = log::HEADER_BYTES;
         }
-        let (files, start) = (&archive.store.files, pieces.last().map_or(name.start, |last| last.name.end()));
+        let (files, start) = (
+            &archive.store.files,
+            pieces.last().map_or(name.start, |last| last.name.end()),
+        );
         let shown = files.relative(name.folder(), &name);
         let log::Stretch { segment, end, .. } = log::read(&files.path(&name), &shown, *offset)?;
         if let Some((end, reached)) = end.filter(|&(end, _)| end > start) {
             let mut content = Vec::new();
-            segment.write(&mut content, archive.name(), 2).map_err(ArchiveError::of("sort", shown))?;
-            pieces.push(StoredFile::in_memory(FileName { start, content: Content::Changes(end), ..name }, content));
+            segment
+                .write(&mut content, archive.name(), 2)
+                .map_err(ArchiveError::of("sort", shown))?;
+            pieces.push(StoredFile::in_memory(
+                FileName {
+                    start,
+                    content: Content::Changes(end),
+                    ..name
+                },
+                content,
+            ));
             *offset = reached;
         }
         Ok(pieces)
@@ -49,24 +64,41 @@ impl LogCache {
 impl Archive {
     fn try_listing(&self, [from, until]: [Time; 2]) -> Result<Listing, ArchiveError> {
         // A log is removed after its file is there, so in this order no change is missed.
-        let mut logs = self.store.files.logs().map_err(ArchiveError::of("list", "the logs"))?;
+        let mut logs = self
+            .store
+            .files
+            .logs()
+            .map_err(ArchiveError::of("list", "the logs"))?;
         self.list_back_to(from)?;
         let mut files: Vec<Arc<StoredFile>> = self.inventory.lock().files().cloned().collect();
         logs.retain(|(log, _)| !files.iter().any(|file| file.name.supersedes(log)));
-        let later_log = logs.iter().map(|&(log, _)| log).find(|log| log.start > until);
+        let later_log = logs
+            .iter()
+            .map(|&(log, _)| log)
+            .find(|log| log.start > until);
         // What is before the last whole table is not needed, and a backlog can be long.
-        let tables =
-            files.iter().filter(|file| file.name.is_table() && file.name.start <= from && file.damage().is_none());
-        let needed = tables.map(|file| file.name.start).next_back().unwrap_or_default()..=until;
+        let tables = files.iter().filter(|file| {
+            file.name.is_table() && file.name.start <= from && file.damage().is_none()
+        });
+        let needed = tables
+            .map(|file| file.name.start)
+            .next_back()
+            .unwrap_or_default()..=until;
         if logs.iter().any(|(log, _)| needed.contains(&log.start)) {
             let mut cache = self.logs.lock();
-            cache.0.retain(|cached, _| logs.iter().any(|(log, _)| log == cached));
+            cache
+                .0
+                .retain(|cached, _| logs.iter().any(|(log, _)| log == cached));
             for &log in logs.iter().filter(|(log, _)| needed.contains(&log.start)) {
                 files.extend_from_slice(cache.pieces(self, log, until)?);
             }
             files.sort_by_key(|file| file.name);
         }
-        Ok(Listing { files, later_log, interruption: self.interruption.lock().clone() })
+        Ok(Listing {
+            files,
+            later_log,
+            interruption: self.interruption.lock().clone(),
+        })
     }
 
     /// The files that there are, as far as a reader of these times needs to know.

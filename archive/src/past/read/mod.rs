@@ -44,29 +44,52 @@ struct Listing {
 
 /// Why a run did not begin sooner, if the file is the first of one.
 fn cause_before(file: &StoredFile) -> Option<String> {
-    let cause = |(_, event): (u64, Event)| if let Event::Run(cause) = event { Some(cause) } else { None };
+    let cause = |(_, event): (u64, Event)| {
+        if let Event::Run(cause) = event {
+            Some(cause)
+        } else {
+            None
+        }
+    };
     file.journal().ok()?.events.into_iter().find_map(cause)
 }
 
 impl Listing {
     fn start(&self) -> Result<Time, ArchiveError> {
-        self.files.first().map(|file| file.name).or(self.later_log).map(|name| name.start).ok_or(ArchiveError::Empty)
+        self.files
+            .first()
+            .map(|file| file.name)
+            .or(self.later_log)
+            .map(|name| name.start)
+            .ok_or(ArchiveError::Empty)
     }
 
     /// Where a hole that begins at a time ends, unless it lasts, and why it is there.
     fn hole_from(&self, time: Time) -> (Option<Time>, String) {
         let next = self.files.iter().find(|file| file.name.start >= time);
-        match (next, next.and_then(|file| cause_before(file)), &self.interruption) {
+        match (
+            next,
+            next.and_then(|file| cause_before(file)),
+            &self.interruption,
+        ) {
             (Some(next), Some(cause), _) => (Some(next.name.start), cause),
-            (Some(next), None, _) => (Some(next.name.start), "the files of that time are gone".into()),
+            (Some(next), None, _) => (
+                Some(next.name.start),
+                "the files of that time are gone".into(),
+            ),
             (None, _, Some(cause)) => (None, cause.clone()),
-            (None, ..) => (self.later_log.map(|log| log.start), "the archive has nothing later".into()),
+            (None, ..) => (
+                self.later_log.map(|log| log.start),
+                "the archive has nothing later".into(),
+            ),
         }
     }
 }
 
 /// Tries again without each file that turns out to be damaged, of which there are only so many.
-fn without_damaged<T>(mut plan: impl FnMut() -> Result<T, ArchiveError>) -> Result<T, ArchiveError> {
+fn without_damaged<T>(
+    mut plan: impl FnMut() -> Result<T, ArchiveError>,
+) -> Result<T, ArchiveError> {
     loop {
         match plan() {
             Err(ArchiveError::Damaged { .. }) => {}
@@ -79,23 +102,36 @@ impl Archive {
     /// What it is known to hold. It does not wait for a disk or a network, and knows nothing of logs.
     pub fn coverage(&self) -> Coverage {
         let inventory = self.inventory.lock();
-        let (start, end) = (inventory.files().next(), inventory.files().map(|file| last_time(&file.name)).max());
+        let (start, end) = (
+            inventory.files().next(),
+            inventory.files().map(|file| last_time(&file.name)).max(),
+        );
         Coverage {
             times: start.zip(end).map(|(first, end)| [first.name.start, end]),
             files: inventory.files().count(),
             bytes: inventory.files().map(|file| file.bytes).sum(),
-            damage: inventory.files().filter_map(|file| Some(file.damage()?.to_string())).collect(),
+            damage: inventory
+                .files()
+                .filter_map(|file| Some(file.damage()?.to_string()))
+                .collect(),
         }
     }
 
     /// The first time that no file that is known says anything of.
     pub(super) fn known_end(&self) -> Time {
-        self.coverage().times.map_or(Time(0), |[_, last]| last + Time::TICK)
+        self.coverage()
+            .times
+            .map_or(Time(0), |[_, last]| last + Time::TICK)
     }
 
     /// The last time that it has the table of.
     pub fn last_time(&self) -> Result<Time, ArchiveError> {
-        self.listing([Time::LAST; 2])?.files.iter().map(|file| last_time(&file.name)).max().ok_or(ArchiveError::Empty)
+        self.listing([Time::LAST; 2])?
+            .files
+            .iter()
+            .map(|file| last_time(&file.name))
+            .max()
+            .ok_or(ArchiveError::Empty)
     }
 }
 

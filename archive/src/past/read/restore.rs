@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use rib::{Aspect, Batch, Caveat, Completeness, Family, Fate, Reason, Rib, Scan, Sink, Snapshot, Time, ViewEvent};
+use rib::{
+    Aspect, Batch, Caveat, Completeness, Family, Fate, Reason, Rib, Scan, Sink, Snapshot, Time,
+    ViewEvent,
+};
 
 use crate::past::{Archive, ArchiveError};
 
@@ -30,9 +33,17 @@ fn copy(
                 return;
             }
             match batch.add_set(snapshot.attrs(path.attrs).wire()) {
-                Ok(set) => batch.announce_labeled(snapshot.id(), path.key(), (set, path.label), path.updated),
+                Ok(set) => batch.announce_labeled(
+                    snapshot.id(),
+                    path.key(),
+                    (set, path.label),
+                    path.updated,
+                ),
                 Err(_) => {
-                    let reason = Reason::doubt(Caveat::InputSkipped, "a path of the archive is too long to hold");
+                    let reason = Reason::doubt(
+                        Caveat::InputSkipped,
+                        "a path of the archive is too long to hold",
+                    );
                     batch.view(snapshot.id(), ViewEvent::Loss(reason));
                 }
             }
@@ -44,12 +55,22 @@ fn copy(
     Ok(())
 }
 
-fn copy_table(rib: &Rib, batch: &mut Batch, snapshot: &Snapshot, family: Family) -> Result<(), ArchiveError> {
+fn copy_table(
+    rib: &Rib,
+    batch: &mut Batch,
+    snapshot: &Snapshot,
+    family: Family,
+) -> Result<(), ArchiveError> {
     // All of a peer's paths become stale at once, so those come first.
-    let with_stale: Vec<_> = snapshot.peers().filter(|(_, peer)| peer.stale_paths(family) > 0).collect();
+    let with_stale: Vec<_> = snapshot
+        .peers()
+        .filter(|(_, peer)| peer.stale_paths(family) > 0)
+        .collect();
     if !with_stale.is_empty() {
         copy(rib, batch, snapshot.clone(), family, true)?;
-        with_stale.into_iter().for_each(|(peer, _)| batch.strike(snapshot.id(), peer, family, Fate::MarkStale));
+        with_stale
+            .into_iter()
+            .for_each(|(peer, _)| batch.strike(snapshot.id(), peer, family, Fate::MarkStale));
     }
     copy(rib, batch, snapshot.clone(), family, false)
 }
@@ -58,12 +79,19 @@ impl Archive {
     /// Fills an empty table with that of a time.
     pub fn restore(&self, rib: &Rib, time: Time, purpose: Restoring) -> Result<(), ArchiveError> {
         let (stored, mut batch) = (self.at(time, None, Arc::new(()))?, Batch::default());
-        let views = stored.catalog.every_view().map(|(id, _)| id.into()).collect();
+        let views = stored
+            .catalog
+            .every_view()
+            .map(|(id, _)| id.into())
+            .collect();
         let snapshots = stored.snapshots(views, Aspect::Alone);
         rib.adopt(snapshots.catalog());
         batch.time = time.seconds();
         for snapshot in snapshots.iter() {
-            for family in Family::ALL.into_iter().filter(|&family| snapshot.table(family).paths() > 0) {
+            for family in Family::ALL
+                .into_iter()
+                .filter(|&family| snapshot.table(family).paths() > 0)
+            {
                 copy_table(rib, &mut batch, &snapshot, family)?;
             }
         }
@@ -74,7 +102,10 @@ impl Archive {
                 state.name(),
                 reason.text
             );
-            let shown = Reason::doubt(reason.caveats | Caveat::FromArchive | Caveat::SourceAway, shown);
+            let shown = Reason::doubt(
+                reason.caveats | Caveat::FromArchive | Caveat::SourceAway,
+                shown,
+            );
             let status = match purpose {
                 Restoring::ToShow => ViewEvent::Status(state.max(Completeness::Stale), shown),
                 Restoring::ToGoOn => ViewEvent::Status(state, reason),

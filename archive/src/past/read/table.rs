@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use rib::{AttrId, Catalog, Excerpt, Family, Lost, PathKey, Span, StoredPath, StoredTable, StoredTables, Time, ViewId};
+use rib::{
+    AttrId, Catalog, Excerpt, Family, Lost, PathKey, Span, StoredPath, StoredTable, StoredTables,
+    Time, ViewId,
+};
 
 use super::ahead::ReadAhead;
 use crate::past::ArchiveError;
@@ -26,7 +29,10 @@ pub struct Tables {
 impl StoredTables for Tables {
     fn open(&self, view: ViewId, _: Family) -> Box<dyn StoredTable> {
         let (time, outline, files) = (self.time, self.outline.clone(), self.files.clone());
-        let (peers, view) = (Outline::peers_by_name(self.catalog.view(view)), self.numbers[view.index()]);
+        let (peers, view) = (
+            Outline::peers_by_name(self.catalog.view(view)),
+            self.numbers[view.index()],
+        );
         Box::new(ReadAhead::new(move || {
             let paths = Paths {
                 time,
@@ -36,8 +42,16 @@ impl StoredTables for Tables {
                 wires: Default::default(),
                 last_set: None,
             };
-            let cursors = files.iter().rev().map(|file| (FileCursor::new(file.clone()), None)).collect();
-            Box::new(Merge { view, cursors, paths })
+            let cursors = files
+                .iter()
+                .rev()
+                .map(|file| (FileCursor::new(file.clone()), None))
+                .collect();
+            Box::new(Merge {
+                view,
+                cursors,
+                paths,
+            })
         }))
     }
 }
@@ -59,7 +73,10 @@ impl Paths {
     fn set(&mut self, rows: &Rows, at: usize, family: Family, excerpt: &mut Excerpt) -> AttrId {
         let [last, wire] = &mut self.wires;
         rows.sets.wire(at, family, wire);
-        let handle = self.last_set.filter(|_| last == wire).unwrap_or_else(|| excerpt.add_set(wire));
+        let handle = self
+            .last_set
+            .filter(|_| last == wire)
+            .unwrap_or_else(|| excerpt.add_set(wire));
         std::mem::swap(last, wire);
         *self.last_set.insert(handle)
     }
@@ -72,12 +89,21 @@ impl Paths {
         excerpt: &mut Excerpt,
     ) {
         let row = rows.get(at, prefix);
-        let Some(&peer) = self.peers.get(&name).filter(|_| !row.is_withdrawal) else { return };
-        let mark = self.outline.mark(view, name, prefix.family()).filter(|&(time, _)| time >= row.time);
+        let Some(&peer) = self.peers.get(&name).filter(|_| !row.is_withdrawal) else {
+            return;
+        };
+        let mark = self
+            .outline
+            .mark(view, name, prefix.family())
+            .filter(|&(time, _)| time >= row.time);
         let is_stale = mark.map_or(row.is_stale, |(_, is_stale)| is_stale);
         let attrs = self.set(rows, at, prefix.family(), excerpt);
         excerpt.add_path(StoredPath {
-            key: PathKey { prefix, peer, path_id },
+            key: PathKey {
+                prefix,
+                peer,
+                path_id,
+            },
             attrs,
             label: row.label,
             updated: row.updated,
@@ -86,10 +112,17 @@ impl Paths {
     }
 
     /// Takes the rows of one prefix from one file.
-    fn add_from(&mut self, cursor: &mut FileCursor, key: Key, excerpt: &mut Excerpt) -> Result<(), ArchiveError> {
+    fn add_from(
+        &mut self,
+        cursor: &mut FileCursor,
+        key: Key,
+        excerpt: &mut Excerpt,
+    ) -> Result<(), ArchiveError> {
         let is_table = cursor.file.name.is_table();
         for number in cursor.groups_of(key)?.rev() {
-            let Some((rows, range)) = cursor.rows_of(key, number)? else { continue };
+            let Some((rows, range)) = cursor.rows_of(key, number)? else {
+                continue;
+            };
             let mut last = None;
             for at in range.rev() {
                 if !is_table && rows.time(at) > self.time {
@@ -134,14 +167,24 @@ impl StoredTable for Merge {
             *next = cursor.seek((self.view, span.first), last)?;
         }
         for count in 1.. {
-            let Some(key @ (_, prefix)) = self.cursors.iter().filter_map(|(_, next)| *next).min() else { break };
-            for (cursor, next) in self.cursors.iter_mut().filter(|(_, next)| *next == Some(key)) {
+            let Some(key @ (_, prefix)) = self.cursors.iter().filter_map(|(_, next)| *next).min()
+            else {
+                break;
+            };
+            for (cursor, next) in self
+                .cursors
+                .iter_mut()
+                .filter(|(_, next)| *next == Some(key))
+            {
                 self.paths.add_from(cursor, key, excerpt)?;
                 *next = cursor.seek((self.view, prefix.successor()), last)?;
             }
             self.paths.end_prefix();
             if excerpt.is_full() || count == MOST_PREFIXES {
-                return Ok(Span { last: prefix, ..span });
+                return Ok(Span {
+                    last: prefix,
+                    ..span
+                });
             }
         }
         Ok(span)

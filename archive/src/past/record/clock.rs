@@ -24,12 +24,19 @@ impl Default for Clock {
 impl Clock {
     /// One that follows `wall`.
     pub fn new(wall: impl Fn() -> Time + Send + Sync + 'static) -> Clock {
-        Clock { wall: Arc::new(wall), pinned: None, last: (Time(0), Instant::now()) }
+        Clock {
+            wall: Arc::new(wall),
+            pinned: None,
+            last: (Time(0), Instant::now()),
+        }
     }
 
     /// One that stands at a time, until an [`Event::Clock`](rib::Event::Clock) moves it.
     pub fn pinned_at(time: Time) -> Clock {
-        Clock { pinned: Some(time), ..Clock::default() }
+        Clock {
+            pinned: Some(time),
+            ..Clock::default()
+        }
     }
 
     pub(in crate::past) fn not_before(&mut self, time: Time) {
@@ -41,7 +48,13 @@ impl Clock {
     /// After a step back it runs at half speed, until the host's clock has caught up.
     pub(in crate::past) fn now(&mut self) -> Time {
         let (last, given) = self.last;
-        let follow = |wall| if wall >= last { wall } else { last + given.elapsed() / 2 };
+        let follow = |wall| {
+            if wall >= last {
+                wall
+            } else {
+                last + given.elapsed() / 2
+            }
+        };
         self.not_before(self.pinned.unwrap_or_else(|| follow((self.wall)())));
         self.last.0
     }

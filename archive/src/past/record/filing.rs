@@ -31,33 +31,66 @@ impl Archive {
         let (files, mut filed) = (&self.store.files, (0, 0));
         let shown = files.relative(name.folder(), &name);
         // A process may have been killed between the file and the removal of its log.
-        if !self.inventory.lock().files().any(|file| file.name.supersedes(&name)) {
-            let log::Stretch { segment, end, damage } = log::read(&files.path(&name), &shown, log::HEADER_BYTES)?;
+        if !self
+            .inventory
+            .lock()
+            .files()
+            .any(|file| file.name.supersedes(&name))
+        {
+            let log::Stretch {
+                segment,
+                end,
+                damage,
+            } = log::read(&files.path(&name), &shown, log::HEADER_BYTES)?;
             if let Some((end, _)) = end.filter(|&(end, _)| end > name.start) {
-                let (changes, name) = (segment.changes() as u64, FileName { content: Content::Changes(end), ..name });
-                filed = (changes, self.add_file(name, |out| segment.write(out, self.name(), 1))?.bytes);
+                let (changes, name) = (
+                    segment.changes() as u64,
+                    FileName {
+                        content: Content::Changes(end),
+                        ..name
+                    },
+                );
+                filed = (
+                    changes,
+                    self.add_file(name, |out| segment.write(out, self.name(), 1))?
+                        .bytes,
+                );
             }
             if let Some(cause) = damage {
-                warn!("in the archive, {shown} is damaged: {cause}; the changes from there to its end are a gap");
+                warn!(
+                    "in the archive, {shown} is damaged: {cause}; the changes from there to its end are a gap"
+                );
             }
         }
-        files.remove(&name).map_err(ArchiveError::of("remove", shown))?;
+        files
+            .remove(&name)
+            .map_err(ArchiveError::of("remove", shown))?;
         self.forget_log(&name);
         Ok(filed)
     }
 
     /// Files the logs that a process left which was killed.
     pub(in crate::past) fn file_old_logs(&self) -> Result<(), ArchiveError> {
-        let logs = self.store.files.logs().map_err(ArchiveError::of("list", "the logs"))?;
-        logs.into_iter().try_for_each(|(name, _)| self.file_log(name).map(drop))
+        let logs = self
+            .store
+            .files
+            .logs()
+            .map_err(ArchiveError::of("list", "the logs"))?;
+        logs.into_iter()
+            .try_for_each(|(name, _)| self.file_log(name).map(drop))
     }
 }
 
 impl Recording {
     fn write_table(&self, table: WholeTable, filing: &mut Filing) -> Result<(), ArchiveError> {
         let file = table.write(&self.archive)?;
-        filing.period =
-            Some(Period { table: file.name, table_bytes: file.bytes, began: Instant::now(), changes: 0, bytes: 0 });
+        filing.period = Some(Period {
+            table: file.name,
+            table_bytes: file.bytes,
+            began: Instant::now(),
+            changes: 0,
+            bytes: 0,
+        });
         Ok(())
     }
 
@@ -73,23 +106,41 @@ impl Recording {
         };
         // A table is followed by its changes, however soon the next is due.
         let is_due = |period: &Period| period.bytes > 0 && is_due(period);
-        if !period.filter(|period| period.table.run == run).is_none_or(is_due)
+        if !period
+            .filter(|period| period.table.run == run)
+            .is_none_or(is_due)
             || self.shared.lock().first_table.is_some()
         {
             return None;
         }
         let may_cut = |tap: &Tap| tap.run == Some(run) && tap.clock.pinned.is_none();
-        WholeTable::take(run, &self.rib, |tap, _| may_cut(tap).then(|| tap.mark(Entry::Cut)))
+        WholeTable::take(run, &self.rib, |tap, _| {
+            may_cut(tap).then(|| tap.mark(Entry::Cut))
+        })
     }
 
     /// Measures the backlog, and returns the oldest log that is closed.
     fn closed_log(&self) -> Result<Option<FileName>, ArchiveError> {
-        let logs = self.archive.store.files.logs().map_err(ArchiveError::of("list", "the logs"))?;
-        let waiting: u64 =
-            self.archive.inventory.lock().files().filter(|file| file.is_waiting()).map(|file| file.bytes).sum();
+        let logs = self
+            .archive
+            .store
+            .files
+            .logs()
+            .map_err(ArchiveError::of("list", "the logs"))?;
+        let waiting: u64 = self
+            .archive
+            .inventory
+            .lock()
+            .files()
+            .filter(|file| file.is_waiting())
+            .map(|file| file.bytes)
+            .sum();
         let mut shared = self.shared.lock();
         shared.status.backlog = waiting + logs.iter().map(|(_, bytes)| bytes).sum::<u64>();
-        Ok(logs.first().map(|&(name, _)| name).filter(|&name| shared.open_log.is_none_or(|open| name < open)))
+        Ok(logs
+            .first()
+            .map(|&(name, _)| name)
+            .filter(|&name| shared.open_log.is_none_or(|open| name < open)))
     }
 
     /// Does one piece. Returns whether there was any.
@@ -98,7 +149,9 @@ impl Recording {
         if let Some(table) = first_table.or_else(|| self.take_table(filing.period.as_ref())) {
             return self.write_table(table, filing).map(|()| true);
         }
-        let Some(log) = self.closed_log()? else { return Ok(false) };
+        let Some(log) = self.closed_log()? else {
+            return Ok(false);
+        };
         let (changes, bytes) = self.archive.file_log(log)?;
         if let Some(period) = filing.period.as_mut().filter(|period| log > period.table) {
             period.changes += changes;
@@ -131,6 +184,10 @@ impl Recording {
     pub fn wait_for_logs(&self) {
         let mut shared = self.shared.lock();
         let open = shared.open_log;
-        self.has_news.wait_while_for(&mut shared, |shared| shared.open_log == open, Duration::from_millis(500));
+        self.has_news.wait_while_for(
+            &mut shared,
+            |shared| shared.open_log == open,
+            Duration::from_millis(500),
+        );
     }
 }

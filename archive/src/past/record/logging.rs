@@ -43,34 +43,67 @@ pub struct Logging {
 impl Logging {
     pub fn new(clock: Clock) -> Logging {
         let (cause, now) = ("the daemon was not running".into(), Instant::now());
-        Logging { clock, log: None, cause, began: now, marked: now, trouble: Trouble::default() }
+        Logging {
+            clock,
+            log: None,
+            cause,
+            began: now,
+            marked: now,
+            trouble: Trouble::default(),
+        }
     }
 }
 
 impl Recording {
     fn cannot_log(&self, name: &FileName) -> impl FnOnce(io::Error) -> ArchiveError + use<> {
-        ArchiveError::of("write", self.archive.store.files.relative(name.folder(), name))
+        ArchiveError::of(
+            "write",
+            self.archive.store.files.relative(name.folder(), name),
+        )
     }
 
     fn open_log(&self, run: RunId, start: Time) -> Result<OpenLog, ArchiveError> {
-        let name = FileName { start, content: Content::Log, run };
+        let name = FileName {
+            start,
+            content: Content::Log,
+            run,
+        };
         self.shared.lock().open_log = Some(name);
-        let writer = LogWriter::create(&self.archive.store.files.path(&name)).map_err(self.cannot_log(&name))?;
-        Ok(OpenLog { name, writer, changes: 0, opened: Instant::now() })
+        let writer = LogWriter::create(&self.archive.store.files.path(&name))
+            .map_err(self.cannot_log(&name))?;
+        Ok(OpenLog {
+            name,
+            writer,
+            changes: 0,
+            opened: Instant::now(),
+        })
     }
 
     fn check_backlog(&self, share: f64) -> Result<(), ArchiveError> {
         let backlog = self.shared.lock().status.backlog;
         let most = self.rules().max_backlog;
-        let cause = || format!("{backlog} bytes wait to be filed or uploaded, and --archive-max-backlog is {most}");
-        if backlog as f64 <= share * most as f64 { Ok(()) } else { Err(ArchiveError::Setup(cause())) }
+        let cause = || {
+            format!(
+                "{backlog} bytes wait to be filed or uploaded, and --archive-max-backlog is {most}"
+            )
+        };
+        if backlog as f64 <= share * most as f64 {
+            Ok(())
+        } else {
+            Err(ArchiveError::Setup(cause()))
+        }
     }
 
     fn begin_run(&self, logging: &mut Logging) -> Result<(), ArchiveError> {
         self.check_backlog(0.5)?;
         let (run, queue) = (RunId::new(false), Arc::new(Queue::default()));
-        self.rib.set_recorder(Some(Box::new(Tap::new(logging.clock.clone(), queue.clone()))));
-        let Some(table) = WholeTable::first_of(run, &self.rib, &logging.cause) else { return Ok(()) };
+        self.rib.set_recorder(Some(Box::new(Tap::new(
+            logging.clock.clone(),
+            queue.clone(),
+        ))));
+        let Some(table) = WholeTable::first_of(run, &self.rib, &logging.cause) else {
+            return Ok(());
+        };
         logging.log = Some(self.open_log(run, table.name.start)?);
         logging.began = Instant::now();
         let mut shared = self.shared.lock();
@@ -84,32 +117,52 @@ impl Recording {
     }
 
     fn end_run(&self, logging: &mut Logging, error: &ArchiveError) {
-        self.rib.with_recorder(|tap: &mut Tap, _| logging.clock = tap.clock.clone());
+        self.rib
+            .with_recorder(|tap: &mut Tap, _| logging.clock = tap.clock.clone());
         self.rib.set_recorder(None);
         self.note_failure(&mut logging.trouble, error);
         logging.log = None;
         logging.cause = match error {
-            ArchiveError::Access { cause, .. } => format!("the archive could not be written: {cause}"),
+            ArchiveError::Access { cause, .. } => {
+                format!("the archive could not be written: {cause}")
+            }
             other => format!("the archive could not be written: {other}"),
         };
         let mut shared = self.shared.lock();
         shared.run = None;
         shared.open_log = None;
-        if self.archive.interruption.lock().replace(logging.cause.clone()).is_none() {
+        if self
+            .archive
+            .interruption
+            .lock()
+            .replace(logging.cause.clone())
+            .is_none()
+        {
             shared.status.gaps += 1;
-            warn!("the archive has a gap from now on, of which replies will tell; live answers go on");
+            warn!(
+                "the archive has a gap from now on, of which replies will tell; live answers go on"
+            );
         }
         self.has_news.notify_all();
     }
 
     fn write_entry(&self, log: &mut OpenLog, entry: &Entry) -> Result<(), ArchiveError> {
         let had = log.changes;
-        let written = entry.blocks(|block| log.writer.add_block(block.bytes()).map(|()| log.changes += block.changes));
+        let written = entry.blocks(|block| {
+            log.writer
+                .add_block(block.bytes())
+                .map(|()| log.changes += block.changes)
+        });
         written.map_err(self.cannot_log(&log.name))?;
         self.shared.lock().status.changes += (log.changes - had) as u64;
-        let (Entry::Mark(time) | Entry::Cut(time)) = *entry else { return Ok(()) };
-        log.writer.add_mark(time).map_err(self.cannot_log(&log.name))?;
-        let is_due = log.changes >= CHANGES_PER_LOG || log.opened.elapsed() >= self.rules().file_interval;
+        let (Entry::Mark(time) | Entry::Cut(time)) = *entry else {
+            return Ok(());
+        };
+        log.writer
+            .add_mark(time)
+            .map_err(self.cannot_log(&log.name))?;
+        let is_due =
+            log.changes >= CHANGES_PER_LOG || log.opened.elapsed() >= self.rules().file_interval;
         self.shared.lock().unsynced = Some(log.writer.file.clone());
         if is_due || matches!(entry, Entry::Cut(_)) {
             *log = self.open_log(log.name.run, time)?;
@@ -121,18 +174,37 @@ impl Recording {
 
     fn write_queue(&self, logging: &mut Logging, queue: &Queue) -> Result<(), ArchiveError> {
         let idle = logging.marked.elapsed();
-        let is_due =
-            |tap: &Tap| tap.clock.pinned.is_none() && idle >= if tap.has_unmarked() { PATIENCE } else { HEARTBEAT };
-        if self.rib.with_recorder(|tap: &mut Tap, _| is_due(tap).then(|| tap.mark(Entry::Mark))).flatten().is_some() {
+        let is_due = |tap: &Tap| {
+            tap.clock.pinned.is_none()
+                && idle
+                    >= if tap.has_unmarked() {
+                        PATIENCE
+                    } else {
+                        HEARTBEAT
+                    }
+        };
+        if self
+            .rib
+            .with_recorder(|tap: &mut Tap, _| is_due(tap).then(|| tap.mark(Entry::Mark)))
+            .flatten()
+            .is_some()
+        {
             logging.marked = Instant::now();
         }
-        let (Some(log), started) = (&mut logging.log, Instant::now()) else { return Ok(()) };
+        let (Some(log), started) = (&mut logging.log, Instant::now()) else {
+            return Ok(());
+        };
         let is_stopped = self.shared.lock().is_stopped;
-        while let Some(entry) = (is_stopped || started.elapsed() < PATIENCE).then(|| queue.pop()).flatten() {
+        while let Some(entry) = (is_stopped || started.elapsed() < PATIENCE)
+            .then(|| queue.pop())
+            .flatten()
+        {
             self.write_entry(log, &entry)?;
         }
         if queue.has_ended_in_overrun() {
-            return Err(ArchiveError::Setup("changes came faster than the disk took them".into()));
+            return Err(ArchiveError::Setup(
+                "changes came faster than the disk took them".into(),
+            ));
         }
         if logging.began.elapsed() > STEADY {
             logging.trouble.clear();

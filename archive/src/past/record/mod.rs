@@ -90,12 +90,25 @@ pub struct Recording {
 
 impl Recording {
     /// Writes the table as it is, and takes down every change from then on. Only a folder that cannot be listed is an error.
-    pub fn start(archive: Arc<Archive>, rib: Rib, rules: Rules, mut clock: Clock) -> Result<Recording, ArchiveError> {
+    pub fn start(
+        archive: Arc<Archive>,
+        rib: Rib,
+        rules: Rules,
+        mut clock: Clock,
+    ) -> Result<Recording, ArchiveError> {
         archive.list_folder()?;
         let (shared, has_news, filing, tidying) = Default::default();
         let logging = Mutex::new(Logging::new(clock.clone()));
-        let recording =
-            Recording { archive, rib, rules: Mutex::new(rules), shared, has_news, logging, filing, tidying };
+        let recording = Recording {
+            archive,
+            rib,
+            rules: Mutex::new(rules),
+            shared,
+            has_news,
+            logging,
+            filing,
+            tidying,
+        };
         // The logs of a process that was killed, and the bucket, tell where the archive ends.
         recording.file_changes();
         if let Err(error) = recording.archive.list_briefly() {
@@ -103,7 +116,9 @@ impl Recording {
         }
         let (end, now) = (recording.archive.known_end(), clock.now());
         if end > now && clock.pinned.is_none() {
-            tracing::warn!("the archive ends at {end}, and the clock says {now}; changes are dated after that end");
+            tracing::warn!(
+                "the archive ends at {end}, and the clock says {now}; changes are dated after that end"
+            );
         }
         clock.not_before(end + Time::TICK);
         *recording.logging.lock() = Logging::new(clock);
@@ -126,7 +141,10 @@ impl Recording {
     pub fn status(&self) -> Status {
         // The locks are taken in the order in which a run begins and ends.
         let shared = self.shared.lock();
-        Status { interruption: self.archive.interruption.lock().clone(), ..shared.status.clone() }
+        Status {
+            interruption: self.archive.interruption.lock().clone(),
+            ..shared.status.clone()
+        }
     }
 
     fn note_failure(&self, trouble: &mut Trouble, error: &ArchiveError) {
@@ -144,7 +162,8 @@ impl Recording {
     /// Ends the replay that its clock was pinned for.
     pub fn go_live(&self) {
         self.logging.lock().clock.pinned = None;
-        self.rib.with_recorder(|tap: &mut Tap, _| tap.clock.pinned = None);
+        self.rib
+            .with_recorder(|tap: &mut Tap, _| tap.clock.pinned = None);
     }
 
     /// Waits a little until readers can see every change so far, if they want one that is not logged yet.
@@ -153,9 +172,15 @@ impl Recording {
         if wanted < self.shared.lock().logged {
             return;
         }
-        let Some(mark) = self.rib.with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Mark)) else { return };
+        let Some(mark) = self
+            .rib
+            .with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Mark))
+        else {
+            return;
+        };
         let is_behind = |shared: &mut Shared| shared.logged < mark && shared.run.is_some();
-        self.has_news.wait_while_for(&mut self.shared.lock(), is_behind, PATIENCE);
+        self.has_news
+            .wait_while_for(&mut self.shared.lock(), is_behind, PATIENCE);
     }
 
     /// Makes what is logged safe from a loss of power.
@@ -180,7 +205,8 @@ impl Recording {
 
     /// Takes down no further change. Those so far are logged.
     pub fn stop(&self) {
-        self.rib.with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Cut));
+        self.rib
+            .with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Cut));
         self.shared.lock().is_stopped = true;
         self.rib.set_recorder(None);
         self.log_changes();
@@ -190,8 +216,10 @@ impl Recording {
     pub fn finish(&self, patience: Duration) -> Result<(), ArchiveError> {
         self.file_all()?;
         let deadline = Instant::now() + patience;
-        let _no_merge =
-            self.tidying.try_lock_until(deadline).ok_or(ArchiveError::Setup("its files are still busy".into()))?;
+        let _no_merge = self
+            .tidying
+            .try_lock_until(deadline)
+            .ok_or(ArchiveError::Setup("its files are still busy".into()))?;
         self.archive.settle(deadline)
     }
 }

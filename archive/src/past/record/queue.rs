@@ -45,7 +45,8 @@ impl Entry {
                     block.withdrawn(0, path);
                     if block.changes == CHANGES_PER_BLOCK {
                         let full = std::mem::take(&mut block);
-                        outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| each(&full));
+                        outcome =
+                            std::mem::replace(&mut outcome, Ok(())).and_then(|()| each(&full));
                     }
                 });
                 outcome.and_then(|()| each(&block))
@@ -71,7 +72,10 @@ pub struct Queue {
 
 impl Queue {
     pub fn push(&self, entry: Entry) {
-        let (mut state, is_mark) = (self.state.lock(), matches!(entry, Entry::Mark(_) | Entry::Cut(_)));
+        let (mut state, is_mark) = (
+            self.state.lock(),
+            matches!(entry, Entry::Mark(_) | Entry::Cut(_)),
+        );
         state.is_overrun |= state.bytes > MOST_BYTES;
         if !state.is_overrun {
             state.bytes += entry.bytes();

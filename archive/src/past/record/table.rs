@@ -25,9 +25,15 @@ fn counters(number: u32, view: &View) -> impl Iterator<Item = (Counter, i64)> {
     let of_family = move |family| {
         let of_peers = view.peers().flat_map(move |(_, peer)| {
             let counter = |is_stale| Counter::paths(number, family, PeerName::of(peer), is_stale);
-            [(counter(false), peer.fresh_paths(family)), (counter(true), peer.stale_paths(family))]
+            [
+                (counter(false), peer.fresh_paths(family)),
+                (counter(true), peer.stale_paths(family)),
+            ]
         });
-        of_peers.chain([(Counter::Prefixes(number, ByName(family)), view.table(family).prefixes())])
+        of_peers.chain([(
+            Counter::Prefixes(number, ByName(family)),
+            view.table(family).prefixes(),
+        )])
     };
     Family::ALL
         .into_iter()
@@ -55,18 +61,39 @@ impl<W: Write> Writer<W> {
     ) -> io::Result<()> {
         let (mut scan, mut has_more) = (Scan::new(family), true);
         while has_more {
-            let add =
-                |snapshot: &Snapshot, &Path { prefix, peer, path_id, attrs, label, updated, is_stale, .. }: &Path| {
-                    let (source, time) = (sources[&peer.index()], self.time);
-                    self.wires.extend_from_slice(snapshot.attrs(attrs).wire());
-                    let row =
-                        Row { prefix, source, path_id, time, seq: 0, is_withdrawal: false, is_stale, label, updated };
-                    self.rows.push((row, self.wires.len()));
+            let add = |snapshot: &Snapshot,
+                       &Path {
+                           prefix,
+                           peer,
+                           path_id,
+                           attrs,
+                           label,
+                           updated,
+                           is_stale,
+                           ..
+                       }: &Path| {
+                let (source, time) = (sources[&peer.index()], self.time);
+                self.wires.extend_from_slice(snapshot.attrs(attrs).wire());
+                let row = Row {
+                    prefix,
+                    source,
+                    path_id,
+                    time,
+                    seq: 0,
+                    is_withdrawal: false,
+                    is_stale,
+                    label,
+                    updated,
                 };
+                self.rows.push((row, self.wires.len()));
+            };
             has_more = scan.step(snapshot, add).map_err(io::Error::other)?;
             let mut start = 0;
             for (row, end) in self.rows.drain(..) {
-                self.file.add(self.groups.push(row, &self.wires[start..end], &self.sources)?)?;
+                self.file.add(
+                    self.groups
+                        .push(row, &self.wires[start..end], &self.sources)?,
+                )?;
                 start = end;
             }
             self.wires.clear();
@@ -77,11 +104,19 @@ impl<W: Write> Writer<W> {
 
 impl WholeTable {
     /// Takes it, at the time that `cut` gives. `None` if the table has no tap, or `cut` declines.
-    pub fn take(run: RunId, rib: &Rib, cut: impl FnOnce(&mut Tap, &Catalog) -> Option<Time>) -> Option<WholeTable> {
+    pub fn take(
+        run: RunId,
+        rib: &Rib,
+        cut: impl FnOnce(&mut Tap, &Catalog) -> Option<Time>,
+    ) -> Option<WholeTable> {
         let cut = |tap: &mut Tap, catalog: &Catalog| (cut(tap, catalog), tap.numbers.clone());
         let ((start, numbers), snapshots) = rib.snapshots_with_recorder(cut)?;
         Some(WholeTable {
-            name: FileName { start: start?, content: Content::Table, run },
+            name: FileName {
+                start: start?,
+                content: Content::Table,
+                run,
+            },
             snapshots,
             numbers,
             cause: None,
@@ -96,15 +131,27 @@ impl WholeTable {
             tap.end_batch();
             Some(start)
         });
-        Some(WholeTable { cause: Some(cause.into()), ..table? })
+        Some(WholeTable {
+            cause: Some(cause.into()),
+            ..table?
+        })
     }
 
     fn journal(&self, catalog: &Catalog) -> Journal {
-        let events = self.cause.clone().map(Event::Run).into_iter().chain(self.numbers.describe(catalog));
-        let numbered = catalog.every_view().filter_map(|(id, view)| Some((self.numbers.of(id)?, view)));
+        let events = self
+            .cause
+            .clone()
+            .map(Event::Run)
+            .into_iter()
+            .chain(self.numbers.describe(catalog));
+        let numbered = catalog
+            .every_view()
+            .filter_map(|(id, view)| Some((self.numbers.of(id)?, view)));
         Journal {
             events: events.map(|event| (self.name.start.0, event)).collect(),
-            counters: numbered.flat_map(|(number, view)| counters(number, view)).collect(),
+            counters: numbered
+                .flat_map(|(number, view)| counters(number, view))
+                .collect(),
         }
     }
 
@@ -112,14 +159,27 @@ impl WholeTable {
         let catalog = self.snapshots.catalog().clone();
         let (journal, groups) = (self.journal(&catalog), GroupWriter::new(daemon));
         let (sources, rows, wires) = Default::default();
-        let mut writer = Writer { file: FileWriter::new(out)?, groups, sources, time: self.name.start, rows, wires };
-        let mut snapshots: Vec<Snapshot> = self.snapshots.into_each().filter(|snapshot| snapshot.paths() > 0).collect();
+        let mut writer = Writer {
+            file: FileWriter::new(out)?,
+            groups,
+            sources,
+            time: self.name.start,
+            rows,
+            wires,
+        };
+        let mut snapshots: Vec<Snapshot> = self
+            .snapshots
+            .into_each()
+            .filter(|snapshot| snapshot.paths() > 0)
+            .collect();
         snapshots.sort_by_key(|snapshot| self.numbers.of(snapshot.id()));
         for mut snapshot in snapshots {
             let mut sources = HashMap::default();
             for (peer, _) in snapshot.peers() {
                 sources.insert(peer.index(), writer.sources.len() as u32);
-                writer.sources.push(self.numbers.source(&catalog, snapshot.id(), peer));
+                writer
+                    .sources
+                    .push(self.numbers.source(&catalog, snapshot.id(), peer));
             }
             for family in Family::ALL {
                 if snapshot.table(family).paths() > 0 {
@@ -139,5 +199,11 @@ impl WholeTable {
 /// Whether a whole table is due after so many changes. With more, the table at a time would take too long to merge.
 pub fn has_changed_enough(changes: u64, catalog: &Catalog) -> bool {
     const LEAST_CHANGES: u64 = 1_000_000;
-    changes >= LEAST_CHANGES.max(3 * catalog.every_view().map(|(_, view)| view.paths()).sum::<u64>())
+    changes
+        >= LEAST_CHANGES.max(
+            3 * catalog
+                .every_view()
+                .map(|(_, view)| view.paths())
+                .sum::<u64>(),
+        )
 }

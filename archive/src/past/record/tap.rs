@@ -31,11 +31,15 @@ pub struct ViewNumbers {
 
 impl ViewNumbers {
     pub fn of(&self, view: ViewId) -> Option<u32> {
-        self.present.get(view.index())?.as_ref().map(|(number, _)| *number)
+        self.present
+            .get(view.index())?
+            .as_ref()
+            .map(|(number, _)| *number)
     }
 
     fn note(&mut self, view: ViewId, name: &str) -> u32 {
-        self.present.resize(self.present.len().max(view.index() + 1), None);
+        self.present
+            .resize(self.present.len().max(view.index() + 1), None);
         let (number, last_name) = self.present[view.index()].get_or_insert_with(|| {
             let fresh = || {
                 self.next += 1;
@@ -62,7 +66,12 @@ impl ViewNumbers {
         let described = catalog.view(if is_refused { ViewId::DEFAULT } else { id });
         Source {
             view: self.of(id).unwrap_or(u32::MAX),
-            view_name: if is_refused { "default/refused" } else { &view.info().name }.into(),
+            view_name: if is_refused {
+                "default/refused"
+            } else {
+                &view.info().name
+            }
+            .into(),
             peer: PeerName::of(view.peer(peer)),
             asn: described.peer(peer).asn(),
             local_as: described.info().local_as,
@@ -73,14 +82,26 @@ impl ViewNumbers {
     pub fn describe(&self, catalog: &Catalog) -> Vec<Event> {
         let (number, mut events) = (|view| self.of(view), Vec::new());
         for (id, view) in catalog.views() {
-            let (Some(own), name) = (number(id), &view.info().name) else { continue };
+            let (Some(own), name) = (number(id), &view.info().name) else {
+                continue;
+            };
             events.push(Event::View(own, Box::new(ViewRecord::of(view, number))));
             let describe = |(id, peer): (PeerId, _)| {
-                Event::Peer(own, name.clone(), id.index() as u16, Box::new(PeerRecord::of(peer)))
+                Event::Peer(
+                    own,
+                    name.clone(),
+                    id.index() as u16,
+                    Box::new(PeerRecord::of(peer)),
+                )
             };
             events.extend(view.peers().map(describe));
         }
-        events.extend(catalog.routers().keys().map(|name| Event::of_router(catalog, name, number)));
+        events.extend(
+            catalog
+                .routers()
+                .keys()
+                .map(|name| Event::of_router(catalog, name, number)),
+        );
         events.push(Event::of_default(catalog, number));
         events
     }
@@ -112,12 +133,26 @@ impl Tap {
     pub fn new(clock: Clock, queue: Arc<Queue>) -> Tap {
         let (numbers, block, sources, peers) = Default::default();
         let sets = [(0, 0, 0); RECENT_SETS];
-        Tap { run: None, clock, numbers, queue, block, time: None, sources, sets, turn: 1, peers, unmarked: 0 }
+        Tap {
+            run: None,
+            clock,
+            numbers,
+            queue,
+            block,
+            time: None,
+            sources,
+            sets,
+            turn: 1,
+            peers,
+            unmarked: 0,
+        }
     }
 
     /// Begins with the changes after this catalog, and returns the time.
     pub fn open(&mut self, run: RunId, catalog: &Catalog) -> Time {
-        catalog.every_view().for_each(|(id, view)| _ = self.numbers.note(id, &view.info().name));
+        catalog
+            .every_view()
+            .for_each(|(id, view)| _ = self.numbers.note(id, &view.info().name));
         self.run = Some(run);
         self.clock.now()
     }
@@ -129,8 +164,15 @@ impl Tap {
     /// Hands over the block, if it has anything.
     pub fn close_block(&mut self) {
         if !self.block.bytes().is_empty() {
-            let capacity = if self.block.bytes().len() < BLOCK_BYTES { 0 } else { BLOCK_BYTES + BLOCK_BYTES / 8 };
-            self.queue.push(Entry::Block(std::mem::replace(&mut self.block, BlockWriter::with_capacity(capacity))));
+            let capacity = if self.block.bytes().len() < BLOCK_BYTES {
+                0
+            } else {
+                BLOCK_BYTES + BLOCK_BYTES / 8
+            };
+            self.queue.push(Entry::Block(std::mem::replace(
+                &mut self.block,
+                BlockWriter::with_capacity(capacity),
+            )));
             self.sources.clear();
             self.turn += 1;
         }
@@ -163,10 +205,10 @@ impl Tap {
 
     fn source(&mut self, catalog: &Catalog, view: ViewId, peer: PeerId) -> u32 {
         self.begin();
-        *self
-            .sources
-            .entry((view, peer))
-            .or_insert_with(|| self.block.add_source(&self.numbers.source(catalog, view, peer)))
+        *self.sources.entry((view, peer)).or_insert_with(|| {
+            self.block
+                .add_source(&self.numbers.source(catalog, view, peer))
+        })
     }
 
     fn set(&mut self, path: &Path, attrs: Attrs<'_>) -> u32 {
@@ -181,7 +223,10 @@ impl Tap {
     fn note_peer(&mut self, catalog: &Catalog, id: ViewId, peer: PeerId) {
         self.sources.remove(&(id, peer));
         self.sources.remove(&(ViewId::REFUSED, peer));
-        let (Some(number), view) = (self.numbers.of(id).filter(|_| id != ViewId::REFUSED), catalog.view(id)) else {
+        let (Some(number), view) = (
+            self.numbers.of(id).filter(|_| id != ViewId::REFUSED),
+            catalog.view(id),
+        ) else {
             return;
         };
         let Some(record) = view.find_peer(peer).map(PeerRecord::of) else {
@@ -190,7 +235,12 @@ impl Tap {
         };
         let hash = self.peers.hasher().hash_one(&record);
         if self.peers.insert((id, peer), hash) != Some(hash) {
-            self.add_event(&Event::Peer(number, view.info().name.clone(), peer.index() as u16, Box::new(record)));
+            self.add_event(&Event::Peer(
+                number,
+                view.info().name.clone(),
+                peer.index() as u16,
+                Box::new(record),
+            ));
         }
     }
 
@@ -200,7 +250,10 @@ impl Tap {
             Some(view) if view.info().name.is_empty() && self.numbers.of(id).is_some() => {}
             Some(view) => {
                 let number = self.numbers.note(id, &view.info().name);
-                self.add_event(&Event::View(number, Box::new(ViewRecord::of(view, |view| self.numbers.of(view)))));
+                self.add_event(&Event::View(
+                    number,
+                    Box::new(ViewRecord::of(view, |view| self.numbers.of(view))),
+                ));
             }
             None => self
                 .numbers
@@ -230,9 +283,18 @@ impl Recorder for Tap {
             Note::Removed(peer, removed) => {
                 let time = self.begin();
                 self.close_block();
-                self.queue.push(Entry::Removed(time, self.numbers.source(catalog, view, peer), removed));
+                self.queue.push(Entry::Removed(
+                    time,
+                    self.numbers.source(catalog, view, peer),
+                    removed,
+                ));
             }
-            Note::Marked { peer, family, is_stale, paths } => {
+            Note::Marked {
+                peer,
+                family,
+                is_stale,
+                paths,
+            } => {
                 // Only their times tell which announcements came before it, so it has one to itself.
                 self.time = Some(self.clock.tick());
                 let source = self.source(catalog, view, peer);
@@ -242,12 +304,17 @@ impl Recorder for Tap {
             Note::Prefixes(_, 0) => {}
             Note::Prefixes(family, more) => {
                 self.begin();
-                self.block.prefixes(self.numbers.of(view).unwrap_or(u32::MAX), family, more);
+                self.block
+                    .prefixes(self.numbers.of(view).unwrap_or(u32::MAX), family, more);
             }
             Note::Peer(peer) => self.note_peer(catalog, view, peer),
             Note::View => self.note_view(catalog, view),
-            Note::Router(name) => self.add_event(&Event::of_router(catalog, name, |view| self.numbers.of(view))),
-            Note::DefaultRouter => self.add_event(&Event::of_default(catalog, |view| self.numbers.of(view))),
+            Note::Router(name) => self.add_event(&Event::of_router(catalog, name, |view| {
+                self.numbers.of(view)
+            })),
+            Note::DefaultRouter => {
+                self.add_event(&Event::of_default(catalog, |view| self.numbers.of(view)))
+            }
         }
     }
 

@@ -21,16 +21,29 @@ pub struct Trouble(Option<Failing>);
 
 impl Trouble {
     pub fn may_retry(&self) -> bool {
-        self.0.as_ref().is_none_or(|failing| Instant::now() >= failing.retry)
+        self.0
+            .as_ref()
+            .is_none_or(|failing| Instant::now() >= failing.retry)
     }
 
     pub fn note(&mut self, cause: &ArchiveError) {
-        let pause = self.0.as_ref().map_or(FIRST_PAUSE, |failing| LONGEST_PAUSE.min(2 * failing.pause));
-        let logged = self.0.as_ref().map(|failing| failing.logged).filter(|logged| logged.elapsed() < LOG_INTERVAL);
+        let pause = self
+            .0
+            .as_ref()
+            .map_or(FIRST_PAUSE, |failing| LONGEST_PAUSE.min(2 * failing.pause));
+        let logged = self
+            .0
+            .as_ref()
+            .map(|failing| failing.logged)
+            .filter(|logged| logged.elapsed() < LOG_INTERVAL);
         if logged.is_none() {
             error!("the archive: {cause}; it is tried again every few seconds");
         }
-        self.0 = Some(Failing { pause, retry: Instant::now() + pause, logged: logged.unwrap_or_else(Instant::now) });
+        self.0 = Some(Failing {
+            pause,
+            retry: Instant::now() + pause,
+            logged: logged.unwrap_or_else(Instant::now),
+        });
     }
 
     pub fn clear(&mut self) {

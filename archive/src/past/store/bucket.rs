@@ -16,7 +16,11 @@ use tokio::runtime::Handle;
 const PART_BYTES: u64 = 8 << 20;
 /// For one request with its few retries. Whoever called decides when to try again.
 const PATIENCE: Duration = Duration::from_secs(30);
-const SECRETS: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+const SECRETS: [&str; 3] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SESSION_TOKEN",
+];
 
 pub struct Bucket {
     store: AmazonS3,
@@ -31,48 +35,88 @@ fn without_secrets(text: &str, secrets: impl Iterator<Item = String>) -> String 
     const MOST_LETTERS: usize = 400;
     let inside = |tag: &str| Some(text.split_once(&format!("<{tag}>"))?.1.split_once('<')?.0);
     let head = text.split('<').next().unwrap_or_default().trim();
-    let kept = [Some(head), inside("Code"), inside("Message")].into_iter().flatten().collect::<Vec<_>>().join(" ");
-    let hidden =
-        secrets.filter(|secret| !secret.is_empty()).fold(kept, |text, secret| text.replace(&secret, "(hidden)"));
-    hidden.chars().filter(|letter| !letter.is_control()).take(MOST_LETTERS).collect()
+    let kept = [Some(head), inside("Code"), inside("Message")]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ");
+    let hidden = secrets
+        .filter(|secret| !secret.is_empty())
+        .fold(kept, |text, secret| text.replace(&secret, "(hidden)"));
+    hidden
+        .chars()
+        .filter(|letter| !letter.is_control())
+        .take(MOST_LETTERS)
+        .collect()
 }
 
 fn plain(error: object_store::Error) -> io::Error {
     let mut text = error.to_string();
-    let is_missing = matches!(error, object_store::Error::NotFound { .. }) && !text.contains("NoSuchBucket");
+    let is_missing =
+        matches!(error, object_store::Error::NotFound { .. }) && !text.contains("NoSuchBucket");
     // The first cause is the one that says "connection refused".
-    let first = std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();
-    if let Some(first) = first.map(ToString::to_string).filter(|first| !text.contains(first)) {
+    let first =
+        std::iter::successors(std::error::Error::source(&error), |cause| cause.source()).last();
+    if let Some(first) = first
+        .map(ToString::to_string)
+        .filter(|first| !text.contains(first))
+    {
         text = format!("{first}: {text}");
     }
-    let secrets = SECRETS.into_iter().filter_map(|name| std::env::var(name).ok());
-    io::Error::new(if is_missing { ErrorKind::NotFound } else { ErrorKind::Other }, without_secrets(&text, secrets))
+    let secrets = SECRETS
+        .into_iter()
+        .filter_map(|name| std::env::var(name).ok());
+    io::Error::new(
+        if is_missing {
+            ErrorKind::NotFound
+        } else {
+            ErrorKind::Other
+        },
+        without_secrets(&text, secrets),
+    )
 }
 
 /// The library would panic on what cannot be a header or a URL, or put it into a message.
 fn check_environment(endpoint: Option<&str>) -> io::Result<()> {
     let is_printable = |text: &str| text.bytes().all(|letter| letter.is_ascii_graphic());
-    for name in SECRETS.into_iter().chain(["AWS_REGION", "AWS_DEFAULT_REGION"]) {
+    for name in SECRETS
+        .into_iter()
+        .chain(["AWS_REGION", "AWS_DEFAULT_REGION"])
+    {
         if std::env::var(name).is_ok_and(|value| !is_printable(&value)) {
-            return Err(io::Error::other(format!("${name} has a space or a control character")));
+            return Err(io::Error::other(format!(
+                "${name} has a space or a control character"
+            )));
         }
     }
     let is_url = |url: &str| {
-        let host = url.strip_prefix("https://").or(url.strip_prefix("http://")).unwrap_or_default();
-        !host.is_empty() && host.chars().all(|letter| letter.is_ascii_alphanumeric() || ".-_:/[]".contains(letter))
+        let host = url
+            .strip_prefix("https://")
+            .or(url.strip_prefix("http://"))
+            .unwrap_or_default();
+        !host.is_empty()
+            && host
+                .chars()
+                .all(|letter| letter.is_ascii_alphanumeric() || ".-_:/[]".contains(letter))
     };
     if endpoint.is_none_or(is_url) {
         Ok(())
     } else {
-        Err(io::Error::other("$AWS_ENDPOINT_URL must be like https://HOST:PORT"))
+        Err(io::Error::other(
+            "$AWS_ENDPOINT_URL must be like https://HOST:PORT",
+        ))
     }
 }
 
 /// A runtime on a thread of its own, since callers may be inside another.
 fn start_runtime() -> io::Result<Handle> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
     let handle = runtime.handle().clone();
-    std::thread::Builder::new().name("bucket".into()).spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    std::thread::Builder::new()
+        .name("bucket".into())
+        .spawn(move || runtime.block_on(std::future::pending::<()>()))?;
     Ok(handle)
 }
 
@@ -83,16 +127,27 @@ impl Bucket {
             .iter()
             .find_map(|key| builder.get_config_value(key));
         check_environment(endpoint.as_deref())?;
-        let is_plain_http = endpoint.as_ref().is_some_and(|url| url.starts_with("http://"));
+        let is_plain_http = endpoint
+            .as_ref()
+            .is_some_and(|url| url.starts_with("http://"));
         let store = builder
-            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp), is_plain_http.to_string())
-            .with_retry(RetryConfig { max_retries: 2, retry_timeout: PATIENCE / 3, ..RetryConfig::default() })
+            .with_config(
+                AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp),
+                is_plain_http.to_string(),
+            )
+            .with_retry(RetryConfig {
+                max_retries: 2,
+                retry_timeout: PATIENCE / 3,
+                ..RetryConfig::default()
+            })
             .with_disable_bulk_delete(true)
             .build();
         Ok(Bucket {
             store: store.map_err(plain)?,
             path: path.into(),
-            fingerprint: crc32fast::hash(format!("{}/{name}/{path}", endpoint.unwrap_or_default()).as_bytes()),
+            fingerprint: crc32fast::hash(
+                format!("{}/{name}/{path}", endpoint.unwrap_or_default()).as_bytes(),
+            ),
             runtime: start_runtime()?,
         })
     }
@@ -102,30 +157,47 @@ impl Bucket {
         work: impl Future<Output = object_store::Result<T>> + Send + 'static,
     ) -> io::Result<T> {
         let (sender, outcome) = mpsc::channel();
-        self.runtime.spawn(async move { sender.send(tokio::time::timeout(PATIENCE, work).await).is_ok() });
+        self.runtime.spawn(async move {
+            sender
+                .send(tokio::time::timeout(PATIENCE, work).await)
+                .is_ok()
+        });
         match outcome.recv() {
             Ok(Ok(outcome)) => outcome.map_err(plain),
-            Ok(Err(_)) => Err(io::Error::other(format!("the object store did not answer in {} s", PATIENCE.as_secs()))),
+            Ok(Err(_)) => Err(io::Error::other(format!(
+                "the object store did not answer in {} s",
+                PATIENCE.as_secs()
+            ))),
             Err(_) => Err(io::Error::other("the request could not be made")),
         }
     }
 
     fn at(&self, path: &str) -> (AmazonS3, Path) {
-        (self.store.clone(), Path::from(format!("{}/{path}", self.path)))
+        (
+            self.store.clone(),
+            Path::from(format!("{}/{path}", self.path)),
+        )
     }
 
     /// The names and sizes of the objects in a folder.
     pub fn list(&self, folder: &str) -> io::Result<Vec<(String, u64)>> {
         let (store, folder) = self.at(folder);
         let objects: Vec<_> = self.wait(store.list(Some(&folder)).try_collect())?;
-        Ok(objects.into_iter().filter_map(|object| Some((object.location.filename()?.into(), object.size))).collect())
+        Ok(objects
+            .into_iter()
+            .filter_map(|object| Some((object.location.filename()?.into(), object.size)))
+            .collect())
     }
 
     /// The names of the folders in one.
     pub fn folders(&self, folder: &str) -> io::Result<Vec<String>> {
         let (store, folder) = self.at(folder);
         let listing = self.wait(async move { store.list_with_delimiter(Some(&folder)).await })?;
-        Ok(listing.common_prefixes.iter().filter_map(|path| path.filename().map(Into::into)).collect())
+        Ok(listing
+            .common_prefixes
+            .iter()
+            .filter_map(|path| path.filename().map(Into::into))
+            .collect())
     }
 
     pub fn read(&self, path: &str, range: Range<u64>) -> io::Result<Vec<u8>> {
@@ -133,24 +205,36 @@ impl Bucket {
             return Ok(Vec::new());
         }
         let (store, path) = self.at(path);
-        self.wait(async move { store.get_range(&path, range).await }).map(Vec::from)
+        self.wait(async move { store.get_range(&path, range).await })
+            .map(Vec::from)
     }
 
     pub fn write(&self, path: &str, file: File) -> io::Result<()> {
         let ((store, path), size) = (self.at(path), file.metadata()?.len());
         let next_part = || {
             let mut part = Vec::new();
-            (&file).take(PART_BYTES).read_to_end(&mut part).map(|_| part)
+            (&file)
+                .take(PART_BYTES)
+                .read_to_end(&mut part)
+                .map(|_| part)
         };
         if size <= PART_BYTES {
             let whole = next_part()?;
-            return self.wait(async move { store.put(&path, whole.into()).await }).map(drop);
+            return self
+                .wait(async move { store.put(&path, whole.into()).await })
+                .map(drop);
         }
         let mut upload = self.wait(async move { store.put_multipart(&path).await })?;
-        let sent = (0..size.div_ceil(PART_BYTES)).try_for_each(|_| self.wait(upload.put_part(next_part()?.into())));
+        let sent = (0..size.div_ceil(PART_BYTES))
+            .try_for_each(|_| self.wait(upload.put_part(next_part()?.into())));
         let is_whole = sent.is_ok();
-        let ended =
-            self.wait(async move { if is_whole { upload.complete().await.map(drop) } else { upload.abort().await } });
+        let ended = self.wait(async move {
+            if is_whole {
+                upload.complete().await.map(drop)
+            } else {
+                upload.abort().await
+            }
+        });
         sent.and(ended)
     }
 

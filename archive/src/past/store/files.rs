@@ -23,35 +23,63 @@ pub struct Files {
 }
 
 fn unless_missing<T: Default>(outcome: io::Result<T>) -> io::Result<T> {
-    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(T::default())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// The names and sizes of what a folder has.
 fn entries(folder: &Path) -> io::Result<Vec<(String, u64)>> {
     let mut found = Vec::new();
-    for entry in unless_missing(fs::read_dir(folder).map(Some))?.into_iter().flatten() {
+    for entry in unless_missing(fs::read_dir(folder).map(Some))?
+        .into_iter()
+        .flatten()
+    {
         let entry = entry?;
-        let bytes = unless_missing(fs::metadata(entry.path()).map(|metadata| Some(metadata.len())))?;
+        let bytes =
+            unless_missing(fs::metadata(entry.path()).map(|metadata| Some(metadata.len())))?;
         found.extend(entry.file_name().into_string().ok().zip(bytes));
     }
     Ok(found)
 }
 
 fn ours(entries: Vec<(String, u64)>, folder: &str) -> impl Iterator<Item = Listed> {
-    let named = entries.into_iter().filter_map(|(name, bytes)| Some((FileName::parse(&name)?, bytes)));
+    let named = entries
+        .into_iter()
+        .filter_map(|(name, bytes)| Some((FileName::parse(&name)?, bytes)));
     named.filter(move |(name, _)| folder == EVENTS || name.folder() == folder)
 }
 
 impl Files {
     pub(super) fn new(root: PathBuf, name: &str, bucket: Option<Arc<Bucket>>) -> Files {
-        Files { root, name: name.into(), bucket }
+        Files {
+            root,
+            name: name.into(),
+            bucket,
+        }
     }
 
     /// Those of the archives at a location.
     pub(super) fn names(root: &Path, bucket: Option<&Bucket>) -> io::Result<Vec<String>> {
-        let mut names: BTreeSet<String> = entries(&root.join(TABLES))?.into_iter().map(|(name, _)| name).collect();
-        names.extend(bucket.map(|bucket| bucket.folders(TABLES)).transpose()?.into_iter().flatten());
-        Ok(names.into_iter().filter(|name| super::is_plain(name)).collect())
+        let mut names: BTreeSet<String> = entries(&root.join(TABLES))?
+            .into_iter()
+            .map(|(name, _)| name)
+            .collect();
+        names.extend(
+            bucket
+                .map(|bucket| bucket.folders(TABLES))
+                .transpose()?
+                .into_iter()
+                .flatten(),
+        );
+        Ok(names
+            .into_iter()
+            .filter(|name| super::is_plain(name))
+            .collect())
     }
 
     pub fn has_bucket(&self) -> bool {
@@ -73,10 +101,15 @@ impl Files {
 
     /// Removes what a process left that was killed while it wrote a file.
     pub(super) fn remove_leftovers(&self) -> io::Result<()> {
-        for (name, _) in entries(&self.folder(LOGS))?.into_iter().filter(|(name, _)| name.ends_with(PARTIAL)) {
+        for (name, _) in entries(&self.folder(LOGS))?
+            .into_iter()
+            .filter(|(name, _)| name.ends_with(PARTIAL))
+        {
             fs::remove_file(self.folder(LOGS).join(name))?;
         }
-        for (name, _) in ours(entries(&self.folder(EVENTS))?, EVENTS).filter(|(name, _)| !self.path(name).exists()) {
+        for (name, _) in ours(entries(&self.folder(EVENTS))?, EVENTS)
+            .filter(|(name, _)| !self.path(name).exists())
+        {
             fs::remove_file(self.root.join(self.relative(EVENTS, &name)))?;
         }
         Ok(())
@@ -90,15 +123,22 @@ impl Files {
 
     /// The tables and changes in its folder.
     pub fn in_folder(&self) -> io::Result<Vec<Listed>> {
-        let [tables, changes] =
-            [TABLES, CHANGES].map(|folder| Ok::<_, io::Error>(ours(entries(&self.folder(folder))?, folder)));
+        let [tables, changes] = [TABLES, CHANGES]
+            .map(|folder| Ok::<_, io::Error>(ours(entries(&self.folder(folder))?, folder)));
         Ok(tables?.chain(changes?).collect())
     }
 
     /// Those in its bucket.
     pub fn in_bucket(&self) -> io::Result<Vec<Listed>> {
-        let Some(bucket) = &self.bucket else { return Ok(Vec::new()) };
-        let list = |folder| Ok::<_, io::Error>(ours(bucket.list(&format!("{folder}/{}", self.name))?, folder));
+        let Some(bucket) = &self.bucket else {
+            return Ok(Vec::new());
+        };
+        let list = |folder| {
+            Ok::<_, io::Error>(ours(
+                bucket.list(&format!("{folder}/{}", self.name))?,
+                folder,
+            ))
+        };
         Ok(list(TABLES)?.chain(list(CHANGES)?).collect())
     }
 
@@ -120,7 +160,8 @@ impl Files {
         name: String,
         write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
     ) -> io::Result<(tempfile::TempPath, T)> {
-        let path = tempfile::TempPath::try_from_path(self.folder(LOGS).join(format!("{name}.{PARTIAL}")))?;
+        let path =
+            tempfile::TempPath::try_from_path(self.folder(LOGS).join(format!("{name}.{PARTIAL}")))?;
         let mut file = BufWriter::with_capacity(256 << 10, File::create(&path)?);
         let outcome = write(&mut file)?;
         file.into_inner()?.sync_data()?;
@@ -128,7 +169,11 @@ impl Files {
     }
 
     /// Adds a file, and its twin in `events`, whose bytes `write` returns. Returns its size.
-    pub fn add(&self, name: &FileName, write: impl FnOnce(&mut dyn Write) -> io::Result<Vec<u8>>) -> io::Result<u64> {
+    pub fn add(
+        &self,
+        name: &FileName,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<Vec<u8>>,
+    ) -> io::Result<u64> {
         let (draft, events) = self.draft(name.to_string(), write)?;
         let (twin, ()) = self.draft(format!("{name}.{EVENTS}"), |out| out.write_all(&events))?;
         let bytes = fs::metadata(&draft)?.len();
@@ -141,14 +186,19 @@ impl Files {
 
     /// Moves a file from the spool to the bucket. Its twin goes second, so that it never tells of what is not there.
     pub fn upload(&self, name: &FileName) -> io::Result<()> {
-        let Some(bucket) = &self.bucket else { return Ok(()) };
+        let Some(bucket) = &self.bucket else {
+            return Ok(());
+        };
         let paths = [name.folder(), EVENTS].map(|folder| self.relative(folder, name));
         for path in &paths {
             if let Some(file) = unless_missing(File::open(self.root.join(path)).map(Some))? {
                 bucket.write(path, file)?;
             }
         }
-        paths.iter().rev().try_for_each(|path| unless_missing(fs::remove_file(self.root.join(path))))
+        paths
+            .iter()
+            .rev()
+            .try_for_each(|path| unless_missing(fs::remove_file(self.root.join(path))))
     }
 
     pub fn remove(&self, name: &FileName) -> io::Result<()> {
@@ -156,7 +206,9 @@ impl Files {
             return unless_missing(fs::remove_file(self.path(name)));
         }
         for path in [EVENTS, name.folder()].map(|folder| self.relative(folder, name)) {
-            self.bucket.iter().try_for_each(|bucket| unless_missing(bucket.remove(&path)))?;
+            self.bucket
+                .iter()
+                .try_for_each(|bucket| unless_missing(bucket.remove(&path)))?;
             unless_missing(fs::remove_file(self.root.join(path)))?;
         }
         Ok(())

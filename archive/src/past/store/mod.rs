@@ -36,12 +36,19 @@ impl FromStr for Location {
     fn from_str(text: &str) -> Result<Location, &'static str> {
         const EXPECTED: &str = "expected a folder, or s3://BUCKET/PATH";
         match text.trim().split_once("://") {
-            None if text.trim().is_empty() || text.trim().to_ascii_lowercase().starts_with("s3:") => Err(EXPECTED),
+            None if text.trim().is_empty()
+                || text.trim().to_ascii_lowercase().starts_with("s3:") =>
+            {
+                Err(EXPECTED)
+            }
             None => Ok(Location::Folder(text.into())),
             Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => {
                 let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
                 let steps: Vec<&str> = path.split('/').filter(|step| !step.is_empty()).collect();
-                match (is_plain(bucket), steps.iter().all(|step| is_plain(&step.replace('=', "")))) {
+                match (
+                    is_plain(bucket),
+                    steps.iter().all(|step| is_plain(&step.replace('=', ""))),
+                ) {
                     (true, true) => Ok(Location::Bucket(bucket.into(), steps.join("/"))),
                     _ => Err(
                         "a bucket and its path take letters, digits, '.', '-' and '_'; credentials come from the environment",
@@ -66,7 +73,9 @@ impl fmt::Display for Location {
 fn is_plain(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.len() <= 128
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
 }
 
 /// Which of the archives at a location is meant.
@@ -110,56 +119,92 @@ pub struct Store {
 }
 
 /// The folder that files are written to, and the bucket that they then go to.
-fn connect(location: &Location, identity: &Identity) -> Result<(PathBuf, Option<Arc<Bucket>>), ArchiveError> {
+fn connect(
+    location: &Location,
+    identity: &Identity,
+) -> Result<(PathBuf, Option<Arc<Bucket>>), ArchiveError> {
     match location {
         Location::Folder(path) => Ok((path.clone(), None)),
         Location::Bucket(name, path) => {
             let bucket = Bucket::open(name, path).map_err(ArchiveError::of("use", location))?;
-            Ok((identity.spool.join(format!("{name}-{:08x}", bucket.fingerprint)), Some(Arc::new(bucket))))
+            Ok((
+                identity
+                    .spool
+                    .join(format!("{name}-{:08x}", bucket.fingerprint)),
+                Some(Arc::new(bucket)),
+            ))
         }
     }
 }
 
 /// A spool may be in a folder that all users share, where another could have made it first.
 fn make_private(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o750).create(folder)?;
-    let is_ours = fs::symlink_metadata(folder)?.uid() == tempfile::tempfile_in(folder)?.metadata()?.uid();
-    if is_ours { Ok(()) } else { Err(io::Error::other("it belongs to another user")) }
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o750)
+        .create(folder)?;
+    let is_ours =
+        fs::symlink_metadata(folder)?.uid() == tempfile::tempfile_in(folder)?.metadata()?.uid();
+    if is_ours {
+        Ok(())
+    } else {
+        Err(io::Error::other("it belongs to another user"))
+    }
 }
 
 impl Store {
     pub fn open(location: &Location, identity: &Identity) -> Result<Store, ArchiveError> {
         let (root, bucket) = connect(location, identity)?;
-        let names = Files::names(&root, bucket.as_deref()).map_err(ArchiveError::of("list", location))?;
+        let names =
+            Files::names(&root, bucket.as_deref()).map_err(ArchiveError::of("list", location))?;
         let (usual, listed) = (identity.usual_name(location), names.join(", "));
         let chosen = match (&identity.name, &names[..]) {
             (_, []) => Err(format!(
                 "there is no archive at {location}; `ribstream import` makes one, and so does a daemon with a feed"
             )),
             (Some(name), _) if names.contains(name) => Ok(name),
-            (Some(name), _) => Err(format!("{location} has no archive named {name:?}, but {listed}")),
+            (Some(name), _) => Err(format!(
+                "{location} has no archive named {name:?}, but {listed}"
+            )),
             (None, [only]) => Ok(only),
             (None, _) if names.contains(&usual) => Ok(&usual),
-            (None, _) => Err(format!("{location} has several archives ({listed}); name one with --archive-name")),
+            (None, _) => Err(format!(
+                "{location} has several archives ({listed}); name one with --archive-name"
+            )),
         };
         let name = chosen.map_err(ArchiveError::Setup)?.clone();
-        Ok(Store { files: Arc::new(Files::new(root, &name, bucket)), name, claim: None })
+        Ok(Store {
+            files: Arc::new(Files::new(root, &name, bucket)),
+            name,
+            claim: None,
+        })
     }
 
     /// `None` if another process has it.
     fn try_claim(files: &Files, bucket: Option<&Bucket>, name: &str) -> io::Result<Option<Claim>> {
         let on_host = bucket.map(|bucket| {
-            let name = format!("ribstream-archive-{:08x}-{:08x}", bucket.fingerprint, crc32fast::hash(name.as_bytes()));
+            let name = format!(
+                "ribstream-archive-{:08x}-{:08x}",
+                bucket.fingerprint,
+                crc32fast::hash(name.as_bytes())
+            );
             UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(name)?)
         });
         let on_host = match on_host.transpose() {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Ok(None),
             other => other?,
         };
-        [LOGS, TABLES, CHANGES, EVENTS].into_iter().try_for_each(|folder| fs::create_dir_all(files.folder(folder)))?;
+        [LOGS, TABLES, CHANGES, EVENTS]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir_all(files.folder(folder)))?;
         let lock = File::open(files.folder(LOGS))?;
         match lock.try_lock() {
-            Ok(()) => files.remove_leftovers().map(|()| Some(Claim { _lock: lock, _on_host: on_host })),
+            Ok(()) => files.remove_leftovers().map(|()| {
+                Some(Claim {
+                    _lock: lock,
+                    _on_host: on_host,
+                })
+            }),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
@@ -168,9 +213,15 @@ impl Store {
     pub fn claim(location: &Location, identity: &Identity) -> Result<Store, ArchiveError> {
         let (root, bucket) = connect(location, identity)?;
         if bucket.is_some() {
-            make_private(&identity.spool).map_err(ArchiveError::of("keep a spool in", identity.spool.display()))?;
+            make_private(&identity.spool).map_err(ArchiveError::of(
+                "keep a spool in",
+                identity.spool.display(),
+            ))?;
         }
-        let name = identity.name.clone().unwrap_or_else(|| identity.usual_name(location));
+        let name = identity
+            .name
+            .clone()
+            .unwrap_or_else(|| identity.usual_name(location));
         let files = Files::new(root.clone(), &name, bucket.clone());
         match Store::try_claim(&files, bucket.as_deref(), &name)
             .map_err(ArchiveError::of("write to", root.display()))?
@@ -178,7 +229,11 @@ impl Store {
             None => Err(ArchiveError::Setup(format!(
                 "another ribstream writes to {location} as {name:?}; give each its own --archive-name"
             ))),
-            claim => Ok(Store { name, files: Arc::new(files), claim }),
+            claim => Ok(Store {
+                name,
+                files: Arc::new(files),
+                claim,
+            }),
         }
     }
 

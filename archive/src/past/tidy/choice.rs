@@ -16,8 +16,9 @@ fn bytes(files: &[Listed]) -> u64 {
 
 /// Changes that follow each other, with no whole table between them.
 fn stretches(files: &[Listed]) -> impl Iterator<Item = &[Listed]> {
-    let follows =
-        |(a, _): &Listed, (b, _): &Listed| !a.is_table() && !b.is_table() && (a.run, a.end()) == (b.run, b.start);
+    let follows = |(a, _): &Listed, (b, _): &Listed| {
+        !a.is_table() && !b.is_table() && (a.run, a.end()) == (b.run, b.start)
+    };
     files.chunk_by(follows).filter(|stretch| stretch.len() > 1)
 }
 
@@ -28,14 +29,24 @@ pub fn to_merge(files: &[Listed]) -> Option<&[Listed]> {
         let is_over = stretch[stretch.len() - 1].0 != newest;
         let is_worth = |some: &&[Listed]| {
             let largest = some.iter().map(|(_, bytes)| *bytes).max().unwrap_or(0);
-            bytes(some) <= MOST_MERGED_BYTES && (is_over || some.len() >= LEAST_MERGED && 2 * largest <= bytes(some))
+            bytes(some) <= MOST_MERGED_BYTES
+                && (is_over || some.len() >= LEAST_MERGED && 2 * largest <= bytes(some))
         };
-        (2..=MOST_MERGED).rev().find_map(|count| stretch.windows(count).filter(is_worth).min_by_key(|some| bytes(some)))
+        (2..=MOST_MERGED).rev().find_map(|count| {
+            stretch
+                .windows(count)
+                .filter(is_worth)
+                .min_by_key(|some| bytes(some))
+        })
     })
 }
 
 /// How many of the first files are to go, and by which limit. What stays begins with a whole table.
-pub fn expired(files: &[Listed], oldest_kept: Time, most_bytes: u64) -> Option<(usize, &'static str)> {
+pub fn expired(
+    files: &[Listed],
+    oldest_kept: Time,
+    most_bytes: u64,
+) -> Option<(usize, &'static str)> {
     let (mut found, mut start) = (None, 0);
     for next in (1..files.len()).filter(|&at| files[at].0.is_table()) {
         found = match files[next - 1].0.end() {
@@ -57,9 +68,19 @@ mod tests {
     fn a_day_of_files_stays_few_and_is_rewritten_seldom() {
         let (run, mut files, mut written) = (RunId::new(false), Vec::<Listed>::new(), 0);
         for minute in 0..1440 {
-            files.push((FileName { start: Time(minute), content: Content::Changes(Time(minute + 1)), run }, 10_000));
+            files.push((
+                FileName {
+                    start: Time(minute),
+                    content: Content::Changes(Time(minute + 1)),
+                    run,
+                },
+                10_000,
+            ));
             while let Some(chosen) = to_merge(&files).map(<[Listed]>::to_vec) {
-                let merged = FileName { content: Content::Changes(chosen[chosen.len() - 1].0.end()), ..chosen[0].0 };
+                let merged = FileName {
+                    content: Content::Changes(chosen[chosen.len() - 1].0.end()),
+                    ..chosen[0].0
+                };
                 files.retain(|(name, _)| !merged.supersedes(name));
                 files.push((merged, bytes(&chosen)));
                 files.sort();

@@ -66,17 +66,21 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
             self.open.end += 1;
         }
         for Table { context, .. } in &mut self.tables {
-            let targets =
-                self.questions[self.open.clone()].iter().filter_map(|question| Some(question.target.as_ref().ok()?.0));
+            let targets = self.questions[self.open.clone()]
+                .iter()
+                .filter_map(|question| Some(question.target.as_ref().ok()?.0));
             let family = context.family;
-            context.snapshot.warm(family, targets.filter(|target| family.holds(target.afi())))?;
+            context
+                .snapshot
+                .warm(family, targets.filter(|target| family.holds(target.afi())))?;
         }
         Ok(!self.open.is_empty())
     }
 
     /// Writes a line for the present question.
     fn write(&self, out: &mut Vec<u8>, answer: impl FnOnce(&mut Line<'_, S>)) {
-        let (Question { record, target }, mut line) = (&self.questions[self.open.start], Line::<S>::begin(out));
+        let (Question { record, target }, mut line) =
+            (&self.questions[self.open.start], Line::<S>::begin(out));
         line.number(key!("line"), Some(record.line));
         line.foreign(key!("query"), Some(&decoded(self.lookups.query(record))));
         line.is_sparse = true;
@@ -91,25 +95,48 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
 
     /// Points the cursor of its table at the present question. Returns `false` if that is malformed.
     fn begin(&mut self) -> Result<bool, ReplyError> {
-        let Ok((prefix, reach)) = self.questions[self.open.start].target else { return Ok(false) };
-        let Some(table) = self.tables.iter().position(|table| table.context.family.holds(prefix.afi())) else {
+        let Ok((prefix, reach)) = self.questions[self.open.start].target else {
             return Ok(false);
         };
-        let Table { context, scope, cursor } = &mut self.tables[table];
+        let Some(table) = self
+            .tables
+            .iter()
+            .position(|table| table.context.family.holds(prefix.afi()))
+        else {
+            return Ok(false);
+        };
+        let Table {
+            context,
+            scope,
+            cursor,
+        } = &mut self.tables[table];
         scope.reach = reach;
         scope.prefixes.splice(.., [prefix]);
         cursor.restart(&mut context.snapshot, scope)?;
-        self.stage = Stage::Searching { table, has_found: false };
+        self.stage = Stage::Searching {
+            table,
+            has_found: false,
+        };
         Ok(true)
     }
 
     /// Writes all rows that fit, whatever the time: after a pause, a large prefix is ranked again.
     fn write_rows(&mut self, out: &mut Vec<u8>, table: usize) {
-        while let Some(row) = self.tables[table].cursor.rows().first().filter(|_| out.len() < CHUNK_BYTES) {
-            self.write(out, |line| self.columns.write(line, &self.tables[table].context, row));
+        while let Some(row) = self.tables[table]
+            .cursor
+            .rows()
+            .first()
+            .filter(|_| out.len() < CHUNK_BYTES)
+        {
+            self.write(out, |line| {
+                self.columns.write(line, &self.tables[table].context, row)
+            });
             self.tables[table].cursor.consume(1);
         }
-        self.stage = Stage::Searching { table, has_found: true };
+        self.stage = Stage::Searching {
+            table,
+            has_found: true,
+        };
     }
 
     /// Takes one step of the present question.
@@ -127,11 +154,17 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
                 return Ok(());
             }
             Stage::Searching { table, .. } if !self.tables[table].cursor.is_finished() => {
-                let Table { context, cursor, .. } = &mut self.tables[table];
+                let Table {
+                    context, cursor, ..
+                } = &mut self.tables[table];
                 return Ok(cursor.step(&mut context.snapshot)?);
             }
-            Stage::Searching { has_found: true, .. } => {}
-            Stage::Searching { has_found: false, .. } => self.write(out, |line| {
+            Stage::Searching {
+                has_found: true, ..
+            } => {}
+            Stage::Searching {
+                has_found: false, ..
+            } => self.write(out, |line| {
                 line.word(key!("prefix"), None);
                 line.pad(cells - 1);
             }),
@@ -145,12 +178,20 @@ impl<B: AsRef<[u8]>, S: Syntax> Answers<B, S> {
 impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        self.tables.iter_mut().try_for_each(|table| table.cursor.resume(&mut table.context.snapshot))?;
+        self.tables
+            .iter_mut()
+            .try_for_each(|table| table.cursor.resume(&mut table.context.snapshot))?;
         let mut is_late = false;
         for step in 0.. {
             // Reading the clock costs as much as a step.
             is_late |= step % 16 == 0 && slice.is_over();
-            if out.len() >= CHUNK_BYTES || is_late && self.tables.iter().all(|table| table.cursor.rows().is_empty()) {
+            if out.len() >= CHUNK_BYTES
+                || is_late
+                    && self
+                        .tables
+                        .iter()
+                        .all(|table| table.cursor.rows().is_empty())
+            {
                 break;
             }
             if self.open.is_empty() && !self.read_ahead()? {
@@ -158,7 +199,9 @@ impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answers<B, S> {
             }
             self.answer(out)?;
         }
-        self.tables.iter_mut().for_each(|table| table.cursor.pause(&mut table.context.snapshot));
+        self.tables
+            .iter_mut()
+            .for_each(|table| table.cursor.pause(&mut table.context.snapshot));
         Ok(Progress::More)
     }
 }
@@ -178,8 +221,12 @@ pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
         columns: Columns,
         syntax: S,
     ) -> Box<Answers<B, S>> {
-        let questions =
-            (0..BATCH).map(|_| Question { record: Record::default(), target: Err(String::new()) }).collect();
+        let questions = (0..BATCH)
+            .map(|_| Question {
+                record: Record::default(),
+                target: Err(String::new()),
+            })
+            .collect();
         let records = lookups.records();
         Box::new(Answers {
             lookups,
@@ -193,20 +240,48 @@ pub fn lookups<B: AsRef<[u8]> + Send + 'static>(
         })
     }
     let table = |&family: &Family| {
-        let (context, scope) = (Context::new(snapshot.clone(), family, 0), request.query.scope(family));
-        Table { cursor: Cursor::new(&context.snapshot, scope.clone(), request.query.filter.clone()), context, scope }
+        let (context, scope) = (
+            Context::new(snapshot.clone(), family, 0),
+            request.query.scope(family),
+        );
+        Table {
+            cursor: Cursor::new(
+                &context.snapshot,
+                scope.clone(),
+                request.query.filter.clone(),
+            ),
+            context,
+            scope,
+        }
     };
-    let (tables, columns) = (families.iter().map(table).collect(), Columns::of(request, request.families.list()[0]));
-    let own = [("line", Kind::Number), ("query", Kind::Text), ("error", Kind::Text)];
-    let leading = own.into_iter().chain(lookups.others().iter().map(|(_, name)| (name.as_str(), Kind::Text)));
-    let cells: Vec<(String, Kind)> =
-        leading.map(|(name, kind)| (name.into(), kind)).chain(parquet::fields(&columns)).collect();
+    let (tables, columns) = (
+        families.iter().map(table).collect(),
+        Columns::of(request, request.families.list()[0]),
+    );
+    let own = [
+        ("line", Kind::Number),
+        ("query", Kind::Text),
+        ("error", Kind::Text),
+    ];
+    let leading = own.into_iter().chain(
+        lookups
+            .others()
+            .iter()
+            .map(|(_, name)| (name.as_str(), Kind::Text)),
+    );
+    let cells: Vec<(String, Kind)> = leading
+        .map(|(name, kind)| (name.into(), kind))
+        .chain(parquet::fields(&columns))
+        .collect();
     match request.format {
         Format::Csv => {
-            let heading = written(|out| push_heading(out, cells.iter().map(|(name, _)| name.as_str())));
+            let heading =
+                written(|out| push_heading(out, cells.iter().map(|(name, _)| name.as_str())));
             chain([fixed(heading), answers(lookups, tables, columns, Csv)])
         }
-        Format::Parquet => parquet::file(cells.into_iter(), answers(lookups, tables, columns, Packed)),
+        Format::Parquet => {
+            parquet::file(cells.into_iter(), answers(lookups, tables, columns, Packed))
+        }
         _ => answers(lookups, tables, columns, Ndjson),
     }
 }

@@ -49,11 +49,21 @@ pub struct Lookups<B> {
 
 impl<B: AsRef<[u8]>> Lookups<B> {
     /// Reads through a body, so that no fault of it shows in the middle of a reply.
-    pub fn new(body: B, layout: &BodyLayout, reach: Option<Reach>, most: usize) -> Result<Lookups<B>, BadLookups> {
+    pub fn new(
+        body: B,
+        layout: &BodyLayout,
+        reach: Option<Reach>,
+        most: usize,
+    ) -> Result<Lookups<B>, BadLookups> {
         if matches!(body.as_ref(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
             return Err(BadLookups::Utf16);
         }
-        let mut lookups = Lookups { sheet: Sheet::of(body.as_ref(), layout)?, body, has: PerAfi([false; 2]), reach };
+        let mut lookups = Lookups {
+            sheet: Sheet::of(body.as_ref(), layout)?,
+            body,
+            has: PerAfi([false; 2]),
+            reach,
+        };
         let (mut records, mut record, mut count) = (lookups.records(), Record::default(), 0);
         while records.read(lookups.body.as_ref(), &mut record)? {
             count += 1;
@@ -75,7 +85,10 @@ impl<B: AsRef<[u8]>> Lookups<B> {
 
     fn records(&self) -> Records {
         let sheet = self.sheet.as_ref();
-        Records::new(sheet.map_or(Place::START, |sheet| sheet.start), sheet.map(|sheet| sheet.delimiter))
+        Records::new(
+            sheet.map_or(Place::START, |sheet| sheet.start),
+            sheet.map(|sheet| sheet.delimiter),
+        )
     }
 
     /// The columns that come back beside the answer.
@@ -94,14 +107,24 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         let width = self.others().len() + 1;
         // Its address may be in another place then.
         if record.cells().skip(width).any(|cell| !cell.is_empty()) {
-            return Err(format!("it has {} cells, and the first row {width}", record.width()));
+            return Err(format!(
+                "it has {} cells, and the first row {width}",
+                record.width()
+            ));
         }
-        let text = if self.sheet.is_some() { bare(self.query(record)) } else { self.query(record) };
+        let text = if self.sheet.is_some() {
+            bare(self.query(record))
+        } else {
+            self.query(record)
+        };
         let prefix = Prefix::from_ascii(text).map_err(|error| error.to_string())?;
         if text.contains(&b'/') {
             return Ok((prefix, self.reach.unwrap_or(Reach::Exact)));
         }
         // A server that listens on both versions logs an IPv4 client as `::ffff:192.0.2.1`.
-        Ok((Prefix::host(prefix.address().to_canonical()), self.reach.unwrap_or(Reach::Longest)))
+        Ok((
+            Prefix::host(prefix.address().to_canonical()),
+            self.reach.unwrap_or(Reach::Longest),
+        ))
     }
 }

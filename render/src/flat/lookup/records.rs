@@ -12,13 +12,23 @@ const MOST_CELLS: usize = 256;
 /// What is left of a line without any BOM, blanks and comment.
 pub(super) fn bare(line: &[u8]) -> &[u8] {
     let rest = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_start();
-    rest.split(|&byte| byte == b'#').next().unwrap_or_default().trim_ascii_end()
+    rest.split(|&byte| byte == b'#')
+        .next()
+        .unwrap_or_default()
+        .trim_ascii_end()
 }
 
 /// The first line, and its length with its end, which is LF, CRLF or CR.
 fn first_line(text: &[u8]) -> (&[u8], usize) {
     match memchr::memchr2(b'\n', b'\r', text) {
-        Some(end) => (&text[..end], end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 }),
+        Some(end) => (
+            &text[..end],
+            end + if text[end..].starts_with(b"\r\n") {
+                2
+            } else {
+                1
+            },
+        ),
         None => (text, text.len()),
     }
 }
@@ -43,7 +53,9 @@ impl Place {
     pub fn find_line<'a>(&mut self, body: &'a [u8], delimiter: Option<u8>) -> Option<&'a [u8]> {
         while self.offset < body.len() {
             let (line, length) = first_line(&body[self.offset..]);
-            if !bare(line).is_empty() || delimiter.is_some_and(|byte| line.contains(&byte) && line.contains(&b'#')) {
+            if !bare(line).is_empty()
+                || delimiter.is_some_and(|byte| line.contains(&byte) && line.contains(&b'#'))
+            {
                 return Some(line);
             }
             self.offset += length;
@@ -90,17 +102,26 @@ impl Rows {
     fn read(&mut self, text: &[u8], record: &mut Record) -> Result<usize, BadLookups> {
         let (mut taken, mut written, mut cells) = (0, 0, 0);
         loop {
-            let (outcome, more_taken, more_written, more_cells) =
-                self.reader.read_record(&text[taken..], &mut self.bytes[written..], &mut self.ends[cells..]);
+            let (outcome, more_taken, more_written, more_cells) = self.reader.read_record(
+                &text[taken..],
+                &mut self.bytes[written..],
+                &mut self.ends[cells..],
+            );
             taken += more_taken;
             written += more_written;
             cells += more_cells;
             match outcome {
                 ReadRecordResult::Record | ReadRecordResult::End => break,
-                ReadRecordResult::OutputFull => return Err(BadLookups::LongRow(record.line, MOST_ROW_BYTES)),
-                ReadRecordResult::OutputEndsFull => return Err(BadLookups::WideRow(record.line, MOST_CELLS)),
+                ReadRecordResult::OutputFull => {
+                    return Err(BadLookups::LongRow(record.line, MOST_ROW_BYTES));
+                }
+                ReadRecordResult::OutputEndsFull => {
+                    return Err(BadLookups::WideRow(record.line, MOST_CELLS));
+                }
                 // It has taken the rest for one cell, in which later rows would be lost.
-                ReadRecordResult::InputEmpty if is_open(text) => return Err(BadLookups::OpenQuote(record.line)),
+                ReadRecordResult::InputEmpty if is_open(text) => {
+                    return Err(BadLookups::OpenQuote(record.line));
+                }
                 ReadRecordResult::InputEmpty => {}
             }
         }
@@ -129,14 +150,20 @@ impl Records {
             bytes: vec![0; MOST_ROW_BYTES + 1].into(),
             ends: vec![0; MOST_CELLS].into(),
         };
-        Records { place, rows: delimiter.map(rows).map(Box::new) }
+        Records {
+            place,
+            rows: delimiter.map(rows).map(Box::new),
+        }
     }
 
     /// Replaces `record` with the next. Returns `false` if there is none.
     pub fn read(&mut self, body: &[u8], record: &mut Record) -> Result<bool, BadLookups> {
         /// No address is longer, and so much of a bad line is repeated.
         const MOST_LINE_BYTES: usize = 64;
-        let Some(line) = self.place.find_line(body, self.rows.as_ref().map(|rows| rows.delimiter)) else {
+        let Some(line) = self
+            .place
+            .find_line(body, self.rows.as_ref().map(|rows| rows.delimiter))
+        else {
             return Ok(false);
         };
         record.line = self.place.line;
@@ -144,10 +171,14 @@ impl Records {
         record.ends.clear();
         let mut end = self.place.offset + line.len();
         match &mut self.rows {
-            Some(rows) => end = self.place.offset + rows.read(&body[self.place.offset..], record)?,
+            Some(rows) => {
+                end = self.place.offset + rows.read(&body[self.place.offset..], record)?
+            }
             None => {
                 let text = bare(line);
-                record.bytes.extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES)]);
+                record
+                    .bytes
+                    .extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES)]);
                 record.ends.push(record.bytes.len());
             }
         }

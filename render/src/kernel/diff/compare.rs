@@ -30,12 +30,17 @@ impl Best {
     pub fn of(snapshot: &Snapshot, row: &Row) -> Best {
         let (prefix, attrs) = (row.path.prefix.ip(), snapshot.attrs(row.path.attrs));
         let next_hop = attrs.next_hop(row.path.prefix.family());
-        let next_hops = [Some(next_hop.address.to_canonical()), next_hop.link_local.map(IpAddr::from)];
+        let next_hops = [
+            Some(next_hop.address.to_canonical()),
+            next_hop.link_local.map(IpAddr::from),
+        ];
         Best {
             prefix,
             next_hops: next_hops.map(|address| address.filter(|address| !address.is_unspecified())),
             is_own: snapshot.peer(row.path.peer).is_router(),
-            asks_for_blackhole: attrs.communities().any(|community| community == attrs::community::BLACKHOLE),
+            asks_for_blackhole: attrs
+                .communities()
+                .any(|community| community == attrs::community::BLACKHOLE),
         }
     }
 }
@@ -64,7 +69,10 @@ fn resolve(fib: &Fib, route: &Route, hops: &mut Vec<Hop>) -> Kind {
 
 /// The route that a prefix's packets take, if they have no special source or type of service.
 fn preferred<'a>(fib: &'a Fib, entries: &[Entry]) -> Option<&'a Route> {
-    entries.first().map(|&entry| fib.route(entry)).filter(|route| route.from.is_none() && route.tos == 0)
+    entries
+        .first()
+        .map(|&entry| fib.route(entry))
+        .filter(|route| route.from.is_none() && route.tos == 0)
 }
 
 impl Comparer {
@@ -73,7 +81,12 @@ impl Comparer {
         if request.protocols.is_empty() && request.excluded_protocols.is_empty() {
             request.protocols = vec![ProtocolChoice::Named(Protocol::Bgp)];
         }
-        Comparer { table, request, hops: Vec::new(), recursive_hops: Vec::new() }
+        Comparer {
+            table,
+            request,
+            hops: Vec::new(),
+            recursive_hops: Vec::new(),
+        }
     }
 
     /// Whether the route to a next hop that is not on a link goes where `self.hops` do, as after zebra has resolved it.
@@ -84,12 +97,19 @@ impl Comparer {
             others.find_map(|(other, entries)| Some((other.length(), preferred(fib, entries)?)))
         };
         // Connected routes are in the main table, and a default route beside the prefix must not hide them.
-        let found = [MAIN_TABLE, self.table].into_iter().filter_map(longest_in).max_by_key(|&(length, _)| length);
-        let Some((_, route)) = found else { return false };
+        let found = [MAIN_TABLE, self.table]
+            .into_iter()
+            .filter_map(longest_in)
+            .max_by_key(|&(length, _)| length);
+        let Some((_, route)) = found else {
+            return false;
+        };
         if resolve(fib, route, &mut self.recursive_hops) != kind {
             return false;
         }
-        let is_shared = |hop: &Hop| hop.gateway.is_some() && self.hops.iter().any(|own| own.gateway == hop.gateway);
+        let is_shared = |hop: &Hop| {
+            hop.gateway.is_some() && self.hops.iter().any(|own| own.gateway == hop.gateway)
+        };
         !kind.has_hops() || self.recursive_hops.iter().any(is_shared)
     }
 
@@ -106,24 +126,52 @@ impl Comparer {
     }
 
     /// Compares a best path with the entries of its prefix.
-    pub fn check_path<'a>(&'a mut self, fib: &'a Fib, best: Best, entries: &[Entry]) -> Option<Difference<'a>> {
+    pub fn check_path<'a>(
+        &'a mut self,
+        fib: &'a Fib,
+        best: Best,
+        entries: &[Entry],
+    ) -> Option<Difference<'a>> {
         if best.is_own {
             return None;
         }
         let Some(route) = preferred(fib, entries) else {
-            return Some(Difference { op: Op::OnlyBgp, prefix: best.prefix, best: Some(best), route: None });
+            return Some(Difference {
+                op: Op::OnlyBgp,
+                prefix: best.prefix,
+                best: Some(best),
+                route: None,
+            });
         };
         let kind = resolve(fib, route, &mut self.hops);
         let is_different = !self.agrees(fib, &best, kind);
         let route = Some((route, kind, self.hops.as_slice()));
-        is_different.then_some(Difference { op: Op::Different, prefix: best.prefix, best: Some(best), route })
+        is_different.then_some(Difference {
+            op: Op::Different,
+            prefix: best.prefix,
+            best: Some(best),
+            route,
+        })
     }
 
     /// Looks at the entries of a prefix that has no best path.
-    pub fn check_routes<'a>(&'a mut self, fib: &'a Fib, prefix: Prefix, entries: &[Entry]) -> Option<Difference<'a>> {
+    pub fn check_routes<'a>(
+        &'a mut self,
+        fib: &'a Fib,
+        prefix: Prefix,
+        entries: &[Entry],
+    ) -> Option<Difference<'a>> {
         let is_of_bgp = |route: &&Route| self.request.takes(prefix, route);
-        let route = entries.iter().map(|&entry| fib.route(entry)).find(is_of_bgp)?;
+        let route = entries
+            .iter()
+            .map(|&entry| fib.route(entry))
+            .find(is_of_bgp)?;
         let kind = resolve(fib, route, &mut self.hops);
-        Some(Difference { op: Op::OnlyKernel, prefix, best: None, route: Some((route, kind, &self.hops)) })
+        Some(Difference {
+            op: Op::OnlyKernel,
+            prefix,
+            best: None,
+            route: Some((route, kind, &self.hops)),
+        })
     }
 }

@@ -27,22 +27,50 @@ struct Diff {
 /// The worse of the two sides.
 fn status(mirror: &Mirror, snapshot: &Snapshot, request: &Request) -> Status {
     let (bgp, kernel) = (crate::status(snapshot, request.family()), &mirror.status);
-    let text = format!("BGP: {}; the kernel: {}", bgp.reason.text, kernel.reason.text);
+    let text = format!(
+        "BGP: {}; the kernel: {}",
+        bgp.reason.text, kernel.reason.text
+    );
     let is_bgp_worse = bgp.state > kernel.state || kernel.state == Completeness::Synced;
-    let since = if is_bgp_worse { bgp.since } else { kernel.since };
-    Status::new(bgp.state.max(kernel.state), since, Reason::doubt(bgp.reason.caveats | kernel.reason.caveats, text))
+    let since = if is_bgp_worse {
+        bgp.since
+    } else {
+        kernel.since
+    };
+    Status::new(
+        bgp.state.max(kernel.state),
+        since,
+        Reason::doubt(bgp.reason.caveats | kernel.reason.caveats, text),
+    )
 }
 
 /// The reply to a request for the differences of one table, and how far it can be trusted.
-pub fn diff(request: &Request, mirror: Mirror, snapshot: Snapshot) -> Result<(Box<dyn Reply>, Status), Refusal> {
+pub fn diff(
+    request: &Request,
+    mirror: Mirror,
+    snapshot: Snapshot,
+) -> Result<(Box<dyn Reply>, Status), Refusal> {
     if !mirror.is_read {
         return Err(mirror.unread());
     }
-    let table = request.sections(&mirror)?.first().map_or(MAIN_TABLE, |section| section.table);
-    let (scope, status) = (request.query.scope(request.family()), status(&mirror, &snapshot, request));
+    let table = request
+        .sections(&mirror)?
+        .first()
+        .map_or(MAIN_TABLE, |section| section.table);
+    let (scope, status) = (
+        request.query.scope(request.family()),
+        status(&mirror, &snapshot, request),
+    );
     let diff = Diff {
         walk: Walk::new(&mirror.fib, table, &scope),
-        cursor: Cursor::new(&snapshot, scope, Filter { rank: Rank::Best, ..request.query.filter.clone() }),
+        cursor: Cursor::new(
+            &snapshot,
+            scope,
+            Filter {
+                rank: Rank::Best,
+                ..request.query.filter.clone()
+            },
+        ),
         snapshot,
         fib: mirror.fib,
         comparer: Comparer::new(table, request),
@@ -55,7 +83,11 @@ pub fn diff(request: &Request, mirror: Mirror, snapshot: Snapshot) -> Result<(Bo
 impl Diff {
     /// Takes the kernel's prefixes up to that of the next best path, and then that path if it came so far.
     fn merge(&mut self, out: &mut Vec<u8>) {
-        let best = self.cursor.rows().first().map(|row| Best::of(&self.snapshot, row));
+        let best = self
+            .cursor
+            .rows()
+            .first()
+            .map(|row| Best::of(&self.snapshot, row));
         let (mut matching, mut visited, mut is_early) = (&[][..], 0, false);
         self.walk.step(&self.fib, |prefix, entries| {
             if let Some(best) = best.filter(|best| best.prefix <= prefix) {
@@ -66,7 +98,9 @@ impl Diff {
             }
             visited += 1;
             is_early = visited > PREFIXES_PER_STEP || out.len() >= CHUNK_BYTES;
-            if !is_early && let Some(difference) = self.comparer.check_routes(&self.fib, prefix, entries) {
+            if !is_early
+                && let Some(difference) = self.comparer.check_routes(&self.fib, prefix, entries)
+            {
                 self.output.add(out, &difference);
             }
             !is_early
@@ -98,7 +132,10 @@ impl Reply for Diff {
             }
         }
         self.cursor.pause(&mut self.snapshot);
-        self.cursor.remaining().into_iter().for_each(|span| self.snapshot.narrow(span));
+        self.cursor
+            .remaining()
+            .into_iter()
+            .for_each(|span| self.snapshot.narrow(span));
         Ok(Progress::More)
     }
 }

@@ -26,7 +26,10 @@ impl Bundles<'_> {
     #[inline(always)]
     pub fn row(&self, bundle: &Bundle, prefixes: u64) -> Row {
         let place = self.stretch.keys.place(prefixes.trailing_zeros() as usize);
-        Row::unranked(self.snapshot, place.path((bundle.peer, bundle.path_id), bundle.route, bundle.is_stale))
+        Row::unranked(
+            self.snapshot,
+            place.path((bundle.peer, bundle.path_id), bundle.route, bundle.is_stale),
+        )
     }
 
     /// Fetches the attributes of one, which are about to be read.
@@ -41,7 +44,10 @@ pub struct Bundled(Span);
 
 impl Cursor {
     /// Takes a step as [`step`](Self::step) does, but finds bundles in place of rows where it can.
-    pub fn step_in_bundles(&mut self, snapshot: &mut Snapshot) -> Result<Option<Bundled>, QueryError> {
+    pub fn step_in_bundles(
+        &mut self,
+        snapshot: &mut Snapshot,
+    ) -> Result<Option<Bundled>, QueryError> {
         if self.selector.filter.needs_rows() {
             return self.step(snapshot).map(|()| None);
         }
@@ -59,8 +65,18 @@ impl Cursor {
     }
 
     /// Those of the last step. They can be read until it pauses.
-    pub fn bundles<'a>(&'a self, snapshot: &'a Snapshot, Bundled(span): Bundled) -> Result<Bundles<'a>, QueryError> {
-        let stretch = snapshot.plain_stretch(self.family, span)?.ok_or(Lost::NoPaths)?;
-        Ok(Bundles { snapshot, stretch, list: &self.selector.filter.selected })
+    pub fn bundles<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+        Bundled(span): Bundled,
+    ) -> Result<Bundles<'a>, QueryError> {
+        let stretch = snapshot
+            .plain_stretch(self.family, span)?
+            .ok_or(Lost::NoPaths)?;
+        Ok(Bundles {
+            snapshot,
+            stretch,
+            list: &self.selector.filter.selected,
+        })
     }
 }

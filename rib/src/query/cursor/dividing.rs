@@ -17,14 +17,19 @@ impl LastGroup {
     /// That of these prefixes together with those before them.
     pub fn after(self, earlier: Option<LastGroup>) -> LastGroup {
         let same = earlier.filter(|earlier| earlier.distinguisher == self.distinguisher);
-        LastGroup { prefixes: self.prefixes + same.map_or(0, |earlier| earlier.prefixes), ..self }
+        LastGroup {
+            prefixes: self.prefixes + same.map_or(0, |earlier| earlier.prefixes),
+            ..self
+        }
     }
 }
 
 impl Cursor {
     /// Whether several cursors, each with a part of its prefixes, would do no more work than it does.
     pub fn is_divisible(&self) -> bool {
-        self.rows.spans.len() == 1 && self.search.is_none() && !self.selector.filter.reads_attributes()
+        self.rows.spans.len() == 1
+            && self.search.is_none()
+            && !self.selector.filter.reads_attributes()
     }
 
     /// Whether every row of the prefixes that it has begun is consumed.
@@ -33,10 +38,18 @@ impl Cursor {
     }
 
     /// Gives up its next prefixes, as a span of about this many paths. `None` if it has rows to give first.
-    pub fn divide(&mut self, snapshot: &mut Snapshot, paths: usize) -> Result<Option<Span>, QueryError> {
-        let Some(whole) = self.take_free_span(snapshot)? else { return Ok(None) };
+    pub fn divide(
+        &mut self,
+        snapshot: &mut Snapshot,
+        paths: usize,
+    ) -> Result<Option<Span>, QueryError> {
+        let Some(whole) = self.take_free_span(snapshot)? else {
+            return Ok(None);
+        };
         // The present table tells nothing of paths that have gone, so a part ends where a reader's room for those does.
-        let mut part = snapshot.prepare(self.family, whole).inspect_err(|_| self.rows.put_back(whole))?;
+        let mut part = snapshot
+            .prepare(self.family, whole)
+            .inspect_err(|_| self.rows.put_back(whole))?;
         let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), part, 0);
         while let Some(stretch) = table.and_then(|table| table.stretch(rest)) {
             let stretch = stretch.limited(paths - taken);
@@ -54,7 +67,9 @@ impl Cursor {
     /// Whether each prefix of the view's own table gives a row, and no other does.
     pub fn lists_every_prefix(&self, snapshot: &Snapshot) -> bool {
         let filter = &self.selector.filter;
-        !filter.is_selective && filter.conditions.rank == Rank::Any && snapshot.beside(self.family).is_none()
+        !filter.is_selective
+            && filter.conditions.rank == Rank::Any
+            && snapshot.beside(self.family).is_none()
     }
 
     /// As [`divide`](Self::divide), for one that lists every prefix. It stops at one that has changed, and so can count them.
@@ -63,19 +78,37 @@ impl Cursor {
         snapshot: &mut Snapshot,
         paths: usize,
     ) -> Result<Option<(Span, LastGroup)>, QueryError> {
-        let Some(whole) = self.take_free_span(snapshot)? else { return Ok(None) };
-        let mut rest = snapshot.prepare(self.family, whole).inspect_err(|_| self.rows.put_back(whole))?;
+        let Some(whole) = self.take_free_span(snapshot)? else {
+            return Ok(None);
+        };
+        let mut rest = snapshot
+            .prepare(self.family, whole)
+            .inspect_err(|_| self.rows.put_back(whole))?;
         let (mut taken, mut part) = (0, None);
-        while let Some(stretch) = snapshot.plain_stretch(self.family, rest).ok().flatten().filter(|_| taken < paths) {
+        while let Some(stretch) = snapshot
+            .plain_stretch(self.family, rest)
+            .ok()
+            .flatten()
+            .filter(|_| taken < paths)
+        {
             let stretch = stretch.limited(paths - taken);
             let (last, distinguisher) = (stretch.span().last, stretch.span().last.distinguisher());
-            let earlier = stretch.keys.before(Span::of_distinguisher(self.family, distinguisher).first);
-            let group = LastGroup { distinguisher, prefixes: (stretch.slots & !earlier).size() as u64 };
-            part = Some((Span { last, ..whole }, group.after(part.map(|(_, group)| group))));
+            let earlier = stretch
+                .keys
+                .before(Span::of_distinguisher(self.family, distinguisher).first);
+            let group = LastGroup {
+                distinguisher,
+                prefixes: (stretch.slots & !earlier).size() as u64,
+            };
+            part = Some((
+                Span { last, ..whole },
+                group.after(part.map(|(_, group)| group)),
+            ));
             taken += stretch.slots.size() * stretch.columns.depth();
             rest = rest.after(last);
         }
-        self.rows.put_back(part.map_or(whole, |(part, _)| whole.after(part.last)));
+        self.rows
+            .put_back(part.map_or(whole, |(part, _)| whole.after(part.last)));
         Ok(part)
     }
 
@@ -84,6 +117,10 @@ impl Cursor {
         self.resume(snapshot)?;
         // A walk that went back has counted the own routes ahead of it already.
         let is_free = |span: &mut Span| Some(span.first) > self.selector.last_own;
-        Ok(self.rows.is_drained().then(|| self.rows.spans.pop_if(is_free)).flatten())
+        Ok(self
+            .rows
+            .is_drained()
+            .then(|| self.rows.spans.pop_if(is_free))
+            .flatten())
     }
 }

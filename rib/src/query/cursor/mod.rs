@@ -49,7 +49,14 @@ pub struct Cursor {
 
 /// Takes the paths of `prefix` off the front.
 fn take<'a>(paths: &mut &'a [Path], prefix: Destination) -> &'a [Path] {
-    paths.split_off(..paths.iter().take_while(|path| path.prefix == prefix).count()).unwrap_or_default()
+    paths
+        .split_off(
+            ..paths
+                .iter()
+                .take_while(|path| path.prefix == prefix)
+                .count(),
+        )
+        .unwrap_or_default()
 }
 
 impl Cursor {
@@ -60,7 +67,11 @@ impl Cursor {
         let is_plain_search = may_read_all_sets && snapshot.beside(scope.family).is_none();
         Cursor {
             family: scope.family,
-            shortlist: Shortlist::new(if is_plain_search { snapshot.table(scope.family).paths() } else { 0 }),
+            shortlist: Shortlist::new(if is_plain_search {
+                snapshot.table(scope.family).paths()
+            } else {
+                0
+            }),
             pace: selector.filter.has_pattern().then(Pace::default),
             unresolved: Some(scope),
             search: None,
@@ -161,7 +172,10 @@ impl Cursor {
 
     /// From the first prefix that it has yet to give through the last. `None` before its first step, and at the end.
     pub fn remaining(&self) -> Option<Span> {
-        match (self.rows.remaining(), self.search.as_ref().and_then(|search| search.remaining())) {
+        match (
+            self.rows.remaining(),
+            self.search.as_ref().and_then(|search| search.remaining()),
+        ) {
             (Some(found), Some(unsearched)) => Some(found.through(unsearched)),
             (found, unsearched) => found.or(unsearched),
         }
@@ -173,7 +187,11 @@ impl Cursor {
             self.rows.rewind();
         }
         self.selector.filter.shrink();
-        for paths in self.paths.iter_mut().filter(|paths| paths.capacity() > PATHS_PER_SEARCH) {
+        for paths in self
+            .paths
+            .iter_mut()
+            .filter(|paths| paths.capacity() > PATHS_PER_SEARCH)
+        {
             *paths = Vec::new();
             self.selector.shrink();
         }
@@ -192,9 +210,11 @@ impl Cursor {
 
     /// Replaces the rows with the next ones. There may be none although the walk is not finished.
     pub fn step(&mut self, snapshot: &mut Snapshot) -> Result<(), QueryError> {
-        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.family, span)? {
-            Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
-            None => cursor.search_prefixes(snapshot, span),
+        self.walk(snapshot, |cursor, snapshot, span| {
+            match snapshot.plain_stretch(cursor.family, span)? {
+                Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
+                None => cursor.search_prefixes(snapshot, span),
+            }
         })
     }
 
@@ -212,10 +232,15 @@ impl Cursor {
             self.make_shortlist(snapshot)
         } else {
             self.search_on(snapshot)?;
-            let Some(span) = self.rows.begin_step() else { return Ok(()) };
+            let Some(span) = self.rows.begin_step() else {
+                return Ok(());
+            };
             let prepared = snapshot.prepare(self.family, span)?;
             let (rest, paths) = visit(self, snapshot, prepared)?;
-            self.rows.end_step(Span { last: span.last, ..rest });
+            self.rows.end_step(Span {
+                last: span.last,
+                ..rest
+            });
             paths
         };
         match (&mut self.pace, started) {
@@ -240,20 +265,32 @@ impl Cursor {
         // A set that is too costly to judge may be of no path here.
         self.shortlist.make(snapshot, count, |attrs| {
             judged += 1;
-            self.selector.filter.attributes_pass(attrs, self.family).unwrap_or(true)
+            self.selector
+                .filter
+                .attributes_pass(attrs, self.family)
+                .unwrap_or(true)
         });
         judged
     }
 
     /// `usual` paths, or fewer for a slow pattern.
     fn step_size(&self, usual: usize) -> usize {
-        self.pace.as_ref().map_or(usual, |pace| pace.paths_per_step().min(usual))
+        self.pace
+            .as_ref()
+            .map_or(usual, |pace| pace.paths_per_step().min(usual))
     }
 
     /// Selects the matching paths of a stretch. Returns their slots, and the number of all its paths.
     #[inline(always)]
-    fn matching(&mut self, snapshot: &Snapshot, stretch: Stretch<'_>) -> Result<(Slots, usize), QueryError> {
-        let (slots, passed) = self.selector.filter.select(snapshot, stretch, &self.shortlist)?;
+    fn matching(
+        &mut self,
+        snapshot: &Snapshot,
+        stretch: Stretch<'_>,
+    ) -> Result<(Slots, usize), QueryError> {
+        let (slots, passed) = self
+            .selector
+            .filter
+            .select(snapshot, stretch, &self.shortlist)?;
         let seen = stretch.slots.size() * stretch.columns.depth();
         if self.selector.filter.is_selective {
             self.shortlist.observe(snapshot, seen, passed);
@@ -270,10 +307,17 @@ impl Cursor {
     ) -> Result<(Span, usize), QueryError> {
         let filter = &self.selector.filter;
         let (is_selective, best_only) = (filter.is_selective, filter.conditions.rank == Rank::Best);
-        let mut stretch =
-            stretch.limited(self.step_size(if is_selective || best_only { PATHS_PER_SEARCH } else { PATHS_PER_STEP }));
+        let mut stretch = stretch.limited(self.step_size(if is_selective || best_only {
+            PATHS_PER_SEARCH
+        } else {
+            PATHS_PER_STEP
+        }));
         let (rest, mut seen) = (span.after(stretch.span().last), stretch.slots.size());
-        if !is_selective && !best_only && stretch.slots.lowest() == stretch.columns.live.lowest() && seen > 1 {
+        if !is_selective
+            && !best_only
+            && stretch.slots.lowest() == stretch.columns.live.lowest()
+            && seen > 1
+        {
             stretch.columns.warm();
         }
         if is_selective {
@@ -281,19 +325,26 @@ impl Cursor {
         }
         let only_run = self.selector.only_run(stretch);
         // One path of a prefix has no order, so it is ranked only if that is shown.
-        let unranked = only_run.filter(|_| !self.selector.needs_best).map(|run| (run, !stretch.columns.loose_slots()));
-        let needs_leaders = self.selector.wants_best_alone(snapshot) || only_run.is_some() && unranked.is_none();
-        let leaders = needs_leaders.then(|| Leaders::of(snapshot, stretch)).flatten();
+        let unranked = only_run
+            .filter(|_| !self.selector.needs_best)
+            .map(|run| (run, !stretch.columns.loose_slots()));
+        let needs_leaders =
+            self.selector.wants_best_alone(snapshot) || only_run.is_some() && unranked.is_none();
+        let leaders = needs_leaders
+            .then(|| Leaders::of(snapshot, stretch))
+            .flatten();
         // Then a slot matches for no other path than that of the run.
         let is_selected = unranked.is_some() && !self.selector.filter.needs_rows();
         let [paths, _] = &mut self.paths;
         for slot in stretch.slots {
             let settled = match (&leaders, only_run, unranked) {
-                (Some(leaders), Some(run), _) => leaders.row_of(slot, run, self.selector.needs_groups),
-                (Some(leaders), None, _) => leaders.best_row(slot),
-                (None, _, Some((run, without_loose))) if without_loose.has(slot) => {
-                    Some(Row::unranked(snapshot, stretch.keys.place(slot).path_in(run)))
+                (Some(leaders), Some(run), _) => {
+                    leaders.row_of(slot, run, self.selector.needs_groups)
                 }
+                (Some(leaders), None, _) => leaders.best_row(slot),
+                (None, _, Some((run, without_loose))) if without_loose.has(slot) => Some(
+                    Row::unranked(snapshot, stretch.keys.place(slot).path_in(run)),
+                ),
                 (None, ..) => None,
             };
             if let Some(row) = settled {
@@ -301,27 +352,45 @@ impl Cursor {
                 if is_selected {
                     self.rows.found.push(row);
                 } else {
-                    self.selector.add_settled_row(snapshot, row, &mut self.rows.found)?;
+                    self.selector
+                        .add_settled_row(snapshot, row, &mut self.rows.found)?;
                 }
             } else {
                 paths.clear();
                 stretch.read(slot, paths);
                 snapshot.warm_sets(paths.iter().map(|path| path.attrs));
-                self.selector.add_rows(snapshot, paths, &mut self.rows.found)?;
+                self.selector
+                    .add_rows(snapshot, paths, &mut self.rows.found)?;
             }
         }
         Ok((rest, seen))
     }
 
     /// Makes the rows of any prefixes.
-    fn search_prefixes(&mut self, snapshot: &Snapshot, span: Span) -> Result<(Span, usize), QueryError> {
-        let rest = snapshot.read(self.family, span, self.step_size(PATHS_PER_STEP), &mut self.paths)?;
+    fn search_prefixes(
+        &mut self,
+        snapshot: &Snapshot,
+        span: Span,
+    ) -> Result<(Span, usize), QueryError> {
+        let rest = snapshot.read(
+            self.family,
+            span,
+            self.step_size(PATHS_PER_STEP),
+            &mut self.paths,
+        )?;
         let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
         let seen = paths.len() + beside.len();
         snapshot.warm_sets(paths.iter().map(|path| path.attrs));
-        while let Some(prefix) = paths.first().into_iter().chain(beside.first()).map(|path| path.prefix).min() {
+        while let Some(prefix) = paths
+            .first()
+            .into_iter()
+            .chain(beside.first())
+            .map(|path| path.prefix)
+            .min()
+        {
             let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
-            self.selector.add_any_rows(snapshot, self.family, both, &mut self.rows.found)?;
+            self.selector
+                .add_any_rows(snapshot, self.family, both, &mut self.rows.found)?;
         }
         Ok((rest, seen))
     }

@@ -7,18 +7,29 @@ use crate::{AttrId, PlainPaths, QueryError, Snapshot, Span, Tally};
 
 impl Cursor {
     /// Takes a step as [`step`](Self::step) does, but only tallies what it finds, which seldom needs a ranking.
-    pub fn tally(&mut self, snapshot: &mut Snapshot, tally: &mut impl Tally) -> Result<(), QueryError> {
+    pub fn tally(
+        &mut self,
+        snapshot: &mut Snapshot,
+        tally: &mut impl Tally,
+    ) -> Result<(), QueryError> {
         // Without a filter, the shortlist is of the sets that the tally must read.
         if self.shortlist.is_being_made() && !self.selector.filter.is_selective {
             self.resume(snapshot)?;
-            self.shortlist.make(snapshot, usize::from(u16::MAX), |attrs| tally.is_remarkable(attrs));
+            self.shortlist
+                .make(snapshot, usize::from(u16::MAX), |attrs| {
+                    tally.is_remarkable(attrs)
+                });
             return Ok(());
         }
         let needs_rows = self.selector.filter.needs_rows();
-        self.walk(snapshot, |cursor, snapshot, span| match snapshot.plain_stretch(cursor.family, span)? {
-            Some(stretch) if !needs_rows => cursor.tally_stretch(snapshot, stretch, span, tally),
-            Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
-            None => cursor.search_prefixes(snapshot, span),
+        self.walk(snapshot, |cursor, snapshot, span| {
+            match snapshot.plain_stretch(cursor.family, span)? {
+                Some(stretch) if !needs_rows => {
+                    cursor.tally_stretch(snapshot, stretch, span, tally)
+                }
+                Some(stretch) => cursor.search_stretch(snapshot, stretch, span),
+                None => cursor.search_prefixes(snapshot, span),
+            }
         })?;
         for row in self.rows.pending() {
             if row.opens {
@@ -42,7 +53,10 @@ impl Cursor {
     ) -> Result<(Span, usize), QueryError> {
         let stretch = stretch.limited(self.step_size(PATHS_PER_SEARCH));
         let (slots, seen) = if T::READS_ATTRIBUTES && !self.selector.filter.is_selective {
-            (stretch.slots, self.tally_every_path(snapshot, stretch, tally))
+            (
+                stretch.slots,
+                self.tally_every_path(snapshot, stretch, tally),
+            )
         } else {
             let found = self.matching(snapshot, stretch)?;
             for bundle in &self.selector.filter.selected {
@@ -57,7 +71,12 @@ impl Cursor {
     }
 
     /// Takes what it can from grades, and reads the sets of the rest. Returns the number of paths.
-    fn tally_every_path(&mut self, snapshot: &Snapshot, stretch: Stretch<'_>, tally: &mut impl Tally) -> usize {
+    fn tally_every_path(
+        &mut self,
+        snapshot: &Snapshot,
+        stretch: Stretch<'_>,
+        tally: &mut impl Tally,
+    ) -> usize {
         let (remarkable, mut plain) = (self.shortlist.listed(), PlainPaths::default());
         let mut others: Vec<(AttrId, u64)> = Vec::with_capacity(256);
         stretch.columns.warm();
@@ -77,12 +96,19 @@ impl Cursor {
                 }
             }
         }
-        for loose in stretch.columns.loose.iter().filter(|loose| stretch.slots.has(loose.slot.into())) {
+        for loose in stretch
+            .columns
+            .loose
+            .iter()
+            .filter(|loose| stretch.slots.has(loose.slot.into()))
+        {
             snapshot.warm_sets([loose.route.attrs()]);
             others.push((loose.route.attrs(), 1));
         }
         tally.add_plain_paths(plain);
-        others.into_iter().for_each(|(attrs, paths)| tally.add_paths(snapshot, attrs, paths));
+        others
+            .into_iter()
+            .for_each(|(attrs, paths)| tally.add_paths(snapshot, attrs, paths));
         let seen = stretch.slots.size() * stretch.columns.depth();
         self.shortlist.observe(snapshot, seen, 0);
         seen
@@ -92,13 +118,23 @@ impl Cursor {
     fn preview(&self, snapshot: &mut Snapshot, tally: &mut impl Tally) -> Result<(), QueryError> {
         const PLACES: usize = 128;
         const PATHS_PER_PLACE: usize = 64;
-        let [span] = self.rows.spans[..] else { return Ok(()) };
-        let landmarks = snapshot.access.pasts()?[0].table().map(|table| table.landmarks(PLACES)).unwrap_or_default();
+        let [span] = self.rows.spans[..] else {
+            return Ok(());
+        };
+        let landmarks = snapshot.access.pasts()?[0]
+            .table()
+            .map(|table| table.landmarks(PLACES))
+            .unwrap_or_default();
         let mut paths = Default::default();
-        for first in landmarks.into_iter().filter(|&landmark| span.contains(landmark)) {
+        for first in landmarks
+            .into_iter()
+            .filter(|&landmark| span.contains(landmark))
+        {
             let prepared = snapshot.prepare(self.family, Span { first, ..span })?;
             snapshot.read(self.family, prepared, PATHS_PER_PLACE, &mut paths)?;
-            paths[0].iter().for_each(|path| tally.preview(snapshot.attrs(path.attrs)));
+            paths[0]
+                .iter()
+                .for_each(|path| tally.preview(snapshot.attrs(path.attrs)));
         }
         Ok(())
     }

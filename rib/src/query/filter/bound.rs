@@ -40,7 +40,11 @@ impl Bundle {
 
     #[inline(always)]
     fn facts(&self) -> PathFacts {
-        PathFacts { validity: self.validity(), updated: self.updated(), is_stale: self.is_stale }
+        PathFacts {
+            validity: self.validity(),
+            updated: self.updated(),
+            is_stale: self.is_stale,
+        }
     }
 }
 
@@ -68,17 +72,46 @@ pub(in crate::query) struct BoundFilter {
 impl BoundFilter {
     pub fn new(mut conditions: Filter, snapshot: &Snapshot) -> BoundFilter {
         // Sets are judged once for all their paths, which then need not be read.
-        for Clause { condition, is_negated } in &conditions.of_path {
+        for Clause {
+            condition,
+            is_negated,
+        } in &conditions.of_path
+        {
             if let OfPath::LocalPref(numbers) = condition {
-                let clause = Clause { condition: numbers.clone(), is_negated: *is_negated };
-                conditions.of_attrs.push(OfAttrs::LocalPrefMayPass(clause).into());
+                let clause = Clause {
+                    condition: numbers.clone(),
+                    is_negated: *is_negated,
+                };
+                conditions
+                    .of_attrs
+                    .push(OfAttrs::LocalPrefMayPass(clause).into());
             }
         }
         // Patterns cost the most.
-        conditions.of_attrs.sort_by_key(|clause| matches!(clause.condition, OfAttrs::AsPath(_)));
-        let admitted = || snapshot.peers().filter(|(_, peer)| conditions.admits_peer(peer)).map(|(id, _)| id).collect();
-        let required = || conditions.of_path.iter().filter(|clause| !clause.is_negated).map(|clause| &clause.condition);
-        let since = |condition: &OfPath| if let OfPath::ChangedSince(time) = condition { *time } else { 0 };
+        conditions
+            .of_attrs
+            .sort_by_key(|clause| matches!(clause.condition, OfAttrs::AsPath(_)));
+        let admitted = || {
+            snapshot
+                .peers()
+                .filter(|(_, peer)| conditions.admits_peer(peer))
+                .map(|(id, _)| id)
+                .collect()
+        };
+        let required = || {
+            conditions
+                .of_path
+                .iter()
+                .filter(|clause| !clause.is_negated)
+                .map(|clause| &clause.condition)
+        };
+        let since = |condition: &OfPath| {
+            if let OfPath::ChangedSince(time) = condition {
+                *time
+            } else {
+                0
+            }
+        };
         BoundFilter {
             since: required().map(since).max().unwrap_or(0),
             local_as: snapshot.info().local_as,
@@ -114,7 +147,9 @@ impl BoundFilter {
 
     #[inline(always)]
     fn peer_passes(&self, peer: PeerId) -> bool {
-        self.peers.as_ref().is_none_or(|peers| peers.binary_search(&peer).is_ok())
+        self.peers
+            .as_ref()
+            .is_none_or(|peers| peers.binary_search(&peer).is_ok())
     }
 
     #[inline(always)]
@@ -125,7 +160,11 @@ impl BoundFilter {
         facts: PathFacts,
         family: Family,
     ) -> Result<bool, PatternError> {
-        let local_pref = || snapshot.attrs(attrs).local_pref(snapshot.is_internal(snapshot.peer(peer)));
+        let local_pref = || {
+            snapshot
+                .attrs(attrs)
+                .local_pref(snapshot.is_internal(snapshot.peer(peer)))
+        };
         if !self.conditions.admits_path(facts, local_pref) {
             return Ok(false);
         }
@@ -147,10 +186,19 @@ impl BoundFilter {
         if !self.peer_passes(path.peer) || !self.conditions.admits_prefix(path.prefix) {
             return Ok(false);
         }
-        if !self.conditions.of_vnis.is_empty() && !self.conditions.admits_vnis(snapshot.attrs(path.attrs), path.label) {
+        if !self.conditions.of_vnis.is_empty()
+            && !self
+                .conditions
+                .admits_vnis(snapshot.attrs(path.attrs), path.label)
+        {
             return Ok(false);
         }
-        self.route_passes(snapshot, (path.peer, path.attrs), PathFacts::of(path), path.prefix.family())
+        self.route_passes(
+            snapshot,
+            (path.peer, path.attrs),
+            PathFacts::of(path),
+            path.prefix.family(),
+        )
     }
 
     /// Fills `selected` with such paths of a stretch. Returns their slots, and about how many they are.
@@ -164,7 +212,11 @@ impl BoundFilter {
         let family = stretch.span().first.family();
         if !self.conditions.of_prefix.is_empty() {
             for slot in stretch.slots {
-                stretch.slots.set(slot, self.conditions.admits_prefix(stretch.keys.place(slot).prefix));
+                stretch.slots.set(
+                    slot,
+                    self.conditions
+                        .admits_prefix(stretch.keys.place(slot).prefix),
+                );
             }
         }
         let mut bundles = std::mem::take(&mut self.selected);
@@ -174,7 +226,10 @@ impl BoundFilter {
         }
         if !self.is_selective {
             self.selected = bundles;
-            return Ok((stretch.slots, stretch.slots.size() * stretch.columns.depth()));
+            return Ok((
+                stretch.slots,
+                stretch.slots.size() * stretch.columns.depth(),
+            ));
         }
         if self.is_on_attributes() {
             snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
@@ -182,7 +237,12 @@ impl BoundFilter {
         let (mut slots, mut paths, mut kept) = (Slots::NONE, 0, 0);
         for at in 0..bundles.len() {
             let bundle = bundles[at];
-            if self.route_passes(snapshot, (bundle.peer, bundle.attrs()), bundle.facts(), family)? {
+            if self.route_passes(
+                snapshot,
+                (bundle.peer, bundle.attrs()),
+                bundle.facts(),
+                family,
+            )? {
                 slots |= bundle.slots;
                 paths += bundle.slots.size();
                 bundles[kept] = bundle;
@@ -196,35 +256,65 @@ impl BoundFilter {
 
     /// Appends the paths that may pass, as far as that can be told without reading their sets.
     #[inline(never)]
-    fn find_candidates(&self, stretch: Stretch<'_>, listed: Listed<'_>, candidates: &mut Vec<Bundle>) {
-        let may_pass = |run: &&Run| self.peer_passes(run.peer) && !(self.wants_stale && run.stale.is_empty());
+    fn find_candidates(
+        &self,
+        stretch: Stretch<'_>,
+        listed: Listed<'_>,
+        candidates: &mut Vec<Bundle>,
+    ) {
+        let may_pass =
+            |run: &&Run| self.peer_passes(run.peer) && !(self.wants_stale && run.stale.is_empty());
         let runs = || stretch.columns.runs.iter().filter(may_pass);
         runs().for_each(Run::warm);
         for run in runs() {
             // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
-            let has_listed = || run.stretches().fold(false, |is_any, (route, _)| is_any | listed.has(route.attrs()));
+            let has_listed = || {
+                run.stretches().fold(false, |is_any, (route, _)| {
+                    is_any | listed.has(route.attrs())
+                })
+            };
             if !listed.is_all() && !has_listed() {
                 continue;
             }
-            let has_recent = || run.stretches().any(|(route, _)| route.updated() >= self.since);
+            let has_recent = || {
+                run.stretches()
+                    .any(|(route, _)| route.updated() >= self.since)
+            };
             if self.since > 0 && !has_recent() {
                 continue;
             }
-            let halves = [(stretch.slots & !run.stale, false), (stretch.slots & run.stale, true)];
+            let halves = [
+                (stretch.slots & !run.stale, false),
+                (stretch.slots & run.stale, true),
+            ];
             for (half, is_stale) in halves.into_iter().filter(|(half, _)| !half.is_empty()) {
                 for (route, slots) in run.stretches() {
                     let slots = slots & half;
                     if listed.has(route.attrs()) && !slots.is_empty() {
-                        candidates.push(Bundle { route, slots, peer: run.peer, path_id: run.path_id, is_stale });
+                        candidates.push(Bundle {
+                            route,
+                            slots,
+                            peer: run.peer,
+                            path_id: run.path_id,
+                            is_stale,
+                        });
                     }
                 }
             }
         }
         for loose in &stretch.columns.loose {
             let slots = Slots::only(loose.slot.into()) & stretch.slots;
-            if self.peer_passes(loose.peer) && listed.has(loose.route.attrs()) && !slots.is_empty() {
-                let (route, peer, path_id, is_stale) = (loose.route, loose.peer, loose.path_id, loose.is_stale);
-                candidates.push(Bundle { route, slots, peer, path_id, is_stale });
+            if self.peer_passes(loose.peer) && listed.has(loose.route.attrs()) && !slots.is_empty()
+            {
+                let (route, peer, path_id, is_stale) =
+                    (loose.route, loose.peer, loose.path_id, loose.is_stale);
+                candidates.push(Bundle {
+                    route,
+                    slots,
+                    peer,
+                    path_id,
+                    is_stale,
+                });
             }
         }
     }
@@ -236,7 +326,12 @@ impl BoundFilter {
     }
 
     #[inline(always)]
-    pub fn attributes_pass(&mut self, attrs: Attrs<'_>, family: Family) -> Result<bool, PatternError> {
-        self.conditions.admits_attrs(attrs, (family, self.local_as), &mut self.text)
+    pub fn attributes_pass(
+        &mut self,
+        attrs: Attrs<'_>,
+        family: Family,
+    ) -> Result<bool, PatternError> {
+        self.conditions
+            .admits_attrs(attrs, (family, self.local_as), &mut self.text)
     }
 }

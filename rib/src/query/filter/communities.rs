@@ -18,16 +18,23 @@ pub enum CommunityMatch<const N: usize> {
 
 impl<const N: usize> CommunityMatch<N> {
     #[inline(always)]
-    pub(super) fn holds<C: Community<N>>(&self, mut present: impl ExactSizeIterator<Item = C> + Clone) -> bool {
+    pub(super) fn holds<C: Community<N>>(
+        &self,
+        mut present: impl ExactSizeIterator<Item = C> + Clone,
+    ) -> bool {
         let all = present.clone();
         // Lists are short, so an early exit would cost more in wrong guesses than it saves.
-        let has = |wanted| all.clone().fold(false, |is_found, one| is_found | one.fits(wanted));
+        let has = |wanted| {
+            all.clone()
+                .fold(false, |is_found, one| is_found | one.fits(wanted))
+        };
         match self {
             CommunityMatch::Some => present.len() > 0,
             CommunityMatch::Any(wanted) => wanted.iter().any(has),
             CommunityMatch::All(wanted) => wanted.iter().all(has),
             CommunityMatch::Exactly(wanted) => {
-                wanted.iter().all(has) && present.all(|one| wanted.iter().any(|wanted| one.fits(wanted)))
+                wanted.iter().all(has)
+                    && present.all(|one| wanted.iter().any(|wanted| one.fits(wanted)))
             }
         }
     }
@@ -49,7 +56,10 @@ impl Community<2> for u32 {
 impl Community<3> for [u32; 3] {
     #[inline(always)]
     fn fits(self, pattern: &CommunityPattern<3>) -> bool {
-        pattern.iter().zip(self).all(|(wanted, part)| wanted.is_none_or(|wanted| wanted == part))
+        pattern
+            .iter()
+            .zip(self)
+            .all(|(wanted, part)| wanted.is_none_or(|wanted| wanted == part))
     }
 }
 
@@ -64,7 +74,10 @@ pub struct ExtendedPattern {
 
 impl From<crate::RouteTarget> for ExtendedPattern {
     fn from(target: crate::RouteTarget) -> ExtendedPattern {
-        ExtendedPattern { bits: u64::from_be_bytes(target.0), mask: u64::MAX }
+        ExtendedPattern {
+            bits: u64::from_be_bytes(target.0),
+            mask: u64::MAX,
+        }
     }
 }
 

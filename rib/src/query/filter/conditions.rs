@@ -6,7 +6,10 @@ use super::Clause;
 use super::communities::{CommunityMatch, ExtendedPattern};
 use super::values::{Numbers, PrefixSet};
 use crate::query::pattern::{Pattern, PatternError};
-use crate::{Afi, Attrs, Destination, Distinguisher, EvpnRoute, Family, Mac, Path, Peer, Prefix, RouteType, Validity};
+use crate::{
+    Afi, Attrs, Destination, Distinguisher, EvpnRoute, Family, Mac, Path, Peer, Prefix, RouteType,
+    Validity,
+};
 
 /// A condition on the peer of a path.
 #[derive(Clone, Debug)]
@@ -53,8 +56,13 @@ impl OfPrefix {
             OfPrefix::Length(numbers) => numbers.has(prefix.reached().map(|ip| ip.length().into())),
             OfPrefix::Classful => is_classful(prefix.ip()),
             OfPrefix::Distinguisher(wanted) => wanted.contains(&prefix.distinguisher()),
-            OfPrefix::RouteType(wanted) => prefix.evpn().is_some_and(|route| wanted.contains(&route.route_type())),
-            OfPrefix::Mac(wanted) => prefix.evpn().and_then(EvpnRoute::mac).is_some_and(|mac| wanted.contains(&mac)),
+            OfPrefix::RouteType(wanted) => prefix
+                .evpn()
+                .is_some_and(|route| wanted.contains(&route.route_type())),
+            OfPrefix::Mac(wanted) => prefix
+                .evpn()
+                .and_then(EvpnRoute::mac)
+                .is_some_and(|mac| wanted.contains(&mac)),
         }
     }
 }
@@ -106,14 +114,18 @@ impl OfAttrs {
             OfAttrs::AsPath(patterns) => Pattern::any_matches(patterns, attrs.as_path(), text)?,
             OfAttrs::Hops(numbers) => numbers.has(Some(attrs.hops().into())),
             OfAttrs::Med(numbers) => numbers.has(attrs.med()),
-            OfAttrs::LocalPrefMayPass(Clause { condition, is_negated }) => {
-                [false, true].into_iter().any(|is_internal| condition.has(attrs.local_pref(is_internal)) != *is_negated)
-            }
+            OfAttrs::LocalPrefMayPass(Clause {
+                condition,
+                is_negated,
+            }) => [false, true]
+                .into_iter()
+                .any(|is_internal| condition.has(attrs.local_pref(is_internal)) != *is_negated),
             OfAttrs::Communities(wanted) => wanted.holds(attrs.communities()),
             OfAttrs::LargeCommunities(wanted) => wanted.holds(attrs.large_communities()),
-            OfAttrs::ExtendedCommunities(wanted) => {
-                attrs.extended_communities().iter().any(|&one| wanted.iter().any(|pattern| pattern.fits(one)))
-            }
+            OfAttrs::ExtendedCommunities(wanted) => attrs
+                .extended_communities()
+                .iter()
+                .any(|&one| wanted.iter().any(|pattern| pattern.fits(one))),
         })
     }
 }
@@ -121,8 +133,14 @@ impl OfAttrs {
 fn has_next_hop(attrs: Attrs<'_>, family: Family, wanted: &[IpAddr]) -> bool {
     let hop = attrs.next_hop(family);
     // An IPv6 route across an IPv4 core has its router's address mapped.
-    let router = if family.is_unicast() { hop.address } else { hop.address.to_canonical() };
-    wanted.iter().any(|&one| one == hop.address || one == router || hop.link_local.is_some_and(|local| one == local))
+    let router = if family.is_unicast() {
+        hop.address
+    } else {
+        hop.address.to_canonical()
+    };
+    wanted.iter().any(|&one| {
+        one == hop.address || one == router || hop.link_local.is_some_and(|local| one == local)
+    })
 }
 
 /// A condition on what a path has besides.
@@ -149,7 +167,11 @@ pub(crate) struct PathFacts {
 impl PathFacts {
     #[inline(always)]
     pub fn of(path: &Path) -> PathFacts {
-        PathFacts { validity: path.validity, updated: path.updated, is_stale: path.is_stale }
+        PathFacts {
+            validity: path.validity,
+            updated: path.updated,
+            is_stale: path.is_stale,
+        }
     }
 }
 

@@ -28,14 +28,20 @@ pub struct Clause<C> {
 
 impl<C> From<C> for Clause<C> {
     fn from(condition: C) -> Clause<C> {
-        Clause { condition, is_negated: false }
+        Clause {
+            condition,
+            is_negated: false,
+        }
     }
 }
 
 impl<C> Clause<C> {
     /// One that holds where the condition does not.
     pub fn not(condition: C) -> Clause<C> {
-        Clause { condition, is_negated: true }
+        Clause {
+            condition,
+            is_negated: true,
+        }
     }
 
     /// Its condition, unless that is negated.
@@ -46,7 +52,9 @@ impl<C> Clause<C> {
 
 #[inline(always)]
 fn all_hold<C>(clauses: &[Clause<C>], mut holds: impl FnMut(&C) -> bool) -> bool {
-    clauses.iter().all(|clause| holds(&clause.condition) != clause.is_negated)
+    clauses
+        .iter()
+        .all(|clause| holds(&clause.condition) != clause.is_negated)
 }
 
 /// Which paths of a prefix are wanted, by their standing among all of them.
@@ -96,35 +104,50 @@ pub struct Filter {
 impl Filter {
     /// The best path of each prefix.
     pub fn best() -> Filter {
-        Filter { rank: Rank::Best, ..Filter::default() }
+        Filter {
+            rank: Rank::Best,
+            ..Filter::default()
+        }
     }
 
     /// The paths of the peers at an address.
     pub fn of_peer_at(address: std::net::IpAddr) -> Filter {
-        Filter { of_peer: vec![OfPeer::Address(vec![address]).into()], ..Filter::default() }
+        Filter {
+            of_peer: vec![OfPeer::Address(vec![address]).into()],
+            ..Filter::default()
+        }
     }
 
     /// Whether it may keep one path of a prefix and not another, whatever their standing.
     pub fn picks_paths(&self) -> bool {
-        !(self.of_peer.is_empty() && self.of_attrs.is_empty() && self.of_path.is_empty() && self.of_vnis.is_empty())
+        !(self.of_peer.is_empty()
+            && self.of_attrs.is_empty()
+            && self.of_path.is_empty()
+            && self.of_vnis.is_empty())
     }
 
     /// Whether it asks for the router's own routes.
     pub fn is_of_own_routes(&self) -> bool {
-        self.of_peer.iter().any(|clause| matches!(clause.required(), Some(OfPeer::Router)))
+        self.of_peer
+            .iter()
+            .any(|clause| matches!(clause.required(), Some(OfPeer::Router)))
     }
 
     /// Whether it takes ROAs to decide.
     pub fn reads_validity(&self) -> bool {
-        self.of_path.iter().any(|clause| matches!(clause.condition, OfPath::Validity(_)))
+        self.of_path
+            .iter()
+            .any(|clause| matches!(clause.condition, OfPath::Validity(_)))
     }
 
     /// Its AS-path patterns, negated or not.
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.of_attrs.iter().flat_map(|clause| match &clause.condition {
-            OfAttrs::AsPath(patterns) => &patterns[..],
-            _ => &[],
-        })
+        self.of_attrs
+            .iter()
+            .flat_map(|clause| match &clause.condition {
+                OfAttrs::AsPath(patterns) => &patterns[..],
+                _ => &[],
+            })
     }
 
     /// Whether its clauses on a destination hold.
@@ -138,12 +161,20 @@ impl Filter {
     }
 
     #[inline(always)]
-    pub(crate) fn admits_path(&self, facts: PathFacts, local_pref: impl Fn() -> Option<u32>) -> bool {
-        all_hold(&self.of_path, |condition| condition.holds(facts, &local_pref))
+    pub(crate) fn admits_path(
+        &self,
+        facts: PathFacts,
+        local_pref: impl Fn() -> Option<u32>,
+    ) -> bool {
+        all_hold(&self.of_path, |condition| {
+            condition.holds(facts, &local_pref)
+        })
     }
 
     pub(crate) fn admits_vnis(&self, attrs: Attrs<'_>, label: Label) -> bool {
-        all_hold(&self.of_vnis, |wanted| attrs.vnis(label).any(|vni| wanted.has(Some(vni))))
+        all_hold(&self.of_vnis, |wanted| {
+            attrs.vnis(label).any(|vni| wanted.has(Some(vni)))
+        })
     }
 
     /// `table` is the family and the local AS, and `text` is room for an AS path.

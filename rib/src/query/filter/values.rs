@@ -31,7 +31,10 @@ impl Numbers {
             }
             overlaps
         });
-        Numbers { ranges: ranges.into(), has_none }
+        Numbers {
+            ranges: ranges.into(),
+            has_none,
+        }
     }
 
     /// One number.
@@ -41,14 +44,21 @@ impl Numbers {
 
     #[inline(always)]
     pub(crate) fn has(&self, number: Option<u32>) -> bool {
-        let Some(number) = number else { return self.has_none };
+        let Some(number) = number else {
+            return self.has_none;
+        };
         let reaching = self.ranges.partition_point(|&[_, last]| last < number);
-        self.ranges.get(reaching).is_some_and(|&[first, _]| first <= number)
+        self.ranges
+            .get(reaching)
+            .is_some_and(|&[first, _]| first <= number)
     }
 
     /// Each, unless it has a range or the lack of a number.
     pub(crate) fn listed(&self) -> Option<Vec<u32>> {
-        let singles = self.ranges.iter().map(|&[first, last]| (first == last).then_some(first));
+        let singles = self
+            .ranges
+            .iter()
+            .map(|&[first, last]| (first == last).then_some(first));
         singles.collect::<Option<_>>().filter(|_| !self.has_none)
     }
 }
@@ -65,8 +75,13 @@ impl PrefixSet {
     /// What any of `prefixes` selects.
     pub fn new(reach: Reach, mut prefixes: Vec<Prefix>) -> PrefixSet {
         prefixes.sort_unstable();
-        prefixes.dedup_by(|later, earlier| later == earlier || reach == Reach::Longer && earlier.contains(*later));
-        PrefixSet { reach, prefixes: prefixes.into() }
+        prefixes.dedup_by(|later, earlier| {
+            later == earlier || reach == Reach::Longer && earlier.contains(*later)
+        });
+        PrefixSet {
+            reach,
+            prefixes: prefixes.into(),
+        }
     }
 
     /// How its prefixes select.
@@ -81,12 +96,16 @@ impl PrefixSet {
 
     pub(crate) fn selects(&self, prefix: Prefix) -> bool {
         // Each prefix is followed by those inside it.
-        let (before, from_it) = self.prefixes.split_at(self.prefixes.partition_point(|&listed| listed < prefix));
+        let (before, from_it) = self
+            .prefixes
+            .split_at(self.prefixes.partition_point(|&listed| listed < prefix));
         let is_listed = from_it.first() == Some(&prefix);
         match self.reach {
             Reach::Exact => is_listed,
             Reach::Longer => is_listed || before.last().is_some_and(|outer| outer.contains(prefix)),
-            Reach::Shorter | Reach::Longest => from_it.first().is_some_and(|&inner| prefix.contains(inner)),
+            Reach::Shorter | Reach::Longest => {
+                from_it.first().is_some_and(|&inner| prefix.contains(inner))
+            }
         }
     }
 }
@@ -100,17 +119,35 @@ mod tests {
     fn both_equal_a_search_of_their_lists() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..500 {
-            let ranges: Vec<_> = (0..rng.usize(..5)).map(|_| rng.u32(..20)..=rng.u32(..20)).collect();
-            let numbers = Numbers::new(ranges.iter().filter(|range| !range.is_empty()).cloned().map(Some));
+            let ranges: Vec<_> = (0..rng.usize(..5))
+                .map(|_| rng.u32(..20)..=rng.u32(..20))
+                .collect();
+            let numbers = Numbers::new(
+                ranges
+                    .iter()
+                    .filter(|range| !range.is_empty())
+                    .cloned()
+                    .map(Some),
+            );
             for number in 0..21 {
-                assert_eq!(numbers.has(Some(number)), ranges.iter().any(|range| range.contains(&number)));
+                assert_eq!(
+                    numbers.has(Some(number)),
+                    ranges.iter().any(|range| range.contains(&number))
+                );
             }
-            let mut prefix = || Prefix::new(Afi::ALL[rng.usize(..2)], rng.u128(..), rng.u8(..5)).unwrap();
+            let mut prefix =
+                || Prefix::new(Afi::ALL[rng.usize(..2)], rng.u128(..), rng.u8(..5)).unwrap();
             let (listed, asked) = ([(); 6].map(|()| prefix()), prefix());
             let selects = |reach| PrefixSet::new(reach, listed.into()).selects(asked);
             assert_eq!(selects(Reach::Exact), listed.contains(&asked));
-            assert_eq!(selects(Reach::Longer), listed.iter().any(|one| one.contains(asked)));
-            assert_eq!(selects(Reach::Shorter), listed.iter().any(|&one| asked.contains(one)));
+            assert_eq!(
+                selects(Reach::Longer),
+                listed.iter().any(|one| one.contains(asked))
+            );
+            assert_eq!(
+                selects(Reach::Shorter),
+                listed.iter().any(|&one| asked.contains(one))
+            );
         }
     }
 }

@@ -7,15 +7,23 @@ use super::schema::*;
 const FAMILY: &str = "FRR's name of the family, as in ipv4Unicast";
 
 fn with_origin(object: Object) -> Object {
-    object.with_state().texts("bestPathSource").flags("synthetic")
+    object
+        .with_state()
+        .texts("bestPathSource")
+        .flags("synthetic")
 }
 
 fn with_evpn_key(object: Object) -> Object {
-    object.integers("routeType ethTag macLen ipLen").texts("mac ip esi")
+    object
+        .integers("routeType ethTag macLen ipLen")
+        .texts("mac ip esi")
 }
 
 fn next_hop() -> Object {
-    object().texts("ip afi scope").integers("metric length").flags("accessible used linkLocalOnly")
+    object()
+        .texts("ip afi scope")
+        .integers("metric length")
+        .flags("accessible used linkLocalOnly")
 }
 
 fn path() -> Object {
@@ -29,19 +37,37 @@ fn path() -> Object {
 }
 
 fn detailed_path() -> Object {
-    let segment = object().texts("type").with("list", list_of(of_type("integer")));
+    let segment = object()
+        .texts("type")
+        .with("list", list_of(of_type("integer")));
     let structure = "locatorBlockLen locatorNodeLen functionLen argumentLen transpositionLen transpositionOffset";
     object()
         .about("One path, with every attribute")
-        .with("aspath", object().texts("string").with("segments", list_of(segment)).integers("length"))
+        .with(
+            "aspath",
+            object()
+                .texts("string")
+                .with("segments", list_of(segment))
+                .integers("length"),
+        )
         .texts("origin rpkiValidationState aggregatorId originatorId lastUpdateStr filteredReason")
         .flags("valid multipath stale atomicAggregate")
         .integers("version metric locPrf weight aggregatorAs otc aigpMetric")
-        .integers("addpathRxId addpathTxId addpathTxIdAll addpathTxIdBestPerAS addpathTxIdBestSelected")
-        .with("bestpath", object().integers("bestpathFromAs").flags("overall").texts("selectionReason"))
+        .integers(
+            "addpathRxId addpathTxId addpathTxIdAll addpathTxIdBestPerAS addpathTxIdBestSelected",
+        )
+        .with(
+            "bestpath",
+            object()
+                .integers("bestpathFromAs")
+                .flags("overall")
+                .texts("selectionReason"),
+        )
         .with(
             "community largeCommunity extendedCommunity clusterList",
-            object().texts("string").with("list", list_of(of_type("string"))),
+            object()
+                .texts("string")
+                .with("list", list_of(of_type("string"))),
         )
         .with("lastUpdate", object().integers("epoch").texts("string"))
         .with("nexthops", list_of(next_hop()))
@@ -57,7 +83,10 @@ fn detailed_path() -> Object {
 /// A list of routes, of any family but EVPN.
 fn routes(path: &str) -> Object {
     let by_prefix = map_of("prefix", list_of(named(path)));
-    let by_distinguisher = object().with("routeDistinguishers", map_of("route distinguisher", by_prefix.clone()));
+    let by_distinguisher = object().with(
+        "routeDistinguishers",
+        map_of("route distinguisher", by_prefix.clone()),
+    );
     with_origin(object())
         .integers("vrfId tableVersion defaultLocPrf localAS totalRoutes totalPaths numRoutes")
         .texts("vrfName routerId nextAfter")
@@ -79,9 +108,16 @@ fn route() -> Object {
 }
 
 fn evpn_routes() -> Object {
-    let route = with_evpn_key(object().texts("prefix rd").integers("prefixLen pathCount multiPathCount"))
-        .with("paths", list_of(any_of([named("Path"), list_of(named("DetailedPath"))])))
-        .with("flags", flags());
+    let route = with_evpn_key(
+        object()
+            .texts("prefix rd")
+            .integers("prefixLen pathCount multiPathCount"),
+    )
+    .with(
+        "paths",
+        list_of(any_of([named("Path"), list_of(named("DetailedPath"))])),
+    )
+    .with("flags", flags());
     with_origin(object().about("EVPN routes, by route distinguisher and then by route"))
         .integers("bgpTableVersion defaultLocPrf localAS numPrefix totalPrefix numPaths")
         .texts("bgpLocalRouterId nextAfter")
@@ -119,25 +155,45 @@ fn summary() -> Value {
 }
 
 fn capabilities() -> Object {
-    let by_family = || map_of(FAMILY, map_of("what each side has said", of_type("boolean")));
+    let by_family = || {
+        map_of(
+            FAMILY,
+            map_of("what each side has said", of_type("boolean")),
+        )
+    };
     object()
         .texts("4byteAs extendedMessage routeRefresh enhancedRouteRefresh extendedNexthop")
         .texts("gracefulRestart longLivedGracefulRestart")
         .integers("gracefulRestartRemoteTimerSec")
         .with("addPath multiprotocolExtensions", by_family())
-        .with("addressFamiliesByPeer", any_of([by_family(), of_type("string")]))
-        .with("hostName", object().texts("advHostName advDomainName rcvHostName rcvDomainName"))
-        .with("softwareVersion", object().texts("advertisedSoftwareVersion receivedSoftwareVersion"))
+        .with(
+            "addressFamiliesByPeer",
+            any_of([by_family(), of_type("string")]),
+        )
+        .with(
+            "hostName",
+            object().texts("advHostName advDomainName rcvHostName rcvDomainName"),
+        )
+        .with(
+            "softwareVersion",
+            object().texts("advertisedSoftwareVersion receivedSoftwareVersion"),
+        )
 }
 
 fn neighbors() -> Value {
-    let reported = map_of("the name of a count in the router's BMP statistics", of_type("integer"));
+    let reported = map_of(
+        "the name of a count in the router's BMP statistics",
+        of_type("integer"),
+    );
     let family = object()
-        .integers("acceptedPrefixCounter? sentPrefixCounter? filteredPrefixCounter? stalePrefixCounter")
+        .integers(
+            "acceptedPrefixCounter? sentPrefixCounter? filteredPrefixCounter? stalePrefixCounter",
+        )
         .with("routerStatistics", reported.clone());
-    let restart = object()
-        .texts("localGrMode remoteGrMode")
-        .with("timers", object().integers("configuredRestartTimer receivedRestartTimer"));
+    let restart = object().texts("localGrMode remoteGrMode").with(
+        "timers",
+        object().integers("configuredRestartTimer receivedRestartTimer"),
+    );
     let neighbor = object()
         .texts("neighborAddr nbrDesc hostname domainname remoteRouterId localRouterId bgpState tableState")
         .texts("hostLocal hostForeign bgpTimerUpString lastResetDueTo")
@@ -161,17 +217,27 @@ fn kernel_routes() -> Object {
         .flags("fib active directlyConnected onLink blackhole unreachable reject adminProhibited");
     let route = object()
         .texts("prefix protocol vrfName uptime type source")
-        .integers("prefixLen distance metric table tos vrfId flags status internalStatus internalFlags")
+        .integers(
+            "prefixLen distance metric table tos vrfId flags status internalStatus internalFlags",
+        )
         .integers("nexthopGroupId installedNexthopGroupId receivedNexthopGroupId")
         .integers("internalNextHopNum internalNextHopActiveNum internalNextHopFibInstalledNum")
         .flags("selected destSelected installed offloaded trapped mayBeGone")
         .with("nexthops", list_of(hop));
-    object().about("By prefix").with_state().others(list_of(route.required("prefix protocol")))
+    object()
+        .about("By prefix")
+        .with_state()
+        .others(list_of(route.required("prefix protocol")))
 }
 
 pub fn schemas() -> Schemas {
-    let protocol = object().texts("type").integers("fib rib fibOffLoaded fibTrapped");
-    let kernel_summary = object().with_state().with("routes", list_of(protocol)).integers("routesTotal routesTotalFib");
+    let protocol = object()
+        .texts("type")
+        .integers("fib rib fibOffLoaded fibTrapped");
+    let kernel_summary = object()
+        .with_state()
+        .with("routes", list_of(protocol))
+        .integers("routesTotal routesTotalFib");
     vec![
         ("Path", path().into()),
         ("DetailedPath", detailed_path().into()),

@@ -22,26 +22,35 @@ fn cell(kind: CellKind, about: &str) -> Value {
 }
 
 fn path_line() -> Object {
-    Column::ALL.iter().fold(object(), |line, column| line.with(column.name(), cell(column.kind(), column.about())))
+    Column::ALL.iter().fold(object(), |line, column| {
+        line.with(column.name(), cell(column.kind(), column.about()))
+    })
 }
 
 fn kernel_line() -> Object {
     let columns = kernel::Column::ALL.iter().zip(kernel::Column::NAMES);
-    columns.fold(object(), |line, (column, name)| line.with(name, cell(column.kind(), column.about())))
+    columns.fold(object(), |line, (column, name)| {
+        line.with(name, cell(column.kind(), column.about()))
+    })
 }
 
 fn group_line() -> Object {
     let about = |dimension: Dimension| dimension.column().map_or("", Column::about);
-    Dimension::of_paths().fold(object(), |line, one| line.with(one.name(), cell(one.kind(), about(one))))
+    Dimension::of_paths().fold(object(), |line, one| {
+        line.with(one.name(), cell(one.kind(), about(one)))
+    })
 }
 
 fn lines() -> Schemas {
     let change = || one_of_words(&["announce", "withdraw"]);
-    let past = path_line().fractions("time").with("op", change()).with("replaced", or_null(named("PathLine")));
-    let fed = path_line()
-        .with_state()
-        .texts("token error")
-        .with("op", one_of_words(&["announce", "withdraw", "sync", "reset"]));
+    let past = path_line()
+        .fractions("time")
+        .with("op", change())
+        .with("replaced", or_null(named("PathLine")));
+    let fed = path_line().with_state().texts("token error").with(
+        "op",
+        one_of_words(&["announce", "withdraw", "sync", "reset"]),
+    );
     let answer = path_line()
         .about("The other columns of CSV are here under their headings")
         .integers("line")
@@ -50,19 +59,50 @@ fn lines() -> Schemas {
         .with("op", one_of_words(&Op::NAMES))
         .texts("family prefix rd?")
         .with("here there", or_null(named("PathLine")));
-    let of_changes = group_line().fractions("time").with("op", change()).integers("changes announcements withdrawals");
+    let of_changes = group_line()
+        .fractions("time")
+        .with("op", change())
+        .integers("changes announcements withdrawals");
     let of_kernel = object()
-        .with("op", one_of_words(&["only-bgp", "only-kernel", "different"]))
+        .with(
+            "op",
+            one_of_words(&["only-bgp", "only-kernel", "different"]),
+        )
         .texts("prefix bgpNextHop? protocol? type?")
         .with("kernelNextHops", list_of(of_type("string")));
     vec![
-        ("PathLine", path_line().about("One path. `fields` chooses its members").into()),
-        ("GroupLine", group_line().integers("prefixes paths").required("prefixes paths").into()),
-        ("ChangeGroupLine", of_changes.required("changes announcements withdrawals").into()),
+        (
+            "PathLine",
+            path_line()
+                .about("One path. `fields` chooses its members")
+                .into(),
+        ),
+        (
+            "GroupLine",
+            group_line()
+                .integers("prefixes paths")
+                .required("prefixes paths")
+                .into(),
+        ),
+        (
+            "ChangeGroupLine",
+            of_changes
+                .required("changes announcements withdrawals")
+                .into(),
+        ),
         ("HistoryLine", past.required("time op").into()),
         ("FeedLine", fed.required("op").into()),
-        ("LookupLine", answer.others(or_null(of_type("string"))).required("line query").into()),
-        ("DiffLine", difference.required("op prefix here there").into()),
+        (
+            "LookupLine",
+            answer
+                .others(or_null(of_type("string")))
+                .required("line query")
+                .into(),
+        ),
+        (
+            "DiffLine",
+            difference.required("op prefix here there").into(),
+        ),
         ("KernelLine", kernel_line().into()),
         ("KernelDiffLine", of_kernel.required("op prefix").into()),
     ]
@@ -81,27 +121,49 @@ fn views() -> Object {
         .with("state", named("ViewState"))
         .with_caveats()
         .with("paths prefixes", map_of("family", of_type("integer")))
-        .with("gaps", map_of("family: why the view may lack routes of it", of_type("string")));
-    object().with("views", list_of(view.required("name paths prefixes state"))).required("views")
+        .with(
+            "gaps",
+            map_of(
+                "family: why the view may lack routes of it",
+                of_type("string"),
+            ),
+        );
+    object()
+        .with("views", list_of(view.required("name paths prefixes state")))
+        .required("views")
 }
 
 fn watches() -> Object {
-    let watch = object().with_state().texts("name family filter").integers("paths? prefixes? listedPrefixes? entered");
-    object().with("watches", list_of(watch.required("name paths prefixes entered viewState"))).required("watches")
+    let watch = object()
+        .with_state()
+        .texts("name family filter")
+        .integers("paths? prefixes? listedPrefixes? entered");
+    object()
+        .with(
+            "watches",
+            list_of(watch.required("name paths prefixes entered viewState")),
+        )
+        .required("watches")
 }
 
 fn history() -> Object {
     object()
         .with_state()
         .fractions("from until")
-        .with("gaps", list_of(object().fractions("from until").texts("reason")))
+        .with(
+            "gaps",
+            list_of(object().fractions("from until").texts("reason")),
+        )
         .with("changes", list_of(named("HistoryLine")))
         .texts("nextAfter")
         .required("from until gaps changes")
 }
 
 fn locations() -> Object {
-    let location = object().texts("mac ip vtep rd esi").integers("vni ethernetTag macSequence").flags("stickyMac");
+    let location = object()
+        .texts("mac ip vtep rd esi")
+        .integers("vni ethernetTag macSequence")
+        .flags("stickyMac");
     object()
         .with_state()
         .texts("bestPathSource")
@@ -116,12 +178,17 @@ fn rpki() -> Object {
         .with("vrps", object().integers("ipv4 ipv6"))
         .integers("updated? expired")
         .texts("lastError?")
-        .with("roas", list_of(object().texts("prefix").integers("maxLength asn")))
+        .with(
+            "roas",
+            list_of(object().texts("prefix").integers("maxLength asn")),
+        )
         .required("loaded vrps")
 }
 
 fn archive() -> Object {
-    let recording = object().texts("interruption? lastError?").integers("changes gaps errors backlogBytes");
+    let recording = object()
+        .texts("interruption? lastError?")
+        .integers("changes gaps errors backlogBytes");
     object()
         .texts("name")
         .fractions("from? until?")
@@ -137,22 +204,42 @@ fn kernel_status() -> Object {
         .texts("source")
         .with("routes", object().integers("ipv4? ipv6?"))
         .with("tables", or_null(list_of(of_type("integer"))));
-    let install = object().integers("table installed blackhole kept refused waiting changes").texts("lastRefusal?");
-    object().with("mirrors", list_of(mirror)).with("install", or_null(install)).required("mirrors install")
+    let install = object()
+        .integers("table installed blackhole kept refused waiting changes")
+        .texts("lastRefusal?");
+    object()
+        .with("mirrors", list_of(mirror))
+        .with("install", or_null(install))
+        .required("mirrors install")
 }
 
 fn kernel_diff() -> Object {
     let totals = "onlyBgp onlyKernel different";
-    object().with_state().with("differences", list_of(named("KernelDiffLine"))).integers(totals).required(totals)
+    object()
+        .with_state()
+        .with("differences", list_of(named("KernelDiffLine")))
+        .integers(totals)
+        .required(totals)
 }
 
 pub fn schemas() -> Schemas {
-    let description =
-        object().texts("openapi").with("info paths components", map_of("the names of OpenAPI 3.1", json!({})));
+    let description = object().texts("openapi").with(
+        "info paths components",
+        map_of("the names of OpenAPI 3.1", json!({})),
+    );
     let documents = vec![
         ("Error", object().texts("error").required("error").into()),
-        ("ViewState", one_of_words(&Completeness::ALL.map(Completeness::name))),
-        ("Status", object().with("status", one_of_words(&["ok", "ready"])).required("status").into()),
+        (
+            "ViewState",
+            one_of_words(&Completeness::ALL.map(Completeness::name)),
+        ),
+        (
+            "Status",
+            object()
+                .with("status", one_of_words(&["ok", "ready"]))
+                .required("status")
+                .into(),
+        ),
         ("Count", counts("prefixes paths")),
         ("ChangeCount", counts("changes announcements withdrawals")),
         ("DiffCount", counts("onlyHere onlyThere different")),
@@ -165,7 +252,10 @@ pub fn schemas() -> Schemas {
         ("KernelStatus", kernel_status().into()),
         ("KernelDiff", kernel_diff().into()),
         ("Description", description.required("openapi paths").into()),
-        ("Output", map_of("the keys that FRR has for the command", json!({}))),
+        (
+            "Output",
+            map_of("the keys that FRR has for the command", json!({})),
+        ),
     ];
     [documents, lines()].concat()
 }

@@ -26,7 +26,11 @@ pub fn map_of(keys: &str, values: impl Into<Value>) -> Value {
 
 pub fn any_of(choices: impl IntoIterator<Item = Value>) -> Value {
     let mut choices: Vec<Value> = choices.into_iter().collect();
-    if choices.len() == 1 { choices.remove(0) } else { json!({"anyOf": choices}) }
+    if choices.len() == 1 {
+        choices.remove(0)
+    } else {
+        json!({"anyOf": choices})
+    }
 }
 
 pub fn or_null(schema: impl Into<Value>) -> Value {
@@ -46,21 +50,30 @@ pub fn object() -> Object {
 
 impl Object {
     pub fn about(mut self, description: &str) -> Object {
-        self.keywords.insert("description".into(), description.into());
+        self.keywords
+            .insert("description".into(), description.into());
         self
     }
 
     pub fn with(mut self, names: &str, schema: impl Into<Value>) -> Object {
         let schema = schema.into();
-        self.members.extend(names.split_whitespace().map(|name| (name.into(), schema.clone())));
+        self.members.extend(
+            names
+                .split_whitespace()
+                .map(|name| (name.into(), schema.clone())),
+        );
         self
     }
 
     fn of_type(mut self, names: &str, kind: &str) -> Object {
-        self.members.extend(names.split_whitespace().map(|name| match name.strip_suffix('?') {
-            Some(name) => (name.into(), json!({"type": [kind, "null"]})),
-            None => (name.into(), of_type(kind)),
-        }));
+        self.members.extend(
+            names
+                .split_whitespace()
+                .map(|name| match name.strip_suffix('?') {
+                    Some(name) => (name.into(), json!({"type": [kind, "null"]})),
+                    None => (name.into(), of_type(kind)),
+                }),
+        );
         self
     }
 
@@ -82,29 +95,45 @@ impl Object {
 
     /// With the members that say whether a table is whole.
     pub fn with_state(self) -> Object {
-        self.with("viewState", named("ViewState")).integers("viewStateSince").texts("viewStateReason").with_caveats()
+        self.with("viewState", named("ViewState"))
+            .integers("viewStateSince")
+            .texts("viewStateReason")
+            .with_caveats()
     }
 
     pub fn with_caveats(self) -> Object {
         // Later releases may add codes, so a client must not take these for all.
-        let codes: Vec<_> = rib::Caveat::ALL.iter().map(|caveat| caveat.code()).collect();
-        self.with("viewCaveats", list_of(json!({"type": "string", "examples": codes})))
+        let codes: Vec<_> = rib::Caveat::ALL
+            .iter()
+            .map(|caveat| caveat.code())
+            .collect();
+        self.with(
+            "viewCaveats",
+            list_of(json!({"type": "string", "examples": codes})),
+        )
     }
 
     pub fn required(mut self, names: &str) -> Object {
-        self.keywords.insert("required".into(), names.split_whitespace().collect());
+        self.keywords
+            .insert("required".into(), names.split_whitespace().collect());
         self
     }
 
     /// What all members are that it does not name.
     pub fn others(mut self, schema: impl Into<Value>) -> Object {
-        self.keywords.insert("additionalProperties".into(), schema.into());
+        self.keywords
+            .insert("additionalProperties".into(), schema.into());
         self
     }
 }
 
 impl From<Object> for Value {
-    fn from(Object { members, mut keywords }: Object) -> Value {
+    fn from(
+        Object {
+            members,
+            mut keywords,
+        }: Object,
+    ) -> Value {
         keywords.insert("type".into(), "object".into());
         keywords.insert("properties".into(), members.into());
         keywords.into()

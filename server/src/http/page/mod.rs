@@ -76,19 +76,36 @@ const MODULES: &[(&str, &str)] = modules![
 pub fn router() -> Router {
     const CSS: &str = "text/css; charset=utf-8";
     let files = [
-        ("/", "text/html; charset=utf-8", Bytes::from(web_file!("index.html"))),
+        (
+            "/",
+            "text/html; charset=utf-8",
+            Bytes::from(web_file!("index.html")),
+        ),
         ("/web/style.css", CSS, web_file!("style.css").into()),
         ("/web/tables.css", CSS, web_file!("tables.css").into()),
         ("/web/drawings.css", CSS, web_file!("drawings.css").into()),
-        ("/web/icon.svg", "image/svg+xml", web_file!("icon.svg").into()),
-        ("/web/main.js", "text/javascript; charset=utf-8", script::joined(MODULES, "main.js").into()),
+        (
+            "/web/icon.svg",
+            "image/svg+xml",
+            web_file!("icon.svg").into(),
+        ),
+        (
+            "/web/main.js",
+            "text/javascript; charset=utf-8",
+            script::joined(MODULES, "main.js").into(),
+        ),
     ];
-    files.into_iter().fold(Router::new(), |router, (path, kind, content)| {
-        let headers = [
-            (header::CONTENT_TYPE, kind),
-            (header::CONTENT_SECURITY_POLICY, POLICY),
-            (header::CACHE_CONTROL, "no-cache"),
-        ];
-        router.route(path, get(move || std::future::ready((headers.clone(), content.clone()))))
-    })
+    files
+        .into_iter()
+        .fold(Router::new(), |router, (path, kind, content)| {
+            let headers = [
+                (header::CONTENT_TYPE, kind),
+                (header::CONTENT_SECURITY_POLICY, POLICY),
+                (header::CACHE_CONTROL, "no-cache"),
+            ];
+            router.route(
+                path,
+                get(move || std::future::ready((headers.clone(), content.clone()))),
+            )
+        })
 }

@@ -11,7 +11,11 @@ fn code_lines(source: &str) -> impl Iterator<Item = &str> {
     source.lines().map(str::trim_start).filter_map(move |line| {
         let is_block = is_in_block || line.starts_with("/*");
         is_in_block = is_block && !line.contains("*/");
-        let code = if is_block { line.split_once("*/")?.1 } else { line };
+        let code = if is_block {
+            line.split_once("*/")?.1
+        } else {
+            line
+        };
         (!code.is_empty() && !code.starts_with("//")).then_some(code)
     })
 }
@@ -48,7 +52,10 @@ impl<'a> Script<'a> {
                 exports.extend(declared_name(declaration));
                 line = declaration;
             }
-            match line.strip_suffix("\";").and_then(|start| start.split_once(FROM)) {
+            match line
+                .strip_suffix("\";")
+                .and_then(|start| start.split_once(FROM))
+            {
                 Some((names, imported)) => {
                     self.add(imported);
                     body += &format!("{names} = modules[\"{imported}\"];\n");
@@ -56,13 +63,20 @@ impl<'a> Script<'a> {
                 None => body += &format!("{line}\n"),
             }
         }
-        self.text += &format!("modules[\"{name}\"] = (() => {{\n{body}return {{ {} }};\n}})();\n", exports.join(", "));
+        self.text += &format!(
+            "modules[\"{name}\"] = (() => {{\n{body}return {{ {} }};\n}})();\n",
+            exports.join(", ")
+        );
     }
 }
 
 /// The module `entry` with all that it imports. Each of `modules` is a name and a source.
 pub fn joined(modules: &[(&str, &str)], entry: &str) -> String {
-    let mut script = Script { modules, begun: Vec::new(), text: "const modules = {};\n".into() };
+    let mut script = Script {
+        modules,
+        begun: Vec::new(),
+        text: "const modules = {};\n".into(),
+    };
     script.add(entry);
     script.text
 }
@@ -73,15 +87,25 @@ mod tests {
 
     #[test]
     fn comments_go_and_code_stays() {
-        let source = "// Why.\n/**\n * What.\n */\n  f(\"//\", /** A */ a);\n  /** B */ (b).c();\n*g() {}\n";
-        assert_eq!(code_lines(source).collect::<Vec<_>>(), ["f(\"//\", /** A */ a);", " (b).c();", "*g() {}"]);
+        let source =
+            "// Why.\n/**\n * What.\n */\n  f(\"//\", /** A */ a);\n  /** B */ (b).c();\n*g() {}\n";
+        assert_eq!(
+            code_lines(source).collect::<Vec<_>>(),
+            ["f(\"//\", /** A */ a);", " (b).c();", "*g() {}"]
+        );
     }
 
     #[test]
     fn a_module_comes_once_and_before_those_that_import_it() {
         let modules = [
-            ("main.js", "import { a } from \"./a.js\";\nimport {\n  B_2,\n} from \"./b.js\";\na(B_2);"),
-            ("a.js", "import { B_2 } from \"./b.js\";\nexport async function* a() {}"),
+            (
+                "main.js",
+                "import { a } from \"./a.js\";\nimport {\n  B_2,\n} from \"./b.js\";\na(B_2);",
+            ),
+            (
+                "a.js",
+                "import { B_2 } from \"./b.js\";\nexport async function* a() {}",
+            ),
             ("b.js", "export const B_2 = 2;"),
         ];
         let expected = [
@@ -91,6 +115,9 @@ mod tests {
             "modules[\"main.js\"] = (() => { const { a } = modules[\"a.js\"]; const { B_2, } = modules[\"b.js\"];",
             "a(B_2); return {  }; })(); ",
         ];
-        assert_eq!(joined(&modules, "main.js").replace('\n', " "), expected.join(" "));
+        assert_eq!(
+            joined(&modules, "main.js").replace('\n', " "),
+            expected.join(" ")
+        );
     }
 }

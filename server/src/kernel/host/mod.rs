@@ -41,7 +41,12 @@ impl HostFollower {
         let notifications = Netlink::listen().context(
             "--kernel: cannot listen to the kernel; under systemd, RestrictAddressFamilies needs AF_NETLINK",
         )?;
-        let mirror = daemon.mirrors.open(Source::Kernel, None, "the kernel's tables are being read", usize::MAX);
+        let mirror = daemon.mirrors.open(
+            Source::Kernel,
+            None,
+            "the kernel's tables are being read",
+            usize::MAX,
+        );
         let mirror = mirror.context("there is no room for a mirror")?;
         Ok(HostFollower {
             notifications,
@@ -57,8 +62,16 @@ impl HostFollower {
         let started = Instant::now();
         let is_first = daemon.mirrors.reads.fetch_add(1, Relaxed) == 0;
         let previous = self.mirror.write(|state| state.writer.fib().clone());
-        match Reading::take(&mut self.notifications, previous, daemon.settings().limits.max_paths) {
-            Ok(Reading { host, writer, trust }) => {
+        match Reading::take(
+            &mut self.notifications,
+            previous,
+            daemon.settings().limits.max_paths,
+        ) {
+            Ok(Reading {
+                host,
+                writer,
+                trust,
+            }) => {
                 if is_first {
                     info!("the kernel has {} routes", writer.routes());
                 }
@@ -77,7 +90,10 @@ impl HostFollower {
                     warn!("{reason}");
                 }
                 self.mirror.write(|state| {
-                    state.set_status(Completeness::Incomplete, Reason::doubt(Caveat::SourceAway, reason.clone()))
+                    state.set_status(
+                        Completeness::Incomplete,
+                        Reason::doubt(Caveat::SourceAway, reason.clone()),
+                    )
                 });
                 self.trust.doubt = Some(reason);
                 self.rested = Instant::now() + REST[1];
@@ -91,11 +107,13 @@ impl HostFollower {
         while self.trust.doubt.is_none() {
             self.notifications.wait()?;
             let before = self.trust.clone();
-            self.trust.take_notifications(&mut self.notifications, &self.host, &mut changes)?;
+            self.trust
+                .take_notifications(&mut self.notifications, &self.host, &mut changes)?;
             self.mirror.write(|state| {
                 let now = now();
                 for change in changes.drain(..) {
-                    self.trust.apply(&mut state.writer, change, Timing::InOrder, now);
+                    self.trust
+                        .apply(&mut state.writer, change, Timing::InOrder, now);
                 }
                 if self.trust != before {
                     self.trust.publish(state);

@@ -42,7 +42,8 @@ impl Twins {
             Change::Add(table, prefix, ..) if prefix.afi() == Afi::Ipv6 => (table, prefix),
             _ => return change,
         };
-        if !matches!(self.0.last(), Some(&Change::Add(last_table, last, ..)) if (last_table, last) == (table, prefix)) {
+        if !matches!(self.0.last(), Some(&Change::Add(last_table, last, ..)) if (last_table, last) == (table, prefix))
+        {
             self.0.clear();
         }
         let twins = self.0.iter().filter(|&earlier| *earlier == change).count();
@@ -55,15 +56,24 @@ impl Twins {
 }
 
 impl Reading {
-    pub fn take(notifications: &mut Netlink, previous: Fib, most_routes: u64) -> io::Result<Reading> {
-        let (mut requests, mut host, mut trust) = (Netlink::open()?, Host::default(), Trust::default());
+    pub fn take(
+        notifications: &mut Netlink,
+        previous: Fib,
+        most_routes: u64,
+    ) -> io::Result<Reading> {
+        let (mut requests, mut host, mut trust) =
+            (Netlink::open()?, Host::default(), Trust::default());
         notifications.discard()?;
         // The kernel announces that an interface is down before it flushes the routes. Listing interfaces or objects
         // waits for the lock that it holds meanwhile, and listing routes does not.
         for dump in [Dump::Links, Dump::Addresses] {
             requests.dump(dump, |message| host.learn(trust.decode(message)))?;
         }
-        let mut reading = Reading { writer: Writer::new(Some(host.names()), Some(previous), most_routes), host, trust };
+        let mut reading = Reading {
+            writer: Writer::new(Some(host.names()), Some(previous), most_routes),
+            host,
+            trust,
+        };
         let mut own_routes = reading.host.address_routes();
         reading.apply(&mut own_routes, &mut Pass::default());
         reading.pass(&mut requests, notifications, Dump::Objects)?;
@@ -71,14 +81,21 @@ impl Reading {
             reading.read_routes(&mut requests, notifications, afi)?;
         }
         if reading.writer.lacks_objects() {
-            reading.trust.doubt("a next-hop object that routes use is gone");
+            reading
+                .trust
+                .doubt("a next-hop object that routes use is gone");
         }
         Ok(reading)
     }
 
     /// The kernel finds its place in a dump by counting, so a deletion behind that can make it skip a route, without a
     /// sign. After deletions it is therefore asked again, until it lists nothing new.
-    fn read_routes(&mut self, requests: &mut Netlink, notifications: &mut Netlink, afi: Afi) -> io::Result<()> {
+    fn read_routes(
+        &mut self,
+        requests: &mut Netlink,
+        notifications: &mut Netlink,
+        afi: Afi,
+    ) -> io::Result<()> {
         for _ in 0..MOST_PASSES {
             let pass = self.pass(requests, notifications, Dump::Routes(afi, None))?;
             if !pass.has_deletions[afi] || !pass.has_news || self.trust.doubt.is_some() {
@@ -89,18 +106,29 @@ impl Reading {
         Ok(())
     }
 
-    fn pass(&mut self, requests: &mut Netlink, notifications: &mut Netlink, dump: Dump) -> io::Result<Pass> {
+    fn pass(
+        &mut self,
+        requests: &mut Netlink,
+        notifications: &mut Netlink,
+        dump: Dump,
+    ) -> io::Result<Pass> {
         let (mut pass, mut later, mut state) = (Pass::default(), Vec::new(), DumpState::Going);
         requests.send(&request::dump(dump))?;
         while state == DumpState::Going {
             // The next part of the dump is made already, and the one after it is not. So these belong between the two.
-            self.trust.take_notifications(notifications, &self.host, &mut later)?;
+            self.trust
+                .take_notifications(notifications, &self.host, &mut later)?;
             let (now, mut twins) = (now(), Twins::default());
             state = requests.read_dump(|message| {
                 if let Event::Change(change) = self.trust.decode(message)
                     && let Some(change) = as_zebra_has_it(change)
                 {
-                    let outcome = self.trust.apply(&mut self.writer, twins.tell_apart(change), Timing::DuringDump, now);
+                    let outcome = self.trust.apply(
+                        &mut self.writer,
+                        twins.tell_apart(change),
+                        Timing::DuringDump,
+                        now,
+                    );
                     pass.has_news |= outcome == Outcome::Changed;
                 }
             })?;
@@ -113,7 +141,9 @@ impl Reading {
     fn catch_up(&mut self, notifications: &mut Netlink, pass: &mut Pass) -> io::Result<()> {
         let (mut changes, mut backlog) = (Vec::new(), Backlog::More);
         while backlog == Backlog::More && self.trust.doubt.is_none() {
-            backlog = self.trust.take_notifications(notifications, &self.host, &mut changes)?;
+            backlog = self
+                .trust
+                .take_notifications(notifications, &self.host, &mut changes)?;
             self.apply(&mut changes, pass);
         }
         Ok(())
@@ -125,7 +155,8 @@ impl Reading {
             if let Change::Remove(_, prefix, _) = change {
                 pass.has_deletions[prefix.afi()] = true;
             }
-            self.trust.apply(&mut self.writer, change, Timing::DuringDump, now);
+            self.trust
+                .apply(&mut self.writer, change, Timing::DuringDump, now);
         }
     }
 }

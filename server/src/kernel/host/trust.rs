@@ -47,7 +47,10 @@ impl Trust {
             (Some(loss), _) => state.set_status(Completeness::Incomplete, loss.clone()),
             (None, Some(doubt)) => {
                 let text = format!("{doubt}, so the kernel's tables are being read again");
-                state.set_status(Completeness::Stale, Reason::doubt(Caveat::StaleRoutes, text))
+                state.set_status(
+                    Completeness::Stale,
+                    Reason::doubt(Caveat::StaleRoutes, text),
+                )
             }
             (None, None) => state.set_status(
                 Completeness::Synced,
@@ -99,13 +102,28 @@ impl Trust {
         Ok(Backlog::More)
     }
 
-    pub fn apply(&mut self, writer: &mut Writer, change: Change, timing: Timing, now: u32) -> Outcome {
+    pub fn apply(
+        &mut self,
+        writer: &mut Writer,
+        change: Change,
+        timing: Timing,
+        now: u32,
+    ) -> Outcome {
         let outcome = writer.apply(change, now);
         match outcome {
-            Outcome::Unknown if timing == Timing::InOrder => self.doubt("a route was deleted that was not known"),
-            Outcome::Ambiguous => self.doubt("one of several routes with the same metric was replaced"),
+            Outcome::Unknown if timing == Timing::InOrder => {
+                self.doubt("a route was deleted that was not known")
+            }
+            Outcome::Ambiguous => {
+                self.doubt("one of several routes with the same metric was replaced")
+            }
             Outcome::Undermining => self.doubt("a next-hop object that routes use has changed"),
-            Outcome::NoRoom => self.loss = Some(Reason::doubt(Caveat::LimitReached, "routes were lost to --max-paths")),
+            Outcome::NoRoom => {
+                self.loss = Some(Reason::doubt(
+                    Caveat::LimitReached,
+                    "routes were lost to --max-paths",
+                ))
+            }
             Outcome::Same | Outcome::Changed | Outcome::Unknown => {}
         }
         outcome

@@ -6,7 +6,9 @@ use anyhow::Result;
 use ingest::netlink::request::Target;
 use render::{Families, Request, Style, Subject};
 use rib::attrs::community::BLACKHOLE;
-use rib::{Afi, Change, Changes, Completeness, Cursor, Family, Filter, QueryError, Row, Scope, Snapshot};
+use rib::{
+    Afi, Change, Changes, Completeness, Cursor, Family, Filter, QueryError, Row, Scope, Snapshot,
+};
 use tracing::warn;
 
 use super::ledger::{Ledger, Stretch, Urgency, Wish};
@@ -80,7 +82,8 @@ impl<'a> Follower<'a> {
     }
 
     fn wish(&self, snapshot: &Snapshot, row: &Row) -> Wish {
-        let has_rivals = snapshot.peer_count() > 1 || row.path.path_id != 0 || self.awaits_unnamed_peers;
+        let has_rivals =
+            snapshot.peer_count() > 1 || row.path.path_id != 0 || self.awaits_unnamed_peers;
         Wish {
             target: self.target(snapshot, row),
             may_be_old: row.path.is_stale && self.has_adopted && self.phase != Phase::Whole,
@@ -95,29 +98,55 @@ impl<'a> Follower<'a> {
             return Some(Target::Blackhole);
         }
         let address = attrs.next_hop(self.family()).address;
-        let gateway = if self.afi == Afi::Ipv4 { address.to_canonical() } else { address };
+        let gateway = if self.afi == Afi::Ipv4 {
+            address.to_canonical()
+        } else {
+            address
+        };
         (!gateway.is_unspecified()).then_some(Target::Gateway(gateway))
     }
 
     fn tell(&self, work: impl FnOnce(&mut Ledger, Urgency)) {
         let delay = self.daemon.settings().kernel_install_delay;
-        let urgency = Urgency { now: Instant::now(), delay, adds_at_once: self.phase != Phase::Whole };
-        self.daemon.installation.write(|ledger| work(ledger, urgency));
+        let urgency = Urgency {
+            now: Instant::now(),
+            delay,
+            adds_at_once: self.phase != Phase::Whole,
+        };
+        self.daemon
+            .installation
+            .write(|ledger| work(ledger, urgency));
         self.daemon.installation.has_work.notify_one();
     }
 
     /// Tells every best path, and that there are no others.
     fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
-        let (mut cursor, mut slice) =
-            (Cursor::new(&present, Scope::all(self.family()), Filter::best()), Instant::now());
+        let (mut cursor, mut slice) = (
+            Cursor::new(&present, Scope::all(self.family()), Filter::best()),
+            Instant::now(),
+        );
         let (mut last, mut wishes) = (None, Vec::new());
         while !cursor.is_finished() {
             cursor.step(&mut present)?;
-            wishes.extend(cursor.rows().iter().map(|row| (row.path.prefix.ip(), self.wish(&present, row))));
+            wishes.extend(
+                cursor
+                    .rows()
+                    .iter()
+                    .map(|row| (row.path.prefix.ip(), self.wish(&present, row))),
+            );
             cursor.consume(cursor.rows().len());
-            let stretch = Stretch { afi: self.afi, after: last, wishes: &wishes, is_last: cursor.is_finished() };
+            let stretch = Stretch {
+                afi: self.afi,
+                after: last,
+                wishes: &wishes,
+                is_last: cursor.is_finished(),
+            };
             self.tell(|ledger, urgency| ledger.want_only(stretch, urgency));
-            last = wishes.drain(..).next_back().map(|(prefix, _)| prefix).or(last);
+            last = wishes
+                .drain(..)
+                .next_back()
+                .map(|(prefix, _)| prefix)
+                .or(last);
             if slice.elapsed() > SLICE {
                 cursor.pause(&mut present);
                 slice = Instant::now();
@@ -138,7 +167,11 @@ impl<'a> Follower<'a> {
             };
             if !changes.found().is_empty() {
                 self.tell(|ledger, urgency| {
-                    changes.found().iter().map(wish).for_each(|(prefix, wish)| ledger.want(prefix, wish, urgency))
+                    changes
+                        .found()
+                        .iter()
+                        .map(wish)
+                        .for_each(|(prefix, wish)| ledger.want(prefix, wish, urgency))
                 });
             }
             changes.consume(changes.found().len());
@@ -156,7 +189,11 @@ impl<'a> Follower<'a> {
 
     fn advance_phase(&mut self, present: &Snapshot) {
         let phase = match self.phase {
-            _ if present.state(self.family()) == Completeness::Synced && !self.awaits_unnamed_peers => Phase::Whole,
+            _ if present.state(self.family()) == Completeness::Synced
+                && !self.awaits_unnamed_peers =>
+            {
+                Phase::Whole
+            }
             Phase::Sparing if self.have_peers_had_their_time() => Phase::Filling,
             same => same,
         };
@@ -168,17 +205,20 @@ impl<'a> Follower<'a> {
     fn round(&mut self, mut present: Snapshot) -> Result<(), Break> {
         let blackholes = self.daemon.settings().kernel_blackhole;
         let has_new_rule = std::mem::replace(&mut self.blackholes, blackholes) != blackholes;
-        let takes_any_peer = present.kind().is_none() && !self.daemon.settings().bgp_allow.is_empty();
-        self.awaits_unnamed_peers = self.has_adopted && takes_any_peer && !self.have_peers_had_their_time();
+        let takes_any_peer =
+            present.kind().is_none() && !self.daemon.settings().bgp_allow.is_empty();
+        self.awaits_unnamed_peers =
+            self.has_adopted && takes_any_peer && !self.have_peers_had_their_time();
         present.keep_only(self.family());
         let old = self.told.replace(present.clone());
         if old.as_ref().is_some_and(|old| old.id() != present.id()) {
             return Err(Break::OtherView);
         }
-        let outcome = match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
-            Some(old) => self.tell_changes(old, present.clone()),
-            None => self.tell_all(present.clone()),
-        };
+        let outcome =
+            match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
+                Some(old) => self.tell_changes(old, present.clone()),
+                None => self.tell_all(present.clone()),
+            };
         match outcome {
             Ok(()) => self.advance_phase(&present),
             // The next round tells all, which mends whatever this one has left out.
@@ -191,7 +231,9 @@ impl<'a> Follower<'a> {
 
 /// Runs until the daemon stops.
 pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
     let request = Request::new(Families::Unicast, Subject::Routes(None, Style::Plain));
     let (mut changed, mut has_view) = (daemon.changed.subscribe(), true);
     let mut followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));

@@ -21,17 +21,35 @@ pub struct Counts {
 
 impl Counts {
     pub fn named(self) -> [(&'static str, u64); 5] {
-        let Counts { installed, blackhole, kept, refused, waiting } = self;
-        [("installed", installed), ("blackhole", blackhole), ("kept", kept), ("refused", refused), ("waiting", waiting)]
+        let Counts {
+            installed,
+            blackhole,
+            kept,
+            refused,
+            waiting,
+        } = self;
+        [
+            ("installed", installed),
+            ("blackhole", blackhole),
+            ("kept", kept),
+            ("refused", refused),
+            ("waiting", waiting),
+        ]
     }
 
     pub(super) fn add(&mut self, record: Record, step: i64) {
         let kinds = [
             (&mut self.installed, record.installed.is_some()),
-            (&mut self.blackhole, record.installed == Some(Target::Blackhole)),
+            (
+                &mut self.blackhole,
+                record.installed == Some(Target::Blackhole),
+            ),
             (&mut self.kept, record.standing == Standing::Kept),
             (&mut self.refused, record.standing == Standing::Refused),
-            (&mut self.waiting, record.standing == Standing::Current && record.wanted != record.installed),
+            (
+                &mut self.waiting,
+                record.standing == Standing::Current && record.wanted != record.installed,
+            ),
         ];
         for (count, is_such) in kinds {
             *count = count.saturating_add_signed(step * i64::from(is_such));

@@ -68,7 +68,9 @@ pub(super) struct Ledger {
 
 /// The value of a prefix in a sorted list.
 fn find<T: Copy>(list: &[(Prefix, T)], prefix: Prefix) -> Option<T> {
-    list.binary_search_by_key(&prefix, |&(other, _)| other).ok().map(|at| list[at].1)
+    list.binary_search_by_key(&prefix, |&(other, _)| other)
+        .ok()
+        .map(|at| list[at].1)
 }
 
 impl Ledger {
@@ -93,7 +95,9 @@ impl Ledger {
         let mut is_new = false;
         let record = self.update(prefix, |record| {
             change(record);
-            if record.wanted == record.installed || record.standing == Standing::Kept && record.installed.is_none() {
+            if record.wanted == record.installed
+                || record.standing == Standing::Kept && record.installed.is_none()
+            {
                 record.standing = Standing::Current;
             }
             match (record.queued, record.wanted == record.installed) {
@@ -117,7 +121,8 @@ impl Ledger {
     /// Notes where the best path of a prefix leads.
     pub fn want(&mut self, prefix: Prefix, wish: Wish, urgency: Urgency) {
         let change = |record: &mut Record| {
-            let is_of_this_run = record.standing != Standing::Kept && record.wanted.or(record.installed).is_some();
+            let is_of_this_run =
+                record.standing != Standing::Kept && record.wanted.or(record.installed).is_some();
             let target = wish.target.filter(|_| is_of_this_run || !wish.may_be_old);
             let is_released = match record.standing {
                 Standing::Kept => target.is_some() && !wish.may_improve,
@@ -130,22 +135,43 @@ impl Ledger {
         };
         let must_wait = |record: Record| !urgency.adds_at_once || record.installed.is_some();
         self.delay = urgency.delay;
-        self.revise(prefix, change, |record| must_wait(record).then_some(urgency.now + urgency.delay));
+        self.revise(prefix, change, |record| {
+            must_wait(record).then_some(urgency.now + urgency.delay)
+        });
     }
 
     /// The same for a range, in which nothing else is wanted.
-    pub fn want_only(&mut self, Stretch { afi, after, wishes, is_last }: Stretch<'_>, urgency: Urgency) {
+    pub fn want_only(
+        &mut self,
+        Stretch {
+            afi,
+            after,
+            wishes,
+            is_last,
+        }: Stretch<'_>,
+        urgency: Urgency,
+    ) {
         let last = wishes.last().map(|&(prefix, _)| prefix);
-        let records = self.records.iter_from(after.unwrap_or(Prefix::default_route(afi)));
+        let records = self
+            .records
+            .iter_from(after.unwrap_or(Prefix::default_route(afi)));
         let known: Vec<(Prefix, Option<Target>)> = records
             .skip_while(|&(prefix, _)| Some(prefix) == after)
             .take_while(|&(prefix, _)| is_last || Some(prefix) <= last)
-            .filter_map(|(prefix, record)| record.wanted.is_some().then_some((prefix, record.wanted)))
+            .filter_map(|(prefix, record)| {
+                record.wanted.is_some().then_some((prefix, record.wanted))
+            })
             .collect();
-        for &(prefix, _) in known.iter().filter(|&&(prefix, _)| find(wishes, prefix).is_none()) {
+        for &(prefix, _) in known
+            .iter()
+            .filter(|&&(prefix, _)| find(wishes, prefix).is_none())
+        {
             self.want(prefix, Wish::default(), urgency);
         }
-        for &(prefix, wish) in wishes.iter().filter(|&&(prefix, wish)| find(&known, prefix).flatten() != wish.target) {
+        for &(prefix, wish) in wishes
+            .iter()
+            .filter(|&&(prefix, wish)| find(&known, prefix).flatten() != wish.target)
+        {
             self.want(prefix, wish, urgency);
         }
     }
@@ -163,7 +189,9 @@ impl Ledger {
     /// Stops sparing the kept routes of a family: all of them, or those for which another is wanted.
     pub fn release_kept(&mut self, afi: Afi, also_unwanted: bool) {
         let is_released = |prefix: Prefix, record: Record| {
-            prefix.afi() == afi && record.standing == Standing::Kept && (also_unwanted || record.wanted.is_some())
+            prefix.afi() == afi
+                && record.standing == Standing::Kept
+                && (also_unwanted || record.wanted.is_some())
         };
         for prefix in self.records.find(is_released) {
             self.revise_now(prefix, |record| record.standing = Standing::Current);
@@ -173,7 +201,10 @@ impl Ledger {
     /// The next steps, of up to `most` prefixes. Each must be settled before more are taken.
     pub fn take_steps(&mut self, most: usize, now: Instant) -> Vec<Step> {
         let (turn, prefixes) = self.schedule.take(most, now);
-        prefixes.into_iter().filter_map(|prefix| self.step(prefix, turn, now)).collect()
+        prefixes
+            .into_iter()
+            .filter_map(|prefix| self.step(prefix, turn, now))
+            .collect()
     }
 
     fn step(&mut self, prefix: Prefix, turn: Turn, now: Instant) -> Option<Step> {
@@ -194,19 +225,36 @@ impl Ledger {
         let (operation, target) = match (record.installed, record.wanted) {
             (installed, wanted) if installed == wanted => return None,
             (None, wanted) => (Operation::Add, wanted?),
-            (Some(_), Some(wanted)) if !is_retry && !self.is_shared(prefix) => (Operation::Replace, wanted),
+            (Some(_), Some(wanted)) if !is_retry && !self.is_shared(prefix) => {
+                (Operation::Replace, wanted)
+            }
             (Some(installed), _) => (Operation::Delete, installed),
         };
-        Some(Step { prefix, operation, target, is_retry })
+        Some(Step {
+            prefix,
+            operation,
+            target,
+            is_retry,
+        })
     }
 
     /// Notes that the kernel has taken a step.
-    pub fn settle(&mut self, Step { prefix, operation, target, .. }: Step, now: Instant) {
+    pub fn settle(
+        &mut self,
+        Step {
+            prefix,
+            operation,
+            target,
+            ..
+        }: Step,
+        now: Instant,
+    ) {
         let (mut is_still_refused, reading) = (false, self.reading);
         self.revise_now(prefix, |record| {
             record.installed = (operation != Operation::Delete).then_some(target);
             record.reading = reading;
-            is_still_refused = record.standing == Standing::Refused && record.wanted != record.installed;
+            is_still_refused =
+                record.standing == Standing::Refused && record.wanted != record.installed;
         });
         if is_still_refused {
             self.retry_later(prefix, now);
@@ -214,17 +262,27 @@ impl Ledger {
     }
 
     /// Notes that it has refused one.
-    pub fn refuse(&mut self, Step { prefix, operation, target, .. }: Step, now: Instant) {
+    pub fn refuse(
+        &mut self,
+        Step {
+            prefix,
+            operation,
+            target,
+            ..
+        }: Step,
+        now: Instant,
+    ) {
         let (mut is_refused, mut is_outdated) = (false, false);
         self.revise_now(prefix, |record| {
             // What is wanted may have changed while the step was under way.
-            let is_still_wanted = (operation == Operation::Delete) != (record.wanted == Some(target));
+            let is_still_wanted =
+                (operation == Operation::Delete) != (record.wanted == Some(target));
             is_refused = is_still_wanted && record.standing != Standing::Kept;
             if is_refused {
                 record.standing = Standing::Refused;
                 // The old route leads where no best path does, so it goes at once.
-                is_outdated =
-                    operation == Operation::Replace && std::mem::replace(&mut record.queued, Queued::Yes) == Queued::No;
+                is_outdated = operation == Operation::Replace
+                    && std::mem::replace(&mut record.queued, Queued::Yes) == Queued::No;
             }
         });
         if is_outdated {
@@ -237,7 +295,9 @@ impl Ledger {
 
     fn retry_later(&mut self, prefix: Prefix, now: Instant) {
         let mut is_waiting = false;
-        self.update(prefix, |record| is_waiting = std::mem::replace(&mut record.awaits_retry, true));
+        self.update(prefix, |record| {
+            is_waiting = std::mem::replace(&mut record.awaits_retry, true)
+        });
         if !is_waiting {
             self.schedule.add_retry(prefix, now);
         }
@@ -268,14 +328,22 @@ impl Ledger {
     }
 
     /// Notes a route with our metric. `targets` are its hops, of which `is_ours` says whose the first is.
-    pub fn found(&mut self, prefix: Prefix, targets: &[Target], is_ours: bool, is_first_reading: bool) {
+    pub fn found(
+        &mut self,
+        prefix: Prefix,
+        targets: &[Target],
+        is_ours: bool,
+        is_first_reading: bool,
+    ) {
         if !is_ours || targets.len() != 1 {
             self.shared.insert(prefix);
         }
         let reading = self.reading;
         self.revise_now(prefix, |record| {
             // IPv6 shows routes with the same metric as one, under the protocol of the first.
-            let among_others = record.installed.filter(|known| targets.len() > 1 && targets.contains(known));
+            let among_others = record
+                .installed
+                .filter(|known| targets.len() > 1 && targets.contains(known));
             if let Some(target) = among_others.or(targets.first().copied().filter(|_| is_ours)) {
                 record.installed = Some(target);
                 record.reading = reading;
@@ -288,7 +356,10 @@ impl Ledger {
 
     /// Ends it. What it has not found is gone.
     pub fn end_reading(&mut self) {
-        for prefix in self.records.find(|_, record| record.installed.is_some() && record.reading != self.reading) {
+        for prefix in self
+            .records
+            .find(|_, record| record.installed.is_some() && record.reading != self.reading)
+        {
             self.lose(prefix);
         }
     }

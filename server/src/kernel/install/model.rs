@@ -31,21 +31,41 @@ struct World {
 impl World {
     fn new() -> World {
         let (ledger, kernel, wanted) = Default::default();
-        World { ledger, kernel, wanted, unreachable: gateway(0), now: Instant::now(), changes: 0 }
+        World {
+            ledger,
+            kernel,
+            wanted,
+            unreachable: gateway(0),
+            now: Instant::now(),
+            changes: 0,
+        }
     }
 
     fn want(&mut self, prefix: Prefix, target: Option<Target>) {
         self.wanted.remove(&prefix);
         self.wanted.extend(target.map(|target| (prefix, target)));
-        let urgency = Urgency { now: self.now, delay: DELAY, adds_at_once: false };
-        self.ledger.want(prefix, Wish { target, ..Wish::default() }, urgency);
+        let urgency = Urgency {
+            now: self.now,
+            delay: DELAY,
+            adds_at_once: false,
+        };
+        self.ledger.want(
+            prefix,
+            Wish {
+                target,
+                ..Wish::default()
+            },
+            urgency,
+        );
     }
 
     fn carry_out(&mut self, steps: Vec<Step>) {
         for step in steps {
             self.changes += 1;
             match step.operation {
-                Operation::Delete => assert_eq!(self.kernel.remove(&step.prefix), Some(step.target)),
+                Operation::Delete => {
+                    assert_eq!(self.kernel.remove(&step.prefix), Some(step.target))
+                }
                 _ if step.target == self.unreachable => {
                     self.ledger.refuse(step, self.now);
                     continue;
@@ -69,7 +89,9 @@ impl World {
 
     fn read(&mut self, is_first: bool) {
         self.ledger.begin_reading();
-        self.kernel.iter().for_each(|(&prefix, &target)| self.ledger.found(prefix, &[target], true, is_first));
+        self.kernel
+            .iter()
+            .for_each(|(&prefix, &target)| self.ledger.found(prefix, &[target], true, is_first));
         self.ledger.end_reading();
     }
 }
@@ -78,14 +100,21 @@ impl World {
 fn the_kernel_ends_up_with_all_that_it_takes_and_the_counts_say_so() {
     for seed in 0..300 {
         let (mut rng, mut world) = (fastrand::Rng::with_seed(seed), World::new());
-        world.kernel.extend((0..4).map(|number| (prefix(number), gateway(1))));
+        world
+            .kernel
+            .extend((0..4).map(|number| (prefix(number), gateway(1))));
         world.read(true);
         for _ in 0..100 {
             world.now += Duration::from_millis(rng.u64(..400));
             // Wishes change while a batch is under way.
             let steps = world.ledger.take_steps(rng.usize(..4), world.now);
             for _ in 0..rng.u8(..3) {
-                world.want(prefix(rng.u8(..8)), rng.choice([None, Some(0), Some(1), Some(2)]).unwrap().map(gateway));
+                world.want(
+                    prefix(rng.u8(..8)),
+                    rng.choice([None, Some(0), Some(1), Some(2)])
+                        .unwrap()
+                        .map(gateway),
+                );
             }
             world.carry_out(steps);
             let victim = prefix(rng.u8(..8));
@@ -99,13 +128,18 @@ fn the_kernel_ends_up_with_all_that_it_takes_and_the_counts_say_so() {
         world.ledger.release_kept(Afi::Ipv4, true);
         world.wait(12_000);
         // What was installed before its gateway became unreachable stays.
-        let is_refused =
-            |prefix: &Prefix, target: &mut Target| *target == world.unreachable && !world.kernel.contains_key(prefix);
+        let is_refused = |prefix: &Prefix, target: &mut Target| {
+            *target == world.unreachable && !world.kernel.contains_key(prefix)
+        };
         let refused = world.wanted.extract_if(.., is_refused).count() as u64;
         assert_eq!(world.kernel, world.wanted, "seed {seed}");
         assert_eq!(
             world.ledger.counts(),
-            Counts { installed: world.kernel.len() as u64, refused, ..Counts::default() }
+            Counts {
+                installed: world.kernel.len() as u64,
+                refused,
+                ..Counts::default()
+            }
         );
     }
 }

@@ -42,8 +42,22 @@ pub(super) struct Record<T = Option<Target>> {
 
 impl<T: Copy> Record<T> {
     fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Record<U> {
-        let Record { wanted, installed, standing, queued, awaits_retry, reading } = self;
-        Record { wanted: convert(wanted), installed: convert(installed), standing, queued, awaits_retry, reading }
+        let Record {
+            wanted,
+            installed,
+            standing,
+            queued,
+            awaits_retry,
+            reading,
+        } = self;
+        Record {
+            wanted: convert(wanted),
+            installed: convert(installed),
+            standing,
+            queued,
+            awaits_retry,
+            reading,
+        }
     }
 }
 
@@ -78,7 +92,9 @@ impl Targets {
     }
 
     fn release(&mut self, number: u32) {
-        let Some((target, uses)) = self.list.get_mut(number as usize) else { return };
+        let Some((target, uses)) = self.list.get_mut(number as usize) else {
+            return;
+        };
         *uses -= 1;
         if *uses == 0 {
             self.numbers.remove(target);
@@ -105,7 +121,12 @@ pub(super) struct Records {
 impl Records {
     /// Changes the record of a prefix, which is empty if there is none. Returns what it was, and what it is.
     pub fn update(&mut self, prefix: Prefix, change: impl FnOnce(&mut Record)) -> [Record; 2] {
-        let stored = self.stored.get(prefix).first().copied().unwrap_or_else(|| <Record>::default().map(|_| NONE));
+        let stored = self
+            .stored
+            .get(prefix)
+            .first()
+            .copied()
+            .unwrap_or_else(|| <Record>::default().map(|_| NONE));
         let old = stored.map(|number| self.targets.get(number));
         let mut new = old;
         change(&mut new);
@@ -113,21 +134,31 @@ impl Records {
             let mut numbered = new.map(|_| NONE);
             numbered.wanted = self.targets.exchange(stored.wanted, new.wanted);
             numbered.installed = self.targets.exchange(stored.installed, new.installed);
-            let is_needed =
-                new.wanted.is_some() || new.installed.is_some() || new.queued != Queued::No || new.awaits_retry;
-            self.stored.set(prefix, is_needed.then_some(numbered).as_slice());
+            let is_needed = new.wanted.is_some()
+                || new.installed.is_some()
+                || new.queued != Queued::No
+                || new.awaits_retry;
+            self.stored
+                .set(prefix, is_needed.then_some(numbered).as_slice());
         }
         [old, new]
     }
 
     /// The records of one family from `first` on.
     pub fn iter_from(&self, first: Prefix) -> impl Iterator<Item = (Prefix, Record)> {
-        self.stored.iter_from(first).map(|(prefix, stored)| (prefix, stored[0].map(|number| self.targets.get(number))))
+        self.stored
+            .iter_from(first)
+            .map(|(prefix, stored)| (prefix, stored[0].map(|number| self.targets.get(number))))
     }
 
     /// The prefixes whose records are such.
     pub fn find(&self, is_such: impl Fn(Prefix, Record) -> bool) -> Vec<Prefix> {
-        let records = Afi::ALL.into_iter().flat_map(|afi| self.iter_from(Prefix::default_route(afi)));
-        records.filter(|&(prefix, record)| is_such(prefix, record)).map(|(prefix, _)| prefix).collect()
+        let records = Afi::ALL
+            .into_iter()
+            .flat_map(|afi| self.iter_from(Prefix::default_route(afi)));
+        records
+            .filter(|&(prefix, record)| is_such(prefix, record))
+            .map(|(prefix, _)| prefix)
+            .collect()
     }
 }

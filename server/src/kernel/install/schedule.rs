@@ -12,9 +12,15 @@ struct Pace {
     each: Duration,
 }
 
-const USUAL_PACE: Pace = Pace { all: Duration::from_secs(5), each: Duration::from_micros(50) };
+const USUAL_PACE: Pace = Pace {
+    all: Duration::from_secs(5),
+    each: Duration::from_micros(50),
+};
 /// After something has changed on the host.
-const HASTY_PACE: Pace = Pace { all: Duration::from_millis(200), each: Duration::from_micros(5) };
+const HASTY_PACE: Pace = Pace {
+    all: Duration::from_millis(200),
+    each: Duration::from_micros(5),
+};
 
 /// Which queue a prefix came from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,19 +63,31 @@ impl Schedule {
     }
 
     pub fn add_retry(&mut self, prefix: Prefix, now: Instant) {
-        let first = || Refusals { prefixes: Vec::new(), since: now, pace: USUAL_PACE };
-        self.refusals.get_or_insert_with(first).prefixes.push(prefix);
+        let first = || Refusals {
+            prefixes: Vec::new(),
+            since: now,
+            pace: USUAL_PACE,
+        };
+        self.refusals
+            .get_or_insert_with(first)
+            .prefixes
+            .push(prefix);
     }
 
     pub fn hasten_retries(&mut self) {
-        self.refusals.iter_mut().for_each(|refusals| refusals.pace = HASTY_PACE);
+        self.refusals
+            .iter_mut()
+            .for_each(|refusals| refusals.pace = HASTY_PACE);
     }
 
     /// When it next has something. `None` if it is empty.
     pub fn next_due(&self, now: Instant) -> Option<Instant> {
         let at_once = (!self.due.is_empty() || !self.due_retries.is_empty()).then_some(now);
         let delayed = self.delayed.front().map(|&(due, _)| due);
-        [at_once, delayed, self.refusals.as_ref().map(Refusals::due)].into_iter().flatten().min()
+        [at_once, delayed, self.refusals.as_ref().map(Refusals::due)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Some prefixes that are due. They are all of one queue, so none is there twice.
@@ -80,8 +98,11 @@ impl Schedule {
         if let Some(refusals) = self.refusals.take_if(|refusals| refusals.due() <= now) {
             self.due_retries.extend(refusals.prefixes);
         }
-        let (turn, queue) =
-            if self.due.is_empty() { (Turn::Retry, &mut self.due_retries) } else { (Turn::Change, &mut self.due) };
+        let (turn, queue) = if self.due.is_empty() {
+            (Turn::Retry, &mut self.due_retries)
+        } else {
+            (Turn::Change, &mut self.due)
+        };
         let prefixes = queue.drain(..most.min(queue.len())).collect();
         if queue.is_empty() {
             queue.shrink_to_fit();

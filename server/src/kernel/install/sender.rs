@@ -41,7 +41,12 @@ pub struct Sender {
 fn targets(route: &Route) -> Vec<Target> {
     match route.kind {
         Kind::Blackhole => vec![Target::Blackhole],
-        _ => route.own_hops().iter().filter_map(|hop| hop.gateway).map(Target::Gateway).collect(),
+        _ => route
+            .own_hops()
+            .iter()
+            .filter_map(|hop| hop.gateway)
+            .map(Target::Gateway)
+            .collect(),
     }
 }
 
@@ -54,17 +59,26 @@ impl Sender {
         let name = SocketAddr::from_abstract_name(format!("ribstream-kernel-install-{table}"))?;
         let mut sender = Sender {
             table,
-            watch: Watch::open(socket.port, table).context("--kernel-install: cannot listen to the kernel")?,
+            watch: Watch::open(socket.port, table)
+                .context("--kernel-install: cannot listen to the kernel")?,
             socket,
-            _claim: UnixDatagram::bind_addr(&name)
-                .with_context(|| format!("--kernel-install: another ribstream installs into table {table}"))?,
+            _claim: UnixDatagram::bind_addr(&name).with_context(|| {
+                format!("--kernel-install: another ribstream installs into table {table}")
+            })?,
             requests: request::probe(),
             reading: Need::None,
             rested: Instant::now(),
             last_warning: None,
         };
-        if sender.exchange()?.into_iter().flatten().any(|(_, refusal)| refusal.code == libc::EPERM) {
-            bail!("--kernel-install needs the capability CAP_NET_ADMIN; docs/kernel.md says how to grant it");
+        if sender
+            .exchange()?
+            .into_iter()
+            .flatten()
+            .any(|(_, refusal)| refusal.code == libc::EPERM)
+        {
+            bail!(
+                "--kernel-install needs the capability CAP_NET_ADMIN; docs/kernel.md says how to grant it"
+            );
         }
         Ok(sender)
     }
@@ -93,9 +107,13 @@ impl Sender {
 
     /// Takes the routes that an earlier run has left for its own.
     pub fn adopt(&mut self, installation: &Installation) -> Result<()> {
-        self.read(installation, true).context("--kernel-install: cannot read the kernel's table")?;
+        self.read(installation, true)
+            .context("--kernel-install: cannot read the kernel's table")?;
         let kept = installation.write(|ledger| ledger.counts().kept);
-        info!("best paths go to kernel table {}, which has {kept} routes of an earlier run", self.table);
+        info!(
+            "best paths go to kernel table {}, which has {kept} routes of an earlier run",
+            self.table
+        );
         Ok(())
     }
 
@@ -104,13 +122,17 @@ impl Sender {
         let gives_hope = self.watch.news()?.gives_hope;
         // These also wait until the kernel has flushed the routes of an interface that it has announced as down.
         for dump in [Dump::Links, Dump::Addresses] {
-            socket.dump(dump, |message| host.learn(message.decode().unwrap_or(Event::Other)))?;
+            socket.dump(dump, |message| {
+                host.learn(message.decode().unwrap_or(Event::Other))
+            })?;
         }
         self.watch.host = host;
         installation.ledger.lock().begin_reading();
         for afi in Afi::ALL {
             socket.send(&request::dump(Dump::Routes(afi, Some(self.table))))?;
-            while self.read_part(&mut socket, &mut installation.ledger.lock(), is_first)? == DumpState::Going {}
+            while self.read_part(&mut socket, &mut installation.ledger.lock(), is_first)?
+                == DumpState::Going
+            {}
         }
         installation.write(|ledger| {
             ledger.end_reading();
@@ -123,13 +145,23 @@ impl Sender {
         Ok(())
     }
 
-    fn read_part(&self, socket: &mut Netlink, ledger: &mut Ledger, is_first: bool) -> io::Result<DumpState> {
+    fn read_part(
+        &self,
+        socket: &mut Netlink,
+        ledger: &mut Ledger,
+        is_first: bool,
+    ) -> io::Result<DumpState> {
         socket.read_dump(|message| {
             if let Ok(Event::Change(Change::Add(table, prefix, route, _))) = message.decode()
                 && table == self.table
                 && has_our_place(&route)
             {
-                ledger.found(prefix, &targets(&route), route.protocol_number == INSTALLER_PROTOCOL, is_first);
+                ledger.found(
+                    prefix,
+                    &targets(&route),
+                    route.protocol_number == INSTALLER_PROTOCOL,
+                    is_first,
+                );
             }
         })
     }
@@ -140,29 +172,50 @@ impl Sender {
             Target::Blackhole => format!("the blackhole {}", step.prefix),
         };
         let cause = match refusal.code {
-            libc::EEXIST => format!("a foreign route has the same metric, {}", request::INSTALLER_METRIC),
+            libc::EEXIST => format!(
+                "a foreign route has the same metric, {}",
+                request::INSTALLER_METRIC
+            ),
             _ => refusal.to_string(),
         };
-        if !step.is_retry && self.last_warning.is_none_or(|last| last.elapsed() > WARNING_INTERVAL) {
+        if !step.is_retry
+            && self
+                .last_warning
+                .is_none_or(|last| last.elapsed() > WARNING_INTERVAL)
+        {
             self.last_warning = Some(Instant::now());
-            warn!("the kernel refused {route}: {cause}. It is tried again; /kernel/status counts such routes");
+            warn!(
+                "the kernel refused {route}: {cause}. It is tried again; /kernel/status counts such routes"
+            );
         }
         installation.report.lock().last_refusal = Some(format!("{route}: {cause}").into());
     }
 
     fn send(&mut self, installation: &Installation, steps: &[Step]) -> io::Result<()> {
         for (step, at) in steps.iter().zip(0..) {
-            request::push_route(&mut self.requests, at, step.operation, self.table, step.prefix, step.target);
+            request::push_route(
+                &mut self.requests,
+                at,
+                step.operation,
+                self.table,
+                step.prefix,
+                step.target,
+            );
         }
         installation.report.lock().changes += steps.len() as u64;
         let Some(refusals) = self.exchange()? else {
-            installation.write(|ledger| steps.iter().for_each(|&step| ledger.put_back(step, Instant::now())));
+            installation.write(|ledger| {
+                steps
+                    .iter()
+                    .for_each(|&step| ledger.put_back(step, Instant::now()))
+            });
             return self.read(installation, false);
         };
         let mut is_refused = vec![false; steps.len()];
         let mut last = None;
         for (at, refusal) in refusals.into_iter().filter(|&(at, _)| at < steps.len()) {
-            let is_gone_anyway = steps[at].operation == Operation::Delete && refusal.code == libc::ESRCH;
+            let is_gone_anyway =
+                steps[at].operation == Operation::Delete && refusal.code == libc::ESRCH;
             // The route that is in the way may be one of ours that we took for deleted.
             if refusal.code == libc::EEXIST
                 && !steps[at].is_retry
@@ -175,11 +228,16 @@ impl Sender {
                 last = Some((steps[at], refusal));
             }
         }
-        last.into_iter().for_each(|(step, refusal)| self.report_refusal(installation, step, &refusal));
+        last.into_iter()
+            .for_each(|(step, refusal)| self.report_refusal(installation, step, &refusal));
         let now = Instant::now();
         installation.write(|ledger| {
             for (&step, is_refused) in steps.iter().zip(is_refused) {
-                if is_refused { ledger.refuse(step, now) } else { ledger.settle(step, now) }
+                if is_refused {
+                    ledger.refuse(step, now)
+                } else {
+                    ledger.settle(step, now)
+                }
             }
         });
         Ok(())
@@ -191,7 +249,9 @@ impl Sender {
         self.reading = self.reading.max(news.reading);
         if news.gives_hope {
             installation.write(|ledger| {
-                news.deleted.into_iter().for_each(|prefix| ledger.lose(prefix));
+                news.deleted
+                    .into_iter()
+                    .for_each(|prefix| ledger.lose(prefix));
                 ledger.schedule.hasten_retries();
             });
         }
@@ -209,20 +269,24 @@ impl Sender {
     pub fn send_for_ever(mut self, daemon: &Daemon) -> Result<()> {
         let installation = &daemon.installation;
         loop {
-            self.look_around(installation).context("cannot read the kernel's table")?;
+            self.look_around(installation)
+                .context("cannot read the kernel's table")?;
             if daemon.is_stopping() {
                 return Ok(());
             }
             let (mut ledger, now) = (installation.ledger.lock(), Instant::now());
             let due = ledger.schedule.next_due(now).unwrap_or(now + PATIENCE);
             if due > now {
-                installation.has_work.wait_until(&mut ledger, due.min(now + PATIENCE));
+                installation
+                    .has_work
+                    .wait_until(&mut ledger, due.min(now + PATIENCE));
                 continue;
             }
             let steps = ledger.take_steps(STEPS_PER_BATCH, now);
             drop(ledger);
             if !steps.is_empty() {
-                self.send(installation, &steps).context("cannot send routes to the kernel")?;
+                self.send(installation, &steps)
+                    .context("cannot send routes to the kernel")?;
             }
         }
     }

@@ -49,8 +49,11 @@ fn filter(own_port: u32, table: u32) -> [SockFilter; 9] {
     const TYPE_AT: u32 = 4;
     const PORT_AT: u32 = 12;
     const TABLE_AT: u32 = 20;
-    let load = |size: u32, at| SockFilter::new((libc::BPF_LD | size | libc::BPF_ABS) as u16, 0, 0, at);
-    let skip_if = |value, equal, other| SockFilter::new((libc::BPF_JMP | libc::BPF_JEQ) as u16, equal, other, value);
+    let load =
+        |size: u32, at| SockFilter::new((libc::BPF_LD | size | libc::BPF_ABS) as u16, 0, 0, at);
+    let skip_if = |value, equal, other| {
+        SockFilter::new((libc::BPF_JMP | libc::BPF_JEQ) as u16, equal, other, value)
+    };
     let take = |bytes| SockFilter::new(libc::BPF_RET as u16, 0, 0, bytes);
     // A filter reads numbers as big-endian, and the header has room only for a small table.
     [
@@ -60,7 +63,11 @@ fn filter(own_port: u32, table: u32) -> [SockFilter; 9] {
         load(libc::BPF_W, PORT_AT),
         skip_if(own_port.to_be(), 3, 0),
         load(libc::BPF_B, TABLE_AT),
-        skip_if(u8::try_from(table).unwrap_or(libc::RT_TABLE_COMPAT).into(), 0, 1),
+        skip_if(
+            u8::try_from(table).unwrap_or(libc::RT_TABLE_COMPAT).into(),
+            0,
+            1,
+        ),
         take(u32::MAX),
         take(0),
     ]
@@ -71,7 +78,11 @@ impl Watch {
     pub fn open(own_port: u32, table: u32) -> io::Result<Watch> {
         let socket = Netlink::listen()?;
         SockRef::from(&socket).attach_filter(&filter(own_port, table))?;
-        Ok(Watch { socket, table, host: Host::default() })
+        Ok(Watch {
+            socket,
+            table,
+            host: Host::default(),
+        })
     }
 
     pub fn news(&mut self) -> io::Result<News> {
@@ -101,7 +112,10 @@ impl News {
         match event {
             Event::Change(Change::Remove(table, prefix, route)) if *table == our_table => {
                 self.gives_hope = true;
-                match (has_our_place(route), route.protocol_number == INSTALLER_PROTOCOL) {
+                match (
+                    has_our_place(route),
+                    route.protocol_number == INSTALLER_PROTOCOL,
+                ) {
                     (true, true) => self.deleted.push(*prefix),
                     (true, false) => self.reading = self.reading.max(Need::Soon),
                     (false, _) => {}
@@ -110,8 +124,8 @@ impl News {
             Event::Change(Change::Add(table, _, route, _)) if *table == our_table => {
                 self.gives_hope = true;
                 // Hardware that takes a route of ours over makes the kernel announce it again.
-                let is_offloading =
-                    route.protocol_number == INSTALLER_PROTOCOL && (route.is_offloaded || route.is_trapped);
+                let is_offloading = route.protocol_number == INSTALLER_PROTOCOL
+                    && (route.is_offloaded || route.is_trapped);
                 if has_our_place(route) && !is_offloading {
                     self.reading = Need::BeforeSending;
                 }

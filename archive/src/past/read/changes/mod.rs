@@ -9,8 +9,8 @@ use std::sync::Arc;
 use render::history::{Gap, ViewHistory};
 use render::{Refusal, Request, Views};
 use rib::{
-    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope, Searched, Snapshot, Span,
-    Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
+    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope,
+    Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
 use walk::{PeerNumbers, Walk};
 
@@ -58,22 +58,47 @@ impl StoredTable for NoTables {
 }
 
 impl Changes {
-    fn follow(&mut self, request: &Request, period: &Arc<Period>, summary: &Summary) -> Result<(), Refusal> {
+    fn follow(
+        &mut self,
+        request: &Request,
+        period: &Arc<Period>,
+        summary: &Summary,
+    ) -> Result<(), Refusal> {
         let is_one_view = !matches!(request.views, Views::All | Views::Every);
         for selection in request.selections(&summary.catalog)? {
             let (snapshot, number) = (
-                summary.catalog.snapshot_of(selection.clone(), Aspect::Alone),
+                summary
+                    .catalog
+                    .snapshot_of(selection.clone(), Aspect::Alone),
                 summary.numbers[selection.id().index()],
             );
-            let info = ViewInfo { name: snapshot.name().into(), ..snapshot.info().clone() };
-            let new = || Followed { info: info.clone(), periods: Vec::new(), peers: BTreeMap::new() };
-            let followed =
-                self.views.entry(if is_one_view { String::new() } else { info.name.clone() }).or_insert_with(new);
+            let info = ViewInfo {
+                name: snapshot.name().into(),
+                ..snapshot.info().clone()
+            };
+            let new = || Followed {
+                info: info.clone(),
+                periods: Vec::new(),
+                peers: BTreeMap::new(),
+            };
+            let followed = self
+                .views
+                .entry(if is_one_view {
+                    String::new()
+                } else {
+                    info.name.clone()
+                })
+                .or_insert_with(new);
             followed.periods.push((period.clone(), number));
-            followed.peers.extend(summary.peers(number).map(|peer| ((peer.name, peer.asn), peer.clone())));
+            followed.peers.extend(
+                summary
+                    .peers(number)
+                    .map(|peer| ((peer.name, peer.asn), peer.clone())),
+            );
             followed.info = info;
             for family in request.families.in_view(&snapshot) {
-                self.gaps.extend(summary.doubts((number, family), period.times[1]));
+                self.gaps
+                    .extend(summary.doubts((number, family), period.times[1]));
             }
         }
         Ok(())
@@ -93,18 +118,29 @@ impl Changes {
                 });
             }
             if let Err(cause) = self.follow(request, &Arc::new(period), &summary) {
-                self.gaps.push(Gap { from, until, reason: cause.to_string() });
+                self.gaps.push(Gap {
+                    from,
+                    until,
+                    reason: cause.to_string(),
+                });
                 refusal = Some(cause);
             }
         }
         self.gaps = Gap::within(std::mem::take(&mut self.gaps), self.times);
-        refusal.filter(|_| self.views.is_empty()).map_or(Ok(()), |refusal| Err(refusal.into()))
+        refusal
+            .filter(|_| self.views.is_empty())
+            .map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     fn snapshot(&self, followed: &Followed) -> (Snapshot, PeerNumbers) {
-        let (mut builder, mut info, mut numbers) =
-            (CatalogBuilder::new(self.times[1]), followed.info.clone(), HashMap::default());
-        info.monitored.iter_mut().for_each(|source| source.siblings = [None; 5]);
+        let (mut builder, mut info, mut numbers) = (
+            CatalogBuilder::new(self.times[1]),
+            followed.info.clone(),
+            HashMap::default(),
+        );
+        info.monitored
+            .iter_mut()
+            .for_each(|source| source.siblings = [None; 5]);
         let view = builder.add_view(info);
         builder.add_view(ViewInfo::named(""));
         for ((&key, record), peer) in followed.peers.iter().zip((0..).map_while(PeerId::at)) {
@@ -116,26 +152,53 @@ impl Changes {
             tables: Box::new(NoTables(self.permit.clone())),
             roas: self.roas.clone(),
         };
-        (stored.snapshots(vec![view.into()], Aspect::Alone).first(), numbers)
+        (
+            stored.snapshots(vec![view.into()], Aspect::Alone).first(),
+            numbers,
+        )
     }
 
     /// A walk for each view and family of the request that it was made for.
-    pub fn walks(self: &Arc<Changes>, request: &Request) -> impl Iterator<Item = ViewHistory> + Send + use<> {
-        let is_sent = |family: &&Family| self.after.is_some_and(|after| after.prefix.family() != **family);
+    pub fn walks(
+        self: &Arc<Changes>,
+        request: &Request,
+    ) -> impl Iterator<Item = ViewHistory> + Send + use<> {
+        let is_sent = |family: &&Family| {
+            self.after
+                .is_some_and(|after| after.prefix.family() != **family)
+        };
         let families = request.families.list().iter().skip_while(is_sent);
-        let scopes: Vec<Scope> = families.map(|&family| request.query.scope(family)).collect();
+        let scopes: Vec<Scope> = families
+            .map(|&family| request.query.scope(family))
+            .collect();
         let all = self.clone();
-        self.views.keys().cloned().collect::<Vec<_>>().into_iter().flat_map(move |name| {
-            let followed = &all.views[&name];
-            let (snapshot, peers) = all.snapshot(followed);
-            let of_family = |scope: &Scope| {
-                let after = all.after.filter(|after| after.prefix.family() == scope.family);
-                let walk =
-                    Walk::new(followed.periods.clone(), all.times, after, Searched::new(scope.clone()), peers.clone());
-                ViewHistory { family: scope.family, snapshot: snapshot.clone(), source: Box::new(walk) }
-            };
-            Vec::from_iter(scopes.iter().map(of_family))
-        })
+        self.views
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .flat_map(move |name| {
+                let followed = &all.views[&name];
+                let (snapshot, peers) = all.snapshot(followed);
+                let of_family = |scope: &Scope| {
+                    let after = all
+                        .after
+                        .filter(|after| after.prefix.family() == scope.family);
+                    let walk = Walk::new(
+                        followed.periods.clone(),
+                        all.times,
+                        after,
+                        Searched::new(scope.clone()),
+                        peers.clone(),
+                    );
+                    ViewHistory {
+                        family: scope.family,
+                        snapshot: snapshot.clone(),
+                        source: Box::new(walk),
+                    }
+                };
+                Vec::from_iter(scopes.iter().map(of_family))
+            })
     }
 }
 
@@ -151,10 +214,20 @@ impl Archive {
         let listing = self.listing([from.unwrap_or_default(), until])?;
         let begins = listing.start()?;
         if until < begins {
-            return Err(ArchiveError::Before { asked: until, begins });
+            return Err(ArchiveError::Before {
+                asked: until,
+                begins,
+            });
         }
         let times = [from.unwrap_or(begins), until];
-        let mut changes = Changes { times, gaps: Vec::new(), after, views: BTreeMap::new(), roas, permit };
+        let mut changes = Changes {
+            times,
+            gaps: Vec::new(),
+            after,
+            views: BTreeMap::new(),
+            roas,
+            permit,
+        };
         without_damaged(|| changes.plan(&listing, request))?;
         Ok(changes)
     }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use rib::{
-    AttrId, Destination, Excerpt, Label, Lost, PathKey, PeerId, Place, Searched, StoredChange, StoredChanges,
-    StoredPath, Time,
+    AttrId, Destination, Excerpt, Label, Lost, PathKey, PeerId, Place, Searched, StoredChange,
+    StoredChanges, StoredPath, Time,
 };
 
 use super::super::periods::Period;
@@ -37,10 +37,22 @@ struct Held {
 impl Held {
     fn path(&mut self, prefix: Destination, excerpt: &mut Excerpt) -> StoredPath {
         let (key, attrs) = (
-            PathKey { prefix, peer: self.peer, path_id: self.owner.1 },
-            *self.attrs.get_or_insert_with(|| excerpt.add_set(&self.wire)),
+            PathKey {
+                prefix,
+                peer: self.peer,
+                path_id: self.owner.1,
+            },
+            *self
+                .attrs
+                .get_or_insert_with(|| excerpt.add_set(&self.wire)),
         );
-        StoredPath { key, attrs, label: self.label, updated: self.updated, is_stale: false }
+        StoredPath {
+            key,
+            attrs,
+            label: self.label,
+            updated: self.updated,
+            is_stale: false,
+        }
     }
 }
 
@@ -52,16 +64,39 @@ struct Paths {
 
 impl Paths {
     /// Applies a row. Returns the key of its path and what was there, unless its peer is not known.
-    fn apply(&mut self, rows: &Rows, at: usize, peers: &PeerNumbers) -> Option<(PathKey, Option<Held>)> {
+    fn apply(
+        &mut self,
+        rows: &Rows,
+        at: usize,
+        peers: &PeerNumbers,
+    ) -> Option<(PathKey, Option<Held>)> {
         let (row, owner) = (rows.get(at, self.prefix), rows.owner(at));
         let peer = *peers.get(&(owner.0, rows.peer_as(at)))?;
-        let old = self.held.iter().position(|held| held.owner == owner).map(|place| self.held.swap_remove(place));
+        let old = self
+            .held
+            .iter()
+            .position(|held| held.owner == owner)
+            .map(|place| self.held.swap_remove(place));
         if !row.is_withdrawal {
             let mut wire = Vec::with_capacity(128);
             rows.sets.wire(at, self.prefix.family(), &mut wire);
-            self.held.push(Held { owner, peer, wire, label: row.label, updated: row.updated, attrs: None });
+            self.held.push(Held {
+                owner,
+                peer,
+                wire,
+                label: row.label,
+                updated: row.updated,
+                attrs: None,
+            });
         }
-        Some((PathKey { prefix: self.prefix, peer, path_id: owner.1 }, old))
+        Some((
+            PathKey {
+                prefix: self.prefix,
+                peer,
+                path_id: owner.1,
+            },
+            old,
+        ))
     }
 }
 
@@ -99,11 +134,24 @@ pub struct Walk {
 
 impl OpenPeriod {
     /// The next prefix with changes in a file that reaches a time.
-    fn next_prefix(&mut self, searched: &Searched, time: Time) -> Result<Option<Destination>, ArchiveError> {
+    fn next_prefix(
+        &mut self,
+        searched: &Searched,
+        time: Time,
+    ) -> Result<Option<Destination>, ArchiveError> {
         while let Some(span) = searched.spans.get(self.span) {
-            let (from, mut next) = (self.from.map_or(span.first, |from| from.max(span.first)), None::<Key>);
-            for cursor in self.files.iter_mut().filter(|cursor| cursor.file.name.end() > time) {
-                next = cursor.seek((self.view, from), next.unwrap_or((self.view, span.last)))?.or(next);
+            let (from, mut next) = (
+                self.from.map_or(span.first, |from| from.max(span.first)),
+                None::<Key>,
+            );
+            for cursor in self
+                .files
+                .iter_mut()
+                .filter(|cursor| cursor.file.name.end() > time)
+            {
+                next = cursor
+                    .seek((self.view, from), next.unwrap_or((self.view, span.last)))?
+                    .or(next);
             }
             if let Some((_, prefix)) = next {
                 self.from = Some(prefix.successor());
@@ -115,15 +163,20 @@ impl OpenPeriod {
     }
 
     /// The row groups that may have a prefix. There are none unless it has a change within the times.
-    fn groups_of(&mut self, key: Key, [from, until]: [Time; 2]) -> Result<VecDeque<(usize, usize)>, ArchiveError> {
+    fn groups_of(
+        &mut self,
+        key: Key,
+        [from, until]: [Time; 2],
+    ) -> Result<VecDeque<(usize, usize)>, ArchiveError> {
         let (mut groups, mut is_wanted) = (VecDeque::new(), false);
         for (place, cursor) in self.files.iter_mut().enumerate() {
             let numbers = cursor.groups_of(key)?;
             groups.extend(numbers.clone().map(|number| (place, number)));
             is_wanted |= numbers.len() > 1;
             if !is_wanted && !numbers.is_empty() && cursor.file.name.end() > from {
-                let has_one =
-                    |(rows, mut range): (&Rows, Range<usize>)| range.any(|at| (from..=until).contains(&rows.time(at)));
+                let has_one = |(rows, mut range): (&Rows, Range<usize>)| {
+                    range.any(|at| (from..=until).contains(&rows.time(at)))
+                };
                 is_wanted = cursor.rows_of(key, numbers.start)?.is_some_and(has_one);
             }
         }
@@ -131,8 +184,13 @@ impl OpenPeriod {
     }
 
     fn paths_at_start(&mut self, key: Key, peers: &PeerNumbers) -> Result<Paths, ArchiveError> {
-        let mut paths = Paths { prefix: key.1, held: Vec::new() };
-        let Some(table) = &mut self.table else { return Ok(paths) };
+        let mut paths = Paths {
+            prefix: key.1,
+            held: Vec::new(),
+        };
+        let Some(table) = &mut self.table else {
+            return Ok(paths);
+        };
         for number in table.groups_of(key)? {
             if let Some((rows, range)) = table.rows_of(key, number)? {
                 range.for_each(|at| _ = paths.apply(rows, at, peers));
@@ -151,35 +209,65 @@ impl Walk {
         peers: PeerNumbers,
     ) -> Walk {
         let (open, visit, carried, order) = Default::default();
-        Walk { periods: periods.into(), open, visit, times, after, searched, peers, carried, order }
+        Walk {
+            periods: periods.into(),
+            open,
+            visit,
+            times,
+            after,
+            searched,
+            peers,
+            carried,
+            order,
+        }
     }
 
     fn open_next_period(&mut self) {
         let last = self.open.take();
-        let Some((period, view)) = self.periods.pop_front() else { return };
-        if !last
-            .is_some_and(|last| last.period.leads_on && (last.period.times[1], last.view) == (period.times[0], view))
-        {
+        let Some((period, view)) = self.periods.pop_front() else {
+            return;
+        };
+        if !last.is_some_and(|last| {
+            last.period.leads_on && (last.period.times[1], last.view) == (period.times[0], view)
+        }) {
             self.carried.clear();
         }
-        self.after.take_if(|after| after.period[0] != period.times[0]);
-        let (table, files) =
-            (period.table.clone().map(FileCursor::new), period.files.iter().cloned().map(FileCursor::new).collect());
-        self.open =
-            Some(OpenPeriod { period, view, table, files, span: 0, from: self.after.map(|after| after.prefix) });
+        self.after
+            .take_if(|after| after.period[0] != period.times[0]);
+        let (table, files) = (
+            period.table.clone().map(FileCursor::new),
+            period.files.iter().cloned().map(FileCursor::new).collect(),
+        );
+        self.open = Some(OpenPeriod {
+            period,
+            view,
+            table,
+            files,
+            span: 0,
+            from: self.after.map(|after| after.prefix),
+        });
     }
 
     /// Goes to the next prefix, or to the next period. It may find nothing to visit.
     fn advance(&mut self) -> Result<(), ArchiveError> {
-        let Some(open) = &mut self.open else { return Ok(()) };
+        let Some(open) = &mut self.open else {
+            return Ok(());
+        };
         let Some(prefix) = open.next_prefix(&self.searched, self.times[0])? else {
             self.open_next_period();
             return Ok(());
         };
         let key = (open.view, prefix);
-        let groups = if self.searched.has(prefix) { open.groups_of(key, self.times)? } else { VecDeque::new() };
+        let groups = if self.searched.has(prefix) {
+            open.groups_of(key, self.times)?
+        } else {
+            VecDeque::new()
+        };
         if !groups.is_empty() {
-            let carried = self.carried.remove(&prefix).map(|held| Ok(Paths { prefix, held }));
+            let carried = self
+                .carried
+                .remove(&prefix)
+                .map(|held| Ok(Paths { prefix, held }));
             self.visit = Some(Visit {
                 paths: carried.unwrap_or_else(|| open.paths_at_start(key, &self.peers))?,
                 groups,
@@ -190,16 +278,39 @@ impl Walk {
     }
 
     /// Reads one row group of the visit. Returns how many changes of the prefix come before those that it adds.
-    fn read_group(&mut self, excerpt: &mut Excerpt, changes: &mut Vec<StoredChange>) -> Result<u64, ArchiveError> {
-        let (Some(open), Some(Visit { paths, groups, applied })) = (&mut self.open, &mut self.visit) else {
+    fn read_group(
+        &mut self,
+        excerpt: &mut Excerpt,
+        changes: &mut Vec<StoredChange>,
+    ) -> Result<u64, ArchiveError> {
+        let (
+            Some(open),
+            Some(Visit {
+                paths,
+                groups,
+                applied,
+            }),
+        ) = (&mut self.open, &mut self.visit)
+        else {
             return Ok(0);
         };
-        let (Some((place, number)), prefix) = (groups.pop_front(), paths.prefix) else { return Ok(0) };
-        let Some((rows, range)) = open.files[place].rows_of((open.view, prefix), number)? else { return Ok(0) };
+        let (Some((place, number)), prefix) = (groups.pop_front(), paths.prefix) else {
+            return Ok(0);
+        };
+        let Some((rows, range)) = open.files[place].rows_of((open.view, prefix), number)? else {
+            return Ok(0);
+        };
         rows.in_order(range, &mut self.order);
-        let sent = self.after.filter(|after| after.prefix == prefix).map_or(0, |after| after.changes);
+        let sent = self
+            .after
+            .filter(|after| after.prefix == prefix)
+            .map_or(0, |after| after.changes);
         paths.held.iter_mut().for_each(|held| held.attrs = None);
-        for &(time, at) in self.order.iter().take_while(|&&(time, _)| time <= self.times[1]) {
+        for &(time, at) in self
+            .order
+            .iter()
+            .take_while(|&&(time, _)| time <= self.times[1])
+        {
             let is_wanted = time >= self.times[0] && *applied >= sent;
             if is_wanted && changes.is_empty() {
                 excerpt.clear_paths();
@@ -208,7 +319,9 @@ impl Walk {
                     excerpt.add_path(path);
                 }
             }
-            let Some((key, old)) = paths.apply(rows, at, &self.peers) else { continue };
+            let Some((key, old)) = paths.apply(rows, at, &self.peers) else {
+                continue;
+            };
             *applied += 1;
             if is_wanted {
                 let new = paths
@@ -216,7 +329,12 @@ impl Walk {
                     .last_mut()
                     .filter(|held| held.owner == rows.owner(at))
                     .map(|held| held.path(prefix, excerpt));
-                changes.push(StoredChange { time, key, old: old.map(|mut old| old.path(prefix, excerpt)), new });
+                changes.push(StoredChange {
+                    time,
+                    key,
+                    old: old.map(|mut old| old.path(prefix, excerpt)),
+                    new,
+                });
             }
         }
         Ok(*applied - changes.len() as u64)
@@ -224,21 +342,36 @@ impl Walk {
 }
 
 impl StoredChanges for Walk {
-    fn read(&mut self, excerpt: &mut Excerpt, changes: &mut Vec<StoredChange>) -> Result<Option<Place>, Lost> {
+    fn read(
+        &mut self,
+        excerpt: &mut Excerpt,
+        changes: &mut Vec<StoredChange>,
+    ) -> Result<Option<Place>, Lost> {
         if self.open.is_none() {
             self.open_next_period();
         }
         if self.visit.is_none() {
             self.advance()?;
         }
-        let Some([start, end]) = self.open.as_ref().map(|open| open.period.times) else { return Ok(None) };
+        let Some([start, end]) = self.open.as_ref().map(|open| open.period.times) else {
+            return Ok(None);
+        };
         let before = self.read_group(excerpt, changes)?;
-        let prefix = self.visit.as_ref().map_or(rib::Span::all(rib::Family::Ipv4).first, |visit| visit.paths.prefix);
+        let prefix = self
+            .visit
+            .as_ref()
+            .map_or(rib::Span::all(rib::Family::Ipv4).first, |visit| {
+                visit.paths.prefix
+            });
         if let Some(Visit { paths, .. }) = self.visit.take_if(|visit| visit.groups.is_empty())
             && self.carried.len() < MOST_CARRIED
         {
             self.carried.insert(paths.prefix, paths.held);
         }
-        Ok(Some(Place { period: [start, end.min(self.times[1] + Time::TICK)], prefix, changes: before }))
+        Ok(Some(Place {
+            period: [start, end.min(self.times[1] + Time::TICK)],
+            prefix,
+            changes: before,
+        }))
     }
 }
