@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 
 use rib::{
-    Afi, Aspect, Catalog, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix,
-    PrefixSet, Reach, Rib, Scope, Selection, Snapshots, Status, Time, View, ViewId, Wanted,
+    Afi, Aspect, Catalog, ChosenView, DEFAULT_VIEW, Destination, Family, Filter, KeyFilter,
+    OfPrefix, Prefix, PrefixSet, Reach, Rib, Scope, Snapshots, Status, Time, View, ViewId, Wanted,
 };
 
 use crate::diff::Against;
@@ -449,16 +449,16 @@ impl Request {
     }
 
     /// The views that it is about.
-    pub fn selections(&self, catalog: &Catalog) -> Result<Vec<Selection>, Refusal> {
+    pub fn selections(&self, catalog: &Catalog) -> Result<Vec<ChosenView>, Refusal> {
         // Among several routers, `default` stands for nothing.
-        let is_a_table = |selection: &Selection| {
+        let is_a_table = |selection: &ChosenView| {
             selection.id() != ViewId::DEFAULT || catalog.rival_routers().is_none()
         };
         Ok(match (&self.views, self.subject) {
-            (_, Subject::Views) => catalog.listed().map(Selection::from).collect(),
+            (_, Subject::Views) => catalog.listed().map(ChosenView::from).collect(),
             (Views::Every, _) => catalog
                 .listed()
-                .map(Selection::from)
+                .map(ChosenView::from)
                 .filter(is_a_table)
                 .collect(),
             (Views::All, _) | (_, Subject::Vrfs) => {
@@ -471,7 +471,7 @@ impl Request {
 }
 
 /// The view that a name stands for.
-fn select(catalog: &Catalog, name: &str) -> Result<Selection, Refusal> {
+fn select(catalog: &Catalog, name: &str) -> Result<ChosenView, Refusal> {
     const MOST_NAMED: usize = 10;
     if let Some(routers) = catalog.rival_routers().filter(|_| name == DEFAULT_VIEW) {
         return Err(Refusal::SeveralRouters(

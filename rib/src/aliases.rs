@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use crate::{Catalog, DEFAULT_VIEW, Selection, ViewId};
+use crate::{Catalog, ChosenView, DEFAULT_VIEW, ViewId};
 
 /// One router's routing instances.
 #[derive(Clone, Debug)]
@@ -45,15 +45,15 @@ impl Aliases {
     }
 }
 
-fn aliased((name, id): &(Arc<str>, ViewId)) -> Selection {
-    Selection {
+fn aliased((name, id): &(Arc<str>, ViewId)) -> ChosenView {
+    ChosenView {
         id: *id,
         alias: Some(name.clone()),
     }
 }
 
 impl RouterViews {
-    fn instance(&self, vrf: &str) -> Option<Selection> {
+    fn instance(&self, vrf: &str) -> Option<ChosenView> {
         self.instances
             .iter()
             .find(|(name, _)| **name == *vrf)
@@ -86,7 +86,7 @@ impl Catalog {
     }
 
     /// The view that requests mean unless they name another.
-    pub fn default_view(&self) -> Selection {
+    pub fn default_view(&self) -> ChosenView {
         let of_router = match &self.aliases.default {
             DefaultRouter::Chosen(_, Some(ViewId::DEFAULT)) => None,
             DefaultRouter::Chosen(_, Some(view)) => Some(aliased(&(DEFAULT_VIEW.into(), *view))),
@@ -136,7 +136,7 @@ impl Catalog {
     }
 
     /// The view that a name stands for: `default`, a VRF, a view, a router, or `ROUTER/VRF`.
-    pub fn select(&self, name: &str) -> Option<Selection> {
+    pub fn select(&self, name: &str) -> Option<ChosenView> {
         if name == DEFAULT_VIEW {
             return Some(self.default_view());
         }
@@ -152,11 +152,11 @@ impl Catalog {
     }
 
     /// A VRF of the default router.
-    pub fn select_vrf(&self, name: &str) -> Option<Selection> {
+    pub fn select_vrf(&self, name: &str) -> Option<ChosenView> {
         self.default_router()?.instance(name)
     }
 
-    fn select_router(&self, name: &str) -> Option<Selection> {
+    fn select_router(&self, name: &str) -> Option<ChosenView> {
         let (router, vrf) = name.split_once('/').unwrap_or((name, DEFAULT_VIEW));
         let by_address = || {
             let address: IpAddr = router.parse().ok()?;
@@ -175,12 +175,12 @@ impl Catalog {
     }
 
     /// What `vrf all` means: the instances of the default router, or else every view.
-    pub fn instances(&self) -> Vec<Selection> {
+    pub fn instances(&self) -> Vec<ChosenView> {
         let Some(router) = self
             .default_router()
             .filter(|router| !router.instances.is_empty())
         else {
-            return self.listed().map(Selection::from).collect();
+            return self.listed().map(ChosenView::from).collect();
         };
         let vrfs = router
             .instances

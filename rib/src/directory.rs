@@ -26,12 +26,12 @@ pub enum Aspect {
 
 /// A view, as a name led to it.
 #[derive(Clone, Debug)]
-pub struct Selection {
+pub struct ChosenView {
     pub(crate) id: ViewId,
     pub(crate) alias: Option<Arc<str>>,
 }
 
-impl Selection {
+impl ChosenView {
     /// The view.
     pub fn id(&self) -> ViewId {
         self.id
@@ -43,9 +43,9 @@ impl Selection {
     }
 }
 
-impl From<ViewId> for Selection {
-    fn from(id: ViewId) -> Selection {
-        Selection { id, alias: None }
+impl From<ViewId> for ChosenView {
+    fn from(id: ViewId) -> ChosenView {
+        ChosenView { id, alias: None }
     }
 }
 
@@ -98,7 +98,7 @@ impl Catalog {
     /// The view that has an aspect, and the one to read beside it.
     pub(crate) fn sources(
         &self,
-        selection: &Selection,
+        selection: &ChosenView,
         aspect: Aspect,
     ) -> (ViewId, Option<(Role, ViewId)>) {
         use RibKind::*;

@@ -57,7 +57,7 @@ pub use caveat::{Caveat, Caveats};
 pub use destination::{
     Destination, Distinguisher, Esi, EvpnRoute, Mac, RouteTarget, RouteType, Span,
 };
-pub use directory::{Aspect, Selection};
+pub use directory::{Aspect, ChosenView};
 pub use family::{Family, PerFamily, Safi};
 pub use history::{SPILL_BLOCK_BYTES, Spill, Spilled};
 pub use label::Label;

@@ -10,9 +10,9 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::writer::Writer;
 use crate::{
-    Admission, Aspect, Batch, Catalog, HeldSet, Limits, NoRoom, PeerId, Recorder, RoaUpdate, Roas,
-    Selection, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList,
-    cow_vec,
+    Admission, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId, Recorder,
+    RoaUpdate, Roas, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts,
+    WatchList, cow_vec,
 };
 
 #[derive(Default)]
@@ -166,7 +166,7 @@ impl Rib {
         &self,
         aspect: Aspect,
         wanted: Wanted,
-        choose: impl FnOnce(&Catalog) -> Result<Vec<Selection>, E>,
+        choose: impl FnOnce(&Catalog) -> Result<Vec<ChosenView>, E>,
     ) -> Result<Snapshots, E> {
         let mut writer = self.lock();
         let selections = choose(&writer.catalog)?;

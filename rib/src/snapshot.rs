@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
-    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, Completeness, Family, Peer, PeerId, Reason,
-    RibKind, RouterStatistic, Safi, Selection, Status, Time, View, ViewId,
+    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, Family, Peer,
+    PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
 };
 
 /// What a second view adds to the first.
@@ -50,7 +50,7 @@ pub struct Snapshot {
 
 impl Catalog {
     /// What answers a question about a view, without its paths.
-    pub fn snapshot_of(&self, selection: Selection, aspect: Aspect) -> Snapshot {
+    pub fn snapshot_of(&self, selection: ChosenView, aspect: Aspect) -> Snapshot {
         let (id, beside) = self.sources(&selection, aspect);
         let counts_refusals =
             aspect == Aspect::Peers && self.view(id).kind() == Some(RibKind::PostPolicy);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::access::Access;
 use crate::writer::Writer;
-use crate::{Aspect, Catalog, Family, PerFamily, Rib, Selection, Snapshot, Span, ViewId};
+use crate::{Aspect, Catalog, ChosenView, Family, PerFamily, Rib, Snapshot, Span, ViewId};
 
 /// What a reader wants of its views besides their peers and counters.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,7 @@ impl Wanted {
 #[derive(Clone)]
 pub struct Snapshots {
     catalog: Catalog,
-    selections: Arc<[Selection]>,
+    selections: Arc<[ChosenView]>,
     aspect: Aspect,
     pub(crate) access: Access,
 }
@@ -51,7 +51,7 @@ impl Snapshots {
     pub(crate) fn take(
         rib: &Rib,
         writer: &mut Writer,
-        selections: Vec<Selection>,
+        selections: Vec<ChosenView>,
         aspect: Aspect,
         wanted: Wanted,
     ) -> Snapshots {
@@ -164,7 +164,7 @@ impl Snapshots {
 
 impl Catalog {
     /// What answers a question about each of some views, without their paths.
-    pub fn snapshots(&self, selections: Vec<Selection>, aspect: Aspect) -> Snapshots {
+    pub fn snapshots(&self, selections: Vec<ChosenView>, aspect: Aspect) -> Snapshots {
         Snapshots {
             catalog: self.clone(),
             selections: selections.into(),

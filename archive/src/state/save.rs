@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use rib::{Catalog, Family, Label, Numbering, Path, Scan, Selection, Snapshot, Snapshots, ViewId};
+use rib::{Catalog, ChosenView, Family, Label, Numbering, Path, Scan, Snapshot, Snapshots, ViewId};
 
 use super::{MAGIC, VERSION, tag};
 
@@ -11,7 +11,7 @@ use super::{MAGIC, VERSION, tag};
 const BLOCK_BYTES: usize = 64 << 10;
 
 /// The views that are saved.
-pub fn views(catalog: &Catalog) -> Vec<Selection> {
+pub fn views(catalog: &Catalog) -> Vec<ChosenView> {
     // Those of a router that is gone for good are left behind.
     let is_abandoned = |view: &rib::View| {
         view.paths() == 0
@@ -29,7 +29,7 @@ pub fn views(catalog: &Catalog) -> Vec<Selection> {
     [ViewId::DEFAULT, ViewId::REFUSED]
         .into_iter()
         .chain(others)
-        .map(Selection::from)
+        .map(ChosenView::from)
         .collect()
 }
 

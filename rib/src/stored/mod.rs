@@ -12,7 +12,7 @@ pub use catalog::{CatalogBuilder, PeerFacts};
 pub use excerpt::{Excerpt, StoredPath};
 
 use crate::access::Access;
-use crate::{Aspect, Catalog, Family, Lost, Roas, Selection, Snapshots, Span, ViewId};
+use crate::{Aspect, Catalog, ChosenView, Family, Lost, Roas, Snapshots, Span, ViewId};
 
 /// One table. It may wait for a disk or a network.
 pub trait StoredTable: Send {
@@ -38,7 +38,7 @@ pub struct Stored {
 
 impl Stored {
     /// What answers a question about each of some views.
-    pub fn snapshots(mut self, selections: Vec<Selection>, aspect: Aspect) -> Snapshots {
+    pub fn snapshots(mut self, selections: Vec<ChosenView>, aspect: Aspect) -> Snapshots {
         self.catalog.has_roas = self.roas.is_some();
         let mut snapshots = self.catalog.snapshots(selections, aspect);
         snapshots.access = Access::of_stored(Arc::new(self));

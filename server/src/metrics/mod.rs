@@ -13,7 +13,7 @@ mod watches;
 use std::fmt::{Display, Write};
 
 use render::Reply;
-use rib::{Aspect, Selection};
+use rib::{Aspect, ChosenView};
 
 use crate::daemon::Daemon;
 
@@ -86,7 +86,7 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
         .chain(has_peers)
         .collect();
     let snapshots = catalog.snapshots(
-        views.into_iter().map(Selection::from).collect(),
+        views.into_iter().map(ChosenView::from).collect(),
         Aspect::Peers,
     );
     let caveats = table::caveats(snapshots.counters_for(Aspect::Routes));
