@@ -15,7 +15,7 @@ fn ranked(entries: &[(u16, Vec<u8>)]) -> (Vec<usize>, &'static str) {
     let rows = table.rows();
     (
         rows.iter().map(|row| row.path.peer.index()).collect(),
-        render::spelling::selection_reason(rows[0].best.unwrap()),
+        query::spelling::selection_reason(rows[0].best.unwrap()),
     )
 }
 

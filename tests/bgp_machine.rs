@@ -2,7 +2,7 @@
 
 use ingest::bgp::{Config, PeerConfig, Speaker};
 use ingest::{Action, LinkId};
-use render::Column;
+use query::Column;
 
 use crate::support::bgp::*;
 use crate::support::driver::Driver;

@@ -1,7 +1,7 @@
 //! The BMP station, on streams that are made for one case each.
 
 use ingest::bmp::Station;
-use render::{Column, Direction, Families, Request, Style, Subject};
+use query::{Column, Direction, Families, Request, Style, Subject};
 
 use crate::support::bgp::*;
 use crate::support::driver::{Driver, csv, router, station};

@@ -1,7 +1,7 @@
 //! How the station finds out whether a session has path ids, and how wide its AS numbers are.
 
 use ingest::bmp::Station;
-use render::Column;
+use query::Column;
 
 use crate::support::bgp::*;
 use crate::support::driver::{Driver, router};

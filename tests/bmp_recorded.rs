@@ -1,7 +1,7 @@
 //! The small streams of fixtures/cases, each of which holds one thing that a sender does.
 
 use ingest::bmp::Station;
-use render::{Column, Direction, PeerChoice, Style, Subject};
+use query::{Column, Direction, PeerChoice, Subject};
 use serde_json::Value;
 
 use crate::support::driver::{Driver, station};
@@ -45,7 +45,7 @@ fn paths(table: &Value) -> Vec<String> {
 }
 
 fn ours(driver: &Driver<Station>) -> Vec<String> {
-    paths(&driver.ask(Subject::Routes(None, Style::Plain)).unwrap())
+    paths(&driver.ask(Subject::ROUTES).unwrap())
 }
 
 #[test]

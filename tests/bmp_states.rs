@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ingest::bmp::{Config, Station};
-use render::{Column, Families, PeerChoice, Request, Style, Subject, Views};
+use query::{Column, Families, PeerChoice, Request, Subject, Views};
 
 use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
@@ -446,7 +446,7 @@ fn a_peer_whose_accepted_routes_are_not_monitored_has_no_count_and_no_refusals()
     );
     assert_contains(
         &driver
-            .exchanged("192.0.2.2", render::Direction::Filtered)
+            .exchanged("192.0.2.2", query::Direction::Filtered)
             .unwrap_err(),
         "post-policy",
     );
@@ -509,13 +509,10 @@ fn a_name_that_two_routers_share_stands_for_neither() {
             ["frr@127.0.0.2", "frr@127.0.0.3"].map(|name| driver.prefixes(name)),
             ["2.0.0.0/8", "3.0.0.0/8"]
         );
-        let routes = Request::new(Families::Every, Subject::Routes(None, Style::Plain));
-        let request = Request {
-            views: Views::Named("frr".into()),
-            ..routes
-        };
+        let routes = Request::new(Families::Every, Subject::ROUTES);
+        let request = routes.in_views(Views::Named("frr".into()));
         let refusal = request
-            .selections(&driver.catalog())
+            .choose_views(&driver.catalog())
             .unwrap_err()
             .to_string();
         assert_contains(

@@ -2,7 +2,7 @@
 
 use ingest::host::{Host, as_zebra_has_it};
 use ingest::netlink::{self, Event};
-use render::Format;
+use query::Format;
 use render::kernel::{Mirror, Request, Subject, TableChoice, VrfChoice};
 use rib::fib::{Change, Writer};
 use rib::{Afi, Completeness, Status};
@@ -42,7 +42,7 @@ fn mirrored(dump: &[u8]) -> Mirror {
 
 fn ask(mirror: &Mirror, request: Request) -> String {
     let reply = render::kernel::respond(&request, mirror.clone(), 0)
-        .map(|reply| render::to_vec(reply).unwrap());
+        .map(|reply| query::to_vec(reply).unwrap());
     reply.map_or_else(
         |refusal| refusal.to_string(),
         |bytes| String::from_utf8(bytes).unwrap(),

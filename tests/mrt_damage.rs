@@ -1,7 +1,7 @@
 //! MRT files that are cut, damaged, or no MRT at all.
 
 use ingest::{DecodeError, Fault};
-use render::{Format, Style};
+use query::{Format, Style};
 
 use crate::mrt_formats::compressed;
 use crate::support::compare::strict_json;

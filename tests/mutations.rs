@@ -3,7 +3,7 @@
 use archive::state::{Blocks, Restorer};
 use ingest::bgp::{Config, Speaker};
 use ingest::bmp::Station;
-use render::{Families, Format, Request, Style, Subject, Views};
+use query::{Families, Format, Request, Style, Subject, Views};
 use rib::{Rib, Sink};
 
 use crate::support::bgp::*;
@@ -30,12 +30,10 @@ pub fn damaged(rng: &mut fastrand::Rng, good: &[u8]) -> Vec<u8> {
 /// The number of paths.
 fn show_everything(rib: &Rib) -> u64 {
     for format in Format::ALL {
-        let request = Request {
-            views: Views::All,
-            format,
-            ..Request::new(Families::Every, Subject::Routes(None, Style::Detail))
-        };
-        let bytes = render::to_vec(
+        let request = Request::new(Families::Every, Subject::Routes(None, Style::Detail))
+            .in_views(Views::Vrfs)
+            .in_format(format);
+        let bytes = query::to_vec(
             render::respond(&request, request.snapshots(rib).unwrap(), TIME).unwrap(),
         )
         .unwrap();

@@ -160,7 +160,7 @@ fn every_route_has_a_schema_that_names_all_it_sends() {
     let mut world = World::with_flags(1, true, &flags);
     let token = header(&world.daemon.request("/bgp/ipv4"), "etag").unwrap()[2..].replace('"', "");
     world.churn(50);
-    let all_fields = format!("format=ndjson&fields={}", render::Column::NAMES.join(","));
+    let all_fields = format!("format=ndjson&fields={}", query::Column::NAMES.join(","));
     let queries = [
         "",
         "format=json",

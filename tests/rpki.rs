@@ -282,7 +282,7 @@ fn real_roas_on_a_real_table_equal_the_naive_validation() {
         let expected = naive(&near, route, number(&row["originAs"]));
         assert_eq!(
             row["rpki"].as_str(),
-            render::spelling::validity(expected),
+            query::spelling::validity(expected),
             "{row}"
         );
         seen[expected as usize] += 1;

@@ -1,8 +1,7 @@
 //! Times and durations as FRR spells them. Times are in UTC.
 
+use query::text::{push_decimal, push_formatted};
 use rib::Session;
-
-use crate::text::{push_decimal, push_formatted};
 
 const DAY: u32 = 86_400;
 
@@ -90,7 +89,7 @@ pub(crate) fn push_duration(out: &mut Vec<u8>, seconds: u32) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reply::written;
+    use query::reply::written;
 
     #[test]
     fn dates_are_those_of_ctime() {

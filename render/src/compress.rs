@@ -7,9 +7,8 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use flate2::write::GzEncoder;
+use query::reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, TimeSlice};
 use zstd::zstd_safe::CParameter;
-
-use crate::reply::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError, TimeSlice};
 
 const ZSTD_LEVEL: i32 = 1;
 /// A part can be this much larger before it is compressed, and still fit a chunk and a time slice.

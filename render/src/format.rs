@@ -2,13 +2,11 @@
 
 use std::net::IpAddr;
 
-use rib::{Family, Origin, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
-
-use crate::layout::Context;
-use crate::reply::Reply;
-use crate::request::{Direction, EvpnStyle, PeerChoice, PeerMatch, PeerStates, Style};
-use crate::series::Series;
-use crate::source::Source;
+use query::paths::Source;
+use query::reply::Reply;
+use query::series::Series;
+use query::{Direction, EvpnStyle, PeerChoice, PeerMatch, PeerStates, Style};
+use rib::{Family, Peer, PeerId, Reach, RibKind, Snapshot, Snapshots};
 
 /// What a part of a reply is about, where a reply has several.
 pub(crate) enum Heading {
@@ -45,30 +43,9 @@ pub(crate) trait Documents: Sync {
     fn join(&self, parts: Sections) -> Box<dyn Reply>;
 }
 
-/// FRR's word for an ORIGIN.
-pub fn origin_name(origin: Origin) -> &'static str {
-    ["IGP", "EGP", "incomplete"][origin as usize]
-}
-
 /// FRR's words for what the ROAs say.
 pub(crate) fn validation_state(validity: rib::Validity) -> Option<&'static str> {
     [None, Some("valid"), Some("invalid"), Some("not found")][validity as usize]
-}
-
-/// Why a policy refused a row, if one did.
-pub(crate) fn refusal(context: &Context, row: &rib::Row) -> Option<&'static str> {
-    let here = || {
-        rib::Bogon::of(
-            row.path.prefix.ip(),
-            context.snapshot.attrs(row.path.attrs).as_path(),
-        )
-    };
-    let is_local = context.snapshot.info().monitored.is_none();
-    row.refused.then(|| {
-        here()
-            .filter(|_| is_local)
-            .map_or("the router's policy", crate::spelling::bogon)
-    })
 }
 
 /// The peers of a family that match, whatever their state.
@@ -149,12 +126,12 @@ pub(crate) fn unknown_counts(
     ];
     let unknown = counts.into_iter().filter(|(_, is_unknown, _)| *is_unknown);
     let mut reasons: Vec<_> = unknown
-        .map(|(name, _, kind)| (name, crate::caveats::unknown_counts(snapshot, family, kind)))
+        .map(|(name, _, kind)| (name, query::trust::unknown_counts(snapshot, family, kind)))
         .collect();
     if accepted_in == RibKind::PrePolicy && snapshot.is_alias() && !lacks(Snapshot::accepted) {
         reasons.push((
             "pfxRcd",
-            crate::caveats::counted_before_policy(snapshot, family),
+            query::trust::counted_before_policy(snapshot, family),
         ));
     }
     reasons

@@ -1,8 +1,7 @@
 //! `| include`: passes on the lines of a reply that match a pattern.
 
+use query::reply::{Progress, Reply, ReplyError};
 use regex::bytes::Regex;
-
-use crate::reply::{Progress, Reply, ReplyError};
 
 /// Keeps only the lines of `reply` in which `pattern` is found.
 pub fn include(reply: Box<dyn Reply>, pattern: Regex) -> Box<dyn Reply> {

@@ -7,28 +7,18 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use rib::{AsPath, Caveats, Destination, Distinguisher, Esi, Mac, Prefix, Status};
-
-use crate::text::{
+use query::cells::Fragment;
+use query::paths::ChunkNumber;
+use query::text::{
     push_address, push_decimal, push_destination, push_first, push_formatted, push_ipv4, push_ipv6,
-    push_octets, push_prefix,
+    push_joined, push_octets, push_prefix,
 };
-
-/// A key, or whole members, behind a comma. Made by `key!` and `constants!`.
-#[derive(Clone, Copy)]
-pub struct Fragment(pub(crate) &'static str);
-
-/// The [`Fragment`] of a key that needs no escaping.
-macro_rules! key {
-    ($name:literal) => {
-        $crate::json::Fragment(concat!(",\"", $name, "\":"))
-    };
-}
+use rib::{AsPath, Caveats, Destination, Distinguisher, Esi, Mac, Prefix, Status};
 
 /// Writes members whose values are literals.
 macro_rules! constants {
     ($json:expr, $($name:literal: $value:literal),+ $(,)?) => {
-        $json.members($crate::json::Fragment(concat!($(",\"", $name, "\":", stringify!($value)),+)))
+        $json.members(query::cells::Fragment(concat!($(",\"", $name, "\":", stringify!($value)),+)))
     };
 }
 
@@ -225,30 +215,11 @@ impl NumberList {
     const MOST_BYTES: usize = 48;
 }
 
-/// It changes whenever the buffer may have been emptied.
-pub(crate) type ChunkNumber = u64;
-
 /// The last thing that was written with [`Json::repeat`].
 #[derive(Default)]
 pub(crate) struct Recent {
     key: Option<(ChunkNumber, u64)>,
     place: std::ops::Range<usize>,
-}
-
-/// Appends the items with `separator` between them.
-#[inline(always)]
-pub(crate) fn push_joined<T>(
-    out: &mut Vec<u8>,
-    items: impl IntoIterator<Item = T>,
-    separator: u8,
-    push: impl Fn(&mut Vec<u8>, T),
-) {
-    let start = out.len();
-    for item in items {
-        push(out, item);
-        out.push(separator);
-    }
-    out.truncate(start.max(out.len().saturating_sub(1)));
 }
 
 #[inline(always)]
@@ -305,7 +276,7 @@ macro_rules! values {
 values! {
     u8, u16, u32, u64 => |number, out| push_decimal(out, number);
     usize => |number, out| push_decimal(out, number as u64);
-    rib::Time => |time, out| crate::text::push_time(out, time);
+    rib::Time => |time, out| query::text::push_time(out, time);
     bool => |flag, out| out.extend_from_slice(if flag { b"true" } else { b"false" });
     Word => |word, out| quoted(out, |out| out.extend_from_slice(word.0.as_bytes()));
     &str => |text, out| quoted(out, |out| push_escaped(out, text));

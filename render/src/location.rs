@@ -6,15 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::IpAddr;
 
+use query::paths::Source;
+use query::paths::{Context, Layout};
+use query::reply::{Progress, Reply, ReplyError};
 use rib::attrs::evpn::{LabelUse, Mobility};
 use rib::{
     Distinguisher, Esi, EvpnRoute, Family, Filter, KeyFilter, Mac, RouteTarget, Row, Scope,
     Snapshot,
 };
-
-use crate::layout::{Context, Layout};
-use crate::reply::{Progress, Reply, ReplyError};
-use crate::source::Source;
 
 /// It keeps the reply's memory bounded. Only the MAC of a gateway is in so many places.
 const MOST_PLACES: usize = 10_000;

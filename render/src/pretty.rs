@@ -1,6 +1,6 @@
 //! Indents a JSON reply as it passes, for the documents that people read.
 
-use crate::reply::{Progress, Reply, ReplyError};
+use query::reply::{Progress, Reply, ReplyError};
 
 pub(crate) struct Pretty {
     inner: Box<dyn Reply>,
@@ -58,7 +58,7 @@ impl Reply for Pretty {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reply::{fixed, to_vec};
+    use query::reply::{fixed, to_vec};
 
     #[test]
     fn indents_as_frr_does_and_leaves_strings_alone() {

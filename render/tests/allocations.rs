@@ -1,7 +1,7 @@
 //! Counts the heap allocations of whole dumps.
 
 use ingest::demo::Demo;
-use render::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
+use query::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
 use rib::{
     Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId,
 };
@@ -68,10 +68,7 @@ fn no_format_allocates_per_path() {
         .into_iter()
         .flat_map(|format| styles.map(|style| (format, style)))
     {
-        let request = Request {
-            format,
-            ..Request::new(Families::Every, Subject::Routes(None, style))
-        };
+        let request = Request::new(Families::Every, Subject::Routes(None, style)).in_format(format);
         let mut reply =
             render::respond(&request, request.snapshots(&rib).unwrap(), 1_800_000_000).unwrap();
         let (mut chunk, mut bytes, mut done) = (Vec::with_capacity(CHUNK_CAPACITY), 0, false);

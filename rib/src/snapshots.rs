@@ -139,6 +139,15 @@ impl Snapshots {
         snapshot
     }
 
+    /// Those before a place, and the rest.
+    pub fn split_at(self, at: usize) -> [Snapshots; 2] {
+        let (first, rest) = self.selections.split_at(at);
+        [first, rest].map(|part| Snapshots {
+            selections: part.into(),
+            ..self.clone()
+        })
+    }
+
     /// Each in turn.
     pub fn iter(&self) -> impl Iterator<Item = Snapshot> {
         (0..self.len()).map(|at| self.get(at))

@@ -113,7 +113,7 @@ pub struct HistoryOptions {
     /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled, evpn or all [default: unicast for one prefix without
     /// --route-target, else all]
     #[arg(long, value_name = "NAME", value_parser = values::families)]
-    pub family: Option<render::Families>,
+    pub family: Option<query::Families>,
     #[command(flatten)]
     pub list: HistoryFlags,
 }

@@ -10,7 +10,7 @@ use ingest::bgp::Speaker;
 use ingest::bmp::Station;
 use ingest::{Action, Context, Now};
 use parking_lot::{Mutex, RwLock};
-use render::{Refusal, Request};
+use query::{Refusal, Request};
 use rib::{Batch, Catalog, Outlet, Rib, Sink, Snapshots, ViewEvent, ViewId, Wanted};
 use tokio::sync::watch;
 
@@ -226,7 +226,7 @@ impl Daemon {
 
     /// The views of a request as they are now, or were at its time. Only that may wait.
     pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
-        let snapshots = match request.at {
+        let snapshots = match request.selection.at {
             None => self.read(|rib| request.snapshots(rib))?,
             Some(time) => self.past.get().ok_or(Refusal::NoArchive)?.snapshots(
                 request,
@@ -236,6 +236,7 @@ impl Daemon {
             )?,
         };
         request
+            .selection
             .check_filter(snapshots.catalog())
             .map(|()| snapshots)
     }
@@ -246,11 +247,12 @@ impl Daemon {
         request: &Request,
         wanted: Wanted,
     ) -> Result<Snapshots, Refusal> {
-        if request.at.is_some() {
+        if request.selection.at.is_some() {
             return self.snapshots(request);
         }
         let snapshots = self.read(|rib| request.snapshots_with(rib, wanted))?;
         request
+            .selection
             .check_filter(snapshots.catalog())
             .map(|()| snapshots)
     }

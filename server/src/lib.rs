@@ -76,9 +76,9 @@ pub fn is_command(line: &str) -> bool {
 
 /// Whether a query string is one that `/bgp/ipv4` takes.
 pub fn is_query(query: &str) -> bool {
-    let mut request = render::Request::new(
-        render::Families::Bare(rib::Family::Ipv4),
-        render::Subject::Routes(None, Default::default()),
+    let mut request = query::Request::new(
+        query::Families::Bare(rib::Family::Ipv4),
+        query::Subject::ROUTES,
     );
     static LIMITS: std::sync::LazyLock<settings::Limits> =
         std::sync::LazyLock::new(settings::Limits::default);

@@ -1,17 +1,20 @@
 //! A bulk lookup, from its parameters to its reply.
 
-use render::{BadLookups, BodyLayout, Families, Format, Lookups, Refusal, Request, Style, Subject};
+use query::lookup::Answers;
+use query::{BadLookups, BodyLayout, Column, Families, Lookups, Refusal, Selection, Sink};
 use rib::{Afi, Family, Reach, Snapshot, Wanted};
 
 use crate::daemon::Daemon;
-use crate::params::{BadParam, COLUMN, HEADER, LINE_FORMAT, Params};
+use crate::params::{BadParam, COLUMN, FIELDS, HEADER, MATCH, Params};
 use crate::replies::Prepared;
 use crate::settings::Limits;
 
 /// What is known of a bulk lookup before its body.
 #[derive(Clone)]
 pub struct BulkLookup {
-    request: Request,
+    selection: Selection,
+    columns: Option<Vec<Column>>,
+    sink: Sink,
     /// It stands for its twin in the other version of IP too.
     family: Family,
     reach: Option<Reach>,
@@ -24,20 +27,14 @@ impl BulkLookup {
         family: Family,
         limits: &Limits,
     ) -> Result<BulkLookup, BadParam> {
-        let formats = [Format::Ndjson, Format::Csv, Format::Parquet];
-        let named = |name: &str| {
-            formats
-                .into_iter()
-                .find(|&format| Format::NAMES[format as usize].eq_ignore_ascii_case(name))
-        };
         // Filters are checked against the longer prefixes of the two.
-        let mut request = Request::new(
-            Families::Bare(family.twin_in(Afi::Ipv6)),
-            Subject::Routes(None, Style::Plain),
-        );
-        request.format = params.parsed(LINE_FORMAT, named)?.unwrap_or(Format::Ndjson);
+        let mut selection = Selection::new(Families::Bare(family.twin_in(Afi::Ipv6)));
+        let sink = params.sink()?;
         let reach = params.lookup_reach()?;
-        params.apply_but_format(&mut request, limits)?;
+        params
+            .without(MATCH)
+            .select_one_view(&mut selection, limits)?;
+        let columns = params.columns(FIELDS, Column::ALL)?;
         let has_header = params
             .has(HEADER)
             .then(|| params.switch(HEADER))
@@ -47,7 +44,9 @@ impl BulkLookup {
             has_header,
         };
         Ok(BulkLookup {
-            request,
+            selection,
+            columns,
+            sink,
             family,
             reach,
             layout,
@@ -61,7 +60,10 @@ impl BulkLookup {
 
     pub fn snapshot(&self, daemon: &Daemon) -> Result<Snapshot, Refusal> {
         Ok(daemon
-            .versioned_snapshots(&self.request, Wanted::TokenAndTwin(self.family))?
+            .versioned_snapshots(
+                &self.selection.clone().into(),
+                Wanted::TokenAndTwin(self.family),
+            )?
             .first())
     }
 
@@ -74,15 +76,22 @@ impl BulkLookup {
         let asked = Afi::ALL.into_iter().filter(|&afi| lookups.has(afi));
         let mut families: Vec<Family> = asked.map(|afi| self.family.twin_in(afi)).collect();
         families.dedup();
-        let status = render::worst(
+        let status = query::worst(
             families
                 .iter()
-                .map(|&family| render::status(snapshot, family)),
+                .map(|&family| query::status(snapshot, family)),
         );
-        let status = status.unwrap_or_else(|| render::status(snapshot, self.family));
+        let status = status.unwrap_or_else(|| query::status(snapshot, self.family));
+        let answers = Answers::new(
+            &self.selection,
+            self.columns.as_deref(),
+            snapshot,
+            &families,
+            lookups,
+        );
         Prepared::walk(
-            render::lookups(&self.request, snapshot, &families, lookups),
-            self.request.format,
+            render::sinks::write(self.sink, answers),
+            self.sink.into(),
             Some(status),
         )
     }

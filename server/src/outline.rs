@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use ingest::summary::Summary;
-use render::{Families, Request, Views};
+use query::{Families, Request, Views};
 use rib::{Family, PerFamily, Snapshot, Snapshots};
 
 /// What is kept of the router's last summary.
@@ -36,12 +36,13 @@ impl Outline {
             snapshot.kind().is_some() && theirs.is_some_and(|id| id != snapshot.info().router_id)
         };
         let is_mirrored = |vrf: &String| snapshots.iter().any(|snapshot| snapshot.name() == vrf);
-        let lacks_vrf = request.views == Views::All && !self.vrfs.keys().all(is_mirrored);
+        let lacks_vrf =
+            request.selection.views == Views::Vrfs && !self.vrfs.keys().all(is_mirrored);
         let is_lacking = |&family: &Family| {
             self.families[family] && !snapshots.iter().any(|view| view.has_family(family))
         };
-        let lacks_family = request.families == Families::Every && self.has_other_families
-            || request.families.list().iter().any(is_lacking);
+        let lacks_family = request.selection.families == Families::Every && self.has_other_families
+            || request.selection.families.list().iter().any(is_lacking);
         !lacks_vrf && !lacks_family && !snapshots.iter().any(is_of_another)
     }
 }

@@ -13,7 +13,7 @@ use std::task::{Context, Poll, Waker, ready};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError};
+use query::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, Reply, ReplyError};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 

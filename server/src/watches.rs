@@ -46,9 +46,9 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
         reason: Reason::doubt(Caveat::NotCounted, text),
     };
     let selections = watch
-        .request
+        .selection
         .check_filter(catalog)
-        .and_then(|()| watch.request.selections(catalog));
+        .and_then(|()| watch.selection.views.choose(catalog));
     let selections = match selections {
         Ok(selections) => selections,
         Err(refusal) => return unknown(Completeness::Incomplete, refusal.to_string()),
@@ -65,12 +65,12 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
         count.paths += watched.paths;
         count.prefixes += watched.prefixes;
         entered += watched.entered;
-        statuses.push(render::status(
+        statuses.push(query::status(
             &catalog.snapshot_of(selection, Aspect::Routes),
             watch.family(),
         ));
     }
-    match render::worst(statuses) {
+    match query::worst(statuses) {
         _ if counts.is_counting => Reading {
             entered,
             ..unknown(Completeness::Loading, "it is being counted anew".into())

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use archive::past::{Archive, ArchiveError, Clock, Identity, Location, Recording, Rules};
 use fastrand::Rng;
-use render::history::{self, Frame};
-use render::{Column, Families, Format, Request, Style, Subject, Views};
+use query::history::{self, Frame};
+use query::{Column, Families, Request, Selection, Subject, Views};
 use rib::{
     Admission, Batch, Destination, Family, Fate, Label, PathKey, PeerEvent, PeerId, PeerState,
     Place, Reach, Rib, Sink, Snapshots, Time, ViewEvent, ViewId, ViewInfo,
@@ -166,13 +166,9 @@ impl Run {
 /// What replies about all views say: each path with every column, and the counts of each peer and table.
 fn replies(snapshots: impl Fn(&Request) -> Snapshots) -> Vec<String> {
     let columns = Some(Column::ALL.to_vec());
-    let paths = Request {
-        views: Views::Every,
-        format: Format::Ndjson,
-        columns,
-        ..Request::new(Families::Every, Subject::Routes(None, Style::Plain))
-    };
-    let text = render::to_vec(render::respond(&paths, snapshots(&paths), 0).unwrap()).unwrap();
+    let mut paths = Request::new(Families::Every, Subject::ROUTES).in_views(Views::All);
+    paths.question = query::Question::Lines(columns, query::Sink::Ndjson);
+    let text = query::to_vec(render::respond(&paths, snapshots(&paths), 0).unwrap()).unwrap();
     let mut lines: Vec<String> = String::from_utf8(text)
         .unwrap()
         .lines()
@@ -332,8 +328,8 @@ impl World {
                     .views()
                     .all(|(_, view)| view.status().state == rib::Completeness::Synced)
             );
-            let selections = request.selections(&stored.catalog).unwrap();
-            stored.snapshots(selections, request.subject.aspect())
+            let selections = request.choose_views(&stored.catalog).unwrap();
+            stored.snapshots(selections, request.aspect())
         });
         assert_eq!(past, *live);
         let read = past
@@ -359,15 +355,10 @@ impl World {
             destination(&mut self.rng),
             self.rng.bool(),
         );
-        let mut request = Request::new(
-            Families::Bare(example.family()),
-            Subject::Routes(None, Style::Plain),
-        );
-        request.views = Views::Named(VIEWS[view].into());
-        request.format = Format::Ndjson;
-        request.columns = Some(Column::ALL.to_vec());
+        let mut selection = Selection::new(Families::Bare(example.family()));
+        selection.views = Views::Named(VIEWS[view].into());
         let only = Some(example).filter(|_| is_narrow && example.family().is_unicast());
-        request.query.prefixes = only.map(|prefix| (Reach::Exact, vec![prefix.ip()]));
+        selection.query.prefixes = only.map(|prefix| (Reach::Exact, vec![prefix.ip()]));
         let is_wanted = |([before, after], key, _): &&Change| {
             (key.0, key.1.family()) == (view, example.family())
                 && only.is_none_or(|only| only == key.1)
@@ -379,9 +370,9 @@ impl World {
             return;
         }
         times[0] = times[0] + Time::TICK;
-        let mut found = pages(archive, &request, times);
-        request.query.limit = Some(self.rng.u64(1..30));
-        assert_eq!(pages(archive, &request, times), found);
+        let mut found = pages(archive, &selection, times);
+        selection.query.limit = Some(self.rng.u64(1..30));
+        assert_eq!(pages(archive, &selection, times), found);
         expected.sort_by_key(|(_, key, _)| name(*key));
         found.sort_by_key(name_of);
         assert_eq!(found.len(), expected.len());
@@ -430,13 +421,13 @@ fn name_of(line: &Value) -> String {
 }
 
 /// The lines of a history, page after page.
-fn pages(archive: &Archive, request: &Request, times: [Time; 2]) -> Vec<Value> {
+fn pages(archive: &Archive, selection: &Selection, times: [Time; 2]) -> Vec<Value> {
     let (mut lines, mut after) = (Vec::new(), None::<Place>);
     loop {
         let changes = Arc::new(
             archive
                 .changes(
-                    request,
+                    selection,
                     (Some(times[0]), times[1]),
                     after,
                     (None, Arc::new(())),
@@ -446,22 +437,28 @@ fn pages(archive: &Archive, request: &Request, times: [Time; 2]) -> Vec<Value> {
         let frame = Frame {
             times,
             gaps: Vec::new(),
+        };
+        let cells = history::Cells {
+            columns: Some(Column::ALL.to_vec()),
             shows_replaced: true,
         };
-        let text = render::to_vec(history::respond(
-            request,
+        let question = history::Question::Lines(cells, query::Sink::Ndjson);
+        let reply = render::history::respond(
+            selection,
+            &question,
             frame,
-            Box::new(changes.walks(request)),
-        ))
-        .unwrap();
+            Box::new(changes.walks(selection)),
+        );
+        let text = query::to_vec(reply).unwrap();
         lines.extend(
             String::from_utf8(text)
                 .unwrap()
                 .lines()
                 .map(|line| serde_json::from_str::<Value>(line).unwrap()),
         );
-        let Some(end) = history::end_of_page(request, Box::new(changes.walks(request))).unwrap()
-        else {
+        let mut search = history::PageSearch::new(selection, Box::new(changes.walks(selection)));
+        while search.step().unwrap() == query::Progress::More {}
+        let Some(end) = search.next_after() else {
             return lines;
         };
         after = Some(history::parse_place(&history::spell_place(end)).unwrap());

@@ -1,6 +1,6 @@
 //! The other families over BMP.
 
-use render::Column::{Best, Ip, Labels, Mac, Prefix, Rd, Stale, Vni};
+use query::Column::{Best, Ip, Labels, Mac, Prefix, Rd, Stale, Vni};
 use rib::Family;
 
 use crate::support::bgp::*;
@@ -30,7 +30,7 @@ fn a_stream_of_frr_gives_its_routes() {
         ]
     );
     assert_contains(
-        &render::status(&driver.snapshot("default"), Family::Ipv4Labeled)
+        &query::status(&driver.snapshot("default"), Family::Ipv4Labeled)
             .reason
             .text,
         "labelled routes as unicast",
@@ -86,7 +86,7 @@ fn the_loc_rib_chooses_and_a_router_that_returns_sweeps() {
         ],
     );
     assert_eq!(
-        driver.rows_in(Family::Ipv4Vpn, &[render::Column::Peer, Best]),
+        driver.rows_in(Family::Ipv4Vpn, &[query::Column::Peer, Best]),
         ["192.0.2.2,true", "192.0.2.1,false"]
     );
 
@@ -126,7 +126,7 @@ fn a_loc_rib_without_a_family_that_the_router_has_accepted_routes_in_is_incomple
     );
     driver.wait(30);
     assert_contains(
-        &render::status(&driver.snapshot("r1/loc-rib"), Family::Ipv4Vpn)
+        &query::status(&driver.snapshot("r1/loc-rib"), Family::Ipv4Vpn)
             .reason
             .text,
         "nothing of its VPNv4 loc-rib",

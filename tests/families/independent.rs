@@ -6,7 +6,7 @@ use std::net::{Shutdown, TcpStream};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use render::{Column, Families, Request, Style, Subject, Views};
+use query::{Column, Families, Request, Subject, Views};
 use rib::{Aspect, Family, Sink};
 use serde_json::Value;
 
@@ -154,11 +154,8 @@ fn ours(rib: &rib::Rib, family: Family) -> Vec<String> {
             .kind()
             .unwrap()
             .name();
-        let request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
-        let request = Request {
-            views: Views::Named(view.info().name.clone()),
-            ..request
-        };
+        let request = Request::new(Families::Bare(family), Subject::ROUTES);
+        let request = request.in_views(Views::Named(view.info().name.clone()));
         for row in csv(
             rib,
             request,

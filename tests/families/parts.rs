@@ -1,6 +1,6 @@
 //! A dump that several cores write while the table changes equals one that is written in one piece.
 
-use render::{EvpnStyle, Families, Format, Progress, Reply, Request, Style, Subject};
+use query::{EvpnStyle, Families, Format, Progress, Reply, Request, Style, Subject};
 use rib::Family;
 
 use crate::bgp_machine::{establish, speaker};
@@ -38,22 +38,21 @@ fn the_parts_of_a_dump_join_up_across_distinguishers() {
     );
     let lists = [
         (Family::Ipv4Vpn, Subject::Routes(None, Style::Detail)),
-        (Family::Evpn, Subject::Routes(None, Style::Plain)),
+        (Family::Evpn, Subject::ROUTES),
         (Family::Evpn, Subject::EvpnRoutes(EvpnStyle::Detail)),
     ];
     for ((family, subject), format) in lists
         .into_iter()
         .flat_map(|list| [(list, Format::Json), (list, Format::Text)])
     {
-        let request = Request {
-            format,
-            is_command: true,
-            ..Request::new(Families::Bare(family), subject)
-        };
+        let mut request = Request::new(Families::Bare(family), subject).in_format(format);
+        if let query::Question::Document(document) = &mut request.question {
+            document.is_command = true;
+        }
         let reply =
             || render::respond(&request, request.snapshots(&driver.rib).unwrap(), TIME).unwrap();
         let (expected, mut walk, mut found) =
-            (render::to_vec(reply()).unwrap(), reply(), Vec::new());
+            (query::to_vec(reply()).unwrap(), reply(), Vec::new());
 
         for _ in 0..100_000 {
             let mut chunk = Vec::new();
@@ -71,7 +70,7 @@ fn the_parts_of_a_dump_join_up_across_distinguishers() {
             found.extend(
                 ahead
                     .into_iter()
-                    .flat_map(|part| render::to_vec(part).unwrap()),
+                    .flat_map(|part| query::to_vec(part).unwrap()),
             );
         }
         assert!(found == expected, "{family} {subject:?} {format:?}");

@@ -1,7 +1,7 @@
 //! What the speaker offers, and what it makes of good and malformed routes.
 
 use ingest::bgp::Speaker;
-use render::Column::{self, Best, Esi, Labels, Mac, PathId, Prefix, Rd, Stale};
+use query::Column::{self, Best, Esi, Labels, Mac, PathId, Prefix, Rd, Stale};
 use rib::{Family, PerFamily};
 
 use crate::bgp_machine::{PEER, establish, notified, sent, speaker};
@@ -37,7 +37,7 @@ fn status(driver: &Driver<Speaker>, family: Family) -> String {
     format!(
         "{}: {}",
         snapshot.state(family).name(),
-        render::status(&snapshot, family).reason.text
+        query::status(&snapshot, family).reason.text
     )
 }
 

@@ -216,10 +216,10 @@ fn every_column_of_every_family_can_be_grouped_by() {
             &daemon,
             &format!(
                 "/bgp/{family}?format=ndjson&fields={}",
-                render::Column::NAMES.join(",")
+                query::Column::NAMES.join(",")
             ),
         );
-        for &name in render::Column::NAMES {
+        for &name in query::Column::NAMES {
             let groups = rows(&daemon, &format!("/bgp/{family}?group-by={name}"));
             let mut expected = BTreeMap::<String, u64>::new();
             for row in &all {

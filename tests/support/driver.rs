@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ingest::bmp::Station;
 use ingest::{Action, Context, Endpoints, Feed, LinkId, Now};
-use render::{Column, Direction, Families, Format, Request, Style, Subject, Views};
+use query::{Column, Direction, Families, Request, Style, Subject, Views};
 use rib::{Aspect, Batch, Catalog, Family, Outlet, Rib, Sink, Snapshot};
 
 #[derive(Default)]
@@ -18,12 +18,11 @@ pub struct Driver<F> {
 /// The rows of a request as CSV, without its heading.
 pub fn csv(rib: &Rib, request: Request, columns: &[Column]) -> Vec<String> {
     let request = Request {
-        format: Format::Csv,
-        columns: Some(columns.into()),
+        question: query::Question::Lines(Some(columns.into()), query::Sink::Csv),
         ..request
     };
     let reply = render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap();
-    String::from_utf8(render::to_vec(reply).unwrap())
+    String::from_utf8(query::to_vec(reply).unwrap())
         .unwrap()
         .lines()
         .skip(1)
@@ -114,10 +113,7 @@ impl<F: Feed> Driver<F> {
     pub fn rows(&self, view: &str, columns: &[Column]) -> Vec<String> {
         csv(
             &self.rib,
-            Request {
-                views: Views::Named(view.into()),
-                ..Request::new(Families::Unicast, Subject::Routes(None, Style::Plain))
-            },
+            Request::new(Families::Unicast, Subject::ROUTES).in_views(Views::Named(view.into())),
             columns,
         )
     }
@@ -126,7 +122,7 @@ impl<F: Feed> Driver<F> {
     pub fn rows_in(&self, family: Family, columns: &[Column]) -> Vec<String> {
         csv(
             &self.rib,
-            Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain)),
+            Request::new(Families::Bare(family), Subject::ROUTES),
             columns,
         )
     }
@@ -137,7 +133,7 @@ impl<F: Feed> Driver<F> {
         let reply = request
             .snapshots(&self.rib)
             .and_then(|snapshots| render::respond(&request, snapshots, super::wire::TIME));
-        let text = render::to_vec(reply.map_err(|refusal| refusal.to_string())?).unwrap();
+        let text = query::to_vec(reply.map_err(|refusal| refusal.to_string())?).unwrap();
         Ok(serde_json::from_slice(&text).unwrap())
     }
 
@@ -159,7 +155,7 @@ impl<F: Feed> Driver<F> {
 
     /// What a list of the view's IPv4 routes gives as the reason for its state.
     pub fn reason(&self, view: &str) -> String {
-        render::status(&self.snapshot(view), Family::Ipv4)
+        query::status(&self.snapshot(view), Family::Ipv4)
             .reason
             .to_string()
     }

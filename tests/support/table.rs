@@ -1,7 +1,7 @@
 //! MRT bytes loaded in this process.
 
 use ingest::mrt::{Damage, MrtReader, OpenError, Report, Tables};
-use render::{Families, Format, Request, Style, Subject};
+use query::{Families, Format, Request, Style, Subject};
 use rib::{Batch, Cursor, Family, Filter, Rib, Row, Scope, Sink, Snapshot, ViewEvent, ViewId};
 use serde_json::Value;
 
@@ -65,17 +65,14 @@ impl Table {
     }
 
     pub fn render(&self, format: Format, style: Style) -> String {
-        let request = Request {
-            format,
-            ..Request::new(Families::Every, Subject::Routes(None, style))
-        };
+        let request = Request::new(Families::Every, Subject::Routes(None, style)).in_format(format);
         let reply = render::respond(
             &request,
             request.snapshots(&self.rib).unwrap(),
             super::wire::TIME,
         )
         .unwrap();
-        String::from_utf8(render::to_vec(reply).unwrap()).unwrap()
+        String::from_utf8(query::to_vec(reply).unwrap()).unwrap()
     }
 
     /// The paths of a prefix, as `detail json` has them.

@@ -32,7 +32,7 @@ pub enum ArchiveError {
     #[error("the archive no longer has the changes that this page goes on from")]
     Expired,
     #[error(transparent)]
-    Refused(#[from] render::Refusal),
+    Refused(#[from] query::Refusal),
 }
 
 impl ArchiveError {

@@ -2,12 +2,12 @@
 
 use std::net::IpAddr;
 
+use query::paths::{Context, Layout};
 use rib::{Afi, Row, Statistics};
 use serde_json::{Map, Value, json};
 
 use super::family_key;
 use crate::format::{PrefixCounts, mean};
-use crate::layout::{Context, Layout};
 
 fn add_state(
     document: &mut Value,
@@ -15,7 +15,7 @@ fn add_state(
         snapshot, family, ..
     }: &Context,
 ) {
-    let status = crate::status(snapshot, *family);
+    let status = query::status(snapshot, *family);
     document["viewState"] = status.state.name().into();
     document["viewStateReason"] = status.reason.text.into();
     document["viewCaveats"] = status.reason.caveats.codes().into();

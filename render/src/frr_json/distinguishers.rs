@@ -1,12 +1,12 @@
 //! The documents of VPN and EVPN routes, which have an object for each distinguisher.
 
+use query::Direction;
+use query::paths::{Context, Layout};
 use rib::{DEFAULT_LOCAL_PREF, Distinguisher, LastGroup, Row};
 
 use super::routes::{self, Detail, PrefixValue};
 use super::{next_after, table_state};
 use crate::json::{Json, Recent};
-use crate::layout::{Context, Layout};
-use crate::request::Direction;
 
 /// What stands around those objects.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! What EVPN's documents have for each prefix, and the one that says where a host is.
 
+use query::paths::{Context, Layout};
 use rib::Row;
 
 use super::labeled::evpn_key;
@@ -7,7 +8,6 @@ use super::path::{self, DetailWriter, LastPlainPath};
 use super::routes::PrefixValue;
 use super::table_state;
 use crate::json::Json;
-use crate::layout::{Context, Layout};
 use crate::location::Places;
 
 fn open_prefix(json: &mut Json<'_>, row: &Row) {

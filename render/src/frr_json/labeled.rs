@@ -1,13 +1,14 @@
 //! What a labelled, VPN or EVPN path has beyond a unicast one.
 
+use query::communities::push_extended;
+use query::spelling;
+use query::text::push_decimal;
+use query::text::push_joined;
 use rib::attrs::evpn::LabelUse;
 use rib::attrs::sid::RouteService;
 use rib::{Attrs, EvpnRoute, Label, Row};
 
-use crate::communities::push_extended;
-use crate::json::{Json, Plain, Word, push_joined};
-use crate::spelling;
-use crate::text::push_decimal;
+use crate::json::{Json, Plain, Word};
 
 /// The fields of an EVPN route's key. FRR has none of types 1 and 4.
 pub(super) fn evpn_key(json: &mut Json<'_>, route: EvpnRoute) {

@@ -12,21 +12,21 @@ mod views;
 
 use std::net::IpAddr;
 
+use query::paths::Context;
+use query::paths::Source;
+use query::reply::{Reply, chain, fixed, written};
+use query::series::{self, Series};
+use query::{Direction, EvpnStyle, PeerChoice, Style};
 use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots, Status};
 
 use self::distinguishers::{ByDistinguisher, Frame, OneInEach};
 use self::routes::PrefixValue;
 use crate::format::{Documents, Heading, Sections};
 use crate::json::{Json, Plain, Value, Word};
-use crate::layout::Context;
 use crate::location::Location;
-use crate::reply::{Reply, chain, fixed, written};
-use crate::request::{Direction, EvpnStyle, PeerChoice, Style};
-use crate::series::{self, Series};
-use crate::source::Source;
 
 fn family_key(family: Family) -> Word {
-    Word(crate::spelling::family(family).0)
+    Word(query::spelling::family(family).0)
 }
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
@@ -42,7 +42,7 @@ fn table_state(
         snapshot, family, ..
     }: &Context,
 ) {
-    view_state(json, snapshot, &crate::status(snapshot, *family));
+    view_state(json, snapshot, &query::status(snapshot, *family));
     fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
 }
 
@@ -50,7 +50,7 @@ fn table_state(
 fn next_after(context: &Context) -> Option<impl Value> {
     context
         .next_after
-        .map(|last| Plain(move |out| crate::text::push_formatted(out, format_args!("{last}"))))
+        .map(|last| Plain(move |out| query::text::push_formatted(out, format_args!("{last}"))))
 }
 
 fn table<V: PrefixValue>(mut source: Source, named: bool) -> Box<dyn Reply> {
@@ -163,7 +163,7 @@ impl Documents for FrrJson {
         style: Style,
     ) -> Box<dyn Reply> {
         let knows_refusals =
-            crate::caveats::knows_refusals(&source.context.snapshot, peer, source.context.family);
+            query::trust::knows_refusals(&source.context.snapshot, peer, source.context.family);
         match style {
             Style::Detail | Style::Grouped => {
                 exchanged::<routes::Grouped>(source, direction, knows_refusals)

@@ -2,15 +2,16 @@
 
 use std::net::IpAddr;
 
+use query::communities::{push_community, push_extended, push_large, push_listed_community};
+use query::paths::Context;
+use query::spelling;
+use query::text::push_joined;
 use rib::{AsPath, Attrs, Family, NextHop, Origin, Row, Safi, SegmentKind, Validity};
 
 use super::labeled;
 use crate::clock::{push_age, push_date};
-use crate::communities::{push_community, push_extended, push_large, push_listed_community};
-use crate::format::{refusal, validation_state};
-use crate::json::{Json, Plain, Recent, Word, push_joined};
-use crate::layout::Context;
-use crate::spelling;
+use crate::format::validation_state;
+use crate::json::{Json, Plain, Recent, Word};
 
 #[inline(always)]
 fn origin(json: &mut Json<'_>, origin: Origin) {
@@ -152,7 +153,7 @@ pub(super) fn exchanged(json: &mut Json<'_>, context: &Context, row: &Row) {
     fields!(json, "path": attrs.as_path());
     origin(json, attrs.origin());
     constants!(json, "valid": true);
-    fields!(json, "best": row.best.map(|_| true), "filteredReason": refusal(context, row).map(Word));
+    fields!(json, "best": row.best.map(|_| true), "filteredReason": context.filtered_reason(row).map(Word));
     json.end_object();
 }
 
@@ -275,7 +276,7 @@ impl DetailWriter {
         fields!(json, "stale": path.is_stale.then_some(true), "version": row.prefix_version);
         fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
         fields!(json, "rpkiValidationState": validation_state(path.validity).map(Word));
-        fields!(json, "filteredReason": refusal(context, row).map(Word));
+        fields!(json, "filteredReason": context.filtered_reason(row).map(Word));
         if row.best_of_neighbor || row.best.is_some() {
             json.key(key!("bestpath")).begin_object();
             fields!(json, "bestpathFromAs": attrs.as_path().first().unwrap_or(0));

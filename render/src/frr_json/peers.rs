@@ -1,5 +1,8 @@
 //! The documents about peers. They read counters, and never the table.
 
+use query::reply::{Reply, list, written};
+use query::spelling;
+use query::{Families, PeerChoice};
 use rib::{Afi, Family, Peer, PeerId, Snapshot};
 
 use super::{closing, family_key, session, view_state};
@@ -8,9 +11,6 @@ use crate::format::{
     failed_peers, matching_peers, messages, peer_memory, sorted_peers, unknown_counts,
 };
 use crate::json::{Count, Json, Plain, Word};
-use crate::reply::{Reply, list, written};
-use crate::request::{Families, PeerChoice};
-use crate::spelling;
 
 /// frr_exporter reads sizes into 32 bits, and fails on the whole reply if one does not fit.
 fn clamped(bytes: usize) -> usize {

@@ -1,12 +1,12 @@
 //! The documents that list routes. Each prefix takes one line.
 
+use query::Direction;
+use query::paths::{Context, Layout};
 use rib::{DEFAULT_LOCAL_PREF, Row};
 
 use super::path::{self, DetailWriter};
 use super::{next_after, table_state};
 use crate::json::{Count, Json, Recent};
-use crate::layout::{Context, Layout};
-use crate::request::Direction;
 
 /// The value that a list of routes has for each prefix.
 pub(super) trait PrefixValue: Default + Send + 'static {

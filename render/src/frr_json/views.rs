@@ -1,10 +1,10 @@
 //! The lists of views and VRFs.
 
+use query::reply::{Reply, list, written};
 use rib::{DEFAULT_VIEW, Family, Snapshot, Snapshots, Totals};
 
 use crate::format::{established_peers, messages};
 use crate::json::{Count, Json, Word};
-use crate::reply::{Reply, list, written};
 
 /// `show bgp vrfs json`.
 pub(super) fn vrfs(snapshots: Snapshots) -> Box<dyn Reply> {
@@ -58,7 +58,7 @@ pub(super) fn views(snapshots: Snapshots) -> Box<dyn Reply> {
         fields!(json, "updates": Count(messages(&snapshot, snapshot.peers().map(|(_, peer)| peer.session.updates).sum())));
         let status = rib::View::status(&snapshot);
         fields!(json, "state": Word(status.state.name()), "stateSince": status.since, "stateReason": &*status.reason.text);
-        fields!(json, "viewCaveats": crate::caveats_of_view(&snapshot));
+        fields!(json, "viewCaveats": query::caveats_of_view(&snapshot));
         fields!(json, "synthetic": info.synthetic);
         if let Some(source) = &info.monitored {
             fields!(json, "router": source.router.as_str(), "routerAddress": source.address, "vrf": source.vrf.as_str());

@@ -1,11 +1,10 @@
 //! One line for each path.
 
+use query::paths::{Context, Layout};
+use query::text::{push_address, push_decimal, push_destination, push_first, push_formatted};
 use rib::{Row, Safi};
 
 use super::labeled;
-use crate::format::refusal;
-use crate::layout::{Context, Layout};
-use crate::text::{push_address, push_decimal, push_destination, push_first, push_formatted};
 
 pub(super) const STATUS_CODES: &str = "\
 Status codes:  s suppressed, d damped, h history, u unsorted, * valid, > best, = multipath,
@@ -118,7 +117,7 @@ impl Layout for Columns {
             out.push(b' ');
         }
         out.push(b"ie?"[attrs.origin() as usize]);
-        if let Some(reason) = refusal(context, row) {
+        if let Some(reason) = context.filtered_reason(row) {
             push_formatted(out, format_args!(" (filtered: {reason})"));
         }
         out.push(b'\n');

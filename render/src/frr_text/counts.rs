@@ -3,12 +3,11 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 
+use query::paths::{Context, Layout};
 use rib::{Afi, Row, Statistics};
 
 use super::family_name;
-
 use crate::format::{PrefixCounts, mean};
-use crate::layout::{Context, Layout};
 
 /// `show bgp neighbors X prefix-counts`.
 pub(super) struct PeerCounts(pub IpAddr, pub PrefixCounts);

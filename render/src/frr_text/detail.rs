@@ -1,17 +1,17 @@
 //! A paragraph for each path.
 
+use query::communities::{push_community, push_extended, push_large};
+use query::paths::{Context, Layout};
+use query::spelling;
+use query::spelling::origin_name;
+use query::text::push_joined;
+use query::text::{push_address, push_decimal, push_destination, push_ipv4, push_ipv6};
 use rib::attrs::community::GRACEFUL_SHUTDOWN;
 use rib::{Attrs, DEFAULT_VIEW, Row, Safi};
 
 use super::labeled;
-
 use crate::clock::push_date;
-use crate::communities::{push_community, push_extended, push_large};
-use crate::format::{origin_name, refusal, validation_state};
-use crate::json::push_joined;
-use crate::layout::{Context, Layout};
-use crate::spelling;
-use crate::text::{push_address, push_decimal, push_destination, push_ipv4, push_ipv6};
+use crate::format::validation_state;
 
 /// What FRR remarks about a prefix with a well-known community, by that one's low half. The first that applies is shown.
 const REMARKS: [(u16, &str); 13] = [
@@ -224,7 +224,7 @@ impl Layout for Detail {
         if row.is_multipath || row.best.is_some() && row.equal_paths > 1 {
             put(out, ", multipath");
         }
-        if let Some(reason) = refusal(context, row) {
+        if let Some(reason) = context.filtered_reason(row) {
             put(out, ", filtered: ");
             put(out, reason);
         }

@@ -1,13 +1,13 @@
 //! The lists of EVPN routes, and the report of where a host is.
 
+use query::EvpnStyle;
+use query::paths::{Context, Layout};
 use rib::Row;
 
 use super::columns::{Columns, ORIGIN_CODES, Repeats, STATUS_CODES};
 use super::detail::Detail;
 use super::labeled::Headings;
-use crate::layout::{Context, Layout};
 use crate::location::Places;
-use crate::request::EvpnStyle;
 
 /// One of FRR's legends leaves out the address of type 2.
 fn key_legend(out: &mut Vec<u8>, has_address: bool) {

@@ -1,13 +1,12 @@
 //! The lines that a labelled, VPN or EVPN path has beyond those of a unicast one.
 
+use query::communities::push_extended;
+use query::spelling;
+use query::text::push_joined;
+use query::text::{push_address, push_decimal, push_destination, push_formatted};
 use rib::attrs::evpn::LabelUse;
 use rib::attrs::sid::RouteService;
 use rib::{Attrs, Distinguisher, EvpnRoute, Label, Row};
-
-use crate::communities::push_extended;
-use crate::json::push_joined;
-use crate::spelling;
-use crate::text::{push_address, push_decimal, push_destination, push_formatted};
 
 const INDENT: &[u8] = &[b' '; 20];
 
@@ -16,7 +15,7 @@ const INDENT: &[u8] = &[b' '; 20];
 pub(super) struct Headings(Option<Distinguisher>);
 
 impl Headings {
-    /// See [`Layout::hand_over`](crate::layout::Layout::hand_over).
+    /// See [`Layout::hand_over`](query::paths::Layout::hand_over).
     pub fn hand_over(&mut self, fork: &mut Headings, skipped: rib::LastGroup) {
         fork.0 = self.0.replace(skipped.distinguisher);
     }

@@ -10,6 +10,11 @@ mod session;
 
 use std::net::IpAddr;
 
+use query::paths::Source;
+use query::paths::{Context, Layout};
+use query::reply::{Reply, chain, fixed, list, written};
+use query::series::{self, Series};
+use query::{Direction, EvpnStyle, PeerChoice, Style};
 use rib::{
     Caveat, Caveats, DEFAULT_LOCAL_PREF, DEFAULT_VIEW, Family, PeerId, Reach, Reason, Row,
     Snapshot, Snapshots,
@@ -17,18 +22,12 @@ use rib::{
 
 use self::columns::{Columns, Repeats};
 use self::labeled::Headings;
-use crate::caveats;
 use crate::format::{Documents, Heading, Sections, established_peers};
-use crate::layout::{Context, Layout};
 use crate::location::Location;
-use crate::reply::{Reply, chain, fixed, list, written};
-use crate::request::{Direction, EvpnStyle, PeerChoice, Style};
-use crate::series::{self, Series};
-use crate::source::Source;
 
 /// The lines that FRR lacks, which keep a partial or made-up table from passing for the real one.
 fn view_state(out: &mut Vec<u8>, snapshot: &Snapshot, family: Family) {
-    caveats::write_status(out, "view", &snapshot.status(family));
+    crate::notes::write_status(out, "view", &snapshot.status(family));
     if snapshot.info().synthetic {
         line!(out, "% These routes are synthetic");
     }
@@ -57,11 +56,11 @@ fn table_state(
                 .map(Caveats::from)
                 .contains(&doubt.caveats)
     };
-    for doubt in caveats::of_routes(snapshot, *family)
+    for doubt in query::trust::of_routes(snapshot, *family)
         .iter()
         .filter(|doubt| !goes_without_saying(doubt))
     {
-        caveats::write_note(out, doubt);
+        crate::notes::write_note(out, doubt);
     }
 }
 
@@ -73,7 +72,7 @@ fn more_routes(out: &mut Vec<u8>, context: &Context) {
 
 /// FRR's name of a family.
 fn family_name(family: Family) -> &'static str {
-    crate::spelling::family(family).1
+    query::spelling::family(family).1
 }
 
 /// A list of routes. As in FRR, it has a heading and a total only if it has a row.

@@ -1,13 +1,13 @@
 //! The reports about peers. They read counters, and never the table.
 
+use query::reply::{Reply, fixed, list, written};
+use query::spelling;
+use query::{Families, PeerChoice, PeerStates};
 use rib::{Family, PeerId, Session, Snapshot, ViewInfo};
 
 use super::{family_name, session};
 use crate::clock::push_uptime;
 use crate::format::{matching_peers, messages, peer_memory, sorted_peers, unknown_counts};
-use crate::reply::{Reply, fixed, list, written};
-use crate::request::{Families, PeerChoice, PeerStates};
-use crate::spelling;
 
 fn size(bytes: usize) -> String {
     match bytes {

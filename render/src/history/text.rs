@@ -1,17 +1,16 @@
 //! Changes for people: a heading for each prefix, and a line for each change that says what is new.
 
-use rib::{Attrs, Destination, Family, PastChange, Place, Row};
-
-use super::{Frame, Layout, spell_place};
-use crate::json::push_joined;
-use crate::layout::Context;
-use crate::reply::ReplyError;
-use crate::reply::written;
-use crate::request::{Request, Views};
-use crate::spelling::{
+use query::Selection;
+use query::history::{Frame, Layout, spell_place};
+use query::paths::Context;
+use query::reply::ReplyError;
+use query::reply::written;
+use query::spelling::{
     labels, origin_name, push_address, push_any_extended, push_community, push_large,
 };
-use crate::text::push_decimal;
+use query::text::push_decimal;
+use query::text::push_joined;
+use rib::{Attrs, Destination, Family, PastChange, Place, Row};
 
 pub(super) struct Text {
     frame: Frame,
@@ -129,10 +128,10 @@ fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
 }
 
 impl Text {
-    pub fn new(request: &Request, frame: Frame) -> Text {
+    pub fn new(selection: &Selection, frame: Frame) -> Text {
         Text {
             frame,
-            names_views: matches!(request.views, Views::All | Views::Every),
+            names_views: selection.views.are_several(),
             last: None,
             count: 0,
         }

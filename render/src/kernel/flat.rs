@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
+use query::Reply;
+use query::cells::{Field, Line, Lines, Syntax};
+use query::text::{push_address, push_prefix};
 use rib::fib::HopState;
 
-use super::listing::{Layout, Place, Row};
-use super::request::Request;
+use super::listing::{Layout, Place, Row, listing};
+use super::request::{Mirror, Request, Section};
 use super::spelling;
-use crate::flat::line::{Csv, Line, Ndjson, Syntax};
-use crate::reply::{Reply, fixed};
-use crate::text::{push_address, push_prefix};
 
 macro_rules! columns {
     (|$place:ident, $row:ident, $hops:ident| $($variant:ident $name:literal $about:literal: $cell:ident($($value:expr),+);)+) => {
@@ -31,7 +31,7 @@ macro_rules! columns {
             }
 
             /// The type of its values.
-            pub fn kind(self) -> columnar::Kind {
+            pub fn kind(self) -> query::cells::Kind {
                 [$(kind_of!($cell)),+][self as usize]
             }
 
@@ -66,42 +66,46 @@ columns! {
     LastUpdate "lastUpdate" "When it was first seen, in seconds since 1970": number(Some(row.since));
 }
 
-pub(super) struct Lines<S> {
+/// The routes of some tables.
+pub(super) struct Routes<'a> {
+    pub request: &'a Request,
+    pub mirror: Mirror,
+    pub sections: Vec<Section>,
+}
+
+impl Routes<'_> {
+    fn columns(&self) -> &[Column] {
+        self.request
+            .columns
+            .as_deref()
+            .filter(|list| !list.is_empty())
+            .unwrap_or(Column::ALL)
+    }
+}
+
+impl Lines for Routes<'_> {
+    fn fields(&self) -> Vec<Field> {
+        self.columns()
+            .iter()
+            .map(|&column| Field::new(Column::NAMES[column as usize], column.kind()))
+            .collect()
+    }
+
+    fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
+        let layout = RouteLayout {
+            columns: self.columns().into(),
+            syntax: PhantomData::<S>,
+        };
+        listing(self.request, self.mirror, self.sections, 0, layout)
+    }
+}
+
+struct RouteLayout<S> {
     columns: Vec<Column>,
     syntax: PhantomData<S>,
 }
 
-fn columns(request: &Request) -> Vec<Column> {
-    request
-        .columns
-        .clone()
-        .filter(|list| !list.is_empty())
-        .unwrap_or_else(|| Column::ALL.into())
-}
-
-pub(super) fn ndjson(request: &Request) -> Lines<Ndjson> {
-    Lines {
-        columns: columns(request),
-        syntax: PhantomData,
-    }
-}
-
-pub(super) fn csv(request: &Request) -> Lines<Csv> {
-    Lines {
-        columns: columns(request),
-        syntax: PhantomData,
-    }
-}
-
-pub(super) fn heading(request: &Request) -> Box<dyn Reply> {
-    let names: Vec<&str> = columns(request)
-        .into_iter()
-        .map(|column| Column::NAMES[column as usize])
-        .collect();
-    fixed(names.join(",") + Csv::END)
-}
-
-impl<S: Syntax> Layout for Lines<S> {
+impl<S: Syntax> Layout for RouteLayout<S> {
     fn row(&mut self, out: &mut Vec<u8>, place: &Place<'_>, row: &Row<'_>) {
         let mut line = Line::<S>::begin(out);
         self.columns

@@ -3,6 +3,7 @@
 //! Its keys are prefixes, and clients take every key for one. So a table that is not synced says that in each route,
 //! and at the top only if it has none.
 
+use query::text::{push_decimal, push_prefix};
 use rib::Afi;
 use rib::fib::{Hop, HopState, Kind};
 
@@ -11,7 +12,6 @@ use super::request::{Mirror, Request, Section, Subject, TableChoice, VrfChoice};
 use super::spelling;
 use crate::clock::push_duration;
 use crate::json::{Json, Plain, Word};
-use crate::text::{push_decimal, push_prefix};
 
 /// zebra's bit for a route that the kernel has.
 const STATUS_INSTALLED: u8 = 16;

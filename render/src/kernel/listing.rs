@@ -1,12 +1,11 @@
 //! The walk that every list of routes is made from.
 
+use query::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use rib::Prefix;
 use rib::fib::{Entry, Fib, Hop, Kind, MAIN_TABLE, Protocol, Route, Walk};
 
 use super::request::{Mirror, Request, Section};
 use super::spelling;
-use crate::json::Json;
-use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 
 /// The clock is read once for this many prefixes.
 const PREFIXES_PER_STEP: usize = 512;
@@ -259,21 +258,15 @@ pub fn next_after(request: &Request, mirror: &Mirror) -> Option<Prefix> {
 
 /// `{"prefixes":N,"paths":N}`, as for BGP.
 #[derive(Default)]
-pub(super) struct Counter {
-    prefixes: u64,
-    routes: u64,
-}
+pub(super) struct Counter(rib::Count);
 
 impl Layout for Counter {
     fn row(&mut self, _: &mut Vec<u8>, _: &Place<'_>, row: &Row<'_>) {
-        self.prefixes += u64::from(row.opens);
-        self.routes += 1;
+        self.0.prefixes += u64::from(row.opens);
+        self.0.paths += 1;
     }
 
     fn end(&mut self, out: &mut Vec<u8>, _: &Mirror) {
-        let json = &mut Json::new(out);
-        fields!(json.begin_object(), "prefixes": self.prefixes);
-        fields!(json, "paths": self.routes);
-        json.end_object().newline();
+        query::list::write_count::<crate::sinks::Ndjson>(out, &self.0);
     }
 }

@@ -15,9 +15,10 @@ pub use listing::next_after;
 pub use request::{Mirror, ProtocolChoice, Refusal, Request, Subject, TableChoice, VrfChoice};
 
 use self::listing::{Counter, listing};
-use crate::Format;
 use crate::pretty::Pretty;
-use crate::reply::{Reply, chain};
+use crate::sinks;
+use query::reply::Reply;
+use query::{Dialect, Format, Shape};
 
 /// The reply to any request but one for differences, given the time in seconds since 1970.
 pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Reply>, Refusal> {
@@ -43,17 +44,23 @@ pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Re
         Subject::Route if request.format == Format::Text => {
             listing(request, mirror, sections, now, text::Entries)
         }
-        _ => match request.format {
-            Format::Json => {
+        _ => match request.format.shape() {
+            Shape::Lines(sink) => sinks::write(
+                sink,
+                flat::Routes {
+                    request,
+                    mirror,
+                    sections,
+                },
+            ),
+            Shape::Document(Dialect::Text) => {
+                listing(request, mirror, sections, now, text::Routes::new(request))
+            }
+            // No parameter asks the kernel for MRT.
+            Shape::Document(Dialect::Json) | Shape::Mrt => {
                 let layout = json::Routes::new(request, sections.len());
                 listing(request, mirror, sections, now, layout)
             }
-            Format::Text => listing(request, mirror, sections, now, text::Routes::new(request)),
-            Format::Csv => chain([
-                flat::heading(request),
-                listing(request, mirror, sections, now, flat::csv(request)),
-            ]),
-            _ => listing(request, mirror, sections, now, flat::ndjson(request)),
         },
     })
 }

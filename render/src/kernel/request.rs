@@ -2,11 +2,11 @@
 
 use std::net::IpAddr;
 
+use query::{Format, Query};
 use rib::fib::{Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf};
 use rib::{Afi, DEFAULT_VIEW, Prefix, Status};
 
 use super::Column;
-use crate::{Format, Query};
 
 /// A host's tables at one instant, and how far they can be trusted.
 #[derive(Clone)]
@@ -134,7 +134,7 @@ pub enum Refusal {
     #[error("the VRF {name} has table {table}; leave out one of the two", name = .0.name, table = .0.table)]
     OtherTable(Vrf),
     /// The table, which has this status, has nothing for this prefix or address.
-    #[error("there is no route for {0}{doubt}", doubt = crate::unless_found(.1))]
+    #[error("there is no route for {0}{doubt}", doubt = query::unless_found(.1))]
     NoRoute(Prefix, Status),
 }
 

@@ -1,5 +1,6 @@
 //! `show ip route summary` and `show vrf`, which come from counters.
 
+use query::reply::{Reply, fixed, list, written};
 use rib::Afi;
 use rib::fib::{Count, Protocol};
 
@@ -7,7 +8,6 @@ use super::json::Nesting;
 use super::request::{Mirror, Refusal, Request, Section};
 use super::{spelling, text};
 use crate::json::{Json, Word};
-use crate::reply::{Reply, fixed, list, written};
 
 fn counts(mirror: &Mirror, section: &Section, afi: Afi) -> Vec<(Protocol, Count)> {
     mirror

@@ -1,5 +1,7 @@
 //! `show ip route`, and `show ip route PREFIX`.
 
+use query::reply::written;
+use query::text::{push_address, push_decimal, push_formatted};
 use rib::fib::{Hop, HopState, Kind, MAIN_TABLE, Protocol};
 use rib::{Afi, Status};
 
@@ -8,8 +10,6 @@ use super::listing::{Layout, Place, Row};
 use super::request::{Mirror, Request, Section, TableChoice};
 use super::spelling;
 use crate::clock::push_duration;
-use crate::reply::written;
-use crate::text::{push_address, push_decimal, push_formatted};
 
 const FIRST_CODES: &str = "Codes: K - kernel route, C - connected, L - local, S - static,\n";
 const IPV4_CODES: &str = "       R - RIP, O - OSPF, I - IS-IS, B - BGP, E - EIGRP, N - NHRP,\n";
@@ -21,7 +21,7 @@ const LAST_CODES: &str = "       T - Table, v - VNC, V - VNC-Direct, A - Babel, 
 ";
 
 pub(super) fn status(out: &mut Vec<u8>, status: &Status) {
-    crate::caveats::write_status(out, "table", status);
+    crate::notes::write_status(out, "table", status);
 }
 
 /// Each hop, or `None` once for a route that has none.

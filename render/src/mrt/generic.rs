@@ -2,11 +2,11 @@
 
 use std::net::IpAddr;
 
+use query::paths::{Context, Layout};
 use rib::attrs::wire::{Attribute, Attributes, code};
 use rib::{Attrs, Destination, Esi, EvpnRoute, Label, Prefix, Row, Safi};
 
 use super::push_header;
-use crate::layout::{Context, Layout};
 
 const RIB_GENERIC: u16 = 6;
 const RIB_GENERIC_ADDPATH: u16 = 12;

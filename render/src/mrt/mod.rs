@@ -5,11 +5,10 @@ pub(crate) mod update;
 
 use std::net::IpAddr;
 
+use query::paths::Source;
+use query::paths::{Context, Layout};
+use query::reply::{Reply, list, written};
 use rib::{Afi, Peer, PeerId, Row, Snapshot};
-
-use crate::layout::{Context, Layout};
-use crate::reply::{Reply, list, written};
-use crate::source::Source;
 
 /// The most peers in an index, and entries in a record.
 const MOST: usize = u16::MAX as usize;

@@ -1,10 +1,10 @@
 //! A change as the UPDATE that would make it, in a BGP4MP_ET record (RFC 6396, 4.4 and RFC 8050).
 
+use query::reply::written;
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
 use rib::{Afi, Attrs, Family, Label, PastChange, Path, Prefix, Snapshot};
 
 use super::generic::{push_address, push_attributes, push_evpn, push_mpls};
-use crate::reply::written;
 
 const BGP4MP_ET: u16 = 17;
 const MESSAGE_AS4: u16 = 4;

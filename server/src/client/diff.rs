@@ -5,36 +5,33 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
-use render::diff::Diff;
-use render::{Families, Progress, Request, Style, Subject};
-use rib::{Completeness, Snapshot};
+use query::diff::{Diff, PageSearch};
+use query::{Families, Progress, Selection};
+use rib::{Completeness, Snapshots};
 
 use super::{output, source};
 use crate::cli::DiffOptions;
-use crate::diff::Sides;
 use crate::logs;
 use crate::params::{COUNT, FORMAT};
 use crate::settings::{Limits, TableOptions};
 
 const TROUBLE: u8 = 2;
 
-fn load(path: &Path, options: &DiffOptions, request: &Request) -> Result<Snapshot> {
+fn load(path: &Path, options: &DiffOptions, selection: &Selection) -> Result<Snapshots> {
     let table = TableOptions {
         mrt: vec![path.into()],
         local_as: options.local_as,
         ..TableOptions::default()
     };
     let daemon = source::with_roas(options.roas.as_deref(), options.rpki_keep_expired)?;
-    Ok(source::load_table(&table, daemon)?
-        .snapshots(request)?
-        .first())
+    Ok(source::load_table(&table, daemon)?.snapshots(&selection.clone().into())?)
 }
 
 /// Whether there is any difference that it would list.
-fn differs(request: &Request, Sides(sides): Sides) -> Result<bool> {
-    let mut diff = Diff::new(request, sides)?;
-    while diff.search()? == Progress::More && diff.listed() == 0 {}
-    Ok(diff.listed() > 0)
+fn differs(diff: Diff) -> Result<bool> {
+    let mut search = PageSearch::new(diff);
+    while search.step()? == Progress::More && !search.has_found() {}
+    Ok(search.has_found())
 }
 
 fn compare(options: &DiffOptions) -> Result<bool> {
@@ -47,21 +44,24 @@ fn compare(options: &DiffOptions) -> Result<bool> {
         params = params.with(FORMAT, "text");
     }
     let families = options.family.map_or(Families::Every, Families::Bare);
-    let mut request = Request::new(families, Subject::Routes(None, Style::Plain));
-    params.apply_as_diff(&mut request, &Limits::default())?;
+    let mut here = Selection::new(families);
+    let comparison = params.comparison(&mut here, &Limits::default())?;
     let mut out = output::open(&params)?;
-    let sides = Sides([
-        load(&options.here, options, &request)?,
-        load(&options.there, options, &request)?,
-    ]);
-    let rib::Status { state, reason, .. } = sides.status(&request);
-    let differs = differs(&request, sides.clone())?;
-    match source::write_reply(Diff::new(&request, sides.0)?.into_reply(), &mut out) {
+    let sides = [
+        load(&options.here, options, &here)?,
+        load(&options.there, options, &comparison.there)?,
+    ];
+    let differs = differs(Diff::new(&here, &comparison, &sides)?)?;
+    let prepared = crate::diff::prepare(&here, &comparison, &sides)?;
+    match source::write_reply(prepared.reply, &mut out) {
         Err(source::AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {}
         outcome => outcome?,
     }
     // A check must not pass on a part of a table.
-    if state != Completeness::Synced {
+    if let Some(rib::Status { state, reason, .. }) = prepared
+        .status
+        .filter(|status| status.state != Completeness::Synced)
+    {
         bail!(
             "a table is {}, so there may be other differences: {reason}",
             state.name()

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
-use render::Families;
+use query::Families;
 use rib::{Family, Prefix};
 
 use super::output;

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use archive::past::Archive;
-use render::{CHUNK_CAPACITY, Families, Progress, Reply, ReplyError};
+use query::{CHUNK_CAPACITY, Families, Progress, Reply, ReplyError};
 use rib::{Completeness, Family, Status};
 
 use super::remote::Remote;

@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use render::CommunityError;
-use render::{
-    Direction, Families, Format, PeerChoice, PeerMatch, PeerStates, Query, Request, Style, Subject,
-    Views,
+use query::CommunityError;
+use query::{
+    Dialect, Direction, Document, Families, Format, PeerChoice, PeerMatch, PeerStates, Query,
+    Request, Selection, Style, Subject, Views,
 };
 use rib::{
     Afi, Clause, CommunityMatch, CommunityPattern, Distinguisher, ExtendedPattern, Family, Filter,
@@ -42,15 +42,27 @@ pub fn ask_for(words: &Words<'_>, families: Families, subject: Subject, mut quer
         .unwrap_or_default();
     let views = match words.get("NAME") {
         None => Views::Default,
-        Some("all") => Views::All,
+        Some("all") => Views::Vrfs,
         Some(name) => Views::Named(name.into()),
     };
+    let dialect = if words.has("json") {
+        Dialect::Json
+    } else {
+        Dialect::Text
+    };
     Ok(Command::Ask(Box::new(Request {
-        views,
-        query,
-        format: format(words),
-        is_command: true,
-        ..Request::new(families, subject)
+        selection: Selection {
+            views,
+            families,
+            at: None,
+            routes: subject.into(),
+            query,
+        },
+        question: query::Question::Document(Document {
+            subject,
+            dialect,
+            is_command: true,
+        }),
     })))
 }
 
@@ -184,12 +196,12 @@ fn filter(words: &Words<'_>) -> Result<Filter, Failure> {
             .collect()
     };
     let of_attrs = [
-        communities(words, ("community", "Community"), render::parse_community)?
+        communities(words, ("community", "Community"), query::parse_community)?
             .map(OfAttrs::Communities),
         communities(
             words,
             ("large-community", "Large-community"),
-            render::parse_large_community,
+            query::parse_large_community,
         )?
         .map(OfAttrs::LargeCommunities),
         pattern(words)?.map(|pattern| OfAttrs::AsPath(vec![pattern])),

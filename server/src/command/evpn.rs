@@ -1,6 +1,6 @@
 //! The commands that only EVPN has.
 
-use render::{EvpnStyle, Families, Query, Subject};
+use query::{EvpnStyle, Families, Query, Subject};
 use rib::{Family, KeyFilter, Prefix, Reach, RouteType};
 
 use super::build::{ask_for, value};

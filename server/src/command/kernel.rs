@@ -1,7 +1,7 @@
 //! zebra's commands.
 
+use query::{Format, Reply};
 use render::kernel::{ProtocolChoice, Refusal, Request, Subject, TableChoice, VrfChoice, spelling};
-use render::{Format, Reply};
 use rib::{Afi, DEFAULT_VIEW, Prefix, Reach};
 use serde_json::json;
 
@@ -93,7 +93,7 @@ pub fn version(daemon: &Daemon) -> Result<Box<dyn Reply>, Failure> {
     let [host, name, release] =
         [system.nodename(), system.sysname(), system.release()].map(|text| text.to_string_lossy());
     let version = env!("CARGO_PKG_VERSION");
-    Ok(render::fixed(format!(
+    Ok(query::fixed(format!(
         "FRRouting 10.7-ribstream-{version} ({host}) on {name}({release}).\n"
     )))
 }
@@ -124,7 +124,7 @@ fn failure(error: KernelError, request: &Request) -> Failure {
                 "table"
             };
             as_zebra(
-                format!("% Network not in {place}{}", render::unless_found(status)),
+                format!("% Network not in {place}{}", query::unless_found(status)),
                 super::nothing_found(status),
             )
         }

@@ -10,11 +10,11 @@ mod notation;
 mod reference;
 
 pub use matcher::{complete, is_literal_question_mark};
-use render::{Direction, Format, Refusal, Reply, Request, Subject, fixed};
+use query::{Direction, Format, Question, Refusal, Reply, Request, Subject, fixed};
 use rib::{Completeness, Pattern};
 
 use crate::daemon::Daemon;
-use crate::diff::Sides;
+use crate::diff;
 use crate::params::Params;
 use crate::replies::{Busy, Prepared};
 use crate::settings::Limits;
@@ -165,6 +165,7 @@ fn ask(
     params: Option<&Params<'_>>,
 ) -> Result<Prepared, Failure> {
     if request
+        .selection
         .query
         .filter
         .patterns()
@@ -178,16 +179,18 @@ fn ask(
     params
         .map_or(Ok(()), |params| params.apply(&mut request, limits))
         .map_err(|error| Failure::warning(error.0))?;
-    let prepared = match request.against {
-        Some(_) => Sides::of(daemon, &request).and_then(|sides| sides.prepared(&request)),
-        None => daemon
+    let selection = &request.selection;
+    let prepared = match &request.question {
+        Question::Diff(comparison) => diff::sides(daemon, selection, &comparison.there)
+            .and_then(|sides| diff::prepare(selection, comparison, &sides)),
+        _ => daemon
             .snapshots(&request)
             .and_then(|snapshots| Prepared::new(&request, snapshots)),
     };
     prepared.or_else(|refusal| {
         Ok(Prepared::light(
             as_frr_refuses(refusal, &request)?,
-            request.format,
+            request.format(),
         ))
     })
 }
@@ -313,7 +316,7 @@ fn nothing_found(rib::Status { state, reason, .. }: &rib::Status) -> serde_json:
 
 /// FRR answers some of these with success.
 pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Reply>, Failure> {
-    let is_json = request.format == Format::Json;
+    let is_json = request.format() == Format::Json;
     let fail = |status, cause, message, warning: &str| {
         Err(Failure::refusal(
             status,
@@ -321,17 +324,17 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             message,
             "warning",
             warning,
-            request.format,
+            request.format(),
         ))
     };
-    match (&refusal, &request.subject) {
+    match (&refusal, request.subject()) {
         (Refusal::NoRoute(_, status), _) if is_json => {
             Ok(fixed(format!("{}\n", nothing_found(status))))
         }
         (Refusal::NoRoute(_, status), _) => fail(
             Status::Warning,
             Cause::NotFound,
-            format!("% Network not in table{}", render::unless_found(status)),
+            format!("% Network not in table{}", query::unless_found(status)),
             "",
         ),
         (Refusal::ArchiveBusy(cause), _) => {
@@ -340,10 +343,10 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
         (Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive, _) => {
             Err(Failure::warning(format!("% {refusal}")))
         }
-        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) if is_json => {
+        (Refusal::NoSuchPeer(_), Some(Subject::Neighbors(_))) if is_json => {
             Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n"))
         }
-        (Refusal::NoSuchPeer(_), Subject::Neighbors(_)) => {
+        (Refusal::NoSuchPeer(_), Some(Subject::Neighbors(_))) => {
             Ok(fixed("% No such neighbor in this view/vrf\n"))
         }
         (Refusal::NoSuchPeer(_), _) => {

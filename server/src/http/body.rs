@@ -9,7 +9,8 @@ use axum::body::Body;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
-use render::{Compression, Format, Held, Progress, ReplyError};
+use query::{Format, Held, Progress, ReplyError};
+use render::Compression;
 use rib::Status;
 
 use super::error::ApiError;
@@ -118,7 +119,7 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
     );
     let body = if call.method == Method::HEAD {
         // A body of unknown length, since an empty one would be given a length of 0.
-        Body::new(Pump::new(render::fixed(""), Vec::new()))
+        Body::new(Pump::new(query::fixed(""), Vec::new()))
     } else {
         let mut first = spare::take();
         let is_whole = reply.fill(&mut first)? == Progress::Done;
@@ -135,7 +136,7 @@ pub fn send(call: &Call<'_>, prepared: Prepared, permit: Option<Permit>) -> Answ
             };
             let permit = if permit.is_some() { permit } else { admit()? };
             if is_whole {
-                reply = render::fixed("");
+                reply = query::fixed("");
             }
             if let Some((compression, _)) = coding {
                 reply = render::compress(std::mem::take(&mut first), reply, compression);

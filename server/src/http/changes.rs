@@ -7,7 +7,8 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
-use render::{Families, FeedStyle, Format, Progress, Reply, ReplyError, Request, Style, Subject};
+use query::{Column, Families, Format, Progress, Reply, ReplyError, Request, Selection};
+use render::FeedStyle;
 use rib::{Family, Reach, Snapshot, Token, Wanted};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
@@ -15,7 +16,7 @@ use tokio::time::{Instant, sleep_until};
 use super::error::ApiError;
 use super::{Access, Answer, Call, body, token, typed};
 use crate::daemon::{Daemon, Phase, StopSignal};
-use crate::params::{FEED_FORMAT, FOLLOW, MATCH, SINCE};
+use crate::params::{FEED_FORMAT, FIELDS, FOLLOW, MATCH, SINCE};
 use crate::pump::{Pump, spare};
 use crate::replies::{Busy, Client, Permit, Prepared};
 
@@ -33,6 +34,7 @@ const REST_FACTOR: u32 = 8;
 struct Place {
     daemon: Arc<Daemon>,
     request: Request,
+    columns: Option<Vec<Column>>,
     family: Family,
     /// What it has been told so far.
     told: Snapshot,
@@ -51,9 +53,10 @@ impl Place {
     /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
     fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
         let old = std::mem::replace(&mut self.told, present.clone());
-        let status = render::status(&present, self.family);
+        let status = query::status(&present, self.family);
         let reply = render::changes(
-            &self.request,
+            &self.request.selection,
+            self.columns.as_deref(),
             [old, present],
             self.family,
             self.style(quiet),
@@ -184,20 +187,13 @@ fn since(call: &Call<'_>) -> Result<Option<Token>, ApiError> {
 }
 
 pub fn answer(call: &Call<'_>) -> Answer {
-    let (daemon, limits, follows) = (
-        call.daemon,
-        &call.settings.limits,
-        call.params.switch(FOLLOW)?,
-    );
-    let mut request = Request {
-        format: Format::Ndjson,
-        ..Request::new(
-            Families::Bare(call.family),
-            Subject::Routes(None, Style::Plain),
-        )
-    };
-    call.params.apply_but_format(&mut request, limits)?;
-    call.params.check_match()?;
+    let daemon = call.daemon;
+    let limits = &call.settings.limits;
+    let follows = call.params.switch(FOLLOW)?;
+    let mut selection = Selection::new(Families::Bare(call.family));
+    call.params.select_one_view(&mut selection, limits)?;
+    let request = Request::from(selection);
+    let columns = call.params.columns(FIELDS, Column::ALL)?;
     if call.family.has_distinguishers() && call.params.reach()? == Some(Reach::Longest) {
         return Err(MATCH
             .refuse("changes of a longest match are not told in each distinguisher; use shorter")
@@ -234,6 +230,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
     let mut place = Place {
         daemon: daemon.clone(),
         request,
+        columns,
         family: call.family,
         told,
         as_events,

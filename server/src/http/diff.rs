@@ -1,12 +1,12 @@
 //! The route that compares two tables.
 
 use axum::http::{Method, header};
-use render::diff::Diff;
-use render::{Families, Request, Style, Subject};
+use query::diff::{Diff, PageSearch};
+use query::{Families, Question, Request, Selection};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, table};
-use crate::diff::Sides;
+use crate::diff;
 
 pub async fn answer(call: &Call<'_>) -> Answer {
     if !call.params.asks_for_diff() {
@@ -14,23 +14,30 @@ pub async fn answer(call: &Call<'_>) -> Answer {
             "name the other side by against-view, against-peer or against-at",
         ));
     }
-    let mut request = Request::new(
-        Families::Bare(call.family),
-        Subject::Routes(None, Style::Plain),
-    );
-    call.params
-        .apply_as_diff(&mut request, &call.settings.limits)?;
-    let sides = Sides::of(call.daemon, &request)?;
-    let (mut link, mut permit) = (None, None);
-    if request.query.limit.is_some() && call.method != Method::HEAD {
+    let mut here = Selection::new(Families::Bare(call.family));
+    let comparison = call.params.comparison(&mut here, &call.settings.limits)?;
+    let sides = diff::sides(call.daemon, &here, &comparison.there)?;
+    let prepared = diff::prepare(&here, &comparison, &sides)?;
+    let mut link = None;
+    let mut permit = None;
+    if here.query.limit.is_some() && call.method != Method::HEAD {
         let page;
-        (page, permit) =
-            body::finish(call, Diff::new(&request, sides.0.clone())?, Diff::search).await?;
+        (page, permit) = body::finish(
+            call,
+            PageSearch::new(Diff::new(&here, &comparison, &sides)?),
+            PageSearch::step,
+        )
+        .await?;
+        let request = Request {
+            selection: here,
+            question: Question::Diff(Box::new(comparison)),
+        };
         link = page
             .next_after()
             .and_then(|last| table::next_link(call, last, &request));
     }
-    let mut response = body::send(call, sides.prepared(&request)?, permit)?;
+    drop(sides);
+    let mut response = body::send_when_sure(call, prepared, permit).await?;
     response
         .headers_mut()
         .extend(link.map(|link| (header::LINK, link)));

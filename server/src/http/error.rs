@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use render::{Refusal, ReplyError};
+use query::{Refusal, ReplyError};
 
 use crate::command::Cause;
 use crate::kernel::KernelError;

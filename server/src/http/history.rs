@@ -1,8 +1,8 @@
 //! The routes about the archive.
 
 use axum::http::{Method, StatusCode, header};
-use render::Families;
-use render::history::{end_of_page, spell_place};
+use query::Families;
+use query::history::{PageSearch, spell_place};
 use serde_json::json;
 
 use super::error::ApiError;
@@ -16,11 +16,15 @@ pub async fn list(call: &Call<'_>, families: Families) -> Answer {
         PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
         PastError::Refused(refusal) => refusal.into(),
     })?;
-    let is_paged = history.request.query.limit.is_some() && call.method != Method::HEAD;
-    let end = is_paged
-        .then(|| end_of_page(&history.request, history.walks()))
-        .transpose()?
-        .flatten();
+    let mut end = None;
+    if history.selection.query.limit.is_some() && call.method != Method::HEAD {
+        let mut search = PageSearch::new(&history.selection, history.walks());
+        while search.step()? == query::Progress::More {
+            // So the search ends when its client hangs up.
+            tokio::task::yield_now().await;
+        }
+        end = search.next_after();
+    }
     // The times must not move from page to page.
     let [from, until] = history.times();
     let next = end.map(|end| {
@@ -38,7 +42,7 @@ pub async fn list(call: &Call<'_>, families: Families) -> Answer {
 }
 
 pub fn status(call: &Call<'_>) -> Answer {
-    let past = call.daemon.past.get().ok_or(render::Refusal::NoArchive)?;
+    let past = call.daemon.past.get().ok_or(query::Refusal::NoArchive)?;
     let (coverage, status) = (past.coverage(), past.status());
     let seconds = |at: usize| coverage.times.map(|times| times[at].0 as f64 / 1e6);
     Ok(super::json(&json!({

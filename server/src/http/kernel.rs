@@ -1,8 +1,8 @@
 //! The routes about the kernel's tables.
 
 use axum::http::{Method, header};
+use query::{Format, ReplyError};
 use render::kernel::{Request, Subject};
-use render::{Format, ReplyError};
 use rib::Afi;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use axum::body::Body;
 use axum::http::{StatusCode, header};
-use render::{BadLookups, ReplyError};
+use query::{BadLookups, ReplyError};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, token, upload};

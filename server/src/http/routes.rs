@@ -8,7 +8,7 @@ use axum::extract::{FromRequestParts, RawPathParams, Request};
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
-use render::{Families, PeerChoice, Style, Subject};
+use query::{Families, PeerChoice, Style, Subject};
 use rib::Family;
 use tokio::runtime::Handle;
 
@@ -272,13 +272,13 @@ impl Route {
                 let answer = async move {
                     tokio::select! {
                         answer = self.answer(request) => answer,
-                        _ = has_left => Err(render::ReplyError::Stopped.into()),
+                        _ = has_left => Err(query::ReplyError::Stopped.into()),
                     }
                 };
                 let answering = runtime.spawn_blocking(|| Handle::current().block_on(answer));
                 answering
                     .await
-                    .unwrap_or_else(|_| Err(render::ReplyError::Stopped.into()))
+                    .unwrap_or_else(|_| Err(query::ReplyError::Stopped.into()))
             }
         };
         let mut response = answer.into_response();

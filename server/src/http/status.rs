@@ -1,7 +1,7 @@
 //! The routes about the daemon itself.
 
 use axum::http::{HeaderValue, StatusCode, header};
-use render::{Format, Refusal};
+use query::{Format, Refusal};
 use rib::{Afi, Aspect, Catalog, Completeness, Prefix, ViewId};
 use serde_json::{Value, json};
 

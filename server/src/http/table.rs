@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
-use render::{Families, PageSearch, Request, Style, Subject, Views};
+use query::{Families, PageSearch, Request, Style, Subject, Views};
 use rib::{Destination, Family, Prefix, Reach, Wanted};
 
 use super::error::ApiError;
@@ -65,7 +65,7 @@ pub fn target(call: &Call<'_>, root: &str) -> Result<(Reach, Vec<Prefix>), ApiEr
 pub async fn route(call: &Call<'_>) -> Answer {
     let prefixes = target(call, "bgp")?;
     let mut request = request(call, Families::Bare(call.family), Subject::Route)?;
-    request.query.prefixes = Some(prefixes);
+    request.selection.query.prefixes = Some(prefixes);
     versioned(call, request).await
 }
 
@@ -76,9 +76,9 @@ pub fn locate(call: &Call<'_>) -> Answer {
     );
     match (target.parse(), target.parse()) {
         (Ok(address), _) => {
-            request.query.prefixes = Some((Reach::Exact, vec![Prefix::host(address)]))
+            request.selection.query.prefixes = Some((Reach::Exact, vec![Prefix::host(address)]))
         }
-        (_, Ok(mac)) => request.query.keys.macs = vec![mac],
+        (_, Ok(mac)) => request.selection.query.keys.macs = vec![mac],
         _ => {
             return Err(ApiError::bad_request(format!(
                 "{target:?} is neither a MAC nor an IPv4 or IPv6 address"
@@ -106,7 +106,7 @@ pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Optio
 
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
-    if request.views == Views::Every {
+    if request.selection.views == Views::All {
         return body::send_when_sure(
             call,
             Prepared::new(&request, call.daemon.snapshots(&request)?)?,
@@ -124,18 +124,18 @@ async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
     };
     let is_known = call.header_items(header::IF_NONE_MATCH).any(is_it);
     let (mut link, mut permit) = (None, None);
-    if request.query.limit.is_some() && call.method != Method::HEAD && !is_known {
+    if request.selection.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
         (search, permit) = body::finish(
             call,
-            PageSearch::new(&request, &snapshots.get(0), call.family)?,
+            PageSearch::new(&request.selection, &snapshots.get(0), call.family)?,
             PageSearch::step,
         )
         .await?;
         link = search
             .next_after
             .and_then(|last| next_link(call, last, &request));
-        search.narrow(&mut request);
+        search.narrow(&mut request.selection);
     }
     let prepared = Prepared::new(&request, snapshots)?;
     let mut response = if is_known {

@@ -1,7 +1,7 @@
 //! From a request about the kernel's tables to its reply.
 
+use query::{Families, Format, Views};
 use render::kernel::{self, Mirror, Request, Subject, VrfChoice};
-use render::{Families, Format, Style, Views};
 
 use crate::clock::now;
 use crate::command::Cause;
@@ -15,7 +15,7 @@ pub enum KernelError {
     Kernel(#[from] kernel::Refusal),
     /// It is about the view that the kernel is compared with.
     #[error(transparent)]
-    Bgp(#[from] render::Refusal),
+    Bgp(#[from] query::Refusal),
 }
 
 impl KernelError {
@@ -27,7 +27,7 @@ impl KernelError {
                 Cause::NotKnown
             }
             KernelError::Kernel(OtherTable(_)) => Cause::Mistake,
-            KernelError::Bgp(render::Refusal::NoSuchView(_)) => Cause::NotFound,
+            KernelError::Bgp(query::Refusal::NoSuchView(_)) => Cause::NotFound,
             KernelError::Bgp(_) => Cause::NotKnown,
         }
     }
@@ -48,11 +48,9 @@ pub fn prepare(
     mirror: Mirror,
 ) -> Result<Prepared, KernelError> {
     let (reply, status) = if request.subject == Subject::Diff {
-        let mut paths = render::Request::new(
-            Families::Bare(request.family()),
-            render::Subject::Routes(None, Style::Plain),
-        );
-        paths.views = view_of(request);
+        let mut paths =
+            query::Request::new(Families::Bare(request.family()), query::Subject::ROUTES);
+        paths.selection.views = view_of(request);
         kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
     } else {
         let status = mirror.status.clone();

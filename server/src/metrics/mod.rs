@@ -12,7 +12,7 @@ mod watches;
 
 use std::fmt::{Display, Write};
 
-use render::Reply;
+use query::Reply;
 use rib::{Aspect, ChosenView};
 
 use crate::daemon::Daemon;
@@ -98,5 +98,5 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
     watches::write(&mut text, &daemon.watches());
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
-    render::pieces(of_views.chain(of_routers).chain([text.lines]))
+    query::pieces(of_views.chain(of_routers).chain([text.lines]))
 }

@@ -41,7 +41,7 @@ fn states(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
 fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
     for (validity, name) in Validity::ALL
         .into_iter()
-        .filter_map(|validity| Some((validity, render::spelling::validity(validity)?)))
+        .filter_map(|validity| Some((validity, query::spelling::validity(validity)?)))
     {
         by_family(text, &[labels, &[("state", name)]].concat(), |family| {
             family
@@ -229,7 +229,7 @@ pub fn caveats(views: Snapshots) -> impl Iterator<Item = String> + Send {
             name: NAME,
             ..Text::default()
         };
-        for caveat in render::caveats_of_view(&view).iter() {
+        for caveat in query::caveats_of_view(&view).iter() {
             text.sample(&[("view", &view.info().name), ("code", caveat.code())], 1);
         }
         text.lines

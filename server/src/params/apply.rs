@@ -1,6 +1,8 @@
 //! From parameters to a request.
 
-use render::{Column, Direction, Format, Request, Subject, Views};
+use query::{
+    Column, Direction, Format, Question, Request, Routes, Selection, Shape, Sink, Subject, Views,
+};
 use rib::Rank;
 
 use super::declared::*;
@@ -27,59 +29,91 @@ impl Params<'_> {
     /// Adds all that they say to a request.
     pub fn apply(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
         if self.asks_for_diff() {
-            return self.apply_as_diff(request, limits);
+            if !request.subject().is_none_or(is_plain_list) {
+                return Err(BadParam(
+                    "a diff is of plain lists of routes; name its sides by view, peer or time"
+                        .into(),
+                ));
+            }
+            request.question =
+                Question::Diff(Box::new(self.comparison(&mut request.selection, limits)?));
+            return Ok(());
         }
         self.check_only(TABLE)?;
-        let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
-        request.format = format.unwrap_or(request.format);
-        self.check_match()?;
-        if !request.subject.lists_routes() {
-            let others = TABLE
-                .iter()
-                .copied()
-                .flatten()
-                .filter(|param| ![VIEW.name, AT.name, FORMAT.name].contains(&param.name));
-            let is_filter = |param: &Param| {
-                SCOPE
-                    .iter()
-                    .chain(FILTERS)
-                    .any(|filter| filter.name == param.name)
+        let named = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        let format = named.unwrap_or(request.format());
+        if let Some(subject) = request.subject().filter(|subject| !subject.lists_routes()) {
+            self.check_document(subject, format)?;
+        }
+        self.select(&mut request.selection, limits)?;
+        request.question =
+            if let Some((grouping, sink)) = self.groups_of_paths(&mut request.selection, limits)? {
+                Question::Groups(grouping, sink)
+            } else if self.is_count(named)? {
+                // Nothing is an answer to that.
+                if request.selection.routes == Routes::Lookup {
+                    request.selection.routes = Routes::All;
+                }
+                Question::Count
+            } else {
+                self.check_fields(format)?;
+                request
+                    .question
+                    .listed_as(format, self.columns(FIELDS, Column::ALL)?)
             };
-            if let Some(param) = others
-                .filter(|param| !(request.subject.walks() && is_filter(param)))
-                .find(|&&param| self.has(param))
-            {
-                return Err(param.refuse("it applies only to a list of routes"));
-            }
-            if !matches!(request.format, Format::Json | Format::Text) {
-                return Err(FORMAT.refuse("this reply lists no routes; expected json or text"));
-            }
+        if !matches!(request.question, Question::Groups(..)) {
+            self.check_pages(&request.selection)?;
         }
-        if self.has(GROUP_BY) {
-            request.format = Format::Ndjson;
-        }
-        self.apply_shared(request, limits)?;
-        request.count = self.is_count(format)?;
-        if request.count {
-            request.format = Format::Json;
-        }
-        self.group_paths(request, format, limits)?;
-        self.check_pages(request)?;
-        if request.views == Views::Every && request.format == Format::Mrt {
+        if request.selection.views == Views::All && format == Format::Mrt {
             return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
         }
         Ok(())
     }
 
-    pub(super) fn check_pages(&self, request: &Request) -> Result<(), BadParam> {
-        let has_pages = request.views == Views::Every && request.grouping.is_none();
+    /// Refuses what only a list of routes takes.
+    fn check_document(&self, subject: Subject, format: Format) -> Result<(), BadParam> {
+        let is_filter = |param: &Param| {
+            SCOPE
+                .iter()
+                .chain(FILTERS)
+                .any(|filter| filter.name == param.name)
+        };
+        let is_taken = |param: &Param| {
+            [VIEW.name, AT.name, FORMAT.name].contains(&param.name)
+                || subject.walks() && is_filter(param)
+        };
+        if let Some(param) = TABLE
+            .iter()
+            .copied()
+            .flatten()
+            .find(|param| !is_taken(param) && self.has(**param))
+        {
+            return Err(param.refuse("it applies only to a list of routes"));
+        }
+        match format.shape() {
+            Shape::Document(_) => Ok(()),
+            Shape::Lines(_) | Shape::Mrt => {
+                Err(FORMAT.refuse("this reply lists no routes; expected json or text"))
+            }
+        }
+    }
+
+    pub(super) fn check_pages(&self, selection: &Selection) -> Result<(), BadParam> {
         match [LIMIT, AFTER]
             .into_iter()
-            .find(|&param| has_pages && self.has(param))
+            .find(|&param| selection.views == Views::All && self.has(param))
         {
             Some(param) => Err(param.refuse("pages are of one view, and view=all has several")),
             None => Ok(()),
         }
+    }
+
+    /// The sink that `format` names. By default it is NDJSON.
+    pub fn sink(&self) -> Result<Sink, BadParam> {
+        let named = self.parsed(LINE_FORMAT, |value| {
+            chosen(FORMAT, &Format::ALL, value)?.sink()
+        })?;
+        Ok(named.unwrap_or(Sink::Ndjson))
     }
 
     /// Whether only a count is asked for. `format` is the one that they name.
@@ -97,20 +131,22 @@ impl Params<'_> {
         }
     }
 
+    /// Refuses `fields` in a format that has no columns.
+    pub(super) fn check_fields(&self, format: Format) -> Result<(), BadParam> {
+        if self.has(FIELDS) && format.sink().is_none() {
+            return Err(FIELDS.refuse("it needs format=ndjson or format=csv, or format=parquet"));
+        }
+        Ok(())
+    }
+
     /// The columns that `fields` names, of `all` that there are.
-    pub(super) fn columns<T: Copy + PartialEq>(
+    pub fn columns<T: Copy + PartialEq>(
         &self,
         fields: Param,
         all: &[T],
-        format: Format,
     ) -> Result<Option<Vec<T>>, BadParam> {
         if !self.has(fields) {
             return Ok(None);
-        }
-        if !format.is_flat() {
-            return Err(
-                fields.refuse("it needs format=ndjson or format=csv, or in BGP format=parquet")
-            );
         }
         let columns = self.list(fields, |value| chosen(fields, all, value))?;
         match self
@@ -123,10 +159,14 @@ impl Params<'_> {
         }
     }
 
-    /// The same, for a route of one view that reads `format` in its own way and has set it.
-    pub fn apply_but_format(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
-        self.apply_shared(request, limits)?;
-        if request.views == Views::Every {
+    /// As [`select`](Self::select), for a route of one view.
+    pub fn select_one_view(
+        &self,
+        selection: &mut Selection,
+        limits: &Limits,
+    ) -> Result<(), BadParam> {
+        self.select(selection, limits)?;
+        if selection.views.are_several() {
             Err(VIEW.refuse("this route takes one view, not all"))
         } else {
             Ok(())
@@ -140,7 +180,7 @@ impl Params<'_> {
         let named = match &*views {
             Views::Default => name,
             Views::Named(named) => named,
-            Views::All | Views::Every => "all",
+            Views::Vrfs | Views::All => "all",
         };
         if named != name {
             return Err(VIEW.refuse(format_args!(
@@ -148,33 +188,34 @@ impl Params<'_> {
             )));
         }
         *views = if name == "all" {
-            Views::Every
+            Views::All
         } else {
             Views::Named(name.into())
         };
         Ok(())
     }
 
-    pub(super) fn apply_shared(
-        &self,
-        request: &mut Request,
-        limits: &Limits,
-    ) -> Result<(), BadParam> {
-        self.choose_views(&mut request.views)?;
-        request.at = self.time(AT)?;
-        request.columns = self.columns(FIELDS, Column::ALL, request.format)?;
-        self.narrow(&mut request.query, request.families.list())?;
-        if self.has(AFTER) && matches!(request.subject, Subject::Route) {
+    /// Narrows a selection by their views, their time, their prefixes and their filters.
+    pub fn select(&self, selection: &mut Selection, limits: &Limits) -> Result<(), BadParam> {
+        let families = selection.families.list();
+        self.check_match()?;
+        self.choose_views(&mut selection.views)?;
+        selection.at = self.time(AT)?;
+        self.narrow(&mut selection.query, families)?;
+        if self.has(AFTER) && selection.routes == Routes::Lookup {
             return Err(AFTER.refuse("one prefix has no pages"));
         }
-        self.filter_by_family(&mut request.query, request.families.list())?;
-        if matches!(request.subject, Subject::Exchanged(_, Direction::Best, _)) {
-            request.query.filter.rank = Rank::Best;
+        self.filter_by_family(&mut selection.query, families)?;
+        if matches!(selection.routes, Routes::Exchanged(_, Direction::Best)) {
+            selection.query.filter.rank = Rank::Best;
         }
-        self.filter(
-            &mut request.query.filter,
-            request.families.list(),
-            limits.max_pattern,
-        )
+        self.filter(&mut selection.query.filter, families, limits.max_pattern)
     }
+}
+
+fn is_plain_list(subject: Subject) -> bool {
+    matches!(
+        subject,
+        Subject::Routes(..) | Subject::Route | Subject::EvpnRoutes(_)
+    )
 }

@@ -1,6 +1,6 @@
 //! Every parameter, declared once. Parsing, error messages, /openapi.json and the flags of `show` come from here.
 
-use render::{Column, Format};
+use query::{Column, Format};
 
 /// What a parameter takes. A text says what is expected.
 #[derive(Clone, Copy)]
@@ -88,7 +88,7 @@ params! {
     AGAINST_VIEW "against-view" Kind::Text("the name of a view"), "Compare with the same query in this view or router";
     AGAINST_PEER "against-peer" Kind::List(AN_ADDRESS), "Compare with the same query for this peer, in place of peer and peer-as";
     AGAINST_AT "against-at" Kind::Time, "Compare with the same query at this time";
-    OP "op" Kind::Choices(&render::diff::Op::NAMES), "Of a diff: only such differences";
+    OP "op" Kind::Choices(&query::diff::Op::NAMES), "Of a diff: only such differences";
     COMPARED "fields" Kind::Choices(Column::NAMES), "The columns that are compared, and shown for both sides; by default asPath";
     DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet"]), "How the reply is spelled";
     MOST_DIFFERENCES "limit" Kind::Count, "At most this many differences";

@@ -1,7 +1,7 @@
-//! From parameters to a request for a diff.
+//! From parameters to the two sides of a diff.
 
-use render::diff::{Against, Op};
-use render::{Column, Format, Request, Subject, Views};
+use query::diff::{Answer, Comparison, Op};
+use query::{Column, Format, Routes, Selection, Views};
 use rib::OfPeer;
 
 use super::apply::chosen;
@@ -10,92 +10,90 @@ use super::filters::address;
 use super::{BadParam, Params};
 use crate::settings::Limits;
 
-const FORMATS: [Format; 4] = [Format::Ndjson, Format::Csv, Format::Text, Format::Parquet];
-
 impl Params<'_> {
     pub fn asks_for_diff(&self) -> bool {
         AGAINST.iter().any(|&param| self.has(param))
     }
 
-    fn against(&self) -> Result<Against, BadParam> {
-        let peers = self.signed(AGAINST_PEER, address)?.clauses(OfPeer::Address);
-        let listed = self.list(OP, |value| chosen(OP, &Op::ALL, value))?;
-        let view = match self.one(AGAINST_VIEW)? {
-            Some("all") => {
-                return Err(AGAINST_VIEW.refuse("a diff is of two views, and all has several"));
-            }
-            name => name.map(|name| Views::Named(name.into())),
-        };
-        Ok(Against {
-            view,
-            peers: self.has(AGAINST_PEER).then(|| peers.collect()),
-            at: self.time(AGAINST_AT)?,
-            left_out: Op::ALL
-                .into_iter()
-                .filter(|op| self.has(OP) && !listed.contains(op))
-                .collect(),
-        })
-    }
-
-    /// Makes a request for a list of routes one for their differences.
-    pub fn apply_as_diff(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
+    /// Narrows one side of a diff, and gives the other.
+    pub fn comparison(
+        &self,
+        here: &mut Selection,
+        limits: &Limits,
+    ) -> Result<Comparison, BadParam> {
         if self.has(GROUP_BY) {
             return Err(GROUP_BY.refuse("a diff has no groups; count=true gives its totals"));
         }
         self.check_only(DIFF)?;
-        self.check_match()?;
-        match request.subject {
-            Subject::Routes(Some(peer), _) => request
-                .query
+        if let Routes::OfNeighbor(peer) = here.routes {
+            here.query
                 .filter
                 .of_peer
-                .push(OfPeer::Address(vec![peer]).into()),
-            Subject::Routes(None, _) | Subject::Route | Subject::EvpnRoutes(_) => {}
-            _ => {
-                return Err(BadParam(
-                    "a diff is of plain lists of routes; name its sides by view, peer or time"
-                        .into(),
-                ));
-            }
+                .push(OfPeer::Address(vec![peer]).into());
         }
-        request.against = Some(self.against()?);
-        request.count = self.switch(COUNT)?;
-        let is_total = |value: &str| request.count && value.eq_ignore_ascii_case("json");
-        let format = self.parsed(DIFF_FORMAT, |value| {
-            chosen(DIFF_FORMAT, &FORMATS, value).or(is_total(value).then_some(Format::Ndjson))
-        })?;
-        // Columns are compared in every format.
-        request.format = Format::Ndjson;
-        self.apply_shared(request, limits)?;
-        request.format = if request.count {
-            Format::Json
-        } else {
-            format.unwrap_or(Format::Ndjson)
-        };
-        self.check_diff(request, format)
-    }
-
-    fn check_diff(&self, request: &Request, format: Option<Format>) -> Result<(), BadParam> {
-        if request.views.are_several() {
+        self.select(here, limits)?;
+        let mut there = here.clone();
+        if let Some(name) = self.one(AGAINST_VIEW)? {
+            there.views = Views::Named(name.into());
+        }
+        there.at = self.time(AGAINST_AT)?.or(here.at);
+        if self.has(AGAINST_PEER) {
+            there.query.filter.of_peer = self
+                .signed(AGAINST_PEER, address)?
+                .clauses(OfPeer::Address)
+                .collect();
+        }
+        if here.views.are_several() {
             return Err(VIEW.refuse("a diff is of two views, and all has several"));
         }
-        if request
-            .columns
-            .iter()
-            .flatten()
-            .any(|&column| column == Column::View)
-        {
+        if self.one(AGAINST_VIEW)? == Some("all") {
+            return Err(AGAINST_VIEW.refuse("a diff is of two views, and all has several"));
+        }
+        let compared = self
+            .columns(COMPARED, Column::ALL)?
+            .unwrap_or_else(|| vec![Column::AsPath]);
+        if compared.contains(&Column::View) {
             return Err(COMPARED.refuse("view tells nothing about a path"));
         }
-        let has_other_format = format.is_some_and(|format| format != Format::Ndjson);
-        let other = [LIMIT, OP]
+        let listed = self.list(OP, |value| chosen(OP, &Op::ALL, value))?;
+        let left_out = Op::ALL
+            .into_iter()
+            .filter(|op| self.has(OP) && !listed.contains(op))
+            .collect();
+        Ok(Comparison {
+            there,
+            compared,
+            left_out,
+            answer: self.answer()?,
+        })
+    }
+
+    fn answer(&self) -> Result<Answer, BadParam> {
+        let is_count = self.switch(COUNT)?;
+        let is_taken = |format: &Format| {
+            format.sink().is_some()
+                || *format == Format::Text
+                || is_count && *format == Format::Json
+        };
+        let format = self.parsed(DIFF_FORMAT, |value| {
+            chosen(FORMAT, &Format::ALL, value).filter(is_taken)
+        })?;
+        if !is_count {
+            return Ok(format
+                .unwrap_or(Format::Ndjson)
+                .sink()
+                .map_or(Answer::Text, Answer::Lines));
+        }
+        let has_other_format =
+            format.is_some_and(|format| !matches!(format, Format::Json | Format::Ndjson));
+        match [LIMIT, OP]
             .into_iter()
             .find(|&param| self.has(param))
-            .or(has_other_format.then_some(FORMAT));
-        match other.filter(|_| request.count) {
+            .or(has_other_format.then_some(FORMAT))
+        {
             Some(other) => Err(other
                 .refuse("it cannot be combined with count=true, whose reply is the three totals")),
-            None => Ok(()),
+            None => Ok(Answer::Count),
         }
     }
 }

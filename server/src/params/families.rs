@@ -1,6 +1,6 @@
 //! The parameters that only some families take.
 
-use render::Query;
+use query::Query;
 use rib::{Clause, Distinguisher, Family, Filter, Mac, Numbers, OfPrefix, RouteType};
 
 use super::declared::*;

@@ -58,7 +58,7 @@ pub(super) fn address(text: &str) -> Option<IpAddr> {
 
 fn validity(text: &str) -> Option<Validity> {
     let is_named = |&state: &Validity| {
-        render::spelling::validity(state).is_some_and(|name| is_spelling_of(name, text))
+        query::spelling::validity(state).is_some_and(|name| is_spelling_of(name, text))
     };
     Validity::ALL.into_iter().find(is_named)
 }
@@ -143,12 +143,12 @@ impl Params<'_> {
         clauses.extend(hops.clauses(|list| OfAttrs::Hops(Numbers::new(list))));
         let meds = self.signed(MED, numbers_or_none(|text| text.parse().ok()))?;
         clauses.extend(meds.clauses(|list| OfAttrs::Med(Numbers::new(list))));
-        let communities = self.signed(COMMUNITY, render::parse_community)?;
+        let communities = self.signed(COMMUNITY, query::parse_community)?;
         clauses.extend(communities.clauses(|list| OfAttrs::Communities(CommunityMatch::Any(list))));
-        let large = self.signed(LARGE_COMMUNITY, render::parse_large_community)?;
+        let large = self.signed(LARGE_COMMUNITY, query::parse_large_community)?;
         clauses.extend(large.clauses(|list| OfAttrs::LargeCommunities(CommunityMatch::Any(list))));
         let extended = self.signed(EXTENDED_COMMUNITY, |text| {
-            render::parse_extended_community(text).unwrap_or_default()
+            query::parse_extended_community(text).unwrap_or_default()
         })?;
         clauses.extend(extended.clauses(OfAttrs::ExtendedCommunities));
         let targets = self.signed(ROUTE_TARGET, |text| {

@@ -1,6 +1,6 @@
 //! From `group-by` to a grouping.
 
-use render::{Dimension, Format, Grouping, Request};
+use query::{Column, Dimension, Grouping, Selection, Sink};
 
 use super::apply::is_spelling_of;
 use super::declared::*;
@@ -26,73 +26,52 @@ fn of_changes(text: &str) -> Option<Dimension> {
     Some(Dimension::Time(span.as_secs() as u32))
 }
 
+/// The grouping of a request and its format, if `group-by` is given.
+type Groups = Result<Option<(Grouping, Sink)>, BadParam>;
+
 impl Params<'_> {
-    /// Makes a request for paths one for their groups, if `group-by` is given. `format` is the one that they name.
-    pub(super) fn group_paths(
-        &self,
-        request: &mut Request,
-        format: Option<Format>,
-        limits: &Limits,
-    ) -> Result<(), BadParam> {
+    pub(super) fn groups_of_paths(&self, selection: &mut Selection, limits: &Limits) -> Groups {
         if self
             .values(GROUP_BY)
             .any(|text| of_paths(text).is_none() && of_changes(text).is_some())
         {
             return Err(GROUP_BY.refuse("op and time are of changes; ask the history"));
         }
-        self.group(
-            request,
-            (GROUP_BY, self.list(GROUP_BY, of_paths)?),
-            format,
-            limits,
-        )?;
-        let is_by_view = |grouping: &Grouping| {
-            grouping
-                .dimensions
-                .contains(&Dimension::Column(render::Column::View))
-        };
-        if request.views.are_several()
-            && request
-                .grouping
-                .as_ref()
-                .is_some_and(|grouping| !is_by_view(grouping))
+        let dimensions = self.list(GROUP_BY, of_paths)?;
+        if selection.views.are_several()
+            && self.has(GROUP_BY)
+            && !dimensions.contains(&Dimension::Column(Column::View))
         {
             return Err(GROUP_BY.refuse(
                 "a prefix would count once for each view; name one view, or group by view too",
             ));
         }
-        Ok(())
+        self.groups(dimensions, selection, limits)
     }
 
-    /// The same for changes.
-    pub(super) fn group_changes(
-        &self,
-        request: &mut Request,
-        format: Option<Format>,
-        limits: &Limits,
-    ) -> Result<(), BadParam> {
+    pub(super) fn groups_of_changes(&self, selection: &mut Selection, limits: &Limits) -> Groups {
         let dimensions = self.list(GROUP_CHANGES_BY, of_changes)?;
-        if dimensions.contains(&Dimension::Column(render::Column::Stale)) {
-            return Err(GROUP_CHANGES_BY.refuse("a change is never stale"));
+        if dimensions.contains(&Dimension::Column(Column::Stale)) {
+            return Err(GROUP_BY.refuse("a change is never stale"));
         }
-        self.group(request, (GROUP_CHANGES_BY, dimensions), format, limits)
+        self.groups(dimensions, selection, limits)
     }
 
-    fn group(
+    /// The limit of the selection becomes that on its groups.
+    fn groups(
         &self,
-        request: &mut Request,
-        (param, dimensions): (Param, Vec<Dimension>),
-        format: Option<Format>,
+        dimensions: Vec<Dimension>,
+        selection: &mut Selection,
         limits: &Limits,
-    ) -> Result<(), BadParam> {
+    ) -> Groups {
         match dimensions[..] {
-            [] => return Ok(()),
-            [_, _, _, ..] => return Err(param.refuse("it takes one or two columns")),
+            [] => return Ok(None),
+            [_, _, _, ..] => return Err(GROUP_BY.refuse("it takes one or two columns")),
             [first, second]
                 if first.name() == second.name()
                     || first.column().is_some() && first.column() == second.column() =>
             {
-                return Err(param.refuse(format_args!("{} is named twice", second.name())));
+                return Err(GROUP_BY.refuse(format_args!("{} is named twice", second.name())));
             }
             _ => {}
         }
@@ -107,22 +86,28 @@ impl Params<'_> {
                 self.has(AFTER),
                 "groups have no pages, and limit keeps the largest",
             ),
-            (COUNT, request.count, "each of its lines has counts already"),
+            (
+                COUNT,
+                self.switch(COUNT)?,
+                "each of its lines has counts already",
+            ),
             (
                 FORMAT,
-                format.is_some_and(|format| !format.is_flat()),
+                self.sink().is_err(),
                 "expected ndjson, csv or parquet",
             ),
         ];
         if let Some((other, _, reason)) = clashes.into_iter().find(|&(_, clashes, _)| clashes) {
             return Err(other.refuse(format_args!("it does not go with group-by: {reason}")));
         }
-        request.format = format.unwrap_or(Format::Ndjson);
-        request.grouping = Some(Grouping {
-            dimensions,
-            top: request.query.limit.take(),
-            most_groups: limits.max_groups as usize,
-        });
-        Ok(())
+        let top = selection.query.limit.take();
+        Ok(Some((
+            Grouping {
+                dimensions,
+                top,
+                most_groups: limits.max_groups as usize,
+            },
+            self.sink()?,
+        )))
     }
 }

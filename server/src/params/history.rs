@@ -1,6 +1,7 @@
 //! From parameters to a request for changes.
 
-use render::{Families, Format, Request, Style, Subject};
+use query::history::{Cells, Question};
+use query::{Column, Dialect, Families, Format, Selection, Shape};
 use rib::{Place, Reach, Time};
 
 use super::apply::chosen;
@@ -10,11 +11,11 @@ use crate::settings::Limits;
 
 /// What is asked of a history.
 pub struct HistoryRequest {
-    pub request: Request,
+    pub selection: Selection,
+    pub question: Question,
     pub from: Option<Time>,
     pub until: Option<Time>,
     pub after: Option<Place>,
-    pub shows_replaced: bool,
 }
 
 /// Every line has the first two.
@@ -46,59 +47,76 @@ impl Params<'_> {
     }
 
     pub fn history(&self, families: Families, limits: &Limits) -> Result<HistoryRequest, BadParam> {
-        let format = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
-        let mut request = Request::new(families, Subject::Routes(None, Style::Plain));
-        self.check_match()?;
         if self.has(STALE) {
             return Err(STALE.refuse("a change is never stale; ask for the table at a time"));
         }
         if self.has(CHANGED_SINCE) {
             return Err(CHANGED_SINCE.refuse("a history takes from and until"));
         }
-        // Its JSON has lines too.
-        request.format = format
-            .filter(|&format| format != Format::Json)
-            .unwrap_or(Format::Ndjson);
-        self.of_paths(families).apply_shared(&mut request, limits)?;
-        request.count = self.is_count(format)?;
-        request.format = if request.count {
-            Format::Json
-        } else {
-            format.unwrap_or(Format::Ndjson)
-        };
-        if self.has(FIELDS) && request.columns.is_none() {
-            request.columns = Some(vec![render::Column::Prefix]);
-        }
+        let mut selection = Selection::new(families);
+        self.of_paths(families).select(&mut selection, limits)?;
         if self.reach()? == Some(Reach::Longest) {
             return Err(MATCH.refuse(
                 "the longest match changes with time; shorter has all that hold an address",
             ));
         }
-        self.group_changes(&mut request, format, limits)?;
-        self.check_pages(&request)?;
-        let (from, until) = (self.time(FROM)?, self.time(UNTIL)?);
+        let question = self.question_about_changes(&mut selection, limits)?;
+        let from = self.time(FROM)?;
+        let until = self.time(UNTIL)?;
         if from.zip(until).is_some_and(|(from, until)| from > until) {
             return Err(FROM.refuse("it is after until"));
         }
         let is_asked = |place: &Place| families.list().contains(&place.prefix.family());
         let place = || {
             self.parsed(PAGE_END, |text| {
-                render::history::parse_place(text).filter(is_asked)
+                query::history::parse_place(text).filter(is_asked)
             })
         };
-        let after = if request.query.after.is_some() {
+        let after = if selection.query.after.is_some() {
             None
         } else {
             place()?
         };
-        let shows_replaced =
-            !self.has(FIELDS) || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]);
         Ok(HistoryRequest {
-            request,
+            selection,
+            question,
             from,
             until,
             after,
-            shows_replaced,
+        })
+    }
+
+    fn question_about_changes(
+        &self,
+        selection: &mut Selection,
+        limits: &Limits,
+    ) -> Result<Question, BadParam> {
+        let named = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        if let Some((grouping, sink)) = self.groups_of_changes(selection, limits)? {
+            return Ok(Question::Groups(grouping, sink));
+        }
+        self.check_pages(selection)?;
+        if self.is_count(named)? {
+            return Ok(Question::Count);
+        }
+        let format = named.unwrap_or(Format::Ndjson);
+        // Its JSON has lines too.
+        if format != Format::Json {
+            self.check_fields(format)?;
+        }
+        let columns = self
+            .of_paths(selection.families)
+            .columns(FIELDS, Column::ALL)?;
+        let cells = Cells {
+            columns: columns.or_else(|| self.has(FIELDS).then(|| vec![Column::Prefix])),
+            shows_replaced: !self.has(FIELDS)
+                || self.values(FIELDS).any(|name| name == OWN_FIELDS[2]),
+        };
+        Ok(match format.shape() {
+            Shape::Lines(sink) => Question::Lines(cells, sink),
+            Shape::Document(Dialect::Json) => Question::Json(cells),
+            Shape::Document(Dialect::Text) => Question::Text,
+            Shape::Mrt => Question::Mrt,
         })
     }
 }

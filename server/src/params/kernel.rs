@@ -1,6 +1,6 @@
 //! From parameters to a request about the kernel's tables.
 
-use render::Format;
+use query::Format;
 use render::kernel::{Column, ProtocolChoice, Request, Subject, TableChoice, VrfChoice, spelling};
 use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
 use rib::{DEFAULT_VIEW, Reach};
@@ -97,7 +97,8 @@ impl Params<'_> {
         };
         let format = self.parsed(param, |value| chosen(param, &Format::ALL, value))?;
         request.format = format.unwrap_or(request.format);
-        request.columns = self.columns(KERNEL_FIELDS, Column::ALL, request.format)?;
+        self.check_fields(request.format)?;
+        request.columns = self.columns(KERNEL_FIELDS, Column::ALL)?;
         request.count = self.is_count(format)?;
         if request.count {
             request.format = Format::Json;

@@ -104,14 +104,18 @@ impl<'a> Params<'a> {
 
     /// The same, with this value of a parameter in place of any.
     pub fn with(&self, param: Param, value: impl ToString) -> Params<'a> {
-        let others = self
-            .0
-            .iter()
-            .filter(|(name, _)| name != param.name)
-            .cloned();
+        let mut params = self.without(param);
+        params.0.push((param.name.into(), value.to_string().into()));
+        params
+    }
+
+    /// The same, with no value of a parameter.
+    pub fn without(&self, param: Param) -> Params<'a> {
         Params(
-            others
-                .chain([(param.name.into(), value.to_string().into())])
+            self.0
+                .iter()
+                .filter(|(name, _)| name != param.name)
+                .cloned()
                 .collect(),
         )
     }

@@ -1,6 +1,6 @@
 //! From parameters to the prefixes that a query looks at.
 
-use render::Query;
+use query::Query;
 use rib::{Clause, Destination, Family, OfPrefix, Prefix, PrefixSet, Reach};
 
 use super::apply::chosen;

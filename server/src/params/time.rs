@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
-use render::Request;
+use query::{Question, Request};
 use rib::{OfPath, Time};
 
 use super::{AGAINST_AT, AT, BadParam, CHANGED_SINCE, Param, Params};
@@ -80,6 +80,7 @@ impl<'a> Params<'a> {
     /// The same, with the times that a request has made of them. A distance must not move from page to page.
     pub fn with_fixed_times(&self, request: &Request) -> Params<'a> {
         let since = request
+            .selection
             .query
             .filter
             .of_path
@@ -92,8 +93,12 @@ impl<'a> Params<'a> {
                 )),
                 _ => None,
             });
-        let against = request.against.as_ref().and_then(|against| against.at);
-        let [at, against] = [request.at, against].map(|time| time.map(|time| time.to_string()));
+        let against = match &request.question {
+            Question::Diff(comparison) => comparison.there.at,
+            _ => None,
+        };
+        let [at, against] =
+            [request.selection.at, against].map(|time| time.map(|time| time.to_string()));
         let times = [(AT, at), (AGAINST_AT, against), (CHANGED_SINCE, since)];
         let given = times
             .into_iter()

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use render::{Families, Request, Style, Subject};
+use query::{Families, Selection};
 use rib::{Family, Reach};
 
 use super::declared::*;
@@ -27,11 +27,10 @@ impl<'a> Params<'a> {
     }
 
     /// Refuses what the change of one path cannot decide at once.
-    pub fn watched(&self, family: Family, limits: &Limits) -> Result<Request, BadParam> {
-        let mut request = Request::new(Families::Bare(family), Subject::Routes(None, Style::Plain));
-        self.check_match()?;
-        self.apply_shared(&mut request, limits)?;
-        let filter = &request.query.filter;
+    pub fn watched(&self, family: Family, limits: &Limits) -> Result<Selection, BadParam> {
+        let mut selection = Selection::new(Families::Bare(family));
+        self.select(&mut selection, limits)?;
+        let filter = &selection.query.filter;
         let refusals = [
             (
                 BEST,
@@ -59,7 +58,7 @@ impl<'a> Params<'a> {
             None if filter.reads_validity() && !family.is_unicast() => {
                 Err(RPKI.refuse("only unicast routes have a state"))
             }
-            None => Ok(request),
+            None => Ok(selection),
         }
     }
 }

@@ -3,35 +3,33 @@
 use std::sync::Arc;
 
 use archive::past::{ArchiveError, Changes};
-use render::history::{Frame, Gap, ViewHistories};
-use render::{Refusal, Request};
+use query::history::{Frame, Gap, Question, ViewHistories};
+use query::{Refusal, Selection};
 use rib::{Sink, Time};
 
 use super::{PastError, refusal};
 use crate::daemon::Daemon;
 use crate::params::HistoryRequest;
-use crate::replies::Prepared;
+use crate::replies::{Prepared, Work};
 
 pub struct History {
-    pub request: Request,
+    pub selection: Selection,
+    question: Question,
     changes: Arc<Changes>,
-    shows_replaced: bool,
 }
 
 impl History {
     /// Finds the files and the gaps. It may wait for a disk or a network.
     pub fn find(daemon: &Daemon, question: HistoryRequest) -> Result<History, PastError> {
-        let (
-            HistoryRequest {
-                request,
-                from,
-                until,
-                after,
-                shows_replaced,
-            },
-            past,
-        ) = (question, daemon.past.get().ok_or(Refusal::NoArchive)?);
-        request.check_filter(&daemon.rib.catalog())?;
+        let HistoryRequest {
+            selection,
+            question,
+            from,
+            until,
+            after,
+        } = question;
+        let past = daemon.past.get().ok_or(Refusal::NoArchive)?;
+        selection.check_filter(&daemon.rib.catalog())?;
         let until = match (until, past.now()) {
             (until, Some(now)) => until.unwrap_or(now).min(now),
             (until, None) if past.status().is_some() => {
@@ -48,14 +46,16 @@ impl History {
             .into());
         }
         let permit = past.admit(until, &daemon.settings().limits)?;
-        match past
-            .archive
-            .changes(&request, (from, until), after, (daemon.rib.roas(), permit))
-        {
+        match past.archive.changes(
+            &selection,
+            (from, until),
+            after,
+            (daemon.rib.roas(), permit),
+        ) {
             Ok(changes) => Ok(History {
-                request,
+                selection,
+                question,
                 changes: Arc::new(changes),
-                shows_replaced,
             }),
             Err(expired @ ArchiveError::Expired) => Err(PastError::Expired(expired.to_string())),
             Err(error) => Err(refusal(error).into()),
@@ -68,16 +68,24 @@ impl History {
     }
 
     pub fn walks(&self) -> ViewHistories {
-        Box::new(self.changes.walks(&self.request))
+        Box::new(self.changes.walks(&self.selection))
     }
 
     pub fn prepared(self) -> Prepared {
         let frame = Frame {
             times: self.times(),
             gaps: self.changes.gaps.clone(),
-            shows_replaced: self.shows_replaced,
         };
-        let reply = render::history::respond(&self.request, frame, self.walks());
-        Prepared::of(&self.request, reply, Some(Gap::status(&self.changes.gaps)))
+        Prepared {
+            reply: render::history::respond(&self.selection, &self.question, frame, self.walks()),
+            format: self.question.format(),
+            work: if matches!(self.question, Question::Groups(..)) {
+                Work::Count
+            } else {
+                Work::Walk
+            },
+            status: Some(Gap::status(&self.changes.gaps)),
+            tells_status: matches!(self.question, Question::Json(_) | Question::Text),
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::Result;
 use archive::past::{Archive, ArchiveError, Coverage, Recording, Rules, Status};
 pub use history::History;
-use render::{Refusal, Request};
+use query::{Refusal, Request};
 use rib::{Rib, Snapshots, Time};
 use tokio::runtime::Handle;
 
@@ -136,7 +136,7 @@ impl Past {
             .archive
             .at(time, rib.roas(), self.admit(time, limits)?)
             .map_err(refusal)?;
-        let selections = request.selections(&stored.catalog)?;
-        Ok(stored.snapshots(selections, request.subject.aspect()))
+        let selections = request.choose_views(&stored.catalog)?;
+        Ok(stored.snapshots(selections, request.aspect()))
     }
 }

@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::{Condvar, Mutex};
+use query::{Progress, Reply, ReplyError};
 pub use quota::{Permit, Quota};
-use render::{Progress, Reply, ReplyError};
 
 use tokio::sync::Notify;
 pub use watch::watch_for_ever;
@@ -183,11 +183,11 @@ pub enum Work {
 }
 
 impl Work {
-    pub fn of(request: &render::Request) -> Work {
-        match request.grouping {
-            Some(_) => Work::Count,
-            None if request.subject.walks() => Work::Walk,
-            None => Work::Light,
+    pub fn of(request: &query::Request) -> Work {
+        match request.question {
+            query::Question::Groups(..) => Work::Count,
+            _ if request.walks() => Work::Walk,
+            _ => Work::Light,
         }
     }
 }
@@ -195,7 +195,7 @@ impl Work {
 /// A reply that has not begun.
 pub struct Prepared {
     pub reply: Box<dyn Reply>,
-    pub format: render::Format,
+    pub format: query::Format,
 
     pub work: Work,
     /// The worst of the tables that it shows, if any, with the caveats of them all.
@@ -206,7 +206,7 @@ pub struct Prepared {
 
 impl Prepared {
     /// One that holds no table.
-    pub fn light(reply: Box<dyn Reply>, format: render::Format) -> Prepared {
+    pub fn light(reply: Box<dyn Reply>, format: query::Format) -> Prepared {
         Prepared {
             reply,
             format,
@@ -219,7 +219,7 @@ impl Prepared {
     /// One that walks tables, and has no place for their status.
     pub fn walk(
         reply: Box<dyn Reply>,
-        format: render::Format,
+        format: query::Format,
         status: Option<rib::Status>,
     ) -> Prepared {
         Prepared {
@@ -231,47 +231,33 @@ impl Prepared {
         }
     }
 
-    /// The reply to a request, which gives its status in FRR's formats.
-    pub fn of(
-        request: &render::Request,
-        reply: Box<dyn Reply>,
-        status: Option<rib::Status>,
-    ) -> Prepared {
-        let is_flat = request.count || request.grouping.is_some();
-        let tells_status =
-            matches!(request.format, render::Format::Json | render::Format::Text) && !is_flat;
-        Prepared {
-            reply,
-            format: request.format,
-            work: Work::of(request),
-            status,
-            tells_status,
-        }
-    }
-
+    /// The reply to a request. A document gives its status itself.
     pub fn new(
-        request: &render::Request,
+        request: &query::Request,
         snapshots: rib::Snapshots,
-    ) -> Result<Prepared, render::Refusal> {
-        let status_of = if request.subject.walks() {
-            render::status
+    ) -> Result<Prepared, query::Refusal> {
+        let status_of = if request.walks() {
+            query::status
         } else {
             rib::Snapshot::status
         };
         let of_view = |snapshot: rib::Snapshot| {
-            render::worst(
+            query::worst(
                 request
+                    .selection
                     .families
                     .in_view(&snapshot)
                     .into_iter()
                     .map(|family| status_of(&snapshot, family)),
             )
         };
-        let status = render::worst(snapshots.iter().filter_map(of_view));
-        Ok(Prepared::of(
-            request,
-            render::respond(request, snapshots, crate::clock::now())?,
+        let status = query::worst(snapshots.iter().filter_map(of_view));
+        Ok(Prepared {
+            reply: render::respond(request, snapshots, crate::clock::now())?,
+            format: request.format(),
+            work: Work::of(request),
             status,
-        ))
+            tells_status: request.subject().is_some(),
+        })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use render::ReplyError;
+use query::ReplyError;
 use rib::Rib;
 use tracing::warn;
 

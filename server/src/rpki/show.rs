@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use render::{Format, Reply, fixed, pieces};
+use query::{Format, Reply, fixed, pieces};
 use rib::{Afi, Prefix, Roas, Vrp};
 use serde_json::json;
 

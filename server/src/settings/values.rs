@@ -150,11 +150,11 @@ pub fn family(text: &str) -> Result<Family, String> {
     Family::named(text.trim()).ok_or_else(unknown)
 }
 
-pub fn families(text: &str) -> Result<render::Families, String> {
+pub fn families(text: &str) -> Result<query::Families, String> {
     match text.trim() {
-        "all" => Ok(render::Families::Every),
+        "all" => Ok(query::Families::Every),
         _ => family(text)
-            .map(render::Families::Bare)
+            .map(query::Families::Bare)
             .map_err(|expected| format!("{expected}, or all")),
     }
 }

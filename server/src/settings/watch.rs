@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use render::Request;
+use query::Selection;
 use rib::{Family, Prefix, Reach};
 use serde::{Deserialize, Deserializer};
 
@@ -43,7 +43,7 @@ pub struct Watch {
     /// As it is typed.
     pub filter: String,
     /// It has the views, and a query that is all in its filter.
-    pub request: Request,
+    pub selection: Selection,
     /// How many prefixes it names, if it matches no others.
     pub listed: Option<usize>,
     /// Its name, its family and its filter, with the lists of its files.
@@ -74,35 +74,36 @@ impl Watch {
             );
         }
         let family = family.unwrap_or(Family::Ipv4);
-        let mut request = params.watched(family, limits)?;
+        let mut selection = params.watched(family, limits)?;
         let identity = format!("{name:?} {family} {}", params.query()).into();
-        let exact = request
+        let exact = selection
             .query
             .prefixes
             .as_ref()
             .filter(|(reach, _)| *reach == Reach::Exact && !family.has_distinguishers());
-        let is_admitted = |prefix: &&Prefix| request.query.filter.admits_prefix((**prefix).into());
+        let is_admitted =
+            |prefix: &&Prefix| selection.query.filter.admits_prefix((**prefix).into());
         let listed = exact
             .map(|(_, prefixes)| BTreeSet::from_iter(prefixes.iter().filter(is_admitted)).len());
-        request.query.filter = std::mem::take(&mut request.query).into_filter();
+        selection.query.filter = std::mem::take(&mut selection.query).into_filter();
         Ok(Watch {
             name,
             filter,
-            request,
+            selection,
             listed,
             identity,
         })
     }
 
     pub fn family(&self) -> Family {
-        self.request.families.list()[0]
+        self.selection.families.list()[0]
     }
 
     pub fn of_table(&self) -> rib::Watch {
         rib::Watch {
             identity: self.identity.clone(),
             family: self.family(),
-            filter: self.request.query.filter.clone(),
+            filter: self.selection.query.filter.clone(),
         }
     }
 }

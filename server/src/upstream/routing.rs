@@ -1,6 +1,6 @@
 //! Which `show` commands of bgpd the router answers, and which are answered here.
 
-use render::{Direction, EvpnStyle, Refusal, Request, Subject, Views};
+use query::{Direction, EvpnStyle, Refusal, Request, Subject, Views};
 use rib::{Completeness, DEFAULT_VIEW, Family, RibKind, Snapshot};
 
 use crate::clock::now;
@@ -11,7 +11,7 @@ use crate::daemon::Daemon;
 pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
     match command::parse(line) {
         // FRR has no such command.
-        Ok(Command::Ask(request)) if matches!(request.subject, Subject::Location) => false,
+        Ok(Command::Ask(request)) if matches!(request.subject(), Some(Subject::Location)) => false,
         Ok(Command::Ask(request)) => {
             !names_our_view(daemon, &request) && !can_answer(daemon, &request)
         }
@@ -22,7 +22,7 @@ pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
 
 /// Whether it names a view or a router that FRR does not know by that name.
 fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
-    let Views::Named(name) = &request.views else {
+    let Views::Named(name) = &request.selection.views else {
         return false;
     };
     let catalog = daemon.catalog();
@@ -30,9 +30,10 @@ fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
 }
 
 fn can_answer(daemon: &Daemon, request: &Request) -> bool {
-    let is_heavy = request.subject.lists_routes() || matches!(request.subject, Subject::Statistics);
+    let subject = request.subject().unwrap_or(Subject::ROUTES);
+    let is_heavy = subject.lists_routes() || matches!(subject, Subject::Statistics);
     // FRR's feeds do not say which paths share the traffic.
-    if !is_heavy || request.query.filter.multipath {
+    if !is_heavy || request.selection.query.filter.multipath {
         return false;
     }
     let Ok(snapshots) = daemon.snapshots(request) else {
@@ -40,10 +41,11 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     };
     let has_family = |snapshot: Snapshot| {
         request
+            .selection
             .families
             .in_view(&snapshot)
             .into_iter()
-            .all(|family| is_mirrored(&snapshot, request.subject, family))
+            .all(|family| is_mirrored(&snapshot, subject, family))
     };
     if snapshots.is_empty()
         || !snapshots.iter().all(has_family)
@@ -52,7 +54,7 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
         return false;
     }
     // Over BGP and in MRT, the router's own routes look like any other.
-    if request.query.filter.is_of_own_routes()
+    if request.selection.query.filter.is_of_own_routes()
         && snapshots.iter().any(|snapshot| snapshot.kind().is_none())
     {
         return false;

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use render::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, ReplyError};
+use query::{CHUNK_BYTES, CHUNK_CAPACITY, Progress, ReplyError};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::UnixStream;
 

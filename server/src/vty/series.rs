@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use render::{Answer, CHUNK_BYTES, Request, Series};
+use query::{Answer, CHUNK_BYTES, Request, Series};
 use rib::{Prefix, WARM_BATCH};
 
 use super::ending::end_reply;
@@ -91,7 +91,7 @@ impl<'a> Candidates<'a> {
         let Ok(Command::Ask(request)) = command::parse(self.first_line) else {
             return None;
         };
-        let (_, asked) = request.query.prefixes.as_ref()?;
+        let (_, asked) = request.selection.query.prefixes.as_ref()?;
         let snapshots = daemon
             .snapshots(&request)
             .ok()

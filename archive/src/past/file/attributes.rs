@@ -7,7 +7,7 @@
 use std::net::IpAddr;
 
 use columnar::{Cell, Chunks, Malformed, Values};
-use render::spelling::{
+use query::spelling::{
     origin_name, parse_community, push_any_extended, push_community, push_large,
 };
 use rib::attrs::wire::{Attribute, Attributes, code, flag};

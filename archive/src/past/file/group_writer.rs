@@ -8,7 +8,7 @@ use std::ops::Range;
 use columnar::{Cell, Column, Field, RowGroup};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use render::spelling::{labels, push_address, push_destination, push_evpn_ip};
+use query::spelling::{labels, push_address, push_destination, push_evpn_ip};
 use rib::text::push_octets;
 use rib::{Attrs, Destination, EvpnRoute, Family, Label};
 

@@ -33,7 +33,7 @@ named! {
     Family: Family::ALL, Family::keyword;
     Completeness: Completeness::ALL, Completeness::name;
     RibKind: RibKind::ALL, RibKind::name;
-    PeerState: PeerState::ALL, render::spelling::peer_state;
+    PeerState: PeerState::ALL, query::spelling::peer_state;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

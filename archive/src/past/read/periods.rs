@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use render::history::Gap;
+use query::history::Gap;
 use rib::{Catalog, Family, Place, Time};
 
 use super::Listing;

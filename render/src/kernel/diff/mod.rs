@@ -3,13 +3,13 @@
 mod compare;
 mod output;
 
+use query::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use rib::fib::{Fib, MAIN_TABLE, Walk};
 use rib::{Completeness, Cursor, Filter, Rank, Reason, Snapshot, Status};
 
 use self::compare::{Best, Comparer};
 use self::output::Output;
 use super::{Mirror, Refusal, Request};
-use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 
 /// The kernel's side takes at most this many prefixes before the clock is read.
 const PREFIXES_PER_STEP: usize = 256;
@@ -26,7 +26,7 @@ struct Diff {
 
 /// The worse of the two sides.
 fn status(mirror: &Mirror, snapshot: &Snapshot, request: &Request) -> Status {
-    let (bgp, kernel) = (crate::status(snapshot, request.family()), &mirror.status);
+    let (bgp, kernel) = (query::status(snapshot, request.family()), &mirror.status);
     let text = format!(
         "BGP: {}; the kernel: {}",
         bgp.reason.text, kernel.reason.text

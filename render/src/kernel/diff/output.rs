@@ -1,13 +1,14 @@
 //! The spellings of a list of differences.
 
+use query::Format;
+use query::cells::{Line, Syntax};
+use query::text::{push_address, push_prefix};
 use rib::Status;
 
 use super::compare::Difference;
-use crate::Format;
-use crate::flat::line::{Csv, Line, Ndjson, Syntax};
 use crate::json::Json;
 use crate::kernel::{spelling, text};
-use crate::text::{push_address, push_prefix};
+use crate::sinks::{Csv, Ndjson};
 
 const OPS: [&str; 3] = ["only-bgp", "only-kernel", "different"];
 

@@ -1,7 +1,8 @@
 //! The schemas of the replies that FRR has no twin of. Those of lines are made from their columns.
 
-use render::diff::Op;
-use render::{CellKind, Column, Dimension, kernel};
+use query::diff::Op;
+use query::{Column, Dimension, cells::Kind as CellKind};
+use render::kernel;
 use rib::Completeness;
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ fn cell(kind: CellKind, about: &str) -> Value {
         CellKind::Flag => of_type("boolean"),
         CellKind::Number => of_type("integer"),
         CellKind::Time => of_type("number"),
-        CellKind::Text | CellKind::Bytes => of_type("string"),
+        CellKind::Text => of_type("string"),
         CellKind::Texts => list_of(of_type("string")),
         CellKind::Numbers => list_of(of_type("integer")),
     };

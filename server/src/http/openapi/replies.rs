@@ -1,6 +1,6 @@
 //! Which schemas the replies of each route have.
 
-use render::Format;
+use query::Format;
 use serde_json::{Map, Value, json};
 
 use super::schema::{any_of, map_of, named, of_type};

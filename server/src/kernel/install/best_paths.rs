@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ingest::netlink::request::Target;
-use render::{Families, Request, Style, Subject};
+use query::{Families, Request, Subject};
 use rib::attrs::community::BLACKHOLE;
 use rib::{
     Afi, Change, Changes, Completeness, Cursor, Family, Filter, QueryError, Row, Scope, Snapshot,
@@ -234,7 +234,7 @@ pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
-    let request = Request::new(Families::Unicast, Subject::Routes(None, Style::Plain));
+    let request = Request::new(Families::Unicast, Subject::ROUTES);
     let (mut changed, mut has_view) = (daemon.changed.subscribe(), true);
     let mut followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
     loop {

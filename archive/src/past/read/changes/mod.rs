@@ -6,8 +6,8 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use render::history::{Gap, ViewHistory};
-use render::{Refusal, Request, Views};
+use query::history::{Gap, ViewHistory};
+use query::{Refusal, Selection};
 use rib::{
     Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope,
     Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
@@ -60,18 +60,14 @@ impl StoredTable for NoTables {
 impl Changes {
     fn follow(
         &mut self,
-        request: &Request,
+        selection: &Selection,
         period: &Arc<Period>,
         summary: &Summary,
     ) -> Result<(), Refusal> {
-        let is_one_view = !matches!(request.views, Views::All | Views::Every);
-        for selection in request.selections(&summary.catalog)? {
-            let (snapshot, number) = (
-                summary
-                    .catalog
-                    .snapshot_of(selection.clone(), Aspect::Alone),
-                summary.numbers[selection.id().index()],
-            );
+        let is_one_view = !selection.views.are_several();
+        for chosen in selection.views.choose(&summary.catalog)? {
+            let number = summary.numbers[chosen.id().index()];
+            let snapshot = summary.catalog.snapshot_of(chosen, Aspect::Alone);
             let info = ViewInfo {
                 name: snapshot.name().into(),
                 ..snapshot.info().clone()
@@ -96,7 +92,7 @@ impl Changes {
                     .map(|peer| ((peer.name, peer.asn), peer.clone())),
             );
             followed.info = info;
-            for family in request.families.in_view(&snapshot) {
+            for family in selection.families.in_view(&snapshot) {
                 self.gaps
                     .extend(summary.doubts((number, family), period.times[1]));
             }
@@ -104,7 +100,7 @@ impl Changes {
         Ok(())
     }
 
-    fn plan(&mut self, listing: &Listing, request: &Request) -> Result<(), ArchiveError> {
+    fn plan(&mut self, listing: &Listing, selection: &Selection) -> Result<(), ArchiveError> {
         self.views.clear();
         self.gaps = listing.holes(self.times)?;
         let mut refusal = None;
@@ -117,7 +113,7 @@ impl Changes {
                     reason: "there is no whole table, so what was replaced may not be known".into(),
                 });
             }
-            if let Err(cause) = self.follow(request, &Arc::new(period), &summary) {
+            if let Err(cause) = self.follow(selection, &Arc::new(period), &summary) {
                 self.gaps.push(Gap {
                     from,
                     until,
@@ -161,15 +157,15 @@ impl Changes {
     /// A walk for each view and family of the request that it was made for.
     pub fn walks(
         self: &Arc<Changes>,
-        request: &Request,
+        selection: &Selection,
     ) -> impl Iterator<Item = ViewHistory> + Send + use<> {
         let is_sent = |family: &&Family| {
             self.after
                 .is_some_and(|after| after.prefix.family() != **family)
         };
-        let families = request.families.list().iter().skip_while(is_sent);
+        let families = selection.families.list().iter().skip_while(is_sent);
         let scopes: Vec<Scope> = families
-            .map(|&family| request.query.scope(family))
+            .map(|&family| selection.query.scope(family))
             .collect();
         let all = self.clone();
         self.views
@@ -203,10 +199,10 @@ impl Changes {
 }
 
 impl Archive {
-    /// The changes through `until` in the views of a request. Without `from`, they begin with the archive.
+    /// The changes through `until` in the views of a selection. Without `from`, they begin with the archive.
     pub fn changes(
         &self,
-        request: &Request,
+        selection: &Selection,
         (from, until): (Option<Time>, Time),
         after: Option<Place>,
         (roas, permit): (Option<Arc<Roas>>, Arc<dyn Any + Send + Sync>),
@@ -228,7 +224,7 @@ impl Archive {
             roas,
             permit,
         };
-        without_damaged(|| changes.plan(&listing, request))?;
+        without_damaged(|| changes.plan(&listing, selection))?;
         Ok(changes)
     }
 }

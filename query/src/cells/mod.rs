@@ -1,0 +1,86 @@
+//! Typed cells: what every operator gives, and every sink takes.
+
+mod line;
+mod packed;
+
+pub use line::{Cells, Line, Syntax};
+pub use packed::{Packed, Value};
+
+use crate::Reply;
+
+/// A key as JSON has it, or whole members, behind a comma. It is put together at compile time, by [`key!`](crate::key).
+#[derive(Clone, Copy)]
+pub struct Fragment(pub &'static str);
+
+/// The [`Fragment`] of a key that needs no escaping.
+#[macro_export]
+macro_rules! key {
+    ($name:literal) => {
+        $crate::cells::Fragment(concat!(",\"", $name, "\":"))
+    };
+}
+
+/// The [`Kind`] of what a method of [`Line`] writes.
+#[macro_export]
+#[rustfmt::skip]
+macro_rules! kind_of {
+    (number) => { $crate::cells::Kind::Number };
+    (flag) => { $crate::cells::Kind::Flag };
+    (numbers) => { $crate::cells::Kind::Numbers };
+    (list) => { $crate::cells::Kind::Texts };
+    ($text:ident) => { $crate::cells::Kind::Text };
+}
+
+/// The type of a cell. Any cell may be null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// True or false.
+    Flag,
+    /// A whole number, from 0.
+    Number,
+    /// An instant, to the microsecond.
+    Time,
+    /// UTF-8.
+    Text,
+    /// A list of texts.
+    Texts,
+    /// A list of numbers.
+    Numbers,
+}
+
+/// The name and the type of a cell.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its heading.
+    pub name: String,
+    /// Its type.
+    pub kind: Kind,
+}
+
+impl Field {
+    /// One of this name and type.
+    pub fn new(name: &str, kind: Kind) -> Field {
+        Field {
+            name: name.into(),
+            kind,
+        }
+    }
+
+    /// The same, where a syntax with keys has it inside an object of this name.
+    pub fn inside(self, object: &str) -> Field {
+        let (initial, rest) = self.name.split_at(1);
+        Field {
+            name: format!("{object}{}{rest}", initial.to_uppercase()),
+            kind: self.kind,
+        }
+    }
+}
+
+/// An answer that is rows of cells, before a sink has chosen their syntax.
+pub trait Lines {
+    /// The cells of each row, where rows have no keys.
+    fn fields(&self) -> Vec<Field>;
+
+    /// The rows alone, with no heading.
+    fn spelled<S: Syntax>(self) -> Box<dyn Reply>;
+}

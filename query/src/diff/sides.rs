@@ -1,0 +1,142 @@
+//! Opens the two sides of a diff.
+
+use rib::{Family, OfPeer, Rank, Reason, Snapshots, Status};
+
+use super::compare::Comparer;
+use super::{Comparison, Op, Shown};
+use crate::paths::Merged;
+use crate::{Column, Refusal, Routes, Selection};
+
+/// Two sides that are ready to be compared.
+pub struct Diff {
+    /// Both sides of each family that is left, the next last.
+    pub(super) tables: Vec<[Merged; 2]>,
+    pub(super) comparer: Comparer,
+    pub(super) left_out: Vec<Op>,
+    /// The most prefixes that are listed.
+    pub(super) limit: Option<u64>,
+    /// What a reply shows of a difference.
+    pub shown: Shown,
+}
+
+fn named_peers(selection: &Selection) -> impl Iterator<Item = std::net::IpAddr> {
+    let named = selection
+        .query
+        .filter
+        .of_peer
+        .iter()
+        .flat_map(|clause| match clause.required() {
+            Some(OfPeer::Address(addresses)) => &addresses[..],
+            _ => &[],
+        });
+    named.copied()
+}
+
+/// A mistyped peer would pass for one that sends nothing. One that both sides name may be missing from one.
+fn check_peers(selections: [&Selection; 2], sides: &[Snapshots; 2]) -> Result<(), Refusal> {
+    for address in selections.into_iter().flat_map(named_peers) {
+        let naming = selections
+            .into_iter()
+            .zip(sides)
+            .filter(|(side, _)| named_peers(side).any(|named| named == address));
+        let mut views = naming.flat_map(|(_, views)| views.iter());
+        if !views.any(|view| view.peers().any(|(_, peer)| peer.address() == address)) {
+            return Err(Refusal::NoSuchPeer(address));
+        }
+    }
+    Ok(())
+}
+
+/// The walk of one side in one family. In each view, the first row of a prefix is the most preferred.
+fn open(
+    selection: &Selection,
+    views: &Snapshots,
+    family: Family,
+    comparer: &Comparer,
+) -> Result<Merged, Refusal> {
+    let mut sources = Vec::new();
+    for snapshot in views.iter() {
+        let mut side = Selection {
+            routes: Routes::All,
+            ..selection.clone()
+        };
+        side.query.limit = None;
+        // That is the best path then, which is found much faster. Only a router may choose none.
+        let filter = &mut side.query.filter;
+        if filter.rank == Rank::Any && !filter.picks_paths() && snapshot.views().count() == 1 {
+            filter.rank = Rank::Best;
+        }
+        let mut source = side.open(snapshot, family, 0)?;
+        source.cursor.ignore_best_of_neighbor();
+        if !comparer.columns.shows_best() {
+            source.cursor.ignore_best();
+        }
+        sources.push(source);
+    }
+    Ok(Merged { sources })
+}
+
+fn compared_families(here: &Selection, sides: &[Snapshots; 2]) -> Vec<Family> {
+    here.families_in(sides.iter().flat_map(Snapshots::iter))
+}
+
+impl Diff {
+    /// One between a selection and the other side, given the views of each.
+    pub fn new(
+        here: &Selection,
+        comparison: &Comparison,
+        sides: &[Snapshots; 2],
+    ) -> Result<Diff, Refusal> {
+        let there = &comparison.there;
+        for (selection, views) in [here, there].into_iter().zip(sides) {
+            selection.check_filter(views.catalog())?;
+            if comparison.compared.contains(&Column::Rpki) {
+                selection.check_validated(views.catalog())?;
+            }
+        }
+        check_peers([here, there], sides)?;
+        let comparer = Comparer::new(&comparison.compared);
+        let families = compared_families(here, sides);
+        let mut tables = Vec::new();
+        for &family in families.iter().rev() {
+            tables.push([
+                open(here, &sides[0], family, &comparer)?,
+                open(there, &sides[1], family, &comparer)?,
+            ]);
+        }
+        Ok(Diff {
+            tables,
+            shown: Shown::new(&families, &comparison.compared),
+            comparer,
+            left_out: comparison.left_out.clone(),
+            limit: here.query.limit,
+        })
+    }
+
+    /// The worst state of all that is compared, and the reason of each side.
+    pub fn status(here: &Selection, sides: &[Snapshots; 2]) -> Option<Status> {
+        let mut families = compared_families(here, sides);
+        if families.is_empty() {
+            families.push(here.families.list()[0]);
+        }
+        let of_side = |views: &Snapshots| {
+            crate::worst(views.iter().flat_map(|view| {
+                families
+                    .iter()
+                    .map(move |&family| crate::status(&view, family))
+            }))
+        };
+        let here = of_side(&sides[0])?;
+        let there = of_side(&sides[1])?;
+        let text = match [&here.reason.text, &there.reason.text] {
+            [here, there] if here == there => here.to_string(),
+            [here, there] => format!("here: {here}; there: {there}"),
+        };
+        let reason = Reason::doubt(here.reason.caveats | there.reason.caveats, text);
+        Some(Status::new(
+            here.state.max(there.state),
+            here.since.max(there.since),
+            reason,
+        ))
+    }
+}

@@ -1,0 +1,167 @@
+//! The reply that counts groups, and then lists them in order.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+
+use super::table::{Groups, Totals};
+use super::{Dimension, Grouping};
+use crate::cells::{Field, Kind, Line, Lines, Syntax, Value};
+use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError};
+
+/// What fills groups.
+pub trait Counter: Send + 'static {
+    /// What it counts for each.
+    type Totals: Totals;
+
+    /// Goes on for about a millisecond. It is not called again after `Done`.
+    fn count(&mut self) -> Result<Progress, ReplyError>;
+    /// What it has counted.
+    fn groups(&self) -> &Groups<Self::Totals>;
+}
+
+/// Groups that are sorted only as far as they are written, so that no step sorts millions.
+struct Order {
+    /// The next to write is last.
+    groups: Vec<u32>,
+    /// Places before which all groups come later than those from there on.
+    cuts: Vec<usize>,
+    /// From here on they are sorted.
+    sorted: usize,
+}
+
+impl Order {
+    /// Takes one step towards sorting the next few.
+    fn sort_on(&mut self, compare: impl Fn(u32, u32) -> Ordering) {
+        const MOST_SORTED: usize = 4096;
+        let start = self.cuts.last().copied().unwrap_or(0);
+        let part = &mut self.groups[start..];
+        let reversed = |&a: &u32, &b: &u32| compare(b, a);
+        if part.len() > MOST_SORTED {
+            self.cuts.push(start + part.len() / 2);
+            part.select_nth_unstable_by(part.len() / 2, reversed);
+        } else {
+            part.sort_unstable_by(reversed);
+            self.sorted = start;
+            self.cuts.pop();
+        }
+    }
+
+    fn pop_sorted(&mut self) -> Option<u32> {
+        let is_sorted = self.groups.len() > self.sorted;
+        self.groups.pop_if(|_| is_sorted)
+    }
+}
+
+struct Listing<C, S> {
+    counter: C,
+    /// `None` while it counts.
+    order: Option<Order>,
+    /// The axis of time, if groups are listed by that before their size.
+    timeline: Option<usize>,
+    /// How many more lines it takes.
+    room: u64,
+    syntax: PhantomData<S>,
+}
+
+/// The largest comes first, and among equals that with the lower values.
+fn compare<T: Totals>(groups: &Groups<T>, timeline: Option<usize>, [a, b]: [u32; 2]) -> Ordering {
+    let by_value = |axis: usize| {
+        let [a, b] =
+            [a, b].map(|group| groups.axes[axis].values.get(groups.values_of(group)[axis]));
+        a.cmp(b)
+    };
+    let size = |group: u32| groups.totals[group as usize].size();
+    let by_values = || {
+        (0..groups.axes.len())
+            .map(by_value)
+            .find(|order| order.is_ne())
+            .unwrap_or(Ordering::Equal)
+    };
+    timeline
+        .map_or(Ordering::Equal, by_value)
+        .then(size(b).cmp(&size(a)))
+        .then_with(by_values)
+}
+
+fn write<S: Syntax, T: Totals>(out: &mut Vec<u8>, groups: &Groups<T>, group: u32) {
+    let mut line = Line::<S>::begin(out);
+    for (axis, value) in groups.axes.iter().zip(groups.values_of(group)) {
+        line.value(
+            axis.dimension.name_and_key().1,
+            Value::of(axis.values.get(value)),
+        );
+    }
+    groups.totals[group as usize].write(&mut line);
+    line.end();
+}
+
+impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let Some(order) = &mut self.order else {
+            if self.counter.count()? == Progress::Done {
+                let count = self.counter.groups().totals.len();
+                self.order = Some(Order {
+                    groups: (0..count as u32).collect(),
+                    cuts: Vec::new(),
+                    sorted: count,
+                });
+            }
+            return Ok(Progress::More);
+        };
+        let groups = self.counter.groups();
+        if order.groups.len() == order.sorted {
+            order.sort_on(|a, b| compare(groups, self.timeline, [a, b]));
+        }
+        while self.room > 0 && out.len() < CHUNK_BYTES {
+            let Some(group) = order.pop_sorted() else {
+                break;
+            };
+            write::<S, _>(out, groups, group);
+            self.room -= 1;
+        }
+        Ok(if self.room == 0 || order.groups.is_empty() {
+            Progress::Done
+        } else {
+            Progress::More
+        })
+    }
+}
+
+/// A line for each group of a counter.
+pub struct Grouped<C> {
+    pub(crate) grouping: Grouping,
+    pub(crate) counter: C,
+}
+
+impl<C: Counter> Lines for Grouped<C> {
+    fn fields(&self) -> Vec<Field> {
+        let values = self
+            .grouping
+            .dimensions
+            .iter()
+            .map(|dimension| Field::new(dimension.name(), dimension.kind()));
+        values
+            .chain(
+                C::Totals::NAMES
+                    .iter()
+                    .map(|&(name, _)| Field::new(name, Kind::Number)),
+            )
+            .collect()
+    }
+
+    fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
+        let Grouping {
+            dimensions, top, ..
+        } = self.grouping;
+        let time = dimensions
+            .iter()
+            .position(|dimension| matches!(dimension, Dimension::Time(_)));
+        Box::new(Listing {
+            counter: self.counter,
+            order: None,
+            timeline: time.filter(|_| top.is_none()),
+            room: top.unwrap_or(u64::MAX),
+            syntax: PhantomData::<S>,
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! Counts the paths of a table in groups.
+
+use rib::{Bundles, Row, Snapshots};
+
+use super::Grouping;
+use super::bundles::Divider;
+use super::output::{Counter, Grouped};
+use super::table::{Groups, Totals};
+use crate::cells::{Fragment, Lines};
+use crate::paths::{Context, Each, Source};
+use crate::reply::{Progress, ReplyError, TimeSlice};
+use crate::{Refusal, Routes, Selection};
+
+#[derive(Default)]
+struct PathTotals {
+    prefixes: u64,
+    paths: u64,
+    /// The last round that had a path of the group, and the prefixes of that round that are counted.
+    round: u64,
+    counted: u64,
+}
+
+impl Totals for PathTotals {
+    const NAMES: &[(&str, Fragment)] = &[("prefixes", key!("prefixes")), ("paths", key!("paths"))];
+
+    fn size(&self) -> u64 {
+        self.paths
+    }
+
+    fn count(&self, at: usize) -> u64 {
+        [self.prefixes, self.paths][at]
+    }
+}
+
+impl PathTotals {
+    /// Counts paths to some prefixes of a round.
+    #[inline(always)]
+    fn add(&mut self, round: u64, prefixes: u64, paths: u64) {
+        let counted = if self.round == round { self.counted } else { 0 };
+        self.prefixes += u64::from((prefixes & !counted).count_ones());
+        self.paths += paths;
+        self.counted = counted | prefixes;
+        self.round = round;
+    }
+}
+
+struct Counting {
+    groups: Groups<PathTotals>,
+    /// That of the present table. `None` if it is counted row by row.
+    divider: Option<Divider>,
+    /// It rises with each step of bundles, and with each prefix of rows.
+    round: u64,
+}
+
+impl Counting {
+    fn add_row(&mut self, context: &Context, row: &Row) -> Result<(), ReplyError> {
+        self.round += u64::from(row.opens);
+        self.groups
+            .axes
+            .iter_mut()
+            .for_each(|axis| axis.read(context, row));
+        self.groups.count(|totals| totals.add(self.round, 1, 1))
+    }
+
+    fn add_bundles(&mut self, context: &Context, bundles: Bundles<'_>) -> Result<(), ReplyError> {
+        let Some(divider) = &mut self.divider else {
+            return Ok(());
+        };
+        self.round += 1;
+        divider.divide(&mut self.groups.axes, context, bundles);
+        for at in 0..divider.shares.len() {
+            let share = divider.shares[at];
+            divider.present(&mut self.groups.axes, context, bundles, share);
+            self.groups
+                .count(|totals| totals.add(self.round, share.prefixes, share.paths))?;
+        }
+        Ok(())
+    }
+
+    /// Counts the rows of the last step, or else takes another. Returns `false` at the end of the table.
+    fn advance(
+        &mut self,
+        Source {
+            context, cursor, ..
+        }: &mut Source,
+    ) -> Result<bool, ReplyError> {
+        if cursor.rows().is_empty() {
+            if cursor.is_finished() {
+                return Ok(false);
+            }
+            if self.divider.is_none() {
+                cursor.step(&mut context.snapshot)?;
+            } else if let Some(bundles) = cursor.step_in_bundles(&mut context.snapshot)? {
+                self.add_bundles(context, cursor.bundles(&context.snapshot, bundles)?)?;
+            }
+        }
+        cursor
+            .rows()
+            .iter()
+            .try_for_each(|row| self.add_row(context, row))?;
+        cursor.consume(cursor.rows().len());
+        Ok(true)
+    }
+}
+
+struct Tables {
+    counting: Counting,
+    reads_best: bool,
+    current: Option<Source>,
+    later: Each<Source>,
+}
+
+impl Counter for Tables {
+    type Totals = PathTotals;
+
+    fn count(&mut self) -> Result<Progress, ReplyError> {
+        let mut slice = TimeSlice::default();
+        let Some(source) = &mut self.current else {
+            let Some(mut next) = self.later.next() else {
+                return Ok(Progress::Done);
+            };
+            next.cursor.ignore_best_of_neighbor();
+            if !self.reads_best {
+                next.cursor.ignore_best();
+            }
+            // Peers and sets are numbered anew.
+            self.counting.divider = Divider::new(&self.counting.groups.axes);
+            self.current = Some(next);
+            return Ok(Progress::More);
+        };
+        source.resume()?;
+        while self.counting.advance(source)? {
+            if slice.is_over() {
+                source.pause();
+                return Ok(Progress::More);
+            }
+        }
+        self.current = None;
+        Ok(Progress::More)
+    }
+
+    fn groups(&self) -> &Groups<PathTotals> {
+        &self.counting.groups
+    }
+}
+
+/// The groups of the paths of a selection.
+pub fn of_paths(
+    selection: &Selection,
+    grouping: &Grouping,
+    snapshots: Snapshots,
+) -> Result<impl Lines + use<>, Refusal> {
+    let mut later = selection.open_all(snapshots)?;
+    if selection.routes == Routes::Lookup {
+        // It has taken a step, and must not hold the table while it waits.
+        let mut sources: Vec<Source> = later.collect();
+        sources.iter_mut().for_each(Source::pause);
+        later = Box::new(sources.into_iter());
+    }
+    let counting = Counting {
+        groups: Groups::new(grouping),
+        divider: None,
+        round: 0,
+    };
+    let counter = Tables {
+        counting,
+        reads_best: grouping.reads_best(),
+        current: None,
+        later,
+    };
+    Ok(Grouped {
+        grouping: grouping.clone(),
+        counter,
+    })
+}

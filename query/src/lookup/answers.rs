@@ -1,0 +1,278 @@
+//! The reply to a bulk lookup.
+
+use std::marker::PhantomData;
+
+use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot};
+
+use super::Lookups;
+use super::records::{Record, Records};
+use super::sheet::decoded;
+use crate::cells::{Field, Kind, Line, Lines, Syntax};
+use crate::paths::{Columns, Context};
+use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
+use crate::{Column, Selection};
+
+/// This many lines are read ahead, so that their cache misses overlap.
+const BATCH: usize = 32;
+
+struct Question {
+    record: Record,
+    target: Result<(Prefix, Reach), String>,
+}
+
+/// One family's part in the answers.
+struct Table {
+    context: Context,
+    scope: Scope,
+    cursor: Cursor,
+}
+
+/// How far the present question is answered.
+#[derive(Clone, Copy)]
+enum Stage {
+    New,
+    /// The cursor of the table at this place is at it.
+    Searching {
+        table: usize,
+        has_found: bool,
+    },
+}
+
+struct Answering<B, S> {
+    lookups: Lookups<B>,
+    records: Records,
+    /// Their memory serves each batch.
+    questions: Vec<Question>,
+    /// Those of them that wait for their answer.
+    open: std::ops::Range<usize>,
+    stage: Stage,
+    tables: Vec<Table>,
+    columns: Columns,
+    syntax: PhantomData<S>,
+}
+
+impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
+    /// Reads the next few lines. Says whether there were any.
+    fn read_ahead(&mut self) -> Result<bool, ReplyError> {
+        self.open = 0..0;
+        for Question { record, target } in &mut self.questions {
+            // The body has been read once without a fault.
+            if self.records.read(self.lookups.body.as_ref(), record) != Ok(true) {
+                break;
+            }
+            *target = self.lookups.target(record);
+            self.open.end += 1;
+        }
+        for Table { context, .. } in &mut self.tables {
+            let targets = self.questions[self.open.clone()]
+                .iter()
+                .filter_map(|question| Some(question.target.as_ref().ok()?.0));
+            let family = context.family;
+            context
+                .snapshot
+                .warm(family, targets.filter(|target| family.holds(target.afi())))?;
+        }
+        Ok(!self.open.is_empty())
+    }
+
+    /// Writes a line for the present question.
+    fn write(&self, out: &mut Vec<u8>, answer: impl FnOnce(&mut Line<'_, S>)) {
+        let Question { record, target } = &self.questions[self.open.start];
+        let mut line = Line::<S>::begin(out);
+        line.number(key!("line"), Some(record.line));
+        line.foreign(key!("query"), Some(&decoded(self.lookups.query(record))));
+        line.is_sparse = true;
+        line.foreign(key!("error"), target.as_ref().err().map(String::as_str));
+        line.is_sparse = false;
+        for (at, name) in self.lookups.others() {
+            line.foreign_under(name, record.cell(*at).map(decoded).as_deref());
+        }
+        answer(&mut line);
+        line.end();
+    }
+
+    /// Points the cursor of its table at the present question. Returns `false` if that is malformed.
+    fn begin(&mut self) -> Result<bool, ReplyError> {
+        let Ok((prefix, reach)) = self.questions[self.open.start].target else {
+            return Ok(false);
+        };
+        let Some(table) = self
+            .tables
+            .iter()
+            .position(|table| table.context.family.holds(prefix.afi()))
+        else {
+            return Ok(false);
+        };
+        let Table {
+            context,
+            scope,
+            cursor,
+        } = &mut self.tables[table];
+        scope.reach = reach;
+        scope.prefixes.splice(.., [prefix]);
+        cursor.restart(&mut context.snapshot, scope)?;
+        self.stage = Stage::Searching {
+            table,
+            has_found: false,
+        };
+        Ok(true)
+    }
+
+    /// Writes all rows that fit, whatever the time: after a pause, a large prefix is ranked again.
+    fn write_rows(&mut self, out: &mut Vec<u8>, table: usize) {
+        while let Some(row) = self.tables[table]
+            .cursor
+            .rows()
+            .first()
+            .filter(|_| out.len() < CHUNK_BYTES)
+        {
+            self.write(out, |line| {
+                self.columns.write(line, &self.tables[table].context, row)
+            });
+            self.tables[table].cursor.consume(1);
+        }
+        self.stage = Stage::Searching {
+            table,
+            has_found: true,
+        };
+    }
+
+    /// Takes one step of the present question.
+    fn answer(&mut self, out: &mut Vec<u8>) -> Result<(), ReplyError> {
+        let cells = self.columns.list.len();
+        match self.stage {
+            Stage::New => {
+                if self.begin()? {
+                    return Ok(());
+                }
+                self.write(out, |line| line.pad(cells));
+            }
+            Stage::Searching { table, .. } if !self.tables[table].cursor.rows().is_empty() => {
+                self.write_rows(out, table);
+                return Ok(());
+            }
+            Stage::Searching { table, .. } if !self.tables[table].cursor.is_finished() => {
+                let Table {
+                    context, cursor, ..
+                } = &mut self.tables[table];
+                return Ok(cursor.step(&mut context.snapshot)?);
+            }
+            Stage::Searching {
+                has_found: true, ..
+            } => {}
+            Stage::Searching {
+                has_found: false, ..
+            } => self.write(out, |line| {
+                line.word(key!("prefix"), None);
+                line.pad(cells - 1);
+            }),
+        }
+        self.stage = Stage::New;
+        self.open.start += 1;
+        Ok(())
+    }
+}
+
+impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answering<B, S> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let mut slice = TimeSlice::default();
+        self.tables
+            .iter_mut()
+            .try_for_each(|table| table.cursor.resume(&mut table.context.snapshot))?;
+        let mut is_late = false;
+        for step in 0.. {
+            // Reading the clock costs as much as a step.
+            is_late |= step % 16 == 0 && slice.is_over();
+            if out.len() >= CHUNK_BYTES
+                || is_late
+                    && self
+                        .tables
+                        .iter()
+                        .all(|table| table.cursor.rows().is_empty())
+            {
+                break;
+            }
+            if self.open.is_empty() && !self.read_ahead()? {
+                return Ok(Progress::Done);
+            }
+            self.answer(out)?;
+        }
+        self.tables
+            .iter_mut()
+            .for_each(|table| table.cursor.pause(&mut table.context.snapshot));
+        Ok(Progress::More)
+    }
+}
+
+/// A line for each path that answers a question, and one for each question that has none or is malformed.
+pub struct Answers<B> {
+    lookups: Lookups<B>,
+    tables: Vec<Table>,
+    columns: Columns,
+}
+
+impl<B> Answers<B> {
+    /// `families` differ only in their version of IP, and have all those of the questions.
+    pub fn new(
+        selection: &Selection,
+        named: Option<&[Column]>,
+        snapshot: &Snapshot,
+        families: &[Family],
+        lookups: Lookups<B>,
+    ) -> Answers<B> {
+        let table = |&family: &Family| {
+            let context = Context::new(snapshot.clone(), family, 0);
+            let scope = selection.query.scope(family);
+            Table {
+                cursor: Cursor::new(
+                    &context.snapshot,
+                    scope.clone(),
+                    selection.query.filter.clone(),
+                ),
+                context,
+                scope,
+            }
+        };
+        Answers {
+            lookups,
+            tables: families.iter().map(table).collect(),
+            columns: Columns::of(selection, named, selection.families.list()[0]),
+        }
+    }
+}
+
+impl<B: AsRef<[u8]> + Send + 'static> Lines for Answers<B> {
+    fn fields(&self) -> Vec<Field> {
+        let own = [
+            Field::new("line", Kind::Number),
+            Field::new("query", Kind::Text),
+            Field::new("error", Kind::Text),
+        ];
+        let others = self
+            .lookups
+            .others()
+            .iter()
+            .map(|(_, name)| Field::new(name, Kind::Text));
+        own.into_iter()
+            .chain(others)
+            .chain(self.columns.fields())
+            .collect()
+    }
+
+    fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
+        let blank = || Question {
+            record: Record::default(),
+            target: Err(String::new()),
+        };
+        Box::new(Answering {
+            records: self.lookups.records(),
+            lookups: self.lookups,
+            questions: std::iter::repeat_with(blank).take(BATCH).collect(),
+            open: 0..0,
+            stage: Stage::New,
+            tables: self.tables,
+            columns: self.columns,
+            syntax: PhantomData::<S>,
+        })
+    }
+}

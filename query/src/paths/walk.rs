@@ -1,0 +1,97 @@
+//! The replies that walk the table: one that lists its rows, and one that adds them up.
+
+use rib::Tally;
+
+use super::parts::Parts;
+use crate::paths::Source;
+use crate::paths::{Context, Layout};
+use crate::reply::{Progress, Reply, ReplyError, TimeSlice};
+
+impl Source {
+    /// The reply that lists its rows.
+    pub fn laid_out<L: Layout>(mut self, layout: L) -> Box<dyn Reply> {
+        if !L::SHOWS_BEST_OF_NEIGHBOR {
+            self.cursor.ignore_best_of_neighbor();
+        }
+        if !layout.shows_best() {
+            self.cursor.ignore_best();
+        }
+        if layout.names_every_distinguisher() && self.context.is_command {
+            self.cursor.tell_distinguishers();
+        }
+        Box::new(Walk {
+            source: self,
+            layout,
+            has_begun: false,
+            parts: Parts::default(),
+        })
+    }
+
+    /// A reply that `write` makes of what the walk adds up.
+    pub fn tallied<T: Tally + Default + Send + 'static>(
+        self,
+        write: fn(&mut Vec<u8>, &Context, &T),
+    ) -> Box<dyn Reply> {
+        Box::new(Tallied {
+            source: self,
+            tally: T::default(),
+            write,
+        })
+    }
+}
+
+struct Walk<L> {
+    source: Source,
+    layout: L,
+    has_begun: bool,
+    parts: Parts<L>,
+}
+
+impl<L: Layout> Reply for Walk<L> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.layout.begin(out, &self.source.context);
+        }
+        let progress = self
+            .source
+            .write_rows(out, &mut self.layout, self.parts.is_wished())?;
+        if progress == Progress::More {
+            self.source.pause();
+        } else {
+            self.source.context.written += self.parts.written();
+            self.layout.end(out, &self.source.context);
+        }
+        Ok(progress)
+    }
+
+    fn split(&mut self, bytes: usize) -> Option<Box<dyn Reply>> {
+        self.parts.split(
+            Some(&mut self.source).filter(|source| source.is_divisible())?,
+            &mut self.layout,
+            bytes,
+        )
+    }
+}
+
+struct Tallied<T> {
+    source: Source,
+    tally: T,
+    write: fn(&mut Vec<u8>, &Context, &T),
+}
+
+impl<T: Tally + Send> Reply for Tallied<T> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let mut slice = TimeSlice::default();
+        while !self.source.cursor.is_finished() {
+            if slice.is_over() {
+                self.source.pause();
+                return Ok(Progress::More);
+            }
+            self.source
+                .cursor
+                .tally(&mut self.source.context.snapshot, &mut self.tally)?;
+        }
+        (self.write)(out, &self.source.context, &self.tally);
+        Ok(Progress::Done)
+    }
+}
