@@ -158,7 +158,8 @@ fn every_route_has_a_schema_that_names_all_it_sends() {
         "--kernel",
     ];
     let mut world = World::with_flags(1, true, &flags);
-    let token = header(&world.daemon.request("/bgp/ipv4"), "etag").unwrap()[2..].replace('"', "");
+    let [token, of_all] = ["/bgp/ipv4", "/bgp/all"]
+        .map(|path| header(&world.daemon.request(path), "etag").unwrap()[2..].replace('"', ""));
     world.churn(50);
     let all_fields = format!("format=ndjson&fields={}", query::Column::NAMES.join(","));
     let queries = [
@@ -179,6 +180,7 @@ fn every_route_has_a_schema_that_names_all_it_sends() {
         "cmd=show+bgp+summary+json",
         &all_fields,
         &format!("since={token}"),
+        &format!("since={of_all}"),
     ];
     let (mut checker, queries) = (checker(&world.daemon), queries.map(String::from));
     for daemon in [&world.daemon, &Daemon::edge(), &Daemon::families(&[])] {

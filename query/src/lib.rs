@@ -10,6 +10,7 @@ pub mod cells;
 pub mod communities;
 pub mod diff;
 mod families;
+pub mod feed;
 mod format;
 pub mod groups;
 pub mod history;

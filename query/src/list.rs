@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use rib::{Count, Destination, Family, PerFamily, Row, Snapshots};
 
 use crate::cells::{Cells, Field, Line, Lines, Syntax};
+use crate::page::Page;
 use crate::paths::{Columns, Context, Each, Layout, Source};
 use crate::reply::chain;
 use crate::text::push_destination;
@@ -56,9 +57,16 @@ impl<S: Syntax> Layout for PathLayout<S> {
     }
 }
 
-/// The paths of a selection, table by table.
+/// In which order the rows of several tables come.
+enum Order {
+    ByTable(Each<Source>),
+    /// So that a page can end at a prefix.
+    ByPrefix(Page, Family),
+}
+
+/// The paths of a selection.
 pub struct Paths {
-    tables: Each<Source>,
+    order: Order,
     /// The columns of each family, where rows have keys.
     own: PerFamily<Option<Columns>>,
     /// Those of all families, where they have none.
@@ -88,7 +96,12 @@ impl Paths {
                     .then(|| Columns::of(selection, named, family))
             }),
             shared: Columns::shared(selection, named, &families),
-            tables: selection.open_all(snapshots)?,
+            order: match asked {
+                &[family] if selection.views.are_several() && selection.query.limit.is_some() => {
+                    Order::ByPrefix(Page::new(selection, snapshots)?, family)
+                }
+                _ => Order::ByTable(selection.open_all(snapshots)?),
+            },
         })
     }
 }
@@ -99,18 +112,21 @@ impl Lines for Paths {
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
-        let Paths {
-            tables,
-            own,
-            shared,
-        } = self;
-        chain(tables.map(move |source| {
-            let columns = own[source.context.family]
+        let Paths { order, own, shared } = self;
+        let columns = move |family: Family| {
+            own[family]
                 .as_ref()
                 .filter(|_| S::HAS_KEYS)
-                .unwrap_or(&shared);
-            source.laid_out(PathLayout::<S>::new(columns.clone()))
-        }))
+                .unwrap_or(&shared)
+                .clone()
+        };
+        match order {
+            Order::ByPrefix(page, family) => page.listed::<S>(columns(family)),
+            Order::ByTable(tables) => chain(tables.map(move |source| {
+                let layout = PathLayout::<S>::new(columns(source.context.family));
+                source.laid_out(layout)
+            })),
+        }
     }
 }
 

@@ -12,6 +12,12 @@ pub enum Refusal {
     /// No view has this name.
     #[error("there is no view named {0:?}; /bgp/views lists them")]
     NoSuchView(String),
+    /// Every router is asked for, and none has sent a table.
+    #[error("no router has sent its table over BMP; /bgp/views lists the views")]
+    NoRouters,
+    /// More views than this are to be walked in step.
+    #[error("at most {0} views can be read as one table; name fewer")]
+    TooManyViews(usize),
     /// The view has no peer with this address.
     #[error("there is no neighbor {0} in this view")]
     NoSuchPeer(IpAddr),
@@ -23,7 +29,7 @@ pub enum Refusal {
     SharedName(String),
     /// No view is named, and `default` could stand for any of these routers.
     #[error(
-        "there are several routers ({0}); name one with view= or `show bgp view NAME`, or set --default-view"
+        "there are several routers ({0}); name one with view= or `show bgp view NAME`, ask all with view=routers, or set --default-view"
     )]
     SeveralRouters(String),
     /// The routes exchanged with a neighbour are not known.

@@ -119,6 +119,15 @@ pub fn caveats_of_view(snapshot: &Snapshot) -> Caveats {
         .collect()
 }
 
+/// The worst status of some families in some views.
+pub fn of_tables(views: &rib::Snapshots, families: &[Family]) -> Option<Status> {
+    worst(
+        views
+            .iter()
+            .flat_map(|view| families.iter().map(move |&family| status(&view, family))),
+    )
+}
+
 /// The first of the worst of some statuses, with the caveats of them all.
 pub fn worst(statuses: impl IntoIterator<Item = Status>) -> Option<Status> {
     statuses.into_iter().reduce(|first, other| {

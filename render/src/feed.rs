@@ -1,10 +1,11 @@
 //! The change feed: path lines with an `op`, then the token to go on from.
 
 use query::cells::Line;
+use query::feed::Tables;
 use query::paths::{Columns, Context};
 use query::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use query::{Column, Selection};
-use rib::{Change, Changes, Expired, Family, Snapshot};
+use rib::{Change, Changes, Expired, Status};
 
 use crate::sinks::Ndjson;
 
@@ -18,11 +19,18 @@ pub struct FeedStyle {
     pub quiet: bool,
 }
 
-struct Feed {
+/// The changes to one table.
+struct TableChanges {
     old: Context,
     new: Context,
     changes: Changes,
     columns: Columns,
+}
+
+struct Feed {
+    /// Those that are left, the next last.
+    tables: Vec<TableChanges>,
+    status: Option<Status>,
     style: FeedStyle,
 }
 
@@ -54,24 +62,20 @@ impl Feed {
         }
         self.style.line(out, "sync", |line| {
             line.foreign(key!("token"), Some(&self.style.token));
-            let Context {
-                snapshot, family, ..
-            } = &self.new;
-            let status = query::status(snapshot, *family);
-            line.word(key!("viewState"), Some(status.state.name()));
-            line.foreign(key!("viewStateReason"), Some(&status.reason.text));
-            line.list(
-                key!("viewCaveats"),
-                status.reason.caveats.iter(),
-                |out, caveat| out.extend(caveat.code().bytes()),
-            );
+            if let Some(Status { state, reason, .. }) = &self.status {
+                line.word(key!("viewState"), Some(state.name()));
+                line.foreign(key!("viewStateReason"), Some(&reason.text));
+                line.list(key!("viewCaveats"), reason.caveats.iter(), |out, caveat| {
+                    out.extend(caveat.code().bytes())
+                });
+            }
         });
     }
 }
 
-impl Feed {
+impl TableChanges {
     /// Writes the changes of the last step. Says whether it came to their end.
-    fn write_found(&mut self, out: &mut Vec<u8>) -> bool {
+    fn write_found(&mut self, out: &mut Vec<u8>, style: &mut FeedStyle) -> bool {
         while let Some(change) = self.changes.found().first() {
             if out.len() >= CHUNK_BYTES {
                 return false;
@@ -80,25 +84,23 @@ impl Feed {
                 Change::Announce(row) => ("announce", &self.new, row),
                 Change::Withdraw(row) => ("withdraw", &self.old, row),
             };
-            self.style
-                .line(out, op, |line| self.columns.write(line, context, row));
-            self.style.quiet = false;
+            style.line(out, op, |line| self.columns.write(line, context, row));
+            style.quiet = false;
             self.changes.consume(1);
         }
         true
     }
-}
 
-impl Reply for Feed {
-    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-        let mut slice = TimeSlice::default();
+    fn fill(
+        &mut self,
+        out: &mut Vec<u8>,
+        style: &mut FeedStyle,
+        slice: &mut TimeSlice,
+    ) -> Result<Progress, ReplyError> {
         self.changes
             .resume([&mut self.old.snapshot, &mut self.new.snapshot])?;
-        while self.write_found(out) {
+        while self.write_found(out, style) {
             if self.changes.is_finished() {
-                if !self.style.quiet {
-                    self.sync(out);
-                }
                 return Ok(Progress::Done);
             }
             if slice.is_over() {
@@ -113,26 +115,51 @@ impl Reply for Feed {
     }
 }
 
-/// What turns the request's dump of one snapshot into its dump of a later one.
+impl Reply for Feed {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let mut slice = TimeSlice::default();
+        while let Some(table) = self.tables.last_mut() {
+            if table.fill(out, &mut self.style, &mut slice)? == Progress::More {
+                return Ok(Progress::More);
+            }
+            self.tables.pop();
+        }
+        if !self.style.quiet {
+            self.sync(out);
+        }
+        Ok(Progress::Done)
+    }
+}
+
+/// What turns a selection's dump of some tables into its dump of the same ones later, whose state is `status`.
 pub fn changes(
     selection: &Selection,
     named: Option<&[Column]>,
-    [old, new]: [Snapshot; 2],
-    family: Family,
+    [old, new]: [&Tables; 2],
+    status: Option<Status>,
     style: FeedStyle,
 ) -> Result<Box<dyn Reply>, Expired> {
-    let columns = Columns::of(selection, named, family);
-    let mut changes = Changes::new(
-        [&old, &new],
-        selection.query.scope(family),
-        selection.query.filter.clone(),
-    )?;
-    changes.tells_stale = columns.list.contains(&Column::Stale);
+    new.check_follows(old.token)?;
+    let mut tables = Vec::new();
+    for ((old, _), &(ref new, family)) in old.each.iter().zip(&new.each).rev() {
+        let columns = Columns::of(selection, named, family);
+        let mut changes = Changes::new(
+            [old, new],
+            selection.query.scope(family),
+            selection.query.filter.clone(),
+        )?;
+        changes.tells_stale = columns.list.contains(&Column::Stale);
+        let [old, new] = [old, new].map(|view| Context::new(view.clone(), family, 0));
+        tables.push(TableChanges {
+            old,
+            new,
+            changes,
+            columns,
+        });
+    }
     Ok(Box::new(Feed {
-        old: Context::new(old, family, 0),
-        new: Context::new(new, family, 0),
-        changes,
-        columns,
+        tables,
+        status,
         style,
     }))
 }

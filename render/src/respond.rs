@@ -113,7 +113,7 @@ fn in_sections(
     let owned = selection.clone();
     let section = move |snapshot: Snapshot| {
         Ok((
-            Heading::View(snapshot.name().into()),
+            Heading::View(snapshot.label().into()),
             of_view(&owned, snapshot)?,
         ))
     };
@@ -150,10 +150,16 @@ fn whole_document(
     let Document {
         subject, dialect, ..
     } = document;
+    let names_routers = matches!(selection.views, query::Views::Listed(_));
     let join = move |sections: Sections| match (dialect, subject) {
-        // In text, these documents have headings of their own.
+        // In text, these documents have headings of their own, but those name no router.
         (Dialect::Text, Subject::Summary(_) | Subject::Statistics) => {
-            chain(sections.map(|(_, reply)| reply))
+            chain(sections.flat_map(move |(heading, reply)| match heading {
+                Heading::View(name) if names_routers => {
+                    [query::fixed(format!("\nInstance {name}:\n")), reply]
+                }
+                _ => [query::fixed(""), reply],
+            }))
         }
         _ => documents(dialect).join(sections),
     };

@@ -49,10 +49,19 @@ fn aliased((name, id): &(Arc<str>, ViewId)) -> ChosenView {
     ChosenView {
         id: *id,
         alias: Some(name.clone()),
+        names_router: false,
     }
 }
 
 impl RouterViews {
+    /// One instance, as `ROUTER/VRF` leads to it.
+    pub fn select(&self, vrf: &str) -> Option<ChosenView> {
+        Some(ChosenView {
+            names_router: true,
+            ..self.instance(vrf)?
+        })
+    }
+
     fn instance(&self, vrf: &str) -> Option<ChosenView> {
         self.instances
             .iter()
@@ -171,7 +180,7 @@ impl Catalog {
             .routers
             .get(router)
             .or_else(by_address)?
-            .instance(vrf)
+            .select(vrf)
     }
 
     /// What `vrf all` means: the instances of the default router, or else every view.

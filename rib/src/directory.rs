@@ -29,6 +29,8 @@ pub enum Aspect {
 pub struct ChosenView {
     pub(crate) id: ViewId,
     pub(crate) alias: Option<Arc<str>>,
+    /// Whether the name of a router led to it, which its alias does not tell.
+    pub(crate) names_router: bool,
 }
 
 impl ChosenView {
@@ -45,7 +47,11 @@ impl ChosenView {
 
 impl From<ViewId> for ChosenView {
     fn from(id: ViewId) -> ChosenView {
-        ChosenView { id, alias: None }
+        ChosenView {
+            id,
+            alias: None,
+            names_router: false,
+        }
     }
 }
 

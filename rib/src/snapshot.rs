@@ -1,11 +1,12 @@
 //! A view at one instant.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
-    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, Family, Peer,
-    PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
+    Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, DEFAULT_VIEW,
+    Family, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
 };
 
 /// What a second view adds to the first.
@@ -39,6 +40,8 @@ pub struct Snapshot {
     pub(crate) taken_at: u64,
     /// The name that it was reached by, if that is not its own.
     pub(crate) alias: Option<Arc<str>>,
+    /// Whether the name of a router led to it.
+    pub(crate) names_router: bool,
     pub(crate) companion: Option<Box<Companion>>,
     /// The router's pre-policy view, if this is its post-policy one and it is taken for its peers.
     pub(crate) before_policy: Option<Box<View>>,
@@ -65,6 +68,7 @@ impl Catalog {
             taken_at: self.version,
             time: self.time,
             alias: selection.alias,
+            names_router: selection.names_router,
             companion: beside.map(|(role, id)| {
                 Box::new(Companion {
                     role,
@@ -106,6 +110,24 @@ impl Snapshot {
     /// The name that it was reached by.
     pub fn name(&self) -> &str {
         self.alias.as_deref().unwrap_or(&self.view.info.name)
+    }
+
+    /// The name of its router, if it comes over BMP.
+    pub fn router(&self) -> Option<&str> {
+        self.view
+            .info
+            .monitored
+            .as_ref()
+            .map(|source| source.router.as_str())
+    }
+
+    /// The name that tells it from the views of other routers: `ROUTER` or `ROUTER/VRF`, if such a name led to it.
+    pub fn label(&self) -> Cow<'_, str> {
+        match (self.router().filter(|_| self.names_router), self.name()) {
+            (Some(router), DEFAULT_VIEW) => router.into(),
+            (Some(router), vrf) => format!("{router}/{vrf}").into(),
+            (None, name) => name.into(),
+        }
     }
 
     /// The attributes of one of its paths, during the step that found it.

@@ -14,9 +14,9 @@ pub enum Wanted {
     Paths(&'static [Family]),
     /// Those of each family that has any in some view. No other can be read.
     Filled,
-    /// Those of one family, and a [`token`](Snapshot::token) that the change feed can go on from.
-    Token(Family),
-    /// The same, and those of its twin in the other version of IP.
+    /// Those of these families, and for each a [`token`](Snapshot::token) that the change feed can go on from.
+    Tokens(&'static [Family]),
+    /// The same for one, and the paths of its twin in the other version of IP.
     TokenAndTwin(Family),
 }
 
@@ -28,11 +28,10 @@ impl Wanted {
 
     fn has(self, catalog: &Catalog, family: Family) -> bool {
         match self {
-            Wanted::Paths(families) => families.contains(&family),
+            Wanted::Paths(families) | Wanted::Tokens(families) => families.contains(&family),
             Wanted::Filled => catalog
                 .views()
                 .any(|(_, view)| view.table(family).paths() > 0),
-            Wanted::Token(only) => only == family,
             Wanted::TokenAndTwin(one) => one.safi() == family.safi(),
         }
     }
@@ -70,7 +69,12 @@ impl Snapshots {
             Some(rib.clone()),
             PerFamily::from_fn(|family| families[family].then(|| lease(family))),
         );
-        if let Wanted::Token(family) | Wanted::TokenAndTwin(family) = wanted {
+        let with_tokens = match &wanted {
+            Wanted::Tokens(families) => families,
+            Wanted::TokenAndTwin(family) => std::slice::from_ref(family),
+            Wanted::Paths(_) | Wanted::Filled => &[],
+        };
+        for &family in with_tokens {
             let token = views
                 .iter()
                 .map(|&view| snapshots.catalog.view(view).table(family).version())

@@ -10,7 +10,7 @@ use ingest::bgp::Speaker;
 use ingest::bmp::Station;
 use ingest::{Action, Context, Now};
 use parking_lot::{Mutex, RwLock};
-use query::{Refusal, Request};
+use query::{Refusal, Request, Subject, Views};
 use rib::{Batch, Catalog, Outlet, Rib, Sink, Snapshots, ViewEvent, ViewId, Wanted};
 use tokio::sync::watch;
 
@@ -222,6 +222,15 @@ impl Daemon {
     /// Every view with its counters, as it is now.
     pub fn catalog(&self) -> Catalog {
         self.read(Rib::catalog)
+    }
+
+    /// A summary that names no view is of all routers, if there are several and none is the default.
+    pub fn widen_summary(&self, request: &mut Request) {
+        let is_open = request.selection.views == Views::Default
+            && matches!(request.subject(), Some(Subject::Summary(_)));
+        if is_open && matches!(self.snapshots(request), Err(Refusal::SeveralRouters(_))) {
+            request.selection.views = Views::parse("routers");
+        }
     }
 
     /// The views of a request as they are now, or were at its time. Only that may wait.

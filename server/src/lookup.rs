@@ -2,7 +2,7 @@
 
 use query::lookup::Answers;
 use query::{BadLookups, BodyLayout, Column, Families, Lookups, Refusal, Selection, Sink};
-use rib::{Afi, Family, Reach, Snapshot, Wanted};
+use rib::{Afi, Family, Reach, Snapshots, Wanted};
 
 use crate::daemon::Daemon;
 use crate::params::{BadParam, COLUMN, FIELDS, HEADER, MATCH, Params};
@@ -31,9 +31,7 @@ impl BulkLookup {
         let mut selection = Selection::new(Families::Bare(family.twin_in(Afi::Ipv6)));
         let sink = params.sink()?;
         let reach = params.lookup_reach()?;
-        params
-            .without(MATCH)
-            .select_one_view(&mut selection, limits)?;
+        params.without(MATCH).select(&mut selection, limits)?;
         let columns = params.columns(FIELDS, Column::ALL)?;
         let has_header = params
             .has(HEADER)
@@ -58,41 +56,39 @@ impl BulkLookup {
         Lookups::new(body, &self.layout, self.reach, most)
     }
 
-    pub fn snapshot(&self, daemon: &Daemon) -> Result<Snapshot, Refusal> {
-        Ok(daemon
-            .versioned_snapshots(
-                &self.selection.clone().into(),
-                Wanted::TokenAndTwin(self.family),
-            )?
-            .first())
+    pub fn snapshots(&self, daemon: &Daemon) -> Result<Snapshots, Refusal> {
+        daemon.versioned_snapshots(
+            &self.selection.clone().into(),
+            Wanted::TokenAndTwin(self.family),
+        )
     }
 
     /// Its state is that of the families that are asked about.
     pub fn prepared<B: AsRef<[u8]> + Send + 'static>(
         &self,
-        snapshot: &Snapshot,
+        snapshots: &Snapshots,
         lookups: Lookups<B>,
     ) -> Prepared {
         let asked = Afi::ALL.into_iter().filter(|&afi| lookups.has(afi));
         let mut families: Vec<Family> = asked.map(|afi| self.family.twin_in(afi)).collect();
         families.dedup();
-        let status = query::worst(
-            families
-                .iter()
-                .map(|&family| query::status(snapshot, family)),
-        );
-        let status = status.unwrap_or_else(|| query::status(snapshot, self.family));
+        let judged = if families.is_empty() {
+            &[self.family][..]
+        } else {
+            &families
+        };
+        let status = query::trust::of_tables(snapshots, judged);
         let answers = Answers::new(
             &self.selection,
             self.columns.as_deref(),
-            snapshot,
+            snapshots,
             &families,
             lookups,
         );
         Prepared::walk(
             render::sinks::write(self.sink, answers),
             self.sink.into(),
-            Some(status),
+            status,
         )
     }
 }

@@ -176,7 +176,7 @@ fn ours(rib: &rib::Rib, family: Family) -> Vec<String> {
                 cells[0] = "";
             }
             // pmacct leaves out the IPv6 next hop of a VPNv4 route.
-            if family == Family::Ipv4Vpn && cells[5].contains(':') {
+            if family == rib::Family::Ipv4Vpn && cells[5].contains(':') {
                 cells[5] = "";
             }
             found.push(format!("{kind},{}", cells.join(",")));

@@ -320,7 +320,6 @@ fn a_grouping_without_meaning_is_refused() {
             ("group-by=peer&count=true", "count: it does not go"),
             ("group-by=peer&after=1.0.0.0/8", "no pages"),
             ("group-by=peer&format=mrt", "ndjson, csv or parquet"),
-            ("group-by=peer&view=all", "once for each view"),
         ],
     );
     assert_refused(

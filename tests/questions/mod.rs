@@ -6,6 +6,7 @@ mod filters;
 mod groups;
 mod lists;
 mod lookups;
+mod network;
 mod own_routes;
 mod watches;
 

@@ -66,14 +66,11 @@ fn open(
         if filter.rank == Rank::Any && !filter.picks_paths() && snapshot.views().count() == 1 {
             filter.rank = Rank::Best;
         }
-        let mut source = side.open(snapshot, family, 0)?;
-        source.cursor.ignore_best_of_neighbor();
-        if !comparer.columns.shows_best() {
-            source.cursor.ignore_best();
-        }
-        sources.push(source);
+        sources.push(side.open(snapshot, family, 0)?);
     }
-    Ok(Merged { sources })
+    let mut merged = Merged::new(sources.into_iter())?;
+    merged.ignore_ranks(comparer.columns.shows_best());
+    Ok(merged)
 }
 
 fn compared_families(here: &Selection, sides: &[Snapshots; 2]) -> Vec<Family> {
@@ -119,15 +116,8 @@ impl Diff {
         if families.is_empty() {
             families.push(here.families.list()[0]);
         }
-        let of_side = |views: &Snapshots| {
-            crate::worst(views.iter().flat_map(|view| {
-                families
-                    .iter()
-                    .map(move |&family| crate::status(&view, family))
-            }))
-        };
-        let here = of_side(&sides[0])?;
-        let there = of_side(&sides[1])?;
+        let here = crate::trust::of_tables(&sides[0], &families)?;
+        let there = crate::trust::of_tables(&sides[1], &families)?;
         let text = match [&here.reason.text, &there.reason.text] {
             [here, there] if here == there => here.to_string(),
             [here, there] => format!("here: {here}; there: {there}"),

@@ -30,9 +30,10 @@ impl Basis {
         use Column::*;
         Some(match dimension.column()? {
             Prefix | Rd | RouteType | EthernetTag | Mac | Ip | Length => Basis::Prefix,
-            Peer | PeerAs | PeerDescription | PeerRouterId | View => Basis::Peer,
+            Peer | PeerAs | PeerDescription | PeerRouterId | View | Router | Family => Basis::Peer,
             OriginAs => Basis::Number(|attrs, local_as| attrs.as_path().origin(local_as)),
             UpstreamAs => Basis::Number(|attrs, _| attrs.as_path().upstream()),
+            NeighborAs => Basis::Number(|attrs, _| attrs.as_path().neighbor()),
             AsPathLength => Basis::Number(|attrs, _| Some(attrs.hops().into())),
             Med => Basis::Number(|attrs, _| attrs.med()),
             NextHop | AsPath | Origin | Communities | LargeCommunities | ExtendedCommunities => {

@@ -1,5 +1,7 @@
 //! Counts the paths of a table in groups.
 
+use std::collections::HashSet;
+
 use rib::{Bundles, Row, Snapshots};
 
 use super::Grouping;
@@ -7,9 +9,9 @@ use super::bundles::Divider;
 use super::output::{Counter, Grouped};
 use super::table::{Groups, Totals};
 use crate::cells::{Fragment, Lines};
-use crate::paths::{Context, Each, Source};
+use crate::paths::{Context, Each, Merged, Next, Source};
 use crate::reply::{Progress, ReplyError, TimeSlice};
-use crate::{Refusal, Routes, Selection};
+use crate::{Column, Dimension, Refusal, Routes, Selection};
 
 #[derive(Default)]
 struct PathTotals {
@@ -54,7 +56,6 @@ struct Counting {
 
 impl Counting {
     fn add_row(&mut self, context: &Context, row: &Row) -> Result<(), ReplyError> {
-        self.round += u64::from(row.opens);
         self.groups
             .axes
             .iter_mut()
@@ -94,20 +95,34 @@ impl Counting {
                 self.add_bundles(context, cursor.bundles(&context.snapshot, bundles)?)?;
             }
         }
-        cursor
-            .rows()
-            .iter()
-            .try_for_each(|row| self.add_row(context, row))?;
+        for row in cursor.rows() {
+            self.round += u64::from(row.opens);
+            self.add_row(context, row)?;
+        }
         cursor.consume(cursor.rows().len());
         Ok(true)
+    }
+
+    /// Counts the prefixes that several views have at hand, or else takes a step. Returns `false` at their end.
+    fn advance_in_step(&mut self, tables: &mut Merged) -> Result<bool, ReplyError> {
+        tables.step()?;
+        while let Next::At(prefix) = tables.next() {
+            self.round += 1;
+            for (context, rows) in tables.rows_at(prefix) {
+                rows.iter().try_for_each(|row| self.add_row(context, row))?;
+            }
+            tables.consume(prefix);
+        }
+        Ok(tables.next() != Next::End)
     }
 }
 
 struct Tables {
     counting: Counting,
     reads_best: bool,
-    current: Option<Source>,
-    later: Each<Source>,
+    current: Option<Merged>,
+    /// A prefix counts once in each.
+    later: Each<Merged>,
 }
 
 impl Counter for Tables {
@@ -115,28 +130,31 @@ impl Counter for Tables {
 
     fn count(&mut self) -> Result<Progress, ReplyError> {
         let mut slice = TimeSlice::default();
-        let Some(source) = &mut self.current else {
+        let Some(tables) = &mut self.current else {
             let Some(mut next) = self.later.next() else {
                 return Ok(Progress::Done);
             };
-            next.cursor.ignore_best_of_neighbor();
-            if !self.reads_best {
-                next.cursor.ignore_best();
-            }
+            next.ignore_ranks(self.reads_best);
             // Peers and sets are numbered anew.
             self.counting.divider = Divider::new(&self.counting.groups.axes);
             self.current = Some(next);
             return Ok(Progress::More);
         };
-        source.resume()?;
-        while self.counting.advance(source)? {
+        tables.resume()?;
+        loop {
+            let has_more = match &mut tables.sources[..] {
+                [only] => self.counting.advance(only)?,
+                _ => self.counting.advance_in_step(tables)?,
+            };
+            if !has_more {
+                self.current = None;
+                return Ok(Progress::More);
+            }
             if slice.is_over() {
-                source.pause();
+                tables.pause();
                 return Ok(Progress::More);
             }
         }
-        self.current = None;
-        Ok(Progress::More)
     }
 
     fn groups(&self) -> &Groups<PathTotals> {
@@ -144,19 +162,32 @@ impl Counter for Tables {
     }
 }
 
-/// The groups of the paths of a selection.
+/// Whether no group can have paths of two views. Each is then counted alone, which is several times as fast.
+fn parts_views(grouping: &Grouping, snapshots: &Snapshots) -> bool {
+    let has = |column| grouping.dimensions.contains(&Dimension::Column(column));
+    let mut routers = HashSet::new();
+    snapshots.len() == 1
+        || has(Column::View)
+        || has(Column::Router)
+            && snapshots
+                .iter()
+                .all(|view| routers.insert(view.router().map(String::from)))
+}
+
+/// The groups of the paths of a selection. In each, a prefix counts once however many views have it.
 pub fn of_paths(
     selection: &Selection,
     grouping: &Grouping,
     snapshots: Snapshots,
 ) -> Result<impl Lines + use<>, Refusal> {
-    let mut later = selection.open_all(snapshots)?;
-    if selection.routes == Routes::Lookup {
-        // It has taken a step, and must not hold the table while it waits.
-        let mut sources: Vec<Source> = later.collect();
-        sources.iter_mut().for_each(Source::pause);
-        later = Box::new(sources.into_iter());
-    }
+    let later: Each<Merged> =
+        if parts_views(grouping, &snapshots) && selection.routes != Routes::Lookup {
+            Box::new(selection.open_all(snapshots)?.map(|source| Merged {
+                sources: vec![source],
+            }))
+        } else {
+            Box::new(selection.open_merged(snapshots)?.into_iter())
+        };
     let counting = Counting {
         groups: Groups::new(grouping),
         divider: None,

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot};
+use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot, Snapshots};
 
 use super::Lookups;
 use super::records::{Record, Records};
@@ -91,15 +91,13 @@ impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
         line.end();
     }
 
-    /// Points the cursor of its table at the present question. Returns `false` if that is malformed.
-    fn begin(&mut self) -> Result<bool, ReplyError> {
+    /// Points the next table from `first` on at the present question. Returns `false` if none is left for it.
+    fn begin(&mut self, first: usize) -> Result<bool, ReplyError> {
         let Ok((prefix, reach)) = self.questions[self.open.start].target else {
             return Ok(false);
         };
-        let Some(table) = self
-            .tables
-            .iter()
-            .position(|table| table.context.family.holds(prefix.afi()))
+        let Some(table) = (first..self.tables.len())
+            .find(|&at| self.tables[at].context.family.holds(prefix.afi()))
         else {
             return Ok(false);
         };
@@ -142,7 +140,7 @@ impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
         let cells = self.columns.list.len();
         match self.stage {
             Stage::New => {
-                if self.begin()? {
+                if self.begin(0)? {
                     return Ok(());
                 }
                 self.write(out, |line| line.pad(cells));
@@ -157,15 +155,19 @@ impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
                 } = &mut self.tables[table];
                 return Ok(cursor.step(&mut context.snapshot)?);
             }
-            Stage::Searching {
-                has_found: true, ..
-            } => {}
-            Stage::Searching {
-                has_found: false, ..
-            } => self.write(out, |line| {
-                line.word(key!("prefix"), None);
-                line.pad(cells - 1);
-            }),
+            Stage::Searching { table, has_found } => {
+                if !has_found {
+                    self.write(out, |line| {
+                        if S::HAS_KEYS {
+                            line.word(key!("prefix"), None);
+                        }
+                        self.columns.write_table(line, &self.tables[table].context);
+                    });
+                }
+                if self.begin(table + 1)? {
+                    return Ok(());
+                }
+            }
         }
         self.stage = Stage::New;
         self.open.start += 1;
@@ -204,7 +206,7 @@ impl<B: AsRef<[u8]> + Send, S: Syntax> Reply for Answering<B, S> {
     }
 }
 
-/// A line for each path that answers a question, and one for each question that has none or is malformed.
+/// A line for each path that answers a question, and one for each view that has none, or if it is malformed.
 pub struct Answers<B> {
     lookups: Lookups<B>,
     tables: Vec<Table>,
@@ -216,11 +218,11 @@ impl<B> Answers<B> {
     pub fn new(
         selection: &Selection,
         named: Option<&[Column]>,
-        snapshot: &Snapshot,
+        snapshots: &Snapshots,
         families: &[Family],
         lookups: Lookups<B>,
     ) -> Answers<B> {
-        let table = |&family: &Family| {
+        let table = |snapshot: &Snapshot, family: Family| {
             let context = Context::new(snapshot.clone(), family, 0);
             let scope = selection.query.scope(family);
             Table {
@@ -235,7 +237,10 @@ impl<B> Answers<B> {
         };
         Answers {
             lookups,
-            tables: families.iter().map(table).collect(),
+            tables: snapshots
+                .iter()
+                .flat_map(|view| families.iter().map(move |&family| table(&view, family)))
+                .collect(),
             columns: Columns::of(selection, named, selection.families.list()[0]),
         }
     }

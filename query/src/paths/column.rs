@@ -11,7 +11,7 @@ use crate::spelling::{self, labels, origin_name, push_any_extended, push_evpn_ip
 use crate::text::{
     push_address, push_destination, push_formatted, push_ipv4, push_ipv6, push_octets,
 };
-use crate::{Routes, Selection};
+use crate::{Routes, Selection, Views};
 
 /// When a column is in a line whose request names none.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,12 +155,15 @@ columns! {
         number(row.path.prefix.reached().map(|ip| ip.length()));
     AsPathLength "asPathLength" OnRequest "As best-path selection counts it": number(Some(attrs.hops()));
     UpstreamAs "upstreamAs" OnRequest "The AS before the origin, whatever that prepends": number(attrs.as_path().upstream());
+    NeighborAs "neighborAs" OnRequest "The first AS of the path, outside any confederation": number(attrs.as_path().neighbor());
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": flag(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(context.filtered_reason(row));
     PeerDescription "peerDescription" OnRequest "From the configuration": foreign(peer().description.as_deref());
     PeerRouterId "peerRouterId" OnRequest "The peer's BGP identifier": text(Some(peer().router_id()), push_ipv4);
-    View "view" OnRequest "The name of its view": foreign(Some(context.snapshot.name()));
+    View "view" OnRequest "The name of its view": foreign(Some(&context.snapshot.label()));
+    Router "router" OnRequest "The name of its router; none unless it comes over BMP": foreign(context.snapshot.router());
+    Family "family" OnRequest "As in `ipv4` or `evpn`": word(Some(context.family.keyword()));
 }
 
 impl Column {
@@ -197,6 +200,8 @@ impl Column {
                 | PeerDescription
                 | PeerRouterId
                 | View
+                | Router
+                | Family
         )
     }
 }
@@ -270,6 +275,17 @@ impl Columns {
         }
     }
 
+    /// Adds the cells that tell a table, for a line that has no path. Any other is left out, or empty.
+    pub(crate) fn write_table<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context) {
+        for column in &self.list {
+            match column {
+                Column::View => line.foreign(column.key(), Some(&context.snapshot.label())),
+                Column::Router => line.foreign(column.key(), context.snapshot.router()),
+                _ => line.pad(1),
+            }
+        }
+    }
+
     /// Those that are `named`, or else the usual ones of a selection in one family.
     pub fn of(selection: &Selection, named: Option<&[Column]>, family: Family) -> Columns {
         if let Some(list) = named.filter(|list| !list.is_empty()) {
@@ -277,6 +293,8 @@ impl Columns {
         }
         let is_usual = |column: &Column| match column {
             Column::View => selection.views.are_several(),
+            Column::Router => matches!(selection.views, Views::Listed(_)),
+            Column::Family => selection.families.list().len() > 1,
             Column::FilteredReason => matches!(selection.routes, Routes::Exchanged(..)),
             other => other.shown().in_family(family) != Shown::OnRequest,
         };

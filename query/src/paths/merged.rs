@@ -3,6 +3,10 @@
 use rib::{Destination, QueryError, Row};
 
 use super::{Context, Source};
+use crate::Refusal;
+
+/// Each holds the rows of one step, so this bounds the memory of a reply.
+const MOST_VIEWS: usize = 1024;
 
 /// Where a merged walk stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +24,25 @@ pub(crate) struct Merged {
 }
 
 impl Merged {
+    pub fn new(sources: impl Iterator<Item = Source>) -> Result<Merged, Refusal> {
+        let sources: Vec<Source> = sources.take(MOST_VIEWS + 1).collect();
+        if sources.len() > MOST_VIEWS {
+            Err(Refusal::TooManyViews(MOST_VIEWS))
+        } else {
+            Ok(Merged { sources })
+        }
+    }
+
+    /// Lets it leave undecided what its reader does not show.
+    pub fn ignore_ranks(&mut self, shows_best: bool) {
+        for Source { cursor, .. } in &mut self.sources {
+            cursor.ignore_best_of_neighbor();
+            if !shows_best {
+                cursor.ignore_best();
+            }
+        }
+    }
+
     pub fn resume(&mut self) -> Result<(), QueryError> {
         self.sources.iter_mut().try_for_each(Source::resume)
     }

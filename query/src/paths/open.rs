@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use rib::{Afi, Family, OfPeer, PeerId, Prefix, Rank, Snapshot, Snapshots};
 
-use super::Source;
+use super::{Merged, Source};
 use crate::{Direction, Refusal, Routes, Selection, Views, trust};
 
 /// Things that are each made when their turn comes.
@@ -115,6 +115,38 @@ impl Selection {
         Ok(Box::new(
             each_view(&self.views, snapshots, of_view)?.flatten(),
         ))
+    }
+
+    /// The walk of each of its families, in all views at once. Each is paused.
+    pub(crate) fn open_merged(&self, snapshots: Snapshots) -> Result<Vec<Merged>, Refusal> {
+        let mut by_family = rib::PerFamily::<Vec<Source>>::default();
+        for mut source in self.open_all(snapshots)? {
+            source.pause();
+            by_family[source.context.family].push(source);
+        }
+        let sources = self
+            .families
+            .list()
+            .iter()
+            .map(|&family| std::mem::take(&mut by_family[family]));
+        sources
+            .map(|sources| Merged::new(sources.into_iter()))
+            .collect()
+    }
+
+    /// The worst status of its tables, by what `status_of` says of each.
+    pub fn status(
+        &self,
+        views: &Snapshots,
+        status_of: fn(&Snapshot, Family) -> rib::Status,
+    ) -> Option<rib::Status> {
+        let of_view = |view: Snapshot| {
+            self.families
+                .in_view(&view)
+                .into_iter()
+                .map(move |family| status_of(&view, family))
+        };
+        trust::worst(views.iter().flat_map(of_view))
     }
 
     /// Those of its families that any of some views has, in FRR's order.

@@ -138,7 +138,7 @@ impl Text {
     }
 
     fn heading(&mut self, out: &mut Vec<u8>, context: &Context, prefix: Destination) {
-        let view = context.snapshot.name();
+        let view = &*context.snapshot.label();
         if self
             .last
             .as_ref()

@@ -124,6 +124,22 @@ impl<'a> AsPath<'a> {
             .map(|asn| u32::from_be_bytes(*asn))
     }
 
+    /// The AS that the route entered the network from: the first outside any confederation, unless that is in a set.
+    #[inline]
+    pub fn neighbor(self) -> Option<u32> {
+        if self.is_one_sequence() {
+            return self.first();
+        }
+        let is_outside = |segment: &Segment<'_>| {
+            matches!(segment.kind, SegmentKind::Sequence | SegmentKind::Set)
+        };
+        self.segments()
+            .find(is_outside)
+            .filter(|segment| segment.kind == SegmentKind::Sequence)?
+            .asns()
+            .next()
+    }
+
     /// The AS that the route began in, as a router in `local_as` sees it (RFC 6811). There is none if the path ends in a set,
     /// or if it began in the local AS and that is 0, for not known.
     #[inline]

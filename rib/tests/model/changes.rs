@@ -15,7 +15,7 @@ fn versioned(world: &World, family: Family) -> Snapshot {
     let default = |_: &Catalog| Ok::<_, Infallible>(vec![VIEW.into()]);
     world
         .rib
-        .snapshots(Aspect::Routes, Wanted::Token(family), default)
+        .snapshots(Aspect::Routes, Wanted::TokenAndTwin(family), default)
         .unwrap()
         .first()
 }

@@ -135,7 +135,7 @@ impl Source {
             BulkLookup::new(&params, family, &daemon.settings().limits).map_err(refused)?;
         let lookups = lookup.read(body, usize::MAX).map_err(refused)?;
         pass_on(
-            lookup.prepared(&lookup.snapshot(daemon).map_err(refused)?, lookups),
+            lookup.prepared(&lookup.snapshots(daemon).map_err(refused)?, lookups),
             out,
         )
     }

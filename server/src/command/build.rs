@@ -43,7 +43,7 @@ pub fn ask_for(words: &Words<'_>, families: Families, subject: Subject, mut quer
     let views = match words.get("NAME") {
         None => Views::Default,
         Some("all") => Views::Vrfs,
-        Some(name) => Views::Named(name.into()),
+        Some(name) => Views::parse(name),
     };
     let dialect = if words.has("json") {
         Dialect::Json

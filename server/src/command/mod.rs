@@ -179,6 +179,7 @@ fn ask(
     params
         .map_or(Ok(()), |params| params.apply(&mut request, limits))
         .map_err(|error| Failure::warning(error.0))?;
+    daemon.widen_summary(&mut request);
     let selection = &request.selection;
     let prepared = match &request.question {
         Question::Diff(comparison) => diff::sides(daemon, selection, &comparison.there)
@@ -340,9 +341,13 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
         (Refusal::ArchiveBusy(cause), _) => {
             fail(Status::Failed, Cause::Busy, format!("% {cause}"), cause)
         }
-        (Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive, _) => {
-            Err(Failure::warning(format!("% {refusal}")))
-        }
+        (
+            Refusal::NoRoas
+            | Refusal::NotValidated(_)
+            | Refusal::NoArchive
+            | Refusal::TooManyViews(_),
+            _,
+        ) => Err(Failure::warning(format!("% {refusal}"))),
         (Refusal::NoSuchPeer(_), Some(Subject::Neighbors(_))) if is_json => {
             Ok(fixed("{\n  \"bgpNoSuchNeighbor\":true\n}\n"))
         }
@@ -380,6 +385,7 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             Refusal::UnknownRoutes { .. }
             | Refusal::UnknownOwnRoutes(_)
             | Refusal::SeveralRouters(_)
+            | Refusal::NoRouters
             | Refusal::SharedName(_)
             | Refusal::NotArchived(_),
             _,

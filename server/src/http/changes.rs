@@ -7,9 +7,10 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
+use query::feed::{Tables, Token};
 use query::{Column, Families, Format, Progress, Reply, ReplyError, Request, Selection};
 use render::FeedStyle;
-use rib::{Family, Reach, Snapshot, Token, Wanted};
+use rib::{Reach, Snapshots, Wanted};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
@@ -35,45 +36,46 @@ struct Place {
     daemon: Arc<Daemon>,
     request: Request,
     columns: Option<Vec<Column>>,
-    family: Family,
     /// What it has been told so far.
-    told: Snapshot,
+    told: Tables,
     as_events: bool,
 }
 
 impl Place {
     fn style(&self, quiet: bool) -> FeedStyle {
         FeedStyle {
-            token: token::spell(&self.daemon, self.told.token(self.family)),
+            token: token::spell(&self.daemon, self.told.token),
             as_events: self.as_events,
             quiet,
         }
     }
 
     /// The changes up to `present`, to which the place moves. If it is `quiet`, no changes give no line at all.
-    fn advance_to(&mut self, present: Snapshot, quiet: bool) -> Result<Prepared, ApiError> {
-        let old = std::mem::replace(&mut self.told, present.clone());
-        let status = query::status(&present, self.family);
+    fn advance_to(&mut self, present: &Snapshots, quiet: bool) -> Result<Prepared, ApiError> {
+        let selection = &self.request.selection;
+        let old = std::mem::replace(&mut self.told, Tables::new(present, selection.families));
+        let status = selection.status(present, query::status);
         let reply = render::changes(
-            &self.request.selection,
+            selection,
             self.columns.as_deref(),
-            [old, present],
-            self.family,
+            [&old, &self.told],
+            status.clone(),
             self.style(quiet),
         );
         Ok(Prepared::walk(
             reply.map_err(ReplyError::from)?,
             Format::Ndjson,
-            Some(status),
+            status,
         ))
     }
 
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {
         // Later rounds go on if the ROAs expire, so the filter is not checked again.
-        let present = self
-            .daemon
-            .read(|rib| self.request.snapshots_with(rib, Wanted::Token(self.family)))?;
-        self.advance_to(present.first(), quiet)
+        let present = self.daemon.read(|rib| {
+            self.request
+                .snapshots_with(rib, Wanted::Tokens(self.request.selection.families.list()))
+        })?;
+        self.advance_to(&present, quiet)
     }
 }
 
@@ -190,11 +192,17 @@ pub fn answer(call: &Call<'_>) -> Answer {
     let daemon = call.daemon;
     let limits = &call.settings.limits;
     let follows = call.params.switch(FOLLOW)?;
-    let mut selection = Selection::new(Families::Bare(call.family));
-    call.params.select_one_view(&mut selection, limits)?;
+    let mut selection = Selection::new(call.families);
+    call.params.select(&mut selection, limits)?;
     let request = Request::from(selection);
     let columns = call.params.columns(FIELDS, Column::ALL)?;
-    if call.family.has_distinguishers() && call.params.reach()? == Some(Reach::Longest) {
+    if call
+        .families
+        .list()
+        .iter()
+        .any(|family| family.has_distinguishers())
+        && call.params.reach()? == Some(Reach::Longest)
+    {
         return Err(MATCH
             .refuse("changes of a longest match are not told in each distinguisher; use shorter")
             .into());
@@ -218,24 +226,19 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .into());
     }
     let changed = daemon.changed.subscribe();
-    let present = daemon
-        .versioned_snapshots(&request, Wanted::Token(call.family))?
-        .first();
-    let told = since
-        .map_or_else(
-            || Ok(present.clone()),
-            |token| present.rewound(call.family, token),
-        )
-        .map_err(ReplyError::from)?;
+    let present = daemon.versioned_snapshots(&request, Wanted::Tokens(call.families.list()))?;
+    let mut told = Tables::new(&present, call.families);
+    if let Some(token) = since {
+        told = told.rewound(token).map_err(ReplyError::from)?;
+    }
     let mut place = Place {
         daemon: daemon.clone(),
         request,
         columns,
-        family: call.family,
         told,
         as_events,
     };
-    let first = place.advance_to(present, false)?;
+    let first = place.advance_to(&present, false)?;
     let mut response = if follows && call.method != Method::HEAD {
         let _permit = daemon
             .replies

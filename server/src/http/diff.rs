@@ -7,6 +7,7 @@ use query::{Families, Question, Request, Selection};
 use super::error::ApiError;
 use super::{Answer, Call, body, table};
 use crate::diff;
+use crate::params::{AFTER, GROUP_BY, LIMIT};
 
 pub async fn answer(call: &Call<'_>) -> Answer {
     if !call.params.asks_for_diff() {
@@ -14,8 +15,15 @@ pub async fn answer(call: &Call<'_>) -> Answer {
             "name the other side by against-view, against-peer or against-at",
         ));
     }
-    let mut here = Selection::new(Families::Bare(call.family));
+    let mut here = Selection::new(call.families);
     let comparison = call.params.comparison(&mut here, &call.settings.limits)?;
+    if let Some(param) = [LIMIT, AFTER]
+        .into_iter()
+        .find(|&param| call.params.has(param))
+        .filter(|_| call.families == Families::Every && !call.params.has(GROUP_BY))
+    {
+        return Err(param.refuse("pages are of one family").into());
+    }
     let sides = diff::sides(call.daemon, &here, &comparison.there)?;
     let prepared = diff::prepare(&here, &comparison, &sides)?;
     let mut link = None;

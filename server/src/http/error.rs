@@ -47,10 +47,11 @@ impl IntoResponse for ApiError {
 impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
         let status = match refusal {
-            Refusal::NoRoas | Refusal::NotValidated(_) | Refusal::NoArchive => {
-                StatusCode::BAD_REQUEST
-            }
-            Refusal::NotArchived(_) => StatusCode::CONFLICT,
+            Refusal::NoRoas
+            | Refusal::NotValidated(_)
+            | Refusal::NoArchive
+            | Refusal::TooManyViews(_) => StatusCode::BAD_REQUEST,
+            Refusal::NotArchived(_) | Refusal::NoRouters => StatusCode::CONFLICT,
             Refusal::ArchiveBusy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => {
                 StatusCode::NOT_FOUND

@@ -10,8 +10,8 @@ use super::{Answer, Call, body, table};
 use crate::params::{FROM, PAGE_END, UNTIL};
 use crate::past::{History, PastError};
 
-pub async fn list(call: &Call<'_>, families: Families) -> Answer {
-    let question = call.params.history(families, &call.settings.limits)?;
+pub async fn list(call: &Call<'_>) -> Answer {
+    let question = call.params.history(call.families, &call.settings.limits)?;
     let history = History::find(call.daemon, question).map_err(|error| match error {
         PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
         PastError::Refused(refusal) => refusal.into(),

@@ -32,9 +32,10 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
         BadLookups::TooMany(_) => ApiError(StatusCode::PAYLOAD_TOO_LARGE, fault.to_string()),
         _ => ApiError::bad_request(fault.to_string()),
     })?;
-    let snapshot = lookup.snapshot(call.daemon)?;
-    let tag = token::etag(call.daemon, &snapshot, call.family).and_then(|tag| tag.try_into().ok());
-    let mut response = body::send(call, lookup.prepared(&snapshot, lookups), None)?;
+    let snapshots = lookup.snapshots(call.daemon)?;
+    let tag =
+        token::etag(call.daemon, &snapshots, call.families).and_then(|tag| tag.try_into().ok());
+    let mut response = body::send(call, lookup.prepared(&snapshots, lookups), None)?;
     response
         .headers_mut()
         .extend(tag.map(|tag| (header::ETAG, tag)));

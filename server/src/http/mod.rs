@@ -55,6 +55,8 @@ struct Call<'a> {
     linked: Option<Params<'a>>,
     /// That of the path, if it has one.
     family: Family,
+    /// That family alone, or under `/bgp/all` every one.
+    families: query::Families,
     /// What follows `/route/`.
     target: &'a str,
 }

@@ -29,7 +29,7 @@ pub enum Handler {
     Lookup,
     Changes,
     History,
-    HistoryOfAll,
+    TableOfAll,
     Diff,
     KernelTable,
     Show,
@@ -78,16 +78,18 @@ pub static ROUTES: &[Route] = {
     use Handler::*;
     &[
         route("/bgp/{afi}", Heavy, TABLE, Table(Style::Plain), "The routes, as `show bgp {afi} json`"),
+        route("/bgp/all", Heavy, TABLE_OF_ALL, TableOfAll, "A line for each path of every family"),
         route("/bgp/{afi}/detail", Heavy, TABLE, Table(Style::Detail), "The same, with every attribute"),
         route("/bgp/{afi}/route/{*target}", Heavy, &[&[VIEW, AT], FILTERS, &[FORMAT, FIELDS, COUNT, GROUP_BY]], Route,
             "One prefix, or the longest that holds an address"),
         route("/bgp/{afi}/lookup", Heavy, LOOKUP, Lookup, "Many addresses or prefixes of either version of IP, as lines or in CSV"),
         route("/bgp/lookup", Heavy, LOOKUP, Lookup, "The same in unicast"),
-        route("/bgp/{afi}/changes", Heavy, &[&[SINCE, FOLLOW, VIEW], SCOPE, FILTERS, &[FEED_FORMAT, FIELDS]], Changes,
-            "What has changed since a token"),
+        route("/bgp/{afi}/changes", Heavy, FEED, Changes, "What has changed since a token"),
+        route("/bgp/all/changes", Heavy, FEED, Changes, "The same in every family"),
         route("/bgp/{afi}/history", Heavy, HISTORY, History, "Each change of a span of time, from the archive"),
-        route("/bgp/all/history", Heavy, HISTORY, HistoryOfAll, "The same in every family"),
-        route("/bgp/{afi}/diff", Heavy, DIFF, Diff, "The prefixes that differ between two peers, views or times"),
+        route("/bgp/all/history", Heavy, HISTORY, History, "The same in every family"),
+        route("/bgp/{afi}/diff", Heavy, DIFF, Diff, "The prefixes that differ between two peers, views, times or filters"),
+        route("/bgp/all/diff", Heavy, DIFF, Diff, "The same in every family"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
             Plain(|call| table::document(call, Families::Named(call.family), Subject::Statistics)),
             "Figures about a table"),
@@ -137,8 +139,8 @@ impl Handler {
             Handler::Route => table::route(call).await,
             Handler::Lookup => lookup::answer(call, body).await,
             Handler::Changes => changes::answer(call),
-            Handler::History => history::list(call, Families::Bare(call.family)).await,
-            Handler::HistoryOfAll => history::list(call, Families::Every).await,
+            Handler::History => history::list(call).await,
+            Handler::TableOfAll => table::list_all(call).await,
             Handler::Diff => diff::answer(call).await,
             Handler::KernelTable => kernel::list(call).await,
             Handler::Show => table::show(call).await,
@@ -220,6 +222,11 @@ impl Route {
         }
         let params = Params::parse(parts.uri.query().unwrap_or_default(), self.params)?;
         check_size(&params, &settings.limits)?;
+        let families = if self.path.starts_with("/bgp/all") {
+            Families::Every
+        } else {
+            Families::Bare(family)
+        };
         let method = &parts.method;
         let headers = &parts.headers;
         let target = segment("target").unwrap_or_default();
@@ -233,6 +240,7 @@ impl Route {
             params,
             linked: None,
             family,
+            families,
             target,
         };
         if method != Method::POST || self.is_post() {
@@ -259,7 +267,7 @@ impl Route {
             form_urlencoded::parse(request.uri().query()?.as_bytes())
                 .find(|(name, _)| is_time(name))
         };
-        (matches!(self.handler, Handler::History | Handler::HistoryOfAll) || has_time().is_some())
+        (matches!(self.handler, Handler::History) || has_time().is_some())
             .then(|| past.runtime.clone())
     }
 

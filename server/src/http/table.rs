@@ -8,7 +8,7 @@ use rib::{Destination, Family, Prefix, Reach, Wanted};
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
 use crate::command;
-use crate::params::{AFTER, COMMAND, Params};
+use crate::params::{AFTER, COMMAND, COUNT, GROUP_BY, LIMIT, Params};
 use crate::replies::{Busy, Prepared, Work};
 
 fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
@@ -19,7 +19,8 @@ fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Requ
 
 /// A reply that lists no routes.
 pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer {
-    let request = request(call, families, subject)?;
+    let mut request = request(call, families, subject)?;
+    call.daemon.widen_summary(&mut request);
     body::send(
         call,
         Prepared::new(&request, call.daemon.snapshots(&request)?)?,
@@ -37,6 +38,19 @@ pub async fn list(call: &Call<'_>, style: Style) -> Answer {
         )?,
     )
     .await
+}
+
+/// The routes of every family. FRR's formats have them in `show bgp all`.
+pub async fn list_all(call: &Call<'_>) -> Answer {
+    if !call.params.has(GROUP_BY) && !call.params.switch(COUNT)? {
+        call.params.sink()?;
+    }
+    if call.params.has(LIMIT) && !call.params.has(GROUP_BY) {
+        return Err(LIMIT.refuse("pages are of one family").into());
+    }
+    let mut request = Request::from(query::Selection::new(call.families));
+    call.params.apply(&mut request, &call.settings.limits)?;
+    versioned(call, request).await
 }
 
 /// The prefix or address after `/route/`, and how it selects. `root` is the first word of the path.
@@ -106,34 +120,27 @@ pub fn next_link(call: &Call<'_>, last: Destination, request: &Request) -> Optio
 
 /// A list of routes, with the version that it shows and a link to its next page.
 async fn versioned(call: &Call<'_>, mut request: Request) -> Answer {
-    if request.selection.views == Views::All {
-        return body::send_when_sure(
-            call,
-            Prepared::new(&request, call.daemon.snapshots(&request)?)?,
-            None,
-        )
-        .await;
-    }
     let snapshots = call
         .daemon
-        .versioned_snapshots(&request, Wanted::Token(call.family))?;
-    let tag = token::etag(call.daemon, &snapshots.get(0), call.family);
+        .versioned_snapshots(&request, Wanted::Tokens(call.families.list()))?;
+    let tag = token::etag(call.daemon, &snapshots, call.families);
     let is_it = |known: &str| {
         tag.as_ref()
             .is_some_and(|tag| known.trim_start_matches("W/") == &tag[2..] || known == "*")
     };
     let is_known = call.header_items(header::IF_NONE_MATCH).any(is_it);
-    let (mut link, mut permit) = (None, None);
+    let mut link = None;
+    let mut permit = None;
     if request.selection.query.limit.is_some() && call.method != Method::HEAD && !is_known {
         let search;
         (search, permit) = body::finish(
             call,
-            PageSearch::new(&request.selection, &snapshots.get(0), call.family)?,
+            PageSearch::new(&request.selection, snapshots.clone())?,
             PageSearch::step,
         )
         .await?;
         link = search
-            .next_after
+            .next_after()
             .and_then(|last| next_link(call, last, &request));
         search.narrow(&mut request.selection);
     }

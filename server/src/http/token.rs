@@ -1,30 +1,33 @@
-//! How the version of a table is spelled. Clients treat it as opaque.
+//! How the version of some tables is spelled. Clients treat it as opaque.
 
-use rib::{Family, Snapshot, Token};
+use query::Families;
+use query::feed::Token;
+use rib::{Family, Snapshots};
 
 use crate::daemon::Daemon;
 
-fn number(family: Family) -> u16 {
-    family as u16 + 1
+fn number(family: Option<Family>) -> u16 {
+    family.map_or(0, |family| family as u16 + 1)
 }
 
 pub fn spell(
     daemon: &Daemon,
     Token {
-        view,
+        views,
         family,
         version,
     }: Token,
 ) -> String {
-    format!("{:08x}-{view}-{}-{version}", daemon.run_id, number(family))
+    format!("{:08x}-{views}-{}-{version}", daemon.run_id, number(family))
 }
 
-/// The ETag of a reply that shows this family of the snapshot. The past has none, since the feed cannot go on from there.
-pub fn etag(daemon: &Daemon, snapshot: &Snapshot, family: Family) -> Option<String> {
-    snapshot
+/// The ETag of a reply that shows these tables. The past has none, since the feed cannot go on from there.
+pub fn etag(daemon: &Daemon, views: &Snapshots, families: Families) -> Option<String> {
+    views
+        .catalog()
         .time()
         .is_none()
-        .then(|| format!("W/\"{}\"", spell(daemon, snapshot.token(family))))
+        .then(|| format!("W/\"{}\"", spell(daemon, Token::of(views, families))))
 }
 
 /// The run and the token. It may still be inside the quotes of an ETag.
@@ -34,18 +37,19 @@ pub fn parse(text: &str) -> Option<(u32, Token)> {
         .trim_start_matches("W/")
         .trim_matches('"')
         .split('-');
-    let (run, view) = (
-        u32::from_str_radix(parts.next()?, 16).ok()?,
-        parts.next()?.parse().ok()?,
-    );
-    let (code, version): (u16, _) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let run = u32::from_str_radix(parts.next()?, 16).ok()?;
+    let views = parts.next()?.parse().ok()?;
+    let code: u16 = parts.next()?.parse().ok()?;
+    let version = parts.next()?.parse().ok()?;
     let family = Family::ALL
+        .map(Some)
         .into_iter()
+        .chain([None])
         .find(|&family| number(family) == code)?;
     parts.next().is_none().then_some((
         run,
         Token {
-            view,
+            views,
             family,
             version,
         },

@@ -1,7 +1,8 @@
 //! From parameters to a request.
 
 use query::{
-    Column, Direction, Format, Question, Request, Routes, Selection, Shape, Sink, Subject, Views,
+    Column, Direction, Families, Format, Question, Request, Routes, Selection, Shape, Sink,
+    Subject, Views,
 };
 use rib::Rank;
 
@@ -61,13 +62,16 @@ impl Params<'_> {
                     .question
                     .listed_as(format, self.columns(FIELDS, Column::ALL)?)
             };
-        if !matches!(request.question, Question::Groups(..)) {
-            self.check_pages(&request.selection)?;
+        match request.question {
+            Question::Mrt if self.has(VIEW) && request.selection.views.are_several() => {
+                Err(FORMAT.refuse("an MRT dump is of one view, and view= names several"))
+            }
+            Question::Groups(..) => Ok(()),
+            Question::Lines(..) if matches!(request.selection.families, Families::Bare(_)) => {
+                Ok(())
+            }
+            _ => self.check_pages(&request.selection),
         }
-        if request.selection.views == Views::All && format == Format::Mrt {
-            return Err(FORMAT.refuse("an MRT dump is of one view, and view=all has several"));
-        }
-        Ok(())
     }
 
     /// Refuses what only a list of routes takes.
@@ -101,9 +105,11 @@ impl Params<'_> {
     pub(super) fn check_pages(&self, selection: &Selection) -> Result<(), BadParam> {
         match [LIMIT, AFTER]
             .into_iter()
-            .find(|&param| selection.views == Views::All && self.has(param))
+            .find(|&param| self.has(VIEW) && selection.views.are_several() && self.has(param))
         {
-            Some(param) => Err(param.refuse("pages are of one view, and view=all has several")),
+            Some(param) => {
+                Err(param.refuse("pages are of one view, except in the lines of one family"))
+            }
             None => Ok(()),
         }
     }
@@ -159,39 +165,23 @@ impl Params<'_> {
         }
     }
 
-    /// As [`select`](Self::select), for a route of one view.
-    pub fn select_one_view(
-        &self,
-        selection: &mut Selection,
-        limits: &Limits,
-    ) -> Result<(), BadParam> {
-        self.select(selection, limits)?;
-        if selection.views.are_several() {
-            Err(VIEW.refuse("this route takes one view, not all"))
-        } else {
-            Ok(())
-        }
-    }
-
     fn choose_views(&self, views: &mut Views) -> Result<(), BadParam> {
-        let Some(name) = self.one(VIEW)? else {
+        let Some(text) = self.one(VIEW)? else {
             return Ok(());
         };
-        let named = match &*views {
-            Views::Default => name,
-            Views::Named(named) => named,
-            Views::Vrfs | Views::All => "all",
+        let named = Views::parse(text);
+        let of_command = match &*views {
+            Views::Default => None,
+            Views::Vrfs | Views::All => (named != Views::All).then(|| "all".into()),
+            Views::Named(name) => (named != *views).then(|| name.clone()),
+            Views::Listed(names) => (named != *views).then(|| names.join(",")),
         };
-        if named != name {
+        if let Some(other) = of_command {
             return Err(VIEW.refuse(format_args!(
-                "it is {name:?}, but the command names {named:?}"
+                "it is {text:?}, but the command names {other:?}"
             )));
         }
-        *views = if name == "all" {
-            Views::All
-        } else {
-            Views::Named(name.into())
-        };
+        *views = named;
         Ok(())
     }
 

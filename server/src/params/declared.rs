@@ -38,11 +38,13 @@ pub const A_TIME: &str = "a date or a time in ISO 8601, as in 2026-01-31 or 2026
 const AN_AS: &str = "an AS number, as in 13335, AS13335 or 1.10, or a range, as in 64512-65534";
 const AN_ORIGIN: &str =
     "an AS number, as in 13335, AS13335 or 1.10, a range, as in 64512-65534, or none";
+const SOME_VIEWS: &str =
+    "a name, several with commas between, a pattern as in edge* or */loc-rib, routers, or all";
 const A_METRIC: &str = "a number, a range, as in 100-200 or 100-, or none";
 const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
 params! {
-    VIEW "view" Kind::Text("the name of a view"), "A view, a router or a VRF other than the default, or all";
+    VIEW "view" Kind::Text(SOME_VIEWS), "A view, a router or a VRF other than the default; several, as in a,b or edge*; routers; or all";
     PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
     MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter", "more-specific"]),
         "How a prefix selects; longer and shorter include the prefix itself, and more-specific leaves out all that are listed";
@@ -54,6 +56,7 @@ params! {
     PEER_AS "peer-as" Kind::List(AN_AS), "Only paths from a peer in this AS";
     NEXT_HOP "next-hop" Kind::List(AN_ADDRESS), "Only paths with this next hop";
     ORIGIN_AS "origin-as" Kind::List(AN_ORIGIN), "Only paths that began in this AS";
+    NEIGHBOR_AS "neighbor-as" Kind::List(AN_ORIGIN), "Only paths whose first AS is this, and so their internal copies too";
     AS_PATH "as-path" Kind::Patterns("a regular expression, as in _13335$"), "Only paths whose AS path matches; _ is the edge of an AS number";
     AS_PATH_LENGTH "as-path-length" Kind::List("a number, or a range, as in 1-3 or 10-"), "Only paths whose AS path has this length";
     MED "med" Kind::List(A_METRIC), "Only paths with this MED";
@@ -121,6 +124,7 @@ pub const FILTERS: &[Param] = &[
     PEER_AS,
     NEXT_HOP,
     ORIGIN_AS,
+    NEIGHBOR_AS,
     AS_PATH,
     AS_PATH_LENGTH,
     MED,
@@ -144,6 +148,20 @@ pub const TABLE: &[&[Param]] = &[
     SCOPE,
     FILTERS,
     &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY],
+];
+/// The same in every family, which has only lines.
+pub const TABLE_OF_ALL: &[&[Param]] = &[
+    &[VIEW, AT],
+    SCOPE,
+    FILTERS,
+    &[LINE_FORMAT, FIELDS, LIMIT, COUNT, GROUP_BY],
+];
+/// All that the change feed takes.
+pub const FEED: &[&[Param]] = &[
+    &[SINCE, FOLLOW, VIEW],
+    SCOPE,
+    FILTERS,
+    &[FEED_FORMAT, FIELDS],
 ];
 /// All that a bulk lookup takes.
 pub const LOOKUP: &[&[Param]] = &[

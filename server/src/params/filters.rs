@@ -139,6 +139,8 @@ impl Params<'_> {
     fn filter_by_attrs(&self, clauses: &mut Vec<Clause<OfAttrs>>) -> Result<(), BadParam> {
         let origins = self.signed(ORIGIN_AS, numbers_or_none(parse_asn))?;
         clauses.extend(origins.clauses(|list| OfAttrs::Origin(Numbers::new(list))));
+        let neighbors = self.signed(NEIGHBOR_AS, numbers_or_none(parse_asn))?;
+        clauses.extend(neighbors.clauses(|list| OfAttrs::Neighbor(Numbers::new(list))));
         let hops = self.signed(AS_PATH_LENGTH, numbers_up_to(u32::MAX))?;
         clauses.extend(hops.clauses(|list| OfAttrs::Hops(Numbers::new(list))));
         let meds = self.signed(MED, numbers_or_none(|text| text.parse().ok()))?;

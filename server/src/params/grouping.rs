@@ -38,14 +38,6 @@ impl Params<'_> {
             return Err(GROUP_BY.refuse("op and time are of changes; ask the history"));
         }
         let dimensions = self.list(GROUP_BY, of_paths)?;
-        if selection.views.are_several()
-            && self.has(GROUP_BY)
-            && !dimensions.contains(&Dimension::Column(Column::View))
-        {
-            return Err(GROUP_BY.refuse(
-                "a prefix would count once for each view; name one view, or group by view too",
-            ));
-        }
         self.groups(dimensions, selection, limits)
     }
 

@@ -241,17 +241,7 @@ impl Prepared {
         } else {
             rib::Snapshot::status
         };
-        let of_view = |snapshot: rib::Snapshot| {
-            query::worst(
-                request
-                    .selection
-                    .families
-                    .in_view(&snapshot)
-                    .into_iter()
-                    .map(|family| status_of(&snapshot, family)),
-            )
-        };
-        let status = query::worst(snapshots.iter().filter_map(of_view));
+        let status = request.selection.status(&snapshots, status_of);
         Ok(Prepared {
             reply: render::respond(request, snapshots, crate::clock::now())?,
             format: request.format(),

@@ -23,7 +23,7 @@ pub fn is_for_router(daemon: &Daemon, line: &str) -> bool {
 /// Whether it names a view or a router that FRR does not know by that name.
 fn names_our_view(daemon: &Daemon, request: &Request) -> bool {
     let Views::Named(name) = &request.selection.views else {
-        return false;
+        return matches!(request.selection.views, Views::Listed(_));
     };
     let catalog = daemon.catalog();
     name != DEFAULT_VIEW && catalog.select_vrf(name).is_none() && catalog.select(name).is_some()

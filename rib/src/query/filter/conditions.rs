@@ -84,6 +84,8 @@ pub enum OfAttrs {
     NextHop(Vec<IpAddr>),
     /// It began in such an AS.
     Origin(Numbers),
+    /// It entered the network from such an AS.
+    Neighbor(Numbers),
     /// Its AS path matches.
     AsPath(Vec<Pattern>),
     /// That is so long, as best-path selection counts.
@@ -111,6 +113,7 @@ impl OfAttrs {
         Ok(match self {
             OfAttrs::NextHop(wanted) => has_next_hop(attrs, family, wanted),
             OfAttrs::Origin(numbers) => numbers.has(attrs.as_path().origin(local_as)),
+            OfAttrs::Neighbor(numbers) => numbers.has(attrs.as_path().neighbor()),
             OfAttrs::AsPath(patterns) => Pattern::any_matches(patterns, attrs.as_path(), text)?,
             OfAttrs::Hops(numbers) => numbers.has(Some(attrs.hops().into())),
             OfAttrs::Med(numbers) => numbers.has(attrs.med()),

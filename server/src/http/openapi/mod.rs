@@ -81,10 +81,7 @@ fn operation(route: &Route, is_post: bool) -> Value {
         ),
         (
             "410",
-            matches!(
-                route.handler,
-                Handler::Changes | Handler::History | Handler::HistoryOfAll
-            ),
+            matches!(route.handler, Handler::Changes | Handler::History),
             "The token or the page is too old, or of another table or run",
         ),
         ("413", is_post, "The body is too large"),
@@ -99,7 +96,10 @@ fn operation(route: &Route, is_post: bool) -> Value {
         responses[status] =
             json!({"description": about, "content": {JSON: {"schema": schema::named("Error")}}});
     }
-    if matches!(route.handler, Handler::Table(_) | Handler::Route) {
+    if matches!(
+        route.handler,
+        Handler::Table(_) | Handler::TableOfAll | Handler::Route
+    ) {
         responses["200"]["headers"] = json!({
             "ETag": {"description": "The version shown, which /changes goes on from", "schema": {"type": "string"}},
             "Ribstream-View-State": {"description": "Whether the table is whole", "schema": {"enum": rib::Completeness::ALL.map(rib::Completeness::name)}},

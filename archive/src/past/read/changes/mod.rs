@@ -69,7 +69,7 @@ impl Changes {
             let number = summary.numbers[chosen.id().index()];
             let snapshot = summary.catalog.snapshot_of(chosen, Aspect::Alone);
             let info = ViewInfo {
-                name: snapshot.name().into(),
+                name: snapshot.label().into(),
                 ..snapshot.info().clone()
             };
             let new = || Followed {

@@ -1,0 +1,250 @@
+//! Questions about several routers at once, held against what each router shows alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{assert_refused, rows};
+use crate::support::bgp::*;
+use crate::support::daemon::{Daemon, header, lines, next_page};
+use crate::support::wire::{basic, ip, mp_reach, nlri, update};
+use crate::support::{assert_contains, eventually};
+
+const ROUTERS: [&str; 3] = ["core", "edge1", "edge2"];
+
+fn from(number: u8, table: Monitored) -> Monitored {
+    Monitored { number, ..table }
+}
+
+/// Each edge has a transit, AS 64501 or 64502, and the core has copies of both. Each router has a route of its own.
+fn network(flags: &[&str]) -> (Daemon, Vec<Link>) {
+    let mut daemon = Daemon::start(&[&["--bmp-listen", "127.0.0.1:0"], flags].concat());
+    let address = daemon.listener("BMP");
+    let first = announce("20.0.0.0/8 21.0.0.0/8 22.0.0.0/8", &[64_501, 7]);
+    let second = announce("21.0.0.0/8 23.0.0.0/8", &[64_502, 8, 7]);
+    let ipv6 = [
+        basic(&[64_501, 7]),
+        mp_reach(2, 1, &ip("2001:db8::1"), &nlri("2001:db8::/32")),
+    ]
+    .concat();
+    let heard = [
+        vec![(1, first.clone()), (2, second.clone())],
+        vec![(1, first), (1, update(&[], &ipv6, &[]))],
+        vec![(2, second)],
+    ];
+    let mut links = Vec::new();
+    for (place, (name, updates)) in ROUTERS.into_iter().zip(heard).enumerate() {
+        let mut link = Link::connect(&address, &format!("127.0.0.{}", place + 1));
+        link.send(&[
+            initiation(name),
+            LOC_RIB.up(),
+            LOC_RIB.routes(announce(&format!("3{place}.0.0.0/8"), &[])),
+        ]);
+        for number in BTreeSet::from_iter(updates.iter().map(|&(number, _)| number)) {
+            link.send(&[from(number, POST_POLICY).up()]);
+        }
+        for (number, update) in updates {
+            link.send(&[from(number, POST_POLICY).routes(update)]);
+        }
+        links.push(link);
+    }
+    eventually("all paths", || {
+        let (status, body) = daemon.get("/bgp/all?view=routers");
+        (status == 200 && body.lines().count() == 14).then_some(())
+    });
+    (daemon, links)
+}
+
+fn column(lines: &[Value], name: &str) -> Vec<String> {
+    lines
+        .iter()
+        .map(|line| line[name].as_str().unwrap_or("-").into())
+        .collect()
+}
+
+#[test]
+fn routers_lists_and_patterns_show_each_view_as_its_own_name_does() {
+    let (daemon, _links) = network(&[]);
+    let dump = |view: &str| {
+        rows(
+            &daemon,
+            &format!("/bgp/all?view={view}&fields=view,router,family,prefix,peer,best"),
+        )
+    };
+    let cases: [(&str, &[&str]); 6] = [
+        ("routers", &ROUTERS),
+        ("*", &ROUTERS),
+        ("edge*", &["edge1", "edge2"]),
+        ("edge2,core,edge?", &["edge2", "core", "edge1"]),
+        (
+            "*/loc-rib",
+            &["core/loc-rib", "edge1/loc-rib", "edge2/loc-rib"],
+        ),
+        ("e*/default", &["edge1", "edge2"]),
+    ];
+    for (choice, views) in cases {
+        assert_eq!(
+            dump(choice),
+            Vec::from_iter(views.iter().flat_map(|view| dump(view))),
+            "{choice}"
+        );
+    }
+    let usual = rows(&daemon, "/bgp/all?view=routers&prefix=2001:db8::/32");
+    assert_eq!(
+        json!([usual[0]["view"], usual[0]["router"], usual[0]["family"]]),
+        json!(["edge1", "edge1", "ipv6"])
+    );
+    for choice in ["edge1,edge9", "leaf*", "edge1,"] {
+        assert_eq!(
+            daemon.get(&format!("/bgp/ipv4?view={choice}")).0,
+            404,
+            "{choice}"
+        );
+    }
+    assert_eq!(Daemon::edge().get("/bgp/ipv4?view=routers").0, 409);
+    assert_refused(
+        &daemon,
+        "/bgp/ipv4",
+        &[
+            ("view=routers&format=mrt", "of one view"),
+            ("view=routers&limit=1", "pages"),
+        ],
+    );
+    assert_refused(
+        &daemon,
+        "/bgp/all",
+        &[
+            ("view=routers&format=json", "ndjson"),
+            ("view=core&limit=1", "one family"),
+        ],
+    );
+}
+
+#[test]
+fn a_prefix_counts_once_across_routers() {
+    let (daemon, _links) = network(&[]);
+    for dimensions in [
+        &["neighborAs"][..],
+        &["router"],
+        &["family", "originAs"],
+        &["peer", "view"],
+        &["best"],
+    ] {
+        let named = dimensions.join(",");
+        let mut expected = BTreeMap::<String, (BTreeSet<String>, u64)>::new();
+        let key = |line: &Value| {
+            Value::from_iter(dimensions.iter().map(|&name| line[name].clone())).to_string()
+        };
+        for line in rows(
+            &daemon,
+            &format!("/bgp/all?view=routers&fields=prefix,{named}"),
+        ) {
+            let (prefixes, paths) = expected.entry(key(&line)).or_default();
+            prefixes.insert(line["prefix"].to_string());
+            *paths += 1;
+        }
+        let expected = expected
+            .into_iter()
+            .map(|(key, (prefixes, paths))| (key, json!([prefixes.len(), paths])));
+        let groups = rows(&daemon, &format!("/bgp/all?view=routers&group-by={named}"));
+        let found = groups
+            .iter()
+            .map(|line| (key(line), json!([line["prefixes"], line["paths"]])));
+        assert_eq!(
+            BTreeMap::from_iter(found),
+            BTreeMap::from_iter(expected),
+            "{named}"
+        );
+    }
+}
+
+#[test]
+fn a_count_and_a_lookup_tell_which_routers_lack_a_prefix() {
+    let (daemon, _links) = network(&[]);
+    let counts = daemon.json("/bgp/ipv4?view=routers&prefix=20.0.0.0/8&count=true");
+    assert_eq!(
+        ROUTERS.map(|router| counts[router]["prefixes"].clone()),
+        [1, 1, 0]
+    );
+    let url = daemon.url("/bgp/lookup?view=routers&fields=router,prefix&format=csv");
+    let mut reply = crate::support::daemon::agent()
+        .post(url)
+        .send("23.1.1.1\n")
+        .unwrap();
+    assert_eq!(
+        reply.body_mut().read_to_string().unwrap(),
+        "line,query,error,router,prefix\r\n1,23.1.1.1,,core,23.0.0.0/8\r\n1,23.1.1.1,,edge1,\r\n1,23.1.1.1,,edge2,23.0.0.0/8\r\n"
+    );
+}
+
+#[test]
+fn a_page_has_each_of_its_prefixes_on_all_routers() {
+    let (daemon, _links) = network(&[]);
+    let mut expected = rows(&daemon, "/bgp/ipv4?view=routers&format=ndjson");
+    expected.sort_by_key(|line| line["prefix"].to_string());
+    let mut next = Some("/bgp/ipv4?view=routers&format=ndjson&limit=2".to_owned());
+    let mut pages = Vec::new();
+    while let Some(path) = next {
+        let mut page = daemon.request(&path);
+        next = next_page(&path, &page);
+        pages.push(lines(&mut page));
+    }
+    let sizes = pages
+        .iter()
+        .map(|page| BTreeSet::from_iter(column(page, "prefix")).len());
+    assert_eq!(Vec::from_iter(sizes), [2, 2, 2, 1]);
+    assert_eq!(pages.concat(), expected);
+}
+
+#[test]
+fn the_summary_of_several_routers_names_each() {
+    let (daemon, _links) = network(&[]);
+    let summary = daemon.json("/bgp/summary");
+    assert_eq!(
+        ROUTERS.map(|router| summary[router]["ipv4Unicast"]["totalPeers"].clone()),
+        [2, 1, 1]
+    );
+    let (_, text) = daemon.get("/show?cmd=show+bgp+summary");
+    assert_contains(&text, "Instance edge2:");
+}
+
+#[test]
+fn the_feed_of_all_routers_turns_their_dump_into_a_later_one() {
+    let (mut daemon, mut links) = network(&[]);
+    let query = "view=routers&fields=router,prefix,peer";
+    let token = header(&daemon.request(&format!("/bgp/all?{query}")), "etag")
+        .unwrap()
+        .replace("W/", "")
+        .replace('"', "");
+    links[1].send(&[from(1, POST_POLICY).down()]);
+    links[2].send(&[LOC_RIB.routes(announce("33.0.0.0/8", &[]))]);
+    eventually("the changes", || {
+        (rows(&daemon, "/bgp/all?view=edge*").len() == 5).then_some(())
+    });
+    let changes = format!("/bgp/all/changes?{query}&since={token}");
+    let told = rows(&daemon, &changes);
+    let told = told.iter().map(|line| {
+        format!("{} {} {}", line["op"], line["router"], line["prefix"]).replace('"', "")
+    });
+    let lost = ["20.0.0.0/8", "21.0.0.0/8", "22.0.0.0/8", "2001:db8::/32"]
+        .map(|prefix| format!("withdraw edge1 {prefix}"));
+    assert_eq!(
+        Vec::from_iter(told),
+        [
+            &lost[..],
+            &["announce edge2 33.0.0.0/8".into(), "sync null null".into()]
+        ]
+        .concat()
+    );
+
+    let mut fourth = Link::connect(&daemon.listener("BMP"), "127.0.0.4");
+    fourth.send(&[
+        initiation("edge3"),
+        LOC_RIB.up(),
+        LOC_RIB.routes(announce("34.0.0.0/8", &[])),
+    ]);
+    eventually("a fourth router", || {
+        (daemon.get("/bgp/ipv4?view=edge3").0 == 200).then_some(())
+    });
+    assert_eq!(daemon.get(&changes).0, 410);
+}
