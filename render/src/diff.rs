@@ -2,7 +2,6 @@
 
 use query::cells::{Line, Packed, Value};
 use query::diff::{self, Answer, Comparison, Diff, Difference, Found, Layout, Listed, Shown, Walk};
-use query::paths::Columns;
 use query::text::{push_address, push_decimal, push_formatted, push_joined, push_time};
 use query::{Column, Refusal, Reply, ReplyError, Selection};
 use rib::{Destination, Snapshots};
@@ -18,11 +17,12 @@ pub fn differences(
     let diff = Diff::new(here, comparison, sides)?;
     Ok(match &comparison.answer {
         Answer::Lines(sink) => sinks::write(*sink, Listed(diff)),
+        Answer::Groups(grouping, sink) => sinks::write(*sink, diff::grouped(diff, grouping)),
         Answer::Count => diff::count::<Ndjson>(diff),
         Answer::Text => {
             let layout = Text {
                 shown: diff.shown.clone(),
-                cells: Vec::new(),
+                cells: Default::default(),
             };
             Box::new(Walk::new(diff, layout))
         }
@@ -32,7 +32,8 @@ pub fn differences(
 /// As diff(1) marks them: `<` is here, and `>` there.
 struct Text {
     shown: Shown,
-    cells: Vec<u8>,
+    /// Those of each side. They are none if it has no path.
+    cells: [Vec<u8>; 2],
 }
 
 /// Appends a value for people.
@@ -47,11 +48,6 @@ fn push_value(out: &mut Vec<u8>, value: Value<'_>) {
     }
 }
 
-fn pack(cells: &mut Vec<u8>, columns: &Columns, found: Found<'_>) {
-    cells.clear();
-    columns.write(&mut Line::<Packed>::begin(cells), found.context, found.row);
-}
-
 impl Layout for Text {
     fn difference(
         &mut self,
@@ -59,7 +55,15 @@ impl Layout for Text {
         difference: &Difference<'_>,
     ) -> Result<(), ReplyError> {
         let prefix = difference.prefix;
-        for (mark, side) in ['<', '>'].into_iter().zip(difference.sides) {
+        for (cells, side) in self.cells.iter_mut().zip(difference.sides) {
+            cells.clear();
+            if let Some(Found { context, row }) = side {
+                self.shown
+                    .columns
+                    .write(&mut Line::<Packed>::begin(cells), context, row);
+            }
+        }
+        for (at, (mark, side)) in ['<', '>'].into_iter().zip(difference.sides).enumerate() {
             let Some(found) = side else {
                 continue;
             };
@@ -72,11 +76,20 @@ impl Layout for Text {
                 out,
                 found.context.snapshot.peer(found.row.path.peer).address(),
             );
-            pack(&mut self.cells, &self.shown.columns, found);
-            let cells = self.shown.columns.list.iter().zip(Value::each(&self.cells));
-            for (column, value) in cells.filter(|(column, _)| **column != Column::Peer) {
-                push_formatted(out, format_args!("; {} ", column.name()));
-                push_value(out, value);
+            let mut others = Value::each(&self.cells[1 - at]);
+            for (place, (&column, value)) in self
+                .shown
+                .columns
+                .list
+                .iter()
+                .zip(Value::each(&self.cells[at]))
+                .enumerate()
+            {
+                let differs = others.next().is_some_and(|other| other != value);
+                if column != Column::Peer && (place < self.shown.leading || differs) {
+                    push_formatted(out, format_args!("; {} ", column.name()));
+                    push_value(out, value);
+                }
             }
             out.push(b'\n');
         }

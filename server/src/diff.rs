@@ -1,11 +1,11 @@
 //! The two sides of a diff.
 
-use query::diff::{Comparison, Diff};
+use query::diff::{Answer, Comparison, Diff};
 use query::{Refusal, Selection};
 use rib::{Aspect, Catalog, Snapshots, Wanted};
 
 use crate::daemon::Daemon;
-use crate::replies::Prepared;
+use crate::replies::{Prepared, Work};
 
 /// The views of each side. Those of the present are all of one instant.
 pub fn sides(
@@ -37,9 +37,13 @@ pub fn prepare(
     sides: &[Snapshots; 2],
 ) -> Result<Prepared, Refusal> {
     let reply = render::differences(here, comparison, sides)?;
-    Ok(Prepared::walk(
-        reply,
-        comparison.answer.format(),
-        Diff::status(here, sides),
-    ))
+    let work = if matches!(comparison.answer, Answer::Groups(..)) {
+        Work::Count
+    } else {
+        Work::Walk
+    };
+    Ok(Prepared {
+        work,
+        ..Prepared::walk(reply, comparison.answer.format(), Diff::status(here, sides))
+    })
 }

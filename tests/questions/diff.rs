@@ -86,11 +86,7 @@ fn a_diff_of_peers_views_or_times_equals_that_of_two_dumps() {
             &["originAs"],
             &["best"],
         ][world.rng.usize(..4)];
-        let named = if fields == ["asPath"] {
-            String::new()
-        } else {
-            format!("&fields={}", fields.join(","))
-        };
+        let named = format!("&fields={}", fields.join(","));
         let path = format!("/bgp/ipv4/diff?against-{there}{here}{query}{named}");
         let (dumps, lines, paged, totals, some) =
             world.at_one_version(|World { daemon, .. }| {
@@ -165,8 +161,9 @@ fn before_and_after_policy_are_two_views_and_a_doubtful_side_is_named() {
         POST_POLICY.routes(announce("21.0.0.0/8", &[1, 1])),
     ]);
     daemon.wait_for_paths(2);
-    let mut reply =
-        daemon.request("/bgp/ipv4/diff?view=r1/pre-policy&against-view=r1/post-policy&format=csv");
+    let mut reply = daemon.request(
+        "/bgp/ipv4/diff?view=r1/pre-policy&against-view=r1/post-policy&format=csv&fields=asPath",
+    );
     assert_eq!(
         reply.body_mut().read_to_string().unwrap(),
         "op,prefix,herePeer,hereAsPath,therePeer,thereAsPath\r\ndifferent,21.0.0.0/8,192.0.2.1,1,192.0.2.1,1 1\r\n\
@@ -265,8 +262,8 @@ fn a_diff_without_meaning_is_refused() {
         "/bgp/ipv4/diff",
         &[
             ("peer=127.1.0.1", "name the other side"),
-            ("against-view=all", "two views"),
-            ("against-view=default&view=all", "two views"),
+            ("against-med=x", "against-med: "),
+            ("against-view=default&fields=router", "nothing about a path"),
             (
                 "against-view=default&format=mrt",
                 "ndjson, csv, text, parquet",
@@ -275,7 +272,7 @@ fn a_diff_without_meaning_is_refused() {
                 "against-view=default&count=true&op=different",
                 "three totals",
             ),
-            ("against-view=default&group-by=peer", "unknown parameter"),
+            ("against-view=default&group-by=time:5m", "is not accepted"),
             ("against-at=-1h", "--archive"),
             ("against-view=default&fields=rpki", "no ROAs"),
         ],
@@ -287,10 +284,6 @@ fn a_diff_without_meaning_is_refused() {
             (
                 "cmd=show+bgp+summary&against-view=default",
                 "plain lists of routes",
-            ),
-            (
-                "cmd=show+bgp&against-view=default&group-by=peer",
-                "no groups",
             ),
             ("cmd=show+bgp&op=different", "does not apply"),
         ],
@@ -306,4 +299,58 @@ fn a_diff_without_meaning_is_refused() {
             "{query}"
         );
     }
+}
+
+#[test]
+fn a_policy_is_compared_path_by_path_and_two_peers_by_origin() {
+    use crate::support::wire::{attr, nlri, update, words};
+    let with = |code, value| {
+        update(
+            &[],
+            &[basic(&[1, 7]), attr(0x80, code, &words(&[value]))].concat(),
+            &nlri("21.0.0.0/8"),
+        )
+    };
+    let mut daemon = Daemon::start(&["--bmp-listen", "0"]);
+    let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    let second = Monitored {
+        number: 2,
+        ..PRE_POLICY
+    };
+    router.send(&[
+        initiation("r1"),
+        PRE_POLICY.up(),
+        second.up(),
+        PRE_POLICY.routes(announce("20.0.0.0/8 21.0.0.0/8", &[1, 7])),
+        second.routes(announce("20.0.0.0/8", &[2, 3, 7])),
+        second.routes(announce("21.0.0.0/8", &[2, 3, 8])),
+        POST_POLICY.routes(announce("20.0.0.0/8", &[1, 7])),
+        POST_POLICY.routes(with(4, 50)),
+    ]);
+    crate::support::eventually("all paths", || {
+        daemon
+            .get("/bgp/ipv4?view=r1/post-policy&med=50&format=ndjson")
+            .1
+            .contains("21.0")
+            .then_some(())
+    });
+    assert_eq!(
+        daemon
+            .get("/bgp/ipv4/diff?view=r1/pre-policy&against-view=r1/post-policy&format=text")
+            .1,
+        "< 20.0.0.0/8 from 192.0.2.2; asPath 2 3 7\n\
+         < 21.0.0.0/8 from 192.0.2.1; asPath 1 7; med none\n\
+         > 21.0.0.0/8 from 192.0.2.1; asPath 1 7; med 50\n\
+         < 21.0.0.0/8 from 192.0.2.2; asPath 2 3 8\n"
+    );
+    let of_peers = rows(
+        &daemon,
+        "/bgp/ipv4/diff?view=r1/pre-policy&peer=192.0.2.1&against-peer=192.0.2.2",
+    );
+    let side = |peer, path, origin| json!({"peer": peer, "asPath": path, "originAs": origin});
+    let (here, there) = (side("192.0.2.1", "1 7", 7), side("192.0.2.2", "2 3 8", 8));
+    assert_eq!(
+        of_peers,
+        [json!({"op": "different", "prefix": "21.0.0.0/8", "here": here, "there": there})]
+    );
 }

@@ -248,3 +248,30 @@ fn the_feed_of_all_routers_turns_their_dump_into_a_later_one() {
     });
     assert_eq!(daemon.get(&changes).0, 410);
 }
+
+#[test]
+fn the_loss_of_a_transit_is_as_a_diff_has_predicted() {
+    let (daemon, mut links) = network(&[]);
+    let diff = "/bgp/all/diff?view=routers&against-neighbor-as=!64501";
+    let predicted = column(&rows(&daemon, &format!("{diff}&op=only-here")), "prefix");
+    assert_eq!(predicted, ["20.0.0.0/8", "22.0.0.0/8", "2001:db8::/32"]);
+    assert_eq!(
+        rows(&daemon, &format!("{diff}&group-by=family")),
+        [
+            json!({"family": "ipv4", "onlyHere": 2, "onlyThere": 0, "different": 1}),
+            json!({"family": "ipv6", "onlyHere": 1, "onlyThere": 0, "different": 0})
+        ]
+    );
+    let prefixes =
+        || BTreeSet::from_iter(column(&rows(&daemon, "/bgp/all?view=routers"), "prefix"));
+    let before = prefixes();
+    links[..2]
+        .iter_mut()
+        .for_each(|link| link.send(&[from(1, POST_POLICY).down()]));
+    eventually("the loss", || {
+        rows(&daemon, "/bgp/all?view=routers&peer=192.0.2.1")
+            .is_empty()
+            .then_some(())
+    });
+    assert_eq!(BTreeSet::from_iter(predicted), &before - &prefixes());
+}

@@ -1,14 +1,14 @@
-//! A line for each difference, and the line that only counts them.
+//! A line for each difference.
 
 use std::marker::PhantomData;
 
-use rib::{Destination, Family};
+use rib::Family;
 
-use super::{Diff, Difference, Layout, Op, Walk};
+use super::{Compared, Comparison, Diff, Difference, Layout, Op, Walk};
 use crate::cells::{Field, Kind, Line, Lines, Syntax};
 use crate::paths::Columns;
 use crate::text::push_destination;
-use crate::{Column, Reply, ReplyError};
+use crate::{Column, Reply, ReplyError, Selection};
 
 /// What a reply shows of a difference.
 #[derive(Clone)]
@@ -16,19 +16,44 @@ pub struct Shown {
     /// Whether a prefix does not tell its family.
     pub names_family: bool,
     has_distinguishers: bool,
-    /// Those of each side: the peer, and what is compared.
+    /// Those of each side: where its path is from, and what is compared.
     pub columns: Columns,
+    /// How many of the first are worth showing even if they are alike.
+    pub leading: usize,
 }
 
 impl Shown {
-    pub(super) fn new(families: &[Family], compared: &[Column]) -> Shown {
+    pub(super) fn new(
+        here: &Selection,
+        comparison: &Comparison,
+        families: &[Family],
+        compared: &Columns,
+    ) -> Shown {
+        let mut leading = vec![Column::Peer];
+        match &comparison.compared {
+            Compared::Columns(named) => leading.extend(
+                named
+                    .iter()
+                    .filter(|column| !matches!(column, Column::Prefix | Column::Rd | Column::Peer)),
+            ),
+            Compared::Origin => leading.extend([Column::AsPath, Column::OriginAs]),
+            Compared::Attributes => leading.push(Column::AsPath),
+        }
+        leading.extend(
+            (here.views.are_several() || comparison.there.views.are_several())
+                .then_some(Column::View),
+        );
+        let is_of_attributes = comparison.compared == Compared::Attributes;
         let others = compared
+            .list
             .iter()
-            .filter(|column| !matches!(column, Column::Prefix | Column::Rd | Column::Peer));
+            .copied()
+            .filter(|&column| is_of_attributes && column != Column::AsPath);
         Shown {
             names_family: families.len() > 1 && families.iter().any(|family| !family.is_unicast()),
             has_distinguishers: families.iter().any(|family| family.has_distinguishers()),
-            columns: Columns::listed([Column::Peer].into_iter().chain(others.copied()).collect()),
+            leading: leading.len(),
+            columns: Columns::listed(leading).and_if_present(others),
         }
     }
 }
@@ -45,6 +70,7 @@ impl<S: Syntax> Layout for DifferenceLayout<S> {
             names_family,
             has_distinguishers,
             columns,
+            ..
         } = &self.0;
         let prefix = difference.prefix;
         let mut line = Line::<S>::begin(out);
@@ -97,34 +123,4 @@ impl Lines for Listed {
         let layout = DifferenceLayout(self.0.shown.clone(), PhantomData::<S>);
         Box::new(Walk::new(self.0, layout))
     }
-}
-
-/// The totals, by [`Op`].
-struct InAll<S>([u64; 3], PhantomData<S>);
-
-impl<S: Syntax> Layout for InAll<S> {
-    fn difference(
-        &mut self,
-        _: &mut Vec<u8>,
-        difference: &Difference<'_>,
-    ) -> Result<(), ReplyError> {
-        self.0[difference.op as usize] += 1;
-        Ok(())
-    }
-
-    fn end(&mut self, out: &mut Vec<u8>, _: Option<Destination>) {
-        let mut line = Line::<S>::begin(out);
-        for (key, total) in [key!("onlyHere"), key!("onlyThere"), key!("different")]
-            .into_iter()
-            .zip(self.0)
-        {
-            line.number(key, Some(total));
-        }
-        line.end();
-    }
-}
-
-/// The one line that counts them.
-pub fn count<S: Syntax>(diff: Diff) -> Box<dyn Reply> {
-    Box::new(Walk::new(diff, InAll([0; 3], PhantomData::<S>)))
 }

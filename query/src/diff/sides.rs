@@ -3,7 +3,8 @@
 use rib::{Family, OfPeer, Rank, Reason, Snapshots, Status};
 
 use super::compare::Comparer;
-use super::{Comparison, Op, Shown};
+use super::pairs::Pairing;
+use super::{Answer, Comparison, Op, Shown};
 use crate::paths::Merged;
 use crate::{Column, Refusal, Routes, Selection};
 
@@ -12,6 +13,7 @@ pub struct Diff {
     /// Both sides of each family that is left, the next last.
     pub(super) tables: Vec<[Merged; 2]>,
     pub(super) comparer: Comparer,
+    pub(super) pairing: Pairing,
     pub(super) left_out: Vec<Op>,
     /// The most prefixes that are listed.
     pub(super) limit: Option<u64>,
@@ -52,7 +54,7 @@ fn open(
     selection: &Selection,
     views: &Snapshots,
     family: Family,
-    comparer: &Comparer,
+    pairing: Pairing,
 ) -> Result<Merged, Refusal> {
     let mut sources = Vec::new();
     for snapshot in views.iter() {
@@ -63,14 +65,16 @@ fn open(
         side.query.limit = None;
         // That is the best path then, which is found much faster. Only a router may choose none.
         let filter = &mut side.query.filter;
-        if filter.rank == Rank::Any && !filter.picks_paths() && snapshot.views().count() == 1 {
+        if pairing == Pairing::Preferred
+            && filter.rank == Rank::Any
+            && !filter.picks_paths()
+            && snapshot.views().count() == 1
+        {
             filter.rank = Rank::Best;
         }
         sources.push(side.open(snapshot, family, 0)?);
     }
-    let mut merged = Merged::new(sources.into_iter())?;
-    merged.ignore_ranks(comparer.columns.shows_best());
-    Ok(merged)
+    Merged::new(sources.into_iter())
 }
 
 fn compared_families(here: &Selection, sides: &[Snapshots; 2]) -> Vec<Family> {
@@ -85,26 +89,34 @@ impl Diff {
         sides: &[Snapshots; 2],
     ) -> Result<Diff, Refusal> {
         let there = &comparison.there;
+        let families = compared_families(here, sides);
+        let comparer = Comparer::new(&comparison.compared, &families);
         for (selection, views) in [here, there].into_iter().zip(sides) {
             selection.check_filter(views.catalog())?;
-            if comparison.compared.contains(&Column::Rpki) {
+            if comparer.columns.list.contains(&Column::Rpki) {
                 selection.check_validated(views.catalog())?;
             }
         }
         check_peers([here, there], sides)?;
-        let comparer = Comparer::new(&comparison.compared);
-        let families = compared_families(here, sides);
+        let pairing = Pairing::of(sides);
+        let groups_by_rank =
+            matches!(&comparison.answer, Answer::Groups(grouping, _) if grouping.reads_best());
         let mut tables = Vec::new();
         for &family in families.iter().rev() {
-            tables.push([
-                open(here, &sides[0], family, &comparer)?,
-                open(there, &sides[1], family, &comparer)?,
-            ]);
+            let mut both = [
+                open(here, &sides[0], family, pairing)?,
+                open(there, &sides[1], family, pairing)?,
+            ];
+            both.iter_mut().for_each(|side| {
+                side.ignore_ranks(comparer.columns.shows_best() || groups_by_rank)
+            });
+            tables.push(both);
         }
         Ok(Diff {
             tables,
-            shown: Shown::new(&families, &comparison.compared),
+            shown: Shown::new(here, comparison, &families, &comparer.columns),
             comparer,
+            pairing,
             left_out: comparison.left_out.clone(),
             limit: here.query.limit,
         })

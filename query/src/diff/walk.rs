@@ -2,6 +2,7 @@
 
 use rib::{Attrs, Destination, Row};
 
+use super::pairs::{self, Pair, Pairing};
 use super::{Diff, Op};
 use crate::paths::{Context, Merged, Next};
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
@@ -56,16 +57,6 @@ pub struct Walk<L> {
     next_after: Option<Destination>,
 }
 
-#[inline(always)]
-fn preferred(side: &Merged, prefix: Destination) -> Option<Found<'_>> {
-    side.rows_at(prefix)
-        .map(|(context, rows)| Found {
-            context,
-            row: &rows[0],
-        })
-        .next()
-}
-
 impl<L: Layout> Walk<L> {
     /// One before the first difference.
     pub fn new(diff: Diff, layout: L) -> Walk<L> {
@@ -85,6 +76,7 @@ impl<L: Layout> Walk<L> {
             comparer,
             left_out,
             limit,
+            pairing,
             ..
         } = &mut self.diff;
         let Some([here, there]) = tables.last_mut() else {
@@ -96,21 +88,41 @@ impl<L: Layout> Walk<L> {
                 Next::At(prefix) => prefix,
                 Next::End => return Ok(Progress::Done),
             };
-            let sides = [preferred(here, prefix), preferred(there, prefix)];
-            let op = match sides {
-                [Some(here), Some(there)] => {
-                    (!comparer.are_alike([here, there])).then_some(Op::Different)
+            let is_full = *limit == Some(self.listed);
+            let mut differs = false;
+            let mut compare = |sides: Pair<'_>| {
+                let op = match sides {
+                    [Some(here), Some(there)]
+                        if left_out.contains(&Op::Different)
+                            || comparer.are_alike([here, there]) =>
+                    {
+                        return Ok(());
+                    }
+                    [Some(_), Some(_)] => Op::Different,
+                    [Some(_), None] => Op::OnlyHere,
+                    [None, _] => Op::OnlyThere,
+                };
+                let is_listed = !left_out.contains(&op);
+                differs |= is_listed;
+                if is_listed && !is_full {
+                    self.layout
+                        .difference(out, &Difference { op, prefix, sides })
+                } else {
+                    Ok(())
                 }
-                [Some(_), None] => Some(Op::OnlyHere),
-                [None, _] => Some(Op::OnlyThere),
             };
-            if let Some(op) = op.filter(|op| !left_out.contains(op)) {
-                if *limit == Some(self.listed) {
-                    self.next_after = self.last;
-                    return Ok(Progress::Done);
-                }
-                self.layout
-                    .difference(out, &Difference { op, prefix, sides })?;
+            match pairing {
+                Pairing::Preferred => compare([
+                    pairs::preferred(here, prefix),
+                    pairs::preferred(there, prefix),
+                ])?,
+                Pairing::ByPath => pairs::by_path([here, there], prefix).try_for_each(compare)?,
+            }
+            if differs && is_full {
+                self.next_after = self.last;
+                return Ok(Progress::Done);
+            }
+            if differs {
                 self.listed += 1;
                 self.last = Some(prefix);
             }

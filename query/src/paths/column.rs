@@ -182,6 +182,21 @@ impl Column {
         matches!(self, Column::Best | Column::SelectionReason)
     }
 
+    /// Whether it shows an attribute or a label, which no other such column shows.
+    pub(crate) fn is_attribute(self) -> bool {
+        use Column::*;
+        let is_derived = matches!(
+            self,
+            Vni | Best | OriginAs | Rpki | LastUpdate | MacSequence | StickyMac
+        );
+        self.shown() != Shown::OnRequest && !self.names_the_path() && !is_derived
+    }
+
+    /// Whether the usual line of a family has it.
+    pub(crate) fn is_in(self, family: Family) -> bool {
+        self.shown().in_family(family) != Shown::OnRequest
+    }
+
     /// Whether it says which path a line is about, and so is the same before and after a change.
     pub(crate) fn names_the_path(self) -> bool {
         use Column::*;
@@ -228,6 +243,12 @@ impl Columns {
             dense: list.len(),
             list,
         }
+    }
+
+    /// The same and then some more, each of which is left out of a line with keys if it is empty.
+    pub(crate) fn and_if_present(mut self, more: impl Iterator<Item = Column>) -> Columns {
+        self.list.extend(more);
+        self
     }
 
     /// The name and type of each.
@@ -296,7 +317,7 @@ impl Columns {
             Column::Router => matches!(selection.views, Views::Listed(_)),
             Column::Family => selection.families.list().len() > 1,
             Column::FilteredReason => matches!(selection.routes, Routes::Exchanged(..)),
-            other => other.shown().in_family(family) != Shown::OnRequest,
+            other => other.is_in(family),
         };
         let list: Vec<Column> = Column::ALL.iter().copied().filter(is_usual).collect();
         Columns {

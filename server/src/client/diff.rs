@@ -12,7 +12,7 @@ use rib::{Completeness, Snapshots};
 use super::{output, source};
 use crate::cli::DiffOptions;
 use crate::logs;
-use crate::params::{COUNT, FORMAT};
+use crate::params::{COUNT, FORMAT, GROUP_BY};
 use crate::settings::{Limits, TableOptions};
 
 const TROUBLE: u8 = 2;
@@ -40,7 +40,7 @@ fn compare(options: &DiffOptions) -> Result<bool> {
         "standard input can be read only once"
     );
     let mut params = options.list.0.with_files_or_input()?;
-    if !params.has(FORMAT) && !params.has(COUNT) {
+    if !params.has(FORMAT) && !params.has(COUNT) && !params.has(GROUP_BY) {
         params = params.with(FORMAT, "text");
     }
     let families = options.family.map_or(Families::Every, Families::Bare);

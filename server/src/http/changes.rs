@@ -8,7 +8,7 @@ use axum::body::Body;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use bytes::Bytes;
 use query::feed::{Tables, Token};
-use query::{Column, Families, Format, Progress, Reply, ReplyError, Request, Selection};
+use query::{Column, Format, Progress, Reply, ReplyError, Request, Selection};
 use render::FeedStyle;
 use rib::{Reach, Snapshots, Wanted};
 use tokio::sync::watch;

@@ -12,7 +12,7 @@ use crate::params::{AFTER, GROUP_BY, LIMIT};
 pub async fn answer(call: &Call<'_>) -> Answer {
     if !call.params.asks_for_diff() {
         return Err(ApiError::bad_request(
-            "name the other side by against-view, against-peer or against-at",
+            "name the other side by against-view, against-at, or a filter such as against-peer",
         ));
     }
     let mut here = Selection::new(call.families);

@@ -1,7 +1,6 @@
 //! The routes about the archive.
 
 use axum::http::{Method, StatusCode, header};
-use query::Families;
 use query::history::{PageSearch, spell_place};
 use serde_json::json;
 

@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::IntoResponse;
-use query::{Families, PageSearch, Request, Style, Subject, Views};
+use query::{Families, PageSearch, Request, Style, Subject};
 use rib::{Destination, Family, Prefix, Reach, Wanted};
 
 use super::error::ApiError;

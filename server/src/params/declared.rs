@@ -33,6 +33,19 @@ macro_rules! params {
     };
 }
 
+/// Declares some filters, a list of them, and a list of their twins for the other side of a diff.
+macro_rules! filters {
+    ($list:ident $twins:ident: $($constant:ident $name:literal $kind:expr, $about:literal;)+) => {
+        params! { $($constant $name $kind, $about;)+ }
+        pub const $list: &[Param] = &[$($constant),+];
+        pub const $twins: &[Param] = &[$(Param {
+            name: concat!("against-", $name),
+            kind: $kind,
+            about: concat!("Compare with the same query with this in place of ", $name),
+        }),+];
+    };
+}
+
 const AN_ADDRESS: &str = "an IPv4 or IPv6 address";
 pub const A_TIME: &str = "a date or a time in ISO 8601, as in 2026-01-31 or 2026-01-31T12:00:00Z, seconds since 1970, a distance such as -1h, or now";
 const AN_AS: &str = "an AS number, as in 13335, AS13335 or 1.10, or a range, as in 64512-65534";
@@ -45,12 +58,58 @@ const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 
 params! {
     VIEW "view" Kind::Text(SOME_VIEWS), "A view, a router or a VRF other than the default; several, as in a,b or edge*; routers; or all";
-    PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
-    MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter", "more-specific"]),
-        "How a prefix selects; longer and shorter include the prefix itself, and more-specific leaves out all that are listed";
     LOOKUP_MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How each line selects";
     COLUMN "column" Kind::Text("a heading, or a number from 1"), "Of CSV: the column of addresses; by default, one called ip or the like, or the first that has any";
     HEADER "header" Kind::Choice(&["true", "false"]), "Of CSV: whether the first row names the columns; by default it does if it has no address";
+    FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
+    DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
+    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
+    FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
+    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv and parquet";
+    LIMIT "limit" Kind::Count, "At most this many prefixes, or groups";
+    AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
+    COUNT "count" Kind::Switch, "Only count the prefixes and paths";
+    GROUP_BY "group-by" Kind::List("one or two columns, as in originAs, upstreamAs, length, community, peer or rpki"),
+        "A line for each value of one or two columns, with its prefixes and paths, the most paths first; limit keeps the top";
+    GROUP_CHANGES_BY "group-by" Kind::List("one or two of the columns, op, and a span of time, as in prefix, peer or time:5m"),
+        "A line for each value of one or two columns, with its changes, the most first; limit keeps the top";
+    AT "at" Kind::Time, "The table after every change up to and including this time";
+    AGAINST_VIEW "against-view" Kind::Text(SOME_VIEWS), "Compare with the same query in these views or routers";
+    AGAINST_AT "against-at" Kind::Time, "Compare with the same query at this time";
+    OP "op" Kind::Choices(&query::diff::Op::NAMES), "Of a diff: only such differences";
+    COMPARED "fields" Kind::Choices(Column::NAMES), "The columns that are compared, and shown for both sides; by default originAs between two peers, and else all attributes";
+    DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet"]), "How the reply is spelled";
+    MOST_DIFFERENCES "limit" Kind::Count, "The differences of at most this many prefixes, or this many groups";
+    GROUP_DIFFERENCES_BY "group-by" Kind::List("one or two of the columns and op, as in originAs or peer"),
+        "A line for each value of one or two columns, with its differences, the most first; limit keeps the top";
+    COUNT_DIFFERENCES "count" Kind::Switch, "Only count the three kinds of difference";
+    FROM "from" Kind::Time, "The first time; by default, the start of the archive";
+    UNTIL "until" Kind::Time, "The last time; by default, its end";
+    MOST_CHANGES "limit" Kind::Count, "At most this many changes, or groups";
+    PAGE_END "after" Kind::Text("the end of the page before, as its Link or its nextAfter has it"), "Only the changes after this place";
+    COUNT_CHANGES "count" Kind::Switch, "Only count the changes";
+    SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
+    FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
+    SYNCED "synced" Kind::Switch, "Be ready only when the views are synced";
+    COMMAND "cmd" Kind::Text("a command, as in show bgp summary"), "A show command";
+    ROUTER "router" Kind::Text(AN_ADDRESS), "Of kernel tables: those of the zebra that connects from here";
+    VRF "vrf" Kind::Text("the name of a VRF"), "Of kernel tables: a VRF other than the default, or all";
+    KERNEL_TABLE "table" Kind::Text("a number from 1, main, local or all"), "Of kernel tables: one other than the main one, or all";
+    PROTOCOL "protocol" Kind::List("a name such as bgp, kernel or connected, or a number up to 255"), "Of kernel tables: only routes of this protocol";
+    KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
+    KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson and csv";
+    COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
+}
+
+filters! {
+    SCOPE AGAINST_SCOPE:
+    PREFIX "prefix" Kind::List(A_PREFIX), "Only what this prefix or address selects";
+    MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter", "more-specific"]),
+        "How a prefix selects; longer and shorter include the prefix itself, and more-specific leaves out all that are listed";
+}
+
+filters! {
+    FILTERS AGAINST_FILTERS:
     LENGTH "length" Kind::List("a length from 0 to 128, or a range, as in 25-32 or 25-"), "Only prefixes of this length";
     PEER "peer" Kind::List(AN_ADDRESS), "Only paths from this peer";
     PEER_AS "peer-as" Kind::List(AN_AS), "Only paths from a peer in this AS";
@@ -75,73 +134,11 @@ params! {
     STALE "stale" Kind::Truth, "Only paths that date from a connection that is gone; with false, only the others";
     CHANGED_SINCE "changed-since" Kind::Time, "Only paths that were last announced at this time or later";
     BEST "best" Kind::Truth, "Only the best path of each prefix; with false, only the others";
-    FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
-    DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
-    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
-    FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
-    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv and parquet";
-    LIMIT "limit" Kind::Count, "At most this many prefixes, or groups";
-    AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
-    COUNT "count" Kind::Switch, "Only count the prefixes and paths";
-    GROUP_BY "group-by" Kind::List("one or two columns, as in originAs, upstreamAs, length, community, peer or rpki"),
-        "A line for each value of one or two columns, with its prefixes and paths, the most paths first; limit keeps the top";
-    GROUP_CHANGES_BY "group-by" Kind::List("one or two of the columns, op, and a span of time, as in prefix, peer or time:5m"),
-        "A line for each value of one or two columns, with its changes, the most first; limit keeps the top";
-    AT "at" Kind::Time, "The table after every change up to and including this time";
-    AGAINST_VIEW "against-view" Kind::Text("the name of a view"), "Compare with the same query in this view or router";
-    AGAINST_PEER "against-peer" Kind::List(AN_ADDRESS), "Compare with the same query for this peer, in place of peer and peer-as";
-    AGAINST_AT "against-at" Kind::Time, "Compare with the same query at this time";
-    OP "op" Kind::Choices(&query::diff::Op::NAMES), "Of a diff: only such differences";
-    COMPARED "fields" Kind::Choices(Column::NAMES), "The columns that are compared, and shown for both sides; by default asPath";
-    DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet"]), "How the reply is spelled";
-    MOST_DIFFERENCES "limit" Kind::Count, "At most this many differences";
-    COUNT_DIFFERENCES "count" Kind::Switch, "Only count the three kinds of difference";
-    FROM "from" Kind::Time, "The first time; by default, the start of the archive";
-    UNTIL "until" Kind::Time, "The last time; by default, its end";
-    MOST_CHANGES "limit" Kind::Count, "At most this many changes, or groups";
-    PAGE_END "after" Kind::Text("the end of the page before, as its Link or its nextAfter has it"), "Only the changes after this place";
-    COUNT_CHANGES "count" Kind::Switch, "Only count the changes";
-    SINCE "since" Kind::Text("the token in the ETag of a dump, or in a sync line"), "The version to go on from; with follow, the present one by default";
-    FOLLOW "follow" Kind::Switch, "Keep the reply open, and send changes as they happen";
-    SYNCED "synced" Kind::Switch, "Be ready only when the views are synced";
-    COMMAND "cmd" Kind::Text("a command, as in show bgp summary"), "A show command";
-    ROUTER "router" Kind::Text(AN_ADDRESS), "Of kernel tables: those of the zebra that connects from here";
-    VRF "vrf" Kind::Text("the name of a VRF"), "Of kernel tables: a VRF other than the default, or all";
-    KERNEL_TABLE "table" Kind::Text("a number from 1, main, local or all"), "Of kernel tables: one other than the main one, or all";
-    PROTOCOL "protocol" Kind::List("a name such as bgp, kernel or connected, or a number up to 255"), "Of kernel tables: only routes of this protocol";
-    KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
-    KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson and csv";
-    COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
 /// FRR's names of the types of EVPN routes, in order.
 pub const ROUTE_TYPE_NAMES: [&str; 5] = ["ead", "macip", "multicast", "es", "prefix"];
 
-pub const SCOPE: &[Param] = &[PREFIX, MATCH];
-pub const FILTERS: &[Param] = &[
-    LENGTH,
-    PEER,
-    PEER_AS,
-    NEXT_HOP,
-    ORIGIN_AS,
-    NEIGHBOR_AS,
-    AS_PATH,
-    AS_PATH_LENGTH,
-    MED,
-    LOCAL_PREF,
-    COMMUNITY,
-    LARGE_COMMUNITY,
-    EXTENDED_COMMUNITY,
-    RD,
-    ROUTE_TARGET,
-    ROUTE_TYPE,
-    MAC,
-    VNI,
-    RPKI,
-    STALE,
-    CHANGED_SINCE,
-    BEST,
-];
 /// All that a list of routes takes.
 pub const TABLE: &[&[Param]] = &[
     &[VIEW, AT],
@@ -169,8 +166,7 @@ pub const LOOKUP: &[&[Param]] = &[
     FILTERS,
     &[LINE_FORMAT, FIELDS],
 ];
-/// What makes a request a diff.
-pub const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_PEER, AGAINST_AT];
+const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_AT];
 const OF_DIFFERENCES: &[Param] = &[
     OP,
     DIFF_FORMAT,
@@ -178,11 +174,26 @@ const OF_DIFFERENCES: &[Param] = &[
     MOST_DIFFERENCES,
     AFTER,
     COUNT_DIFFERENCES,
+    GROUP_DIFFERENCES_BY,
 ];
 /// All that a diff takes.
-pub const DIFF: &[&[Param]] = &[&[VIEW, AT], AGAINST, SCOPE, FILTERS, OF_DIFFERENCES];
+pub const DIFF: &[&[Param]] = &[
+    &[VIEW, AT],
+    AGAINST,
+    SCOPE,
+    FILTERS,
+    AGAINST_SCOPE,
+    AGAINST_FILTERS,
+    OF_DIFFERENCES,
+];
 /// All that one of two files takes.
-pub const FILE_DIFF: &[&[Param]] = &[&[AGAINST_PEER], SCOPE, FILTERS, OF_DIFFERENCES];
+pub const FILE_DIFF: &[&[Param]] = &[
+    SCOPE,
+    FILTERS,
+    AGAINST_SCOPE,
+    AGAINST_FILTERS,
+    OF_DIFFERENCES,
+];
 /// All that a list of changes takes.
 pub const HISTORY: &[&[Param]] = &[
     &[VIEW, FROM, UNTIL],
@@ -224,6 +235,8 @@ pub const SHOW: &[&[Param]] = &[
     FILTERS,
     &[FORMAT, FIELDS, LIMIT, AFTER, COUNT, GROUP_BY],
     AGAINST,
+    AGAINST_SCOPE,
+    AGAINST_FILTERS,
     &[OP],
     KERNEL_PLACE,
     &[PROTOCOL],

@@ -1,18 +1,50 @@
 //! From parameters to the two sides of a diff.
 
-use query::diff::{Answer, Comparison, Op};
+use query::diff::{Answer, Compared, Comparison, Op};
 use query::{Column, Format, Routes, Selection, Views};
 use rib::OfPeer;
 
 use super::apply::chosen;
 use super::declared::*;
-use super::filters::address;
 use super::{BadParam, Params};
 use crate::settings::Limits;
 
-impl Params<'_> {
+/// What the name of a parameter for the other side begins with.
+pub(super) const TWIN: &str = "against-";
+
+fn names_a_peer(selection: &Selection) -> bool {
+    selection
+        .query
+        .filter
+        .of_peer
+        .iter()
+        .any(|clause| clause.required().is_some())
+}
+
+impl<'a> Params<'a> {
     pub fn asks_for_diff(&self) -> bool {
-        AGAINST.iter().any(|&param| self.has(param))
+        self.pairs().any(|(name, _)| name.starts_with(TWIN))
+    }
+
+    fn has_twin(&self, name: &str) -> bool {
+        self.pairs()
+            .any(|(given, _)| given.strip_prefix(TWIN) == Some(name))
+    }
+
+    /// Those of the other side: each twin in the place of its parameter. Another peer is one of another AS too.
+    fn of_other_side(&self) -> Params<'a> {
+        let is_replaced =
+            |name: &str| self.has_twin(name) || name == PEER_AS.name && self.has_twin(PEER.name);
+        let kept = self.0.iter().filter(|(name, _)| !is_replaced(name));
+        Params(
+            kept.map(|(name, value)| {
+                (
+                    name.trim_start_matches(TWIN).to_owned().into(),
+                    value.clone(),
+                )
+            })
+            .collect(),
+        )
     }
 
     /// Narrows one side of a diff, and gives the other.
@@ -21,40 +53,46 @@ impl Params<'_> {
         here: &mut Selection,
         limits: &Limits,
     ) -> Result<Comparison, BadParam> {
-        if self.has(GROUP_BY) {
-            return Err(GROUP_BY.refuse("a diff has no groups; count=true gives its totals"));
-        }
         self.check_only(DIFF)?;
+        let mut there = here.clone();
         if let Routes::OfNeighbor(peer) = here.routes {
             here.query
                 .filter
                 .of_peer
                 .push(OfPeer::Address(vec![peer]).into());
+            if !self.has_twin(PEER.name) {
+                there = here.clone();
+            }
+        }
+        if self.has(AGAINST_VIEW) {
+            there.views = Views::Default;
         }
         self.select(here, limits)?;
-        let mut there = here.clone();
-        if let Some(name) = self.one(AGAINST_VIEW)? {
-            there.views = Views::Named(name.into());
+        // One side has passed, so any fault is that of a twin.
+        self.of_other_side()
+            .select(&mut there, limits)
+            .map_err(|BadParam(cause)| BadParam(format!("{TWIN}{cause}")))?;
+        // A distance must be from the same instant on both sides.
+        if !self.has(AGAINST_AT) {
+            there.at = here.at;
         }
-        there.at = self.time(AGAINST_AT)?.or(here.at);
-        if self.has(AGAINST_PEER) {
-            there.query.filter.of_peer = self
-                .signed(AGAINST_PEER, address)?
-                .clauses(OfPeer::Address)
-                .collect();
-        }
-        if here.views.are_several() {
-            return Err(VIEW.refuse("a diff is of two views, and all has several"));
-        }
-        if self.one(AGAINST_VIEW)? == Some("all") {
-            return Err(AGAINST_VIEW.refuse("a diff is of two views, and all has several"));
-        }
-        let compared = self
-            .columns(COMPARED, Column::ALL)?
-            .unwrap_or_else(|| vec![Column::AsPath]);
-        if compared.contains(&Column::View) {
-            return Err(COMPARED.refuse("view tells nothing about a path"));
-        }
+        let has_other_peer = self.has_twin(PEER.name) || self.has_twin(PEER_AS.name);
+        let compared = match self.columns(COMPARED, Column::ALL)? {
+            Some(named)
+                if named.iter().any(|column| {
+                    matches!(column, Column::View | Column::Router | Column::Family)
+                }) =>
+            {
+                return Err(COMPARED.refuse("view, router and family tell nothing about a path"));
+            }
+            Some(named) => Compared::Columns(named),
+            None if has_other_peer && names_a_peer(&there) => Compared::Origin,
+            None => Compared::Attributes,
+        };
+        let answer = match self.groups_of_differences(here, limits)? {
+            Some((grouping, sink)) => Answer::Groups(grouping, sink),
+            None => self.answer()?,
+        };
         let listed = self.list(OP, |value| chosen(OP, &Op::ALL, value))?;
         let left_out = Op::ALL
             .into_iter()
@@ -64,7 +102,7 @@ impl Params<'_> {
             there,
             compared,
             left_out,
-            answer: self.answer()?,
+            answer,
         })
     }
 

@@ -4,7 +4,9 @@ use std::marker::PhantomData;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::declared::{COMMAND, FILE_DIFF, HISTORY, Kind, LOOKUP, PREFIX, SHOW};
+use super::declared::{
+    AGAINST_FILTERS, AGAINST_SCOPE, COMMAND, FILE_DIFF, HISTORY, Kind, LOOKUP, PREFIX, SHOW,
+};
 use super::{Param, Params};
 
 /// Which parameters a command takes as flags.
@@ -56,6 +58,13 @@ fn flag(param: &Param) -> Arg {
     let flag = Arg::new(param.name)
         .long(param.name)
         .help_heading("Filters and formats");
+    // There is one for each filter, and the long help has room for them.
+    let flag = flag.hide_short_help(
+        AGAINST_SCOPE
+            .iter()
+            .chain(AGAINST_FILTERS)
+            .any(|twin| twin.name == param.name),
+    );
     let help = match param.kind {
         Kind::Switch => return flag.help(param.about).action(ArgAction::SetTrue),
         // A bare flag must not take the next word of the command for its value.

@@ -49,6 +49,22 @@ impl Params<'_> {
         self.groups(dimensions, selection, limits)
     }
 
+    pub(super) fn groups_of_differences(
+        &self,
+        selection: &mut Selection,
+        limits: &Limits,
+    ) -> Groups {
+        let of_differences = |text: &str| {
+            of_changes(text).filter(|dimension| !matches!(dimension, Dimension::Time(_)))
+        };
+        // Here they say what is compared.
+        self.without(COMPARED).groups(
+            self.list(GROUP_DIFFERENCES_BY, of_differences)?,
+            selection,
+            limits,
+        )
+    }
+
     /// The limit of the selection becomes that on its groups.
     fn groups(
         &self,

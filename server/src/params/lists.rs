@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use super::declared::{AGAINST_AT, AGAINST_PEER, AT, FILTERS, ORIGIN_AS, PEER_AS, PREFIX};
+use super::declared::{
+    AGAINST_AT, AGAINST_FILTERS, AGAINST_SCOPE, AT, FILTERS, ORIGIN_AS, PEER_AS, PREFIX, SCOPE,
+};
 use super::negation::{check_signs, unsigned};
 use super::{BadParam, Kind, Param, Params};
 
@@ -14,9 +16,10 @@ const MOST_SORTED: usize = 250_000;
 const MOST_SEARCHED: usize = 4096;
 
 fn lists() -> impl Iterator<Item = Param> {
-    let filters = [PREFIX, AGAINST_PEER]
+    let filters = [SCOPE, FILTERS, AGAINST_SCOPE, AGAINST_FILTERS]
         .into_iter()
-        .chain(FILTERS.iter().copied());
+        .flatten()
+        .copied();
     filters.filter(|param| matches!(param.kind, Kind::List(_)))
 }
 
@@ -25,7 +28,9 @@ fn list_named(name: &str) -> Option<Param> {
 }
 
 fn most_values(param: Param) -> usize {
-    if [PREFIX.name, ORIGIN_AS.name, PEER_AS.name].contains(&param.name) {
+    if [PREFIX.name, ORIGIN_AS.name, PEER_AS.name]
+        .contains(&param.name.trim_start_matches(super::diff::TWIN))
+    {
         MOST_SORTED
     } else {
         MOST_SEARCHED
