@@ -101,6 +101,14 @@ impl Catalog {
             .find(is_sent)
     }
 
+    /// The Loc-RIB whose own routes a router shows with its accepted paths.
+    pub fn own_routes_of(&self, chosen: &ChosenView) -> Option<ViewId> {
+        match self.sources(chosen, Aspect::Routes) {
+            (_, Some((Role::LocRib { own_routes: true }, loc_rib))) => Some(loc_rib),
+            _ => None,
+        }
+    }
+
     /// The view that has an aspect, and the one to read beside it.
     pub(crate) fn sources(
         &self,

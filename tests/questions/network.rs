@@ -275,3 +275,54 @@ fn the_loss_of_a_transit_is_as_a_diff_has_predicted() {
     });
     assert_eq!(BTreeSet::from_iter(predicted), &before - &prefixes());
 }
+
+#[test]
+fn the_history_of_a_router_has_its_own_routes() {
+    let archive = tempfile::tempdir().unwrap();
+    let (daemon, mut links) = network(&["--archive", archive.path().to_str().unwrap()]);
+    let steps = [
+        (LOC_RIB.routes(announce("23.0.0.0/8", &[])), 2),
+        (from(2, POST_POLICY).routes(withdraw("23.0.0.0/8")), 1),
+        (LOC_RIB.routes(withdraw("23.0.0.0/8")), 0),
+    ];
+    for (message, paths) in steps {
+        links[2].send(&[message]);
+        eventually("the change", || {
+            (daemon.json("/bgp/ipv4?view=edge2&prefix=23.0.0.0/8&count")["paths"] == paths)
+                .then_some(())
+        });
+    }
+    let story = rows(&daemon, "/bgp/ipv4/history?view=edge2&prefix=23.0.0.0/8");
+    assert_eq!(
+        column(&story, "op"),
+        ["announce", "announce", "withdraw", "withdraw"]
+    );
+    assert_eq!(
+        column(&story, "peer"),
+        ["192.0.2.2", "0.0.0.0", "192.0.2.2", "0.0.0.0"]
+    );
+    assert_eq!(
+        rows(
+            &daemon,
+            "/bgp/ipv4/history?view=edge2/post-policy&prefix=23.0.0.0/8"
+        )
+        .len(),
+        2
+    );
+
+    // The changes of all routers leave what they show now.
+    let name = |line: &Value| format!("{} {} {}", line["router"], line["prefix"], line["peer"]);
+    let mut replayed = BTreeSet::new();
+    for change in rows(&daemon, "/bgp/all/history?view=routers") {
+        let is_news = if change["op"] == "announce" {
+            replayed.insert(name(&change))
+        } else {
+            replayed.remove(&name(&change))
+        };
+        assert!(is_news, "{change}");
+    }
+    assert_eq!(
+        replayed,
+        BTreeSet::from_iter(rows(&daemon, "/bgp/all?view=routers").iter().map(name))
+    );
+}

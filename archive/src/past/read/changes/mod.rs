@@ -1,18 +1,21 @@
 //! The changes of a span of time, view by view.
 
+mod paths;
+mod stream;
 mod walk;
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use paths::PeerNumbers;
 use query::history::{Gap, ViewHistory};
 use query::{Refusal, Selection};
 use rib::{
     Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope,
     Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
-use walk::{PeerNumbers, Walk};
+use walk::{Parts, Peers, Walk};
 
 use super::periods::{Period, Summary};
 use super::{Listing, without_damaged};
@@ -23,8 +26,8 @@ use crate::past::{Archive, ArchiveError};
 struct Followed {
     /// As it was last.
     info: ViewInfo,
-    /// Its number in each period that has it.
-    periods: Vec<(Arc<Period>, u32)>,
+    /// Where it is in each period that has it.
+    periods: Vec<(Arc<Period>, Parts)>,
     /// A peer that comes back with another AS is another here.
     peers: BTreeMap<(PeerName, u32), PeerRecord>,
 }
@@ -57,6 +60,11 @@ impl StoredTable for NoTables {
     }
 }
 
+/// Whether it stands for the router itself, and so has its own routes.
+fn is_router(peer: &PeerRecord) -> bool {
+    peer.name.0.is_unspecified()
+}
+
 impl Changes {
     fn follow(
         &mut self,
@@ -67,6 +75,10 @@ impl Changes {
         let is_one_view = !selection.views.are_several();
         for chosen in selection.views.choose(&summary.catalog)? {
             let number = summary.numbers[chosen.id().index()];
+            let own_routes = summary
+                .catalog
+                .own_routes_of(&chosen)
+                .map(|loc_rib| summary.numbers[loc_rib.index()]);
             let snapshot = summary.catalog.snapshot_of(chosen, Aspect::Alone);
             let info = ViewInfo {
                 name: snapshot.label().into(),
@@ -85,10 +97,21 @@ impl Changes {
                     info.name.clone()
                 })
                 .or_insert_with(new);
-            followed.periods.push((period.clone(), number));
+            followed.periods.push((
+                period.clone(),
+                Parts {
+                    view: number,
+                    own_routes,
+                },
+            ));
+            let own_peers = own_routes
+                .into_iter()
+                .flat_map(|loc_rib| summary.peers(loc_rib))
+                .filter(|peer| is_router(peer));
             followed.peers.extend(
                 summary
                     .peers(number)
+                    .chain(own_peers)
                     .map(|peer| ((peer.name, peer.asn), peer.clone())),
             );
             followed.info = info;
@@ -128,12 +151,11 @@ impl Changes {
             .map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
-    fn snapshot(&self, followed: &Followed) -> (Snapshot, PeerNumbers) {
-        let (mut builder, mut info, mut numbers) = (
-            CatalogBuilder::new(self.times[1]),
-            followed.info.clone(),
-            HashMap::default(),
-        );
+    fn snapshot(&self, followed: &Followed) -> (Snapshot, Peers) {
+        let mut builder = CatalogBuilder::new(self.times[1]);
+        let mut info = followed.info.clone();
+        let mut of_view = PeerNumbers::default();
+        let mut of_own_routes = PeerNumbers::default();
         info.monitored
             .iter_mut()
             .for_each(|source| source.siblings = [None; 5]);
@@ -141,7 +163,10 @@ impl Changes {
         builder.add_view(ViewInfo::named(""));
         for ((&key, record), peer) in followed.peers.iter().zip((0..).map_while(PeerId::at)) {
             builder.add_peer(view, peer, record.facts());
-            numbers.insert(key, peer);
+            of_view.insert(key, peer);
+            if is_router(record) {
+                of_own_routes.insert(key, peer);
+            }
         }
         let stored = Stored {
             catalog: builder.finish(DefaultRouter::Absent),
@@ -150,7 +175,10 @@ impl Changes {
         };
         (
             stored.snapshots(vec![view.into()], Aspect::Alone).first(),
-            numbers,
+            Peers {
+                of_view: of_view.into(),
+                of_own_routes: of_own_routes.into(),
+            },
         )
     }
 
