@@ -86,5 +86,5 @@ pub use time::Time;
 pub use token::{Expired, Token};
 pub use totals::Totals;
 pub use view::{DEFAULT_VIEW, Monitored, Numbering, RibKind, View, ViewId, ViewInfo, advice};
-pub use watch::{Watch, WatchCounts, WatchList, WatchedPaths};
+pub use watch::{Members, Watch, WatchCounts, WatchList, WatchedPaths};
 pub use writer::RoaUpdate;

@@ -135,6 +135,14 @@ impl Rib {
         drop(self.write(replace));
     }
 
+    /// Says which views each watch counts together. One with others than before is counted anew, as a new one is.
+    pub fn set_watch_members(&self, members: Vec<crate::Members>) {
+        self.write(|writer| {
+            writer.watches.set_members(members);
+            writer.count_watches();
+        });
+    }
+
     /// The counts of each watch, and the views at that instant. What has entered is given only once.
     pub fn take_watch_counts(&self) -> (Vec<WatchCounts>, Catalog) {
         let mut writer = self.lock();

@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rib::{
-    Aspect, Catalog, Caveat, Completeness, Count, Reason, Rib, RibKind, Status, WatchCounts,
-    WatchList,
+    Aspect, Catalog, Caveat, Completeness, Count, Members, Reason, Rib, RibKind, Sink, Status,
+    WatchCounts, WatchList,
 };
 
 use crate::settings::Watch;
@@ -18,6 +18,8 @@ use crate::settings::Watch;
 struct State {
     /// In the table's order.
     watches: Vec<Arc<Watch>>,
+    /// Those that the table was last told, in the same order.
+    members: Vec<Members>,
     /// How many paths have entered each, by its name.
     entered: HashMap<String, u64>,
 }
@@ -53,7 +55,11 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
         Ok(selections) => selections,
         Err(refusal) => return unknown(Completeness::Incomplete, refusal.to_string()),
     };
-    let (mut count, mut entered, mut statuses) = (Count::default(), 0, Vec::new());
+    let together = counts.prefixes_in(&Members::new(catalog, &selections));
+    let is_counting = counts.is_counting || selections.len() > 1 && together.is_none();
+    let mut count = Count::default();
+    let mut entered = 0;
+    let mut statuses = Vec::new();
     for selection in selections {
         let has_own_routes = selection.is_alias()
             && catalog.view(selection.id()).kind() == Some(RibKind::PostPolicy);
@@ -70,8 +76,9 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
             watch.family(),
         ));
     }
+    count.prefixes = together.unwrap_or(count.prefixes);
     match query::worst(statuses) {
-        _ if counts.is_counting => Reading {
+        _ if is_counting => Reading {
             entered,
             ..unknown(Completeness::Loading, "it is being counted anew".into())
         },
@@ -87,7 +94,31 @@ fn read(watch: &Arc<Watch>, counts: &WatchCounts, catalog: &Catalog) -> Reading 
 }
 
 impl State {
+    /// Tells the table which views each watch stands for now, if that has changed.
+    fn follow_views(&mut self, rib: &Rib) {
+        if !self
+            .watches
+            .iter()
+            .any(|watch| watch.selection.views.are_several())
+        {
+            return;
+        }
+        let catalog = rib.catalog();
+        let of_watch = |watch: &Arc<Watch>| {
+            Members::new(
+                &catalog,
+                &watch.selection.views.choose(&catalog).unwrap_or_default(),
+            )
+        };
+        let members: Vec<Members> = self.watches.iter().map(of_watch).collect();
+        if members != self.members {
+            self.members.clone_from(&members);
+            rib.set_watch_members(members);
+        }
+    }
+
     fn read(&mut self, rib: &Rib) -> Vec<Reading> {
+        self.follow_views(rib);
         let (counts, catalog) = rib.take_watch_counts();
         let mut readings: Vec<Reading> = self
             .watches
@@ -112,6 +143,8 @@ impl Watches {
         state.read(rib);
         rib.set_watches(list);
         state.watches = watches.iter().cloned().map(Into::into).collect();
+        state.members.clear();
+        state.follow_views(rib);
         let names: HashSet<&String> = watches.iter().map(|watch| &watch.name).collect();
         state.entered.retain(|name, _| names.contains(name));
     }

@@ -326,3 +326,47 @@ fn the_history_of_a_router_has_its_own_routes() {
         BTreeSet::from_iter(rows(&daemon, "/bgp/all?view=routers").iter().map(name))
     );
 }
+
+#[test]
+fn a_watch_counts_a_prefix_once_while_routers_come_and_routes_move() {
+    let (_config, config) = crate::support::file_with(
+        b"[[watch]]\nname = 'all'\nfilter = 'view=routers&as-path-length=0-2'\n",
+    );
+    let (mut daemon, mut links) = network(&["--config", &config]);
+    let mut rng = fastrand::Rng::with_seed(3);
+    for round in 0..120_u8 {
+        if round == 60 {
+            links.push(Link::connect(&daemon.listener("BMP"), "127.0.0.4"));
+            links[3].send(&[initiation("edge3"), LOC_RIB.up(), POST_POLICY.up()]);
+        }
+        let place = rng.usize(..links.len());
+        let neighbor = from(if place == 2 { 2 } else { 1 }, POST_POLICY);
+        let prefix = format!("2{}.0.0.0/8", rng.u8(..5));
+        let change = match rng.u8(..6) {
+            0 => LOC_RIB.routes(announce(&prefix, &[])),
+            1 | 2 => LOC_RIB.routes(withdraw(&prefix)),
+            3 => neighbor.routes(announce(&prefix, &[1, 2, 3][..rng.usize(2..4)])),
+            _ => neighbor.routes(withdraw(&prefix)),
+        };
+        let marker = format!("40.0.{round}.0/24");
+        links[place].send(&[change, neighbor.routes(announce(&marker, &[1, 2, 3]))]);
+        eventually("the marker", || {
+            (rows(&daemon, &format!("/bgp/all?view=routers&prefix={marker}")).len() == 1)
+                .then_some(())
+        });
+        let paths = rows(
+            &daemon,
+            "/bgp/ipv4?view=routers&as-path-length=0-2&format=ndjson",
+        );
+        let watch = daemon.json("/bgp/watches")["watches"][0].take();
+        let expected = json!([
+            paths.len(),
+            BTreeSet::from_iter(column(&paths, "prefix")).len()
+        ]);
+        assert_eq!(
+            json!([watch["paths"], watch["prefixes"]]),
+            expected,
+            "{round}"
+        );
+    }
+}

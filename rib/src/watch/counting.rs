@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{InView, Judged, Watch, WatchCounts, WatchList, WatchedPaths, Watches};
+use super::{InView, Judged, Share, Watch, WatchCounts, WatchList, WatchedPaths, Watches};
 use crate::table::Table;
 use crate::{Destination, Family, RibKind, Span, ViewId};
 
@@ -37,6 +37,7 @@ impl Watches {
             counts.is_counting |= is_chosen(place, watch);
             if counts.is_counting {
                 counts.crossings = 0;
+                counts.prefixes_together = 0;
                 for watched in counts.views.values_mut() {
                     let emptied = |old: WatchedPaths| WatchedPaths {
                         entered: old.entered,
@@ -111,6 +112,22 @@ impl Watches {
                         paths[0].prefix,
                         &mut of_partner,
                     );
+                let members = &self.counts[place].members;
+                let is_member = members
+                    .share_of(judged.id)
+                    .is_some_and(|share| share == Share::All || own > 0);
+                let is_earlier = |view| view < judged.id;
+                if is_member
+                    && !members.any_matches(
+                        &self.list.watches[place],
+                        judged,
+                        paths[0].prefix,
+                        is_earlier,
+                        &mut of_partner,
+                    )
+                {
+                    self.counts[place].prefixes_together += 1;
+                }
                 let watched = self.counts[place].views.entry(judged.id).or_default();
                 watched.all.add(same.len() as i64, 1);
                 watched.own.add(own, own.signum());

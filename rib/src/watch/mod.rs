@@ -12,6 +12,7 @@
 mod counting;
 mod index;
 mod own;
+mod together;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,12 +20,16 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use index::{Index, Tagged};
 pub(crate) use own::{Partner, partner_of};
+pub use together::Members;
+use together::Share;
+pub(crate) use together::Tables;
 
 use crate::attrs::AttrStore;
 use crate::query::PathFacts;
 use crate::table::Table;
 use crate::{
-    Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View, ViewId,
+    Catalog, Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View,
+    ViewId,
 };
 
 /// With more paths than this that cross one watch in one change, or four times as many in all, it is counted anew.
@@ -48,6 +53,9 @@ pub(crate) struct Judged<'a> {
     pub view: &'a View,
     pub attrs: &'a AttrStore,
     pub partner: Option<Partner<'a>>,
+    /// All views, for a watch that counts several together.
+    pub catalog: &'a Catalog,
+    pub tables: &'a dyn Tables,
 }
 
 impl Watch {
@@ -177,6 +185,9 @@ pub struct WatchCounts {
     pub is_counting: bool,
     /// A view that is not here has nothing.
     views: HashMap<ViewId, InView, RandomState>,
+    members: Members,
+    /// The prefixes that match in any of those.
+    prefixes_together: u64,
     /// How many paths have crossed it in the present change.
     crossings: usize,
 }
@@ -307,6 +318,14 @@ impl Watches {
             if let Some(watched) = self.counted_at(judged.id, net) {
                 watched.all.add(net.change, change_of_prefixes);
             }
+            self.settle_together(
+                judged,
+                Share::All,
+                Crossing {
+                    change: change_of_prefixes,
+                    ..net
+                },
+            );
             if judged.view.kind() == Some(RibKind::PostPolicy) {
                 self.settle_shared(
                     judged,

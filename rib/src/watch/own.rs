@@ -3,7 +3,7 @@
 //! The two are views of their own. The own routes are counted apart in the Loc-RIB, and the post-policy view counts the
 //! prefixes that match in both, so that the sum can have each once.
 
-use super::{Crossing, Judged, Watch, WatchCounts, WatchedPaths, Watches};
+use super::{Crossing, Judged, Share, Watch, WatchCounts, WatchedPaths, Watches};
 use crate::table::Table;
 use crate::{Catalog, Destination, Family, Path, RibKind, View, ViewId};
 
@@ -44,8 +44,8 @@ impl Judged<'_> {
         let partner = Judged {
             id,
             view,
-            attrs: self.attrs,
             partner: None,
+            ..self
         };
         let is_added =
             |path: &&Path| view.kind() == Some(RibKind::PostPolicy) || partner.is_own(path);
@@ -72,6 +72,14 @@ impl Watches {
         if let Some(watched) = self.counted_at(judged.id, net) {
             watched.own.add(net.change, change_of_prefixes);
         }
+        self.settle_together(
+            judged,
+            Share::OwnRoutes,
+            Crossing {
+                change: change_of_prefixes,
+                ..net
+            },
+        );
         if let Some(post_policy) = judged.partner {
             self.settle_shared(
                 judged,

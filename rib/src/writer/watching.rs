@@ -1,9 +1,15 @@
 //! Tells the watches of each change. The table has it by then, and the sets of the paths that went are still there.
 
-use super::Writer;
+use super::{Contents, Writer};
 use crate::table::{Stored, Struck, Table};
-use crate::watch::{Judged, Partner, Watches, partner_of};
+use crate::watch::{Judged, Partner, Tables, Watches, partner_of};
 use crate::{Family, Fate, Path, ViewId};
+
+impl Tables for Vec<Contents> {
+    fn table(&self, view: ViewId, family: Family) -> &dyn Table {
+        self[view.index()].tables.get(family)
+    }
+}
 
 impl Writer {
     #[inline(always)]
@@ -19,6 +25,8 @@ impl Writer {
             view,
             attrs: &self.attrs,
             partner: partner_of(view).map(beside),
+            catalog: &self.catalog,
+            tables: &self.contents,
         };
         (
             &mut self.watches,
