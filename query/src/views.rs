@@ -19,6 +19,8 @@ pub enum Views {
     Vrfs,
     /// Every view: `view=all`.
     All,
+    /// Each routing instance of each router, and each view that has peers of its own. So each session is in one.
+    Instances,
     /// Each that one of these stands for: a name, a pattern with `*` and `?`, or `routers`.
     Listed(Vec<String>),
 }
@@ -57,9 +59,24 @@ impl Views {
                 .map(ChosenView::from)
                 .filter(is_a_table)
                 .collect(),
+            Views::Instances => instances(catalog),
             Views::Listed(names) => listed(catalog, names)?,
         })
     }
+}
+
+fn instances(catalog: &Catalog) -> Vec<ChosenView> {
+    let own = catalog
+        .views()
+        .filter(|(_, view)| view.kind().is_none() && view.peer_count() > 0);
+    let routers = catalog.routers().values();
+    let of_routers = routers.flat_map(|router| {
+        router
+            .instances
+            .iter()
+            .filter_map(|(vrf, _)| router.select(vrf))
+    });
+    own.map(|(id, _)| id.into()).chain(of_routers).collect()
 }
 
 fn is_pattern(name: &str) -> bool {

@@ -370,3 +370,60 @@ fn a_watch_counts_a_prefix_once_while_routers_come_and_routes_move() {
         );
     }
 }
+
+#[test]
+fn a_session_has_one_series_and_its_history_tells_what_its_loss_cost() {
+    let archive = tempfile::tempdir().unwrap();
+    let (daemon, mut links) = network(&["--archive", archive.path().to_str().unwrap()]);
+    links[1].send(&[
+        from(1, PRE_POLICY).routes(announce("20.0.0.0/8", &[64_501, 7])),
+        from(1, POST_POLICY).down(),
+    ]);
+    eventually("the loss", || {
+        (rows(&daemon, "/bgp/all?view=edge1").len() == 1).then_some(())
+    });
+    let (_, metrics) = daemon.get("/metrics");
+    let series = Vec::from_iter(
+        metrics
+            .lines()
+            .filter(|line| line.starts_with("ribstream_peer_up{") && line.contains("edge1")),
+    );
+    assert_eq!(
+        series,
+        [r#"ribstream_peer_up{view="edge1",peer="192.0.2.1",peer_as="64501",router="edge1"} 0"#]
+    );
+
+    drop(links.remove(2));
+    eventually("a lost router", || {
+        (daemon.json("/bgp/ipv4?view=edge2")["viewState"] == "stale").then_some(())
+    });
+    let sessions = rows(&daemon, "/bgp/sessions");
+    let brief = |line: &Value| {
+        format!(
+            "{} {} {} {}",
+            line["router"], line["peerAs"], line["state"], line["paths"]
+        )
+        .replace('"', "")
+    };
+    let mut told = Vec::from_iter(sessions.iter().map(brief));
+    told[..4].sort();
+    assert_eq!(
+        told,
+        [
+            "core 64501 up null",
+            "core 64502 up null",
+            "edge1 64501 up null",
+            "edge2 64502 up null",
+            "edge1 64501 down 4"
+        ]
+    );
+    assert!(sessions[4]["reason"].is_string(), "{}", sessions[4]);
+    assert_eq!(
+        rows(
+            &daemon,
+            &format!("/bgp/sessions?from={}", sessions[4]["time"])
+        ),
+        sessions[4..]
+    );
+    assert_eq!(rows(&daemon, "/bgp/sessions?view=core").len(), 2);
+}

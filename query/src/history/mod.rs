@@ -3,11 +3,13 @@
 mod gap;
 mod groups;
 mod lines;
+mod sessions;
 
 pub use gap::Gap;
 pub use groups::{count, grouped};
 pub use lines::{ChangeLayout, Listed};
 use rib::{Destination, Family, Filter, PastChange, Place, Replay, Snapshot, StoredChanges, Time};
+pub use sessions::{SessionChange, Sessions, Transition};
 
 use crate::paths::Context;
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};

@@ -1,20 +1,18 @@
 //! The routes about the archive.
 
 use axum::http::{Method, StatusCode, header};
+use query::Families;
 use query::history::{PageSearch, spell_place};
 use serde_json::json;
 
 use super::error::ApiError;
 use super::{Answer, Call, body, table};
-use crate::params::{FROM, PAGE_END, UNTIL};
+use crate::params::{FROM, PAGE_END, UNTIL, VIEW};
 use crate::past::{History, PastError};
 
 pub async fn list(call: &Call<'_>) -> Answer {
     let question = call.params.history(call.families, &call.settings.limits)?;
-    let history = History::find(call.daemon, question).map_err(|error| match error {
-        PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
-        PastError::Refused(refusal) => refusal.into(),
-    })?;
+    let history = History::find(call.daemon, question)?;
     let mut end = None;
     if history.selection.query.limit.is_some() && call.method != Method::HEAD {
         let mut search = PageSearch::new(&history.selection, history.walks());
@@ -38,6 +36,30 @@ pub async fn list(call: &Call<'_>) -> Answer {
             .map(|link| (header::LINK, link)),
     );
     Ok(response)
+}
+
+pub fn sessions(call: &Call<'_>) -> Answer {
+    let sink = call.params.sink()?;
+    let mut question = call
+        .params
+        .history(Families::Unicast, &call.settings.limits)?;
+    if !call.params.has(VIEW) {
+        question.selection.views = query::Views::Instances;
+    }
+    body::send(
+        call,
+        History::find(call.daemon, question)?.of_sessions(sink),
+        None,
+    )
+}
+
+impl From<PastError> for ApiError {
+    fn from(error: PastError) -> ApiError {
+        match error {
+            PastError::Expired(cause) => ApiError(StatusCode::GONE, format!("after: {cause}")),
+            PastError::Refused(refusal) => refusal.into(),
+        }
+    }
 }
 
 pub fn status(call: &Call<'_>) -> Answer {

@@ -29,6 +29,7 @@ pub enum Handler {
     Lookup,
     Changes,
     History,
+    Sessions,
     TableOfAll,
     Diff,
     KernelTable,
@@ -88,6 +89,7 @@ pub static ROUTES: &[Route] = {
         route("/bgp/all/changes", Heavy, FEED, Changes, "The same in every family"),
         route("/bgp/{afi}/history", Heavy, HISTORY, History, "Each change of a span of time, from the archive"),
         route("/bgp/all/history", Heavy, HISTORY, History, "The same in every family"),
+        route("/bgp/sessions", Heavy, &[&[VIEW, FROM, UNTIL, LINE_FORMAT]], Sessions, "Each time that a session came or went"),
         route("/bgp/{afi}/diff", Heavy, DIFF, Diff, "The prefixes that differ between two peers, views, times or filters"),
         route("/bgp/all/diff", Heavy, DIFF, Diff, "The same in every family"),
         route("/bgp/{afi}/statistics", Heavy, &[DOCUMENT, SCOPE, FILTERS],
@@ -141,6 +143,7 @@ impl Handler {
             Handler::Changes => changes::answer(call),
             Handler::History => history::list(call).await,
             Handler::TableOfAll => table::list_all(call).await,
+            Handler::Sessions => history::sessions(call),
             Handler::Diff => diff::answer(call).await,
             Handler::KernelTable => kernel::list(call).await,
             Handler::Show => table::show(call).await,
@@ -267,7 +270,7 @@ impl Route {
             form_urlencoded::parse(request.uri().query()?.as_bytes())
                 .find(|(name, _)| is_time(name))
         };
-        (matches!(self.handler, Handler::History) || has_time().is_some())
+        (matches!(self.handler, Handler::History | Handler::Sessions) || has_time().is_some())
             .then(|| past.runtime.clone())
     }
 

@@ -9,6 +9,8 @@ type Labels<'a> = [(&'a str, &'a str)];
 enum Samples {
     ByView(fn(&mut Text, &Labels<'_>, &Snapshot)),
     ByPeer(fn(&Peer) -> u64),
+    /// One sample for a session, however many of its router's views have the peer.
+    BySession(fn(&Snapshot, PeerId) -> Option<u64>),
     /// This and the next have no sample for what is not known.
     WhereKnown(fn(&Snapshot, PeerId) -> Option<u64>),
     PerFamily(fn(&Snapshot, PeerId, Family) -> Option<u64>),
@@ -125,22 +127,22 @@ static METRICS: [(&str, &str, Samples); 18] = [
     (
         "peer_up",
         "1 if a peer's session is established.",
-        ByPeer(|peer| peer.session.is_established().into()),
+        BySession(|view, id| Some(view.peer(id).session.is_established().into())),
     ),
     (
         "peer_state",
         "The state of its session, from 1 for Idle to 6 for Established.",
-        ByPeer(|peer| peer.session.state as u64 + 1),
+        BySession(|view, id| Some(view.peer(id).session.state as u64 + 1)),
     ),
     (
         "peer_uptime_seconds",
         "How long it has been up.",
-        WhereKnown(uptime),
+        BySession(uptime),
     ),
     (
         "peer_flaps_total",
         "How often it went down.",
-        ByPeer(|peer| peer.session.dropped.into()),
+        BySession(|view, id| Some(view.peer(id).session.dropped.into())),
     ),
     (
         "peer_expected_paths",
@@ -166,13 +168,12 @@ static METRICS: [(&str, &str, Samples); 18] = [
 
 /// The samples of one view, for the peers from `first` on that fit a piece.
 fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -> String {
-    let (mut text, of_view) = (
-        Text {
-            name,
-            ..Text::default()
-        },
-        ("view", view.info().name.as_str()),
-    );
+    let mut text = Text {
+        name,
+        ..Text::default()
+    };
+    let label = view.label();
+    let of_view = ("view", &*label);
     if let ByView(write) = samples {
         write(&mut text, &[of_view], view);
         return text.lines;
@@ -191,6 +192,16 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
             PerFamily(value) => by_family(&mut text, &labels, |family| {
                 value(view, id, family).filter(|_| peer.has_family(family))
             }),
+            BySession(value) => {
+                let labels = Vec::from_iter(
+                    labels
+                        .into_iter()
+                        .chain(view.router().map(|router| ("router", router))),
+                );
+                value(view, id)
+                    .into_iter()
+                    .for_each(|value| _ = text.sample(&labels, value));
+            }
             ByView(_) => {}
         }
     }
@@ -199,7 +210,8 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
 
 const PEERS_PER_PIECE: usize = 256;
 
-pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
+/// `instances` has one view for each routing instance.
+pub fn pieces(views: Snapshots, instances: Snapshots) -> impl Iterator<Item = String> + Send {
     METRICS.iter().flat_map(move |(name, help, samples)| {
         let mut head = Text::default();
         head.metric(name, help);
@@ -213,9 +225,14 @@ pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
                 .step_by(PEERS_PER_PIECE)
                 .map(move |first| piece(name, samples, &view, first))
         };
+        let chosen = if matches!(samples, BySession(_)) {
+            &instances
+        } else {
+            &views
+        };
         [head.lines]
             .into_iter()
-            .chain(views.clone().into_each().flat_map(of_view))
+            .chain(chosen.clone().into_each().flat_map(of_view))
     })
 }
 

@@ -171,7 +171,7 @@ impl Params<'_> {
         };
         let named = Views::parse(text);
         let of_command = match &*views {
-            Views::Default => None,
+            Views::Default | Views::Instances => None,
             Views::Vrfs | Views::All => (named != Views::All).then(|| "all".into()),
             Views::Named(name) => (named != *views).then(|| name.clone()),
             Views::Listed(names) => (named != *views).then(|| names.join(",")),

@@ -71,6 +71,12 @@ impl History {
         Box::new(self.changes.walks(&self.selection))
     }
 
+    /// The reply about the sessions of its views, in place of their paths.
+    pub fn of_sessions(self, sink: query::Sink) -> Prepared {
+        let reply = render::sinks::write(sink, self.changes.sessions());
+        Prepared::walk(reply, sink.into(), Some(Gap::status(&self.changes.gaps)))
+    }
+
     pub fn prepared(self) -> Prepared {
         let frame = Frame {
             times: self.times(),

@@ -105,6 +105,7 @@ fn lines() -> Schemas {
             difference.required("op prefix here there").into(),
         ),
         ("KernelLine", kernel_line().into()),
+        ("SessionLine", session_line().into()),
         ("KernelDiffLine", of_kernel.required("op prefix").into()),
     ]
 }
@@ -212,6 +213,21 @@ fn kernel_status() -> Object {
         .with("mirrors", list_of(mirror))
         .with("install", or_null(install))
         .required("mirrors install")
+}
+
+fn session_line() -> Object {
+    let text = || or_null(of_type("string"));
+    let who = object()
+        .with("router", text())
+        .with("view", of_type("string"))
+        .with("peer", of_type("string"))
+        .integers("peerAs");
+    let what = who
+        .with("state", one_of_words(&["up", "down"]))
+        .with("reason", text());
+    what.with("time", of_type("number"))
+        .with("paths", or_null(of_type("integer")))
+        .required("time router peer peerAs state reason paths view")
 }
 
 fn kernel_diff() -> Object {

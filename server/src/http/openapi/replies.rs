@@ -25,6 +25,7 @@ fn shapes(route: &Route) -> [&'static [&'static str]; 2] {
         "/bgp/{afi}/diff" | "/bgp/all/diff" => [&["DiffCount"], &["DiffLine"]],
         "/bgp/{afi}/statistics" => [&["Statistics"], &[]],
         "/bgp/evpn/locate/{*target}" => [&["Locations"], &[]],
+        "/bgp/sessions" => [&[], &["SessionLine"]],
         "/bgp/summary" => [&["Summary"], &[]],
         "/bgp/neighbors" => [&["Neighbors"], &[]],
         "/bgp/views" => [&["Views"], &[]],

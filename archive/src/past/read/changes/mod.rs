@@ -1,6 +1,7 @@
 //! The changes of a span of time, view by view.
 
 mod paths;
+mod sessions;
 mod stream;
 mod walk;
 
