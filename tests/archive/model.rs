@@ -443,12 +443,14 @@ fn pages(archive: &Archive, selection: &Selection, times: [Time; 2]) -> Vec<Valu
             shows_replaced: true,
         };
         let question = history::Question::Lines(cells, query::Sink::Ndjson);
-        let reply = render::history::respond(
+        let (all, asked) = (changes.clone(), selection.clone());
+        let open = Box::new(move || Box::new(all.walks(&asked)) as history::ViewHistories);
+        let source = history::Source {
             selection,
-            &question,
-            frame,
-            Box::new(changes.walks(selection)),
-        );
+            order: history::Order::Prefix,
+            open,
+        };
+        let reply = render::history::respond(source, &question, frame);
         let text = query::to_vec(reply).unwrap();
         lines.extend(
             String::from_utf8(text)

@@ -427,3 +427,41 @@ fn a_session_has_one_series_and_its_history_tells_what_its_loss_cost() {
     );
     assert_eq!(rows(&daemon, "/bgp/sessions?view=core").len(), 2);
 }
+
+#[test]
+fn a_history_in_order_of_time_is_the_same_changes_as_they_happened() {
+    let archive = tempfile::tempdir().unwrap();
+    let (daemon, mut links) = network(&["--archive", archive.path().to_str().unwrap()]);
+    // More than one pass holds.
+    for round in 0..40_u32 {
+        let prefixes = Vec::from_iter(
+            (0..800).map(|number| format!("{}.{}.{}.0/24", 90 - round, number >> 8, number & 255)),
+        );
+        links[round as usize % 2].send(&[
+            from(1, POST_POLICY).routes(announce(&prefixes.join(" "), &[64_501, round + 1]))
+        ]);
+    }
+    eventually("all paths", || {
+        (daemon.json("/bgp/ipv4?view=routers&group-by=family")["paths"] == 32_013).then_some(())
+    });
+    let path = "/bgp/all/history?view=routers";
+    let mut expected = rows(&daemon, path);
+    assert!(!expected.is_sorted_by_key(|line| line["time"].as_f64()));
+    expected.sort_by(|a, b| a["time"].as_f64().partial_cmp(&b["time"].as_f64()).unwrap());
+    assert!(rows(&daemon, &format!("{path}&order=time")) == expected);
+    assert_eq!(
+        daemon.json(&format!("{path}&order=time&limit=3&format=json"))["changes"],
+        json!(expected[..3])
+    );
+    assert_contains(
+        &daemon
+            .get(&format!("{path}&order=time&limit=20&format=text"))
+            .1,
+        "announced  32.0.0.0/8 in edge2  0.0.0.0",
+    );
+    assert_refused(
+        &daemon,
+        "/bgp/ipv4/history",
+        &[("view=core&order=time&after=1.0.0.0/8", "go on with from")],
+    );
+}

@@ -110,7 +110,7 @@ impl<S: Syntax> Layout for InAll<S> {
         Ok(())
     }
 
-    fn end(&mut self, out: &mut Vec<u8>, _: Option<Place>) {
+    fn end(&mut self, out: &mut Vec<u8>, _: u64, _: Option<Place>) {
         let mut line = Line::<S>::begin(out);
         self.0.write(&mut line);
         line.end();

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use rib::{Family, PastChange, PerFamily};
 
-use super::{Cells, Layout, ViewHistories, Walk};
+use super::{Cells, Layout, Source};
 use crate::cells::{Field, Kind, Line, Lines, Syntax};
 use crate::paths::{Columns, Context};
 use crate::{Column, Reply, ReplyError, Selection};
@@ -90,11 +90,9 @@ impl<S: Syntax> Layout for ChangeLayout<S> {
 /// The changes of a selection.
 pub struct Listed<'a> {
     /// Which.
-    pub selection: &'a Selection,
+    pub source: Source<'a>,
     /// What each line has.
     pub cells: &'a Cells,
-    /// Where they are read.
-    pub views: ViewHistories,
 }
 
 impl Lines for Listed<'_> {
@@ -102,7 +100,7 @@ impl Lines for Listed<'_> {
         let LineColumns {
             of_path,
             of_replaced,
-        } = LineColumns::new(self.selection, self.cells, None);
+        } = LineColumns::new(self.source.selection, self.cells, None);
         let own = [Field::new("time", Kind::Time), Field::new("op", Kind::Text)];
         let replaced = of_replaced
             .iter()
@@ -115,10 +113,7 @@ impl Lines for Listed<'_> {
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
-        Box::new(Walk::new(
-            ChangeLayout::<S>::new(self.selection, self.cells),
-            self.selection,
-            self.views,
-        ))
+        let layout = ChangeLayout::<S>::new(self.source.selection, self.cells);
+        self.source.laid_out(layout)
     }
 }

@@ -1,5 +1,6 @@
 //! Each change of a span of time, in every format.
 
+mod by_time;
 mod gap;
 mod groups;
 mod lines;
@@ -66,6 +67,36 @@ pub struct ViewHistory {
 /// Those of each view and family of a request.
 pub type ViewHistories = Box<dyn Iterator<Item = ViewHistory> + Send>;
 
+/// In which order changes are listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// By view, family, period and prefix, and then by time. That is how they are stored.
+    #[default]
+    Prefix,
+    /// By time alone.
+    Time,
+}
+
+/// The changes of a selection, ready to be listed.
+pub struct Source<'a> {
+    /// Which.
+    pub selection: &'a Selection,
+    /// In which order.
+    pub order: Order,
+    /// Begins to read them. Each call gives the same.
+    pub open: Box<dyn Fn() -> ViewHistories + Send>,
+}
+
+impl Source<'_> {
+    /// The reply that gives them to a layout.
+    pub fn laid_out(self, layout: impl Layout) -> Box<dyn Reply> {
+        match self.order {
+            Order::Prefix => Box::new(Walk::new(layout, self.selection, (self.open)())),
+            Order::Time => Box::new(by_time::ByTime::new(layout, self.selection, self.open)),
+        }
+    }
+}
+
 /// What a reply says besides its changes.
 #[derive(Clone)]
 pub struct Frame {
@@ -114,6 +145,9 @@ fn op(change: &PastChange) -> &'static str {
 
 /// One way to write changes.
 pub trait Layout: Send + 'static {
+    /// What comes between two.
+    const SEPARATOR: &[u8] = b"";
+
     /// Whether it says which path was the best.
     fn shows_best(&self) -> bool {
         false
@@ -131,11 +165,11 @@ pub trait Layout: Send + 'static {
     ) -> Result<(), ReplyError>;
 
     /// `next_after` is the end of the page, if another follows.
-    fn end(&mut self, _out: &mut Vec<u8>, _next_after: Option<Place>) {}
+    fn end(&mut self, _out: &mut Vec<u8>, _changes: u64, _next_after: Option<Place>) {}
 }
 
 /// The reply that gives the changes of a selection to a layout. The limit counts changes.
-pub struct Walk<L> {
+struct Walk<L> {
     layout: L,
     filter: Filter,
     limit: Option<u64>,
@@ -151,7 +185,7 @@ pub struct Walk<L> {
 
 impl<L: Layout> Walk<L> {
     /// One before the first change.
-    pub fn new(layout: L, selection: &Selection, views: ViewHistories) -> Walk<L> {
+    fn new(layout: L, selection: &Selection, views: ViewHistories) -> Walk<L> {
         Walk {
             layout,
             filter: selection.query.filter.clone(),
@@ -193,6 +227,7 @@ impl<L: Layout> Walk<L> {
             if out.len() >= CHUNK_BYTES {
                 return Ok(true);
             }
+            out.extend_from_slice(if self.written > 0 { L::SEPARATOR } else { b"" });
             self.layout.change(out, context, change)?;
             self.last = Some(change.place);
             self.written += 1;
@@ -217,7 +252,7 @@ impl<L: Layout> Reply for Walk<L> {
                 return Ok(Progress::More);
             }
         }
-        self.layout.end(out, self.next_after);
+        self.layout.end(out, self.written, self.next_after);
         Ok(Progress::Done)
     }
 }

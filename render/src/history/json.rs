@@ -11,20 +11,17 @@ use crate::sinks::Ndjson;
 pub(super) struct Object {
     frame: Frame,
     lines: ChangeLayout<Ndjson>,
-    has_lines: bool,
 }
 
 impl Object {
     pub fn new(frame: Frame, lines: ChangeLayout<Ndjson>) -> Object {
-        Object {
-            frame,
-            lines,
-            has_lines: false,
-        }
+        Object { frame, lines }
     }
 }
 
 impl Layout for Object {
+    const SEPARATOR: &[u8] = b",";
+
     fn shows_best(&self) -> bool {
         self.lines.shows_best()
     }
@@ -53,11 +50,10 @@ impl Layout for Object {
         context: &Context,
         change: &PastChange,
     ) -> Result<(), ReplyError> {
-        out.extend(std::mem::replace(&mut self.has_lines, true).then_some(b','));
         self.lines.change(out, context, change)
     }
 
-    fn end(&mut self, out: &mut Vec<u8>, next_after: Option<Place>) {
+    fn end(&mut self, out: &mut Vec<u8>, _: u64, next_after: Option<Place>) {
         let json = &mut Json::new(out);
         let next_after = next_after.map(spell_place);
         fields!(json.end_array(), "nextAfter": next_after.as_deref());

@@ -3,9 +3,9 @@
 mod json;
 mod text;
 
-use query::history::{self, ChangeLayout, Frame, Layout, Listed, Question, ViewHistories, Walk};
+use query::history::{self, ChangeLayout, Frame, Layout, Listed, Question, Source};
 use query::paths::Context;
-use query::{Reply, ReplyError, Selection};
+use query::{Reply, ReplyError};
 use rib::PastChange;
 
 use crate::sinks::{self, Ndjson};
@@ -25,34 +25,22 @@ impl Layout for Updates {
 }
 
 /// The reply to a question about the changes of a selection. Its limit counts those.
-pub fn respond(
-    selection: &Selection,
-    question: &Question,
-    frame: Frame,
-    views: ViewHistories,
-) -> Box<dyn Reply> {
+pub fn respond(source: Source<'_>, question: &Question, frame: Frame) -> Box<dyn Reply> {
+    let Source {
+        selection, order, ..
+    } = source;
     match question {
-        Question::Lines(cells, sink) => sinks::write(
+        Question::Lines(cells, sink) => sinks::write(*sink, Listed { source, cells }),
+        Question::Groups(grouping, sink) => sinks::write(
             *sink,
-            Listed {
-                selection,
-                cells,
-                views,
-            },
+            history::grouped(selection, grouping, (source.open)()),
         ),
-        Question::Groups(grouping, sink) => {
-            sinks::write(*sink, history::grouped(selection, grouping, views))
-        }
-        Question::Count => history::count::<Ndjson>(selection, views),
-        Question::Json(cells) => {
-            let layout = json::Object::new(frame, ChangeLayout::new(selection, cells));
-            Box::new(Walk::new(layout, selection, views))
-        }
-        Question::Text => Box::new(Walk::new(
-            text::Text::new(selection, frame),
-            selection,
-            views,
+        Question::Count => history::count::<Ndjson>(selection, (source.open)()),
+        Question::Json(cells) => source.laid_out(json::Object::new(
+            frame,
+            ChangeLayout::new(selection, cells),
         )),
-        Question::Mrt => Box::new(Walk::new(Updates, selection, views)),
+        Question::Text => source.laid_out(text::Text::new(selection, order, frame)),
+        Question::Mrt => source.laid_out(Updates),
     }
 }

@@ -1,7 +1,7 @@
 //! Changes for people: a heading for each prefix, and a line for each change that says what is new.
 
 use query::Selection;
-use query::history::{Frame, Layout, spell_place};
+use query::history::{Frame, Layout, Order, spell_place};
 use query::paths::Context;
 use query::reply::ReplyError;
 use query::reply::written;
@@ -17,7 +17,7 @@ pub(super) struct Text {
     names_views: bool,
     /// The prefix of the last change, and the name of its view.
     last: Option<(Destination, String)>,
-    count: u64,
+    order: Order,
 }
 
 /// What can differ between two paths besides their AS paths, each with its name. What a path lacks is empty.
@@ -128,12 +128,20 @@ fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
 }
 
 impl Text {
-    pub fn new(selection: &Selection, frame: Frame) -> Text {
+    pub fn new(selection: &Selection, order: Order, frame: Frame) -> Text {
         Text {
             frame,
             names_views: selection.views.are_several(),
             last: None,
-            count: 0,
+            order,
+        }
+    }
+
+    fn place(&self, context: &Context, prefix: Destination) -> String {
+        if self.names_views {
+            format!("{prefix} in {}", context.snapshot.label())
+        } else {
+            prefix.to_string()
         }
     }
 
@@ -144,15 +152,7 @@ impl Text {
             .as_ref()
             .is_none_or(|(last, name)| (*last, name.as_str()) != (prefix, view))
         {
-            line!(
-                out,
-                "\n{prefix}{}",
-                if self.names_views {
-                    format!(" in {view}")
-                } else {
-                    String::new()
-                }
-            );
+            line!(out, "\n{}", self.place(context, prefix));
             self.last = Some((prefix, view.into()));
         }
     }
@@ -187,23 +187,28 @@ impl Layout for Text {
             format!(" id {}", path.path_id)
         };
         let (op, what) = describe(context, change);
-        self.heading(out, context, path.prefix);
-        line!(
-            out,
-            "  {:#}  {op:9}  {:26}  {what}",
-            change.time,
-            format!("{} AS{}{path_id}", peer.name(), peer.asn())
-        );
-        self.count += 1;
+        let who = format!("{} AS{}{path_id}", peer.name(), peer.asn());
+        match self.order {
+            Order::Prefix => {
+                self.heading(out, context, path.prefix);
+                line!(out, "  {:#}  {op:9}  {who:26}  {what}", change.time);
+            }
+            Order::Time => line!(
+                out,
+                "  {:#}  {op:9}  {}  {who:26}  {what}",
+                change.time,
+                self.place(context, path.prefix)
+            ),
+        }
         Ok(())
     }
 
-    fn end(&mut self, out: &mut Vec<u8>, next_after: Option<Place>) {
+    fn end(&mut self, out: &mut Vec<u8>, changes: u64, next_after: Option<Place>) {
         line!(
             out,
             "\n{} {}",
-            self.count,
-            if self.count == 1 { "change" } else { "changes" }
+            changes,
+            if changes == 1 { "change" } else { "changes" }
         );
         if let Some(place) = next_after {
             line!(out, "More follow after {}", spell_place(place));

@@ -2,7 +2,7 @@
 
 use axum::http::{Method, StatusCode, header};
 use query::Families;
-use query::history::{PageSearch, spell_place};
+use query::history::{Order, PageSearch, spell_place};
 use serde_json::json;
 
 use super::error::ApiError;
@@ -14,7 +14,10 @@ pub async fn list(call: &Call<'_>) -> Answer {
     let question = call.params.history(call.families, &call.settings.limits)?;
     let history = History::find(call.daemon, question)?;
     let mut end = None;
-    if history.selection.query.limit.is_some() && call.method != Method::HEAD {
+    if history.selection.query.limit.is_some()
+        && history.order == Order::Prefix
+        && call.method != Method::HEAD
+    {
         let mut search = PageSearch::new(&history.selection, history.walks());
         while search.step()? == query::Progress::More {
             // So the search ends when its client hangs up.

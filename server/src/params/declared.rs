@@ -85,6 +85,7 @@ params! {
     COUNT_DIFFERENCES "count" Kind::Switch, "Only count the three kinds of difference";
     FROM "from" Kind::Time, "The first time; by default, the start of the archive";
     UNTIL "until" Kind::Time, "The last time; by default, its end";
+    ORDER "order" Kind::Choice(&["prefix", "time"]), "By prefix, which is the default and the faster, or as they happened";
     MOST_CHANGES "limit" Kind::Count, "At most this many changes, or groups";
     PAGE_END "after" Kind::Text("the end of the page before, as its Link or its nextAfter has it"), "Only the changes after this place";
     COUNT_CHANGES "count" Kind::Switch, "Only count the changes";
@@ -202,6 +203,7 @@ pub const HISTORY: &[&[Param]] = &[
     &[
         FORMAT,
         FIELDS,
+        ORDER,
         MOST_CHANGES,
         PAGE_END,
         COUNT_CHANGES,

@@ -1,6 +1,6 @@
 //! From parameters to a request for changes.
 
-use query::history::{Cells, Question};
+use query::history::{Cells, Order, Question};
 use query::{Column, Dialect, Families, Format, Selection, Shape};
 use rib::{Place, Reach, Time};
 
@@ -13,6 +13,7 @@ use crate::settings::Limits;
 pub struct HistoryRequest {
     pub selection: Selection,
     pub question: Question,
+    pub order: Order,
     pub from: Option<Time>,
     pub until: Option<Time>,
     pub after: Option<Place>,
@@ -60,6 +61,14 @@ impl Params<'_> {
                 "the longest match changes with time; shorter has all that hold an address",
             ));
         }
+        let order = self
+            .parsed(ORDER, |value| {
+                chosen(ORDER, &[Order::Prefix, Order::Time], value)
+            })?
+            .unwrap_or_default();
+        if order == Order::Time && self.has(PAGE_END) {
+            return Err(PAGE_END.refuse("order=time has no pages; go on with from"));
+        }
         let question = self.question_about_changes(&mut selection, limits)?;
         let from = self.time(FROM)?;
         let until = self.time(UNTIL)?;
@@ -80,6 +89,7 @@ impl Params<'_> {
         Ok(HistoryRequest {
             selection,
             question,
+            order,
             from,
             until,
             after,
@@ -95,7 +105,12 @@ impl Params<'_> {
         if let Some((grouping, sink)) = self.groups_of_changes(selection, limits)? {
             return Ok(Question::Groups(grouping, sink));
         }
-        self.check_pages(selection)?;
+        if !self
+            .values(ORDER)
+            .any(|order| order.eq_ignore_ascii_case("time"))
+        {
+            self.check_pages(selection)?;
+        }
         if self.is_count(named)? {
             return Ok(Question::Count);
         }

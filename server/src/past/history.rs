@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use archive::past::{ArchiveError, Changes};
-use query::history::{Frame, Gap, Question, ViewHistories};
+use query::history::{Frame, Gap, Order, Question, Source, ViewHistories};
 use query::{Refusal, Selection};
 use rib::{Sink, Time};
 
@@ -15,6 +15,7 @@ use crate::replies::{Prepared, Work};
 pub struct History {
     pub selection: Selection,
     question: Question,
+    pub order: Order,
     changes: Arc<Changes>,
 }
 
@@ -24,6 +25,7 @@ impl History {
         let HistoryRequest {
             selection,
             question,
+            order,
             from,
             until,
             after,
@@ -55,6 +57,7 @@ impl History {
             Ok(changes) => Ok(History {
                 selection,
                 question,
+                order,
                 changes: Arc::new(changes),
             }),
             Err(expired @ ArchiveError::Expired) => Err(PastError::Expired(expired.to_string())),
@@ -78,12 +81,20 @@ impl History {
     }
 
     pub fn prepared(self) -> Prepared {
+        let changes = self.changes.clone();
+        let selection = self.selection.clone();
+        let open = move || Box::new(changes.walks(&selection)) as ViewHistories;
+        let source = Source {
+            selection: &self.selection,
+            order: self.order,
+            open: Box::new(open),
+        };
         let frame = Frame {
             times: self.times(),
             gaps: self.changes.gaps.clone(),
         };
         Prepared {
-            reply: render::history::respond(&self.selection, &self.question, frame, self.walks()),
+            reply: render::history::respond(source, &self.question, frame),
             format: self.question.format(),
             work: if matches!(self.question, Question::Groups(..)) {
                 Work::Count
