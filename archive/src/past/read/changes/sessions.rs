@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use query::history::{SessionChange, Sessions, Transition};
 use rib::{Family, Peer, PeerState, Time};
@@ -26,21 +27,53 @@ struct Step {
     views: Arc<HashMap<u32, Named>>,
 }
 
+/// A session's paths are removed a moment before it is recorded as down. That takes no longer than this.
+const LONGEST_REMOVAL: Duration = Duration::from_secs(2);
+
+/// One counter, as far as it is read.
+#[derive(Clone, Copy, Default)]
+struct Count {
+    value: i64,
+    /// When it last moved, and what it was until then.
+    moved: Time,
+    before: i64,
+}
+
+impl Count {
+    fn shift(&mut self, time: Time, by: i64) {
+        *self = Count {
+            value: self.value + by,
+            moved: time,
+            before: self.value,
+        };
+    }
+
+    /// What it was until a loss that is recorded at a time.
+    fn until(self, loss: Time) -> i64 {
+        if self.value == 0 && self.moved + LONGEST_REMOVAL >= loss {
+            self.before
+        } else {
+            self.value
+        }
+    }
+}
+
 #[derive(Default)]
 struct Reader {
     /// By view and peer, whether the session was up when it was last heard of.
     is_up: HashMap<(String, PeerName), bool>,
     /// The counters of the period, as far as it is read.
-    counts: HashMap<Counter, i64>,
+    counts: HashMap<Counter, Count>,
 }
 
 impl Reader {
-    fn paths(&self, view: u32, peer: PeerName) -> u64 {
+    fn paths(&self, view: u32, peer: PeerName, loss: Time) -> u64 {
         let counters = Family::ALL.into_iter().flat_map(|family| {
             [false, true].map(|is_stale| Counter::paths(view, family, peer, is_stale))
         });
         counters
             .filter_map(|counter| self.counts.get(&counter))
+            .map(|count| count.until(loss))
             .sum::<i64>()
             .max(0)
             .cast_unsigned()
@@ -71,11 +104,29 @@ impl Reader {
         // The first table tells how things stood, and not when they came to.
         let is_start = is_table && self.is_up.is_empty();
         if is_table {
-            self.counts.clear();
+            self.counts = journal
+                .counters
+                .iter()
+                .map(|&(counter, value)| {
+                    (
+                        counter,
+                        Count {
+                            value,
+                            ..Count::default()
+                        },
+                    )
+                })
+                .collect();
         }
         let stored = if is_table { Vec::new() } else { file.shifts()? };
         let mut shifts = Shifts::new(&stored).peekable();
-        let mut unshifted: Vec<i64> = journal.counters.iter().map(|&(_, sum)| sum).collect();
+        let mut shift_until = |counts: &mut HashMap<Counter, Count>, end: Time| {
+            while let Some((time, number, by)) = shifts.next_if(|&(time, ..)| time < end) {
+                if let Some(&(counter, _)) = journal.counters.get(number) {
+                    counts.entry(counter).or_default().shift(time, by);
+                }
+            }
+        };
         let mut changes = Vec::new();
         for (time, event) in journal.events() {
             let Event::Peer(view, _, _, record) = event else {
@@ -87,14 +138,9 @@ impl Reader {
             else {
                 continue;
             };
-            while let Some((_, number, by)) = shifts.next_if(|&(at, ..)| at < time) {
-                if let Some(&(counter, _)) = journal.counters.get(number) {
-                    *self.counts.entry(counter).or_default() += by;
-                    unshifted[number] -= by;
-                }
-            }
+            shift_until(&mut self.counts, time);
             let paths =
-                (period.table.is_some() && !is_table).then(|| self.paths(*view, record.name));
+                (period.table.is_some() && !is_table).then(|| self.paths(*view, record.name, time));
             let transition = if is_up {
                 Transition::Up
             } else {
@@ -115,9 +161,7 @@ impl Reader {
                 });
             }
         }
-        for (&(counter, _), rest) in journal.counters.iter().zip(unshifted) {
-            *self.counts.entry(counter).or_default() += rest;
-        }
+        shift_until(&mut self.counts, file.name.end());
         Ok(changes)
     }
 }
