@@ -43,9 +43,6 @@ pub enum ReplyError {
     /// It has more groups than this.
     #[error("group-by: there are more than the {0} groups of --max-groups; narrow the query")]
     TooManyGroups(usize),
-    /// Other replies hold too many.
-    #[error("other replies hold twice the groups of --max-groups; try again shortly")]
-    GroupsElsewhere,
     /// The thread that rendered it is gone.
     #[error("the daemon is stopping")]
     Stopped,

@@ -244,6 +244,19 @@ fn every_column_of_every_family_can_be_grouped_by() {
 fn many_groups_come_in_order_and_too_many_are_refused() {
     let (_file, path) = file_with(&dump(30_000));
     let daemon = Daemon::start(&["--mrt", &path, "--max-groups", "30000"]);
+    let url = daemon.url("/bgp/ipv4?group-by=prefix&limit=1");
+    std::thread::scope(|scope| {
+        let asking = [(); 8].map(|()| {
+            scope.spawn(|| {
+                crate::support::daemon::agent()
+                    .get(&url)
+                    .call()
+                    .unwrap()
+                    .status()
+            })
+        });
+        assert_eq!(asking.map(|thread| thread.join().unwrap()), [200; 8]);
+    });
     let groups = rows(&daemon, "/bgp/ipv4?group-by=prefix");
     let order = |line: &Value| {
         line["prefix"]

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use super::table::{Groups, Totals};
 use super::{Dimension, Grouping};
@@ -98,7 +99,10 @@ fn write<S: Syntax, T: Totals>(out: &mut Vec<u8>, groups: &Groups<T>, group: u32
 impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
         let Some(order) = &mut self.order else {
-            if self.counter.count()? == Progress::Done {
+            if !self.counter.groups().room.has_turn() {
+                // No longer than any other step of a reply takes.
+                std::thread::sleep(Duration::from_millis(1));
+            } else if self.counter.count()? == Progress::Done {
                 let count = self.counter.groups().totals.len();
                 self.order = Some(Order {
                     groups: (0..count as u32).collect(),

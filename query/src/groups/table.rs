@@ -137,7 +137,7 @@ pub struct Groups<T> {
     pairs: Vec<[u32; 2]>,
     index: HashTable<u32>,
     hasher: RandomState,
-    room: Room,
+    pub(super) room: Room,
 }
 
 impl<T: Totals> Groups<T> {
