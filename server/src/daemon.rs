@@ -237,12 +237,11 @@ impl Daemon {
     pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
         let snapshots = match request.selection.at {
             None => self.read(|rib| request.snapshots(rib))?,
-            Some(time) => self.past.get().ok_or(Refusal::NoArchive)?.snapshots(
-                request,
-                time,
-                &self.rib,
-                &self.settings().limits,
-            )?,
+            Some(time) => self
+                .past
+                .get()
+                .ok_or(Refusal::NoArchive)?
+                .snapshots(request, time, &self.rib)?,
         };
         request
             .selection

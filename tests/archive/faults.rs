@@ -161,7 +161,7 @@ fn kills_at_any_moment_leave_only_files_that_others_read_and_no_wrong_table() {
 fn clients_that_stall_in_the_past_are_limited_and_hold_up_no_live_reply() {
     let (folder, (_file, path)) = (Folder::new(), file_with(&dump(100_000)));
     folder.ask("import", &[&path]);
-    let daemon = Daemon::start(&["--archive", folder.path(), "--max-past-replies", "3"]);
+    let daemon = Daemon::start(&["--archive", folder.path(), "--max-past-replies", "4"]);
     let mut stalled: Vec<_> = (0..3)
         .map(|_| daemon.request("/bgp/ipv4/detail?at=now"))
         .collect();
@@ -171,6 +171,21 @@ fn clients_that_stall_in_the_past_are_limited_and_hold_up_no_live_reply() {
         "{body}"
     );
     assert_eq!(daemon.json("/bgp/ipv4?count=true")["paths"], 100_000);
+    let ask = |from| {
+        let mut link = crate::support::bgp::Link::connect(&daemon.address, from);
+        link.send(&[b"GET /bgp/ipv4/history HTTP/1.0\r\n\r\n".to_vec()]);
+        link.0
+    };
+    let is_answered = |mut link: std::net::TcpStream| {
+        let mut reply = String::new();
+        std::io::Read::read_to_string(&mut link, &mut reply).unwrap();
+        reply.starts_with("HTTP/1.0 200")
+    };
+    let waiting = ask("127.0.0.1");
+    assert!(
+        is_answered(ask("127.0.0.2")),
+        "one client has taken all places"
+    );
     let whole = stalled
         .pop()
         .unwrap()
@@ -180,9 +195,7 @@ fn clients_that_stall_in_the_past_are_limited_and_hold_up_no_live_reply() {
         .read_to_string()
         .unwrap();
     assert_eq!(whole.matches("\"aspath\"").count(), 100_000);
-    eventually("a place", || {
-        (daemon.get("/bgp/ipv4/history").0 == 200).then_some(())
-    });
+    assert!(is_answered(waiting));
 }
 
 #[test]

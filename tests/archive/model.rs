@@ -316,12 +316,12 @@ impl World {
         let (time, paths, live) = &self.seen[place];
         if *time < begins {
             return assert!(matches!(
-                archive.at(*time, None, Arc::new(())),
+                archive.at(*time, None),
                 Err(ArchiveError::Before { .. })
             ));
         }
         let past = replies(|request| {
-            let stored = archive.at(*time, None, Arc::new(())).unwrap();
+            let stored = archive.at(*time, None).unwrap();
             assert!(
                 stored
                     .catalog
@@ -426,12 +426,7 @@ fn pages(archive: &Archive, selection: &Selection, times: [Time; 2]) -> Vec<Valu
     loop {
         let changes = Arc::new(
             archive
-                .changes(
-                    selection,
-                    (Some(times[0]), times[1]),
-                    after,
-                    (None, Arc::new(())),
-                )
+                .changes(selection, (Some(times[0]), times[1]), after, None)
                 .unwrap(),
         );
         let frame = Frame {

@@ -17,7 +17,7 @@ use super::error::ApiError;
 use super::{Answer, Call, JSON, VIEW_CAVEATS, VIEW_STATE, VIEW_STATE_REASON, typed};
 use crate::daemon::Daemon;
 use crate::pump::{Pump, spare};
-use crate::replies::{Permit, Prepared, Work};
+use crate::replies::{Permit, Prepared, Turn, Work};
 
 pub const NDJSON: &str = "application/x-ndjson";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -193,6 +193,8 @@ pub struct Metered {
     pub bytes: u64,
     /// The share of the lists that its request had in its body.
     pub _lists: Option<Arc<Permit>>,
+    /// Its place among the replies about the past.
+    pub _turn: Option<Arc<Turn>>,
 }
 
 impl http_body::Body for Metered {

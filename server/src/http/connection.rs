@@ -151,7 +151,7 @@ impl Server {
         // The watch sees only long replies. This ends a client that has stopped reading short ones.
         let _ = socket2::SockRef::from(&stream)
             .set_tcp_user_timeout(Some(limits.stall_timeout + Duration::from_secs(5)));
-        let client = Client::new(address.to_string(), is_extra);
+        let client = Client::at(address, is_extra);
         let patience = if is_extra {
             EXTRA_PATIENCE.min(limits.header_timeout)
         } else {
@@ -296,6 +296,7 @@ impl Server {
             response.status().as_u16(),
         );
         let _lists = response.extensions_mut().remove();
+        let _turn = response.extensions_mut().remove();
         Ok(response.map(|body| Metered {
             body,
             daemon: self.daemon.clone(),
@@ -304,6 +305,7 @@ impl Server {
             started,
             bytes: 0,
             _lists,
+            _turn,
         }))
     }
 }

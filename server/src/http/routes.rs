@@ -1,6 +1,7 @@
 //! The routes, declared once. The router and /openapi.json are both made from them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -274,23 +275,48 @@ impl Route {
             .then(|| past.runtime.clone())
     }
 
+    /// Waits for a place among the replies about the past, and holds that until the reply has ended.
+    async fn answer_about_past(&'static self, request: Request, runtime: Handle) -> Answer {
+        const LONGEST_WAIT: Duration = Duration::from_secs(10);
+        let Some(Caller {
+            daemon,
+            access,
+            client,
+        }) = request.extensions().get().cloned()
+        else {
+            return Err(no_route(request.uri()));
+        };
+        access.check_token(request.headers())?;
+        let places = daemon.settings().limits.max_past_replies;
+        let turn = tokio::time::timeout(
+            LONGEST_WAIT,
+            daemon.replies.of_the_past.take(client.address, places),
+        )
+        .await;
+        let turn = turn.map_err(|_| {
+            let cause = format!("no place came free among the {places} replies about the past of --max-past-replies, of which one client gets three quarters; try again shortly");
+            ApiError(StatusCode::SERVICE_UNAVAILABLE, cause)
+        })?;
+        // A client that leaves drops this future, and with it the sender.
+        let (_is_awaited, has_left) = tokio::sync::oneshot::channel::<()>();
+        let answer = async move {
+            let mut response = tokio::select! {
+                answer = self.answer(request) => answer?,
+                _ = has_left => return Err(query::ReplyError::Stopped.into()),
+            };
+            response.extensions_mut().insert(Arc::new(turn));
+            Ok(response)
+        };
+        let answering = runtime.spawn_blocking(|| Handle::current().block_on(answer));
+        answering
+            .await
+            .unwrap_or_else(|_| Err(query::ReplyError::Stopped.into()))
+    }
+
     async fn respond(&'static self, request: Request) -> Response {
         let answer = match self.past_runtime(&request) {
             None => self.answer(request).await,
-            Some(runtime) => {
-                // A client that leaves drops this future, and with it the sender.
-                let (_is_awaited, has_left) = tokio::sync::oneshot::channel::<()>();
-                let answer = async move {
-                    tokio::select! {
-                        answer = self.answer(request) => answer,
-                        _ = has_left => Err(query::ReplyError::Stopped.into()),
-                    }
-                };
-                let answering = runtime.spawn_blocking(|| Handle::current().block_on(answer));
-                answering
-                    .await
-                    .unwrap_or_else(|_| Err(query::ReplyError::Stopped.into()))
-            }
+            Some(runtime) => self.answer_about_past(request, runtime).await,
         };
         let mut response = answer.into_response();
         response.extensions_mut().insert(RouteName(self.path));

@@ -47,13 +47,11 @@ impl History {
             ))
             .into());
         }
-        let permit = past.admit(until, &daemon.settings().limits)?;
-        match past.archive.changes(
-            &selection,
-            (from, until),
-            after,
-            (daemon.rib.roas(), permit),
-        ) {
+        past.catch_up(until);
+        match past
+            .archive
+            .changes(&selection, (from, until), after, daemon.rib.roas())
+        {
             Ok(changes) => Ok(History {
                 selection,
                 question,

@@ -5,7 +5,6 @@ mod history;
 pub mod import;
 pub mod recording;
 
-use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
@@ -14,9 +13,6 @@ pub use history::History;
 use query::{Refusal, Request};
 use rib::{Rib, Snapshots, Time};
 use tokio::runtime::Handle;
-
-use crate::replies::{Busy, Quota};
-use crate::settings::Limits;
 
 /// Why there is no answer about the past.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +45,6 @@ pub struct Past {
     recording: OnceLock<Arc<Recording>>,
     /// Its threads may wait for a disk or a network.
     pub runtime: Handle,
-    replies: Quota,
     /// The folder of a demo's archive, which ends with the daemon.
     temporary: Option<std::path::PathBuf>,
 }
@@ -69,7 +64,6 @@ impl Past {
             archive: Arc::new(archive),
             recording: OnceLock::new(),
             runtime,
-            replies: Quota::default(),
             temporary: None,
         })
     }
@@ -101,27 +95,11 @@ impl Past {
         }
     }
 
-    /// A place for one more reply, once every change up to a time can be read.
-    fn admit(&self, time: Time, limits: &Limits) -> Result<Arc<dyn Any + Send + Sync>, Refusal> {
-        let busy = || {
-            Refusal::ArchiveBusy(
-                Busy(
-                    limits.max_past_replies,
-                    "replies about the past",
-                    "max-past-replies",
-                )
-                .to_string(),
-            )
-        };
-        let permit = self
-            .replies
-            .take(1, limits.max_past_replies)
-            .ok_or_else(busy)?;
-        self.recording
-            .get()
-            .into_iter()
-            .for_each(|recording| recording.catch_up(time));
-        Ok(Arc::new(permit))
+    /// Waits until every change up to a time can be read.
+    fn catch_up(&self, time: Time) {
+        if let Some(recording) = self.recording.get() {
+            recording.catch_up(time);
+        }
     }
 
     /// The views of a request as they were. Their paths are validated by the ROAs that `rib` has.
@@ -130,12 +108,9 @@ impl Past {
         request: &Request,
         time: Time,
         rib: &Rib,
-        limits: &Limits,
     ) -> Result<Snapshots, Refusal> {
-        let stored = self
-            .archive
-            .at(time, rib.roas(), self.admit(time, limits)?)
-            .map_err(refusal)?;
+        self.catch_up(time);
+        let stored = self.archive.at(time, rib.roas()).map_err(refusal)?;
         let selections = request.choose_views(&stored.catalog)?;
         Ok(stored.snapshots(selections, request.aspect()))
     }

@@ -1,9 +1,11 @@
 //! What clients hold of the daemon: counted places, and the long replies that can be taken away from them.
 
 mod quota;
+mod turns;
 mod watch;
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -12,6 +14,7 @@ use query::{Progress, Reply, ReplyError};
 pub use quota::{Permit, Quota};
 
 use tokio::sync::Notify;
+pub use turns::{Turn, Turns};
 pub use watch::watch_for_ever;
 
 use crate::settings::Limits;
@@ -21,6 +24,8 @@ use crate::settings::Limits;
 pub struct Client {
     /// How the log names it.
     pub name: String,
+    /// Where it connects from. `None` at a socket of the host.
+    pub address: Option<IpAddr>,
     /// Whether it came in beyond the limit, and so gets only what costs nothing.
     pub is_extra: bool,
     /// Why its reply was taken away. Its task is not polling the reply, so it must be told.
@@ -32,6 +37,15 @@ impl Client {
     pub fn new(name: String, is_extra: bool) -> Arc<Client> {
         Arc::new(Client {
             name,
+            is_extra,
+            ..Client::default()
+        })
+    }
+
+    pub fn at(address: SocketAddr, is_extra: bool) -> Arc<Client> {
+        Arc::new(Client {
+            name: address.to_string(),
+            address: Some(address.ip()),
             is_extra,
             ..Client::default()
         })
@@ -83,6 +97,7 @@ pub struct Replies {
     pub http_connections: Quota,
     pub vty_connections: Quota,
     pub body_bytes: Quota,
+    pub of_the_past: Arc<Turns>,
     /// By a number that rises with their start.
     slots: Mutex<BTreeMap<u64, Weak<Slot>>>,
     next_slot: AtomicU64,

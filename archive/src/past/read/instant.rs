@@ -1,6 +1,5 @@
 //! Finds the files that the table at a time is made of, and what they lack.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use rib::{Caveat, Completeness, Reason, Roas, Status, Stored, Time};
@@ -141,13 +140,8 @@ impl Chain {
 }
 
 impl Archive {
-    /// Every view after each change up to and including a time. `permit` lives as long as anything reads them.
-    pub fn at(
-        &self,
-        time: Time,
-        roas: Option<Arc<Roas>>,
-        permit: Arc<dyn Any + Send + Sync>,
-    ) -> Result<Stored, ArchiveError> {
+    /// Every view after each change up to and including a time.
+    pub fn at(&self, time: Time, roas: Option<Arc<Roas>>) -> Result<Stored, ArchiveError> {
         let listing = self.listing([time; 2])?;
         let (outline, Chain { files, doubt }) = without_damaged(|| {
             let chain = listing.chain(time)?;
@@ -160,7 +154,6 @@ impl Archive {
             numbers: outline.numbers(),
             outline: Arc::new(outline),
             catalog: catalog.clone(),
-            _permit: permit,
         };
         Ok(Stored {
             catalog,

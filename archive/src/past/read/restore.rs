@@ -1,7 +1,5 @@
 //! Brings the table of a time into memory.
 
-use std::sync::Arc;
-
 use rib::{
     Aspect, Batch, Caveat, Completeness, Family, Fate, Reason, Rib, Scan, Sink, Snapshot, Time,
     ViewEvent,
@@ -78,7 +76,7 @@ fn copy_table(
 impl Archive {
     /// Fills an empty table with that of a time.
     pub fn restore(&self, rib: &Rib, time: Time, purpose: Restoring) -> Result<(), ArchiveError> {
-        let (stored, mut batch) = (self.at(time, None, Arc::new(()))?, Batch::default());
+        let (stored, mut batch) = (self.at(time, None)?, Batch::default());
         let views = stored
             .catalog
             .every_view()

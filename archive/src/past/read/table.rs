@@ -1,6 +1,5 @@
 //! The table at a time: its files merged by prefix, with the last word on each path.
 
-use std::any::Any;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -23,7 +22,6 @@ pub struct Tables {
     /// By view of the catalog, its number in the files.
     pub numbers: Vec<u32>,
     pub catalog: Catalog,
-    pub _permit: Arc<dyn Any + Send + Sync>,
 }
 
 impl StoredTables for Tables {

@@ -5,7 +5,6 @@ mod sessions;
 mod stream;
 mod walk;
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -43,15 +42,14 @@ pub struct Changes {
     /// By name.
     views: BTreeMap<String, Followed>,
     roas: Option<Arc<Roas>>,
-    permit: Arc<dyn Any + Send + Sync>,
 }
 
 /// The snapshot of a history has peers and no table.
-struct NoTables(#[allow(dead_code, reason = "it only has to live")] Arc<dyn Any + Send + Sync>);
+struct NoTables;
 
 impl StoredTables for NoTables {
     fn open(&self, _: ViewId, _: Family) -> Box<dyn StoredTable> {
-        Box::new(NoTables(self.0.clone()))
+        Box::new(NoTables)
     }
 }
 
@@ -171,7 +169,7 @@ impl Changes {
         }
         let stored = Stored {
             catalog: builder.finish(DefaultRouter::Absent),
-            tables: Box::new(NoTables(self.permit.clone())),
+            tables: Box::new(NoTables),
             roas: self.roas.clone(),
         };
         (
@@ -234,7 +232,7 @@ impl Archive {
         selection: &Selection,
         (from, until): (Option<Time>, Time),
         after: Option<Place>,
-        (roas, permit): (Option<Arc<Roas>>, Arc<dyn Any + Send + Sync>),
+        roas: Option<Arc<Roas>>,
     ) -> Result<Changes, ArchiveError> {
         let listing = self.listing([from.unwrap_or_default(), until])?;
         let begins = listing.start()?;
@@ -251,7 +249,6 @@ impl Archive {
             after,
             views: BTreeMap::new(),
             roas,
-            permit,
         };
         without_damaged(|| changes.plan(&listing, selection))?;
         Ok(changes)

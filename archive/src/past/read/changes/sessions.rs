@@ -168,7 +168,7 @@ impl Reader {
 
 impl Changes {
     /// What happened to the sessions of its views.
-    pub fn sessions(self: &Arc<Changes>) -> Sessions {
+    pub fn sessions(&self) -> Sessions {
         let mut periods = BTreeMap::<Time, (Arc<Period>, HashMap<u32, Named>)>::new();
         for followed in self.views.values() {
             let router = followed
@@ -196,11 +196,10 @@ impl Changes {
                 views: views.clone(),
             }))
         });
-        // It holds its place among the replies about the past.
-        let all = self.clone();
+        let times = self.times;
         let mut reader = Reader::default();
         Sessions(Box::new(
-            steps.map(move |step| Ok(reader.read(&step, all.times)?)),
+            steps.map(move |step| Ok(reader.read(&step, times)?)),
         ))
     }
 }
