@@ -151,3 +151,38 @@ fn at_sets_the_time_of_later_commands() {
     terminal.expect("show bgp ipv4\r", &["20.0.0.0/24", "Z# "]);
     terminal.expect("at now\r", &[PROMPT]);
 }
+
+#[test]
+fn the_shell_remembers_a_view_and_lists_a_history() {
+    use crate::support::bgp::*;
+    let archive = tempfile::tempdir().unwrap();
+    let mut daemon = Daemon::start(&[
+        "--bmp-listen",
+        "127.0.0.1:0",
+        "--archive",
+        archive.path().to_str().unwrap(),
+    ]);
+    let _routers = [1, 2].map(|number| {
+        let mut router = Link::connect(&daemon.listener("BMP"), &format!("127.0.0.{number}"));
+        router.send(&[
+            initiation(&format!("r{number}")),
+            POST_POLICY.up(),
+            POST_POLICY.routes(announce("20.0.0.0/8", &[700 + number])),
+        ]);
+        router
+    });
+    eventually("both", || {
+        (daemon.get("/bgp/all?view=routers").1.lines().count() == 2).then_some(())
+    });
+    let mut terminal = Terminal::open(&["shell", "--http", &daemon.address], daemon.vty_dir());
+    terminal.expect("", &[PROMPT]);
+    terminal.expect("view r2\r", &["ribstream view r2# "]);
+    terminal.expect("show bgp ipv4\r", &["702 i", "r2# "]);
+    terminal.expect("show bgp view r1 ipv4\r", &["701 i", "r2# "]);
+    terminal.expect(
+        "history 20.1.1.1\r",
+        &["announced", "702", "1 change", "r2# "],
+    );
+    terminal.expect("history x\r", &["% \"x\"", "r2# "]);
+    terminal.expect("view default\r", &[PROMPT]);
+}

@@ -9,16 +9,15 @@ use rib::{Family, Prefix};
 use super::output;
 use super::source::Source;
 use crate::cli::HistoryOptions;
-use crate::params::{COUNT, FIELDS, FORMAT, GROUP_BY, MATCH, PREFIX, ROUTE_TARGET};
+use crate::params::{COUNT, FIELDS, FORMAT, GROUP_BY, MATCH, PREFIX, Params, ROUTE_TARGET};
 
-pub fn run(options: HistoryOptions) -> Result<ExitCode> {
-    ensure!(
-        !options.source.table.has_files(),
-        "a history needs an archive: `ribstream import --archive DIR FILE...` makes one"
-    );
-    let mut params = options.list.0;
+/// The parameters and the families that a prefix, an address or a list stands for. The format is text, unless they name another.
+pub fn narrowed(
+    mut params: Params<'static>,
+    word: Option<&str>,
+) -> Result<(Families, Params<'static>)> {
     let mut usual = Families::Every;
-    let word = options.prefix.as_deref().map(str::trim);
+    let word = word.map(str::trim);
     if let Some(list) = word.filter(|word| word.starts_with(['@', '!'])) {
         params = params.with(PREFIX, list);
     } else if let Some(text) = word {
@@ -38,6 +37,15 @@ pub fn run(options: HistoryOptions) -> Result<ExitCode> {
     {
         params = params.with(FORMAT, "text");
     }
+    Ok((usual, params))
+}
+
+pub fn run(options: HistoryOptions) -> Result<ExitCode> {
+    ensure!(
+        !options.source.table.has_files(),
+        "a history needs an archive: `ribstream import --archive DIR FILE...` makes one"
+    );
+    let (usual, params) = narrowed(options.list.0, options.prefix.as_deref())?;
     let params = params.with_files_or_input()?;
     let mut out = output::open(&params)?;
     output::exit_status(Source::open(&options.source)?.ask_history(

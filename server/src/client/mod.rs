@@ -9,4 +9,5 @@ pub mod remote;
 pub mod shell;
 pub mod show;
 mod source;
+mod standpoint;
 mod tls;

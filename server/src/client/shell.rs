@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rib::Time;
 use rustyline::completion::{Completer, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::{
@@ -19,10 +18,9 @@ use rustyline::{
 
 use super::pager::Pager;
 use super::source::{AskError, Source};
+use super::standpoint::Standpoint;
 use crate::cli::ShellOptions;
-use crate::clock::exactly_now;
 use crate::command::{self, Command};
-use crate::params::{A_TIME, AT, Params, parse_time};
 
 struct Grammar;
 
@@ -74,23 +72,16 @@ impl ConditionalEventHandler for HelpKey {
     }
 }
 
-/// The time that `at` sets. `None` is the present. A distance is from when it is typed.
-fn read_time(text: &str) -> Result<Option<Time>, String> {
-    match text.trim() {
-        "now" => Ok(None),
-        text => parse_time(text, exactly_now())
-            .map(Some)
-            .ok_or_else(|| format!("% at takes {A_TIME}")),
-    }
-}
-
 pub fn run(options: ShellOptions) -> Result<()> {
-    let mut time = read_time(options.at.as_deref().unwrap_or("now")).map_err(anyhow::Error::msg)?;
+    let mut standpoint = Standpoint::default();
+    standpoint
+        .set_time(options.at.as_deref().unwrap_or("now"))
+        .map_err(anyhow::Error::msg)?;
     let source = Arc::new(Source::open(&options.source)?);
     source.ask("show version", &mut io::stdout())?;
     writeln!(
         io::stdout(),
-        "Type ? for help, Tab to complete, at TIME for the past, and exit to leave."
+        "Type ? for help, Tab to complete, and exit to leave.\nview NAME chooses routers, at TIME the past, and history PREFIX lists its changes."
     )?;
 
     // rustyline's own handler would take SIGINT only while it reads a line.
@@ -113,12 +104,11 @@ pub fn run(options: ShellOptions) -> Result<()> {
         std::env::var_os("HOME").map(|home| PathBuf::from(home).join(".ribstream_history"));
     let _ = history.as_ref().map(|path| editor.load_history(path));
 
-    let (mut page_length, mut typed) = (None, (String::new(), String::new()));
+    let mut page_length = None;
+    let mut typed = (String::new(), String::new());
     loop {
         let (before, after) = std::mem::take(&mut typed);
-        let prompt = time.map_or("ribstream# ".into(), |time| {
-            format!("ribstream at {time}# ")
-        });
+        let prompt = standpoint.prompt();
         let mut line = match editor.readline_with_initial(&prompt, (&before, &after)) {
             Ok(line) => line,
             Err(ReadlineError::Interrupted) => continue,
@@ -135,12 +125,33 @@ pub fn run(options: ShellOptions) -> Result<()> {
             let _ = history.as_ref().map(|path| editor.append_history(path));
         }
         interrupted.store(false, Ordering::Relaxed);
-        // It is no command of the grammar, since the vty socket could not honour it.
-        if line.split_whitespace().next() == Some("at") {
-            match read_time(&line.trim_start()[2..]) {
-                Ok(chosen) => time = chosen,
-                Err(message) => writeln!(io::stdout(), "{message}")?,
-            }
+        let (word, rest) = line
+            .trim()
+            .split_once(char::is_whitespace)
+            .unwrap_or((line.trim(), ""));
+        let outcome = match word {
+            "at" => Some(standpoint.set_time(rest)),
+            "view" => Some(standpoint.set_view(rest)),
+            "history" => Some(
+                match super::history::narrowed(
+                    standpoint.of_history(),
+                    Some(rest).filter(|rest| !rest.is_empty()),
+                ) {
+                    Ok((families, params)) => {
+                        let source = source.clone();
+                        Ok(show(
+                            move |out| source.ask_history(families, &params, out),
+                            Pager::new(page_length),
+                            &interrupted,
+                        )?)
+                    }
+                    Err(error) => Err(format!("% {error}")),
+                },
+            ),
+            _ => None,
+        };
+        if let Some(outcome) = outcome {
+            outcome.or_else(|message| writeln!(io::stdout(), "{message}"))?;
             continue;
         }
         match command::parse(&line) {
@@ -153,17 +164,10 @@ pub fn run(options: ShellOptions) -> Result<()> {
                 writeln!(io::stdout(), "{}", failure.message)?
             }
             command => {
-                let time = time.filter(|_| {
-                    !matches!(
-                        command,
-                        Ok(Command::Version | Command::Memory(_) | Command::Print(_))
-                    )
-                });
-                let params =
-                    time.map_or_else(Params::default, |time| Params::default().with(AT, time));
+                let params = standpoint.of_command(command.as_ref().ok());
+                let source = source.clone();
                 show(
-                    source.clone(),
-                    (line, params),
+                    move |out| source.ask_with(&line, &params, out),
                     Pager::new(page_length),
                     &interrupted,
                 )?
@@ -192,13 +196,12 @@ impl Write for Relay {
 
 /// Asks on another thread, so that Ctrl-C works however long the answer takes.
 fn show(
-    source: Arc<Source>,
-    (line, params): (String, Params<'static>),
+    ask: impl FnOnce(&mut dyn Write) -> Result<(), AskError> + Send + 'static,
     mut pager: Pager,
     interrupted: &AtomicBool,
 ) -> Result<()> {
     let (sender, pieces) = mpsc::sync_channel(2);
-    let asking = std::thread::spawn(move || source.ask_with(&line, &params, &mut Relay(sender)));
+    let asking = std::thread::spawn(move || ask(&mut Relay(sender)));
     while !interrupted.load(Ordering::Relaxed) {
         match pieces.recv_timeout(Duration::from_millis(50)) {
             Ok(piece) if !pager.show(&piece)? => return Ok(()),
