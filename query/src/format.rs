@@ -16,20 +16,23 @@ pub enum Format {
     Mrt,
     /// A row of Parquet, for each path.
     Parquet,
+    /// The same in a stream of Arrow.
+    Arrow,
 }
 
 impl Format {
     /// Every format, in the order of [`NAMES`](Self::NAMES).
-    pub const ALL: [Format; 6] = [
+    pub const ALL: [Format; 7] = [
         Format::Json,
         Format::Text,
         Format::Ndjson,
         Format::Csv,
         Format::Mrt,
         Format::Parquet,
+        Format::Arrow,
     ];
     /// How requests name them.
-    pub const NAMES: [&str; 6] = ["json", "text", "ndjson", "csv", "mrt", "parquet"];
+    pub const NAMES: [&str; 7] = ["json", "text", "ndjson", "csv", "mrt", "parquet", "arrow"];
 
     /// What kind of reply it spells.
     pub fn shape(self) -> Shape {
@@ -39,6 +42,7 @@ impl Format {
             Format::Ndjson => Shape::Lines(Sink::Ndjson),
             Format::Csv => Shape::Lines(Sink::Csv),
             Format::Parquet => Shape::Lines(Sink::Parquet),
+            Format::Arrow => Shape::Lines(Sink::Arrow),
             Format::Mrt => Shape::Mrt,
         }
     }
@@ -72,6 +76,8 @@ pub enum Sink {
     Csv,
     /// One Parquet file.
     Parquet,
+    /// Arrow's streaming format.
+    Arrow,
 }
 
 impl From<Sink> for Format {
@@ -80,6 +86,7 @@ impl From<Sink> for Format {
             Sink::Ndjson => Format::Ndjson,
             Sink::Csv => Format::Csv,
             Sink::Parquet => Format::Parquet,
+            Sink::Arrow => Format::Arrow,
         }
     }
 }

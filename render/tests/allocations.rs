@@ -81,10 +81,11 @@ fn no_format_allocates_per_path() {
         });
         // Of 120,000 paths in all. Each family builds its reason, and its cursor's scratch space grows in the first step.
         // Parquet allocates for each column of each row group, and is compressed.
-        let (most_allocations, most_held, least_sent) = if format == Format::Parquet {
-            (3_000, 12_000_000, 200_000)
-        } else {
-            (64, 100_000, 4_000_000)
+        // Arrow does so for each chunk.
+        let (most_allocations, most_held, least_sent) = match format {
+            Format::Parquet => (3_000, 12_000_000, 200_000),
+            Format::Arrow => (200_000, 2_000_000, 4_000_000),
+            _ => (64, 100_000, 4_000_000),
         };
         let is_within = counted.count_total <= most_allocations && counted.bytes_max < most_held;
         assert!(is_within, "{format:?} {style:?}: {counted:?}");

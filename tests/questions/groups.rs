@@ -332,7 +332,7 @@ fn a_grouping_without_meaning_is_refused() {
             ),
             ("group-by=peer&count=true", "count: it does not go"),
             ("group-by=peer&after=1.0.0.0/8", "no pages"),
-            ("group-by=peer&format=mrt", "ndjson, csv or parquet"),
+            ("group-by=peer&format=mrt", "ndjson, csv, parquet or arrow"),
         ],
     );
     assert_refused(

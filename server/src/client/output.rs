@@ -14,7 +14,7 @@ const CUT_SHORT: u8 = 3;
 
 /// Unlike `Stdout`, a file does not search every chunk for its last line.
 pub fn open(params: &Params<'_>) -> Result<File> {
-    for (format, name) in [("mrt", "MRT"), ("parquet", "Parquet")] {
+    for (format, name) in [("mrt", "MRT"), ("parquet", "Parquet"), ("arrow", "Arrow")] {
         if params.pairs().any(|pair| pair == ("format", format)) && std::io::stdout().is_terminal()
         {
             bail!("{name} is binary; send it to a file or a pipe");

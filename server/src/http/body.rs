@@ -31,6 +31,7 @@ pub fn content_type(format: Format) -> &'static str {
         Format::Ndjson => NDJSON,
         Format::Csv => "text/csv; charset=utf-8",
         Format::Parquet => "application/vnd.apache.parquet",
+        Format::Arrow => "application/vnd.apache.arrow.stream",
         Format::Mrt => "application/octet-stream",
     }
 }

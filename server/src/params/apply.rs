@@ -41,7 +41,7 @@ impl Params<'_> {
             return Ok(());
         }
         self.check_only(TABLE)?;
-        let named = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        let named = self.format(FORMAT)?;
         let format = named.unwrap_or(request.format());
         if let Some(subject) = request.subject().filter(|subject| !subject.lists_routes()) {
             self.check_document(subject, format)?;
@@ -114,11 +114,17 @@ impl Params<'_> {
         }
     }
 
+    /// The format that they name, which must be among the choices of `param`.
+    pub(super) fn format(&self, param: Param) -> Result<Option<Format>, BadParam> {
+        let is_taken = |value: &str| chosen(param, &Format::ALL, value).is_some();
+        self.parsed(param, |value| {
+            chosen(FORMAT, &Format::ALL, value).filter(|_| is_taken(value))
+        })
+    }
+
     /// The sink that `format` names. By default it is NDJSON.
     pub fn sink(&self) -> Result<Sink, BadParam> {
-        let named = self.parsed(LINE_FORMAT, |value| {
-            chosen(FORMAT, &Format::ALL, value)?.sink()
-        })?;
+        let named = self.format(LINE_FORMAT)?.and_then(Format::sink);
         Ok(named.unwrap_or(Sink::Ndjson))
     }
 
@@ -140,7 +146,7 @@ impl Params<'_> {
     /// Refuses `fields` in a format that has no columns.
     pub(super) fn check_fields(&self, format: Format) -> Result<(), BadParam> {
         if self.has(FIELDS) && format.sink().is_none() {
-            return Err(FIELDS.refuse("it needs format=ndjson or format=csv, or format=parquet"));
+            return Err(FIELDS.refuse("it needs format=ndjson or format=csv, or parquet or arrow"));
         }
         Ok(())
     }

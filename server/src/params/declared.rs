@@ -63,9 +63,9 @@ params! {
     HEADER "header" Kind::Choice(&["true", "false"]), "Of CSV: whether the first row names the columns; by default it does if it has no address";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
     DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
-    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet"]), "How the reply is spelled";
+    LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet", "arrow"]), "How the reply is spelled";
     FEED_FORMAT "format" Kind::Choice(&["ndjson", "sse"]), "Lines of JSON, or server-sent events";
-    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv and parquet";
+    FIELDS "fields" Kind::Choices(Column::NAMES), "The columns of ndjson, csv, parquet and arrow";
     LIMIT "limit" Kind::Count, "At most this many prefixes, or groups";
     AFTER "after" Kind::Text("a prefix, in VPN and EVPN after its distinguisher, as in 65000:1:192.0.2.0/24"), "Only the prefixes after this one, the last of the page before";
     COUNT "count" Kind::Switch, "Only count the prefixes and paths";
@@ -78,7 +78,7 @@ params! {
     AGAINST_AT "against-at" Kind::Time, "Compare with the same query at this time";
     OP "op" Kind::Choices(&query::diff::Op::NAMES), "Of a diff: only such differences";
     COMPARED "fields" Kind::Choices(Column::NAMES), "The columns that are compared, and shown for both sides; by default originAs between two peers, and else all attributes";
-    DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet"]), "How the reply is spelled";
+    DIFF_FORMAT "format" Kind::Choice(&["ndjson", "csv", "text", "parquet", "arrow"]), "How the reply is spelled";
     MOST_DIFFERENCES "limit" Kind::Count, "The differences of at most this many prefixes, or this many groups";
     GROUP_DIFFERENCES_BY "group-by" Kind::List("one or two of the columns and op, as in originAs or peer"),
         "A line for each value of one or two columns, with its differences, the most first; limit keeps the top";
@@ -97,8 +97,9 @@ params! {
     VRF "vrf" Kind::Text("the name of a VRF"), "Of kernel tables: a VRF other than the default, or all";
     KERNEL_TABLE "table" Kind::Text("a number from 1, main, local or all"), "Of kernel tables: one other than the main one, or all";
     PROTOCOL "protocol" Kind::List("a name such as bgp, kernel or connected, or a number up to 255"), "Of kernel tables: only routes of this protocol";
-    KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
-    KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson and csv";
+    KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv", "parquet", "arrow"]), "How the reply is spelled";
+    KERNEL_DIFF_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
+    KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson, csv, parquet and arrow";
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
@@ -227,7 +228,7 @@ pub const KERNEL_SUMMARY: &[&[Param]] = &[KERNEL_PLACE, &[DOCUMENT_FORMAT]];
 pub const KERNEL_DIFF: &[&[Param]] = &[
     KERNEL_PLACE,
     SCOPE,
-    &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT],
+    &[VIEW, PROTOCOL, KERNEL_DIFF_FORMAT, AFTER, COUNT],
 ];
 
 /// All that some `show` command takes.

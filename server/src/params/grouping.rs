@@ -102,7 +102,7 @@ impl Params<'_> {
             (
                 FORMAT,
                 self.sink().is_err(),
-                "expected ndjson, csv or parquet",
+                "expected ndjson, csv, parquet or arrow",
             ),
         ];
         if let Some((other, _, reason)) = clashes.into_iter().find(|&(_, clashes, _)| clashes) {

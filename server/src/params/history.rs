@@ -101,7 +101,7 @@ impl Params<'_> {
         selection: &mut Selection,
         limits: &Limits,
     ) -> Result<Question, BadParam> {
-        let named = self.parsed(FORMAT, |value| chosen(FORMAT, &Format::ALL, value))?;
+        let named = self.format(FORMAT)?;
         if let Some((grouping, sink)) = self.groups_of_changes(selection, limits)? {
             return Ok(Question::Groups(grouping, sink));
         }

@@ -5,7 +5,6 @@ use render::kernel::{Column, ProtocolChoice, Request, Subject, TableChoice, VrfC
 use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
 use rib::{DEFAULT_VIEW, Reach};
 
-use super::apply::chosen;
 use super::declared::*;
 use super::{BadParam, Params};
 
@@ -90,12 +89,12 @@ impl Params<'_> {
     }
 
     fn choose_kernel_format(&self, request: &mut Request) -> Result<(), BadParam> {
-        let param = if request.walks() {
-            KERNEL_FORMAT
-        } else {
-            DOCUMENT_FORMAT
+        let param = match request.subject {
+            Subject::Routes | Subject::Route => KERNEL_FORMAT,
+            Subject::Diff => KERNEL_DIFF_FORMAT,
+            Subject::Summary | Subject::Vrfs => DOCUMENT_FORMAT,
         };
-        let format = self.parsed(param, |value| chosen(param, &Format::ALL, value))?;
+        let format = self.format(param)?;
         request.format = format.unwrap_or(request.format);
         self.check_fields(request.format)?;
         request.columns = self.columns(KERNEL_FIELDS, Column::ALL)?;
