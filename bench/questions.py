@@ -36,10 +36,10 @@ def groups(live: Daemon) -> None:
 def diffs(live: Daemon) -> None:
     peers = json.loads(live.get("/bgp/summary"))["ipv4Unicast"]["peers"]
     here, there = sorted(peers, key=lambda address: peers[address]["pfxRcd"])[-2:]
-    for more in ["", "&fields=originAs", "&count=true"]:
+    for more in ["&fields=asPath", "&fields=originAs", "&fields=asPath&count=true"]:
         url = f"{live.url}/bgp/ipv4/diff?peer={here}&against-peer={there}{more}"
         rise = peak_rise(live.pid, partial(curl, url))
-        name = f"A diff of two peers with {peers[here]['pfxRcd']:,} paths, `{more or 'by AS path'}`"
+        name = f"A diff of two peers with {peers[here]['pfxRcd']:,} paths, `{more}`"
         report(name, f"{seconds(url):.2f} s for {curl(url)[0] / 1e6:.1f} MB, with a rise of {rise:.1f} MB")
 
 

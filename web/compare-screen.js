@@ -91,7 +91,7 @@ async function results(search, visit) {
     "against-peer": against.peer,
     "against-view": against.view,
     "against-at": at,
-    fields: against.by,
+    fields: against.by ?? "asPath",
     op: against.show,
   });
   const route = (/** @type {string} */ family) => `/bgp/${family}/diff`;
