@@ -17,7 +17,7 @@ fn from(number: u8, table: Monitored) -> Monitored {
 }
 
 /// Each edge has a transit, AS 64501 or 64502, and the core has copies of both. Each router has a route of its own.
-fn network(flags: &[&str]) -> (Daemon, Vec<Link>) {
+pub fn network(flags: &[&str]) -> (Daemon, Vec<Link>) {
     let mut daemon = Daemon::start(&[&["--bmp-listen", "127.0.0.1:0"], flags].concat());
     let address = daemon.listener("BMP");
     let first = announce("20.0.0.0/8 21.0.0.0/8 22.0.0.0/8", &[64_501, 7]);
