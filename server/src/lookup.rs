@@ -37,9 +37,11 @@ impl BulkLookup {
             .has(HEADER)
             .then(|| params.switch(HEADER))
             .transpose()?;
+        let shown = query::paths::Columns::of(&selection, columns.as_deref(), family).list;
         let layout = BodyLayout {
             column: params.one(COLUMN)?.map(String::from),
             has_header,
+            shown,
         };
         Ok(BulkLookup {
             selection,

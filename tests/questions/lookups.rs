@@ -153,6 +153,11 @@ fn the_column_of_addresses_is_found_or_named() {
             "line,query,error,prefix|1,x,not an IPv4 or IPv6 address,|2,::ffff:20.1.7.7,,20.1.0.0/16|",
         ),
         (
+            "",
+            b"ip,router\n20.1.7.7,a",
+            "line,query,error,router,prefix|2,20.1.7.7,,a,20.1.0.0/16|",
+        ),
+        (
             "column=2",
             b"9.9.9.9,20.1.7.7",
             "line,query,error,column1,prefix|1,20.1.7.7,,9.9.9.9,20.1.0.0/16|",

@@ -34,6 +34,8 @@ pub struct BodyLayout {
     pub column: Option<String>,
     /// Whether its first row names the columns.
     pub has_header: Option<bool>,
+    /// The columns of the answer, whose names its own cannot keep.
+    pub shown: Vec<crate::Column>,
 }
 
 /// The questions.

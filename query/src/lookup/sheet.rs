@@ -170,8 +170,8 @@ pub(super) struct Sheet {
     pub others: Vec<(usize, String)>,
 }
 
-/// Names that differ from each other, and from every column of ours.
-fn distinct(names: Vec<String>) -> Vec<String> {
+/// Names that differ from each other, and from each column of ours that the reply has.
+fn distinct(names: Vec<String>, shown: &[Column]) -> Vec<String> {
     let mut taken: Vec<String> = Vec::new();
     for (name, number) in names.into_iter().zip(1..) {
         let mut name = if name.is_empty() {
@@ -179,9 +179,10 @@ fn distinct(names: Vec<String>) -> Vec<String> {
         } else {
             name
         };
-        if Column::NAMES
+        if shown
             .iter()
-            .chain(&["line", "query", "error"])
+            .map(|column| column.name())
+            .chain(["line", "query", "error", "prefix"])
             .any(|ours| ours.eq_ignore_ascii_case(&name))
         {
             name.insert_str(0, "input_");
@@ -292,7 +293,7 @@ impl Sheet {
         else {
             return Ok(None);
         };
-        let others = distinct(headings)
+        let others = distinct(headings, &layout.shown)
             .into_iter()
             .enumerate()
             .filter(|&(at, _)| at != column)
