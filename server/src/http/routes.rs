@@ -153,6 +153,13 @@ impl Handler {
     }
 }
 
+/// Long lists take a while to read and sort. Meanwhile, another thread serves the sockets of this one.
+async fn off_the_sockets<T>(work: impl Future<Output = T>) -> T {
+    let mut work = Box::pin(work);
+    std::future::poll_fn(|context| tokio::task::block_in_place(|| work.as_mut().poll(context)))
+        .await
+}
+
 fn check_size(params: &Params<'_>, limits: &Limits) -> Result<(), ApiError> {
     let most = limits.max_command;
     if params.size() < most {
@@ -315,6 +322,9 @@ impl Route {
 
     async fn respond(&'static self, request: Request) -> Response {
         let answer = match self.past_runtime(&request) {
+            None if request.method() == Method::POST && self.takes_lists() => {
+                off_the_sockets(self.answer(request)).await
+            }
             None => self.answer(request).await,
             Some(runtime) => self.answer_about_past(request, runtime).await,
         };
