@@ -364,3 +364,42 @@ fn pages_add_up_and_bad_parameters_are_named() {
         assert_contains(&body, cause);
     }
 }
+
+#[test]
+fn groups_are_those_of_the_lines() {
+    use std::collections::{BTreeMap, BTreeSet};
+    let (daemon, address) = listening(&[]);
+    let _zebra = zebra(&address, "127.0.0.1", &[recording()]);
+    wait_for_state(&daemon, "synced");
+    let rows = |query| {
+        crate::support::daemon::lines(
+            &mut daemon.request(&format!("/kernel/ipv4?table=all&{query}")),
+        )
+    };
+    let key = |line: &Value| format!("{} {}", line["table"], line["protocol"]);
+    let mut expected = BTreeMap::<String, Vec<String>>::new();
+    for line in rows("format=ndjson") {
+        expected
+            .entry(key(&line))
+            .or_default()
+            .push(line["prefix"].to_string());
+    }
+    let counts = |prefixes: &Vec<String>| {
+        format!("{} {}", BTreeSet::from_iter(prefixes).len(), prefixes.len())
+    };
+    let expected = BTreeMap::from_iter(
+        expected
+            .iter()
+            .map(|(key, prefixes)| (key.clone(), counts(prefixes))),
+    );
+    let groups = rows("group-by=table,protocol");
+    let found = groups
+        .iter()
+        .map(|line| (key(line), format!("{} {}", line["prefixes"], line["paths"])));
+    assert!(expected.len() > 1, "{expected:?}");
+    assert_eq!(BTreeMap::from_iter(found), expected);
+    assert_eq!(
+        daemon.get("/kernel/ipv4?table=all&group-by=protocol").0,
+        400
+    );
+}

@@ -175,6 +175,8 @@ fn every_route_has_a_schema_that_names_all_it_sends() {
         "group-by=community,rpki",
         "group-by=time:1s,op",
         "against-at=-0s",
+        "against-best=false&group-by=op,peer",
+        "group-by=protocol,nextHops",
         "against-peer=192.0.2.1&fields=med,communities",
         "against-view=default&count",
         "cmd=show+bgp+summary+json",

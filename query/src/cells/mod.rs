@@ -9,7 +9,7 @@ pub use packed::{Packed, Value};
 use crate::Reply;
 
 /// A key as JSON has it, or whole members, behind a comma. It is put together at compile time, by [`key!`](crate::key).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fragment(pub &'static str);
 
 /// The [`Fragment`] of a key that needs no escaping.

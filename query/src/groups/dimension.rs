@@ -14,6 +14,8 @@ pub enum Dimension {
     Op,
     /// The span of so many seconds that a change is in.
     Time(u32),
+    /// A column of another source than BGP, by its name, its key and its type.
+    Cell(&'static str, Fragment, Kind),
 }
 
 const ITEMS: [(&str, Fragment, Column); 3] = [
@@ -44,7 +46,7 @@ impl Dimension {
     pub fn column(self) -> Option<Column> {
         match self {
             Dimension::Column(column) | Dimension::Item(column) => Some(column),
-            Dimension::Op | Dimension::Time(_) => None,
+            Dimension::Op | Dimension::Time(_) | Dimension::Cell(..) => None,
         }
     }
 
@@ -56,6 +58,7 @@ impl Dimension {
                 (name, key)
             }
             Dimension::Column(column) | Dimension::Item(column) => (column.name(), column.key()),
+            Dimension::Cell(name, key, _) => (name, key),
             Dimension::Op => ("op", key!("op")),
             Dimension::Time(_) => ("time", key!("time")),
         }
@@ -66,20 +69,25 @@ impl Dimension {
         self.name_and_key().0
     }
 
+    fn kind_of_cell(self) -> Kind {
+        match self {
+            Dimension::Op => Kind::Text,
+            Dimension::Time(_) => Kind::Time,
+            Dimension::Column(column) | Dimension::Item(column) => column.kind(),
+            Dimension::Cell(_, _, kind) => kind,
+        }
+    }
+
     pub(super) fn is_list(self) -> bool {
-        self.column().is_some_and(Column::is_list)
+        self.kind() != self.kind_of_cell()
     }
 
     /// The type of its values.
     pub fn kind(self) -> Kind {
-        match self {
-            Dimension::Op => Kind::Text,
-            Dimension::Time(_) => Kind::Time,
-            Dimension::Column(column) | Dimension::Item(column) => match column.kind() {
-                Kind::Texts => Kind::Text,
-                Kind::Numbers => Kind::Number,
-                single => single,
-            },
+        match self.kind_of_cell() {
+            Kind::Texts => Kind::Text,
+            Kind::Numbers => Kind::Number,
+            single => single,
         }
     }
 }

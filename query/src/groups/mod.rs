@@ -6,12 +6,14 @@
 
 mod bundles;
 mod dimension;
+mod lines;
 mod output;
 mod room;
 mod routes;
 mod table;
 
 pub use dimension::Dimension;
+pub use lines::of_lines;
 pub use output::{Counter, Grouped};
 pub use routes::of_paths;
 pub use table::{Groups, Totals};

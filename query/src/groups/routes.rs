@@ -14,7 +14,7 @@ use crate::reply::{Progress, ReplyError, TimeSlice};
 use crate::{Column, Dimension, Refusal, Routes, Selection};
 
 #[derive(Default)]
-struct PathTotals {
+pub(super) struct PathTotals {
     prefixes: u64,
     paths: u64,
     /// The last round that had a path of the group, and the prefixes of that round that are counted.
@@ -37,7 +37,7 @@ impl Totals for PathTotals {
 impl PathTotals {
     /// Counts paths to some prefixes of a round.
     #[inline(always)]
-    fn add(&mut self, round: u64, prefixes: u64, paths: u64) {
+    pub fn add(&mut self, round: u64, prefixes: u64, paths: u64) {
         let counted = if self.round == round { self.counted } else { 0 };
         self.prefixes += u64::from((prefixes & !counted).count_ones());
         self.paths += paths;

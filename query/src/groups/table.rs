@@ -105,8 +105,19 @@ impl Axis {
     /// Takes the present values from the one cell that `write` adds.
     pub fn take(&mut self, write: impl FnOnce(&Columns, &mut Line<'_, Packed>)) {
         self.cell.clear();
-        self.present.clear();
         write(&self.column, &mut Line::begin(&mut self.cell));
+        self.number_values();
+    }
+
+    /// The same from a cell that is written already.
+    pub fn take_cell(&mut self, cell: &[u8]) {
+        cell.clone_into(&mut self.cell);
+        self.number_values();
+    }
+
+    #[inline(always)]
+    fn number_values(&mut self) {
+        self.present.clear();
         if !self.is_list {
             return self.present.push(self.values.number_of(&self.cell));
         }

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
-use query::Reply;
 use query::cells::{Field, Line, Lines, Syntax};
 use query::text::{push_address, push_prefix};
+use query::{Grouping, Reply, Sink};
 use rib::fib::HopState;
 
 use super::listing::{Layout, Place, Row, listing};
@@ -33,6 +33,11 @@ macro_rules! columns {
             /// The type of its values.
             pub fn kind(self) -> query::cells::Kind {
                 [$(kind_of!($cell)),+][self as usize]
+            }
+
+            /// It as something to group by.
+            pub fn dimension(self) -> query::Dimension {
+                query::Dimension::Cell(Column::NAMES[self as usize], [$(key!($name)),+][self as usize], self.kind())
             }
 
             #[inline(always)]
@@ -74,6 +79,28 @@ pub(super) struct Routes<'a> {
 }
 
 impl Routes<'_> {
+    /// The reply that counts them in groups.
+    pub fn grouped(self, grouping: &Grouping, sink: Sink) -> Box<dyn Reply> {
+        let read = |&dimension| {
+            Column::ALL
+                .iter()
+                .copied()
+                .find(|column| column.dimension() == dimension)
+        };
+        let columns = [Column::Prefix]
+            .into_iter()
+            .chain(grouping.dimensions.iter().filter_map(read))
+            .collect();
+        let request = &Request {
+            columns: Some(columns),
+            ..self.request.clone()
+        };
+        crate::sinks::write(
+            sink,
+            query::groups::of_lines(grouping, Routes { request, ..self }),
+        )
+    }
+
     fn columns(&self) -> &[Column] {
         self.request
             .columns

@@ -27,7 +27,9 @@ pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Re
     Ok(match request.subject {
         // Zeros would pass for counts.
         Subject::Summary | Subject::Vrfs if !mirror.is_read => return Err(mirror.unread()),
-        _ if request.count && !mirror.is_read => return Err(mirror.unread()),
+        _ if (request.count || request.grouping.is_some()) && !mirror.is_read => {
+            return Err(mirror.unread());
+        }
         Subject::Vrfs => summary::vrfs(&mirror)?,
         Subject::Summary if is_json => {
             Box::new(Pretty::new(summary::json(request, mirror, sections)))
@@ -45,6 +47,12 @@ pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Re
             listing(request, mirror, sections, now, text::Entries)
         }
         _ => match request.format.shape() {
+            Shape::Lines(sink) if let Some(grouping) = &request.grouping => flat::Routes {
+                request,
+                mirror,
+                sections,
+            }
+            .grouped(grouping, sink),
             Shape::Lines(sink) => sinks::write(
                 sink,
                 flat::Routes {

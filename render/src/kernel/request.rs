@@ -105,6 +105,8 @@ pub struct Request {
     pub columns: Option<Vec<Column>>,
     /// Whether the routes are only counted.
     pub count: bool,
+    /// How they are counted in groups, if they are. The format then has lines.
+    pub grouping: Option<query::Grouping>,
 }
 
 /// Why a request gets no reply.
@@ -201,6 +203,7 @@ impl Request {
             format: Format::Json,
             columns: None,
             count: false,
+            grouping: None,
         }
     }
 

@@ -141,7 +141,7 @@ pub fn execute(
 ) -> Result<Prepared, Failure> {
     params
         .unwrap_or(&Params::default())
-        .apply_to_kernel(&mut request)
+        .apply_to_kernel(&mut request, &daemon.settings().limits)
         .map_err(|error| Failure::warning(error.0))?;
     let mirror = daemon
         .mirrors

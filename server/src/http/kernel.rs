@@ -11,7 +11,8 @@ use crate::kernel::{self, KernelError};
 use crate::params::AFTER;
 
 fn answer(call: &Call<'_>, mut request: Request) -> Answer {
-    call.params.apply_to_kernel(&mut request)?;
+    call.params
+        .apply_to_kernel(&mut request, &call.settings.limits)?;
     let mirror = call
         .daemon
         .mirrors
@@ -27,7 +28,8 @@ fn afi(call: &Call<'_>) -> rib::Afi {
 
 pub async fn list(call: &Call<'_>) -> Answer {
     let mut request = Request::new(afi(call), Subject::Routes);
-    call.params.apply_to_kernel(&mut request)?;
+    call.params
+        .apply_to_kernel(&mut request, &call.settings.limits)?;
     let mirror = call
         .daemon
         .mirrors
@@ -40,7 +42,8 @@ pub async fn list(call: &Call<'_>) -> Answer {
             tokio::task::spawn_blocking(move || render::kernel::next_after(&request, &mirror));
         next_after = search.await.map_err(|_| ReplyError::Stopped)?;
     }
-    let mut response = body::send(call, kernel::prepare(call.daemon, &request, mirror)?, None)?;
+    let mut response =
+        body::send_when_sure(call, kernel::prepare(call.daemon, &request, mirror)?, None).await?;
     let link = next_after.and_then(|last| table::link(&call.to_link().with(AFTER, last)));
     response
         .headers_mut()

@@ -56,10 +56,10 @@ pub fn prepare(
         let status = mirror.status.clone();
         (kernel::respond(request, mirror, now())?, status)
     };
-    let work = if request.walks() {
-        Work::Walk
-    } else {
-        Work::Light
+    let work = match request.grouping {
+        Some(_) => Work::Count,
+        None if request.walks() => Work::Walk,
+        None => Work::Light,
     };
     Ok(Prepared {
         reply,

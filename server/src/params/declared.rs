@@ -100,6 +100,8 @@ params! {
     KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv", "parquet", "arrow"]), "How the reply is spelled";
     KERNEL_DIFF_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
     KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson, csv, parquet and arrow";
+    GROUP_ROUTES_BY "group-by" Kind::List("one or two columns, as in protocol, nextHop or interface"),
+        "A line for each value of one or two columns, with its prefixes and routes, the most first; limit keeps the top";
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
@@ -218,7 +220,15 @@ const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];
 pub const KERNEL_ROUTES: &[&[Param]] = &[
     KERNEL_PLACE,
     SCOPE,
-    &[PROTOCOL, KERNEL_FORMAT, KERNEL_FIELDS, LIMIT, AFTER, COUNT],
+    &[
+        PROTOCOL,
+        KERNEL_FORMAT,
+        KERNEL_FIELDS,
+        LIMIT,
+        AFTER,
+        COUNT,
+        GROUP_ROUTES_BY,
+    ],
 ];
 pub const KERNEL_ROUTE: &[&[Param]] = &[
     KERNEL_PLACE,

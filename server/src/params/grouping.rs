@@ -38,7 +38,7 @@ impl Params<'_> {
             return Err(GROUP_BY.refuse("op and time are of changes; ask the history"));
         }
         let dimensions = self.list(GROUP_BY, of_paths)?;
-        self.groups(dimensions, selection, limits)
+        self.groups(dimensions, &mut selection.query, limits)
     }
 
     pub(super) fn groups_of_changes(&self, selection: &mut Selection, limits: &Limits) -> Groups {
@@ -46,7 +46,7 @@ impl Params<'_> {
         if dimensions.contains(&Dimension::Column(Column::Stale)) {
             return Err(GROUP_BY.refuse("a change is never stale"));
         }
-        self.groups(dimensions, selection, limits)
+        self.groups(dimensions, &mut selection.query, limits)
     }
 
     pub(super) fn groups_of_differences(
@@ -60,16 +60,16 @@ impl Params<'_> {
         // Here they say what is compared.
         self.without(COMPARED).groups(
             self.list(GROUP_DIFFERENCES_BY, of_differences)?,
-            selection,
+            &mut selection.query,
             limits,
         )
     }
 
-    /// The limit of the selection becomes that on its groups.
-    fn groups(
+    /// The limit of the query becomes that on its groups.
+    pub(super) fn groups(
         &self,
         dimensions: Vec<Dimension>,
-        selection: &mut Selection,
+        query: &mut query::Query,
         limits: &Limits,
     ) -> Groups {
         match dimensions[..] {
@@ -108,7 +108,7 @@ impl Params<'_> {
         if let Some((other, _, reason)) = clashes.into_iter().find(|&(_, clashes, _)| clashes) {
             return Err(other.refuse(format_args!("it does not go with group-by: {reason}")));
         }
-        let top = selection.query.limit.take();
+        let top = query.limit.take();
         Ok(Some((
             Grouping {
                 dimensions,

@@ -5,6 +5,7 @@ use render::kernel::{Column, ProtocolChoice, Request, Subject, TableChoice, VrfC
 use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
 use rib::{DEFAULT_VIEW, Reach};
 
+use super::apply::chosen;
 use super::declared::*;
 use super::{BadParam, Params};
 
@@ -57,7 +58,11 @@ fn set<T: Default + PartialEq>(
 
 impl Params<'_> {
     /// Adds all that they say to a request.
-    pub fn apply_to_kernel(&self, request: &mut Request) -> Result<(), BadParam> {
+    pub fn apply_to_kernel(
+        &self,
+        request: &mut Request,
+        limits: &crate::settings::Limits,
+    ) -> Result<(), BadParam> {
         let taken = match request.subject {
             Subject::Routes => KERNEL_ROUTES,
             Subject::Route => KERNEL_ROUTE,
@@ -84,6 +89,23 @@ impl Params<'_> {
         request.excluded_protocols = protocols.excluded;
         let family = request.family();
         self.narrow(&mut request.query, &[family])?;
+        let named = |text: &str| chosen(KERNEL_FIELDS, Column::ALL, text).map(Column::dimension);
+        if let Some((grouping, sink)) = self.groups(
+            self.list(GROUP_ROUTES_BY, named)?,
+            &mut request.query,
+            limits,
+        )? {
+            if request.has_several_tables()
+                && !grouping.dimensions.contains(&Column::Table.dimension())
+            {
+                return Err(GROUP_ROUTES_BY.refuse(
+                    "a prefix would count once for each table; name one, or group by table too",
+                ));
+            }
+            request.grouping = Some(grouping);
+            request.format = sink.into();
+            return Ok(());
+        }
         self.choose_kernel_format(request)?;
         self.check_tables(request)
     }

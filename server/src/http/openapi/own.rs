@@ -106,6 +106,22 @@ fn lines() -> Schemas {
         ),
         ("KernelLine", kernel_line().into()),
         ("SessionLine", session_line().into()),
+        (
+            "KernelGroupLine",
+            kernel_line()
+                .integers("prefixes paths")
+                .with("nextHops", or_null(of_type("string")))
+                .required("prefixes paths")
+                .into(),
+        ),
+        (
+            "DiffGroupLine",
+            group_line()
+                .with("op", one_of_words(&Op::NAMES))
+                .integers("onlyHere onlyThere different")
+                .required("onlyHere onlyThere different")
+                .into(),
+        ),
         ("KernelDiffLine", of_kernel.required("op prefix").into()),
     ]
 }

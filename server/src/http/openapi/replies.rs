@@ -22,7 +22,7 @@ fn shapes(route: &Route) -> [&'static [&'static str]; 2] {
             &["History", "ChangeCount"],
             &["HistoryLine", "ChangeGroupLine"],
         ],
-        "/bgp/{afi}/diff" | "/bgp/all/diff" => [&["DiffCount"], &["DiffLine"]],
+        "/bgp/{afi}/diff" | "/bgp/all/diff" => [&["DiffCount"], &["DiffLine", "DiffGroupLine"]],
         "/bgp/{afi}/statistics" => [&["Statistics"], &[]],
         "/bgp/evpn/locate/{*target}" => [&["Locations"], &[]],
         "/bgp/sessions" => [&[], &["SessionLine"]],
@@ -30,15 +30,23 @@ fn shapes(route: &Route) -> [&'static [&'static str]; 2] {
         "/bgp/neighbors" => [&["Neighbors"], &[]],
         "/bgp/views" => [&["Views"], &[]],
         "/bgp/watches" => [&["Watches"], &[]],
-        "/kernel/{afi}" | "/kernel/{afi}/route/{*target}" => {
-            [&["KernelRoutes", "Count"], &["KernelLine"]]
-        }
+        "/kernel/{afi}" | "/kernel/{afi}/route/{*target}" => [
+            &["KernelRoutes", "Count"],
+            &["KernelLine", "KernelGroupLine"],
+        ],
         "/kernel/{afi}/summary" => [&["KernelSummary"], &[]],
         "/kernel/{afi}/diff" => [&["KernelDiff"], &["KernelDiffLine"]],
         "/kernel/status" => [&["KernelStatus"], &[]],
         "/show" => [
             &["Output"],
-            &["PathLine", "GroupLine", "DiffLine", "KernelLine"],
+            &[
+                "PathLine",
+                "GroupLine",
+                "DiffLine",
+                "DiffGroupLine",
+                "KernelLine",
+                "KernelGroupLine",
+            ],
         ],
         "/rpki" => [&["Rpki"], &[]],
         "/archive" => [&["Archive"], &[]],
