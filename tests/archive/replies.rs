@@ -248,13 +248,20 @@ fn pages_and_bulk_lookups_keep_their_time_and_rpki_is_of_now() {
 #[test]
 fn an_archive_of_format_1_opens_whole_with_its_log() {
     let archive = fixture("archive/v1");
+    // The lines are those that its release printed, which had no such column.
+    let without_family = |lines: String| {
+        regex::Regex::new(r#","family":"[^"]+""#)
+            .unwrap()
+            .replace_all(&lines, "")
+            .into_owned()
+    };
     let ask = |args: &[&str]| {
         crate::support::ribstream(&[args, &["--archive", &archive, "--format", "ndjson"]].concat())
             .stdout
     };
     assert_eq!(
         [
-            ask(&["show", "bgp all"]),
+            without_family(ask(&["show", "bgp all"])),
             ask(&["history", "--family", "ipv4"]),
             ask(&["history", "--family", "evpn"])
         ]
