@@ -90,11 +90,7 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
         Aspect::Peers,
     );
     let caveats = table::caveats(snapshots.counters_for(Aspect::Routes));
-    let instances = catalog.snapshots(
-        query::Views::Instances.choose(&catalog).unwrap_or_default(),
-        Aspect::Peers,
-    );
-    let of_views = table::pieces(snapshots, instances).chain(caveats);
+    let of_views = table::pieces(snapshots).chain(caveats);
     let mut text = Text::default();
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);

@@ -1,6 +1,8 @@
 //! The metrics of views and peers.
 
-use rib::{Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View};
+use rib::{
+    Aspect, Catalog, Completeness, Family, Peer, PeerId, Snapshot, Snapshots, Validity, View,
+};
 
 use super::Text;
 
@@ -210,8 +212,19 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
 
 const PEERS_PER_PIECE: usize = 256;
 
-/// `instances` has one view for each routing instance.
-pub fn pieces(views: Snapshots, instances: Snapshots) -> impl Iterator<Item = String> + Send {
+/// The routing instance that a view stands for. `None` if another of the router's views does.
+fn as_instance(catalog: &Catalog, view: Snapshot) -> Option<Snapshot> {
+    let Some(source) = &view.info().monitored else {
+        return Some(view);
+    };
+    let instance = catalog
+        .routers()
+        .get(source.router.as_str())?
+        .select(&source.vrf)?;
+    (instance.id() == view.id()).then(|| catalog.snapshot_of(instance, Aspect::Peers))
+}
+
+pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
     METRICS.iter().flat_map(move |(name, help, samples)| {
         let mut head = Text::default();
         head.metric(name, help);
@@ -225,14 +238,16 @@ pub fn pieces(views: Snapshots, instances: Snapshots) -> impl Iterator<Item = St
                 .step_by(PEERS_PER_PIECE)
                 .map(move |first| piece(name, samples, &view, first))
         };
-        let chosen = if matches!(samples, BySession(_)) {
-            &instances
-        } else {
-            &views
-        };
-        [head.lines]
-            .into_iter()
-            .chain(chosen.clone().into_each().flat_map(of_view))
+        let catalog = views.catalog().clone();
+        let is_of_sessions = matches!(samples, BySession(_));
+        let chosen = views.clone().into_each().filter_map(move |view| {
+            if is_of_sessions {
+                as_instance(&catalog, view)
+            } else {
+                Some(view)
+            }
+        });
+        [head.lines].into_iter().chain(chosen.flat_map(of_view))
     })
 }
 
