@@ -10,13 +10,19 @@ use rib::{Afi, Batch, Completeness, Outlet, Rib, Status, fib};
 /// Whatever was stored can be shown in every format, and the JSON is valid.
 pub fn show_everything(rib: &Rib) {
     let lists = Format::ALL.map(|format| (Subject::Routes(None, Style::Detail), format));
-    for (subject, format) in lists
-        .into_iter()
-        .chain([(Subject::Summary(PeerChoice::default()), Format::Json), (Subject::Views, Format::Json)])
-    {
-        let request = Request::new(Families::Every, subject).in_views(Views::All).in_format(format);
-        let bytes = query::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap()).unwrap();
-        assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
+    for (subject, format) in lists.into_iter().chain([
+        (Subject::Summary(PeerChoice::default()), Format::Json),
+        (Subject::Views, Format::Json),
+    ]) {
+        let request = Request::new(Families::Every, subject)
+            .in_views(Views::All)
+            .in_format(format);
+        let bytes =
+            query::to_vec(render::respond(&request, request.snapshots(rib).unwrap(), 0).unwrap())
+                .unwrap();
+        assert!(
+            format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok()
+        );
     }
 }
 
@@ -24,8 +30,20 @@ pub fn show_everything(rib: &Rib) {
 pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
     let (link, address) = (LinkId(0), ([127, 0, 0, 1], 179).into());
     let mut batch = Batch::default();
-    let context = &mut Context { out: Outlet::new(&rib, &mut batch, 0), now: Now::default(), actions: &mut Vec::new() };
-    feed.connected(context, link, Endpoints { local: address, remote: address, outbound: false });
+    let context = &mut Context {
+        out: Outlet::new(&rib, &mut batch, 0),
+        now: Now::default(),
+        actions: &mut Vec::new(),
+    };
+    feed.connected(
+        context,
+        link,
+        Endpoints {
+            local: address,
+            remote: address,
+            outbound: false,
+        },
+    );
     loop {
         let routed = feed.read_routes(context, link, stream);
         stream = &stream[routed.taken..];
@@ -50,18 +68,41 @@ pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
 /// Whatever changes leave in a host's tables can be shown in every format, and the JSON is valid.
 pub fn show_routes(names: Option<fib::Names>, changes: Vec<fib::Change>) {
     let mut writer = fib::Writer::new(names, None, u64::MAX);
-    changes.into_iter().for_each(|change| _ = writer.apply(change, 0));
-    assert_eq!(writer.routes(), Afi::ALL.into_iter().map(|afi| writer.fib().routes(afi)).sum::<u64>());
+    changes
+        .into_iter()
+        .for_each(|change| _ = writer.apply(change, 0));
+    assert_eq!(
+        writer.routes(),
+        Afi::ALL
+            .into_iter()
+            .map(|afi| writer.fib().routes(afi))
+            .sum::<u64>()
+    );
     let status = Status::new(Completeness::Stale, 0, rib::Caveat::StaleRoutes);
-    let mirror = kernel::Mirror { fib: writer.fib().clone(), status, is_read: true, misses_deletions: true };
-    for (afi, subject) in
-        Afi::ALL.into_iter().flat_map(|afi| [(afi, kernel::Subject::Routes), (afi, kernel::Subject::Summary)])
-    {
+    let mirror = kernel::Mirror {
+        fib: writer.fib().clone(),
+        status,
+        is_read: true,
+        misses_deletions: true,
+    };
+    for (afi, subject) in Afi::ALL.into_iter().flat_map(|afi| {
+        [
+            (afi, kernel::Subject::Routes),
+            (afi, kernel::Subject::Summary),
+        ]
+    }) {
         for format in [Format::Json, Format::Text, Format::Csv] {
-            let request =
-                kernel::Request { format, table: kernel::TableChoice::All, ..kernel::Request::new(afi, subject) };
-            let bytes = query::to_vec(kernel::respond(&request, mirror.clone(), 0).unwrap()).unwrap();
-            assert!(format != Format::Json || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok());
+            let request = kernel::Request {
+                format,
+                table: kernel::TableChoice::All,
+                ..kernel::Request::new(afi, subject)
+            };
+            let bytes =
+                query::to_vec(kernel::respond(&request, mirror.clone(), 0).unwrap()).unwrap();
+            assert!(
+                format != Format::Json
+                    || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok()
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One sink for each format that has rows of cells. Every operator's lines go through [`write`].
+//! One sink for each format that has rows of cells. Every operator's lines go through [`write()`].
 
 mod arrow;
 mod csv;
