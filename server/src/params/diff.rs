@@ -68,14 +68,13 @@ impl<'a> Params<'a> {
             there.views = Views::Default;
         }
         self.select(here, limits)?;
+        // A distance must be from the same instant on both sides.
+        let fixed = self.with_fixed_times(&here.clone().into());
         // One side has passed, so any fault is that of a twin.
-        self.of_other_side()
+        fixed
+            .of_other_side()
             .select(&mut there, limits)
             .map_err(|BadParam(cause)| BadParam(format!("{TWIN}{cause}")))?;
-        // A distance must be from the same instant on both sides.
-        if !self.has(AGAINST_AT) {
-            there.at = here.at;
-        }
         let has_other_peer = self.has_twin(PEER.name) || self.has_twin(PEER_AS.name);
         let compared = match self.columns(COMPARED, Column::ALL)? {
             Some(named)
