@@ -224,12 +224,16 @@ impl Daemon {
         self.read(Rib::catalog)
     }
 
-    /// A summary that names no view is of all routers, if there are several and none is the default.
-    pub fn widen_summary(&self, request: &mut Request) {
+    /// As [`snapshots`](Self::snapshots). But a summary is then of all routers, if there are several and none is the default.
+    pub fn snapshots_for_document(&self, request: &mut Request) -> Result<Snapshots, Refusal> {
         let is_open = request.selection.views == Views::Default
             && matches!(request.subject(), Some(Subject::Summary(_)));
-        if is_open && matches!(self.snapshots(request), Err(Refusal::SeveralRouters(_))) {
-            request.selection.views = Views::parse("routers");
+        match self.snapshots(request) {
+            Err(Refusal::SeveralRouters(_)) if is_open => {
+                request.selection.views = Views::parse("routers");
+                self.snapshots(request)
+            }
+            outcome => outcome,
         }
     }
 

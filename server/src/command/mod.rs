@@ -179,13 +179,12 @@ fn ask(
     params
         .map_or(Ok(()), |params| params.apply(&mut request, limits))
         .map_err(|error| Failure::warning(error.0))?;
-    daemon.widen_summary(&mut request);
     let selection = &request.selection;
     let prepared = match &request.question {
         Question::Diff(comparison) => diff::sides(daemon, selection, &comparison.there)
             .and_then(|sides| diff::prepare(selection, comparison, &sides)),
         _ => daemon
-            .snapshots(&request)
+            .snapshots_for_document(&mut request)
             .and_then(|snapshots| Prepared::new(&request, snapshots)),
     };
     prepared.or_else(|refusal| {

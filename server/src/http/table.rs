@@ -20,12 +20,8 @@ fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Requ
 /// A reply that lists no routes.
 pub fn document(call: &Call<'_>, families: Families, subject: Subject) -> Answer {
     let mut request = request(call, families, subject)?;
-    call.daemon.widen_summary(&mut request);
-    body::send(
-        call,
-        Prepared::new(&request, call.daemon.snapshots(&request)?)?,
-        None,
-    )
+    let snapshots = call.daemon.snapshots_for_document(&mut request)?;
+    body::send(call, Prepared::new(&request, snapshots)?, None)
 }
 
 pub async fn list(call: &Call<'_>, style: Style) -> Answer {
