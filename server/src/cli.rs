@@ -139,9 +139,9 @@ pub struct DiffOptions {
     /// Another
     #[arg(value_name = "B.mrt")]
     pub there: PathBuf,
-    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled or evpn [default: all]
-    #[arg(long, value_name = "NAME", value_parser = values::family)]
-    pub family: Option<Family>,
+    /// ipv4, ipv6, ipv4-vpn, ipv6-vpn, ipv4-labeled, ipv6-labeled, evpn or all [default: all]
+    #[arg(long, value_name = "NAME", value_parser = values::families)]
+    pub family: Option<query::Families>,
     /// The local AS; peers in it are internal
     #[arg(long, value_name = "N", value_parser = values::asn)]
     pub local_as: Option<u32>,

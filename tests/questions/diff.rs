@@ -226,6 +226,7 @@ fn two_files_are_compared_with_the_exit_status_of_diff() {
             "{\"onlyHere\":1,\"onlyThere\":1,\"different\":1}\n".into()
         )
     );
+    assert_eq!(diff(&[&a, &b, "--family", "all"]), (1, expected.into()));
     assert_eq!(diff(&[&a, &a]), (0, String::new()));
     assert_eq!(
         diff(&[&a, &b, "--fields", "nextHop", "--op", "different"]),

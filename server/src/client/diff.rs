@@ -43,7 +43,7 @@ fn compare(options: &DiffOptions) -> Result<bool> {
     if !params.has(FORMAT) && !params.has(COUNT) && !params.has(GROUP_BY) {
         params = params.with(FORMAT, "text");
     }
-    let families = options.family.map_or(Families::Every, Families::Bare);
+    let families = options.family.unwrap_or(Families::Every);
     let mut here = Selection::new(families);
     let comparison = params.comparison(&mut here, &Limits::default())?;
     let mut out = output::open(&params)?;
