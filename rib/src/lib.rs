@@ -3,6 +3,29 @@
 //! One [`Rib`] holds every view, and is changed by [`Batch`]es alone. A reader takes a [`Snapshot`] in
 //! constant time, and walks it with a [`Cursor`] at its own pace. Between its steps it holds only a version
 //! and its place: each step reads the present table, with the changes since that version undone.
+//!
+//! ```
+//! use rib::{Admission, Batch, Cursor, Family, Filter, PathKey, Prefix, Rib, Scope, Sink, ViewId};
+//!
+//! let rib = Rib::default();
+//! let peer = rib.add_peer(ViewId::DEFAULT, "192.0.2.1".parse()?, Admission::New)?;
+//! let key = PathKey { prefix: "203.0.113.0/24".parse::<Prefix>()?.into(), peer, path_id: 0 };
+//! let mut batch = Batch::default();
+//! // ORIGIN is IGP, and AS_PATH is 64501.
+//! let set = batch.add_set(&[0x40, 1, 1, 0, 0x40, 2, 6, 2, 1, 0, 0, 0xfb, 0xf5])?;
+//! batch.announce(ViewId::DEFAULT, key, set, 0);
+//! rib.apply(&batch);
+//!
+//! let mut snapshot = rib.snapshot(ViewId::DEFAULT);
+//! let mut cursor = Cursor::new(&snapshot, Scope::all(Family::Ipv4), Filter::best());
+//! let mut origins = Vec::new();
+//! while !cursor.is_finished() {
+//!     cursor.step(&mut snapshot)?;
+//!     origins.extend(cursor.rows().iter().map(|row| snapshot.attrs(row.path.attrs).as_path().origin(0)));
+//! }
+//! assert_eq!(origins, [Some(64501)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod access;
 mod aliases;
