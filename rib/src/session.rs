@@ -172,6 +172,9 @@ pub struct Counts {
 }
 
 impl Session {
+    /// Why one has ended here that may well be up, since its router has not been heard of.
+    pub const ROUTER_GONE: &str = "its router has been gone for too long";
+
     pub(crate) fn add(&mut self, counts: Counts) {
         self.received += u64::from(counts.received);
         self.sent += u64::from(counts.sent);

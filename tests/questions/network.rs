@@ -465,3 +465,26 @@ fn a_history_in_order_of_time_is_the_same_changes_as_they_happened() {
         &[("view=core&order=time&after=1.0.0.0/8", "go on with from")],
     );
 }
+
+#[test]
+fn neither_a_restart_nor_a_router_that_stays_away_passes_for_a_lost_session() {
+    let [archive, state] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let flags = [
+        "--archive",
+        archive.path().to_str().unwrap(),
+        "--stale-time",
+        "1s",
+        "--state-dir",
+        state.path().to_str().unwrap(),
+    ];
+    for flags in [&flags[..], &flags[..], &flags[..4]] {
+        let (mut daemon, _links) = network(flags);
+        daemon.stop();
+    }
+    let (daemon, mut links) = network(&flags[..4]);
+    drop(links.remove(2));
+    eventually("the router to be forgotten", || {
+        (!daemon.get("/bgp/all?view=routers").1.contains("edge2")).then_some(())
+    });
+    assert_eq!(column(&rows(&daemon, "/bgp/sessions"), "state"), ["up"; 4]);
+}

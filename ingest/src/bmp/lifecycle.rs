@@ -358,7 +358,12 @@ impl Instance {
     fn expire_peer(&mut self, context: &mut Context<'_>, at: usize, is_connected: bool) {
         let peer = &mut self.peers[at];
         if peer.session.is_established() {
-            peer.go_down("the router no longer reports the peer", context.now.epoch);
+            let reason = if is_connected {
+                "the router no longer reports the peer"
+            } else {
+                rib::Session::ROUTER_GONE
+            };
+            peer.go_down(reason, context.now.epoch);
         }
         // FRR names all its peers on a new connection, up or down.
         peer.is_deleted = is_connected && self.quirks.lists_every_peer && !peer.is_stand_in();

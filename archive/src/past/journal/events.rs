@@ -251,7 +251,7 @@ pub struct PeerRecord {
     description: Option<String>,
     is_deleted: bool,
     pub state: ByName<PeerState>,
-    since: Option<u32>,
+    pub since: Option<u32>,
     established: u32,
     dropped: u32,
     pub last_reset: Option<String>,

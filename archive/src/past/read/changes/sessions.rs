@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use query::history::{SessionChange, Sessions, Transition};
-use rib::{Family, Peer, PeerState, Time};
+use rib::{Family, Peer, PeerState, Session, Time};
 
 use super::super::periods::Period;
 use super::Changes;
 use crate::past::ArchiveError;
 use crate::past::file::StoredFile;
 use crate::past::journal::{Counter, Event, PeerName, PeerRecord, Shifts};
+use crate::past::name::RunId;
 
 /// A view whose sessions are told.
 #[derive(Clone)]
@@ -58,10 +59,18 @@ impl Count {
     }
 }
 
+/// A session that was up when it was last heard of.
+struct Established {
+    /// The run that heard that.
+    run: RunId,
+    since: Option<u32>,
+}
+
 #[derive(Default)]
 struct Reader {
-    /// By view and peer, whether the session was up when it was last heard of.
-    is_up: HashMap<(String, PeerName), bool>,
+    has_begun: bool,
+    /// By view and peer.
+    established: HashMap<(String, PeerName), Established>,
     /// The counters of the period, as far as it is read.
     counts: HashMap<Counter, Count>,
 }
@@ -79,15 +88,30 @@ impl Reader {
             .cast_unsigned()
     }
 
-    /// Notes the state of a session. Says whether it is up, if that is news. One that was never up has not gone down.
-    fn note(&mut self, named: &Named, record: &PeerRecord) -> Option<bool> {
-        let is_up = record.state.0 == PeerState::Established;
-        let is_stand_in = record.name.0.is_unspecified() || record.name.0 == Peer::UNKNOWN;
-        let was_up = self
-            .is_up
-            .insert((named.view.clone(), record.name), is_up)
-            .unwrap_or(false);
-        (is_up != was_up && !is_stand_in).then_some(is_up)
+    /// Notes the state of a session. Says whether it is up, if that is news.
+    fn note(&mut self, named: &Named, record: &PeerRecord, run: RunId) -> Option<bool> {
+        if record.name.0.is_unspecified() || record.name.0 == Peer::UNKNOWN {
+            return None;
+        }
+        let key = (named.view.clone(), record.name);
+        if record.state.0 == PeerState::Established {
+            let before = self.established.insert(
+                key,
+                Established {
+                    run,
+                    since: record.since,
+                },
+            );
+            let is_same =
+                before.is_some_and(|before| before.run == run || before.since == record.since);
+            return (!is_same).then_some(true);
+        }
+        // A new run has a peer as down until it hears of it, and so has seen no loss.
+        self.established
+            .get(&key)
+            .filter(|before| before.run == run)?;
+        self.established.remove(&key);
+        (record.last_reset.as_deref() != Some(Session::ROUTER_GONE)).then_some(false)
     }
 
     fn read(
@@ -102,7 +126,8 @@ impl Reader {
         let journal = file.journal()?;
         let is_table = file.name.is_table();
         // The first table tells how things stood, and not when they came to.
-        let is_start = is_table && self.is_up.is_empty();
+        let is_start = is_table && !self.has_begun;
+        self.has_begun = true;
         if is_table {
             self.counts = journal
                 .counters
@@ -134,7 +159,7 @@ impl Reader {
             };
             let Some((named, is_up)) = views
                 .get(view)
-                .and_then(|named| Some((named, self.note(named, record)?)))
+                .and_then(|named| Some((named, self.note(named, record, file.name.run)?)))
             else {
                 continue;
             };
