@@ -108,6 +108,7 @@ fn routers_lists_and_patterns_show_each_view_as_its_own_name_does() {
         &[
             ("view=routers&format=mrt", "of one view"),
             ("view=routers&limit=1", "pages"),
+            ("view=core,all", "in no list"),
         ],
     );
     assert_refused(

@@ -107,9 +107,7 @@ impl Params<'_> {
             .into_iter()
             .find(|&param| self.has(VIEW) && selection.views.are_several() && self.has(param))
         {
-            Some(param) => {
-                Err(param.refuse("pages are of one view, except in the lines of one family"))
-            }
+            Some(param) => Err(param.refuse("this reply goes view by view, and has no pages; name one view, or ask for lines, in a history with order=time")),
             None => Ok(()),
         }
     }
@@ -176,6 +174,9 @@ impl Params<'_> {
             return Ok(());
         };
         let named = Views::parse(text);
+        if matches!(&named, Views::Listed(names) if names.iter().any(|name| name == "all")) {
+            return Err(VIEW.refuse("all is every view, and goes in no list"));
+        }
         let of_command = match &*views {
             Views::Default | Views::Instances => None,
             Views::Vrfs | Views::All => (named != Views::All).then(|| "all".into()),
