@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 use rib::Time;
 
 use super::{Fragment, Value};
-use crate::text::push_first;
+use crate::text::{push_decimal, push_first, push_time};
 
-/// How cells are written.
+/// How cells are written. Truth values, numbers and instants are text, unless it says otherwise.
 pub trait Syntax: Send + 'static {
     /// What begins a row.
     const START: &str;
@@ -21,11 +21,19 @@ pub trait Syntax: Send + 'static {
     /// Ends a row that began at `start`.
     fn end(out: &mut Vec<u8>, start: usize);
     /// Writes a truth value.
-    fn flag(out: &mut Vec<u8>, flag: bool);
+    #[inline(always)]
+    fn flag(out: &mut Vec<u8>, flag: bool) {
+        out.extend_from_slice(if flag { b"true" } else { b"false" });
+    }
     /// Writes a number.
-    fn number(out: &mut Vec<u8>, number: u64);
+    #[inline(always)]
+    fn number(out: &mut Vec<u8>, number: u64) {
+        push_decimal(out, number);
+    }
     /// Writes an instant.
-    fn time(out: &mut Vec<u8>, time: Time);
+    fn time(out: &mut Vec<u8>, time: Time) {
+        push_time(out, time);
+    }
     /// Writes text that has no quote, backslash or control character.
     fn plain(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>));
     /// Writes text from a router, a file or a client.

@@ -2,11 +2,8 @@
 
 use query::cells::{Field, Syntax};
 use query::reply::written;
-use query::text::{push_decimal, push_joined, push_time};
+use query::text::{push_decimal, push_joined};
 use query::{Progress, Reply, ReplyError};
-use rib::Time;
-
-use crate::json::Value;
 
 pub(crate) struct Csv;
 
@@ -23,20 +20,6 @@ impl Syntax for Csv {
             out.extend_from_slice(b"\"\"");
         }
         out.extend_from_slice(b"\r\n");
-    }
-
-    #[inline(always)]
-    fn flag(out: &mut Vec<u8>, flag: bool) {
-        flag.write(out);
-    }
-
-    #[inline(always)]
-    fn number(out: &mut Vec<u8>, number: u64) {
-        push_decimal(out, number);
-    }
-
-    fn time(out: &mut Vec<u8>, time: Time) {
-        push_time(out, time);
     }
 
     #[inline(always)]

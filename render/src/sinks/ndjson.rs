@@ -1,8 +1,6 @@
 //! A JSON object on each line.
 
 use query::cells::Syntax;
-use query::text::{push_decimal, push_time};
-use rib::Time;
 
 use crate::json::{Json, Plain, Value};
 
@@ -17,20 +15,6 @@ impl Syntax for Ndjson {
     #[inline(always)]
     fn end(out: &mut Vec<u8>, _: usize) {
         out.extend_from_slice(b"}\n");
-    }
-
-    #[inline(always)]
-    fn flag(out: &mut Vec<u8>, flag: bool) {
-        flag.write(out);
-    }
-
-    #[inline(always)]
-    fn number(out: &mut Vec<u8>, number: u64) {
-        push_decimal(out, number);
-    }
-
-    fn time(out: &mut Vec<u8>, time: Time) {
-        push_time(out, time);
     }
 
     #[inline(always)]
