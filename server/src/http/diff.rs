@@ -2,12 +2,11 @@
 
 use axum::http::{Method, header};
 use query::diff::{Diff, PageSearch};
-use query::{Families, Question, Request, Selection};
+use query::{Question, Request, Selection};
 
 use super::error::ApiError;
 use super::{Answer, Call, body, table};
 use crate::diff;
-use crate::params::{AFTER, GROUP_BY, LIMIT};
 
 pub async fn answer(call: &Call<'_>) -> Answer {
     if !call.params.asks_for_diff() {
@@ -17,13 +16,7 @@ pub async fn answer(call: &Call<'_>) -> Answer {
     }
     let mut here = Selection::new(call.families);
     let comparison = call.params.comparison(&mut here, &call.settings.limits)?;
-    if let Some(param) = [LIMIT, AFTER]
-        .into_iter()
-        .find(|&param| call.params.has(param))
-        .filter(|_| call.families == Families::Every && !call.params.has(GROUP_BY))
-    {
-        return Err(param.refuse("pages are of one family").into());
-    }
+    call.params.check_family_of_page(call.families)?;
     let sides = diff::sides(call.daemon, &here, &comparison.there)?;
     let prepared = diff::prepare(&here, &comparison, &sides)?;
     let mut link = None;

@@ -8,7 +8,7 @@ use rib::{Destination, Family, Prefix, Reach, Wanted};
 use super::error::ApiError;
 use super::{Answer, Call, body, token};
 use crate::command;
-use crate::params::{AFTER, COMMAND, COUNT, GROUP_BY, LIMIT, Params};
+use crate::params::{AFTER, COMMAND, COUNT, GROUP_BY, Params};
 use crate::replies::{Busy, Prepared, Work};
 
 fn request(call: &Call<'_>, families: Families, subject: Subject) -> Result<Request, ApiError> {
@@ -41,9 +41,7 @@ pub async fn list_all(call: &Call<'_>) -> Answer {
     if !call.params.has(GROUP_BY) && !call.params.switch(COUNT)? {
         call.params.sink()?;
     }
-    if call.params.has(LIMIT) && !call.params.has(GROUP_BY) {
-        return Err(LIMIT.refuse("pages are of one family").into());
-    }
+    call.params.check_family_of_page(call.families)?;
     let mut request = Request::from(query::Selection::new(call.families));
     call.params.apply(&mut request, &call.settings.limits)?;
     versioned(call, request).await

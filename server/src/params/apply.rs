@@ -102,6 +102,18 @@ impl Params<'_> {
         }
     }
 
+    /// Refuses a page of every family, since a prefix does not tell which it is of.
+    pub fn check_family_of_page(&self, families: Families) -> Result<(), BadParam> {
+        let is_refused = families == Families::Every && !self.has(GROUP_BY);
+        match [LIMIT, AFTER]
+            .into_iter()
+            .find(|&param| is_refused && self.has(param))
+        {
+            Some(param) => Err(param.refuse("pages are of one family")),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn check_pages(&self, selection: &Selection) -> Result<(), BadParam> {
         match [LIMIT, AFTER]
             .into_iter()
