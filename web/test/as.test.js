@@ -1,7 +1,7 @@
 // The page of an AS.
 
 import assert from "node:assert/strict";
-import { follow, link, listed, mainJob, region, rowsOf, sees } from "./harness.js";
+import { follow, leadsOn, link, listed, mainJob, region, rowsOf, sees } from "./harness.js";
 import { ROUTES, withRoas } from "./table.js";
 
 mainJob("an AS has its prefixes, their RPKI states and its upstreams", withRoas, async ({ daemon, open }) => {
@@ -19,7 +19,7 @@ mainJob("an AS has its prefixes, their RPKI states and its upstreams", withRoas,
   ]);
   await follow(page, upstreams.getByRole("link", { name: "routes" }).last());
   assert.deepEqual(await listed(page), ["198.51.100.128/25"]);
-  await page.evaluate(() => history.back());
+  await leadsOn(page, () => page.evaluate(() => history.back()));
   await follow(page, link(states, "valid"));
   assert.deepEqual(await listed(page), ["198.51.100.0/24"]);
 });
