@@ -164,3 +164,23 @@ fn a_bulk_lookup_gives_every_path_of_a_prefix_with_very_many() {
         .map(|line| line["originAs"].as_u64().unwrap());
     assert!(origins.eq((0..20_000).chain(0..20_000)));
 }
+
+#[test]
+fn a_reply_goes_on_when_a_part_that_it_could_not_give_is_not_asked_for_again() {
+    let entries: Vec<_> = (0..3000).map(|peer| (peer, basic(&[64_501]))).collect();
+    let prefixes =
+        (0..200).flat_map(|n| rib(&nth_prefix(n), &entries[..if n == 0 { 3000 } else { 1 }]));
+    let table = crate::support::table::Table::load(
+        &[peer_index(&[64_501; 3000]), prefixes.collect()].concat(),
+    );
+    let subject = query::Subject::Routes(None, query::Style::Plain);
+    let request = query::Request::new(query::Families::Bare(rib::Family::Ipv4), subject)
+        .in_format(query::Format::Ndjson);
+    let mut reply = render::respond(&request, request.snapshots(&table.rib).unwrap(), 0).unwrap();
+    let mut chunk = Vec::new();
+    while chunk.is_empty() {
+        reply.fill(&mut chunk).unwrap();
+    }
+    assert!(reply.split(1000).is_none());
+    assert!((0..10_000).any(|_| reply.fill(&mut Vec::new()).unwrap() == query::Progress::Done));
+}

@@ -46,9 +46,9 @@ impl<L> Default for Parts<L> {
 }
 
 impl<L: Layout> Parts<L> {
-    /// Whether the walk should stop as soon as it can give a part away.
-    pub fn is_wished(&self) -> bool {
-        self.is_wished
+    /// Whether the walk should stop as soon as it can give a part away. It does so once, since none may be asked for again.
+    pub fn take_wish(&mut self) -> bool {
+        std::mem::take(&mut self.is_wished)
     }
 
     /// What those that are done have written.

@@ -54,7 +54,7 @@ impl<L: Layout> Reply for Walk<L> {
         }
         let progress = self
             .source
-            .write_rows(out, &mut self.layout, self.parts.is_wished())?;
+            .write_rows(out, &mut self.layout, self.parts.take_wish())?;
         if progress == Progress::More {
             self.source.pause();
         } else {
