@@ -1,28 +1,57 @@
 //! A line for each path, and the line that only counts them.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
-use rib::{Count, Destination, Family, PerFamily, Row, Snapshots};
+use rib::{Count, Family, PerFamily, Row, Snapshots};
 
-use crate::cells::{Cells, Field, Line, Lines, Syntax};
+use crate::cells::{Earlier, Field, Line, Lines, Position, Syntax};
 use crate::page::Page;
-use crate::paths::{Columns, Context, Each, Layout, Source};
+use crate::paths::{Basis, Columns, Context, Each, Layout, Source};
 use crate::reply::chain;
-use crate::text::push_destination;
 use crate::{Column, Refusal, Reply, Selection, Sink};
+
+/// Peers beyond this many share their places in a run's memory.
+const MOST_PEERS_REMEMBERED: usize = 256;
+
+/// Neighbouring columns that depend on the same thing, and so are repeated together.
+struct Run {
+    places: Range<usize>,
+    basis: Basis,
+    /// The last cells of each peer, or of the last prefix. A peer often gives its next prefix the same attributes.
+    earlier: Vec<Earlier>,
+}
+
+fn runs(columns: &Columns) -> Vec<Run> {
+    let mut end = 0;
+    let run = |alike: &[Column]| {
+        end += alike.len();
+        Run {
+            places: end - alike.len()..end,
+            basis: alike[0].basis(),
+            earlier: Vec::new(),
+        }
+    };
+    columns
+        .list
+        .chunk_by(|one, next| one.basis() == next.basis())
+        .map(run)
+        .collect()
+}
 
 struct PathLayout<S> {
     columns: Columns,
-    /// The cell of the last prefix with several rows, if that is the first column.
-    prefix: Option<(Destination, Cells)>,
+    runs: Vec<Run>,
+    lines: u32,
     syntax: PhantomData<S>,
 }
 
 impl<S> PathLayout<S> {
     fn new(columns: Columns) -> PathLayout<S> {
         PathLayout {
+            runs: runs(&columns),
             columns,
-            prefix: None,
+            lines: 0,
             syntax: PhantomData,
         }
     }
@@ -40,19 +69,40 @@ impl<S: Syntax> Layout for PathLayout<S> {
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let mut line = Line::<S>::begin(out);
-        let written = match &self.prefix {
-            Some((prefix, cell)) if *prefix == row.path.prefix => {
-                line.repeat(cell);
-                1
-            }
-            _ if !row.closes && self.columns.list[0] == Column::Prefix => {
-                line.text(key!("prefix"), Some(row.path.prefix), push_destination);
-                self.prefix = line.cells().map(|cell| (row.path.prefix, cell));
-                1
-            }
-            _ => 0,
+        let attrs = context.snapshot.attrs(row.path.attrs);
+        let peer = row.path.peer.index();
+        self.lines = self.lines.wrapping_add(1);
+        let at = Position {
+            chunk: context.chunk,
+            line: self.lines,
         };
-        self.columns.write_from(written, &mut line, context, row);
+        for run in &mut self.runs {
+            let slot = if run.basis == Basis::Prefix {
+                0
+            } else {
+                peer % MOST_PEERS_REMEMBERED
+            };
+            let key = match run.basis {
+                Basis::Prefix => Some(context.written.prefixes + u64::from(row.opens)),
+                Basis::Peer => Some(peer as u64),
+                Basis::Attributes => Some(u64::from(row.path.attrs.number()) << 16 | peer as u64),
+                Basis::Path => None,
+            };
+            if let (Some(key), Some(earlier)) = (key, run.earlier.get(slot))
+                && line.repeat(earlier, at, key)
+            {
+                continue;
+            }
+            let mark = line.mark();
+            self.columns
+                .write_some(run.places.clone(), &mut line, context, row, attrs);
+            if let Some(key) = key {
+                if run.earlier.len() <= slot {
+                    run.earlier.resize(slot + 1, Earlier::default());
+                }
+                run.earlier[slot] = line.since(mark, at, key);
+            }
+        }
         line.end();
     }
 }
@@ -108,7 +158,11 @@ impl Paths {
 
 impl Lines for Paths {
     fn fields(&self) -> Vec<Field> {
-        self.shared.fields().collect()
+        let mut fields: Vec<Field> = self.shared.fields().collect();
+        for run in runs(&self.shared) {
+            fields[run.places.start].begins_run = true;
+        }
+        fields
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {

@@ -37,6 +37,9 @@ pub enum ReplyError {
     /// The compressor failed.
     #[error("cannot compress the reply: {0}")]
     Compression(String),
+    /// The writer of a format failed.
+    #[error("cannot encode the reply: {0}")]
+    Encoding(String),
     /// A follower's place is no longer in the history.
     #[error(transparent)]
     Expired(#[from] rib::Expired),

@@ -80,15 +80,18 @@ fn no_format_allocates_per_path() {
             }
         });
         // Of 120,000 paths in all. Each family builds its reason, and its cursor's scratch space grows in the first step.
-        // Parquet allocates for each column of each row group, and is compressed.
-        // Arrow does so for each chunk.
+        // Parquet and Arrow allocate for each column of each batch. A row group takes its megabytes only while it is encoded.
         let (most_allocations, most_held, least_sent) = match format {
-            Format::Parquet => (3_000, 12_000_000, 200_000),
-            Format::Arrow => (200_000, 2_000_000, 4_000_000),
+            Format::Parquet => (60_000, 12_000_000, 200_000),
+            Format::Arrow => (60_000, 2_000_000, 4_000_000),
             _ => (64, 100_000, 4_000_000),
         };
         let is_within = counted.count_total <= most_allocations && counted.bytes_max < most_held;
         assert!(is_within, "{format:?} {style:?}: {counted:?}");
-        assert!(bytes > least_sent && chunk.capacity() == CHUNK_CAPACITY);
+        assert!(
+            bytes > least_sent
+                && (chunk.capacity() == CHUNK_CAPACITY
+                    || matches!(format, Format::Parquet | Format::Arrow))
+        );
     }
 }

@@ -30,8 +30,11 @@ fn usual_directories(settings: &Settings) -> impl Iterator<Item = PathBuf> {
 }
 
 fn create_in(directory: &Path) -> Result<SpillFile> {
-    SpillFile::create(directory)
-        .with_context(|| format!("cannot make a temporary file in {}", directory.display()))
+    let file = SpillFile::create(directory)
+        .with_context(|| format!("cannot make a temporary file in {}", directory.display()))?;
+    // The footers of long Parquet replies go there too.
+    let _ = tempfile::env::override_temp_dir(directory);
+    Ok(file)
 }
 
 /// The file that slow readers are served from. Only a folder that the settings name must work.

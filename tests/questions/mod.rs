@@ -1,5 +1,6 @@
 //! What is asked beyond a list of rows.
 
+mod columns;
 mod crossing;
 mod diff;
 mod docs;

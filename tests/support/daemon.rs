@@ -306,6 +306,23 @@ impl Daemon {
             .unwrap()
     }
 
+    /// Until it takes no more time of the processor.
+    pub fn wait_until_idle(&self) {
+        let mut last = None;
+        eventually("the daemon to be idle", || {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            let stat =
+                std::fs::read_to_string(format!("/proc/{}/stat", self.process.0.id())).unwrap();
+            let ticks: u64 = stat
+                .split(' ')
+                .skip(13)
+                .take(2)
+                .map(|ticks| ticks.parse::<u64>().unwrap())
+                .sum();
+            last.replace(ticks).filter(|last| ticks - last < 3)
+        });
+    }
+
     pub fn signal(&self, signal: Signal) {
         rustix::process::kill_process(Pid::from_child(&self.process.0), signal).unwrap();
     }

@@ -9,6 +9,7 @@ pub mod host;
 pub mod labeled;
 pub mod netlink;
 pub mod table;
+pub mod tables;
 pub mod vty;
 pub mod wire;
 pub mod world;

@@ -1,11 +1,12 @@
 //! One row of cells, in any syntax.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use rib::Time;
 
 use super::{Fragment, Value};
-use crate::text::{push_decimal, push_first, push_time};
+use crate::text::{push_decimal, push_time};
 
 /// How cells are written. Truth values, numbers and instants are text, unless it says otherwise.
 pub trait Syntax: Send + 'static {
@@ -42,16 +43,28 @@ pub trait Syntax: Send + 'static {
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T));
     /// Writes a list of numbers.
     fn numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u32>);
+    /// Writes a run of cells again, which is at `bytes` and some lines above.
+    #[inline(always)]
+    fn repeat(out: &mut Vec<u8>, bytes: Range<usize>, _lines_above: u32) {
+        out.extend_from_within(bytes);
+    }
 }
 
-/// The first cells of a line.
-pub struct Cells {
-    text: [u8; Cells::MOST_BYTES],
-    length: usize,
+/// Where a line is among those of a reply.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    /// It changes whenever the buffer may have been emptied.
+    pub chunk: u64,
+    pub line: u32,
 }
 
-impl Cells {
-    const MOST_BYTES: usize = 48;
+/// The cells that a run of columns had in an earlier line.
+#[derive(Clone, Default)]
+pub(crate) struct Earlier {
+    /// Their chunk, and what they are about.
+    key: Option<(u64, u64)>,
+    line: u32,
+    bytes: Range<u32>,
 }
 
 /// A line that is being written. It must get at least one cell.
@@ -211,21 +224,34 @@ impl<'a, S: Syntax> Line<'a, S> {
         }
     }
 
-    /// What it has so far, if that is short. It lacks the start of the syntax.
-    pub fn cells(&self) -> Option<Cells> {
-        let written = &self.out[self.start + S::START.len()..];
-        let mut text = [0; Cells::MOST_BYTES];
-        text.get_mut(..written.len())?.copy_from_slice(written);
-        Some(Cells {
-            text,
-            length: written.len(),
-        })
+    /// Repeats `earlier` and says so, if that is in the same chunk and has the same key.
+    #[inline(always)]
+    pub(crate) fn repeat(&mut self, earlier: &Earlier, at: Position, key: u64) -> bool {
+        let is_same = earlier.key == Some((at.chunk, key));
+        if is_same {
+            S::repeat(
+                self.out,
+                earlier.bytes.start as usize..earlier.bytes.end as usize,
+                at.line.wrapping_sub(earlier.line),
+            );
+        }
+        is_same
     }
 
-    /// The same cells as another line began with.
+    /// Where the next cell begins.
     #[inline(always)]
-    pub fn repeat(&mut self, cells: &Cells) {
-        push_first(self.out, &cells.text, cells.length);
+    pub(crate) fn mark(&self) -> u32 {
+        self.out.len() as u32
+    }
+
+    /// The cells since a mark, for later lines to repeat.
+    #[inline(always)]
+    pub(crate) fn since(&self, mark: u32, at: Position, key: u64) -> Earlier {
+        Earlier {
+            key: Some((at.chunk, key)),
+            line: at.line,
+            bytes: mark..self.mark(),
+        }
     }
 
     /// Cells that have nothing, where the syntax cannot leave them out.

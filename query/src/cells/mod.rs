@@ -3,8 +3,9 @@
 mod line;
 mod packed;
 
-pub use line::{Cells, Line, Syntax};
-pub use packed::{Packed, Value};
+pub(crate) use line::{Earlier, Position};
+pub use line::{Line, Syntax};
+pub use packed::{Abridged, Packed, Repeat, Value};
 
 use crate::Reply;
 
@@ -32,7 +33,7 @@ macro_rules! kind_of {
 }
 
 /// The type of a cell. Any cell may be null.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// True or false.
     Flag,
@@ -55,6 +56,8 @@ pub struct Field {
     pub name: String,
     /// Its type.
     pub kind: Kind,
+    /// Whether a run of cells begins here, which [`Abridged`] rows may repeat as a whole. One begins at the first too.
+    pub begins_run: bool,
 }
 
 impl Field {
@@ -63,6 +66,7 @@ impl Field {
         Field {
             name: name.into(),
             kind,
+            begins_run: false,
         }
     }
 
@@ -71,7 +75,7 @@ impl Field {
         let (initial, rest) = self.name.split_at(1);
         Field {
             name: format!("{object}{}{rest}", initial.to_uppercase()),
-            kind: self.kind,
+            ..self
         }
     }
 }

@@ -3,6 +3,8 @@
 //! A cell is a tag and its value. Numbers and lengths have their highest byte first, so cells of one type sort as their
 //! values do, null first and a shorter text before a longer.
 
+use std::ops::Range;
+
 use rib::Time;
 
 use super::Syntax;
@@ -13,9 +15,36 @@ const NUMBER: u8 = 3;
 const TIME: u8 = 4;
 const TEXT: u8 = 5;
 const LIST: u8 = 6;
+const REPEAT: u8 = 7;
 
 /// The syntax whose cells are [`Value`]s.
-pub struct Packed;
+pub struct Packed<const IS_ABRIDGED: bool = false>;
+
+/// The same, where a run of cells may refer to an earlier row of its chunk. Half of a table's rows share their attributes so.
+pub type Abridged = Packed<true>;
+
+/// A run of cells that an earlier row has.
+pub struct Repeat {
+    /// How many rows above that is.
+    pub rows_above: usize,
+    /// What the cells take there.
+    pub bytes: usize,
+}
+
+impl Abridged {
+    /// Takes such a reference off the front of a run, if it is one.
+    #[inline(always)]
+    pub fn take_repeat(rest: &mut &[u8]) -> Option<Repeat> {
+        let [REPEAT, bytes, a, b, c, d, ref after @ ..] = **rest else {
+            return None;
+        };
+        *rest = after;
+        Some(Repeat {
+            rows_above: u32::from_le_bytes([a, b, c, d]) as usize,
+            bytes: bytes.into(),
+        })
+    }
+}
 
 /// Writes a tag, and what `write` appends behind its length.
 #[inline(always)]
@@ -34,7 +63,7 @@ fn push_number(out: &mut Vec<u8>, tag: u8, number: u64) {
     out.extend_from_slice(&cell);
 }
 
-impl Syntax for Packed {
+impl<const IS_ABRIDGED: bool> Syntax for Packed<IS_ABRIDGED> {
     const START: &str = "";
     const SEPARATOR: &str = "";
     const HAS_KEYS: bool = false;
@@ -63,20 +92,31 @@ impl Syntax for Packed {
     }
 
     fn foreign(out: &mut Vec<u8>, text: &str) {
-        Packed::plain(out, |out| out.extend_from_slice(text.as_bytes()));
+        Self::plain(out, |out| out.extend_from_slice(text.as_bytes()));
     }
 
     #[inline(always)]
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T)) {
         push_sized(out, LIST, |out| {
-            items.for_each(|item| Packed::plain(out, |out| push(out, item)))
+            items.for_each(|item| Self::plain(out, |out| push(out, item)))
         });
     }
 
     fn numbers(out: &mut Vec<u8>, numbers: impl Iterator<Item = u32>) {
         push_sized(out, LIST, |out| {
-            numbers.for_each(|number| Packed::number(out, number.into()))
+            numbers.for_each(|number| Self::number(out, number.into()))
         });
+    }
+
+    #[inline(always)]
+    fn repeat(out: &mut Vec<u8>, bytes: Range<usize>, lines_above: u32) {
+        // A long run is copied, so that a chunk stands for a bounded number of cells.
+        if IS_ABRIDGED && let Ok(length) = u8::try_from(bytes.len()) {
+            let [a, b, c, d] = lines_above.to_le_bytes();
+            out.extend_from_slice(&[REPEAT, length, a, b, c, d]);
+        } else {
+            out.extend_from_within(bytes);
+        }
     }
 }
 

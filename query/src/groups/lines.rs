@@ -21,7 +21,7 @@ impl Counter for Counting {
     fn count(&mut self) -> Result<Progress, ReplyError> {
         self.chunk.clear();
         let progress = self.rows.fill(&mut self.chunk)?;
-        let mut cells = Packed::split(&self.chunk);
+        let mut cells = <Packed>::split(&self.chunk);
         while let Some(prefix) = cells.next() {
             if prefix != self.prefix {
                 prefix.clone_into(&mut self.prefix);

@@ -123,13 +123,13 @@ impl Axis {
         }
         if let Value::List(items) = Value::of(&self.cell) {
             self.present
-                .extend(Packed::split(items).map(|item| self.values.number_of(item)));
+                .extend(<Packed>::split(items).map(|item| self.values.number_of(item)));
         }
         self.present.sort_unstable();
         self.present.dedup();
         if self.present.is_empty() {
             self.present
-                .push(self.values.number_of(Packed::NULL.as_bytes()));
+                .push(self.values.number_of(<Packed>::NULL.as_bytes()));
         }
     }
 

@@ -1,8 +1,10 @@
 //! The columns of a flat line, declared once.
 
+use std::ops::Range;
+
 use rib::attrs::sid::RouteService;
 use rib::attrs::wire::Attribute;
-use rib::{EvpnRoute, Family, Row};
+use rib::{Attrs, EvpnRoute, Family, Row};
 
 use super::Context;
 use crate::cells::{Field, Fragment, Kind, Line, Syntax};
@@ -80,20 +82,14 @@ macro_rules! columns {
             fn shown(self) -> Shown {
                 [$(Shown::$shown),+][self as usize]
             }
-        }
 
-        impl Columns {
-            /// Adds the cells of a row, from the column at `first` on.
+            /// Adds its cell of a row that has these attributes.
             #[inline(always)]
-            pub fn write_from<S: Syntax>(&self, first: usize, line: &mut Line<'_, S>, $context: &Context, $row: &Row) {
-                let $attrs = $context.snapshot.attrs($row.path.attrs);
+            pub(crate) fn write<S: Syntax>(self, line: &mut Line<'_, S>, $context: &Context, $row: &Row, $attrs: Attrs<'_>) {
                 let $evpn = || $row.path.prefix.evpn();
                 let $peer = || $context.snapshot.peer($row.path.peer);
-                for (at, column) in self.list.iter().enumerate().skip(first) {
-                    line.is_sparse = at >= self.dense;
-                    match column {
-                        $(Column::$variant => line.$cell(key!($name), $($value),+),)+
-                    }
+                match self {
+                    $(Column::$variant => line.$cell(key!($name), $($value),+),)+
                 }
             }
         }
@@ -199,26 +195,33 @@ impl Column {
 
     /// Whether it says which path a line is about, and so is the same before and after a change.
     pub(crate) fn names_the_path(self) -> bool {
-        use Column::*;
-        matches!(
-            self,
-            Prefix
-                | Rd
-                | RouteType
-                | EthernetTag
-                | Mac
-                | Ip
-                | Length
-                | Peer
-                | PeerAs
-                | PathId
-                | PeerDescription
-                | PeerRouterId
-                | View
-                | Router
-                | Family
-        )
+        matches!(self.basis(), Basis::Prefix | Basis::Peer) || self == Column::PathId
     }
+
+    pub(crate) fn basis(self) -> Basis {
+        use Column::*;
+        match self {
+            Prefix | Rd | RouteType | EthernetTag | Mac | Ip | Length => Basis::Prefix,
+            Peer | PeerAs | PeerDescription | PeerRouterId | View | Router | Family => Basis::Peer,
+            NextHop | AsPath | OriginAs | Origin | Med | LocalPref | Communities
+            | LargeCommunities | ExtendedCommunities | LinkLocalNextHop | AtomicAggregate
+            | AggregatorAs | AggregatorId | OriginatorId | ClusterList | OnlyToCustomer | Aigp
+            | UnknownAttributes | LabelIndex | GatewayIp | MacSequence | StickyMac
+            | AsPathLength | UpstreamAs | NeighborAs => Basis::Attributes,
+            Esi | Vni | Labels | PathId | Best | Rpki | LastUpdate | Srv6Sid | Srv6L3Sid
+            | SelectionReason | Stale | FilteredReason => Basis::Path,
+        }
+    }
+}
+
+/// What the value of a column depends on, within one table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Basis {
+    Prefix,
+    Peer,
+    /// The set of attributes, and the peer.
+    Attributes,
+    Path,
 }
 
 /// The columns of one reply.
@@ -234,7 +237,24 @@ impl Columns {
     /// Adds the cells of a row.
     #[inline(always)]
     pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context, row: &Row) {
-        self.write_from(0, line, context, row);
+        let attrs = context.snapshot.attrs(row.path.attrs);
+        self.write_some(0..self.list.len(), line, context, row, attrs);
+    }
+
+    /// Adds those at some places.
+    #[inline(always)]
+    pub(crate) fn write_some<S: Syntax>(
+        &self,
+        places: Range<usize>,
+        line: &mut Line<'_, S>,
+        context: &Context,
+        row: &Row,
+        attrs: Attrs<'_>,
+    ) {
+        for at in places {
+            line.is_sparse = at >= self.dense;
+            self.list[at].write(line, context, row, attrs);
+        }
     }
 
     /// These, each of which is written even if it is empty.

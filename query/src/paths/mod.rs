@@ -8,6 +8,7 @@ mod parts;
 mod source;
 mod walk;
 
+pub(crate) use column::Basis;
 pub use column::{Column, Columns};
 pub use layout::{ChunkNumber, Context, Layout, Written};
 pub(crate) use merged::{Merged, Next};

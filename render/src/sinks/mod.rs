@@ -1,14 +1,15 @@
 //! One sink for each format that has rows of cells. Every operator's lines go through [`write()`].
 
+mod arrays;
 mod arrow;
+mod batches;
 mod csv;
-mod encoded;
 mod ndjson;
 mod parquet;
 
 pub(crate) use csv::Csv;
 pub(crate) use ndjson::Ndjson;
-use query::cells::{Lines, Packed};
+use query::cells::Lines;
 use query::{Reply, Sink};
 
 /// The reply that has some lines in a format.
@@ -16,13 +17,7 @@ pub fn write(sink: Sink, lines: impl Lines) -> Box<dyn Reply> {
     match sink {
         Sink::Ndjson => lines.spelled::<Ndjson>(),
         Sink::Csv => csv::with_heading(&lines.fields(), lines.spelled::<Csv>()),
-        Sink::Parquet => encoded::reply(
-            parquet::File::new(lines.fields()),
-            lines.spelled::<Packed>(),
-        ),
-        Sink::Arrow => encoded::reply(
-            arrow::Stream::new(lines.fields()),
-            lines.spelled::<Packed>(),
-        ),
+        Sink::Parquet => batches::reply::<parquet::File>(lines),
+        Sink::Arrow => batches::reply::<arrow::Stream>(lines),
     }
 }
