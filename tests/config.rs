@@ -69,7 +69,16 @@ fn a_mistake_is_named_with_its_line_and_no_password() {
             PLAIN.replace("as = 64501\n", "").into(),
             "line 5: missing key `as`",
         ),
-        (with("remote-as = 1"), "line 5: duplicate key `as`"),
+        (with("remote-as = 1"), "line 10: as is given twice"),
+        (
+            with("families = []"),
+            "line 10: families: a session needs at least one",
+        ),
+        ("config = 'a'".into(), "line 1: unknown key"),
+        (
+            "public = 'hunter2'".into(),
+            "line 1: public: expected true or false",
+        ),
         (
             with("Expected-Routes = 1"),
             "line 10: expected_routes is given twice",
@@ -93,7 +102,7 @@ fn a_mistake_is_named_with_its_line_and_no_password() {
         ),
         (
             "mrt = 'a'\ndemo = true".into(),
-            "line 2: demo and mrt cannot be used together",
+            "line 1: mrt and demo cannot be used together",
         ),
         (
             format!("\nmax_dumps = 0\n{PLAIN}").into(),

@@ -4,59 +4,42 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use archive::past::{Identity, Location, Rules};
-use serde::Deserialize;
 
-use super::{Settings, de, values};
+use super::{Settings, values};
 
 /// Which archive is meant.
-#[derive(clap::Args, Deserialize, Clone, Default, PartialEq)]
-#[serde(default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct ArchivePlace {
     /// The archive of the past: a folder, or s3://BUCKET/PATH
     #[arg(long, value_name = "DIR", help_heading = "Archive")]
-    #[serde(deserialize_with = "de::location")]
     pub archive: Option<Location>,
     /// Which of those that share it [default: the only one, or 'default'; in a bucket, the host's name]
     #[arg(long, value_name = "NAME", help_heading = "Archive", value_parser = Identity::parse_name)]
-    #[serde(deserialize_with = "de::archive_name")]
     pub archive_name: Option<String>,
     /// Where files wait for a bucket [default: --state-dir, or a folder in /var/tmp]
     #[arg(long, value_name = "DIR", help_heading = "Archive")]
-    #[serde(deserialize_with = "de::path")]
     pub archive_spool: Option<PathBuf>,
 }
 
 /// What a daemon keeps there.
-#[derive(clap::Args, Deserialize, Clone, PartialEq)]
+#[derive(clap::Args, Clone, PartialEq)]
 #[command(next_help_heading = "Archive")]
-#[serde(default)]
 pub struct ArchiveRules {
     /// What was recorded longer ago is removed
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = values::age)]
-    #[serde(deserialize_with = "de::age")]
     pub archive_max_age: Duration,
     /// So is the oldest, beyond this size
     #[arg(long, value_name = "SIZE", default_value = "10GiB", value_parser = values::disk_size)]
-    #[serde(deserialize_with = "de::disk_size")]
     pub archive_max_size: u64,
     /// With more that waits to be filed or uploaded, nothing is recorded
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = values::disk_size)]
-    #[serde(deserialize_with = "de::disk_size")]
     pub archive_max_backlog: u64,
     /// The longest time until a change is in a Parquet file
     #[arg(long, value_name = "TIME", default_value = "1m", value_parser = values::duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub archive_file_interval: Duration,
     /// The longest time between two whole tables
     #[arg(long, value_name = "TIME", default_value = "6h", value_parser = values::duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub archive_table_interval: Duration,
-}
-
-impl Default for ArchiveRules {
-    fn default() -> ArchiveRules {
-        Settings::default().archive_rules
-    }
 }
 
 impl ArchiveRules {

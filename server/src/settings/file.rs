@@ -1,7 +1,4 @@
-//! The configuration file, read with serde.
-//!
-//! The parsed TOML is first normalised: keys are put in lower case with `_`, and each number or boolean becomes the
-//! string that was typed, since asdot's 1.10 is not 1.1. Both keep their place in the file, so an error has its line.
+//! The configuration file.
 //!
 //! No message repeats a value of the file, which may be a password, but for a part of a filter.
 
@@ -11,13 +8,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use serde::de::DeserializeOwned;
+use clap::{Command, CommandFactory, FromArgMatches};
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, Deserializer};
+use toml::de::{DeTable, DeValue};
 
-use super::de::keys;
+use super::flags::{self, Mistake};
 use super::watch::WatchBlock;
-use super::{ArchivePlace, ArchiveRules, Limits, Peer, Settings, TableOptions, Watch};
+use super::{Limits, Peer, Settings, Watch};
 
 const BOM: &str = "\u{feff}";
 
@@ -26,19 +23,13 @@ struct File<'a> {
     text: &'a str,
 }
 
-/// The keys that may stand above the first block.
-fn top_keys() -> Vec<&'static str> {
-    [
-        keys::<TableOptions>(),
-        keys::<Settings>(),
-        keys::<ArchivePlace>(),
-        keys::<ArchiveRules>(),
-        keys::<Limits>(),
-    ]
-    .concat()
+type Block<'a> = Spanned<&'a DeTable<'a>>;
+
+fn keys(command: &Command) -> Vec<String> {
+    flags::of(command).map(flags::key).collect()
 }
 
-impl<'a> File<'a> {
+impl File<'_> {
     fn lines_before(&self, offset: usize) -> usize {
         self.text
             .bytes()
@@ -70,100 +61,63 @@ impl<'a> File<'a> {
         self.mistake(span, format_args!("{message}{advice}"))
     }
 
-    fn unknown_key(
-        &self,
-        key: &Spanned<impl AsRef<str>>,
-        name: &str,
-        known: &[&str],
-    ) -> anyhow::Error {
-        let advice = if top_keys().contains(&name) {
-            "it belongs above the first [[peer]] or [[watch]]".into()
-        } else {
-            format!("the keys here are {}", known.join(", "))
-        };
-        self.mistake(
-            key.span(),
-            format_args!("unknown key {:?}; {advice}", key.get_ref().as_ref()),
-        )
-    }
-
-    fn normalise_value(&self, value: &mut Spanned<DeValue<'a>>) {
-        let typed = self.text.get(value.span()).unwrap_or_default();
-        match value.get_mut() {
-            DeValue::String(_) | DeValue::Table(_) => {}
-            DeValue::Array(items) => items.iter_mut().for_each(|item| self.normalise_value(item)),
-            scalar => *scalar = DeValue::String(typed.into()),
-        }
-    }
-
-    /// Also refuses a key that is not `known`, or that is given in two spellings.
-    fn normalise(&self, table: DeTable<'a>, known: &[&str]) -> Result<DeTable<'a>> {
-        let mut entries: Vec<_> = table.into_iter().collect();
-        entries.sort_by_key(|(key, _)| key.span().start);
-        let mut normal = DeTable::new();
-        for (key, mut value) in entries {
-            let name = key.get_ref().replace('-', "_").to_ascii_lowercase();
-            if !known.contains(&name.as_str()) {
-                return Err(self.unknown_key(&key, &name, known));
+    fn read<T: FromArgMatches>(&self, block: &Block<'_>, command: &Command) -> Result<T> {
+        flags::read(self.text, block.clone(), command).map_err(|mistake| match mistake {
+            Mistake::UnknownKey(span, name) => {
+                let advice = if keys(&Settings::command()).contains(&name) {
+                    "it belongs above the first [[peer]] or [[watch]]".into()
+                } else {
+                    format!("the keys here are {}", keys(command).join(", "))
+                };
+                let typed = self.text[span.clone()].trim_matches(['"', '\'']);
+                self.mistake(span, format_args!("unknown key {typed:?}; {advice}"))
             }
-            if normal.contains_key(name.as_str()) {
-                return Err(self.mistake(key.span(), format_args!("{name} is given twice")));
-            }
-            self.normalise_value(&mut value);
-            normal.insert(Spanned::new(key.span(), name.into()), value);
-        }
-        Ok(normal)
-    }
-
-    /// Reads the keys of a normalised table that `T` takes.
-    fn read<T: DeserializeOwned>(&self, table: &Spanned<DeTable<'a>>) -> Result<T> {
-        T::deserialize(Deserializer::from(table.clone())).map_err(|error| {
-            let span = error.span().unwrap_or(table.span());
-            let culprit = table
-                .get_ref()
-                .iter()
-                .find(|(_, value)| value.span().contains(&span.start));
-            match culprit {
-                Some((key, _)) => {
-                    self.mistake(span, format_args!("{}: {}", key.get_ref(), error.message()))
-                }
-                None => self.mistake(span, error.message().replace("field", "key")),
-            }
+            Mistake::Other(span, cause) => self.mistake(span, cause),
         })
     }
 
-    /// The blocks that begin with `[[name]]`, normalised for `T`.
-    fn blocks<T: DeserializeOwned>(
+    /// The blocks that begin with `[[name]]`.
+    fn blocks<'b>(
         &self,
         name: &str,
-        list: Option<Spanned<DeValue<'a>>>,
-    ) -> Result<Vec<Spanned<DeTable<'a>>>> {
+        list: Option<&'b Spanned<DeValue<'b>>>,
+    ) -> Result<Vec<Block<'b>>> {
         let no_block = |span| {
             self.mistake(
                 span,
                 format_args!("each {name} is a block that begins with [[{name}]]"),
             )
         };
-        let Some((span, list)) = list.map(|list| (list.span(), list.into_inner())) else {
+        let Some(list) = list else {
             return Ok(Vec::new());
         };
-        let DeValue::Array(blocks) = list else {
-            return Err(no_block(span));
+        let block = |item: &'b Spanned<DeValue<'b>>| match item.get_ref() {
+            DeValue::Table(table) => Ok(Spanned::new(item.span(), table)),
+            _ => Err(no_block(item.span())),
         };
-        let normalise = |block: Spanned<DeValue<'a>>| match (block.span(), block.into_inner()) {
-            (span, DeValue::Table(table)) => {
-                Ok(Spanned::new(span, self.normalise(table, keys::<T>())?))
-            }
-            (span, _) => Err(no_block(span)),
-        };
-        blocks.into_iter().map(normalise).collect()
+        list.get_ref()
+            .as_array()
+            .ok_or_else(|| no_block(list.span()))?
+            .iter()
+            .map(block)
+            .collect()
     }
 
-    fn peers(&self, list: Option<Spanned<DeValue<'a>>>) -> Result<Vec<Peer>> {
+    fn peers(&self, blocks: &[Block<'_>]) -> Result<Vec<Peer>> {
+        let command = Peer::command();
         let mut peers = Vec::new();
         let mut addresses = HashSet::new();
-        for block in self.blocks::<Peer>("peer", list)? {
-            let peer: Peer = self.read(&block)?;
+        for block in blocks {
+            let peer: Peer = self.read(block, &command)?;
+            let families = block
+                .get_ref()
+                .iter()
+                .find(|(key, _)| key.get_ref().eq_ignore_ascii_case("families"));
+            if let Some((key, _)) = families.filter(|_| peer.session().families.is_none()) {
+                return Err(
+                    self.mistake(key.span(), "families: a session needs at least one family")
+                );
+            }
             peer.check()
                 .map_err(|cause| self.mistake(block.span(), cause))?;
             if !addresses.insert(peer.address) {
@@ -177,13 +131,14 @@ impl<'a> File<'a> {
         Ok(peers)
     }
 
-    fn watches(&self, list: Option<Spanned<DeValue<'a>>>, limits: &Limits) -> Result<Vec<Watch>> {
+    fn watches(&self, blocks: &[Block<'_>], limits: &Limits) -> Result<Vec<Watch>> {
+        let command = WatchBlock::command();
         let mut watches = Vec::new();
         let mut names = HashSet::new();
-        for block in self.blocks::<WatchBlock>("watch", list)? {
+        for block in blocks {
             let span_of = |key| block.get_ref().get(key).map_or(block.span(), Spanned::span);
             let watch = Watch::new(
-                self.read(&block)?,
+                self.read(block, &command)?,
                 self.path.parent().unwrap_or(Path::new("")),
                 limits,
             );
@@ -205,23 +160,12 @@ impl<'a> File<'a> {
         let document = DeTable::parse(self.text).map_err(|error| self.syntax_mistake(error))?;
         let span = document.span();
         let mut top = document.into_inner();
-        let [peers, watches] = ["peer", "watch"].map(|name| top.remove(name));
-        let top = Spanned::new(span, self.normalise(top, &top_keys())?);
-        // Each part is read by itself, since serde's `flatten` would lose the line of an error.
-        let mut settings: Settings = self.read(&top)?;
-        settings.table = self.read(&top)?;
-        settings.archive = self.read(&top)?;
-        settings.archive_rules = self.read(&top)?;
-        settings.limits = self.read(&top)?;
-        settings.peers = self.peers(peers)?;
-        settings.watches = self.watches(watches, &settings.limits)?;
-        if let Some(demo) = top
-            .get_ref()
-            .get("demo")
-            .filter(|_| settings.table.has_two_sources())
-        {
-            return Err(self.mistake(demo.span(), "demo and mrt cannot be used together"));
-        }
+        let peers = top.remove("peer");
+        let watches = top.remove("watch");
+        let mut settings: Settings = self.read(&Spanned::new(span, &top), &Settings::command())?;
+        settings.peers = self.peers(&self.blocks("peer", peers.as_ref())?)?;
+        settings.watches =
+            self.watches(&self.blocks("watch", watches.as_ref())?, &settings.limits)?;
         if let Some(folder) = self.path.parent() {
             settings.resolve_paths(folder);
         }
@@ -251,20 +195,12 @@ pub fn load(path: &Path) -> Result<Settings> {
 
 #[cfg(test)]
 mod tests {
-    use clap::{Arg, CommandFactory, Parser, ValueHint};
+    use clap::{Arg, Parser, ValueHint};
 
     use super::*;
 
     fn flags() -> Vec<Arg> {
-        Settings::command()
-            .get_arguments()
-            .filter(|flag| flag.get_id() != "config")
-            .cloned()
-            .collect()
-    }
-
-    fn key_of(flag: &Arg) -> String {
-        flag.get_long().unwrap().replace('-', "_")
+        flags::of(&Settings::command()).cloned().collect()
     }
 
     fn from_file(path: &str, key: &str, value: &str) -> Option<Settings> {
@@ -281,55 +217,12 @@ mod tests {
     }
 
     #[test]
-    fn flags_and_keys_have_the_same_names() {
-        let flags: HashSet<String> = flags().iter().map(key_of).collect();
-        let keys: HashSet<String> = top_keys().into_iter().map(String::from).collect();
-        assert_eq!(flags, keys);
-    }
-
-    #[test]
-    fn a_key_takes_and_refuses_what_its_flag_does() {
-        // Each parser differs from every other on one of these.
-        let values = [
-            "",
-            "0",
-            "7",
-            "70000",
-            "1.10",
-            "2k",
-            "2MiB",
-            "90s",
-            "json",
-            "*",
-            "10.0.0.1",
-            "10.0.0.0/8",
-            "rtr://a:1",
-        ];
-        for flag in flags()
-            .iter()
-            .filter(|flag| flag.get_action().takes_values())
-        {
-            let key = key_of(flag);
-            assert!(
-                values.iter().any(|value| from_flag(flag, value).is_some()),
-                "{key} takes none of the values"
-            );
-            for value in values {
-                assert!(
-                    from_file("", &key, value) == from_flag(flag, value),
-                    "{key} = {value:?}"
-                );
-            }
-        }
-    }
-
-    #[test]
     fn a_switch_is_its_flag_when_true_and_the_default_when_false() {
         for flag in flags()
             .iter()
             .filter(|flag| !flag.get_action().takes_values())
         {
-            let key = key_of(flag);
+            let key = flags::key(flag);
             let switched_on = Settings::parse_from([format!("--{}", flag.get_long().unwrap())]);
             assert!(from_file("", &key, "true") == Some(switched_on), "{key}");
             assert!(
@@ -344,7 +237,7 @@ mod tests {
         let takes_path =
             |flag: &&Arg| flag.get_value_hint() == ValueHint::AnyPath || flag.get_id() == "rpki";
         for flag in flags().iter().filter(takes_path) {
-            let key = key_of(flag);
+            let key = flags::key(flag);
             for (value, meant) in [("x", "/etc/x"), ("/x", "/x"), ("-", "-")] {
                 assert!(
                     from_file("/etc/r.toml", &key, value) == from_flag(flag, meant),

@@ -2,100 +2,76 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-
+use super::Settings;
 use super::values::{count, duration, size};
-use super::{Settings, de};
 
 const EXTRA_CONNECTIONS: usize = 256;
 
-#[derive(clap::Args, Deserialize, Clone, PartialEq)]
+#[derive(clap::Args, Clone, PartialEq)]
 #[command(next_help_heading = "Limits")]
-#[serde(default)]
 pub struct Limits {
     /// Open connections, of HTTP and of the vty socket each
     #[arg(long, value_name = "N", default_value = "4096", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_connections: usize,
     /// How many more are let in for a moment, to be told that we are busy or to be answered what costs nothing.
     #[arg(skip = EXTRA_CONNECTIONS)]
-    #[serde(skip)]
     pub extra_connections: usize,
     /// Open connections of BGP and BMP together
     #[arg(long, value_name = "N", default_value = "4096", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_feed_connections: usize,
     /// Long replies under way
     #[arg(long, value_name = "N", default_value = "512", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_dumps: usize,
     /// Replies about the past under way, each of which takes tens of megabytes
     #[arg(long, value_name = "N", default_value = "16", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_past_replies: usize,
     /// Clients that follow the change feed
     #[arg(long, value_name = "N", default_value = "1024", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_followers: usize,
     /// The time for a request's headers, and for which an HTTP connection may be idle
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub header_timeout: Duration,
     /// The time for which a client may read nothing of a reply, or take to send a body
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub stall_timeout: Duration,
     /// The time for which the router behind --upstream-vty may send nothing of a reply
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub upstream_timeout: Duration,
     /// The memory for the changes that slow readers need to see the table as it was; the rest goes to a temporary file
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub snapshot_budget: usize,
     /// The size of that file
     #[arg(long, value_name = "SIZE", default_value = "4GiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_spill: usize,
     /// The memory of the history behind the change feed
     #[arg(long, value_name = "SIZE", default_value = "32MiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub history_size: usize,
     /// A command is shorter than this, and so is a query string once it is decoded
     #[arg(long, value_name = "SIZE", default_value = "8KiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_command: usize,
     /// The AS-path patterns of one request
     #[arg(long, value_name = "SIZE", default_value = "2KiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_pattern: usize,
     /// The body of a bulk lookup. All bodies together may take four times this
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_body: usize,
     /// The lines of a bulk lookup that get an answer
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_lookups: usize,
     /// The groups of one group-by, each of about 100 bytes. All together may have twice this
     #[arg(long, value_name = "N", default_value = "2000000", value_parser = count::<u32>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_groups: u32,
     /// A BMP message
     #[arg(long, value_name = "SIZE", default_value = "1MiB", value_parser = size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_bmp_message: usize,
     /// Peers in one view
     #[arg(long, value_name = "N", default_value = "65535", value_parser = count::<u16>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_peers: u16,
     /// Views of BMP routers
     #[arg(long, value_name = "N", default_value = "10000", value_parser = count::<usize>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_views: usize,
     /// Paths in all views together
     #[arg(long, value_name = "N", default_value = "100000000", value_parser = count::<u64>)]
-    #[serde(deserialize_with = "de::count")]
     pub max_paths: u64,
 }
 

@@ -1,10 +1,8 @@
-//! What `serve` can be told. A setting is one field, which clap reads as a flag and serde as a key of the file.
-//!
-//! Its default is the flag's. The tests of `file.rs` fail if a flag and its key differ.
+//! What `serve` can be told. A setting is one field, which is a flag and a key of the file.
 
 mod archive;
-mod de;
 mod file;
+mod flags;
 mod limits;
 mod peer;
 pub mod values;
@@ -22,35 +20,28 @@ use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 pub use limits::Limits;
 pub use peer::Peer;
 use rib::Prefix;
-use serde::Deserialize;
 pub use values::RpkiSource;
 pub use watch::Watch;
 
 pub const DEFAULT_HTTP: &str = "127.0.0.1:8179";
 
 /// What fills the default view at the start.
-#[derive(clap::Args, Deserialize, Clone, PartialEq)]
-#[serde(default)]
+#[derive(clap::Args, Clone, PartialEq)]
 pub struct TableOptions {
     /// Make up an Internet table of 1.23 million prefixes
     #[arg(long, conflicts_with = "mrt")]
-    #[serde(deserialize_with = "de::switch")]
     pub demo: bool,
     /// Load an MRT file, plain or compressed; '-' is standard input. Repeat it for a dump and its updates
     #[arg(long, value_name = "FILE")]
-    #[serde(deserialize_with = "de::paths")]
     pub mrt: Vec<PathBuf>,
     /// The local AS; peers in it are internal
     #[arg(long, value_name = "N", value_parser = values::asn)]
-    #[serde(deserialize_with = "de::asn")]
     pub local_as: Option<u32>,
     /// The router id [default: that of an MRT file's collector, or our address on a BGP session]
     #[arg(long, value_name = "A")]
-    #[serde(deserialize_with = "de::router_id")]
     pub router_id: Option<Ipv4Addr>,
     /// The longest MRT record; a longer one is taken for damage
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
-    #[serde(deserialize_with = "de::size")]
     pub max_mrt_record: usize,
 }
 
@@ -76,147 +67,111 @@ pub enum LogFormat {
     Json,
 }
 
-#[derive(Parser, Deserialize, Clone, PartialEq)]
+#[derive(Parser, Clone, PartialEq)]
 #[command(no_binary_name = true)]
-#[serde(default)]
 pub struct Settings {
     /// Read settings from a TOML file; flags override it
     #[arg(long, value_name = "FILE")]
-    #[serde(skip)]
     pub config: Option<PathBuf>,
     #[command(flatten)]
-    #[serde(skip)]
     pub table: TableOptions,
     /// Where HTTP listens
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_HTTP, value_parser = values::socket_address)]
-    #[serde(deserialize_with = "de::socket_address")]
     pub http: SocketAddr,
     /// Answer vtysh and its kin at DIR/bgpd.vty
     #[arg(long, value_name = "DIR")]
-    #[serde(deserialize_with = "de::path")]
     pub vty_dir: Option<PathBuf>,
     /// FRR's own socket folder. Other show commands are passed on to it, and its summary is checked against
     #[arg(long, value_name = "DIR")]
-    #[serde(deserialize_with = "de::path")]
     pub upstream_vty: Option<PathBuf>,
     /// Save the table here, and serve it again after a restart
     #[arg(long, value_name = "DIR")]
-    #[serde(deserialize_with = "de::path")]
     pub state_dir: Option<PathBuf>,
     /// How often a table that has changed is saved
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub save_interval: Duration,
     /// The folder of the temporary file for slow readers [default: --state-dir, $TMPDIR, /var/tmp or /tmp]
     #[arg(long, value_name = "DIR")]
-    #[serde(deserialize_with = "de::path")]
     pub spill_dir: Option<PathBuf>,
     /// How the log is written
     #[arg(long, value_name = "FORMAT", default_value = "text")]
-    #[serde(deserialize_with = "de::choice")]
     pub log_format: LogFormat,
 
     /// Where BGP listens, as in 0.0.0.0:179
     #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
-    #[serde(deserialize_with = "de::socket_address")]
     pub bgp_listen: Option<SocketAddr>,
     /// Take BGP from any AS in this block, besides the configured peers
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
-    #[serde(deserialize_with = "de::blocks")]
     pub bgp_allow: Vec<Prefix>,
     /// Where BMP listens, as in 0.0.0.0:11019
     #[arg(long, value_name = "ADDR", help_heading = "Feeds", value_parser = values::socket_address)]
-    #[serde(deserialize_with = "de::socket_address")]
     pub bmp_listen: Option<SocketAddr>,
     /// Take BMP from this block, besides loopback
     #[arg(long, value_name = "CIDR", help_heading = "Feeds", value_parser = values::block)]
-    #[serde(deserialize_with = "de::blocks")]
     pub bmp_allow: Vec<Prefix>,
     /// Take a BMP table without End-of-RIB as whole this long after its first route, even if it still grows
     #[arg(long, value_name = "TIME", help_heading = "Feeds", value_parser = values::duration)]
-    #[serde(deserialize_with = "de::duration")]
     pub bmp_load_time: Option<Duration>,
     /// The BMP router or view that 'default' stands for
     #[arg(long, value_name = "NAME", help_heading = "Feeds")]
-    #[serde(deserialize_with = "de::name")]
     pub default_view: Option<String>,
     /// How long the routes of a BMP router or a zebra that is gone, and saved routes, wait to be sent again
     #[arg(long, value_name = "TIME", default_value = "10m", help_heading = "Feeds", value_parser = values::duration_or_zero)]
-    #[serde(deserialize_with = "de::duration_or_zero")]
     pub stale_time: Duration,
     /// Validate origins by a validator's JSON file, or by rtr://HOST:PORT
     #[arg(long, value_name = "SOURCE", help_heading = "Feeds", value_parser = values::rpki_source)]
-    #[serde(deserialize_with = "de::rpki_source")]
     pub rpki: Option<RpkiSource>,
     /// Keep the expired entries of that file, to look at the past
     #[arg(long, help_heading = "Feeds")]
-    #[serde(deserialize_with = "de::switch")]
     pub rpki_keep_expired: bool,
 
     /// Mirror this host's routing tables, and answer at DIR/zebra.vty too
     #[arg(long, help_heading = "Kernel")]
-    #[serde(deserialize_with = "de::switch")]
     pub kernel: bool,
     /// Mirror a zebra from its FPM stream, which listens here, as in 0.0.0.0:2620
     #[arg(long, value_name = "ADDR", help_heading = "Kernel", value_parser = values::socket_address)]
-    #[serde(deserialize_with = "de::socket_address")]
     pub fpm_listen: Option<SocketAddr>,
     /// Take FPM from this block, besides loopback
     #[arg(long, value_name = "CIDR", help_heading = "Kernel", value_parser = values::block)]
-    #[serde(deserialize_with = "de::blocks")]
     pub fpm_allow: Vec<Prefix>,
     /// Keep the default view's best paths in the kernel table of this number, or in 'main'. It needs CAP_NET_ADMIN
     #[arg(long, value_name = "TABLE", help_heading = "Kernel", value_parser = values::kernel_table)]
-    #[serde(deserialize_with = "de::kernel_table")]
     pub kernel_install: Option<u32>,
     /// How long a change waits before it is installed, so that one that is taken back costs nothing
     #[arg(long, value_name = "TIME", default_value = "500ms", help_heading = "Kernel", value_parser = values::duration_or_zero)]
-    #[serde(deserialize_with = "de::duration_or_zero")]
     pub kernel_install_delay: Duration,
     /// Install a best path with the BLACKHOLE community as a blackhole
     #[arg(long, help_heading = "Kernel")]
-    #[serde(deserialize_with = "de::switch")]
     pub kernel_blackhole: bool,
 
     /// Ask HTTP clients for one of the bearer tokens in this file, one a line. $RIBSTREAM_TOKEN adds one
     #[arg(long, value_name = "FILE", help_heading = "Access")]
-    #[serde(deserialize_with = "de::path")]
     pub token_file: Option<PathBuf>,
     /// Let anyone who can reach HTTP read the table without a token
     #[arg(long, help_heading = "Access")]
-    #[serde(deserialize_with = "de::switch")]
     pub public: bool,
     /// Speak HTTPS, with this PEM certificate chain
     #[arg(long, value_name = "FILE", help_heading = "Access")]
-    #[serde(deserialize_with = "de::path")]
     pub tls_cert: Option<PathBuf>,
     /// Its PEM key
     #[arg(long, value_name = "FILE", help_heading = "Access")]
-    #[serde(deserialize_with = "de::path")]
     pub tls_key: Option<PathBuf>,
     /// Let web pages of this origin read replies, as in `https://lg.example.net`
     #[arg(long, value_name = "ORIGIN", help_heading = "Access", value_parser = values::origin)]
-    #[serde(deserialize_with = "de::origins")]
     pub cors_origin: Vec<String>,
     /// On loopback with no token, also accept this name in the Host header, as a proxy sends it
     #[arg(long, value_name = "NAME", help_heading = "Access")]
-    #[serde(deserialize_with = "de::names")]
     pub allow_host: Vec<String>,
 
     #[command(flatten)]
-    #[serde(skip)]
     pub archive: ArchivePlace,
     #[command(flatten)]
-    #[serde(skip)]
     pub archive_rules: ArchiveRules,
     #[command(flatten)]
-    #[serde(skip)]
     pub limits: Limits,
     #[arg(skip)]
-    #[serde(skip)]
     pub peers: Vec<Peer>,
     #[arg(skip)]
-    #[serde(skip)]
     pub watches: Vec<Watch>,
 }
 

@@ -2,112 +2,85 @@
 
 use std::net::IpAddr;
 
+use clap::Parser;
 use ingest::bgp::{Import, PeerConfig};
-use rib::PerFamily;
-use serde::{Deserialize, Deserializer};
+use rib::{Family, PerFamily};
 
-use super::{de, values};
+use super::values;
 
-#[derive(Deserialize, Clone, PartialEq)]
+#[derive(Parser, Clone, PartialEq)]
+#[command(no_binary_name = true)]
 pub struct Peer {
-    #[serde(deserialize_with = "de::address")]
+    #[arg(long, value_parser = values::address)]
     pub address: IpAddr,
-    #[serde(
-        rename = "as",
-        alias = "asn",
-        alias = "remote_as",
-        alias = "peer_as",
-        deserialize_with = "de::asn"
-    )]
+    #[arg(long = "as", visible_aliases = ["asn", "remote-as", "peer-as"], value_parser = values::asn)]
     asn: u32,
-    #[serde(default, deserialize_with = "description")]
+    #[arg(long, value_parser = description)]
     description: Option<String>,
-    #[serde(default, deserialize_with = "password")]
+    #[arg(long, value_parser = password)]
     pub password: Option<String>,
-    #[serde(default, deserialize_with = "de::switch")]
+    #[arg(long)]
     pub passive: bool,
-    #[serde(default, deserialize_with = "families")]
-    families: Option<PerFamily<bool>>,
-    #[serde(default, deserialize_with = "de::optional_count")]
+    #[arg(long, value_parser = values::family)]
+    families: Option<Vec<Family>>,
+    #[arg(long, value_parser = values::count::<u64>)]
     pub max_prefixes: Option<u64>,
-    #[serde(default, deserialize_with = "import")]
+    #[arg(long, default_value = "all", value_parser = import)]
     import: Import,
-    #[serde(default, deserialize_with = "de::optional_count")]
+    #[arg(long, value_parser = values::count::<u64>)]
     pub expected_routes: Option<u64>,
-    #[serde(default = "default_port", deserialize_with = "de::count")]
+    #[arg(long, default_value = "179", value_parser = values::count::<u16>)]
     pub port: u16,
-    #[serde(default, deserialize_with = "de::address")]
+    #[arg(long, value_parser = values::address)]
     pub local_address: Option<IpAddr>,
-    #[serde(default = "default_hold_time", deserialize_with = "hold_time")]
+    #[arg(long, default_value = "180", value_parser = hold_time)]
     hold_time: u16,
-    /// The most hops between us (RFC 5082).
-    #[serde(default, deserialize_with = "hops")]
-    pub ttl_security: Option<u8>,
+    #[arg(long, default_value = "false", value_parser = hops)]
+    pub ttl_security: MostHops,
 }
 
-fn default_port() -> u16 {
-    179
+/// The most hops between us (RFC 5082). With this name, clap leaves the `None` to the parser.
+type MostHops = Option<u8>;
+
+fn description(text: &str) -> Result<String, &'static str> {
+    let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
+    is_fine
+        .then(|| text.into())
+        .ok_or("it is one line of up to 1024 bytes, without control characters")
 }
 
-fn default_hold_time() -> u16 {
-    180
-}
-
-fn description<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-    de::one(from, |text| {
-        let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
-        is_fine
-            .then(|| Some(text.into()))
-            .ok_or("it is one line of up to 1024 bytes, without control characters")
-    })
-}
-
-fn password<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-    de::one(from, |text| match text.len() {
-        1..=80 => Ok(Some(text.into())),
+fn password(text: &str) -> Result<String, &'static str> {
+    match text.len() {
+        1..=80 => Ok(text.into()),
         _ => Err("TCP MD5 takes from 1 to 80 bytes"),
-    })
-}
-
-fn import<'de, D: Deserializer<'de>>(from: D) -> Result<Import, D::Error> {
-    de::one(from, |text| {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "all" => Ok(Import::All),
-            "internet" => Ok(Import::Internet),
-            _ => Err("expected \"all\" or \"internet\""),
-        }
-    })
-}
-
-fn families<'de, D: Deserializer<'de>>(from: D) -> Result<Option<PerFamily<bool>>, D::Error> {
-    let named = de::families(from)?;
-    if named.is_empty() {
-        return Err(serde::de::Error::custom(
-            "a session needs at least one family",
-        ));
     }
-    Ok(Some(PerFamily::from_fn(|family| named.contains(&family))))
 }
 
-fn hold_time<'de, D: Deserializer<'de>>(from: D) -> Result<u16, D::Error> {
-    de::one(from, |text| {
-        let seconds = values::duration_or_zero(text)
-            .ok()
-            .and_then(|time| time.as_secs().try_into().ok());
-        seconds
-            .filter(|seconds| !matches!(seconds, 1 | 2))
-            .ok_or("a hold time is 0, or from 3 to 65535 seconds")
-    })
+fn import(text: &str) -> Result<Import, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "all" => Ok(Import::All),
+        "internet" => Ok(Import::Internet),
+        _ => Err("expected \"all\" or \"internet\""),
+    }
 }
 
-fn hops<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u8>, D::Error> {
-    de::one(from, |text| match text {
+fn hold_time(text: &str) -> Result<u16, &'static str> {
+    let seconds = values::duration_or_zero(text)
+        .ok()
+        .and_then(|time| time.as_secs().try_into().ok());
+    seconds
+        .filter(|seconds| !matches!(seconds, 1 | 2))
+        .ok_or("a hold time is 0, or from 3 to 65535 seconds")
+}
+
+fn hops(text: &str) -> Result<MostHops, &'static str> {
+    match text {
         "false" => Ok(None),
         "true" => Ok(Some(1)),
         _ => values::count(text)
             .map(Some)
             .map_err(|_| "expected the most hops, from 1 to 255"),
-    })
+    }
 }
 
 impl Peer {
@@ -131,27 +104,19 @@ impl Peer {
 
     /// What the speaker needs of it.
     pub fn session(&self) -> PeerConfig {
-        let Peer {
-            address,
-            passive,
-            hold_time,
-            families,
-            max_prefixes,
-            import,
-            expected_routes,
-            ..
-        } = *self;
-        let (asn, description) = (Some(self.asn), self.description.clone());
         PeerConfig {
-            address,
-            asn,
-            description,
-            passive,
-            hold_time,
-            families,
-            max_prefixes,
-            import,
-            expected_routes,
+            address: self.address,
+            asn: Some(self.asn),
+            description: self.description.clone(),
+            passive: self.passive,
+            hold_time: self.hold_time,
+            families: self
+                .families
+                .as_ref()
+                .map(|named| PerFamily::from_fn(|family| named.contains(&family))),
+            max_prefixes: self.max_prefixes,
+            import: self.import,
+            expected_routes: self.expected_routes,
         }
     }
 
@@ -164,29 +129,27 @@ impl Peer {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::settings::flags;
     use crate::settings::tests::assert_is_documented;
 
     #[test]
     fn every_key_has_a_row_in_the_docs_with_its_default() {
-        for key in de::keys::<Peer>() {
-            assert_is_documented(key, "");
+        for flag in flags::of(&Peer::command()) {
+            let default = flag
+                .get_default_values()
+                .first()
+                .map_or("", |value| value.to_str().unwrap());
+            assert_is_documented(&flags::key(flag), default.trim_start_matches("false"));
         }
-        assert_is_documented("port", &default_port().to_string());
-        assert_is_documented("hold_time", &default_hold_time().to_string());
-        assert_is_documented(
-            "import",
-            &format!("| {:?} |", Import::default()).to_lowercase(),
-        );
     }
 
     #[test]
     fn ttl_security_is_a_switch_or_a_number_of_hops() {
         for (value, hops) in [("false", None), ("true", Some(1)), ("3", Some(3))] {
-            let peer: Peer = toml::from_str(&format!(
-                "address = '::1'\nas = '1'\nttl_security = '{value}'"
-            ))
-            .unwrap();
+            let peer: Peer = Peer::parse_from(["--address=::1", "--as=1", "--ttl-security", value]);
             assert_eq!(peer.ttl_security, hops);
         }
     }

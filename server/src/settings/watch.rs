@@ -6,35 +6,27 @@ use std::sync::Arc;
 
 use query::Selection;
 use rib::{Family, Prefix, Reach};
-use serde::{Deserialize, Deserializer};
 
-use super::{Limits, de, values};
+use super::{Limits, values};
 use crate::params::{BadParam, Params, ROUTE_TARGET};
 
 /// As it is typed.
-#[derive(Deserialize)]
+#[derive(clap::Parser)]
+#[command(no_binary_name = true)]
 pub struct WatchBlock {
-    #[serde(deserialize_with = "name")]
+    #[arg(long, value_parser = name)]
     name: String,
-    #[serde(default, deserialize_with = "family")]
+    #[arg(long, value_parser = values::family)]
     family: Option<Family>,
-    #[serde(deserialize_with = "filter")]
+    #[arg(long)]
     filter: String,
 }
 
-fn name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    de::one(from, |text| match text.len() {
+fn name(text: &str) -> Result<String, &'static str> {
+    match text.len() {
         1..=256 => Ok(text.into()),
         _ => Err("it has from 1 to 256 bytes"),
-    })
-}
-
-fn family<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Family>, D::Error> {
-    de::one(from, values::family).map(Some)
-}
-
-fn filter<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    de::one(from, str::parse)
+    }
 }
 
 #[derive(Clone)]
