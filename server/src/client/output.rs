@@ -30,7 +30,9 @@ pub fn exit_status(result: Result<(), AskError>) -> Result<ExitCode> {
         Err(AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return Ok(ExitCode::SUCCESS);
         }
-        Err(AskError::Refused(message)) => (message, ExitCode::FAILURE),
+        Err(AskError::Refused(message) | AskError::TooLarge(message)) => {
+            (message, ExitCode::FAILURE)
+        }
         Err(error @ AskError::Cut(_)) => (format!("ribstream: {error}"), ExitCode::from(CUT_SHORT)),
         Err(error) => return Err(error.into()),
     };

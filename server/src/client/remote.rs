@@ -1,20 +1,11 @@
 //! A daemon that is asked over HTTP or HTTPS.
 
+use std::error::Error;
 use std::io::Write;
-use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::http::{Method, Request, Response, StatusCode, header};
-use futures_util::StreamExt;
-use hyper::body::Incoming;
-use hyper::client::conn::http1::{self, SendRequest};
-use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::pki_types::ServerName;
+use reqwest::{Client, Response, StatusCode, Url};
 
 use super::source::{AskError, cut, refused, tell_doubts};
 use super::tls;
@@ -26,56 +17,39 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What `--http` names.
 #[derive(Clone)]
-pub struct Address {
-    socket: SocketAddr,
-    /// With TLS, the name that its certificate must have.
-    name: Option<ServerName<'static>>,
-}
+pub struct Address(Url);
 
 impl Address {
     /// Reads `https://HOST[:PORT]`, or what a daemon takes for its own address.
     pub fn parse(text: &str) -> Result<Address, String> {
-        let Some(authority) = text.trim().trim_end_matches('/').strip_prefix("https://") else {
-            return Ok(Address {
-                socket: values::socket_address(text)?,
-                name: None,
-            });
+        let url = match text.trim() {
+            secure if secure.starts_with("https://") => Url::parse(secure),
+            plain => Url::parse(&format!("http://{}", values::socket_address(plain)?)),
         };
-        let (host, port) = authority
-            .rsplit_once(':')
-            .filter(|(_, port)| !port.contains(']'))
-            .unwrap_or((authority, "443"));
-        let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned());
-        let name = name.map_err(|_| "expected https://HOST or https://HOST:PORT")?;
-        Ok(Address {
-            socket: values::socket_address(&format!("{host}:{port}"))?,
-            name: Some(name),
-        })
+        let url = url
+            .ok()
+            .filter(|url| url.path() == "/" && url.query().is_none() && url.username().is_empty());
+        Ok(Address(
+            url.ok_or("expected https://HOST or https://HOST:PORT")?,
+        ))
     }
 
-    /// As the Host header has it. A proxy with several sites tells them apart by their names.
-    fn host(&self) -> String {
-        match &self.name {
-            Some(ServerName::DnsName(name)) => format!("{}:{}", name.as_ref(), self.socket.port()),
-            _ => self.socket.to_string(),
-        }
+    fn has_tls(&self) -> bool {
+        self.0.scheme() == "https"
     }
 }
 
 pub struct Remote {
     address: Address,
-    tls: Option<(TlsConnector, ServerName<'static>)>,
+    client: Client,
     token: Option<String>,
 }
 
-async fn handshake(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-) -> Result<SendRequest<Body>, String> {
-    let (sender, connection) = http1::handshake(TokioIo::new(stream))
-        .await
-        .map_err(|error| error.to_string())?;
-    tokio::spawn(connection);
-    Ok(sender)
+/// The last of a chain of errors, which names the cause.
+fn root_cause(error: &reqwest::Error) -> &(dyn Error + 'static) {
+    std::iter::successors(Some(error as &dyn Error), |&error| error.source())
+        .last()
+        .unwrap_or(error)
 }
 
 impl Remote {
@@ -85,100 +59,64 @@ impl Remote {
         token: Option<String>,
     ) -> anyhow::Result<Remote> {
         anyhow::ensure!(
-            address.name.is_some() || ca_file.is_none(),
+            address.has_tls() || ca_file.is_none(),
             "--ca-file needs --http https://HOST:PORT"
         );
-        let tls = address
-            .name
-            .clone()
-            .map(|name| anyhow::Ok((tls::connector(ca_file)?, name)))
-            .transpose()?;
+        // The token is for the daemon alone. Each request has a runtime of its own, which no connection outlives.
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_max_idle_per_host(0)
+            .connect_timeout(CONNECT_TIMEOUT);
+        let client = if address.has_tls() {
+            client.tls_backend_preconfigured(tls::config(ca_file)?)
+        } else {
+            client.tls_certs_only([])
+        };
         Ok(Remote {
             address,
-            tls,
+            client: client.build()?,
             token,
         })
     }
 
     fn unreachable(&self, cause: impl ToString) -> AskError {
-        AskError::Unreachable(self.address.host(), cause.to_string())
+        AskError::Unreachable(self.address.0.authority().into(), cause.to_string())
     }
 
-    async fn connect(&self) -> Result<SendRequest<Body>, AskError> {
-        let stream = TcpStream::connect(self.address.socket)
-            .await
-            .map_err(|error| self.unreachable(error))?;
-        let _ = stream.set_nodelay(true);
-        let Some((connector, name)) = &self.tls else {
-            return handshake(stream)
-                .await
-                .map_err(|cause| self.unreachable(cause));
-        };
-        let insecure = |error| {
-            refused(format!(
-                "no TLS with {}: {}",
-                self.address.host(),
-                tls::explain(&error)
-            ))
-        };
-        let stream = connector
-            .connect(name.clone(), stream)
-            .await
-            .map_err(insecure)?;
-        handshake(stream)
-            .await
-            .map_err(|cause| self.unreachable(cause))
-    }
-
-    async fn send(
-        &self,
-        target: String,
-        body: Option<Vec<u8>>,
-    ) -> Result<Response<Incoming>, AskError> {
-        let method = if body.is_some() {
-            Method::POST
-        } else {
-            Method::GET
-        };
-        let mut request = Request::builder()
-            .method(method)
-            .uri(target)
-            .header(header::HOST, self.address.host());
-        if let Some(token) = &self.token {
-            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+    fn unanswered(&self, error: &reqwest::Error) -> AskError {
+        let cause = root_cause(error);
+        match tls::explain(cause) {
+            Some(advice) => refused(format!(
+                "no TLS with {}: {advice}",
+                self.address.0.authority()
+            )),
+            None if error.is_timeout() => self.unreachable("it does not answer"),
+            None if error.is_connect() || self.address.has_tls() => self.unreachable(cause),
+            None => self.unreachable(format!(
+                "{cause}; if it has a certificate, give --http https://HOST:PORT"
+            )),
         }
-        let request = request
-            .body(body.map_or_else(Body::empty, Body::from))
-            .map_err(refused)?;
-        let connecting = tokio::time::timeout(CONNECT_TIMEOUT, self.connect());
-        let mut sender = connecting
-            .await
-            .map_err(|_| self.unreachable("it does not answer"))??;
-        let advice = if self.tls.is_none() {
-            "; if it has a certificate, give --http https://HOST:PORT"
-        } else {
-            ""
-        };
-        sender
-            .send_request(request)
-            .await
-            .map_err(|error| self.unreachable(format!("{error}{advice}")))
     }
 
-    async fn refusal(&self, response: Response<Incoming>) -> AskError {
+    async fn refusal(&self, response: Response) -> AskError {
         const MOST_BYTES: usize = 1 << 20;
         let status = response.status();
         if status == StatusCode::UNAUTHORIZED && self.token.is_none() {
             return refused("a token is needed: give --token-file or $RIBSTREAM_TOKEN");
         }
-        let body = axum::body::to_bytes(Body::new(response.into_body()), MOST_BYTES)
+        let body = axum::body::Body::new(reqwest::Body::from(response));
+        let body = axum::body::to_bytes(body, MOST_BYTES)
             .await
             .unwrap_or_default();
         let document = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
-        document["error"].as_str().map_or_else(
-            || self.unreachable(format!("something else answered {status}")),
-            refused,
-        )
+        match document["error"].as_str() {
+            Some(message) if status == StatusCode::PAYLOAD_TOO_LARGE => {
+                AskError::TooLarge(message.into())
+            }
+            Some(message) => refused(message),
+            None => self.unreachable(format!("something else answered {status}")),
+        }
     }
 
     /// Passes on the reply of a route as it comes. Without a body of its own, it has long lists in a form.
@@ -194,14 +132,26 @@ impl Remote {
         } else {
             params.divide()
         };
-        let body = body.or((form.size() > 0).then(|| form.query().into_bytes()));
+        let url = self
+            .address
+            .0
+            .join(&format!("{route}?{}", in_url.query()))
+            .map_err(refused)?;
+        let mut request = match body.or((form.size() > 0).then(|| form.query().into_bytes())) {
+            Some(body) => self.client.post(url).body(body),
+            None => self.client.get(url),
+        };
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
         tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?
             .block_on(async {
-                let response = self
-                    .send(format!("{route}?{}", in_url.query()), body)
-                    .await?;
+                let mut response = request
+                    .send()
+                    .await
+                    .map_err(|error| self.unanswered(&error))?;
                 if !response.status().is_success() {
                     return Err(self.refusal(response).await);
                 }
@@ -214,9 +164,12 @@ impl Remote {
                 if let Some((state, reason)) = header(VIEW_STATE).zip(header(VIEW_STATE_REASON)) {
                     tell_doubts(state, reason, header(VIEW_CAVEATS).unwrap_or_default());
                 }
-                let mut chunks = Body::new(response.into_body()).into_data_stream();
-                while let Some(chunk) = chunks.next().await {
-                    out.write_all(&chunk.map_err(cut)?)?;
+                while let Some(chunk) = response
+                    .chunk()
+                    .await
+                    .map_err(|error| cut(root_cause(&error)))?
+                {
+                    out.write_all(&chunk)?;
                 }
                 Ok(())
             })

@@ -25,6 +25,9 @@ pub enum AskError {
     /// The command was answered with this message.
     #[error("{0}")]
     Refused(String),
+    /// The daemon takes no body of that size.
+    #[error("{0}")]
+    TooLarge(String),
     #[error(
         "cannot reach the daemon at {0}: {1}. Start it with `ribstream serve`, or read a file with --mrt"
     )]

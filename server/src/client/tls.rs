@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::client::danger::{
     HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier,
 };
@@ -81,15 +80,13 @@ impl ServerCertVerifier for Verifier {
 }
 
 /// One that trusts the certificates in a file, or else those of the system.
-pub fn connector(ca_file: Option<&Path>) -> Result<TlsConnector> {
+pub fn config(ca_file: Option<&Path>) -> Result<ClientConfig> {
     let trusted = ca_file.map_or_else(
         || Ok(rustls_native_certs::load_native_certs().certs),
         read_certificates,
     )?;
-    let (mut roots, provider) = (
-        RootCertStore::empty(),
-        Arc::new(aws_lc_rs::default_provider()),
-    );
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(trusted.iter().cloned());
     ensure!(
         !roots.is_empty(),
@@ -102,22 +99,22 @@ pub fn connector(ca_file: Option<&Path>) -> Result<TlsConnector> {
     };
     let builder =
         ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(
-        builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth(),
-    )
-    .into())
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
 }
 
-/// Why a handshake failed, and what may help.
-pub fn explain(error: &io::Error) -> String {
-    match error.get_ref().and_then(|cause| cause.downcast_ref()) {
-        Some(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+/// Why a handshake failed, and what may help. `None` for an error that is not of TLS.
+pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
+    if let Some(wrapped) = error.downcast_ref::<io::Error>() {
+        return explain(wrapped.get_ref()?);
+    }
+    Some(match error.downcast_ref()? {
+        Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
             "its certificate is not trusted; give that, or its issuer's, with --ca-file".into()
         }
-        Some(Error::InvalidMessage(_)) => "it does not speak TLS; leave out https://".into(),
-        _ => error.to_string(),
-    }
+        Error::InvalidMessage(_) => "it does not speak TLS; leave out https://".into(),
+        other => other.to_string(),
+    })
 }
