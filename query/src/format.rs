@@ -34,6 +34,11 @@ impl Format {
     /// How requests name them.
     pub const NAMES: [&str; 7] = ["json", "text", "ndjson", "csv", "mrt", "parquet", "arrow"];
 
+    /// How requests name it.
+    pub fn name(self) -> &'static str {
+        Format::NAMES[self as usize]
+    }
+
     /// What kind of reply it spells.
     pub fn shape(self) -> Shape {
         match self {

@@ -5,7 +5,7 @@ use query::{BadLookups, BodyLayout, Column, Families, Lookups, Refusal, Selectio
 use rib::{Afi, Family, Reach, Snapshots, Wanted};
 
 use crate::daemon::Daemon;
-use crate::params::{BadParam, COLUMN, FIELDS, HEADER, MATCH, Params};
+use crate::params::{BadParam, FIELDS, MATCH, Params};
 use crate::replies::Prepared;
 use crate::settings::Limits;
 
@@ -33,15 +33,10 @@ impl BulkLookup {
         let reach = params.lookup_reach()?;
         params.without(MATCH).select(&mut selection, limits)?;
         let columns = params.columns(FIELDS, Column::ALL)?;
-        let has_header = params
-            .has(HEADER)
-            .then(|| params.switch(HEADER))
-            .transpose()?;
         let shown = query::paths::Columns::of(&selection, columns.as_deref(), family).list;
         let layout = BodyLayout {
-            column: params.one(COLUMN)?.map(String::from),
-            has_header,
             shown,
+            ..params.body_layout()?
         };
         Ok(BulkLookup {
             selection,
@@ -55,7 +50,7 @@ impl BulkLookup {
 
     /// It takes as long as the body is.
     pub fn read<B: AsRef<[u8]>>(&self, body: B, most: usize) -> Result<Lookups<B>, BadLookups> {
-        Lookups::new(body, &self.layout, self.reach, most)
+        Lookups::new(body, &self.layout, self.reach, self.sink, most)
     }
 
     pub fn snapshots(&self, daemon: &Daemon) -> Result<Snapshots, Refusal> {
@@ -70,7 +65,7 @@ impl BulkLookup {
         &self,
         snapshots: &Snapshots,
         lookups: Lookups<B>,
-    ) -> Prepared {
+    ) -> Result<Prepared, Refusal> {
         let asked = Afi::ALL.into_iter().filter(|&afi| lookups.has(afi));
         let mut families: Vec<Family> = asked.map(|afi| self.family.twin_in(afi)).collect();
         families.dedup();
@@ -86,11 +81,11 @@ impl BulkLookup {
             snapshots,
             &families,
             lookups,
-        );
-        Prepared::walk(
+        )?;
+        Ok(Prepared::walk(
             render::sinks::write(self.sink, answers),
             self.sink.into(),
             status,
-        )
+        ))
     }
 }

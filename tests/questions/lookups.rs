@@ -124,7 +124,7 @@ fn the_column_of_addresses_is_found_or_named() {
         ),
         (
             "",
-            b"a;20.1.7.7\nb\xfc;9.9.9.9;",
+            b"a;20.1.7.7\nb\xc3\xbc;9.9.9.9;",
             "line,query,error,column1,prefix|1,20.1.7.7,,a,20.1.0.0/16|2,9.9.9.9,,b\u{fc},0.0.0.0/0|",
         ),
         (
@@ -156,6 +156,16 @@ fn the_column_of_addresses_is_found_or_named() {
             "",
             b"ip,router\n20.1.7.7,a",
             "line,query,error,router,prefix|2,20.1.7.7,,a,20.1.0.0/16|",
+        ),
+        (
+            "column=dst,1",
+            b"src,dst,column\n9.9.9.9,20.1.7.7,a",
+            "line,column,query,error,src,dst,input_column,prefix|2,dst,20.1.7.7,,9.9.9.9,20.1.7.7,a,20.1.0.0/16|2,src,9.9.9.9,,9.9.9.9,20.1.7.7,a,0.0.0.0/0|",
+        ),
+        (
+            "column=to,ip",
+            b"a;to,ip\nb;9.9.9.9",
+            "line,query,error,a,prefix|2,9.9.9.9,,b,0.0.0.0/0|",
         ),
         (
             "column=2",
@@ -293,4 +303,87 @@ fn titles_above_a_sheet_are_skipped() {
     );
     // A bad row below the header is no header.
     assert!(answers(b"when,host\nnever,nowhere\nnow,20.1.7.7")[0]["error"].is_string());
+}
+
+#[test]
+fn a_sheet_in_another_encoding_comes_back_as_it_was_or_is_refused() {
+    let daemon = Daemon::edge();
+    let body = b"ip;Stra\xdfe\n20.1.7.7;\x80 \"5\"";
+    let reply = post(&daemon, "format=csv", body)
+        .body_mut()
+        .read_to_vec()
+        .unwrap();
+    assert_eq!(
+        reply,
+        b"line,query,error,Stra\xdfe,prefix\r\n2,20.1.7.7,,\"\x80 \"\"5\"\"\",20.1.0.0/16\r\n"
+    );
+    for (body, line) in [
+        (&body[..], "line 1"),
+        (b"ip;a\n20.1.7.7;b\n9.9.9.9;\xfc", "line 3"),
+    ] {
+        for format in ["ndjson", "parquet", "arrow"] {
+            let mut response = post(&daemon, &format!("format={format}"), body);
+            assert_eq!(response.status(), 400);
+            assert_contains(
+                &response.body_mut().read_to_string().unwrap(),
+                &format!("{line}: a cell is not UTF-8"),
+            );
+        }
+    }
+}
+
+#[test]
+fn a_file_in_batches_gets_the_answer_that_it_would_get_whole() {
+    let whole = Daemon::edge();
+    let limited = Daemon::start(&[
+        "--mrt",
+        &fixture("frr/edge.mrt"),
+        "--max-lookups",
+        "150",
+        "--max-body",
+        "9000",
+    ]);
+    let list = String::from_iter(
+        (0..1000).map(|n| format!("20.{}.7.7\r{}", n % 9, ["", "\n\n# why\n"][n % 2])),
+    );
+    let rows = (0..1000).map(|n| format!("20.{}.7.7;\"two\n{n}\";2001:db8::{n}\r\n", n % 9));
+    let sheet = format!(
+        "Flows\n\nsrc;\"a \"\"b\"\"\nc\";dst\r\n{}",
+        String::from_iter(rows)
+    );
+    for (body, flags) in [(list, &[][..]), (sheet, &["--column", "src,dst"])] {
+        let (_file, path) = file_with(body.as_bytes());
+        let ask = |daemon: &Daemon, format: &str| {
+            let mut command = Command::new(BINARY);
+            let ended = command
+                .args([
+                    "lookup",
+                    &path,
+                    "--format",
+                    format,
+                    "--http",
+                    &daemon.address,
+                ])
+                .args(flags);
+            let ended = ended.output().unwrap();
+            assert!(
+                ended.status.success(),
+                "{}",
+                String::from_utf8_lossy(&ended.stderr)
+            );
+            assert_eq!(
+                String::from_utf8_lossy(&ended.stderr).contains("batches"),
+                daemon.address == limited.address
+            );
+            ended.stdout
+        };
+        assert!(ask(&limited, "ndjson") == ask(&whole, "ndjson"));
+        for (format, read) in crate::support::tables::READERS {
+            let expected = read(&ask(&whole, format));
+            assert!(
+                expected.len() > 1000 && read(&ask(&limited, format)) == expected,
+                "{format}"
+            );
+        }
+    }
 }

@@ -39,6 +39,10 @@ pub trait Syntax: Send + 'static {
     fn plain(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>));
     /// Writes text from a router, a file or a client.
     fn foreign(out: &mut Vec<u8>, text: &str);
+    /// Writes a cell of a client's file, in whatever encoding that has.
+    fn raw(out: &mut Vec<u8>, bytes: &[u8]) {
+        Self::foreign(out, &String::from_utf8_lossy(bytes));
+    }
     /// Writes a list of plain texts.
     fn list<T>(out: &mut Vec<u8>, items: impl Iterator<Item = T>, push: impl Fn(&mut Vec<u8>, T));
     /// Writes a list of numbers.
@@ -180,14 +184,14 @@ impl<'a, S: Syntax> Line<'a, S> {
         self.cell(key, text, S::foreign);
     }
 
-    /// The same, under a name that is foreign too.
-    pub fn foreign_under(&mut self, name: &str, text: Option<&str>) {
+    /// A cell of a client's file, under a heading of that.
+    pub fn raw(&mut self, heading: &[u8], text: Option<&[u8]>) {
         if S::HAS_KEYS {
-            S::foreign(self.out, name);
+            S::raw(self.out, heading);
             self.out.push(b':');
         }
         match text {
-            Some(text) => S::foreign(self.out, text),
+            Some(text) => S::raw(self.out, text),
             None => self.out.extend_from_slice(S::NULL.as_bytes()),
         }
         self.out.extend_from_slice(S::SEPARATOR.as_bytes());

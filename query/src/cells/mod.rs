@@ -52,8 +52,8 @@ pub enum Kind {
 /// The name and the type of a cell.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// Its heading.
-    pub name: String,
+    /// Its heading. Only one from a client's file may be other than UTF-8.
+    pub heading: Vec<u8>,
     /// Its type.
     pub kind: Kind,
     /// Whether a run of cells begins here, which [`Abridged`] rows may repeat as a whole. One begins at the first too.
@@ -62,21 +62,24 @@ pub struct Field {
 
 impl Field {
     /// One of this name and type.
-    pub fn new(name: &str, kind: Kind) -> Field {
+    pub fn new(name: impl AsRef<[u8]>, kind: Kind) -> Field {
         Field {
-            name: name.into(),
+            heading: name.as_ref().into(),
             kind,
             begins_run: false,
         }
     }
 
+    /// Its heading as text.
+    pub fn name(&self) -> String {
+        String::from_utf8_lossy(&self.heading).into()
+    }
+
     /// The same, where a syntax with keys has it inside an object of this name.
     pub fn inside(self, object: &str) -> Field {
-        let (initial, rest) = self.name.split_at(1);
-        Field {
-            name: format!("{object}{}{rest}", initial.to_uppercase()),
-            ..self
-        }
+        let mut heading = [object.as_bytes(), &self.heading].concat();
+        heading[object.len()].make_ascii_uppercase();
+        Field { heading, ..self }
     }
 }
 

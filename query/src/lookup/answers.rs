@@ -4,19 +4,20 @@ use std::marker::PhantomData;
 
 use rib::{Cursor, Family, Prefix, Reach, Scope, Snapshot, Snapshots};
 
-use super::Lookups;
 use super::records::{Record, Records};
-use super::sheet::decoded;
+use super::{Lookups, query};
 use crate::cells::{Field, Kind, Line, Lines, Syntax};
-use crate::paths::{Columns, Context};
+use crate::paths::{Columns, Context, MOST_VIEWS};
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
-use crate::{Column, Selection};
+use crate::{Column, Refusal, Selection};
 
 /// This many lines are read ahead, so that their cache misses overlap.
 const BATCH: usize = 32;
 
 struct Question {
-    record: Record,
+    /// The place of its row among those that were read ahead.
+    row: usize,
+    column: usize,
     target: Result<(Prefix, Reach), String>,
 }
 
@@ -42,6 +43,7 @@ struct Answering<B, S> {
     lookups: Lookups<B>,
     records: Records,
     /// Their memory serves each batch.
+    rows: Vec<Record>,
     questions: Vec<Question>,
     /// Those of them that wait for their answer.
     open: std::ops::Range<usize>,
@@ -54,15 +56,21 @@ struct Answering<B, S> {
 impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
     /// Reads the next few lines. Says whether there were any.
     fn read_ahead(&mut self) -> Result<bool, ReplyError> {
-        self.open = 0..0;
-        for Question { record, target } in &mut self.questions {
+        self.questions.clear();
+        for (row, record) in self.rows.iter_mut().enumerate() {
             // The body has been read once without a fault.
-            if self.records.read(self.lookups.body.as_ref(), record) != Ok(true) {
+            if self.records.read(self.lookups.body.bytes.as_ref(), record) != Ok(true) {
                 break;
             }
-            *target = self.lookups.target(record);
-            self.open.end += 1;
+            let question = |&column: &usize| Question {
+                row,
+                column,
+                target: self.lookups.target(record, column),
+            };
+            self.questions
+                .extend(self.lookups.body.asked().iter().map(question));
         }
+        self.open = 0..self.questions.len();
         for Table { context, .. } in &mut self.tables {
             let targets = self.questions[self.open.clone()]
                 .iter()
@@ -77,15 +85,26 @@ impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
 
     /// Writes a line for the present question.
     fn write(&self, out: &mut Vec<u8>, answer: impl FnOnce(&mut Line<'_, S>)) {
-        let Question { record, target } = &self.questions[self.open.start];
+        let Question {
+            row,
+            column,
+            target,
+        } = &self.questions[self.open.start];
+        let record = &self.rows[*row];
         let mut line = Line::<S>::begin(out);
         line.number(key!("line"), Some(record.line));
-        line.foreign(key!("query"), Some(&decoded(self.lookups.query(record))));
+        if let Some(name) = self.lookups.body.name_among_several(*column) {
+            line.raw(b"column", Some(name));
+        }
+        line.foreign(
+            key!("query"),
+            Some(&String::from_utf8_lossy(query(record, *column))),
+        );
         line.is_sparse = true;
         line.foreign(key!("error"), target.as_ref().err().map(String::as_str));
         line.is_sparse = false;
-        for (at, name) in self.lookups.others() {
-            line.foreign_under(name, record.cell(*at).map(decoded).as_deref());
+        for (at, name) in self.lookups.body.others() {
+            line.raw(name, record.cell(at));
         }
         answer(&mut line);
         line.end();
@@ -221,7 +240,10 @@ impl<B> Answers<B> {
         snapshots: &Snapshots,
         families: &[Family],
         lookups: Lookups<B>,
-    ) -> Answers<B> {
+    ) -> Result<Answers<B>, Refusal> {
+        if snapshots.iter().nth(MOST_VIEWS).is_some() {
+            return Err(Refusal::TooManyViews(MOST_VIEWS));
+        }
         let table = |snapshot: &Snapshot, family: Family| {
             let context = Context::new(snapshot.clone(), family, 0);
             let scope = selection.query.scope(family);
@@ -235,44 +257,36 @@ impl<B> Answers<B> {
                 scope,
             }
         };
-        Answers {
+        Ok(Answers {
             lookups,
             tables: snapshots
                 .iter()
                 .flat_map(|view| families.iter().map(move |&family| table(&view, family)))
                 .collect(),
             columns: Columns::of(selection, named, selection.families.list()[0]),
-        }
+        })
     }
 }
 
 impl<B: AsRef<[u8]> + Send + 'static> Lines for Answers<B> {
     fn fields(&self) -> Vec<Field> {
-        let own = [
-            Field::new("line", Kind::Number),
-            Field::new("query", Kind::Text),
-            Field::new("error", Kind::Text),
-        ];
-        let others = self
-            .lookups
-            .others()
-            .iter()
-            .map(|(_, name)| Field::new(name, Kind::Text));
-        own.into_iter()
-            .chain(others)
-            .chain(self.columns.fields())
-            .collect()
+        let body = &self.lookups.body;
+        let mut fields = vec![Field::new("line", Kind::Number)];
+        fields.extend((body.asked().len() > 1).then(|| Field::new("column", Kind::Text)));
+        fields.extend(["query", "error"].map(|name| Field::new(name, Kind::Text)));
+        fields.extend(body.others().map(|(_, name)| Field::new(name, Kind::Text)));
+        fields.extend(self.columns.fields());
+        fields
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
-        let blank = || Question {
-            record: Record::default(),
-            target: Err(String::new()),
-        };
         Box::new(Answering {
-            records: self.lookups.records(),
+            records: self.lookups.body.records(),
             lookups: self.lookups,
-            questions: std::iter::repeat_with(blank).take(BATCH).collect(),
+            rows: std::iter::repeat_with(Record::default)
+                .take(BATCH)
+                .collect(),
+            questions: Vec::new(),
             open: 0..0,
             stage: Stage::New,
             tables: self.tables,

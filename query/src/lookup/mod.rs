@@ -1,13 +1,17 @@
 //! Many lookups at once: an address or prefix on each line in, its paths out.
 
 mod answers;
+mod batches;
 mod records;
 mod sheet;
 
 pub use answers::Answers;
+pub use batches::{Batch, BatchError, Batches};
 use records::{Place, Record, Records, bare};
 use rib::{Afi, PerAfi, Prefix, Reach};
 use sheet::Sheet;
+
+use crate::Sink;
 
 /// Why a body gets no answers at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,6 +19,10 @@ use sheet::Sheet;
 pub enum BadLookups {
     #[error("the body is UTF-16; send it as UTF-8")]
     Utf16,
+    #[error(
+        "line {0}: a cell is not UTF-8; save the file as UTF-8, or ask for format=csv, which gives its bytes back"
+    )]
+    NotUtf8(u64),
     #[error("line {0}: the row is longer than {1} bytes; is a quote not closed?")]
     LongRow(u64, usize),
     #[error("line {0}: the row has more than {1} cells")]
@@ -27,26 +35,98 @@ pub enum BadLookups {
     TooMany(usize),
 }
 
-/// What a request says of its body. `None` is to be found out.
+/// How a body goes on from an earlier one of the same file.
+#[derive(Clone, Copy)]
+pub struct Resumption {
+    /// So many of its first rows only show the file's layout.
+    pub skipped: usize,
+    /// The number of the line after them.
+    pub line: u64,
+}
+
+/// What a request says of its body. What it leaves open is found out.
 #[derive(Clone)]
 pub struct BodyLayout {
-    /// The column of the addresses, by its heading or by its number from 1.
-    pub column: Option<String>,
+    /// The columns of the addresses, by their headings or by their numbers from 1.
+    pub columns: Vec<String>,
     /// Whether its first row names the columns.
     pub has_header: Option<bool>,
     /// The columns of the answer, whose names its own cannot keep.
     pub shown: Vec<crate::Column>,
+    /// `None` if it begins a file.
+    pub resumption: Option<Resumption>,
+}
+
+/// A body whose layout is known.
+struct Body<B> {
+    bytes: B,
+    /// `None` for a plain list.
+    sheet: Option<Sheet>,
+    /// Where the rows begin that get an answer.
+    start: Place,
+}
+
+impl<B: AsRef<[u8]>> Body<B> {
+    fn open(bytes: B, layout: &BodyLayout) -> Result<Body<B>, BadLookups> {
+        if matches!(bytes.as_ref(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
+            return Err(BadLookups::Utf16);
+        }
+        let sheet = Sheet::of(bytes.as_ref(), layout)?;
+        let start = sheet.as_ref().map_or(Place::START, |sheet| sheet.start);
+        let mut body = Body {
+            bytes,
+            sheet,
+            start,
+        };
+        if let Some(Resumption { skipped, line }) = layout.resumption {
+            let mut records = body.records();
+            let mut record = Record::default();
+            for _ in 0..skipped {
+                if !records.read(body.bytes.as_ref(), &mut record)? {
+                    break;
+                }
+            }
+            body.start = Place {
+                line,
+                ..records.place
+            };
+        }
+        Ok(body)
+    }
+
+    fn records(&self) -> Records {
+        Records::new(self.start, self.sheet.as_ref().map(|sheet| sheet.delimiter))
+    }
+
+    /// The place of each column of addresses.
+    fn asked(&self) -> &[usize] {
+        self.sheet.as_ref().map_or(&[0], |sheet| &sheet.asked)
+    }
+
+    fn others(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.sheet.iter().flat_map(Sheet::others)
+    }
+
+    /// The name of a column of addresses, where there are several.
+    fn name_among_several(&self, column: usize) -> Option<&[u8]> {
+        self.sheet
+            .as_ref()
+            .filter(|sheet| sheet.asked.len() > 1)
+            .map(|sheet| &sheet.names[column][..])
+    }
 }
 
 /// The questions.
 pub struct Lookups<B> {
-    body: B,
-    /// `None` for a plain list.
-    sheet: Option<Sheet>,
+    body: Body<B>,
     /// Which versions of IP they are of.
     has: PerAfi<bool>,
     /// How each selects. `None` is longest for an address, and exact for a prefix.
     reach: Option<Reach>,
+}
+
+fn query(record: &Record, column: usize) -> &[u8] {
+    record.cell(column).unwrap_or_default().trim_ascii()
 }
 
 impl<B: AsRef<[u8]>> Lookups<B> {
@@ -55,26 +135,44 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         body: B,
         layout: &BodyLayout,
         reach: Option<Reach>,
+        sink: Sink,
         most: usize,
     ) -> Result<Lookups<B>, BadLookups> {
-        if matches!(body.as_ref(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-            return Err(BadLookups::Utf16);
-        }
         let mut lookups = Lookups {
-            sheet: Sheet::of(body.as_ref(), layout)?,
-            body,
+            body: Body::open(body, layout)?,
             has: PerAfi([false; 2]),
             reach,
         };
-        let (mut records, mut record, mut count) = (lookups.records(), Record::default(), 0);
-        while records.read(lookups.body.as_ref(), &mut record)? {
-            count += 1;
+        let fits_sink = |cell: &[u8]| sink == Sink::Csv || str::from_utf8(cell).is_ok();
+        if let Some(sheet) = lookups
+            .body
+            .sheet
+            .as_ref()
+            .filter(|sheet| !sheet.others().all(|(_, name)| fits_sink(name)))
+        {
+            return Err(BadLookups::NotUtf8(sheet.start.line - 1));
+        }
+        let mut records = lookups.body.records();
+        let mut record = Record::default();
+        let mut count = 0;
+        while records.read(lookups.body.bytes.as_ref(), &mut record)? {
+            count += lookups.body.asked().len();
             if count > most {
                 return Err(BadLookups::TooMany(most));
             }
-            let may_be_news = !lookups.has[Afi::Ipv4] || lookups.query(&record).contains(&b':');
-            if may_be_news && let Ok((prefix, _)) = lookups.target(&record) {
-                lookups.has[prefix.afi()] = true;
+            if !lookups
+                .body
+                .others()
+                .filter_map(|(at, _)| record.cell(at))
+                .all(fits_sink)
+            {
+                return Err(BadLookups::NotUtf8(record.line));
+            }
+            for &column in lookups.body.asked() {
+                let may_be_news = !lookups.has[Afi::Ipv4] || query(&record, column).contains(&b':');
+                if may_be_news && let Ok((prefix, _)) = lookups.target(&record, column) {
+                    lookups.has[prefix.afi()] = true;
+                }
             }
         }
         Ok(lookups)
@@ -85,28 +183,9 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         self.has[afi]
     }
 
-    fn records(&self) -> Records {
-        let sheet = self.sheet.as_ref();
-        Records::new(
-            sheet.map_or(Place::START, |sheet| sheet.start),
-            sheet.map(|sheet| sheet.delimiter),
-        )
-    }
-
-    /// The columns that come back beside the answer.
-    fn others(&self) -> &[(usize, String)] {
-        self.sheet.as_ref().map_or(&[], |sheet| &sheet.others)
-    }
-
-    fn query<'a>(&self, record: &'a Record) -> &'a [u8] {
-        match &self.sheet {
-            Some(sheet) => record.cell(sheet.column).unwrap_or_default().trim_ascii(),
-            None => record.cell(0).unwrap_or_default(),
-        }
-    }
-
-    fn target(&self, record: &Record) -> Result<(Prefix, Reach), String> {
-        let width = self.others().len() + 1;
+    fn target(&self, record: &Record, column: usize) -> Result<(Prefix, Reach), String> {
+        let sheet = self.body.sheet.as_ref();
+        let width = sheet.map_or(1, |sheet| sheet.names.len());
         // Its address may be in another place then.
         if record.cells().skip(width).any(|cell| !cell.is_empty()) {
             return Err(format!(
@@ -114,10 +193,10 @@ impl<B: AsRef<[u8]>> Lookups<B> {
                 record.width()
             ));
         }
-        let text = if self.sheet.is_some() {
-            bare(self.query(record))
+        let text = if sheet.is_some() {
+            bare(query(record, column))
         } else {
-            self.query(record)
+            query(record, column)
         };
         let prefix = Prefix::from_ascii(text).map_err(|error| error.to_string())?;
         if text.contains(&b'/') {

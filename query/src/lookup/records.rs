@@ -6,7 +6,7 @@ use super::BadLookups;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 /// A row comes back beside each path of its answer.
-const MOST_ROW_BYTES: usize = 64 << 10;
+pub(super) const MOST_ROW_BYTES: usize = 64 << 10;
 const MOST_CELLS: usize = 256;
 
 /// What is left of a line without any BOM, blanks and comment.
@@ -36,8 +36,8 @@ fn first_line(text: &[u8]) -> (&[u8], usize) {
 /// The start of a line.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    offset: usize,
-    line: u64,
+    pub offset: usize,
+    pub line: u64,
 }
 
 impl Place {
@@ -100,7 +100,9 @@ struct Rows {
 impl Rows {
     /// Reads the row at the start of `text`, and returns its length.
     fn read(&mut self, text: &[u8], record: &mut Record) -> Result<usize, BadLookups> {
-        let (mut taken, mut written, mut cells) = (0, 0, 0);
+        let mut taken = 0;
+        let mut written = 0;
+        let mut cells = 0;
         loop {
             let (outcome, more_taken, more_written, more_cells) = self.reader.read_record(
                 &text[taken..],

@@ -1,18 +1,16 @@
 //! Tells CSV from a plain list, and finds its delimiter, its header and its column of addresses.
 
-use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use rib::Prefix;
 
 use super::records::{Place, Record, Records, bare};
 use super::{BadLookups, BodyLayout};
-use crate::Column;
 
 /// In the order in which they win a tie: a name may well have a comma, and seldom a semicolon.
 const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
 /// So many rows are searched for an address.
-const MOST_SAMPLED: usize = 20;
+pub(super) const MOST_SAMPLED: usize = 20;
 /// What the column of addresses is called, without case and without what joins words.
 const USUAL_NAMES: [&str; 10] = [
     "ip",
@@ -27,20 +25,15 @@ const USUAL_NAMES: [&str; 10] = [
     "cidr",
 ];
 
-/// Spreadsheets on Windows write Latin-1, or nearly so.
-pub(super) fn decoded(cell: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(cell).map_or_else(
-        |_| cell.iter().copied().map(char::from).collect(),
-        Cow::Borrowed,
-    )
-}
-
 fn is_address(cell: &[u8]) -> bool {
     Prefix::from_ascii(bare(cell)).is_ok()
 }
 
-fn letters(name: &str) -> String {
-    name.trim().replace(['-', '_', ' '], "").to_lowercase()
+fn letters(name: impl AsRef<[u8]>) -> String {
+    String::from_utf8_lossy(name.as_ref())
+        .trim()
+        .replace(['-', '_', ' '], "")
+        .to_lowercase()
 }
 
 fn delimiter_of(line: &[u8]) -> u8 {
@@ -118,7 +111,7 @@ impl Sample {
     }
 
     /// How many rows stand above the header, or above the data if there is no header.
-    fn title_rows(&self, wanted: Option<&str>) -> usize {
+    fn title_rows(&self, wanted: &[String]) -> usize {
         let Some(first_data) = self
             .rows
             .iter()
@@ -128,10 +121,14 @@ impl Sample {
         };
         let above = &self.rows[..first_data];
         let is_heading = |cell: &[u8]| {
-            let name = letters(&decoded(cell));
-            wanted.map_or(USUAL_NAMES.contains(&name.as_str()), |wanted| {
-                letters(wanted) == name
-            })
+            let name = letters(cell);
+            match wanted {
+                [] => USUAL_NAMES.contains(&name.as_str()),
+                _ => wanted
+                    .iter()
+                    .flat_map(|list| list.split(',').chain([list.as_str()]))
+                    .any(|wanted| letters(wanted) == name),
+            }
         };
         let data = &self.rows[first_data];
         let column = data.cells().position(is_only_address).unwrap_or(0);
@@ -164,56 +161,77 @@ pub(super) struct Sheet {
     pub delimiter: u8,
     /// Where the rows begin that get an answer.
     pub start: Place,
-    /// The place of the addresses.
-    pub column: usize,
-    /// Each other column's place, and its name in the reply.
-    pub others: Vec<(usize, String)>,
+    /// The place of each column of addresses.
+    pub asked: Vec<usize>,
+    /// Each column's name in the reply.
+    pub names: Vec<Vec<u8>>,
 }
 
-/// Names that differ from each other, and from each column of ours that the reply has.
-fn distinct(names: Vec<String>, shown: &[Column]) -> Vec<String> {
-    let mut taken: Vec<String> = Vec::new();
-    for (name, number) in names.into_iter().zip(1..) {
-        let mut name = if name.is_empty() {
-            format!("column{number}")
+/// Names that differ from each other, and from each of `ours`.
+fn distinct(headings: &[&[u8]], ours: &[&str]) -> Vec<Vec<u8>> {
+    let mut taken: Vec<Vec<u8>> = Vec::new();
+    for (heading, number) in headings.iter().zip(1..) {
+        let mut name = if heading.is_empty() {
+            format!("column{number}").into()
         } else {
-            name
+            heading.to_vec()
         };
-        if shown
+        if ours
             .iter()
-            .map(|column| column.name())
-            .chain(["line", "query", "error", "prefix"])
-            .any(|ours| ours.eq_ignore_ascii_case(&name))
+            .any(|ours| ours.as_bytes().eq_ignore_ascii_case(&name))
         {
-            name.insert_str(0, "input_");
+            name.splice(..0, *b"input_");
         }
         while taken
             .iter()
             .any(|earlier| earlier.eq_ignore_ascii_case(&name))
         {
-            name += &format!("_{number}");
+            name.extend(format!("_{number}").bytes());
         }
         taken.push(name);
     }
     taken
 }
 
-/// The place of the column that a request names, by its heading or by its number from 1.
-fn named_column(wanted: &str, headings: &[String]) -> Result<usize, BadLookups> {
-    let by_name = headings
-        .iter()
-        .position(|heading| !heading.is_empty() && letters(heading) == letters(wanted));
-    let by_number = wanted
-        .parse::<usize>()
-        .ok()
-        .filter(|number| (1..=headings.len()).contains(number));
-    by_name
-        .or(by_number.map(|number| number - 1))
-        .ok_or_else(|| BadLookups::NoColumn(wanted.into(), headings.to_vec()))
+/// The places of the columns that a request names, each by its heading or by its number from 1.
+fn named_columns(wanted: &[String], headings: &[&[u8]]) -> Result<Vec<usize>, BadLookups> {
+    let find = |wanted: &str| {
+        let by_name = headings
+            .iter()
+            .position(|heading| !heading.is_empty() && letters(heading) == letters(wanted));
+        let by_number = wanted
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .filter(|number| (1..=headings.len()).contains(number));
+        by_name.or(by_number.map(|number| number - 1))
+    };
+    let missing = |wanted: &str| {
+        let headings = headings
+            .iter()
+            .map(|heading| String::from_utf8_lossy(heading).into());
+        BadLookups::NoColumn(wanted.into(), headings.collect())
+    };
+    let mut places = Vec::new();
+    for list in wanted {
+        // A heading may have a comma itself.
+        let items = if find(list).is_some() {
+            vec![list.as_str()]
+        } else {
+            list.split(',').collect()
+        };
+        for item in items {
+            let place = find(item).ok_or_else(|| missing(item))?;
+            if !places.contains(&place) {
+                places.push(place);
+            }
+        }
+    }
+    Ok(places)
 }
 
 /// That which has a usual name, or else the first that has an address in a row of several.
-fn likely_column(headings: &[String], sample: &[Record]) -> Option<usize> {
+fn likely_column(headings: &[&[u8]], sample: &[Record]) -> Option<usize> {
     let rows = sample.iter().filter(|row| {
         if headings.len() == 1 {
             row.line == sample[0].line
@@ -225,7 +243,7 @@ fn likely_column(headings: &[String], sample: &[Record]) -> Option<usize> {
         .flat_map(|row| row.cells().take(headings.len()).enumerate())
         .filter(|(_, cell)| is_address(cell));
     let filled: Vec<usize> = filled.map(|(at, _)| at).collect();
-    let is_usual = |&at: &usize| USUAL_NAMES.contains(&letters(&headings[at]).as_str());
+    let is_usual = |&at: &usize| USUAL_NAMES.contains(&letters(headings[at]).as_str());
     let named = || (0..headings.len()).filter(is_usual);
     // "Address" may be that of a street.
     named()
@@ -237,8 +255,9 @@ fn likely_column(headings: &[String], sample: &[Record]) -> Option<usize> {
 impl Sheet {
     /// `None` for a plain list.
     pub fn of(body: &[u8], layout: &BodyLayout) -> Result<Option<Sheet>, BadLookups> {
-        let (mut start, wanted) = (Place::START, layout.column.as_deref());
-        let is_csv = wanted.is_some() || layout.has_header == Some(true);
+        let mut start = Place::START;
+        let wanted = &layout.columns[..];
+        let is_csv = !wanted.is_empty() || layout.has_header == Some(true);
         let Some(line) = start
             .find_line(body, None)
             .filter(|line| is_csv || !is_address(line))
@@ -276,34 +295,36 @@ impl Sheet {
         let has_header = layout
             .has_header
             .unwrap_or_else(|| !first.cells().any(is_address));
-        let heading = |cell| {
-            if has_header {
-                decoded(cell).trim().to_owned()
-            } else {
-                String::new()
-            }
-        };
-        let headings: Vec<String> = first.cells().map(heading).collect();
-        let column = wanted
-            .map(|wanted| named_column(wanted, &headings))
-            .transpose()?;
-        let Some(column) = column
-            .or_else(|| likely_column(&headings, rows))
-            .or(is_csv.then_some(0))
-        else {
-            return Ok(None);
-        };
-        let others = distinct(headings, &layout.shown)
-            .into_iter()
-            .enumerate()
-            .filter(|&(at, _)| at != column)
-            .collect();
+        let headings = Vec::from_iter(
+            first
+                .cells()
+                .map(|cell| if has_header { cell.trim_ascii() } else { b"" }),
+        );
+        let mut asked = named_columns(wanted, &headings)?;
+        if asked.is_empty() {
+            let Some(column) = likely_column(&headings, rows).or(is_csv.then_some(0)) else {
+                return Ok(None);
+            };
+            asked.push(column);
+        }
+        let mut ours = vec!["line", "query", "error", "prefix"];
+        ours.extend(layout.shown.iter().map(|column| column.name()));
+        ours.extend((asked.len() > 1).then_some("column"));
         let start = sample.places[titles + usize::from(has_header)];
         Ok(Some(Sheet {
             delimiter: sample.delimiter,
             start,
-            column,
-            others,
+            asked,
+            names: distinct(&headings, &ours),
         }))
+    }
+
+    /// The columns that come back beside the answer, with their places. A single one of addresses is the `query`.
+    pub fn others(&self) -> impl Iterator<Item = (usize, &[u8])> {
+        self.names
+            .iter()
+            .map(Vec::as_slice)
+            .enumerate()
+            .filter(|&(at, _)| self.asked != [at])
     }
 }

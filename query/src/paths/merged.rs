@@ -6,7 +6,7 @@ use super::{Context, Source};
 use crate::Refusal;
 
 /// Each holds the rows of one step, so this bounds the memory of a reply.
-const MOST_VIEWS: usize = 1024;
+pub(crate) const MOST_VIEWS: usize = 1024;
 
 /// Where a merged walk stands.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

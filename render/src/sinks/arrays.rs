@@ -32,8 +32,27 @@ fn data_type(kind: Kind) -> DataType {
 }
 
 pub(super) fn schema(fields: &[Field]) -> SchemaRef {
-    let typed = |field: &Field| arrow_schema::Field::new(&field.name, data_type(field.kind), true);
+    let typed = |field: &Field| arrow_schema::Field::new(field.name(), data_type(field.kind), true);
     Arc::new(Schema::new(Vec::from_iter(fields.iter().map(typed))))
+}
+
+/// The fields that have this schema.
+pub(super) fn fields(schema: &Schema) -> Option<Vec<Field>> {
+    let kinds = [
+        Kind::Flag,
+        Kind::Number,
+        Kind::Time,
+        Kind::Text,
+        Kind::Texts,
+        Kind::Numbers,
+    ];
+    let field = |typed: &FieldRef| {
+        let kind = kinds
+            .into_iter()
+            .find(|&kind| data_type(kind) == *typed.data_type())?;
+        Some(Field::new(typed.name(), kind))
+    };
+    schema.fields().iter().map(field).collect()
 }
 
 /// The values of one field. Texts are kept as bytes, so that all are checked to be UTF-8 in one pass.
@@ -286,7 +305,7 @@ impl Arrays {
         let named = fields
             .iter()
             .zip(arrays)
-            .map(|(field, array)| (&field.name, array, true));
+            .map(|(field, array)| (field.name(), array, true));
         RecordBatch::try_from_iter_with_nullable(named)
     }
 }

@@ -33,6 +33,11 @@ impl Syntax for Csv {
     }
 
     fn foreign(out: &mut Vec<u8>, text: &str) {
+        Csv::raw(out, text.as_bytes());
+    }
+
+    fn raw(out: &mut Vec<u8>, bytes: &[u8]) {
+        let text = String::from_utf8_lossy(bytes);
         // An apostrophe keeps a spreadsheet from running it.
         let is_formula = text.starts_with(['\t', '\r', '\n'])
             || text.trim_start().starts_with(['=', '+', '-', '@']);
@@ -45,7 +50,7 @@ impl Syntax for Csv {
         };
         out.extend_from_slice(quote.as_bytes());
         out.extend_from_slice(guard.as_bytes());
-        for &byte in text.as_bytes() {
+        for &byte in bytes {
             out.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"')));
         }
         out.extend_from_slice(quote.as_bytes());
@@ -93,7 +98,7 @@ impl Reply for Headed {
 pub(super) fn with_heading(fields: &[Field], rows: Box<dyn Reply>) -> Box<dyn Reply> {
     let heading = written(|out| {
         push_joined(out, fields, b',', |out, field| {
-            Csv::foreign(out, &field.name)
+            Csv::raw(out, &field.heading)
         });
         Csv::end(out, 0);
     });

@@ -4,10 +4,12 @@ mod arrays;
 mod arrow;
 mod batches;
 mod csv;
+mod joined;
 mod ndjson;
 mod parquet;
 
 pub(crate) use csv::Csv;
+pub use joined::Joined;
 pub(crate) use ndjson::Ndjson;
 use query::cells::Lines;
 use query::{Reply, Sink};

@@ -138,7 +138,9 @@ impl Source {
             BulkLookup::new(&params, family, &daemon.settings().limits).map_err(refused)?;
         let lookups = lookup.read(body, usize::MAX).map_err(refused)?;
         pass_on(
-            lookup.prepared(&lookup.snapshots(daemon).map_err(refused)?, lookups),
+            lookup
+                .prepared(&lookup.snapshots(daemon).map_err(refused)?, lookups)
+                .map_err(refused)?,
             out,
         )
     }

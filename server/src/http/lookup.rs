@@ -35,7 +35,7 @@ pub async fn answer(call: &Call<'_>, body: Body) -> Answer {
     let snapshots = lookup.snapshots(call.daemon)?;
     let tag =
         token::etag(call.daemon, &snapshots, call.families).and_then(|tag| tag.try_into().ok());
-    let mut response = body::send(call, lookup.prepared(&snapshots, lookups), None)?;
+    let mut response = body::send(call, lookup.prepared(&snapshots, lookups)?, None)?;
     response
         .headers_mut()
         .extend(tag.map(|tag| (header::ETAG, tag)));

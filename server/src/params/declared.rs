@@ -59,8 +59,10 @@ const A_PREFIX: &str = "an address or a prefix, as in 192.0.2.0/24";
 params! {
     VIEW "view" Kind::Text(SOME_VIEWS), "A view, a router or a VRF other than the default; several, as in a,b or edge*; routers; or all";
     LOOKUP_MATCH "match" Kind::Choice(&["exact", "longest", "longer", "shorter"]), "How each line selects";
-    COLUMN "column" Kind::Text("a heading, or a number from 1"), "Of CSV: the column of addresses; by default, one called ip or the like, or the first that has any";
+    COLUMN "column" Kind::Text("headings, or numbers from 1"), "Of CSV: the columns of addresses, with commas between; by default, one called ip or the like, or the first that has any";
     HEADER "header" Kind::Choice(&["true", "false"]), "Of CSV: whether the first row names the columns; by default it does if it has no address";
+    SKIP "skip" Kind::Count, "Of a later batch of a file: so many of its first rows only repeat the file's start, and get no answer";
+    FIRST_LINE "first-line" Kind::Count, "With skip: the number of the line after those rows";
     FORMAT "format" Kind::Choice(&Format::NAMES), "How the reply is spelled";
     DOCUMENT_FORMAT "format" Kind::Choice(&["json", "text"]), "How the reply is spelled";
     LINE_FORMAT "format" Kind::Choice(&["ndjson", "csv", "parquet", "arrow"]), "How the reply is spelled";
@@ -170,6 +172,8 @@ pub const LOOKUP: &[&[Param]] = &[
     FILTERS,
     &[LINE_FORMAT, FIELDS],
 ];
+/// The command cuts a file into batches itself, and so has no such flags.
+pub const LOOKUP_BATCH: &[&[Param]] = &[LOOKUP[0], LOOKUP[1], LOOKUP[2], &[SKIP, FIRST_LINE]];
 const AGAINST: &[Param] = &[AGAINST_VIEW, AGAINST_AT];
 const OF_DIFFERENCES: &[Param] = &[
     OP,

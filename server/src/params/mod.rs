@@ -10,6 +10,7 @@ mod grouping;
 mod history;
 mod kernel;
 mod lists;
+mod lookup;
 mod negation;
 mod scope;
 mod time;

@@ -68,8 +68,8 @@ fn properties(fields: &[Field]) -> Outcome<WriterProperties> {
         .iter()
         .filter(|field| matches!(field.kind, Kind::Number | Kind::Time))
     {
-        properties = properties
-            .set_column_statistics_enabled(field.name.as_str().into(), EnabledStatistics::Chunk);
+        properties =
+            properties.set_column_statistics_enabled(field.name().into(), EnabledStatistics::Chunk);
     }
     Ok(properties.build())
 }
