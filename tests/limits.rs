@@ -395,7 +395,8 @@ fn a_cut_reply_without_chunks_ends_in_a_reset() {
 #[test]
 fn a_client_that_is_still_sending_hears_why_its_body_is_refused() {
     let daemon = Daemon::start(&["--max-body", "1000"]);
-    let body = "192.0.2.1\n".repeat(3_000_000);
+    // Not even a batch of a few lines fits.
+    let body = format!("192.0.2.1 # {}\n", "x".repeat(100)).repeat(300_000);
     let (_file, path) = crate::support::file_with(body.as_bytes());
     let ended = crate::support::ribstream(&["lookup", "--http", &daemon.address, &path]);
     assert_contains(&ended.stderr, "the 1000 bytes of --max-body");
