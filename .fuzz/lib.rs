@@ -85,24 +85,24 @@ pub fn show_routes(names: Option<fib::Names>, changes: Vec<fib::Change>) {
         is_read: true,
         misses_deletions: true,
     };
-    for (afi, subject) in Afi::ALL.into_iter().flat_map(|afi| {
-        [
-            (afi, kernel::Subject::Routes),
-            (afi, kernel::Subject::Summary),
-        ]
-    }) {
-        for format in [Format::Json, Format::Text, Format::Csv] {
+    for afi in Afi::ALL {
+        for dialect in [query::Dialect::Json, query::Dialect::Text] {
             let request = kernel::Request {
-                format,
                 table: kernel::TableChoice::All,
-                ..kernel::Request::new(afi, subject)
+                ..kernel::Request::new(afi, kernel::Question::Summary(dialect))
             };
-            let bytes =
-                query::to_vec(kernel::respond(&request, mirror.clone(), 0).unwrap()).unwrap();
-            assert!(
-                format != Format::Json
-                    || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok()
-            );
+            let routes = |listing| kernel::routes(&request, &listing, mirror.clone(), 0);
+            for reply in [
+                routes(kernel::Listing::Document(dialect)),
+                kernel::summary(&request, dialect, mirror.clone()),
+            ] {
+                let bytes = query::to_vec(reply.unwrap()).unwrap();
+                assert!(
+                    dialect != query::Dialect::Json
+                        || serde_json::from_slice::<serde_json::Value>(&bytes).is_ok()
+                );
+            }
+            query::to_vec(routes(kernel::Listing::Lines(None, query::Sink::Csv)).unwrap()).unwrap();
         }
     }
 }

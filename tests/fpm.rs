@@ -342,7 +342,6 @@ fn pages_add_up_and_bad_parameters_are_named() {
             "expected one of json, text, ndjson, csv",
         ),
         ("/kernel/ipv4?format=csv&fields=asPath", "fields: "),
-        ("/kernel/ipv4?table=all&limit=1", "pages are of one table"),
         ("/kernel/ipv4?peer=10.0.0.1", "unknown parameter"),
         ("/kernel/ipv4/route/::1", "ask /kernel/ipv6/route/"),
         ("/kernel/ipv4/diff?table=all", "one table"),
@@ -402,4 +401,41 @@ fn groups_are_those_of_the_lines() {
         daemon.get("/kernel/ipv4?table=all&group-by=protocol").0,
         400
     );
+}
+
+#[test]
+fn a_page_has_each_of_its_prefixes_in_all_tables() {
+    let (daemon, address) = listening(&[]);
+    let in_table = |table, n| {
+        fpm(route(
+            24,
+            &nth_prefix(n),
+            186,
+            &[number(15, table), number(4, 2)],
+        ))
+    };
+    let routes = [(100, 2), (200, 3), (300, 1400)]
+        .map(|(table, step)| (0..3000).step_by(step).map(move |n| in_table(table, n)));
+    let _zebra = zebra(
+        &address,
+        "127.0.0.1",
+        &Vec::from_iter(routes.into_iter().flatten()),
+    );
+    wait_for_state(&daemon, "synced");
+    let query = "/kernel/ipv4?table=all&format=ndjson&fields=prefix,table";
+    let mut next = Some(format!("{query}&limit=500"));
+    let mut pages = Vec::new();
+    while let Some(path) = next.take() {
+        let mut response = daemon.request(&path);
+        next = next_page(&path, &response);
+        pages.push(lines(&mut response));
+    }
+    let prefixes = |page: &Vec<Value>| {
+        std::collections::BTreeSet::from_iter(page.iter().map(|line| line["prefix"].to_string()))
+            .len()
+    };
+    assert_eq!(Vec::from_iter(pages.iter().map(prefixes)), [500; 4]);
+    let mut paged = pages.concat();
+    paged.sort_by_key(|line| line["table"].as_u64());
+    assert_eq!(paged, lines(&mut daemon.request(query)));
 }

@@ -2,8 +2,8 @@
 
 use ingest::host::{Host, as_zebra_has_it};
 use ingest::netlink::{self, Event};
-use query::Format;
-use render::kernel::{Mirror, Request, Subject, TableChoice, VrfChoice};
+use query::{Dialect, Format, Sink};
+use render::kernel::{self, Listing, Mirror, Question, Request, TableChoice, VrfChoice};
 use rib::fib::{Change, Writer};
 use rib::{Afi, Completeness, Status};
 use serde_json::Value;
@@ -41,13 +41,20 @@ fn mirrored(dump: &[u8]) -> Mirror {
 }
 
 fn ask(mirror: &Mirror, request: Request) -> String {
-    let reply = render::kernel::respond(&request, mirror.clone(), 0)
-        .map(|reply| query::to_vec(reply).unwrap());
+    let reply = match &request.question {
+        Question::Routes(listing) => kernel::routes(&request, listing, mirror.clone(), 0),
+        Question::Summary(dialect) => kernel::summary(&request, *dialect, mirror.clone()),
+        _ => kernel::vrfs(mirror.clone()),
+    };
+    let reply = reply.map(|reply| query::to_vec(reply).unwrap());
     reply.map_or_else(
         |refusal| refusal.to_string(),
         |bytes| String::from_utf8(bytes).unwrap(),
     )
 }
+
+const AS_JSON: Question = Question::Routes(Listing::Document(Dialect::Json));
+const AS_TEXT: Question = Question::Routes(Listing::Document(Dialect::Text));
 
 fn host_with_a_vrf() -> Vec<u8> {
     let vrf = attribute(
@@ -77,17 +84,13 @@ fn host_with_a_vrf() -> Vec<u8> {
 #[test]
 fn a_vrf_has_its_table_and_the_addresses_of_its_interfaces() {
     let mirror = mirrored(&host_with_a_vrf());
-    let request = |subject, format, vrf| Request {
-        format,
+    let request = |question, vrf| Request {
         vrf,
-        ..Request::new(Afi::Ipv4, subject)
+        ..Request::new(Afi::Ipv4, question)
     };
     let red = || VrfChoice::Named("red".into());
     assert_eq!(
-        ask(
-            &mirror,
-            request(Subject::Vrfs, Format::Text, VrfChoice::Default)
-        ),
+        ask(&mirror, request(Question::Vrfs, VrfChoice::Default)),
         "vrf red id 7 table 1001\n"
     );
     let expected = "
@@ -99,22 +102,13 @@ L>* 10.0.0.1/32 is directly connected, eth0, weight 1, 00:00:00
 B>* 20.0.0.0/8 [0/0] via 10.0.0.2, eth0, weight 1, 00:00:00
   *                  via 10.0.0.3, eth0, weight 1, 00:00:00
 ";
-    assert_contains(
-        &ask(
-            &mirror,
-            request(Subject::Routes, Format::Text, VrfChoice::All),
-        ),
-        expected,
-    );
-    let json = |subject, vrf| {
-        serde_json::from_str::<Value>(&ask(&mirror, request(subject, Format::Json, vrf))).unwrap()
+    assert_contains(&ask(&mirror, request(AS_TEXT, VrfChoice::All)), expected);
+    let json = |question, vrf| {
+        serde_json::from_str::<Value>(&ask(&mirror, request(question, vrf))).unwrap()
     };
-    assert_eq!(json(Subject::Routes, red())["20.0.0.0/8"][0]["vrfId"], 7);
-    assert_eq!(
-        json(Subject::Routes, VrfChoice::All)["red"],
-        json(Subject::Routes, red())
-    );
-    let summaries = json(Subject::Summary, VrfChoice::All);
+    assert_eq!(json(AS_JSON, red())["20.0.0.0/8"][0]["vrfId"], 7);
+    assert_eq!(json(AS_JSON, VrfChoice::All)["red"], json(AS_JSON, red()));
+    let summaries = json(Question::Summary(Dialect::Json), VrfChoice::All);
     assert_eq!(
         [
             &summaries["default"]["routesTotal"],
@@ -124,24 +118,29 @@ B>* 20.0.0.0/8 [0/0] via 10.0.0.2, eth0, weight 1, 00:00:00
     );
     let other_table = Request {
         table: TableChoice::Number(5),
-        ..request(Subject::Routes, Format::Json, red())
+        ..request(AS_JSON, red())
     };
     assert_contains(&ask(&mirror, other_table), "the VRF red has table 1001");
 }
 
 /// The number of routes.
 fn show_everything(mirror: &Mirror) -> u64 {
-    for (afi, subject) in Afi::ALL
+    for afi in Afi::ALL {
+        let summaries = [Dialect::Json, Dialect::Text].map(Question::Summary);
+        for question in [
+            AS_JSON,
+            AS_TEXT,
+            Question::Routes(Listing::Lines(None, Sink::Csv)),
+        ]
         .into_iter()
-        .flat_map(|afi| [(afi, Subject::Routes), (afi, Subject::Summary)])
-    {
-        for format in [Format::Json, Format::Text, Format::Csv] {
+        .chain(summaries)
+        {
+            let format = question.format();
             let text = ask(
                 mirror,
                 Request {
-                    format,
                     table: TableChoice::All,
-                    ..Request::new(afi, subject)
+                    ..Request::new(afi, question)
                 },
             );
             assert!(

@@ -32,6 +32,44 @@ macro_rules! kind_of {
     ($text:ident) => { $crate::cells::Kind::Text };
 }
 
+/// Declares the enum `Column` of a source: each variant with its name, what it holds, and the method of [`Line`] that writes it.
+#[macro_export]
+macro_rules! column_enum {
+    ($doc:literal; $($variant:ident $name:literal $about:literal $cell:ident;)+) => {
+        #[doc = $doc]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Column {
+            $(#[doc = $about] $variant,)+
+        }
+
+        impl Column {
+            /// Every column, in the usual order.
+            pub const ALL: &[Column] = &[$(Column::$variant),+];
+            /// Their names.
+            pub const NAMES: &[&str] = &[$($name),+];
+
+            /// Its key in NDJSON, and its heading in CSV.
+            pub fn name(self) -> &'static str {
+                Column::NAMES[self as usize]
+            }
+
+            /// What it holds.
+            pub fn about(self) -> &'static str {
+                [$($about),+][self as usize]
+            }
+
+            /// The type of its values.
+            pub fn kind(self) -> $crate::cells::Kind {
+                [$(kind_of!($cell)),+][self as usize]
+            }
+
+            pub(crate) fn key(self) -> $crate::cells::Fragment {
+                [$(key!($name)),+][self as usize]
+            }
+        }
+    };
+}
+
 /// The type of a cell. Any cell may be null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {

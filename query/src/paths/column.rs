@@ -7,7 +7,7 @@ use rib::attrs::wire::Attribute;
 use rib::{Attrs, EvpnRoute, Family, Row};
 
 use super::Context;
-use crate::cells::{Field, Fragment, Kind, Line, Syntax};
+use crate::cells::{Field, Kind, Line, Syntax};
 use crate::communities::{push_community, push_large};
 use crate::spelling::{self, labels, origin_name, push_any_extended, push_evpn_ip, push_hex};
 use crate::text::{
@@ -53,32 +53,9 @@ fn push_unknown(out: &mut Vec<u8>, Attribute { flags, code, value }: Attribute<'
 
 macro_rules! columns {
     (|$context:ident, $row:ident, $attrs:ident, $peer:ident, $evpn:ident| $($variant:ident $name:literal $shown:ident $about:literal: $cell:ident($($value:expr),+);)+) => {
-        /// One thing about a path.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Column {
-            $(#[doc = $about] $variant,)+
-        }
+        column_enum!("One thing about a path."; $($variant $name $about $cell;)+);
 
         impl Column {
-            /// Every column, in the usual order.
-            pub const ALL: &[Column] = &[$(Column::$variant),+];
-            /// Their names.
-            pub const NAMES: &[&str] = &[$($name),+];
-
-            /// What it holds.
-            pub fn about(self) -> &'static str {
-                [$($about),+][self as usize]
-            }
-
-            /// The type of its values.
-            pub fn kind(self) -> Kind {
-                [$(kind_of!($cell)),+][self as usize]
-            }
-
-            pub(crate) fn key(self) -> Fragment {
-                [$(key!($name)),+][self as usize]
-            }
-
             fn shown(self) -> Shown {
                 [$(Shown::$shown),+][self as usize]
             }
@@ -163,11 +140,6 @@ columns! {
 }
 
 impl Column {
-    /// Its key in NDJSON, and its heading in CSV.
-    pub fn name(self) -> &'static str {
-        Column::NAMES[self as usize]
-    }
-
     /// Whether it has a list of values.
     pub fn is_list(self) -> bool {
         matches!(self.kind(), Kind::Texts | Kind::Numbers)

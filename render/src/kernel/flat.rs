@@ -4,40 +4,20 @@ use std::marker::PhantomData;
 
 use query::cells::{Field, Line, Lines, Syntax};
 use query::text::{push_address, push_prefix};
-use query::{Grouping, Reply, Sink};
+use query::{Grouping, Reply};
 use rib::fib::HopState;
 
-use super::listing::{Layout, Place, Row, listing};
-use super::request::{Mirror, Request, Section};
+use super::listing::{Layout, Place, Routes, Row};
 use super::spelling;
 
 macro_rules! columns {
     (|$place:ident, $row:ident, $hops:ident| $($variant:ident $name:literal $about:literal: $cell:ident($($value:expr),+);)+) => {
-        /// One thing about a route.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Column {
-            $(#[doc = $about] $variant,)+
-        }
+        column_enum!("One thing about a route."; $($variant $name $about $cell;)+);
 
         impl Column {
-            /// Every column, in the usual order.
-            pub const ALL: &[Column] = &[$(Column::$variant),+];
-            /// Their names.
-            pub const NAMES: &[&str] = &[$($name),+];
-
-            /// What it holds.
-            pub fn about(self) -> &'static str {
-                [$($about),+][self as usize]
-            }
-
-            /// The type of its values.
-            pub fn kind(self) -> query::cells::Kind {
-                [$(kind_of!($cell)),+][self as usize]
-            }
-
             /// It as something to group by.
             pub fn dimension(self) -> query::Dimension {
-                query::Dimension::Cell(Column::NAMES[self as usize], [$(key!($name)),+][self as usize], self.kind())
+                query::Dimension::Cell(self.name(), self.key(), self.kind())
             }
 
             #[inline(always)]
@@ -71,59 +51,49 @@ columns! {
     LastUpdate "lastUpdate" "When it was first seen, in seconds since 1970": number(Some(row.since));
 }
 
-/// The routes of some tables.
-pub(super) struct Routes<'a> {
-    pub request: &'a Request,
-    pub mirror: Mirror,
-    pub sections: Vec<Section>,
+struct Listed<'a> {
+    routes: Routes<'a>,
+    columns: Vec<Column>,
 }
 
-impl Routes<'_> {
-    /// The reply that counts them in groups.
-    pub fn grouped(self, grouping: &Grouping, sink: Sink) -> Box<dyn Reply> {
-        let read = |&dimension| {
-            Column::ALL
-                .iter()
-                .copied()
-                .find(|column| column.dimension() == dimension)
-        };
-        let columns = [Column::Prefix]
-            .into_iter()
-            .chain(grouping.dimensions.iter().filter_map(read))
-            .collect();
-        let request = &Request {
-            columns: Some(columns),
-            ..self.request.clone()
-        };
-        crate::sinks::write(
-            sink,
-            query::groups::of_lines(grouping, Routes { request, ..self }),
-        )
-    }
-
-    fn columns(&self) -> &[Column] {
-        self.request
-            .columns
-            .as_deref()
+/// A line for each route, with the `named` columns or with all.
+pub(super) fn lines(routes: Routes<'_>, named: Option<&[Column]>) -> impl Lines {
+    Listed {
+        routes,
+        columns: named
             .filter(|list| !list.is_empty())
             .unwrap_or(Column::ALL)
+            .into(),
     }
 }
 
-impl Lines for Routes<'_> {
-    fn fields(&self) -> Vec<Field> {
-        self.columns()
+pub(super) fn groups(routes: Routes<'_>, grouping: &Grouping) -> impl Lines {
+    let read = |&dimension| {
+        Column::ALL
             .iter()
-            .map(|&column| Field::new(Column::NAMES[column as usize], column.kind()))
+            .copied()
+            .find(|column| column.dimension() == dimension)
+    };
+    let columns = [Column::Prefix]
+        .into_iter()
+        .chain(grouping.dimensions.iter().filter_map(read))
+        .collect();
+    query::groups::of_lines(grouping, Listed { routes, columns })
+}
+
+impl Lines for Listed<'_> {
+    fn fields(&self) -> Vec<Field> {
+        self.columns
+            .iter()
+            .map(|column| Field::new(column.name(), column.kind()))
             .collect()
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
-        let layout = RouteLayout {
-            columns: self.columns().into(),
+        self.routes.laid_out(RouteLayout {
+            columns: self.columns,
             syntax: PhantomData::<S>,
-        };
-        listing(self.request, self.mirror, self.sections, 0, layout)
+        })
     }
 }
 

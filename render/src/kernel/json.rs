@@ -8,7 +8,7 @@ use rib::Afi;
 use rib::fib::{Hop, HopState, Kind};
 
 use super::listing::{Layout, Place, Row};
-use super::request::{Mirror, Request, Section, Subject, TableChoice, VrfChoice};
+use super::request::{Mirror, Request, Section, TableChoice, VrfChoice};
 use super::spelling;
 use crate::clock::push_duration;
 use crate::json::{Json, Plain, Word};
@@ -56,7 +56,7 @@ pub(super) struct Routes {
 
 impl Routes {
     pub fn new(request: &Request, sections: usize) -> Routes {
-        let is_lookup = request.subject == Subject::Route;
+        let is_lookup = matches!(request.question, super::Question::Route(_));
         let nesting = if is_lookup && sections == 1 {
             Nesting::None
         } else {

@@ -2,13 +2,14 @@
 
 use query::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
 use rib::Prefix;
-use rib::fib::{Entry, Fib, Hop, Kind, MAIN_TABLE, Protocol, Route, Walk};
+use rib::fib::{Entry, Fib, Hop, Kind, Protocol, Route, Walk};
 
+use super::PageSearch;
 use super::request::{Mirror, Request, Section};
 use super::spelling;
 
 /// The clock is read once for this many prefixes.
-const PREFIXES_PER_STEP: usize = 512;
+pub(super) const PREFIXES_PER_STEP: usize = 512;
 
 /// What the rows of one table have in common.
 pub(super) struct Place<'a> {
@@ -93,33 +94,48 @@ struct Listing<L> {
     has_begun: bool,
     current: Option<(Section, Walk)>,
     later: std::vec::IntoIter<Section>,
-    /// How many more prefixes the page takes.
-    room: u64,
+    /// `None` once it is known where the page ends, or if there are no pages.
+    search: Option<PageSearch>,
+    /// The last prefix of a page that another follows.
+    last: Option<Prefix>,
     hops: Vec<Hop>,
 }
 
-pub(super) fn listing<L: Layout>(
-    request: &Request,
-    mirror: Mirror,
-    sections: Vec<Section>,
-    now: u32,
-    layout: L,
-) -> Box<dyn Reply> {
-    Box::new(Listing {
-        request: request.clone(),
-        mirror,
-        now,
-        layout,
-        has_begun: false,
-        current: None,
-        later: sections.into_iter(),
-        room: request.query.limit.unwrap_or(u64::MAX),
-        hops: Vec::new(),
-    })
+/// The routes of some tables.
+pub(super) struct Routes<'a> {
+    pub request: &'a Request,
+    pub mirror: Mirror,
+    pub sections: Vec<Section>,
+    pub now: u32,
 }
 
-fn walk(request: &Request, fib: &Fib, table: u32) -> Walk {
-    Walk::new(fib, table, &request.query.scope(request.family()))
+impl Routes<'_> {
+    pub fn laid_out<L: Layout>(self, layout: L) -> Box<dyn Reply> {
+        Box::new(Listing {
+            search: PageSearch::of(self.request, &self.mirror.fib, &self.sections),
+            last: None,
+            request: self.request.clone(),
+            mirror: self.mirror,
+            now: self.now,
+            layout,
+            has_begun: false,
+            current: None,
+            later: self.sections.into_iter(),
+            hops: Vec::new(),
+        })
+    }
+
+    /// It is for a lookup, since it may walk all that the request selects.
+    pub fn has_any(&self) -> bool {
+        let fib = &self.mirror.fib;
+        self.sections.iter().any(|section| {
+            let mut walk = self.request.walk(fib, section.table);
+            walk.step(fib, |prefix, entries| {
+                !self.request.lists(fib, prefix, entries)
+            });
+            !walk.is_finished()
+        })
+    }
 }
 
 /// The places of a prefix's entries. zebra lists a loopback address before its subnet, which it selects.
@@ -130,33 +146,35 @@ fn zebras_order(fib: &Fib, entries: &[Entry]) -> impl Iterator<Item = usize> + u
 }
 
 impl<L: Layout> Listing<L> {
-    fn step(&mut self, out: &mut Vec<u8>, section: &Section, walk: &mut Walk) {
+    /// Says whether the section has ended.
+    fn step(&mut self, out: &mut Vec<u8>, section: &Section, walk: &mut Walk) -> bool {
         let Listing {
             request,
             mirror,
             now,
             layout,
-            room,
+            last,
             hops,
             ..
         } = self;
-        let (place, fib, mut visited) = (
-            Place {
-                mirror,
-                section,
-                now: *now,
-            },
-            &mirror.fib,
-            0,
-        );
+        let place = Place {
+            mirror,
+            section,
+            now: *now,
+        };
+        let fib = &mirror.fib;
+        let mut visited = 0;
+        let mut is_past_page = false;
         walk.step(fib, |prefix, entries| {
             visited += 1;
-            if *room == 0 || out.len() >= CHUNK_BYTES || visited > PREFIXES_PER_STEP {
+            is_past_page = last.is_some_and(|last| prefix > last);
+            if is_past_page || out.len() >= CHUNK_BYTES || visited > PREFIXES_PER_STEP {
                 return false;
             }
             let mut opens = true;
             for at in zebras_order(fib, entries) {
-                let (entry, route) = (entries[at], fib.route(entries[at]));
+                let entry = entries[at];
+                let route = fib.route(entry);
                 let is_selected = at == 0 || !fib.route(entries[at - 1]).competes_with(route);
                 if request.takes(prefix, route) {
                     let kind = fib.resolve(route, hops);
@@ -176,21 +194,27 @@ impl<L: Layout> Listing<L> {
                     opens = false;
                 }
             }
-            *room -= u64::from(!opens);
             true
         });
+        is_past_page || walk.is_finished()
     }
 
     fn begin_section(&mut self, out: &mut Vec<u8>) -> Option<(Section, Walk)> {
         let section = self.later.next()?;
         self.layout.begin_section(out, &section);
-        let walk = walk(&self.request, &self.mirror.fib, section.table);
+        let walk = self.request.walk(&self.mirror.fib, section.table);
         Some((section, walk))
     }
 }
 
 impl<L: Layout> Reply for Listing<L> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        if let Some(search) = &mut self.search {
+            if search.step()? == Progress::More {
+                return Ok(Progress::More);
+            }
+            self.last = self.search.take().and_then(|search| search.next_after());
+        }
         if !std::mem::replace(&mut self.has_begun, true) {
             self.layout.begin(out, &self.mirror);
         }
@@ -198,8 +222,7 @@ impl<L: Layout> Reply for Listing<L> {
         while let Some((section, mut walk)) =
             self.current.take().or_else(|| self.begin_section(out))
         {
-            self.step(out, &section, &mut walk);
-            if walk.is_finished() || self.room == 0 {
+            if self.step(out, &section, &mut walk) {
                 self.layout.end_section(out);
             } else {
                 self.current = Some((section, walk));
@@ -212,48 +235,6 @@ impl<L: Layout> Reply for Listing<L> {
         self.layout.end(out, &self.mirror);
         Ok(Progress::Done)
     }
-}
-
-/// Passes on the prefixes of a table that a request lists, as long as `visit` wants more.
-fn search(request: &Request, fib: &Fib, table: u32, mut visit: impl FnMut(Prefix) -> bool) {
-    let is_listed = |prefix, entries: &[Entry]| {
-        entries
-            .iter()
-            .any(|&entry| request.takes(prefix, fib.route(entry)))
-    };
-    walk(request, fib, table).step(fib, |prefix, entries| {
-        !is_listed(prefix, entries) || visit(prefix)
-    });
-}
-
-pub(super) fn finds_any(request: &Request, mirror: &Mirror, sections: &[Section]) -> bool {
-    let mut has_found = false;
-    for section in sections {
-        search(request, &mirror.fib, section.table, |_| {
-            has_found = true;
-            false
-        });
-    }
-    has_found
-}
-
-/// The `after` of the page that follows a request's, if there is one. It may take a walk of the whole table.
-pub fn next_after(request: &Request, mirror: &Mirror) -> Option<Prefix> {
-    let table = request
-        .sections(mirror)
-        .ok()?
-        .first()
-        .map_or(MAIN_TABLE, |section| section.table);
-    let (mut room, mut last, mut has_more) = (request.query.limit?, None, false);
-    search(request, &mirror.fib, table, |prefix| {
-        has_more = room == 0;
-        if !has_more {
-            room -= 1;
-            last = Some(prefix);
-        }
-        !has_more
-    });
-    last.filter(|_| has_more)
 }
 
 /// `{"prefixes":N,"paths":N}`, as for BGP.

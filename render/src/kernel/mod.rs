@@ -4,6 +4,8 @@ mod diff;
 mod flat;
 mod json;
 mod listing;
+mod page;
+mod question;
 mod request;
 pub mod spelling;
 mod summary;
@@ -11,64 +13,74 @@ mod text;
 
 pub use diff::diff;
 pub use flat::Column;
-pub use listing::next_after;
-pub use request::{Mirror, ProtocolChoice, Refusal, Request, Subject, TableChoice, VrfChoice};
+pub use page::PageSearch;
+pub use question::{Differences, Listing, Question};
+pub use request::{Mirror, ProtocolChoice, Refusal, Request, TableChoice, VrfChoice};
 
-use self::listing::{Counter, listing};
+use query::Dialect;
+use query::reply::Reply;
+
+use self::listing::{Counter, Routes};
 use crate::pretty::Pretty;
 use crate::sinks;
-use query::reply::Reply;
-use query::{Dialect, Format, Shape};
 
-/// The reply to any request but one for differences, given the time in seconds since 1970.
-pub fn respond(request: &Request, mirror: Mirror, now: u32) -> Result<Box<dyn Reply>, Refusal> {
+type Answer = Result<Box<dyn Reply>, Refusal>;
+
+/// Zeros would pass for counts.
+fn if_read(mirror: Mirror) -> Result<Mirror, Refusal> {
+    if mirror.is_read {
+        Ok(mirror)
+    } else {
+        Err(mirror.unread())
+    }
+}
+
+/// The reply about the routes of a request, given the time in seconds since 1970.
+pub fn routes(request: &Request, listing: &Listing, mirror: Mirror, now: u32) -> Answer {
+    let mirror = match listing {
+        Listing::Count | Listing::Groups(..) => if_read(mirror)?,
+        Listing::Document(_) | Listing::Lines(..) => mirror,
+    };
     let sections = request.sections(&mirror)?;
-    let is_json = request.format == Format::Json;
-    Ok(match request.subject {
-        // Zeros would pass for counts.
-        Subject::Summary | Subject::Vrfs if !mirror.is_read => return Err(mirror.unread()),
-        _ if (request.count || request.grouping.is_some()) && !mirror.is_read => {
-            return Err(mirror.unread());
-        }
-        Subject::Vrfs => summary::vrfs(&mirror)?,
-        Subject::Summary if is_json => {
-            Box::new(Pretty::new(summary::json(request, mirror, sections)))
-        }
-        Subject::Summary => summary::text(request, mirror, sections),
-        _ if request.count => listing(request, mirror, sections, now, Counter::default()),
-        Subject::Route if !listing::finds_any(request, &mirror, &sections) => {
-            return Err(request.no_route(&mirror));
-        }
-        Subject::Route if is_json => {
-            let layout = json::Routes::new(request, sections.len());
-            Box::new(Pretty::new(listing(request, mirror, sections, now, layout)))
-        }
-        Subject::Route if request.format == Format::Text => {
-            listing(request, mirror, sections, now, text::Entries)
-        }
-        _ => match request.format.shape() {
-            Shape::Lines(sink) if let Some(grouping) = &request.grouping => flat::Routes {
-                request,
-                mirror,
-                sections,
+    let routes = Routes {
+        request,
+        mirror,
+        sections,
+        now,
+    };
+    let is_lookup = matches!(request.question, Question::Route(_));
+    if is_lookup && !matches!(listing, Listing::Count) && !routes.has_any() {
+        return Err(request.no_route(&routes.mirror));
+    }
+    Ok(match listing {
+        Listing::Count => routes.laid_out(Counter::default()),
+        Listing::Groups(grouping, sink) => sinks::write(*sink, flat::groups(routes, grouping)),
+        Listing::Lines(named, sink) => sinks::write(*sink, flat::lines(routes, named.as_deref())),
+        Listing::Document(Dialect::Text) if is_lookup => routes.laid_out(text::Entries),
+        Listing::Document(Dialect::Text) => routes.laid_out(text::Routes::new(request)),
+        Listing::Document(Dialect::Json) => {
+            let layout = json::Routes::new(request, routes.sections.len());
+            let reply = routes.laid_out(layout);
+            if is_lookup {
+                Box::new(Pretty::new(reply))
+            } else {
+                reply
             }
-            .grouped(grouping, sink),
-            Shape::Lines(sink) => sinks::write(
-                sink,
-                flat::Routes {
-                    request,
-                    mirror,
-                    sections,
-                },
-            ),
-            Shape::Document(Dialect::Text) => {
-                listing(request, mirror, sections, now, text::Routes::new(request))
-            }
-            // No parameter asks the kernel for MRT.
-            Shape::Document(Dialect::Json) | Shape::Mrt => {
-                let layout = json::Routes::new(request, sections.len());
-                listing(request, mirror, sections, now, layout)
-            }
-        },
+        }
     })
+}
+
+/// How many routes each protocol has.
+pub fn summary(request: &Request, dialect: Dialect, mirror: Mirror) -> Answer {
+    let sections = request.sections(&mirror)?;
+    let mirror = if_read(mirror)?;
+    Ok(match dialect {
+        Dialect::Json => Box::new(Pretty::new(summary::json(request, mirror, sections))),
+        Dialect::Text => summary::text(request, mirror, sections),
+    })
+}
+
+/// The list of VRFs.
+pub fn vrfs(mirror: Mirror) -> Answer {
+    summary::vrfs(&if_read(mirror)?)
 }

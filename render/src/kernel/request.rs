@@ -2,11 +2,11 @@
 
 use std::net::IpAddr;
 
-use query::{Format, Query};
-use rib::fib::{Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf};
+use query::Query;
+use rib::fib::{Entry, Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf, Walk};
 use rib::{Afi, DEFAULT_VIEW, Prefix, Status};
 
-use super::Column;
+use super::Question;
 
 /// A host's tables at one instant, and how far they can be trusted.
 #[derive(Clone)]
@@ -19,21 +19,6 @@ pub struct Mirror {
     pub is_read: bool,
     /// Whether a kernel route may be listed although it is gone, as over FPM.
     pub misses_deletions: bool,
-}
-
-/// What a request asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// The routes of the query.
-    Routes,
-    /// All about those of its one prefix. It is refused if there are none.
-    Route,
-    /// How many routes each protocol has.
-    Summary,
-    /// The list of VRFs.
-    Vrfs,
-    /// Where the routes of the query differ from BGP's best paths.
-    Diff,
 }
 
 /// Which VRFs a request is about.
@@ -86,7 +71,7 @@ pub struct Request {
     /// Which family.
     pub afi: Afi,
     /// What of it.
-    pub subject: Subject,
+    pub question: Question,
     /// Which VRFs.
     pub vrf: VrfChoice,
     /// Which tables.
@@ -97,16 +82,6 @@ pub struct Request {
     pub protocols: Vec<ProtocolChoice>,
     /// And of none of these.
     pub excluded_protocols: Vec<ProtocolChoice>,
-    /// The view whose best paths the routes are compared with, if not the default one.
-    pub view: Option<String>,
-    /// In which spelling. It is not MRT.
-    pub format: Format,
-    /// The columns of a flat format. `None` is all.
-    pub columns: Option<Vec<Column>>,
-    /// Whether the routes are only counted.
-    pub count: bool,
-    /// How they are counted in groups, if they are. The format then has lines.
-    pub grouping: Option<query::Grouping>,
 }
 
 /// Why a request gets no reply.
@@ -188,22 +163,17 @@ impl Request {
         rib::Family::unicast(self.afi)
     }
 
-    /// A request for JSON about all of the main table.
-    pub fn new(afi: Afi, subject: Subject) -> Request {
+    /// A request about all of the main table.
+    pub fn new(afi: Afi, question: Question) -> Request {
         Request {
             router: None,
             afi,
-            subject,
+            question,
             vrf: VrfChoice::Default,
             table: TableChoice::OfVrf,
             query: Query::default(),
             protocols: Vec::new(),
             excluded_protocols: Vec::new(),
-            view: None,
-            format: Format::Json,
-            columns: None,
-            count: false,
-            grouping: None,
         }
     }
 
@@ -213,17 +183,23 @@ impl Request {
             || self.table == TableChoice::OfVrf && self.vrf == VrfChoice::All
     }
 
-    /// Whether its reply may take a walk of a table.
-    pub fn walks(&self) -> bool {
-        !matches!(self.subject, Subject::Summary | Subject::Vrfs)
-    }
-
     pub(super) fn takes(&self, prefix: Prefix, route: &Route) -> bool {
         let is_among =
             |choices: &[ProtocolChoice]| choices.iter().any(|choice| choice.matches(route));
         (self.protocols.is_empty() || is_among(&self.protocols))
             && !is_among(&self.excluded_protocols)
             && self.query.filter.admits_prefix(prefix.into())
+    }
+
+    /// Whether it takes any route of a prefix.
+    pub(super) fn lists(&self, fib: &Fib, prefix: Prefix, entries: &[Entry]) -> bool {
+        entries
+            .iter()
+            .any(|&entry| self.takes(prefix, fib.route(entry)))
+    }
+
+    pub(super) fn walk(&self, fib: &Fib, table: u32) -> Walk {
+        Walk::new(fib, table, &self.query.scope(self.family()))
     }
 
     pub(super) fn sections(&self, mirror: &Mirror) -> Result<Vec<Section>, Refusal> {

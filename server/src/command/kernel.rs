@@ -1,11 +1,14 @@
 //! zebra's commands.
 
-use query::{Format, Reply};
-use render::kernel::{ProtocolChoice, Refusal, Request, Subject, TableChoice, VrfChoice, spelling};
+use query::{Dialect, Format, Reply};
+use render::kernel::{
+    Differences, Listing, ProtocolChoice, Question, Refusal, Request, TableChoice, VrfChoice,
+    spelling,
+};
 use rib::{Afi, DEFAULT_VIEW, Prefix, Reach};
 use serde_json::json;
 
-use super::build::{format, value};
+use super::build::value;
 use super::matcher::Words;
 use super::{Cause, Command, Failure, Status};
 use crate::daemon::Daemon;
@@ -13,16 +16,23 @@ use crate::kernel::{self, KernelError};
 use crate::params::Params;
 use crate::replies::Prepared;
 
-fn request(words: &Words<'_>, subject: Subject) -> Request {
+fn dialect(words: &Words<'_>) -> Dialect {
+    if words.has("json") {
+        Dialect::Json
+    } else {
+        Dialect::Text
+    }
+}
+
+fn request(words: &Words<'_>, question: Question) -> Request {
     let mut request = Request::new(
         if words.has("ipv6") {
             Afi::Ipv6
         } else {
             Afi::Ipv4
         },
-        subject,
+        question,
     );
-    request.format = format(words);
     request.vrf = match words.get("NAME") {
         None | Some(DEFAULT_VIEW) => VrfChoice::Default,
         Some("all") => VrfChoice::All,
@@ -40,8 +50,8 @@ fn request(words: &Words<'_>, subject: Subject) -> Request {
     request
 }
 
-fn ask(words: &Words<'_>, subject: Subject, reach: Reach) -> Result<Command, Failure> {
-    let mut request = request(words, subject);
+fn ask(words: &Words<'_>, question: Question, reach: Reach) -> Result<Command, Failure> {
+    let mut request = request(words, question);
     let target: Option<Prefix> = value(words, "PREFIX").or(value(words, "ADDRESS"));
     if let Some(other) = target.map(Prefix::afi).filter(|&afi| afi != request.afi) {
         return Err(Failure::warning(format!(
@@ -54,13 +64,17 @@ fn ask(words: &Words<'_>, subject: Subject, reach: Reach) -> Result<Command, Fai
 }
 
 pub fn routes(words: &Words<'_>) -> Result<Command, Failure> {
-    ask(words, Subject::Routes, Reach::Longer)
+    ask(
+        words,
+        Question::Routes(Listing::Document(dialect(words))),
+        Reach::Longer,
+    )
 }
 
 pub fn route(words: &Words<'_>) -> Result<Command, Failure> {
     ask(
         words,
-        Subject::Route,
+        Question::Route(Listing::Document(dialect(words))),
         if words.has("PREFIX") {
             Reach::Exact
         } else {
@@ -70,15 +84,19 @@ pub fn route(words: &Words<'_>) -> Result<Command, Failure> {
 }
 
 pub fn summary(words: &Words<'_>) -> Result<Command, Failure> {
-    ask(words, Subject::Summary, Reach::Longer)
+    ask(words, Question::Summary(dialect(words)), Reach::Longer)
 }
 
 pub fn diff(words: &Words<'_>) -> Result<Command, Failure> {
-    ask(words, Subject::Diff, Reach::Longer)
+    ask(
+        words,
+        Question::Diff(None, Differences::Document(dialect(words))),
+        Reach::Longer,
+    )
 }
 
 pub fn vrfs(words: &Words<'_>) -> Result<Command, Failure> {
-    ask(words, Subject::Vrfs, Reach::Longer)
+    ask(words, Question::Vrfs, Reach::Longer)
 }
 
 /// `show version` as zebra lays it out, which is how frr_exporter tells that the router is up.
@@ -99,7 +117,8 @@ pub fn version(daemon: &Daemon) -> Result<Box<dyn Reply>, Failure> {
 }
 
 fn failure(error: KernelError, request: &Request) -> Failure {
-    let is_json = request.format == Format::Json;
+    let format = request.question.format();
+    let is_json = format == Format::Json;
     let as_zebra = |message: String, json: serde_json::Value| Failure {
         status: Status::Warning,
         message,
@@ -113,7 +132,7 @@ fn failure(error: KernelError, request: &Request) -> Failure {
             format!("% {error}"),
             "warning",
             &error.to_string(),
-            request.format,
+            format,
         )
     };
     match &error {

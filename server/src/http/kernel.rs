@@ -1,14 +1,16 @@
 //! The routes about the kernel's tables.
 
 use axum::http::{Method, header};
-use query::{Format, ReplyError};
-use render::kernel::{Request, Subject};
+use query::{Dialect, Sink};
+use render::kernel::{Differences, Listing, PageSearch, Question, Request};
 use rib::Afi;
 use serde_json::{Value, json};
 
 use super::{Answer, Call, body, table};
 use crate::kernel::{self, KernelError};
 use crate::params::AFTER;
+
+const AS_ZEBRA: Listing = Listing::Document(Dialect::Json);
 
 fn answer(call: &Call<'_>, mut request: Request) -> Answer {
     call.params
@@ -27,7 +29,7 @@ fn afi(call: &Call<'_>) -> rib::Afi {
 }
 
 pub async fn list(call: &Call<'_>) -> Answer {
-    let mut request = Request::new(afi(call), Subject::Routes);
+    let mut request = Request::new(afi(call), Question::Routes(AS_ZEBRA));
     call.params
         .apply_to_kernel(&mut request, &call.settings.limits)?;
     let mirror = call
@@ -36,14 +38,18 @@ pub async fn list(call: &Call<'_>) -> Answer {
         .snapshot(&request, &call.settings)
         .map_err(KernelError::from)?;
     let mut next_after = None;
-    if request.query.limit.is_some() && call.method != Method::HEAD {
-        let (request, mirror) = (request.clone(), mirror.clone());
-        let search =
-            tokio::task::spawn_blocking(move || render::kernel::next_after(&request, &mirror));
-        next_after = search.await.map_err(|_| ReplyError::Stopped)?;
+    let mut permit = None;
+    let search = PageSearch::new(&request, &mirror).map_err(KernelError::from)?;
+    if let Some(mut search) = search.filter(|_| call.method != Method::HEAD) {
+        (search, permit) = body::finish(call, search, PageSearch::step).await?;
+        next_after = search.next_after();
     }
-    let mut response =
-        body::send_when_sure(call, kernel::prepare(call.daemon, &request, mirror)?, None).await?;
+    let mut response = body::send_when_sure(
+        call,
+        kernel::prepare(call.daemon, &request, mirror)?,
+        permit,
+    )
+    .await?;
     let link = next_after.and_then(|last| table::link(&call.to_link().with(AFTER, last)));
     response
         .headers_mut()
@@ -52,22 +58,25 @@ pub async fn list(call: &Call<'_>) -> Answer {
 }
 
 pub fn route(call: &Call<'_>) -> Answer {
-    let mut request = Request::new(afi(call), Subject::Route);
+    let mut request = Request::new(afi(call), Question::Route(AS_ZEBRA));
     request.query.prefixes = Some(table::target(call, "kernel")?);
     answer(call, request)
 }
 
 pub fn summary(call: &Call<'_>) -> Answer {
-    answer(call, Request::new(afi(call), Subject::Summary))
+    answer(
+        call,
+        Request::new(afi(call), Question::Summary(Dialect::Json)),
+    )
 }
 
 pub fn diff(call: &Call<'_>) -> Answer {
     answer(
         call,
-        Request {
-            format: Format::Ndjson,
-            ..Request::new(afi(call), Subject::Diff)
-        },
+        Request::new(
+            afi(call),
+            Question::Diff(None, Differences::Lines(Sink::Ndjson)),
+        ),
     )
 }
 

@@ -1,7 +1,7 @@
 //! From a request about the kernel's tables to its reply.
 
 use query::{Families, Format, Views};
-use render::kernel::{self, Mirror, Request, Subject, VrfChoice};
+use render::kernel::{self, Listing, Mirror, Question, Request, VrfChoice};
 
 use crate::clock::now;
 use crate::command::Cause;
@@ -34,8 +34,8 @@ impl KernelError {
 }
 
 /// The view that a table is compared with. That of a VRF or of a named router is not the default one.
-fn view_of(request: &Request) -> Views {
-    match (&request.view, &request.vrf, request.router) {
+fn view_of(request: &Request, named: &Option<String>) -> Views {
+    match (named, &request.vrf, request.router) {
         (Some(name), ..) | (None, VrfChoice::Named(name), _) => Views::Named(name.clone()),
         (None, _, Some(address)) => Views::Named(address.to_string()),
         (None, _, None) => Views::Default,
@@ -47,25 +47,38 @@ pub fn prepare(
     request: &Request,
     mirror: Mirror,
 ) -> Result<Prepared, KernelError> {
-    let (reply, status) = if request.subject == Subject::Diff {
-        let mut paths =
-            query::Request::new(Families::Bare(request.family()), query::Subject::ROUTES);
-        paths.selection.views = view_of(request);
-        kernel::diff(request, mirror, daemon.snapshots(&paths)?.first())?
-    } else {
-        let status = mirror.status.clone();
-        (kernel::respond(request, mirror, now())?, status)
+    let mut status = mirror.status.clone();
+    let (reply, work) = match &request.question {
+        Question::Routes(listing) | Question::Route(listing) => {
+            let work = if matches!(listing, Listing::Groups(..)) {
+                Work::Count
+            } else {
+                Work::Walk
+            };
+            (kernel::routes(request, listing, mirror, now())?, work)
+        }
+        Question::Summary(dialect) => (kernel::summary(request, *dialect, mirror)?, Work::Light),
+        Question::Vrfs => (kernel::vrfs(mirror)?, Work::Light),
+        Question::Diff(view, differences) => {
+            let mut paths =
+                query::Request::new(Families::Bare(request.family()), query::Subject::ROUTES);
+            paths.selection.views = view_of(request, view);
+            let reply;
+            (reply, status) = kernel::diff(
+                request,
+                *differences,
+                mirror,
+                daemon.snapshots(&paths)?.first(),
+            )?;
+            (reply, Work::Walk)
+        }
     };
-    let work = match request.grouping {
-        Some(_) => Work::Count,
-        None if request.walks() => Work::Walk,
-        None => Work::Light,
-    };
+    let format = request.question.format();
     Ok(Prepared {
         reply,
-        format: request.format,
+        format,
         work,
         status: Some(status),
-        tells_status: request.format == Format::Text,
+        tells_status: format == Format::Text,
     })
 }

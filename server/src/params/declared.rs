@@ -100,7 +100,6 @@ params! {
     KERNEL_TABLE "table" Kind::Text("a number from 1, main, local or all"), "Of kernel tables: one other than the main one, or all";
     PROTOCOL "protocol" Kind::List("a name such as bgp, kernel or connected, or a number up to 255"), "Of kernel tables: only routes of this protocol";
     KERNEL_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv", "parquet", "arrow"]), "How the reply is spelled";
-    KERNEL_DIFF_FORMAT "format" Kind::Choice(&["json", "text", "ndjson", "csv"]), "How the reply is spelled";
     KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson, csv, parquet and arrow";
     GROUP_ROUTES_BY "group-by" Kind::List("one or two columns, as in protocol, nextHop or interface"),
         "A line for each value of one or two columns, with its prefixes and routes, the most first; limit keeps the top";
@@ -242,7 +241,7 @@ pub const KERNEL_SUMMARY: &[&[Param]] = &[KERNEL_PLACE, &[DOCUMENT_FORMAT]];
 pub const KERNEL_DIFF: &[&[Param]] = &[
     KERNEL_PLACE,
     SCOPE,
-    &[VIEW, PROTOCOL, KERNEL_DIFF_FORMAT, AFTER, COUNT],
+    &[VIEW, PROTOCOL, KERNEL_FORMAT, AFTER, COUNT],
 ];
 
 /// All that some `show` command takes.

@@ -1,13 +1,17 @@
 //! From parameters to a request about the kernel's tables.
 
-use query::Format;
-use render::kernel::{Column, ProtocolChoice, Request, Subject, TableChoice, VrfChoice, spelling};
+use query::{Dialect, Format, Shape};
+use render::kernel::{
+    Column, Differences, Listing, ProtocolChoice, Question, Request, TableChoice, VrfChoice,
+    spelling,
+};
 use rib::fib::{LOCAL_TABLE, MAIN_TABLE};
 use rib::{DEFAULT_VIEW, Reach};
 
 use super::apply::chosen;
 use super::declared::*;
 use super::{BadParam, Params};
+use crate::settings::Limits;
 
 fn table(text: &str) -> Option<TableChoice> {
     match text.to_ascii_lowercase().as_str() {
@@ -58,22 +62,17 @@ fn set<T: Default + PartialEq>(
 
 impl Params<'_> {
     /// Adds all that they say to a request.
-    pub fn apply_to_kernel(
-        &self,
-        request: &mut Request,
-        limits: &crate::settings::Limits,
-    ) -> Result<(), BadParam> {
-        let taken = match request.subject {
-            Subject::Routes => KERNEL_ROUTES,
-            Subject::Route => KERNEL_ROUTE,
-            Subject::Summary => KERNEL_SUMMARY,
-            Subject::Diff => KERNEL_DIFF,
-            Subject::Vrfs => &[&[ROUTER][..]],
+    pub fn apply_to_kernel(&self, request: &mut Request, limits: &Limits) -> Result<(), BadParam> {
+        let taken = match request.question {
+            Question::Routes(_) => KERNEL_ROUTES,
+            Question::Route(_) => KERNEL_ROUTE,
+            Question::Summary(_) => KERNEL_SUMMARY,
+            Question::Diff(..) => KERNEL_DIFF,
+            Question::Vrfs => &[&[ROUTER][..]],
         };
         self.check_only(taken)?;
         self.check_match()?;
         request.router = self.parsed(ROUTER, |value| value.parse().ok())?;
-        request.view = self.one(VIEW)?.map(String::from);
         set(VRF, &mut request.vrf, self.parsed(VRF, vrf)?)?;
         set(
             KERNEL_TABLE,
@@ -89,9 +88,37 @@ impl Params<'_> {
         request.excluded_protocols = protocols.excluded;
         let family = request.family();
         self.narrow(&mut request.query, &[family])?;
-        let named = |text: &str| chosen(KERNEL_FIELDS, Column::ALL, text).map(Column::dimension);
+        request.question = match request.question {
+            Question::Routes(_) => Question::Routes(self.listing(request, limits)?),
+            Question::Route(_) => Question::Route(self.listing(request, limits)?),
+            Question::Summary(usual) => Question::Summary(self.dialect()?.unwrap_or(usual)),
+            Question::Diff(..) => Question::Diff(
+                self.one(VIEW)?.map(String::from),
+                self.differences(request)?,
+            ),
+            Question::Vrfs => Question::Vrfs,
+        };
+        Ok(())
+    }
+
+    fn dialect(&self) -> Result<Option<Dialect>, BadParam> {
+        let is_json = self
+            .format(DOCUMENT_FORMAT)?
+            .map(|format| format == Format::Json);
+        Ok(is_json.map(|is_json| {
+            if is_json {
+                Dialect::Json
+            } else {
+                Dialect::Text
+            }
+        }))
+    }
+
+    fn listing(&self, request: &mut Request, limits: &Limits) -> Result<Listing, BadParam> {
+        let dimension =
+            |text: &str| chosen(KERNEL_FIELDS, Column::ALL, text).map(Column::dimension);
         if let Some((grouping, sink)) = self.groups(
-            self.list(GROUP_ROUTES_BY, named)?,
+            self.list(GROUP_ROUTES_BY, dimension)?,
             &mut request.query,
             limits,
         )? {
@@ -102,44 +129,38 @@ impl Params<'_> {
                     "a prefix would count once for each table; name one, or group by table too",
                 ));
             }
-            request.grouping = Some(grouping);
-            request.format = sink.into();
-            return Ok(());
+            return Ok(Listing::Groups(grouping, sink));
         }
-        self.choose_kernel_format(request)?;
-        self.check_tables(request)
+        let named = self.format(KERNEL_FORMAT)?;
+        let format = named.unwrap_or(request.question.format());
+        self.check_fields(format)?;
+        match format.shape() {
+            _ if self.is_count(named)? => Ok(Listing::Count),
+            Shape::Lines(sink) => Ok(Listing::Lines(
+                self.columns(KERNEL_FIELDS, Column::ALL)?,
+                sink,
+            )),
+            Shape::Document(dialect) => Ok(Listing::Document(dialect)),
+            Shape::Mrt => Err(KERNEL_FORMAT.not_accepted(format.name())),
+        }
     }
 
-    fn choose_kernel_format(&self, request: &mut Request) -> Result<(), BadParam> {
-        let param = match request.subject {
-            Subject::Routes | Subject::Route => KERNEL_FORMAT,
-            Subject::Diff => KERNEL_DIFF_FORMAT,
-            Subject::Summary | Subject::Vrfs => DOCUMENT_FORMAT,
-        };
-        let format = self.format(param)?;
-        request.format = format.unwrap_or(request.format);
-        self.check_fields(request.format)?;
-        request.columns = self.columns(KERNEL_FIELDS, Column::ALL)?;
-        request.count = self.is_count(format)?;
-        if request.count {
-            request.format = Format::Json;
+    fn differences(&self, request: &Request) -> Result<Differences, BadParam> {
+        if request.has_several_tables() {
+            return Err(KERNEL_TABLE.refuse("BGP is compared with one table, not with all"));
         }
-        Ok(())
-    }
-
-    fn check_tables(&self, request: &Request) -> Result<(), BadParam> {
-        let paging = [LIMIT, AFTER].into_iter().find(|&param| self.has(param));
-        match (request.subject, paging) {
-            (_, Some(param)) if request.has_several_tables() => {
-                Err(param.refuse("pages are of one table"))
-            }
-            (Subject::Diff, _) if request.has_several_tables() => {
-                Err(KERNEL_TABLE.refuse("BGP is compared with one table, not with all"))
-            }
-            (Subject::Diff, _) if matches!(request.query.prefixes, Some((Reach::Longest, _))) => {
-                Err(MATCH.refuse("the two sides may have different longest matches; use shorter"))
-            }
-            _ => Ok(()),
+        if matches!(request.query.prefixes, Some((Reach::Longest, _))) {
+            return Err(
+                MATCH.refuse("the two sides may have different longest matches; use shorter")
+            );
+        }
+        let named = self.format(KERNEL_FORMAT)?;
+        let format = named.unwrap_or(request.question.format());
+        match format.shape() {
+            _ if self.is_count(named)? => Ok(Differences::Count),
+            Shape::Lines(sink) => Ok(Differences::Lines(sink)),
+            Shape::Document(dialect) => Ok(Differences::Document(dialect)),
+            Shape::Mrt => Err(KERNEL_FORMAT.not_accepted(format.name())),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which `show` commands of zebra the router answers, and which are answered from the mirror.
 
-use render::kernel::{Refusal, Request, Subject, VrfChoice};
+use render::kernel::{Question, Refusal, Request, VrfChoice};
 use rib::Completeness;
 
 use crate::command::{self, Command};
@@ -11,7 +11,7 @@ use crate::kernel::{self, KernelError};
 pub fn is_for_zebra(daemon: &Daemon, line: &str) -> bool {
     match command::parse(line) {
         Ok(Command::Kernel(request)) => {
-            request.subject != Subject::Diff && !can_answer(daemon, &request)
+            !matches!(request.question, Question::Diff(..)) && !can_answer(daemon, &request)
         }
         Ok(Command::Print(_)) => !line.trim_end().ends_with('?'),
         _ => true,
@@ -24,7 +24,7 @@ fn can_answer(daemon: &Daemon, request: &Request) -> bool {
     };
     // A dump would stall the router, so it stays here and says what its state is. Any doubt sends the rest there.
     let is_trusted = mirror.status.state == Completeness::Synced
-        || request.subject == Subject::Routes && mirror.is_read;
+        || matches!(request.question, Question::Routes(_)) && mirror.is_read;
     let lacks_vrfs = request.vrf == VrfChoice::All && mirror.fib.names().is_none();
     let is_answered = || {
         matches!(

@@ -1,22 +1,35 @@
 //! The spellings of a list of differences.
 
-use query::Format;
-use query::cells::{Line, Syntax};
+use std::marker::PhantomData;
+
+use query::cells::{Field, Kind, Line, Syntax};
 use query::text::{push_address, push_prefix};
 use rib::Status;
 
 use super::compare::Difference;
 use crate::json::Json;
 use crate::kernel::{spelling, text};
-use crate::sinks::{Csv, Ndjson};
+use crate::sinks::Ndjson;
 
 const OPS: [&str; 3] = ["only-bgp", "only-kernel", "different"];
 
-pub(super) struct Output {
-    /// `None` gives only the totals.
-    format: Option<Format>,
-    status: Status,
-    totals: [u64; 3],
+/// How many differences there are of each kind.
+pub(super) type Totals = [u64; OPS.len()];
+
+/// One way to spell them.
+pub(super) trait Output: Send + 'static {
+    fn begin(&self, _out: &mut Vec<u8>) {}
+    /// `before` has those that came earlier.
+    fn add(&self, _out: &mut Vec<u8>, _difference: &Difference<'_>, _before: Totals) {}
+    fn end(&self, _out: &mut Vec<u8>, _totals: Totals) {}
+}
+
+pub(super) fn fields() -> Vec<Field> {
+    let mut fields =
+        Vec::from(["op", "prefix", "bgpNextHop"].map(|name| Field::new(name, Kind::Text)));
+    fields.push(Field::new("kernelNextHops", Kind::Texts));
+    fields.extend(["protocol", "type"].map(|name| Field::new(name, Kind::Text)));
+    fields
 }
 
 fn flat_line<S: Syntax>(
@@ -71,10 +84,8 @@ fn text_line(
         };
         format!("{place} ({})", spelling::protocol(route.protocol))
     });
-    let (in_bgp, in_kernel) = (
-        in_bgp.map_or("-".into(), |hop| hop.to_string()),
-        in_kernel.unwrap_or("-".into()),
-    );
+    let in_bgp = in_bgp.map_or("-".into(), |hop| hop.to_string());
+    let in_kernel = in_kernel.unwrap_or("-".into());
     line!(
         out,
         "{:12} {:20} {in_bgp:16} {in_kernel}",
@@ -83,70 +94,70 @@ fn text_line(
     );
 }
 
-impl Output {
-    pub fn new(format: Option<Format>, status: Status) -> Output {
-        Output {
-            format,
-            status,
-            totals: [0; 3],
-        }
+fn end_object(json: &mut Json<'_>, [only_bgp, only_kernel, different]: Totals, status: &Status) {
+    fields!(json, "onlyBgp": only_bgp, "onlyKernel": only_kernel, "different": different);
+    json.status(status);
+    json.end_object().newline();
+}
+
+pub(super) struct Flat<S>(pub PhantomData<S>);
+
+impl<S: Syntax> Output for Flat<S> {
+    fn add(&self, out: &mut Vec<u8>, difference: &Difference<'_>, _: Totals) {
+        flat_line::<S>(out, difference);
+    }
+}
+
+pub(super) struct Counted(pub Status);
+
+impl Output for Counted {
+    fn end(&self, out: &mut Vec<u8>, totals: Totals) {
+        end_object(Json::new(out).begin_object(), totals, &self.0);
+    }
+}
+
+pub(super) struct InJson(pub Status);
+
+impl Output for InJson {
+    fn begin(&self, out: &mut Vec<u8>) {
+        Json::new(out)
+            .begin_object()
+            .key(key!("differences"))
+            .begin_array();
     }
 
-    pub fn begin(&self, out: &mut Vec<u8>) {
-        match self.format {
-            Some(Format::Json) => {
-                _ = Json::new(out)
-                    .begin_object()
-                    .key(key!("differences"))
-                    .begin_array()
-            }
-            Some(Format::Csv) => {
-                out.extend_from_slice(b"op,prefix,bgpNextHop,kernelNextHops,protocol,type\r\n")
-            }
-            Some(Format::Text) => {
-                text::status(out, &self.status);
-                line!(
-                    out,
-                    "{:12} {:20} {:16} Kernel",
-                    "Difference",
-                    "Prefix",
-                    "BGP"
-                );
-            }
-            _ => {}
-        }
+    fn add(&self, out: &mut Vec<u8>, difference: &Difference<'_>, before: Totals) {
+        out.extend((before != Totals::default()).then_some(b','));
+        flat_line::<Ndjson>(out, difference);
     }
 
-    pub fn add(&mut self, out: &mut Vec<u8>, difference: &Difference<'_>) {
-        match self.format {
-            Some(Format::Json) => {
-                out.extend((self.totals != [0; 3]).then_some(b','));
-                flat_line::<Ndjson>(out, difference);
-            }
-            Some(Format::Csv) => flat_line::<Csv>(out, difference),
-            Some(Format::Text) => text_line(out, difference),
-            Some(_) => flat_line::<Ndjson>(out, difference),
-            None => {}
-        }
-        self.totals[difference.op as usize] += 1;
+    fn end(&self, out: &mut Vec<u8>, totals: Totals) {
+        end_object(Json::new(out).end_array(), totals, &self.0);
+    }
+}
+
+pub(super) struct InText(pub Status);
+
+impl Output for InText {
+    fn begin(&self, out: &mut Vec<u8>) {
+        text::status(out, &self.0);
+        line!(
+            out,
+            "{:12} {:20} {:16} Kernel",
+            "Difference",
+            "Prefix",
+            "BGP"
+        );
     }
 
-    pub fn end(&self, out: &mut Vec<u8>) {
-        let [only_bgp, only_kernel, different] = self.totals;
-        let json = &mut Json::new(out);
-        match self.format {
-            Some(Format::Json) => json.end_array(),
-            None => json.begin_object(),
-            Some(Format::Text) => {
-                return line!(
-                    out,
-                    "\n{only_bgp} only in BGP, {only_kernel} only in the kernel, {different} different"
-                );
-            }
-            Some(_) => return,
-        };
-        fields!(json, "onlyBgp": only_bgp, "onlyKernel": only_kernel, "different": different);
-        json.status(&self.status);
-        json.end_object().newline();
+    fn add(&self, out: &mut Vec<u8>, difference: &Difference<'_>, _: Totals) {
+        text_line(out, difference);
+    }
+
+    fn end(&self, out: &mut Vec<u8>, [only_bgp, only_kernel, different]: Totals) {
+        line!(
+            out,
+            "\n{only_bgp} only in BGP, {only_kernel} only in the kernel, {different} different"
+        );
     }
 }
