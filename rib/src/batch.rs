@@ -99,7 +99,7 @@ pub enum Event {
     DefaultRouter(DefaultRouter),
     /// Makes room for this many attribute sets in all.
     ExpectSets(u64),
-    /// Dates what follows, for a [`Recorder`](crate::Recorder), if that is replayed from a file.
+    /// Dates what follows, for a [`Tap`](crate::Tap), if that is replayed from a file.
     Clock(Time),
 }
 

@@ -41,6 +41,7 @@ mod destination;
 mod directory;
 mod family;
 pub mod fib;
+mod follower;
 mod history;
 mod label;
 mod limits;
@@ -51,7 +52,6 @@ mod peer;
 mod prefix;
 mod prefix_map;
 mod query;
-mod recording;
 mod roas;
 mod session;
 mod shared;
@@ -60,6 +60,7 @@ mod snapshots;
 mod sorted;
 mod status;
 mod stored;
+mod subscription;
 mod table;
 pub mod text;
 mod time;
@@ -82,6 +83,7 @@ pub use destination::{
 };
 pub use directory::{Aspect, ChosenView};
 pub use family::{Family, PerFamily, Safi};
+pub use follower::{FollowError, Follower, News, Stretch};
 pub use history::{SPILL_BLOCK_BYTES, Spill, Spilled};
 pub use label::Label;
 pub use limits::{Limits, NoRoom};
@@ -92,7 +94,6 @@ pub use peer::{Peer, PeerId};
 pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
 pub use prefix_map::PrefixMap;
 pub use query::*;
-pub use recording::{Note, Recorder, Removed, Replaced};
 pub use roas::{Roas, Validity, Vrp};
 pub use session::{
     AddPath, Counts, Negotiation, Open, PeerState, Restart, RouterStatistic, Session,
@@ -104,6 +105,7 @@ pub use status::{Completeness, Reason, Status};
 pub use stored::{
     CatalogBuilder, Excerpt, PeerFacts, Stored, StoredPath, StoredTable, StoredTables,
 };
+pub use subscription::{Note, Removed, Replaced, Subscription, Tap};
 pub use table::{Fate, WARM_BATCH};
 pub use time::Time;
 pub use token::{Expired, Token};

@@ -1,25 +1,28 @@
 //! The table behind its one lock. A batch holds that for a fraction of a millisecond, and a reader to clone a few pointers.
 
-use std::any::Any;
 use std::io;
 use std::net::IpAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use event_listener::{Event, EventListener};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::writer::Writer;
 use crate::{
-    Admission, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId, Recorder,
-    RoaUpdate, Roas, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts,
-    WatchList, cow_vec,
+    Admission, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId, RoaUpdate,
+    Roas, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList,
+    cow_vec,
 };
 
 #[derive(Default)]
 struct Shared {
     writer: Mutex<Writer>,
     has_work: Condvar,
-    on_change: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// A copy of the catalog's, which is read without the lock.
+    version: AtomicU64,
+    has_changed: Event,
 }
 
 /// Every view, and the attribute sets that they share. A clone is another handle of the same.
@@ -59,59 +62,28 @@ impl Rib {
     /// Does one short piece of work, then hands the table to whoever has waited longest.
     fn write<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
         let mut writer = self.lock();
-        let version = writer.catalog.version;
         writer.history.review_leases();
         let outcome = work(&mut writer);
-        let (has_work, has_changed) = (writer.finish_work(), writer.catalog.version != version);
+        let has_work = writer.finish_work();
+        let version = writer.catalog.version;
+        let has_changed = self.0.version.swap(version, Ordering::SeqCst) != version;
         MutexGuard::unlock_fair(writer);
         if has_work {
             self.0.has_work.notify_one();
         }
-        if let Some(on_change) = self.0.on_change.get().filter(|_| has_changed) {
-            on_change();
+        if has_changed {
+            self.0.has_changed.notify(usize::MAX);
         }
         outcome
     }
 
-    /// Has `listener` called after each change to any table. Only the first call counts.
-    pub fn on_change(&self, listener: impl Fn() + Send + Sync + 'static) {
-        let _ = self.0.on_change.set(Box::new(listener));
+    /// That of the last change whose batch has ended.
+    pub(crate) fn version(&self) -> u64 {
+        self.0.version.load(Ordering::SeqCst)
     }
 
-    /// Has every change from now on told to `recorder`, in place of any other.
-    pub fn set_recorder(&self, recorder: Option<Box<dyn Recorder>>) {
-        self.lock().recorder = recorder;
-    }
-
-    /// Does a short piece of work on the recorder, between two batches. `None` if there is none of this type.
-    pub fn with_recorder<R: Recorder, T>(
-        &self,
-        work: impl FnOnce(&mut R, &Catalog) -> T,
-    ) -> Option<T> {
-        let Writer {
-            recorder, catalog, ..
-        } = &mut *self.lock();
-        let recorder: &mut dyn Any = recorder.as_deref_mut()?;
-        Some(work(recorder.downcast_mut()?, catalog))
-    }
-
-    /// The same, and every view with all its paths at that instant. The refused routes are the second.
-    pub fn snapshots_with_recorder<R: Recorder, T>(
-        &self,
-        work: impl FnOnce(&mut R, &Catalog) -> T,
-    ) -> Option<(T, Snapshots)> {
-        let writer = &mut *self.lock();
-        let recorder: &mut dyn Any = writer.recorder.as_deref_mut()?;
-        let outcome = work(recorder.downcast_mut()?, &writer.catalog);
-        let selections = writer
-            .catalog
-            .every_view()
-            .map(|(id, _)| id.into())
-            .collect();
-        Some((
-            outcome,
-            Snapshots::take(self, writer, selections, Aspect::Alone, Wanted::Filled),
-        ))
+    pub(crate) fn next_change(&self) -> EventListener {
+        self.0.has_changed.listen()
     }
 
     /// Takes the views and peers of a catalog for its own, without their paths. It must have no paths itself.

@@ -69,8 +69,6 @@ pub struct Daemon {
     pub spill: OnceLock<SpillFile>,
     /// Empty if it has no archive.
     pub past: OnceLock<Past>,
-    /// Tells followers that some table has changed.
-    pub changed: watch::Sender<()>,
     settings: RwLock<Arc<Settings>>,
     pub replies: Arc<Replies>,
     pub counters: Counters,
@@ -88,13 +86,7 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn new(settings: Settings) -> Daemon {
-        let (rib, changed) = (Rib::default(), watch::Sender::default());
-        let followers = changed.clone();
-        rib.on_change(move || {
-            if followers.receiver_count() > 0 {
-                followers.send_replace(());
-            }
-        });
+        let rib = Rib::default();
         rib.set_limits(settings.limits.of_table());
         Daemon {
             rib,
@@ -103,7 +95,6 @@ impl Daemon {
             actions: Mutex::default(),
             spill: OnceLock::new(),
             past: OnceLock::new(),
-            changed,
             settings: RwLock::new(Arc::new(settings)),
             replies: Arc::default(),
             counters: Counters::default(),

@@ -141,17 +141,16 @@ impl Writer {
             .filter(|outcome| !matches!(outcome, Stored::Unchanged))
             .count();
         if changes > 0 {
-            self.tell_staged();
+            for tap in &self.taps {
+                self.tell_staged(&mut *tap.lock());
+            }
             self.account_for_staged(family, changes as u64);
         }
         self.staged.paths.clear();
         self.staged.outcomes.clear();
     }
 
-    fn tell_staged(&mut self) {
-        let Some(recorder) = &mut self.recorder else {
-            return;
-        };
+    fn tell_staged(&self, tap: &mut dyn crate::Tap) {
         for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
             let (replaced, updated) = match outcome {
                 Stored::Unchanged => continue,
@@ -163,7 +162,7 @@ impl Writer {
                 Stored::Replaced(_) => (Replaced::Stale, path.updated),
             };
             let stored = Path { updated, ..*path };
-            recorder.note(
+            tap.note(
                 &self.catalog,
                 self.staged.view,
                 Note::Announced(&stored, self.attrs.get(path.attrs), replaced),

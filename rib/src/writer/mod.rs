@@ -27,7 +27,7 @@ use crate::table::Tables;
 use crate::watch::Watches;
 use crate::{
     Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId,
-    PerFamily, Recorder, Roas, ViewId, ViewInfo, WARM_BATCH,
+    PerFamily, Roas, ViewId, ViewInfo, WARM_BATCH,
 };
 
 /// The paths of a view, and what only the writer needs of it.
@@ -49,7 +49,7 @@ pub(crate) struct Writer {
     pub attrs: AttrStore,
     pub history: History,
     pub roas: Option<Arc<Roas>>,
-    pub recorder: Option<Box<dyn Recorder>>,
+    pub taps: Vec<crate::subscription::SharedTap>,
     pub watches: Watches,
     vacant_views: Vec<ViewId>,
     revalidations: VecDeque<Revalidation>,
@@ -71,7 +71,7 @@ impl Default for Writer {
             attrs: AttrStore::default(),
             history: History::default(),
             roas: None,
-            recorder: None,
+            taps: Vec::new(),
             watches: Watches::default(),
             vacant_views: Vec::new(),
             revalidations: VecDeque::new(),
@@ -261,11 +261,11 @@ impl Writer {
         }
     }
 
-    /// Tells the recorder, if there is one.
+    /// Tells each tap.
     #[inline(always)]
     fn tell(&mut self, view: ViewId, note: Note<'_>) {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.note(&self.catalog, view, note);
+        for tap in &self.taps {
+            tap.lock().note(&self.catalog, view, note);
         }
     }
 
@@ -278,9 +278,9 @@ impl Writer {
         /// More than a batch adds, and little enough that the lock is soon free.
         const MOST_TRIMS: usize = 4;
         self.note_sweeping();
-        self.recorder
-            .iter_mut()
-            .for_each(|recorder| recorder.end_batch());
+        for tap in &self.taps {
+            tap.lock().end_batch();
+        }
         let is_over =
             (0..MOST_TRIMS).all(|_| self.history.trim(&mut self.attrs, &self.catalog.limits));
         is_over || self.has_work()

@@ -18,7 +18,7 @@ impl Writer {
     pub(super) fn advance(&mut self, id: ViewId, family: Family) -> &mut View {
         self.catalog.version += 1;
         let (prefixes, bytes) = self.contents[id.index()].tables.get(family).size();
-        if self.recorder.is_some() {
+        if !self.taps.is_empty() {
             let had = self.catalog.view(id).table(family).prefixes;
             self.tell(
                 id,
@@ -93,12 +93,12 @@ impl Writer {
             .tables
             .get_mut(family)
             .strike(peer, fate);
-        if fate.removes() && self.recorder.is_some() {
+        if fate.removes() && !self.taps.is_empty() {
             self.tell(
                 id,
                 Note::Removed(
                     peer,
-                    Removed {
+                    &Removed {
                         family,
                         struck: struck.clone(),
                     },

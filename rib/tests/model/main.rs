@@ -5,6 +5,7 @@ mod ranking;
 mod readers;
 mod scopes;
 mod statistics;
+mod subscriptions;
 mod table;
 mod watches;
 mod world;

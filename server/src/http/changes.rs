@@ -10,8 +10,7 @@ use bytes::Bytes;
 use query::feed::{Tables, Token};
 use query::{Column, Format, Progress, Reply, ReplyError, Request, Selection};
 use render::FeedStyle;
-use rib::{Reach, Snapshots, Wanted};
-use tokio::sync::watch;
+use rib::{Reach, Snapshots, Subscription, Wanted};
 use tokio::time::{Instant, sleep_until};
 
 use super::error::ApiError;
@@ -84,7 +83,7 @@ struct Follower {
     client: Arc<Client>,
     /// Its request's headers, which must go on passing.
     credentials: (Arc<Access>, HeaderMap),
-    changed: watch::Receiver<()>,
+    subscription: Subscription,
     stop: StopSignal,
     /// The first round, until it begins.
     first: Option<Prepared>,
@@ -105,7 +104,7 @@ impl Follower {
         tokio::select! {
             biased;
             () = self.stop.reached(Phase::Draining) => return None,
-            _ = self.changed.changed() => {}
+            () = self.subscription.changed() => {}
             () = sleep_until(self.last_line + HEARTBEAT) => {}
         }
         self.last_round = Instant::now();
@@ -225,7 +224,7 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .refuse("give the token in the ETag of a dump, or follow=true to begin at the present")
             .into());
     }
-    let changed = daemon.changed.subscribe();
+    let subscription = daemon.rib.subscribe();
     let present = daemon.versioned_snapshots(&request, Wanted::Tokens(call.families.list()))?;
     let mut told = Tables::new(&present, call.families);
     if let Some(token) = since {
@@ -245,13 +244,13 @@ pub fn answer(call: &Call<'_>) -> Answer {
             .followers
             .take(1, limits.max_followers)
             .ok_or(Busy(limits.max_followers, "followers", "max-followers"))?;
-        let (client, stop, now) = (call.client.clone(), daemon.stop_signal(), Instant::now());
+        let now = Instant::now();
         let follower = Follower {
             place,
-            client,
+            client: call.client.clone(),
             credentials: (call.access.clone(), call.headers.clone()),
-            changed,
-            stop,
+            subscription,
+            stop: daemon.stop_signal(),
             first: Some(first),
             rest: None,
             last_cost: Duration::ZERO,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use rib::{Recorder, Rib, Sink, Time};
+use rib::{Rib, Sink, Subscription, Tap, Time};
 
 use crate::past::journal::Event;
 use crate::past::log::Segment;
 use crate::past::name::{Content, FileName, RunId};
-use crate::past::record::{Queue, Tap, WholeTable, has_changed_enough};
+use crate::past::record::{Queue, Recorder, WholeTable, has_changed_enough};
 use crate::past::{Archive, ArchiveError, Clock};
 
 /// They are sorted in memory, at about 200 bytes each.
@@ -16,6 +16,7 @@ const CHANGES_PER_FILE: usize = 4 << 20;
 pub struct Run {
     id: RunId,
     rib: Rib,
+    subscription: Subscription<Recorder>,
     queue: Arc<Queue>,
     /// The changes from `start` on.
     segment: Segment,
@@ -50,13 +51,12 @@ pub fn write_changes(
 impl Run {
     fn tapping(id: RunId, rib: &Rib, start: Time, filed: u64) -> Run {
         let queue = Arc::new(Queue::default());
-        rib.set_recorder(Some(Box::new(Tap::new(
-            Clock::pinned_at(start),
-            queue.clone(),
-        ))));
+        let subscription =
+            rib.subscribe_with(Recorder::new(Clock::pinned_at(start), queue.clone()));
         Run {
             id,
             rib: rib.clone(),
+            subscription,
             queue,
             segment: Segment::default(),
             start,
@@ -68,7 +68,11 @@ impl Run {
     /// Begins one, with the table as it is.
     pub fn begin(archive: &Archive, rib: &Rib, start: Time) -> Result<Run, ArchiveError> {
         let run = Run::tapping(RunId::new(true), rib, start, 0);
-        let table = WholeTable::first_of(run.id, rib, "no file that was imported has that time");
+        let table = WholeTable::first_of(
+            run.id,
+            &run.subscription,
+            "no file that was imported has that time",
+        );
         table.map(|table| table.write(archive)).transpose()?;
         Ok(run)
     }
@@ -76,12 +80,13 @@ impl Run {
     /// Goes on with one that has ended at `start`, with the table as it was then.
     pub fn resume(id: RunId, rib: &Rib, start: Time, changes_since_table: u64) -> Run {
         let run = Run::tapping(id, rib, start, changes_since_table);
-        rib.with_recorder(|tap: &mut Tap, catalog| tap.open(id, catalog));
+        run.subscription
+            .with_tap(|tap, catalog| tap.open(id, catalog));
         run
     }
 
     pub fn note_file(&self, fingerprint: u64) {
-        self.rib.with_recorder(|tap: &mut Tap, _| {
+        self.subscription.with_tap(|tap, _| {
             tap.add_event(&Event::Import(fingerprint));
             tap.end_batch();
         });
@@ -90,7 +95,7 @@ impl Run {
     /// Takes over what the tap has handed on. Returns how many changes that was.
     pub fn drain(&mut self) -> Result<u64, ArchiveError> {
         let had = self.segment.changes();
-        self.rib.with_recorder(|tap: &mut Tap, _| tap.close_block());
+        self.subscription.with_tap(|tap, _| tap.close_block());
         while let Some(entry) = self.queue.pop() {
             entry
                 .blocks(|block| self.segment.add_block(block.bytes()))
@@ -133,17 +138,11 @@ impl Run {
         self.file(archive, end)?;
         self.last = end;
         if is_table_due {
-            WholeTable::take(self.id, &self.rib, |_, _| Some(end))
+            WholeTable::take(self.id, &self.subscription, |_, _| Some(end))
                 .map(|table| table.write(archive))
                 .transpose()?;
             self.filed = 0;
         }
         Ok(is_table_due)
-    }
-}
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        self.rib.set_recorder(None);
     }
 }

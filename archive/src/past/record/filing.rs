@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rib::Sink;
 use tracing::warn;
 
-use super::{Entry, Recording, Tap, Trouble, WholeTable, has_changed_enough};
+use super::{Entry, Recorder, Recording, Trouble, WholeTable, has_changed_enough};
 use crate::past::name::{Content, FileName};
 use crate::past::{Archive, ArchiveError, log};
 
@@ -113,8 +113,8 @@ impl Recording {
         {
             return None;
         }
-        let may_cut = |tap: &Tap| tap.run == Some(run) && tap.clock.pinned.is_none();
-        WholeTable::take(run, &self.rib, |tap, _| {
+        let may_cut = |tap: &Recorder| tap.run == Some(run) && tap.clock.pinned.is_none();
+        WholeTable::take(run, self.subscription.lock().as_ref()?, |tap, _| {
             may_cut(tap).then(|| tap.mark(Entry::Cut))
         })
     }

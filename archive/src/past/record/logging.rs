@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rib::Time;
 use tracing::{info, warn};
 
-use super::{Clock, Entry, Queue, Recording, Tap, Trouble, WholeTable};
+use super::{Clock, Entry, Queue, Recorder, Recording, Trouble, WholeTable};
 use crate::past::ArchiveError;
 use crate::past::log::LogWriter;
 use crate::past::name::{Content, FileName, RunId};
@@ -96,12 +96,17 @@ impl Recording {
 
     fn begin_run(&self, logging: &mut Logging) -> Result<(), ArchiveError> {
         self.check_backlog(0.5)?;
-        let (run, queue) = (RunId::new(false), Arc::new(Queue::default()));
-        self.rib.set_recorder(Some(Box::new(Tap::new(
-            logging.clock.clone(),
-            queue.clone(),
-        ))));
-        let Some(table) = WholeTable::first_of(run, &self.rib, &logging.cause) else {
+        let run = RunId::new(false);
+        let queue = Arc::new(Queue::default());
+        let subscription = self
+            .rib
+            .subscribe_with(Recorder::new(logging.clock.clone(), queue.clone()));
+        let first = WholeTable::first_of(
+            run,
+            self.subscription.lock().insert(subscription),
+            &logging.cause,
+        );
+        let Some(table) = first else {
             return Ok(());
         };
         logging.log = Some(self.open_log(run, table.name.start)?);
@@ -117,9 +122,8 @@ impl Recording {
     }
 
     fn end_run(&self, logging: &mut Logging, error: &ArchiveError) {
-        self.rib
-            .with_recorder(|tap: &mut Tap, _| logging.clock = tap.clock.clone());
-        self.rib.set_recorder(None);
+        self.with_recorder(|tap| logging.clock = tap.clock.clone());
+        *self.subscription.lock() = None;
         self.note_failure(&mut logging.trouble, error);
         logging.log = None;
         logging.cause = match error {
@@ -174,7 +178,7 @@ impl Recording {
 
     fn write_queue(&self, logging: &mut Logging, queue: &Queue) -> Result<(), ArchiveError> {
         let idle = logging.marked.elapsed();
-        let is_due = |tap: &Tap| {
+        let is_due = |tap: &Recorder| {
             tap.clock.pinned.is_none()
                 && idle
                     >= if tap.has_unmarked() {
@@ -184,8 +188,7 @@ impl Recording {
                     }
         };
         if self
-            .rib
-            .with_recorder(|tap: &mut Tap, _| is_due(tap).then(|| tap.mark(Entry::Mark)))
+            .with_recorder(|tap| is_due(tap).then(|| tap.mark(Entry::Mark)))
             .flatten()
             .is_some()
         {

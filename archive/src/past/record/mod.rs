@@ -18,9 +18,9 @@ use filing::Filing;
 use logging::Logging;
 use parking_lot::{Condvar, Mutex};
 pub(super) use queue::{Entry, Queue};
-use rib::{Rib, Time};
+use rib::{Rib, Subscription, Time};
 pub(super) use table::{WholeTable, has_changed_enough};
-pub(super) use tap::Tap;
+pub(super) use tap::Recorder;
 use trouble::Trouble;
 
 use super::name::{FileName, RunId};
@@ -79,6 +79,8 @@ struct Shared {
 pub struct Recording {
     archive: Arc<Archive>,
     rib: Rib,
+    /// `None` between runs.
+    subscription: Mutex<Option<Subscription<Recorder>>>,
     rules: Mutex<Rules>,
     shared: Mutex<Shared>,
     /// Tells of each mark that is logged, and of each log that is closed.
@@ -97,17 +99,16 @@ impl Recording {
         mut clock: Clock,
     ) -> Result<Recording, ArchiveError> {
         archive.list_folder()?;
-        let (shared, has_news, filing, tidying) = Default::default();
-        let logging = Mutex::new(Logging::new(clock.clone()));
         let recording = Recording {
             archive,
             rib,
+            subscription: Mutex::default(),
             rules: Mutex::new(rules),
-            shared,
-            has_news,
-            logging,
-            filing,
-            tidying,
+            shared: Mutex::default(),
+            has_news: Condvar::new(),
+            logging: Mutex::new(Logging::new(clock.clone())),
+            filing: Mutex::default(),
+            tidying: Mutex::default(),
         };
         // The logs of a process that was killed, and the bucket, tell where the archive ends.
         recording.file_changes();
@@ -125,6 +126,14 @@ impl Recording {
         recording.log_changes();
         recording.file_changes();
         Ok(recording)
+    }
+
+    /// `None` between runs.
+    fn with_recorder<T>(&self, work: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
+        self.subscription
+            .lock()
+            .as_ref()?
+            .with_tap(|recorder, _| work(recorder))
     }
 
     /// A copy, so that their lock is never held while another is taken.
@@ -156,14 +165,13 @@ impl Recording {
 
     /// The time that a change would get now. `None` while none is recorded.
     pub fn now(&self) -> Option<Time> {
-        self.rib.with_recorder(|tap: &mut Tap, _| tap.clock.now())
+        self.with_recorder(|tap| tap.clock.now())
     }
 
     /// Ends the replay that its clock was pinned for.
     pub fn go_live(&self) {
         self.logging.lock().clock.pinned = None;
-        self.rib
-            .with_recorder(|tap: &mut Tap, _| tap.clock.pinned = None);
+        self.with_recorder(|tap| tap.clock.pinned = None);
     }
 
     /// Waits a little until readers can see every change so far, if they want one that is not logged yet.
@@ -172,10 +180,7 @@ impl Recording {
         if wanted < self.shared.lock().logged {
             return;
         }
-        let Some(mark) = self
-            .rib
-            .with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Mark))
-        else {
+        let Some(mark) = self.with_recorder(|tap| tap.mark(Entry::Mark)) else {
             return;
         };
         let is_behind = |shared: &mut Shared| shared.logged < mark && shared.run.is_some();
@@ -205,10 +210,9 @@ impl Recording {
 
     /// Takes down no further change. Those so far are logged.
     pub fn stop(&self) {
-        self.rib
-            .with_recorder(|tap: &mut Tap, _| tap.mark(Entry::Cut));
+        self.with_recorder(|tap| tap.mark(Entry::Cut));
         self.shared.lock().is_stopped = true;
-        self.rib.set_recorder(None);
+        *self.subscription.lock() = None;
         self.log_changes();
     }
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use rib::{Catalog, Family, Path, Recorder, Rib, Scan, Snapshot, Snapshots, Time, View};
+use rib::{Catalog, Family, Path, Scan, Snapshot, Snapshots, Subscription, Tap, Time, View};
 
-use super::tap::{Tap, ViewNumbers};
+use super::tap::{Recorder, ViewNumbers};
 use crate::past::file::{FileWriter, GroupWriter, Row, Source, StoredFile};
 use crate::past::journal::{ByName, Counter, Event, Journal, PeerName};
 use crate::past::name::{Content, FileName, RunId};
@@ -106,11 +106,11 @@ impl WholeTable {
     /// Takes it, at the time that `cut` gives. `None` if the table has no tap, or `cut` declines.
     pub fn take(
         run: RunId,
-        rib: &Rib,
-        cut: impl FnOnce(&mut Tap, &Catalog) -> Option<Time>,
+        subscription: &Subscription<Recorder>,
+        cut: impl FnOnce(&mut Recorder, &Catalog) -> Option<Time>,
     ) -> Option<WholeTable> {
-        let cut = |tap: &mut Tap, catalog: &Catalog| (cut(tap, catalog), tap.numbers.clone());
-        let ((start, numbers), snapshots) = rib.snapshots_with_recorder(cut)?;
+        let cut = |tap: &mut Recorder, catalog: &Catalog| (cut(tap, catalog), tap.numbers.clone());
+        let ((start, numbers), snapshots) = subscription.snapshots_with_tap(cut)?;
         Some(WholeTable {
             name: FileName {
                 start: start?,
@@ -124,8 +124,12 @@ impl WholeTable {
     }
 
     /// Takes it, and opens a new tap at the same instant.
-    pub fn first_of(run: RunId, rib: &Rib, cause: &str) -> Option<WholeTable> {
-        let table = WholeTable::take(run, rib, |tap, catalog| {
+    pub fn first_of(
+        run: RunId,
+        subscription: &Subscription<Recorder>,
+        cause: &str,
+    ) -> Option<WholeTable> {
+        let table = WholeTable::take(run, subscription, |tap, catalog| {
             let start = tap.open(run, catalog);
             tap.add_event(&Event::Run(cause.into()));
             tap.end_batch();

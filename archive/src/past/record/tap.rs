@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use rib::{Attrs, Catalog, Note, Path, PeerId, Recorder, Time, ViewId};
+use rib::{Attrs, Catalog, Note, Path, PeerId, Tap, Time, ViewId};
 
 use super::Clock;
 use super::queue::{Entry, Queue};
@@ -107,7 +107,7 @@ impl ViewNumbers {
     }
 }
 
-pub struct Tap {
+pub struct Recorder {
     /// `None` until it is opened.
     pub run: Option<RunId>,
     pub clock: Clock,
@@ -128,12 +128,12 @@ pub struct Tap {
     unmarked: usize,
 }
 
-impl Tap {
+impl Recorder {
     /// One that takes nothing down until it is opened.
-    pub fn new(clock: Clock, queue: Arc<Queue>) -> Tap {
+    pub fn new(clock: Clock, queue: Arc<Queue>) -> Recorder {
         let (numbers, block, sources, peers) = Default::default();
         let sets = [(0, 0, 0); RECENT_SETS];
-        Tap {
+        Recorder {
             run: None,
             clock,
             numbers,
@@ -264,7 +264,7 @@ impl Tap {
     }
 }
 
-impl Recorder for Tap {
+impl Tap for Recorder {
     fn note(&mut self, catalog: &Catalog, view: ViewId, note: Note<'_>) {
         match note {
             _ if self.run.is_none() => {}
@@ -286,7 +286,7 @@ impl Recorder for Tap {
                 self.queue.push(Entry::Removed(
                     time,
                     self.numbers.source(catalog, view, peer),
-                    removed,
+                    removed.clone(),
                 ));
             }
             Note::Marked {

@@ -1,4 +1,4 @@
-//! Follows the best paths of the default view, as a client of the change feed would, and tells the ledger.
+//! Follows the best paths of the default view, and tells the ledger.
 
 use std::time::{Duration, Instant};
 
@@ -6,9 +6,7 @@ use anyhow::Result;
 use ingest::netlink::request::Target;
 use query::{Families, Request, Subject};
 use rib::attrs::community::BLACKHOLE;
-use rib::{
-    Afi, Change, Changes, Completeness, Cursor, Family, Filter, QueryError, Row, Scope, Snapshot,
-};
+use rib::{Afi, Change, Completeness, Family, Filter, FollowError, Follower, News, Row, Snapshot};
 use tracing::warn;
 
 use super::ledger::{Ledger, Stretch, Urgency, Wish};
@@ -18,9 +16,6 @@ use crate::daemon::Daemon;
 const PATIENCE: Duration = Duration::from_millis(200);
 /// The least time between rounds, in which changes gather.
 const PAUSE: Duration = Duration::from_millis(5);
-
-/// A walk lets go of the present table this often.
-const SLICE: Duration = Duration::from_millis(10);
 
 /// How far a family has come since the start.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +28,8 @@ enum Phase {
     Whole,
 }
 
-/// One family of one view.
-struct Follower<'a> {
+/// Turns the best paths of one family into what the ledger should want.
+struct Wishes<'a> {
     daemon: &'a Daemon,
     afi: Afi,
     started: Instant,
@@ -44,28 +39,11 @@ struct Follower<'a> {
     /// Whether those routes may be of peers that the settings do not name, so that the view cannot wait for them.
     awaits_unnamed_peers: bool,
     blackholes: bool,
-    /// What the ledger has been told. `None` is nothing.
-    told: Option<Snapshot>,
 }
 
-/// Why the ledger cannot be told the changes since the last round.
-#[derive(Debug, thiserror::Error)]
-enum Break {
-    #[error("the default view is another one now")]
-    OtherView,
-    #[error(transparent)]
-    Query(#[from] QueryError),
-}
-
-/// Whether walking all best paths is less work than finding those that changed, which costs ten times as much for each.
-fn has_changed_much(old: &Snapshot, present: &Snapshot, afi: Afi) -> bool {
-    let [old, present] = [old, present].map(|snapshot| snapshot.table(Family::unicast(afi)));
-    old.paths().abs_diff(present.paths()) > present.prefixes().max(old.prefixes()) / 10
-}
-
-impl<'a> Follower<'a> {
-    fn new(daemon: &'a Daemon, afi: Afi) -> Follower<'a> {
-        Follower {
+impl<'a> Wishes<'a> {
+    fn new(daemon: &'a Daemon, afi: Afi) -> Wishes<'a> {
+        Wishes {
             daemon,
             afi,
             started: Instant::now(),
@@ -73,7 +51,6 @@ impl<'a> Follower<'a> {
             has_adopted: daemon.installation.write(|ledger| ledger.counts().kept > 0),
             awaits_unnamed_peers: false,
             blackholes: daemon.settings().kernel_blackhole,
-            told: None,
         }
     }
 
@@ -119,68 +96,33 @@ impl<'a> Follower<'a> {
         self.daemon.installation.has_work.notify_one();
     }
 
-    /// Tells every best path, and that there are no others.
-    fn tell_all(&self, mut present: Snapshot) -> Result<(), Break> {
-        let (mut cursor, mut slice) = (
-            Cursor::new(&present, Scope::all(self.family()), Filter::best()),
-            Instant::now(),
-        );
-        let (mut last, mut wishes) = (None, Vec::new());
-        while !cursor.is_finished() {
-            cursor.step(&mut present)?;
-            wishes.extend(
-                cursor
-                    .rows()
-                    .iter()
-                    .map(|row| (row.path.prefix.ip(), self.wish(&present, row))),
-            );
-            cursor.consume(cursor.rows().len());
-            let stretch = Stretch {
-                afi: self.afi,
-                after: last,
-                wishes: &wishes,
-                is_last: cursor.is_finished(),
-            };
-            self.tell(|ledger, urgency| ledger.want_only(stretch, urgency));
-            last = wishes
-                .drain(..)
-                .next_back()
-                .map(|(prefix, _)| prefix)
-                .or(last);
-            if slice.elapsed() > SLICE {
-                cursor.pause(&mut present);
-                slice = Instant::now();
+    fn pass_on(&self, present: &Snapshot, news: News<'_>) {
+        let of_row = |row: &Row| (row.path.prefix.ip(), self.wish(present, row));
+        match news {
+            News::Table(rib::Stretch {
+                after,
+                rows,
+                is_last,
+            }) => {
+                let wishes = Vec::from_iter(rows.iter().map(of_row));
+                let stretch = Stretch {
+                    afi: self.afi,
+                    after: after.map(|last| last.ip()),
+                    wishes: &wishes,
+                    is_last,
+                };
+                self.tell(|ledger, urgency| ledger.want_only(stretch, urgency));
             }
+            News::Changes(changes) => self.tell(|ledger, urgency| {
+                for change in changes {
+                    let (prefix, wish) = match change {
+                        Change::Announce(row) => of_row(row),
+                        Change::Withdraw(row) => (row.path.prefix.ip(), Wish::default()),
+                    };
+                    ledger.want(prefix, wish, urgency);
+                }
+            }),
         }
-        Ok(())
-    }
-
-    fn tell_changes(&self, mut old: Snapshot, mut present: Snapshot) -> Result<(), Break> {
-        let changes = Changes::new([&old, &present], Scope::all(self.family()), Filter::best());
-        let (mut changes, mut slice) = (changes.map_err(|_| Break::OtherView)?, Instant::now());
-        changes.tells_stale = true;
-        while !changes.is_finished() {
-            changes.step([&mut old, &mut present])?;
-            let wish = |change: &Change| match change {
-                Change::Announce(row) => (row.path.prefix.ip(), self.wish(&present, row)),
-                Change::Withdraw(row) => (row.path.prefix.ip(), Wish::default()),
-            };
-            if !changes.found().is_empty() {
-                self.tell(|ledger, urgency| {
-                    changes
-                        .found()
-                        .iter()
-                        .map(wish)
-                        .for_each(|(prefix, wish)| ledger.want(prefix, wish, urgency))
-                });
-            }
-            changes.consume(changes.found().len());
-            if slice.elapsed() > SLICE {
-                changes.pause([&mut old, &mut present]);
-                slice = Instant::now();
-            }
-        }
-        Ok(())
     }
 
     fn have_peers_had_their_time(&self) -> bool {
@@ -202,28 +144,19 @@ impl<'a> Follower<'a> {
         }
     }
 
-    fn round(&mut self, mut present: Snapshot) -> Result<(), Break> {
+    fn round(&mut self, follower: &mut Follower, present: &Snapshot) -> Result<(), FollowError> {
         let blackholes = self.daemon.settings().kernel_blackhole;
-        let has_new_rule = std::mem::replace(&mut self.blackholes, blackholes) != blackholes;
+        if std::mem::replace(&mut self.blackholes, blackholes) != blackholes {
+            follower.start_over();
+        }
         let takes_any_peer =
             present.kind().is_none() && !self.daemon.settings().bgp_allow.is_empty();
         self.awaits_unnamed_peers =
             self.has_adopted && takes_any_peer && !self.have_peers_had_their_time();
-        present.keep_only(self.family());
-        let old = self.told.replace(present.clone());
-        if old.as_ref().is_some_and(|old| old.id() != present.id()) {
-            return Err(Break::OtherView);
-        }
-        let outcome =
-            match old.filter(|old| !has_new_rule && !has_changed_much(old, &present, self.afi)) {
-                Some(old) => self.tell_changes(old, present.clone()),
-                None => self.tell_all(present.clone()),
-            };
-        match outcome {
-            Ok(()) => self.advance_phase(&present),
-            // The next round tells all, which mends whatever this one has left out.
-            Err(Break::Query(_)) => self.told = None,
-            Err(other) => return Err(other),
+        match follower.round(present, |present, news| self.pass_on(present, news)) {
+            Ok(()) => self.advance_phase(present),
+            Err(FollowError::Query(_)) => {}
+            Err(other @ FollowError::OtherView) => return Err(other),
         }
         Ok(())
     }
@@ -231,12 +164,16 @@ impl<'a> Follower<'a> {
 
 /// Runs until the daemon stops.
 pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_time()
-        .build()?;
     let request = Request::new(Families::Unicast, Subject::ROUTES);
-    let (mut changed, mut has_view) = (daemon.changed.subscribe(), true);
-    let mut followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
+    let begin = |afi| {
+        (
+            Wishes::new(daemon, afi),
+            Follower::new(Family::unicast(afi), Filter::best()),
+        )
+    };
+    let mut subscription = daemon.rib.subscribe();
+    let mut families = Afi::ALL.map(begin);
+    let mut has_view = true;
     loop {
         let snapshots = daemon.snapshots(&request);
         // Sessions end as the daemon stops, and their routes must not go with them.
@@ -247,10 +184,10 @@ pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
         let outcome = match snapshots {
             Ok(snapshots) => {
                 let present = snapshots.first();
-                followers
+                let outcome = families
                     .iter_mut()
-                    .try_for_each(|follower| follower.round(present.clone()))
-                    .map_err(|cause| cause.to_string())
+                    .try_for_each(|(wishes, follower)| wishes.round(follower, &present));
+                outcome.map_err(|_| "the default view is another one now".into())
             }
             Err(cause) if had_view => Err(cause.to_string()),
             Err(_) => Ok(()),
@@ -261,10 +198,10 @@ pub fn follow_for_ever(daemon: &Daemon) -> Result<()> {
                 warn!("the installed routes are kept until the best paths are read again: {cause}");
             }
             daemon.installation.write(Ledger::start_over);
-            followers = Afi::ALL.map(|afi| Follower::new(daemon, afi));
-            changed.mark_changed();
+            families = Afi::ALL.map(begin);
+            continue;
         }
         std::thread::sleep(PAUSE);
-        let _ = runtime.block_on(async { tokio::time::timeout(PATIENCE, changed.changed()).await });
+        subscription.wait(PATIENCE);
     }
 }
