@@ -9,7 +9,7 @@ use rib::fib::{Change, Kind, Placing, Protocol, Route};
 
 use self::hops::Hops;
 use crate::DecodeError;
-use crate::netlink::{self, Event, KERNEL_PROTOCOL};
+use crate::netlink::{self, KERNEL_PROTOCOL};
 
 const HEADER_BYTES: usize = 4;
 const VERSION: u8 = 1;
@@ -77,7 +77,7 @@ impl Stream {
     fn read_body(&mut self, body: &[u8], changes: &mut Vec<Change>) -> Result<(), DecodeError> {
         for message in netlink::messages(body) {
             let message = message?;
-            let Event::Change(change) = message.decode()? else {
+            let Some(change) = message.change()? else {
                 continue;
             };
             let is_at_home =

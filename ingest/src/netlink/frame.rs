@@ -2,27 +2,15 @@
 
 use std::net::IpAddr;
 
+use netlink_packet_core::{NLM_F_ACK_TLVS, NLM_F_CAPPED, NLM_F_DUMP_INTR};
+use netlink_packet_route::AddressFamily;
 use rib::Afi;
 
 use super::{Refusal, kind};
 use crate::DecodeError;
 use crate::reader::Reader;
 
-pub(super) const HEADER_BYTES: usize = 16;
-
-/// The flags of a message. Some bits mean different things in a request, a change and an error.
-pub(super) mod flag {
-    pub const REQUEST: u16 = 0x1;
-    pub const MULTI: u16 = 0x2;
-    pub const DUMP_INTERRUPTED: u16 = 0x10;
-    pub const DUMP: u16 = 0x300;
-    pub const REPLACE: u16 = 0x100;
-    pub const EXCLUSIVE: u16 = 0x200;
-    pub const CREATE: u16 = 0x400;
-    pub const APPEND: u16 = 0x800;
-    pub const CAPPED: u16 = 0x100;
-    pub const HAS_WORDS: u16 = 0x200;
-}
+const HEADER_BYTES: usize = 16;
 
 /// One message.
 #[derive(Clone, Copy)]
@@ -111,24 +99,19 @@ pub(super) fn text(value: &[u8]) -> String {
     String::from_utf8_lossy(value.split(|&byte| byte == 0).next().unwrap_or_default()).into()
 }
 
-/// Linux's number of an address family.
-pub(super) fn family_number(afi: Afi) -> u8 {
-    match afi {
-        Afi::Ipv4 => 2,
-        Afi::Ipv6 => 10,
-    }
-}
-
+/// By Linux's number of it.
 pub(super) fn family(number: u16) -> Option<Afi> {
-    Afi::ALL
-        .into_iter()
-        .find(|&afi| u16::from(family_number(afi)) == number)
+    match AddressFamily::from(u8::try_from(number).ok()?) {
+        AddressFamily::Inet => Some(Afi::Ipv4),
+        AddressFamily::Inet6 => Some(Afi::Ipv6),
+        _ => None,
+    }
 }
 
 impl Message<'_> {
     /// Whether it is part of a dump that may lack something, since the kernel changed meanwhile.
     pub fn is_interrupted(&self) -> bool {
-        self.flags & flag::DUMP_INTERRUPTED != 0
+        self.flags & NLM_F_DUMP_INTR != 0
     }
 
     /// What an error, or the end of a dump, says.
@@ -139,12 +122,12 @@ impl Message<'_> {
         if code <= 0 {
             return Ok(Ok(()));
         }
-        let has_words = self.flags & flag::HAS_WORDS != 0;
+        let has_words = self.flags & NLM_F_ACK_TLVS != 0;
         let mut words = None;
         // An error repeats the request first, which sockets of ours cut down to its header.
         if has_words
             && (self.kind == kind::DONE
-                || self.flags & flag::CAPPED != 0 && body.take(HEADER_BYTES).is_ok())
+                || self.flags & NLM_F_CAPPED != 0 && body.take(HEADER_BYTES).is_ok())
         {
             words = attributes(body.rest)
                 .flatten()

@@ -2,17 +2,16 @@
 
 use std::net::IpAddr;
 
-use rib::Prefix;
+use netlink_packet_core::{Emitable, NlasIterator, Parseable, ParseableParametrized};
+use netlink_packet_route::AddressFamily;
+use netlink_packet_route::address::{AddressAttribute, AddressFlags, AddressMessage};
+use netlink_packet_route::link::{
+    InfoData, InfoVrf, LinkAttribute, LinkFlags, LinkHeader, LinkInfo,
+};
+use rib::{Afi, Prefix};
 
-use super::frame::{self, attributes, number};
-use super::route;
+use super::{frame, route};
 use crate::DecodeError;
-use crate::reader::Reader;
-
-const UP: u32 = 0x1;
-const LOOPBACK: u32 = 0x8;
-const RUNNING: u32 = 0x40;
-const LOWER_UP: u32 = 0x1_0000;
 
 /// All of an interface that routes depend on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,7 +20,7 @@ pub struct Link {
     pub index: u32,
     /// Its name.
     pub name: String,
-    flags: u32,
+    flags: LinkFlags,
     mtu: u32,
     /// The VRF, bridge or bond that it belongs to.
     pub master: Option<u32>,
@@ -32,17 +31,17 @@ pub struct Link {
 impl Link {
     /// Whether it is switched on.
     pub fn is_up(&self) -> bool {
-        self.flags & UP != 0
+        self.flags.contains(LinkFlags::Up)
     }
 
     /// Whether it also has a carrier.
     pub fn is_running(&self) -> bool {
-        self.is_up() && self.flags & RUNNING != 0
+        self.is_up() && self.flags.contains(LinkFlags::Running)
     }
 
     /// Whether it is `lo`.
     pub fn is_loopback(&self) -> bool {
-        self.flags & LOOPBACK != 0
+        self.flags.contains(LinkFlags::Loopback)
     }
 }
 
@@ -63,84 +62,75 @@ pub struct Address {
     pub is_usable: bool,
 }
 
-fn find(bytes: &[u8], wanted: u16) -> Option<&[u8]> {
-    attributes(bytes)
-        .flatten()
-        .find(|&(kind, _)| kind == wanted)
-        .map(|(_, value)| value)
-}
-
-fn vrf_table(info: &[u8]) -> Option<u32> {
-    const KIND: u16 = 1;
-    const DATA: u16 = 2;
-    const TABLE: u16 = 1;
-    find(info, KIND).filter(|&kind| frame::text(kind) == "vrf")?;
-    number(find(find(info, DATA)?, TABLE)?).ok()
+fn vrf_table(info: &LinkInfo) -> Option<u32> {
+    let LinkInfo::Data(InfoData::Vrf(settings)) = info else {
+        return None;
+    };
+    settings.iter().find_map(|setting| match setting {
+        InfoVrf::TableId(table) => Some(*table),
+        _ => None,
+    })
 }
 
 /// `None` for what a bridge says of its ports.
 pub(super) fn link(body: &[u8]) -> Result<Option<Link>, DecodeError> {
     const NAME: u16 = 3;
-    const MTU: u16 = 4;
-    const MASTER: u16 = 10;
-    const INFO: u16 = 18;
-    let mut body = Reader::new(body, "an interface");
-    let [family, ..] = body.array::<4>()?;
-    let index = u32::from_ne_bytes(body.array()?);
-    let flags = u32::from_ne_bytes(body.array()?) & (UP | LOOPBACK | RUNNING | LOWER_UP);
-    let _changed_flags = body.take(4)?;
+    const INVALID: DecodeError = DecodeError::Invalid("an interface");
+    let header = LinkHeader::parse(body).map_err(|_| INVALID)?;
+    let family = header.interface_family;
+    let matter = LinkFlags::Up | LinkFlags::Loopback | LinkFlags::Running | LinkFlags::LowerUp;
     let mut link = Link {
-        index,
-        flags,
+        index: header.index,
+        flags: header.flags & matter,
         ..Link::default()
     };
-    for found in attributes(body.rest) {
-        match found? {
-            (NAME, value) => link.name = frame::text(value),
-            (MTU, value) => link.mtu = number(value)?,
-            (MASTER, value) => link.master = Some(number(value)?),
-            (INFO, value) => link.vrf_table = vrf_table(value),
+    for attribute in NlasIterator::new(&body[header.buffer_len()..]) {
+        let attribute = attribute.map_err(|_| INVALID)?;
+        // One by one, so that a statistic of a kernel that is newer than the library spoils nothing.
+        match LinkAttribute::parse_with_param(&attribute, family) {
+            Ok(LinkAttribute::IfName(name)) => link.name = name,
+            // Linux takes any bytes as a name, and the library only UTF-8.
+            Err(_) if attribute.kind() == NAME => link.name = frame::text(attribute.value()),
+            Ok(LinkAttribute::Mtu(mtu)) => link.mtu = mtu,
+            Ok(LinkAttribute::Controller(master)) => link.master = Some(master),
+            Ok(LinkAttribute::LinkInfo(infos)) => link.vrf_table = infos.iter().find_map(vrf_table),
             _ => {}
         }
     }
     // What a wireless driver announces has no MTU, and says nothing of the interface itself.
-    Ok((family == 0 && link.mtu > 0).then_some(link))
+    Ok((family == AddressFamily::Unspec && link.mtu > 0).then_some(link))
 }
 
 /// `None` for one of another family.
 pub(super) fn address(body: &[u8]) -> Result<Option<Address>, DecodeError> {
-    const ADDRESS: u16 = 1;
-    const LOCAL: u16 = 2;
-    const FLAGS: u16 = 8;
-    const METRIC: u16 = 9;
-    const DUPLICATE: u32 = 0x8;
-    const TENTATIVE: u32 = 0x40;
-    const NO_PREFIX_ROUTE: u32 = 0x200;
-    let mut body = Reader::new(body, "an address");
-    let [family, length, flags, _scope] = body.array()?;
-    let interface = u32::from_ne_bytes(body.array()?);
-    let Some(afi) = frame::family(family.into()) else {
+    let family = body.first().map(|&number| AddressFamily::from(number));
+    if !matches!(family, Some(AddressFamily::Inet | AddressFamily::Inet6)) {
         return Ok(None);
-    };
-    let (mut other_end, mut local, mut flags, mut metric) = (None, None, u32::from(flags), 0);
-    for found in attributes(body.rest) {
-        match found? {
-            (ADDRESS, value) => other_end = Some(frame::address(value, afi)?),
-            (LOCAL, value) => local = Some(frame::address(value, afi)?),
-            (FLAGS, value) => flags = number(value)?,
-            (METRIC, value) => metric = number(value)?,
+    }
+    let message = AddressMessage::parse(body).map_err(|_| DecodeError::Invalid("an address"))?;
+    let mut other_end = None;
+    let mut local = None;
+    let mut flags = AddressFlags::from_bits_retain(message.header.flags.bits().into());
+    let mut metric = 0;
+    for attribute in message.attributes {
+        match attribute {
+            AddressAttribute::Address(address) => other_end = Some(address),
+            AddressAttribute::Local(address) => local = Some(address),
+            AddressAttribute::Flags(all) => flags = all,
+            AddressAttribute::RoutePriority(priority) => metric = priority,
             _ => {}
         }
     }
     let Some(local) = local.or(other_end) else {
         return Ok(None);
     };
+    let network = other_end.unwrap_or(local);
     Ok(Some(Address {
-        interface,
+        interface: message.header.index,
         local,
-        subnet: route::prefix(afi, other_end.or(Some(local)), length)?,
+        subnet: route::prefix(Afi::of(network), Some(network), message.header.prefix_len)?,
         metric,
-        has_route: flags & NO_PREFIX_ROUTE == 0,
-        is_usable: flags & (DUPLICATE | TENTATIVE) == 0,
+        has_route: !flags.contains(AddressFlags::Noprefixroute),
+        is_usable: !flags.intersects(AddressFlags::Dadfailed | AddressFlags::Tentative),
     }))
 }

@@ -1,4 +1,6 @@
 //! Linux's routing messages (rtnetlink), which zebra also sends over FPM. Numbers are in the host's byte order.
+//!
+//! Routes are decoded here, in place, since a table has a million. Interfaces, addresses and requests are the library's.
 
 mod frame;
 mod interface;
@@ -78,10 +80,17 @@ impl Message<'_> {
             kind::DEL_LINK => interface::link(self.body)?.map(Event::LinkGone),
             kind::NEW_ADDRESS => interface::address(self.body)?.map(Event::Address),
             kind::DEL_ADDRESS => interface::address(self.body)?.map(|_| Event::AddressGone),
-            kind::NEW_ROUTE | kind::DEL_ROUTE => route::decode(self)?.map(Event::Change),
-            kind::NEW_NEXT_HOP | kind::DEL_NEXT_HOP => Some(Event::Change(object::decode(self)?)),
-            _ => None,
+            _ => self.change()?.map(Event::Change),
         };
         Ok(event.unwrap_or(Event::Other))
+    }
+
+    /// The same, if it is about a route or a next-hop object.
+    pub fn change(&self) -> Result<Option<Change>, DecodeError> {
+        match self.kind {
+            kind::NEW_ROUTE | kind::DEL_ROUTE => route::decode(self),
+            kind::NEW_NEXT_HOP | kind::DEL_NEXT_HOP => object::decode(self).map(Some),
+            _ => Ok(None),
+        }
     }
 }

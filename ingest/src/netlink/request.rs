@@ -2,10 +2,15 @@
 
 use std::net::IpAddr;
 
+use netlink_packet_core::{
+    Emitable, NLM_F_CREATE, NLM_F_DUMP, NLM_F_EXCL, NLM_F_REPLACE, NLM_F_REQUEST, NetlinkHeader,
+};
+use netlink_packet_route::AddressFamily;
+use netlink_packet_route::address::AddressHeader;
+use netlink_packet_route::link::LinkHeader;
+use netlink_packet_route::route::{RouteAttribute, RouteMessage, RouteType, RouteVia};
 use rib::{Afi, Prefix};
 
-use super::frame::{HEADER_BYTES, family_number, flag};
-use super::route::attribute;
 use super::{INSTALLER_PROTOCOL, kind};
 
 /// The metric of installed routes. Connected and static routes, and those from DHCP, have lower ones and win.
@@ -44,81 +49,52 @@ pub enum Operation {
     Delete,
 }
 
-fn push_message(
-    out: &mut Vec<u8>,
-    kind: u16,
-    flags: u16,
-    sequence: u32,
-    push_body: impl FnOnce(&mut Vec<u8>),
-) {
+fn push_request(out: &mut Vec<u8>, kind: u16, flags: u16, sequence: u32, body: &impl Emitable) {
+    let mut header = NetlinkHeader::default();
+    let length = header.buffer_len() + body.buffer_len();
+    header.length = length as u32;
+    header.message_type = kind;
+    header.flags = NLM_F_REQUEST | flags;
+    header.sequence_number = sequence;
     let start = out.len();
-    out.extend([0; 4]);
-    out.extend(kind.to_ne_bytes());
-    out.extend((flag::REQUEST | flags).to_ne_bytes());
-    out.extend(sequence.to_ne_bytes());
-    out.resize(start + HEADER_BYTES, 0);
-    push_body(out);
-    let length = (out.len() - start) as u32;
-    out[start..start + 4].copy_from_slice(&length.to_ne_bytes());
+    out.resize(start + length, 0);
+    header.emit(&mut out[start..]);
+    body.emit(&mut out[start + header.buffer_len()..]);
 }
 
-fn push_attribute(out: &mut Vec<u8>, kind: u16, parts: &[&[u8]]) {
-    let length = 4 + parts.iter().map(|part| part.len()).sum::<usize>();
-    out.extend((length as u16).to_ne_bytes());
-    out.extend(kind.to_ne_bytes());
-    parts.iter().for_each(|part| out.extend_from_slice(part));
-    out.resize(out.len().next_multiple_of(4), 0);
+fn request(kind: u16, flags: u16, body: &impl Emitable) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    push_request(&mut bytes, kind, flags, 0, body);
+    bytes
 }
 
-fn push_address(out: &mut Vec<u8>, kind: u16, head: &[u8], address: IpAddr) {
-    match address {
-        IpAddr::V4(address) => push_attribute(out, kind, &[head, &address.octets()]),
-        IpAddr::V6(address) => push_attribute(out, kind, &[head, &address.octets()]),
-    }
+fn route_in(afi: Afi, table: Option<u32>) -> RouteMessage {
+    let mut route = RouteMessage::default();
+    route.header.address_family = match afi {
+        Afi::Ipv4 => AddressFamily::Inet,
+        Afi::Ipv6 => AddressFamily::Inet6,
+    };
+    route.attributes.extend(table.map(RouteAttribute::Table));
+    route
 }
 
 /// The request for a dump.
 pub fn dump(dump: Dump) -> Vec<u8> {
-    let (kind, header_bytes) = match dump {
-        Dump::Links => (kind::GET_LINK, 16),
-        Dump::Addresses => (kind::GET_ADDRESS, 8),
-        Dump::Objects => (kind::GET_NEXT_HOP, 8),
-        Dump::Routes(..) => (kind::GET_ROUTE, 12),
-    };
-    let mut request = Vec::new();
-    push_message(&mut request, kind, flag::DUMP, 0, |out| {
-        out.resize(HEADER_BYTES + header_bytes, 0);
-        if let Dump::Routes(afi, table) = dump {
-            out[HEADER_BYTES] = family_number(afi);
-            table
-                .into_iter()
-                .for_each(|table| push_attribute(out, attribute::TABLE, &[&table.to_ne_bytes()]));
-        }
-    });
-    request
+    match dump {
+        Dump::Links => request(kind::GET_LINK, NLM_F_DUMP, &LinkHeader::default()),
+        Dump::Addresses => request(kind::GET_ADDRESS, NLM_F_DUMP, &AddressHeader::default()),
+        // The library has no next-hop objects. Their header is as long as that of an address.
+        Dump::Objects => request(kind::GET_NEXT_HOP, NLM_F_DUMP, &AddressHeader::default()),
+        Dump::Routes(afi, table) => request(kind::GET_ROUTE, NLM_F_DUMP, &route_in(afi, table)),
+    }
 }
 
 /// A request that always fails: for lack of the right to change routes, or else since no prefix is that long.
 pub fn probe() -> Vec<u8> {
-    let mut request = Vec::new();
-    let header = [
-        family_number(Afi::Ipv4),
-        u8::MAX,
-        0,
-        0,
-        0,
-        INSTALLER_PROTOCOL,
-        0,
-        0,
-        0,
-        0,
-        0,
-        0,
-    ];
-    push_message(&mut request, kind::DEL_ROUTE, 0, 0, |out| {
-        out.extend(header)
-    });
-    request
+    let mut route = route_in(Afi::Ipv4, None);
+    route.header.destination_prefix_length = u8::MAX;
+    route.header.protocol = INSTALLER_PROTOCOL.into();
+    request(kind::DEL_ROUTE, 0, &route)
 }
 
 /// Appends a request that is answered only if it fails.
@@ -130,44 +106,29 @@ pub fn push_route(
     prefix: Prefix,
     target: Target,
 ) {
-    const UNICAST: u8 = 1;
-    const BLACKHOLE: u8 = 6;
+    let mut route = route_in(prefix.afi(), Some(table));
+    route.header.destination_prefix_length = prefix.length();
+    route.header.protocol = INSTALLER_PROTOCOL.into();
+    route.header.kind = RouteType::Unicast;
+    let attributes = &mut route.attributes;
+    attributes.push(RouteAttribute::Destination(prefix.address().into()));
+    attributes.push(RouteAttribute::Priority(INSTALLER_METRIC));
+    match target {
+        Target::Gateway(gateway) if Afi::of(gateway) == prefix.afi() => {
+            attributes.push(RouteAttribute::Gateway(gateway.into()))
+        }
+        Target::Gateway(IpAddr::V4(gateway)) => {
+            attributes.push(RouteAttribute::Via(RouteVia::Inet(gateway)))
+        }
+        Target::Gateway(IpAddr::V6(gateway)) => {
+            attributes.push(RouteAttribute::Via(RouteVia::Inet6(gateway)))
+        }
+        Target::Blackhole => route.header.kind = RouteType::BlackHole,
+    }
     let (kind, flags) = match operation {
-        Operation::Add => (kind::NEW_ROUTE, flag::CREATE | flag::EXCLUSIVE),
-        Operation::Replace => (kind::NEW_ROUTE, flag::CREATE | flag::REPLACE),
+        Operation::Add => (kind::NEW_ROUTE, NLM_F_CREATE | NLM_F_EXCL),
+        Operation::Replace => (kind::NEW_ROUTE, NLM_F_CREATE | NLM_F_REPLACE),
         Operation::Delete => (kind::DEL_ROUTE, 0),
     };
-    push_message(out, kind, flags, sequence, |out| {
-        let route_kind = if target == Target::Blackhole {
-            BLACKHOLE
-        } else {
-            UNICAST
-        };
-        out.extend([
-            family_number(prefix.afi()),
-            prefix.length(),
-            0,
-            0,
-            0,
-            INSTALLER_PROTOCOL,
-            0,
-            route_kind,
-        ]);
-        out.extend([0; 4]);
-        push_attribute(out, attribute::TABLE, &[&table.to_ne_bytes()]);
-        push_address(out, attribute::DESTINATION, &[], prefix.address());
-        push_attribute(out, attribute::METRIC, &[&INSTALLER_METRIC.to_ne_bytes()]);
-        match target {
-            Target::Gateway(gateway) if Afi::of(gateway) == prefix.afi() => {
-                push_address(out, attribute::GATEWAY, &[], gateway)
-            }
-            Target::Gateway(gateway) => push_address(
-                out,
-                attribute::VIA,
-                &u16::from(family_number(Afi::of(gateway))).to_ne_bytes(),
-                gateway,
-            ),
-            Target::Blackhole => {}
-        }
-    });
+    push_request(out, kind, flags, sequence, &route);
 }

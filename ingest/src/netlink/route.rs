@@ -3,10 +3,11 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::net::IpAddr;
 
+use netlink_packet_core::{NLM_F_APPEND, NLM_F_MULTIPART, NLM_F_REPLACE};
 use rib::fib::{Change, Hop, HopState, Kind, Placing, Protocol, Route, Via};
 use rib::{Afi, Prefix};
 
-use super::frame::{self, Message, attributes, flag, number};
+use super::frame::{self, Message, attributes, number};
 use super::kind;
 use crate::DecodeError;
 use crate::reader::Reader;
@@ -18,7 +19,7 @@ pub const ROUTER_ADVERTISEMENT_PROTOCOL: u8 = 9;
 /// That of the routes that ribstream installs. Neither Linux nor FRR has given it to anyone.
 pub const INSTALLER_PROTOCOL: u8 = 179;
 
-pub(super) mod attribute {
+mod attribute {
     pub const DESTINATION: u16 = 1;
     pub const FROM: u16 = 2;
     pub const INTERFACE: u16 = 4;
@@ -205,9 +206,9 @@ impl<'a> Parts<'a> {
 }
 
 fn placing(flags: u16, afi: Afi) -> Placing {
-    if flags & flag::REPLACE != 0 {
+    if flags & NLM_F_REPLACE != 0 {
         Placing::Replace
-    } else if flags & (flag::APPEND | flag::MULTI) != 0 || afi == Afi::Ipv6 {
+    } else if flags & (NLM_F_APPEND | NLM_F_MULTIPART) != 0 || afi == Afi::Ipv6 {
         Placing::Last
     } else {
         Placing::First
