@@ -1,10 +1,11 @@
 //! Seeded damage to good input: no parser panics, and whatever it stores can be shown and is freed.
 
-use archive::state::{Blocks, Restorer};
+use archive::state::Blocks;
 use ingest::bgp::{Config, Speaker};
 use ingest::bmp::Station;
 use query::{Families, Format, Request, Style, Subject, Views};
 use rib::{Rib, Sink};
+use ribstream::Restorer;
 
 use crate::support::bgp::*;
 use crate::support::driver::Driver;

@@ -95,16 +95,3 @@ pub trait Feed {
     /// Runs the timers. It is called several times a second.
     fn tick(&mut self, context: &mut Context<'_>);
 }
-
-/// Text from a router, short and safe to put in a log or a terminal.
-pub fn printable(bytes: &[u8]) -> String {
-    const MOST_CHARACTERS: usize = 255;
-    let is_safe = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
-    let text = String::from_utf8_lossy(bytes);
-    let trimmed = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
-    trimmed
-        .chars()
-        .take(MOST_CHARACTERS)
-        .map(|c| if is_safe(c) { c } else { ' ' })
-        .collect()
-}

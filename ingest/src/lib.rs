@@ -23,10 +23,11 @@ pub mod roas;
 mod route_sets;
 pub mod rtr;
 
+mod set_checker;
 pub mod summary;
 mod update;
-pub mod wire;
 
 pub use error::{DecodeError, Fault, explain_limit};
 pub use feed::{Action, Context, Endpoints, Feed, LinkId, Now, Routed};
 pub use notes::{AfiSafi, Notes};
+pub use set_checker::SetChecker;

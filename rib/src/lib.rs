@@ -49,6 +49,7 @@ mod outlet;
 mod past;
 mod path;
 mod peer;
+mod playback;
 mod prefix;
 mod prefix_map;
 mod query;
@@ -91,6 +92,7 @@ pub use outlet::{Admission, Outlet, Sink};
 pub use past::Lost;
 pub use path::{Path, PathKey};
 pub use peer::{Peer, PeerId};
+pub use playback::{Glance, Next, Playback};
 pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
 pub use prefix_map::PrefixMap;
 pub use query::*;
@@ -110,6 +112,8 @@ pub use table::{Fate, WARM_BATCH};
 pub use time::Time;
 pub use token::{Expired, Token};
 pub use totals::Totals;
-pub use view::{DEFAULT_VIEW, Monitored, Numbering, RibKind, View, ViewId, ViewInfo, advice};
+pub use view::{
+    DEFAULT_VIEW, Monitored, Numbering, RibKind, STANDARD_ADVICE, View, ViewId, ViewInfo, advice,
+};
 pub use watch::{Members, Watch, WatchCounts, WatchList, WatchedPaths};
 pub use writer::RoaUpdate;

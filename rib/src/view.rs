@@ -67,6 +67,15 @@ impl RibKind {
     }
 }
 
+/// By kind of table, what would make any router send it.
+pub const STANDARD_ADVICE: [&str; 5] = [
+    "turn on pre-policy route monitoring of AFI for PEER",
+    "turn on post-policy route monitoring of AFI for PEER",
+    "turn on Loc-RIB monitoring (RFC 9069) of AFI",
+    "turn on pre-policy Adj-RIB-Out monitoring (RFC 8671) of AFI for PEER",
+    "turn on Adj-RIB-Out monitoring (RFC 8671) of AFI for PEER",
+];
+
 /// Fills in the advice of a [`Monitored`] for one kind of table.
 pub fn advice(
     texts: &[&str; 5],

@@ -1,4 +1,4 @@
-//! The daemon, and the commands that ask it. It is a library only so that fuzzers can reach its parsers.
+//! The daemon, and the commands that ask it. It is a library only so that fuzzers and tests can reach its parsers.
 
 mod accept;
 mod cli;
@@ -41,6 +41,7 @@ use clap::Parser;
 
 use crate::cli::Cli;
 use crate::settings::LogFormat;
+pub use crate::state::Restorer;
 
 fn run(cli: Cli) -> Result<ExitCode> {
     if !matches!(cli, Cli::Serve(_)) {

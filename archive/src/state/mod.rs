@@ -4,13 +4,14 @@
 //! applied, so a damaged one changes nothing. An attribute set is written before its first path, under
 //! the number that it had in the process that saved it.
 
-mod load;
+mod blocks;
+mod records;
 mod save;
 
 use std::io;
 
-use ingest::DecodeError;
-pub use load::{Blocks, Restorer, verify};
+pub use blocks::{Blocks, verify};
+pub use records::{Owner, Record, SavedPath, SavedPeer, SavedView};
 pub use save::{save, views};
 
 const MAGIC: [u8; 8] = *b"RIBSTATE";
@@ -43,12 +44,6 @@ pub enum StateError {
     /// A later release wrote it.
     #[error("it has format version {0}, and this release reads up to {VERSION}")]
     Newer(u32),
-    /// Only a part fits the table.
-    #[error("{0} of its paths are beyond --max-paths")]
-    TooLarge(u64),
-    /// A record cannot be applied.
-    #[error("{0}")]
-    Record(#[from] DecodeError),
 }
 
 impl From<io::Error> for StateError {

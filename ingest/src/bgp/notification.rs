@@ -6,9 +6,9 @@ use rib::attrs::wire::Attributes;
 
 use super::message::{NOTIFICATION, encode};
 use crate::DecodeError;
-use crate::feed::printable;
 use crate::nlri::PREFIX;
 use crate::reader::Reader;
+use rib::text::printable;
 
 /// Why a session ends.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,9 +5,9 @@
 
 use rib::{AddPath, Family, Open, PerFamily, Restart};
 
-use crate::feed::printable;
 use crate::reader::Reader;
 use crate::{AfiSafi, DecodeError};
+use rib::text::printable;
 
 pub(super) const VERSION: u8 = 4;
 pub(super) const CAPABILITIES: u8 = 2;

@@ -8,9 +8,9 @@ use super::statistics::Report;
 use crate::bgp::message::{NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::bgp::notification::Notification;
 use crate::bgp::open;
-use crate::feed::printable;
 use crate::reader::Reader;
 use crate::{DecodeError, Fault};
+use rib::text::printable;
 
 pub(super) const HEADER: usize = 6;
 pub(super) const ROUTE_MONITORING: u8 = 0;

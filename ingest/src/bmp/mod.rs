@@ -35,7 +35,6 @@ mod timers;
 use std::time::Duration;
 
 pub use router::RouterCounts;
-pub use sender::STANDARD_ADVICE;
 pub use station::Station;
 
 /// How long the routes of a router that is gone stay, unless the settings say otherwise.

@@ -85,15 +85,6 @@ pub(super) enum EndOfRib {
 
 const OUT_OF_REACH: &str = "this router cannot send it over BMP";
 
-/// By kind of table, what would make any router send it.
-pub const STANDARD_ADVICE: [&str; 5] = [
-    "turn on pre-policy route monitoring of AFI for PEER",
-    "turn on post-policy route monitoring of AFI for PEER",
-    "turn on Loc-RIB monitoring (RFC 9069) of AFI",
-    "turn on pre-policy Adj-RIB-Out monitoring (RFC 8671) of AFI for PEER",
-    "turn on Adj-RIB-Out monitoring (RFC 8671) of AFI for PEER",
-];
-
 pub(super) const STANDARD: Quirks = Quirks {
     path_ids: PathIds::AsNegotiated,
     has_one_best_path: false,
@@ -119,7 +110,7 @@ pub(super) const STANDARD: Quirks = Quirks {
     needs_soft_reconfiguration: false,
     has_wrong_times: false,
     counts_accepted_paths: false,
-    advice: &STANDARD_ADVICE,
+    advice: &rib::STANDARD_ADVICE,
 };
 
 /// Seen in 10.7.1.

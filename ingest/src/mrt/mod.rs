@@ -18,6 +18,6 @@ mod tables;
 pub use compression::decompress;
 pub use framing::{DEFAULT_RECORD_BYTES, Damage, MrtReader, OpenError};
 pub use pipeline::load;
-pub use replay::{Glance, Next, Replay};
+pub use replay::Replay;
 pub use report::Report;
 pub use tables::Tables;

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use rib::{Event, Family, Outlet, Time, ViewId};
+use rib::{Event, Family, Glance, Next, Outlet, Playback, Reason, Time, ViewId};
 
 use super::framing::{BGP4MP_ET, Chunk, HEADER, Header, TABLE_DUMP, TABLE_DUMP_V2};
 use super::loader::Loader;
@@ -12,24 +12,6 @@ use super::{Damage, MrtReader, Report};
 /// A record that is so much later than the next one has a wrong time, which must not drag all after it along.
 const SPIKE: Duration = Duration::from_secs(3600);
 const CHUNKS_AHEAD: usize = 32;
-
-/// What comes next in a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Next {
-    /// A whole table. The family is that of its first routes, where the record tells.
-    Dump(Option<Family>),
-    /// A message, a change of state, or something that is skipped.
-    Update,
-}
-
-/// What the first record of a file says.
-#[derive(Clone, Copy, Debug)]
-pub struct Glance {
-    /// Its time.
-    pub time: Time,
-    /// It is the same however the file is compressed, and however much of it is there.
-    pub fingerprint: u64,
-}
 
 fn time_of(header: Header, body: &[u8]) -> Time {
     let fraction = body
@@ -95,8 +77,25 @@ impl Replay {
         })
     }
 
-    /// The next record's time and kind. `None` at the end.
-    pub fn peek(&mut self) -> Option<(Time, Next)> {
+    fn believed(&self, own: Time, next: Option<Header>) -> Time {
+        let next = next
+            .map(|header| Time::of_seconds(header.time))
+            .filter(|&next| next + SPIKE >= self.time);
+        own.min(
+            next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0))
+                .unwrap_or(own),
+        )
+        .max(self.time)
+    }
+
+    /// What became of its records.
+    pub fn finish(self) -> (Report, Option<Damage>) {
+        (self.loader.report, self.damage)
+    }
+}
+
+impl Playback for Replay {
+    fn peek(&mut self) -> Option<(Time, Next)> {
         while self
             .chunk
             .as_ref()
@@ -123,19 +122,7 @@ impl Replay {
         ))
     }
 
-    fn believed(&self, own: Time, next: Option<Header>) -> Time {
-        let next = next
-            .map(|header| Time::of_seconds(header.time))
-            .filter(|&next| next + SPIKE >= self.time);
-        own.min(
-            next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0))
-                .unwrap_or(own),
-        )
-        .max(self.time)
-    }
-
-    /// Takes some updates before a time, of one chunk at most. Without `out` they are skipped. Returns how many, and the last time.
-    pub fn updates(&mut self, until: Time, mut out: Option<&mut Outlet<'_>>) -> (u64, Time) {
+    fn updates(&mut self, until: Time, mut out: Option<&mut Outlet<'_>>) -> (u64, Time) {
         let (Some(chunk), mut count) = (self.chunk.take(), 0) else {
             return (0, self.time);
         };
@@ -164,8 +151,7 @@ impl Replay {
         (count, self.time)
     }
 
-    /// Takes a whole dump. Without `out` it is skipped. Returns how many records it had.
-    pub fn dump(&mut self, mut out: Option<&mut Outlet<'_>>) -> u64 {
+    fn dump(&mut self, mut out: Option<&mut Outlet<'_>>) -> u64 {
         let mut count = 0;
         self.loader.readings.clear();
         while let (Some((time, Next::Dump(_))), Some(chunk)) = (self.peek(), &self.chunk) {
@@ -186,13 +172,11 @@ impl Replay {
         count
     }
 
-    /// Forgets the numbers of peers, since what follows goes to another table.
-    pub fn forget_peers(&mut self) {
+    fn forget_peers(&mut self) {
         self.loader.readings.clear();
     }
 
-    /// What became of its records.
-    pub fn finish(self) -> (Report, Option<Damage>) {
-        (self.loader.report, self.damage)
+    fn loss(&self) -> Option<Reason> {
+        self.damage.as_ref().map(Damage::reason)
     }
 }

@@ -6,8 +6,8 @@ use rib::{Afi, Prefix, Vrp};
 
 use super::{Place, RtrError, Timing};
 use crate::DecodeError;
-use crate::feed::printable;
 use crate::reader::Reader;
+use rib::text::printable;
 
 const HEADER: usize = 8;
 /// Only an error report or a router key is longer than a few bytes.

@@ -10,7 +10,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use archive::past::{Archive, Importer, Input, Outcome};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use ingest::mrt::MrtReader;
+use ingest::mrt::{MrtReader, Replay};
 use tracing::warn;
 
 use crate::cli::ImportOptions;
@@ -29,7 +29,7 @@ fn open(
 }
 
 /// A file, with its size.
-fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Input, u64)> {
+fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Input<Replay>, u64)> {
     ensure!(
         path != Path::new("-"),
         "files are taken in order of their times, which standard input cannot wait for"
@@ -60,6 +60,7 @@ fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Inp
         bar.set_message(path.file_name().unwrap_or_default().display().to_string());
         kept.map_or_else(|| open(bar.wrap_read(File::open(&path)?), most), Ok)
             .map_err(std::io::Error::other)
+            .and_then(Replay::new)
     };
     Ok((
         Input {
@@ -72,7 +73,7 @@ fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Inp
 }
 
 /// Every file is looked at before anything is written. Of two that begin alike, the larger is taken.
-fn inputs(options: &ImportOptions, bar: &ProgressBar) -> Result<Vec<Input>> {
+fn inputs(options: &ImportOptions, bar: &ProgressBar) -> Result<Vec<Input<Replay>>> {
     let look = |path: &std::path::PathBuf| {
         input(path, options, bar).with_context(|| format!("cannot import {}", path.display()))
     };
@@ -112,15 +113,25 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
         Archive::claim(location, &options.place.identity())?,
     );
     let mut importer = Importer::new(&archive, options.local_as, options.router_id)?;
-    let (mut remarks, mut known, mut has_left_out) = (Remarks::new(), 0, false);
-    importer.import(inputs, |Outcome { name, report, damage, skipped, is_shut_out }| {
+    let mut remarks = Remarks::new();
+    let mut known = 0;
+    let mut has_left_out = false;
+    importer.import(inputs, |outcome| {
+        let Outcome { name, playback, skipped, is_shut_out } = outcome;
+        let (report, damage) = playback.finish();
         bar.suspend(|| load::warn_of_faults(&name, &report, damage.as_ref()));
         load::tally(&report, &mut remarks);
         if is_shut_out {
-            bar.suspend(|| warn!("{name}: left out {skipped} records, since the archive has their time from other files; import them all anew, or under another --archive-name"));
+            bar.suspend(|| {
+                warn!(
+                    "{name}: left out {skipped} records, since the archive has their time from other files; \
+                     import them all anew, or under another --archive-name"
+                )
+            });
+            has_left_out = true;
+        } else {
+            known += skipped;
         }
-        has_left_out |= is_shut_out;
-        known += if is_shut_out { 0 } else { skipped };
     })?;
     bar.finish_and_clear();
     remarks

@@ -1,10 +1,10 @@
 //! Where the parts of a file are. A key of the Parquet footer says where this is.
 
-use ingest::DecodeError;
-use ingest::wire::Reader;
+use bytes::Buf;
 use rib::{Destination, Family};
 
 use super::Key;
+use crate::BadRecord;
 
 pub const FORMAT_KEY: &str = "ribstream.format";
 pub const INDEX_KEY: &str = "ribstream.index";
@@ -26,11 +26,11 @@ impl Part {
         out.extend_from_slice(&self.checksum.to_be_bytes());
     }
 
-    fn read(reader: &mut Reader<'_>) -> Result<Part, DecodeError> {
+    fn read(reader: &mut &[u8]) -> Result<Part, BadRecord> {
         Ok(Part {
-            offset: u64::from_be_bytes(reader.array()?),
-            bytes: reader.u32()?,
-            checksum: reader.u32()?,
+            offset: reader.try_get_u64()?,
+            bytes: reader.try_get_u32()?,
+            checksum: reader.try_get_u32()?,
         })
     }
 
@@ -81,10 +81,11 @@ fn write_key(out: &mut Vec<u8>, (view, prefix): Key) {
     prefix.write(out);
 }
 
-fn read_key(reader: &mut Reader<'_>) -> Result<Key, DecodeError> {
-    let (view, family) = (reader.u32()?, Family::ALL.get(usize::from(reader.u8()?)));
-    let prefix = family.and_then(|&family| Destination::read(family, &mut reader.rest));
-    Ok((view, prefix.ok_or(DecodeError::Invalid("a key"))?))
+fn read_key(reader: &mut &[u8]) -> Result<Key, BadRecord> {
+    let view = reader.try_get_u32()?;
+    let family = Family::ALL.get(usize::from(reader.try_get_u8()?));
+    let prefix = family.and_then(|&family| Destination::read(family, reader));
+    Ok((view, prefix.ok_or(BadRecord::Invalid("a key"))?))
 }
 
 impl Index {
@@ -101,16 +102,16 @@ impl Index {
         out
     }
 
-    pub fn read(bytes: &[u8]) -> Result<Index, DecodeError> {
-        let (reader, mut groups) = (
-            &mut Reader::new(bytes, "the index"),
-            Vec::<GroupEntry>::new(),
-        );
-        for _ in 0..reader.u32()? {
-            let (part, rows) = (Part::read(reader)?, reader.u32()?);
-            let (first, last) = (read_key(reader)?, read_key(reader)?);
+    pub fn read(bytes: &[u8]) -> Result<Index, BadRecord> {
+        let reader = &mut &*bytes;
+        let mut groups = Vec::<GroupEntry>::new();
+        for _ in 0..reader.try_get_u32()? {
+            let part = Part::read(reader)?;
+            let rows = reader.try_get_u32()?;
+            let first = read_key(reader)?;
+            let last = read_key(reader)?;
             if first > last || groups.last().is_some_and(|before| before.last > first) {
-                return Err(DecodeError::Invalid("the order of the index"));
+                return Err(BadRecord::Invalid("the order of the index"));
             }
             groups.push(GroupEntry {
                 part,
@@ -122,7 +123,7 @@ impl Index {
         Ok(Index {
             groups,
             tally: Part::read(reader)?,
-            journal: reader.rest.into(),
+            journal: reader.to_vec(),
         })
     }
 

@@ -3,10 +3,9 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use ingest::mrt::{Next, Replay};
 use rib::{
-    Batch, Caveat, Completeness, Event, Family, Limits, Outlet, Reason, Rib, Sink, Time, ViewEvent,
-    ViewId,
+    Batch, Caveat, Completeness, Event, Family, Limits, Next, Outlet, Playback, Reason, Rib, Sink,
+    Time, ViewEvent, ViewId,
 };
 
 use super::covered::{Covered, Stretch};
@@ -18,10 +17,10 @@ use crate::past::{Archive, ArchiveError, Restoring};
 /// Collectors begin a file every 5 or 15 minutes, so a longer silence between two means that one is missing.
 const LONGEST_SILENCE: Duration = Duration::from_secs(240);
 
-struct OpenFile {
+struct OpenFile<P> {
     name: String,
     fingerprint: u64,
-    replay: Replay,
+    playback: P,
     /// Whether any of its records has gone into the archive.
     has_begun: bool,
     skipped: u64,
@@ -35,7 +34,7 @@ struct LoadedDump {
 }
 
 /// An import into an archive that was claimed.
-pub struct Importer<'a> {
+pub struct Importer<'a, P> {
     archive: &'a Archive,
     covered: Covered,
     identity: ViewEvent,
@@ -43,40 +42,35 @@ pub struct Importer<'a> {
     batch: Batch,
     dump: Option<LoadedDump>,
     run: Option<Run>,
-    open: Vec<OpenFile>,
+    open: Vec<OpenFile<P>>,
     /// How many changes it has added.
     pub changes: u64,
     /// How many whole tables.
     pub tables: u64,
 }
 
-impl<'a> Importer<'a> {
+impl<'a, P: Playback> Importer<'a, P> {
     /// The AS and the router id are the collector's, where they are given.
     pub fn new(
         archive: &'a Archive,
         local_as: Option<u32>,
         router_id: Option<Ipv4Addr>,
-    ) -> Result<Importer<'a>, ArchiveError> {
+    ) -> Result<Self, ArchiveError> {
         archive.list()?;
         archive.file_old_logs()?;
         archive.upload_all()?;
-        let (covered, identity) = (
-            Covered::of(archive)?,
-            ViewEvent::Identify {
+        Ok(Importer {
+            archive,
+            covered: Covered::of(archive)?,
+            identity: ViewEvent::Identify {
                 local_as,
                 router_id,
             },
-        );
-        let (rib, batch, dump, run, open) = Default::default();
-        Ok(Importer {
-            archive,
-            covered,
-            identity,
-            rib,
-            batch,
-            dump,
-            run,
-            open,
+            rib: Rib::default(),
+            batch: Batch::default(),
+            dump: None,
+            run: None,
+            open: Vec::new(),
             changes: 0,
             tables: 0,
         })
@@ -85,8 +79,8 @@ impl<'a> Importer<'a> {
     /// Imports files that are given in any order. `done` is told of each at its end.
     pub fn import(
         &mut self,
-        mut inputs: Vec<Input>,
-        mut done: impl FnMut(Outcome),
+        mut inputs: Vec<Input<P>>,
+        mut done: impl FnMut(Outcome<P>),
     ) -> Result<(), ArchiveError> {
         inputs
             .sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));
@@ -94,7 +88,7 @@ impl<'a> Importer<'a> {
             while let Some(file) = self
                 .open
                 .iter_mut()
-                .position(|file| file.replay.peek().is_none())
+                .position(|file| file.playback.peek().is_none())
                 .map(|at| self.open.remove(at))
             {
                 done(self.close(file));
@@ -103,7 +97,7 @@ impl<'a> Importer<'a> {
                 .open
                 .iter_mut()
                 .zip(0..)
-                .filter_map(|(file, at)| Some((file.replay.peek()?, at)))
+                .filter_map(|(file, at)| Some((file.playback.peek()?, at)))
                 .collect();
             nexts.sort_unstable();
             if let Some(input) = inputs.pop_if(|input| {
@@ -111,14 +105,11 @@ impl<'a> Importer<'a> {
                     .first()
                     .is_none_or(|&((time, _), _)| input.glance.time <= time)
             }) {
-                let replay = (input.open)()
-                    .and_then(Replay::new)
-                    .map_err(ArchiveError::of("read", &input.name))?;
-                let (name, fingerprint) = (input.name, input.glance.fingerprint);
+                let playback = (input.open)().map_err(ArchiveError::of("read", &input.name))?;
                 self.open.push(OpenFile {
-                    name,
-                    fingerprint,
-                    replay,
+                    name: input.name,
+                    fingerprint: input.glance.fingerprint,
+                    playback,
                     has_begun: false,
                     skipped: 0,
                     is_shut_out: false,
@@ -151,27 +142,18 @@ impl<'a> Importer<'a> {
         self.batch.clear();
     }
 
-    fn close(
-        &mut self,
-        OpenFile {
-            name,
-            replay,
-            has_begun,
-            skipped,
-            is_shut_out,
-            ..
-        }: OpenFile,
-    ) -> Outcome {
-        let (report, damage) = replay.finish();
-        if let Some((damage, time)) = damage.as_ref().zip(self.last_time()).filter(|_| has_begun) {
-            self.tell(ViewEvent::Loss(damage.reason()), time);
+    fn close(&mut self, file: OpenFile<P>) -> Outcome<P> {
+        if file.has_begun
+            && let Some(loss) = file.playback.loss()
+            && let Some(time) = self.last_time()
+        {
+            self.tell(ViewEvent::Loss(loss), time);
         }
         Outcome {
-            name,
-            report,
-            damage,
-            skipped,
-            is_shut_out,
+            name: file.name,
+            playback: file.playback,
+            skipped: file.skipped,
+            is_shut_out: file.is_shut_out,
         }
     }
 
@@ -193,9 +175,9 @@ impl<'a> Importer<'a> {
             self.end_run(Some(stretch.start))?;
             let file = &mut self.open[at];
             file.skipped += if next == Next::Update {
-                file.replay.updates(stretch.end, None).0
+                file.playback.updates(stretch.end, None).0
             } else {
-                file.replay.dump(None)
+                file.playback.dump(None)
             };
             file.is_shut_out |= !is_known;
             return Ok(());
@@ -229,7 +211,7 @@ impl<'a> Importer<'a> {
         self.tell(self.identity.clone(), time);
         self.open
             .iter_mut()
-            .for_each(|file| file.replay.forget_peers());
+            .for_each(|file| file.playback.forget_peers());
     }
 
     fn take_dump(
@@ -282,7 +264,7 @@ impl<'a> Importer<'a> {
             );
         }
         let file = &mut self.open[at];
-        file.replay.dump(Some(&mut Outlet::new(
+        file.playback.dump(Some(&mut Outlet::new(
             &self.rib,
             &mut self.batch,
             time.seconds(),
@@ -415,7 +397,7 @@ impl<'a> Importer<'a> {
             out.send();
             run.note_file(file.fingerprint);
         }
-        let (_, last) = file.replay.updates(until, Some(&mut out));
+        let (_, last) = file.playback.updates(until, Some(&mut out));
         drop(out);
         run.last = run.last.max(last).max(time);
         self.changes += run.drain()?;

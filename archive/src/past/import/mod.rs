@@ -11,26 +11,24 @@ mod run;
 use std::io;
 
 pub use importer::Importer;
-use ingest::mrt::{Damage, Glance, MrtReader, Report};
+use rib::Glance;
 
 /// An MRT file.
-pub struct Input {
+pub struct Input<P> {
     /// How messages name it.
     pub name: String,
     /// What its first record says.
     pub glance: Glance,
     /// Opens it, once its time has come.
-    pub open: Box<dyn FnOnce() -> io::Result<MrtReader<'static>>>,
+    pub open: Box<dyn FnOnce() -> io::Result<P>>,
 }
 
 /// What became of one file.
-pub struct Outcome {
+pub struct Outcome<P> {
     /// Its name.
     pub name: String,
-    /// That of the records that were read.
-    pub report: Report,
-    /// Where it stopped being readable.
-    pub damage: Option<Damage>,
+    /// The file, at its end.
+    pub playback: P,
     /// How many records were skipped, since the archive has their time already.
     pub skipped: u64,
     /// Whether it has that time from other files, and so lacks those records.

@@ -236,7 +236,7 @@ impl ViewRecord {
                 siblings: source.siblings.map(|sibling| sibling.and_then(&id_of)),
                 is_sent: source.is_sent,
                 is_partial: source.is_partial,
-                advice: &ingest::bmp::STANDARD_ADVICE,
+                advice: &rib::STANDARD_ADVICE,
             }),
         }
     }

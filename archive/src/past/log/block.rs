@@ -2,10 +2,10 @@
 
 use std::net::IpAddr;
 
-use ingest::DecodeError;
-use ingest::wire::Reader;
+use bytes::Buf;
 use rib::{Destination, Family, Label, Path, Replaced, Time};
 
+use crate::fields::{self, BadRecord};
 use crate::past::file::Source;
 use crate::past::journal::{Event, PeerName};
 
@@ -179,27 +179,21 @@ pub enum Record<'a> {
 }
 
 #[inline(always)]
-fn read_family(reader: &mut Reader<'_>) -> Result<Family, DecodeError> {
+fn read_family(reader: &mut &[u8]) -> Result<Family, BadRecord> {
     Family::ALL
-        .get(usize::from(reader.u8()?))
+        .get(usize::from(reader.try_get_u8()?))
         .copied()
-        .ok_or(DecodeError::Invalid("a family"))
+        .ok_or(BadRecord::Invalid("a family"))
 }
 
-fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
-    let (view, asn, twin_number, bytes) = (
-        reader.u32()?,
-        reader.u32()?,
-        reader.u16()?,
-        reader.counted()?,
-    );
-    let narrow = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-    let address = narrow
-        .or(<[u8; 16]>::try_from(bytes).map(IpAddr::from))
-        .map_err(|_| DecodeError::Invalid("an address"))?;
+fn read_source(reader: &mut &[u8]) -> Result<Source, BadRecord> {
+    let view = reader.try_get_u32()?;
+    let asn = reader.try_get_u32()?;
+    let twin_number = reader.try_get_u16()?;
+    let address = fields::address(reader)?;
     Ok(Source {
         view,
-        view_name: String::from_utf8_lossy(reader.counted()?).into(),
+        view_name: String::from_utf8_lossy(fields::counted(reader)?).into(),
         peer: PeerName(address, twin_number),
         asn,
         local_as: 0,
@@ -207,45 +201,40 @@ fn read_source(reader: &mut Reader<'_>) -> Result<Source, DecodeError> {
 }
 
 #[inline(always)]
-fn read_announcement(reader: &mut Reader<'_>, family: Family) -> Result<Announcement, DecodeError> {
-    let (set, updated) = (reader.u32()?, reader.u32()?);
-    let [has_label, label @ ..] = if family.is_unicast() {
-        [0; 4]
-    } else {
-        reader.array()?
-    };
+fn read_announcement(reader: &mut &[u8], family: Family) -> Result<Announcement, BadRecord> {
     Ok(Announcement {
-        set,
-        updated,
-        label: if has_label == 0 {
+        set: reader.try_get_u32()?,
+        updated: reader.try_get_u32()?,
+        label: if family.is_unicast() {
             Label::NONE
         } else {
-            Label::from_bytes(label)
+            fields::label(reader)?
         },
     })
 }
 
 impl<'a> Record<'a> {
     #[inline(always)]
-    pub fn read(reader: &mut Reader<'a>) -> Result<Record<'a>, DecodeError> {
-        Ok(match reader.u8()? {
-            tag::TIME => Record::Time(Time(u64::from_be_bytes(reader.array()?))),
+    pub fn read(reader: &mut &'a [u8]) -> Result<Record<'a>, BadRecord> {
+        Ok(match reader.try_get_u8()? {
+            tag::TIME => Record::Time(Time(reader.try_get_u64()?)),
             tag::SOURCE => Record::Source(read_source(reader)?),
             tag::SOURCE_IN_AS => {
                 let source = read_source(reader)?;
                 Record::Source(Source {
-                    local_as: reader.u32()?,
+                    local_as: reader.try_get_u32()?,
                     ..source
                 })
             }
-            tag::SET => Record::Set(reader.counted()?),
+            tag::SET => Record::Set(fields::counted(reader)?),
             kind @ (tag::ANNOUNCED | tag::WITHDRAWN) => {
                 let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale]
-                    [usize::from(reader.u8()?.min(2))];
-                let (family, source, path_id) =
-                    (read_family(reader)?, reader.u32()?, reader.u32()?);
-                let prefix = Destination::read(family, &mut reader.rest)
-                    .ok_or(DecodeError::Invalid("a prefix"))?;
+                    [usize::from(reader.try_get_u8()?.min(2))];
+                let family = read_family(reader)?;
+                let source = reader.try_get_u32()?;
+                let path_id = reader.try_get_u32()?;
+                let prefix =
+                    Destination::read(family, reader).ok_or(BadRecord::Invalid("a prefix"))?;
                 let announcement = (kind == tag::ANNOUNCED)
                     .then(|| read_announcement(reader, family))
                     .transpose()?;
@@ -257,28 +246,25 @@ impl<'a> Record<'a> {
                     announcement,
                 }
             }
-            tag::MARKED => {
-                let (is_stale, family) = (reader.u8()? != 0, read_family(reader)?);
-                Record::Marked {
-                    is_stale,
-                    family,
-                    source: reader.u32()?,
-                    paths: reader.u32()?,
-                }
-            }
+            tag::MARKED => Record::Marked {
+                is_stale: reader.try_get_u8()? != 0,
+                family: read_family(reader)?,
+                source: reader.try_get_u32()?,
+                paths: reader.try_get_u32()?,
+            },
             tag::PREFIXES => Record::Prefixes {
                 family: read_family(reader)?,
-                view: reader.u32()?,
-                more: reader.u32()?.cast_signed(),
+                view: reader.try_get_u32()?,
+                more: reader.try_get_u32()?.cast_signed(),
             },
             tag::EVENT => {
-                let length = reader.u32()? as usize;
+                let length = reader.try_get_u32()? as usize;
                 Record::Event(
-                    serde_json::from_slice(reader.take(length)?)
-                        .map_err(|_| DecodeError::Invalid("an event"))?,
+                    serde_json::from_slice(fields::take(reader, length)?)
+                        .map_err(|_| BadRecord::Invalid("an event"))?,
                 )
             }
-            _ => return Err(DecodeError::Invalid("the type of a record")),
+            _ => return Err(BadRecord::Invalid("the type of a record")),
         })
     }
 }

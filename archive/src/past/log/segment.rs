@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::ops::Range;
 
-use ingest::DecodeError;
-use ingest::wire::Reader;
 use rib::{Family, Label, PerFamily, Replaced, Time};
 
 use super::block::{Announcement, Record};
+use crate::BadRecord;
 use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, Row, Source};
 use crate::past::journal::{ByName, Counter, Event, Journal, PeerName, Tally};
 
@@ -96,15 +95,17 @@ impl Segment {
         self.rows.push((row, set));
     }
 
-    pub fn add_block(&mut self, block: &[u8]) -> Result<(), DecodeError> {
-        let (mut reader, mut time) = (Reader::new(block, "a record"), Time(0));
-        let (mut sources, mut sets) = (Vec::<u32>::new(), Vec::<Range<usize>>::new());
-        while !reader.rest.is_empty() {
+    pub fn add_block(&mut self, block: &[u8]) -> Result<(), BadRecord> {
+        let mut reader = block;
+        let mut time = Time(0);
+        let mut sources = Vec::<u32>::new();
+        let mut sets = Vec::<Range<usize>>::new();
+        while !reader.is_empty() {
             let known = |source: u32| {
                 sources
                     .get(source as usize)
                     .copied()
-                    .ok_or(DecodeError::Missing("a source"))
+                    .ok_or(BadRecord::Missing("a source"))
             };
             match Record::read(&mut reader)? {
                 Record::Time(next) => time = next,
@@ -142,7 +143,7 @@ impl Segment {
                     };
                     self.add_row(
                         row,
-                        set.ok_or(DecodeError::Missing("an attribute set"))?,
+                        set.ok_or(BadRecord::Missing("an attribute set"))?,
                         before,
                     );
                 }

@@ -1,5 +1,7 @@
 //! The directory that the table is saved in.
 
+mod restorer;
+
 use std::convert::Infallible;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, BufReader, ErrorKind, Seek};
@@ -9,8 +11,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use archive::state::{self, Blocks, Restorer, StateError};
+use archive::state::{self, Blocks, StateError};
 use parking_lot::Mutex;
+use restorer::RestoreError;
+pub use restorer::Restorer;
 use rib::{Aspect, Snapshots, Wanted};
 use tracing::{error, info, warn};
 
@@ -50,11 +54,17 @@ impl StateDir {
         self.file.with_extension("partial")
     }
 
-    fn read(&self, daemon: &Daemon) -> Result<(), StateError> {
+    /// Nothing of a damaged file is applied.
+    fn verified_blocks(&self) -> Result<Blocks<impl io::Read>, StateError> {
         let mut file = BufReader::with_capacity(256 << 10, File::open(&self.file)?);
         state::verify(&mut file)?;
         file.rewind()?;
-        let (mut blocks, mut restorer) = (Blocks::open(file)?, Restorer::new(daemon.rib.clone()));
+        Blocks::open(file)
+    }
+
+    fn read(&self, daemon: &Daemon) -> Result<(), RestoreError> {
+        let mut blocks = self.verified_blocks()?;
+        let mut restorer = Restorer::new(daemon.rib.clone());
         let mut apply_all = || {
             while let Some(block) = blocks.next_block()? {
                 daemon.feed(|protocols, context| {
@@ -67,7 +77,7 @@ impl StateDir {
         while daemon.feed(|protocols, context| restorer.finish(context, &mut protocols.station)) {}
         let lost = daemon.catalog().lost_paths();
         if lost > 0 {
-            Err(StateError::TooLarge(lost))
+            Err(RestoreError::TooLarge(lost))
         } else {
             outcome
         }
@@ -84,8 +94,11 @@ impl StateDir {
                     started.elapsed().as_secs_f64()
                 );
             }
-            Err(StateError::Read(error)) if error.kind() == ErrorKind::NotFound => {}
-            Err(StateError::Read(error)) => bail!("cannot read {name}: {error}"),
+            Err(RestoreError::File(StateError::Read(error)))
+                if error.kind() == ErrorKind::NotFound => {}
+            Err(RestoreError::File(StateError::Read(error))) => {
+                bail!("cannot read {name}: {error}")
+            }
             Err(cause) => {
                 let names =
                     (0..).map(|n| self.file.with_extension(format!("unusable-{}-{n}", now())));

@@ -1,13 +1,10 @@
-//! What a reader of stored tables shares with the feeds, since its bytes are checked in the same way.
+//! Checks the attribute sets of a saved table, as those of a feed are checked.
 
 use rib::attrs::Details;
 use rib::attrs::wire::{Attributes, code};
 use rib::{Batch, SetId};
 
 use crate::attrs::{AttrDecoder, Encoding};
-pub use crate::feed::printable;
-pub use crate::nlri::read_prefix;
-pub use crate::reader::Reader;
 use crate::{DecodeError, Notes};
 
 /// Checks attribute sets that are said to be in the stored form.

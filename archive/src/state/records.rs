@@ -1,0 +1,148 @@
+//! Reads the records in a block of a saved table. Whoever restores it checks what they say.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use bytes::Buf;
+use rib::text::printable;
+use rib::{Destination, Family, Label, Monitored, Numbering, RibKind};
+
+use super::tag;
+use crate::fields::{self, BadRecord};
+
+/// Whose table a saved view is.
+pub enum Owner {
+    /// The daemon's own, from files and BGP.
+    Default,
+    /// That of the routes which the daemon's BGP peers were refused.
+    Refused,
+    /// A router's, over BMP.
+    Router(Box<Monitored>),
+}
+
+/// A peer of a saved view.
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub struct SavedPeer {
+    pub address: IpAddr,
+    pub asn: u32,
+    pub router_id: Ipv4Addr,
+}
+
+/// A view, without its paths.
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub struct SavedView {
+    pub local_as: u32,
+    pub router_id: Ipv4Addr,
+    pub synthetic: bool,
+    pub owner: Owner,
+    pub peers: Vec<SavedPeer>,
+}
+
+/// A path of the view before it.
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub struct SavedPath {
+    pub prefix: Destination,
+    pub label: Label,
+    /// Its place in [`SavedView::peers`].
+    pub peer: u16,
+    pub path_id: u32,
+    pub updated: u32,
+    /// The number of an earlier [`Record::Set`].
+    pub set: u32,
+}
+
+/// One record of a block.
+pub enum Record<'a> {
+    /// Begins a view.
+    View(SavedView),
+    /// An attribute set, with its number.
+    Set(u32, &'a [u8]),
+    /// One of that view's paths.
+    Path(SavedPath),
+    /// Ends that view.
+    EndOfView,
+}
+
+fn read_path(rest: &mut &[u8], family: Family, label: Label) -> Result<SavedPath, BadRecord> {
+    Ok(SavedPath {
+        prefix: Destination::read(family, rest).ok_or(BadRecord::Invalid("the key of a path"))?,
+        label,
+        peer: rest.try_get_u16()?,
+        path_id: rest.try_get_u32()?,
+        updated: rest.try_get_u32()?,
+        set: rest.try_get_u32()?,
+    })
+}
+
+fn read_labeled_path(rest: &mut &[u8]) -> Result<SavedPath, BadRecord> {
+    let family = Family::with_codes(rest.try_get_u16()?, rest.try_get_u8()?);
+    let family = family.ok_or(BadRecord::Invalid("the family of a path"))?;
+    let label = fields::label(rest)?;
+    read_path(rest, family, label)
+}
+
+fn read_name(rest: &mut &[u8]) -> Result<Option<String>, BadRecord> {
+    let name = printable(fields::counted(rest)?);
+    Ok((!name.is_empty()).then_some(name))
+}
+
+fn read_router(rest: &mut &[u8], numbering: Option<Numbering>) -> Result<Owner, BadRecord> {
+    Ok(Owner::Router(Box::new(Monitored {
+        address: fields::address(rest)?,
+        router: read_name(rest)?.unwrap_or_default(),
+        sys_name: read_name(rest)?,
+        instance_name: read_name(rest)?,
+        distinguisher: rest.try_get_u64()?,
+        kind: *RibKind::ALL
+            .get(usize::from(rest.try_get_u8()?))
+            .ok_or(BadRecord::Invalid("the kind of a view"))?,
+        is_sent: rest.try_get_u8()? != 0,
+        is_partial: rest.try_get_u8()? != 0,
+        numbering,
+        // The station works these out again.
+        vrf: String::new(),
+        siblings: [None; 5],
+        advice: &[""; 5],
+    })))
+}
+
+fn read_peer(rest: &mut &[u8]) -> Result<SavedPeer, BadRecord> {
+    Ok(SavedPeer {
+        address: fields::address(rest)?,
+        asn: rest.try_get_u32()?,
+        router_id: rest.try_get_u32()?.into(),
+    })
+}
+
+fn read_view(rest: &mut &[u8], kind: u8) -> Result<SavedView, BadRecord> {
+    Ok(SavedView {
+        local_as: rest.try_get_u32()?,
+        router_id: rest.try_get_u32()?.into(),
+        synthetic: rest.try_get_u8()? != 0,
+        owner: match kind {
+            tag::DEFAULT_VIEW => Owner::Default,
+            tag::REFUSED_VIEW => Owner::Refused,
+            tag::ROUTER_VIEW => read_router(rest, None)?,
+            tag::DISTINGUISHED_VIEW => read_router(rest, Some(Numbering::Distinguisher))?,
+            tag::LOCAL_VIEW => read_router(rest, Some(Numbering::Local))?,
+            _ => return Err(BadRecord::Invalid("the type of a saved record")),
+        },
+        peers: (0..rest.try_get_u32()?)
+            .map(|_| read_peer(rest))
+            .collect::<Result<_, _>>()?,
+    })
+}
+
+impl<'a> Record<'a> {
+    /// Takes one off the front of a block.
+    #[inline]
+    pub fn read(rest: &mut &'a [u8]) -> Result<Record<'a>, BadRecord> {
+        Ok(match rest.try_get_u8()? {
+            tag::IPV4_PATH => Record::Path(read_path(rest, Family::Ipv4, Label::NONE)?),
+            tag::IPV6_PATH => Record::Path(read_path(rest, Family::Ipv6, Label::NONE)?),
+            tag::OTHER_PATH => Record::Path(read_labeled_path(rest)?),
+            tag::SET => Record::Set(rest.try_get_u32()?, fields::counted(rest)?),
+            tag::END_OF_VIEW => Record::EndOfView,
+            kind => Record::View(read_view(rest, kind)?),
+        })
+    }
+}
