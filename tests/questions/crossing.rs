@@ -1,7 +1,5 @@
 //! Each question that has lines, of each source and each choice of views, in each format. All must say the same.
 
-use arrow_array::Array;
-
 use super::network::network;
 use super::rows;
 use crate::support::daemon::Daemon;

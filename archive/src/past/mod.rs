@@ -19,6 +19,7 @@ mod file;
 mod import;
 mod inventory;
 mod journal;
+mod listing;
 mod log;
 mod name;
 mod read;
@@ -31,13 +32,11 @@ use parking_lot::Mutex;
 pub use error::ArchiveError;
 pub use import::{Importer, Input, Outcome};
 use inventory::Inventory;
+pub use name::VERSION;
 pub use read::{Changes, Coverage, Restoring};
 pub use record::{Clock, Recording, Rules, Status};
 use store::Store;
 pub use store::{Identity, Location};
-
-/// The format that is written, and the newest that is read.
-pub const VERSION: u32 = 1;
 
 /// What one daemon has recorded, or one import has made.
 pub struct Archive {

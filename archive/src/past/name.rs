@@ -132,6 +132,9 @@ impl fmt::Display for FileName {
     }
 }
 
+/// The format that is written, and the newest that is read.
+pub const VERSION: u32 = 1;
+
 #[cfg(test)]
 mod tests {
     use super::*;

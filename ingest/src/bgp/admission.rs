@@ -3,22 +3,14 @@
 use std::net::IpAddr;
 
 use parking_lot::Mutex;
-use rib::{Admission, Catalog, Family, NoRoom, PeerEvent, PeerId, PeerState, Prefix, ViewId};
+use rib::{Admission, Catalog, NoRoom, PeerEvent, PeerState, Prefix, ViewId};
 
 use super::link::Fault;
 use super::neighbor::Neighbor;
 use super::notification::Notification;
-use super::routes::VIEWS;
+use super::routes::has_routes;
 use super::{Files, PeerConfig, Speaker};
 use crate::{Context, explain_limit};
-
-pub(super) fn has_routes(catalog: &Catalog, peer: PeerId) -> bool {
-    VIEWS.into_iter().any(|view| {
-        Family::ALL
-            .into_iter()
-            .any(|family| catalog.view(view).peer(peer).paths(family) > 0)
-    })
-}
 
 impl Neighbor {
     /// Whether nothing would be lost with it.

@@ -58,3 +58,12 @@ pub(super) fn encode(kind: u8, body: &[u8]) -> Vec<u8> {
     ]
     .concat()
 }
+
+impl Notification {
+    pub fn encode(&self) -> Vec<u8> {
+        encode(
+            NOTIFICATION,
+            &[&[self.code, self.subcode], &self.data[..]].concat(),
+        )
+    }
+}

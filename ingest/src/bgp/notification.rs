@@ -4,7 +4,6 @@ use std::fmt;
 
 use rib::attrs::wire::Attributes;
 
-use super::message::{NOTIFICATION, encode};
 use crate::DecodeError;
 use crate::nlri::PREFIX;
 use crate::reader::Reader;
@@ -13,9 +12,9 @@ use rib::text::printable;
 /// Why a session ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Notification {
-    code: u8,
-    subcode: u8,
-    data: Vec<u8>,
+    pub code: u8,
+    pub subcode: u8,
+    pub data: Vec<u8>,
 }
 
 /// Declares the kinds that are sent from here, and names them.
@@ -129,13 +128,6 @@ impl Notification {
                 Notification::DECONFIGURED.code,
                 Notification::DECONFIGURED.subcode,
             )
-    }
-
-    pub fn encode(&self) -> Vec<u8> {
-        encode(
-            NOTIFICATION,
-            &[&[self.code, self.subcode], &self.data[..]].concat(),
-        )
     }
 }
 

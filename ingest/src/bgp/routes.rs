@@ -381,3 +381,11 @@ fn apply_without_bogons(
     }
     refused
 }
+
+pub(super) fn has_routes(catalog: &Catalog, peer: PeerId) -> bool {
+    VIEWS.into_iter().any(|view| {
+        Family::ALL
+            .into_iter()
+            .any(|family| catalog.view(view).peer(peer).paths(family) > 0)
+    })
+}

@@ -9,11 +9,10 @@ use rib::{
     Caveat, Completeness, Event, Family, Fate, NoRoom, PeerId, PerFamily, Reason, ViewEvent, ViewId,
 };
 
-use super::admission::has_routes;
 use super::link::Identity;
 use super::neighbor::{Ending, Neighbor};
 use super::notification::Notification;
-use super::routes::{Progress, VIEWS};
+use super::routes::{Progress, VIEWS, has_routes};
 use super::{Config, PeerConfig};
 use crate::audit::{Audit, Comparison};
 use crate::summary::Summary;

@@ -12,12 +12,12 @@ use rib::{
 };
 
 use super::backlog::Backlog;
-use super::checks::Subject;
 use super::loc_rib::LocRib;
 use super::message::PeerHeader;
 use super::peer::MonitoredPeer;
 use super::reselection::Reselection;
 use super::sender::Quirks;
+use super::subject::Subject;
 use super::table::Seen;
 use crate::Context;
 use crate::audit::Audit;

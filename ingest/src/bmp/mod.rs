@@ -12,6 +12,8 @@
 
 mod backlog;
 mod checks;
+mod filing;
+mod holding_back;
 mod instance;
 mod lifecycle;
 mod loc_rib;
@@ -29,7 +31,9 @@ mod sessions;
 mod station;
 mod statistics;
 mod status;
+mod subject;
 mod table;
+mod tick;
 mod timers;
 
 use std::time::Duration;

@@ -6,7 +6,7 @@ use rib::{Afi, Batch, Counts, Family, Fate, Outlet, PeerEvent, PeerState, PerFam
 
 use super::framing::{BGP, Header};
 use super::loader::Loader;
-use super::peers::Sender;
+use super::sender::Sender;
 use crate::bgp::message::{KEEPALIVE, NOTIFICATION, OPEN, UPDATE, read_message};
 use crate::reader::Reader;
 use crate::update::{Dialect, Sets, Target, Update};

@@ -8,8 +8,8 @@ use rib::{Outlet, PeerId, ViewId};
 use super::framing::{
     BGP, BGP4MP, BGP4MP_ET, BGP4PLUS, BGP4PLUS_01, Chunk, Header, TABLE_DUMP, TABLE_DUMP_V2,
 };
-use super::peers::Sender;
 use super::rib_records::RibRecords;
+use super::sender::Sender;
 use super::{Report, Tables};
 use crate::reading::Reading;
 use crate::update::UpdateDecoder;

@@ -12,6 +12,7 @@ mod pipeline;
 mod replay;
 mod report;
 mod rib_records;
+mod sender;
 mod table_dump;
 mod tables;
 

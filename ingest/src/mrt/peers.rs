@@ -3,30 +3,13 @@
 //! Collectors list one address under several ASes, and unnumbered peers share one. So a peer is its
 //! address and its AS, and in a peer index its BGP identifier too.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 
 use rib::{Admission, Family, NoRoom, Outlet, Peer, PeerEvent, PeerId, PeerState};
 
 use super::loader::Loader;
+use super::sender::Sender;
 use crate::as_path::AS_TRANS;
-
-/// A peer as a record names it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Sender {
-    pub address: IpAddr,
-    pub asn: u32,
-}
-
-impl Sender {
-    /// Whether its AS may be that of a peer, although it is not the same number.
-    fn may_be(self, peer: &Peer) -> bool {
-        let is_cut_short = |narrow: u32, wide: u32| narrow == AS_TRANS && wide > u16::MAX.into();
-        self.asn == 0
-            || peer.asn() == 0
-            || is_cut_short(self.asn, peer.asn())
-            || is_cut_short(peer.asn(), self.asn)
-    }
-}
 
 /// The peers at one address.
 struct Candidates(Vec<(PeerId, Peer)>);

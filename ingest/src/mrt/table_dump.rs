@@ -7,8 +7,8 @@ use rib::{Afi, Caveat, Label, Outlet, PathKey, Prefix, Reason, ViewEvent};
 
 use super::framing::Header;
 use super::loader::Loader;
-use super::peers::Sender;
 use super::rib_records::{add_entry, entry_time};
+use super::sender::Sender;
 use super::tables::{Heading, Owner};
 use crate::attrs::Encoding;
 use crate::reader::Reader;

@@ -5,77 +5,18 @@
 
 mod pdu;
 
-use std::time::Duration;
-
 use rib::{Roas, Vrp};
 
-use self::pdu::Pdu;
-use crate::DecodeError;
+use self::pdu::{MOST_ENTRIES, Pdu, Place};
+pub use self::pdu::{RtrError, Timing};
 
 const NEWEST_VERSION: u8 = 1;
-/// Twenty times today's RPKI.
-const MOST_ENTRIES: usize = 15_000_000;
 
 /// The codes of an Error Report (RFC 8210, 12).
 mod code {
     pub const CORRUPT_DATA: u16 = 0;
     pub const UNSUPPORTED_VERSION: u16 = 4;
     pub const UNEXPECTED_VERSION: u16 = 8;
-}
-
-/// A version of a cache's data.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Place {
-    session: u16,
-    serial: u32,
-}
-
-/// The intervals of RFC 8210, section 6.
-#[derive(Clone, Copy)]
-pub struct Timing {
-    /// Between queries, unless the cache has news.
-    pub refresh: Duration,
-    /// After a failure.
-    pub retry: Duration,
-    /// For which data stays good.
-    pub expire: Duration,
-}
-
-impl Default for Timing {
-    fn default() -> Timing {
-        let [refresh, retry, expire] = [3600, 600, 7200].map(Duration::from_secs);
-        Timing {
-            refresh,
-            retry,
-            expire,
-        }
-    }
-}
-
-/// Why a connection ends.
-#[derive(Debug, thiserror::Error)]
-pub enum RtrError {
-    /// A PDU cannot be read.
-    #[error("it sent a malformed PDU: {0}")]
-    Malformed(#[from] DecodeError),
-    /// A PDU has no place where it stands.
-    #[error("it sent a PDU out of turn")]
-    OutOfTurn,
-    /// A PDU has a version that was not agreed.
-    #[error("it sent a PDU of version {0}")]
-    Version(u8),
-    /// The data that we hold is not what the cache builds on, and must go (RFC 8210, 5.1).
-    #[error("it answered under another session id")]
-    OtherSession,
-    /// The next connection will ask in version 0.
-    #[error("it refuses version 1")]
-    VersionRefused,
-    /// The cache sent an Error Report.
-    #[error("it reports error {0}: {1}")]
-    Reported(u16, String),
-    /// A reply has no end.
-    #[error("it sent more than {MOST_ENTRIES} entries")]
-    TooLarge,
 }
 
 /// One whole reply.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use rib::{Afi, Prefix, Vrp};
 
-use super::{Place, RtrError, Timing};
 use crate::DecodeError;
 use crate::reader::Reader;
 use rib::text::printable;
@@ -127,3 +126,61 @@ pub(super) fn error_report(version: u8, code: u16, text: &str) -> Vec<u8> {
     .concat();
     encode(version, 10, code, &body)
 }
+
+/// A version of a cache's data.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Place {
+    pub session: u16,
+    pub serial: u32,
+}
+
+/// The intervals of RFC 8210, section 6.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    /// Between queries, unless the cache has news.
+    pub refresh: Duration,
+    /// After a failure.
+    pub retry: Duration,
+    /// For which data stays good.
+    pub expire: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Timing {
+        let [refresh, retry, expire] = [3600, 600, 7200].map(Duration::from_secs);
+        Timing {
+            refresh,
+            retry,
+            expire,
+        }
+    }
+}
+
+/// Why a connection ends.
+#[derive(Debug, thiserror::Error)]
+pub enum RtrError {
+    /// A PDU cannot be read.
+    #[error("it sent a malformed PDU: {0}")]
+    Malformed(#[from] DecodeError),
+    /// A PDU has no place where it stands.
+    #[error("it sent a PDU out of turn")]
+    OutOfTurn,
+    /// A PDU has a version that was not agreed.
+    #[error("it sent a PDU of version {0}")]
+    Version(u8),
+    /// The data that we hold is not what the cache builds on, and must go (RFC 8210, 5.1).
+    #[error("it answered under another session id")]
+    OtherSession,
+    /// The next connection will ask in version 0.
+    #[error("it refuses version 1")]
+    VersionRefused,
+    /// The cache sent an Error Report.
+    #[error("it reports error {0}: {1}")]
+    Reported(u16, String),
+    /// A reply has no end.
+    #[error("it sent more than {MOST_ENTRIES} entries")]
+    TooLarge,
+}
+
+/// Twenty times today's RPKI.
+pub(super) const MOST_ENTRIES: usize = 15_000_000;

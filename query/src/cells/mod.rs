@@ -5,9 +5,10 @@ mod packed;
 
 pub(crate) use line::{Earlier, Position};
 pub use line::{Line, Syntax};
-pub use packed::{Abridged, Packed, Repeat, Value};
+pub use packed::{Abridged, Packed, Repeat};
 
 use crate::Reply;
+use rib::Time;
 
 /// A key as JSON has it, or whole members, behind a comma. It is put together at compile time, by [`key!`](crate::key).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -128,4 +129,21 @@ pub trait Lines {
 
     /// The rows alone, with no heading.
     fn spelled<S: Syntax>(self) -> Box<dyn Reply>;
+}
+
+/// What a [`Packed`] cell holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    /// Nothing.
+    Null,
+    /// True or false.
+    Flag(bool),
+    /// A number.
+    Number(u64),
+    /// An instant.
+    Time(Time),
+    /// UTF-8.
+    Text(&'a [u8]),
+    /// The cells of its items.
+    List(&'a [u8]),
 }

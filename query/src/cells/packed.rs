@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rib::Time;
 
-use super::Syntax;
+use super::{Syntax, Value};
 
 const FALSE: u8 = 1;
 const TRUE: u8 = 2;
@@ -118,23 +118,6 @@ impl<const IS_ABRIDGED: bool> Syntax for Packed<IS_ABRIDGED> {
             out.extend_from_within(bytes);
         }
     }
-}
-
-/// What a [`Packed`] cell holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Value<'a> {
-    /// Nothing.
-    Null,
-    /// True or false.
-    Flag(bool),
-    /// A number.
-    Number(u64),
-    /// An instant.
-    Time(Time),
-    /// UTF-8.
-    Text(&'a [u8]),
-    /// The cells of its items.
-    List(&'a [u8]),
 }
 
 #[inline(always)]

@@ -8,13 +8,16 @@ mod compare;
 mod groups;
 mod lines;
 mod pairs;
+mod shown;
 mod sides;
 mod walk;
 
 pub use groups::{count, grouped};
-pub use lines::{Listed, Shown};
+pub use lines::Listed;
+pub use pairs::Found;
+pub use shown::Shown;
 pub use sides::Diff;
-pub use walk::{Difference, Found, Layout, PageSearch, Walk};
+pub use walk::{Difference, Layout, PageSearch, Walk};
 
 use crate::{Column, Format, Grouping, Selection, Sink};
 

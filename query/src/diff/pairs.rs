@@ -6,8 +6,8 @@ use std::net::IpAddr;
 
 use rib::{DEFAULT_LOCAL_PREF, Destination, RibKind, Snapshots};
 
-use super::Found;
-use crate::paths::Merged;
+use crate::paths::{Context, Merged};
+use rib::{Attrs, Row};
 
 pub(super) type Pair<'a> = [Option<Found<'a>>; 2];
 
@@ -117,4 +117,20 @@ pub(super) fn by_path(sides: [&Merged; 2], prefix: Destination) -> impl Iterator
             there.next_if(|_| order.is_ge()),
         ])
     })
+}
+
+/// The path of one side.
+#[derive(Clone, Copy)]
+pub struct Found<'a> {
+    /// Its table.
+    pub context: &'a Context,
+    /// The path.
+    pub row: &'a Row,
+}
+
+impl<'a> Found<'a> {
+    /// Its attributes.
+    pub fn attrs(self) -> Attrs<'a> {
+        self.context.snapshot.attrs(self.row.path.attrs)
+    }
 }

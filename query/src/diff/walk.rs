@@ -1,27 +1,11 @@
 //! The merge of two sides, which gives each difference to a layout.
 
-use rib::{Attrs, Destination, Row};
+use rib::Destination;
 
-use super::pairs::{self, Pair, Pairing};
+use super::pairs::{self, Found, Pair, Pairing};
 use super::{Diff, Op};
-use crate::paths::{Context, Merged, Next};
+use crate::paths::{Merged, Next};
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError, TimeSlice};
-
-/// The path of one side.
-#[derive(Clone, Copy)]
-pub struct Found<'a> {
-    /// Its table.
-    pub context: &'a Context,
-    /// The path.
-    pub row: &'a Row,
-}
-
-impl<'a> Found<'a> {
-    /// Its attributes.
-    pub fn attrs(self) -> Attrs<'a> {
-        self.context.snapshot.attrs(self.row.path.attrs)
-    }
-}
 
 /// Two paths that are not alike, or one that the other side lacks.
 pub struct Difference<'a> {

@@ -8,6 +8,7 @@ mod path;
 mod peers;
 mod routes;
 mod session;
+mod state;
 mod views;
 
 use std::net::IpAddr;
@@ -17,40 +18,17 @@ use query::paths::Source;
 use query::reply::{Reply, chain, fixed, written};
 use query::series::{self, Series};
 use query::{Direction, EvpnStyle, PeerChoice, Style};
-use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots, Status};
+use rib::{Completeness, Family, PeerId, Reach, Snapshot, Snapshots};
 
 use self::distinguishers::{ByDistinguisher, Frame, OneInEach};
 use self::routes::PrefixValue;
+use self::state::{next_after, table_state, view_state};
 use crate::format::{Documents, Heading, Sections};
-use crate::json::{Json, Plain, Value, Word};
+use crate::json::{Json, Word};
 use crate::location::Location;
 
 fn family_key(family: Family) -> Word {
     Word(query::spelling::family(family).0)
-}
-
-/// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
-fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, status: &Status) {
-    json.status(status);
-    fields!(json, "synthetic": snapshot.info().synthetic.then_some(true));
-}
-
-/// The same, and who chose the best paths.
-fn table_state(
-    json: &mut Json<'_>,
-    Context {
-        snapshot, family, ..
-    }: &Context,
-) {
-    view_state(json, snapshot, &query::status(snapshot, *family));
-    fields!(json, "bestPathSource": Word(if snapshot.follows_loc_rib(*family) { "loc-rib" } else { "computed" }));
-}
-
-/// What the next page comes after, if there is one.
-fn next_after(context: &Context) -> Option<impl Value> {
-    context
-        .next_after
-        .map(|last| Plain(move |out| query::text::push_formatted(out, format_args!("{last}"))))
 }
 
 fn table<V: PrefixValue>(mut source: Source, named: bool) -> Box<dyn Reply> {

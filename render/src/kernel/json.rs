@@ -7,8 +7,10 @@ use query::text::{push_decimal, push_prefix};
 use rib::Afi;
 use rib::fib::{Hop, HopState, Kind};
 
-use super::listing::{Layout, Place, Row};
-use super::request::{Mirror, Request, Section, TableChoice, VrfChoice};
+use super::listing::Layout;
+use super::mirror::{Mirror, Section};
+use super::request::{Request, TableChoice, VrfChoice};
+use super::row::{Place, Row};
 use super::spelling;
 use crate::clock::push_duration;
 use crate::json::{Json, Plain, Word};

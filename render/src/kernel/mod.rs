@@ -1,21 +1,25 @@
 //! The replies about a host's forwarding tables, as zebra gives them.
 
+mod column;
 mod diff;
 mod flat;
 mod json;
 mod listing;
+mod mirror;
 mod page;
 mod question;
 mod request;
+mod row;
 pub mod spelling;
 mod summary;
 mod text;
 
+pub use column::Column;
 pub use diff::diff;
-pub use flat::Column;
+pub use mirror::Mirror;
 pub use page::PageSearch;
 pub use question::{Differences, Listing, Question};
-pub use request::{Mirror, ProtocolChoice, Refusal, Request, TableChoice, VrfChoice};
+pub use request::{ProtocolChoice, Refusal, Request, TableChoice, VrfChoice};
 
 use query::Dialect;
 use query::reply::Reply;

@@ -7,8 +7,9 @@ use query::reply::{Progress, ReplyError, TimeSlice};
 use rib::Prefix;
 use rib::fib::{Fib, Walk};
 
-use super::listing::PREFIXES_PER_STEP;
-use super::request::{Mirror, Refusal, Request, Section};
+use super::mirror::{Mirror, Section};
+use super::request::PREFIXES_PER_STEP;
+use super::request::{Refusal, Request};
 
 /// A merge of the prefixes that each table lists.
 pub struct PageSearch {

@@ -4,22 +4,10 @@ use std::net::IpAddr;
 
 use query::Query;
 use rib::fib::{Entry, Fib, LOCAL_TABLE, MAIN_TABLE, Protocol, Route, Vrf, Walk};
-use rib::{Afi, DEFAULT_VIEW, Prefix, Status};
+use rib::{Afi, Prefix, Status};
 
 use super::Question;
-
-/// A host's tables at one instant, and how far they can be trusted.
-#[derive(Clone)]
-pub struct Mirror {
-    /// The tables.
-    pub fib: Fib,
-    /// Whether they are what the host has.
-    pub status: Status,
-    /// `false` while nothing at all is known of them.
-    pub is_read: bool,
-    /// Whether a kernel route may be listed although it is gone, as over FPM.
-    pub misses_deletions: bool,
-}
+use super::mirror::{Mirror, Section};
 
 /// Which VRFs a request is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -113,19 +101,6 @@ pub enum Refusal {
     /// The table, which has this status, has nothing for this prefix or address.
     #[error("there is no route for {0}{doubt}", doubt = query::unless_found(.1))]
     NoRoute(Prefix, Status),
-}
-
-/// One table in a reply.
-pub(super) struct Section {
-    pub table: u32,
-    /// The VRF that has it. `None` is the default one.
-    pub vrf: Option<Vrf>,
-}
-
-impl Section {
-    pub fn vrf_name(&self) -> &str {
-        self.vrf.as_ref().map_or(DEFAULT_VIEW, |vrf| &vrf.name)
-    }
 }
 
 impl Mirror {
@@ -248,3 +223,6 @@ impl Request {
         Refusal::NoRoute(target, mirror.status.clone())
     }
 }
+
+/// The clock is read once for this many prefixes.
+pub(super) const PREFIXES_PER_STEP: usize = 512;

@@ -5,7 +5,8 @@ use rib::Afi;
 use rib::fib::{Count, Protocol};
 
 use super::json::Nesting;
-use super::request::{Mirror, Refusal, Request, Section};
+use super::mirror::{Mirror, Section};
+use super::request::{Refusal, Request};
 use super::{spelling, text};
 use crate::json::{Json, Word};
 

@@ -6,8 +6,10 @@ use rib::fib::{Hop, HopState, Kind, MAIN_TABLE, Protocol};
 use rib::{Afi, Status};
 
 use super::json::push_destination;
-use super::listing::{Layout, Place, Row};
-use super::request::{Mirror, Request, Section, TableChoice};
+use super::listing::Layout;
+use super::mirror::{Mirror, Section};
+use super::request::{Request, TableChoice};
+use super::row::{Place, Row};
 use super::spelling;
 use crate::clock::push_duration;
 

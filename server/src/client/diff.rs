@@ -9,6 +9,7 @@ use query::diff::{Diff, PageSearch};
 use query::{Families, Progress, Selection};
 use rib::{Completeness, Snapshots};
 
+use super::error::AskError;
 use super::{output, source};
 use crate::cli::DiffOptions;
 use crate::logs;
@@ -54,7 +55,7 @@ fn compare(options: &DiffOptions) -> Result<bool> {
     let differs = differs(Diff::new(&here, &comparison, &sides)?)?;
     let prepared = crate::diff::prepare(&here, &comparison, &sides)?;
     match source::write_reply(prepared.reply, &mut out) {
-        Err(source::AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {}
+        Err(AskError::Output(error)) if error.kind() == ErrorKind::BrokenPipe => {}
         outcome => outcome?,
     }
     // A check must not pass on a part of a table.

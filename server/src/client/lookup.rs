@@ -11,8 +11,9 @@ use query::lookup::{Batches, Resumption};
 use render::sinks::Joined;
 use rib::Family;
 
+use super::error::{AskError, cut, refused};
 use super::output;
-use super::source::{AskError, Source, cut, refused};
+use super::source::Source;
 use crate::cli::LookupOptions;
 use crate::params::{FIRST_LINE, LINE_FORMAT, Params, ROUTE_TARGET, SKIP};
 use crate::settings::Limits;

@@ -1,6 +1,7 @@
 //! The commands that ask, such as `ribstream show`.
 
 pub mod diff;
+mod error;
 pub mod history;
 pub mod lookup;
 mod output;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::source::AskError;
+use super::error::AskError;
 use crate::params::Params;
 
 const CUT_SHORT: u8 = 3;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use reqwest::{Client, Response, StatusCode, Url};
 
-use super::source::{AskError, cut, refused, tell_doubts};
+use super::error::{AskError, cut, refused, tell_doubts};
 use super::tls;
 use crate::http::{VIEW_CAVEATS, VIEW_STATE, VIEW_STATE_REASON};
 use crate::params::Params;

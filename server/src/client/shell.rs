@@ -16,8 +16,9 @@ use rustyline::{
     EventHandler, KeyEvent, RepeatCount,
 };
 
+use super::error::AskError;
 use super::pager::Pager;
-use super::source::{AskError, Source};
+use super::source::Source;
 use super::standpoint::Standpoint;
 use crate::cli::ShellOptions;
 use crate::command::{self, Command};

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::error::AskError;
 use super::output;
-use super::source::{AskError, Source};
+use super::source::Source;
 use crate::cli::ShowOptions;
 use crate::command::{self, Command};
 use crate::params::{MAC, ROUTE_TYPE, VNI};

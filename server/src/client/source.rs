@@ -1,13 +1,14 @@
 //! Where a client's commands are answered: by a daemon, or from a table of its own.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use archive::past::Archive;
 use query::{CHUNK_CAPACITY, Families, Progress, Reply, ReplyError};
-use rib::{Completeness, Family, Status};
+use rib::{Family, Status};
 
+use super::error::{AskError, cut, refused, tell_doubts};
 use super::remote::Remote;
 use crate::cli::SourceOptions;
 use crate::command::{self, Command, Failure};
@@ -18,26 +19,6 @@ use crate::past::{History, Past};
 use crate::replies::Prepared;
 use crate::settings::{RpkiSource, Settings, TableOptions};
 use crate::{http, load, rpki, vty};
-
-/// Why a command's output is not all there.
-#[derive(Debug, thiserror::Error)]
-pub enum AskError {
-    /// The command was answered with this message.
-    #[error("{0}")]
-    Refused(String),
-    /// The daemon takes no body of that size.
-    #[error("{0}")]
-    TooLarge(String),
-    #[error(
-        "cannot reach the daemon at {0}: {1}. Start it with `ribstream serve`, or read a file with --mrt"
-    )]
-    Unreachable(String, String),
-    #[error("the reply is cut short: {0}")]
-    Cut(String),
-    /// Writing the output failed.
-    #[error(transparent)]
-    Output(#[from] io::Error),
-}
 
 pub enum Source {
     Local(Box<Daemon>),
@@ -195,10 +176,6 @@ pub fn load_table(table: &TableOptions, daemon: Box<Daemon>) -> anyhow::Result<B
     Ok(daemon)
 }
 
-pub fn refused(cause: impl ToString) -> AskError {
-    AskError::Refused(cause.to_string())
-}
-
 /// An archive has no present, so a question about BGP that names no time gets its last.
 fn with_last_time<'a>(daemon: &Daemon, params: &Params<'a>) -> Result<Params<'a>, AskError> {
     let Some(past) = daemon.past.get().filter(|_| !params.has(AT)) else {
@@ -213,19 +190,6 @@ fn socket_name(line: &str) -> &'static str {
     match command::parse(line) {
         Ok(Command::Kernel(_)) => vty::ZEBRA_SOCKET_NAME,
         _ => vty::SOCKET_NAME,
-    }
-}
-
-pub fn cut(cause: impl ToString) -> AskError {
-    AskError::Cut(cause.to_string())
-}
-
-/// FRR's formats say so themselves, and the others have no place for it.
-pub fn tell_doubts(state: &str, reason: &str, codes: &str) {
-    if state != Completeness::Synced.name() {
-        tracing::warn!("the view is {state}: {reason} [{codes}]");
-    } else if !codes.is_empty() {
-        tracing::info!("the view is {state}: {reason} [{codes}]");
     }
 }
 

@@ -12,7 +12,7 @@ use rib::{
     OfAttrs, OfPath, OfPeer, OfPrefix, Pattern, Prefix, Rank, Reach, RouteTarget, Safi, Validity,
 };
 
-use super::matcher::Words;
+use super::words::Words;
 use super::{Command, Failure};
 use crate::rpki::Question;
 

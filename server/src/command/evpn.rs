@@ -4,7 +4,7 @@ use query::{EvpnStyle, Families, Query, Subject};
 use rib::{Family, KeyFilter, Prefix, Reach, RouteType};
 
 use super::build::{ask_for, value};
-use super::matcher::Words;
+use super::words::Words;
 use super::{Command, Failure};
 use crate::params::ROUTE_TYPE_NAMES;
 

@@ -3,7 +3,7 @@
 //! In the notation, `[a|b]` is optional, `<a|b>` is a choice, `x...` repeats, `$name` is one of
 //! [`PARTS`], and a word in capitals is one of [`PLACEHOLDERS`].
 
-use super::matcher::Words;
+use super::words::Words;
 use super::{Command, Failure, build, evpn, kernel};
 
 /// One form of command.

@@ -9,7 +9,7 @@ use rib::{Afi, DEFAULT_VIEW, Prefix, Reach};
 use serde_json::json;
 
 use super::build::value;
-use super::matcher::Words;
+use super::words::Words;
 use super::{Cause, Command, Failure, Status};
 use crate::daemon::Daemon;
 use crate::kernel::{self, KernelError};

@@ -8,6 +8,7 @@ mod matcher;
 mod notation;
 #[cfg(test)]
 mod reference;
+mod words;
 
 pub use matcher::{complete, is_literal_question_mark};
 use query::{Direction, Format, Question, Refusal, Reply, Request, Subject, fixed};

@@ -25,7 +25,7 @@ use tower::{Layer, ServiceExt};
 use super::Access;
 use super::body::Metered;
 use super::cors::Cors;
-use super::routes::{self, Caller, RouteName};
+use super::router::{self, Caller, RouteName};
 use crate::accept::survive_accept_error;
 use crate::daemon::{Daemon, Phase};
 use crate::replies::{Client, Permit};
@@ -84,7 +84,7 @@ impl Server {
         Arc::new(Server {
             daemon,
             access: RwLock::new(Arc::new(access)),
-            router: routes::router(),
+            router: router::router(),
             crowded: Notify::new(),
         })
     }

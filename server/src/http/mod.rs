@@ -12,21 +12,24 @@ mod kernel;
 mod lookup;
 mod openapi;
 mod page;
+mod router;
 mod routes;
 mod status;
 mod table;
 mod token;
 mod upload;
+mod whole;
 
 use std::sync::Arc;
 
 pub use access::{Access, read_certificates, read_tokens};
-use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::response::Response;
 pub use connection::{Server, bind};
 use rib::Family;
 
 use self::error::ApiError;
+use self::whole::{JSON, json, typed};
 use crate::daemon::Daemon;
 use crate::params::Params;
 use crate::replies::Client;
@@ -34,7 +37,6 @@ use crate::settings::Settings;
 
 type Answer = Result<Response, ApiError>;
 
-const JSON: &str = "application/json";
 /// The header that says whether the table of a reply is whole, in any format.
 pub const VIEW_STATE: &str = "ribstream-view-state";
 /// The header that says why, where the format has no place for it.
@@ -75,16 +77,4 @@ impl<'a> Call<'a> {
             .flat_map(|value| value.to_str().unwrap_or_default().split(','))
             .map(str::trim)
     }
-}
-
-fn typed(content_type: &'static str, body: impl Into<axum::body::Body>) -> Response {
-    let mut response = Response::new(body.into());
-    response
-        .headers_mut()
-        .insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
-}
-
-fn json(document: &serde_json::Value) -> Response {
-    typed(JSON, format!("{document}\n"))
 }

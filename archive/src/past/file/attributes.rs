@@ -13,7 +13,7 @@ use query::spelling::{
 use rib::attrs::wire::{Attribute, Attributes, code, flag};
 use rib::{Attrs, Family, SegmentKind};
 
-use super::group_writer::{Columns, Table, address_cell};
+use super::columns::{Columns, Table, address_cell};
 use super::schema::Name;
 
 fn has_own_column(code: u8) -> bool {

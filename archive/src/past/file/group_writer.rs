@@ -2,16 +2,16 @@
 
 use std::hash::BuildHasher;
 use std::io;
-use std::net::IpAddr;
 use std::ops::Range;
 
 use columnar::{Cell, Column, Field, RowGroup};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use query::spelling::{labels, push_address, push_destination, push_evpn_ip};
+use query::spelling::{labels, push_destination, push_evpn_ip};
 use rib::text::push_octets;
-use rib::{Attrs, Destination, EvpnRoute, Family, Label};
+use rib::{Attrs, Destination, EvpnRoute, Label};
 
+use super::columns::{Columns, Table};
 use super::schema::{self, ANNOUNCE, Level, Name, WITHDRAW};
 use super::{Key, Row, Source, attributes};
 
@@ -25,72 +25,6 @@ pub struct EncodedGroup {
     pub rows: usize,
     pub keys: [Key; 2],
 }
-
-/// The columns of the schema, by name.
-pub struct Columns(Vec<Column>);
-
-impl Columns {
-    #[inline(always)]
-    pub fn push(&mut self, name: Name, cell: impl FnOnce(&mut Column) -> Cell) {
-        let column = &mut self.0[name as usize];
-        let cell = cell(column);
-        column.push(cell);
-    }
-
-    #[inline(always)]
-    pub fn optional<T>(
-        &mut self,
-        name: Name,
-        value: Option<T>,
-        cell: impl FnOnce(&mut Column, T) -> Cell,
-    ) {
-        self.push(name, |column| {
-            value.map_or(Cell::NULL, |value| cell(column, value))
-        });
-    }
-
-    #[inline(always)]
-    pub fn number(&mut self, name: Name, number: Option<impl Into<u64>>) {
-        self.optional(name, number, |column, number| column.number(number.into()));
-    }
-
-    #[inline(always)]
-    pub fn text<T>(&mut self, name: Name, value: Option<T>, push: impl FnOnce(&mut Vec<u8>, T)) {
-        self.optional(name, value, |column, value| {
-            column.text(|out| push(out, value))
-        });
-    }
-
-    /// One of a few words, which `key` stands for.
-    #[inline(always)]
-    pub fn word(&mut self, name: Name, key: u8, word: &[u8]) {
-        self.push(name, |column| {
-            column.text_of(key.into(), |out| out.extend_from_slice(word))
-        });
-    }
-
-    #[inline(always)]
-    pub fn address(&mut self, name: Name, address: Option<impl Into<IpAddr>>) {
-        self.optional(name, address.map(Into::into), address_cell);
-    }
-}
-
-pub fn address_cell(column: &mut Column, address: IpAddr) -> Cell {
-    match address {
-        IpAddr::V4(narrow) => column
-            .text_of(u128::from(narrow.to_bits()) | u128::MAX << 32, |out| {
-                push_address(out, address)
-            }),
-        // These few would have the keys of IPv4 addresses.
-        IpAddr::V6(wide) if wide.to_bits() >= u128::MAX << 32 => {
-            column.text(|out| push_address(out, address))
-        }
-        IpAddr::V6(wide) => column.text_of(wide.to_bits(), |out| push_address(out, address)),
-    }
-}
-
-/// The family and the local AS of a set, on which its cells depend.
-pub type Table = (Family, u32);
 
 /// The distinct attribute sets of a group.
 #[derive(Default)]

@@ -5,6 +5,7 @@
 //! are the journal and an index with a checksum for each group. So the Parquet footer is never parsed here.
 
 mod attributes;
+mod columns;
 mod cursor;
 mod events;
 mod group_reader;

@@ -76,10 +76,7 @@ impl Files {
                 .into_iter()
                 .flatten(),
         );
-        Ok(names
-            .into_iter()
-            .filter(|name| super::is_plain(name))
-            .collect())
+        Ok(names.into_iter().filter(|name| is_plain(name)).collect())
     }
 
     pub fn has_bucket(&self) -> bool {
@@ -213,4 +210,13 @@ impl Files {
         }
         Ok(())
     }
+}
+
+/// Engines skip a folder whose name begins with a dot or an underscore.
+pub(super) fn is_plain(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.len() <= 128
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
 }

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use bucket::Bucket;
 pub use files::{Files, Listed};
 
+use self::files::is_plain;
 use super::ArchiveError;
 use super::name::{CHANGES, EVENTS, LOGS, TABLES};
 
@@ -67,15 +68,6 @@ impl fmt::Display for Location {
             Location::Bucket(bucket, path) => write!(f, "s3://{bucket}/{path}"),
         }
     }
-}
-
-/// Engines skip a folder whose name begins with a dot or an underscore.
-fn is_plain(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.len() <= 128
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter))
 }
 
 /// Which of the archives at a location is meant.
