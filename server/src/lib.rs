@@ -7,6 +7,8 @@ mod clock;
 mod command;
 mod counters;
 mod daemon;
+#[cfg(feature = "deadlock-detection")]
+mod deadlocks;
 mod diff;
 mod feeds;
 mod http;
@@ -64,6 +66,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
 
 /// Does what the command line says.
 pub fn main() -> ExitCode {
+    #[cfg(feature = "deadlock-detection")]
+    deadlocks::watch();
     run(Cli::parse()).unwrap_or_else(|error| {
         logs::fatal(&error);
         ExitCode::FAILURE
