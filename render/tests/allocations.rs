@@ -1,7 +1,7 @@
 //! Counts the heap allocations of whole dumps.
 
 use ingest::demo::Demo;
-use query::{CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
+use query::{CHUNK_BYTES, CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
 use rib::{
     Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId,
 };
@@ -83,7 +83,7 @@ fn no_format_allocates_per_path() {
         // Parquet and Arrow allocate for each column of each batch. A row group takes its megabytes only while it is encoded.
         let (most_allocations, most_held, least_sent) = match format {
             Format::Parquet => (60_000, 12_000_000, 200_000),
-            Format::Arrow => (60_000, 2_000_000, 4_000_000),
+            Format::Arrow => (1000 * (bytes / CHUNK_BYTES) as u64, 2_000_000, 4_000_000),
             _ => (64, 100_000, 4_000_000),
         };
         let is_within = counted.count_total <= most_allocations && counted.bytes_max < most_held;

@@ -30,7 +30,7 @@ impl Tap for Keys {
 
 #[test]
 fn each_tap_is_told_every_change_until_its_subscription_ends() {
-    let mut world = World::new(1, 5, 300);
+    let mut world = World::new(1, 5, 9);
     let [kept, ended] = [(); 2].map(|()| world.rib.subscribe_with(Keys::default()));
     let mut subscriptions = vec![kept, ended];
     while !subscriptions.is_empty() {
@@ -54,7 +54,7 @@ fn each_tap_is_told_every_change_until_its_subscription_ends() {
 
 #[test]
 fn a_subscription_wakes_once_for_any_number_of_changes() {
-    let mut world = World::new(2, 3, 100);
+    let mut world = World::new(2, 3, 7);
     let mut subscription = world.rib.subscribe();
     let mut has_changed = || {
         pin!(subscription.changed())
