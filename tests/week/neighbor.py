@@ -51,6 +51,7 @@ class Neighbor:
         self.host = host
         self.address = f"192.0.2.{host}"
         self.asn = asn
+        self.router_address = ROUTER
         self.is_graceful = is_graceful
         self.families = families
         self.has_add_path = False
@@ -129,7 +130,7 @@ class Neighbor:
 
     def _connect(self):
         with contextlib.suppress(OSError):
-            link = socket.create_connection((ROUTER, 179), timeout=10, source_address=(self.address, 0))
+            link = socket.create_connection((self.router_address, 179), timeout=10, source_address=(self.address, 0))
             link.settimeout(None)
             link.sendall(self.open_message() + message(KEEPALIVE))
             if [receive(link), receive(link)] == [OPEN, KEEPALIVE]:

@@ -15,19 +15,27 @@ HOSTS = range(11, 17)
 ON_ROUTER = ["ip", "netns", "exec", "router"]
 
 
-def isolate():
+def enter_namespaces():
     """Starts this script again in new namespaces. Every process in them dies with it."""
     if not os.environ.get("WEEK_ISOLATED"):
         unshare = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
         os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], {**os.environ, "WEEK_ISOLATED": "1"})
     os.makedirs("/run/netns", exist_ok=True)
     mount_empty("/run/netns")
+
+
+def run_ip(prefix, lines):
+    batch = "\n".join([*lines, "link set lo up", "link set lan up"])
+    subprocess.run([*prefix, "ip", "-batch", "-"], input=batch, text=True, check=True)
+
+
+def isolate():
+    enter_namespaces()
     here = ["netns add router", "link add lan type veth peer name lan netns router"]
     here += [f"address add 192.0.2.{host}/24 dev lan" for host in (9, *HOSTS)]
     there = [f"address add {ROUTER}/24 dev lan", "address add 2001:db8::1/64 dev lan nodad"]
-    for prefix, lines in (([], here), (ON_ROUTER, there)):
-        batch = "\n".join([*lines, "link set lo up", "link set lan up"])
-        subprocess.run([*prefix, "ip", "-batch", "-"], input=batch, text=True, check=True)
+    run_ip([], here)
+    run_ip(ON_ROUTER, there)
 
 
 def mount_empty(folder):

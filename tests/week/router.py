@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import os
 import pathlib
 import re
@@ -45,10 +46,20 @@ def ask_vty(path, *commands):
     return reply[-1], reply[:-4].decode()
 
 
+@functools.cache
+def mount_in(tree):
+    """Once, however many routers run from it."""
+    subprocess.run(["mount", "-t", "proc", "proc", tree / "proc"], check=True)
+    for folder in ("run", "var/lib/frr", "var/tmp"):
+        (tree / folder).mkdir(exist_ok=True)
+        mount_empty(tree / folder)
+
+
 class Router:
     """A router that runs from a Debian tree. `tables` are those that it sends over BMP; with none it speaks BGP."""
 
     families = ("ipv4", "ipv6")
+    on_host = ON_ROUTER
 
     def __init__(self, suite, tables, neighbors, log):
         self.tree = TREES / suite
@@ -57,20 +68,17 @@ class Router:
         self.networks = set()
         self.log = log
         self.processes = []
-        subprocess.run(["mount", "-t", "proc", "proc", self.tree / "proc"], check=True)
-        for folder in ("run", "var/lib/frr", "var/tmp"):
-            (self.tree / folder).mkdir(exist_ok=True)
-            mount_empty(self.tree / folder)
+        mount_in(self.tree)
 
     def configured(self):
         return [neighbor for neighbor in self.neighbors if neighbor.is_configured]
 
     def spawn(self, command):
-        line = [*ON_ROUTER, "chroot", self.tree, *command.split()]
+        line = [*self.on_host, "chroot", self.tree, *command.split()]
         self.processes.append(subprocess.Popen(line, stdout=self.log, stderr=self.log))
 
     def run(self, command):
-        line = [*ON_ROUTER, "chroot", self.tree, *command.split()]
+        line = [*self.on_host, "chroot", self.tree, *command.split()]
         return subprocess.run(line, capture_output=True, text=True, check=True, timeout=60).stdout
 
     def answers(self):

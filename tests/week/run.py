@@ -23,7 +23,7 @@ def weeks(first_seed):
     lines = [f"{router} {feed}" for router, feeds in FEEDS.items() for feed in [feeds[0], feeds[0], *feeds]]
     lines = [f"week.py {line}" for line in lines] + ["kernel.py"] * 4
     lines += [f"week.py frr {feed} --families" for feed in ("post-policy+loc-rib", "bgp")] * 2
-    lines.append("alerts.py")
+    lines += ["alerts.py", "backbone.py", "backbone.py"]
     return [f"{line} --seed {seed}" for seed, line in enumerate(lines, first_seed)]
 
 
