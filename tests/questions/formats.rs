@@ -1,4 +1,4 @@
-//! Each question that has lines, of each source and each choice of views, in each format. All must say the same.
+//! The formats that have cells agree on every column of every question.
 
 use super::network::network;
 use super::rows;

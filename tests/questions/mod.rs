@@ -5,6 +5,7 @@ mod crossing;
 mod diff;
 mod docs;
 mod filters;
+mod formats;
 mod groups;
 mod lists;
 mod lookups;

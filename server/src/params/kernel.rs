@@ -149,6 +149,12 @@ impl Params<'_> {
         if request.has_several_tables() {
             return Err(KERNEL_TABLE.refuse("BGP is compared with one table, not with all"));
         }
+        if self
+            .one(VIEW)?
+            .is_some_and(|name| query::Views::parse(name).are_several())
+        {
+            return Err(VIEW.refuse("a kernel table is compared with one view; name its router"));
+        }
         if matches!(request.query.prefixes, Some((Reach::Longest, _))) {
             return Err(
                 MATCH.refuse("the two sides may have different longest matches; use shorter")
