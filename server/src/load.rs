@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::Read;
 use std::net::Ipv4Addr;
 use std::path::Path;
-
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};

@@ -14,7 +14,6 @@ use ingest::demo::Hijack;
 use rib::{Cursor, Family, Filter, Scope, ViewId};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
-
 use tracing::{error, info, warn};
 
 use crate::daemon::{Daemon, Phase};

@@ -1,14 +1,16 @@
 //! Keeps the inventory current, as files are listed, written and uploaded.
 
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rib::Time;
+
 use super::file::{StoredFile, write_events};
 use super::journal::Journal;
 use super::name::FileName;
 use super::store::Listed;
 use super::{Archive, ArchiveError};
-use rib::Time;
-use std::io::{self, Write};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 /// How long a reader believes a listing of a bucket that another process writes to.
 const BUCKET_PATIENCE: Duration = Duration::from_secs(2);

@@ -27,12 +27,11 @@ mod record;
 mod store;
 mod tidy;
 
-use parking_lot::Mutex;
-
 pub use error::ArchiveError;
 pub use import::{Importer, Input, Outcome};
 use inventory::Inventory;
 pub use name::VERSION;
+use parking_lot::Mutex;
 pub use read::{Changes, Coverage, Restoring};
 pub use record::{Clock, Recording, Rules, Status};
 use store::Store;

@@ -11,7 +11,6 @@ use super::message::{self, HEADER, KEEPALIVE, NOTIFICATION, OPEN, ROUTE_REFRESH,
 use super::notification::Notification;
 use super::routes::{Progress, Routes};
 use super::{offer, open};
-
 use crate::feed::SLICE_BYTES;
 use crate::update::UpdateDecoder;
 use crate::{Action, AfiSafi, Context, Endpoints, LinkId, Notes};

@@ -3,11 +3,11 @@
 use std::fmt;
 
 use rib::attrs::wire::Attributes;
+use rib::text::printable;
 
 use crate::DecodeError;
 use crate::nlri::PREFIX;
 use crate::reader::Reader;
-use rib::text::printable;
 
 /// Why a session ends.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 //! netgauze 0.13 refuses two things that routers may send: extended parameters (RFC 9072) and an
 //! identifier that looks like a multicast address (RFC 6286). Hence this reader.
 
+use rib::text::printable;
 use rib::{AddPath, Family, Open, PerFamily, Restart};
 
 use crate::reader::Reader;
 use crate::{AfiSafi, DecodeError};
-use rib::text::printable;
 
 pub(super) const VERSION: u8 = 4;
 pub(super) const CAPABILITIES: u8 = 2;

@@ -3,17 +3,19 @@
 //! The post-policy table tells, since the entry is a copy of a path there, so each entry names that view. Without
 //! that table, or before it, the attributes may. An entry that could be from several peers is filed under a stand-in.
 
+use std::net::Ipv4Addr;
+
+use rib::{
+    Attrs, Batch, Catalog, Event, Family, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent,
+    PeerId, Replacing, RibKind, SetId, ViewId,
+};
+
 use super::instance::{Clue, Instance, only};
 use super::reselection::Reselection;
 use super::sender::Rewrites;
 use super::table::Seen;
 use crate::Context;
 use crate::update::{self, Sets, Target, Update};
-use rib::{
-    Attrs, Batch, Catalog, Event, Family, Fate, Filing, NoRoom, Outlet, PathKey, Peer, PeerEvent,
-    PeerId, Replacing, RibKind, SetId, ViewId,
-};
-use std::net::Ipv4Addr;
 
 /// Whose route an entry is.
 #[derive(Clone, Copy)]

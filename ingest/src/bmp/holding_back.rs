@@ -1,7 +1,8 @@
 //! What it means for a view that its router may be holding something back.
 
-use super::instance::Instance;
 use rib::{Caveat, Completeness, Family, Peer, Reason, RibKind};
+
+use super::instance::Instance;
 
 impl Instance {
     /// Whether routes of this kind come from the longest of the router's queues.

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
+use rib::text::printable;
 use rib::{Negotiation, Numbering, Peer, RibKind};
 
 use super::statistics::Report;
@@ -10,7 +11,6 @@ use crate::bgp::notification::Notification;
 use crate::bgp::open;
 use crate::reader::Reader;
 use crate::{DecodeError, Fault};
-use rib::text::printable;
 
 pub(super) const HEADER: usize = 6;
 pub(super) const ROUTE_MONITORING: u8 = 0;

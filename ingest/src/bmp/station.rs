@@ -8,7 +8,6 @@ use rib::{Catalog, DEFAULT_VIEW, DefaultRouter, Event, NoRoom, Prefix, ViewId};
 
 use super::message::{self, HEADER, Message, ROUTE_MONITORING};
 use super::router::{InstanceKey, Router, RouterCounts};
-
 use super::{Config, names};
 use crate::feed::SLICE_BYTES;
 use crate::summary::Summary;

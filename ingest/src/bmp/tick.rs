@@ -4,6 +4,10 @@
 //! ends by its End-of-RIB, or when all that are loading have stopped growing. One that has not begun by
 //! then is taken as not monitored.
 
+use std::time::Duration;
+
+use rib::{Event, RouterViews, ViewEvent};
+
 use super::Config;
 use super::instance::{Instance, RouterName};
 use super::router::Router;
@@ -12,8 +16,6 @@ use super::table::{Ending, Phase};
 use super::timers::Presence;
 use crate::Context;
 use crate::burst::{Burst, PROBATION_TIME, SAMPLE_TIME};
-use rib::{Event, RouterViews, ViewEvent};
-use std::time::Duration;
 
 fn phases(instance: &Instance) -> impl Iterator<Item = Phase> {
     instance

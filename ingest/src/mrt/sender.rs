@@ -1,8 +1,10 @@
 //! Whom an MRT record says that it is from.
 
-use crate::as_path::AS_TRANS;
-use rib::Peer;
 use std::net::IpAddr;
+
+use rib::Peer;
+
+use crate::as_path::AS_TRANS;
 
 /// A peer as a record names it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

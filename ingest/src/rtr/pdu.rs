@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use rib::text::printable;
 use rib::{Afi, Prefix, Vrp};
 
 use crate::DecodeError;
 use crate::reader::Reader;
-use rib::text::printable;
 
 const HEADER: usize = 8;
 /// Only an error report or a router key is longer than a few bytes.

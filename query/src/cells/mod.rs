@@ -6,9 +6,9 @@ mod packed;
 pub(crate) use line::{Earlier, Position};
 pub use line::{Line, Syntax};
 pub use packed::{Abridged, Packed, Repeat};
+use rib::Time;
 
 use crate::Reply;
-use rib::Time;
 
 /// A key as JSON has it, or whole members, behind a comma. It is put together at compile time, by [`key!`](crate::key).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,10 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
+use rib::{Attrs, Row};
 use rib::{DEFAULT_LOCAL_PREF, Destination, RibKind, Snapshots};
 
 use crate::paths::{Context, Merged};
-use rib::{Attrs, Row};
 
 pub(super) type Pair<'a> = [Option<Found<'a>>; 2];
 

@@ -1,9 +1,10 @@
 //! Which cells the lines of a diff have.
 
+use rib::Family;
+
 use super::{Compared, Comparison};
 use crate::paths::Columns;
 use crate::{Column, Selection};
-use rib::Family;
 
 /// What a reply shows of a difference.
 #[derive(Clone)]

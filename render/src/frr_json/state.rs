@@ -1,8 +1,9 @@
 //! The keys that FRR's documents do not have: how far a table can be trusted, and where its next page begins.
 
-use crate::json::{Json, Plain, Value, Word};
 use query::paths::Context;
 use rib::{Snapshot, Status};
+
+use crate::json::{Json, Plain, Value, Word};
 
 /// The members that FRR lacks, which keep a partial or made-up table from passing for the real one.
 pub(super) fn view_state(json: &mut Json<'_>, snapshot: &Snapshot, status: &Status) {

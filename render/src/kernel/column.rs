@@ -1,10 +1,11 @@
 //! The columns of a route.
 
-use super::row::{Place, Row};
-use super::spelling;
 use query::cells::{Line, Syntax};
 use query::text::{push_address, push_prefix};
 use rib::fib::HopState;
+
+use super::row::{Place, Row};
+use super::spelling;
 
 macro_rules! columns {
     (|$place:ident, $row:ident, $hops:ident| $($variant:ident $name:literal $about:literal: $cell:ident($($value:expr),+);)+) => {

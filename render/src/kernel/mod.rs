@@ -18,11 +18,10 @@ pub use column::Column;
 pub use diff::diff;
 pub use mirror::Mirror;
 pub use page::PageSearch;
-pub use question::{Differences, Listing, Question};
-pub use request::{ProtocolChoice, Refusal, Request, TableChoice, VrfChoice};
-
 use query::Dialect;
 use query::reply::Reply;
+pub use question::{Differences, Listing, Question};
+pub use request::{ProtocolChoice, Refusal, Request, TableChoice, VrfChoice};
 
 use self::listing::{Counter, Routes};
 use crate::pretty::Pretty;

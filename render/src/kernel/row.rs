@@ -1,9 +1,10 @@
 //! One route as a layout gets it, and the table that it is in.
 
-use super::mirror::{Mirror, Section};
-use super::spelling;
 use rib::Prefix;
 use rib::fib::{Hop, Kind, Protocol, Route};
+
+use super::mirror::{Mirror, Section};
+use super::spelling;
 
 /// What the rows of one table have in common.
 pub(super) struct Place<'a> {

@@ -27,7 +27,6 @@ mod tiles;
 use std::sync::{Arc, LazyLock};
 
 pub use columns::Fate;
-
 pub(crate) use digest::{Digest, Mark};
 pub(crate) use displaced::Displaced;
 use key::{EvpnKey, VpnKey};

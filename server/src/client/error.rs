@@ -1,7 +1,8 @@
 //! How a question can fail, and how doubts about its answer are told.
 
-use rib::Completeness;
 use std::io;
+
+use rib::Completeness;
 
 /// Why a command's output is not all there.
 #[derive(Debug, thiserror::Error)]

@@ -13,6 +13,7 @@ mod words;
 pub use matcher::{complete, is_literal_question_mark};
 use query::{Direction, Format, Question, Refusal, Reply, Request, Subject, fixed};
 use rib::{Completeness, Pattern};
+use serde_json::json;
 
 use crate::daemon::Daemon;
 use crate::diff;
@@ -20,7 +21,6 @@ use crate::params::Params;
 use crate::replies::{Busy, Prepared};
 use crate::settings::Limits;
 use crate::{memory, rpki};
-use serde_json::json;
 
 /// FRR's status byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

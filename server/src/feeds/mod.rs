@@ -20,7 +20,6 @@ use ingest::{Action, Context, Feed, LinkId};
 use parking_lot::Mutex;
 use socket2::{Domain, Socket, Type};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-
 use tracing::{info, warn};
 
 use self::link::Link;

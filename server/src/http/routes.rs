@@ -1,9 +1,10 @@
 //! The routes, declared once. The router and /openapi.json are both made from them.
 
-use super::{Answer, Call, history, kernel, status, table};
-use crate::params::*;
 use query::{Families, PeerChoice, Style, Subject};
 use rib::Family;
+
+use super::{Answer, Call, history, kernel, status, table};
+use crate::params::*;
 
 #[derive(Clone, Copy)]
 pub enum Handler {

@@ -12,7 +12,6 @@ use std::sync::{Arc, Weak};
 use parking_lot::{Condvar, Mutex};
 use query::{Progress, Reply, ReplyError};
 pub use quota::{Permit, Quota};
-
 use tokio::sync::Notify;
 pub use turns::{Turn, Turns};
 pub use watch::watch_for_ever;

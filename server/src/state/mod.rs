@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-
 use archive::state::{self, Blocks, StateError};
 use parking_lot::Mutex;
 use restorer::RestoreError;

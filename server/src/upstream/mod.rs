@@ -11,7 +11,6 @@ mod zebra;
 
 pub use checks::compare_for_ever;
 pub use link::{Link, LinkError, Piece};
-
 pub use routing::is_for_router;
 pub use show::{SafeShow, Show};
 pub use zebra::is_for_zebra;

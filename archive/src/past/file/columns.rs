@@ -1,10 +1,12 @@
 //! The columns of a row group that is being filled.
 
-use super::schema::Name;
+use std::net::IpAddr;
+
 use columnar::{Cell, Column};
 use query::spelling::push_address;
 use rib::Family;
-use std::net::IpAddr;
+
+use super::schema::Name;
 
 /// The columns of the schema, by name.
 pub struct Columns(pub Vec<Column>);

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
+use footer::{Footer, MAGIC};
 use parking_lot::Mutex;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
@@ -19,7 +20,6 @@ use query::cells::{Abridged, Field, Kind};
 
 use super::arrays;
 use super::batches::{Container, Outcome, push_exactly};
-use footer::{Footer, MAGIC};
 
 /// The row groups of a part that the footer does not have yet.
 #[derive(Default)]

@@ -7,10 +7,10 @@ mod bundling;
 mod dividing;
 mod tallying;
 
+use std::time::Instant;
+
 pub use bundling::{Bundled, Bundles};
 pub use dividing::LastGroup;
-
-use std::time::Instant;
 
 use super::QueryError;
 use super::filter::{Filter, Rank};

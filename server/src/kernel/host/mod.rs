@@ -14,7 +14,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use ingest::host::Host;
 use rib::{Caveat, Completeness, Reason};
-
 use tracing::{info, warn};
 
 use self::reading::Reading;
