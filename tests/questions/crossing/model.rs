@@ -1,6 +1,6 @@
 //! Three routers and a zebra that send seeded routes, and the answers that follow from what they sent.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rib::Prefix;
@@ -185,13 +185,9 @@ fn with(mut line: Value, key: &str, value: &str) -> Value {
 }
 
 fn groups(lines: Vec<Value>, column: &str) -> Vec<Value> {
-    let values = BTreeSet::from_iter(lines.iter().map(|line| line[column].to_string()));
-    let group = |value: String| {
-        let members = Vec::from_iter(
-            lines
-                .iter()
-                .filter(|line| line[column].to_string() == value),
-        );
+    let values = HashSet::<&Value>::from_iter(lines.iter().map(|line| &line[column]));
+    let group = |value: &Value| {
+        let members = Vec::from_iter(lines.iter().filter(|line| line[column] == *value));
         json!({
             column: members[0][column], "paths": members.len(), "changes": members.len(),
             "prefixes": BTreeSet::from_iter(members.iter().copied().map(prefix_of)).len(),
