@@ -1,5 +1,9 @@
 //! Opens the two sides of a diff.
 
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
+use std::net::IpAddr;
+
 use rib::{Family, OfPeer, Rank, Reason, Snapshots, Status};
 
 use super::compare::Comparer;
@@ -21,7 +25,7 @@ pub struct Diff {
     pub shown: Shown,
 }
 
-fn named_peers(selection: &Selection) -> impl Iterator<Item = std::net::IpAddr> {
+fn named_peers(selection: &Selection) -> impl Iterator<Item = IpAddr> {
     let named = selection
         .query
         .filter
@@ -36,17 +40,29 @@ fn named_peers(selection: &Selection) -> impl Iterator<Item = std::net::IpAddr> 
 
 /// A mistyped peer would pass for one that sends nothing. One that both sides name may be missing from one.
 fn check_peers(selections: [&Selection; 2], sides: &[Snapshots; 2]) -> Result<(), Refusal> {
-    for address in selections.into_iter().flat_map(named_peers) {
-        let naming = selections
-            .into_iter()
-            .zip(sides)
-            .filter(|(side, _)| named_peers(side).any(|named| named == address));
-        let mut views = naming.flat_map(|(_, views)| views.iter());
-        if !views.any(|view| view.peers().any(|(_, peer)| peer.address() == address)) {
-            return Err(Refusal::NoSuchPeer(address));
+    let addresses = |views: &Snapshots| {
+        let mut addresses = HashSet::new();
+        for view in views.iter() {
+            addresses.extend(view.peers().map(|(_, peer)| peer.address()));
+        }
+        addresses
+    };
+    let mut missing = BTreeSet::new();
+    let mut found = HashSet::new();
+    for (selection, views) in selections.into_iter().zip(sides) {
+        let known = LazyCell::new(|| addresses(views));
+        for address in named_peers(selection) {
+            if known.contains(&address) {
+                found.insert(address);
+            } else {
+                missing.insert(address);
+            }
         }
     }
-    Ok(())
+    match missing.into_iter().find(|address| !found.contains(address)) {
+        Some(address) => Err(Refusal::NoSuchPeer(address)),
+        None => Ok(()),
+    }
 }
 
 /// The walk of one side in one family. In each view, the first row of a prefix is the most preferred.
