@@ -3,18 +3,20 @@
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
-
 use super::{Folder, brief, now, table_at};
 use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
 use crate::support::host::Host;
+use crate::support::relay::Relay;
 use crate::support::wire::nth_prefix;
 use crate::support::{BINARY, Process, assert_contains, eventually, finish, program};
 
 const KEY: &str = "the-access-key";
 const SECRET: &str = "the-secret-key";
 const BUCKET: &str = "s3://past/of/bgp";
+const STORE: &str = "127.0.0.1:8333";
+/// An outage closes this port. SeaweedFS itself cannot be restarted, since it may then lack what it had confirmed.
+const ENDPOINT: &str = "127.0.0.1:8334";
 
 /// SeaweedFS on its usual ports, which are free in a network namespace of the test's own.
 fn start_store(weed: &PathBuf, data: &Folder) -> Process {
@@ -67,8 +69,9 @@ fn make_bucket() {
 }
 
 fn environment(secret: &str) -> [(&'static str, String); 4] {
+    let endpoint = format!("http://{ENDPOINT}");
     [
-        ("AWS_ENDPOINT_URL", "http://127.0.0.1:8333"),
+        ("AWS_ENDPOINT_URL", endpoint.as_str()),
         ("AWS_ACCESS_KEY_ID", KEY),
         ("AWS_SECRET_ACCESS_KEY", secret),
         ("NO_PROXY", "*"),
@@ -134,8 +137,9 @@ fn two_daemons_share_a_bucket_that_comes_and_goes() {
     };
     let Some(_host) = Host::enter() else { return };
     let (data, spools) = (Folder::new(), [(); 4].map(|()| Folder::new()));
-    let mut store = start_store(&weed, &data);
+    let _store = start_store(&weed, &data);
     make_bucket();
+    let relay = Relay::start(ENDPOINT, STORE);
     let (mut east, mut east_peer) = recorder(SECRET, "east", &spools[0], &[]);
     let (mut west, mut west_peer) = recorder(
         SECRET,
@@ -151,8 +155,7 @@ fn two_daemons_share_a_bucket_that_comes_and_goes() {
         .for_each(|spool| wait_for_upload(&inside(spool), first));
 
     // The one has room for what piles up, and the other has not.
-    kill_process(Pid::from_child(&store.0), Signal::TERM).unwrap();
-    store.0.wait().unwrap();
+    drop(relay);
     east_peer.send(&[announce("10.0.0.0/8", &[2]), announce("11.0.0.0/8", &[3])]);
     east.wait_for_paths(2);
     let down = now();
@@ -169,7 +172,7 @@ fn two_daemons_share_a_bucket_that_comes_and_goes() {
     });
     assert_eq!(east.json("/bgp/ipv4?count=true")["paths"], 2);
 
-    let _store = start_store(&weed, &data);
+    let _relay = Relay::start(ENDPOINT, STORE);
     wait_for_upload(&inside(&spools[0]), down);
     west.wait_for_log("the archive records again");
     let back = eventually("a whole table", || {

@@ -8,6 +8,7 @@ pub mod follower;
 pub mod host;
 pub mod labeled;
 pub mod netlink;
+pub mod relay;
 pub mod table;
 pub mod tables;
 pub mod vty;
