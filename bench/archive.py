@@ -94,8 +94,6 @@ def questions(binary: Path, changes: int) -> None:
             url = f"{served.url}/bgp/ipv4/history?until={coverage['from'] + 86_400}"
             count = json.loads(served.get(url.removeprefix(served.url) + "&count=true"))["changes"]
             report("All changes of a day, as NDJSON", f"{count / curl(url)[2] / 1e6:.1f}M a second")
-            size_, _, seconds = curl(f"{served.url}/bgp/ipv4?format=parquet")
-            report("The live table as Parquet", f"{seconds:.2f} s, {size_ / 1e6:.1f} MB")
 
 
 def feed(binary: Path) -> None:

@@ -80,6 +80,8 @@ def run(comparison: Comparison) -> None:
         old, new = daemons
         comparison.alternate(daemons, detail_dump)
         comparison.alternate(daemons, partial(query, f"/bgp/ipv4?format=ndjson&{TWO_COLUMNS}"))
+        for name in ("ndjson", "parquet"):
+            comparison.alternate(daemons, partial(query, f"/bgp/ipv4?format={name}"))
         for path in short_queries(old):
             comparison.alternate(daemons, partial(query, path))
             is_same = have_same_reply(old, new, path)

@@ -3,6 +3,7 @@
 import contextlib
 import pickle
 import socket
+import struct
 import threading
 import time
 from collections import defaultdict
@@ -120,7 +121,11 @@ class BmpSession(Session):
     def __init__(self, port: int, peer: wire.Peer) -> None:
         super().__init__(port, peer)
         self.socket = socket.create_connection(("127.0.0.1", port))
+        self.introduce()
         self.peer_up(peer)
+
+    def introduce(self) -> None:
+        """Without an Initiation, all connections are of one router."""
 
     def peer_up(self, peer: wire.Peer) -> None:
         """The UPDATEs that follow are this peer's. Earlier peers stay up."""
@@ -130,6 +135,14 @@ class BmpSession(Session):
 
     def encode(self, messages: list[bytes]) -> bytes:
         return b"".join(wire.bmp(0, self.peer, message) for message in messages)
+
+
+class RouterSession(BmpSession):
+    """A router of its own for each peer."""
+
+    def introduce(self) -> None:
+        name = f"r{self.peer.asn}".encode()
+        self.send(struct.pack("!BIBHH", 3, 10 + len(name), 4, 2, len(name)) + name)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Grouping and diffs on a collector's table, and what watches cost a feed."""
+"""Groups, diffs and formats on a collector's table, questions about a network, and what watches cost a feed."""
 
 import argparse
 import json
@@ -17,6 +17,8 @@ from loadgen import Feed
 
 WATCHES = 1000
 ROUNDS = 15
+ROUTERS = 8
+SECTIONS = ["diffs", "formats", "groups", "network", "watches"]
 
 
 def seconds(url: str) -> float:
@@ -41,6 +43,36 @@ def diffs(live: Daemon) -> None:
         rise = peak_rise(live.pid, partial(curl, url))
         name = f"A diff of two peers with {peers[here]['pfxRcd']:,} paths, `{more}`"
         report(name, f"{seconds(url):.2f} s for {curl(url)[0] / 1e6:.1f} MB, with a rise of {rise:.1f} MB")
+
+
+def measure(live: Daemon, path: str) -> None:
+    url = live.url + path
+    rise = peak_rise(live.pid, partial(curl, url))
+    report(f"`{path}`", f"{seconds(url):.3f} s for {curl(url)[0] / 1e6:.1f} MB, with a rise of {rise:.1f} MB")
+
+
+def formats(live: Daemon) -> None:
+    for name in ("ndjson", "csv", "arrow", "parquet"):
+        measure(live, f"/bgp/ipv4?format={name}")
+
+
+def network(binary: Path) -> None:
+    """Each router has one full peer."""
+    feeds = loadgen.feeds(table(ROUTERS))
+    transit = feeds[0].peer.asn
+    with live_daemon(binary) as live, loadgen.feeding(live.feed_port(is_bmp=True), feeds, loadgen.RouterSession):
+        live.wait_for_paths(sum(feed.routes for feed in feeds))
+        measure(live, f"/bgp/all?view=r{transit}&fields=prefix,originAs")
+        prefix = json.loads(live.get(f"/bgp/ipv4?view=r{transit}&format=ndjson&limit=1"))["prefix"]
+        for question in (
+            "/all?fields=prefix,originAs",
+            f"/ipv4?prefix={prefix}&count=true",
+            "/ipv4?format=ndjson&limit=100&after=100.0.0.0/8",
+            "/all?group-by=neighborAs",
+            "/all?group-by=originAs",
+            f"/all/diff?against-neighbor-as=!{transit}&op=only-here",
+        ):
+            measure(live, f"/bgp{question}&view=routers")
 
 
 def filters_of(binary: Path, mrt: Path) -> dict[str, Callable[[int], str]]:
@@ -87,18 +119,20 @@ def watches(binary: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help="any of diffs, groups, watches; all by default")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {SECTIONS}; all by default")
     parser.add_argument("--binary", type=Path, help="one that is built already")
     parser.add_argument("--collector", type=Path, metavar="FILE", help="a collector's table, in place of a made-up one")
     args = parser.parse_args()
-    binary, sections = args.binary or build(), args.sections or ["diffs", "groups", "watches"]
-    if unknown := set(sections) - {"diffs", "groups", "watches"}:
+    binary, sections = args.binary or build(), args.sections or SECTIONS
+    if unknown := set(sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
     # Diffs come first, since memory that groups have given back would hide their rise.
-    if of_table := [section for section in (diffs, groups) if section.__name__ in sections]:
+    if of_table := [section for section in (diffs, formats, groups) if section.__name__ in sections]:
         with daemon(binary, "--mrt", args.collector or collector_table(1_000_000)) as live:
             for section in of_table:
                 section(live)
+    if "network" in sections:
+        network(binary)
     if "watches" in sections:
         watches(binary)
 
