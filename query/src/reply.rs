@@ -34,6 +34,11 @@ pub enum ReplyError {
     /// Its client stopped reading.
     #[error("its client read nothing for longer than --stall-timeout")]
     Stalled,
+    /// Its client stopped reading a large group-by while others waited.
+    #[error(
+        "group-by: its client stopped reading while other large ones waited; read faster, or give a limit"
+    )]
+    LostTurn,
     /// The compressor failed.
     #[error("cannot compress the reply: {0}")]
     Compression(String),

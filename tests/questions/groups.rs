@@ -352,3 +352,15 @@ fn a_grouping_without_meaning_is_refused() {
         )],
     );
 }
+
+#[test]
+fn clients_that_stall_in_large_groups_give_up_their_turns() {
+    let (_file, path) = file_with(&dump(200_000));
+    let daemon = Daemon::start(&["--mrt", &path, "--max-groups", "400000"]);
+    let stalled = [(); 2].map(|()| daemon.request("/bgp/ipv4?group-by=prefix,asPath"));
+    assert_eq!(rows(&daemon, "/bgp/ipv4?group-by=prefix&limit=1").len(), 1);
+    let is_cut = |mut reply: ureq::http::Response<ureq::Body>| {
+        std::io::copy(&mut reply.body_mut().as_reader(), &mut std::io::sink()).is_err()
+    };
+    assert!(stalled.into_iter().any(is_cut));
+}

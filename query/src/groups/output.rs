@@ -2,12 +2,19 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use super::room::{Holder, Room};
 use super::table::{Groups, Totals};
 use super::{Dimension, Grouping};
 use crate::cells::{Field, Kind, Line, Lines, Syntax, Value};
 use crate::reply::{CHUNK_BYTES, Progress, Reply, ReplyError};
+
+/// For so long, a client that reads nothing may keep other large replies waiting.
+const LONGEST_STALL: Duration = Duration::from_secs(2);
 
 /// What fills groups.
 pub trait Counter: Send + 'static {
@@ -61,6 +68,8 @@ struct Listing<C, S> {
     timeline: Option<usize>,
     /// How many more lines it takes.
     room: u64,
+    /// When it was last filled.
+    pulled: Instant,
     syntax: PhantomData<S>,
 }
 
@@ -96,10 +105,12 @@ fn write<S: Syntax, T: Totals>(out: &mut Vec<u8>, groups: &Groups<T>, group: u32
     line.end();
 }
 
-impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
+impl<C: Counter, S: Syntax> Listing<C, S> {
     fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        self.pulled = Instant::now();
         let Some(order) = &mut self.order else {
             if !self.counter.groups().room.has_turn() {
+                Room::evict_stalled();
                 // No longer than any other step of a reply takes.
                 std::thread::sleep(Duration::from_millis(1));
             } else if self.counter.count()? == Progress::Done {
@@ -128,6 +139,36 @@ impl<C: Counter, S: Syntax> Reply for Listing<C, S> {
         } else {
             Progress::More
         })
+    }
+}
+
+/// `None` once it has lost its turn.
+type Turn<C, S> = Mutex<Option<Listing<C, S>>>;
+
+impl<C: Counter, S: Syntax> Holder for Turn<C, S> {
+    fn give_up_if_stalled(&self) {
+        if let Some(mut listing) = self.try_lock() {
+            listing.take_if(|listing| listing.pulled.elapsed() > LONGEST_STALL);
+        }
+    }
+}
+
+struct Evictable<C, S>(Arc<Turn<C, S>>);
+
+impl<C: Counter, S: Syntax> Reply for Evictable<C, S> {
+    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
+        let mut turn = self.0.lock();
+        let listing = turn.as_mut().ok_or(ReplyError::LostTurn)?;
+        let was_counting = listing.order.is_none();
+        let progress = listing.fill(out)?;
+        if was_counting && listing.order.is_some() {
+            listing
+                .counter
+                .groups()
+                .room
+                .register(Arc::downgrade(&self.0) as _);
+        }
+        Ok(progress)
     }
 }
 
@@ -160,12 +201,14 @@ impl<C: Counter> Lines for Grouped<C> {
         let time = dimensions
             .iter()
             .position(|dimension| matches!(dimension, Dimension::Time(_)));
-        Box::new(Listing {
+        let listing = Listing {
+            pulled: Instant::now(),
             counter: self.counter,
             order: None,
             timeline: time.filter(|_| top.is_none()),
             room: top.unwrap_or(u64::MAX),
             syntax: PhantomData::<S>,
-        })
+        };
+        Box::new(Evictable(Arc::new(Mutex::new(Some(listing)))))
     }
 }

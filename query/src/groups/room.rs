@@ -1,22 +1,30 @@
 //! The limit on groups, and the turns of the replies that have many.
 //!
 //! Only a few replies may grow large at once. The others wait where they are, in the order in which they came to.
+//! A reply whose client has stopped reading gives its turn up to them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::sync::Weak;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
 use crate::ReplyError;
 
-/// The tickets of the large replies of the process.
-static LARGE: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+/// The large replies of the process, by ticket. One that is being sent can be reached.
+static LARGE: Mutex<BTreeMap<u64, Option<Weak<dyn Holder>>>> = Mutex::new(BTreeMap::new());
 static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 
 /// How many of those go on at once.
 const TURNS: usize = 2;
 /// A reply is large once it has this part of the limit.
 const LARGE_PART: usize = 64;
+
+/// What holds the groups of a reply that is being sent.
+pub(super) trait Holder: Send + Sync {
+    /// Drops them, if its client has stopped reading.
+    fn give_up_if_stalled(&self);
+}
 
 /// The groups that one reply may hold.
 pub(super) struct Room {
@@ -37,9 +45,24 @@ impl Room {
         }
         if self.ticket.is_none() && groups > self.most / LARGE_PART {
             let mut large = LARGE.lock();
-            large.insert(*self.ticket.insert(NEXT_TICKET.fetch_add(1, Relaxed)));
+            large.insert(*self.ticket.insert(NEXT_TICKET.fetch_add(1, Relaxed)), None);
         }
         Ok(())
+    }
+
+    /// Lets the replies that wait reach this one.
+    pub fn register(&self, holder: Weak<dyn Holder>) {
+        if let Some(ticket) = self.ticket {
+            LARGE.lock().insert(ticket, Some(holder));
+        }
+    }
+
+    /// Takes the turns of the replies whose clients have stalled.
+    pub fn evict_stalled() {
+        let holders = Vec::from_iter(LARGE.lock().values().flatten().filter_map(Weak::upgrade));
+        holders
+            .iter()
+            .for_each(|holder| holder.give_up_if_stalled());
     }
 
     /// Whether it may count on now.
