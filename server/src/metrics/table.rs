@@ -55,6 +55,12 @@ fn validities(text: &mut Text, labels: &Labels<'_>, view: &Snapshot) {
     }
 }
 
+/// A saved table has a router's peers, but not the state of their sessions.
+fn is_heard_of(view: &Snapshot, peer: &Peer) -> bool {
+    let is_away = view.info().monitored.is_some() && view.info().is_connected != Some(true);
+    !is_away || peer.session.established > 0 || peer.session.last_reset.is_some()
+}
+
 fn uptime(view: &Snapshot, id: PeerId) -> Option<u64> {
     let session = &view.peer(id).session;
     if !session.is_established() {
@@ -194,6 +200,7 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
             PerFamily(value) => by_family(&mut text, &labels, |family| {
                 value(view, id, family).filter(|_| peer.has_family(family))
             }),
+            BySession(_) if !is_heard_of(view, peer) => {}
             BySession(value) => {
                 let labels = Vec::from_iter(
                     labels
