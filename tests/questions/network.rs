@@ -488,4 +488,33 @@ fn neither_a_restart_nor_a_router_that_stays_away_passes_for_a_lost_session() {
         (!daemon.get("/bgp/all?view=routers").1.contains("edge2")).then_some(())
     });
     assert_eq!(column(&rows(&daemon, "/bgp/sessions"), "state"), ["up"; 4]);
+    let own = rows(&daemon, "/bgp/ipv4/history?view=edge2&prefix=32.0.0.0/8");
+    assert_eq!(
+        column(&own, "op")[own.len() - 2..],
+        ["announce", "withdraw"]
+    );
+    let restarted = Daemon::start(&["--bmp-listen", "0", "--state-dir", flags[5]]);
+    let (_, metrics) = restarted.get("/metrics");
+    assert!(
+        metrics.contains("ribstream_peer_stale_paths{") && !metrics.contains("ribstream_peer_up{"),
+        "{metrics}"
+    );
+}
+
+#[test]
+fn a_loss_counts_once_the_paths_that_it_has_made_stale() {
+    let archive = tempfile::tempdir().unwrap();
+    let (daemon, mut links) = network(&["--archive", archive.path().to_str().unwrap()]);
+    let transit = from(2, POST_POLICY);
+    links[2].send(&[
+        LOC_RIB.routes(announce("21.0.0.0/8 23.0.0.0/8", &[64_502, 8, 7])),
+        transit.down(),
+    ]);
+    eventually("the loss", || {
+        rows(&daemon, "/bgp/all?view=edge2/post-policy")
+            .is_empty()
+            .then_some(())
+    });
+    let sessions = rows(&daemon, "/bgp/sessions?view=edge2/loc-rib");
+    assert_eq!(sessions.last().unwrap()["paths"], 2, "{sessions:?}");
 }

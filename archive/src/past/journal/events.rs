@@ -180,6 +180,21 @@ impl ViewRecord {
         }
     }
 
+    /// Whether its router sends this table.
+    pub fn is_sent(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.is_sent)
+    }
+
+    /// Keeps what an earlier record says of the tables that its router sends.
+    pub fn keep_sources(&mut self, earlier: &ViewRecord) {
+        if let (Some(source), Some(earlier)) = (&mut self.source, &earlier.source) {
+            source.is_sent |= earlier.is_sent;
+            for (sibling, earlier) in source.siblings.iter_mut().zip(earlier.siblings) {
+                *sibling = sibling.or(earlier);
+            }
+        }
+    }
+
     /// Why its source may have had changes in a family that it lacks.
     pub fn doubt(&self, family: Family) -> Option<&str> {
         let of_family = self

@@ -58,6 +58,43 @@ impl Outline {
         }
     }
 
+    /// As [`apply`](Self::apply), but what has been there stays. A router takes its tables back one by one as it goes.
+    pub fn accumulate(&mut self, time: Time, event: &Event) {
+        match event {
+            Event::View(view, record) => {
+                let mut record = ViewRecord::clone(record);
+                self.views
+                    .get(view)
+                    .into_iter()
+                    .for_each(|earlier| record.keep_sources(earlier));
+                self.views.insert(*view, record);
+            }
+            Event::Router(name, address, views) => {
+                let is_sent = |view: &u32| self.views.get(view).is_some_and(ViewRecord::is_sent);
+                let mut views = views.clone();
+                for (vrf, earlier) in self
+                    .routers
+                    .get(name)
+                    .iter()
+                    .flat_map(|(_, earlier)| earlier)
+                {
+                    let is_renamed = views.iter().any(|(_, view)| view == earlier);
+                    match views.iter_mut().find(|(other, _)| other == vrf) {
+                        Some((_, view)) if !is_sent(view) && is_sent(earlier) => *view = *earlier,
+                        None if !is_renamed => views.push((vrf.clone(), *earlier)),
+                        _ => {}
+                    }
+                }
+                self.apply(time, &Event::Router(name.clone(), *address, views));
+            }
+            Event::OnlyRouter(_)
+            | Event::ChosenRouter(..)
+            | Event::SeveralRouters
+            | Event::Peer(..) => self.apply(time, event),
+            _ => {}
+        }
+    }
+
     pub fn shift(&mut self, counter: Counter, by: i64) {
         let count = self.counts.entry(counter).or_default();
         *count = count.wrapping_add(by);

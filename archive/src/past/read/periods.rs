@@ -35,17 +35,7 @@ impl Period {
         let (mut outline, mut events) = (Outline::default(), Vec::new());
         for file in self.table.iter().chain(&self.files) {
             for (time, event) in file.journal()?.events {
-                if matches!(
-                    event,
-                    Event::View(..)
-                        | Event::Router(..)
-                        | Event::OnlyRouter(_)
-                        | Event::ChosenRouter(..)
-                        | Event::SeveralRouters
-                        | Event::Peer(..)
-                ) {
-                    outline.apply(Time(time), &event);
-                }
+                outline.accumulate(Time(time), &event);
                 events.push((Time(time), event));
             }
         }

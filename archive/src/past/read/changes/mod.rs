@@ -115,8 +115,22 @@ impl Changes {
             );
             followed.info = info;
             for family in selection.families.in_view(&snapshot) {
-                self.gaps
-                    .extend(summary.doubts((number, family), period.times[1]));
+                let named = |gap: Gap| {
+                    if is_one_view {
+                        gap
+                    } else {
+                        Gap {
+                            reason: format!("{}: {}", snapshot.label(), gap.reason),
+                            ..gap
+                        }
+                    }
+                };
+                self.gaps.extend(
+                    summary
+                        .doubts((number, family), period.times[1])
+                        .into_iter()
+                        .map(named),
+                );
             }
         }
         Ok(())

@@ -31,6 +31,14 @@ struct Step {
 /// A session's paths are removed a moment before it is recorded as down. That takes no longer than this.
 const LONGEST_REMOVAL: Duration = Duration::from_secs(2);
 
+/// The fresh and the stale paths of a peer count as one, since paths move between them as a session ends.
+fn either(counter: Counter) -> Counter {
+    match counter {
+        Counter::Stale(view, family, peer) => Counter::Fresh(view, family, peer),
+        other => other,
+    }
+}
+
 /// One counter, as far as it is read.
 #[derive(Clone, Copy, Default)]
 struct Count {
@@ -42,11 +50,10 @@ struct Count {
 
 impl Count {
     fn shift(&mut self, time: Time, by: i64) {
-        *self = Count {
-            value: self.value + by,
-            moved: time,
-            before: self.value,
-        };
+        if std::mem::replace(&mut self.moved, time) != time {
+            self.before = self.value;
+        }
+        self.value += by;
     }
 
     /// What it was until a loss that is recorded at a time.
@@ -77,9 +84,9 @@ struct Reader {
 
 impl Reader {
     fn paths(&self, view: u32, peer: PeerName, loss: Time) -> u64 {
-        let counters = Family::ALL.into_iter().flat_map(|family| {
-            [false, true].map(|is_stale| Counter::paths(view, family, peer, is_stale))
-        });
+        let counters = Family::ALL
+            .into_iter()
+            .map(|family| Counter::paths(view, family, peer, false));
         counters
             .filter_map(|counter| self.counts.get(&counter))
             .map(|count| count.until(loss))
@@ -129,26 +136,17 @@ impl Reader {
         let is_start = is_table && !self.has_begun;
         self.has_begun = true;
         if is_table {
-            self.counts = journal
-                .counters
-                .iter()
-                .map(|&(counter, value)| {
-                    (
-                        counter,
-                        Count {
-                            value,
-                            ..Count::default()
-                        },
-                    )
-                })
-                .collect();
+            self.counts.clear();
+            for &(counter, value) in &journal.counters {
+                self.counts.entry(either(counter)).or_default().value += value;
+            }
         }
         let stored = if is_table { Vec::new() } else { file.shifts()? };
         let mut shifts = Shifts::new(&stored).peekable();
         let mut shift_until = |counts: &mut HashMap<Counter, Count>, end: Time| {
             while let Some((time, number, by)) = shifts.next_if(|&(time, ..)| time < end) {
                 if let Some(&(counter, _)) = journal.counters.get(number) {
-                    counts.entry(counter).or_default().shift(time, by);
+                    counts.entry(either(counter)).or_default().shift(time, by);
                 }
             }
         };
