@@ -18,7 +18,9 @@ pub struct Token {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Expired {
     /// It names another view or family, or a version that was never reached.
-    #[error("the token is not one of this table")]
+    #[error(
+        "the token is of other tables, as when a view has come or gone since; start again from a dump"
+    )]
     Foreign,
     /// Its changes are no longer all kept, or one of them touched every path.
     #[error("the token is older than the history that is kept")]

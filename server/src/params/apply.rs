@@ -119,7 +119,7 @@ impl Params<'_> {
             .into_iter()
             .find(|&param| self.has(VIEW) && selection.views.are_several() && self.has(param))
         {
-            Some(param) => Err(param.refuse("this reply goes view by view, and has no pages; name one view, or ask for lines, in a history with order=time")),
+            Some(param) => Err(param.refuse("this reply goes view by view, and has no pages; name one view, or give format=ndjson; a history needs order=time")),
             None => Ok(()),
         }
     }
