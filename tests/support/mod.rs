@@ -9,6 +9,7 @@ pub mod host;
 pub mod labeled;
 pub mod netlink;
 pub mod relay;
+pub mod store;
 pub mod table;
 pub mod tables;
 pub mod vty;

@@ -8,14 +8,21 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey};
+use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use object_store::{ClientConfigKey, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::{MultipartId, PutPayload};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 /// A larger file is uploaded in parts, so that it is never in memory.
-const PART_BYTES: u64 = 8 << 20;
+const PART_BYTES: u64 = 5 << 20;
 /// For one request with its few retries. Whoever called decides when to try again.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A request gets more time for its bytes, as if the link had 64 kbit/s.
+const SLOWEST_BYTES_PER_SECOND: u64 = 8000;
+/// A store that refuses every abort must not make the list of them grow.
+const MOST_ABANDONED: usize = 16;
 const SECRETS: [&str; 3] = [
     "AWS_ACCESS_KEY_ID",
     "AWS_SECRET_ACCESS_KEY",
@@ -28,6 +35,8 @@ pub struct Bucket {
     /// It tells one endpoint, bucket and path from another.
     pub fingerprint: u32,
     runtime: Handle,
+    /// The uploads in parts that have failed, and that the store still keeps.
+    abandoned: Mutex<Vec<(Path, MultipartId)>>,
 }
 
 /// Stores repeat keys and tokens in their refusals, so of a body only the code and the message are kept.
@@ -120,6 +129,12 @@ fn start_runtime() -> io::Result<Handle> {
     Ok(handle)
 }
 
+fn next_part(file: &File) -> io::Result<PutPayload> {
+    let mut part = Vec::new();
+    file.take(PART_BYTES).read_to_end(&mut part)?;
+    Ok(part.into())
+}
+
 impl Bucket {
     pub fn open(name: &str, path: &str) -> io::Result<Bucket> {
         let builder = AmazonS3Builder::from_env().with_bucket_name(name);
@@ -135,6 +150,8 @@ impl Bucket {
                 AmazonS3ConfigKey::Client(ClientConfigKey::AllowHttp),
                 is_plain_http.to_string(),
             )
+            // `wait_for` has the limit, which depends on the size.
+            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "1day")
             .with_retry(RetryConfig {
                 max_retries: 2,
                 retry_timeout: PATIENCE / 3,
@@ -149,6 +166,7 @@ impl Bucket {
                 format!("{}/{name}/{path}", endpoint.unwrap_or_default()).as_bytes(),
             ),
             runtime: start_runtime()?,
+            abandoned: Mutex::default(),
         })
     }
 
@@ -156,17 +174,27 @@ impl Bucket {
         &self,
         work: impl Future<Output = object_store::Result<T>> + Send + 'static,
     ) -> io::Result<T> {
+        self.wait_for(0, work)
+    }
+
+    /// Waits for a request that moves so many bytes.
+    fn wait_for<T: Send + 'static>(
+        &self,
+        bytes: u64,
+        work: impl Future<Output = object_store::Result<T>> + Send + 'static,
+    ) -> io::Result<T> {
+        let patience = PATIENCE + Duration::from_secs(bytes / SLOWEST_BYTES_PER_SECOND);
         let (sender, outcome) = mpsc::channel();
         self.runtime.spawn(async move {
             sender
-                .send(tokio::time::timeout(PATIENCE, work).await)
+                .send(tokio::time::timeout(patience, work).await)
                 .is_ok()
         });
         match outcome.recv() {
             Ok(Ok(outcome)) => outcome.map_err(plain),
             Ok(Err(_)) => Err(io::Error::other(format!(
                 "the object store did not answer in {} s",
-                PATIENCE.as_secs()
+                patience.as_secs()
             ))),
             Err(_) => Err(io::Error::other("the request could not be made")),
         }
@@ -205,37 +233,62 @@ impl Bucket {
             return Ok(Vec::new());
         }
         let (store, path) = self.at(path);
-        self.wait(async move { store.get_range(&path, range).await })
-            .map(Vec::from)
+        self.wait_for(range.end - range.start, async move {
+            store.get_range(&path, range).await
+        })
+        .map(Vec::from)
     }
 
     pub fn write(&self, path: &str, file: File) -> io::Result<()> {
-        let ((store, path), size) = (self.at(path), file.metadata()?.len());
-        let next_part = || {
-            let mut part = Vec::new();
-            (&file)
-                .take(PART_BYTES)
-                .read_to_end(&mut part)
-                .map(|_| part)
-        };
+        self.abort_abandoned();
+        let (store, path) = self.at(path);
+        let size = file.metadata()?.len();
         if size <= PART_BYTES {
-            let whole = next_part()?;
+            let whole = next_part(&file)?;
             return self
-                .wait(async move { store.put(&path, whole.into()).await })
+                .wait_for(size, async move { store.put(&path, whole).await })
                 .map(drop);
         }
-        let mut upload = self.wait(async move { store.put_multipart(&path).await })?;
-        let sent = (0..size.div_ceil(PART_BYTES))
-            .try_for_each(|_| self.wait(upload.put_part(next_part()?.into())));
-        let is_whole = sent.is_ok();
-        let ended = self.wait(async move {
-            if is_whole {
-                upload.complete().await.map(drop)
-            } else {
-                upload.abort().await
+        let upload = (
+            path.clone(),
+            self.wait(async move { store.create_multipart(&path).await })?,
+        );
+        self.write_parts(&upload, &file, size).inspect_err(|_| {
+            self.abandoned.lock().push(upload);
+            self.abort_abandoned();
+        })
+    }
+
+    fn write_parts(&self, upload: &(Path, MultipartId), file: &File, size: u64) -> io::Result<()> {
+        let mut parts = Vec::new();
+        for number in 0..size.div_ceil(PART_BYTES) as usize {
+            let part = next_part(file)?;
+            let store = self.store.clone();
+            let (path, id) = upload.clone();
+            parts.push(self.wait_for(PART_BYTES, async move {
+                store.put_part(&path, &id, number, part).await
+            })?);
+        }
+        let store = self.store.clone();
+        let (path, id) = upload.clone();
+        self.wait_for(PART_BYTES, async move {
+            store.complete_multipart(&path, &id, parts).await
+        })
+        .map(drop)
+    }
+
+    /// What has failed an upload often fails its abort too, so that is tried again before each later one.
+    fn abort_abandoned(&self) {
+        let mut uploads = std::mem::take(&mut *self.abandoned.lock());
+        while let Some((path, id)) = uploads.last().cloned() {
+            let store = self.store.clone();
+            match self.wait(async move { store.abort_multipart(&path, &id).await }) {
+                Err(error) if error.kind() != ErrorKind::NotFound => break,
+                _ => _ = uploads.pop(),
             }
-        });
-        sent.and(ended)
+        }
+        uploads.truncate(MOST_ABANDONED);
+        self.abandoned.lock().append(&mut uploads);
     }
 
     pub fn remove(&self, path: &str) -> io::Result<()> {
