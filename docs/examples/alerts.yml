@@ -47,6 +47,8 @@ groups:
         expr: increase(ribstream_state_save_failures_total[30m]) > 0
       - alert: ArchiveHasGap
         expr: ribstream_archive_recording == 0 or increase(ribstream_archive_gaps_total[30m]) > 0
+      - alert: ArchiveCutShort
+        expr: ribstream_archive_cut_short == 1
       - alert: ArchiveFailing
         expr: increase(ribstream_archive_errors_total[5m]) > 0 or ribstream_archive_damaged_files > 0
         for: 10m

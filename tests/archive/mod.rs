@@ -7,6 +7,7 @@ mod import;
 mod live;
 mod model;
 mod replies;
+mod stores;
 mod threads;
 
 use std::path::{Path, PathBuf};

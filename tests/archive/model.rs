@@ -483,6 +483,7 @@ fn play(seed: u64) -> (bool, usize) {
         max_backlog: u64::MAX,
         file_interval: hour,
         table_interval: hour,
+        grace_time: hour,
     };
     let mut run = Run::start(&folder, usual, &steps_back);
     for _ in 0..60 {

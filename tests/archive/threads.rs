@@ -16,6 +16,7 @@ const RULES: Rules = Rules {
     max_backlog: 1 << 30,
     file_interval: HOUR,
     table_interval: HOUR,
+    grace_time: HOUR,
 };
 const OTHER_STEPS: [fn(&Recording); 2] = [Recording::file_changes, |recording| {
     drop(recording.status())

@@ -15,6 +15,8 @@ pub enum ArchiveError {
         super::VERSION
     )]
     Newer { file: String, version: u32 },
+    #[error("{0} is not there, perhaps since it was merged or has expired; ask again")]
+    Missing(String),
     #[error("cannot {action} {file}: {cause}")]
     Access {
         action: &'static str,
@@ -49,7 +51,10 @@ impl ArchiveError {
     }
 
     pub(super) fn is_not_found(&self) -> bool {
-        matches!(self, ArchiveError::Access { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+        match self {
+            ArchiveError::Access { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
+            other => matches!(other, ArchiveError::Missing(_)),
+        }
     }
 }
 

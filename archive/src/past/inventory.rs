@@ -2,16 +2,31 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
+
+use rib::Time;
 
 use super::file::StoredFile;
 use super::name::FileName;
 
+/// Why a file is no longer a part of the archive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Retirement {
+    /// Another has taken its place since then.
+    Replaced(Instant),
+    Expired,
+}
+
 #[derive(Default)]
 pub struct Inventory {
     pub files: BTreeMap<FileName, Arc<StoredFile>>,
-    /// Those that are merged into another or have expired. Each is removed once no reader has it.
-    pub retired: Vec<Arc<StoredFile>>,
+    /// Those that have yet to be removed.
+    pub retired: Vec<(Arc<StoredFile>, Retirement)>,
+    /// Those of a writer that somebody else has removed, until that is told.
+    pub untold_losses: Vec<FileName>,
+    /// The start of the latest of those.
+    pub last_loss: Option<Time>,
     /// When the bucket was last listed, or the folder if there is none.
     pub listed: Option<Instant>,
     pub has_listed_folder: bool,
@@ -28,8 +43,22 @@ impl Inventory {
         self.listed.is_some()
     }
 
-    pub fn retire(&mut self, name: &FileName) {
-        self.retired.extend(self.files.remove(name));
+    pub fn retire(&mut self, name: &FileName, retirement: Retirement) {
+        self.retired
+            .extend(self.files.remove(name).map(|file| (file, retirement)));
+    }
+
+    /// Notes that a file is gone, which its writer has not removed.
+    pub fn lose(&mut self, name: FileName) {
+        self.files.remove(&name);
+        self.untold_losses.push(name);
+        self.last_loss = self.last_loss.max(Some(name.start));
+    }
+
+    /// Whether a reader has looked for a file in vain since the last listing.
+    pub fn has_missed(&self) -> bool {
+        self.files()
+            .any(|file| file.is_missed.load(Ordering::Relaxed))
     }
 
     pub fn retire_superseded(&mut self) {
@@ -43,7 +72,9 @@ impl Inventory {
         let mut widest: Option<FileName> = None;
         for name in changes {
             match widest {
-                Some(widest) if widest.supersedes(&name) => self.retire(&name),
+                Some(widest) if widest.supersedes(&name) => {
+                    self.retire(&name, Retirement::Replaced(Instant::now()))
+                }
                 _ => widest = Some(name),
             }
         }
@@ -51,7 +82,11 @@ impl Inventory {
 
     pub fn add(&mut self, files: impl IntoIterator<Item = Arc<StoredFile>>) {
         for file in files {
-            if self.retired.iter().all(|retired| retired.name != file.name) {
+            if self
+                .retired
+                .iter()
+                .all(|(retired, _)| retired.name != file.name)
+            {
                 self.files.entry(file.name).or_insert(file);
             }
         }

@@ -1,12 +1,15 @@
 //! Keeps the inventory current, as files are listed, written and uploaded.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rib::Time;
 
 use super::file::{StoredFile, write_events};
+use super::inventory::Inventory;
 use super::journal::Journal;
 use super::name::FileName;
 use super::store::Listed;
@@ -41,48 +44,91 @@ impl Archive {
 
     /// Brings the inventory up to date, unless it is known to be.
     pub(super) fn list(&self) -> Result<(), ArchiveError> {
-        let (files, cannot_list) = (&self.store.files, || {
-            ArchiveError::of("list", "the archive")
-        });
+        let files = &self.store.files;
+        let cannot_list = || ArchiveError::of("list", "the archive");
         let patience = if files.has_bucket() {
             BUCKET_PATIENCE
         } else {
             Duration::ZERO
         };
-        if self
-            .inventory
-            .lock()
-            .listed
-            .is_some_and(|listed| self.store.is_claimed() || listed.elapsed() < patience)
-        {
-            return Ok(());
-        }
-        let mut listed = Vec::new();
+        let is_current = |listed: Instant| self.store.is_claimed() || listed.elapsed() < patience;
         if self.store.is_claimed() {
             self.list_folder()?;
-        } else {
-            listed = files.in_folder().map_err(cannot_list())?;
         }
-        listed.extend(files.in_bucket().map_err(cannot_list())?);
+        // A file that is added meanwhile is not missing.
+        let known = {
+            let inventory = self.inventory.lock();
+            if inventory.listed.is_some_and(is_current) && !inventory.has_missed() {
+                return Ok(());
+            }
+            Vec::from_iter(inventory.files().cloned())
+        };
+        // A file leaves the folder after it is in the bucket.
+        let in_folder = files.in_folder().map_err(cannot_list())?;
+        let in_bucket = files.in_bucket().map_err(cannot_list())?;
+        let listed = BTreeSet::from_iter(in_folder.iter().chain(&in_bucket).copied());
         let mut inventory = self.inventory.lock();
-        if !self.store.is_claimed() {
-            listed.sort_unstable();
-            inventory
-                .files
-                .retain(|name, file| listed.binary_search(&(*name, file.bytes)).is_ok());
-            inventory.retired.clear();
-        } else if inventory.is_whole() {
-            return Ok(());
+        for file in known {
+            file.is_missed.store(false, Ordering::Relaxed);
+            if listed.contains(&(file.name, file.bytes))
+                || !inventory.files.contains_key(&file.name)
+            {
+                continue;
+            }
+            if self.store.is_claimed() {
+                inventory.lose(file.name);
+            } else {
+                inventory.files.remove(&file.name);
+            }
         }
-        inventory.add(self.stored(listed, false));
+        if !self.store.is_claimed() {
+            inventory.retired.clear();
+            inventory.add(self.stored(listed.into_iter().collect(), false));
+        } else if !inventory.is_whole() {
+            inventory.add(self.stored(in_bucket, false));
+        }
         inventory.listed = Some(Instant::now());
+        Ok(())
+    }
+
+    /// Looks whether the files that a writer has in its folder are all still there. It must not upload or remove any meanwhile.
+    pub(super) fn audit_folder(&self) -> Result<(), ArchiveError> {
+        let files = &self.store.files;
+        let is_local = |file: &&Arc<StoredFile>| file.is_waiting() || !files.has_bucket();
+        let expected = Vec::from_iter(
+            self.inventory
+                .lock()
+                .files()
+                .filter(is_local)
+                .map(|file| file.name),
+        );
+        let listed = files
+            .in_folder()
+            .map_err(ArchiveError::of("list", "the archive"))?;
+        let listed = BTreeSet::from_iter(listed.into_iter().map(|(name, _)| name));
+        // Engines find a table by its twin.
+        let last_table = expected
+            .iter()
+            .rfind(|name| name.is_table() && listed.contains(name));
+        let lacks_twin = last_table.filter(|name| !files.has_bucket() && !files.has_twin(name));
+        let mut inventory = self.inventory.lock();
+        expected
+            .iter()
+            .filter(|name| !listed.contains(name))
+            .for_each(|&name| inventory.lose(name));
+        if let Some(&table) = lacks_twin.filter(|table| inventory.last_loss < Some(table.start)) {
+            inventory.untold_losses.push(table);
+            inventory.last_loss = Some(table.start);
+        }
         Ok(())
     }
 
     /// The same, unless the spool has all from a time on, so that the recent past needs no object store.
     pub(super) fn list_back_to(&self, time: Time) -> Result<(), ArchiveError> {
         let is_its_table = |file: &Arc<StoredFile>| file.name.is_table() && file.name.start <= time;
-        if self.store.is_claimed() && self.inventory.lock().files().any(is_its_table) {
+        let is_at_hand =
+            |inventory: &Inventory| inventory.files().any(is_its_table) && !inventory.has_missed();
+        if self.store.is_claimed() && is_at_hand(&self.inventory.lock()) {
             Ok(())
         } else {
             self.list()

@@ -33,9 +33,10 @@ use inventory::Inventory;
 pub use name::VERSION;
 use parking_lot::Mutex;
 pub use read::{Changes, Coverage, Restoring};
-pub use record::{Clock, Recording, Rules, Status};
+pub use record::{Clock, Recording, Status};
 use store::Store;
 pub use store::{Identity, Location};
+pub use tidy::Rules;
 
 /// What one daemon has recorded, or one import has made.
 pub struct Archive {

@@ -24,6 +24,11 @@ pub fn write(text: &mut Text, daemon: &Daemon) {
     let Some(status) = past.status() else { return };
     text.metric("archive_recording", "1 while changes are being recorded.")
         .sample(&[], u8::from(status.interruption.is_none()));
+    text.metric(
+        "archive_cut_short",
+        "1 while its size limit keeps less than its age limit would.",
+    )
+    .sample(&[], u8::from(status.is_cut_short));
     text.metric("archive_changes_total", "Changes that were recorded.")
         .sample(&[], status.changes);
     text.metric("archive_gaps_total", "How often recording was interrupted.")

@@ -26,7 +26,7 @@ pub enum PastError {
 fn refusal(error: ArchiveError) -> Refusal {
     match error {
         ArchiveError::Refused(refusal) => refusal,
-        ArchiveError::Access { .. } | ArchiveError::Setup(_) => {
+        ArchiveError::Access { .. } | ArchiveError::Missing(_) | ArchiveError::Setup(_) => {
             Refusal::ArchiveBusy(format!("the archive: {error}"))
         }
         known => Refusal::NotArchived(known.to_string()),

@@ -40,6 +40,9 @@ pub struct ArchiveRules {
     /// The longest time between two whole tables
     #[arg(long, value_name = "TIME", default_value = "6h", value_parser = values::duration)]
     pub archive_table_interval: Duration,
+    /// How long a file that was merged stays for other readers
+    #[arg(long, value_name = "TIME", default_value = "5m", value_parser = values::duration)]
+    pub archive_grace_time: Duration,
 }
 
 impl ArchiveRules {
@@ -50,6 +53,7 @@ impl ArchiveRules {
             max_backlog: self.archive_max_backlog,
             file_interval: self.archive_file_interval,
             table_interval: self.archive_table_interval,
+            grace_time: self.archive_grace_time,
         }
     }
 }

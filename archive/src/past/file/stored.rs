@@ -25,6 +25,8 @@ pub struct StoredFile {
     pub bytes: u64,
     /// Whether it has yet to be uploaded.
     pub is_waiting: AtomicBool,
+    /// Whether a reader has not found it. Only a new listing tells whether it is gone.
+    pub is_missed: AtomicBool,
     place: Place,
     index: OnceLock<Index>,
     /// What a reader has found wrong with it. Later ones leave it out.
@@ -37,6 +39,7 @@ impl StoredFile {
             name,
             bytes,
             is_waiting: is_waiting.into(),
+            is_missed: false.into(),
             place,
             index: OnceLock::new(),
             damage: OnceLock::new(),
@@ -99,7 +102,10 @@ impl StoredFile {
             Place::Store(files) => files
                 .read(&self.name, offset..end)
                 .map_err(|cause| match cause.kind() {
-                    std::io::ErrorKind::NotFound => self.damaged("it is gone"),
+                    std::io::ErrorKind::NotFound => {
+                        self.is_missed.store(true, Ordering::Relaxed);
+                        ArchiveError::Missing(self.shown())
+                    }
                     std::io::ErrorKind::UnexpectedEof => self.damaged("it is cut short"),
                     _ => ArchiveError::of("read", self.shown())(cause),
                 }),
@@ -107,7 +113,12 @@ impl StoredFile {
     }
 
     fn read_part(&self, part: Part) -> Result<Vec<u8>, ArchiveError> {
-        let bytes = self.read(part.offset, part.bytes.into())?;
+        let mut bytes = self.read(part.offset, part.bytes.into())?;
+        // The fault may be of the way here, and not of the file.
+        if crc32fast::hash(&bytes) == part.checksum {
+            return Ok(bytes);
+        }
+        bytes = self.read(part.offset, part.bytes.into())?;
         if crc32fast::hash(&bytes) != part.checksum {
             return Err(self.damaged(format_args!(
                 "the checksum of the bytes at offset {} is wrong",

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rib::{Caveat, Completeness, Reason, Roas, Status, Stored, Time};
 
+use super::Listing;
 use super::table::Tables;
-use super::{Listing, without_damaged};
 use crate::past::file::StoredFile;
 use crate::past::journal::{Outline, Shifts};
 use crate::past::{Archive, ArchiveError};
@@ -142,8 +142,7 @@ impl Chain {
 impl Archive {
     /// Every view after each change up to and including a time.
     pub fn at(&self, time: Time, roas: Option<Arc<Roas>>) -> Result<Stored, ArchiveError> {
-        let listing = self.listing([time; 2])?;
-        let (outline, Chain { files, doubt }) = without_damaged(|| {
+        let (outline, Chain { files, doubt }) = self.plan([time; 2], |listing| {
             let chain = listing.chain(time)?;
             Ok((chain.outline(time)?, chain))
         })?;

@@ -86,14 +86,26 @@ impl Listing {
     }
 }
 
-/// Tries again without each file that turns out to be damaged, of which there are only so many.
-fn without_damaged<T>(
-    mut plan: impl FnMut() -> Result<T, ArchiveError>,
-) -> Result<T, ArchiveError> {
-    loop {
-        match plan() {
-            Err(ArchiveError::Damaged { .. }) => {}
-            outcome => return outcome,
+impl Archive {
+    /// Makes a plan from the files of some times. It begins again without each that turns out to be damaged or gone.
+    fn plan<T>(
+        &self,
+        times: [Time; 2],
+        mut plan: impl FnMut(&Listing) -> Result<T, ArchiveError>,
+    ) -> Result<T, ArchiveError> {
+        /// A file that is listed again and again, and never found, fails the request.
+        const MOST_LISTINGS: usize = 4;
+        let mut listing = self.listing(times)?;
+        let mut listings = 1;
+        loop {
+            match plan(&listing) {
+                Err(ArchiveError::Damaged { .. }) => {}
+                Err(ArchiveError::Missing(_)) if listings < MOST_LISTINGS => {
+                    listing = self.listing(times)?;
+                    listings += 1;
+                }
+                outcome => return outcome,
+            }
         }
     }
 }

@@ -24,22 +24,8 @@ pub(super) use tap::Recorder;
 use trouble::Trouble;
 
 use super::name::{FileName, RunId};
+use super::tidy::{Housekeeping, Rules};
 use super::{Archive, ArchiveError};
-
-/// What the settings say of an archive.
-#[derive(Clone, Copy, Debug)]
-pub struct Rules {
-    /// What is older is removed.
-    pub max_age: Duration,
-    /// So is the oldest, beyond this size.
-    pub max_bytes: u64,
-    /// The most bytes of logs and of files that wait for their upload. Beyond that, nothing is recorded.
-    pub max_backlog: u64,
-    /// The longest time until a change is in a file.
-    pub file_interval: Duration,
-    /// The longest time between two whole tables.
-    pub table_interval: Duration,
-}
 
 /// How an archive that is being recorded stands.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +42,8 @@ pub struct Status {
     pub last_error: Option<String>,
     /// The bytes of logs, and of files that wait for their upload.
     pub backlog: u64,
+    /// Whether the limit on size has removed what the limit on age would still keep.
+    pub is_cut_short: bool,
 }
 
 /// What the steps tell each other.
@@ -87,7 +75,7 @@ pub struct Recording {
     has_news: Condvar,
     logging: Mutex<Logging>,
     filing: Mutex<Filing>,
-    tidying: Mutex<Trouble>,
+    tidying: Mutex<(Trouble, Housekeeping)>,
 }
 
 impl Recording {
@@ -113,7 +101,7 @@ impl Recording {
         // The logs of a process that was killed, and the bucket, tell where the archive ends.
         recording.file_changes();
         if let Err(error) = recording.archive.list_briefly() {
-            recording.note_failure(&mut recording.tidying.lock(), &error);
+            recording.note_failure(&mut recording.tidying.lock().0, &error);
         }
         let (end, now) = (recording.archive.known_end(), clock.now());
         if end > now && clock.pinned.is_none() {
@@ -197,14 +185,19 @@ impl Recording {
 
     /// Uploads, merges and removes files. Returns whether there may be more to do at once.
     pub fn tidy(&self) -> bool {
-        let (mut trouble, rules) = (self.tidying.lock(), self.rules());
+        let (trouble, housekeeping) = &mut *self.tidying.lock();
+        let rules = self.rules();
         if !trouble.may_retry() || self.shared.lock().is_stopped {
             return false;
         }
-        let outcome = self.archive.tidy(&rules, self.now());
+        let now = self.now();
+        let outcome = housekeeping.step(&self.archive, &rules, now);
+        if let Some(now) = now {
+            self.shared.lock().status.is_cut_short = housekeeping.is_cut_short(&rules, now);
+        }
         outcome
             .inspect(|_| trouble.clear())
-            .inspect_err(|error| self.note_failure(&mut trouble, error))
+            .inspect_err(|error| self.note_failure(trouble, error))
             .unwrap_or(false)
     }
 
@@ -220,10 +213,10 @@ impl Recording {
     pub fn finish(&self, patience: Duration) -> Result<(), ArchiveError> {
         self.file_all()?;
         let deadline = Instant::now() + patience;
-        let _no_merge = self
+        let mut tidying = self
             .tidying
             .try_lock_until(deadline)
             .ok_or(ArchiveError::Setup("its files are still busy".into()))?;
-        self.archive.settle(deadline)
+        tidying.1.settle(&self.archive, deadline)
     }
 }

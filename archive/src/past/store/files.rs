@@ -7,11 +7,14 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::bucket::Bucket;
 use crate::past::name::{CHANGES, Content, EVENTS, FileName, LOGS, TABLES};
 
 const PARTIAL: &str = "partial";
+const PAUSES_AFTER_NOT_FOUND: [Duration; 2] =
+    [Duration::from_millis(10), Duration::from_millis(100)];
 
 /// A file, and its size.
 pub type Listed = (FileName, u64);
@@ -96,6 +99,18 @@ impl Files {
         self.root.join(self.relative(name.folder(), name))
     }
 
+    /// Makes those that it lacks.
+    pub(super) fn make_folders(&self) -> io::Result<()> {
+        [LOGS, TABLES, CHANGES, EVENTS]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir_all(self.folder(folder)))
+    }
+
+    /// Whether a file in its folder has its twin in `events`.
+    pub fn has_twin(&self, name: &FileName) -> bool {
+        self.root.join(self.relative(EVENTS, name)).exists()
+    }
+
     /// Removes what a process left that was killed while it wrote a file.
     pub(super) fn remove_leftovers(&self) -> io::Result<()> {
         for (name, _) in entries(&self.folder(LOGS))?
@@ -142,7 +157,19 @@ impl Files {
     pub fn read(&self, name: &FileName, range: Range<u64>) -> io::Result<Vec<u8>> {
         match (File::open(self.path(name)), &self.bucket) {
             (Err(error), Some(bucket)) if error.kind() == ErrorKind::NotFound => {
-                bucket.read(&self.relative(name.folder(), name), range)
+                let path = self.relative(name.folder(), name);
+                let mut outcome = bucket.read(&path, range.clone());
+                // A proxy may say "not found" in passing.
+                for pause in PAUSES_AFTER_NOT_FOUND {
+                    if outcome
+                        .as_ref()
+                        .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+                    {
+                        std::thread::sleep(pause);
+                        outcome = bucket.read(&path, range.clone());
+                    }
+                }
+                outcome
             }
             (file, _) => {
                 let mut bytes = vec![0; (range.end - range.start) as usize];
@@ -171,6 +198,7 @@ impl Files {
         name: &FileName,
         write: impl FnOnce(&mut dyn Write) -> io::Result<Vec<u8>>,
     ) -> io::Result<u64> {
+        self.make_folders()?;
         let (draft, events) = self.draft(name.to_string(), write)?;
         let (twin, ()) = self.draft(format!("{name}.{EVENTS}"), |out| out.write_all(&events))?;
         let bytes = fs::metadata(&draft)?.len();

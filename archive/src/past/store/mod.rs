@@ -17,10 +17,11 @@ use std::sync::Arc;
 
 use bucket::Bucket;
 pub use files::{Files, Listed};
+use parking_lot::Mutex;
 
 use self::files::is_plain;
 use super::ArchiveError;
-use super::name::{CHANGES, EVENTS, LOGS, TABLES};
+use super::name::LOGS;
 
 /// Where an archive is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,7 +100,8 @@ impl Identity {
 
 /// What keeps a second writer out.
 struct Claim {
-    _lock: File,
+    /// The folder of logs.
+    lock: Mutex<File>,
     /// Daemons with different spools would not see each other's lock.
     _on_host: Option<UnixDatagram>,
 }
@@ -186,14 +188,12 @@ impl Store {
             Err(error) if error.kind() == io::ErrorKind::AddrInUse => return Ok(None),
             other => other?,
         };
-        [LOGS, TABLES, CHANGES, EVENTS]
-            .into_iter()
-            .try_for_each(|folder| fs::create_dir_all(files.folder(folder)))?;
+        files.make_folders()?;
         let lock = File::open(files.folder(LOGS))?;
         match lock.try_lock() {
             Ok(()) => files.remove_leftovers().map(|()| {
                 Some(Claim {
-                    _lock: lock,
+                    lock: Mutex::new(lock),
                     _on_host: on_host,
                 })
             }),
@@ -227,6 +227,23 @@ impl Store {
                 claim,
             }),
         }
+    }
+
+    /// Makes its folders again and claims them, if they were removed.
+    pub fn mend_folders(&self) -> io::Result<()> {
+        let Some(claim) = &self.claim else {
+            return Ok(());
+        };
+        self.files.make_folders()?;
+        let folder = File::open(self.files.folder(LOGS))?;
+        let mut lock = claim.lock.lock();
+        if folder.metadata()?.ino() != lock.metadata()?.ino() {
+            folder
+                .try_lock()
+                .map_err(|_| io::Error::other("another ribstream has claimed its folder"))?;
+            *lock = folder;
+        }
+        Ok(())
     }
 
     /// Whether this process alone writes to it, and so knows all that is there.

@@ -10,7 +10,7 @@ const MOST_MERGED: usize = 8;
 const LEAST_MERGED: usize = 4;
 const MOST_MERGED_BYTES: u64 = 128 << 20;
 
-fn bytes(files: &[Listed]) -> u64 {
+pub fn bytes(files: &[Listed]) -> u64 {
     files.iter().map(|(_, bytes)| bytes).sum()
 }
 
@@ -41,17 +41,29 @@ pub fn to_merge(files: &[Listed]) -> Option<&[Listed]> {
     })
 }
 
+/// What makes files expire.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Age,
+    Size,
+}
+
+impl Limit {
+    pub fn flag(self) -> &'static str {
+        match self {
+            Limit::Age => "--archive-max-age",
+            Limit::Size => "--archive-max-size",
+        }
+    }
+}
+
 /// How many of the first files are to go, and by which limit. What stays begins with a whole table.
-pub fn expired(
-    files: &[Listed],
-    oldest_kept: Time,
-    most_bytes: u64,
-) -> Option<(usize, &'static str)> {
+pub fn expired(files: &[Listed], oldest_kept: Time, most_bytes: u64) -> Option<(usize, Limit)> {
     let (mut found, mut start) = (None, 0);
     for next in (1..files.len()).filter(|&at| files[at].0.is_table()) {
         found = match files[next - 1].0.end() {
-            end if end < oldest_kept => Some((next, "--archive-max-age")),
-            _ if bytes(&files[start..]) > most_bytes => Some((next, "--archive-max-size")),
+            end if end < oldest_kept => Some((next, Limit::Age)),
+            _ if bytes(&files[start..]) > most_bytes => Some((next, Limit::Size)),
             _ => break,
         };
         start = next;

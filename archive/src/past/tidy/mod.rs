@@ -1,59 +1,54 @@
 //! What becomes of files: they are uploaded, merged into larger ones, and removed in the end.
 
 mod choice;
-mod merge;
+mod upload;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rib::Time;
 use tracing::{info, warn};
 
-use super::file::StoredFile;
+use self::choice::Limit;
+use self::upload::Uploader;
+use super::file::{StoredFile, merge};
+use super::inventory::Retirement;
 use super::name::{Content, FileName};
 use super::store::Listed;
-use super::{Archive, ArchiveError, Rules};
+use super::{Archive, ArchiveError};
+
+/// What the settings say of an archive.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    /// What is older is removed.
+    pub max_age: Duration,
+    /// So is the oldest, beyond this size.
+    pub max_bytes: u64,
+    /// The most bytes of logs and of files that wait for their upload. Beyond that, nothing is recorded.
+    pub max_backlog: u64,
+    /// The longest time until a change is in a file.
+    pub file_interval: Duration,
+    /// The longest time between two whole tables.
+    pub table_interval: Duration,
+    /// How long a file stays after it was merged, for the readers of other processes.
+    pub grace_time: Duration,
+}
 
 impl Archive {
-    /// Uploads the oldest file that waits. Returns whether there was any.
-    fn upload_next(&self) -> Result<bool, ArchiveError> {
-        let Some(file) = self
-            .inventory
-            .lock()
-            .files()
-            .find(|file| file.is_waiting())
-            .cloned()
-        else {
-            return Ok(false);
-        };
-        let files = &self.store.files;
-        files.upload(&file.name).map_err(ArchiveError::of(
-            "upload",
-            files.relative(file.name.folder(), &file.name),
-        ))?;
-        file.is_waiting.store(false, Ordering::Relaxed);
-        Ok(true)
-    }
-
-    pub(super) fn upload_all(&self) -> Result<(), ArchiveError> {
-        while self.upload_next()? {}
-        Ok(())
-    }
-
-    /// Removes the files that are retired and of this kind. What took their place must be uploaded.
-    fn remove_retired(
+    /// Removes the retired files that `may_go` allows, once what took their place is uploaded.
+    pub(super) fn remove_retired(
         &self,
-        may_go: impl Fn(&Arc<StoredFile>) -> bool,
+        may_go: impl Fn(&Arc<StoredFile>, Retirement) -> bool,
     ) -> Result<(), ArchiveError> {
-        let names: Vec<FileName> = self
-            .inventory
-            .lock()
+        let waiting = self.waiting();
+        let is_needed = |name: &FileName| waiting.iter().any(|file| file.name.supersedes(name));
+        let inventory = self.inventory.lock();
+        let going = inventory
             .retired
             .iter()
-            .filter(|file| may_go(file))
-            .map(|file| file.name)
-            .collect();
+            .filter(|(file, retirement)| may_go(file, *retirement) && !is_needed(&file.name));
+        let names = Vec::from_iter(going.map(|(file, _)| file.name));
+        drop(inventory);
         for name in names {
             let files = &self.store.files;
             files.remove(&name).map_err(ArchiveError::of(
@@ -63,103 +58,156 @@ impl Archive {
             self.inventory
                 .lock()
                 .retired
-                .retain(|file| file.name != name);
+                .retain(|(file, _)| file.name != name);
         }
         Ok(())
     }
 
-    fn listed(&self, is_wanted: impl Fn(&StoredFile) -> bool) -> Vec<Listed> {
-        self.inventory
-            .lock()
+    /// The files that retention is about.
+    fn recorded(&self) -> Vec<Listed> {
+        let inventory = self.inventory.lock();
+        inventory
             .files()
-            .filter(|file| is_wanted(file))
+            .filter(|file| !file.name.run.is_imported)
             .map(|file| (file.name, file.bytes))
             .collect()
     }
 
-    /// Returns whether anything has expired.
-    fn expire(&self, rules: &Rules, now: Option<Time>) -> bool {
-        let oldest_kept = now.map_or(Time(0), |now| now - rules.max_age);
-        let recorded = self.listed(|file| !file.name.run.is_imported);
-        let Some((expired, limit)) = choice::expired(&recorded, oldest_kept, rules.max_bytes)
-        else {
-            return false;
+    /// Removes the files whose grace is over. They go together, since each removal can fail an engine that has just listed them.
+    fn sweep(&self, rules: &Rules) -> Result<(), ArchiveError> {
+        let age = |retirement| match retirement {
+            Retirement::Replaced(since) => Some(since.elapsed()),
+            Retirement::Expired => None,
         };
-        let (next, _) = recorded[expired];
-        info!(
-            "the archive drops what it recorded before {}, by {limit}",
-            next.start
-        );
-        recorded[..expired]
+        let kept = choice::bytes(&self.recorded());
+        let inventory = self.inventory.lock();
+        let is_due = inventory
+            .retired
             .iter()
-            .for_each(|(name, _)| self.inventory.lock().retire(name));
-        true
+            .any(|&(_, retirement)| age(retirement) >= Some(2 * rules.grace_time));
+        let is_full = kept
+            + inventory
+                .retired
+                .iter()
+                .map(|(file, _)| file.bytes)
+                .sum::<u64>()
+            > rules.max_bytes;
+        drop(inventory);
+        let has_had_grace = |age| is_full || is_due && age >= rules.grace_time;
+        self.remove_retired(|file, retirement| {
+            Arc::strong_count(file) == 1 && age(retirement).is_none_or(has_had_grace)
+        })
     }
 
     /// Returns whether there was anything to merge.
     fn merge_next(&self) -> Result<bool, ArchiveError> {
-        let sound = self.listed(|file| file.name.is_table() || file.damage().is_none());
-        let Some(chosen) = choice::to_merge(&sound) else {
+        let inventory = self.inventory.lock();
+        let sound = inventory
+            .files()
+            .filter(|file| file.name.is_table() || file.damage().is_none());
+        let listed = Vec::from_iter(sound.map(|file| (file.name, file.bytes)));
+        let Some(chosen) = choice::to_merge(&listed) else {
             return Ok(false);
         };
-        let is_chosen = |file: &&Arc<StoredFile>| chosen.iter().any(|(name, _)| *name == file.name);
-        let files: Vec<Arc<StoredFile>> = self
-            .inventory
-            .lock()
-            .files()
-            .filter(is_chosen)
-            .cloned()
-            .collect();
+        let files = Vec::from_iter(chosen.iter().map(|(name, _)| inventory.files[name].clone()));
+        drop(inventory);
         let name = FileName {
             content: Content::Changes(chosen[chosen.len() - 1].0.end()),
             ..chosen[0].0
         };
-        match self.add_file(name, |out| merge::merge(&files, out, self.name())) {
+        match self.add_file(name, |out| merge(&files, out, self.name())) {
             // It is known now, and will be left out.
             Ok(_) | Err(ArchiveError::Damaged { .. }) => Ok(true),
             Err(error) => Err(error),
         }
     }
 
-    /// Does one piece. Returns whether there may be more.
-    pub(super) fn tidy(&self, rules: &Rules, now: Option<Time>) -> Result<bool, ArchiveError> {
-        self.list()?;
-        if self.upload_next()? {
-            return Ok(true);
-        }
-        let has_expired = self.expire(rules, now);
-        self.remove_retired(|file| Arc::strong_count(file) == 1)?;
-        if has_expired
-            && self
-                .listed(|file| !file.name.run.is_imported)
-                .iter()
-                .map(|(_, bytes)| bytes)
-                .sum::<u64>()
-                > rules.max_bytes
-        {
-            warn!(
-                "the archive is larger than --archive-max-size, since it needs its last whole table and the changes after that"
-            );
-        }
-        self.merge_next()
-    }
-
-    /// Leaves each change in one file, where it belongs, if that can be begun before the deadline.
-    pub(super) fn settle(&self, deadline: Instant) -> Result<(), ArchiveError> {
-        while self.upload_next()? {
-            if Instant::now() > deadline {
-                return Err(ArchiveError::Setup("not all files are uploaded yet".into()));
-            }
-        }
-        self.remove_retired(|_| true)
+    /// Fails once for files that somebody else has removed.
+    fn tell_losses(&self) -> Result<(), ArchiveError> {
+        let lost = std::mem::take(&mut self.inventory.lock().untold_losses);
+        let Some(first) = lost.first() else {
+            return Ok(());
+        };
+        let shown = self.store.files.relative(first.folder(), first);
+        Err(ArchiveError::Setup(format!(
+            "{} of its files were removed, {shown} among them; their time is a gap",
+            lost.len()
+        )))
     }
 
     pub(super) fn has_damage_since(&self, time: Time) -> bool {
         let inventory = self.inventory.lock();
-        inventory
+        let mut recent = inventory
             .files()
             .rev()
-            .take_while(|file| file.name.start >= time)
-            .any(|file| file.damage().is_some())
+            .take_while(|file| file.name.start >= time);
+        inventory.last_loss >= Some(time) || recent.any(|file| file.damage().is_some())
+    }
+}
+
+/// What one round of tidying leaves for the next.
+#[derive(Default)]
+pub struct Housekeeping {
+    uploader: Uploader,
+    /// The start of the archive, if the limit on size has set that.
+    cut_at: Option<Time>,
+}
+
+impl Housekeeping {
+    fn expire(&mut self, archive: &Archive, rules: &Rules, now: Option<Time>) {
+        let oldest_kept = now.map_or(Time(0), |now| now - rules.max_age);
+        let recorded = archive.recorded();
+        let Some((count, limit)) = choice::expired(&recorded, oldest_kept, rules.max_bytes) else {
+            return;
+        };
+        let (expired, kept) = recorded.split_at(count);
+        let start = kept[0].0.start;
+        info!(
+            "the archive drops what it recorded before {start}, by {}",
+            limit.flag()
+        );
+        self.cut_at = (limit == Limit::Size).then_some(start);
+        expired
+            .iter()
+            .for_each(|(name, _)| archive.inventory.lock().retire(name, Retirement::Expired));
+        if choice::bytes(kept) > rules.max_bytes {
+            warn!(
+                "the archive is larger than --archive-max-size, since it needs its last whole table and the changes after that"
+            );
+        }
+    }
+
+    /// Whether the limit on size has removed what the limit on age would still keep.
+    pub fn is_cut_short(&self, rules: &Rules, now: Time) -> bool {
+        self.cut_at
+            .is_some_and(|start| now.since(start) < rules.max_age)
+    }
+
+    /// Does one piece. Returns whether there may be more.
+    pub fn step(
+        &mut self,
+        archive: &Archive,
+        rules: &Rules,
+        now: Option<Time>,
+    ) -> Result<bool, ArchiveError> {
+        archive.audit_folder()?;
+        archive.tell_losses()?;
+        archive.list()?;
+        if self.uploader.upload_next(archive)? {
+            return Ok(true);
+        }
+        self.expire(archive, rules, now);
+        archive.sweep(rules)?;
+        archive.merge_next()
+    }
+
+    /// Leaves each change in one file, where it belongs, if that can be begun before the deadline.
+    pub fn settle(&mut self, archive: &Archive, deadline: Instant) -> Result<(), ArchiveError> {
+        while self.uploader.upload_next(archive)? {
+            if Instant::now() > deadline {
+                return Err(ArchiveError::Setup("not all files are uploaded yet".into()));
+            }
+        }
+        archive.remove_retired(|_, _| true)
     }
 }

@@ -17,8 +17,8 @@ use rib::{
 };
 use walk::{Parts, Peers, Walk};
 
+use super::Listing;
 use super::periods::{Period, Summary};
-use super::{Listing, without_damaged};
 use crate::past::journal::{PeerName, PeerRecord};
 use crate::past::{Archive, ArchiveError};
 
@@ -137,7 +137,6 @@ impl Changes {
     }
 
     fn plan(&mut self, listing: &Listing, selection: &Selection) -> Result<(), ArchiveError> {
-        self.views.clear();
         self.gaps = listing.holes(self.times)?;
         let mut refusal = None;
         for period in listing.periods(self.times, self.after.as_ref())? {
@@ -248,23 +247,24 @@ impl Archive {
         after: Option<Place>,
         roas: Option<Arc<Roas>>,
     ) -> Result<Changes, ArchiveError> {
-        let listing = self.listing([from.unwrap_or_default(), until])?;
-        let begins = listing.start()?;
-        if until < begins {
-            return Err(ArchiveError::Before {
-                asked: until,
-                begins,
-            });
-        }
-        let times = [from.unwrap_or(begins), until];
-        let mut changes = Changes {
-            times,
-            gaps: Vec::new(),
-            after,
-            views: BTreeMap::new(),
-            roas,
-        };
-        without_damaged(|| changes.plan(&listing, selection))?;
-        Ok(changes)
+        self.plan([from.unwrap_or_default(), until], |listing| {
+            let begins = listing.start()?;
+            if until < begins {
+                return Err(ArchiveError::Before {
+                    asked: until,
+                    begins,
+                });
+            }
+            let times = [from.unwrap_or(begins), until];
+            let mut changes = Changes {
+                times,
+                gaps: Vec::new(),
+                after,
+                views: BTreeMap::new(),
+                roas: roas.clone(),
+            };
+            changes.plan(listing, selection)?;
+            Ok(changes)
+        })
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use rib::{Family, Span};
 
+use super::{FileCursor, FileWriter, GroupWriter, Key, Row, Rows, Source, StoredFile};
 use crate::past::ArchiveError;
-use crate::past::file::{FileCursor, FileWriter, GroupWriter, Key, Row, Rows, Source, StoredFile};
+
 use crate::past::journal::{Journal, PeerName, Shifts, Tally};
 
 #[derive(Default)]
