@@ -12,6 +12,9 @@ pub enum Refusal {
     /// No view has this name.
     #[error("there is no view named {0:?}; /bgp/views lists them")]
     NoSuchView(String),
+    /// None had it at the time that is asked about.
+    #[error("there was no view named {0:?} at that time; /bgp/views?at=TIME lists them")]
+    NoSuchViewThen(String),
     /// Every router is asked for, and none has sent a table.
     #[error("no router has sent its table over BMP; /bgp/views lists the views")]
     NoRouters,

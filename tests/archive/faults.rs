@@ -108,6 +108,22 @@ fn a_damaged_file_is_named_and_costs_only_its_own_time() {
             name,
         );
         assert_eq!(daemon.metric("archive_damaged_files"), 1.0);
+        for path in [
+            format!("/bgp/ipv4?view=edge&at={}", times[1]),
+            "/bgp/ipv4/history?view=edge".into(),
+        ] {
+            let (status, body) = daemon.get(&path);
+            assert!(
+                status == 409 && body.contains("it is not known whether"),
+                "{body}"
+            );
+        }
+        assert_eq!(
+            daemon
+                .get(&format!("/bgp/ipv4?view=edge&at={}", times[0]))
+                .0,
+            404
+        );
     }
 }
 

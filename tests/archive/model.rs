@@ -316,20 +316,18 @@ impl World {
         let (time, paths, live) = &self.seen[place];
         if *time < begins {
             return assert!(matches!(
-                archive.at(*time, None),
+                archive.snapshots(&Request::new(Families::Every, Subject::ROUTES), *time, None),
                 Err(ArchiveError::Before { .. })
             ));
         }
         let past = replies(|request| {
-            let stored = archive.at(*time, None).unwrap();
+            let snapshots = archive.snapshots(request, *time, None).unwrap();
             assert!(
-                stored
-                    .catalog
-                    .views()
-                    .all(|(_, view)| view.status().state == rib::Completeness::Synced)
+                snapshots
+                    .iter()
+                    .all(|view| view.state(Family::Ipv4) == rib::Completeness::Synced)
             );
-            let selections = request.choose_views(&stored.catalog).unwrap();
-            stored.snapshots(selections, request.aspect())
+            snapshots
         });
         assert_eq!(past, *live);
         let read = past

@@ -50,6 +50,18 @@ impl ArchiveError {
         }
     }
 
+    /// The same, unless the cause is the error of a file that was read meanwhile.
+    pub(super) fn or_of(
+        action: &'static str,
+        file: impl ToString,
+    ) -> impl FnOnce(io::Error) -> ArchiveError {
+        move |cause| {
+            cause
+                .downcast()
+                .unwrap_or_else(ArchiveError::of(action, file))
+        }
+    }
+
     pub(super) fn is_not_found(&self) -> bool {
         match self {
             ArchiveError::Access { cause, .. } => cause.kind() == io::ErrorKind::NotFound,
@@ -61,5 +73,12 @@ impl ArchiveError {
 impl From<ArchiveError> for Lost {
     fn from(error: ArchiveError) -> Lost {
         Lost::Stored(error.to_string())
+    }
+}
+
+/// So that it passes through what writes a file.
+impl From<ArchiveError> for io::Error {
+    fn from(error: ArchiveError) -> io::Error {
+        io::Error::other(error)
     }
 }

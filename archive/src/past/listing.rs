@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use rib::Time;
+use tempfile::SpooledData;
 
-use super::file::{StoredFile, write_events};
+use super::Archive;
 use super::inventory::Inventory;
-use super::journal::Journal;
-use super::name::FileName;
-use super::store::Listed;
-use super::{Archive, ArchiveError};
+use super::name::{FileName, LOGS};
+use crate::past::ArchiveError;
+use crate::past::file::{StoredFile, write_events};
+use crate::past::store::Listed;
 
 /// How long a reader believes a listing of a bucket that another process writes to.
 const BUCKET_PATIENCE: Duration = Duration::from_secs(2);
@@ -148,20 +149,43 @@ impl Archive {
             .unwrap_or_else(|_| Err(ArchiveError::Setup("it is slow to list its files".into())))
     }
 
-    /// Adds a file. `write` returns its journal.
+    /// Adds a file, whose bytes `write` gives.
     pub(super) fn add_file(
         &self,
         name: FileName,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<Journal>,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
     ) -> Result<Arc<StoredFile>, ArchiveError> {
         let files = &self.store.files;
-        let bytes = files.add(&name, |out| write_events(self.name(), &name, &write(out)?));
-        let bytes = bytes.map_err(|cause| match cause.downcast::<ArchiveError>() {
-            Ok(of_input) => of_input,
-            Err(cause) => ArchiveError::of("write", files.relative(name.folder(), &name))(cause),
-        })?;
+        let bytes = files.add(&name, write, |draft, out| {
+            write_events(
+                self.name(),
+                &*StoredFile::apart(name, SpooledData::OnDisk(draft))?,
+                out,
+            )
+        });
+        let bytes = bytes.map_err(ArchiveError::or_of(
+            "write",
+            files.relative(name.folder(), &name),
+        ))?;
         let file = StoredFile::new(files, name, bytes, files.has_bucket());
         self.inventory.lock().add([file.clone()]);
         Ok(file)
+    }
+
+    /// Makes a file that lasts for as long as it is read.
+    pub(super) fn temporary_file(
+        &self,
+        name: FileName,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> Result<Arc<StoredFile>, ArchiveError> {
+        const MOST_IN_MEMORY: usize = 64 << 10;
+        let folder = if self.store.is_claimed() {
+            self.store.files.folder(LOGS)
+        } else {
+            std::env::temp_dir()
+        };
+        let mut content = tempfile::spooled_tempfile_in(MOST_IN_MEMORY, folder);
+        let file = write(&mut content).and_then(|()| StoredFile::apart(name, content.into_inner()));
+        file.map_err(ArchiveError::or_of("write", "a temporary file"))
     }
 }

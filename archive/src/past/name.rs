@@ -133,7 +133,7 @@ impl fmt::Display for FileName {
 }
 
 /// The format that is written, and the newest that is read.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 #[cfg(test)]
 mod tests {

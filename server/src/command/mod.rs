@@ -358,7 +358,7 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
             let message = "No such neighbor in this view/vrf";
             fail(Status::Warning, Cause::NotFound, message.into(), message)
         }
-        (Refusal::NoSuchView(name), _) => fail(
+        (Refusal::NoSuchView(name) | Refusal::NoSuchViewThen(name), _) => fail(
             Status::Warning,
             Cause::NotFound,
             format!("View/Vrf {name} is unknown"),

@@ -53,9 +53,10 @@ impl From<Refusal> for ApiError {
             | Refusal::TooManyViews(_) => StatusCode::BAD_REQUEST,
             Refusal::NotArchived(_) | Refusal::NoRouters => StatusCode::CONFLICT,
             Refusal::ArchiveBusy(_) => StatusCode::SERVICE_UNAVAILABLE,
-            Refusal::NoSuchView(_) | Refusal::NoSuchPeer(_) | Refusal::NoRoute(..) => {
-                StatusCode::NOT_FOUND
-            }
+            Refusal::NoSuchView(_)
+            | Refusal::NoSuchViewThen(_)
+            | Refusal::NoSuchPeer(_)
+            | Refusal::NoRoute(..) => StatusCode::NOT_FOUND,
             Refusal::SeveralRouters(_)
             | Refusal::SharedName(_)
             | Refusal::UnknownRoutes { .. }

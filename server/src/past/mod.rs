@@ -110,8 +110,8 @@ impl Past {
         rib: &Rib,
     ) -> Result<Snapshots, Refusal> {
         self.catch_up(time);
-        let stored = self.archive.at(time, rib.roas()).map_err(refusal)?;
-        let selections = request.choose_views(&stored.catalog)?;
-        Ok(stored.snapshots(selections, request.aspect()))
+        self.archive
+            .snapshots(request, time, rib.roas())
+            .map_err(refusal)
     }
 }

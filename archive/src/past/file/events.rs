@@ -1,29 +1,23 @@
 //! The twin of each file in `events`: its journal as rows, for engines. Nothing here reads it.
 
-use std::collections::HashMap;
-use std::io;
+use std::collections::{BTreeMap, HashMap};
+use std::io::{self, Write};
+use std::sync::Arc;
 
-use columnar::{Cell, Column, Field, Footer, Kind, MAGIC, RowGroup};
+use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use rib::Time;
 
 use super::index::FORMAT_KEY;
+use super::stored::StoredFile;
 use crate::past::VERSION;
-use crate::past::journal::{Event, Journal};
-use crate::past::name::FileName;
+use crate::past::journal::{Dated, Event, Sections};
 
 const ROWS_PER_GROUP: usize = 65_536;
-const FIELDS: [(&str, Kind); 10] = [
-    ("time", Kind::Time),
-    ("until", Kind::Time),
-    ("viewNumber", Kind::Number),
-    ("peerAs", Kind::Number),
-    ("daemon", Kind::Text),
-    ("event", Kind::Text),
-    ("view", Kind::Text),
-    ("peer", Kind::Text),
-    ("state", Kind::Text),
-    ("reason", Kind::Text),
-];
 
 #[derive(Default)]
 struct Line<'a> {
@@ -77,91 +71,111 @@ impl<'a> Line<'a> {
             _ => return None,
         })
     }
-
-    fn push(&self, daemon: &str, columns: &mut [Column]) {
-        let (view, peer) = (
-            self.view.unzip(),
-            self.peer
-                .as_ref()
-                .map(|(name, asn)| (name.as_str(), *asn))
-                .unzip(),
-        );
-        let numbers = [
-            Some(self.time.0),
-            self.until.map(|until| until.0),
-            view.0.map(u64::from),
-            peer.1.map(u64::from),
-        ];
-        let texts = [
-            Some(daemon),
-            Some(self.event),
-            view.1,
-            peer.0,
-            self.state,
-            self.reason,
-        ];
-        let (of_numbers, of_texts) = columns.split_at_mut(numbers.len());
-        for (column, number) in of_numbers.iter_mut().zip(numbers) {
-            let cell = number.map_or(Cell::NULL, |number| column.number(number));
-            column.push(cell);
-        }
-        for (column, text) in of_texts.iter_mut().zip(texts) {
-            let cell = text.map_or(Cell::NULL, |text| {
-                column.text(|out| out.extend_from_slice(text.as_bytes()))
-            });
-            column.push(cell);
-        }
-    }
 }
 
-/// The bytes of the twin of a file.
-pub fn write_events(daemon: &str, name: &FileName, journal: &Journal) -> io::Result<Vec<u8>> {
-    let (event, until) = if name.is_table() {
-        ("table", None)
-    } else {
-        ("changes", Some(name.end()))
+fn batch(daemon: &str, lines: &[Line<'_>]) -> io::Result<RecordBatch> {
+    let times = |of: fn(&Line<'_>) -> Option<Time>| {
+        let times = TimestampMicrosecondArray::from_iter(
+            lines.iter().map(|line| Some(of(line)?.0.cast_signed())),
+        );
+        Arc::new(times.with_timezone("UTC")) as ArrayRef
     };
-    let mut lines = vec![Line {
-        time: name.start,
-        until,
-        event,
-        ..Line::default()
-    }];
-    let mut states = HashMap::new();
-    // The journal also has changes of a peer that these columns do not show.
-    let is_news = |line: &Line<'_>| {
-        let state = (line.state, line.reason.map(str::to_owned));
-        states.insert(
-            (line.view.map(|(number, _)| number), line.peer.clone()),
-            state.clone(),
-        ) != Some(state)
+    let numbers = |of: fn(&Line<'_>) -> Option<u32>| {
+        Arc::new(Int64Array::from_iter(
+            lines.iter().map(|line| of(line).map(i64::from)),
+        )) as ArrayRef
     };
-    lines.extend(
-        journal
-            .events()
-            .filter_map(|(time, event)| Line::of(time, event))
-            .filter(is_news),
-    );
+    let texts = |of: for<'a> fn(&'a Line<'a>) -> Option<&'a str>| {
+        Arc::new(StringArray::from_iter(lines.iter().map(of))) as ArrayRef
+    };
+    let columns = [
+        ("time", times(|line| Some(line.time))),
+        ("until", times(|line| line.until)),
+        ("viewNumber", numbers(|line| Some(line.view?.0))),
+        ("peerAs", numbers(|line| Some(line.peer.as_ref()?.1))),
+        (
+            "daemon",
+            Arc::new(StringArray::from(vec![daemon; lines.len()])),
+        ),
+        ("event", texts(|line| Some(line.event))),
+        ("view", texts(|line| Some(line.view?.1))),
+        ("peer", texts(|line| Some(&line.peer.as_ref()?.0))),
+        ("state", texts(|line| line.state)),
+        ("reason", texts(|line| line.reason)),
+    ];
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, column)| (name, column, true)))
+        .map_err(io::Error::other)
+}
 
-    let fields = FIELDS.map(|(name, kind)| Field {
-        name: name.into(),
-        kind,
-        has_bounds: kind == Kind::Time,
+/// The lines of some events. The journal also has changes of a peer that these columns do not show.
+fn news(events: &[Dated]) -> Vec<Line<'_>> {
+    let mut states = HashMap::new();
+    let mut lines = Vec::from_iter(
+        events
+            .iter()
+            .filter_map(|dated| Line::of(dated.time(), &dated.2)),
+    );
+    lines.retain(|line| {
+        let state = (line.view, line.state, line.reason);
+        states.insert(line.peer.clone(), state) != Some(state)
     });
-    let (mut out, mut footer) = (MAGIC.to_vec(), Footer::new(fields.to_vec()));
-    let mut columns = FIELDS.map(|(_, kind)| Column::new(kind));
-    for lines in lines.chunks(ROWS_PER_GROUP) {
-        let mut group = RowGroup::new(lines.len());
-        lines
-            .iter()
-            .for_each(|line| line.push(daemon, &mut columns));
-        fields
-            .iter()
-            .zip(&mut columns)
-            .try_for_each(|(field, column)| group.add(field, column, None))?;
-        footer.add(&group, out.len() as u64);
-        out.extend_from_slice(group.bytes());
+    lines
+}
+
+/// Writes the twin of a file, view by view.
+pub fn write_events(daemon: &str, file: &StoredFile, out: impl Write + Send) -> io::Result<()> {
+    let first = match file.name.is_table() {
+        true => Line {
+            time: file.name.start,
+            event: "table",
+            ..Line::default()
+        },
+        false => Line {
+            time: file.name.start,
+            until: Some(file.name.end()),
+            event: "changes",
+            ..Line::default()
+        },
+    };
+    let first = batch(daemon, &[first])?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_max_row_group_row_count(Some(ROWS_PER_GROUP))
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_key_value_metadata(Some(vec![KeyValue::new(
+            FORMAT_KEY.into(),
+            VERSION.to_string(),
+        )]));
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true);
+    let mut writer = ArrowWriter::try_new_with_options(out, first.schema(), options)?;
+    writer.write(&first)?;
+
+    let mut journal = file.journal()?;
+    let mut by_view = BTreeMap::from_iter(
+        journal
+            .views(&Sections::All)
+            .into_iter()
+            .map(|view| (Some(view), Vec::new())),
+    );
+    for dated in journal.directory()? {
+        let view = match dated.2 {
+            Event::View(view, _) | Event::ViewGone(view, _) => Some(view),
+            _ => None,
+        };
+        by_view.entry(view).or_default().push(dated);
     }
-    footer.write(&mut out, &[(FORMAT_KEY, &VERSION.to_string())]);
-    Ok(out)
+    for (view, mut events) in by_view {
+        events.extend(
+            view.map(|view| journal.section(view))
+                .transpose()?
+                .unwrap_or_default()
+                .events,
+        );
+        Dated::sort(&mut events);
+        writer.write(&batch(daemon, &news(&events))?)?;
+    }
+    writer.close()?;
+    Ok(())
 }

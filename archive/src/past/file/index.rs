@@ -4,7 +4,7 @@ use bytes::Buf;
 use rib::{Destination, Family};
 
 use super::Key;
-use crate::BadRecord;
+use crate::fields::BadRecord;
 
 pub const FORMAT_KEY: &str = "ribstream.format";
 pub const INDEX_KEY: &str = "ribstream.index";
@@ -67,12 +67,27 @@ pub struct GroupEntry {
     pub last: Key,
 }
 
+/// Where the section of one view is. Both parts are compressed.
+pub struct SectionEntry {
+    pub view: u32,
+    pub section: Part,
+    pub shifts: Part,
+}
+
+pub enum JournalPlace {
+    /// The directory itself, compressed, and the sections in order of their views.
+    Sections(Vec<u8>, Vec<SectionEntry>),
+    /// Format 1 has it in one piece, from `start` on in the index, and the shifts of all views together.
+    Undivided {
+        index: Part,
+        start: usize,
+        shifts: Part,
+    },
+}
+
 pub struct Index {
     pub groups: Vec<GroupEntry>,
-    /// The shifts of the counters, compressed.
-    pub tally: Part,
-    /// The journal itself, compressed.
-    pub journal: Vec<u8>,
+    pub journal: JournalPlace,
 }
 
 fn write_key(out: &mut Vec<u8>, (view, prefix): Key) {
@@ -89,20 +104,26 @@ fn read_key(reader: &mut &[u8]) -> Result<Key, BadRecord> {
 }
 
 impl Index {
-    pub fn to_bytes(&self) -> Vec<u8> {
-        let mut out = (self.groups.len() as u32).to_be_bytes().to_vec();
-        for group in &self.groups {
+    pub fn to_bytes(groups: &[GroupEntry], sections: &[SectionEntry], directory: &[u8]) -> Vec<u8> {
+        let mut out = (groups.len() as u32).to_be_bytes().to_vec();
+        for group in groups {
             group.part.write(&mut out);
             out.extend_from_slice(&group.rows.to_be_bytes());
             write_key(&mut out, group.first);
             write_key(&mut out, group.last);
         }
-        self.tally.write(&mut out);
-        out.extend_from_slice(&self.journal);
+        out.extend_from_slice(&(sections.len() as u32).to_be_bytes());
+        for entry in sections {
+            out.extend_from_slice(&entry.view.to_be_bytes());
+            entry.section.write(&mut out);
+            entry.shifts.write(&mut out);
+        }
+        out.extend_from_slice(directory);
         out
     }
 
-    pub fn read(bytes: &[u8]) -> Result<Index, BadRecord> {
+    /// `bytes` are those of `part`, in a file of this version.
+    pub fn read(bytes: &[u8], part: Part, version: u32) -> Result<Index, BadRecord> {
         let reader = &mut &*bytes;
         let mut groups = Vec::<GroupEntry>::new();
         for _ in 0..reader.try_get_u32()? {
@@ -110,7 +131,8 @@ impl Index {
             let rows = reader.try_get_u32()?;
             let first = read_key(reader)?;
             let last = read_key(reader)?;
-            if first > last || groups.last().is_some_and(|before| before.last > first) {
+            if rows == 0 || first > last || groups.last().is_some_and(|before| before.last > first)
+            {
                 return Err(BadRecord::Invalid("the order of the index"));
             }
             groups.push(GroupEntry {
@@ -120,10 +142,26 @@ impl Index {
                 last,
             });
         }
+        if version == 1 {
+            let shifts = Part::read(reader)?;
+            let journal = JournalPlace::Undivided {
+                index: part,
+                start: bytes.len() - reader.len(),
+                shifts,
+            };
+            return Ok(Index { groups, journal });
+        }
+        let mut sections = Vec::new();
+        for _ in 0..reader.try_get_u32()? {
+            sections.push(SectionEntry {
+                view: reader.try_get_u32()?,
+                section: Part::read(reader)?,
+                shifts: Part::read(reader)?,
+            });
+        }
         Ok(Index {
             groups,
-            tally: Part::read(reader)?,
-            journal: reader.to_vec(),
+            journal: JournalPlace::Sections(reader.to_vec(), sections),
         })
     }
 

@@ -11,6 +11,7 @@ mod events;
 mod group_reader;
 mod group_writer;
 mod index;
+mod journal;
 mod merge;
 mod schema;
 mod stored;
@@ -18,16 +19,17 @@ mod writer;
 
 use std::sync::Arc;
 
+use rib::{Destination, Label, Time};
+
+use crate::past::journal::PeerName;
+
 pub use cursor::FileCursor;
 pub use events::write_events;
 pub use group_reader::{Group, Rows};
 pub use group_writer::{EncodedGroup, GroupWriter};
 pub use merge::merge;
-use rib::{Destination, Label, Time};
 pub use stored::StoredFile;
 pub use writer::FileWriter;
-
-use super::journal::PeerName;
 
 /// What rows are sorted by: the number of a view, and a prefix.
 pub type Key = (u32, Destination);

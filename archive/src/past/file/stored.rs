@@ -1,12 +1,15 @@
 //! A file that is whole, wherever it is. Every part of it is checked as it is read.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::Group;
+use tempfile::SpooledData;
+
+use super::group_reader::Group;
 use super::index::{FORMAT_KEY, INDEX_KEY, Index, Part, TAIL_BYTES, value_of};
-use crate::past::journal::Journal;
 use crate::past::name::FileName;
 use crate::past::store::Files;
 use crate::past::{ArchiveError, VERSION};
@@ -16,8 +19,10 @@ const MOST_PART_BYTES: u64 = 1 << 30;
 
 enum Place {
     Store(Arc<Files>),
-    /// It was made from a log, for readers alone.
+    /// It is no part of the archive, or not yet.
     Memory(Vec<u8>),
+    /// The same for a larger one.
+    Open(File),
 }
 
 pub struct StoredFile {
@@ -55,9 +60,16 @@ impl StoredFile {
         StoredFile::at(Place::Store(files.clone()), name, bytes, is_waiting)
     }
 
-    pub fn in_memory(name: FileName, content: Vec<u8>) -> Arc<StoredFile> {
-        let bytes = content.len() as u64;
-        StoredFile::at(Place::Memory(content), name, bytes, false)
+    /// One that is no part of the archive, or not yet.
+    pub fn apart(name: FileName, content: SpooledData) -> io::Result<Arc<StoredFile>> {
+        let (bytes, place) = match content {
+            SpooledData::InMemory(content) => (
+                content.get_ref().len() as u64,
+                Place::Memory(content.into_inner()),
+            ),
+            SpooledData::OnDisk(file) => (file.metadata()?.len(), Place::Open(file)),
+        };
+        Ok(StoredFile::at(place, name, bytes, false))
     }
 
     pub fn is_waiting(&self) -> bool {
@@ -68,7 +80,7 @@ impl StoredFile {
     fn shown(&self) -> String {
         match &self.place {
             Place::Store(files) => files.relative(self.name.folder(), &self.name),
-            Place::Memory(_) => self.name.to_string(),
+            Place::Memory(_) | Place::Open(_) => self.name.to_string(),
         }
     }
 
@@ -92,13 +104,19 @@ impl StoredFile {
         error
     }
 
-    fn read(&self, offset: u64, bytes: u64) -> Result<Vec<u8>, ArchiveError> {
+    pub(super) fn read(&self, offset: u64, bytes: u64) -> Result<Vec<u8>, ArchiveError> {
         let end = offset
             .checked_add(bytes)
             .filter(|&end| end <= self.bytes && bytes <= MOST_PART_BYTES);
         let end = end.ok_or_else(|| self.damaged("a part lies beyond its end"))?;
         match &self.place {
             Place::Memory(content) => Ok(content[offset as usize..end as usize].into()),
+            Place::Open(file) => {
+                let mut content = vec![0; bytes as usize];
+                file.read_exact_at(&mut content, offset)
+                    .map_err(ArchiveError::of("read", self.shown()))?;
+                Ok(content)
+            }
             Place::Store(files) => files
                 .read(&self.name, offset..end)
                 .map_err(|cause| match cause.kind() {
@@ -112,7 +130,7 @@ impl StoredFile {
         }
     }
 
-    fn read_part(&self, part: Part) -> Result<Vec<u8>, ArchiveError> {
+    pub(super) fn read_part(&self, part: Part) -> Result<Vec<u8>, ArchiveError> {
         let mut bytes = self.read(part.offset, part.bytes.into())?;
         // The fault may be of the way here, and not of the file.
         if crc32fast::hash(&bytes) == part.checksum {
@@ -128,7 +146,7 @@ impl StoredFile {
         Ok(bytes)
     }
 
-    fn decompress(&self, compressed: &[u8]) -> Result<Vec<u8>, ArchiveError> {
+    pub(super) fn decompress(&self, compressed: &[u8]) -> Result<Vec<u8>, ArchiveError> {
         let mut plain = Vec::new();
         let read = zstd::Decoder::with_buffer(compressed)
             .and_then(|all| all.take(MOST_PART_BYTES).read_to_end(&mut plain));
@@ -151,22 +169,11 @@ impl StoredFile {
                     version,
                 });
             }
-            (Some(_), Some(part)) => {
-                Index::read(&self.read_part(part)?).map_err(|cause| self.damaged(cause))?
-            }
+            (Some(version), Some(part)) => Index::read(&self.read_part(part)?, part, version)
+                .map_err(|cause| self.damaged(cause))?,
             _ => return Err(self.damaged("it does not end as a file of an archive does")),
         };
         Ok(self.index.get_or_init(|| index))
-    }
-
-    pub fn journal(&self) -> Result<Journal, ArchiveError> {
-        serde_json::from_slice(&self.decompress(&self.index()?.journal)?)
-            .map_err(|cause| self.damaged(cause))
-    }
-
-    /// The bytes of its [`Shifts`](crate::past::journal::Shifts).
-    pub fn shifts(&self) -> Result<Vec<u8>, ArchiveError> {
-        self.decompress(&self.read_part(self.index()?.tally)?)
     }
 
     pub fn group(&self, number: usize) -> Result<Group, ArchiveError> {

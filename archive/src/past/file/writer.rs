@@ -4,16 +4,18 @@ use std::io::{self, Write};
 
 use columnar::{Footer, MAGIC};
 
-use super::index::{FORMAT_KEY, GroupEntry, INDEX_KEY, Index, Part};
-use super::{EncodedGroup, schema};
+use super::group_writer::EncodedGroup;
+use super::index::{FORMAT_KEY, GroupEntry, INDEX_KEY, Index, Part, SectionEntry};
+use super::schema;
 use crate::past::VERSION;
-use crate::past::journal::Journal;
+use crate::past::journal::{Journal, Section};
 
 pub struct FileWriter<W> {
     out: W,
     offset: u64,
     footer: Footer,
     groups: Vec<GroupEntry>,
+    sections: Vec<SectionEntry>,
 }
 
 impl<W: Write> FileWriter<W> {
@@ -24,6 +26,7 @@ impl<W: Write> FileWriter<W> {
             offset: MAGIC.len() as u64,
             footer: Footer::new(schema::fields()),
             groups: Vec::new(),
+            sections: Vec::new(),
         })
     }
 
@@ -57,20 +60,30 @@ impl<W: Write> FileWriter<W> {
         Ok(())
     }
 
-    pub fn finish(mut self, journal: &Journal, shifts: &[u8]) -> io::Result<()> {
-        let tally = self.write(&zstd::bulk::compress(shifts, 1)?)?;
-        let journal = zstd::bulk::compress(&serde_json::to_vec(journal)?, 1)?;
-        let index = Index {
-            groups: std::mem::take(&mut self.groups),
-            tally,
-            journal,
-        };
-        let (place, mut end) = (self.write(&index.to_bytes())?, Vec::new());
+    /// Sections come after all groups, in order of their views.
+    pub fn add_section(&mut self, view: u32, section: &Section, shifts: &[u8]) -> io::Result<()> {
+        let section = self.write(&zstd::bulk::compress(&serde_json::to_vec(section)?, 1)?)?;
+        let shifts = self.write(&zstd::bulk::compress(shifts, 1)?)?;
+        self.sections.push(SectionEntry {
+            view,
+            section,
+            shifts,
+        });
+        Ok(())
+    }
+
+    pub fn finish(mut self, journal: &Journal) -> io::Result<()> {
+        for (&view, (section, shifts)) in &journal.sections {
+            self.add_section(view, section, shifts)?;
+        }
+        let directory = zstd::bulk::compress(&serde_json::to_vec(&journal.directory)?, 1)?;
+        let index = self.write(&Index::to_bytes(&self.groups, &self.sections, &directory))?;
+        let mut end = Vec::new();
         self.footer.write(
             &mut end,
             &[
                 (FORMAT_KEY, &VERSION.to_string()),
-                (INDEX_KEY, &place.text()),
+                (INDEX_KEY, &index.text()),
             ],
         );
         self.out.write_all(&end)?;

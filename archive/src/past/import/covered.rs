@@ -38,12 +38,12 @@ impl Covered {
             let FileName { start, run, .. } = file.name;
             let (rows, journal) = match run
                 .is_imported
-                .then(|| Ok((file.index()?.rows(), file.journal()?)))
+                .then(|| Ok((file.index()?.rows(), file.journal()?.directory()?)))
             {
                 None | Some(Err(ArchiveError::Damaged { .. })) => Default::default(),
                 Some(read) => read?,
             };
-            let imported = journal.events().filter_map(|(_, event)| {
+            let imported = journal.iter().map(|dated| &dated.2).filter_map(|event| {
                 if let Event::Import(one) = event {
                     Some(*one)
                 } else {

@@ -132,7 +132,7 @@ pub struct ViewRecord {
     source: Option<SourceRecord>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct SourceRecord {
     router: String,
@@ -178,6 +178,11 @@ impl ViewRecord {
                 is_partial: source.is_partial,
             }),
         }
+    }
+
+    /// Whether the same names lead to it as to another.
+    pub fn is_named_as(&self, other: &ViewRecord) -> bool {
+        self.name == other.name && self.source == other.source
     }
 
     /// Whether its router sends this table.

@@ -9,13 +9,14 @@ use rib::{
     View, ViewId, ViewInfo,
 };
 
-use super::{Counter, Event, PeerName, PeerRecord, ViewRecord};
+use super::events::{Event, PeerName, PeerRecord, ViewRecord};
+use super::tally::Counter;
 
 /// The peers of one view of a catalog.
 pub type Peers = HashMap<PeerName, PeerId, RandomState>;
 
-const DEFAULT: u32 = 0;
-const REFUSED: u32 = 1;
+pub(super) const DEFAULT: u32 = 0;
+pub(super) const REFUSED: u32 = 1;
 
 #[derive(Default)]
 pub struct Outline {

@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use rib::{Family, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{ByName, PeerName};
+use super::events::{ByName, PeerName};
 
 /// One count, in the view of a number and in a family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,18 +26,31 @@ impl Counter {
             Counter::Fresh(view, ByName(family), peer)
         }
     }
+
+    pub fn view(self) -> u32 {
+        match self {
+            Counter::Prefixes(view, _) | Counter::Fresh(view, ..) | Counter::Stale(view, ..) => {
+                view
+            }
+        }
+    }
 }
 
-/// The moves of a file that is being made.
+/// The moves of one view in a file that is being made.
 #[derive(Default)]
 pub struct Tally {
     /// Each with its sum.
     counters: Vec<(Counter, i64)>,
     numbers: HashMap<Counter, usize, RandomState>,
-    /// By counter, the place of its last shift.
-    latest: Vec<usize>,
-    /// In order of time, each with the number of its counter.
-    shifts: Vec<(Time, usize, i64)>,
+    /// That of the last shift.
+    time: Time,
+    /// By counter, how far it has moved at that time.
+    unwritten: Vec<Option<i64>>,
+    /// The numbers of those that have.
+    moved: Vec<usize>,
+    /// The shifts before that time, and the time of the last.
+    bytes: Vec<u8>,
+    written: Time,
 }
 
 impl Tally {
@@ -45,32 +58,40 @@ impl Tally {
     pub fn number(&mut self, counter: Counter) -> usize {
         *self.numbers.entry(counter).or_insert_with(|| {
             self.counters.push((counter, 0));
-            self.latest.push(usize::MAX);
+            self.unwritten.push(None);
             self.counters.len() - 1
         })
     }
 
     pub fn shift(&mut self, time: Time, number: usize, by: i64) {
-        self.counters[number].1 = self.counters[number].1.wrapping_add(by);
-        match self.shifts.get_mut(self.latest[number]) {
-            Some((last, _, sum)) if *last == time => *sum = sum.wrapping_add(by),
-            _ => {
-                self.latest[number] = self.shifts.len();
-                self.shifts.push((time, number, by));
-            }
+        if time != self.time {
+            self.write();
+            self.time = time;
+        }
+        let sum = self.unwritten[number].get_or_insert_with(|| {
+            self.moved.push(number);
+            0
+        });
+        *sum = sum.wrapping_add(by);
+    }
+
+    fn write(&mut self) {
+        for number in self.moved.drain(..) {
+            let Some(by) = self.unwritten[number].take().filter(|&by| by != 0) else {
+                continue;
+            };
+            push_varint(&mut self.bytes, self.time.0.saturating_sub(self.written.0));
+            push_varint(&mut self.bytes, number as u64);
+            push_varint(&mut self.bytes, (by << 1 ^ by >> 63).cast_unsigned());
+            self.counters[number].1 = self.counters[number].1.wrapping_add(by);
+            self.written = self.written.max(self.time);
         }
     }
 
     /// The sum of each counter, and the bytes of the shifts.
-    pub fn finish(self) -> (Vec<(Counter, i64)>, Vec<u8>) {
-        let (mut bytes, mut last) = (Vec::new(), Time(0));
-        for (time, number, by) in self.shifts.into_iter().filter(|&(_, _, by)| by != 0) {
-            push_varint(&mut bytes, time.0.saturating_sub(last.0));
-            push_varint(&mut bytes, number as u64);
-            push_varint(&mut bytes, (by << 1 ^ by >> 63).cast_unsigned());
-            last = last.max(time);
-        }
-        (self.counters, bytes)
+    pub fn finish(mut self) -> (Vec<(Counter, i64)>, Vec<u8>) {
+        self.write();
+        (self.counters, self.bytes)
     }
 }
 

@@ -7,9 +7,9 @@ use std::ops::Range;
 use rib::{Family, Label, PerFamily, Replaced, Time};
 
 use super::block::{Announcement, Record};
-use crate::BadRecord;
+use crate::fields::BadRecord;
 use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, Row, Source};
-use crate::past::journal::{ByName, Counter, Event, Journal, PeerName, Tally};
+use crate::past::journal::{ByName, Counter, CounterId, Event, JournalWriter, PeerName};
 
 /// Fewer rows than this are not worth a second thread.
 const ROWS_PER_THREAD: usize = 32 << 10;
@@ -19,8 +19,8 @@ const ROWS_PER_THREAD: usize = 32 << 10;
 struct Shortcuts {
     /// The same number for all sources of one peer.
     peer: usize,
-    /// The numbers of its counters of fresh and of stale paths.
-    counters: PerFamily<[Option<usize>; 2]>,
+    /// Its counters of fresh and of stale paths.
+    counters: PerFamily<[Option<CounterId>; 2]>,
     /// Where the places of its table's rows are.
     tables: PerFamily<Option<usize>>,
 }
@@ -39,8 +39,7 @@ pub struct Segment {
     peers: HashMap<(u32, PeerName), usize>,
     table_numbers: BTreeMap<(u32, Family), usize>,
     tables: Vec<Vec<Place>>,
-    events: Vec<(u64, Event)>,
-    tally: Tally,
+    journal: JournalWriter,
 }
 
 impl Segment {
@@ -68,10 +67,10 @@ impl Segment {
         let Source { view, peer, .. } = self.sources[source as usize];
         let known = &mut self.shortcuts[source as usize].counters[family][usize::from(is_stale)];
         let number = *known.get_or_insert_with(|| {
-            self.tally
-                .number(Counter::paths(view, family, peer, is_stale))
+            self.journal
+                .counter(Counter::paths(view, family, peer, is_stale))
         });
-        self.tally.shift(time, number, by);
+        self.journal.shift(time, number, by);
     }
 
     fn add_row(&mut self, row: Row, set: Range<usize>, before: Replaced) {
@@ -157,14 +156,16 @@ impl Segment {
                     let Source { view, peer, .. } = self.sources[source as usize];
                     self.count(time, (source, family), is_stale, paths.into());
                     self.count(time, (source, family), !is_stale, -i64::from(paths));
-                    self.events
-                        .push((time.0, Event::Marked(view, peer, ByName(family), is_stale)));
+                    self.journal
+                        .add_event(time, Event::Marked(view, peer, ByName(family), is_stale));
                 }
                 Record::Prefixes { view, family, more } => {
-                    let number = self.tally.number(Counter::Prefixes(view, ByName(family)));
-                    self.tally.shift(time, number, more.into());
+                    let number = self
+                        .journal
+                        .counter(Counter::Prefixes(view, ByName(family)));
+                    self.journal.shift(time, number, more.into());
                 }
-                Record::Event(event) => self.events.push((time.0, event)),
+                Record::Event(event) => self.journal.add_event(time, event),
             }
         }
         Ok(())
@@ -227,7 +228,7 @@ impl Segment {
     }
 
     /// Writes it as a file, with up to this many threads.
-    pub fn write(mut self, out: impl Write, daemon: &str, threads: usize) -> io::Result<Journal> {
+    pub fn write(mut self, out: impl Write, daemon: &str, threads: usize) -> io::Result<()> {
         let (order, mut file) = (self.order(), FileWriter::new(out)?);
         let (mut rest, share) = (
             &order[..],
@@ -258,11 +259,6 @@ impl Segment {
                 )
             })
         })?;
-        let (counters, shifts) = self.tally.finish();
-        let journal = Journal {
-            events: self.events,
-            counters,
-        };
-        file.finish(&journal, &shifts).map(|()| journal)
+        file.finish(&self.journal.finish())
     }
 }

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use rib::{Caveat, Completeness, Reason, Roas, Status, Stored, Time};
+use query::{Refusal, Request, Subject};
+use rib::{
+    Catalog, Caveat, ChosenView, Completeness, Reason, Roas, Snapshots, Status, Stored, Time,
+};
 
-use super::Listing;
 use super::table::Tables;
+use super::{Listing, is_named, unless_unknown};
 use crate::past::file::StoredFile;
-use crate::past::journal::{Outline, Shifts};
+use crate::past::journal::{Dated, Outline, Sections};
 use crate::past::{Archive, ArchiveError};
 
 /// A whole table and the changes after it.
@@ -107,57 +110,96 @@ impl Listing {
 }
 
 impl Chain {
-    fn outline(&self, time: Time) -> Result<Outline, ArchiveError> {
+    fn outline(&self, time: Time, sections: &Sections) -> Result<Outline, ArchiveError> {
         let mut outline = Outline::default();
         for file in &self.files {
-            let journal = file.journal()?;
-            journal
-                .events()
-                .take_while(|&(at, _)| at <= time)
-                .for_each(|(at, event)| outline.apply(at, event));
-            if file.name.end() <= time {
-                journal
+            let mut journal = file.journal()?;
+            let mut events = journal.directory()?;
+            for view in journal.views(sections) {
+                let mut section = journal.section(view)?;
+                events.append(&mut section.events);
+                if file.name.end() > time {
+                    section.count_through(time, &journal.shifts(view)?);
+                }
+                section
                     .counters
                     .iter()
                     .for_each(|&(counter, by)| outline.shift(counter, by));
-                continue;
             }
-            let mut sums = vec![0i64; journal.counters.len()];
-            for (_, number, by) in Shifts::new(&file.shifts()?).take_while(|&(at, ..)| at <= time) {
-                sums.get_mut(number)
-                    .into_iter()
-                    .for_each(|sum| *sum = sum.wrapping_add(by));
-            }
-            journal
-                .counters
+            Dated::sort(&mut events);
+            events
                 .iter()
-                .zip(sums)
-                .filter(|&(_, sum)| sum != 0)
-                .for_each(|(&(counter, _), sum)| outline.shift(counter, sum));
+                .take_while(|dated| dated.time() <= time)
+                .for_each(|dated| outline.apply(dated.time(), &dated.2));
         }
         Ok(outline)
     }
-}
 
-impl Archive {
-    /// Every view after each change up to and including a time.
-    pub fn at(&self, time: Time, roas: Option<Arc<Roas>>) -> Result<Stored, ArchiveError> {
-        let (outline, Chain { files, doubt }) = self.plan([time; 2], |listing| {
-            let chain = listing.chain(time)?;
-            Ok((chain.outline(time)?, chain))
-        })?;
-        let catalog = outline.catalog(time, doubt.as_ref());
+    fn choose(&self, request: &Request, catalog: &Catalog) -> Result<Vec<ChosenView>, Refusal> {
+        let lack = self.doubt.as_ref().map(|doubt| &*doubt.reason.text);
+        request
+            .choose_views(catalog)
+            .map_err(|refusal| unless_unknown(refusal, lack))
+    }
+
+    /// The outline of the views that a request is about. Other views have their names, and no peers.
+    fn outline_for(&self, request: &Request, time: Time) -> Result<Outline, ArchiveError> {
+        let lists_views = matches!(request.subject(), Some(Subject::Views | Subject::Vrfs));
+        if lists_views || !is_named(&request.selection.views) {
+            return self.outline(time, &Sections::All);
+        }
+        let outline = self.outline(time, &Sections::least())?;
+        let catalog = outline.catalog(time, None);
+        let sections = Sections::around(
+            &self.choose(request, &catalog)?,
+            &catalog,
+            &outline.numbers(),
+        );
+        if sections == Sections::least() {
+            Ok(outline)
+        } else {
+            self.outline(time, &sections)
+        }
+    }
+
+    fn stored(&self, outline: Outline, time: Time, roas: Option<Arc<Roas>>) -> Stored {
+        let catalog = outline.catalog(time, self.doubt.as_ref());
         let tables = Tables {
-            files,
+            files: self.files.clone(),
             time,
             numbers: outline.numbers(),
             outline: Arc::new(outline),
             catalog: catalog.clone(),
         };
-        Ok(Stored {
+        Stored {
             catalog,
             tables: Box::new(tables),
             roas,
+        }
+    }
+}
+
+impl Archive {
+    /// Every view after each change up to and including a time.
+    pub(in crate::past) fn at(&self, time: Time) -> Result<Stored, ArchiveError> {
+        self.plan([time; 2], |listing| {
+            let chain = listing.chain(time)?;
+            Ok(chain.stored(chain.outline(time, &Sections::All)?, time, None))
+        })
+    }
+
+    /// The views of a request, after each change up to and including a time.
+    pub fn snapshots(
+        &self,
+        request: &Request,
+        time: Time,
+        roas: Option<Arc<Roas>>,
+    ) -> Result<Snapshots, ArchiveError> {
+        self.plan([time; 2], |listing| {
+            let chain = listing.chain(time)?;
+            let stored = chain.stored(chain.outline_for(request, time)?, time, roas.clone());
+            let chosen = chain.choose(request, &stored.catalog)?;
+            Ok(stored.snapshots(chosen, request.aspect()))
         })
     }
 }

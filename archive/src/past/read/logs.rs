@@ -43,18 +43,14 @@ impl LogCache {
         let shown = files.relative(name.folder(), &name);
         let log::Stretch { segment, end, .. } = log::read(&files.path(&name), &shown, *offset)?;
         if let Some((end, reached)) = end.filter(|&(end, _)| end > start) {
-            let mut content = Vec::new();
-            segment
-                .write(&mut content, archive.name(), 2)
-                .map_err(ArchiveError::of("sort", shown))?;
-            pieces.push(StoredFile::in_memory(
+            pieces.push(archive.temporary_file(
                 FileName {
                     start,
                     content: Content::Changes(end),
                     ..name
                 },
-                content,
-            ));
+                |out| segment.write(out, archive.name(), 2),
+            )?);
             *offset = reached;
         }
         Ok(pieces)

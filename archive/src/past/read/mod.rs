@@ -10,15 +10,17 @@ mod table;
 
 use std::sync::Arc;
 
+use query::{Refusal, Views};
+use rib::Time;
+
+use crate::past::file::StoredFile;
+use crate::past::journal::Event;
+use crate::past::name::FileName;
+use crate::past::{Archive, ArchiveError};
+
 pub use changes::Changes;
 pub use logs::LogCache;
 pub use restore::Restoring;
-use rib::Time;
-
-use super::file::StoredFile;
-use super::journal::Event;
-use super::name::FileName;
-use super::{Archive, ArchiveError};
 
 /// What an archive holds.
 #[derive(Clone, Debug, Default)]
@@ -44,14 +46,34 @@ struct Listing {
 
 /// Why a run did not begin sooner, if the file is the first of one.
 fn cause_before(file: &StoredFile) -> Option<String> {
-    let cause = |(_, event): (u64, Event)| {
-        if let Event::Run(cause) = event {
-            Some(cause)
-        } else {
-            None
+    file.journal()
+        .ok()?
+        .directory()
+        .ok()?
+        .into_iter()
+        .find_map(|dated| match dated.2 {
+            Event::Run(cause) => Some(cause),
+            _ => None,
+        })
+}
+
+/// Whether the directories alone tell which views are meant.
+fn is_named(views: &Views) -> bool {
+    matches!(views, Views::Default | Views::Named(_) | Views::Listed(_))
+}
+
+/// A view that the archive does not know may have been there all the same, if the archive lacks something.
+fn unless_unknown(refusal: Refusal, lack: Option<&str>) -> Refusal {
+    match (&refusal, lack) {
+        (Refusal::NoSuchView(name), Some(lack)) => Refusal::NotArchived(format!(
+            "it is not known whether there was a view named {name:?}: {lack}"
+        )),
+        (Refusal::NoRouters, Some(lack)) => {
+            Refusal::NotArchived(format!("it is not known which routers there were: {lack}"))
         }
-    };
-    file.journal().ok()?.events.into_iter().find_map(cause)
+        (Refusal::NoSuchView(name), None) => Refusal::NoSuchViewThen(name.clone()),
+        _ => refusal,
+    }
 }
 
 impl Listing {

@@ -1,14 +1,16 @@
 //! Cuts a span of time into periods, each a whole table with the changes after it, and finds the gaps.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use query::Views;
 use query::history::Gap;
 use rib::{Catalog, Family, Place, Time};
 
-use super::Listing;
+use super::{Listing, is_named};
 use crate::past::ArchiveError;
 use crate::past::file::StoredFile;
-use crate::past::journal::{Event, Outline, PeerRecord};
+use crate::past::journal::{Dated, Event, Outline, PeerName, PeerRecord, Sections};
 
 #[derive(Clone)]
 pub struct Period {
@@ -27,56 +29,107 @@ pub struct Summary {
     pub catalog: Catalog,
     /// By view of that, its number in the files.
     pub numbers: Vec<u32>,
-    events: Vec<(Time, Event)>,
+    /// By view, each peer that it has had, as it was last.
+    peers: BTreeMap<u32, BTreeMap<(PeerName, u32), PeerRecord>>,
+    /// By view and family, each time at which its doubt changed.
+    doubts: HashMap<(u32, Family), Vec<Doubt>>,
 }
 
+/// From this time on, a source may have had changes that its view lacks, and why. `None` is that it had none.
+type Doubt = (Time, Option<String>);
+
 impl Period {
-    pub fn summary(&self) -> Result<Summary, ArchiveError> {
-        let (mut outline, mut events) = (Outline::default(), Vec::new());
+    pub fn summary(&self, sections: &Sections) -> Result<Summary, ArchiveError> {
+        let mut outline = Outline::default();
+        let mut summary = Summary {
+            catalog: Catalog::default(),
+            numbers: Vec::new(),
+            peers: BTreeMap::new(),
+            doubts: HashMap::new(),
+        };
         for file in self.table.iter().chain(&self.files) {
-            for (time, event) in file.journal()?.events {
-                outline.accumulate(Time(time), &event);
-                events.push((Time(time), event));
+            let mut journal = file.journal()?;
+            let mut events = journal.directory()?;
+            for view in journal.views(sections) {
+                events.append(&mut journal.section(view)?.events);
+            }
+            Dated::sort(&mut events);
+            for dated in events {
+                outline.accumulate(dated.time(), &dated.2);
+                summary.note(dated.time(), dated.2, sections);
             }
         }
         Ok(Summary {
             catalog: outline.catalog(self.times[1], None),
             numbers: outline.numbers(),
-            events,
+            ..summary
         })
+    }
+
+    /// That of the views of a selection. Other views have their names, and no peers.
+    pub fn summary_for(&self, views: &Views) -> Result<Summary, ArchiveError> {
+        if !is_named(views) {
+            return self.summary(&Sections::All);
+        }
+        let summary = self.summary(&Sections::least())?;
+        let chosen = views.choose(&summary.catalog).unwrap_or_default();
+        let sections = Sections::around(&chosen, &summary.catalog, &summary.numbers);
+        if sections == Sections::least() {
+            Ok(summary)
+        } else {
+            self.summary(&sections)
+        }
     }
 }
 
 impl Summary {
-    /// Every peer that a view has had, as often as anything about it changed.
+    fn note_doubt(&mut self, table: (u32, Family), time: Time, doubt: Option<&str>) {
+        let doubts = self.doubts.entry(table).or_default();
+        if doubts.last().and_then(|(_, last)| last.as_deref()) != doubt {
+            doubts.push((time, doubt.map(Into::into)));
+        }
+    }
+
+    fn note(&mut self, time: Time, event: Event, sections: &Sections) {
+        match event {
+            Event::Peer(view, _, _, record) => {
+                _ = self
+                    .peers
+                    .entry(view)
+                    .or_default()
+                    .insert((record.name, record.asn), *record)
+            }
+            Event::View(view, record) if sections.has(view) => {
+                Family::ALL
+                    .into_iter()
+                    .for_each(|family| self.note_doubt((view, family), time, record.doubt(family)));
+            }
+            Event::ViewGone(view, _) if sections.has(view) => {
+                Family::ALL.into_iter().for_each(|family| {
+                    self.note_doubt((view, family), time, Some("the view was gone"))
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Every peer that a view has had, once for each AS that it had.
     pub fn peers(&self, view: u32) -> impl Iterator<Item = &PeerRecord> {
-        self.events
-            .iter()
-            .filter_map(move |(_, event)| match event {
-                Event::Peer(number, _, _, record) if *number == view => Some(&**record),
-                _ => None,
-            })
+        self.peers.get(&view).into_iter().flat_map(BTreeMap::values)
     }
 
     /// The times before `end` in which a view's source was away, or known to send less than it had.
-    pub fn doubts(&self, (view, family): (u32, Family), end: Time) -> Vec<Gap> {
-        let mut gaps: Vec<Gap> = Vec::new();
-        for (time, event) in &self.events {
-            let doubt = match event {
-                Event::View(number, record) if *number == view => record.doubt(family),
-                Event::ViewGone(number, _) if *number == view => Some("the view was gone"),
-                _ => continue,
-            };
-            gaps.last_mut()
-                .into_iter()
-                .for_each(|last| last.until = last.until.min(*time));
-            gaps.extend(doubt.map(|reason| Gap {
-                from: *time,
-                until: end,
-                reason: reason.into(),
-            }));
-        }
-        gaps
+    pub fn doubts(&self, table: (u32, Family), end: Time) -> Vec<Gap> {
+        let doubts = self.doubts.get(&table).map_or(&[][..], Vec::as_slice);
+        let ends = doubts.iter().skip(1).map(|&(time, _)| time).chain([end]);
+        let gap = |((from, reason), until): (&Doubt, Time)| {
+            Some(Gap {
+                from: *from,
+                until,
+                reason: reason.clone()?,
+            })
+        };
+        doubts.iter().zip(ends).filter_map(gap).collect()
     }
 }
 

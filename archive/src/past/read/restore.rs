@@ -76,7 +76,7 @@ fn copy_table(
 impl Archive {
     /// Fills an empty table with that of a time.
     pub fn restore(&self, rib: &Rib, time: Time, purpose: Restoring) -> Result<(), ArchiveError> {
-        let (stored, mut batch) = (self.at(time, None)?, Batch::default());
+        let (stored, mut batch) = (self.at(time)?, Batch::default());
         let views = stored
             .catalog
             .every_view()

@@ -8,7 +8,7 @@ use rib::{Catalog, Family, Path, Scan, Snapshot, Snapshots, Subscription, Tap, T
 
 use super::tap::{Recorder, ViewNumbers};
 use crate::past::file::{FileWriter, GroupWriter, Row, Source, StoredFile};
-use crate::past::journal::{ByName, Counter, Event, Journal, PeerName};
+use crate::past::journal::{ByName, Counter, Event, Journal, JournalWriter, PeerName};
 use crate::past::name::{Content, FileName, RunId};
 use crate::past::{Archive, ArchiveError};
 
@@ -142,24 +142,27 @@ impl WholeTable {
     }
 
     fn journal(&self, catalog: &Catalog) -> Journal {
-        let events = self
+        let mut journal = JournalWriter::default();
+        for event in self
             .cause
             .clone()
             .map(Event::Run)
             .into_iter()
-            .chain(self.numbers.describe(catalog));
+            .chain(self.numbers.describe(catalog))
+        {
+            journal.add_event(self.name.start, event);
+        }
         let numbered = catalog
             .every_view()
             .filter_map(|(id, view)| Some((self.numbers.of(id)?, view)));
-        Journal {
-            events: events.map(|event| (self.name.start.0, event)).collect(),
-            counters: numbered
-                .flat_map(|(number, view)| counters(number, view))
-                .collect(),
+        for (counter, count) in numbered.flat_map(|(number, view)| counters(number, view)) {
+            let counter = journal.counter(counter);
+            journal.shift(self.name.start, counter, count);
         }
+        journal.finish()
     }
 
-    fn write_to(self, out: impl Write, daemon: &str) -> io::Result<Journal> {
+    fn write_to(self, out: impl Write, daemon: &str) -> io::Result<()> {
         let catalog = self.snapshots.catalog().clone();
         let (journal, groups) = (self.journal(&catalog), GroupWriter::new(daemon));
         let (sources, rows, wires) = Default::default();
@@ -192,7 +195,7 @@ impl WholeTable {
             }
         }
         writer.file.add(writer.groups.finish(&writer.sources)?)?;
-        writer.file.finish(&journal, &[]).map(|()| journal)
+        writer.file.finish(&journal)
     }
 
     pub fn write(self, archive: &Archive) -> Result<Arc<StoredFile>, ArchiveError> {

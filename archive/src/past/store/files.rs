@@ -179,28 +179,31 @@ impl Files {
     }
 
     /// Writes a file where no engine looks.
-    fn draft<T>(
+    fn draft(
         &self,
         name: String,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<T>,
-    ) -> io::Result<(tempfile::TempPath, T)> {
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> io::Result<tempfile::TempPath> {
         let path =
             tempfile::TempPath::try_from_path(self.folder(LOGS).join(format!("{name}.{PARTIAL}")))?;
         let mut file = BufWriter::with_capacity(256 << 10, File::create(&path)?);
-        let outcome = write(&mut file)?;
+        write(&mut file)?;
         file.into_inner()?.sync_data()?;
-        Ok((path, outcome))
+        Ok(path)
     }
 
-    /// Adds a file, and its twin in `events`, whose bytes `write` returns. Returns its size.
+    /// Adds a file, and its twin in `events`, which is made from it. Returns its size.
     pub fn add(
         &self,
         name: &FileName,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<Vec<u8>>,
+        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+        write_twin: impl FnOnce(File, &mut (dyn Write + Send)) -> io::Result<()>,
     ) -> io::Result<u64> {
         self.make_folders()?;
-        let (draft, events) = self.draft(name.to_string(), write)?;
-        let (twin, ()) = self.draft(format!("{name}.{EVENTS}"), |out| out.write_all(&events))?;
+        let draft = self.draft(name.to_string(), write)?;
+        let twin = self.draft(format!("{name}.{EVENTS}"), |out| {
+            write_twin(File::open(&draft)?, out)
+        })?;
         let bytes = fs::metadata(&draft)?.len();
         twin.persist(self.root.join(self.relative(EVENTS, name)))?;
         draft.persist(self.path(name))?;

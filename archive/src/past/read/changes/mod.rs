@@ -8,19 +8,19 @@ mod walk;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use paths::PeerNumbers;
 use query::history::{Gap, ViewHistory};
 use query::{Refusal, Selection};
 use rib::{
     Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope,
     Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
-use walk::{Parts, Peers, Walk};
 
-use super::Listing;
-use super::periods::{Period, Summary};
 use crate::past::journal::{PeerName, PeerRecord};
+use crate::past::read::periods::{Period, Summary};
+use crate::past::read::{Listing, unless_unknown};
 use crate::past::{Archive, ArchiveError};
+use paths::PeerNumbers;
+use walk::{Parts, Peers, Walk};
 
 /// One view, through all periods.
 struct Followed {
@@ -138,9 +138,13 @@ impl Changes {
 
     fn plan(&mut self, listing: &Listing, selection: &Selection) -> Result<(), ArchiveError> {
         self.gaps = listing.holes(self.times)?;
+        let lack = Gap::within(self.gaps.clone(), self.times)
+            .pop()
+            .map(|gap| format!("from {} to {}, {}", gap.from, gap.until, gap.reason));
         let mut refusal = None;
         for period in listing.periods(self.times, self.after.as_ref())? {
-            let (summary, [from, until]) = (period.summary()?, period.times);
+            let summary = period.summary_for(&selection.views)?;
+            let [from, until] = period.times;
             if period.table.is_none() {
                 self.gaps.push(Gap {
                     from,
@@ -160,7 +164,9 @@ impl Changes {
         self.gaps = Gap::within(std::mem::take(&mut self.gaps), self.times);
         refusal
             .filter(|_| self.views.is_empty())
-            .map_or(Ok(()), |refusal| Err(refusal.into()))
+            .map_or(Ok(()), |refusal| {
+                Err(unless_unknown(refusal, lack.as_deref()).into())
+            })
     }
 
     fn snapshot(&self, followed: &Followed) -> (Snapshot, Peers) {

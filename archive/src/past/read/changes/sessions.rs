@@ -7,12 +7,12 @@ use std::time::Duration;
 use query::history::{SessionChange, Sessions, Transition};
 use rib::{Family, Peer, PeerState, Session, Time};
 
-use super::super::periods::Period;
 use super::Changes;
 use crate::past::ArchiveError;
 use crate::past::file::StoredFile;
-use crate::past::journal::{Counter, Event, PeerName, PeerRecord, Shifts};
+use crate::past::journal::{Counter, Event, PeerName, PeerRecord, Section, Shifts};
 use crate::past::name::RunId;
+use crate::past::read::periods::Period;
 
 /// A view whose sessions are told.
 #[derive(Clone)]
@@ -25,7 +25,7 @@ struct Named {
 struct Step {
     period: Arc<Period>,
     file: Arc<StoredFile>,
-    views: Arc<HashMap<u32, Named>>,
+    views: Arc<BTreeMap<u32, Named>>,
 }
 
 /// A session's paths are removed a moment before it is recorded as down. That takes no longer than this.
@@ -121,49 +121,35 @@ impl Reader {
         (record.last_reset.as_deref() != Some(Session::ROUTER_GONE)).then_some(false)
     }
 
-    fn read(
+    /// What happened to the sessions of one view in one file.
+    fn read_view(
         &mut self,
-        Step {
-            period,
-            file,
-            views,
-        }: &Step,
-        [from, until]: [Time; 2],
-    ) -> Result<Vec<SessionChange>, ArchiveError> {
-        let journal = file.journal()?;
-        let is_table = file.name.is_table();
-        // The first table tells how things stood, and not when they came to.
-        let is_start = is_table && !self.has_begun;
-        self.has_begun = true;
-        if is_table {
-            self.counts.clear();
-            for &(counter, value) in &journal.counters {
-                self.counts.entry(either(counter)).or_default().value += value;
-            }
-        }
-        let stored = if is_table { Vec::new() } else { file.shifts()? };
-        let mut shifts = Shifts::new(&stored).peekable();
+        step: &Step,
+        named: &Named,
+        section: &Section,
+        shifts: &[u8],
+    ) -> Vec<SessionChange> {
+        let is_table = step.file.name.is_table();
+        let mut shifts = Shifts::new(shifts).peekable();
         let mut shift_until = |counts: &mut HashMap<Counter, Count>, end: Time| {
             while let Some((time, number, by)) = shifts.next_if(|&(time, ..)| time < end) {
-                if let Some(&(counter, _)) = journal.counters.get(number) {
+                if let Some(&(counter, _)) = section.counters.get(number) {
                     counts.entry(either(counter)).or_default().shift(time, by);
                 }
             }
         };
         let mut changes = Vec::new();
-        for (time, event) in journal.events() {
-            let Event::Peer(view, _, _, record) = event else {
+        for dated in &section.events {
+            let Event::Peer(number, _, _, record) = &dated.2 else {
                 continue;
             };
-            let Some((named, is_up)) = views
-                .get(view)
-                .and_then(|named| Some((named, self.note(named, record, file.name.run)?)))
-            else {
+            let Some(is_up) = self.note(named, record, step.file.name.run) else {
                 continue;
             };
+            let time = dated.time();
             shift_until(&mut self.counts, time);
-            let paths =
-                (period.table.is_some() && !is_table).then(|| self.paths(*view, record.name, time));
+            let paths = (step.period.table.is_some() && !is_table)
+                .then(|| self.paths(*number, record.name, time));
             let transition = if is_up {
                 Transition::Up
             } else {
@@ -172,19 +158,44 @@ impl Reader {
                     paths,
                 }
             };
-            if !is_start && (from..=until).contains(&time) {
-                let Named { view, router } = named.clone();
-                changes.push(SessionChange {
-                    time,
-                    router,
-                    view,
-                    peer: record.name.0,
-                    peer_as: record.asn,
-                    transition,
-                });
-            }
+            let Named { view, router } = named.clone();
+            changes.push(SessionChange {
+                time,
+                router,
+                view,
+                peer: record.name.0,
+                peer_as: record.asn,
+                transition,
+            });
         }
-        shift_until(&mut self.counts, file.name.end());
+        shift_until(&mut self.counts, Time(u64::MAX));
+        changes
+    }
+
+    fn read(
+        &mut self,
+        step: &Step,
+        [from, until]: [Time; 2],
+    ) -> Result<Vec<SessionChange>, ArchiveError> {
+        let mut journal = step.file.journal()?;
+        let is_table = step.file.name.is_table();
+        if is_table {
+            self.counts.clear();
+        }
+        let mut changes = Vec::new();
+        for (&view, named) in &*step.views {
+            changes.extend(self.read_view(
+                step,
+                named,
+                &journal.section(view)?,
+                &journal.shifts(view)?,
+            ));
+        }
+        // The first table tells how things stood, and not when they came to.
+        let is_start = is_table && !self.has_begun;
+        self.has_begun = true;
+        changes.retain(|change| !is_start && (from..=until).contains(&change.time));
+        changes.sort_by_key(|change| change.time);
         Ok(changes)
     }
 }
@@ -192,7 +203,7 @@ impl Reader {
 impl Changes {
     /// What happened to the sessions of its views.
     pub fn sessions(&self) -> Sessions {
-        let mut periods = BTreeMap::<Time, (Arc<Period>, HashMap<u32, Named>)>::new();
+        let mut periods = BTreeMap::<Time, (Arc<Period>, BTreeMap<u32, Named>)>::new();
         for followed in self.views.values() {
             let router = followed
                 .info
@@ -206,7 +217,7 @@ impl Changes {
             for (period, parts) in &followed.periods {
                 let (_, views) = periods
                     .entry(period.times[0])
-                    .or_insert_with(|| (period.clone(), HashMap::new()));
+                    .or_insert_with(|| (period.clone(), BTreeMap::new()));
                 views.insert(parts.view, named.clone());
             }
         }
