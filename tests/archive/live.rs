@@ -397,3 +397,33 @@ fn the_last_table_of_an_archive_keeps_its_stale_paths_apart() {
     );
     assert_eq!(paths, ["20.0.0.0/8 true", "21.0.0.0/8 false"]);
 }
+
+#[test]
+fn the_first_rows_of_a_router_have_the_name_of_their_view() {
+    let folder = Folder::new();
+    let mut daemon = Daemon::start(&["--archive", folder.path(), "--bmp-listen", "0"]);
+    let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
+    let mut messages = vec![initiation("r1"), POST_POLICY.up(), LOC_RIB.up()];
+    for number in 0..3000 {
+        messages.extend(
+            [POST_POLICY, LOC_RIB].map(|table| {
+                table.routes(announce(&crate::support::wire::nth_prefix(number), &[1]))
+            }),
+        );
+    }
+    router.send(&[messages.concat()]);
+    eventually("its routes", || {
+        (daemon
+            .get("/bgp/ipv4?view=r1/loc-rib&count=true")
+            .1
+            .contains(r#""paths":3000"#))
+        .then_some(())
+    });
+    daemon.stop();
+    let views = std::collections::BTreeSet::from_iter(
+        rows_in(&folder, "changes")
+            .iter()
+            .map(|row| row["view"].as_str().unwrap().to_owned()),
+    );
+    assert_eq!(Vec::from_iter(views), ["r1/loc-rib", "r1/post-policy"]);
+}

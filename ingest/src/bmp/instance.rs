@@ -55,17 +55,21 @@ pub(super) struct Instance {
     pub reselection: Reselection,
     /// Whether its views have yet to be told of a change to its names, or to which of them are sent.
     pub needs_describing: bool,
+    /// Whether that must be before their next route, which the archive stores with the name of its view.
+    pub lacks_names: bool,
+    pub router: RouterName,
 }
 
 /// How a router's views name it.
-pub(super) struct RouterName<'a> {
-    pub name: &'a str,
+#[derive(Clone)]
+pub(super) struct RouterName {
+    pub name: String,
     pub address: IpAddr,
-    pub sys_name: Option<&'a str>,
+    pub sys_name: Option<String>,
 }
 
 impl Instance {
-    pub fn new(distinguisher: u64, quirks: Quirks) -> Instance {
+    pub fn new(distinguisher: u64, quirks: Quirks, router: RouterName) -> Instance {
         Instance {
             distinguisher,
             numbering: None,
@@ -84,6 +88,8 @@ impl Instance {
             backlog: Backlog::default(),
             reselection: Reselection::Done,
             needs_describing: false,
+            lacks_names: false,
+            router,
         }
     }
 
@@ -324,6 +330,7 @@ impl Instance {
             publish_in(context.out.batch(), view, peer);
         }
         self.needs_describing = true;
+        self.lacks_names = true;
         Ok(view)
     }
 
@@ -349,20 +356,23 @@ impl Instance {
     }
 
     /// Gives its views their names and their router.
-    pub fn describe(&mut self, out: &mut Outlet<'_>, router: &RouterName<'_>) {
+    pub fn describe(&mut self, out: &mut Outlet<'_>) {
+        let router = &self.router;
         let part = self
             .name
             .clone()
             .or_else(|| (self.distinguisher != 0).then(|| self.vrf()));
-        let stem = part.map_or(router.name.into(), |part| format!("{}/{part}", router.name));
+        let stem = part.map_or(router.name.clone(), |part| {
+            format!("{}/{part}", router.name)
+        });
         for (kind, view) in self.views() {
             let source = Monitored {
-                router: router.name.into(),
+                router: router.name.clone(),
                 address: router.address,
                 vrf: self.vrf(),
                 distinguisher: self.distinguisher,
                 numbering: self.numbering,
-                sys_name: router.sys_name.map(Into::into),
+                sys_name: router.sys_name.clone(),
                 instance_name: self.name.clone(),
                 kind,
                 siblings: self.views,
@@ -376,7 +386,7 @@ impl Instance {
                 ViewEvent::Monitor(Box::new((format!("{stem}/{}", kind.name()), source))),
             );
         }
-        self.needs_describing = false;
+        self.lacks_names = false;
     }
 
     /// Its name as a VRF, and the view that stands for it.

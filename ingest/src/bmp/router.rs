@@ -212,10 +212,11 @@ impl Router {
 
     /// The instance of a key, which is added if it is new.
     pub fn instance(&mut self, key: InstanceKey, numbering: Option<Numbering>) -> &mut Instance {
+        let name = self.name_for_views();
         let instance = self
             .instances
             .entry(key)
-            .or_insert_with(|| Instance::new(key.distinguisher, self.quirks));
+            .or_insert_with(|| Instance::new(key.distinguisher, self.quirks, name));
         instance.numbering = instance.numbering.or(numbering);
         instance
     }

@@ -247,6 +247,9 @@ impl Instance {
         originator: Option<std::net::Ipv4Addr>,
     ) -> Result<(), Fault> {
         let view = self.add_view(context, message.kind)?;
+        if self.lacks_names {
+            self.describe(&mut context.out);
+        }
         let target = Target {
             view,
             peer: self.peers[message.at].id,

@@ -114,6 +114,7 @@ impl Router {
             .and_then(names::instance)
             .filter(|name| !is_taken(name));
         let (instance, at) = self.confirm(context, link, header)?;
+        instance.lacks_names |= instance.name.is_none() && name.is_some();
         instance.name = instance.name.take().or(name);
         instance.peers[at].negotiate(&up.negotiation);
         instance.peers[at].this_session.has_twin_session |= has_twin_session;

@@ -194,20 +194,26 @@ impl Router {
         self.describe(context);
     }
 
+    pub fn name_for_views(&self) -> RouterName {
+        RouterName {
+            name: self.counts.name.clone(),
+            address: self.address,
+            sys_name: self.sys_name.clone(),
+        }
+    }
+
     /// Says whether anything had to be described again.
     pub fn describe(&mut self, context: &mut Context<'_>) -> bool {
-        let name = RouterName {
-            name: &self.counts.name,
-            address: self.address,
-            sys_name: self.sys_name.as_deref(),
-        };
+        let name = self.name_for_views();
         let mut has_changed = false;
         for instance in self
             .instances
             .values_mut()
             .filter(|instance| instance.needs_describing)
         {
-            instance.describe(&mut context.out, &name);
+            instance.router = name.clone();
+            instance.describe(&mut context.out);
+            instance.needs_describing = false;
             has_changed = true;
         }
         if has_changed {
