@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -172,20 +173,12 @@ impl Archive {
         Ok(file)
     }
 
-    /// Makes a file that lasts for as long as it is read.
-    pub(super) fn temporary_file(
-        &self,
-        name: FileName,
-        write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
-    ) -> Result<Arc<StoredFile>, ArchiveError> {
-        const MOST_IN_MEMORY: usize = 64 << 10;
-        let folder = if self.store.is_claimed() {
+    /// Where temporary files go. One that only reads may not be allowed to write to the archive.
+    pub(super) fn scratch(&self) -> PathBuf {
+        if self.store.is_claimed() {
             self.store.files.folder(LOGS)
         } else {
             std::env::temp_dir()
-        };
-        let mut content = tempfile::spooled_tempfile_in(MOST_IN_MEMORY, folder);
-        let file = write(&mut content).and_then(|()| StoredFile::apart(name, content.into_inner()));
-        file.map_err(ArchiveError::or_of("write", "a temporary file"))
+        }
     }
 }

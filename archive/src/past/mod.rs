@@ -12,9 +12,10 @@
 //! - A whole table has every change before its time. A file of changes has those from its start until before its end.
 //! - No file of changes has a whole table's time inside it.
 //! - A file is written under another name, and never changed once it has its own.
-//! - What is not in a file yet is in a log. Readers make files of that in memory, so they know only files.
+//! - What is not in a file yet is in a log. Readers make temporary files of that, so they know only files.
 
 mod error;
+mod extent;
 mod file;
 mod import;
 mod inventory;
@@ -27,22 +28,34 @@ mod record;
 mod store;
 mod tidy;
 
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use crate::past::store::Store;
+use inventory::Inventory;
+
 pub use error::ArchiveError;
 pub use import::{Importer, Input, Outcome};
-use inventory::Inventory;
 pub use name::VERSION;
-use parking_lot::Mutex;
 pub use read::{Changes, Coverage, Restoring};
 pub use record::{Clock, Recording, Status};
-use store::Store;
 pub use store::{Identity, Location};
 pub use tidy::Rules;
+
+/// How many threads share one piece of work.
+fn threads() -> usize {
+    const MOST: usize = 4;
+    static CORES: OnceLock<usize> = OnceLock::new();
+    MOST.min(*CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)))
+}
 
 /// What one daemon has recorded, or one import has made.
 pub struct Archive {
     store: Store,
     inventory: Mutex<Inventory>,
-    logs: Mutex<read::LogCache>,
+    /// Held by the one reader that sorts long logs as a whole.
+    sorting: Mutex<()>,
     /// Why nothing is being recorded, if this process should be recording.
     interruption: Mutex<Option<String>>,
 }
@@ -52,7 +65,7 @@ impl Archive {
         Archive {
             store,
             inventory: Mutex::default(),
-            logs: Mutex::default(),
+            sorting: Mutex::default(),
             interruption: Mutex::default(),
         }
     }

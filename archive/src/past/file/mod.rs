@@ -15,6 +15,7 @@ mod journal;
 mod merge;
 mod schema;
 mod stored;
+mod temporary;
 mod writer;
 
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub use cursor::FileCursor;
 pub use events::write_events;
 pub use group_reader::{Group, Rows};
 pub use group_writer::{EncodedGroup, GroupWriter};
-pub use merge::merge;
+pub use merge::{all_keys, merge, merge_rows};
 pub use stored::StoredFile;
 pub use writer::FileWriter;
 

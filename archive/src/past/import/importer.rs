@@ -11,8 +11,8 @@ use rib::{
 use super::covered::{Covered, Stretch};
 use super::run::{Run, write_changes};
 use super::{Input, Outcome};
-use crate::past::log::Segment;
-use crate::past::{Archive, ArchiveError, Restoring};
+use crate::past::read::Restoring;
+use crate::past::{Archive, ArchiveError};
 
 /// Collectors begin a file every 5 or 15 minutes, so a longer silence between two means that one is missing.
 const LONGEST_SILENCE: Duration = Duration::from_secs(240);
@@ -41,7 +41,7 @@ pub struct Importer<'a, P> {
     rib: Rib,
     batch: Batch,
     dump: Option<LoadedDump>,
-    run: Option<Run>,
+    run: Option<Run<'a>>,
     open: Vec<OpenFile<P>>,
     /// How many changes it has added.
     pub changes: u64,
@@ -243,12 +243,7 @@ impl<'a, P: Playback> Importer<'a, P> {
             if let Some(before) =
                 before.filter(|before| self.last_time().is_none() && follows(before))
             {
-                write_changes(
-                    self.archive,
-                    before.run,
-                    [before.end, time],
-                    Segment::default(),
-                )?;
+                write_changes(self.archive, before.run, [before.end, time], None)?;
             }
             time = self
                 .last_time()
@@ -369,7 +364,7 @@ impl<'a, P: Playback> Importer<'a, P> {
                 {
                     return self.begin_after_gap(time, Some(last), end);
                 }
-                self.run = Some(Run::resume(run, &self.rib, end, changes));
+                self.run = Some(Run::resume(self.archive, run, &self.rib, end, changes));
                 Ok(())
             }
         }

@@ -5,21 +5,22 @@ use std::sync::Arc;
 use rib::{Rib, Sink, Subscription, Tap, Time};
 
 use crate::past::journal::Event;
-use crate::past::log::Segment;
+use crate::past::log::Sorter;
 use crate::past::name::{Content, FileName, RunId};
-use crate::past::record::{Queue, Recorder, WholeTable, has_changed_enough};
-use crate::past::{Archive, ArchiveError, Clock};
+use crate::past::record::{Clock, Queue, Recorder, WholeTable, has_changed_enough};
+use crate::past::{Archive, ArchiveError};
 
 /// They are sorted in memory, at about 200 bytes each.
 const CHANGES_PER_FILE: usize = 4 << 20;
 
-pub struct Run {
+pub struct Run<'a> {
+    archive: &'a Archive,
     id: RunId,
     rib: Rib,
     subscription: Subscription<Recorder>,
     queue: Arc<Queue>,
     /// The changes from `start` on.
-    segment: Segment,
+    sorter: Sorter<'a>,
     start: Time,
     /// That of the last record.
     pub last: Time,
@@ -27,29 +28,39 @@ pub struct Run {
     filed: u64,
 }
 
+fn sorter(archive: &Archive, run: RunId, start: Time) -> Sorter<'_> {
+    Sorter::for_import(
+        archive,
+        FileName {
+            start,
+            content: Content::Log,
+            run,
+        },
+        CHANGES_PER_FILE + CHANGES_PER_FILE / 8,
+    )
+}
+
 /// Writes the changes of a run from one time until before another.
 pub fn write_changes(
     archive: &Archive,
     run: RunId,
     [start, end]: [Time; 2],
-    segment: Segment,
+    changes: Option<Sorter<'_>>,
 ) -> Result<(), ArchiveError> {
-    let threads = std::thread::available_parallelism()
-        .map_or(1, usize::from)
-        .min(4);
+    let changes = changes.unwrap_or_else(|| sorter(archive, run, start));
     archive.add_file(
         FileName {
             start,
             content: Content::Changes(end),
             run,
         },
-        |out| segment.write(out, archive.name(), threads),
+        |out| changes.write(out),
     )?;
     archive.upload_all()
 }
 
-impl Run {
-    fn tapping(id: RunId, rib: &Rib, start: Time, filed: u64) -> Run {
+impl<'a> Run<'a> {
+    fn tapping(archive: &'a Archive, id: RunId, rib: &Rib, start: Time, filed: u64) -> Run<'a> {
         let queue = Arc::new(Queue::default());
         let subscription =
             rib.subscribe_with(Recorder::new(Clock::pinned_at(start), queue.clone()));
@@ -58,7 +69,8 @@ impl Run {
             rib: rib.clone(),
             subscription,
             queue,
-            segment: Segment::default(),
+            archive,
+            sorter: sorter(archive, id, start),
             start,
             last: start,
             filed,
@@ -66,8 +78,8 @@ impl Run {
     }
 
     /// Begins one, with the table as it is.
-    pub fn begin(archive: &Archive, rib: &Rib, start: Time) -> Result<Run, ArchiveError> {
-        let run = Run::tapping(RunId::new(true), rib, start, 0);
+    pub fn begin(archive: &'a Archive, rib: &Rib, start: Time) -> Result<Run<'a>, ArchiveError> {
+        let run = Run::tapping(archive, RunId::new(true), rib, start, 0);
         let table = WholeTable::first_of(
             run.id,
             &run.subscription,
@@ -78,8 +90,14 @@ impl Run {
     }
 
     /// Goes on with one that has ended at `start`, with the table as it was then.
-    pub fn resume(id: RunId, rib: &Rib, start: Time, changes_since_table: u64) -> Run {
-        let run = Run::tapping(id, rib, start, changes_since_table);
+    pub fn resume(
+        archive: &'a Archive,
+        id: RunId,
+        rib: &Rib,
+        start: Time,
+        changes_since_table: u64,
+    ) -> Run<'a> {
+        let run = Run::tapping(archive, id, rib, start, changes_since_table);
         run.subscription
             .with_tap(|tap, catalog| tap.open(id, catalog));
         run
@@ -94,41 +112,43 @@ impl Run {
 
     /// Takes over what the tap has handed on. Returns how many changes that was.
     pub fn drain(&mut self) -> Result<u64, ArchiveError> {
-        let had = self.segment.changes();
+        let had = self.sorter.changes();
         self.subscription.with_tap(|tap, _| tap.close_block());
         while let Some(entry) = self.queue.pop() {
-            entry
-                .blocks(|block| self.segment.add_block(block.bytes()))
-                .map_err(|cause| ArchiveError::Setup(cause.to_string()))?;
+            entry.blocks(|block| {
+                self.sorter
+                    .add_block(block.bytes())?
+                    .map_err(|cause| ArchiveError::Setup(cause.to_string()))
+            })?;
         }
         if self.queue.has_ended_in_overrun() {
             return Err(ArchiveError::Setup(
                 "a few records have changed more paths than there is room for".into(),
             ));
         }
-        Ok((self.segment.changes() - had) as u64)
+        Ok(self.sorter.changes() - had)
     }
 
     fn is_table_due(&self) -> bool {
-        has_changed_enough(
-            self.filed + self.segment.changes() as u64,
-            &self.rib.catalog(),
-        )
+        has_changed_enough(self.filed + self.sorter.changes(), &self.rib.catalog())
     }
 
     pub fn is_file_due(&self) -> bool {
-        self.segment.changes() >= CHANGES_PER_FILE || self.is_table_due()
+        self.sorter.changes() >= CHANGES_PER_FILE as u64 || self.is_table_due()
     }
 
     /// Writes the changes so far, which are all before `end`.
     pub fn file(&mut self, archive: &Archive, end: Time) -> Result<(), ArchiveError> {
         self.drain()?;
-        self.filed += self.segment.changes() as u64;
+        self.filed += self.sorter.changes();
         write_changes(
             archive,
             self.id,
             [std::mem::replace(&mut self.start, end), end],
-            std::mem::take(&mut self.segment),
+            Some(std::mem::replace(
+                &mut self.sorter,
+                sorter(self.archive, self.id, end),
+            )),
         )
     }
 

@@ -21,6 +21,8 @@ mod tag {
     pub const EVENT: u8 = 8;
     /// A source, and then the local AS of its view.
     pub const SOURCE_IN_AS: u8 = 9;
+    /// Only in a digest.
+    pub const COUNTED: u8 = 10;
 }
 
 /// A block that is being written.
@@ -135,6 +137,21 @@ impl BlockWriter {
         self.put([view, more as u32].map(u32::to_be_bytes).as_flattened());
     }
 
+    /// By how much the fresh and the stale paths of a source have grown.
+    pub fn counted(&mut self, source: u32, family: Family, [fresh, stale]: [i32; 2]) {
+        self.put(&[tag::COUNTED, family as u8]);
+        self.put(
+            [source, fresh.cast_unsigned(), stale.cast_unsigned()]
+                .map(u32::to_be_bytes)
+                .as_flattened(),
+        );
+    }
+
+    /// Adds a record as another block has it.
+    pub fn copy(&mut self, record: &[u8]) {
+        self.put(record);
+    }
+
     pub fn event(&mut self, event: &Event) {
         // Nothing in an event can fail to be JSON.
         let json = serde_json::to_vec(event).unwrap_or_default();
@@ -175,7 +192,19 @@ pub enum Record<'a> {
         family: Family,
         more: i32,
     },
+    Counted {
+        source: u32,
+        family: Family,
+        more: [i32; 2],
+    },
     Event(Event),
+}
+
+/// By how much a change makes the fresh and the stale paths of its source grow.
+#[inline(always)]
+pub fn growth(before: Replaced, is_withdrawal: bool) -> [i32; 2] {
+    let fresh = i32::from(!is_withdrawal) - i32::from(before == Replaced::Fresh);
+    [fresh, -i32::from(before == Replaced::Stale)]
 }
 
 #[inline(always)]
@@ -256,6 +285,11 @@ impl<'a> Record<'a> {
                 family: read_family(reader)?,
                 view: reader.try_get_u32()?,
                 more: reader.try_get_u32()?.cast_signed(),
+            },
+            tag::COUNTED => Record::Counted {
+                family: read_family(reader)?,
+                source: reader.try_get_u32()?,
+                more: [reader.try_get_i32()?, reader.try_get_i32()?],
             },
             tag::EVENT => {
                 let length = reader.try_get_u32()? as usize;

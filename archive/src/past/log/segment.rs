@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::ops::Range;
 
-use rib::{Family, Label, PerFamily, Replaced, Time};
+use rib::{Family, Label, PerFamily, Span, Time};
 
-use super::block::{Announcement, Record};
+use super::block::{Announcement, Record, growth};
 use crate::fields::BadRecord;
+use crate::past::extent::Extent;
 use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, Row, Source};
-use crate::past::journal::{ByName, Counter, CounterId, Event, JournalWriter, PeerName};
+use crate::past::journal::{ByName, Counter, CounterId, Event, Journal, JournalWriter, PeerName};
 
 /// Fewer rows than this are not worth a second thread.
 const ROWS_PER_THREAD: usize = 32 << 10;
@@ -28,8 +29,13 @@ struct Shortcuts {
 /// A row's [`rough_order`](rib::Destination::rough_order), and its number.
 type Place = (u64, u32);
 
-#[derive(Default)]
 pub struct Segment {
+    /// Changes outside it only move the counters.
+    extent: Extent,
+    /// How many it was given.
+    pub changes: u64,
+    /// The time of the last row that it has written, and more than the `seq` of any with that time.
+    written: (Time, u32),
     /// Each with its set.
     rows: Vec<(Row, Range<usize>)>,
     wires: Vec<u8>,
@@ -43,8 +49,30 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub fn changes(&self) -> usize {
+    pub fn new(extent: Extent) -> Segment {
+        Segment {
+            extent,
+            changes: 0,
+            written: (Time(0), 0),
+            rows: Vec::new(),
+            wires: Vec::new(),
+            sources: Vec::new(),
+            source_numbers: HashMap::new(),
+            shortcuts: Vec::new(),
+            peers: HashMap::new(),
+            table_numbers: BTreeMap::new(),
+            tables: Vec::new(),
+            journal: JournalWriter::default(),
+        }
+    }
+
+    /// How many it holds.
+    pub fn rows(&self) -> usize {
         self.rows.len()
+    }
+
+    pub fn set_bytes(&self) -> usize {
+        self.wires.len()
     }
 
     fn source_number(&mut self, source: Source) -> u32 {
@@ -63,24 +91,27 @@ impl Segment {
             })
     }
 
-    fn count(&mut self, time: Time, (source, family): (u32, Family), is_stale: bool, by: i64) {
+    /// `more` is by how much the fresh and the stale paths of a source grow.
+    fn count(&mut self, time: Time, source: u32, family: Family, more: [i32; 2]) {
         let Source { view, peer, .. } = self.sources[source as usize];
-        let known = &mut self.shortcuts[source as usize].counters[family][usize::from(is_stale)];
-        let number = *known.get_or_insert_with(|| {
-            self.journal
-                .counter(Counter::paths(view, family, peer, is_stale))
-        });
-        self.journal.shift(time, number, by);
+        let counters = &mut self.shortcuts[source as usize].counters[family];
+        for ((known, by), is_stale) in counters
+            .iter_mut()
+            .zip(more)
+            .zip([false, true])
+            .filter(|((_, by), _)| *by != 0)
+        {
+            let counter = *known.get_or_insert_with(|| {
+                self.journal
+                    .counter(Counter::paths(view, family, peer, is_stale))
+            });
+            self.journal.shift(time, counter, by.into());
+        }
     }
 
-    fn add_row(&mut self, row: Row, set: Range<usize>, before: Replaced) {
-        let (source, family) = (row.source, row.prefix.family());
-        if before == Replaced::Stale || before == Replaced::Fresh && row.is_withdrawal {
-            self.count(row.time, (source, family), before == Replaced::Stale, -1);
-        }
-        if before != Replaced::Fresh && !row.is_withdrawal {
-            self.count(row.time, (source, family), false, 1);
-        }
+    fn add_row(&mut self, row: Row, set: Range<usize>) {
+        let source = row.source;
+        let family = row.prefix.family();
         let table = *self.shortcuts[source as usize].tables[family].get_or_insert_with(|| {
             *self
                 .table_numbers
@@ -98,7 +129,8 @@ impl Segment {
         let mut reader = block;
         let mut time = Time(0);
         let mut sources = Vec::<u32>::new();
-        let mut sets = Vec::<Range<usize>>::new();
+        // Each with its place in `wires`, once a row has it.
+        let mut sets = Vec::<(&[u8], Option<Range<usize>>)>::new();
         while !reader.is_empty() {
             let known = |source: u32| {
                 sources
@@ -109,10 +141,7 @@ impl Segment {
             match Record::read(&mut reader)? {
                 Record::Time(next) => time = next,
                 Record::Source(source) => sources.push(self.source_number(source)),
-                Record::Set(wire) => {
-                    sets.push(self.wires.len()..self.wires.len() + wire.len());
-                    self.wires.extend_from_slice(wire);
-                }
+                Record::Set(wire) => sets.push((wire, None)),
                 Record::Change {
                     source,
                     prefix,
@@ -120,15 +149,13 @@ impl Segment {
                     before,
                     announcement,
                 } => {
-                    let (is_withdrawal, source) = (announcement.is_none(), known(source)?);
-                    let (set, updated, label) = match announcement {
-                        Some(Announcement {
-                            set,
-                            updated,
-                            label,
-                        }) => (sets.get(set as usize).cloned(), updated, label),
-                        None => (Some(0..0), 0, Label::NONE),
-                    };
+                    let source = known(source)?;
+                    let is_withdrawal = announcement.is_none();
+                    self.count(time, source, prefix.family(), growth(before, is_withdrawal));
+                    self.changes += 1;
+                    if !self.extent.covers(Span::only(prefix)) {
+                        continue;
+                    }
                     let row = Row {
                         prefix,
                         source,
@@ -137,15 +164,39 @@ impl Segment {
                         seq: 1,
                         is_withdrawal,
                         is_stale: false,
-                        label,
-                        updated,
+                        label: Label::NONE,
+                        updated: 0,
                     };
+                    let Some(Announcement {
+                        set,
+                        updated,
+                        label,
+                    }) = announcement
+                    else {
+                        self.add_row(row, 0..0);
+                        continue;
+                    };
+                    let (wire, place) = sets
+                        .get_mut(set as usize)
+                        .ok_or(BadRecord::Missing("an attribute set"))?;
+                    let place = place.get_or_insert_with(|| {
+                        self.wires.extend_from_slice(wire);
+                        self.wires.len() - wire.len()..self.wires.len()
+                    });
                     self.add_row(
-                        row,
-                        set.ok_or(BadRecord::Missing("an attribute set"))?,
-                        before,
+                        Row {
+                            label,
+                            updated,
+                            ..row
+                        },
+                        place.clone(),
                     );
                 }
+                Record::Counted {
+                    source,
+                    family,
+                    more,
+                } => self.count(time, known(source)?, family, more),
                 Record::Marked {
                     source,
                     family,
@@ -154,8 +205,12 @@ impl Segment {
                 } => {
                     let source = known(source)?;
                     let Source { view, peer, .. } = self.sources[source as usize];
-                    self.count(time, (source, family), is_stale, paths.into());
-                    self.count(time, (source, family), !is_stale, -i64::from(paths));
+                    let to_stale = if is_stale {
+                        paths.cast_signed()
+                    } else {
+                        paths.cast_signed().wrapping_neg()
+                    };
+                    self.count(time, source, family, [to_stale.wrapping_neg(), to_stale]);
                     self.journal
                         .add_event(time, Event::Marked(view, peer, ByName(family), is_stale));
                 }
@@ -213,11 +268,14 @@ impl Segment {
                         1
                     },
                 );
+                let seq = sequence.1
+                    + if row.time == self.written.0 {
+                        self.written.1
+                    } else {
+                        0
+                    };
                 groups.extend(writer.push(
-                    Row {
-                        seq: sequence.1,
-                        ..*row
-                    },
+                    Row { seq, ..*row },
                     &self.wires[set.clone()],
                     &self.sources,
                 )?);
@@ -227,9 +285,14 @@ impl Segment {
         Ok(groups)
     }
 
-    /// Writes it as a file, with up to this many threads.
-    pub fn write(mut self, out: impl Write, daemon: &str, threads: usize) -> io::Result<()> {
-        let (order, mut file) = (self.order(), FileWriter::new(out)?);
+    /// Writes its rows with up to this many threads, and gives them up.
+    pub fn write_rows(
+        &mut self,
+        file: &mut FileWriter<impl Write>,
+        daemon: &str,
+        threads: usize,
+    ) -> io::Result<()> {
+        let order = self.order();
         let (mut rest, share) = (
             &order[..],
             order.len().div_ceil(threads).max(ROWS_PER_THREAD),
@@ -245,7 +308,7 @@ impl Segment {
             rest.split_off(..length)
         });
         std::thread::scope(|scope| {
-            let (mut shares, segment) = (shares, &self);
+            let (mut shares, segment) = (shares, &*self);
             let first = shares.next().unwrap_or_default();
             let others: Vec<_> = shares
                 .map(|share| scope.spawn(move || segment.encode(share, daemon)))
@@ -259,6 +322,20 @@ impl Segment {
                 )
             })
         })?;
-        file.finish(&self.journal.finish())
+        if let Some((last, _)) = self.rows.last() {
+            let earlier = if last.time == self.written.0 {
+                self.written.1
+            } else {
+                0
+            };
+            self.written = (last.time, earlier.saturating_add(self.rows.len() as u32));
+        }
+        self.rows.clear();
+        self.wires.clear();
+        Ok(())
+    }
+
+    pub fn into_journal(self) -> Journal {
+        self.journal.finish()
     }
 }

@@ -4,6 +4,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use rib::{Excerpt, Lost, Span, StoredTable};
 
+use crate::past::ArchiveError;
+
 /// A lookup or a page ends sooner, and is not worth a thread.
 const READS_BEFORE_THREAD: usize = 8;
 /// Enough to keep the reply busy while a row group is decoded.
@@ -20,7 +22,7 @@ enum State {
 }
 
 pub struct ReadAhead {
-    open: Box<dyn Fn() -> Table + Send>,
+    open: Box<dyn Fn() -> Result<Table, ArchiveError> + Send>,
     state: State,
     /// What is asked for next if the walk goes on.
     rest: Option<Span>,
@@ -28,7 +30,7 @@ pub struct ReadAhead {
 }
 
 impl ReadAhead {
-    pub fn new(open: impl Fn() -> Table + Send + 'static) -> ReadAhead {
+    pub fn new(open: impl Fn() -> Result<Table, ArchiveError> + Send + 'static) -> ReadAhead {
         ReadAhead {
             open: Box::new(open),
             state: State::Unopened,
@@ -70,7 +72,7 @@ impl StoredTable for ReadAhead {
             self.state = match std::mem::replace(&mut self.state, State::Unopened) {
                 State::Unopened => {
                     self.reads_in_order = 0;
-                    State::Direct((self.open)())
+                    State::Direct((self.open)()?)
                 }
                 State::Direct(table) if self.reads_in_order == READS_BEFORE_THREAD => {
                     start(table, span)
@@ -122,7 +124,7 @@ mod tests {
     #[test]
     fn a_walk_gets_the_same_through_a_jump_and_until_a_fault() {
         let (mut table, all) = (
-            ReadAhead::new(|| Box::new(Slices)),
+            ReadAhead::new(|| Ok(Box::new(Slices))),
             Span::all(Family::ALL[0]),
         );
         for number in (2..40).chain(20..100) {

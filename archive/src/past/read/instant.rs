@@ -9,6 +9,7 @@ use rib::{
 
 use super::table::Tables;
 use super::{Listing, is_named, unless_unknown};
+use crate::past::extent::Extent;
 use crate::past::file::StoredFile;
 use crate::past::journal::{Dated, Outline, Sections};
 use crate::past::{Archive, ArchiveError};
@@ -162,11 +163,18 @@ impl Chain {
         }
     }
 
-    fn stored(&self, outline: Outline, time: Time, roas: Option<Arc<Roas>>) -> Stored {
+    fn stored(
+        &self,
+        outline: Outline,
+        time: Time,
+        extent: Extent,
+        roas: Option<Arc<Roas>>,
+    ) -> Stored {
         let catalog = outline.catalog(time, self.doubt.as_ref());
         let tables = Tables {
             files: self.files.clone(),
             time,
+            extent,
             numbers: outline.numbers(),
             outline: Arc::new(outline),
             catalog: catalog.clone(),
@@ -182,9 +190,14 @@ impl Chain {
 impl Archive {
     /// Every view after each change up to and including a time.
     pub(in crate::past) fn at(&self, time: Time) -> Result<Stored, ArchiveError> {
-        self.plan([time; 2], |listing| {
+        self.plan([time; 2], &Extent::Whole, |listing| {
             let chain = listing.chain(time)?;
-            Ok(chain.stored(chain.outline(time, &Sections::All)?, time, None))
+            Ok(chain.stored(
+                chain.outline(time, &Sections::All)?,
+                time,
+                Extent::Whole,
+                None,
+            ))
         })
     }
 
@@ -195,9 +208,19 @@ impl Archive {
         time: Time,
         roas: Option<Arc<Roas>>,
     ) -> Result<Snapshots, ArchiveError> {
-        self.plan([time; 2], |listing| {
+        let extent = if request.walks() {
+            Extent::of(&request.selection)
+        } else {
+            Extent::nothing()
+        };
+        self.plan([time; 2], &extent, |listing| {
             let chain = listing.chain(time)?;
-            let stored = chain.stored(chain.outline_for(request, time)?, time, roas.clone());
+            let stored = chain.stored(
+                chain.outline_for(request, time)?,
+                time,
+                extent.clone(),
+                roas.clone(),
+            );
             let chosen = chain.choose(request, &stored.catalog)?;
             Ok(stored.snapshots(chosen, request.aspect()))
         })

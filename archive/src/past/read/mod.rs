@@ -13,13 +13,13 @@ use std::sync::Arc;
 use query::{Refusal, Views};
 use rib::Time;
 
+use crate::past::extent::Extent;
 use crate::past::file::StoredFile;
 use crate::past::journal::Event;
 use crate::past::name::FileName;
 use crate::past::{Archive, ArchiveError};
 
 pub use changes::Changes;
-pub use logs::LogCache;
 pub use restore::Restoring;
 
 /// What an archive holds.
@@ -113,17 +113,18 @@ impl Archive {
     fn plan<T>(
         &self,
         times: [Time; 2],
+        extent: &Extent,
         mut plan: impl FnMut(&Listing) -> Result<T, ArchiveError>,
     ) -> Result<T, ArchiveError> {
         /// A file that is listed again and again, and never found, fails the request.
         const MOST_LISTINGS: usize = 4;
-        let mut listing = self.listing(times)?;
+        let mut listing = self.listing(times, extent)?;
         let mut listings = 1;
         loop {
             match plan(&listing) {
                 Err(ArchiveError::Damaged { .. }) => {}
                 Err(ArchiveError::Missing(_)) if listings < MOST_LISTINGS => {
-                    listing = self.listing(times)?;
+                    listing = self.listing(times, extent)?;
                     listings += 1;
                 }
                 outcome => return outcome,
@@ -160,7 +161,7 @@ impl Archive {
 
     /// The last time that it has the table of.
     pub fn last_time(&self) -> Result<Time, ArchiveError> {
-        self.listing([Time::LAST; 2])?
+        self.listing([Time::LAST; 2], &Extent::nothing())?
             .files
             .iter()
             .map(|file| last_time(&file.name))

@@ -10,7 +10,9 @@ use rib::{
 };
 
 use super::ahead::ReadAhead;
+use super::logs::narrowed;
 use crate::past::ArchiveError;
+use crate::past::extent::Extent;
 use crate::past::file::{FileCursor, Key, Rows, StoredFile};
 use crate::past::journal::{Outline, PeerName, Peers};
 
@@ -18,6 +20,7 @@ pub struct Tables {
     /// In order of time.
     pub files: Vec<Arc<StoredFile>>,
     pub time: Time,
+    pub extent: Extent,
     pub outline: Arc<Outline>,
     /// By view of the catalog, its number in the files.
     pub numbers: Vec<u32>,
@@ -31,6 +34,7 @@ impl StoredTables for Tables {
             Outline::peers_by_name(self.catalog.view(view)),
             self.numbers[view.index()],
         );
+        let extent = self.extent.clone();
         Box::new(ReadAhead::new(move || {
             let paths = Paths {
                 time,
@@ -40,16 +44,17 @@ impl StoredTables for Tables {
                 wires: Default::default(),
                 last_set: None,
             };
-            let cursors = files
-                .iter()
+            let cursors = narrowed(&files, view, &extent)?
+                .into_iter()
                 .rev()
-                .map(|file| (FileCursor::new(file.clone()), None))
+                .map(|file| (FileCursor::new(file), None))
                 .collect();
-            Box::new(Merge {
+            Ok(Box::new(Merge {
                 view,
+                extent: extent.clone(),
                 cursors,
                 paths,
-            })
+            }))
         }))
     }
 }
@@ -149,6 +154,7 @@ impl Paths {
 
 struct Merge {
     view: u32,
+    extent: Extent,
     /// The latest file first, each with its next key.
     cursors: Vec<(FileCursor, Option<Key>)>,
     paths: Paths,
@@ -158,6 +164,9 @@ impl StoredTable for Merge {
     fn read(&mut self, span: Span, excerpt: &mut Excerpt) -> Result<Span, Lost> {
         /// So that a step is short also where every path was withdrawn.
         const MOST_PREFIXES: usize = 4096;
+        if !self.extent.covers(span) {
+            return Err(Lost::NoPaths);
+        }
         let last = (self.view, span.last);
         self.paths.last_set = None;
         self.paths.end_prefix();

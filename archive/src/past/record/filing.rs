@@ -1,13 +1,21 @@
 //! From closed logs to files of changes, and whole tables when they are due.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rib::Sink;
+use rib::{Sink, Time};
 use tracing::warn;
 
-use super::{Entry, Recorder, Recording, Trouble, WholeTable, has_changed_enough};
+use super::Recording;
+use super::queue::Entry;
+use super::table::{WholeTable, has_changed_enough};
+use super::tap::Recorder;
+use super::trouble::Trouble;
+use crate::past::extent::Extent;
+use crate::past::file::StoredFile;
+use crate::past::log::{LogReader, Sorter};
 use crate::past::name::{Content, FileName};
-use crate::past::{Archive, ArchiveError, log};
+use crate::past::{Archive, ArchiveError};
 
 /// What has been filed since the last whole table.
 struct Period {
@@ -26,46 +34,53 @@ pub struct Filing {
 }
 
 impl Archive {
-    /// Turns a closed log into a file. Returns its changes and its bytes.
-    fn file_log(&self, name: FileName) -> Result<(u64, u64), ArchiveError> {
-        let (files, mut filed) = (&self.store.files, (0, 0));
-        let shown = files.relative(name.folder(), &name);
+    /// Makes a file of a log. Returns how many changes it has.
+    fn sort_log(&self, name: FileName) -> Result<Option<(Arc<StoredFile>, u64)>, ArchiveError> {
+        let mut sorter = Sorter::for_logs(self, name, &Extent::Whole);
+        let reach = LogReader::open(&self.store.files, name)?.read_into(&mut sorter, Time::LAST)?;
+        if let Some(cause) = reach.damage {
+            warn!(
+                "in the archive, {name} is damaged: {cause}; the changes from there to its end are a gap"
+            );
+        }
+        let Some(end) = reach.end.filter(|&end| end > name.start) else {
+            return Ok(None);
+        };
+        let changes = sorter.changes();
+        let file = self.add_file(
+            FileName {
+                content: Content::Changes(end),
+                ..name
+            },
+            |out| sorter.write(out),
+        )?;
+        Ok(Some((file, changes)))
+    }
+
+    /// Turns a closed log into a file, unless it has nothing. Returns that, and how many changes it has.
+    fn file_log(&self, name: FileName) -> Result<Option<(Arc<StoredFile>, u64)>, ArchiveError> {
         // A process may have been killed between the file and the removal of its log.
-        if !self
+        let is_filed = self
             .inventory
             .lock()
             .files()
-            .any(|file| file.name.supersedes(&name))
-        {
-            let log::Stretch {
-                segment,
-                end,
-                damage,
-            } = log::read(&files.path(&name), &shown, log::HEADER_BYTES)?;
-            if let Some((end, _)) = end.filter(|&(end, _)| end > name.start) {
-                let (changes, name) = (
-                    segment.changes() as u64,
-                    FileName {
-                        content: Content::Changes(end),
-                        ..name
-                    },
-                );
-                filed = (
-                    changes,
-                    self.add_file(name, |out| segment.write(out, self.name(), 1))?
-                        .bytes,
-                );
+            .any(|file| file.name.supersedes(&name));
+        let filed = match if is_filed {
+            Ok(None)
+        } else {
+            self.sort_log(name)
+        } {
+            Err(damage @ ArchiveError::Damaged { .. }) => {
+                warn!("in the archive, {damage}; its time is a gap");
+                None
             }
-            if let Some(cause) = damage {
-                warn!(
-                    "in the archive, {shown} is damaged: {cause}; the changes from there to its end are a gap"
-                );
-            }
-        }
-        files
-            .remove(&name)
-            .map_err(ArchiveError::of("remove", shown))?;
-        self.forget_log(&name);
+            outcome => outcome?,
+        };
+        let files = &self.store.files;
+        files.remove(&name).map_err(ArchiveError::of(
+            "remove",
+            files.relative(name.folder(), &name),
+        ))?;
         Ok(filed)
     }
 
@@ -152,7 +167,10 @@ impl Recording {
         let Some(log) = self.closed_log()? else {
             return Ok(false);
         };
-        let (changes, bytes) = self.archive.file_log(log)?;
+        let (changes, bytes) = self
+            .archive
+            .file_log(log)?
+            .map_or((0, 0), |(file, changes)| (changes, file.bytes));
         if let Some(period) = filing.period.as_mut().filter(|period| log > period.table) {
             period.changes += changes;
             period.bytes += bytes;

@@ -7,9 +7,14 @@ use std::time::{Duration, Instant};
 use rib::Time;
 use tracing::{info, warn};
 
-use super::{Clock, Entry, Queue, Recorder, Recording, Trouble, WholeTable};
+use super::Recording;
+use super::clock::Clock;
+use super::queue::{Entry, Queue};
+use super::table::WholeTable;
+use super::tap::Recorder;
+use super::trouble::Trouble;
 use crate::past::ArchiveError;
-use crate::past::log::LogWriter;
+use crate::past::log::{LogWriter, Packing};
 use crate::past::name::{Content, FileName, RunId};
 
 /// How long a change may wait for its mark.
@@ -152,9 +157,14 @@ impl Recording {
 
     fn write_entry(&self, log: &mut OpenLog, entry: &Entry) -> Result<(), ArchiveError> {
         let had = log.changes;
+        let packing = if self.shared.lock().status.backlog > 32 << 20 {
+            Packing::CompressedWithDigest
+        } else {
+            Packing::Plain
+        };
         let written = entry.blocks(|block| {
             log.writer
-                .add_block(block.bytes())
+                .add_block(block.bytes(), packing)
                 .map(|()| log.changes += block.changes)
         });
         written.map_err(self.cannot_log(&log.name))?;

@@ -15,6 +15,7 @@ use rib::{
     Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
 
+use crate::past::extent::Extent;
 use crate::past::journal::{PeerName, PeerRecord};
 use crate::past::read::periods::{Period, Summary};
 use crate::past::read::{Listing, unless_unknown};
@@ -39,6 +40,7 @@ pub struct Changes {
     /// The parts of that time whose changes may be missing, in order.
     pub gaps: Vec<Gap>,
     after: Option<Place>,
+    extent: Extent,
     /// By name.
     views: BTreeMap<String, Followed>,
     roas: Option<Arc<Roas>>,
@@ -231,6 +233,7 @@ impl Changes {
                         all.times,
                         after,
                         Searched::new(scope.clone()),
+                        all.extent.clone(),
                         peers.clone(),
                     );
                     ViewHistory {
@@ -253,7 +256,8 @@ impl Archive {
         after: Option<Place>,
         roas: Option<Arc<Roas>>,
     ) -> Result<Changes, ArchiveError> {
-        self.plan([from.unwrap_or_default(), until], |listing| {
+        let extent = Extent::of(selection);
+        self.plan([from.unwrap_or_default(), until], &extent, |listing| {
             let begins = listing.start()?;
             if until < begins {
                 return Err(ArchiveError::Before {
@@ -266,6 +270,7 @@ impl Archive {
                 times,
                 gaps: Vec::new(),
                 after,
+                extent: extent.clone(),
                 views: BTreeMap::new(),
                 roas: roas.clone(),
             };

@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use rib::{Destination, Span, Time};
 
-use super::super::periods::Period;
 use super::paths::{Part, Paths, PeerNumbers};
 use crate::past::ArchiveError;
+use crate::past::extent::Extent;
 use crate::past::file::{FileCursor, Key, Rows};
+use crate::past::read::logs::narrowed;
+use crate::past::read::periods::Period;
 
 pub struct Stream {
     view: u32,
@@ -25,16 +27,25 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(period: &Period, view: u32, part: Part, peers: Arc<PeerNumbers>) -> Stream {
-        Stream {
+    pub fn new(
+        period: &Period,
+        view: u32,
+        part: Part,
+        extent: &Extent,
+        peers: Arc<PeerNumbers>,
+    ) -> Result<Stream, ArchiveError> {
+        Ok(Stream {
             view,
             part,
             peers,
             table: period.table.clone().map(FileCursor::new),
-            files: period.files.iter().cloned().map(FileCursor::new).collect(),
+            files: narrowed(&period.files, view, extent)?
+                .into_iter()
+                .map(FileCursor::new)
+                .collect(),
             groups: VecDeque::new(),
             order: Vec::new(),
-        }
+        })
     }
 
     /// The first prefix of a span that has changes in a file that reaches a time.

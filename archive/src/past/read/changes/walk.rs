@@ -10,10 +10,11 @@ use std::sync::Arc;
 
 use rib::{Destination, Excerpt, Lost, Place, Searched, Span, StoredChange, StoredChanges, Time};
 
-use super::super::periods::Period;
 use super::paths::{Held, Part, Paths, PeerNumbers};
 use super::stream::Stream;
 use crate::past::ArchiveError;
+use crate::past::extent::Extent;
+use crate::past::read::periods::Period;
 
 /// The paths of so many prefixes are carried from period to period, which spares reading each whole table.
 const MOST_CARRIED: usize = 64;
@@ -59,6 +60,7 @@ pub struct Walk {
     /// Where the page before has ended, until the walk is beyond that.
     after: Option<Place>,
     searched: Searched,
+    extent: Extent,
     peers: Peers,
     carried: HashMap<Destination, Vec<Held>>,
 }
@@ -110,6 +112,7 @@ impl Walk {
         times: [Time; 2],
         after: Option<Place>,
         searched: Searched,
+        extent: Extent,
         peers: Peers,
     ) -> Walk {
         Walk {
@@ -119,15 +122,16 @@ impl Walk {
             times,
             after,
             searched,
+            extent,
             peers,
             carried: HashMap::new(),
         }
     }
 
-    fn open_next_period(&mut self) {
+    fn open_next_period(&mut self) -> Result<(), ArchiveError> {
         let last = self.open.take();
         let Some((period, parts)) = self.periods.pop_front() else {
-            return;
+            return Ok(());
         };
         let leads_here = |last: OpenPeriod| {
             last.period.leads_on && last.period.times[1] == period.times[0] && last.parts == parts
@@ -141,16 +145,18 @@ impl Walk {
             &period,
             parts.view,
             Part::View,
+            &self.extent,
             self.peers.of_view.clone(),
-        )];
-        streams.extend(parts.own_routes.map(|view| {
-            Stream::new(
+        )?];
+        if let Some(view) = parts.own_routes {
+            streams.push(Stream::new(
                 &period,
                 view,
                 Part::OwnRoutes,
+                &self.extent,
                 self.peers.of_own_routes.clone(),
-            )
-        }));
+            )?);
+        }
         self.open = Some(OpenPeriod {
             period,
             parts,
@@ -158,6 +164,7 @@ impl Walk {
             span: 0,
             from: self.after.map(|after| after.prefix),
         });
+        Ok(())
     }
 
     /// Goes to the next prefix, or to the next period. It may find nothing to visit.
@@ -166,7 +173,7 @@ impl Walk {
             return Ok(());
         };
         let Some(prefix) = open.next_prefix(&self.searched, self.times[0])? else {
-            self.open_next_period();
+            self.open_next_period()?;
             return Ok(());
         };
         let mut is_wanted = false;
@@ -260,7 +267,7 @@ impl StoredChanges for Walk {
         changes: &mut Vec<StoredChange>,
     ) -> Result<Option<Place>, Lost> {
         if self.open.is_none() {
-            self.open_next_period();
+            self.open_next_period()?;
         }
         if self.visit.is_none() {
             self.advance()?;
