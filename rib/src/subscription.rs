@@ -31,14 +31,14 @@ pub struct Removed {
 }
 
 impl Removed {
-    /// About what it holds.
-    pub fn bytes(&self) -> usize {
-        size_of_val(&*self.struck.loose)
+    /// How many they are.
+    pub fn paths(&self) -> usize {
+        self.struck.loose.len()
             + self
                 .struck
                 .runs
                 .iter()
-                .map(|runs| runs.bytes())
+                .map(|runs| runs.paths())
                 .sum::<usize>()
     }
 

@@ -298,3 +298,56 @@ fn bad_questions_and_settings_name_their_cause() {
         );
     }
 }
+
+#[test]
+fn a_log_or_a_folder_that_is_removed_is_told_and_mended() {
+    for part in ["log/default", "tables", "events", ""] {
+        let folder = Folder::new();
+        let (daemon, address) = folder.speaker(&[]);
+        let mut peer = Link::session(&address, "127.0.0.2", 64_501);
+        peer.send(&[announce("20.0.0.0/8", &[1]), end_of_rib()]);
+        daemon.wait_until_synced();
+        table_at(&daemon, now());
+        // The daemon may be making it again already.
+        let _ = std::fs::remove_dir_all(folder.0.join(part));
+        eventually("the error", || {
+            (daemon.metric("archive_errors_total") > 0.0).then_some(())
+        });
+        peer.send(&[announce("21.0.0.0/8", &[2])]);
+        daemon.wait_for_paths(2);
+        let has_table = || {
+            rows_in(&folder, "events")
+                .iter()
+                .any(|row| row["event"] == "table")
+        };
+        eventually("a new table", || {
+            (daemon
+                .get("/bgp/ipv4?at=now")
+                .1
+                .contains(r#""viewState":"synced""#)
+                && folder.0.join("events/default").exists()
+                && has_table())
+            .then_some(())
+        });
+        assert_eq!(
+            table_at(&daemon, now()).0,
+            ["20.0.0.0/8 1", "21.0.0.0/8 2"],
+            "{part}"
+        );
+        assert_eq!(
+            daemon.metric("archive_gaps_total") > 0.0,
+            matches!(part, "log/default" | ""),
+            "{part}"
+        );
+        let second = ribstream(&[
+            "serve",
+            "--http",
+            "0",
+            "--bmp-listen",
+            "0",
+            "--archive",
+            folder.path(),
+        ]);
+        assert_contains(&second.stderr, "another ribstream writes");
+    }
+}

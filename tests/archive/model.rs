@@ -1,5 +1,6 @@
 //! Random changes, restarts, merges and retention. The past must be what a plain list of the changes makes it.
 
+use archive::past::{Filer, Logger, Tidier, Workers};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -78,7 +79,9 @@ struct Run {
     rib: Rib,
     archive: Arc<Archive>,
     recording: Arc<Recording>,
-    logger: (Arc<AtomicBool>, JoinHandle<()>),
+    logger: (Arc<AtomicBool>, JoinHandle<Logger>),
+    filer: Filer,
+    tidier: Tidier,
     /// Each view that it has, with its peers.
     views: BTreeMap<usize, (ViewId, Vec<PeerId>)>,
 }
@@ -94,21 +97,31 @@ impl Run {
         );
         let (rib, steps_back) = (Rib::default(), steps_back.clone());
         let clock = Clock::new(move || now() - Duration::from_millis(steps_back.load(Relaxed)));
-        let recording =
-            Arc::new(Recording::start(archive.clone(), rib.clone(), rules, clock).unwrap());
-        let (is_over, logged) = (Arc::new(AtomicBool::new(false)), recording.clone());
+        let (recording, workers) =
+            Recording::start(archive.clone(), rib.clone(), rules, clock).unwrap();
+        let Workers {
+            mut logger,
+            mut filer,
+            tidier,
+            ..
+        } = workers;
+        filer.step();
+        let is_over = Arc::new(AtomicBool::new(false));
         let ends = is_over.clone();
         let logger = std::thread::spawn(move || {
             while !ends.load(Relaxed) {
-                logged.log_changes();
+                logger.step();
                 std::thread::sleep(Duration::from_micros(200));
             }
+            logger
         });
         Run {
             rib,
             archive,
             recording,
             logger: (is_over, logger),
+            filer,
+            tidier,
             views: BTreeMap::new(),
         }
     }
@@ -116,17 +129,21 @@ impl Run {
     /// A time after every change so far, and before every later one.
     fn instant(&self) -> Time {
         let time = self.recording.now().unwrap();
-        self.recording.catch_up(time);
+        self.recording.catch_up(time).unwrap();
         time
     }
 
     fn end(self, is_orderly: bool) {
         self.instant();
         self.logger.0.store(true, Relaxed);
-        self.logger.1.join().unwrap();
+        let logger = self.logger.1.join().unwrap();
         if is_orderly {
             self.recording.stop();
+            logger.run();
+            self.filer.run();
+            let tidier = std::thread::spawn(|| self.tidier.run());
             self.recording.finish(Duration::from_secs(60)).unwrap();
+            tidier.join().unwrap();
         }
     }
 
@@ -509,10 +526,10 @@ fn play(seed: u64) -> (bool, usize) {
                 run = Run::start(&folder, usual, &steps_back);
             }
             1 => _ = steps_back.fetch_add(world.rng.u64(..50), Relaxed),
-            2..12 => run.recording.file_changes(),
+            2..12 => run.filer.step(),
             12..16 => {
                 let had = run.archive.coverage().files;
-                while run.recording.tidy() {}
+                while run.tidier.step() {}
                 merged += had - run.archive.coverage().files;
             }
             _ => {}

@@ -1,4 +1,4 @@
-//! The steps of a recording share locks, and must never wait for each other in a ring.
+//! The workers of a recording share a lock with the table and with each other, and must never wait for each other in a ring.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
@@ -18,11 +18,7 @@ const RULES: Rules = Rules {
     table_interval: HOUR,
     grace_time: HOUR,
 };
-const OTHER_STEPS: [fn(&Recording); 2] = [Recording::file_changes, |recording| {
-    drop(recording.status())
-}];
-
-/// Logs until the backlog ends the run, while the other steps go on without a pause.
+/// Logs until the backlog ends the run, while the other workers go on without a pause.
 fn record_until_interrupted() {
     let folder = Folder::new();
     let archive = Archive::claim(
@@ -30,24 +26,30 @@ fn record_until_interrupted() {
         &Identity::default(),
     )
     .unwrap();
-    let recording =
+    let (recording, mut workers) =
         Recording::start(Arc::new(archive), Rib::default(), RULES, Clock::default()).unwrap();
-    let is_over = AtomicBool::new(false);
+    let is_over = &AtomicBool::new(false);
     std::thread::scope(|scope| {
-        for step in OTHER_STEPS {
-            let (recording, is_over) = (&recording, &is_over);
+        let others: [Box<dyn FnMut() + Send>; 3] = [
+            Box::new(|| workers.filer.step()),
+            Box::new(|| _ = workers.tidier.step()),
+            Box::new(|| drop(recording.status())),
+        ];
+        for mut step in others {
             scope.spawn(move || {
                 while !is_over.load(Relaxed) {
-                    step(recording);
+                    step();
                 }
             });
         }
-        (0..5_000).for_each(|_| recording.log_changes());
+        (0..5_000).for_each(|_| _ = workers.logger.step());
         recording.set_rules(Rules {
             max_backlog: 0,
             ..RULES
         });
-        recording.log_changes();
+        while recording.status().gaps == 0 {
+            workers.logger.step();
+        }
         is_over.store(true, Relaxed);
     });
     assert_eq!(recording.status().gaps, 1);

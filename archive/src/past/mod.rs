@@ -39,7 +39,7 @@ pub use error::ArchiveError;
 pub use import::{Importer, Input, Outcome};
 pub use name::VERSION;
 pub use read::{Changes, Coverage, Restoring};
-pub use record::{Clock, Recording, Status};
+pub use record::{Clock, Filer, Logger, Recording, Status, Syncer, Tidier, Workers};
 pub use store::{Identity, Location};
 pub use tidy::Rules;
 

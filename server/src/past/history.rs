@@ -47,7 +47,7 @@ impl History {
             ))
             .into());
         }
-        past.catch_up(until);
+        past.catch_up(until)?;
         match past
             .archive
             .changes(&selection, (from, until), after, daemon.rib.roas())

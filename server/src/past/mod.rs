@@ -96,10 +96,11 @@ impl Past {
     }
 
     /// Waits until every change up to a time can be read.
-    fn catch_up(&self, time: Time) {
-        if let Some(recording) = self.recording.get() {
-            recording.catch_up(time);
-        }
+    fn catch_up(&self, time: Time) -> Result<(), Refusal> {
+        self.recording
+            .get()
+            .map_or(Ok(()), |recording| recording.catch_up(time))
+            .map_err(refusal)
     }
 
     /// The views of a request as they were. Their paths are validated by the ROAs that `rib` has.
@@ -109,7 +110,7 @@ impl Past {
         time: Time,
         rib: &Rib,
     ) -> Result<Snapshots, Refusal> {
-        self.catch_up(time);
+        self.catch_up(time)?;
         self.archive
             .snapshots(request, time, rib.roas())
             .map_err(refusal)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use archive::past::{Archive, Clock, Location, Recording, Restoring};
+use archive::past::{Archive, Clock, Location, Recording, Restoring, Workers};
 use tracing::{error, info, warn};
 
 use super::{Past, be_nice};
@@ -61,41 +61,32 @@ pub fn start(
     let Some(past) = daemon.past.get() else {
         return Ok(None);
     };
-    let recording = Recording::start(
-        past.archive.clone(),
-        daemon.rib.clone(),
-        daemon.settings().archive_rules.rules(),
-        clock,
-    )?;
-    let recording = past.recording.get_or_init(|| Arc::new(recording));
-    let repeat = |name, is_urgent: bool, step: fn(&Recording)| {
-        let recording = recording.clone();
-        supervisor.spawn_thread(name, move || {
-            if !is_urgent {
-                be_nice();
-            }
-            loop {
-                step(&recording);
-            }
+    let rules = daemon.settings().archive_rules.rules();
+    let (recording, workers) =
+        Recording::start(past.archive.clone(), daemon.rib.clone(), rules, clock)?;
+    let Workers {
+        logger,
+        syncer,
+        filer,
+        tidier,
+    } = workers;
+    let spawn = |name, work: Box<dyn FnOnce() + Send>| {
+        supervisor.spawn_thread(name, || {
+            work();
+            Ok(())
         })
     };
-    repeat("archive-log", true, |recording| {
-        recording.wait_for_changes();
-        recording.log_changes();
-    })?;
-    repeat("archive-sync", true, |recording| {
-        std::thread::sleep(Duration::from_secs(1));
-        recording.sync();
-    })?;
-    repeat("archive-files", false, |recording| {
-        recording.wait_for_logs();
-        recording.file_changes();
-    })?;
-    repeat("archive-tidy", false, |recording| {
-        std::thread::sleep(Duration::from_millis(500));
-        while recording.tidy() {}
-    })?;
-    Ok(Some(recording.clone()))
+    let nicely = |work: Box<dyn FnOnce() + Send>| {
+        Box::new(|| {
+            be_nice();
+            work();
+        })
+    };
+    spawn("archive-log", Box::new(|| logger.run()))?;
+    spawn("archive-sync", Box::new(|| syncer.run()))?;
+    spawn("archive-files", nicely(Box::new(|| filer.run())))?;
+    spawn("archive-tidy", nicely(Box::new(|| tidier.run())))?;
+    Ok(Some(past.recording.get_or_init(|| recording).clone()))
 }
 
 /// Shows the archive's last table as the present one, in a daemon that has no other.

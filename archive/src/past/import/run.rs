@@ -62,8 +62,7 @@ pub fn write_changes(
 impl<'a> Run<'a> {
     fn tapping(archive: &'a Archive, id: RunId, rib: &Rib, start: Time, filed: u64) -> Run<'a> {
         let queue = Arc::new(Queue::default());
-        let subscription =
-            rib.subscribe_with(Recorder::new(Clock::pinned_at(start), queue.clone()));
+        let subscription = rib.subscribe_with(Recorder::new(Clock::pinned_at(start)));
         Run {
             id,
             rib: rib.clone(),
@@ -83,6 +82,7 @@ impl<'a> Run<'a> {
         let table = WholeTable::first_of(
             run.id,
             &run.subscription,
+            run.queue.clone(),
             "no file that was imported has that time",
         );
         table.map(|table| table.write(archive)).transpose()?;
@@ -99,7 +99,7 @@ impl<'a> Run<'a> {
     ) -> Run<'a> {
         let run = Run::tapping(archive, id, rib, start, changes_since_table);
         run.subscription
-            .with_tap(|tap, catalog| tap.open(id, catalog));
+            .with_tap(|tap, catalog| tap.open(id, run.queue.clone(), catalog));
         run
     }
 

@@ -34,23 +34,26 @@ impl LogWriter {
         })
     }
 
-    fn add_frame(&mut self, frame: &[u8]) -> io::Result<()> {
+    fn add_frame(&mut self, frame: &[u8]) -> io::Result<u64> {
         let head = [frame.len() as u32, crc32fast::hash(frame)].map(u32::to_be_bytes);
         self.file.write_all(head.as_flattened())?;
-        self.file.write_all(frame)
+        self.file.write_all(frame)?;
+        Ok((size_of_val(&head) + frame.len()) as u64)
     }
 
-    pub fn add_block(&mut self, block: &[u8], packing: Packing) -> io::Result<()> {
+    /// Returns by how many bytes the log has grown.
+    pub fn add_block(&mut self, block: &[u8], packing: Packing) -> io::Result<u64> {
+        let mut bytes = 0;
         if packing != Packing::Plain {
             let mut frame = vec![kind::DIGEST];
             digest::write(block, &mut frame).map_err(io::Error::other)?;
-            self.add_frame(&frame)?;
+            bytes = self.add_frame(&frame)?;
         }
         if packing != Packing::CompressedWithDigest {
-            return self.add_frame(block);
+            return Ok(bytes + self.add_frame(block)?);
         }
         let compressed = self.compressor.compress(block)?;
-        self.add_frame(&[&[kind::COMPRESSED][..], &compressed].concat())
+        Ok(bytes + self.add_frame(&[&[kind::COMPRESSED][..], &compressed].concat())?)
     }
 
     /// It fails if the log was removed, since nobody could read it then.
@@ -59,5 +62,6 @@ impl LogWriter {
             return Err(io::Error::other("its log was removed"));
         }
         self.add_frame(&[&[kind::MARK][..], &time.0.to_be_bytes()].concat())
+            .map(drop)
     }
 }

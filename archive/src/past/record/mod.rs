@@ -1,154 +1,160 @@
-//! Keeps the changes of a live table. Its work is in steps, each of which the daemon gives a thread.
+//! Keeps the changes of a live table. Four workers do that, each of which owns its state and gets a thread.
 //!
-//! No step holds up another. So a slow object store delays no file, and a slow file delays no log.
+//! ```text
+//! tap ──queue──▶ Logger ──logs, first table──▶ Filer ──files──▶ Tidier
+//!                  └──▶ Syncer
+//! ```
+//!
+//! None holds up the one before it. So a slow object store delays no file, and a slow file delays no log.
+//! All that they share is one [`Board`], under whose lock no other is taken.
 
+mod backoff;
+mod board;
 mod clock;
-mod filing;
-mod logging;
+mod filer;
+mod logger;
 mod queue;
+mod syncer;
 mod table;
 mod tap;
-mod trouble;
+mod tidier;
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-pub use clock::Clock;
-use filing::Filing;
-use logging::Logging;
 use parking_lot::{Condvar, Mutex};
-pub(super) use queue::{Entry, Queue};
 use rib::{Rib, Subscription, Time};
+
+use crate::past::log::LogReader;
+use crate::past::tidy::Rules;
+use crate::past::{Archive, ArchiveError};
+use board::{Board, Phase};
+
+pub use board::Status;
+pub use clock::Clock;
+pub use filer::Filer;
+pub use logger::Logger;
+pub(super) use queue::{Entry, Queue};
+pub use syncer::Syncer;
 pub(super) use table::{WholeTable, has_changed_enough};
 pub(super) use tap::Recorder;
-use trouble::Trouble;
-
-use super::name::{FileName, RunId};
-use super::tidy::{Housekeeping, Rules};
-use super::{Archive, ArchiveError};
-
-/// How an archive that is being recorded stands.
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    /// Why changes are not being recorded, if they are not.
-    pub interruption: Option<String>,
-    /// How many have been.
-    pub changes: u64,
-    /// How often recording was interrupted.
-    pub gaps: u64,
-    /// How often a write, an upload or a removal has failed.
-    pub errors: u64,
-    /// Why the last did.
-    pub last_error: Option<String>,
-    /// The bytes of logs, and of files that wait for their upload.
-    pub backlog: u64,
-    /// Whether the limit on size has removed what the limit on age would still keep.
-    pub is_cut_short: bool,
-}
-
-/// What the steps tell each other.
-#[derive(Default)]
-struct Shared {
-    status: Status,
-    /// The present run, and its queue.
-    run: Option<(RunId, Arc<Queue>)>,
-    /// The first table of a run, until it is written.
-    first_table: Option<WholeTable>,
-    /// The log that is being written. Those before it are closed.
-    open_log: Option<FileName>,
-    /// Its file, if that has bytes that a loss of power could take.
-    unsynced: Option<Arc<std::fs::File>>,
-    /// Every change before this time is in a log.
-    logged: Time,
-    is_stopped: bool,
-}
+pub use tidier::Tidier;
 
 /// The recording of one table.
 pub struct Recording {
     archive: Arc<Archive>,
     rib: Rib,
-    /// `None` between runs.
-    subscription: Mutex<Option<Subscription<Recorder>>>,
-    rules: Mutex<Rules>,
-    shared: Mutex<Shared>,
-    /// Tells of each mark that is logged, and of each log that is closed.
+    subscription: Subscription<Recorder>,
+    board: Mutex<Board>,
+    /// Tells of each mark that is logged, each first table, and each new phase.
     has_news: Condvar,
-    logging: Mutex<Logging>,
-    filing: Mutex<Filing>,
-    tidying: Mutex<(Trouble, Housekeeping)>,
+}
+
+/// What does the work of a recording. Each must be run until it ends.
+#[allow(missing_docs, reason = "their types say what they are")]
+pub struct Workers {
+    pub logger: Logger,
+    pub syncer: Syncer,
+    pub filer: Filer,
+    pub tidier: Tidier,
+}
+
+impl Archive {
+    /// The first time that neither a file nor a log is known to say anything of.
+    fn recorded_end(&self) -> Result<Time, ArchiveError> {
+        let logs = self
+            .store
+            .files
+            .logs()
+            .map_err(ArchiveError::of("list", "the logs"))?;
+        let last_log = logs
+            .last()
+            .and_then(|&(name, _)| LogReader::open(&self.store.files, name).ok());
+        Ok(self
+            .known_end()
+            .max(last_log.map_or(Time(0), |mut log| log.end())))
+    }
 }
 
 impl Recording {
-    /// Writes the table as it is, and takes down every change from then on. Only a folder that cannot be listed is an error.
+    /// Takes the table as it is, and every change from then on. Only a folder that cannot be listed is an error.
     pub fn start(
         archive: Arc<Archive>,
         rib: Rib,
         rules: Rules,
         mut clock: Clock,
-    ) -> Result<Recording, ArchiveError> {
+    ) -> Result<(Arc<Recording>, Workers), ArchiveError> {
         archive.list_folder()?;
-        let recording = Recording {
-            archive,
-            rib,
-            subscription: Mutex::default(),
-            rules: Mutex::new(rules),
-            shared: Mutex::default(),
-            has_news: Condvar::new(),
-            logging: Mutex::new(Logging::new(clock.clone())),
-            filing: Mutex::default(),
-            tidying: Mutex::default(),
-        };
-        // The logs of a process that was killed, and the bucket, tell where the archive ends.
-        recording.file_changes();
-        if let Err(error) = recording.archive.list_briefly() {
-            recording.note_failure(&mut recording.tidying.lock().0, &error);
+        let mut board = Board::new(rules);
+        if let Err(error) = archive.list_briefly() {
+            board.note_failure(&error);
         }
-        let (end, now) = (recording.archive.known_end(), clock.now());
+        let end = archive.recorded_end()?;
+        let now = clock.now();
         if end > now && clock.pinned.is_none() {
             tracing::warn!(
                 "the archive ends at {end}, and the clock says {now}; changes are dated after that end"
             );
         }
         clock.not_before(end + Time::TICK);
-        *recording.logging.lock() = Logging::new(clock);
-        recording.log_changes();
-        recording.file_changes();
-        Ok(recording)
+
+        let subscription = rib.subscribe_with(Recorder::new(clock));
+        let recording = Arc::new(Recording {
+            archive,
+            rib,
+            subscription,
+            board: Mutex::new(board),
+            has_news: Condvar::new(),
+        });
+        let (first_tables, for_filer) = mpsc::channel();
+        let mut logger = Logger::new(recording.clone(), first_tables);
+        logger.step();
+        let workers = Workers {
+            logger,
+            syncer: Syncer::new(recording.clone()),
+            filer: Filer::new(recording.clone(), for_filer),
+            tidier: Tidier::new(recording.clone()),
+        };
+        Ok((recording, workers))
     }
 
     /// `None` between runs.
     fn with_recorder<T>(&self, work: impl FnOnce(&mut Recorder) -> T) -> Option<T> {
         self.subscription
-            .lock()
-            .as_ref()?
-            .with_tap(|recorder, _| work(recorder))
+            .with_tap(|recorder, _| recorder.run.is_some().then(|| work(recorder)))
+            .flatten()
     }
 
-    /// A copy, so that their lock is never held while another is taken.
+    /// Changes the board, and wakes whoever waits for that.
+    fn announce(&self, change: impl FnOnce(&mut Board)) {
+        change(&mut self.board.lock());
+        self.has_news.notify_all();
+    }
+
+    /// Returns whether the board has come to be so.
+    fn wait_until(&self, patience: Duration, is_so: impl Fn(&Board) -> bool) -> bool {
+        let mut board = self.board.lock();
+        self.has_news
+            .wait_while_for(&mut board, |board| !is_so(board), patience);
+        is_so(&board)
+    }
+
     fn rules(&self) -> Rules {
-        *self.rules.lock()
+        self.board.lock().rules
+    }
+
+    fn phase(&self) -> Phase {
+        self.board.lock().phase
     }
 
     /// Replaces the rules.
     pub fn set_rules(&self, rules: Rules) {
-        *self.rules.lock() = rules;
+        self.board.lock().rules = rules;
     }
 
     /// How it stands.
     pub fn status(&self) -> Status {
-        // The locks are taken in the order in which a run begins and ends.
-        let shared = self.shared.lock();
-        Status {
-            interruption: self.archive.interruption.lock().clone(),
-            ..shared.status.clone()
-        }
-    }
-
-    fn note_failure(&self, trouble: &mut Trouble, error: &ArchiveError) {
-        let status = &mut self.shared.lock().status;
-        status.errors += 1;
-        status.last_error = Some(error.to_string());
-        trouble.note(error);
+        self.board.lock().status.clone()
     }
 
     /// The time that a change would get now. `None` while none is recorded.
@@ -156,67 +162,49 @@ impl Recording {
         self.with_recorder(|tap| tap.clock.now())
     }
 
-    /// Ends the replay that its clock was pinned for.
+    /// Ends the replay that its clock was pinned for, once readers can see the table from before that.
     pub fn go_live(&self) {
-        self.logging.lock().clock.pinned = None;
-        self.with_recorder(|tap| tap.clock.pinned = None);
+        self.wait_until(Duration::MAX, |board| {
+            board.awaited_table.is_none() || board.phase != Phase::Recording
+        });
+        self.subscription.with_tap(|tap, _| tap.clock.pinned = None);
     }
 
-    /// Waits a little until readers can see every change so far, if they want one that is not logged yet.
-    pub fn catch_up(&self, wanted: Time) {
+    /// Waits a little until readers can see every change up to a time. It fails while they lack the table of its run.
+    pub fn catch_up(&self, wanted: Time) -> Result<(), ArchiveError> {
         const PATIENCE: Duration = Duration::from_secs(2);
-        if wanted < self.shared.lock().logged {
-            return;
+        if !self.wait_until(PATIENCE, |board| {
+            board.awaited_table.is_none_or(|start| wanted < start)
+        }) {
+            return Err(ArchiveError::Setup(
+                "its first whole table is still being written; ask again".into(),
+            ));
         }
-        let Some(mark) = self.with_recorder(|tap| tap.mark(Entry::Mark)) else {
-            return;
-        };
-        let is_behind = |shared: &mut Shared| shared.logged < mark && shared.run.is_some();
-        self.has_news
-            .wait_while_for(&mut self.shared.lock(), is_behind, PATIENCE);
+        let is_logged = wanted < self.board.lock().logged;
+        if let Some(mark) = (!is_logged)
+            .then(|| self.with_recorder(|tap| tap.mark(Entry::Mark)))
+            .flatten()
+        {
+            self.wait_until(PATIENCE, |board| {
+                board.logged >= mark || board.open_log.is_none()
+            });
+        }
+        Ok(())
     }
 
-    /// Makes what is logged safe from a loss of power.
-    pub fn sync(&self) {
-        let unsynced = self.shared.lock().unsynced.take();
-        // A disk that fails here fails the next write too, which is reported.
-        let _ = unsynced.map(|file| file.sync_data());
-    }
-
-    /// Uploads, merges and removes files. Returns whether there may be more to do at once.
-    pub fn tidy(&self) -> bool {
-        let (trouble, housekeeping) = &mut *self.tidying.lock();
-        let rules = self.rules();
-        if !trouble.may_retry() || self.shared.lock().is_stopped {
-            return false;
-        }
-        let now = self.now();
-        let outcome = housekeeping.step(&self.archive, &rules, now);
-        if let Some(now) = now {
-            self.shared.lock().status.is_cut_short = housekeeping.is_cut_short(&rules, now);
-        }
-        outcome
-            .inspect(|_| trouble.clear())
-            .inspect_err(|error| self.note_failure(trouble, error))
-            .unwrap_or(false)
-    }
-
-    /// Takes down no further change. Those so far are logged.
+    /// Takes down no further change. Those so far are still logged and filed.
     pub fn stop(&self) {
-        self.with_recorder(|tap| tap.mark(Entry::Cut));
-        self.shared.lock().is_stopped = true;
-        *self.subscription.lock() = None;
-        self.log_changes();
+        self.subscription.with_tap(|tap, _| tap.stop());
+        self.announce(|board| board.phase = board.phase.max(Phase::Stopped));
     }
 
-    /// After [`stop`](Self::stop), puts all into files, and tries for a while to upload those. What is left waits for the next start.
+    /// After [`stop`](Self::stop), waits until all is in files, and a while for their upload. What is left waits for the next start.
     pub fn finish(&self, patience: Duration) -> Result<(), ArchiveError> {
-        self.file_all()?;
-        let deadline = Instant::now() + patience;
-        let mut tidying = self
-            .tidying
-            .try_lock_until(deadline)
-            .ok_or(ArchiveError::Setup("its files are still busy".into()))?;
-        tidying.1.settle(&self.archive, deadline)
+        self.wait_until(Duration::MAX, |board| board.phase >= Phase::Filed);
+        self.announce(|board| board.phase = Phase::Settling(Instant::now() + patience));
+        if !self.wait_until(patience, |board| board.phase == Phase::Ended) {
+            return Err(ArchiveError::Setup("not all files are uploaded yet".into()));
+        }
+        self.board.lock().last_words.take().map_or(Ok(()), Err)
     }
 }

@@ -26,8 +26,8 @@ impl Entry {
     fn bytes(&self) -> usize {
         match self {
             Entry::Block(block) => block.bytes().len(),
-            Entry::Removed(_, _, removed) => removed.bytes(),
-            Entry::Mark(_) | Entry::Cut(_) => size_of::<Entry>(),
+            // The table has just let go of what a removal holds, so that takes no more memory.
+            Entry::Removed(..) | Entry::Mark(_) | Entry::Cut(_) => size_of::<Entry>(),
         }
     }
 
@@ -91,6 +91,10 @@ impl Queue {
         let entry = state.entries.pop_front()?;
         state.bytes -= entry.bytes();
         Some(entry)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.state.lock().bytes
     }
 
     /// Whether it has given all that came before an overrun.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rib::{Catalog, Family, Path, Scan, Snapshot, Snapshots, Subscription, Tap, Time, View};
 
+use super::queue::Queue;
 use super::tap::{Recorder, ViewNumbers};
 use crate::past::file::{FileWriter, GroupWriter, Row, Source, StoredFile};
 use crate::past::journal::{ByName, Counter, Event, Journal, JournalWriter, PeerName};
@@ -127,10 +128,11 @@ impl WholeTable {
     pub fn first_of(
         run: RunId,
         subscription: &Subscription<Recorder>,
+        queue: Arc<Queue>,
         cause: &str,
     ) -> Option<WholeTable> {
         let table = WholeTable::take(run, subscription, |tap, catalog| {
-            let start = tap.open(run, catalog);
+            let start = tap.open(run, queue, catalog)?;
             tap.add_event(&Event::Run(cause.into()));
             tap.end_batch();
             Some(start)

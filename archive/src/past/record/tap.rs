@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use rib::{Attrs, Catalog, Note, Path, PeerId, Tap, Time, ViewId};
 
-use super::Clock;
+use super::clock::Clock;
 use super::queue::{Entry, Queue};
 use crate::past::file::Source;
 use crate::past::journal::{Event, PeerName, PeerRecord, ViewRecord};
@@ -108,8 +108,10 @@ impl ViewNumbers {
 }
 
 pub struct Recorder {
-    /// `None` until it is opened.
+    /// `None` while it is closed.
     pub run: Option<RunId>,
+    /// Whether it is never opened again.
+    is_stopped: bool,
     pub clock: Clock,
     pub numbers: ViewNumbers,
     queue: Arc<Queue>,
@@ -130,31 +132,57 @@ pub struct Recorder {
 
 impl Recorder {
     /// One that takes nothing down until it is opened.
-    pub fn new(clock: Clock, queue: Arc<Queue>) -> Recorder {
-        let (numbers, block, sources, peers) = Default::default();
-        let sets = [(0, 0, 0); RECENT_SETS];
+    pub fn new(clock: Clock) -> Recorder {
         Recorder {
             run: None,
+            is_stopped: false,
             clock,
-            numbers,
-            queue,
-            block,
+            numbers: ViewNumbers::default(),
+            queue: Arc::default(),
+            block: BlockWriter::default(),
             time: None,
-            sources,
-            sets,
+            sources: HashMap::default(),
+            sets: [(0, 0, 0); RECENT_SETS],
             turn: 1,
-            peers,
+            peers: HashMap::default(),
             unmarked: 0,
         }
     }
 
-    /// Begins with the changes after this catalog, and returns the time.
-    pub fn open(&mut self, run: RunId, catalog: &Catalog) -> Time {
+    /// Begins with the changes after this catalog, and returns the time. `None` if it has stopped.
+    pub fn open(&mut self, run: RunId, queue: Arc<Queue>, catalog: &Catalog) -> Option<Time> {
+        if self.is_stopped {
+            return None;
+        }
         catalog
             .every_view()
             .for_each(|(id, view)| _ = self.numbers.note(id, &view.info().name));
         self.run = Some(run);
-        self.clock.now()
+        self.queue = queue;
+        Some(self.clock.now())
+    }
+
+    /// Forgets its run. Only the clock goes on.
+    pub fn close(&mut self) {
+        *self = Recorder {
+            is_stopped: self.is_stopped,
+            ..Recorder::new(self.clock.clone())
+        };
+    }
+
+    /// Hands over all so far, and closes for good.
+    pub fn stop(&mut self) {
+        self.mark(Entry::Cut);
+        self.is_stopped = true;
+        self.close();
+    }
+
+    /// A log can end only at a mark.
+    fn mark_if_due(&mut self) {
+        if self.unmarked >= CHANGES_PER_MARK && self.clock.pinned.is_none() {
+            self.mark(Entry::Mark);
+            self.time = None;
+        }
     }
 
     pub fn has_unmarked(&self) -> bool {
@@ -281,7 +309,9 @@ impl Tap for Recorder {
                 self.block.withdrawn(source, path);
             }
             Note::Removed(peer, removed) => {
+                self.mark_if_due();
                 let time = self.begin();
+                self.unmarked += removed.paths();
                 self.close_block();
                 self.queue.push(Entry::Removed(
                     time,
@@ -321,8 +351,6 @@ impl Tap for Recorder {
     fn end_batch(&mut self) {
         self.time = None;
         self.turn += 1;
-        if self.unmarked >= CHANGES_PER_MARK && self.clock.pinned.is_none() {
-            self.mark(Entry::Mark);
-        }
+        self.mark_if_due();
     }
 }

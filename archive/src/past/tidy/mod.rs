@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use rib::Time;
 use tracing::{info, warn};
 
-use self::choice::Limit;
-use self::upload::Uploader;
-use super::file::{StoredFile, merge};
-use super::inventory::Retirement;
-use super::name::{Content, FileName};
-use super::store::Listed;
-use super::{Archive, ArchiveError};
+use crate::past::file::{StoredFile, merge};
+use crate::past::inventory::Retirement;
+use crate::past::name::{Content, FileName};
+use crate::past::store::Listed;
+use crate::past::{Archive, ArchiveError};
+use choice::Limit;
+use upload::Uploader;
 
 /// What the settings say of an archive.
 #[derive(Clone, Copy, Debug)]
@@ -130,7 +130,7 @@ impl Archive {
         };
         let shown = self.store.files.relative(first.folder(), first);
         Err(ArchiveError::Setup(format!(
-            "{} of its files were removed, {shown} among them; their time is a gap",
+            "{} of its files were removed or cut short, {shown} among them; their time is a gap",
             lost.len()
         )))
     }

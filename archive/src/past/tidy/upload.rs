@@ -25,7 +25,7 @@ impl Archive {
         Ok(())
     }
 
-    pub(super) fn waiting(&self) -> Vec<Arc<StoredFile>> {
+    pub(in crate::past) fn waiting(&self) -> Vec<Arc<StoredFile>> {
         self.inventory
             .lock()
             .files()

@@ -17,9 +17,9 @@ struct Failing {
 }
 
 #[derive(Default)]
-pub struct Trouble(Option<Failing>);
+pub struct Backoff(Option<Failing>);
 
-impl Trouble {
+impl Backoff {
     pub fn may_retry(&self) -> bool {
         self.0
             .as_ref()
