@@ -32,6 +32,17 @@ impl Chunks {
         self.try_read(at, kind).ok_or(Malformed("a column"))
     }
 
+    /// The distinct values of a column, without its rows. `None` if it has no dictionary.
+    pub fn dictionary(&self, at: usize, kind: Kind) -> Option<Values> {
+        let page = self.pages.get(at)?.0.as_ref()?;
+        let entries = Entries::find(page.decompress(&self.bytes)?, 0, page.values, kind)?;
+        Some(Values {
+            entries,
+            rows: Rows::Cells(Numbers::Alike(Cell::NULL.0)),
+            has_repeats: false,
+        })
+    }
+
     fn try_read(&self, at: usize, kind: Kind) -> Option<Values> {
         let (dictionary, page) = self.pages.get(at)?;
         let data = page.decompress(&self.bytes)?;
@@ -82,7 +93,11 @@ impl Chunks {
             None if page.values != self.rows => return None,
             None => Rows::of_values(&defined, (numbers, count), self.rows),
         };
-        Some(Values { entries, rows })
+        Some(Values {
+            entries,
+            rows,
+            has_repeats: dictionary.is_none(),
+        })
     }
 }
 
@@ -167,6 +182,7 @@ impl Rows {
 pub struct Values {
     entries: Entries,
     rows: Rows,
+    has_repeats: bool,
 }
 
 impl Values {
@@ -189,6 +205,73 @@ impl Values {
         match &self.rows {
             Rows::Cells(cells) => Cell(cells.get(row)),
             Rows::Lists(..) => Cell::NULL,
+        }
+    }
+
+    /// The cell of every row, if they all have the same.
+    pub fn only_cell(&self) -> Option<Cell> {
+        match self.rows {
+            Rows::Cells(Numbers::Alike(cell)) => Some(Cell(cell)),
+            _ => None,
+        }
+    }
+
+    /// What a table has for the cell of each row. Its last item is for a null.
+    pub fn map_cells<T: Copy>(&self, rows: usize, table: &[T]) -> Vec<T> {
+        let item = |cell: u32| table[(cell as usize).min(table.len() - 1)];
+        match &self.rows {
+            Rows::Cells(Numbers::Each(cells)) => cells.iter().map(|&cell| item(cell)).collect(),
+            _ => vec![item(self.cell(0).0); rows],
+        }
+    }
+
+    /// For each row, whether its list has an item that is chosen. `is_chosen` has an item for each of the dictionary.
+    pub fn any_item(&self, rows: usize, is_chosen: &[bool]) -> Vec<bool> {
+        let Rows::Lists(starts, items) = &self.rows else {
+            return vec![false; rows];
+        };
+        // How many are chosen before each item, which spares a loop for each row.
+        let mut chosen = 0;
+        let counts = items.iter().map(|&item| {
+            chosen += u32::from(is_chosen[item as usize]);
+            chosen
+        });
+        let counts = Vec::from_iter([0].into_iter().chain(counts));
+        starts
+            .windows(2)
+            .map(|list| counts[list[1] as usize] > counts[list[0] as usize])
+            .collect()
+    }
+
+    /// How many of the rows right after one have its value. It looks only before `limit`.
+    #[inline(always)]
+    pub fn alike_after(&self, row: usize, limit: usize) -> usize {
+        match &self.rows {
+            Rows::Cells(Numbers::Each(_)) if self.has_repeats => (row + 1..limit)
+                .take_while(|&other| self.bytes(other) == self.bytes(row))
+                .count(),
+            Rows::Cells(Numbers::Each(cells)) => cells[row + 1..limit]
+                .iter()
+                .take_while(|&&cell| cell == cells[row])
+                .count(),
+            _ => limit - row - 1,
+        }
+    }
+
+    /// The same for the rows right before it, from `limit` on.
+    #[inline(always)]
+    pub fn alike_before(&self, row: usize, limit: usize) -> usize {
+        match &self.rows {
+            Rows::Cells(Numbers::Each(_)) if self.has_repeats => (limit..row)
+                .rev()
+                .take_while(|&other| self.bytes(other) == self.bytes(row))
+                .count(),
+            Rows::Cells(Numbers::Each(cells)) => cells[limit..row]
+                .iter()
+                .rev()
+                .take_while(|&&cell| cell == cells[row])
+                .count(),
+            _ => row - limit,
         }
     }
 

@@ -1,5 +1,6 @@
 //! How a snapshot gets at its paths: by a lease on their history, and during a step the present table.
 
+use crate::Demand;
 use std::sync::Arc;
 
 use crate::attrs::AttrPages;
@@ -26,6 +27,8 @@ pub(crate) struct Access {
     reading: Option<Box<Reading>>,
     /// Where the paths are instead, if they are of a past time.
     pub stored: Option<Arc<Stored>>,
+    /// Which of those its walk needs. `None` is all.
+    pub demand: Option<Arc<Demand>>,
     /// Those that a [`Replay`](crate::Replay) is at.
     pub replayed: Option<Box<Excerpt>>,
 }
@@ -78,6 +81,17 @@ impl Access {
         copy.unwrap_or(Attrs::read(&[]))
     }
 
+    /// Reads its stored table anew, as far as a walk needs that.
+    pub fn narrow_to(&mut self, demand: Demand) {
+        self.demand = Some(Arc::new(demand));
+        self.reading = None;
+    }
+
+    #[inline(always)]
+    pub fn is_census(&self) -> bool {
+        matches!(self.demand.as_deref(), Some(Demand::Census(..)))
+    }
+
     pub fn pages(&self) -> Option<&AttrPages> {
         self.pages.as_ref()
     }
@@ -99,12 +113,14 @@ impl Access {
     #[cold]
     fn recall(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
         let stored = self.stored.as_ref().ok_or(Lost::NoPaths)?;
+        let demand = self.demand.as_deref().unwrap_or(&Demand::All);
         let past = |number: u32| match views[number as usize] {
             Some(view) => Past::Recalled(Box::new(Recalled::new(
                 stored.clone(),
                 view,
                 family,
                 number,
+                demand,
             ))),
             None => Past::Undone(Undone::new(family, 0, number)),
         };

@@ -105,7 +105,8 @@ pub use snapshot::Snapshot;
 pub use snapshots::{Snapshots, Wanted};
 pub use status::{Completeness, Reason, Status};
 pub use stored::{
-    CatalogBuilder, Excerpt, PeerFacts, Stored, StoredPath, StoredTable, StoredTables,
+    CatalogBuilder, Demand, Excerpt, Facet, PeerFacts, Stored, StoredPath, StoredTable,
+    StoredTables,
 };
 pub use subscription::{Note, Removed, Replaced, Subscription, Tap};
 pub use table::{Fate, WARM_BATCH};

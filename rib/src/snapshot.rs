@@ -1,5 +1,6 @@
 //! A view at one instant.
 
+use crate::Path;
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -134,6 +135,16 @@ impl Snapshot {
     #[inline(always)]
     pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
         self.access.attrs(id)
+    }
+
+    /// How many paths one of its paths stands for. It is 1 unless its walk [only counts](crate::Cursor::count_by).
+    #[inline(always)]
+    pub fn paths_in(&self, path: &Path) -> u64 {
+        if self.access.is_census() {
+            path.path_id.into()
+        } else {
+            1
+        }
     }
 
     /// The peers that a summary lists. A router's stand-ins are among them only where its Loc-RIB is asked for by name.

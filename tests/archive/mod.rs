@@ -6,6 +6,7 @@ mod faults;
 mod import;
 mod live;
 mod model;
+mod pushdown;
 mod replies;
 mod stores;
 mod threads;

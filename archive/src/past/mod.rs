@@ -50,6 +50,24 @@ fn threads() -> usize {
     MOST.min(*CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from)))
 }
 
+/// Does some pieces of work at once, and returns their results in order. The calling thread does the first.
+fn in_parallel<T: Send, R: Send>(
+    mut pieces: impl Iterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let work = &work;
+    std::thread::scope(|scope| {
+        let first = pieces.next();
+        let others = Vec::from_iter(pieces.map(|piece| scope.spawn(move || work(piece))));
+        let others = others.into_iter().map(|other| {
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        first.map(work).into_iter().chain(others).collect()
+    })
+}
+
 /// What one daemon has recorded, or one import has made.
 pub struct Archive {
     store: Store,

@@ -1,5 +1,6 @@
 //! Counts the paths of a table in groups.
 
+use rib::Facet;
 use std::collections::HashSet;
 
 use rib::{Bundles, Row, Snapshots};
@@ -60,7 +61,8 @@ impl Counting {
             .axes
             .iter_mut()
             .for_each(|axis| axis.read(context, row));
-        self.groups.count(|totals| totals.add(self.round, 1, 1))
+        let paths = context.snapshot.paths_in(&row.path);
+        self.groups.count(|totals| totals.add(self.round, 1, paths))
     }
 
     fn add_bundles(&mut self, context: &Context, bundles: Bundles<'_>) -> Result<(), ReplyError> {
@@ -120,6 +122,8 @@ impl Counting {
 struct Tables {
     counting: Counting,
     reads_best: bool,
+    /// All that its groups depend on besides prefixes. `None` if that is more than facets.
+    facets: Option<Vec<Facet>>,
     current: Option<Merged>,
     /// A prefix counts once in each.
     later: Each<Merged>,
@@ -135,6 +139,10 @@ impl Counter for Tables {
                 return Ok(Progress::Done);
             };
             next.ignore_ranks(self.reads_best);
+            if let (Some(facets), [only]) = (&self.facets, &mut next.sources[..]) {
+                only.cursor
+                    .count_by(&mut only.context.snapshot, facets.clone());
+            }
             // Peers and sets are numbered anew.
             self.counting.divider = Divider::new(&self.counting.groups.axes);
             self.current = Some(next);
@@ -160,6 +168,21 @@ impl Counter for Tables {
     fn groups(&self) -> &Groups<PathTotals> {
         &self.counting.groups
     }
+}
+
+fn facets(grouping: &Grouping) -> Option<Vec<Facet>> {
+    use Column::*;
+    let mut facets = Vec::new();
+    for dimension in &grouping.dimensions {
+        match dimension.column()? {
+            Prefix | Length | View | Router | Family => {}
+            Peer | PeerAs | PeerDescription | PeerRouterId => facets.push(Facet::Peer),
+            OriginAs => facets.push(Facet::Origin),
+            AsPath | UpstreamAs | NeighborAs | AsPathLength => facets.push(Facet::AsPath),
+            _ => return None,
+        }
+    }
+    Some(facets)
 }
 
 /// Whether no group can have paths of two views. Each is then counted alone, which is several times as fast.
@@ -196,6 +219,7 @@ pub fn of_paths(
     let counter = Tables {
         counting,
         reads_best: grouping.reads_best(),
+        facets: facets(grouping),
         current: None,
         later,
     };

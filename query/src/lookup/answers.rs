@@ -13,6 +13,8 @@ use crate::{Column, Refusal, Selection};
 
 /// This many lines are read ahead, so that their cache misses overlap.
 const BATCH: usize = 32;
+/// In the past it is so many for all views together, so that they share the parts of the files that they read.
+const PAST_BATCH: usize = 4096;
 
 struct Question {
     /// The place of its row among those that were read ahead.
@@ -76,9 +78,11 @@ impl<B: AsRef<[u8]>, S: Syntax> Answering<B, S> {
                 .iter()
                 .filter_map(|question| Some(question.target.as_ref().ok()?.0));
             let family = context.family;
-            context
-                .snapshot
-                .warm(family, targets.filter(|target| family.holds(target.afi())))?;
+            let targets = targets.filter(|target| family.holds(target.afi()));
+            match context.snapshot.time() {
+                None => context.snapshot.warm(family, targets)?,
+                Some(_) => context.snapshot.foresee(family, targets)?,
+            }
         }
         Ok(!self.open.is_empty())
     }
@@ -280,11 +284,20 @@ impl<B: AsRef<[u8]> + Send + 'static> Lines for Answers<B> {
     }
 
     fn spelled<S: Syntax>(self) -> Box<dyn Reply> {
+        let is_past = self
+            .tables
+            .iter()
+            .any(|table| table.context.snapshot.time().is_some());
+        let batch = if is_past {
+            BATCH.max(PAST_BATCH / self.tables.len())
+        } else {
+            BATCH
+        };
         Box::new(Answering {
             records: self.lookups.body.records(),
             lookups: self.lookups,
             rows: std::iter::repeat_with(Record::default)
-                .take(BATCH)
+                .take(batch)
                 .collect(),
             questions: Vec::new(),
             open: 0..0,

@@ -83,6 +83,7 @@ impl Selection {
             now,
         );
         if self.routes != Routes::Lookup {
+            source.cursor.push_down(&mut source.context.snapshot);
             return Ok(source);
         }
         if source.starts_empty() {

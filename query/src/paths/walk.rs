@@ -29,9 +29,12 @@ impl Source {
 
     /// A reply that `write` makes of what the walk adds up.
     pub fn tallied<T: Tally + Default + Send + 'static>(
-        self,
+        mut self,
         write: fn(&mut Vec<u8>, &Context, &T),
     ) -> Box<dyn Reply> {
+        if !T::READS_ATTRIBUTES {
+            self.cursor.count_by(&mut self.context.snapshot, Vec::new());
+        }
         Box::new(Tallied {
             source: self,
             tally: T::default(),

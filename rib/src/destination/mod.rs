@@ -108,7 +108,7 @@ impl Destination {
     }
 
     /// The covering one of at most `length` bits.
-    pub(crate) fn shortened(self, length: u8) -> Destination {
+    pub fn shortened(self, length: u8) -> Destination {
         self.with_ip(self.ip().shortened(length))
     }
 

@@ -1,5 +1,6 @@
 //! Reads a stored table, an excerpt at a time.
 
+use crate::Demand;
 use std::sync::Arc;
 
 use super::Lost;
@@ -10,6 +11,8 @@ pub(crate) struct Recalled {
     stored: Arc<Stored>,
     view: ViewId,
     table: Box<dyn StoredTable>,
+    /// Its paths then only stand for others, and are neither ranked nor validated.
+    is_census: bool,
     excerpt: Excerpt,
     /// The prefixes that the excerpt has all paths of.
     loaded: Option<Span>,
@@ -17,9 +20,16 @@ pub(crate) struct Recalled {
 
 impl Recalled {
     /// `number` is 0 for a view, and 1 for its companion.
-    pub fn new(stored: Arc<Stored>, view: ViewId, family: Family, number: u32) -> Recalled {
+    pub fn new(
+        stored: Arc<Stored>,
+        view: ViewId,
+        family: Family,
+        number: u32,
+        demand: &Demand,
+    ) -> Recalled {
         Recalled {
-            table: stored.tables.open(view, family),
+            table: stored.tables.open(view, family, demand),
+            is_census: matches!(demand, Demand::Census(..)),
             stored,
             view,
             excerpt: Excerpt::new(number),
@@ -45,11 +55,13 @@ impl Recalled {
                 let Stored { catalog, roas, .. } = &*self.stored;
                 self.excerpt.clear();
                 let loaded = self.table.read(span, &mut self.excerpt)?;
-                self.excerpt.complete(
-                    catalog.view(self.view),
-                    roas.as_deref(),
-                    catalog.version as u32,
-                );
+                if !self.is_census {
+                    self.excerpt.complete(
+                        catalog.view(self.view),
+                        roas.as_deref(),
+                        catalog.version as u32,
+                    );
+                }
                 loaded
             }
         };
@@ -58,6 +70,10 @@ impl Recalled {
             last: loaded.last.min(span.last),
             ..span
         })
+    }
+
+    pub fn foresee(&mut self, targets: Vec<Destination>) -> Result<(), Lost> {
+        self.table.foresee(targets)
     }
 
     fn paths_in(&self, span: Span) -> &[Path] {

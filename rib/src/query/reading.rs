@@ -140,6 +140,24 @@ impl Snapshot {
         Ok(())
     }
 
+    /// The same for thousands in a table of a past time, which then reads each of its parts once.
+    pub fn foresee(
+        &mut self,
+        family: Family,
+        prefixes: impl Iterator<Item = Prefix>,
+    ) -> Result<(), Lost> {
+        self.resume(family)?;
+        let places = prefixes.filter(|_| !family.has_distinguishers());
+        let targets =
+            Vec::from_iter(places.map(|ip| Destination::new(family, Distinguisher::NONE, ip)));
+        for past in self.access.pasts_mut()?.0 {
+            if let crate::past::Past::Recalled(recalled) = past {
+                recalled.foresee(targets.clone())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Fetches sets that are about to be read.
     #[inline(always)]
     pub(super) fn warm_sets(&self, sets: impl IntoIterator<Item = AttrId>) {

@@ -3,6 +3,7 @@
 use crate::attrs::record;
 use crate::best::Grade;
 use crate::{AttrId, Attrs, Label, Path, PathKey, Roas, Span, Validity, View};
+use crate::{Destination, PeerId};
 
 /// An excerpt ends at the first prefix after it has this many paths, or this many bytes of sets.
 const PATHS: usize = 1024;
@@ -97,6 +98,38 @@ impl Excerpt {
     /// Adds a path, whose peer must be one of the view's.
     pub fn add_path(&mut self, path: StoredPath) {
         self.paths.push(path.into());
+    }
+
+    /// In a census, adds one path that stands for so many of its prefix. It has their number in place of a path id.
+    #[inline]
+    pub fn add_alike(&mut self, prefix: Destination, peer: PeerId, attrs: AttrId, paths: u32) {
+        let key = PathKey {
+            prefix,
+            peer,
+            path_id: paths,
+        };
+        self.add_path(StoredPath {
+            key,
+            attrs,
+            label: Label::NONE,
+            updated: 0,
+            is_stale: false,
+        });
+    }
+
+    /// Whether it has no paths.
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty()
+    }
+
+    /// That of its last path.
+    pub fn last_prefix(&self) -> Option<Destination> {
+        self.paths.last().map(|path| path.prefix)
+    }
+
+    /// About what it holds.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&*self.paths) + self.sets.len()
     }
 
     /// Adds the paths and sets of another.

@@ -4,11 +4,14 @@
 //! gives a catalog of that time, and then an [`Excerpt`] whenever a walk comes to the end of the last.
 
 mod catalog;
+mod demand;
 mod excerpt;
 
+use crate::{Destination, Filter};
 use std::sync::Arc;
 
 pub use catalog::{CatalogBuilder, PeerFacts};
+pub use demand::{Demand, Facet};
 pub use excerpt::{Excerpt, StoredPath};
 
 use crate::access::Access;
@@ -18,12 +21,22 @@ use crate::{Aspect, Catalog, ChosenView, Family, Lost, Roas, Snapshots, Span, Vi
 pub trait StoredTable: Send {
     /// Adds whole prefixes from the start of `span`, in order, until the excerpt is full. Returns the part that it has done.
     fn read(&mut self, span: Span, excerpt: &mut Excerpt) -> Result<Span, Lost>;
+
+    /// Tells it that the longest match of each of these will be looked up, in any order.
+    fn foresee(&mut self, _targets: Vec<Destination>) -> Result<(), Lost> {
+        Ok(())
+    }
 }
 
 /// All tables of one time.
 pub trait StoredTables: Send + Sync {
     /// A reader of one.
-    fn open(&self, view: ViewId, family: Family) -> Box<dyn StoredTable>;
+    fn open(&self, view: ViewId, family: Family, demand: &Demand) -> Box<dyn StoredTable>;
+
+    /// Whether it can take a census of a view. Only then may one be demanded.
+    fn can_count(&self, _view: ViewId, _filter: &Filter, _facets: &[Facet]) -> bool {
+        false
+    }
 }
 
 /// Everything of one time.

@@ -93,7 +93,7 @@ fn decimal(digits: &[u8]) -> u32 {
     })
 }
 
-fn community(text: &[u8]) -> Option<u32> {
+pub fn community(text: &[u8]) -> Option<u32> {
     match text.iter().position(|&letter| letter == b':') {
         Some(colon) => Some(decimal(&text[..colon]) << 16 | decimal(&text[colon + 1..])),
         None => parse_community(str::from_utf8(text).ok()?)
@@ -149,10 +149,18 @@ fn push_as_path(out: &mut Vec<u8>, text: &[u8]) {
     }
 }
 
+/// Replaces `out` with a set that has only an AS path.
+pub fn set_of_as_path(text: &[u8], out: &mut Vec<u8>) {
+    out.clear();
+    Assembly { out, raw: &[] }.add(flag::TRANSITIVE, code::AS_PATH, |out| {
+        push_as_path(out, text)
+    });
+}
+
 /// A column whose dictionary is parsed.
 pub struct Parsed<T> {
     pub values: Values,
-    entries: Vec<T>,
+    pub entries: Vec<T>,
 }
 
 impl<T: Copy> Parsed<T> {
@@ -177,7 +185,7 @@ impl<T: Copy> Parsed<T> {
     }
 
     #[inline(always)]
-    fn items(&self, row: usize) -> impl Iterator<Item = T> {
+    pub fn items(&self, row: usize) -> impl ExactSizeIterator<Item = T> + Clone {
         self.values
             .items(row)
             .iter()

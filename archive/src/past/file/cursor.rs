@@ -3,15 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Group, Key, Rows, StoredFile};
+use super::Key;
+use super::group_reader::Group;
+use super::index::GroupEntry;
+use super::keys::KeyRows;
+use super::stored::StoredFile;
 use crate::past::ArchiveError;
 
 pub struct FileCursor {
     pub file: Arc<StoredFile>,
-    /// With its number.
-    group: Option<(usize, Group)>,
-    /// That of the last key that was found in it.
-    place: usize,
+    group: Option<Group>,
+    /// What was last looked for in it, and the first key from there on.
+    place: Option<(Key, KeyRows)>,
 }
 
 impl FileCursor {
@@ -19,61 +22,87 @@ impl FileCursor {
         FileCursor {
             file,
             group: None,
-            place: 0,
+            place: None,
         }
     }
 
-    /// The first group with a key from this one on.
-    fn first_group(&self, key: Key) -> Result<usize, ArchiveError> {
+    /// The first group with a key from this one on, and its number.
+    #[inline]
+    pub fn first_group(&self, key: Key) -> Result<Option<(usize, &GroupEntry)>, ArchiveError> {
         let groups = &self.file.index()?.groups;
         let is_it = |&number: &usize| groups[number].first < key && key <= groups[number].last;
-        let held = self.group.as_ref().map(|(number, _)| *number).filter(is_it);
-        Ok(held.unwrap_or_else(|| groups.partition_point(|group| group.last < key)))
+        let held = self.group.as_ref().map(|group| group.number).filter(is_it);
+        let number = held.unwrap_or_else(|| groups.partition_point(|group| group.last < key));
+        Ok(groups.get(number).map(|entry| (number, entry)))
     }
 
-    /// Goes to the first key from this one on in a group.
-    fn enter(&mut self, number: usize, key: Key) -> Result<(), ArchiveError> {
-        self.group.take_if(|(held, _)| *held != number);
-        let (_, group) = match &mut self.group {
-            Some(held) => held,
-            missing => missing.insert((number, self.file.group(number)?)),
+    /// Holds a group from now on.
+    #[inline]
+    pub fn group(&mut self, number: usize) -> Result<&Group, ArchiveError> {
+        if self.group.take_if(|group| group.number != number).is_some() {
+            self.place = None;
+        }
+        match &mut self.group {
+            Some(held) => Ok(held),
+            missing => Ok(missing.insert(Group::read(&self.file, number)?)),
+        }
+    }
+
+    /// Goes to the first key from this one on in a group, which the index must say that it has.
+    #[inline]
+    pub fn enter(&mut self, number: usize, key: Key) -> Result<(&Group, KeyRows), ArchiveError> {
+        self.group(number)?;
+        let group = self.group.as_ref().ok_or(ArchiveError::Empty)?;
+        let (_, found) = match self.place.take() {
+            Some((sought, found)) if sought <= key && key <= found.key => {
+                self.place.insert((sought, found))
+            }
+            other => {
+                let earlier = other
+                    .map(|(_, found)| found)
+                    .filter(|found| found.key < key);
+                let found = group
+                    .keys()?
+                    .first_from(key, earlier.as_ref())
+                    .map_err(|cause| group.damaged(cause))?;
+                self.place.insert((key, found))
+            }
         };
-        let keys = group.keys();
-        // Most walks want the same key again, or the next.
-        self.place = match keys.get(self.place..) {
-            Some([(same, _), ..]) if *same == key => self.place,
-            Some([(before, _), (next, _), ..]) if *before < key && key <= *next => self.place + 1,
-            _ => keys.partition_point(|(other, _)| *other < key),
-        };
-        Ok(())
+        Ok((group, found.clone()))
+    }
+
+    /// Goes to the key of a row of a group. Rows before `first` have other keys.
+    #[inline]
+    pub fn enter_row(
+        &mut self,
+        number: usize,
+        row: usize,
+        first: usize,
+    ) -> Result<Key, ArchiveError> {
+        let group = self.group(number)?;
+        let found = group
+            .keys()?
+            .around(row, first)
+            .map_err(|cause| group.damaged(cause))?;
+        Ok(self.place.insert((found.key, found)).0)
     }
 
     /// Its first key from `from` through `last`.
     pub fn seek(&mut self, from: Key, last: Key) -> Result<Option<Key>, ArchiveError> {
-        let number = self.first_group(from)?;
-        let Some(entry) = self
-            .file
-            .index()?
-            .groups
-            .get(number)
-            .filter(|_| from <= last)
-        else {
-            return Ok(None);
+        let found = match self.first_group(from)?.filter(|_| from <= last) {
+            None => return Ok(None),
+            Some((_, entry)) if entry.first >= from => entry.first,
+            Some((number, _)) => self.enter(number, from)?.1.key,
         };
-        if entry.first >= from {
-            return Ok(Some(entry.first).filter(|&first| first <= last));
-        }
-        self.enter(number, from)?;
-        let found = self
-            .group
-            .as_ref()
-            .and_then(|(_, group)| group.keys().get(self.place));
-        Ok(found.map(|&(key, _)| key).filter(|&key| key <= last))
+        Ok(Some(found).filter(|&key| key <= last))
     }
 
     /// The groups that may have rows of a key, in order of time. It is one, unless the prefix is very large.
+    #[inline]
     pub fn groups_of(&self, key: Key) -> Result<Range<usize>, ArchiveError> {
-        let first = self.first_group(key)?;
+        let Some((first, _)) = self.first_group(key)? else {
+            return Ok(0..0);
+        };
         Ok(first
             ..first
                 + self.file.index()?.groups[first..]
@@ -83,25 +112,13 @@ impl FileCursor {
     }
 
     /// The rows of a key in one of those groups. `None` if it has none.
+    #[inline]
     pub fn rows_of(
         &mut self,
         key: Key,
         number: usize,
-    ) -> Result<Option<(&Rows, Range<usize>)>, ArchiveError> {
-        self.enter(number, key)?;
-        let has_key = |group: &Group| {
-            group
-                .keys()
-                .get(self.place)
-                .is_some_and(|(found, _)| *found == key)
-        };
-        let Some((_, group)) = self.group.as_mut().filter(|(_, group)| has_key(group)) else {
-            return Ok(None);
-        };
-        let range = group.range(self.place);
-        Ok(Some((
-            group.rows().map_err(|cause| self.file.damaged(cause))?,
-            range,
-        )))
+    ) -> Result<Option<(&Group, Range<usize>)>, ArchiveError> {
+        let (group, found) = self.enter(number, key)?;
+        Ok((found.key == key).then_some((group, found.rows)))
     }
 }

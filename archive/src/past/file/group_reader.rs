@@ -1,131 +1,171 @@
-//! A row group that is read. Its keys are decoded first, and the rest only if a prefix is wanted.
+//! A row group that is read. Each part of it is decoded when it is first asked for.
 
+use std::cell::OnceCell;
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::Range;
+use std::sync::Arc;
 
 use columnar::{Chunks, Malformed, Values};
-use rib::{Destination, Distinguisher, Family, Label, Prefix, Time};
+use rib::{Destination, Label, Time};
 
 use super::attributes::{Parsed, SetColumns, address};
+use super::keys::Keys;
 use super::schema::{Name, WITHDRAW};
-use super::{Key, Row, Source};
+use super::stored::StoredFile;
+use super::{Row, Source};
+use crate::past::ArchiveError;
 use crate::past::journal::PeerName;
 
-fn read(chunks: &Chunks, name: Name) -> Result<Values, Malformed> {
+pub fn column(chunks: &Chunks, name: Name) -> Result<Values, Malformed> {
     chunks.read(name as usize, name.kind())
 }
 
 pub struct Group {
-    chunks: Chunks,
-    /// Each key, with its first row.
-    keys: Vec<(Key, usize)>,
-    row_count: usize,
-    rows: Option<Box<Rows>>,
-}
-
-fn destination(family: Family, prefix: &[u8], raw_key: Option<&[u8]>) -> Option<Destination> {
-    if family.has_distinguishers() {
-        return Destination::read(family, &mut raw_key?);
-    }
-    let prefix = Prefix::from_ascii(prefix)
-        .ok()
-        .filter(|prefix| family.holds(prefix.afi()))?;
-    Some(Destination::new(family, Distinguisher::NONE, prefix))
+    file: Arc<StoredFile>,
+    /// Its place in the file.
+    pub number: usize,
+    pub row_count: usize,
+    pub chunks: Chunks,
+    keys: OnceCell<Keys>,
+    owners: OnceCell<Owners>,
+    details: OnceCell<Box<Details>>,
 }
 
 impl Group {
-    pub fn decode(bytes: Vec<u8>, row_count: usize) -> Result<Group, Malformed> {
-        let chunks = Chunks::find(bytes, row_count)?;
-        let families = Parsed::read(&chunks, Name::Family, |text| {
-            Family::named(str::from_utf8(text).ok()?)
-        })?;
-        let [views, prefixes, raw_keys] =
-            [Name::ViewNumber, Name::Prefix, Name::RawKey].map(|name| read(&chunks, name));
-        let (views, prefixes, raw_keys) = (views?, prefixes?, raw_keys?);
-        let (mut keys, mut last_cells) = (Vec::<(Key, usize)>::new(), None);
-        for row in 0..row_count {
-            let cells = Some([
-                views.cell(row),
-                families.values.cell(row),
-                prefixes.cell(row),
-                raw_keys.cell(row),
-            ]);
-            if std::mem::replace(&mut last_cells, cells) == cells {
-                continue;
-            }
-            let read_key = || {
-                let prefix = destination(
-                    families.get(row)?,
-                    prefixes.bytes(row)?,
-                    raw_keys.bytes(row),
-                )?;
-                Some((views.number(row)? as u32, prefix))
-            };
-            let key = read_key().ok_or(Malformed("a prefix"))?;
-            match keys.last() {
-                Some((last, _)) if *last == key => {}
-                Some((last, _)) if *last > key => return Err(Malformed("the order of the rows")),
-                _ => keys.push((key, row)),
-            }
-        }
+    pub fn read(file: &Arc<StoredFile>, number: usize) -> Result<Group, ArchiveError> {
+        let entry = &file.index()?.groups[number];
+        let row_count = entry.rows as usize;
+        let chunks = Chunks::find(file.read_part(entry.part)?, row_count)
+            .map_err(|cause| file.damaged(cause))?;
         Ok(Group {
-            chunks,
-            keys,
+            file: file.clone(),
+            number,
             row_count,
-            rows: None,
+            chunks,
+            keys: OnceCell::new(),
+            owners: OnceCell::new(),
+            details: OnceCell::new(),
         })
     }
 
-    pub fn keys(&self) -> &[(Key, usize)] {
-        &self.keys
+    /// Notes that its file is damaged.
+    #[cold]
+    pub fn damaged(&self, cause: Malformed) -> ArchiveError {
+        self.file.damaged(cause)
     }
 
-    /// The rows of the key at a place.
-    pub fn range(&self, place: usize) -> Range<usize> {
-        let start = |place: usize| self.keys.get(place).map_or(self.row_count, |&(_, row)| row);
-        start(place)..start(place + 1)
-    }
-
-    pub fn rows(&mut self) -> Result<&Rows, Malformed> {
-        match &mut self.rows {
-            Some(rows) => Ok(rows),
-            missing => Ok(missing.insert(Box::new(Rows::decode(&self.chunks)?))),
+    #[inline]
+    /// What a cell has, or else what `decode` gives for it.
+    pub fn decoded<'a, T>(
+        &self,
+        cell: &'a OnceCell<T>,
+        decode: impl FnOnce() -> Result<T, Malformed>,
+    ) -> Result<&'a T, ArchiveError> {
+        match cell.get() {
+            Some(known) => Ok(known),
+            None => decode()
+                .map(|new| cell.get_or_init(|| new))
+                .map_err(|cause| self.damaged(cause)),
         }
+    }
+
+    #[inline]
+    pub fn keys(&self) -> Result<&Keys, ArchiveError> {
+        self.decoded(&self.keys, || Keys::decode(&self.chunks, self.row_count))
+    }
+
+    #[inline]
+    pub fn owners(&self) -> Result<&Owners, ArchiveError> {
+        self.decoded(&self.owners, || Owners::decode(&self.chunks))
+    }
+
+    #[inline]
+    pub fn rows(&self) -> Result<Rows<'_>, ArchiveError> {
+        let details = self.decoded(&self.details, || {
+            Details::decode(&self.chunks).map(Box::new)
+        })?;
+        Ok(Rows {
+            owners: self.owners()?,
+            details,
+            sets: &details.sets,
+        })
     }
 }
 
-/// All that is read of the rows of a group besides their keys.
-pub struct Rows {
+/// Whose each row is, and whether it is the last word on its path.
+pub struct Owners {
     time: Values,
-    seq: Values,
     is_withdrawal: Parsed<bool>,
-    view: Values,
     peer: Parsed<IpAddr>,
     peer_number: Values,
-    peer_as: Values,
     path_id: Values,
+}
+
+/// The rest of each row.
+struct Details {
+    seq: Values,
+    view: Values,
+    peer_as: Values,
     last_update: Values,
     stale: Values,
     label: Values,
-    pub sets: SetColumns,
+    sets: SetColumns,
 }
 
-impl Rows {
-    fn decode(chunks: &Chunks) -> Result<Rows, Malformed> {
-        Ok(Rows {
-            time: read(chunks, Name::Time)?,
-            seq: read(chunks, Name::Seq)?,
-            is_withdrawal: Parsed::read(chunks, Name::Op, |text| Some(text == WITHDRAW))?,
-            view: read(chunks, Name::View)?,
-            peer: Parsed::read(chunks, Name::Peer, address)?,
-            peer_number: read(chunks, Name::PeerNumber)?,
-            peer_as: read(chunks, Name::PeerAs)?,
-            path_id: read(chunks, Name::PathId)?,
-            last_update: read(chunks, Name::LastUpdate)?,
-            stale: read(chunks, Name::Stale)?,
-            label: read(chunks, Name::RawLabel)?,
+/// All that is read of the rows of a group besides their keys.
+#[derive(Clone, Copy)]
+pub struct Rows<'a> {
+    pub owners: &'a Owners,
+    details: &'a Details,
+    pub sets: &'a SetColumns,
+}
+
+impl Details {
+    fn decode(chunks: &Chunks) -> Result<Details, Malformed> {
+        Ok(Details {
+            seq: column(chunks, Name::Seq)?,
+            view: column(chunks, Name::View)?,
+            peer_as: column(chunks, Name::PeerAs)?,
+            last_update: column(chunks, Name::LastUpdate)?,
+            stale: column(chunks, Name::Stale)?,
+            label: column(chunks, Name::RawLabel)?,
             sets: SetColumns::read(chunks)?,
         })
+    }
+}
+
+impl Owners {
+    fn decode(chunks: &Chunks) -> Result<Owners, Malformed> {
+        Ok(Owners {
+            time: column(chunks, Name::Time)?,
+            is_withdrawal: Parsed::read(chunks, Name::Op, |text| Some(text == WITHDRAW))?,
+            peer: Parsed::read(chunks, Name::Peer, address)?,
+            peer_number: column(chunks, Name::PeerNumber)?,
+            path_id: column(chunks, Name::PathId)?,
+        })
+    }
+
+    /// What `of` makes of the peer of each row. It is asked once for each peer, unless some share an address.
+    pub fn map_peers<T: Copy>(&self, rows: usize, of: impl Fn(PeerName) -> T) -> Vec<T> {
+        if self.peer_number.only_cell().is_none() {
+            return (0..rows).map(|row| of(self.owner(row).0)).collect();
+        }
+        let number = self.owner(0).0.1;
+        let addresses = self
+            .peer
+            .entries
+            .iter()
+            .copied()
+            .chain([Ipv4Addr::UNSPECIFIED.into()]);
+        self.peer.values.map_cells(
+            rows,
+            &Vec::from_iter(addresses.map(|address| of(PeerName(address, number)))),
+        )
+    }
+
+    #[inline(always)]
+    pub fn is_withdrawal(&self, row: usize) -> bool {
+        self.is_withdrawal.get(row) == Some(true)
     }
 
     #[inline(always)]
@@ -143,27 +183,37 @@ impl Rows {
         )
     }
 
+    /// Replaces `order` with the rows of one prefix, by time.
+    pub fn in_order(&self, rows: Range<usize>, order: &mut Vec<(Time, usize)>) {
+        order.clear();
+        order.extend(rows.map(|row| (self.time(row), row)));
+        order.sort_unstable();
+    }
+}
+
+impl Rows<'_> {
     #[inline(always)]
     pub fn peer_as(&self, row: usize) -> u32 {
-        self.peer_as.number(row).unwrap_or(0) as u32
+        self.details.peer_as.number(row).unwrap_or(0) as u32
     }
 
     /// Whether a row has this source, but for the number of its view.
     pub fn has_source(&self, row: usize, source: &Source) -> bool {
-        (self.owner(row).0, self.peer_as(row)) == (source.peer, source.asn)
+        (self.owners.owner(row).0, self.peer_as(row)) == (source.peer, source.asn)
             && self
                 .sets
                 .local_as(row)
                 .is_none_or(|local_as| local_as == source.local_as)
-            && self.view.bytes(row) == Some(source.view_name.as_bytes())
+            && self.details.view.bytes(row) == Some(source.view_name.as_bytes())
     }
 
     pub fn source(&self, row: usize, view: u32) -> Source {
-        let view_name = String::from_utf8_lossy(self.view.bytes(row).unwrap_or_default()).into();
+        let view_name =
+            String::from_utf8_lossy(self.details.view.bytes(row).unwrap_or_default()).into();
         Source {
             view,
             view_name,
-            peer: self.owner(row).0,
+            peer: self.owners.owner(row).0,
             asn: self.peer_as(row),
             local_as: self.sets.local_as(row).unwrap_or(0),
         }
@@ -172,29 +222,23 @@ impl Rows {
     /// Its source is left 0.
     #[inline(always)]
     pub fn get(&self, row: usize, prefix: Destination) -> Row {
-        let time = self.time(row);
+        let time = self.owners.time(row);
         let label =
             |field: u64| Label::from_bytes([field >> 16, field >> 8, field].map(|byte| byte as u8));
         Row {
             prefix,
             source: 0,
-            path_id: self.path_id.number(row).unwrap_or(0) as u32,
+            path_id: self.owners.path_id.number(row).unwrap_or(0) as u32,
             time,
-            seq: self.seq.number(row).unwrap_or(0) as u32,
-            is_withdrawal: self.is_withdrawal.get(row) == Some(true),
-            is_stale: self.stale.is_set(row),
-            label: self.label.number(row).map_or(Label::NONE, label),
+            seq: self.details.seq.number(row).unwrap_or(0) as u32,
+            is_withdrawal: self.owners.is_withdrawal(row),
+            is_stale: self.details.stale.is_set(row),
+            label: self.details.label.number(row).map_or(Label::NONE, label),
             updated: self
+                .details
                 .last_update
                 .number(row)
                 .map_or(time.seconds(), |updated| updated as u32),
         }
-    }
-
-    /// Replaces `order` with the rows of one prefix, by time.
-    pub fn in_order(&self, rows: Range<usize>, order: &mut Vec<(Time, usize)>) {
-        order.clear();
-        order.extend(rows.map(|row| (self.time(row), row)));
-        order.sort_unstable();
     }
 }

@@ -13,7 +13,7 @@ use rib::{Attrs, Destination, EvpnRoute, Label};
 
 use super::columns::{Columns, Table};
 use super::schema::{self, ANNOUNCE, Level, Name, WITHDRAW};
-use super::{Key, Row, Source, attributes};
+use super::{Key, REFRESHES, Row, Source, attributes};
 
 /// One prefix costs the decoding of a group in each file. With fewer rows, the files grow.
 const ROWS: usize = 16_384;
@@ -114,7 +114,14 @@ impl GroupWriter {
                     .rows
                     .last()
                     .is_some_and(|(last, _)| last.prefix != row.prefix);
-        let full = if is_full { self.finish(sources)? } else { None };
+        let is_refresh = |row: &Row| sources[row.source as usize].view >= REFRESHES;
+        let is_first_refresh =
+            is_refresh(&row) && self.rows.last().is_some_and(|(last, _)| !is_refresh(last));
+        let full = if is_full || is_first_refresh {
+            self.finish(sources)?
+        } else {
+            None
+        };
         let table = (row.prefix.family(), sources[row.source as usize].local_as);
         let set = if row.is_withdrawal {
             0

@@ -25,10 +25,10 @@ struct Sources {
 }
 
 impl Sources {
-    fn number(&mut self, rows: &Rows, row: usize, view: u32) -> u32 {
+    fn number(&mut self, rows: Rows<'_>, row: usize, view: u32) -> u32 {
         let latest = self
             .latest
-            .entry((view, rows.owner(row).0))
+            .entry((view, rows.owners.owner(row).0))
             .or_insert(u32::MAX);
         if !self
             .list
@@ -99,10 +99,11 @@ pub fn merge_rows(
         while let Some(key @ (view, prefix)) = cursors.iter().filter_map(|(_, next)| *next).min() {
             for (cursor, next) in cursors.iter_mut().filter(|(_, next)| *next == Some(key)) {
                 for number in cursor.groups_of(key)? {
-                    let Some((rows, range)) = cursor.rows_of(key, number)? else {
+                    let Some((group, range)) = cursor.rows_of(key, number)? else {
                         continue;
                     };
-                    rows.in_order(range, &mut order);
+                    let rows = group.rows()?;
+                    rows.owners.in_order(range, &mut order);
                     for &(_, at) in &order {
                         let row = Row {
                             source: sources.number(rows, at, view),

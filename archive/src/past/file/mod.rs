@@ -12,6 +12,7 @@ mod group_reader;
 mod group_writer;
 mod index;
 mod journal;
+mod keys;
 mod merge;
 mod schema;
 mod stored;
@@ -24,16 +25,23 @@ use rib::{Destination, Label, Time};
 
 use crate::past::journal::PeerName;
 
+pub use attributes::{Parsed, community, set_of_as_path};
 pub use cursor::FileCursor;
 pub use events::write_events;
-pub use group_reader::{Group, Rows};
+pub use group_reader::{Group, Rows, column};
 pub use group_writer::{EncodedGroup, GroupWriter};
 pub use merge::{all_keys, merge, merge_rows};
+pub use schema::Name;
 pub use stored::StoredFile;
 pub use writer::FileWriter;
 
 /// What rows are sorted by: the number of a view, and a prefix.
 pub type Key = (u32, Destination);
+
+/// With this bit, the number of a view stands for the times that its stale paths were announced again unchanged.
+///
+/// Those are no changes, and only end a path's staleness. So their row groups are not in the Parquet footer.
+pub const REFRESHES: u32 = 1 << 31;
 
 /// Whose a path is.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -8,7 +8,6 @@ use std::sync::{Arc, OnceLock};
 
 use tempfile::SpooledData;
 
-use super::group_reader::Group;
 use super::index::{FORMAT_KEY, INDEX_KEY, Index, Part, TAIL_BYTES, value_of};
 use crate::past::name::FileName;
 use crate::past::store::Files;
@@ -174,17 +173,5 @@ impl StoredFile {
             _ => return Err(self.damaged("it does not end as a file of an archive does")),
         };
         Ok(self.index.get_or_init(|| index))
-    }
-
-    pub fn group(&self, number: usize) -> Result<Group, ArchiveError> {
-        let entry = &self.index()?.groups[number];
-        let group = Group::decode(self.read_part(entry.part)?, entry.rows as usize)
-            .map_err(|cause| self.damaged(cause))?;
-        let ends = [group.keys().first(), group.keys().last()].map(|key| key.map(|&(key, _)| key));
-        if ends == [Some(entry.first), Some(entry.last)] {
-            Ok(group)
-        } else {
-            Err(self.damaged("its index is wrong"))
-        }
     }
 }

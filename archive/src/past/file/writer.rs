@@ -6,7 +6,7 @@ use columnar::{Footer, MAGIC};
 
 use super::group_writer::EncodedGroup;
 use super::index::{FORMAT_KEY, GroupEntry, INDEX_KEY, Index, Part, SectionEntry};
-use super::schema;
+use super::{REFRESHES, schema};
 use crate::past::VERSION;
 use crate::past::journal::{Journal, Section};
 
@@ -49,7 +49,9 @@ impl<W: Write> FileWriter<W> {
         } in groups
         {
             let part = self.write(group.bytes())?;
-            self.footer.add(&group, part.offset);
+            if first.0 < REFRESHES {
+                self.footer.add(&group, part.offset);
+            }
             self.groups.push(GroupEntry {
                 part,
                 rows: rows as u32,

@@ -120,7 +120,7 @@ impl Event {
 #[serde(rename_all = "camelCase")]
 pub struct ViewRecord {
     pub name: String,
-    local_as: u32,
+    pub local_as: u32,
     router_id: Ipv4Addr,
     synthetic: bool,
     pub state: ByName<Completeness>,

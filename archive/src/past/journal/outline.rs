@@ -1,6 +1,6 @@
 //! The views, peers and counts that some events leave, and the catalog that they make.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::net::IpAddr;
 
 use foldhash::fast::RandomState;
@@ -29,13 +29,24 @@ pub struct Outline {
     /// When the paths of a peer were last marked all at once, and whether as stale.
     marks: HashMap<(u32, PeerName, Family), (Time, bool)>,
     counts: HashMap<Counter, i64>,
+    /// The views whose local AS has changed.
+    renumbered: HashSet<u32>,
 }
 
 impl Outline {
     pub fn apply(&mut self, time: Time, event: &Event) {
         match event.clone() {
             Event::Run(_) | Event::Import(_) => {}
-            Event::View(view, record) => _ = self.views.insert(view, *record),
+            Event::View(view, record) => {
+                let local_as = record.local_as;
+                if self
+                    .views
+                    .insert(view, *record)
+                    .is_some_and(|earlier| earlier.local_as != local_as)
+                {
+                    self.renumbered.insert(view);
+                }
+            }
             Event::ViewGone(view, _) => _ = self.views.remove(&view),
             Event::Peer(view, _, peer, record) => _ = self.peers.insert((view, peer), *record),
             Event::PeerGone(view, peer) => _ = self.peers.remove(&(view, peer)),
@@ -99,6 +110,11 @@ impl Outline {
     pub fn shift(&mut self, counter: Counter, by: i64) {
         let count = self.counts.entry(counter).or_default();
         *count = count.wrapping_add(by);
+    }
+
+    /// Whether all rows of a view were written with the local AS that it has now.
+    pub fn has_kept_local_as(&self, view: u32) -> bool {
+        !self.renumbered.contains(&view)
     }
 
     /// See the field.

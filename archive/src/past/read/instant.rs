@@ -7,11 +7,11 @@ use rib::{
     Catalog, Caveat, ChosenView, Completeness, Reason, Roas, Snapshots, Status, Stored, Time,
 };
 
-use super::table::Tables;
 use super::{Listing, is_named, unless_unknown};
 use crate::past::extent::Extent;
 use crate::past::file::StoredFile;
 use crate::past::journal::{Dated, Outline, Sections};
+use crate::past::read::table::{Helpers, Tables};
 use crate::past::{Archive, ArchiveError};
 
 /// A whole table and the changes after it.
@@ -178,6 +178,11 @@ impl Chain {
             numbers: outline.numbers(),
             outline: Arc::new(outline),
             catalog: catalog.clone(),
+            has_gap: self
+                .doubt
+                .as_ref()
+                .is_some_and(|doubt| doubt.state == Completeness::Incomplete),
+            helpers: Helpers::default(),
         };
         Stored {
             catalog,

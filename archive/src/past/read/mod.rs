@@ -1,6 +1,5 @@
 //! Answers from an archive: the table at a time, and the changes of a span of time.
 
-mod ahead;
 mod changes;
 mod instant;
 mod logs;

@@ -5,6 +5,7 @@
 
 mod bundling;
 mod dividing;
+mod pushdown;
 mod tallying;
 
 use std::time::Instant;
@@ -67,7 +68,7 @@ impl Cursor {
         let is_plain_search = may_read_all_sets && snapshot.beside(scope.family).is_none();
         Cursor {
             family: scope.family,
-            shortlist: Shortlist::new(if is_plain_search {
+            shortlist: Shortlist::new(if is_plain_search && snapshot.time().is_none() {
                 snapshot.table(scope.family).paths()
             } else {
                 0
@@ -372,6 +373,9 @@ impl Cursor {
         snapshot: &Snapshot,
         span: Span,
     ) -> Result<(Span, usize), QueryError> {
+        if snapshot.access.is_census() {
+            return self.take_census(snapshot, span);
+        }
         let rest = snapshot.read(
             self.family,
             span,

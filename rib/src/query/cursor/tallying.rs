@@ -35,7 +35,7 @@ impl Cursor {
             if row.opens {
                 tally.add_prefix(row.path.prefix);
             }
-            tally.add_paths(snapshot, row.path.attrs, 1);
+            tally.add_paths(snapshot, row.path.attrs, snapshot.paths_in(&row.path));
         }
         self.rows.consume(self.rows.pending().len());
         if self.shortlist.is_being_made() && !self.selector.filter.is_selective {

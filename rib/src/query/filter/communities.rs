@@ -40,6 +40,14 @@ impl<const N: usize> CommunityMatch<N> {
     }
 }
 
+impl CommunityMatch<2> {
+    /// Whether it holds for a path with these communities.
+    #[inline]
+    pub fn admits(&self, present: impl ExactSizeIterator<Item = u32> + Clone) -> bool {
+        self.holds(present)
+    }
+}
+
 /// A community of `N` parts.
 pub(super) trait Community<const N: usize>: Copy {
     fn fits(self, pattern: &CommunityPattern<N>) -> bool;

@@ -103,8 +103,9 @@ pub enum OfAttrs {
 }
 
 impl OfAttrs {
+    /// Whether it holds in a table of this family and local AS. `text` is room for an AS path.
     #[inline(always)]
-    pub(super) fn holds(
+    pub fn holds(
         &self,
         attrs: Attrs<'_>,
         (family, local_as): (Family, u32),

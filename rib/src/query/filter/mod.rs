@@ -156,7 +156,8 @@ impl Filter {
         all_hold(&self.of_prefix, |condition| condition.holds(prefix))
     }
 
-    pub(crate) fn admits_peer(&self, peer: &Peer) -> bool {
+    /// Whether its clauses on a peer hold.
+    pub fn admits_peer(&self, peer: &Peer) -> bool {
         all_hold(&self.of_peer, |condition| condition.holds(peer))
     }
 

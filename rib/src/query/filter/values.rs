@@ -42,8 +42,9 @@ impl Numbers {
         Numbers::new([Some(number..=number)])
     }
 
+    /// Whether it has a number, or the lack of one.
     #[inline(always)]
-    pub(crate) fn has(&self, number: Option<u32>) -> bool {
+    pub fn has(&self, number: Option<u32>) -> bool {
         let Some(number) = number else {
             return self.has_none;
         };

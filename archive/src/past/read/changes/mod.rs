@@ -11,8 +11,8 @@ use std::sync::Arc;
 use query::history::{Gap, ViewHistory};
 use query::{Refusal, Selection};
 use rib::{
-    Aspect, CatalogBuilder, DefaultRouter, Excerpt, Family, Lost, PeerId, Place, Roas, Scope,
-    Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
+    Aspect, CatalogBuilder, DefaultRouter, Demand, Excerpt, Family, Lost, PeerId, Place, Roas,
+    Scope, Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
 
 use crate::past::extent::Extent;
@@ -50,7 +50,7 @@ pub struct Changes {
 struct NoTables;
 
 impl StoredTables for NoTables {
-    fn open(&self, _: ViewId, _: Family) -> Box<dyn StoredTable> {
+    fn open(&self, _: ViewId, _: Family, _: &Demand) -> Box<dyn StoredTable> {
         Box::new(NoTables)
     }
 }

@@ -60,13 +60,13 @@ impl Paths {
     /// Applies a row. Returns the key of its path and what was there, unless it is none of the table.
     pub fn apply(
         &mut self,
-        rows: &Rows,
+        rows: Rows<'_>,
         at: usize,
         peers: &PeerNumbers,
         part: Part,
     ) -> Option<(PathKey, Option<Held>)> {
         let row = rows.get(at, self.prefix);
-        let owner = rows.owner(at);
+        let owner = rows.owners.owner(at);
         let peer = *peers.get(&(owner.0, rows.peer_as(at)))?;
         let place = self.held.iter().position(|held| held.owner == owner);
         // Some routers send their own routes in both views. The copy in the Loc-RIB then says nothing new.

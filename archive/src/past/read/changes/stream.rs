@@ -1,7 +1,6 @@
 //! The changes that one period has of one stored view: prefix by prefix, and by time.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::Arc;
 
 use rib::{Destination, Span, Time};
@@ -85,16 +84,18 @@ impl Stream {
             self.groups
                 .extend(numbers.clone().map(|number| (place, number)));
             is_wanted |= numbers.len() > 1;
-            if !is_wanted && !numbers.is_empty() && cursor.file.name.end() > from {
-                let has_one = |(rows, mut range): (&Rows, Range<usize>)| {
-                    range.any(|at| {
-                        (from..=until).contains(&rows.time(at))
-                            && self
-                                .peers
-                                .contains_key(&(rows.owner(at).0, rows.peer_as(at)))
-                    })
-                };
-                is_wanted = cursor.rows_of(key, numbers.start)?.is_some_and(has_one);
+            if !is_wanted
+                && !numbers.is_empty()
+                && cursor.file.name.end() > from
+                && let Some((group, mut range)) = cursor.rows_of(key, numbers.start)?
+            {
+                let rows = group.rows()?;
+                is_wanted = range.any(|at| {
+                    (from..=until).contains(&rows.owners.time(at))
+                        && self
+                            .peers
+                            .contains_key(&(rows.owners.owner(at).0, rows.peer_as(at)))
+                });
             }
         }
         Ok(is_wanted)
@@ -107,7 +108,8 @@ impl Stream {
             return Ok(());
         };
         for number in table.groups_of(key)? {
-            if let Some((rows, range)) = table.rows_of(key, number)? {
+            if let Some((group, range)) = table.rows_of(key, number)? {
+                let rows = group.rows()?;
                 range.for_each(|at| _ = paths.apply(rows, at, &self.peers, self.part));
             }
         }
@@ -118,7 +120,9 @@ impl Stream {
     pub fn next_time(&mut self, prefix: Destination) -> Result<Option<Time>, ArchiveError> {
         while let Some(&(place, number)) = self.groups.front().filter(|_| self.order.is_empty()) {
             match self.files[place].rows_of((self.view, prefix), number)? {
-                Some((rows, range)) if !range.is_empty() => rows.in_order(range, &mut self.order),
+                Some((group, range)) if !range.is_empty() => {
+                    group.owners()?.in_order(range, &mut self.order)
+                }
                 _ => _ = self.groups.pop_front(),
             }
             self.order.reverse();
@@ -130,7 +134,7 @@ impl Stream {
     pub fn take(
         &mut self,
         prefix: Destination,
-    ) -> Result<Option<(&Rows, usize, &PeerNumbers)>, ArchiveError> {
+    ) -> Result<Option<(Rows<'_>, usize, &PeerNumbers)>, ArchiveError> {
         let (Some(&(place, number)), Some((_, at))) = (self.groups.front(), self.order.pop())
         else {
             return Ok(None);
@@ -138,8 +142,9 @@ impl Stream {
         if self.order.is_empty() {
             self.groups.pop_front();
         }
-        Ok(self.files[place]
-            .rows_of((self.view, prefix), number)?
-            .map(|(rows, _)| (rows, at, &*self.peers)))
+        let found = self.files[place].rows_of((self.view, prefix), number)?;
+        found
+            .map(|(group, _)| Ok((group.rows()?, at, &*self.peers)))
+            .transpose()
     }
 }

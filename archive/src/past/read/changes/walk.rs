@@ -246,7 +246,7 @@ impl Walk {
                 let new = paths
                     .held
                     .last_mut()
-                    .filter(|held| held.owner == rows.owner(at));
+                    .filter(|held| held.owner == rows.owners.owner(at));
                 let new = new.map(|held| held.path(prefix, excerpt));
                 changes.push(StoredChange {
                     time,
