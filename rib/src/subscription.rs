@@ -21,6 +21,8 @@ pub enum Replaced {
     Nothing,
     Fresh,
     Stale,
+    /// A stale path that was the same, and so has only become fresh.
+    StaleTwin,
 }
 
 /// Paths of one peer that went at once. They can be listed later, without the table's lock.

@@ -228,11 +228,11 @@ fn a_router_that_is_away_is_stale_in_the_past_and_a_gap_in_the_history() {
         assert_eq!(table_at(&daemon, time).1.starts_with("stale"), is_stale);
     }
     let history = daemon.json("/bgp/ipv4/history?format=json");
-    assert_eq!(history["changes"].as_array().unwrap().len(), 4);
+    assert_eq!(history["changes"].as_array().unwrap().len(), 2);
     assert!(history["gaps"].as_array().unwrap().len() >= 2, "{history}");
     assert_eq!(
         daemon.json("/bgp/ipv4/history?view=all&count=true")["changes"],
-        6
+        3
     );
 }
 

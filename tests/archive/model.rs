@@ -261,7 +261,7 @@ impl World {
                     batch.announce_labeled(id, path, (set, label), now().seconds() - rng.u32(..2));
                     self.paths.insert(key, (last_as, false));
                     made.extend(
-                        (old != Some((last_as, false)))
+                        (old.map(|old| old.0) != Some(last_as))
                             .then_some((key, [old.map(|old| old.0), Some(last_as)])),
                     );
                 }

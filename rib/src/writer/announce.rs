@@ -157,7 +157,7 @@ impl Writer {
                 Stored::Added(_) => (Replaced::Nothing, path.updated),
                 Stored::Replaced(old) if !old.is_stale => (Replaced::Fresh, path.updated),
                 Stored::Replaced(old) if (old.attrs, old.label) == (path.attrs, path.label) => {
-                    (Replaced::Stale, old.updated)
+                    (Replaced::StaleTwin, old.updated)
                 }
                 Stored::Replaced(_) => (Replaced::Stale, path.updated),
             };

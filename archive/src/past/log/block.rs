@@ -35,6 +35,8 @@ pub struct BlockWriter {
     sets: u32,
     /// How many changes it has.
     pub changes: usize,
+    /// How many of those only make a stale path fresh.
+    pub refreshes: usize,
 }
 
 impl BlockWriter {
@@ -127,6 +129,12 @@ impl BlockWriter {
         );
     }
 
+    /// A stale path was announced again as it was. It is written as a withdrawal is, which spares its set.
+    pub fn refreshed(&mut self, source: u32, path: &Path) {
+        self.put_change(tag::WITHDRAWN, Replaced::StaleTwin, source, path);
+        self.refreshes += 1;
+    }
+
     pub fn marked(&mut self, source: u32, family: Family, is_stale: bool, paths: u64) {
         self.put(&[tag::MARKED, is_stale.into(), family as u8]);
         self.put([source, paths as u32].map(u32::to_be_bytes).as_flattened());
@@ -173,7 +181,7 @@ pub enum Record<'a> {
     Time(Time),
     Source(Source),
     Set(&'a [u8]),
-    /// Without an announcement, it is a withdrawal.
+    /// Without an announcement, it is a withdrawal or the refresh of a stale twin.
     Change {
         source: u32,
         prefix: Destination,
@@ -203,6 +211,9 @@ pub enum Record<'a> {
 /// By how much a change makes the fresh and the stale paths of its source grow.
 #[inline(always)]
 pub fn growth(before: Replaced, is_withdrawal: bool) -> [i32; 2] {
+    if before == Replaced::StaleTwin {
+        return [1, -1];
+    }
     let fresh = i32::from(!is_withdrawal) - i32::from(before == Replaced::Fresh);
     [fresh, -i32::from(before == Replaced::Stale)]
 }
@@ -257,8 +268,12 @@ impl<'a> Record<'a> {
             }
             tag::SET => Record::Set(fields::counted(reader)?),
             kind @ (tag::ANNOUNCED | tag::WITHDRAWN) => {
-                let before = [Replaced::Nothing, Replaced::Fresh, Replaced::Stale]
-                    [usize::from(reader.try_get_u8()?.min(2))];
+                let before = [
+                    Replaced::Nothing,
+                    Replaced::Fresh,
+                    Replaced::Stale,
+                    Replaced::StaleTwin,
+                ][usize::from(reader.try_get_u8()?.min(3))];
                 let family = read_family(reader)?;
                 let source = reader.try_get_u32()?;
                 let path_id = reader.try_get_u32()?;

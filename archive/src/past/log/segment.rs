@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::ops::Range;
 
-use rib::{Family, Label, PerFamily, Span, Time};
+use rib::{Family, Label, PerFamily, Replaced, Span, Time};
 
 use super::block::{Announcement, Record, growth};
 use crate::fields::BadRecord;
 use crate::past::extent::Extent;
-use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, Row, Source};
+use crate::past::file::{EncodedGroup, FileWriter, GroupWriter, REFRESHES, Row, Source};
 use crate::past::journal::{ByName, Counter, CounterId, Event, Journal, JournalWriter, PeerName};
 
 /// Fewer rows than this are not worth a second thread.
@@ -22,6 +22,8 @@ struct Shortcuts {
     peer: usize,
     /// Its counters of fresh and of stale paths.
     counters: PerFamily<[Option<CounterId>; 2]>,
+    /// The source that its refreshes are filed under.
+    refreshes: Option<u32>,
     /// Where the places of its table's rows are.
     tables: PerFamily<Option<usize>>,
 }
@@ -91,6 +93,18 @@ impl Segment {
             })
     }
 
+    fn source_of_refreshes(&mut self, number: u32) -> u32 {
+        if let Some(known) = self.shortcuts[number as usize].refreshes {
+            return known;
+        }
+        let source = &self.sources[number as usize];
+        let twin = self.source_number(Source {
+            view: source.view | REFRESHES,
+            ..source.clone()
+        });
+        *self.shortcuts[number as usize].refreshes.insert(twin)
+    }
+
     /// `more` is by how much the fresh and the stale paths of a source grow.
     fn count(&mut self, time: Time, source: u32, family: Family, more: [i32; 2]) {
         let Source { view, peer, .. } = self.sources[source as usize];
@@ -156,6 +170,11 @@ impl Segment {
                     if !self.extent.covers(Span::only(prefix)) {
                         continue;
                     }
+                    let source = if before == Replaced::StaleTwin {
+                        self.source_of_refreshes(source)
+                    } else {
+                        source
+                    };
                     let row = Row {
                         prefix,
                         source,
@@ -307,21 +326,9 @@ impl Segment {
                     .count();
             rest.split_off(..length)
         });
-        std::thread::scope(|scope| {
-            let (mut shares, segment) = (shares, &*self);
-            let first = shares.next().unwrap_or_default();
-            let others: Vec<_> = shares
-                .map(|share| scope.spawn(move || segment.encode(share, daemon)))
-                .collect();
-            file.add(self.encode(first, daemon)?)?;
-            others.into_iter().try_for_each(|other| {
-                file.add(
-                    other
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?,
-                )
-            })
-        })?;
+        for groups in crate::past::in_parallel(shares, |share| self.encode(share, daemon)) {
+            file.add(groups?)?;
+        }
         if let Some((last, _)) = self.rows.last() {
             let earlier = if last.time == self.written.0 {
                 self.written.1

@@ -118,7 +118,7 @@ impl Run {
         let bytes = self.log.writer.add_block(block.bytes(), packing)?;
         self.log.changes += block.changes;
         let status = &mut recording.board.lock().status;
-        status.changes += block.changes as u64;
+        status.changes += (block.changes - block.refreshes) as u64;
         status.backlog += bytes;
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use rib::{Attrs, Catalog, Note, Path, PeerId, Tap, Time, ViewId};
+use rib::{Attrs, Catalog, Note, Path, PeerId, Replaced, Tap, Time, ViewId};
 
 use super::clock::Clock;
 use super::queue::{Entry, Queue};
@@ -299,6 +299,10 @@ impl Tap for Recorder {
             Note::Clock(time) => {
                 self.clock.pinned = Some(time);
                 self.time = None;
+            }
+            Note::Announced(path, _, Replaced::StaleTwin) => {
+                let source = self.source(catalog, view, path.peer);
+                self.block.refreshed(source, path);
             }
             Note::Announced(path, attrs, replaced) => {
                 let (source, set) = (self.source(catalog, view, path.peer), self.set(path, attrs));
