@@ -233,6 +233,28 @@ impl Batch {
         }
     }
 
+    /// Becomes a copy of another, in which each set is what `rewrite` appends for it. One that is too long then stays as it is.
+    pub fn copy_rewritten(
+        &mut self,
+        other: &Batch,
+        mut rewrite: impl FnMut(Attrs<'_>, &mut Vec<u8>),
+    ) {
+        self.clear();
+        self.time = other.time;
+        self.events.extend_from_slice(&other.events);
+        let mut wire = Vec::new();
+        for (number, set) in (0..).zip(&other.sets) {
+            if let Set::Held(held) = *set {
+                self.add_held_set(held);
+                continue;
+            }
+            let attrs = other.attrs(SetId(number));
+            wire.clear();
+            rewrite(attrs, &mut wire);
+            let _ = self.add_set(&wire).or_else(|_| self.add_set(attrs.wire()));
+        }
+    }
+
     /// Adds a change.
     pub fn push(&mut self, event: Event) {
         self.events.push(event);

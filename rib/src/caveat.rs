@@ -59,6 +59,7 @@ caveats! {
     BestPeerUnknown "best-peer-unknown" "it cannot be told which peer some best paths are from",
     FromArchive "from-archive" "this is from the archive",
     ArchiveGap "archive-gap" "the archive lacks changes of this time",
+    DumpUnsettled "dump-unsettled" "this is from a dump that was still being written, so some paths may be as they were a little later",
     RpkiOfNow "rpki-of-now" "RPKI states are by the ROAs of now, not of then",
     Uncoded "uncoded" "this was archived without codes, so only the reason has its doubts",
     NotCounted "not-counted" "the watch has no count",

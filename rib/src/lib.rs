@@ -92,7 +92,7 @@ pub use outlet::{Admission, Outlet, Sink};
 pub use past::Lost;
 pub use path::{Path, PathKey};
 pub use peer::{Peer, PeerId};
-pub use playback::{Glance, Next, Playback};
+pub use playback::{Dumped, Glance, LONGEST_DUMP, Next, Playback};
 pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
 pub use prefix_map::PrefixMap;
 pub use query::*;

@@ -260,9 +260,12 @@ fn any_order_any_repeat_and_one_file_at_a_time_give_the_same_archive() {
             [
                 "announce 3 1",
                 "announce 4 3",
+                "withdraw 4 -",
                 "announce 2 -",
                 "withdraw 2 -",
                 "announce 5 -",
+                "withdraw 5 -",
+                "announce 6 -",
                 "announce 7 6"
             ],
             "{turns:?}"
@@ -277,7 +280,7 @@ fn any_order_any_repeat_and_one_file_at_a_time_give_the_same_archive() {
                 rows_in(&folder, "changes").len(),
                 rows_in(&folder, "tables").len()
             ],
-            [6, 2]
+            [9, 2]
         );
         assert_eq!(
             brief(&daemon, "/bgp/ipv4?format=ndjson", &["prefix", "asPath"]),

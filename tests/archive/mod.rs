@@ -1,6 +1,8 @@
 //! The past: what is recorded and imported, what is answered from it, and what engines make of its files.
 
 mod bucket;
+mod collectors;
+mod dumps;
 mod engines;
 mod faults;
 mod import;
@@ -111,6 +113,12 @@ fn table_at(daemon: &Daemon, time: Time) -> (Vec<String>, String) {
         ),
         status,
     )
+}
+
+/// Whether a reply about a time has no doubt that the archive has caused.
+fn is_sure(daemon: &Daemon, time: Time) -> bool {
+    let (_, status) = table_at(daemon, time);
+    status.starts_with("synced") && !status.contains("being written")
 }
 
 /// The rows of a Parquet file as Apache's library reads them, spelled as in NDJSON. A time is its microseconds.

@@ -106,6 +106,20 @@ impl Chunk {
         self.records_from(self.offset)
     }
 
+    /// Takes off its records before the offset of one.
+    pub(super) fn split_to(&mut self, offset: u64) -> Chunk {
+        let rest = Chunk {
+            bytes: self.bytes.split_off((offset - self.offset) as usize),
+            offset,
+        };
+        std::mem::replace(self, rest)
+    }
+
+    /// The offset after its last record.
+    pub(super) fn end(&self) -> u64 {
+        self.offset + self.bytes.len() as u64
+    }
+
     /// The same from the offset of one, or of the end.
     pub(super) fn records_from(&self, offset: u64) -> impl Iterator<Item = (u64, Header, &[u8])> {
         let mut at = offset.saturating_sub(self.offset) as usize;
@@ -259,22 +273,31 @@ impl<'a> MrtReader<'a> {
         None
     }
 
-    /// The next record, which stays the next.
-    pub(super) fn first_record(&mut self) -> Result<(Header, &[u8]), Damage> {
+    /// The next record and those within a short way after it, which stay the next.
+    pub(super) fn first_records(&mut self) -> Result<Chunk, Damage> {
+        const FOLLOWING_BYTES: usize = 64 << 10;
         let damage = |cause: &str| Damage {
             offset: 0,
             cause: cause.into(),
         };
         let header =
             Header::read(&self.buffer).filter(|header| header.length <= self.most_record_bytes);
-        let header = header.ok_or(damage("damaged, or over --max-mrt-record"))?;
-        self.fill(HEADER + header.length);
-        Ok((
-            header,
-            self.buffer
-                .get(HEADER..HEADER + header.length)
-                .ok_or(damage("cut short"))?,
-        ))
+        let length = HEADER
+            + header
+                .ok_or(damage("damaged, or over --max-mrt-record"))?
+                .length;
+        self.fill(length + FOLLOWING_BYTES);
+        let bytes = self
+            .buffer
+            .iter()
+            .copied()
+            .take(length + FOLLOWING_BYTES)
+            .collect();
+        if self.buffer.len() < length {
+            Err(damage("cut short"))
+        } else {
+            Ok(Chunk { bytes, offset: 0 })
+        }
     }
 
     /// Why the stream ended early, if it did.

@@ -13,6 +13,7 @@ mod replay;
 mod report;
 mod rib_records;
 mod sender;
+mod stamps;
 mod table_dump;
 mod tables;
 

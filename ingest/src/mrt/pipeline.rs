@@ -72,18 +72,21 @@ struct Queue {
     has_failed: bool,
 }
 
-struct Pipeline<'a, 'b> {
+/// Gives the next chunk, or `None` at the end.
+type Chunks<'a> = &'a mut (dyn FnMut() -> Option<Chunk> + Send);
+
+struct Pipeline<'a> {
     /// With the number of its next chunk. `None` at the end.
-    reader: Mutex<(&'a mut MrtReader<'b>, Option<u64>)>,
+    reader: Mutex<(Chunks<'a>, Option<u64>)>,
     queue: Mutex<Queue>,
     has_idle: Condvar,
-    loader: Mutex<Loader>,
+    loader: Mutex<&'a mut Loader>,
     sink: &'a dyn Sink,
     view: ViewId,
     now: &'a (dyn Fn() -> u32 + Sync),
 }
 
-impl Pipeline<'_, '_> {
+impl Pipeline<'_> {
     fn take_parser(&self) -> Option<Parser> {
         let mut queue = self.queue.lock();
         self.has_idle.wait_while(&mut queue, |queue| {
@@ -95,7 +98,7 @@ impl Pipeline<'_, '_> {
     fn take_chunk(&self) -> Option<(u64, Chunk)> {
         let (reader, next) = &mut *self.reader.lock();
         let number = next.take()?;
-        let chunk = reader.next_chunk()?;
+        let chunk = reader()?;
         *next = Some(number + 1);
         Some((number, chunk))
     }
@@ -137,19 +140,17 @@ impl Pipeline<'_, '_> {
     }
 }
 
-/// Loads a whole stream into the default view, after the `tables` of earlier ones. `now` gives the seconds since 1970.
-pub fn load(
-    mut reader: MrtReader<'_>,
-    tables: &mut Tables,
+/// Gives a loader all of some chunks.
+pub(super) fn run(
+    chunks: Chunks<'_>,
+    loader: &mut Loader,
     sink: &dyn Sink,
     now: &(dyn Fn() -> u32 + Sync),
-) -> (Report, Option<Damage>) {
-    let (view, threads) = (
-        ViewId::DEFAULT,
-        std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(MOST_THREADS),
-    );
+) {
+    let view = loader.view;
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(MOST_THREADS);
     let parser = || Parser {
         rib_records: RibRecords::new(view),
         batch: Batch::default(),
@@ -159,7 +160,7 @@ pub fn load(
         .take(threads * CHUNKS_PER_THREAD)
         .collect();
     let pipeline = Pipeline {
-        reader: Mutex::new((&mut reader, Some(0))),
+        reader: Mutex::new((chunks, Some(0))),
         queue: Mutex::new(Queue {
             idle,
             parsed: BTreeMap::new(),
@@ -167,10 +168,7 @@ pub fn load(
             has_failed: false,
         }),
         has_idle: Condvar::new(),
-        loader: Mutex::new(Loader {
-            tables: Some(std::mem::take(tables)),
-            ..Loader::new(view)
-        }),
+        loader: Mutex::new(loader),
         sink,
         view,
         now,
@@ -184,7 +182,20 @@ pub fn load(
         }
         pipeline.work_or_fail();
     });
-    let mut loader = pipeline.loader.into_inner();
+}
+
+/// Loads a whole stream into the default view, after the `tables` of earlier ones. `now` gives the seconds since 1970.
+pub fn load(
+    mut reader: MrtReader<'_>,
+    tables: &mut Tables,
+    sink: &dyn Sink,
+    now: &(dyn Fn() -> u32 + Sync),
+) -> (Report, Option<Damage>) {
+    let mut loader = Loader {
+        tables: Some(std::mem::take(tables)),
+        ..Loader::new(ViewId::DEFAULT)
+    };
+    run(&mut || reader.next_chunk(), &mut loader, sink, now);
     loader.end_dump(&mut Outlet::new(sink, &mut Batch::default(), now()));
     *tables = loader.tables.unwrap_or_default();
     (loader.report, reader.into_damage())

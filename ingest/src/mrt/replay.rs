@@ -1,25 +1,19 @@
 //! Reads a file record by record at their own times, so that several can be merged by time.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver};
-use std::time::Duration;
 
-use rib::{Event, Family, Glance, Next, Outlet, Playback, Reason, Time, ViewId};
+use rib::{
+    Batch, Dumped, Event, Family, Glance, LONGEST_DUMP, Next, Outlet, Playback, Reason, Sink, Time,
+    ViewId,
+};
 
-use super::framing::{BGP4MP_ET, Chunk, HEADER, Header, TABLE_DUMP, TABLE_DUMP_V2};
+use super::framing::{Chunk, HEADER, Header, TABLE_DUMP, TABLE_DUMP_V2};
 use super::loader::Loader;
-use super::{Damage, MrtReader, Report};
+use super::stamps::{believed, stamp_of};
+use super::{Damage, MrtReader, Report, pipeline};
 
-/// A record that is so much later than the next one has a wrong time, which must not drag all after it along.
-const SPIKE: Duration = Duration::from_secs(3600);
 const CHUNKS_AHEAD: usize = 32;
-
-fn time_of(header: Header, body: &[u8]) -> Time {
-    let fraction = body
-        .first_chunk()
-        .filter(|_| header.kind == BGP4MP_ET)
-        .map_or(0, |&bytes| u32::from_be_bytes(bytes));
-    Time::of_seconds(header.time) + Duration::from_micros(fraction.min(999_999).into())
-}
 
 fn family_of(header: Header) -> Option<Family> {
     match (header.kind, header.subtype) {
@@ -32,30 +26,112 @@ fn family_of(header: Header) -> Option<Family> {
 impl MrtReader<'_> {
     /// It fails if there is no whole record.
     pub fn glance(&mut self) -> Result<Glance, Damage> {
-        let (header, body) = self.first_record()?;
+        let chunk = self.first_records()?;
+        let mut records = chunk.records();
+        let (_, header, body) = records.next().ok_or(Damage {
+            offset: 0,
+            cause: "cut short".into(),
+        })?;
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(body);
+        // The dumps of two families or peers may have the same index.
+        if header.is_peer_index() {
+            checksum.update(chunk.records().nth(1).map_or(&[], |(_, _, body)| body));
+        }
         Ok(Glance {
-            time: time_of(header, body),
-            fingerprint: u64::from(header.time) << 32 | u64::from(crc32fast::hash(body)),
+            time: believed(header, body, None, records.map(|(_, header, _)| header)),
+            fingerprint: u64::from(header.time) << 32 | u64::from(checksum.finalize()),
         })
+    }
+}
+
+/// The records of a file that are not taken yet.
+struct Unread {
+    receiver: Receiver<Result<Chunk, Damage>>,
+    /// The first has the next record.
+    chunks: VecDeque<Chunk>,
+    /// That of the next record.
+    offset: u64,
+    damage: Option<Damage>,
+}
+
+impl Unread {
+    /// Waits for one more chunk. Returns `false` at the end.
+    fn fetch(&mut self) -> bool {
+        match self.receiver.recv() {
+            Ok(Ok(chunk)) => self.chunks.push_back(chunk),
+            Ok(Err(damage)) => self.damage = Some(damage),
+            Err(_) => return false,
+        }
+        true
+    }
+
+    /// Makes sure of the chunk with the next record, and of the one after it.
+    fn fill(&mut self) {
+        self.chunks.retain(|chunk| chunk.end() > self.offset);
+        while self.chunks.len() < 2 && self.fetch() {}
+    }
+
+    /// Those that are at hand from an offset on.
+    fn records_from(&self, offset: u64) -> impl Iterator<Item = (u64, Header, &[u8])> {
+        self.chunks
+            .iter()
+            .flat_map(move |chunk| chunk.records_from(offset))
+    }
+
+    /// The time of the record at an offset, given that of the one before it.
+    fn time_of(&self, (offset, header, body): (u64, Header, &[u8]), last: Option<Time>) -> Time {
+        believed(
+            header,
+            body,
+            last,
+            self.records_from(offset)
+                .skip(1)
+                .map(|(_, header, _)| header),
+        )
+    }
+
+    /// Takes the next records of a dump that began at `start`. `None` at its end.
+    fn take_of_dump(&mut self, start: Time, dumped: &mut Dumped) -> Option<Chunk> {
+        self.fill();
+        let chunk = self.chunks.front_mut()?;
+        let mut end = chunk.end();
+        for (offset, header, _) in chunk.records_from(self.offset) {
+            if !header.is_of_dump() || dumped.records > 0 && header.is_peer_index() {
+                end = offset;
+                break;
+            }
+            dumped.records += 1;
+            let time = Time::of_seconds(header.time);
+            if time <= start + LONGEST_DUMP {
+                dumped.last = dumped.last.max(time);
+            }
+        }
+        let first = std::mem::replace(&mut self.offset, end);
+        let mut taken = chunk.split_to(end);
+        if taken
+            .records()
+            .next()
+            .is_some_and(|(offset, ..)| offset < first)
+        {
+            taken.split_to(first);
+        }
+        (end > first).then_some(taken)
     }
 }
 
 /// A file that is being read. Another thread decompresses it meanwhile.
 pub struct Replay {
-    chunks: Receiver<Result<Chunk, Damage>>,
-    chunk: Option<Chunk>,
-    /// That of the next record.
-    offset: u64,
+    unread: Unread,
     /// That of the last record. No later one is earlier.
-    time: Time,
+    time: Option<Time>,
     loader: Loader,
-    damage: Option<Damage>,
 }
 
 impl Replay {
     /// One at the first record.
     pub fn new(mut reader: MrtReader<'static>) -> std::io::Result<Replay> {
-        let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
+        let (sender, receiver) = mpsc::sync_channel(CHUNKS_AHEAD);
         std::thread::Builder::new()
             .name("load".into())
             .spawn(move || {
@@ -67,109 +143,114 @@ impl Replay {
                     .into_damage()
                     .map(|damage| sender.send(Err(damage)).is_ok())
             })?;
-        Ok(Replay {
-            chunks,
-            chunk: None,
+        let unread = Unread {
+            receiver,
+            chunks: VecDeque::new(),
             offset: 0,
-            time: Time(0),
-            loader: Loader::new(ViewId::DEFAULT),
             damage: None,
+        };
+        Ok(Replay {
+            unread,
+            time: None,
+            loader: Loader::new(ViewId::DEFAULT),
         })
-    }
-
-    fn believed(&self, own: Time, next: Option<Header>) -> Time {
-        let next = next
-            .map(|header| Time::of_seconds(header.time))
-            .filter(|&next| next + SPIKE >= self.time);
-        own.min(
-            next.filter(|&next| own.since(next) > SPIKE && self.time > Time(0))
-                .unwrap_or(own),
-        )
-        .max(self.time)
     }
 
     /// What became of its records.
     pub fn finish(self) -> (Report, Option<Damage>) {
-        (self.loader.report, self.damage)
+        (self.loader.report, self.unread.damage)
     }
 }
 
 impl Playback for Replay {
     fn peek(&mut self) -> Option<(Time, Next)> {
-        while self
-            .chunk
-            .as_ref()
-            .is_none_or(|chunk| chunk.records_from(self.offset).next().is_none())
-        {
-            self.chunk = self
-                .chunks
-                .recv()
-                .ok()?
-                .map_err(|damage| self.damage = Some(damage))
-                .ok();
-        }
-        let mut records = self.chunk.as_ref()?.records_from(self.offset);
-        let ((_, header, body), second) = (records.next()?, records.next());
-        let family = family_of(header).or(second.and_then(|(_, header, _)| family_of(header)));
-        let time = self.believed(time_of(header, body), second.map(|(_, header, _)| header));
-        Some((
-            time,
-            if header.is_of_dump() {
-                Next::Dump(family)
-            } else {
-                Next::Update
-            },
-        ))
+        self.unread.fill();
+        let mut records = self.unread.records_from(self.unread.offset);
+        let first @ (_, header, _) = records.next()?;
+        let family =
+            family_of(header).or(records.next().and_then(|(_, header, _)| family_of(header)));
+        let next = if header.is_of_dump() {
+            Next::Dump(family)
+        } else {
+            Next::Update
+        };
+        Some((self.unread.time_of(first, self.time), next))
     }
 
     fn updates(&mut self, until: Time, mut out: Option<&mut Outlet<'_>>) -> (u64, Time) {
-        let (Some(chunk), mut count) = (self.chunk.take(), 0) else {
-            return (0, self.time);
-        };
-        let mut records = chunk.records_from(self.offset).peekable();
+        let mut count = 0;
+        let mut next = self.unread.offset;
         self.loader.established.clear();
-        while let Some((offset, header, body)) = records.next() {
-            let time = self.believed(
-                time_of(header, body),
-                records.peek().map(|&(_, next, _)| next),
-            );
+        for record @ (offset, header, body) in self
+            .unread
+            .chunks
+            .iter()
+            .take(1)
+            .flat_map(|chunk| chunk.records_from(self.unread.offset))
+        {
+            let time = self.unread.time_of(record, self.time);
             if time >= until || header.is_of_dump() {
                 break;
             }
             if let Some(out) = &mut out {
-                if time != self.time || count == 0 {
+                if Some(time) != self.time || count == 0 {
                     out.batch().push(Event::Clock(time));
                 }
                 self.loader.read_record(offset, header, body, out);
             }
-            self.offset = offset + (HEADER + body.len()) as u64;
-            self.time = time;
+            next = offset + (HEADER + body.len()) as u64;
+            self.time = Some(time);
             count += 1;
         }
-        drop(records);
-        self.chunk = Some(chunk);
-        (count, self.time)
+        self.unread.offset = next;
+        (count, self.time.unwrap_or_default())
     }
 
-    fn dump(&mut self, mut out: Option<&mut Outlet<'_>>) -> u64 {
-        let mut count = 0;
-        self.loader.readings.clear();
-        while let (Some((time, Next::Dump(_))), Some(chunk)) = (self.peek(), &self.chunk) {
-            self.time = if count == 0 { time } else { self.time };
-            self.loader.established.clear();
-            for (offset, header, body) in chunk.records_from(self.offset) {
-                let begins_another = count > 0 && header.is_peer_index();
-                if begins_another || !header.is_of_dump() {
-                    return count;
+    fn preview(&mut self, through: Time, sink: &dyn Sink) -> Time {
+        let mut loader = Loader::new(ViewId::DEFAULT);
+        let mut batch = Batch::default();
+        let mut out = Outlet::new(sink, &mut batch, through.seconds());
+        let mut last = self.time;
+        for place in 0.. {
+            while self.unread.chunks.len() < place + 2 && self.unread.fetch() {}
+            let Some(chunk) = self.unread.chunks.get(place) else {
+                break;
+            };
+            for record @ (offset, header, body) in chunk.records_from(self.unread.offset) {
+                if header.is_of_dump() {
+                    return last.unwrap_or_default();
                 }
-                out.iter_mut()
-                    .for_each(|out| self.loader.read_record(offset, header, body, out));
-                self.offset = offset + (HEADER + body.len()) as u64;
-                count += 1;
+                let time = *last.insert(self.unread.time_of(record, last));
+                if time > through {
+                    return time;
+                }
+                loader.read_record(offset, header, body, &mut out);
             }
-            out.iter_mut().for_each(|out| out.send());
+            out.send();
         }
-        count
+        last.unwrap_or_default()
+    }
+
+    fn dump(&mut self, sink: Option<&dyn Sink>) -> Dumped {
+        let first = self.unread.records_from(self.unread.offset).next();
+        let start = first
+            .map(|(_, header, body)| stamp_of(header, body))
+            .max(self.time)
+            .unwrap_or_default();
+        let mut dumped = Dumped {
+            records: 0,
+            last: start,
+        };
+        let mut next_chunk = || self.unread.take_of_dump(start, &mut dumped);
+        self.time = Some(start);
+        self.loader.readings.clear();
+        match sink {
+            Some(sink) => {
+                pipeline::run(&mut next_chunk, &mut self.loader, sink, &|| start.seconds())
+            }
+            None => while next_chunk().is_some() {},
+        }
+        dumped
     }
 
     fn forget_peers(&mut self) {
@@ -177,6 +258,6 @@ impl Playback for Replay {
     }
 
     fn loss(&self) -> Option<Reason> {
-        self.damage.as_ref().map(Damage::reason)
+        self.unread.damage.as_ref().map(Damage::reason)
     }
 }

@@ -1,5 +1,6 @@
 //! `ribstream import`: MRT files into an archive.
 
+use ingest::mrt::OpenError;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{Read, Write};
@@ -28,8 +29,12 @@ fn open(
     Ok(reader)
 }
 
-/// A file, with its size.
-fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Input<Replay>, u64)> {
+/// A file, with its size. `None` if it is empty, as a collector's is when nothing has changed.
+fn input(
+    path: &Path,
+    options: &ImportOptions,
+    bar: &ProgressBar,
+) -> Result<Option<(Input<Replay>, u64)>> {
     ensure!(
         path != Path::new("-"),
         "files are taken in order of their times, which standard input cannot wait for"
@@ -53,7 +58,13 @@ fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Inp
     } else {
         ProgressBar::hidden()
     };
-    let mut reader = open(counted.wrap_read(File::open(path)?), most)?;
+    let mut reader = match open(counted.wrap_read(File::open(path)?), most) {
+        Err(error) if matches!(error.downcast_ref(), Some(OpenError::Empty)) => {
+            bar.suspend(|| warn!("{}: skipped, since it is empty", path.display()));
+            return Ok(None);
+        }
+        outcome => outcome?,
+    };
     let (glance, kept) = (reader.glance()?, stays_open.then_some(reader));
     let (name, path, bar) = (path.display().to_string(), path.to_owned(), bar.clone());
     let reopen = move || {
@@ -62,14 +73,14 @@ fn input(path: &Path, options: &ImportOptions, bar: &ProgressBar) -> Result<(Inp
             .map_err(std::io::Error::other)
             .and_then(Replay::new)
     };
-    Ok((
+    Ok(Some((
         Input {
             name,
             glance,
             open: Box::new(reopen),
         },
         metadata.len(),
-    ))
+    )))
 }
 
 /// Every file is looked at before anything is written. Of two that begin alike, the larger is taken.
@@ -77,10 +88,13 @@ fn inputs(options: &ImportOptions, bar: &ProgressBar) -> Result<Vec<Input<Replay
     let look = |path: &std::path::PathBuf| {
         input(path, options, bar).with_context(|| format!("cannot import {}", path.display()))
     };
-    let (mut sized, mut seen) = (
-        options.files.iter().map(look).collect::<Result<Vec<_>>>()?,
-        HashSet::new(),
-    );
+    let mut sized = options
+        .files
+        .iter()
+        .map(look)
+        .filter_map(Result::transpose)
+        .collect::<Result<Vec<_>>>()?;
+    let mut seen = HashSet::new();
     sized.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
     for (twin, _) in sized.extract_if(.., |(input, _)| !seen.insert(input.glance.fingerprint)) {
         bar.suspend(|| {
@@ -125,7 +139,7 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
             bar.suspend(|| {
                 warn!(
                     "{name}: left out {skipped} records, since the archive has their time from other files; \
-                     import them all anew, or under another --archive-name"
+                     a dump that completes an earlier one needs the later updates with it, and another collector its own --archive-name"
                 )
             });
             has_left_out = true;

@@ -149,6 +149,66 @@ fn push_as_path(out: &mut Vec<u8>, text: &[u8]) {
     }
 }
 
+/// Appends a set in a form that is the same before it is stored and after it is read back. Without a family, one that has no next hop gets none.
+pub fn stored_form(attrs: Attrs<'_>, family: Option<Family>, out: &mut Vec<u8>) {
+    let mut set = Assembly { out, raw: &[] };
+    set.add(flag::TRANSITIVE, code::ORIGIN, |out| {
+        out.push(attrs.origin() as u8)
+    });
+    set.add(flag::TRANSITIVE, code::AS_PATH, |out| {
+        match attrs.as_path().0 {
+            one_segment @ [_, count, asns @ ..]
+                if *count > 0 && asns.len() == 4 * usize::from(*count) =>
+            {
+                out.extend_from_slice(one_segment)
+            }
+            _ => {
+                let mut text = Vec::new();
+                attrs.as_path().push_text(&mut text);
+                push_as_path(out, &text);
+            }
+        }
+    });
+    let next_hop = family
+        .or(attrs.has_next_hop().then_some(Family::Ipv4))
+        .map(|family| attrs.next_hop(family));
+    match next_hop.map(|hop| (hop.address, hop.link_local)) {
+        Some((IpAddr::V4(address), _)) => set.add_number(
+            flag::TRANSITIVE,
+            code::NEXT_HOP,
+            Some(address.to_bits().into()),
+        ),
+        Some((global, link_local)) => set.add(flag::OPTIONAL, code::MP_REACH, |out| {
+            push_next_hops(out, [Some(global), link_local.map(IpAddr::V6)])
+        }),
+        None => {}
+    }
+    set.add_number(flag::OPTIONAL, code::MED, attrs.med().map(u64::from));
+    set.add_number(
+        flag::TRANSITIVE,
+        code::LOCAL_PREF,
+        attrs.local_pref(true).map(u64::from),
+    );
+    if attrs.communities().len() > 0 {
+        set.add(
+            flag::OPTIONAL | flag::TRANSITIVE,
+            code::COMMUNITIES,
+            |out| out.extend(attrs.communities().flat_map(u32::to_be_bytes)),
+        );
+    }
+    if attrs.large_communities().len() > 0 {
+        let parts = attrs.large_communities().flatten();
+        set.add(
+            flag::OPTIONAL | flag::TRANSITIVE,
+            code::LARGE_COMMUNITIES,
+            |out| out.extend(parts.flat_map(u32::to_be_bytes)),
+        );
+    }
+    Attributes { rest: attrs.wire() }
+        .filter(|attribute| !has_own_column(attribute.code))
+        .for_each(|other| other.write(out));
+}
+
 /// Replaces `out` with a set that has only an AS path.
 pub fn set_of_as_path(text: &[u8], out: &mut Vec<u8>) {
     out.clear();

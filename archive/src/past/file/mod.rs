@@ -25,7 +25,7 @@ use rib::{Destination, Label, Time};
 
 use crate::past::journal::PeerName;
 
-pub use attributes::{Parsed, community, set_of_as_path};
+pub use attributes::{Parsed, community, set_of_as_path, stored_form};
 pub use cursor::FileCursor;
 pub use events::write_events;
 pub use group_reader::{Group, Rows, column};

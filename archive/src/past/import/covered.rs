@@ -1,10 +1,10 @@
-//! What an archive had before an import.
+//! What an archive has, as an import needs to know it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rib::Time;
 
-use crate::past::journal::Event;
+use crate::past::journal::{Cohort, Dated, DumpRecord, Event};
 use crate::past::name::{FileName, RunId};
 use crate::past::{Archive, ArchiveError};
 
@@ -13,68 +13,105 @@ use crate::past::{Archive, ArchiveError};
 pub struct Stretch {
     pub start: Time,
     pub end: Time,
+    /// The last time that it has the table of.
+    pub last: Time,
     /// The run that it ends with.
     pub run: RunId,
     /// How many changes it has after its last whole table.
     pub changes: u64,
 }
 
+/// A table that was made of dumps.
+#[derive(Clone)]
+pub struct DumpTable {
+    pub name: FileName,
+    pub record: DumpRecord,
+}
+
 #[derive(Default)]
 pub struct Covered {
-    /// In order.
+    /// In order, as are the next two.
     stretches: Vec<Stretch>,
+    pub dumps: Vec<DumpTable>,
+    pub seams: Vec<FileName>,
     tables: HashSet<Time>,
-    /// Of the files that were imported, or were being.
-    fingerprints: HashSet<u64>,
+    /// Of the files of updates that were imported, or were being, each with a run that has some.
+    pub fingerprints: BTreeSet<(u64, RunId)>,
 }
 
 impl Covered {
-    pub fn of(archive: &Archive) -> Result<Covered, ArchiveError> {
-        let (files, mut covered) = (
-            Vec::from_iter(archive.inventory.lock().files().cloned()),
-            Covered::default(),
-        );
-        for file in files {
-            let FileName { start, run, .. } = file.name;
-            let (rows, journal) = match run
+    /// It leaves out one table, which is about to be replaced.
+    pub fn of(archive: &Archive, left_out: Option<FileName>) -> Result<Covered, ArchiveError> {
+        let files = Vec::from_iter(archive.inventory.lock().files().cloned());
+        let mut covered = Covered::default();
+        for file in files.iter().filter(|file| Some(file.name) != left_out) {
+            let (rows, events) = match file
+                .name
+                .run
                 .is_imported
                 .then(|| Ok((file.index()?.rows(), file.journal()?.directory()?)))
             {
                 None | Some(Err(ArchiveError::Damaged { .. })) => Default::default(),
                 Some(read) => read?,
             };
-            let imported = journal.iter().map(|dated| &dated.2).filter_map(|event| {
-                if let Event::Import(one) = event {
-                    Some(*one)
-                } else {
-                    None
-                }
-            });
-            covered.fingerprints.extend(imported);
-            covered.tables.extend(file.name.is_table().then_some(start));
-            let before = covered.stretches.pop_if(|last| last.end >= start);
-            covered.stretches.push(Stretch {
-                start: before.map_or(start, |before| before.start),
-                end: before
-                    .map_or(start, |before| before.end)
-                    .max(file.name.end()),
-                run,
-                changes: if file.name.is_table() {
-                    0
-                } else {
-                    before.map_or(0, |before| before.changes) + rows
-                },
-            });
+            covered.add(file.name, rows, events);
         }
         Ok(covered)
     }
 
+    fn add(&mut self, name: FileName, rows: u64, events: Vec<Dated>) {
+        let mut start = name.start;
+        for dated in events {
+            match dated.2 {
+                Event::Seam => return self.seams.push(name),
+                Event::Import(fingerprint) => _ = self.fingerprints.insert((fingerprint, name.run)),
+                Event::Dump(record) => self.dumps.push(DumpTable {
+                    name,
+                    record: *record,
+                }),
+                Event::Run(_) if name.is_table() => start = name.start - Time::TICK,
+                _ => {}
+            }
+        }
+        self.tables.extend(name.is_table().then_some(name.start));
+        let before = self.stretches.pop_if(|last| last.end >= start);
+        let last = name.start.max(name.end() - Time::TICK);
+        self.stretches.push(Stretch {
+            start: before.map_or(start, |before| before.start),
+            end: before.map_or(name.end(), |before| before.end.max(name.end())),
+            last: before.map_or(last, |before| before.last.max(last)),
+            run: name.run,
+            changes: if name.is_table() {
+                0
+            } else {
+                before.map_or(0, |before| before.changes) + rows
+            },
+        });
+    }
+
     pub fn knows(&self, fingerprint: u64) -> bool {
-        self.fingerprints.contains(&fingerprint)
+        self.fingerprints
+            .iter()
+            .any(|&(known, _)| known == fingerprint)
     }
 
     pub fn has_table_at(&self, time: Time) -> bool {
         self.tables.contains(&time)
+    }
+
+    /// The table that has a dump of this time.
+    pub fn dump_at(&self, time: Time) -> Option<&DumpTable> {
+        self.dumps
+            .iter()
+            .find(|dump| dump.record.files.iter().any(|file| file.time == time.0))
+    }
+
+    /// Those of the last dump before a time.
+    pub fn cohorts_before(&self, time: Time) -> &[Cohort] {
+        let earlier = self.dumps.iter().filter(|dump| dump.name.start < time);
+        earlier
+            .max_by_key(|dump| dump.name.start)
+            .map_or(&[], |dump| &dump.record.cohorts)
     }
 
     /// The last stretch that begins by a time, and the start of the next.

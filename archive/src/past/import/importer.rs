@@ -1,52 +1,61 @@
-//! Decides, record by record, which run each belongs to.
+//! Merges files by the times of their records, and decides which records the archive lacks.
 
+use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use rib::{
-    Batch, Caveat, Completeness, Event, Family, Limits, Next, Outlet, Playback, Reason, Rib, Sink,
-    Time, ViewEvent, ViewId,
-};
+use rib::{Batch, Next, Playback, Rib, Sink, Time, ViewEvent, ViewId};
 
 use super::covered::{Covered, Stretch};
-use super::run::{Run, write_changes};
+use super::dump::LoadedDump;
+use super::run::Run;
+use super::sinks::new_table;
 use super::{Input, Outcome};
-use crate::past::read::Restoring;
+use crate::past::name::RunId;
 use crate::past::{Archive, ArchiveError};
 
 /// Collectors begin a file every 5 or 15 minutes, so a longer silence between two means that one is missing.
-const LONGEST_SILENCE: Duration = Duration::from_secs(240);
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(240);
 
-struct OpenFile<P> {
+pub struct OpenFile<P> {
     name: String,
-    fingerprint: u64,
-    playback: P,
-    /// Whether any of its records has gone into the archive.
-    has_begun: bool,
-    skipped: u64,
-    is_shut_out: bool,
-}
-
-/// A dump that is in the table, and not in the archive yet since another may complete it.
-struct LoadedDump {
-    time: Time,
-    fingerprints: Vec<u64>,
+    pub fingerprint: u64,
+    pub playback: P,
+    /// Whether some of its records are read.
+    pub has_begun: bool,
+    /// Whether some of those were updates, so that a silence until its next record is known to be one.
+    pub has_updates: bool,
+    /// The last run that has got updates from it.
+    pub run: Option<RunId>,
+    pub skipped: u64,
+    pub is_shut_out: bool,
 }
 
 /// An import into an archive that was claimed.
 pub struct Importer<'a, P> {
-    archive: &'a Archive,
-    covered: Covered,
+    pub(super) archive: &'a Archive,
+    pub(super) covered: Covered,
     identity: ViewEvent,
-    rib: Rib,
-    batch: Batch,
-    dump: Option<LoadedDump>,
-    run: Option<Run<'a>>,
-    open: Vec<OpenFile<P>>,
+    /// Those of all its files.
+    pub(super) fingerprints: HashSet<u64>,
+    /// The files whose time has not come, the next last.
+    waiting: Vec<Input<P>>,
+    pub(super) open: Vec<OpenFile<P>>,
+    /// One that is not in the archive yet, since another may complete it.
+    pub(super) dump: Option<LoadedDump>,
+    pub(super) run: Option<Run<'a>>,
     /// How many changes it has added.
     pub changes: u64,
     /// How many whole tables.
     pub tables: u64,
+}
+
+/// Changes the default view of a table.
+pub fn tell(rib: &Rib, event: ViewEvent, time: Time) {
+    let mut batch = Batch::default();
+    batch.time = time.seconds();
+    batch.view(ViewId::DEFAULT, event);
+    rib.apply(&batch);
 }
 
 impl<'a, P: Playback> Importer<'a, P> {
@@ -59,71 +68,89 @@ impl<'a, P: Playback> Importer<'a, P> {
         archive.list()?;
         archive.file_old_logs()?;
         archive.upload_all()?;
+        archive.remove_outdated_dumps()?;
         Ok(Importer {
             archive,
-            covered: Covered::of(archive)?,
+            covered: Covered::of(archive, None)?,
             identity: ViewEvent::Identify {
                 local_as,
                 router_id,
             },
-            rib: Rib::default(),
-            batch: Batch::default(),
+            fingerprints: HashSet::new(),
+            waiting: Vec::new(),
+            open: Vec::new(),
             dump: None,
             run: None,
-            open: Vec::new(),
             changes: 0,
             tables: 0,
         })
     }
 
+    /// Opens the next file, if it begins by a time. Returns whether it does.
+    pub(super) fn open_next(&mut self, time: Time) -> Result<bool, ArchiveError> {
+        let Some(input) = self.waiting.pop_if(|input| input.glance.time <= time) else {
+            return Ok(false);
+        };
+        self.open.push(OpenFile {
+            playback: (input.open)().map_err(ArchiveError::of("read", &input.name))?,
+            name: input.name,
+            fingerprint: input.glance.fingerprint,
+            has_begun: false,
+            has_updates: false,
+            run: None,
+            skipped: 0,
+            is_shut_out: false,
+        });
+        Ok(true)
+    }
+
     /// Imports files that are given in any order. `done` is told of each at its end.
     pub fn import(
         &mut self,
-        mut inputs: Vec<Input<P>>,
+        inputs: Vec<Input<P>>,
         mut done: impl FnMut(Outcome<P>),
     ) -> Result<(), ArchiveError> {
-        inputs
+        self.fingerprints = inputs
+            .iter()
+            .map(|input| input.glance.fingerprint)
+            .collect();
+        self.waiting = inputs;
+        self.waiting
             .sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));
         loop {
-            while let Some(file) = self
+            while let Some(at) = self
                 .open
                 .iter_mut()
                 .position(|file| file.playback.peek().is_none())
-                .map(|at| self.open.remove(at))
             {
-                done(self.close(file));
+                done(self.close(at));
             }
-            let mut nexts: Vec<_> = self
-                .open
-                .iter_mut()
-                .zip(0..)
-                .filter_map(|(file, at)| Some((file.playback.peek()?, at)))
-                .collect();
+            let mut nexts = Vec::from_iter(
+                self.open
+                    .iter_mut()
+                    .zip(0..)
+                    .filter_map(|(file, at)| Some((file.playback.peek()?, at))),
+            );
             nexts.sort_unstable();
-            if let Some(input) = inputs.pop_if(|input| {
+            if self.open_next(nexts.first().map_or(Time::LAST, |&((time, _), _)| time))? {
+                continue;
+            }
+            if self.dump.as_ref().is_some_and(|dump| {
                 nexts
                     .first()
-                    .is_none_or(|&((time, _), _)| input.glance.time <= time)
+                    .is_none_or(|&((time, next), _)| !dump.is_completed_by(time, next))
             }) {
-                let playback = (input.open)().map_err(ArchiveError::of("read", &input.name))?;
-                self.open.push(OpenFile {
-                    name: input.name,
-                    fingerprint: input.glance.fingerprint,
-                    playback,
-                    has_begun: false,
-                    skipped: 0,
-                    is_shut_out: false,
-                });
+                self.settle_dump()?;
                 continue;
             }
             let Some(&((time, next), at)) = nexts.first() else {
-                return self.end_run(None);
+                break;
             };
             let rivals = nexts
                 .get(1)
                 .map(|&((time, _), _)| time)
                 .into_iter()
-                .chain(inputs.last().map(|input| input.glance.time));
+                .chain(self.waiting.last().map(|input| input.glance.time));
             self.take(
                 at,
                 next,
@@ -133,21 +160,16 @@ impl<'a, P: Playback> Importer<'a, P> {
                 ],
             )?;
         }
+        let next_start = self.run.as_ref().map(|run| self.covered.around(run.last).1);
+        self.end_run(next_start.filter(|&start| self.is_bridged(start)))?;
+        self.changes += self.archive.mend_seams()?;
+        self.archive.upload_all()
     }
 
-    fn tell(&mut self, event: ViewEvent, time: Time) {
-        self.batch.time = time.seconds();
-        self.batch.view(ViewId::DEFAULT, event);
-        self.rib.apply(&self.batch);
-        self.batch.clear();
-    }
-
-    fn close(&mut self, file: OpenFile<P>) -> Outcome<P> {
-        if file.has_begun
-            && let Some(loss) = file.playback.loss()
-            && let Some(time) = self.last_time()
-        {
-            self.tell(ViewEvent::Loss(loss), time);
+    fn close(&mut self, at: usize) -> Outcome<P> {
+        let file = self.open.remove(at);
+        if let (Some(run), Some(_), Some(loss)) = (&self.run, file.run, file.playback.loss()) {
+            tell(&run.rib, ViewEvent::Loss(loss), run.last);
         }
         Outcome {
             name: file.name,
@@ -165,237 +187,96 @@ impl<'a, P: Playback> Importer<'a, P> {
         [time, until]: [Time; 2],
     ) -> Result<(), ArchiveError> {
         let (before, next_start) = self.covered.around(time);
+        let is_dump = next != Next::Update;
+        if is_dump && (self.dump.is_some() || self.covered.dump_at(time).is_some()) {
+            return self.load_dump(at, time);
+        }
         let is_known = self.covered.knows(self.open[at].fingerprint)
-            || next != Next::Update && self.covered.has_table_at(time);
+            || is_dump && self.covered.has_table_at(time);
         // One file may begin in the second that the one before it ends in.
         let just_follows =
-            |stretch: &Stretch| !is_known && time.seconds() == (stretch.end - Time::TICK).seconds();
-        if let Some(stretch) = before.filter(|stretch| time < stretch.end && !just_follows(stretch))
-        {
-            self.end_run(Some(stretch.start))?;
+            |stretch: &Stretch| !is_known && time.seconds() == stretch.last.seconds();
+        let is_covered = |stretch: &Stretch| {
+            time < stretch.end && !just_follows(stretch)
+                || is_dump && is_known && time == stretch.last
+        };
+        if let Some(stretch) = before.filter(is_covered) {
+            self.end_run(Some(stretch.start).filter(|&start| self.is_bridged(start)))?;
             let file = &mut self.open[at];
-            file.skipped += if next == Next::Update {
-                file.playback.updates(stretch.end, None).0
+            file.skipped += if is_dump {
+                file.playback.dump(None).records
             } else {
-                file.playback.dump(None)
+                file.playback.updates(stretch.end, None).0
             };
             file.is_shut_out |= !is_known;
+            file.has_begun = true;
+            file.has_updates |= !is_dump;
             return Ok(());
         }
-        if self
-            .last_time()
-            .is_some_and(|last| before.is_some_and(|before| before.start > last))
+        if let Some(stretch) =
+            before.filter(|before| self.run.as_ref().is_some_and(|run| before.start > run.last))
         {
-            self.end_run(None)?;
+            self.end_run(Some(stretch.start).filter(|&start| self.is_bridged(start)))?;
         }
-        let time = before.map_or(time, |before| time.max(before.end));
-        match next {
-            Next::Dump(family) => self.take_dump(at, time, family, before),
-            Next::Update => self.take_updates(at, [time, until.min(next_start)], before),
+        if is_dump {
+            return self.load_dump(at, time);
         }
+        self.take_updates(
+            at,
+            [
+                before.map_or(time, |before| time.max(before.end)),
+                until.min(next_start),
+            ],
+            before,
+        )
     }
 
-    fn last_time(&self) -> Option<Time> {
-        self.run
-            .as_ref()
-            .map(|run| run.last)
-            .or(self.dump.as_ref().map(|dump| dump.time))
+    /// An empty table, to which what follows goes.
+    pub(super) fn new_table(&self, time: Time) -> Rib {
+        let rib = new_table();
+        tell(&rib, self.identity.clone(), time);
+        rib
     }
 
-    fn renew_table(&mut self, time: Time) {
-        self.rib = Rib::default();
-        self.rib.set_limits(Limits {
-            paths: u64::MAX,
-            ..Limits::default()
-        });
-        self.tell(self.identity.clone(), time);
+    /// Makes a run the one that gets updates.
+    pub(super) fn go_on_with(&mut self, run: Run<'a>) -> Result<(), ArchiveError> {
+        // The next seam was made from the table as it was until now.
+        let (_, next_start) = self.covered.around(run.last);
+        if let Some(seam) = self
+            .covered
+            .seams
+            .iter()
+            .position(|seam| seam.start == next_start)
+        {
+            self.archive.remove_file(self.covered.seams.remove(seam))?;
+        }
         self.open
             .iter_mut()
             .for_each(|file| file.playback.forget_peers());
-    }
-
-    fn take_dump(
-        &mut self,
-        at: usize,
-        mut time: Time,
-        family: Option<Family>,
-        before: Option<Stretch>,
-    ) -> Result<(), ArchiveError> {
-        // Some routers dump each family by itself.
-        let lacks = |family| {
-            self.rib
-                .catalog()
-                .view(ViewId::DEFAULT)
-                .table(family)
-                .paths()
-                == 0
-        };
-        let completes = |dump: &LoadedDump| {
-            dump.time == time
-                || time.since(dump.time) <= LONGEST_SILENCE && family.is_some_and(lacks)
-        };
-        if !self.dump.as_ref().is_some_and(completes) {
-            let follows = |before: &Stretch| {
-                before.run.is_imported
-                    && before.end < time
-                    && time.since(before.end) <= LONGEST_SILENCE
-            };
-            if let Some(before) =
-                before.filter(|before| self.last_time().is_none() && follows(before))
-            {
-                write_changes(self.archive, before.run, [before.end, time], None)?;
-            }
-            time = self
-                .last_time()
-                .map_or(time, |last| time.max(last + Time::TICK));
-            self.end_run(Some(time))?;
-            self.renew_table(time);
-            self.tell(
-                ViewEvent::Status(
-                    Completeness::Synced,
-                    Reason::evidence("a dump was imported, with the updates since"),
-                ),
-                time,
-            );
-        }
-        let file = &mut self.open[at];
-        file.playback.dump(Some(&mut Outlet::new(
-            &self.rib,
-            &mut self.batch,
-            time.seconds(),
-        )));
-        file.has_begun = true;
-        self.dump
-            .get_or_insert(LoadedDump {
-                time,
-                fingerprints: Vec::new(),
-            })
-            .fingerprints
-            .push(file.fingerprint);
+        self.run = Some(run);
         Ok(())
     }
 
-    fn begin_run(&mut self, time: Time) -> Result<(), ArchiveError> {
-        self.run = Some(Run::begin(self.archive, &self.rib, time)?);
-        self.tables += 1;
-        Ok(())
+    /// Whether a file of updates is being read, which shows that there were no others meanwhile.
+    pub(super) fn is_silence_known(&self) -> bool {
+        self.open.iter().any(|file| file.has_updates)
     }
 
-    fn write_dump(&mut self) -> Result<(), ArchiveError> {
-        let Some(dump) = self.dump.take() else {
-            return Ok(());
-        };
-        self.begin_run(dump.time)?;
-        self.run
-            .iter()
-            .for_each(|run| dump.fingerprints.iter().for_each(|&one| run.note_file(one)));
-        Ok(())
+    /// Whether nothing is missing between the last record of the run and a later time.
+    pub(super) fn is_bridged(&self, time: Time) -> bool {
+        self.is_silence_known()
+            || self
+                .run
+                .as_ref()
+                .is_some_and(|run| time.since(run.last) <= LONGEST_SILENCE)
     }
 
-    /// Ends the run, if there is one. It lasts until the `next` thing, if that follows soon.
-    fn end_run(&mut self, next: Option<Time>) -> Result<(), ArchiveError> {
-        self.write_dump()?;
+    /// Ends the run, if there is one, with its last record or at a later time. Returns it.
+    pub(super) fn end_run(&mut self, end: Option<Time>) -> Result<Option<Run<'a>>, ArchiveError> {
         let Some(mut run) = self.run.take() else {
-            return Ok(());
+            return Ok(None);
         };
-        let is_open = self.open.iter().any(|file| file.has_begun);
-        let end = next
-            .filter(|&next| is_open || next.since(run.last) <= LONGEST_SILENCE)
-            .unwrap_or_default();
-        run.file(self.archive, end.max(run.last + Time::TICK))
-    }
-
-    /// Begins a run whose table lacks what happened before it.
-    fn begin_after_gap(
-        &mut self,
-        time: Time,
-        last: Option<Time>,
-        earliest: Time,
-    ) -> Result<(), ArchiveError> {
-        let reason = match last {
-            Some(last) => {
-                format!("the updates from {last} to {time} were not imported, nor a dump since")
-            }
-            None => format!(
-                "no dump was imported, so it has only the paths that were announced since {time}"
-            ),
-        };
-        self.tell(
-            ViewEvent::Status(
-                Completeness::Incomplete,
-                Reason::doubt(Caveat::ArchiveGap, reason),
-            ),
-            time,
-        );
-        // So no change has the time of the table, which a query could take either way.
-        self.begin_run((time - Time::TICK).max(earliest))
-    }
-
-    /// Makes sure that there is a run for an update of this time.
-    fn find_run(&mut self, time: Time, before: Option<Stretch>) -> Result<(), ArchiveError> {
-        self.write_dump()?;
-        let is_silence_known = self.open.iter().any(|file| file.has_begun);
-        match (
-            self.last_time(),
-            before.filter(|before| before.run.is_imported),
-        ) {
-            (Some(last), _) if is_silence_known || time.since(last) <= LONGEST_SILENCE => Ok(()),
-            (Some(last), _) => self
-                .end_run(None)
-                .and_then(|()| self.begin_after_gap(time, Some(last), last + Time::TICK)),
-            (None, None) => {
-                self.renew_table(time);
-                self.begin_after_gap(time, None, before.map_or(Time(0), |before| before.end))
-            }
-            (
-                None,
-                Some(Stretch {
-                    start,
-                    end,
-                    run,
-                    changes,
-                }),
-            ) => {
-                let last = start.max(end - Time::TICK);
-                self.renew_table(time);
-                self.archive.restore(&self.rib, last, Restoring::ToGoOn)?;
-                if time.since(last) > LONGEST_SILENCE
-                    && self.open.iter().all(|file| file.skipped == 0)
-                {
-                    return self.begin_after_gap(time, Some(last), end);
-                }
-                self.run = Some(Run::resume(self.archive, run, &self.rib, end, changes));
-                Ok(())
-            }
-        }
-    }
-
-    fn take_updates(
-        &mut self,
-        at: usize,
-        [time, mut until]: [Time; 2],
-        before: Option<Stretch>,
-    ) -> Result<(), ArchiveError> {
-        self.find_run(time, before)?;
-        let (Some(run), file) = (&mut self.run, &mut self.open[at]) else {
-            return Ok(());
-        };
-        // A file can end only between two times.
-        match run.is_file_due() {
-            true if time > run.last => self.tables += u64::from(run.file_and_go_on(self.archive)?),
-            true => until = until.min(run.last + Time::TICK),
-            false => {}
-        }
-        let mut out = Outlet::new(&self.rib, &mut self.batch, time.seconds());
-        if !std::mem::replace(&mut file.has_begun, true) {
-            out.batch().push(Event::Clock(time));
-            out.send();
-            run.note_file(file.fingerprint);
-        }
-        let (_, last) = file.playback.updates(until, Some(&mut out));
-        drop(out);
-        run.last = run.last.max(last).max(time);
-        self.changes += run.drain()?;
-        Ok(())
+        run.file(end.unwrap_or_default().max(run.last + Time::TICK))?;
+        Ok(Some(run))
     }
 }

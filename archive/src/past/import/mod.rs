@@ -1,17 +1,26 @@
 //! Puts MRT dumps and updates into an archive, at their own times.
 //!
 //! The files are replayed into a table, merged by the times of their records, and a tap takes down what that changes.
-//! A dump begins a run. Time that the archive has already is skipped, so nothing is doubled, and an import that
-//! was cut short goes on where it ended.
+//! Time that the archive has already is skipped, so nothing is doubled, and an import that was cut short goes on
+//! where it ended.
+//!
+//! A dump begins a run. The microsecond before it is kept free for its *seam*: a file with what differs between the
+//! dump and the table before it. Until that is written, the hole tells readers that the history has a gap.
 
 mod covered;
+mod dump;
 mod importer;
 mod run;
+mod seam;
+mod sinks;
+mod transfer;
+mod updates;
 
 use std::io;
 
-pub use importer::Importer;
 use rib::Glance;
+
+pub use importer::Importer;
 
 /// An MRT file.
 pub struct Input<P> {

@@ -1,12 +1,15 @@
 //! The run that an import is adding to. It needs no log, since the files can be read again.
 
+use std::mem;
 use std::sync::Arc;
 
 use rib::{Rib, Sink, Subscription, Tap, Time};
 
-use crate::past::journal::Event;
+use super::covered::Stretch;
+use crate::past::journal::{DumpRecord, Event};
 use crate::past::log::Sorter;
 use crate::past::name::{Content, FileName, RunId};
+use crate::past::read::NOT_IMPORTED;
 use crate::past::record::{Clock, Queue, Recorder, WholeTable, has_changed_enough};
 use crate::past::{Archive, ArchiveError};
 
@@ -15,8 +18,8 @@ const CHANGES_PER_FILE: usize = 4 << 20;
 
 pub struct Run<'a> {
     archive: &'a Archive,
-    id: RunId,
-    rib: Rib,
+    pub id: RunId,
+    pub rib: Rib,
     subscription: Subscription<Recorder>,
     queue: Arc<Queue>,
     /// The changes from `start` on.
@@ -40,35 +43,14 @@ fn sorter(archive: &Archive, run: RunId, start: Time) -> Sorter<'_> {
     )
 }
 
-/// Writes the changes of a run from one time until before another.
-pub fn write_changes(
-    archive: &Archive,
-    run: RunId,
-    [start, end]: [Time; 2],
-    changes: Option<Sorter<'_>>,
-) -> Result<(), ArchiveError> {
-    let changes = changes.unwrap_or_else(|| sorter(archive, run, start));
-    archive.add_file(
-        FileName {
-            start,
-            content: Content::Changes(end),
-            run,
-        },
-        |out| changes.write(out),
-    )?;
-    archive.upload_all()
-}
-
 impl<'a> Run<'a> {
     fn tapping(archive: &'a Archive, id: RunId, rib: &Rib, start: Time, filed: u64) -> Run<'a> {
-        let queue = Arc::new(Queue::default());
-        let subscription = rib.subscribe_with(Recorder::new(Clock::pinned_at(start)));
         Run {
+            archive,
             id,
             rib: rib.clone(),
-            subscription,
-            queue,
-            archive,
+            subscription: rib.subscribe_with(Recorder::new(Clock::pinned_at(start))),
+            queue: Arc::default(),
             sorter: sorter(archive, id, start),
             start,
             last: start,
@@ -76,20 +58,26 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Begins one, with the table as it is.
-    pub fn begin(archive: &'a Archive, rib: &Rib, start: Time) -> Result<Run<'a>, ArchiveError> {
+    /// Begins one with the table as it is, which may be made of dumps.
+    pub fn begin(
+        archive: &'a Archive,
+        rib: &Rib,
+        start: Time,
+        dump: Option<DumpRecord>,
+    ) -> Result<Run<'a>, ArchiveError> {
         let run = Run::tapping(archive, RunId::new(true), rib, start, 0);
-        let table = WholeTable::first_of(
-            run.id,
-            &run.subscription,
-            run.queue.clone(),
-            "no file that was imported has that time",
-        );
-        table.map(|table| table.write(archive)).transpose()?;
+        if let Some(mut table) =
+            WholeTable::first_of(run.id, &run.subscription, run.queue.clone(), NOT_IMPORTED)
+        {
+            table
+                .preamble
+                .extend(dump.map(|record| Event::Dump(Box::new(record))));
+            table.write(archive)?;
+        }
         Ok(run)
     }
 
-    /// Goes on with one that has ended at `start`, with the table as it was then.
+    /// Goes on with one from `start` on, with the table as it was then.
     pub fn resume(
         archive: &'a Archive,
         id: RunId,
@@ -103,9 +91,24 @@ impl<'a> Run<'a> {
         run
     }
 
-    pub fn note_file(&self, fingerprint: u64) {
+    /// Goes on with the last run of a stretch.
+    pub fn after(archive: &'a Archive, stretch: Stretch) -> Result<Run<'a>, ArchiveError> {
+        let run = Run::resume(
+            archive,
+            stretch.run,
+            &archive.table_at(stretch.last)?,
+            stretch.end,
+            stretch.changes,
+        );
+        Ok(Run {
+            last: stretch.last,
+            ..run
+        })
+    }
+
+    pub fn note(&self, event: &Event) {
         self.subscription.with_tap(|tap, _| {
-            tap.add_event(&Event::Import(fingerprint));
+            tap.add_event(event);
             tap.end_batch();
         });
     }
@@ -138,28 +141,30 @@ impl<'a> Run<'a> {
     }
 
     /// Writes the changes so far, which are all before `end`.
-    pub fn file(&mut self, archive: &Archive, end: Time) -> Result<(), ArchiveError> {
+    pub fn file(&mut self, end: Time) -> Result<(), ArchiveError> {
         self.drain()?;
-        self.filed += self.sorter.changes();
-        write_changes(
-            archive,
-            self.id,
-            [std::mem::replace(&mut self.start, end), end],
-            Some(std::mem::replace(
-                &mut self.sorter,
-                sorter(self.archive, self.id, end),
-            )),
-        )
+        if end > self.start {
+            let name = FileName {
+                start: mem::replace(&mut self.start, end),
+                content: Content::Changes(end),
+                run: self.id,
+            };
+            let changes = mem::replace(&mut self.sorter, sorter(self.archive, self.id, end));
+            self.filed += changes.changes();
+            self.archive.add_file(name, |out| changes.write(out))?;
+        }
+        self.archive.upload_all()
     }
 
     /// The same where more will follow, with a whole table if one is due. Returns whether it was.
-    pub fn file_and_go_on(&mut self, archive: &Archive) -> Result<bool, ArchiveError> {
-        let (is_table_due, end) = (self.is_table_due(), self.last + Time::TICK);
-        self.file(archive, end)?;
+    pub fn file_and_go_on(&mut self) -> Result<bool, ArchiveError> {
+        let is_table_due = self.is_table_due();
+        let end = self.last + Time::TICK;
+        self.file(end)?;
         self.last = end;
         if is_table_due {
             WholeTable::take(self.id, &self.subscription, |_, _| Some(end))
-                .map(|table| table.write(archive))
+                .map(|table| table.write(self.archive))
                 .transpose()?;
             self.filed = 0;
         }

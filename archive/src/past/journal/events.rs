@@ -10,6 +10,8 @@ use rib::{
 };
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::dumps::DumpRecord;
+
 /// An enum that is stored by its name.
 pub trait Named: Copy + 'static {
     const ALL: &[Self];
@@ -70,8 +72,12 @@ impl PeerName {
 pub enum Event {
     /// A run begins. The text says why nothing was recorded before it.
     Run(String),
-    /// An MRT file with this fingerprint is being imported.
+    /// The run has updates of an MRT file with this fingerprint.
     Import(u64),
+    /// The table is made of these dumps.
+    Dump(Box<DumpRecord>),
+    /// The file has what differs between the table before it and the dump after it.
+    Seam,
     View(u32, Box<ViewRecord>),
     ViewGone(u32, String),
     /// With the number and the name of its view, and its own number there.

@@ -4,6 +4,7 @@
 //! find a view by its name. All else is in a *section* for each view, so a question costs nothing for other routers.
 
 mod directory;
+mod dumps;
 mod events;
 mod outline;
 mod tally;
@@ -15,6 +16,7 @@ use rib::{Catalog, ChosenView, Time};
 use serde::{Deserialize, Serialize};
 
 pub use directory::Directory;
+pub use dumps::{Cohort, DumpFile, DumpRecord, Portion};
 pub use events::{ByName, Event, PeerName, PeerRecord, ViewRecord};
 pub use outline::{Outline, Peers};
 pub use tally::{Counter, Shifts, Tally};

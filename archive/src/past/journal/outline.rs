@@ -5,8 +5,8 @@ use std::net::IpAddr;
 
 use foldhash::fast::RandomState;
 use rib::{
-    Catalog, CatalogBuilder, DefaultRouter, Family, PeerId, Reason, RouterViews, Status, Time,
-    View, ViewId, ViewInfo,
+    Catalog, CatalogBuilder, Caveat, DefaultRouter, Family, PeerId, Reason, RouterViews, Status,
+    Time, View, ViewId, ViewInfo,
 };
 
 use super::events::{Event, PeerName, PeerRecord, ViewRecord};
@@ -29,6 +29,8 @@ pub struct Outline {
     /// When the paths of a peer were last marked all at once, and whether as stale.
     marks: HashMap<(u32, PeerName, Family), (Time, bool)>,
     counts: HashMap<Counter, i64>,
+    /// Until when the dump that it began with was being written, if that is in doubt.
+    pub unsettled_until: Option<Time>,
     /// The views whose local AS has changed.
     renumbered: HashSet<u32>,
 }
@@ -36,7 +38,8 @@ pub struct Outline {
 impl Outline {
     pub fn apply(&mut self, time: Time, event: &Event) {
         match event.clone() {
-            Event::Run(_) | Event::Import(_) => {}
+            Event::Run(_) | Event::Import(_) | Event::Seam => {}
+            Event::Dump(record) => self.unsettled_until = record.unsettled_until.map(Time),
             Event::View(view, record) => {
                 let local_as = record.local_as;
                 if self
@@ -179,6 +182,15 @@ impl Outline {
                 .views
                 .get(&number)
                 .map_or_else(|| ViewInfo::named(""), |record| record.info(id_of));
+            if let Some(until) = self.unsettled_until.filter(|&until| time < until) {
+                let text = format!(
+                    "the dump was being written until {until}, so some paths may be as they were then"
+                );
+                info.status.reason = info
+                    .status
+                    .reason
+                    .and(Reason::doubt(Caveat::DumpUnsettled, text));
+            }
             if let Some(doubt) = doubt {
                 info.status = worse(doubt, &info.status);
             }

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use query::{Refusal, Request, Subject};
 use rib::{
-    Catalog, Caveat, ChosenView, Completeness, Reason, Roas, Snapshots, Status, Stored, Time,
+    Aspect, Catalog, Caveat, ChosenView, Completeness, Reason, Roas, Snapshot, Snapshots, Status,
+    Stored, Time, ViewId,
 };
 
+use super::restore::Restoring;
 use super::{Listing, is_named, unless_unknown};
 use crate::past::extent::Extent;
 use crate::past::file::StoredFile;
 use crate::past::journal::{Dated, Outline, Sections};
+use crate::past::name::FileName;
 use crate::past::read::table::{Helpers, Tables};
 use crate::past::{Archive, ArchiveError};
 
@@ -194,16 +197,40 @@ impl Chain {
 
 impl Archive {
     /// Every view after each change up to and including a time.
-    pub(in crate::past) fn at(&self, time: Time) -> Result<Stored, ArchiveError> {
+    pub(super) fn at(&self, time: Time, purpose: Restoring) -> Result<Stored, ArchiveError> {
         self.plan([time; 2], &Extent::Whole, |listing| {
-            let chain = listing.chain(time)?;
-            Ok(chain.stored(
-                chain.outline(time, &Sections::All)?,
-                time,
-                Extent::Whole,
-                None,
-            ))
+            let mut chain = listing.chain(time)?;
+            let mut outline = chain.outline(time, &Sections::All)?;
+            // These doubts are of this time alone, and not of what is made of its table.
+            if purpose == Restoring::ToGoOn {
+                outline.unsettled_until = None;
+                chain
+                    .doubt
+                    .take_if(|doubt| doubt.state == Completeness::Stale);
+            }
+            Ok(chain.stored(outline, time, Extent::Whole, None))
         })
+    }
+
+    /// The default view of one whole table, without the changes of its microsecond.
+    pub(in crate::past) fn default_view_of(
+        &self,
+        table: FileName,
+    ) -> Result<Snapshot, ArchiveError> {
+        let file = self.inventory.lock().files.get(&table).cloned();
+        let chain = Chain {
+            files: vec![file.ok_or(ArchiveError::Missing(table.to_string()))?],
+            doubt: None,
+        };
+        let stored = chain.stored(
+            chain.outline(table.start, &Sections::least())?,
+            table.start,
+            Extent::Whole,
+            None,
+        );
+        Ok(stored
+            .snapshots(vec![ViewId::DEFAULT.into()], Aspect::Alone)
+            .first())
     }
 
     /// The views of a request, after each change up to and including a time.

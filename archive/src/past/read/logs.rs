@@ -22,6 +22,28 @@ struct Piece<'a> {
     sorter: Sorter<'a>,
 }
 
+/// An import that was cut short may have left a table, beside which the next wrote another with its changes.
+fn drop_abandoned_tables(files: &mut Vec<Arc<StoredFile>>) {
+    let mut abandoned = Vec::new();
+    for alike in files
+        .chunk_by(|a, b| a.name.start == b.name.start)
+        .filter(|alike| alike.len() > 2)
+    {
+        let goes_on = |table: &FileName| {
+            alike
+                .iter()
+                .any(|file| !file.name.is_table() && file.name.run == table.run)
+        };
+        let (going_on, others): (Vec<FileName>, Vec<FileName>) = alike
+            .iter()
+            .map(|file| file.name)
+            .filter(FileName::is_table)
+            .partition(goes_on);
+        abandoned.extend(others.into_iter().filter(|_| !going_on.is_empty()));
+    }
+    files.retain(|file| !abandoned.contains(&file.name));
+}
+
 impl Archive {
     fn finish_piece(
         &self,
@@ -86,6 +108,7 @@ impl Archive {
         let mut logs = Vec::from_iter(list_logs()?.into_iter().map(|(log, _)| log));
         self.list_back_to(from)?;
         let mut files = Vec::from_iter(self.inventory.lock().files().cloned());
+        drop_abandoned_tables(&mut files);
         logs.retain(|log| !files.iter().any(|file| file.name.supersedes(log)));
         let later_log = logs.iter().copied().find(|log| log.start > until);
 

@@ -21,6 +21,9 @@ use crate::past::{Archive, ArchiveError};
 pub use changes::Changes;
 pub use restore::Restoring;
 
+/// Why there is a hole between imports.
+pub const NOT_IMPORTED: &str = "no file that was imported has that time";
+
 /// What an archive holds.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
@@ -52,6 +55,7 @@ fn cause_before(file: &StoredFile) -> Option<String> {
         .into_iter()
         .find_map(|dated| match dated.2 {
             Event::Run(cause) => Some(cause),
+            Event::Seam => Some(NOT_IMPORTED.into()),
             _ => None,
         })
 }

@@ -11,6 +11,7 @@ use super::{Listing, is_named};
 use crate::past::ArchiveError;
 use crate::past::file::StoredFile;
 use crate::past::journal::{Dated, Event, Outline, PeerName, PeerRecord, Sections};
+use crate::past::name::FileName;
 
 #[derive(Clone)]
 pub struct Period {
@@ -203,6 +204,7 @@ impl Listing {
             until: end,
             reason: "that is before the archive".into(),
         });
+        let mut last = None;
         for file in self
             .files
             .iter()
@@ -214,6 +216,21 @@ impl Listing {
                     from: end,
                     until: start,
                     reason: self.hole_from(end).1,
+                });
+            }
+            // Imports of format 1 have no file for that.
+            let lacks_seam = |last: FileName| {
+                last.run != file.name.run
+                    && last.run.is_imported
+                    && last.end() == start
+                    && last.start + Time::TICK < start
+            };
+            if last.replace(file.name).is_some_and(lacks_seam) && start > from {
+                gaps.push(Gap {
+                    from: start - Time::TICK,
+                    until: start,
+                    reason: "what differs between a dump and the table before it was not recorded"
+                        .into(),
                 });
             }
             gaps.extend(file.damage().map(|damage| Gap {

@@ -18,7 +18,7 @@ pub enum Restoring {
 
 /// Announces those paths of one table that are stale, or those that are not.
 fn copy(
-    rib: &Rib,
+    sink: &dyn Sink,
     batch: &mut Batch,
     mut snapshot: Snapshot,
     family: Family,
@@ -47,14 +47,14 @@ fn copy(
             }
         });
         has_more = step.map_err(|lost| ArchiveError::Setup(lost.to_string()))?;
-        rib.apply(batch);
+        sink.apply(batch);
         batch.clear();
     }
     Ok(())
 }
 
 fn copy_table(
-    rib: &Rib,
+    sink: &dyn Sink,
     batch: &mut Batch,
     snapshot: &Snapshot,
     family: Family,
@@ -65,18 +65,29 @@ fn copy_table(
         .filter(|(_, peer)| peer.stale_paths(family) > 0)
         .collect();
     if !with_stale.is_empty() {
-        copy(rib, batch, snapshot.clone(), family, true)?;
+        copy(sink, batch, snapshot.clone(), family, true)?;
         with_stale
             .into_iter()
             .for_each(|(peer, _)| batch.strike(snapshot.id(), peer, family, Fate::MarkStale));
     }
-    copy(rib, batch, snapshot.clone(), family, false)
+    copy(sink, batch, snapshot.clone(), family, false)
 }
 
 impl Archive {
     /// Fills an empty table with that of a time.
     pub fn restore(&self, rib: &Rib, time: Time, purpose: Restoring) -> Result<(), ArchiveError> {
-        let (stored, mut batch) = (self.at(time)?, Batch::default());
+        self.restore_through(rib, rib, time, purpose)
+    }
+
+    /// The same, with a sink in front of the table.
+    pub(in crate::past) fn restore_through(
+        &self,
+        rib: &Rib,
+        sink: &dyn Sink,
+        time: Time,
+        purpose: Restoring,
+    ) -> Result<(), ArchiveError> {
+        let (stored, mut batch) = (self.at(time, purpose)?, Batch::default());
         let views = stored
             .catalog
             .every_view()
@@ -90,7 +101,7 @@ impl Archive {
                 .into_iter()
                 .filter(|&family| snapshot.table(family).paths() > 0)
             {
-                copy_table(rib, &mut batch, &snapshot, family)?;
+                copy_table(sink, &mut batch, &snapshot, family)?;
             }
         }
         for (view, known) in snapshots.catalog().every_view() {

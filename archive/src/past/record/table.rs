@@ -18,8 +18,8 @@ pub struct WholeTable {
     pub name: FileName,
     snapshots: Snapshots,
     numbers: ViewNumbers,
-    /// Why nothing was recorded before it, if it is the first of its run.
-    cause: Option<String>,
+    /// What it says of its run, if it is the first of that.
+    pub preamble: Vec<Event>,
 }
 
 fn counters(number: u32, view: &View) -> impl Iterator<Item = (Counter, i64)> {
@@ -120,7 +120,7 @@ impl WholeTable {
             },
             snapshots,
             numbers,
-            cause: None,
+            preamble: Vec::new(),
         })
     }
 
@@ -138,7 +138,7 @@ impl WholeTable {
             Some(start)
         });
         Some(WholeTable {
-            cause: Some(cause.into()),
+            preamble: vec![Event::Run(cause.into())],
             ..table?
         })
     }
@@ -146,10 +146,9 @@ impl WholeTable {
     fn journal(&self, catalog: &Catalog) -> Journal {
         let mut journal = JournalWriter::default();
         for event in self
-            .cause
-            .clone()
-            .map(Event::Run)
-            .into_iter()
+            .preamble
+            .iter()
+            .cloned()
             .chain(self.numbers.describe(catalog))
         {
             journal.add_event(self.name.start, event);
