@@ -178,7 +178,8 @@ impl Column {
         }
         // So a column whose lists are all empty, or all alike, is known to be.
         if let Some(last) = (self.list_starts.len() as u32).checked_sub(2).map(Cell)
-            && self.list(last) == &self.items[start..]
+            // Not as slices: `memcmp` of two empty ones is very slow on some processors.
+&& self.list(last).iter().eq(&self.items[start..])
         {
             self.items.truncate(start);
             return last;

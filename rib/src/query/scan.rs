@@ -3,6 +3,8 @@
 use crate::{Family, Lost, Path, Snapshot, Span};
 
 const PATHS_PER_STEP: usize = 2048;
+/// By how many paths the fetching of sets is ahead.
+const LEAD: usize = 24;
 
 /// All paths of one family of a view, by prefix.
 pub struct Scan {
@@ -30,7 +32,12 @@ impl Scan {
         self.rest.first = snapshot
             .read(family, prepared, PATHS_PER_STEP, &mut self.paths)?
             .first;
-        self.paths[0].iter().for_each(|path| each(snapshot, path));
+        let mut ahead = self.paths[0].iter().map(|path| path.attrs);
+        snapshot.warm_sets(ahead.by_ref().take(LEAD));
+        for path in &self.paths[0] {
+            snapshot.warm_sets(ahead.next());
+            each(snapshot, path);
+        }
         snapshot.access.pause();
         snapshot.narrow(self.rest);
         Ok(!self.rest.is_empty())

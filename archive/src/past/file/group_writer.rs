@@ -16,9 +16,9 @@ use super::schema::{self, ANNOUNCE, Level, Name, WITHDRAW};
 use super::{Key, REFRESHES, Row, Source, attributes};
 
 /// One prefix costs the decoding of a group in each file. With fewer rows, the files grow.
-const ROWS: usize = 16_384;
+pub const ROWS: usize = 16_384;
 /// The most bytes of attributes, counted for each row.
-const BYTES: usize = 4 << 20;
+pub const BYTES: usize = 4 << 20;
 
 pub struct EncodedGroup {
     pub group: RowGroup,

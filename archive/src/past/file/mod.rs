@@ -7,6 +7,7 @@
 mod attributes;
 mod columns;
 mod cursor;
+mod encoders;
 mod events;
 mod group_reader;
 mod group_writer;
@@ -27,6 +28,7 @@ use crate::past::journal::PeerName;
 
 pub use attributes::{Parsed, community, set_of_as_path, stored_form};
 pub use cursor::FileCursor;
+pub use encoders::Encoders;
 pub use events::write_events;
 pub use group_reader::{Group, Rows, column};
 pub use group_writer::{EncodedGroup, GroupWriter};

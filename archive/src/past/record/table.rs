@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
 use rib::{Catalog, Family, Path, Scan, Snapshot, Snapshots, Subscription, Tap, Time, View};
 
 use super::queue::Queue;
 use super::tap::{Recorder, ViewNumbers};
-use crate::past::file::{FileWriter, GroupWriter, Row, Source, StoredFile};
+use crate::past::file::{Encoders, FileWriter, Row, StoredFile};
 use crate::past::journal::{ByName, Counter, Event, Journal, JournalWriter, PeerName};
 use crate::past::name::{Content, FileName, RunId};
 use crate::past::{Archive, ArchiveError};
@@ -41,66 +42,6 @@ fn counters(number: u32, view: &View) -> impl Iterator<Item = (Counter, i64)> {
         .flat_map(of_family)
         .filter(|&(_, count)| count > 0)
         .map(|(counter, count)| (counter, count as i64))
-}
-
-struct Writer<W> {
-    file: FileWriter<W>,
-    groups: GroupWriter,
-    sources: Vec<Source>,
-    time: Time,
-    /// The rows of a step, each with the end of its set. They are encoded after it, so that no table is held meanwhile.
-    rows: Vec<(Row, usize)>,
-    wires: Vec<u8>,
-}
-
-impl<W: Write> Writer<W> {
-    fn add_table(
-        &mut self,
-        snapshot: &mut Snapshot,
-        family: Family,
-        sources: &HashMap<usize, u32, foldhash::fast::RandomState>,
-    ) -> io::Result<()> {
-        let (mut scan, mut has_more) = (Scan::new(family), true);
-        while has_more {
-            let add = |snapshot: &Snapshot,
-                       &Path {
-                           prefix,
-                           peer,
-                           path_id,
-                           attrs,
-                           label,
-                           updated,
-                           is_stale,
-                           ..
-                       }: &Path| {
-                let (source, time) = (sources[&peer.index()], self.time);
-                self.wires.extend_from_slice(snapshot.attrs(attrs).wire());
-                let row = Row {
-                    prefix,
-                    source,
-                    path_id,
-                    time,
-                    seq: 0,
-                    is_withdrawal: false,
-                    is_stale,
-                    label,
-                    updated,
-                };
-                self.rows.push((row, self.wires.len()));
-            };
-            has_more = scan.step(snapshot, add).map_err(io::Error::other)?;
-            let mut start = 0;
-            for (row, end) in self.rows.drain(..) {
-                self.file.add(
-                    self.groups
-                        .push(row, &self.wires[start..end], &self.sources)?,
-                )?;
-                start = end;
-            }
-            self.wires.clear();
-        }
-        Ok(())
-    }
 }
 
 impl WholeTable {
@@ -165,38 +106,64 @@ impl WholeTable {
 
     fn write_to(self, out: impl Write, daemon: &str) -> io::Result<()> {
         let catalog = self.snapshots.catalog().clone();
-        let (journal, groups) = (self.journal(&catalog), GroupWriter::new(daemon));
-        let (sources, rows, wires) = Default::default();
-        let mut writer = Writer {
-            file: FileWriter::new(out)?,
-            groups,
-            sources,
-            time: self.name.start,
-            rows,
-            wires,
-        };
-        let mut snapshots: Vec<Snapshot> = self
-            .snapshots
-            .into_each()
-            .filter(|snapshot| snapshot.paths() > 0)
-            .collect();
+        let journal = self.journal(&catalog);
+        let mut snapshots = Vec::from_iter(
+            self.snapshots
+                .into_each()
+                .filter(|snapshot| snapshot.paths() > 0),
+        );
         snapshots.sort_by_key(|snapshot| self.numbers.of(snapshot.id()));
-        for mut snapshot in snapshots {
-            let mut sources = HashMap::default();
+
+        let mut sources = Vec::new();
+        let mut source_numbers = HashMap::<_, _, RandomState>::default();
+        for snapshot in &snapshots {
             for (peer, _) in snapshot.peers() {
-                sources.insert(peer.index(), writer.sources.len() as u32);
-                writer
-                    .sources
-                    .push(self.numbers.source(&catalog, snapshot.id(), peer));
+                source_numbers.insert((snapshot.id(), peer), sources.len() as u32);
+                sources.push(self.numbers.source(&catalog, snapshot.id(), peer));
             }
+        }
+
+        let time = self.name.start;
+        let mut file = FileWriter::new(out)?;
+        let mut encoders = Encoders::start(daemon, sources)?;
+        for mut snapshot in snapshots {
             for family in Family::ALL {
-                if snapshot.table(family).paths() > 0 {
-                    writer.add_table(&mut snapshot, family, &sources)?;
+                let mut scan = Scan::new(family);
+                let mut has_more = snapshot.table(family).paths() > 0;
+                while has_more {
+                    let add = |snapshot: &Snapshot, path: &Path| {
+                        let &Path {
+                            prefix,
+                            peer,
+                            path_id,
+                            attrs,
+                            label,
+                            updated,
+                            is_stale,
+                            ..
+                        } = path;
+                        let source = source_numbers[&(snapshot.id(), peer)];
+                        let row = Row {
+                            prefix,
+                            source,
+                            path_id,
+                            time,
+                            seq: 0,
+                            is_withdrawal: false,
+                            is_stale,
+                            label,
+                            updated,
+                        };
+                        encoders.push(row, snapshot.attrs(attrs).wire());
+                    };
+                    has_more = scan.step(&mut snapshot, add).map_err(io::Error::other)?;
+                    // Between steps, so that no table is held meanwhile.
+                    encoders.work(&mut file)?;
                 }
             }
         }
-        writer.file.add(writer.groups.finish(&writer.sources)?)?;
-        writer.file.finish(&journal)
+        encoders.finish(&mut file)?;
+        file.finish(&journal)
     }
 
     pub fn write(self, archive: &Archive) -> Result<Arc<StoredFile>, ArchiveError> {
