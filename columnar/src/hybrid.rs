@@ -83,7 +83,10 @@ impl Numbers {
     pub fn count_of(&self, wanted: u32, count: usize) -> usize {
         match self {
             Numbers::Alike(number) => count * usize::from(*number == wanted),
-            Numbers::Each(numbers) => numbers.iter().filter(|&&number| number == wanted).count(),
+            Numbers::Each(numbers) => numbers
+                .iter()
+                .map(|&number| u32::from(number == wanted))
+                .sum::<u32>() as usize,
         }
     }
 
@@ -91,7 +94,10 @@ impl Numbers {
         match self {
             Numbers::Alike(number) => (*number as usize) < limit,
             Numbers::Each(numbers) => {
-                (numbers.iter().fold(0, |most, &number| number.max(most)) as usize) < limit
+                // Without an early exit, this is done on vectors.
+                numbers.iter().fold(true, |are_below, &number| {
+                    are_below & (number < limit as u32)
+                })
             }
         }
     }

@@ -243,6 +243,19 @@ impl Values {
             .collect()
     }
 
+    /// Whether two rows are known to have the same value or list.
+    #[inline(always)]
+    pub fn are_alike(&self, row: usize, other: usize) -> bool {
+        match &self.rows {
+            Rows::Cells(Numbers::Alike(_)) => true,
+            Rows::Cells(Numbers::Each(cells)) => {
+                cells[row] == cells[other]
+                    || self.has_repeats && self.bytes(row) == self.bytes(other)
+            }
+            Rows::Lists(..) => self.items(row).iter().eq(self.items(other)),
+        }
+    }
+
     /// How many of the rows right after one have its value. It looks only before `limit`.
     #[inline(always)]
     pub fn alike_after(&self, row: usize, limit: usize) -> usize {

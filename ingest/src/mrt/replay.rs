@@ -13,7 +13,8 @@ use super::loader::Loader;
 use super::stamps::{believed, stamp_of};
 use super::{Damage, MrtReader, Report, pipeline};
 
-const CHUNKS_AHEAD: usize = 32;
+/// About a block of bzip2. More would only push chunks out of the cache.
+const CHUNKS_AHEAD: usize = 8;
 
 fn family_of(header: Header) -> Option<Family> {
     match (header.kind, header.subtype) {

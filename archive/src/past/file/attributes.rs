@@ -356,6 +356,21 @@ impl SetColumns {
         Some(origins.number(row).unwrap_or(0) as u32)
     }
 
+    /// Whether two rows are known to have the same set.
+    #[inline]
+    pub fn are_alike(&self, row: usize, other: usize) -> bool {
+        let is_alike = |values: &Values| values.are_alike(row, other);
+        is_alike(&self.as_path)
+            && is_alike(&self.communities.values)
+            && is_alike(&self.med)
+            && is_alike(&self.raw)
+            && is_alike(&self.origin.values)
+            && is_alike(&self.next_hop.values)
+            && is_alike(&self.link_local.values)
+            && is_alike(&self.local_pref)
+            && is_alike(&self.large_communities.values)
+    }
+
     /// Replaces `out` with the set of a row.
     pub fn wire(&self, row: usize, family: Family, out: &mut Vec<u8>) {
         const WELL_KNOWN: u8 = flag::TRANSITIVE;

@@ -23,6 +23,8 @@ const MOST_PREFIXES: usize = 4096;
 /// What is worked out once for a row group.
 #[derive(Default)]
 pub struct Prepared {
+    /// The place of its file among the layers.
+    pub layer: usize,
     number: Option<usize>,
     /// Whether each row gets through the sieve. `None` if none does, or there is no sieve.
     pub verdicts: Option<Vec<bool>>,
@@ -42,6 +44,7 @@ impl Prepared {
                 .transpose()?
                 .flatten();
             *self = Prepared {
+                layer: self.layer,
                 number: Some(group.number),
                 verdicts,
                 ..Prepared::default()
@@ -114,6 +117,30 @@ enum Output {
     Census(Census),
 }
 
+impl Output {
+    #[inline]
+    fn add(
+        &mut self,
+        plan: &Plan,
+        key: Key,
+        group: (&Group, &Prepared),
+        standing: Standing<'_>,
+        excerpt: &mut Excerpt,
+    ) -> Result<(), ArchiveError> {
+        match self {
+            _ if plan
+                .sieve
+                .as_ref()
+                .is_some_and(|sieve| !sieve.admits_prefix(key.1)) =>
+            {
+                Ok(())
+            }
+            Output::Paths(paths) => paths.add(plan, key, group, standing, excerpt),
+            Output::Census(census) => census.add(plan, key.1, group, standing, excerpt),
+        }
+    }
+}
+
 pub struct Merge {
     plan: Arc<Plan>,
     /// The latest file first.
@@ -133,9 +160,12 @@ pub enum Standing<'a> {
 
 impl Merge {
     pub fn new(plan: &Arc<Plan>) -> Result<Merge, ArchiveError> {
-        let layer = |file| Layer {
+        let layer = |(layer, file)| Layer {
             cursor: FileCursor::new(file),
-            prepared: Prepared::default(),
+            prepared: Prepared {
+                layer,
+                ..Prepared::default()
+            },
             next: None,
         };
         Ok(Merge {
@@ -143,6 +173,7 @@ impl Merge {
             layers: narrowed(&plan.files, plan.view, &plan.extent)?
                 .into_iter()
                 .rev()
+                .enumerate()
                 .map(layer)
                 .collect(),
             decided: HashSet::default(),
@@ -189,16 +220,76 @@ impl Merge {
                 );
                 Standing::Some(&self.standing)
             };
-            match &mut self.output {
-                Output::Paths(paths) => {
-                    paths.add(&self.plan, key, (group, prepared), standing, excerpt)?
-                }
-                Output::Census(census) => {
-                    census.add(&self.plan, key.1, (group, prepared), standing, excerpt)?
-                }
-            }
+            self.output
+                .add(&self.plan, key, (group, prepared), standing, excerpt)?;
         }
         Ok(())
+    }
+
+    /// Takes the prefixes from the table's next key on that have not changed since, without a merge. Returns the last of them.
+    fn add_unchanged(
+        &mut self,
+        first: Key,
+        last: Key,
+        excerpt: &mut Excerpt,
+    ) -> Result<Option<Key>, ArchiveError> {
+        let Some((table, changes)) = self
+            .layers
+            .split_last_mut()
+            .filter(|(table, _)| table.cursor.file.name.is_table() && table.next == Some(first))
+        else {
+            return Ok(None);
+        };
+        let mut changed = None;
+        for layer in changes {
+            let next = if self.plan.sieve.is_some() {
+                layer.cursor.seek(first, last)?
+            } else {
+                layer.next
+            };
+            changed = changed.into_iter().chain(next).min();
+        }
+        if changed == Some(first) {
+            return Ok(None);
+        }
+        let number = table.cursor.groups_of(first)?.start;
+        let (group, mut found) = table.cursor.enter(number, first)?;
+        table.prepared.renew(group, &self.plan)?;
+        let keys = group.keys()?;
+        let mut done = None;
+        // The last prefix of a group may go on in the next.
+        while found.key <= last
+            && changed.is_none_or(|changed| found.key < changed)
+            && found.rows.end < group.row_count
+            && !excerpt.is_full()
+        {
+            let end = found.rows.end;
+            done = Some((found.key, found.rows.start));
+            self.output.add(
+                &self.plan,
+                found.key,
+                (group, &table.prepared),
+                Standing::All(found.rows),
+                excerpt,
+            )?;
+            let skipped = table
+                .prepared
+                .verdicts
+                .as_ref()
+                .map_or(Some(0), |verdicts| {
+                    verdicts[end..].iter().position(|&passes| passes)
+                });
+            let next = skipped
+                .map(|skipped| keys.around(end + skipped, end))
+                .transpose()
+                .map_err(|cause| group.damaged(cause))?;
+            match next.filter(|next| next.key > found.key) {
+                Some(next) => found = next,
+                None => break,
+            }
+        }
+        done.map(|(_, row)| table.cursor.enter_row(number, row, row))
+            .transpose()
     }
 
     fn add_prefix(&mut self, key: Key, excerpt: &mut Excerpt) -> Result<(), ArchiveError> {
@@ -238,19 +329,13 @@ impl StoredTable for Merge {
             layer.seek(first, last, &self.plan)?;
         }
         for count in 1.. {
-            let Some(key @ (view, prefix)) =
-                self.layers.iter().filter_map(|layer| layer.next).min()
-            else {
+            let Some(key) = self.layers.iter().filter_map(|layer| layer.next).min() else {
                 break;
             };
-            if self
-                .plan
-                .sieve
-                .as_ref()
-                .is_none_or(|sieve| sieve.admits_prefix(prefix))
-            {
-                self.add_prefix(key, excerpt)?;
-            }
+            let (view, prefix) = match self.add_unchanged(key, last, excerpt)? {
+                Some(done) => done,
+                None => self.add_prefix(key, excerpt).map(|()| key)?,
+            };
             if excerpt.is_full() || count == MOST_PREFIXES {
                 return Ok(Span {
                     last: prefix,

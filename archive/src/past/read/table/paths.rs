@@ -1,7 +1,6 @@
 //! Makes whole paths of rows.
 
 use std::collections::HashMap;
-use std::mem;
 
 use foldhash::fast::RandomState;
 use rib::{AttrId, Excerpt, Family, PathKey, StoredPath, Time, View};
@@ -9,7 +8,7 @@ use rib::{AttrId, Excerpt, Family, PathKey, StoredPath, Time, View};
 use super::Plan;
 use super::merge::{Prepared, Standing};
 use crate::past::ArchiveError;
-use crate::past::file::{FileCursor, Group, Key, REFRESHES, Rows};
+use crate::past::file::{FileCursor, Group, Key, REFRESHES};
 use crate::past::journal::PeerName;
 use crate::past::read::logs::narrowed;
 
@@ -80,10 +79,18 @@ impl Refreshes {
 
 pub struct Paths {
     refreshes: Refreshes,
-    /// The set of the last row, and room for the next.
-    wires: [Vec<u8>; 2],
-    /// The handle of the first of those, if the excerpt has it.
-    last_set: Option<AttrId>,
+    /// By peer, the set of its last path in the present excerpt. Over half of its next paths have the same.
+    last_sets: Vec<Option<LastSet>>,
+    wire: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+struct LastSet {
+    /// The place of its file among the layers.
+    layer: usize,
+    group: usize,
+    row: usize,
+    handle: AttrId,
 }
 
 impl Paths {
@@ -102,25 +109,13 @@ impl Paths {
         }
         Ok(Paths {
             refreshes,
-            wires: Default::default(),
-            last_set: None,
+            last_sets: vec![None; plan.staleness.len()],
+            wire: Vec::new(),
         })
     }
 
     pub fn begin_excerpt(&mut self) {
-        self.last_set = None;
-    }
-
-    #[inline]
-    fn set(&mut self, rows: Rows<'_>, at: usize, family: Family, excerpt: &mut Excerpt) -> AttrId {
-        let [last, wire] = &mut self.wires;
-        rows.sets.wire(at, family, wire);
-        let handle = self
-            .last_set
-            .filter(|_| last == wire)
-            .unwrap_or_else(|| excerpt.add_set(wire));
-        mem::swap(last, wire);
-        *self.last_set.insert(handle)
+        self.last_sets.fill(None);
     }
 
     pub fn add(
@@ -152,7 +147,25 @@ impl Paths {
                         .map_or(row.is_stale, |(_, is_stale)| is_stale)
                 }
             };
-            let attrs = self.set(rows, at, prefix.family(), excerpt);
+            let last = &mut self.last_sets[peer.index()];
+            let is_same = |last: &LastSet| {
+                last.layer == prepared.layer
+                    && last.group == group.number
+                    && rows.sets.are_alike(last.row, at)
+            };
+            let attrs = last
+                .filter(is_same)
+                .map(|last| last.handle)
+                .unwrap_or_else(|| {
+                    rows.sets.wire(at, prefix.family(), &mut self.wire);
+                    excerpt.add_set(&self.wire)
+                });
+            *last = Some(LastSet {
+                layer: prepared.layer,
+                group: group.number,
+                row: at,
+                handle: attrs,
+            });
             let key = PathKey {
                 prefix,
                 peer,
