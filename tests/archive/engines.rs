@@ -1,6 +1,7 @@
 //! The SQL of the docs in the real engines, on an archive that two daemons wrote, against the daemons' own answers.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rib::Time;
@@ -130,23 +131,18 @@ fn origin_changes(history: &[Value], from: Time) -> Vec<Value> {
     found
 }
 
-fn agrees(engine: &str, module: &str) {
-    let Some(python) = program("python3") else {
-        return;
-    };
-    let finds =
-        format!("import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))");
-    if finish(Command::new(&python).args(["-c", &finds])).code != 0 {
-        return skip(&format!("Python's {module}")).unwrap_or(());
-    }
-    let (folder, scratch, from) = (Folder::new(), tempfile::tempdir().unwrap(), now());
-    let times = record(&folder);
-    let values = [
-        ("archive", folder.path().into()),
-        ("at", times[1].to_string()),
-        ("from", from.to_string()),
-        ("until", times[2].to_string()),
-    ];
+/// The rows of each shipped query, by its name. The times are `at`, `from` and `until`.
+fn run(
+    python: &Path,
+    engine: &str,
+    archive: &str,
+    times: [Time; 3],
+) -> BTreeMap<String, Vec<Value>> {
+    let scratch = tempfile::tempdir().unwrap();
+    let values = ["at", "from", "until"]
+        .into_iter()
+        .zip(times)
+        .map(|(name, time)| format!("{name}={time}"));
     // Spark may need minutes on a slow machine.
     let mut command = Command::new("timeout");
     command
@@ -156,7 +152,8 @@ fn agrees(engine: &str, module: &str) {
         .arg(engine)
         .current_dir(scratch.path());
     let ended = command
-        .args(values.map(|(name, value): (_, String)| format!("{name}={value}")))
+        .arg(format!("archive={archive}"))
+        .args(values)
         .output()
         .unwrap();
     assert!(
@@ -164,7 +161,78 @@ fn agrees(engine: &str, module: &str) {
         "{}",
         String::from_utf8_lossy(&ended.stderr)
     );
-    let found: BTreeMap<String, Vec<Value>> = serde_json::from_slice(&ended.stdout).unwrap();
+    serde_json::from_slice(&ended.stdout).unwrap()
+}
+
+/// Its routers have rows without a view, and have swapped their numbers in its second run.
+fn check_format_1(python: &Path, engine: &str) {
+    let late = Time::of_seconds(4_000_000_000);
+    let found = run(
+        python,
+        engine,
+        &crate::support::fixture("archive/v1-routers"),
+        [late, Time::of_seconds(86_400), late],
+    );
+    let paths = |view: &str| {
+        found["table-at"]
+            .iter()
+            .filter(|row| row["view"] == view)
+            .count()
+    };
+    assert_eq!(
+        [
+            paths("r1/post-policy"),
+            paths("r2/post-policy"),
+            found["table-at"].len()
+        ],
+        [20, 20, 40]
+    );
+    assert_eq!(
+        sorted(
+            found["origin-changes"].clone(),
+            &["view", "formerOriginAs", "originAs"]
+        ),
+        [r#"["r1/post-policy",1,666]"#]
+    );
+}
+
+/// Each daemon's first changes are spoiled, which only a query that reads them can notice.
+fn check_that_older_periods_stay_unread(
+    python: &Path,
+    engine: &str,
+    folder: &Folder,
+    time: Time,
+    paths: usize,
+) {
+    for name in NAMES {
+        let has_rows = |file: &PathBuf| {
+            file.parent().unwrap().ends_with(name)
+                && !super::parquet_rows(std::fs::read(file).unwrap()).is_empty()
+        };
+        let file = folder.files("changes").into_iter().find(has_rows).unwrap();
+        let mut bytes = std::fs::read(&file).unwrap();
+        bytes[200..1200].fill(0xff);
+        std::fs::write(file, bytes).unwrap();
+    }
+    assert_eq!(
+        run(python, engine, folder.path(), [time; 3])["table-at"].len(),
+        paths
+    );
+}
+
+fn agrees(engine: &str, module: &str) {
+    let Some(python) = program("python3") else {
+        return;
+    };
+    let finds =
+        format!("import importlib.util, sys; sys.exit(not importlib.util.find_spec('{module}'))");
+    if finish(Command::new(&python).args(["-c", &finds])).code != 0 {
+        return skip(&format!("Python's {module}")).unwrap_or(());
+    }
+    let folder = Folder::new();
+    let from = now();
+    let times = record(&folder);
+    let found = run(&python, engine, folder.path(), [times[1], from, times[2]]);
 
     let readers =
         NAMES.map(|name| Daemon::start(&["--archive", folder.path(), "--archive-name", name]));
@@ -217,6 +285,11 @@ fn agrees(engine: &str, module: &str) {
         sorted(found["origin-changes"].clone(), &keys),
         sorted(origin_changes(&history, from), &keys)
     );
+
+    check_format_1(&python, engine);
+    if engine == "clickhouse" {
+        check_that_older_periods_stay_unread(&python, engine, &folder, times[1], table.len());
+    }
 }
 
 #[test]

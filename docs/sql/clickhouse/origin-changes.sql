@@ -6,18 +6,36 @@ WITH base AS (
     FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet)
     WHERE event = 'table'
     GROUP BY daemon
+), needed AS (
+    -- Each file has a twin of its name in `events`. ClickHouse opens no other files than these.
+    SELECT _file
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
+    WHERE event IN ('table', 'changes') AND time >= since AND time <= parseDateTime64BestEffort({until:String}, 6)
+), names AS (
+    -- Each run numbers its views anew, so they are compared by their last names.
+    SELECT daemon AS namedBy, extract(_file, '[^_]*$') AS namedIn, viewNumber AS named, argMax(view, time) AS name
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet)
+    WHERE event = 'view'
+    GROUP BY namedBy, namedIn, named
 ), known AS (
-    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
+    SELECT daemon, view AS storedName, viewNumber, extract(_file, '[^_]*$') AS run,
+           family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
     FROM file(concat({archive:String}, '/tables/*/*.parquet'), Parquet)
+    WHERE _file IN (SELECT _file FROM needed)
     UNION ALL
-    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
+    SELECT daemon, view AS storedName, viewNumber, extract(_file, '[^_]*$') AS run,
+           family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
     FROM file(concat({archive:String}, '/changes/*/*.parquet'), Parquet)
+    WHERE _file IN (SELECT _file FROM needed)
+), viewed AS (
+    SELECT *, coalesce(name, storedName) AS view
+    FROM known LEFT JOIN names ON daemon = namedBy AND run = namedIn AND viewNumber = named
 ), compared AS (
     SELECT *, lag(originAs) OVER (
-        PARTITION BY daemon, viewNumber, family, prefix, rawKey, peer, peerNumber, pathId
+        PARTITION BY daemon, view, family, prefix, rawKey, peer, peerNumber, pathId
         ORDER BY time, seq
     ) AS formerOriginAs
-    FROM known JOIN base ON daemon = owner
+    FROM viewed JOIN base ON daemon = owner
     WHERE op = 'announce' AND time >= since AND time <= parseDateTime64BestEffort({until:String}, 6)
 )
 SELECT time, daemon, view, family, rd, prefix, peer, formerOriginAs, originAs, asPath

@@ -8,14 +8,29 @@ WITH base AS (
     FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet)
     WHERE time <= parseDateTime64BestEffort({at:String}, 6)
     GROUP BY daemon
+), needed AS (
+    -- Each file has a twin of its name in `events`. ClickHouse opens no other files than these.
+    SELECT _file
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
+    WHERE event IN ('table', 'changes') AND time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
+), names AS (
+    -- A view's last name by that time. In files of format 1, its first rows may be older than its first name.
+    SELECT daemon AS namedBy, viewNumber AS named,
+           coalesce(argMaxIf(view, time, time <= parseDateTime64BestEffort({at:String}, 6)),
+                    argMin(view, time)) AS name
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
+    WHERE event = 'view' AND time >= since
+    GROUP BY daemon, viewNumber
 ), known AS (
     SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, peerAs, pathId,
            time, seq, op, nextHop, asPath, originAs, communities
     FROM file(concat({archive:String}, '/tables/*/*.parquet'), Parquet)
+    WHERE _file IN (SELECT _file FROM needed)
     UNION ALL
     SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, peerAs, pathId,
            time, seq, op, nextHop, asPath, originAs, communities
     FROM file(concat({archive:String}, '/changes/*/*.parquet'), Parquet)
+    WHERE _file IN (SELECT _file FROM needed)
 ), ranked AS (
     SELECT *, row_number() OVER (
         PARTITION BY daemon, viewNumber, family, prefix, rawKey, peer, peerNumber, pathId
@@ -24,6 +39,7 @@ WITH base AS (
     FROM known JOIN base ON daemon = owner
     WHERE time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
 )
-SELECT daemon, view, family, rd, prefix, peer, peerAs, pathId, nextHop, asPath, originAs, communities, covered
-FROM ranked
+SELECT daemon, coalesce(name, ranked.view) AS view, family, rd, prefix, peer, peerAs, pathId,
+       nextHop, asPath, originAs, communities, covered
+FROM ranked LEFT JOIN names ON daemon = namedBy AND viewNumber = named
 WHERE age = 1 AND op = 'announce';

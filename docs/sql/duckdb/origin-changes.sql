@@ -6,18 +6,29 @@ WITH base AS (
     FROM read_parquet(getvariable('archive') || '/events/*/*.parquet')
     WHERE event = 'table'
     GROUP BY daemon
+), names AS (
+    -- Each run numbers its views anew, so they are compared by their last names.
+    SELECT daemon AS namedBy, regexp_extract(filename, '[^_]*$') AS namedIn, viewNumber AS named, max_by(view, time) AS name
+    FROM read_parquet(getvariable('archive') || '/events/*/*.parquet')
+    WHERE event = 'view'
+    GROUP BY namedBy, namedIn, named
 ), known AS (
-    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
+    SELECT daemon, view AS storedName, viewNumber, regexp_extract(filename, '[^_]*$') AS run,
+           family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
     FROM read_parquet(getvariable('archive') || '/tables/*/*.parquet')
     UNION ALL
-    SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
+    SELECT daemon, view AS storedName, viewNumber, regexp_extract(filename, '[^_]*$') AS run,
+           family, rd, prefix, rawKey, peer, peerNumber, pathId, time, seq, op, originAs, asPath
     FROM read_parquet(getvariable('archive') || '/changes/*/*.parquet')
+), viewed AS (
+    SELECT *, coalesce(name, storedName) AS view
+    FROM known LEFT JOIN names ON daemon = namedBy AND run = namedIn AND viewNumber = named
 ), compared AS (
     SELECT *, lag(originAs) OVER (
-        PARTITION BY daemon, viewNumber, family, prefix, rawKey, peer, peerNumber, pathId
+        PARTITION BY daemon, view, family, prefix, rawKey, peer, peerNumber, pathId
         ORDER BY time, seq
     ) AS formerOriginAs
-    FROM known JOIN base ON daemon = owner
+    FROM viewed JOIN base ON daemon = owner
     WHERE op = 'announce' AND time >= since AND time <= getvariable('until')::TIMESTAMPTZ
 )
 SELECT time, daemon, view, family, rd, prefix, peer, formerOriginAs, originAs, asPath

@@ -8,6 +8,14 @@ WITH base AS (
     FROM read_parquet(getvariable('archive') || '/events/*/*.parquet')
     WHERE time <= getvariable('at')::TIMESTAMPTZ
     GROUP BY daemon
+), names AS (
+    -- A view's last name by that time. In files of format 1, its first rows may be older than its first name.
+    SELECT daemon AS namedBy, viewNumber AS named,
+           coalesce(max_by(view, time) FILTER (WHERE time <= getvariable('at')::TIMESTAMPTZ),
+                    min_by(view, time)) AS name
+    FROM read_parquet(getvariable('archive') || '/events/*/*.parquet') JOIN base ON daemon = owner
+    WHERE event = 'view' AND time >= since
+    GROUP BY daemon, viewNumber
 ), known AS (
     SELECT daemon, view, viewNumber, family, rd, prefix, rawKey, peer, peerNumber, peerAs, pathId,
            time, seq, op, nextHop, asPath, originAs, communities
@@ -24,6 +32,7 @@ WITH base AS (
     FROM known JOIN base ON daemon = owner
     WHERE time >= since AND time <= getvariable('at')::TIMESTAMPTZ
 )
-SELECT daemon, view, family, rd, prefix, peer, peerAs, pathId, nextHop, asPath, originAs, communities, covered
-FROM ranked
+SELECT daemon, coalesce(name, ranked.view) AS view, family, rd, prefix, peer, peerAs, pathId,
+       nextHop, asPath, originAs, communities, covered
+FROM ranked LEFT JOIN names ON daemon = namedBy AND viewNumber = named
 WHERE age = 1 AND op = 'announce';
