@@ -74,7 +74,7 @@ pub struct Archive {
     inventory: Mutex<Inventory>,
     /// Held by the one reader that sorts long logs as a whole.
     sorting: Mutex<()>,
-    /// Why nothing is being recorded, if this process should be recording.
+    /// Why nothing is being recorded, if this process should be recording. It stays until the next run has its table.
     interruption: Mutex<Option<String>>,
 }
 

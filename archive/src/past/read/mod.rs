@@ -102,7 +102,7 @@ impl Listing {
                 Some(next.name.start),
                 "the files of that time are gone".into(),
             ),
-            (None, _, Some(cause)) => (None, cause.clone()),
+            (None, _, Some(cause)) => (self.later_log.map(|log| log.start), cause.clone()),
             (None, ..) => (
                 self.later_log.map(|log| log.start),
                 "the archive has nothing later".into(),

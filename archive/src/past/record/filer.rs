@@ -120,6 +120,13 @@ impl Filer {
     fn write_table(&mut self, table: WholeTable) -> Result<(), ArchiveError> {
         let start = table.name.start;
         let file = table.write(&self.recording.archive);
+        let open_run = self.recording.board.lock().open_log.map(|log| log.run);
+        if file
+            .as_ref()
+            .is_ok_and(|file| Some(file.name.run) == open_run)
+        {
+            *self.recording.archive.interruption.lock() = None;
+        }
         self.recording
             .announce(|board| _ = board.awaited_table.take_if(|awaited| *awaited == start));
         let file = file?;

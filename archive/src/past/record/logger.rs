@@ -100,9 +100,8 @@ impl Recording {
         }
     }
 
-    /// Replies tell why nothing is being recorded. Returns what they told so far.
+    /// Says why nothing is being recorded. Returns what was said so far.
     fn set_interruption(&self, cause: Option<String>) -> Option<String> {
-        self.archive.interruption.lock().clone_from(&cause);
         mem::replace(&mut self.board.lock().status.interruption, cause)
     }
 }
@@ -205,6 +204,7 @@ impl Logger {
             .store
             .mend_folders()
             .map_err(ArchiveError::of("make", "its folders"))?;
+        *recording.archive.interruption.lock() = Some(cause.into());
         let queue = Arc::new(Queue::default());
         let Some(table) = WholeTable::first_of(
             RunId::new(false),
@@ -243,6 +243,7 @@ impl Logger {
         self.recording.with_recorder(Recorder::close);
         self.state = State::Between(cause.clone());
         self.backoff.note(error);
+        *self.recording.archive.interruption.lock() = Some(cause.clone());
         let is_new = self.recording.set_interruption(Some(cause)).is_none();
         self.recording.announce(|board| {
             board.note_failure(error);

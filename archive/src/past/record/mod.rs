@@ -87,6 +87,7 @@ impl Recording {
         archive.list_folder()?;
         let mut board = Board::new(rules);
         if let Err(error) = archive.list_briefly() {
+            tracing::error!("the archive: {error}; it is tried again every few seconds");
             board.note_failure(&error);
         }
         let end = archive.recorded_end()?;
