@@ -149,3 +149,29 @@ fn the_last_table_of_a_real_gobgp_withdraws_what_it_lacks() {
         ["announce", "withdraw"]
     );
 }
+
+#[test]
+fn an_import_of_format_1_tells_that_it_lacks_what_differs_between_its_dumps() {
+    let daemon = Daemon::start(&["--archive", &fixture("archive/v1-import")]);
+    let history = daemon.json(&format!(
+        "/bgp/ipv4/history?from={}&until={}&format=json",
+        at(0),
+        at(900)
+    ));
+    assert_contains(
+        &history["gaps"].to_string(),
+        "what differs between a dump and the table before it",
+    );
+}
+
+#[test]
+fn a_table_that_an_interrupted_import_has_left_hides_no_updates() {
+    let (folder, daemon) = imported(
+        "empty-update-file",
+        &[&["dump.mrt", "updates1.mrt", "updates3.mrt"]],
+    );
+    let table = &folder.files("tables")[0];
+    let (start, _) = table.to_str().unwrap().rsplit_once("import-").unwrap();
+    std::fs::copy(table, format!("{start}import-ffffffff.parquet")).unwrap();
+    assert_eq!(prefixes(&daemon, at(200), ""), [P3, P1, P2]);
+}

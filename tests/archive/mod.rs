@@ -6,10 +6,13 @@ mod dumps;
 mod engines;
 mod faults;
 mod import;
+mod large;
 mod live;
 mod model;
+mod mutations;
 mod pushdown;
 mod replies;
+mod spoiling;
 mod stores;
 mod threads;
 

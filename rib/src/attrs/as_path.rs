@@ -172,6 +172,7 @@ impl<'a> AsPath<'a> {
     /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.
     #[inline]
     pub fn push_text(self, out: &mut Vec<u8>) {
+        let start = out.len();
         for segment in self.segments() {
             let (brackets, separator) = match segment.kind {
                 SegmentKind::Sequence => (None, b' '),
@@ -191,7 +192,7 @@ impl<'a> AsPath<'a> {
                 out.extend_from_slice(&[close, b' ']);
             }
         }
-        if !self.is_empty() {
+        if out.len() > start {
             out.pop();
         }
     }
