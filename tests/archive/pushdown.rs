@@ -106,6 +106,20 @@ fn counts_groups_lists_and_lookups_are_as_in_the_live_table() {
         assert!(answer(&past, "&at=now") == answer(&live, ""), "{path}");
     }
 
+    // Counts read only keys, and a long history is decoded on a thread of its own.
+    let history = |query: &str| {
+        crate::support::daemon::lines(&mut past.request(&format!("/bgp/ipv4/history?{query}")))
+    };
+    let changes = history("format=ndjson");
+    let withdrawals = changes
+        .iter()
+        .filter(|change| change["op"] == "withdraw")
+        .count();
+    assert!(changes.len() > 15_000 && history("count=true")[0]["withdrawals"] == withdrawals);
+    let late = changes.last().unwrap()["prefix"].as_str().unwrap();
+    assert_eq!(history(&format!("prefix={late}")).last(), changes.last());
+    assert_eq!(history("group-by=peer")[0]["changes"], changes.len());
+
     let mut rng = Rng::with_seed(2);
     let addresses = String::from_iter(
         (0..6000).map(|_| nth_prefix(rng.u32(..2 * PREFIXES)).replace("0/24", "7\n")),

@@ -3,6 +3,7 @@
 //! They are stored by prefix. So each pass over them keeps the earliest that are not sent yet, as many as fit a
 //! bounded memory, and then sends those.
 
+use rib::Detail;
 use std::collections::BinaryHeap;
 
 use rib::{PastChange, Time};
@@ -55,8 +56,8 @@ struct Pass<L> {
 }
 
 impl<L: Layout> Layout for Pass<L> {
-    fn shows_best(&self) -> bool {
-        self.layout.shows_best()
+    fn detail(&self) -> Detail {
+        self.layout.detail()
     }
 
     fn change(

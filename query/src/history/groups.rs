@@ -1,5 +1,7 @@
 //! Counts changes in groups.
 
+use crate::Column;
+use rib::Detail;
 use std::marker::PhantomData;
 
 use rib::{PastChange, Place, Time};
@@ -42,12 +44,12 @@ impl Totals for ChangeTotals {
 
 struct InGroups {
     groups: Groups<ChangeTotals>,
-    reads_best: bool,
+    detail: Detail,
 }
 
 impl Layout for InGroups {
-    fn shows_best(&self) -> bool {
-        self.reads_best
+    fn detail(&self) -> Detail {
+        self.detail
     }
 
     fn change(
@@ -81,6 +83,26 @@ impl Counter for Walk<InGroups> {
     }
 }
 
+fn detail(grouping: &Grouping) -> Detail {
+    use Column::*;
+    let is_of_key = |column| {
+        matches!(
+            column,
+            Prefix | Length | Rd | Peer | PeerAs | PathId | View | Router | Family
+        )
+    };
+    match grouping
+        .dimensions
+        .iter()
+        .filter_map(|dimension| dimension.column())
+        .all(is_of_key)
+    {
+        true => Detail::Keys,
+        false if grouping.reads_best() => Detail::Rivals,
+        false => Detail::Paths,
+    }
+}
+
 /// The groups of the changes of a selection.
 pub fn grouped(
     selection: &Selection,
@@ -89,7 +111,7 @@ pub fn grouped(
 ) -> impl Lines + use<> {
     let layout = InGroups {
         groups: Groups::new(grouping),
-        reads_best: grouping.reads_best(),
+        detail: detail(grouping),
     };
     Grouped {
         grouping: grouping.clone(),
@@ -100,6 +122,10 @@ pub fn grouped(
 struct InAll<S>(ChangeTotals, PhantomData<S>);
 
 impl<S: Syntax> Layout for InAll<S> {
+    fn detail(&self) -> Detail {
+        Detail::Keys
+    }
+
     fn change(
         &mut self,
         _: &mut Vec<u8>,

@@ -1,5 +1,6 @@
 //! A change as the flat line of its path, with its time and with what it replaced.
 
+use rib::Detail;
 use std::marker::PhantomData;
 
 use rib::{Family, PastChange, PerFamily};
@@ -49,11 +50,17 @@ impl<S: Syntax> ChangeLayout<S> {
 }
 
 impl<S: Syntax> Layout for ChangeLayout<S> {
-    fn shows_best(&self) -> bool {
-        self.columns
+    fn detail(&self) -> Detail {
+        let shows_best = self
+            .columns
             .0
             .iter()
-            .any(|columns| columns.of_path.shows_best())
+            .any(|columns| columns.of_path.shows_best());
+        if shows_best {
+            Detail::Rivals
+        } else {
+            Detail::Paths
+        }
     }
 
     fn change(

@@ -9,6 +9,7 @@ mod sessions;
 pub use gap::Gap;
 pub use groups::{count, grouped};
 pub use lines::{ChangeLayout, Listed};
+use rib::Detail;
 use rib::{Destination, Family, Filter, PastChange, Place, Replay, Snapshot, StoredChanges, Time};
 pub use sessions::{SessionChange, Sessions, Transition};
 
@@ -148,9 +149,9 @@ pub trait Layout: Send + 'static {
     /// What comes between two.
     const SEPARATOR: &[u8] = b"";
 
-    /// Whether it says which path was the best.
-    fn shows_best(&self) -> bool {
-        false
+    /// How much it says of a change.
+    fn detail(&self) -> Detail {
+        Detail::Paths
     }
 
     /// Writes what comes before the first.
@@ -210,12 +211,7 @@ impl<L: Layout> Walk<L> {
             else {
                 return Ok(false);
             };
-            let replay = Replay::new(
-                &snapshot,
-                source,
-                self.filter.clone(),
-                self.layout.shows_best(),
-            );
+            let replay = Replay::new(&snapshot, source, self.filter.clone(), self.layout.detail());
             self.view = Some((Context::new(snapshot, family, 0), replay, 0));
             return Ok(true);
         };
@@ -261,6 +257,10 @@ impl<L: Layout> Reply for Walk<L> {
 struct Skipped;
 
 impl Layout for Skipped {
+    fn detail(&self) -> Detail {
+        Detail::Keys
+    }
+
     fn change(&mut self, _: &mut Vec<u8>, _: &Context, _: &PastChange) -> Result<(), ReplyError> {
         Ok(())
     }

@@ -22,8 +22,8 @@ impl Object {
 impl Layout for Object {
     const SEPARATOR: &[u8] = b",";
 
-    fn shows_best(&self) -> bool {
-        self.lines.shows_best()
+    fn detail(&self) -> rib::Detail {
+        self.lines.detail()
     }
 
     fn begin(&mut self, out: &mut Vec<u8>) {

@@ -19,7 +19,7 @@ pub use changes::{Change, Changes};
 pub use cursor::{Bundled, Bundles, Cursor, LastGroup};
 pub use filter::*;
 pub use pattern::{Pattern, PatternError};
-pub use replay::{PastChange, Place, Replay, Searched, StoredChange, StoredChanges};
+pub use replay::{Detail, PastChange, Place, Replay, Searched, StoredChange, StoredChanges};
 pub use scan::Scan;
 pub use scope::{KeyFilter, Reach, Scope};
 pub use selector::Row;

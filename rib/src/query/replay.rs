@@ -34,17 +34,33 @@ pub struct StoredChange {
     pub old: Option<StoredPath>,
     /// The path after. `None` if it was withdrawn.
     pub new: Option<StoredPath>,
+    /// The place after it.
+    pub place: Place,
+    /// Where the excerpt has the paths of its prefix before it. `None` if they follow from the change before it.
+    pub rivals: Option<std::ops::Range<usize>>,
+}
+
+/// How much a reader needs to know of each change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Which path it is to, and whether it is a withdrawal.
+    Keys,
+    /// That path before and after.
+    Paths,
+    /// Also the other paths of its prefix, to tell which was the best.
+    Rivals,
 }
 
 /// The changes to one table. It may wait for a disk or a network.
 pub trait StoredChanges: Send {
-    /// Adds the next changes, if it has found some yet. They are of one prefix, whose paths before them go into the
-    /// excerpt. Returns the place before them, or `None` at the end.
+    /// Adds the next changes, if it has found some yet. It may leave out what is beyond `detail`, which is always the same.
+    /// Returns whether there may be more.
     fn read(
         &mut self,
+        detail: Detail,
         excerpt: &mut Excerpt,
         changes: &mut Vec<StoredChange>,
-    ) -> Result<Option<Place>, Lost>;
+    ) -> Result<bool, Lost>;
 }
 
 /// The prefixes of a scope, told without a table. Longest matches are taken for all that cover.
@@ -95,7 +111,9 @@ pub struct PastChange {
 
 /// A walk over changes. All its steps must be given the same snapshot, whose peers the changes name.
 pub struct Replay {
-    source: Box<dyn StoredChanges>,
+    /// `None` at its end.
+    source: Option<Box<dyn StoredChanges>>,
+    detail: Detail,
     filter: BoundFilter,
     /// Ranks all paths, matching or not. `None` if nobody asks which is best.
     ranker: Option<Selector>,
@@ -108,17 +126,24 @@ pub struct Replay {
 }
 
 impl Replay {
-    /// One before the first change. Rows say which is best only if that is shown, or the filter asks.
+    /// One before the first change. Its rows have what is `shown`, and what the filter needs.
     pub fn new(
         snapshot: &Snapshot,
         source: Box<dyn StoredChanges>,
         filter: Filter,
-        is_best_shown: bool,
+        shown: Detail,
     ) -> Replay {
+        let is_on_keys =
+            filter.of_attrs.is_empty() && filter.of_path.is_empty() && filter.of_vnis.is_empty();
+        let detail = match filter.rank {
+            Rank::Any if is_on_keys => shown,
+            Rank::Any => shown.max(Detail::Paths),
+            Rank::Best | Rank::NotBest => Detail::Rivals,
+        };
         Replay {
-            source,
-            ranker: (is_best_shown || filter.rank != Rank::Any)
-                .then(|| Selector::new(snapshot, Filter::default())),
+            source: Some(source),
+            detail,
+            ranker: (detail == Detail::Rivals).then(|| Selector::new(snapshot, Filter::default())),
             filter: BoundFilter::new(filter, snapshot),
             roas: snapshot
                 .access
@@ -146,9 +171,12 @@ impl Replay {
             .unwrap_or_else(|| Box::new(Excerpt::new(0)));
         excerpt.clear();
         self.found.clear();
-        let Some(mut place) = self.source.read(&mut excerpt, &mut self.changes)? else {
+        let Some(source) = &mut self.source else {
             return Ok(false);
         };
+        if !source.read(self.detail, &mut excerpt, &mut self.changes)? {
+            self.source = None;
+        }
         let attrs = excerpt.add_set(&[]);
         let unknown = |key| StoredPath {
             key,
@@ -158,7 +186,7 @@ impl Replay {
             is_stale: false,
         };
         excerpt.complete(snapshot, self.roas.as_deref(), u32::MAX);
-        self.paths.clone_from(&excerpt.paths);
+        let rivals_of_all = std::mem::take(&mut excerpt.paths);
         snapshot.access.replayed = Some(excerpt);
         let mut changes = std::mem::take(&mut self.changes);
         for StoredChange {
@@ -166,11 +194,23 @@ impl Replay {
             key,
             old,
             new,
+            place,
+            rivals,
         } in changes.drain(..)
         {
-            place.changes += 1;
+            if let Some(rivals) = rivals {
+                rivals_of_all[rivals].clone_into(&mut self.paths);
+            }
             let is_known = old.or(new).is_some();
-            let [old, new] = [old, new].map(|path| path.map(|path| self.completed(snapshot, path)));
+            let [old, new] = [old, new].map(|path| {
+                path.map(|path| {
+                    if self.detail == Detail::Keys {
+                        path.into()
+                    } else {
+                        self.completed(snapshot, path)
+                    }
+                })
+            });
             let shown = new.or(old).unwrap_or_else(|| unknown(key).into());
             if let Some(row) = self.apply(snapshot, shown, [old, new])? {
                 let replaced = new.and(old).map(|old| Row::unranked(snapshot, old));
@@ -190,7 +230,12 @@ impl Replay {
 
     fn completed(&self, snapshot: &Snapshot, path: StoredPath) -> Path {
         let complete = |excerpt: &Excerpt| {
-            excerpt.completed(path.into(), snapshot, self.roas.as_deref(), true)
+            excerpt.completed(
+                path.into(),
+                snapshot,
+                self.roas.as_deref(),
+                self.detail == Detail::Rivals,
+            )
         };
         snapshot
             .access

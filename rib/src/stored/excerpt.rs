@@ -78,9 +78,9 @@ impl Excerpt {
         self.sets.shrink_to(4 * SET_BYTES);
     }
 
-    /// Takes back its paths.
-    pub fn clear_paths(&mut self) {
-        self.paths.clear();
+    /// How many paths it has.
+    pub fn path_count(&self) -> usize {
+        self.paths.len()
     }
 
     /// Whether it should get no further prefix.
@@ -132,20 +132,22 @@ impl Excerpt {
         size_of_val(&*self.paths) + self.sets.len()
     }
 
-    /// Adds the paths and sets of another.
-    pub fn append(&mut self, other: &Excerpt) {
+    /// Adds the paths and sets of another. Returns what makes a handle of that into one of its own.
+    pub fn append(&mut self, other: &Excerpt) -> impl Fn(AttrId) -> AttrId + use<> {
         let (tag, shift) = (
             self.tag,
             self.first_handle
                 .wrapping_add(self.sets.len() as u32)
                 .wrapping_sub(other.first_handle),
         );
+        let own_handle = move |id: AttrId| AttrId(tag | id.0.wrapping_add(shift) & OFFSET_MASK);
         let moved = |path: &Path| Path {
-            attrs: AttrId(tag | path.attrs.0.wrapping_add(shift) & OFFSET_MASK),
+            attrs: own_handle(path.attrs),
             ..*path
         };
         self.paths.extend(other.paths.iter().map(moved));
         self.sets.extend_from_slice(&other.sets);
+        own_handle
     }
 
     /// The set behind a handle, if it is one of its own.

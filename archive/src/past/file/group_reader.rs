@@ -98,6 +98,7 @@ pub struct Owners {
     is_withdrawal: Parsed<bool>,
     peer: Parsed<IpAddr>,
     peer_number: Values,
+    peer_as: Values,
     path_id: Values,
 }
 
@@ -105,7 +106,6 @@ pub struct Owners {
 struct Details {
     seq: Values,
     view: Values,
-    peer_as: Values,
     last_update: Values,
     stale: Values,
     label: Values,
@@ -125,7 +125,7 @@ impl Details {
         Ok(Details {
             seq: column(chunks, Name::Seq)?,
             view: column(chunks, Name::View)?,
-            peer_as: column(chunks, Name::PeerAs)?,
+
             last_update: column(chunks, Name::LastUpdate)?,
             stale: column(chunks, Name::Stale)?,
             label: column(chunks, Name::RawLabel)?,
@@ -141,6 +141,7 @@ impl Owners {
             is_withdrawal: Parsed::read(chunks, Name::Op, |text| Some(text == WITHDRAW))?,
             peer: Parsed::read(chunks, Name::Peer, address)?,
             peer_number: column(chunks, Name::PeerNumber)?,
+            peer_as: column(chunks, Name::PeerAs)?,
             path_id: column(chunks, Name::PathId)?,
         })
     }
@@ -161,6 +162,11 @@ impl Owners {
             rows,
             &Vec::from_iter(addresses.map(|address| of(PeerName(address, number)))),
         )
+    }
+
+    #[inline(always)]
+    pub fn peer_as(&self, row: usize) -> u32 {
+        self.peer_as.number(row).unwrap_or(0) as u32
     }
 
     #[inline(always)]
@@ -192,14 +198,9 @@ impl Owners {
 }
 
 impl Rows<'_> {
-    #[inline(always)]
-    pub fn peer_as(&self, row: usize) -> u32 {
-        self.details.peer_as.number(row).unwrap_or(0) as u32
-    }
-
     /// Whether a row has this source, but for the number of its view.
     pub fn has_source(&self, row: usize, source: &Source) -> bool {
-        (self.owners.owner(row).0, self.peer_as(row)) == (source.peer, source.asn)
+        (self.owners.owner(row).0, self.owners.peer_as(row)) == (source.peer, source.asn)
             && self
                 .sets
                 .local_as(row)
@@ -214,7 +215,7 @@ impl Rows<'_> {
             view,
             view_name,
             peer: self.owners.owner(row).0,
-            asn: self.peer_as(row),
+            asn: self.owners.peer_as(row),
             local_as: self.sets.local_as(row).unwrap_or(0),
         }
     }

@@ -30,7 +30,7 @@ pub use attributes::{Parsed, community, set_of_as_path, stored_form};
 pub use cursor::FileCursor;
 pub use encoders::Encoders;
 pub use events::write_events;
-pub use group_reader::{Group, Rows, column};
+pub use group_reader::{Group, Owners, Rows, column};
 pub use group_writer::{EncodedGroup, GroupWriter};
 pub use merge::{all_keys, merge, merge_rows};
 pub use schema::Name;

@@ -1,5 +1,6 @@
 //! The changes of a span of time, view by view.
 
+mod ahead;
 mod paths;
 mod sessions;
 mod stream;
@@ -20,6 +21,7 @@ use crate::past::journal::{PeerName, PeerRecord};
 use crate::past::read::periods::{Period, Summary};
 use crate::past::read::{Listing, unless_unknown};
 use crate::past::{Archive, ArchiveError};
+use ahead::ChangesAhead;
 use paths::PeerNumbers;
 use walk::{Parts, Peers, Walk};
 
@@ -239,7 +241,7 @@ impl Changes {
                     ViewHistory {
                         family: scope.family,
                         snapshot: snapshot.clone(),
-                        source: Box::new(walk),
+                        source: Box::new(ChangesAhead::Direct(Box::new(walk), 0)),
                     }
                 };
                 Vec::from_iter(scopes.iter().map(of_family))

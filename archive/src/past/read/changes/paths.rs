@@ -1,11 +1,12 @@
 //! The paths of one prefix, as the changes so far have left them.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use rib::{AttrId, Destination, Excerpt, Label, PathKey, PeerId, StoredPath};
 
-use crate::past::file::Rows;
+use crate::past::file::{Owners, Rows};
 use crate::past::journal::PeerName;
 
 /// By name and AS.
@@ -20,7 +21,7 @@ pub enum Part {
 
 /// A path, as the changes so far have left it.
 pub struct Held {
-    pub owner: (PeerName, u32),
+    owner: (PeerName, u32),
     part: Part,
     peer: PeerId,
     wire: Vec<u8>,
@@ -56,18 +57,43 @@ pub struct Paths {
     pub held: Vec<Held>,
 }
 
+/// That of the path of a row. `None` if its peer is not among those.
+#[inline]
+pub fn key_of(
+    owners: &Owners,
+    at: usize,
+    prefix: Destination,
+    peers: &PeerNumbers,
+) -> Option<PathKey> {
+    let (name, path_id) = owners.owner(at);
+    Some(PathKey {
+        prefix,
+        peer: *peers.get(&(name, owners.peer_as(at)))?,
+        path_id,
+    })
+}
+
 impl Paths {
-    /// Applies a row. Returns the key of its path and what was there, unless it is none of the table.
+    /// Returns where the excerpt has them.
+    pub fn add_to(&mut self, excerpt: &mut Excerpt) -> Range<usize> {
+        let first = excerpt.path_count();
+        for held in &mut self.held {
+            let path = held.path(self.prefix, excerpt);
+            excerpt.add_path(path);
+        }
+        first..excerpt.path_count()
+    }
+
+    /// Applies a row of a peer. Returns the path that was there, unless the row is none of the table.
     pub fn apply(
         &mut self,
         rows: Rows<'_>,
         at: usize,
-        peers: &PeerNumbers,
+        peer: PeerId,
         part: Part,
-    ) -> Option<(PathKey, Option<Held>)> {
+    ) -> Option<Option<Held>> {
         let row = rows.get(at, self.prefix);
         let owner = rows.owners.owner(at);
-        let peer = *peers.get(&(owner.0, rows.peer_as(at)))?;
         let place = self.held.iter().position(|held| held.owner == owner);
         // Some routers send their own routes in both views. The copy in the Loc-RIB then says nothing new.
         let is_copy = place.map_or(row.is_withdrawal, |place| {
@@ -90,13 +116,6 @@ impl Paths {
                 attrs: None,
             });
         }
-        Some((
-            PathKey {
-                prefix: self.prefix,
-                peer,
-                path_id: owner.1,
-            },
-            old,
-        ))
+        Some(old)
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rib::{Destination, Span, Time};
 
-use super::paths::{Part, Paths, PeerNumbers};
+use super::paths::{Part, Paths, PeerNumbers, key_of};
 use crate::past::ArchiveError;
 use crate::past::extent::Extent;
-use crate::past::file::{FileCursor, Key, Rows};
+use crate::past::file::{FileCursor, Group, Key};
 use crate::past::read::logs::narrowed;
 use crate::past::read::periods::Period;
 
@@ -89,12 +89,10 @@ impl Stream {
                 && cursor.file.name.end() > from
                 && let Some((group, mut range)) = cursor.rows_of(key, numbers.start)?
             {
-                let rows = group.rows()?;
+                let owners = group.owners()?;
                 is_wanted = range.any(|at| {
-                    (from..=until).contains(&rows.owners.time(at))
-                        && self
-                            .peers
-                            .contains_key(&(rows.owners.owner(at).0, rows.peer_as(at)))
+                    (from..=until).contains(&owners.time(at))
+                        && key_of(owners, at, prefix, &self.peers).is_some()
                 });
             }
         }
@@ -110,7 +108,10 @@ impl Stream {
         for number in table.groups_of(key)? {
             if let Some((group, range)) = table.rows_of(key, number)? {
                 let rows = group.rows()?;
-                range.for_each(|at| _ = paths.apply(rows, at, &self.peers, self.part));
+                for at in range {
+                    key_of(rows.owners, at, paths.prefix, &self.peers)
+                        .map(|key| paths.apply(rows, at, key.peer, self.part));
+                }
             }
         }
         Ok(())
@@ -134,7 +135,7 @@ impl Stream {
     pub fn take(
         &mut self,
         prefix: Destination,
-    ) -> Result<Option<(Rows<'_>, usize, &PeerNumbers)>, ArchiveError> {
+    ) -> Result<Option<(&Group, usize, &PeerNumbers)>, ArchiveError> {
         let (Some(&(place, number)), Some((_, at))) = (self.groups.front(), self.order.pop())
         else {
             return Ok(None);
@@ -143,8 +144,6 @@ impl Stream {
             self.groups.pop_front();
         }
         let found = self.files[place].rows_of((self.view, prefix), number)?;
-        found
-            .map(|(group, _)| Ok((group.rows()?, at, &*self.peers)))
-            .transpose()
+        Ok(found.map(|(group, _)| (group, at, &*self.peers)))
     }
 }

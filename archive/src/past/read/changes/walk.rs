@@ -8,9 +8,12 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use rib::{Destination, Excerpt, Lost, Place, Searched, Span, StoredChange, StoredChanges, Time};
+use rib::{
+    Destination, Detail, Excerpt, Label, Lost, Place, Searched, Span, StoredChange, StoredChanges,
+    StoredPath, Time,
+};
 
-use super::paths::{Held, Part, Paths, PeerNumbers};
+use super::paths::{Held, Part, Paths, PeerNumbers, key_of};
 use super::stream::Stream;
 use crate::past::ArchiveError;
 use crate::past::extent::Extent;
@@ -18,8 +21,10 @@ use crate::past::read::periods::Period;
 
 /// The paths of so many prefixes are carried from period to period, which spares reading each whole table.
 const MOST_CARRIED: usize = 64;
-/// One read applies at most this many changes.
+/// One read applies at most this many changes of one prefix.
 const CHANGES_PER_READ: usize = 4096;
+/// It goes to no further prefix once it has found so many, or has been to so many.
+const ENOUGH: usize = 512;
 
 /// The stored views that make one table in a period, by their numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +71,11 @@ pub struct Walk {
 }
 
 impl OpenPeriod {
+    /// Whether the paths of a prefix must be followed. Only they tell which of a router's own routes are copies.
+    fn needs_paths(&self, detail: Detail) -> bool {
+        detail > Detail::Keys || self.streams.len() > 1
+    }
+
     /// The next prefix with changes in a file that reaches a time.
     fn next_prefix(
         &mut self,
@@ -168,7 +178,7 @@ impl Walk {
     }
 
     /// Goes to the next prefix, or to the next period. It may find nothing to visit.
-    fn advance(&mut self) -> Result<(), ArchiveError> {
+    fn advance(&mut self, detail: Detail) -> Result<(), ArchiveError> {
         let Some(open) = &mut self.open else {
             return Ok(());
         };
@@ -192,6 +202,7 @@ impl Walk {
             held: Vec::new(),
         };
         match self.carried.remove(&prefix) {
+            _ if !open.needs_paths(detail) => {}
             Some(held) => paths.held = held,
             None => open
                 .streams
@@ -206,6 +217,7 @@ impl Walk {
     fn apply(
         &mut self,
         visit: &mut Visit,
+        detail: Detail,
         excerpt: &mut Excerpt,
         changes: &mut Vec<StoredChange>,
     ) -> Result<bool, ArchiveError> {
@@ -214,10 +226,15 @@ impl Walk {
         let Some(open) = &mut self.open else {
             return Ok(true);
         };
+        let [start, end] = open.period.times;
+        let period = [start, end.min(self.times[1] + Time::TICK)];
+        let needs_paths = open.needs_paths(detail);
         let sent = self
             .after
             .filter(|after| after.prefix == prefix)
             .map_or(0, |after| after.changes);
+        let mut rivals = None;
+        let first = changes.len();
         paths.held.iter_mut().for_each(|held| held.attrs = None);
         for _ in 0..CHANGES_PER_READ {
             let Some((time, stream)) = open
@@ -227,34 +244,51 @@ impl Walk {
                 return Ok(true);
             };
             let is_wanted = time >= self.times[0] && *applied >= sent;
-            if is_wanted && changes.is_empty() {
-                excerpt.clear_paths();
-                for held in &mut paths.held {
-                    let path = held.path(prefix, excerpt);
-                    excerpt.add_path(path);
-                }
+            if is_wanted && detail == Detail::Rivals && changes.len() == first && rivals.is_none() {
+                rivals = Some(paths.add_to(excerpt));
             }
             let part = open.streams[stream].part;
-            let Some((rows, at, peers)) = open.streams[stream].take(prefix)? else {
+            let Some((group, at, peers)) = open.streams[stream].take(prefix)? else {
                 continue;
             };
-            let Some((key, old)) = paths.apply(rows, at, peers, part) else {
+            let Some(key) = key_of(group.owners()?, at, prefix, peers) else {
                 continue;
             };
-            *applied += 1;
-            if is_wanted {
-                let new = paths
-                    .held
-                    .last_mut()
-                    .filter(|held| held.owner == rows.owners.owner(at));
-                let new = new.map(|held| held.path(prefix, excerpt));
-                changes.push(StoredChange {
-                    time,
-                    key,
-                    old: old.map(|mut old| old.path(prefix, excerpt)),
-                    new,
-                });
+            let mut old = None;
+            if needs_paths {
+                let Some(replaced) = paths.apply(group.rows()?, at, key.peer, part) else {
+                    continue;
+                };
+                old = replaced;
             }
+            *applied += 1;
+            if !is_wanted {
+                continue;
+            }
+            let new = match paths.held.last_mut() {
+                _ if group.owners()?.is_withdrawal(at) => None,
+                Some(held) => Some(held.path(prefix, excerpt)),
+                None => Some(StoredPath {
+                    key,
+                    attrs: excerpt.add_set(&[]),
+                    label: Label::NONE,
+                    updated: 0,
+                    is_stale: false,
+                }),
+            };
+            let old = old.map(|mut old| old.path(prefix, excerpt));
+            changes.push(StoredChange {
+                time,
+                key,
+                old,
+                new,
+                place: Place {
+                    period,
+                    prefix,
+                    changes: *applied,
+                },
+                rivals: rivals.take(),
+            });
         }
         Ok(false)
     }
@@ -263,37 +297,35 @@ impl Walk {
 impl StoredChanges for Walk {
     fn read(
         &mut self,
+        detail: Detail,
         excerpt: &mut Excerpt,
         changes: &mut Vec<StoredChange>,
-    ) -> Result<Option<Place>, Lost> {
+    ) -> Result<bool, Lost> {
         if self.open.is_none() {
             self.open_next_period()?;
         }
-        if self.visit.is_none() {
-            self.advance()?;
+        let later_periods = self.periods.len();
+        for _ in 0..ENOUGH {
+            if self.visit.is_none() {
+                self.advance(detail)?;
+            }
+            if let Some(mut visit) = self.visit.take() {
+                if !self.apply(&mut visit, detail, excerpt, changes)? {
+                    self.visit = Some(visit);
+                    break;
+                }
+                if self.carried.len() < MOST_CARRIED {
+                    self.carried.insert(visit.paths.prefix, visit.paths.held);
+                }
+            }
+            if self.open.is_none()
+                || self.periods.len() < later_periods
+                || changes.len() >= ENOUGH
+                || excerpt.is_full()
+            {
+                break;
+            }
         }
-        let Some([start, end]) = self.open.as_ref().map(|open| open.period.times) else {
-            return Ok(None);
-        };
-        let period = [start, end.min(self.times[1] + Time::TICK)];
-        let Some(mut visit) = self.visit.take() else {
-            return Ok(Some(Place {
-                period,
-                prefix: Span::all(rib::Family::Ipv4).first,
-                changes: 0,
-            }));
-        };
-        let is_at_end = self.apply(&mut visit, excerpt, changes)?;
-        let place = Place {
-            period,
-            prefix: visit.paths.prefix,
-            changes: visit.applied - changes.len() as u64,
-        };
-        if !is_at_end {
-            self.visit = Some(visit);
-        } else if self.carried.len() < MOST_CARRIED {
-            self.carried.insert(place.prefix, visit.paths.held);
-        }
-        Ok(Some(place))
+        Ok(self.open.is_some())
     }
 }

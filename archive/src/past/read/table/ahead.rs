@@ -124,7 +124,7 @@ impl Crew {
             .recv()
             .map_err(|_| Lost::Stored("its reader has ended".into()))??;
         self.turn = (self.turn + usize::from(batch.ends_piece)) % self.receivers.len();
-        excerpt.append(&batch.excerpt);
+        _ = excerpt.append(&batch.excerpt);
         Ok(batch.done)
     }
 }

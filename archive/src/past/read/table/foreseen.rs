@@ -71,7 +71,7 @@ impl Foreseen {
         known
             .into_iter()
             .flatten()
-            .for_each(|paths| excerpt.append(paths));
+            .for_each(|paths| _ = excerpt.append(paths));
         known.is_some()
     }
 }
