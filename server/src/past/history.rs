@@ -92,7 +92,7 @@ impl History {
             gaps: self.changes.gaps.clone(),
         };
         Prepared {
-            reply: render::history::respond(source, &self.question, frame),
+            reply: super::Batched::around(render::history::respond(source, &self.question, frame)),
             format: self.question.format(),
             work: if matches!(self.question, Question::Groups(..)) {
                 Work::Count

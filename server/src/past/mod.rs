@@ -1,5 +1,6 @@
 //! The daemon's archive: what is recorded there, and the answers about the past.
 
+mod batched;
 pub mod demo;
 mod history;
 pub mod import;
@@ -9,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use archive::past::{Archive, ArchiveError, Coverage, Recording, Rules, Status};
+pub use batched::Batched;
 pub use history::History;
 use query::{Refusal, Request};
 use rib::{Rib, Snapshots, Time};

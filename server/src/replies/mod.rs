@@ -256,8 +256,14 @@ impl Prepared {
             rib::Snapshot::status
         };
         let status = request.selection.status(&snapshots, status_of);
+        let is_past = snapshots.catalog().time().is_some();
+        let reply = render::respond(request, snapshots, crate::clock::now())?;
         Ok(Prepared {
-            reply: render::respond(request, snapshots, crate::clock::now())?,
+            reply: if is_past {
+                crate::past::Batched::around(reply)
+            } else {
+                reply
+            },
             format: request.format(),
             work: Work::of(request),
             status,
