@@ -26,10 +26,21 @@ pub struct HeldSet(pub(crate) AttrId);
 #[error("the attributes take more than 65535 bytes")]
 pub struct TooLong;
 
+#[derive(Clone)]
 pub(crate) enum Set {
     /// Where its record is, and its hash.
     Record(Range<usize>, u64),
     Held(HeldSet),
+}
+
+impl Set {
+    /// Appends its record.
+    #[inline(always)]
+    fn of(wire: &[u8], records: &mut Vec<u8>) -> Set {
+        let start = records.len();
+        record::write(wire, records);
+        Set::Record(start..records.len(), attrs::hash(wire))
+    }
 }
 
 /// Under which peer an entry of a Loc-RIB is filed. The entry is a copy of some peer's path, and does not say whose.
@@ -173,13 +184,14 @@ pub enum ViewEvent {
 }
 
 /// Changes in order, which readers see all or none of.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Batch {
     /// When they happened, in seconds since 1970. It dates the states that they cause.
     pub time: u32,
     pub(crate) events: Vec<Event>,
     pub(crate) sets: Vec<Set>,
     pub(crate) records: Vec<u8>,
+    is_rewritten: bool,
 }
 
 impl Batch {
@@ -198,6 +210,7 @@ impl Batch {
         self.events.clear();
         self.sets.clear();
         self.records.clear();
+        self.is_rewritten = false;
     }
 
     /// Adds a set in its stored form, which the caller has checked.
@@ -205,10 +218,7 @@ impl Batch {
         if wire.len() > usize::from(u16::MAX) {
             return Err(TooLong);
         }
-        let start = self.records.len();
-        record::write(wire, &mut self.records);
-        self.sets
-            .push(Set::Record(start..self.records.len(), attrs::hash(wire)));
+        self.sets.push(Set::of(wire, &mut self.records));
         Ok(SetId(self.sets.len() as u32 - 1))
     }
 
@@ -233,26 +243,30 @@ impl Batch {
         }
     }
 
-    /// Becomes a copy of another, in which each set is what `rewrite` appends for it. One that is too long then stays as it is.
-    pub fn copy_rewritten(
-        &mut self,
-        other: &Batch,
-        mut rewrite: impl FnMut(Attrs<'_>, &mut Vec<u8>),
-    ) {
-        self.clear();
-        self.time = other.time;
-        self.events.extend_from_slice(&other.events);
+    /// Replaces each set with what `rewrite` appends for it, unless that is too long. Its changes must all be added already.
+    pub fn rewrite_sets(&mut self, mut rewrite: impl FnMut(Attrs<'_>, &mut Vec<u8>)) {
+        let capacity = self.records.capacity();
+        let records = std::mem::replace(&mut self.records, Vec::with_capacity(capacity));
         let mut wire = Vec::new();
-        for (number, set) in (0..).zip(&other.sets) {
-            if let Set::Held(held) = *set {
-                self.add_held_set(held);
-                continue;
+        for set in &mut self.sets {
+            if let Set::Record(range, _) = set {
+                let attrs = Attrs::read(&records[range.clone()]);
+                wire.clear();
+                rewrite(attrs, &mut wire);
+                let wire = if wire.len() <= usize::from(u16::MAX) {
+                    &wire
+                } else {
+                    attrs.wire()
+                };
+                *set = Set::of(wire, &mut self.records);
             }
-            let attrs = other.attrs(SetId(number));
-            wire.clear();
-            rewrite(attrs, &mut wire);
-            let _ = self.add_set(&wire).or_else(|_| self.add_set(attrs.wire()));
         }
+        self.is_rewritten = true;
+    }
+
+    /// Whether its sets were [rewritten](Self::rewrite_sets) since it was cleared.
+    pub fn is_rewritten(&self) -> bool {
+        self.is_rewritten
     }
 
     /// Adds a change.

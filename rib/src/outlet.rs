@@ -17,6 +17,9 @@ pub enum Admission {
 
 /// What takes batches.
 pub trait Sink: Sync {
+    /// Does ahead what [`apply`](Self::apply) would do with a whole batch, on a core that is free for it.
+    fn prepare(&self, _batch: &mut Batch) {}
+
     /// Makes the changes.
     fn apply(&self, batch: &Batch);
     /// The views and peers with their counters, after every batch so far.

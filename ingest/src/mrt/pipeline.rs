@@ -109,6 +109,7 @@ impl Pipeline<'_> {
                 return;
             };
             parser.parse_ahead(&chunk, self.view);
+            self.sink.prepare(&mut parser.batch);
             let mut queue = self.queue.lock();
             queue.parsed.insert(number, (chunk, parser));
             self.apply_ready(&mut queue);

@@ -1,7 +1,6 @@
 //! What stands between the records of a file and a table.
 
 use std::collections::HashSet;
-use std::mem;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -26,11 +25,23 @@ pub fn new_table() -> Rib {
     rib
 }
 
-/// A table, and what is done with each batch for it.
-pub struct Inlet<'a, F>(pub &'a Rib, pub F);
+/// A table, and what looks at each batch after it.
+///
+/// It gives the table each set in one form, whether that came from a dump, an update or the archive. Else a repeat could pass for a change.
+struct Inlet<'a, F>(&'a Rib, F);
 
 impl<F: Fn(&Batch) + Sync> Sink for Inlet<'_, F> {
+    fn prepare(&self, batch: &mut Batch) {
+        batch.rewrite_sets(|attrs, out| stored_form(attrs, None, out));
+    }
+
     fn apply(&self, batch: &Batch) {
+        if !batch.is_rewritten() {
+            let mut copy = batch.clone();
+            self.prepare(&mut copy);
+            return self.apply(&copy);
+        }
+        self.0.apply(batch);
         self.1(batch);
     }
 
@@ -61,28 +72,20 @@ impl<F: Fn(&Batch) + Sync> Sink for Inlet<'_, F> {
     }
 }
 
-/// Gives a table each set in one form, whether it came from a dump, an update or the archive. Else a repeat could pass for a change.
+/// The way into a table of an import.
 pub fn normalising(rib: &Rib) -> impl Sink {
-    let copy = Mutex::new(Batch::default());
-    Inlet(rib, move |batch: &Batch| {
-        let mut own = mem::take(&mut *copy.lock());
-        own.copy_rewritten(batch, |attrs, out| stored_form(attrs, None, out));
-        rib.apply(&own);
-        *copy.lock() = own;
-    })
+    Inlet(rib, |_: &Batch| {})
 }
 
 /// The same for a dump. It raises `latest` to the last time at which one of its paths was announced, as far as that is possible.
 pub fn for_dump<'a>(rib: &'a Rib, start: Time, latest: &'a AtomicU32) -> impl Sink {
     let last_possible = (start + rib::LONGEST_DUMP).seconds();
-    let sink = normalising(rib);
     Inlet(rib, move |batch: &Batch| {
         let times = batch.events().iter().map(|event| match *event {
             Event::Announce { time, .. } if time <= last_possible => time,
             _ => 0,
         });
         latest.fetch_max(times.max().unwrap_or(0), Ordering::Relaxed);
-        sink.apply(batch);
     })
 }
 
@@ -98,7 +101,6 @@ impl Touched {
     /// Notes what goes into a table.
     pub fn noting<'a>(touched: &'a Mutex<Touched>, rib: &'a Rib) -> impl Sink {
         Inlet(rib, move |batch: &Batch| {
-            rib.apply(batch);
             let catalog = rib.catalog();
             let name = |peer| PeerName::of(catalog.view(ViewId::DEFAULT).peer(peer));
             let mut touched = touched.lock();
