@@ -164,7 +164,11 @@ impl Rows {
         if count == 0 {
             return Some(Rows::Cells(Numbers::Alike(Cell::NULL.0)));
         }
-        let (mut starts, mut row, mut items) = (vec![0; rows + 1], 0, 0);
+        // Not zeros, for which the allocator asks the kernel.
+        let mut starts = vec![1; rows + 1];
+        starts[0] = 0;
+        let mut row = 0;
+        let mut items = 0;
         // Each level writes the start of the next row, which spares a branch that could not be predicted.
         for at in 0..levels {
             row += usize::from(repeated.get(at) == 0);

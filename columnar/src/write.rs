@@ -34,6 +34,8 @@ struct Shredded {
     level_count: usize,
     /// The values that are not null, by their number.
     numbers: Vec<u32>,
+    /// Whether `numbers` has only one, which every row has.
+    is_constant: bool,
 }
 
 impl Shredded {
@@ -104,6 +106,7 @@ impl Shredded {
             levels: Vec::new(),
             level_count,
             numbers,
+            is_constant: false,
         };
         shredded.push_levels(|out| hybrid::push(out, &repeated, 1));
         shredded.push_levels(|out| hybrid::push(out, &defined, 2));
@@ -121,6 +124,16 @@ impl Shredded {
         let cells: Vec<u32> = match (only, things) {
             (Some(&cell), _) if is_empty(cell) => {
                 return Shredded::without_values(column.kind, cell, rows);
+            }
+            (Some(cell), _) if !column.kind.is_list() => {
+                let mut shredded = Shredded {
+                    levels: Vec::new(),
+                    level_count: rows,
+                    numbers: vec![cell.0],
+                    is_constant: true,
+                };
+                shredded.push_levels(|out| hybrid::push_run(out, 1, rows, 1));
+                return shredded;
             }
             (Some(cell), _) => vec![cell.0; rows],
             (None, Some(things)) => things
@@ -169,9 +182,12 @@ impl RowGroup {
             levels: mut data,
             level_count,
             numbers,
+            is_constant,
         } = Shredded::of(column, things, self.rows);
+        let repeats = if is_constant { self.rows } else { 1 };
+        let values = repeats * numbers.len();
         let (start, mut plain_bytes, mut encoding) = (self.bytes.len(), 0, PLAIN);
-        if pays_for_dictionary(column, numbers.len()) {
+        if pays_for_dictionary(column, values) {
             plain_bytes = page::push(
                 &mut self.bytes,
                 Content::Dictionary,
@@ -181,12 +197,22 @@ impl RowGroup {
             encoding = RLE_DICTIONARY;
             let width = hybrid::width_for(column.distinct());
             data.push(width as u8);
-            hybrid::push(&mut data, &numbers, width);
+            match numbers[..] {
+                [only] => hybrid::push_run(&mut data, only, values, width),
+                _ => hybrid::push(&mut data, &numbers, width),
+            }
+        } else if column.kind == Kind::Flag && is_constant {
+            data.resize(
+                data.len() + values.div_ceil(8),
+                if numbers[0] == 0 { 0 } else { u8::MAX },
+            );
         } else if column.kind == Kind::Flag {
             hybrid::pack(&mut data, &numbers, 1);
         } else {
             numbers
                 .iter()
+                .cycle()
+                .take(values)
                 .for_each(|&number| data.extend_from_slice(column.entry(number)));
         }
         let data_start = self.bytes.len();
@@ -197,7 +223,7 @@ impl RowGroup {
             bytes: self.bytes.len() - start,
             plain_bytes,
             values: level_count,
-            nulls: level_count - numbers.len(),
+            nulls: level_count - values,
             bounds: field.has_bounds.then(|| column.bounds()).flatten(),
         });
         column.clear();

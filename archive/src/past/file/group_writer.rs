@@ -142,8 +142,9 @@ impl GroupWriter {
         };
         let mut given = std::mem::take(&mut self.rows);
         let (ranks, mut order) = (self.push_sources(&given, sources), Vec::new());
-        let (mut rows, mut of_source, mut of_prefix, mut of_set) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::with_capacity(given.len());
+        let [mut of_source, mut of_prefix, mut of_set] =
+            [(); 3].map(|()| Vec::with_capacity(given.len()));
         for (number, same) in (0..).zip(given.chunk_by(|a, b| key(a) == key(b))) {
             self.push_prefix(same[0].0.prefix);
             order.clear();
@@ -154,9 +155,9 @@ impl GroupWriter {
             );
             order.sort_unstable();
             for &(_, _, at) in &order {
-                let (row, set) = same[at as usize];
+                let &(ref row, set) = &same[at as usize];
                 rows.push(row);
-                of_source.push(ranks.cell_of(&row));
+                of_source.push(ranks.cell_of(row));
                 of_prefix.push(number);
                 of_set.push(set);
             }
@@ -176,13 +177,14 @@ impl GroupWriter {
             };
             group.add(field, column, things)?;
         }
+        let row_count = rows.len();
         given.clear();
         self.rows = given;
         self.sets.clear();
         self.bytes = 0;
         Ok(Some(EncodedGroup {
             group,
-            rows: rows.len(),
+            rows: row_count,
             keys: [first, last],
         }))
     }
@@ -248,10 +250,10 @@ impl GroupWriter {
         }
     }
 
-    fn push_rows(&mut self, rows: &[Row]) {
-        fn column<T: PartialEq>(rows: &[Row], of: impl Fn(&Row) -> T, mut push: impl FnMut(T)) {
+    fn push_rows(&mut self, rows: &[&Row]) {
+        fn column<T: PartialEq>(rows: &[&Row], of: impl Fn(&Row) -> T, mut push: impl FnMut(T)) {
             // One cell serves all rows.
-            let count = if rows.iter().all(|row| of(row) == of(&rows[0])) {
+            let count = if rows.iter().all(|row| of(row) == of(rows[0])) {
                 1
             } else {
                 rows.len()
@@ -299,7 +301,7 @@ impl GroupWriter {
         );
     }
 
-    fn push_labels(&mut self, rows: &[Row], of_set: &[u32]) {
+    fn push_labels(&mut self, rows: &[&Row], of_set: &[u32]) {
         let count = if rows.iter().all(|row| row.prefix.family().is_unicast()) {
             1
         } else {

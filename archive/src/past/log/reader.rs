@@ -9,7 +9,7 @@ use super::digest::RoughKeys;
 use super::sorter::Sorter;
 use super::{MAGIC, kind};
 use crate::past::name::FileName;
-use crate::past::store::Files;
+use crate::past::store::{Files, read_exactly};
 use crate::past::{ArchiveError, VERSION};
 
 const HEADER_BYTES: u64 = 12;
@@ -125,8 +125,7 @@ impl LogReader {
     }
 
     fn body(&mut self, (length, checksum): (u32, u32)) -> Result<Vec<u8>, Stop> {
-        let mut frame = vec![0; length as usize];
-        self.file.read_exact(&mut frame)?;
+        let frame = read_exactly(&mut self.file, length.into())?;
         if crc32fast::hash(&frame) == checksum {
             Ok(frame)
         } else {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, Write};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,6 +32,17 @@ fn unless_missing<T: Default>(outcome: io::Result<T>) -> io::Result<T> {
             Err(error)
         }
     })
+}
+
+/// It does not zero its buffer first, for which the allocator would ask the kernel.
+pub fn read_exactly(source: &mut impl Read, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length as usize);
+    source.take(length).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == length {
+        Ok(bytes)
+    } else {
+        Err(ErrorKind::UnexpectedEof.into())
+    }
 }
 
 /// The names and sizes of what a folder has.
@@ -172,8 +182,9 @@ impl Files {
                 outcome
             }
             (file, _) => {
-                let mut bytes = vec![0; (range.end - range.start) as usize];
-                file?.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+                let mut file = file?;
+                file.seek(io::SeekFrom::Start(range.start))?;
+                read_exactly(&mut file, range.end - range.start)
             }
         }
     }

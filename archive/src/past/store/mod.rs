@@ -5,23 +5,23 @@
 mod bucket;
 mod files;
 
-use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::{fmt, io};
 
-use bucket::Bucket;
-pub use files::{Files, Listed};
 use parking_lot::Mutex;
 
-use self::files::is_plain;
-use super::ArchiveError;
-use super::name::LOGS;
+use crate::past::ArchiveError;
+use crate::past::name::LOGS;
+use bucket::Bucket;
+use files::is_plain;
+
+pub use files::{Files, Listed, read_exactly};
 
 /// Where an archive is.
 #[derive(Clone, Debug, PartialEq, Eq)]
