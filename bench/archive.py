@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The archive: its size, `import` beside bgpdump, questions about 100M changes, and what recording costs a feed."""
+"""The archive: its size, `import` beside bgpdump, questions about 10M changes, and what recording costs a feed."""
 
 import argparse
 import json
@@ -13,7 +13,20 @@ from functools import partial
 from pathlib import Path
 
 import loadgen
-from harness import Daemon, build, curl, daemon, generated, live_daemon, megabytes, peak_rise, report, table, timed
+from harness import (
+    Daemon,
+    build,
+    curl,
+    daemon,
+    floor,
+    generated,
+    live_daemon,
+    megabytes,
+    peak_rise,
+    report,
+    table,
+    timed,
+)
 
 SECTIONS = ["files", "questions", "feed"]
 
@@ -90,10 +103,14 @@ def questions(binary: Path, changes: int) -> None:
             ]
             milliseconds(served, "One lookup at a past time", lookups)
             milliseconds(served, "A summary at a past time", [f"/bgp/summary?at={at:.6f}" for at in times])
-            dumps(served, times[:20])
+            dumps(served, times[:10])
             url = f"{served.url}/bgp/ipv4/history?until={coverage['from'] + 86_400}"
             count = json.loads(served.get(url.removeprefix(served.url) + "&count=true"))["changes"]
-            report("All changes of a day, as NDJSON", f"{count / curl(url)[2] / 1e6:.1f}M a second")
+            size_of_reply, _, seconds = curl(url)
+            pace = f"{count / seconds / 1e6:.1f}M a second, {seconds / floor(size_of_reply):.1f} times the floor"
+            report("All changes of a day, as NDJSON", pace)
+            for query in ("count=true", "group-by=peer", "group-by=originAs"):
+                report(f"The same with {query}", f"{count / curl(f'{url}&{query}')[2] / 1e6:.1f}M a second")
 
 
 def feed(binary: Path) -> None:
@@ -121,7 +138,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
     parser.add_argument("--mrt", type=Path, nargs="*", default=[], help="real files, for the section `files`")
-    parser.add_argument("--changes", type=int, default=100_000_000)
+    parser.add_argument("--changes", type=int, default=10_000_000)
     parser.add_argument("--binary", type=Path)
     args = parser.parse_args()
     binary, sections = args.binary or build(), args.sections or SECTIONS

@@ -92,7 +92,9 @@ def main() -> None:
     parser.add_argument("--earlier", type=Path, help="the binary of another release, for the bulk lookup")
     args = parser.parse_args()
     if not args.binary:
-        subprocess.run(["cargo", "build", "--quiet", "--release", "--example", "parquet-crate"], cwd=ROOT, check=True)
+        subprocess.run(
+            ["cargo", "build", "--quiet", "--release", "-p", "ribstream-archive", "--examples"], cwd=ROOT, check=True
+        )
     binary, mrt, ours = args.binary or build(), args.mrt or collector_table(PREFIXES), {}
     load = partial(run, binary, "show", "--mrt", mrt, "bgp summary")
     ours["import"], ours["load"] = medians(3, partial(import_anew, binary, mrt), load)

@@ -35,10 +35,14 @@ fn refusal(error: ArchiveError) -> Refusal {
     }
 }
 
-/// Lets the calling thread give way to feeds and to live replies.
-fn be_nice() {
-    const NICENESS: i32 = 5;
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), NICENESS);
+/// Replies about the past give way to feeds and to live replies.
+const NICENESS_OF_REPLIES: i32 = 5;
+/// Files give way to those too, since nobody waits for them.
+const NICENESS_OF_FILES: i32 = 10;
+
+/// Lowers the priority of the calling thread.
+fn be_nice(niceness: i32) {
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), niceness);
 }
 
 pub struct Past {
@@ -57,7 +61,7 @@ impl Past {
         let runtime = builder
             .worker_threads(1)
             .thread_name("past")
-            .on_thread_start(be_nice)
+            .on_thread_start(|| be_nice(NICENESS_OF_REPLIES))
             .enable_time()
             .build()?;
         // It lasts as long as the process, and could not be dropped inside another.

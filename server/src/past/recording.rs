@@ -78,7 +78,7 @@ pub fn start(
     };
     let nicely = |work: Box<dyn FnOnce() + Send>| {
         Box::new(|| {
-            be_nice();
+            be_nice(super::NICENESS_OF_FILES);
             work();
         })
     };

@@ -68,6 +68,12 @@ impl Segment {
         }
     }
 
+    /// Makes room for so many rows at once, since growing leaves copies behind.
+    pub fn reserve(&mut self, rows: usize) {
+        self.rows
+            .reserve_exact(rows.saturating_sub(self.rows.len()));
+    }
+
     /// How many it holds.
     pub fn rows(&self) -> usize {
         self.rows.len()

@@ -86,6 +86,10 @@ impl<'a> Sorter<'a> {
         {
             self.spill()?;
         }
+        if self.segment.rows() > self.most_changes / 16 {
+            self.segment
+                .reserve(self.most_changes + self.most_changes / 8);
+        }
         Ok(self.segment.add_block(block))
     }
 
