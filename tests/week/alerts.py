@@ -10,14 +10,13 @@ import json
 import pathlib
 import shutil
 import subprocess
-import tempfile
 import time
 import urllib.parse
 import urllib.request
 
 from frr import Frr
 from neighbor import LOCAL_AS, Neighbor, Route
-from network import REPLICA, ROUTER, isolate, until
+from network import REPLICA, ROUTER, isolate, until, work_folder
 from replica import Replica
 from router import REPOSITORY
 
@@ -120,10 +119,7 @@ def main():
     parser.add_argument("--keep", type=pathlib.Path, help="a new folder for the logs")
     options = parser.parse_args()
     isolate()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or pathlib.Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        run(options.binary, folder)
+    run(options.binary, work_folder(options.keep))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ import collections
 import json
 import pathlib
 import random
-import tempfile
 import time
 
 import events
 import mesh
 from neighbor import LOCAL_AS, Neighbor
-from network import Relay, enter_namespaces, until
+from network import Relay, enter_namespaces, until, work_folder
 from replica import FEED_PORT, Replica
 from router import OWN, REPOSITORY
 from week import LAG_SECONDS, REST_SECONDS, SYNC_SECONDS
@@ -206,10 +205,7 @@ def main():
     options = parser.parse_args()
     enter_namespaces()
     mesh.connect()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or pathlib.Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        Backbone(options, folder).run()
+    Backbone(options, work_folder(options.keep)).run()
 
 
 if __name__ == "__main__":

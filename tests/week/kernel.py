@@ -8,12 +8,11 @@ paths into a table of its own, and another mirrors zebra over FPM. After each ev
 import argparse
 import pathlib
 import random
-import tempfile
 import time
 
 import kernel_checks
 from neighbor import LOCAL_AS, Route
-from network import ON_ROUTER, ROUTER, isolate, until
+from network import ON_ROUTER, ROUTER, isolate, until, work_folder
 from replica import Replica
 from router import REPOSITORY
 from zebra import UPLINKS, FarNeighbor, Zebra, address_lines, ip
@@ -185,10 +184,7 @@ def main():
     parser.add_argument("--keep", type=pathlib.Path, help="a new folder for the log")
     options = parser.parse_args()
     isolate()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or pathlib.Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        Week(options, folder).run(options.rounds)
+    Week(options, work_folder(options.keep)).run(options.rounds)
 
 
 if __name__ == "__main__":

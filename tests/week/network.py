@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pathlib
 import socket
 import subprocess
 import sys
@@ -40,6 +41,15 @@ def isolate():
 
 def mount_empty(folder):
     subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=777", "tmpfs", folder], check=True)
+
+
+def work_folder(kept):
+    """Unless it is kept, it goes with the namespaces. No process is left to write into it then."""
+    folder = kept or pathlib.Path("/run/ribstream-week")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not kept:
+        mount_empty(folder)
+    return folder
 
 
 def until(what, holds, seconds=90):

@@ -7,7 +7,6 @@ A real router with scripted neighbours goes through seeded events. After each, r
 import argparse
 import pathlib
 import random
-import tempfile
 import time
 
 import events
@@ -16,7 +15,7 @@ from bird import Bird
 from frr import Frr
 from gobgp import GoBgp
 from neighbor import LOCAL_AS, Neighbor
-from network import REPLICA, Relay, isolate, until
+from network import REPLICA, Relay, isolate, until, work_folder
 from replica import FEED_PORT, Replica
 from router import REPOSITORY
 from twins import TwinFrr, TwinNeighbor, TwinReplica
@@ -153,10 +152,7 @@ def main():
     parser.add_argument("--keep", type=pathlib.Path, help="a new folder for the logs and the recorded feed")
     options = parser.parse_args()
     isolate()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or pathlib.Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        Week(options, folder).run(options.events)
+    Week(options, work_folder(options.keep)).run(options.events)
 
 
 if __name__ == "__main__":
