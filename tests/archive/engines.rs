@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::{Folder, now};
 use crate::support::bgp::*;
 use crate::support::daemon::{Daemon, lines};
-use crate::support::wire::{attr, basic, nlri, nth_prefix, update, words};
-use crate::support::{eventually, finish, program, repository, skip};
+use crate::support::wire::{TIME, attr, basic, bgp4mp, nlri, nth_prefix, update, words};
+use crate::support::{assert_contains, eventually, file_with, finish, program, repository, skip};
 
 const NAMES: [&str; 2] = ["east", "west"];
 
@@ -138,6 +138,15 @@ fn run(
     archive: &str,
     times: [Time; 3],
 ) -> BTreeMap<String, Vec<Value>> {
+    try_to_run(python, engine, archive, times).unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn try_to_run(
+    python: &Path,
+    engine: &str,
+    archive: &str,
+    times: [Time; 3],
+) -> Result<BTreeMap<String, Vec<Value>>, String> {
     let scratch = tempfile::tempdir().unwrap();
     let values = ["at", "from", "until"]
         .into_iter()
@@ -156,12 +165,10 @@ fn run(
         .args(values)
         .output()
         .unwrap();
-    assert!(
-        ended.status.success(),
-        "{}",
-        String::from_utf8_lossy(&ended.stderr)
-    );
-    serde_json::from_slice(&ended.stdout).unwrap()
+    if !ended.status.success() {
+        return Err(String::from_utf8_lossy(&ended.stderr).into());
+    }
+    Ok(serde_json::from_slice(&ended.stdout).unwrap())
 }
 
 /// Its routers have rows without a view, and have swapped their numbers in its second run.
@@ -193,6 +200,66 @@ fn check_format_1(python: &Path, engine: &str) {
             &["view", "formerOriginAs", "originAs"]
         ),
         [r#"["r1/post-policy",1,666]"#]
+    );
+}
+
+/// One collector lacks its dump, and the other a file of changes.
+fn check_that_doubts_are_told(python: &Path, engine: &str) {
+    let folder = Folder::new();
+    let update_at = |second: u32| {
+        let mut record = bgp4mp(4, 0, &announce(&nth_prefix(second), &[1]));
+        record[..4].copy_from_slice(&(TIME + second).to_be_bytes());
+        file_with(&record)
+    };
+    for name in NAMES {
+        for second in 1..=3 {
+            folder.ask("import", &["--archive-name", name, &update_at(second).1]);
+        }
+    }
+    for part in ["changes", "events"] {
+        let is_of_changes = |file: &PathBuf| {
+            file.parent().unwrap().ends_with("west")
+                && file
+                    .file_name()
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .matches('_')
+                    .count()
+                    == 2
+        };
+        std::fs::remove_file(
+            folder
+                .files(part)
+                .into_iter()
+                .filter(is_of_changes)
+                .nth(1)
+                .unwrap(),
+        )
+        .unwrap();
+    }
+    let mut found = sorted(
+        run(
+            python,
+            engine,
+            folder.path(),
+            [Time::of_seconds(TIME + 3); 3],
+        )["table-at"]
+            .clone(),
+        &["daemon", "covered", "viewState"],
+    );
+    found.dedup();
+    assert_eq!(
+        found,
+        [
+            r#"["east",true,"incomplete"]"#,
+            r#"["west",false,"incomplete"]"#
+        ]
+    );
+    let too_early = try_to_run(python, engine, folder.path(), [Time::of_seconds(TIME); 3]);
+    assert_contains(
+        &too_early.unwrap_err(),
+        "the archive has no table of that time",
     );
 }
 
@@ -287,6 +354,7 @@ fn agrees(engine: &str, module: &str) {
     );
 
     check_format_1(&python, engine);
+    check_that_doubts_are_told(&python, engine);
     if engine == "clickhouse" {
         check_that_older_periods_stay_unread(&python, engine, &folder, times[1], table.len());
     }

@@ -1,23 +1,36 @@
 -- Every path at one time, of each daemon: its last whole table, with the last change to each path since.
--- Where `covered` is false the archive has a gap, and the row is from before that.
+-- Where `covered` is false the archive lacks changes since that table. `viewState` is the state that the view had.
+-- So a row is what the router had only if it is covered and `synced`.
 -- Parameters: archive, at.
 WITH base AS (
     SELECT daemon AS owner,
-           max(CASE WHEN event = 'table' THEN time END) AS since,
-           max(CASE WHEN event = 'changes' AND until > parseDateTime64BestEffort({at:String}, 6) THEN 1 ELSE 0 END) = 1 AS covered
+           max(CASE WHEN event = 'table' THEN time END) AS since
     FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet)
     WHERE time <= parseDateTime64BestEffort({at:String}, 6)
     GROUP BY daemon
+), spans AS (
+    -- Each file of changes, and whether the files before it leave a hole. Merged files overlap their parts.
+    SELECT daemon AS spanned, until,
+           time > coalesce(max(until) OVER (
+               PARTITION BY daemon ORDER BY time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+           ), since) AS followsHole
+    FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
+    WHERE event = 'changes' AND time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
+), cover AS (
+    SELECT spanned, max(until) > parseDateTime64BestEffort({at:String}, 6) AND NOT max(followsHole) AS isCovered
+    FROM spans
+    GROUP BY spanned
 ), needed AS (
     -- Each file has a twin of its name in `events`. ClickHouse opens no other files than these.
     SELECT _file
     FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
     WHERE event IN ('table', 'changes') AND time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
 ), names AS (
-    -- A view's last name by that time. In files of format 1, its first rows may be older than its first name.
+    -- A view's last name and state by that time. In files of format 1, its first rows may be older than its first name.
     SELECT daemon AS namedBy, viewNumber AS named,
            coalesce(argMaxIf(view, time, time <= parseDateTime64BestEffort({at:String}, 6)),
-                    argMin(view, time)) AS name
+                    argMin(view, time)) AS name,
+           argMaxIf(state, (time, state <> 'synced'), time <= parseDateTime64BestEffort({at:String}, 6)) AS viewState
     FROM file(concat({archive:String}, '/events/*/*.parquet'), Parquet) JOIN base ON daemon = owner
     WHERE event = 'view' AND time >= since
     GROUP BY daemon, viewNumber
@@ -40,6 +53,8 @@ WITH base AS (
     WHERE time >= since AND time <= parseDateTime64BestEffort({at:String}, 6)
 )
 SELECT daemon, coalesce(name, ranked.view) AS view, family, rd, prefix, peer, peerAs, pathId,
-       nextHop, asPath, originAs, communities, covered
+       nextHop, asPath, originAs, communities, toBool(coalesce(isCovered, false)) AS covered, viewState
 FROM ranked LEFT JOIN names ON daemon = namedBy AND viewNumber = named
-WHERE age = 1 AND op = 'announce';
+            LEFT JOIN cover ON daemon = spanned
+WHERE age = 1 AND op = 'announce'
+  AND (SELECT throwIf(count(since) = 0, 'the archive has no table of that time') FROM base) = 0;

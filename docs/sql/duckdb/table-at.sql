@@ -1,18 +1,31 @@
 -- Every path at one time, of each daemon: its last whole table, with the last change to each path since.
--- Where `covered` is false the archive has a gap, and the row is from before that.
+-- Where `covered` is false the archive lacks changes since that table. `viewState` is the state that the view had.
+-- So a row is what the router had only if it is covered and `synced`.
 -- Parameters: archive, at.
 WITH base AS (
     SELECT daemon AS owner,
-           max(CASE WHEN event = 'table' THEN time END) AS since,
-           max(CASE WHEN event = 'changes' AND until > getvariable('at')::TIMESTAMPTZ THEN 1 ELSE 0 END) = 1 AS covered
+           max(CASE WHEN event = 'table' THEN time END) AS since
     FROM read_parquet(getvariable('archive') || '/events/*/*.parquet')
     WHERE time <= getvariable('at')::TIMESTAMPTZ
     GROUP BY daemon
+), spans AS (
+    -- Each file of changes, and whether the files before it leave a hole. Merged files overlap their parts.
+    SELECT daemon AS spanned, until,
+           time > coalesce(max(until) OVER (
+               PARTITION BY daemon ORDER BY time ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+           ), since) AS followsHole
+    FROM read_parquet(getvariable('archive') || '/events/*/*.parquet') JOIN base ON daemon = owner
+    WHERE event = 'changes' AND time >= since AND time <= getvariable('at')::TIMESTAMPTZ
+), cover AS (
+    SELECT spanned, max(until) > getvariable('at')::TIMESTAMPTZ AND NOT max(followsHole) AS isCovered
+    FROM spans
+    GROUP BY spanned
 ), names AS (
-    -- A view's last name by that time. In files of format 1, its first rows may be older than its first name.
+    -- A view's last name and state by that time. In files of format 1, its first rows may be older than its first name.
     SELECT daemon AS namedBy, viewNumber AS named,
            coalesce(max_by(view, time) FILTER (WHERE time <= getvariable('at')::TIMESTAMPTZ),
-                    min_by(view, time)) AS name
+                    min_by(view, time)) AS name,
+           max_by(state, (time, state <> 'synced')) FILTER (WHERE time <= getvariable('at')::TIMESTAMPTZ) AS viewState
     FROM read_parquet(getvariable('archive') || '/events/*/*.parquet') JOIN base ON daemon = owner
     WHERE event = 'view' AND time >= since
     GROUP BY daemon, viewNumber
@@ -33,6 +46,8 @@ WITH base AS (
     WHERE time >= since AND time <= getvariable('at')::TIMESTAMPTZ
 )
 SELECT daemon, coalesce(name, ranked.view) AS view, family, rd, prefix, peer, peerAs, pathId,
-       nextHop, asPath, originAs, communities, covered
+       nextHop, asPath, originAs, communities, coalesce(isCovered, false) AS covered, viewState
 FROM ranked LEFT JOIN names ON daemon = namedBy AND viewNumber = named
-WHERE age = 1 AND op = 'announce';
+            LEFT JOIN cover ON daemon = spanned
+WHERE age = 1 AND op = 'announce'
+  AND (SELECT CASE WHEN count(since) = 0 THEN error('the archive has no table of that time') ELSE true END FROM base);
