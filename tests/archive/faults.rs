@@ -351,3 +351,43 @@ fn a_log_or_a_folder_that_is_removed_is_told_and_mended() {
         assert_contains(&second.stderr, "another ribstream writes");
     }
 }
+
+#[test]
+fn after_lost_changes_the_history_has_a_gap_until_the_next_whole_table() {
+    let folder = Folder::new();
+    let (mut daemon, address) = folder.speaker(&["--archive-file-interval", "100ms"]);
+    let mut peer = Link::session(&address, "127.0.0.2", 64_501);
+    let mut announce_and_file = |prefix: &str| {
+        peer.send(&[announce(prefix, &[1]), end_of_rib()]);
+        eventually("its file", || {
+            rows_in(&folder, "changes")
+                .iter()
+                .any(|row| row["prefix"] == prefix)
+                .then_some(())
+        });
+    };
+    announce_and_file("20.0.0.0/8");
+    for file in folder.files("changes") {
+        std::fs::remove_file(file).unwrap();
+    }
+    let after_loss = now();
+    announce_and_file("21.0.0.0/8");
+    eventually("a new table", || {
+        (folder.files("tables").len() > 1).then_some(())
+    });
+    let history = daemon.json(&format!("/bgp/ipv4/history?from={after_loss}&format=json"));
+    assert_contains(&history["gaps"].to_string(), "until the next whole one");
+    let error = eventually("the error", || {
+        daemon.json("/archive")["recording"]["lastError"]
+            .as_str()
+            .map(String::from)
+    });
+    assert_contains(&error, "the first changes/default/");
+
+    // No twin is left to tell an engine that the lost time is covered.
+    daemon.stop();
+    assert_eq!(
+        folder.files("events").len(),
+        folder.files("tables").len() + folder.files("changes").len()
+    );
+}

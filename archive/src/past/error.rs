@@ -8,6 +8,16 @@ use rib::{Lost, Time};
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum ArchiveError {
+    /// Somebody else has removed files of a writer.
+    #[error(
+        "files were removed or cut short, and what they held is lost: {count} in all, the first {first}"
+    )]
+    Removed {
+        /// How many.
+        count: usize,
+        /// Its path in the archive.
+        first: String,
+    },
     #[error("{file} is damaged: {cause}")]
     Damaged { file: String, cause: String },
     #[error(

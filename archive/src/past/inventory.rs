@@ -23,8 +23,8 @@ pub struct Inventory {
     pub files: BTreeMap<FileName, Arc<StoredFile>>,
     /// Those that have yet to be removed.
     pub retired: Vec<(Arc<StoredFile>, Retirement)>,
-    /// Those of a writer that somebody else has removed, until that is told.
-    pub untold_losses: Vec<FileName>,
+    /// Those of a writer that somebody else has removed, each with its folder, until that is told.
+    pub untold_losses: Vec<(&'static str, FileName)>,
     /// The start of the latest of those.
     pub last_loss: Option<Time>,
     /// When the bucket was last listed, or the folder if there is none.
@@ -51,7 +51,7 @@ impl Inventory {
     /// Notes that a file is gone, which its writer has not removed.
     pub fn lose(&mut self, name: FileName) {
         self.files.remove(&name);
-        self.untold_losses.push(name);
+        self.untold_losses.push((name.folder(), name));
         self.last_loss = self.last_loss.max(Some(name.start));
     }
 

@@ -1,5 +1,6 @@
 //! Keeps the inventory current, as files are listed, written and uploaded.
 
+use crate::past::name::EVENTS;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -119,7 +120,7 @@ impl Archive {
             .filter(|name| !listed.contains(name))
             .for_each(|&name| inventory.lose(name));
         if let Some(&table) = lacks_twin.filter(|table| inventory.last_loss < Some(table.start)) {
-            inventory.untold_losses.push(table);
+            inventory.untold_losses.push((EVENTS, table));
             inventory.last_loss = Some(table.start);
         }
         Ok(())

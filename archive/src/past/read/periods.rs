@@ -22,6 +22,8 @@ pub struct Period {
     pub files: Vec<Arc<StoredFile>>,
     /// Whether each path is at its end as the next period has it at its start.
     pub leads_on: bool,
+    /// From when its table is not known, since some of its changes are lost.
+    pub first_hole: Option<Time>,
 }
 
 /// What the journals of a period say.
@@ -162,7 +164,9 @@ impl Listing {
                 .filter(|last| last.files[0].name.run == file.name.run)
             {
                 Some(last) if table.is_none() => {
-                    last.leads_on &= last.times[1] == file.name.start;
+                    let hole = (last.times[1] != file.name.start).then_some(last.times[1]);
+                    last.first_hole = last.first_hole.or(hole);
+                    last.leads_on &= hole.is_none();
                     last.times[1] = file.name.end();
                     last.files.push(file.clone());
                 }
@@ -181,6 +185,7 @@ impl Listing {
                         table,
                         files: vec![file.clone()],
                         leads_on,
+                        first_hole: (start != file.name.start).then_some(start),
                     });
                 }
             }

@@ -1,5 +1,6 @@
 //! Has files uploaded, merged and removed.
 
+use crate::past::ArchiveError;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -41,6 +42,11 @@ impl Tidier {
         }
         match &outcome {
             Ok(_) => self.backoff.clear(),
+            // No second try brings them back.
+            Err(error @ ArchiveError::Removed { .. }) => {
+                recording.board.lock().note_failure(error);
+                tracing::error!("the archive: {error}");
+            }
             Err(error) => {
                 recording.board.lock().note_failure(error);
                 self.backoff.note(error);

@@ -121,6 +121,11 @@ impl Files {
         self.root.join(self.relative(EVENTS, name)).exists()
     }
 
+    /// Removes the twin of a file from its folder.
+    pub fn remove_twin(&self, name: &FileName) -> io::Result<()> {
+        unless_missing(fs::remove_file(self.root.join(self.relative(EVENTS, name))))
+    }
+
     /// Removes what a process left that was killed while it wrote a file.
     pub(super) fn remove_leftovers(&self) -> io::Result<()> {
         for (name, _) in entries(&self.folder(LOGS))?
@@ -132,7 +137,7 @@ impl Files {
         for (name, _) in ours(entries(&self.folder(EVENTS))?, EVENTS)
             .filter(|(name, _)| !self.path(name).exists())
         {
-            fs::remove_file(self.root.join(self.relative(EVENTS, &name)))?;
+            self.remove_twin(&name)?;
         }
         Ok(())
     }

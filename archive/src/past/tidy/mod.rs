@@ -3,6 +3,7 @@
 mod choice;
 mod upload;
 
+use crate::past::name::EVENTS;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -125,14 +126,20 @@ impl Archive {
     /// Fails once for files that somebody else has removed.
     fn tell_losses(&self) -> Result<(), ArchiveError> {
         let lost = std::mem::take(&mut self.inventory.lock().untold_losses);
-        let Some(first) = lost.first() else {
+        let Some((folder, first)) = lost.first() else {
             return Ok(());
         };
-        let shown = self.store.files.relative(first.folder(), first);
-        Err(ArchiveError::Setup(format!(
-            "{} of its files were removed or cut short, {shown} among them; their time is a gap",
-            lost.len()
-        )))
+        let files = &self.store.files;
+        // A twin would tell engines that the file's time is covered.
+        for (_, name) in &lost {
+            files
+                .remove_twin(name)
+                .map_err(ArchiveError::of("remove", files.relative(EVENTS, name)))?;
+        }
+        Err(ArchiveError::Removed {
+            count: lost.len(),
+            first: files.relative(folder, first),
+        })
     }
 
     pub(super) fn has_damage_since(&self, time: Time) -> bool {
