@@ -41,7 +41,9 @@ impl Gap {
         };
         let text = match gaps.len() - 1 {
             0 => first.to_string(),
-            others => format!("{first}; and {others} more, which format=json lists"),
+            others => {
+                format!("{first}; and {others} more, which are the `gaps` of a history in JSON")
+            }
         };
         Status::new(
             Completeness::Incomplete,

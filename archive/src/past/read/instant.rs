@@ -105,7 +105,7 @@ impl Listing {
     fn why_nothing_at(&self, time: Time, end: Time) -> String {
         match self.hole_from(end) {
             (Some(next), _) if next <= time => {
-                format!("no whole table could be written after {next}")
+                format!("the whole table of {next} is missing")
             }
             (Some(next), cause) => format!("there is a gap until {next}, since {cause}"),
             (None, cause) => cause,

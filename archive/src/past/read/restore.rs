@@ -107,7 +107,7 @@ impl Archive {
         for (view, known) in snapshots.catalog().every_view() {
             let (state, reason) = (known.status().state, known.status().reason.clone());
             let shown = format!(
-                "there is no feed; this is the last table of the archive, of {time}, when it was {}: {}",
+                "there is no feed; this is the last table of the archive at the start, of {time}, when it was {}: {}",
                 state.name(),
                 reason.text
             );
