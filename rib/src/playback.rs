@@ -20,6 +20,8 @@ pub struct Glance {
     pub time: Time,
     /// It is the same however the recording is compressed, and however much of it is there.
     pub fingerprint: u64,
+    /// Whether it begins with a whole table.
+    pub is_dump: bool,
 }
 
 /// No dump takes longer to write. A later time in one is wrong.

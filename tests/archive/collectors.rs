@@ -85,6 +85,17 @@ impl Collector {
         Collector { tables, files }
     }
 
+    /// What `paths_at` should give.
+    fn truth(&self, second: u32) -> BTreeMap<String, String> {
+        let spelled = |(&(number, peer), origin): (&(u32, u16), &u32)| {
+            (
+                format!("{} 192.0.2.{}", nth_prefix(number), peer + 1),
+                origin.to_string(),
+            )
+        };
+        self.tables[second as usize].iter().map(spelled).collect()
+    }
+
     fn names(&self) -> Vec<&str> {
         self.files.iter().map(|(_, name)| name.as_str()).collect()
     }
@@ -175,14 +186,7 @@ fn a_table_and_the_history_make_any_later_table_or_a_gap_is_told() {
                 whole_histories += u32::from(check_history(&daemon, seconds.map(time)));
             }
             if !loses_updates && is_sure(&daemon, time(seconds[0])) {
-                let spelled = |(&(number, peer), origin): (&(u32, u16), &u32)| {
-                    (
-                        format!("{} 192.0.2.{}", nth_prefix(number), peer + 1),
-                        origin.to_string(),
-                    )
-                };
-                let truth =
-                    BTreeMap::from_iter(collector.tables[seconds[0] as usize].iter().map(spelled));
+                let truth = collector.truth(seconds[0]);
                 assert_eq!(
                     paths_at(&daemon, time(seconds[0])),
                     truth,
@@ -197,6 +201,48 @@ fn a_table_and_the_history_make_any_later_table_or_a_gap_is_told() {
         whole_histories > 100 && sure_tables > 50,
         "{whole_histories} {sure_tables}"
     );
+}
+
+#[test]
+fn files_that_came_in_any_order_are_joined_up_by_importing_all_again() {
+    let mut warnings = 0;
+    for seed in 0..std::env::var("RIBSTREAM_TEST_SEEDS").map_or(16, |count| count.parse().unwrap())
+    {
+        let rng = &mut Rng::with_seed(seed);
+        let collector = Collector::new(rng, false);
+        let folder = Folder::new();
+        let mut names = collector.names();
+        rng.shuffle(&mut names);
+        for turn in names[seed as usize % 2..].chunks(rng.usize(1..=3)) {
+            let ended = folder.run("import", turn);
+            assert!(
+                ended.code == 0 || ended.stderr.contains("left out"),
+                "seed {seed}: {ended:?}"
+            );
+            warnings += u32::from(ended.stderr.contains("import their files again"));
+        }
+        let ended = folder.run("import", &names);
+        assert_eq!((ended.code, ended.stderr.as_str()), (0, ""), "seed {seed}");
+        let files = folder.files("changes");
+        folder.ask("import", &names);
+        assert_eq!(folder.files("changes"), files, "seed {seed}");
+
+        let daemon = Daemon::start(&["--archive", folder.path()]);
+        // A dump that came without its updates stays unsettled for its first seconds.
+        for second in (25..FILES * FILE_SECONDS).step_by(50) {
+            assert!(is_sure(&daemon, time(second)), "seed {seed} at {second}");
+            assert_eq!(
+                paths_at(&daemon, time(second)),
+                collector.truth(second),
+                "seed {seed} at {second}"
+            );
+        }
+        assert!(
+            check_history(&daemon, [25, FILES * FILE_SECONDS - 20].map(time)),
+            "seed {seed}"
+        );
+    }
+    assert!(warnings > 0);
 }
 
 /// All that an archive has, but for the names of its runs.

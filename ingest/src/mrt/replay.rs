@@ -42,6 +42,7 @@ impl MrtReader<'_> {
         Ok(Glance {
             time: believed(header, body, None, records.map(|(_, header, _)| header)),
             fingerprint: u64::from(header.time) << 32 | u64::from(checksum.finalize()),
+            is_dump: header.is_of_dump(),
         })
     }
 }

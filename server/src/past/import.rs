@@ -129,7 +129,7 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
     let mut importer = Importer::new(&archive, options.local_as, options.router_id)?;
     let mut remarks = Remarks::new();
     let mut known = 0;
-    let mut has_left_out = false;
+    let mut left_out = 0;
     importer.import(inputs, |outcome| {
         let Outcome { name, playback, skipped, is_shut_out } = outcome;
         let (report, damage) = playback.finish();
@@ -139,15 +139,30 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
             bar.suspend(|| {
                 warn!(
                     "{name}: left out {skipped} records, since the archive has their time from other files; \
-                     a dump that completes an earlier one needs the later updates with it, and another collector its own --archive-name"
+                     to add a dump there, give with it every file of updates between the dumps around it; \
+                     another collector needs its own --archive-name"
                 )
             });
-            has_left_out = true;
+            left_out += skipped;
         } else {
             known += skipped;
         }
     })?;
     bar.finish_and_clear();
+    for [first, last] in archive.unjoined_imports()? {
+        warn!(
+            "the updates from {first} to {last} were imported before what precedes them, so their tables are incomplete; import their files again to join them up"
+        );
+    }
+    remarks.extend((left_out > 0).then(|| {
+        (
+            (
+                false,
+                "records whose time the archive has from other files".into(),
+            ),
+            left_out,
+        )
+    }));
     remarks
         .extend((known > 0).then(|| ((false, "records that were imported before".into()), known)));
     let (coverage, mut out) = (archive.coverage(), std::io::stdout());
@@ -168,7 +183,7 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
             coverage.bytes as f64 / 1e6
         )?;
     }
-    Ok(if has_left_out {
+    Ok(if left_out > 0 {
         ExitCode::FAILURE
     } else {
         ExitCode::SUCCESS

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use rib::Time;
+use rib::{Glance, Time};
 
 use crate::past::journal::{Cohort, Dated, DumpRecord, Event};
 use crate::past::name::{FileName, RunId};
@@ -28,10 +28,21 @@ pub struct DumpTable {
     pub record: DumpRecord,
 }
 
+/// A run, from its start until before its end.
+#[derive(Clone, Copy)]
+pub struct StoredRun {
+    pub id: RunId,
+    pub start: Time,
+    pub end: Time,
+    /// Where the archive ended before it when it began, if it began without a dump.
+    pub made_after: Option<Time>,
+}
+
 #[derive(Default)]
 pub struct Covered {
-    /// In order, as are the next two.
+    /// In order, as are the next three.
     stretches: Vec<Stretch>,
+    pub runs: Vec<StoredRun>,
     pub dumps: Vec<DumpTable>,
     pub seams: Vec<FileName>,
     tables: HashSet<Time>,
@@ -61,9 +72,11 @@ impl Covered {
 
     fn add(&mut self, name: FileName, rows: u64, events: Vec<Dated>) {
         let mut start = name.start;
+        let mut made_after = None;
         for dated in events {
             match dated.2 {
                 Event::Seam => return self.seams.push(name),
+                Event::Makeshift(end) => made_after = Some(Time(end)),
                 Event::Import(fingerprint) => _ = self.fingerprints.insert((fingerprint, name.run)),
                 Event::Dump(record) => self.dumps.push(DumpTable {
                     name,
@@ -74,6 +87,15 @@ impl Covered {
             }
         }
         self.tables.extend(name.is_table().then_some(name.start));
+        match self.runs.last_mut().filter(|run| run.id == name.run) {
+            Some(run) => run.end = run.end.max(name.end()),
+            None => self.runs.push(StoredRun {
+                id: name.run,
+                start: name.start,
+                end: name.end(),
+                made_after,
+            }),
+        }
         let before = self.stretches.pop_if(|last| last.end >= start);
         let last = name.start.max(name.end() - Time::TICK);
         self.stretches.push(Stretch {
@@ -93,6 +115,24 @@ impl Covered {
         self.fingerprints
             .iter()
             .any(|&(known, _)| known == fingerprint)
+    }
+
+    /// The files of updates that a run has some of.
+    pub fn sources_of(&self, run: RunId) -> impl Iterator<Item = u64> {
+        let own = self
+            .fingerprints
+            .iter()
+            .filter(move |(_, other)| *other == run);
+        own.map(|&(fingerprint, _)| fingerprint)
+    }
+
+    /// Whether it has the start of a file.
+    pub fn has(&self, glance: &Glance) -> bool {
+        if glance.is_dump {
+            self.dump_at(glance.time).is_some() || self.has_table_at(glance.time)
+        } else {
+            self.knows(glance.fingerprint)
+        }
     }
 
     pub fn has_table_at(&self, time: Time) -> bool {

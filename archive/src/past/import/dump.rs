@@ -5,6 +5,7 @@
 //! - It may be of one peer or one family. The paths of the others stay.
 //! - It may be cut short. What it lacks then stays.
 
+use crate::past::journal::Event;
 use std::collections::HashSet;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
@@ -185,12 +186,10 @@ impl<'a, P: Playback> Importer<'a, P> {
                 known.fingerprint == file.fingerprint && known.records >= dumped.records
             });
             // The updates after the table have to be played again.
-            let mut later = self
+            let may_amend = self
                 .covered
-                .fingerprints
-                .iter()
-                .filter(|(_, run)| *run == stored.name.run);
-            let may_amend = later.all(|(fingerprint, _)| self.fingerprints.contains(fingerprint));
+                .sources_of(stored.name.run)
+                .all(|source| self.fingerprints.contains(&source));
             file.skipped += if is_known || !may_amend {
                 dumped.records
             } else {
@@ -394,7 +393,12 @@ impl<'a, P: Playback> Importer<'a, P> {
                 && rib.catalog().view(ViewId::DEFAULT).status().state == Completeness::Synced;
             self.correct(&dump, rib, is_current, &mut record)?;
         }
-        let run = Run::begin(self.archive, &dump.rib, start, Some(record.clone()))?;
+        let run = Run::begin(
+            self.archive,
+            &dump.rib,
+            start,
+            Event::Dump(Box::new(record.clone())),
+        )?;
         self.tables += 1;
         self.covered.dumps.push(DumpTable {
             name: FileName {

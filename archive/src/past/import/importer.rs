@@ -114,6 +114,9 @@ impl<'a, P: Playback> Importer<'a, P> {
             .iter()
             .map(|input| input.glance.fingerprint)
             .collect();
+        let glances = Vec::from_iter(inputs.iter().map(|input| input.glance));
+        self.archive.make_room_for(&self.covered, &glances)?;
+        self.covered = Covered::of(self.archive, None)?;
         self.waiting = inputs;
         self.waiting
             .sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));

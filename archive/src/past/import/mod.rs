@@ -10,6 +10,7 @@
 mod covered;
 mod dump;
 mod importer;
+mod redo;
 mod run;
 mod seam;
 mod sinks;

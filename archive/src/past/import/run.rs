@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rib::{Rib, Sink, Subscription, Tap, Time};
 
 use super::covered::Stretch;
-use crate::past::journal::{DumpRecord, Event};
+use crate::past::journal::Event;
 use crate::past::log::Sorter;
 use crate::past::name::{Content, FileName, RunId};
 use crate::past::read::NOT_IMPORTED;
@@ -58,20 +58,18 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Begins one with the table as it is, which may be made of dumps.
+    /// Begins one with the table as it is. `source` says what that is made of.
     pub fn begin(
         archive: &'a Archive,
         rib: &Rib,
         start: Time,
-        dump: Option<DumpRecord>,
+        source: Event,
     ) -> Result<Run<'a>, ArchiveError> {
         let run = Run::tapping(archive, RunId::new(true), rib, start, 0);
         if let Some(mut table) =
             WholeTable::first_of(run.id, &run.subscription, run.queue.clone(), NOT_IMPORTED)
         {
-            table
-                .preamble
-                .extend(dump.map(|record| Event::Dump(Box::new(record))));
+            table.preamble.push(source);
             table.write(archive)?;
         }
         Ok(run)

@@ -31,7 +31,7 @@ impl<P: Playback> Importer<'_, P> {
             self.archive,
             rib,
             (time - Time::TICK).max(earliest),
-            None,
+            journal::Event::Makeshift(earliest.0),
         )?)
     }
 
@@ -51,7 +51,7 @@ impl<P: Playback> Importer<'_, P> {
         match self.end_run(None)? {
             Some(run) => {
                 let reason = format!(
-                    "the updates from {} to {time} were not imported, nor a dump since",
+                    "the updates from {} to {time} were missing when the next were imported",
                     run.last
                 );
                 let rib = run.rib.clone();
@@ -61,7 +61,7 @@ impl<P: Playback> Importer<'_, P> {
             }
             None => {
                 let reason = format!(
-                    "no dump was imported, so it has only the paths that were announced since {time}"
+                    "no dump was imported before these updates, so it has only the paths that were announced since {time}"
                 );
                 self.begin_after_gap(
                     &self.new_table(time),

@@ -78,6 +78,8 @@ pub enum Event {
     Dump(Box<DumpRecord>),
     /// The file has what differs between the table before it and the dump after it.
     Seam,
+    /// The table is made of no dump, but of what the archive had until this time, which is 0 if it had nothing.
+    Makeshift(u64),
     View(u32, Box<ViewRecord>),
     ViewGone(u32, String),
     /// With the number and the name of its view, and its own number there.
