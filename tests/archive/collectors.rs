@@ -245,6 +245,35 @@ fn files_that_came_in_any_order_are_joined_up_by_importing_all_again() {
     assert!(warnings > 0);
 }
 
+#[test]
+fn a_short_copy_is_refused_before_the_updates_of_the_whole_one_are_removed() {
+    let collector = Collector::new(&mut Rng::with_seed(1), false);
+    let [dump, first, second, ..] = collector.names()[..] else {
+        panic!("it has a dump and two files of updates");
+    };
+    let whole = std::fs::read(first).unwrap();
+    let first_record = 12 + u32::from_be_bytes(whole[8..12].try_into().unwrap()) as usize;
+    let whole_dump = std::fs::read(dump).unwrap();
+    let (_file, short_dump) = file_with(&whole_dump[..whole_dump.len() - 5]);
+    for earlier in [vec![first, second], vec![&short_dump, first, second]] {
+        let folder = Folder::new();
+        folder.run("import", &earlier);
+        let files = folder.files("changes");
+        for length in [first_record, whole.len() - 5] {
+            let (_file, short) = file_with(&whole[..length]);
+            let ended = folder.run("import", &[dump, &short, second]);
+            assert_eq!(ended.code, 1, "{ended:?}");
+            let cause = format!("{short} is cut short");
+            assert!(ended.stderr.contains(&cause), "{ended:?}");
+            assert_eq!(folder.files("changes"), files);
+        }
+        folder.ask("import", &[dump, first, second]);
+        let daemon = Daemon::start(&["--archive", folder.path()]);
+        assert!(is_sure(&daemon, time(295)));
+        assert_eq!(paths_at(&daemon, time(295)), collector.truth(295));
+    }
+}
+
 /// All that an archive has, but for the names of its runs.
 fn contents(folder: &Folder) -> Vec<String> {
     let times = |file: PathBuf| {

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -67,6 +68,20 @@ fn input(
     };
     let (glance, kept) = (reader.glance()?, stays_open.then_some(reader));
     let (name, path, bar) = (path.display().to_string(), path.to_owned(), bar.clone());
+    let open_again = {
+        let path = path.clone();
+        let is_file = metadata.is_file();
+        move || {
+            if !is_file {
+                return Err(std::io::Error::other(
+                    "it is a pipe, and a file that is played again is read twice",
+                ));
+            }
+            open(File::open(&path)?, most)
+                .map_err(std::io::Error::other)
+                .and_then(Replay::new)
+        }
+    };
     let reopen = move || {
         bar.set_message(path.file_name().unwrap_or_default().display().to_string());
         kept.map_or_else(|| open(bar.wrap_read(File::open(&path)?), most), Ok)
@@ -78,6 +93,7 @@ fn input(
             name,
             glance,
             open: Box::new(reopen),
+            open_again: Rc::new(open_again),
         },
         metadata.len(),
     )))

@@ -1,6 +1,6 @@
 //! What an archive has, as an import needs to know it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rib::{Glance, Time};
 
@@ -48,6 +48,8 @@ pub struct Covered {
     tables: HashSet<Time>,
     /// Of the files of updates that were imported, or were being, each with a run that has some.
     pub fingerprints: BTreeSet<(u64, RunId)>,
+    /// By its fingerprint, how many records of updates a file had.
+    pub lengths: HashMap<u64, u64>,
 }
 
 impl Covered {
@@ -78,6 +80,9 @@ impl Covered {
                 Event::Seam => return self.seams.push(name),
                 Event::Makeshift(end) => made_after = Some(Time(end)),
                 Event::Import(fingerprint) => _ = self.fingerprints.insert((fingerprint, name.run)),
+                Event::ImportEnd(fingerprint, records) => {
+                    _ = self.lengths.insert(fingerprint, records)
+                }
                 Event::Dump(record) => self.dumps.push(DumpTable {
                     name,
                     record: *record,

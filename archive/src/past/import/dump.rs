@@ -186,17 +186,11 @@ impl<'a, P: Playback> Importer<'a, P> {
                 known.fingerprint == file.fingerprint && known.records >= dumped.records
             });
             // The updates after the table have to be played again.
-            let may_amend = self
-                .covered
-                .sources_of(stored.name.run)
-                .all(|source| self.fingerprints.contains(&source));
-            file.skipped += if is_known || !may_amend {
-                dumped.records
-            } else {
-                0
-            };
+            let may_amend =
+                !is_known && self.given.can_make_again(&self.covered, stored.name.run)?;
+            file.skipped += if may_amend { 0 } else { dumped.records };
             file.is_shut_out |= !is_known && !may_amend;
-            dump.has_news |= !is_known && may_amend;
+            dump.has_news |= may_amend;
         }
         self.dump = Some(dump);
         Ok(())

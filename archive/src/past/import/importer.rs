@@ -1,6 +1,5 @@
 //! Merges files by the times of their records, and decides which records the archive lacks.
 
-use std::collections::HashSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
@@ -8,9 +7,11 @@ use rib::{Batch, Next, Playback, Rib, Sink, Time, ViewEvent, ViewId};
 
 use super::covered::{Covered, Stretch};
 use super::dump::LoadedDump;
+use super::redo::GivenFiles;
 use super::run::Run;
 use super::sinks::new_table;
 use super::{Input, Outcome};
+use crate::past::journal::Event;
 use crate::past::name::RunId;
 use crate::past::{Archive, ArchiveError};
 
@@ -27,6 +28,8 @@ pub struct OpenFile<P> {
     pub has_updates: bool,
     /// The last run that has got updates from it.
     pub run: Option<RunId>,
+    /// How many records of updates were read or skipped.
+    pub updates: u64,
     pub skipped: u64,
     pub is_shut_out: bool,
 }
@@ -36,8 +39,7 @@ pub struct Importer<'a, P> {
     pub(super) archive: &'a Archive,
     pub(super) covered: Covered,
     identity: ViewEvent,
-    /// Those of all its files.
-    pub(super) fingerprints: HashSet<u64>,
+    pub(super) given: GivenFiles<P>,
     /// The files whose time has not come, the next last.
     waiting: Vec<Input<P>>,
     pub(super) open: Vec<OpenFile<P>>,
@@ -76,7 +78,7 @@ impl<'a, P: Playback> Importer<'a, P> {
                 local_as,
                 router_id,
             },
-            fingerprints: HashSet::new(),
+            given: GivenFiles::of(&[]),
             waiting: Vec::new(),
             open: Vec::new(),
             dump: None,
@@ -98,6 +100,7 @@ impl<'a, P: Playback> Importer<'a, P> {
             has_begun: false,
             has_updates: false,
             run: None,
+            updates: 0,
             skipped: 0,
             is_shut_out: false,
         });
@@ -110,12 +113,10 @@ impl<'a, P: Playback> Importer<'a, P> {
         inputs: Vec<Input<P>>,
         mut done: impl FnMut(Outcome<P>),
     ) -> Result<(), ArchiveError> {
-        self.fingerprints = inputs
-            .iter()
-            .map(|input| input.glance.fingerprint)
-            .collect();
+        self.given = GivenFiles::of(&inputs);
         let glances = Vec::from_iter(inputs.iter().map(|input| input.glance));
-        self.archive.make_room_for(&self.covered, &glances)?;
+        self.archive
+            .make_room_for(&self.covered, &glances, &self.given)?;
         self.covered = Covered::of(self.archive, None)?;
         self.waiting = inputs;
         self.waiting
@@ -171,6 +172,9 @@ impl<'a, P: Playback> Importer<'a, P> {
 
     fn close(&mut self, at: usize) -> Outcome<P> {
         let file = self.open.remove(at);
+        if let Some(run) = self.run.as_ref().filter(|run| file.run == Some(run.id)) {
+            run.note(&Event::ImportEnd(file.fingerprint, file.updates));
+        }
         if let (Some(run), Some(_), Some(loss)) = (&self.run, file.run, file.playback.loss()) {
             tell(&run.rib, ViewEvent::Loss(loss), run.last);
         }
@@ -209,7 +213,9 @@ impl<'a, P: Playback> Importer<'a, P> {
             file.skipped += if is_dump {
                 file.playback.dump(None).records
             } else {
-                file.playback.updates(stretch.end, None).0
+                let (records, _) = file.playback.updates(stretch.end, None);
+                file.updates += records;
+                records
             };
             file.is_shut_out |= !is_known;
             file.has_begun = true;

@@ -18,6 +18,7 @@ mod transfer;
 mod updates;
 
 use std::io;
+use std::rc::Rc;
 
 use rib::Glance;
 
@@ -31,6 +32,8 @@ pub struct Input<P> {
     pub glance: Glance,
     /// Opens it, once its time has come.
     pub open: Box<dyn FnOnce() -> io::Result<P>>,
+    /// Opens it besides, to see that it is whole before anything is removed for it.
+    pub open_again: Rc<dyn Fn() -> io::Result<P>>,
 }
 
 /// What became of one file.

@@ -3,13 +3,72 @@
 //! That takes their files. The archive cannot stand in for those, since it lacks what changed nothing at the time,
 //! such as the withdrawal of a path that was not known.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::io;
+use std::rc::Rc;
 
-use rib::{Glance, Time};
+use rib::{Glance, Next, Playback, Time};
 
+use super::Input;
 use super::covered::{Covered, StoredRun};
-use crate::past::name::FileName;
+use crate::past::name::{FileName, RunId};
 use crate::past::{Archive, ArchiveError};
+
+struct GivenFile<P> {
+    name: String,
+    open: Rc<dyn Fn() -> io::Result<P>>,
+}
+
+impl<P: Playback> GivenFile<P> {
+    /// Fails if it has less than the copy that was imported. Archives of format 1 do not say how much that had.
+    fn check_whole(&self, imported: Option<u64>) -> Result<(), ArchiveError> {
+        let mut playback = (self.open)().map_err(ArchiveError::of("read", &self.name))?;
+        let mut records = 0;
+        while let Some((_, next)) = playback.peek() {
+            match next {
+                Next::Update => records += playback.updates(Time::LAST, None).0,
+                Next::Dump(_) => _ = playback.dump(None),
+            }
+        }
+        if imported.map_or(playback.loss().is_some(), |imported| records < imported) {
+            return Err(ArchiveError::Setup(format!(
+                "{} is cut short after {records} records, so playing it again would lose updates that the archive has; give a whole copy",
+                self.name
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The files of an import, by their fingerprints.
+pub struct GivenFiles<P>(HashMap<u64, GivenFile<P>>);
+
+impl<P: Playback> GivenFiles<P> {
+    pub fn of(inputs: &[Input<P>]) -> Self {
+        let entry = |input: &Input<P>| {
+            let file = GivenFile {
+                name: input.name.clone(),
+                open: input.open_again.clone(),
+            };
+            (input.glance.fingerprint, file)
+        };
+        GivenFiles(inputs.iter().map(entry).collect())
+    }
+
+    /// Whether they include every file that a run has updates of. One of those that is cut short is an error.
+    pub fn can_make_again(&self, covered: &Covered, run: RunId) -> Result<bool, ArchiveError> {
+        if !covered
+            .sources_of(run)
+            .all(|source| self.0.contains_key(&source))
+        {
+            return Ok(false);
+        }
+        for source in covered.sources_of(run) {
+            self.0[&source].check_whole(covered.lengths.get(&source).copied())?;
+        }
+        Ok(true)
+    }
+}
 
 /// Each run, with the end of the one before it if that was imported.
 fn with_predecessors(covered: &Covered) -> impl Iterator<Item = (StoredRun, Option<Time>)> {
@@ -37,9 +96,10 @@ impl Archive {
         &self,
         covered: &Covered,
         files: &[Glance],
+        given: &GivenFiles<impl Playback>,
     ) -> Result<(), ArchiveError> {
-        let given = HashSet::<u64>::from_iter(files.iter().map(|file| file.fingerprint));
         let news = Vec::from_iter(files.iter().filter(|file| !covered.has(file)));
+        let mut doomed = Vec::new();
         let mut follows_removed = false;
         for (run, earlier_end) in with_predecessors(covered) {
             let is_inside =
@@ -50,15 +110,14 @@ impl Archive {
                 || is_outdated(&run, earlier_end)
                 || news.iter().any(|file| hole.contains(&file.time));
             let would_gain = news.iter().any(is_inside) || run.made_after.is_some() && is_preceded;
-            let mut sources = covered.sources_of(run.id).peekable();
             follows_removed = would_gain
-                && sources.peek().is_some()
-                && sources.all(|source| given.contains(&source));
-            if follows_removed {
-                self.remove_updates_of(&run)?;
-            }
+                && covered.sources_of(run.id).next().is_some()
+                && given.can_make_again(covered, run.id)?;
+            doomed.extend(follows_removed.then_some(run));
         }
-        Ok(())
+        doomed
+            .iter()
+            .try_for_each(|run| self.remove_updates_of(run))
     }
 
     /// The last file goes first, so that what a kill leaves is like an import that was cut short.

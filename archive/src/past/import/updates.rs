@@ -102,7 +102,8 @@ impl<P: Playback> Importer<'_, P> {
         }
         file.has_begun = true;
         file.has_updates = true;
-        let (_, last) = file.playback.updates(until, Some(&mut out));
+        let (records, last) = file.playback.updates(until, Some(&mut out));
+        file.updates += records;
         drop(out);
         run.last = run.last.max(last).max(time);
         self.changes += run.drain()?;

@@ -74,6 +74,8 @@ pub enum Event {
     Run(String),
     /// The run has updates of an MRT file with this fingerprint.
     Import(u64),
+    /// The file with this fingerprint has ended, after so many records of updates.
+    ImportEnd(u64, u64),
     /// The table is made of these dumps.
     Dump(Box<DumpRecord>),
     /// The file has what differs between the table before it and the dump after it.

@@ -38,7 +38,11 @@ pub struct Outline {
 impl Outline {
     pub fn apply(&mut self, time: Time, event: &Event) {
         match event.clone() {
-            Event::Run(_) | Event::Import(_) | Event::Seam | Event::Makeshift(_) => {}
+            Event::Run(_)
+            | Event::Import(_)
+            | Event::ImportEnd(..)
+            | Event::Seam
+            | Event::Makeshift(_) => {}
             Event::Dump(record) => self.unsettled_until = record.unsettled_until.map(Time),
             Event::View(view, record) => {
                 let local_as = record.local_as;
