@@ -114,10 +114,9 @@ impl<'a, P: Playback> Importer<'a, P> {
         mut done: impl FnMut(Outcome<P>),
     ) -> Result<(), ArchiveError> {
         self.given = GivenFiles::of(&inputs);
-        let glances = Vec::from_iter(inputs.iter().map(|input| input.glance));
-        self.archive
-            .make_room_for(&self.covered, &glances, &self.given)?;
-        self.covered = Covered::of(self.archive, None)?;
+        if self.archive.make_room_for(&self.covered, &self.given)? {
+            self.covered = Covered::of(self.archive, None)?;
+        }
         self.waiting = inputs;
         self.waiting
             .sort_by_key(|input| std::cmp::Reverse((input.glance.time, input.glance.fingerprint)));

@@ -16,6 +16,7 @@ use crate::past::{Archive, ArchiveError};
 
 struct GivenFile<P> {
     name: String,
+    glance: Glance,
     open: Rc<dyn Fn() -> io::Result<P>>,
 }
 
@@ -48,6 +49,7 @@ impl<P: Playback> GivenFiles<P> {
         let entry = |input: &Input<P>| {
             let file = GivenFile {
                 name: input.name.clone(),
+                glance: input.glance,
                 open: input.open_again.clone(),
             };
             (input.glance.fingerprint, file)
@@ -91,14 +93,14 @@ fn is_outdated(run: &StoredRun, earlier_end: Option<Time>) -> bool {
 }
 
 impl Archive {
-    /// Removes the runs that these files would make better, and can make again.
+    /// Removes the runs that these files would make better, and can make again. Returns whether there were any.
     pub(super) fn make_room_for(
         &self,
         covered: &Covered,
-        files: &[Glance],
         given: &GivenFiles<impl Playback>,
-    ) -> Result<(), ArchiveError> {
-        let news = Vec::from_iter(files.iter().filter(|file| !covered.has(file)));
+    ) -> Result<bool, ArchiveError> {
+        let glances = given.0.values().map(|file| &file.glance);
+        let news = Vec::from_iter(glances.filter(|file| !covered.has(file)));
         let mut doomed = Vec::new();
         let mut follows_removed = false;
         for (run, earlier_end) in with_predecessors(covered) {
@@ -115,9 +117,10 @@ impl Archive {
                 && given.can_make_again(covered, run.id)?;
             doomed.extend(follows_removed.then_some(run));
         }
-        doomed
-            .iter()
-            .try_for_each(|run| self.remove_updates_of(run))
+        for run in &doomed {
+            self.remove_updates_of(run)?;
+        }
+        Ok(!doomed.is_empty())
     }
 
     /// The last file goes first, so that what a kill leaves is like an import that was cut short.
