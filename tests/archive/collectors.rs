@@ -22,11 +22,6 @@ const PREFIXES: u32 = 12;
 /// By the number of its prefix and its peer, the origin of each path.
 type Paths = BTreeMap<(u32, u16), u32>;
 
-fn stamped(seconds: u32, mut record: Vec<u8>) -> Vec<u8> {
-    record[..4].copy_from_slice(&(TIME + seconds).to_be_bytes());
-    record
-}
-
 /// Dumps and updates spell the same attributes differently.
 fn attributes(origin: u32, is_of_dump: bool) -> Vec<u8> {
     let mut parts = [basic(&[64_501, origin]), attr(0xc0, 8, &words(&[origin]))];

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Folder, now};
 use crate::support::bgp::*;
 use crate::support::daemon::{Daemon, lines};
-use crate::support::wire::{TIME, attr, basic, bgp4mp, nlri, nth_prefix, update, words};
+use crate::support::wire::{TIME, attr, basic, bgp4mp, nlri, nth_prefix, stamped, update, words};
 use crate::support::{assert_contains, eventually, file_with, finish, program, repository, skip};
 
 const NAMES: [&str; 2] = ["east", "west"];
@@ -207,9 +207,8 @@ fn check_format_1(python: &Path, engine: &str) {
 fn check_that_doubts_are_told(python: &Path, engine: &str) {
     let folder = Folder::new();
     let update_at = |second: u32| {
-        let mut record = bgp4mp(4, 0, &announce(&nth_prefix(second), &[1]));
-        record[..4].copy_from_slice(&(TIME + second).to_be_bytes());
-        file_with(&record)
+        let record = bgp4mp(4, 0, &announce(&nth_prefix(second), &[1]));
+        file_with(&stamped(second, record))
     };
     for name in NAMES {
         for second in 1..=3 {

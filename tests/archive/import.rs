@@ -101,11 +101,6 @@ fn real_updates_give_at_each_time_what_another_parser_replays() {
     }
 }
 
-fn at(seconds: u32, mut record: Vec<u8>) -> Vec<u8> {
-    record[..4].copy_from_slice(&(TIME + seconds).to_be_bytes());
-    record
-}
-
 fn time(seconds: u32) -> Time {
     Time::of_seconds(TIME + seconds)
 }
@@ -113,8 +108,8 @@ fn time(seconds: u32) -> Time {
 fn dump_at(seconds: u32, prefix: &str, last_as: u32) -> (NamedTempFile, String) {
     file_with(
         &[
-            at(seconds, peer_index(&[64_501])),
-            at(seconds, rib(prefix, &[(0, basic(&[last_as]))])),
+            stamped(seconds, peer_index(&[64_501])),
+            stamped(seconds, rib(prefix, &[(0, basic(&[last_as]))])),
         ]
         .concat(),
     )
@@ -124,7 +119,7 @@ fn updates(messages: &[(u32, Vec<u8>)]) -> (NamedTempFile, String) {
     file_with(
         &messages
             .iter()
-            .flat_map(|(seconds, message)| at(*seconds, bgp4mp(4, 0, message)))
+            .flat_map(|(seconds, message)| stamped(*seconds, bgp4mp(4, 0, message)))
             .collect::<Vec<u8>>(),
     )
 }

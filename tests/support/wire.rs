@@ -197,3 +197,9 @@ pub fn dump(count: u32) -> Vec<u8> {
         (0..count).flat_map(|n| rib(&nth_prefix(n), &[(0, basic(&[64_501, 100_000 + n]))]));
     peer_index(&[64_501]).into_iter().chain(routes).collect()
 }
+
+/// An MRT record, so many seconds after `TIME`.
+pub fn stamped(seconds: u32, mut record: Vec<u8>) -> Vec<u8> {
+    record[..4].copy_from_slice(&(TIME + seconds).to_be_bytes());
+    record
+}
