@@ -1,6 +1,5 @@
 //! Keeps the inventory current, as files are listed, written and uploaded.
 
-use crate::past::name::EVENTS;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -13,7 +12,7 @@ use tempfile::SpooledData;
 
 use super::Archive;
 use super::inventory::Inventory;
-use super::name::{FileName, LOGS};
+use super::name::{EVENTS, FileName, LOGS};
 use crate::past::ArchiveError;
 use crate::past::file::{StoredFile, write_events};
 use crate::past::store::Listed;

@@ -170,17 +170,17 @@ pub fn run(options: ImportOptions) -> Result<ExitCode> {
             "the updates from {first} to {last} were imported before what precedes them, so their tables are incomplete; import their files again to join them up"
         );
     }
-    remarks.extend((left_out > 0).then(|| {
+    for (records, kind) in [
         (
-            (
-                false,
-                "records whose time the archive has from other files".into(),
-            ),
             left_out,
-        )
-    }));
-    remarks
-        .extend((known > 0).then(|| ((false, "records that were imported before".into()), known)));
+            "records whose time the archive has from other files",
+        ),
+        (known, "records that were imported before"),
+    ] {
+        if records > 0 {
+            remarks.insert((false, kind.into()), records);
+        }
+    }
     let (coverage, mut out) = (archive.coverage(), std::io::stdout());
     let (changes, tables, seconds) = (
         importer.changes,

@@ -5,7 +5,6 @@
 //! - It may be of one peer or one family. The paths of the others stay.
 //! - It may be cut short. What it lacks then stays.
 
-use crate::past::journal::Event;
 use std::collections::HashSet;
 use std::sync::atomic::AtomicU32;
 use std::time::Duration;
@@ -21,7 +20,7 @@ use super::importer::{Importer, LONGEST_SILENCE, tell};
 use super::run::Run;
 use super::sinks::{Touched, for_dump, new_table};
 use super::transfer::{Difference, transfer};
-use crate::past::journal::{ByName, Cohort, DumpFile, DumpRecord, PeerName, Portion};
+use crate::past::journal::{ByName, Cohort, DumpFile, DumpRecord, Event, PeerName, Portion};
 use crate::past::name::{Content, FileName};
 use crate::past::{Archive, ArchiveError};
 

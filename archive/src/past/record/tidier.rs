@@ -1,12 +1,12 @@
 //! Has files uploaded, merged and removed.
 
-use crate::past::ArchiveError;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::Recording;
 use super::backoff::Backoff;
 use super::board::Phase;
+use crate::past::ArchiveError;
 use crate::past::tidy::Housekeeping;
 
 const INTERVAL: Duration = Duration::from_millis(500);

@@ -3,7 +3,6 @@
 mod choice;
 mod upload;
 
-use crate::past::name::EVENTS;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +11,7 @@ use tracing::{info, warn};
 
 use crate::past::file::{StoredFile, merge};
 use crate::past::inventory::Retirement;
-use crate::past::name::{Content, FileName};
+use crate::past::name::{Content, EVENTS, FileName};
 use crate::past::store::Listed;
 use crate::past::{Archive, ArchiveError};
 use choice::Limit;

@@ -156,7 +156,15 @@ impl Changes {
                     reason: "there is no whole table, so what was replaced may not be known".into(),
                 });
             }
-            self.gaps.extend(period.first_hole.map(|from| Gap { from, until, reason: "earlier changes are lost, so the table is not known until the next whole one".into() }));
+            if let Some(from) = period.first_hole {
+                let reason =
+                    "earlier changes are lost, so the table is not known until the next whole one";
+                self.gaps.push(Gap {
+                    from,
+                    until,
+                    reason: reason.into(),
+                });
+            }
             if let Err(cause) = self.follow(selection, &Arc::new(period), &summary) {
                 self.gaps.push(Gap {
                     from,
