@@ -1,14 +1,18 @@
 //! AS-path patterns in the dialect of routers.
 
+mod backtrack;
+mod program;
+
+use std::sync::Arc;
 use std::time::Duration;
+
+use program::Program;
 
 use crate::AsPath;
 
 /// What `_` stands for. It is a group, as in FRR, and so counts in back-references.
 const BOUNDARY: &str = "(^|[,{}() ]|$)";
 const MOST_COMPILED_BYTES: usize = 256 << 10;
-/// Enough to search the longest real paths for prepending, and about a millisecond of work.
-const MOST_BACKTRACKS: usize = 50_000;
 
 /// Why a pattern cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -26,7 +30,7 @@ enum Engine {
     /// Matches in linear time.
     Automaton(regex::bytes::Regex),
     /// For back-references, under a limit on steps.
-    Backtracking(Box<fancy_regex::Regex>),
+    Backtracking(Arc<Program>),
 }
 
 /// A compiled pattern.
@@ -36,6 +40,8 @@ pub struct Pattern {
     length: usize,
     /// An AS that every matching path has, which is much quicker to look for.
     required: Option<u32>,
+    /// An AS that every matching path ends in.
+    last: Option<u32>,
 }
 
 /// A whole number that a pattern without choices or optional parts spells out.
@@ -52,6 +58,12 @@ fn required_asn(text: &str) -> Option<u32> {
         .find_map(|piece| piece.parse().ok().filter(|_| !piece.starts_with('+')))
 }
 
+/// The same, if it comes right before the end.
+fn last_asn(text: &str) -> Option<u32> {
+    let (_, digits) = text.strip_suffix('$')?.rsplit_once(['_', '^', ' '])?;
+    required_asn(text).filter(|asn| asn.to_string() == digits)
+}
+
 impl Pattern {
     /// Compiles an extended regular expression in which `_` is the edge of an AS number.
     pub fn new(text: &str) -> Result<Pattern, PatternError> {
@@ -65,17 +77,14 @@ impl Pattern {
                 engine: Engine::Automaton(regex),
                 length: text.len(),
                 required: required_asn(text),
+                last: last_asn(text),
             });
         }
-        let regex = fancy_regex::RegexBuilder::new(&expanded)
-            .backtrack_limit(MOST_BACKTRACKS)
-            .delegate_size_limit(MOST_COMPILED_BYTES)
-            .build()
-            .map_err(|error| PatternError::Syntax(error.to_string()))?;
         let pattern = Pattern {
-            engine: Engine::Backtracking(Box::new(regex)),
+            engine: Engine::Backtracking(Arc::new(Program::new(&expanded)?)),
             length: text.len(),
             required: required_asn(text),
+            last: last_asn(text),
         };
         // A pattern that explodes on ordinary paths is refused before the reply begins.
         for sample in [
@@ -87,11 +96,12 @@ impl Pattern {
         Ok(pattern)
     }
 
-    /// Compiles a regular expression over bytes, with no meaning for `_` and no back-references.
+    /// Compiles a regular expression over bytes, with no meaning for `_` and no back-references. `^` and `$` match at each line.
     pub fn plain(text: &str) -> Result<regex::bytes::Regex, PatternError> {
         let mut builder = regex::bytes::RegexBuilder::new(text);
         builder
             .unicode(false)
+            .multi_line(true)
             .size_limit(MOST_COMPILED_BYTES)
             .dfa_size_limit(MOST_COMPILED_BYTES)
             .build()
@@ -117,6 +127,11 @@ impl Pattern {
     /// An AS that every matching path has, if it knows one.
     pub(crate) fn required_asn(&self) -> Option<u32> {
         self.required
+    }
+
+    /// An AS that every matching path ends in, if it knows one.
+    pub(crate) fn last_asn(&self) -> Option<u32> {
+        self.last
     }
 
     /// Whether it matches in linear time, and so never runs out of steps.
@@ -157,9 +172,7 @@ impl Pattern {
     fn is_match(&self, text: &[u8]) -> Result<bool, PatternError> {
         match &self.engine {
             Engine::Automaton(regex) => Ok(regex.is_match(text)),
-            Engine::Backtracking(regex) => regex
-                .is_match(str::from_utf8(text).unwrap_or_default())
-                .map_err(|_| PatternError::TooCostly),
+            Engine::Backtracking(program) => program.is_match(text),
         }
     }
 }
@@ -182,7 +195,7 @@ impl Pace {
 
     pub fn record(&mut self, paths: usize, took: Duration) -> Result<(), PatternError> {
         const LONG_STEP: Duration = Duration::from_micros(500);
-        /// Ten times what a search for prepending takes.
+        /// A hundred times what a search for prepending takes.
         const SLOW_PATH: Duration = Duration::from_micros(40);
         const LARGEST_SCALE: u32 = 11;
         const MOST_STRIKES: u32 = 200;
@@ -236,6 +249,15 @@ mod tests {
             ]
             .map(required_asn),
             [None; 10]
+        );
+    }
+
+    #[test]
+    fn only_a_whole_number_at_the_very_end_is_the_last() {
+        assert_eq!(["_7$", "^7$", "^1_.*_7$"].map(last_asn), [Some(7); 3]);
+        assert_eq!(
+            ["7$", "_7_", "_7_$", "_7_8+$", "_7$|_8$"].map(last_asn),
+            [None; 5]
         );
     }
 
