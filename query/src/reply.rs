@@ -120,7 +120,8 @@ pub fn pieces(texts: impl Iterator<Item = String> + Send + 'static) -> Box<dyn R
 
     impl<I: Iterator<Item = String> + Send> Reply for Pieces<I> {
         fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-            while out.len() < CHUNK_BYTES / 2 {
+            let mut slice = TimeSlice::default();
+            while out.len() < CHUNK_BYTES / 2 && !slice.is_over() {
                 let Some(text) = self.0.next() else {
                     return Ok(Progress::Done);
                 };

@@ -49,6 +49,7 @@ impl Handler {
             Handler::Show => table::show(call).await,
             Handler::Description => Ok(super::json(&super::openapi::document())),
             Handler::Plain(answer) => answer(call),
+            Handler::Waiting(answer) => tokio::task::block_in_place(|| answer(call)),
         }
     }
 }

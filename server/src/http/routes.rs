@@ -21,6 +21,8 @@ pub enum Handler {
     /// That of these routes.
     Description,
     Plain(fn(&Call<'_>) -> Answer),
+    /// The same for one that waits while a router's paths are struck.
+    Waiting(fn(&Call<'_>) -> Answer),
 }
 
 /// What a route asks of its client and of the daemon.
@@ -91,7 +93,7 @@ pub static ROUTES: &[Route] = {
             "All that is known of each peer"),
         route("/bgp/views", Light, &[&[AT]], Plain(|call| table::document(call, Families::Every, Subject::Views)),
             "The views, with their counts and states"),
-        route("/bgp/watches", Light, &[], Plain(status::watches), "The watches of the configuration, with their counts"),
+        route("/bgp/watches", Light, &[], Waiting(status::watches), "The watches of the configuration, with their counts"),
         route("/kernel/{afi}", Heavy, KERNEL_ROUTES, KernelTable, "The routes of a kernel table, as `show ip route json`"),
         route("/kernel/{afi}/route/{*target}", Heavy, KERNEL_ROUTE, Plain(kernel::route),
             "One prefix of it, or the longest that holds an address"),
@@ -101,7 +103,7 @@ pub static ROUTES: &[Route] = {
         route("/show", Light, SHOW, Show, "Any show command"),
         route("/rpki", Light, &[&[COVERING]], Plain(status::rpki), "The ROAs in use, and those that cover a prefix"),
         route("/archive", Light, &[], Plain(history::status), "What the archive holds, and whether it is recording"),
-        route("/metrics", Light, &[], Plain(status::metrics), "Metrics for Prometheus"),
+        route("/metrics", Light, &[&[PEER_METRICS]], Waiting(status::metrics), "Metrics for Prometheus"),
         route("/healthz", Open, &[], Plain(status::health), "Whether the daemon runs"),
         route("/readyz", Open, &[&[SYNCED, VIEW]], Plain(status::readiness), "Whether its table is loaded"),
         route("/openapi.json", Open, &[], Description, "This description"),

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::error::ApiError;
 use super::{Answer, Call, JSON, body, typed};
-use crate::params::{COVERING, SYNCED, VIEW};
+use crate::metrics::PeerDetail;
+use crate::params::{COVERING, PEER_METRICS, SYNCED, VIEW};
 use crate::replies::Prepared;
 use crate::watches::Reading;
 
@@ -84,7 +85,10 @@ pub fn readiness(call: &Call<'_>) -> Answer {
 }
 
 pub fn metrics(call: &Call<'_>) -> Answer {
-    let reply = crate::metrics::reply(call.daemon);
+    let reply = crate::metrics::reply(
+        call.daemon,
+        call.params.parsed(PEER_METRICS, PeerDetail::named)?,
+    );
     let mut response = body::send(call, Prepared::light(reply, Format::Text), None)?;
     response.headers_mut().insert(
         header::CONTENT_TYPE,

@@ -15,6 +15,7 @@ use std::fmt::{Display, Write};
 use query::Reply;
 use rib::{Aspect, ChosenView};
 
+pub use self::table::PeerDetail;
 use crate::daemon::Daemon;
 
 /// Lines of the text format.
@@ -55,15 +56,16 @@ impl Text {
     fn part(&mut self, suffix: &str, labels: &[(&str, &str)], value: impl Display) -> &mut Text {
         let _ = write!(self.lines, "ribstream_{}{suffix}", self.name);
         for (at, (label, text)) in labels.iter().enumerate() {
-            let escaped = text
-                .replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('\n', "\\n");
-            let _ = write!(
-                self.lines,
-                "{}{label}=\"{escaped}\"",
-                if at == 0 { '{' } else { ',' }
-            );
+            self.lines.push(if at == 0 { '{' } else { ',' });
+            self.lines.extend([label, "=\""]);
+            for letter in text.chars() {
+                match letter {
+                    '\\' | '"' => self.lines.extend(['\\', letter]),
+                    '\n' => self.lines.push_str("\\n"),
+                    _ => self.lines.push(letter),
+                }
+            }
+            self.lines.push('"');
         }
         let _ = writeln!(
             self.lines,
@@ -74,7 +76,8 @@ impl Text {
     }
 }
 
-pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
+/// `None` leaves the detail to the number of peers.
+pub fn reply(daemon: &Daemon, detail: Option<PeerDetail>) -> Box<dyn Reply> {
     let catalog = daemon.catalog();
     // A router's view that only a Peer Up has named has no state to alert on, but its peers count.
     let has_peers = catalog
@@ -90,8 +93,14 @@ pub fn reply(daemon: &Daemon) -> Box<dyn Reply> {
         Aspect::Peers,
     );
     let caveats = table::caveats(snapshots.counters_for(Aspect::Routes));
-    let of_views = table::pieces(snapshots).chain(caveats);
+    let detail = detail.unwrap_or_else(|| PeerDetail::for_views(&snapshots));
+    let of_views = table::pieces(snapshots, detail).chain(caveats);
     let mut text = Text::default();
+    text.metric(
+        "peer_series_brief",
+        "1 if this scrape has only the brief series of each peer.",
+    )
+    .sample(&[], u8::from(detail == PeerDetail::Brief));
     process::write(&mut text, daemon);
     kernel::write(&mut text, daemon);
     archive::write(&mut text, daemon);

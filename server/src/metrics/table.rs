@@ -8,6 +8,48 @@ use super::Text;
 
 type Labels<'a> = [(&'a str, &'a str)];
 
+/// Which series each peer has. A network of thousands would otherwise have hundreds of thousands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PeerDetail {
+    All,
+    /// Whether it is up, its paths, and each sign of trouble that is not 0.
+    Brief,
+    None,
+}
+
+impl PeerDetail {
+    pub fn named(name: &str) -> Option<PeerDetail> {
+        match name {
+            "all" => Some(PeerDetail::All),
+            "brief" => Some(PeerDetail::Brief),
+            "none" => Some(PeerDetail::None),
+            _ => None,
+        }
+    }
+
+    pub(super) fn for_views(views: &Snapshots) -> PeerDetail {
+        const MOST_IN_FULL: usize = 2000;
+        let peers: usize = views.iter().map(|view| view.peer_count()).sum();
+        if peers > MOST_IN_FULL {
+            PeerDetail::Brief
+        } else {
+            PeerDetail::All
+        }
+    }
+
+    /// The least value at which a peer has a series of this metric. `None` if it never has.
+    fn least_shown(self, name: &str) -> Option<u64> {
+        match (self, name) {
+            (PeerDetail::All, _) | (PeerDetail::Brief, "peer_up" | "peer_paths") => Some(0),
+            (PeerDetail::None, _)
+            | (PeerDetail::Brief, "peer_state" | "peer_uptime_seconds" | "peer_updates_total") => {
+                None
+            }
+            (PeerDetail::Brief, _) => Some(1),
+        }
+    }
+}
+
 enum Samples {
     ByView(fn(&mut Text, &Labels<'_>, &Snapshot)),
     ByPeer(fn(&Peer) -> u64),
@@ -174,8 +216,14 @@ static METRICS: [(&str, &str, Samples); 18] = [
     ),
 ];
 
-/// The samples of one view, for the peers from `first` on that fit a piece.
-fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -> String {
+/// The samples of one view, for the peers from `first` on that fit a piece. A peer has none below `least`.
+fn piece(
+    name: &'static str,
+    samples: &Samples,
+    view: &Snapshot,
+    first: usize,
+    least: u64,
+) -> String {
     let mut text = Text {
         name,
         ..Text::default()
@@ -192,26 +240,26 @@ fn piece(name: &'static str, samples: &Samples, view: &Snapshot, first: usize) -
             ("peer", &peer.name()),
             ("peer_as", &peer.asn().to_string()),
         ];
-        match samples {
-            ByPeer(value) => _ = text.sample(&labels, value(peer)),
-            WhereKnown(value) => value(view, id)
-                .into_iter()
-                .for_each(|value| _ = text.sample(&labels, value)),
-            PerFamily(value) => by_family(&mut text, &labels, |family| {
-                value(view, id, family).filter(|_| peer.has_family(family))
-            }),
-            BySession(_) if !is_heard_of(view, peer) => {}
-            BySession(value) => {
-                let labels = Vec::from_iter(
-                    labels
-                        .into_iter()
-                        .chain(view.router().map(|router| ("router", router))),
-                );
-                value(view, id)
-                    .into_iter()
-                    .for_each(|value| _ = text.sample(&labels, value));
+        let is_shown = |value: &u64| *value >= least;
+        let mut labels = Vec::from(labels);
+        let value = match samples {
+            ByPeer(value) => Some(value(peer)),
+            WhereKnown(value) => value(view, id),
+            PerFamily(value) => {
+                let of_family = |family| value(view, id, family).filter(is_shown);
+                by_family(&mut text, &labels, |family| {
+                    peer.has_family(family).then(|| of_family(family))?
+                });
+                None
             }
-            ByView(_) => {}
+            BySession(value) => {
+                labels.extend(view.router().map(|router| ("router", router)));
+                value(view, id).filter(|_| is_heard_of(view, peer))
+            }
+            ByView(_) => None,
+        };
+        if let Some(value) = value.filter(is_shown) {
+            text.sample(&labels, value);
         }
     }
     text.lines
@@ -231,19 +279,19 @@ fn as_instance(catalog: &Catalog, view: Snapshot) -> Option<Snapshot> {
     (instance.id() == view.id()).then(|| catalog.snapshot_of(instance, Aspect::Peers))
 }
 
-pub fn pieces(views: Snapshots) -> impl Iterator<Item = String> + Send {
+pub fn pieces(views: Snapshots, detail: PeerDetail) -> impl Iterator<Item = String> + Send {
     METRICS.iter().flat_map(move |(name, help, samples)| {
         let mut head = Text::default();
         head.metric(name, help);
         let of_view = move |view: Snapshot| {
-            let rows = if matches!(samples, ByView(_)) {
-                1
-            } else {
-                view.peer_count()
+            let (rows, least) = match detail.least_shown(name) {
+                _ if matches!(samples, ByView(_)) => (1, 0),
+                Some(least) => (view.peer_count(), least),
+                None => (0, 0),
             };
             (0..rows)
                 .step_by(PEERS_PER_PIECE)
-                .map(move |first| piece(name, samples, &view, first))
+                .map(move |first| piece(name, samples, &view, first, least))
         };
         let catalog = views.catalog().clone();
         let is_of_sessions = matches!(samples, BySession(_));

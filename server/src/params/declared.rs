@@ -103,6 +103,7 @@ params! {
     KERNEL_FIELDS "fields" Kind::Choices(render::kernel::Column::NAMES), "The columns of ndjson, csv, parquet and arrow";
     GROUP_ROUTES_BY "group-by" Kind::List("one or two columns, as in protocol, nextHop or interface"),
         "A line for each value of one or two columns, with its prefixes and routes, the most first; limit keeps the top";
+    PEER_METRICS "peers" Kind::Choice(&["all", "brief", "none"]), "Which series each peer has; by default all, and brief with more than 2000 peers";
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
