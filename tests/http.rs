@@ -132,7 +132,8 @@ fn the_demo_is_labelled_and_its_suggestions_work() {
     let sets = daemon.vty().json("show memory json")["structures"]["attributeSets"]["items"]
         .as_u64()
         .unwrap();
-    assert!((180_000..220_000).contains(&sets), "{sets}");
+    // Each has a head and a tail, and few share one.
+    assert!((360_000..440_000).contains(&sets), "{sets}");
     assert!(["valid", "invalid", "not-found"].iter().all(|state| {
         daemon.json(&format!("/bgp/ipv4?count=true&rpki={state}"))["paths"].as_u64() > Some(100)
     }));

@@ -98,7 +98,7 @@ fn a_record_that_cannot_be_read_is_lost_and_the_view_says_so() {
         let (table, offset) = between_two_routes(&record);
         assert_eq!(table.report.first_faults, [(offset, Fault::Lost(fault))]);
         assert_eq!(table.prefixes(), ["20.0.0.0/24", "30.0.0.0/8"]);
-        assert_eq!((table.rib.memory().sets, &table.damage), (1, &None));
+        assert_eq!((table.rib.memory().parts, &table.damage), (2, &None));
         let (_file, path) = file_with(&[dump(1), record].concat());
         assert_contains(
             &ribstream(&["show", "--mrt", &path, "bgp", "ipv4"]).stdout,
@@ -153,7 +153,7 @@ fn a_path_with_a_malformed_attribute_counts_as_withdrawn() {
             table.report.first_faults,
             [(announce.len() as u64, Fault::Withdrawn(fault))]
         );
-        assert_eq!((table.prefixes().len(), table.rib.memory().sets), (0, 0));
+        assert_eq!((table.prefixes().len(), table.rib.memory().parts), (0, 0));
     }
 }
 
@@ -278,9 +278,12 @@ fn no_damage_causes_a_panic_a_leak_or_broken_json() {
             continue;
         };
         malformed += table.report.malformed;
-        let used: std::collections::HashSet<_> =
-            table.rows().iter().map(|row| row.path.attrs).collect();
-        assert_eq!(table.rib.memory().sets, used.len());
+        let used: std::collections::HashSet<_> = table
+            .rows()
+            .iter()
+            .flat_map(|row| rib::Part::ALL.map(|part| (part as u8, row.path.attrs.number_of(part))))
+            .collect();
+        assert_eq!(table.rib.memory().parts, used.len());
         strict_json(&table.render(Format::Json, Style::Detail)).unwrap();
         table.render(Format::Text, [Style::Plain, Style::Detail][round % 2]);
     }

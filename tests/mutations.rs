@@ -102,12 +102,12 @@ fn damaged_bgp() {
         driver.send(1, &[damaged(&mut rng, &good)]);
         paths += show_everything(&driver.rib);
         driver.disconnect(1);
-        driver.wait(if driver.rib.memory().sets > 0 {
+        driver.wait(if driver.rib.memory().parts > 0 {
             4096
         } else {
             0
         });
-        assert_eq!(driver.rib.memory().sets, 0);
+        assert_eq!(driver.rib.memory().parts, 0);
     }
     assert!(paths > 1000, "{paths}");
 }
@@ -139,7 +139,7 @@ fn damaged_bmp() {
         paths += show_everything(&driver.rib);
         driver.disconnect(1);
         driver.wait(601);
-        assert_eq!(driver.rib.memory().sets, 0);
+        assert_eq!(driver.rib.memory().parts, 0);
     }
     assert!(paths > 1000, "{paths}");
 }
@@ -208,7 +208,7 @@ fn a_damaged_route_of_another_family_neither_costs_nor_invents_a_unicast_one() {
         );
         paths += show_everything(&speaker.rib) + show_everything(&station.rib);
         speaker.disconnect(1);
-        assert_eq!(speaker.rib.memory().sets, 0);
+        assert_eq!(speaker.rib.memory().parts, 0);
     }
     assert!(paths > 14_000, "{paths}");
 }
@@ -275,7 +275,7 @@ fn good_bmp_in_any_order() {
         driver.ask(Subject::Neighbors(None)).unwrap();
         links.into_iter().for_each(|link| driver.disconnect(link));
         driver.wait(601);
-        assert_eq!(driver.rib.memory().sets, 0, "{sender}");
+        assert_eq!(driver.rib.memory().parts, 0, "{sender}");
     }
     assert!(paths > 12_000, "{paths}");
 }

@@ -64,7 +64,7 @@ fn validation_equals_a_naive_one() {
                 1 => (vec![], Some(3)),
                 _ => (segment(SEQUENCE, &[1, last]), Some(last)),
             };
-            let found = roas.validate(prefix, AsPath(&path), 3);
+            let found = roas.validate(prefix, AsPath::new(&path), 3);
             assert_eq!(
                 found,
                 naive(&vrps, prefix, origin),
@@ -80,7 +80,7 @@ fn validation_equals_a_naive_one() {
 fn a_route_of_an_unknown_local_as_has_no_state_where_a_roa_covers_it() {
     let prefix = |text: &str| text.parse::<Prefix>().unwrap();
     let roas = Roas::new(vec![Vrp::new(prefix("20.0.0.0/8"), 8, 7, None).unwrap()]);
-    let state = |route, local_as| roas.validate(prefix(route), AsPath(&[]), local_as);
+    let state = |route, local_as| roas.validate(prefix(route), AsPath::new(&[]), local_as);
     assert_eq!(state("20.0.0.0/8", 0), Validity::Unchecked);
     assert_eq!(state("20.0.0.0/8", 7), Validity::Valid);
     assert_eq!(state("21.0.0.0/8", 0), Validity::NotFound);

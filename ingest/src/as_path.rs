@@ -81,7 +81,7 @@ impl PathBuilder {
             .segments()
             .filter(|segment| !segment.kind.is_confed())
         {
-            self.segments.push((segment.kind, segment.asns().len()));
+            self.segments.push((segment.kind, segment.members()));
             self.asns.extend(segment.asns());
         }
     }

@@ -307,7 +307,7 @@ impl Rewriter {
             if !self.as4_path.read(as4_path, true) {
                 notes.dropped_attributes += 1;
             } else if !outdated {
-                self.path.merge(AsPath(as4_path));
+                self.path.merge(AsPath::new(as4_path));
             }
         }
         self.path.write(&mut self.value);

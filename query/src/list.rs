@@ -58,6 +58,8 @@ impl<S> PathLayout<S> {
 }
 
 impl<S: Syntax> Layout for PathLayout<S> {
+    const SHOWS_ALL_PATHS: bool = false;
+
     fn shows_best(&self) -> bool {
         self.columns.shows_best()
     }
@@ -83,9 +85,9 @@ impl<S: Syntax> Layout for PathLayout<S> {
                 peer % MOST_PEERS_REMEMBERED
             };
             let key = match run.basis {
-                Basis::Prefix => Some(context.written.prefixes + u64::from(row.opens)),
-                Basis::Peer => Some(peer as u64),
-                Basis::Attributes => Some(u64::from(row.path.attrs.number()) << 16 | peer as u64),
+                Basis::Prefix => Some([context.written.prefixes + u64::from(row.opens), 0]),
+                Basis::Peer => Some([0, peer as u64]),
+                Basis::Attributes => Some([row.path.attrs.number(), peer as u64]),
                 Basis::Path => None,
             };
             if let (Some(key), Some(earlier)) = (key, run.earlier.get(slot))

@@ -159,7 +159,7 @@ impl<'a> Json<'a> {
         &mut self,
         recent: &mut Recent,
         chunk: ChunkNumber,
-        key: u64,
+        key: [u64; 2],
         write: impl FnOnce(&mut Json<'_>),
     ) {
         let (start, comma) = (self.out.len(), std::mem::replace(&mut self.comma, true));
@@ -218,7 +218,7 @@ impl NumberList {
 /// The last thing that was written with [`Json::repeat`].
 #[derive(Default)]
 pub(crate) struct Recent {
-    key: Option<(ChunkNumber, u64)>,
+    key: Option<(ChunkNumber, [u64; 2])>,
     place: std::ops::Range<usize>,
 }
 

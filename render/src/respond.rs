@@ -1,7 +1,7 @@
 //! The one function that turns a request into a reply.
 
 use query::list::{Paths, write_count};
-use query::paths::{Source, each_view, find_peers};
+use query::paths::{Source, Walks, each_view, find_peers};
 use query::reply::chain;
 use query::{
     Dialect, Document, Families, PeerChoice, PeerMatch, Question, Refusal, Reply, Request,
@@ -91,9 +91,9 @@ fn in_sections(
     selection: &Selection,
     snapshots: Snapshots,
     join: impl Fn(Sections) -> Box<dyn Reply> + Copy + Send + 'static,
-    of_table: impl Fn(&Selection, Snapshot, Family) -> Answer + Send + 'static,
+    of_table: impl Fn(&Walks, Snapshot, Family) -> Answer + Send + 'static,
 ) -> Answer {
-    let of_view = move |selection: &Selection, snapshot: Snapshot| {
+    let of_view = move |selection: &Walks, snapshot: Snapshot| {
         if let Families::Bare(family) = selection.families {
             return of_table(selection, snapshot, family);
         }
@@ -107,10 +107,10 @@ fn in_sections(
         let sections: Vec<_> = families.map(section).collect::<Result<_, _>>()?;
         Ok(join(Box::new(sections.into_iter())))
     };
+    let owned = selection.walks(&snapshots);
     if !selection.views.are_several() {
-        return of_view(selection, snapshots.first());
+        return of_view(&owned, snapshots.first());
     }
-    let owned = selection.clone();
     let section = move |snapshot: Snapshot| {
         Ok((
             Heading::View(snapshot.label().into()),
@@ -120,7 +120,7 @@ fn in_sections(
     Ok(join(each_view(&selection.views, snapshots, section)?))
 }
 
-fn count(selection: &Selection, snapshot: Snapshot, family: Family) -> Answer {
+fn count(selection: &Walks, snapshot: Snapshot, family: Family) -> Answer {
     Ok(selection
         .open(snapshot, family, 0)?
         .tallied(|out, _, count| write_count::<Ndjson>(out, count)))
@@ -128,7 +128,7 @@ fn count(selection: &Selection, snapshot: Snapshot, family: Family) -> Answer {
 
 /// Each view is its peers, and then the records of its families.
 fn dump(selection: &Selection, snapshots: Snapshots, now: u32) -> Answer {
-    let owned = selection.clone();
+    let owned = selection.walks(&snapshots);
     let of_view = move |snapshot: Snapshot| {
         let mut parts = vec![mrt::peer_index(&snapshot, now)];
         for family in owned.families.in_view(&snapshot) {
@@ -181,7 +181,7 @@ fn whole_document(
 }
 
 fn of_table(
-    selection: &Selection,
+    selection: &Walks,
     document: Document,
     snapshot: Snapshot,
     family: Family,

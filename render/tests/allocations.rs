@@ -36,7 +36,7 @@ fn table(prefixes: usize) -> Rib {
                 .flat_map(|row| peers.map(|peer| (row, peer)))
             {
                 let set = batch
-                    .add_set(snapshot.attrs(row.path.attrs).wire())
+                    .add_set(&snapshot.attrs(row.path.attrs).to_wire())
                     .unwrap();
                 batch.announce(
                     ViewId::DEFAULT,

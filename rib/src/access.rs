@@ -1,12 +1,11 @@
 //! How a snapshot gets at its paths: by a lease on their history, and during a step the present table.
 
-use crate::Demand;
 use std::sync::Arc;
 
 use crate::attrs::AttrPages;
 use crate::history::Lease;
 use crate::past::{Lost, Past, Present, Recalled, Undone};
-use crate::{AttrId, Attrs, Excerpt, Family, PerFamily, Rib, Span, Stored, ViewId};
+use crate::{AttrId, Attrs, Demand, Excerpt, Family, PerFamily, Rib, Span, Stored, ViewId};
 
 /// A view and its companion, as they were.
 struct Reading {
@@ -96,6 +95,12 @@ impl Access {
         self.pages.as_ref()
     }
 
+    /// The same, where a step must be under way.
+    #[inline(always)]
+    pub fn open_pages(&self) -> Result<&AttrPages, Lost> {
+        self.pages.as_ref().ok_or(Lost::NoPaths)
+    }
+
     /// Begins a step, unless one is under way. Says whether the handles of the last are void.
     pub fn resume(&mut self, family: Family, views: [Option<ViewId>; 2]) -> Result<bool, Lost> {
         let is_open = self.pages.is_some()
@@ -139,19 +144,17 @@ impl Access {
         let (Some(rib), Some(lease)) = (&self.rib, &self.leases[family]) else {
             return self.recall(family, views);
         };
-        let writer = rib.lock();
-        if lease.is_revoked() {
-            return Err(Lost::NoRoom);
-        }
-        let present = |view: ViewId| Present {
-            tables: writer.contents[view.index()].tables.clone_for(family),
-            log: writer.history.log_since((view, family), lease.version),
-        };
-        let (presents, pages) = (
-            views.map(|view| view.map(present)),
-            writer.attrs.pages.clone(),
-        );
-        drop(writer);
+        let (presents, pages) = rib.read(|table| {
+            let mut present = |view: ViewId| Present {
+                tables: table.tables(view).clone_for(family),
+                log: table.history().log_since((view, family), lease.version),
+            };
+            let presents = views.map(|view| view.map(&mut present));
+            let is_kept = !lease.is_revoked();
+            is_kept
+                .then(|| (presents, table.pages().clone()))
+                .ok_or(Lost::NoRoom)
+        })?;
 
         self.reading.take_if(|reading| reading.family != family);
         let past = |number| Past::Undone(Undone::new(family, lease.version, number));
@@ -203,24 +206,19 @@ impl Access {
         let Some(rib) = &self.rib else {
             return Access::default();
         };
-        let mut writer = rib.lock();
-        let mut renew = |lease: &Arc<Lease>, family| {
-            if lease.is_revoked() {
-                lease.clone()
-            } else {
-                writer
-                    .history
-                    .lease(lease.version, views.clone(), Span::all(family))
-            }
-        };
-        Access::new(
-            Some(rib.clone()),
+        let leases = rib.read(|table| {
             PerFamily::from_fn(|family| {
-                self.leases[family]
-                    .as_ref()
-                    .map(|lease| renew(lease, family))
-            }),
-        )
+                let lease = self.leases[family].as_ref()?;
+                Some(if lease.is_revoked() {
+                    lease.clone()
+                } else {
+                    table
+                        .history()
+                        .lease(lease.version, views.clone(), Span::all(family))
+                })
+            })
+        });
+        Access::new(Some(rib.clone()), leases)
     }
 
     /// Gives up all prefixes outside `span`, also for the clones that are made of it from now on.
@@ -234,10 +232,11 @@ impl Access {
         }
         let mut views: Vec<ViewId> = views.collect();
         views.sort_unstable();
-        let mut writer = rib.lock();
-        if !lease.is_revoked() {
-            *lease = writer.history.lease(lease.version, views.into(), span);
-            self.owns_lease = true;
-        }
+        rib.read(|table| {
+            if !lease.is_revoked() {
+                *lease = table.history().lease(lease.version, views.into(), span);
+                self.owns_lease = true;
+            }
+        });
     }
 }

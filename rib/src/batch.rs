@@ -3,14 +3,15 @@
 //! A batch is plain data with its own copy of each attribute set. Making one needs no lock.
 
 use std::net::{IpAddr, Ipv4Addr};
-use std::ops::Range;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use crate::attrs::{self, Details, record};
+use crate::attrs::{Details, record};
+use crate::digest::Digest;
 use crate::{
     AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label,
-    Monitored, Negotiation, PathKey, PeerId, PeerState, PerFamily, Reason, RouterViews, Session,
-    Time, ViewId,
+    Monitored, Negotiation, PathKey, PeerId, PeerState, PerFamily, Prefix, Reason, RouterViews,
+    Session, Time, ViewId,
 };
 
 /// An attribute set of one batch.
@@ -21,6 +22,16 @@ pub struct SetId(pub(crate) u32);
 #[derive(Clone, Copy, Debug)]
 pub struct HeldSet(pub(crate) AttrId);
 
+impl HeldSet {
+    /// That with its head, and the tail of another. It lasts while both are held.
+    pub fn with_tail_of(self, other: HeldSet) -> HeldSet {
+        HeldSet(AttrId {
+            tail: other.0.tail,
+            ..self.0
+        })
+    }
+}
+
 /// No message could carry a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the attributes take more than 65535 bytes")]
@@ -28,8 +39,8 @@ pub struct TooLong;
 
 #[derive(Clone)]
 pub(crate) enum Set {
-    /// Where its record is, and its hash.
-    Record(Range<usize>, u64),
+    /// Where its record begins.
+    Record(usize),
     Held(HeldSet),
 }
 
@@ -39,7 +50,7 @@ impl Set {
     fn of(wire: &[u8], records: &mut Vec<u8>) -> Set {
         let start = records.len();
         record::write(wire, records);
-        Set::Record(start..records.len(), attrs::hash(wire))
+        Set::Record(start)
     }
 }
 
@@ -108,10 +119,25 @@ pub enum Event {
     Router(Arc<str>, Option<Box<RouterViews>>),
     /// Says which router `default` stands for.
     DefaultRouter(DefaultRouter),
-    /// Makes room for this many attribute sets in all.
-    ExpectSets(u64),
+    /// Uses up the versions of so many announcements that were left out, so that later ones get theirs.
+    LeftOut(u64),
     /// Dates what follows, for a [`Tap`](crate::Tap), if that is replayed from a file.
     Clock(Time),
+}
+
+impl Event {
+    /// The view in which it may change all paths of a peer.
+    pub(crate) fn struck_view(&self) -> Option<ViewId> {
+        match *self {
+            Event::Peer(
+                view,
+                _,
+                PeerEvent::Paths(..) | PeerEvent::Remove | PeerEvent::Replace(_),
+            )
+            | Event::View(view, ViewEvent::Remove) => Some(view),
+            _ => None,
+        }
+    }
 }
 
 /// A change to a peer.
@@ -183,6 +209,16 @@ pub enum ViewEvent {
     Remove,
 }
 
+#[derive(Clone)]
+struct Round(u64);
+
+impl Default for Round {
+    fn default() -> Round {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Round(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// Changes in order, which readers see all or none of.
 #[derive(Clone, Default)]
 pub struct Batch {
@@ -192,12 +228,24 @@ pub struct Batch {
     pub(crate) sets: Vec<Set>,
     pub(crate) records: Vec<u8>,
     is_rewritten: bool,
+    round: Round,
+    /// Any change to its sets empties it.
+    digest: OnceLock<Digest>,
+    /// Whether any event may change all paths of a peer.
+    has_strikes: bool,
+    /// The place of a [`PeerEvent::Count`] that only announcements have followed.
+    open_count: Option<usize>,
 }
 
 impl Batch {
     /// Whether it changes nothing.
     pub fn is_empty(&self) -> bool {
         self.events.is_empty()
+    }
+
+    /// A number that no other batch has. It changes when this one is emptied, which voids the numbers of its sets.
+    pub fn round(&self) -> u64 {
+        self.round.0
     }
 
     /// Its changes.
@@ -211,6 +259,9 @@ impl Batch {
         self.sets.clear();
         self.records.clear();
         self.is_rewritten = false;
+        self.digest.take();
+        self.has_strikes = false;
+        self.round = Round::default();
     }
 
     /// Adds a set in its stored form, which the caller has checked.
@@ -218,27 +269,55 @@ impl Batch {
         if wire.len() > usize::from(u16::MAX) {
             return Err(TooLong);
         }
-        self.sets.push(Set::of(wire, &mut self.records));
-        Ok(SetId(self.sets.len() as u32 - 1))
+        let set = Set::of(wire, &mut self.records);
+        Ok(self.push_set(set))
+    }
+
+    #[inline(always)]
+    fn push_set(&mut self, set: Set) -> SetId {
+        self.digest.take();
+        self.sets.push(set);
+        SetId(self.sets.len() as u32 - 1)
+    }
+
+    pub(crate) fn digest(&self) -> &Digest {
+        self.digest.get_or_init(|| Digest::of(self))
+    }
+
+    /// Does the work on its sets that needs no table. Applying it does so otherwise.
+    pub fn prepare(&self) {
+        if !self.sets.is_empty() {
+            self.digest();
+        }
+    }
+
+    pub(crate) fn has_strikes(&self) -> bool {
+        self.has_strikes
+    }
+
+    /// Adds a set of a table, or of another batch.
+    pub fn add_copy(&mut self, attrs: Attrs<'_>) -> SetId {
+        let start = self.records.len();
+        attrs.copy_to(&mut self.records);
+        self.push_set(Set::Record(start))
     }
 
     /// Adds a copy of a set that came from [`add_set`](Self::add_set), with the details of a route.
     pub fn add_set_with(&mut self, set: SetId, details: &Details<'_>) -> Result<SetId, TooLong> {
-        let mut wire = self.attrs(set).wire().to_vec();
+        let mut wire = self.attrs(set).to_wire();
         details.write(&mut wire);
         self.add_set(&wire)
     }
 
     /// Adds a set that the table has.
     pub fn add_held_set(&mut self, set: HeldSet) -> SetId {
-        self.sets.push(Set::Held(set));
-        SetId(self.sets.len() as u32 - 1)
+        self.push_set(Set::Held(set))
     }
 
     /// The attributes of a set that came from [`add_set`](Self::add_set).
     pub fn attrs(&self, set: SetId) -> Attrs<'_> {
         match self.sets.get(set.0 as usize) {
-            Some(Set::Record(range, _)) => Attrs::read(&self.records[range.clone()]),
+            Some(&Set::Record(start)) => Attrs::read(&self.records[start..]),
             _ => Attrs::read(&[]),
         }
     }
@@ -249,19 +328,52 @@ impl Batch {
         let records = std::mem::replace(&mut self.records, Vec::with_capacity(capacity));
         let mut wire = Vec::new();
         for set in &mut self.sets {
-            if let Set::Record(range, _) = set {
-                let attrs = Attrs::read(&records[range.clone()]);
+            if let Set::Record(start) = *set {
+                let attrs = Attrs::read(&records[start..]);
                 wire.clear();
                 rewrite(attrs, &mut wire);
-                let wire = if wire.len() <= usize::from(u16::MAX) {
-                    &wire
-                } else {
-                    attrs.wire()
-                };
-                *set = Set::of(wire, &mut self.records);
+                if wire.len() > usize::from(u16::MAX) {
+                    wire = attrs.to_wire();
+                }
+                *set = Set::of(&wire, &mut self.records);
             }
         }
         self.is_rewritten = true;
+        self.digest.take();
+    }
+
+    /// A copy without the announcements whose prefixes do not contain `target`. It must have no entry of a Loc-RIB.
+    pub fn covering(&self, target: Prefix) -> Batch {
+        let mut kept = Batch {
+            time: self.time,
+            ..Batch::default()
+        };
+        for event in &self.events {
+            match *event {
+                Event::Announce {
+                    view,
+                    key,
+                    set,
+                    label,
+                    time,
+                } if key.prefix.contains(target.into()) => {
+                    let set = kept.add_copy(self.attrs(set));
+                    kept.announce_labeled(view, key, (set, label), time);
+                }
+                Event::Announce { .. } => kept.leave_out(1),
+                _ => kept.push(event.clone()),
+            }
+        }
+        kept
+    }
+
+    /// Adds an [`Event::LeftOut`].
+    #[inline]
+    pub fn leave_out(&mut self, announcements: u64) {
+        match self.events.last_mut() {
+            Some(Event::LeftOut(earlier)) => *earlier += announcements,
+            _ => self.push(Event::LeftOut(announcements)),
+        }
     }
 
     /// Whether its sets were [rewritten](Self::rewrite_sets) since it was cleared.
@@ -271,7 +383,25 @@ impl Batch {
 
     /// Adds a change.
     pub fn push(&mut self, event: Event) {
+        self.open_count = None;
+        self.has_strikes |= event.struck_view().is_some();
         self.events.push(event);
+    }
+
+    /// Adds a [`PeerEvent::Count`]. Those of a peer that sends one UPDATE after another are added up.
+    #[inline]
+    pub fn count(&mut self, view: ViewId, peer: PeerId, counts: Counts) {
+        match self.open_count.and_then(|at| self.events.get_mut(at)) {
+            Some(Event::Peer(its_view, its_peer, PeerEvent::Count(sum)))
+                if (*its_view, *its_peer) == (view, peer) =>
+            {
+                *sum += counts
+            }
+            _ => {
+                self.peer(view, peer, PeerEvent::Count(counts));
+                self.open_count = Some(self.events.len() - 1);
+            }
+        }
     }
 
     /// Adds an [`Event::Announce`].

@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn private_numbers_count_outside_a_confederation() {
         let holds = |kind: u8, asn: u32| {
-            Bogon::is_in_path(AsPath(&[&[kind, 1][..], &asn.to_be_bytes()].concat()))
+            Bogon::is_in_path(AsPath::new(&[&[kind, 1][..], &asn.to_be_bytes()].concat()))
         };
         assert!(
             [0, 23_456, 64_496, 65_535, 131_071, 4_200_000_000]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::aliases::Aliases;
 use crate::cow_vec::CowVec;
-use crate::{Limits, NoRoom, Time, View, ViewId};
+use crate::{Limit, Limits, NoRoom, Time, View, ViewId};
 
 /// It takes constant time to make, however many views there are, and no later change shows in it.
 #[derive(Clone, Default)]
@@ -16,6 +16,8 @@ pub struct Catalog {
     pub(crate) version: u64,
     pub(crate) limits: Limits,
     pub(crate) lost_paths: u64,
+    /// What the last of those was lost to.
+    pub(crate) limit_reached: Limit,
     pub(crate) has_roas: bool,
     pub(crate) is_sweeping: bool,
     /// The past time that it is of. `None` for the present table.
@@ -72,9 +74,14 @@ impl Catalog {
         self.limits
     }
 
-    /// How many announcements were lost to the limit on paths.
+    /// How many announcements were lost to a limit.
     pub fn lost_paths(&self) -> u64 {
         self.lost_paths
+    }
+
+    /// The name of that which the last of them was lost to.
+    pub fn limit_reached(&self) -> &'static str {
+        self.limits.names[self.limit_reached as usize]
     }
 
     /// Whether paths are validated.

@@ -5,8 +5,10 @@
 pub struct Limits {
     /// In all views together. A view that loses one to this says that it is incomplete.
     pub paths: u64,
-    /// The reason that it then gives.
-    pub overflow_reason: &'static str,
+    /// The same for the bytes of their tiles and attributes.
+    pub memory: usize,
+    /// By [`Limit`], what a reason then calls it.
+    pub names: [&'static str; 2],
     /// In each view.
     pub peers: u16,
     /// Besides the default one.
@@ -17,11 +19,27 @@ pub struct Limits {
     pub reader_bytes: usize,
 }
 
+/// What paths can be lost to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Limit {
+    /// Their number.
+    #[default]
+    Paths,
+    /// Their memory.
+    Memory,
+}
+
+impl Limits {
+    /// A part counts its references in 32 bits, those of the history included.
+    pub const MOST_PATHS: u64 = 4_000_000_000;
+}
+
 impl Default for Limits {
     fn default() -> Limits {
         Limits {
-            paths: 100_000_000,
-            overflow_reason: "paths were lost to the limit on their number",
+            paths: Limits::MOST_PATHS,
+            memory: usize::MAX,
+            names: ["the limit on their number", "the limit on memory"],
             peers: u16::MAX,
             views: 10_000,
             history_bytes: 32 << 20,

@@ -18,10 +18,16 @@ pub enum Admission {
 /// What takes batches.
 pub trait Sink: Sync {
     /// Does ahead what [`apply`](Self::apply) would do with a whole batch, on a core that is free for it.
-    fn prepare(&self, _batch: &mut Batch) {}
+    fn prepare(&self, batch: &mut Batch) {
+        batch.prepare();
+    }
 
     /// Makes the changes.
     fn apply(&self, batch: &Batch);
+    /// The same, perhaps by another thread and a moment later, but before any further call. It may swap the batch for another.
+    fn post(&self, batch: &mut Batch) {
+        self.apply(batch);
+    }
     /// The views and peers with their counters, after every batch so far.
     fn catalog(&self) -> Catalog;
     /// Both at once, which spares waiting for another feed's batch in between.
@@ -68,6 +74,14 @@ impl<'a> Outlet<'a> {
     pub fn send(&mut self) {
         if !self.batch.is_empty() {
             self.sink.apply(self.batch);
+        }
+        self.batch.clear();
+    }
+
+    /// The same for routes whose outcome need not be waited for.
+    pub fn post(&mut self) {
+        if !self.batch.is_empty() {
+            self.sink.post(self.batch);
         }
         self.batch.clear();
     }

@@ -171,6 +171,17 @@ pub struct Counts {
     pub refused: u32,
 }
 
+impl std::ops::AddAssign for Counts {
+    #[inline]
+    fn add_assign(&mut self, other: Counts) {
+        self.received += other.received;
+        self.sent += other.sent;
+        self.updates += other.updates;
+        self.malformed += other.malformed;
+        self.refused += other.refused;
+    }
+}
+
 impl Session {
     /// Why one has ended here that may well be up, since its router has not been heard of.
     pub const ROUTER_GONE: &str = "its router has been gone for too long";

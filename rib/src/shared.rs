@@ -1,14 +1,18 @@
-//! The table behind its one lock. A batch holds that for a fraction of a millisecond, and a reader to clone a few pointers.
+//! The table that all threads share. A batch holds it for a fraction of a millisecond, and a reader to clone a few pointers.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use event_listener::{Event, EventListener};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use event_listener::EventListener;
+use parking_lot::MutexGuard;
 
+use crate::relay::Relay;
+use crate::standby::Readable;
+use crate::turns::Turns;
 use crate::writer::Writer;
 use crate::{
     Admission, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId, RoaUpdate,
@@ -18,11 +22,8 @@ use crate::{
 
 #[derive(Default)]
 struct Shared {
-    writer: Mutex<Writer>,
-    has_work: Condvar,
-    /// A copy of the catalog's, which is read without the lock.
-    version: AtomicU64,
-    has_changed: Event,
+    turns: Turns,
+    relay: Relay,
 }
 
 /// Every view, and the attribute sets that they share. A clone is another handle of the same.
@@ -32,8 +33,8 @@ pub struct Rib(Arc<Shared>);
 /// What the parts of the table take that no view counts.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory {
-    /// How many distinct attribute sets are in use.
-    pub sets: usize,
+    /// How many distinct parts of attribute sets are in use.
+    pub parts: usize,
     /// Their bytes.
     pub set_bytes: usize,
     /// Those of their index and their counts of references.
@@ -55,35 +56,41 @@ pub struct SpillError {
 }
 
 impl Rib {
+    /// The writer, also in the middle of a turn. It may take long to get.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Writer> {
-        self.0.writer.lock()
+        self.0.turns.writer.lock()
     }
 
-    /// Does one short piece of work, then hands the table to whoever has waited longest.
+    pub(crate) fn read<T>(&self, work: impl FnOnce(&mut dyn Readable) -> T) -> T {
+        self.0.turns.read(work)
+    }
+
     fn write<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
-        let mut writer = self.lock();
-        writer.history.review_leases();
-        let outcome = work(&mut writer);
-        let has_work = writer.finish_work();
-        let version = writer.catalog.version;
-        let has_changed = self.0.version.swap(version, Ordering::SeqCst) != version;
-        MutexGuard::unlock_fair(writer);
-        if has_work {
-            self.0.has_work.notify_one();
-        }
-        if has_changed {
-            self.0.has_changed.notify(usize::MAX);
-        }
-        outcome
+        self.0.turns.write(work)
     }
 
-    /// That of the last change whose batch has ended.
+    /// Looks at the writer after every batch so far, and outside any other thread's turn.
+    fn inspect<T>(&self, look: impl FnOnce(&mut Writer) -> T) -> T {
+        self.0.turns.with_pen(|| look(&mut self.lock()))
+    }
+
+    /// Does some work of which readers see all changes or none. They do not wait for it, but other writers do.
+    pub fn turn<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.0.turns.turn(work)
+    }
+
+    /// The views and peers as a snapshot would show them now.
+    pub fn shown(&self) -> Catalog {
+        self.read(|table| table.shown().clone())
+    }
+
+    /// That of the last change that readers see.
     pub(crate) fn version(&self) -> u64 {
-        self.0.version.load(Ordering::SeqCst)
+        self.0.turns.version.load(Ordering::SeqCst)
     }
 
     pub(crate) fn next_change(&self) -> EventListener {
-        self.0.has_changed.listen()
+        self.0.turns.has_changed.listen()
     }
 
     /// Takes the views and peers of a catalog for its own, without their paths. It must have no paths itself.
@@ -115,15 +122,14 @@ impl Rib {
         });
     }
 
-    /// The counts of each watch, and the views at that instant. What has entered is given only once.
+    /// The counts of each watch, and the views at that instant. What has entered is given only once. It waits for a turn to end.
     pub fn take_watch_counts(&self) -> (Vec<WatchCounts>, Catalog) {
-        let mut writer = self.lock();
-        (writer.watches.take_counts(), writer.catalog.clone())
+        self.inspect(|writer| (writer.watches.take_counts(), writer.catalog.clone()))
     }
 
     /// The present ROAs.
     pub fn roas(&self) -> Option<Arc<Roas>> {
-        self.lock().roas.clone()
+        self.read(|table| table.roas())
     }
 
     /// Validates new paths by other ROAs from now on, and leaves those that are there to [`sweep`](Self::sweep).
@@ -133,6 +139,7 @@ impl Rib {
 
     /// Keeps the sets of a batch until they are released. `None` is one that found no room.
     pub fn hold_sets(&self, batch: &Batch) -> Vec<Option<HeldSet>> {
+        batch.prepare();
         self.write(|writer| writer.hold_sets(batch))
     }
 
@@ -148,28 +155,18 @@ impl Rib {
         wanted: Wanted,
         choose: impl FnOnce(&Catalog) -> Result<Vec<ChosenView>, E>,
     ) -> Result<Snapshots, E> {
-        let mut writer = self.lock();
-        let selections = choose(&writer.catalog)?;
-        Ok(Snapshots::take(
-            self,
-            &mut writer,
-            selections,
-            aspect,
-            wanted,
-        ))
+        self.read(|table| {
+            let catalog = table.shown();
+            let snapshots = catalog.snapshots(choose(catalog)?, aspect);
+            Ok(snapshots.with_paths(self, table.history(), wanted))
+        })
     }
 
     /// One view alone with all its paths, as it is now.
     pub fn snapshot(&self, id: ViewId) -> Snapshot {
-        let mut writer = self.lock();
-        Snapshots::take(
-            self,
-            &mut writer,
-            vec![id.into()],
-            Aspect::Alone,
-            Wanted::ALL_PATHS,
-        )
-        .first()
+        let choose = |_: &Catalog| Ok::<_, Infallible>(vec![id.into()]);
+        let Ok(snapshots) = self.snapshots(Aspect::Alone, Wanted::ALL_PATHS, choose);
+        snapshots.first()
     }
 
     /// Takes one short step of the work that changes leave behind. Returns `false` if there was nothing to do.
@@ -181,21 +178,21 @@ impl Rib {
     pub fn wait_for_work(&self, patience: Duration) {
         let mut writer = self.lock();
         if !writer.has_work() {
-            self.0.has_work.wait_for(&mut writer, patience);
+            self.0.turns.has_work.wait_for(&mut writer, patience);
         }
     }
 
     /// Moves what readers need beyond their budget to `spill`, without the lock. Returns whether there was any.
     pub fn spill(&self, spill: &dyn Spill) -> Result<bool, SpillError> {
-        let Some(job) = self.lock().plan_spill() else {
+        let Some(job) = self.inspect(Writer::plan_spill) else {
             return Ok(false);
         };
-        match job.write(spill, &|| self.lock().attrs.pages.clone()) {
-            Ok(spilled) => self.lock().history.finish_spill(&job, spilled),
+        match job.write(spill, &|| self.read(|table| table.pages().clone())) {
+            Ok(spilled) => self.inspect(|writer| writer.history.finish_spill(&job, spilled)),
             Err(cause) => {
                 return Err(SpillError {
                     cause,
-                    readers: self.lock().history.revoke_oldest(&job),
+                    readers: self.inspect(|writer| writer.history.revoke_oldest(&job)),
                 });
             }
         }
@@ -204,15 +201,7 @@ impl Rib {
 
     /// Its sizes.
     pub fn memory(&self) -> Memory {
-        let Writer { attrs, history, .. } = &*self.lock();
-        let (changes, history_bytes) = history.recent_size(attrs);
-        Memory {
-            sets: attrs.sets(),
-            set_bytes: attrs.page_bytes(),
-            index_bytes: attrs.index_bytes(),
-            changes,
-            history_bytes,
-        }
+        self.read(|table| table.memory())
     }
 
     /// The bytes in memory of the changes that readers need to see the table as it was.
@@ -229,16 +218,19 @@ impl Rib {
 
 impl Sink for Rib {
     fn apply(&self, batch: &Batch) {
-        self.write(|writer| writer.apply(batch));
+        self.0.turns.apply(batch, |_| ());
+    }
+
+    fn post(&self, batch: &mut Batch) {
+        self.0.relay.post(&self.0.turns, batch);
     }
 
     fn catalog(&self) -> Catalog {
-        self.lock().catalog.clone()
+        self.inspect(|writer| writer.catalog.clone())
     }
 
     fn catalog_after(&self, batch: &Batch) -> Catalog {
-        self.write(|writer| {
-            writer.apply(batch);
+        self.0.turns.apply(batch, |writer| {
             writer.note_sweeping();
             writer.catalog.clone()
         })
@@ -258,6 +250,6 @@ impl Sink for Rib {
     }
 
     fn peers_at(&self, view: ViewId, address: IpAddr) -> Vec<PeerId> {
-        self.lock().peers_at(view, address).to_vec()
+        self.inspect(|writer| writer.peers_at(view, address).to_vec())
     }
 }

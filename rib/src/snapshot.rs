@@ -1,13 +1,12 @@
 //! A view at one instant.
 
-use crate::Path;
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::access::Access;
 use crate::{
     Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, DEFAULT_VIEW,
-    Family, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
+    Family, Path, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
 };
 
 /// What a second view adds to the first.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::access::Access;
-use crate::writer::Writer;
+use crate::history::History;
 use crate::{Aspect, Catalog, ChosenView, Family, PerFamily, Rib, Snapshot, Span, ViewId};
 
 /// What a reader wants of its views besides their peers and counters.
@@ -47,24 +47,16 @@ pub struct Snapshots {
 }
 
 impl Snapshots {
-    pub(crate) fn take(
-        rib: &Rib,
-        writer: &mut Writer,
-        selections: Vec<ChosenView>,
-        aspect: Aspect,
-        wanted: Wanted,
-    ) -> Snapshots {
-        let mut snapshots = writer.catalog.snapshots(selections, aspect);
+    /// The same with what is wanted of their paths. The history must reach back to their version.
+    pub(crate) fn with_paths(self, rib: &Rib, history: &mut History, wanted: Wanted) -> Snapshots {
+        let mut snapshots = self;
         let families = PerFamily::from_fn(|family| wanted.has(&snapshots.catalog, family));
         if !families.0.contains(&true) {
             return snapshots;
         }
         let views = snapshots.views(0..snapshots.len());
-        let mut lease = |family| {
-            writer
-                .history
-                .lease(snapshots.catalog.version, views.clone(), Span::all(family))
-        };
+        let mut lease =
+            |family| history.lease(snapshots.catalog.version, views.clone(), Span::all(family));
         snapshots.access = Access::new(
             Some(rib.clone()),
             PerFamily::from_fn(|family| families[family].then(|| lease(family))),
@@ -82,7 +74,7 @@ impl Snapshots {
                 .unwrap_or(0);
             views
                 .iter()
-                .for_each(|&view| writer.history.note_token((view, family), token));
+                .for_each(|&view| history.note_token((view, family), token));
         }
         snapshots
     }

@@ -169,7 +169,11 @@ impl<T> Subscription<T> {
             .collect();
         Some((
             outcome,
-            Snapshots::take(&self.rib, writer, views, Aspect::Alone, Wanted::Filled),
+            writer.catalog.snapshots(views, Aspect::Alone).with_paths(
+                &self.rib,
+                &mut writer.history,
+                Wanted::Filled,
+            ),
         ))
     }
 }

@@ -64,17 +64,18 @@ impl Snapshot {
             (since.view, since.family) == (now.view, family) && since.version <= now.version
         });
         let rib = rib.ok_or(Expired::Foreign)?;
-        let history = &mut rib.lock().history;
-        let is_kept = |(id, view): (ViewId, &View)| {
-            history.reaches_back_to((id, family), since.version, view.table(family).version())
-        };
-        if self.has_new_basis(family, since.version) || !self.parts().all(is_kept) {
-            return Err(Expired::TooOld);
-        }
         let mut views: Vec<ViewId> = self.views().collect();
         views.sort_unstable();
+        let lease = rib.read(|table| {
+            let history = table.history();
+            let is_kept = |(id, view): (ViewId, &View)| {
+                history.reaches_back_to((id, family), since.version, view.table(family).version())
+            };
+            let is_whole = !self.has_new_basis(family, since.version) && self.parts().all(is_kept);
+            is_whole.then(|| history.lease(since.version, views.into(), Span::all(family)))
+        });
         let mut leases = PerFamily::default();
-        leases[family] = Some(history.lease(since.version, views.into(), Span::all(family)));
+        leases[family] = Some(lease.ok_or(Expired::TooOld)?);
         Ok(Snapshot {
             access: Access::new(Some(rib.clone()), leases),
             ..self.clone()

@@ -11,7 +11,7 @@ use ingest::bmp::Station;
 use ingest::{Action, Context, Now};
 use parking_lot::{Mutex, RwLock};
 use query::{Refusal, Request, Subject, Views};
-use rib::{Batch, Catalog, Outlet, Rib, Sink, Snapshots, ViewEvent, ViewId, Wanted};
+use rib::{Batch, Catalog, Outlet, Rib, Snapshots, ViewEvent, ViewId, Wanted};
 use tokio::sync::watch;
 
 use crate::clock::now;
@@ -61,8 +61,6 @@ pub struct Daemon {
     pub rib: Rib,
     /// Reading routes shares it. All else that happens to a feed has it alone, for a turn.
     protocols: RwLock<Protocols>,
-    /// A turn holds it, and so no snapshot shows only the first of its batches.
-    turn: RwLock<()>,
     /// What the protocols asked for, until a thread that has their sockets takes it.
     actions: Mutex<Vec<Action>>,
     /// Empty if there is no folder for it.
@@ -91,7 +89,6 @@ impl Daemon {
         Daemon {
             rib,
             protocols: RwLock::default(),
-            turn: RwLock::default(),
             actions: Mutex::default(),
             spill: OnceLock::new(),
             past: OnceLock::new(),
@@ -183,7 +180,16 @@ impl Daemon {
     /// Gives the protocols one short turn. The context has what they have asked for and nobody has taken.
     pub fn feed<T>(&self, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
         let mut protocols = self.protocols.write();
-        let _turn = self.turn.write();
+        self.rib.turn(|| {
+            self.in_context(&mut self.actions.lock(), |context| {
+                work(&mut protocols, context)
+            })
+        })
+    }
+
+    /// The same for work whose batches readers may see one by one, which is quicker.
+    pub fn feed_openly<T>(&self, work: impl FnOnce(&mut Protocols, &mut Context<'_>) -> T) -> T {
+        let mut protocols = self.protocols.write();
         self.in_context(&mut self.actions.lock(), |context| {
             work(&mut protocols, context)
         })
@@ -199,20 +205,15 @@ impl Daemon {
         self.in_context(actions, |context| work(&protocols, context))
     }
 
-    /// Reads the protocols' counters.
+    /// Reads the protocols' counters. It waits for any turn, and until the table has all that they count.
     pub fn inspect<T>(&self, look: impl FnOnce(&Protocols) -> T) -> T {
-        look(&self.protocols.read())
-    }
-
-    /// Looks at the table between two turns.
-    pub fn read<T>(&self, look: impl FnOnce(&Rib) -> T) -> T {
-        let _between_turns = self.turn.read();
-        look(&self.rib)
+        let seen = look(&self.protocols.read());
+        self.rib.turn(|| seen)
     }
 
     /// Every view with its counters, as it is now.
     pub fn catalog(&self) -> Catalog {
-        self.read(Rib::catalog)
+        self.rib.shown()
     }
 
     /// As [`snapshots`](Self::snapshots). But a summary is then of all routers, if there are several and none is the default.
@@ -231,7 +232,7 @@ impl Daemon {
     /// The views of a request as they are now, or were at its time. Only that may wait.
     pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
         let snapshots = match request.selection.at {
-            None => self.read(|rib| request.snapshots(rib))?,
+            None => request.snapshots(&self.rib)?,
             Some(time) => self
                 .past
                 .get()
@@ -253,7 +254,7 @@ impl Daemon {
         if request.selection.at.is_some() {
             return self.snapshots(request);
         }
-        let snapshots = self.read(|rib| request.snapshots_with(rib, wanted))?;
+        let snapshots = request.snapshots_with(&self.rib, wanted)?;
         request
             .selection
             .check_filter(snapshots.catalog())
@@ -262,7 +263,7 @@ impl Daemon {
 
     /// Each watch, as it is now.
     pub fn watches(&self) -> Vec<Reading> {
-        self.read(|rib| self.watches.read(rib))
+        self.watches.read(&self.rib)
     }
 
     pub fn uptime(&self) -> Duration {

@@ -27,7 +27,8 @@ pub fn sides(
     };
     let wanted = Wanted::Paths(here.families.list());
     Ok(daemon
-        .read(|rib| rib.snapshots::<Refusal>(Aspect::Routes, wanted, choose))?
+        .rib
+        .snapshots::<Refusal>(Aspect::Routes, wanted, choose)?
         .split_at(boundary))
 }
 

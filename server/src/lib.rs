@@ -1,6 +1,7 @@
 //! The daemon, and the commands that ask it. It is a library only so that fuzzers and tests can reach its parsers.
 
 mod accept;
+mod allowance;
 mod cli;
 mod client;
 mod clock;

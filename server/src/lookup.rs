@@ -61,7 +61,7 @@ impl BulkLookup {
     }
 
     /// Its state is that of the families that are asked about.
-    pub fn prepared<B: AsRef<[u8]> + Send + 'static>(
+    pub fn prepared<B: AsRef<[u8]> + Send + Sync + 'static>(
         &self,
         snapshots: &Snapshots,
         lookups: Lookups<B>,

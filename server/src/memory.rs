@@ -1,6 +1,6 @@
 //! Where the daemon's memory goes. All of it comes from counters.
 
-use rib::{Afi, Family, Peer, Rib, Sink};
+use rib::{Afi, Family, Peer, Rib};
 use tikv_jemalloc_ctl::{epoch, stats};
 
 use crate::daemon::Daemon;
@@ -45,7 +45,7 @@ fn names(family: Family) -> (&'static str, &'static str) {
 }
 
 fn of_bgp(rib: &Rib) -> Vec<Structure> {
-    let (catalog, memory, roas) = (rib.catalog(), rib.memory(), rib.roas());
+    let (catalog, memory, roas) = (rib.shown(), rib.memory(), rib.roas());
     let views = || {
         catalog
             .views()
@@ -59,7 +59,7 @@ fn of_bgp(rib: &Rib) -> Vec<Structure> {
         bytes: views().map(|view| view.table(family).bytes()).sum(),
     };
     let (sets, peers) = (
-        memory.sets as u64,
+        memory.parts as u64,
         catalog
             .views()
             .map(|(_, view)| view.peer_count())

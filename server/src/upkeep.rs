@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use archive::SpillFile;
 use rib::SpillError;
+use tikv_jemalloc_ctl::{Access, AsName};
 use tracing::warn;
 
 use crate::daemon::Daemon;
@@ -93,6 +94,8 @@ fn spill(daemon: &Daemon) -> bool {
 }
 
 pub fn run_for_ever(daemon: &Daemon) {
+    // A cache would hand compaction the very blocks that it has just freed. Without this, it only frees less.
+    let _ = b"thread.tcache.enabled\0".name().write(false);
     loop {
         // Spilling comes first, since memory grows meanwhile.
         while spill(daemon) | daemon.rib.sweep() {}

@@ -1,8 +1,8 @@
-//! The saved table, format version 3. Earlier versions only lack some types of record. docs/operations.md has the layout.
+//! The saved table, format version 3. Earlier versions only have other types of record. docs/operations.md has the layout.
 //!
 //! A file is a header and blocks of whole records. It is checked from end to end before any of it is
-//! applied, so a damaged one changes nothing. An attribute set is written before its first path, under
-//! the number that it had in the process that saved it.
+//! applied, so a damaged one changes nothing. A path names the head and the tail of its attributes, by the
+//! numbers that they had in the process that saved it. Before it comes some set that has each.
 
 mod blocks;
 mod records;
@@ -11,7 +11,7 @@ mod save;
 use std::io;
 
 pub use blocks::{Blocks, verify};
-pub use records::{Owner, Record, SavedPath, SavedPeer, SavedView};
+pub use records::{Owner, Record, Records, SavedParts, SavedPath, SavedPeer, SavedView};
 pub use save::{save, views};
 
 const MAGIC: [u8; 8] = *b"RIBSTATE";
@@ -23,14 +23,34 @@ mod tag {
     pub const DEFAULT_VIEW: u8 = 1;
     pub const REFUSED_VIEW: u8 = 2;
     pub const ROUTER_VIEW: u8 = 3;
+    pub const END_OF_VIEW: u8 = 7;
+    pub const DISTINGUISHED_VIEW: u8 = 9;
+    pub const LOCAL_VIEW: u8 = 10;
+    pub const PARTS: u8 = 11;
+    pub const IPV4_PREFIX: u8 = 12;
+    pub const IPV6_PREFIX: u8 = 13;
+    pub const OTHER_PREFIX: u8 = 14;
+    /// With a bit for each field that differs from that of its peer's last path.
+    pub const PATH: u8 = 0x80;
+
+    // Those of versions 1 and 2.
     pub const SET: u8 = 4;
     pub const IPV4_PATH: u8 = 5;
     pub const IPV6_PATH: u8 = 6;
-    pub const END_OF_VIEW: u8 = 7;
     pub const OTHER_PATH: u8 = 8;
-    pub const DISTINGUISHED_VIEW: u8 = 9;
-    pub const LOCAL_VIEW: u8 = 10;
 }
+
+/// The fields of a path that its peer's next one may repeat. They are written in this order, and have these bits.
+mod field {
+    pub const HEAD: usize = 0;
+    pub const TAIL: usize = 1;
+    pub const UPDATED: usize = 2;
+    pub const PATH_ID: usize = 3;
+    pub const LABEL: usize = 4;
+}
+
+/// Their values. Before a peer's first path they are 0.
+type Fields = [u32; field::LABEL + 1];
 
 /// Why a file cannot be restored.
 #[derive(Debug, thiserror::Error)]

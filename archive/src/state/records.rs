@@ -6,7 +6,7 @@ use bytes::Buf;
 use rib::text::printable;
 use rib::{Destination, Family, Label, Monitored, Numbering, RibKind};
 
-use super::tag;
+use super::{Fields, field, tag};
 use crate::fields::{self, BadRecord};
 
 /// Whose table a saved view is.
@@ -46,36 +46,63 @@ pub struct SavedPath {
     pub peer: u16,
     pub path_id: u32,
     pub updated: u32,
-    /// The number of an earlier [`Record::Set`].
-    pub set: u32,
+    /// Each is that of an earlier [`Record::Set`].
+    pub parts: SavedParts,
+}
+
+/// The numbers of a head and of a tail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the fields are named for what they are")]
+pub struct SavedParts {
+    pub head: u32,
+    pub tail: u32,
+}
+
+impl SavedParts {
+    /// Where sets were saved whole, one number stands for both.
+    fn of_set(number: u32) -> SavedParts {
+        SavedParts {
+            head: number,
+            tail: number,
+        }
+    }
 }
 
 /// One record of a block.
 pub enum Record<'a> {
     /// Begins a view.
     View(SavedView),
-    /// An attribute set, with its number.
-    Set(u32, &'a [u8]),
+    /// An attribute set, with the numbers of its parts.
+    Set(SavedParts, &'a [u8]),
     /// One of that view's paths.
     Path(SavedPath),
     /// Ends that view.
     EndOfView,
 }
 
+#[inline(always)]
+fn read_prefix(rest: &mut &[u8], family: Family) -> Result<Destination, BadRecord> {
+    Destination::read(family, rest).ok_or(BadRecord::Invalid("the key of a path"))
+}
+
+fn read_family(rest: &mut &[u8]) -> Result<Family, BadRecord> {
+    let family = Family::with_codes(rest.try_get_u16()?, rest.try_get_u8()?);
+    family.ok_or(BadRecord::Invalid("the family of a path"))
+}
+
 fn read_path(rest: &mut &[u8], family: Family, label: Label) -> Result<SavedPath, BadRecord> {
     Ok(SavedPath {
-        prefix: Destination::read(family, rest).ok_or(BadRecord::Invalid("the key of a path"))?,
+        prefix: read_prefix(rest, family)?,
         label,
         peer: rest.try_get_u16()?,
         path_id: rest.try_get_u32()?,
         updated: rest.try_get_u32()?,
-        set: rest.try_get_u32()?,
+        parts: SavedParts::of_set(rest.try_get_u32()?),
     })
 }
 
 fn read_labeled_path(rest: &mut &[u8]) -> Result<SavedPath, BadRecord> {
-    let family = Family::with_codes(rest.try_get_u16()?, rest.try_get_u8()?);
-    let family = family.ok_or(BadRecord::Invalid("the family of a path"))?;
+    let family = read_family(rest)?;
     let label = fields::label(rest)?;
     read_path(rest, family, label)
 }
@@ -132,17 +159,73 @@ fn read_view(rest: &mut &[u8], kind: u8) -> Result<SavedView, BadRecord> {
     })
 }
 
-impl<'a> Record<'a> {
-    /// Takes one off the front of a block.
-    #[inline]
-    pub fn read(rest: &mut &'a [u8]) -> Result<Record<'a>, BadRecord> {
-        Ok(match rest.try_get_u8()? {
+/// Reads the records of one file, in order.
+#[derive(Default)]
+pub struct Records {
+    /// That of the paths that follow.
+    prefix: Option<Destination>,
+    /// By peer of the present view, those of its last path.
+    last: Vec<Fields>,
+}
+
+impl Records {
+    #[inline(always)]
+    fn read_path(&mut self, rest: &mut &[u8], kind: u8) -> Result<SavedPath, BadRecord> {
+        let peer = rest.try_get_u16()?;
+        let fields = self.last.get_mut(usize::from(peer));
+        let fields = fields.ok_or(BadRecord::Missing("a peer"))?;
+        for (bit, value) in fields.iter_mut().enumerate() {
+            if kind >> bit & 1 != 0 {
+                *value = rest.try_get_u32()?;
+            }
+        }
+        Ok(SavedPath {
+            prefix: self.prefix.ok_or(BadRecord::Missing("a prefix"))?,
+            label: fields::label(&mut &fields[field::LABEL].to_be_bytes()[..])?,
+            peer,
+            path_id: fields[field::PATH_ID],
+            updated: fields[field::UPDATED],
+            parts: SavedParts {
+                head: fields[field::HEAD],
+                tail: fields[field::TAIL],
+            },
+        })
+    }
+
+    /// Takes one off the front of a block. `None` is one that only later records depend on.
+    #[inline(always)]
+    pub fn read<'a>(&mut self, rest: &mut &'a [u8]) -> Result<Option<Record<'a>>, BadRecord> {
+        Ok(Some(match rest.try_get_u8()? {
+            kind @ tag::PATH.. => Record::Path(self.read_path(rest, kind)?),
+            kind @ tag::IPV4_PREFIX..=tag::OTHER_PREFIX => {
+                let family = match kind {
+                    tag::IPV4_PREFIX => Family::Ipv4,
+                    tag::IPV6_PREFIX => Family::Ipv6,
+                    _ => read_family(rest)?,
+                };
+                self.prefix = Some(read_prefix(rest, family)?);
+                return Ok(None);
+            }
+            tag::PARTS => {
+                let parts = SavedParts {
+                    head: rest.try_get_u32()?,
+                    tail: rest.try_get_u32()?,
+                };
+                Record::Set(parts, fields::counted(rest)?)
+            }
+            tag::SET => Record::Set(
+                SavedParts::of_set(rest.try_get_u32()?),
+                fields::counted(rest)?,
+            ),
             tag::IPV4_PATH => Record::Path(read_path(rest, Family::Ipv4, Label::NONE)?),
             tag::IPV6_PATH => Record::Path(read_path(rest, Family::Ipv6, Label::NONE)?),
             tag::OTHER_PATH => Record::Path(read_labeled_path(rest)?),
-            tag::SET => Record::Set(rest.try_get_u32()?, fields::counted(rest)?),
             tag::END_OF_VIEW => Record::EndOfView,
-            kind => Record::View(read_view(rest, kind)?),
-        })
+            kind => {
+                let view = read_view(rest, kind)?;
+                self.last = vec![Fields::default(); view.peers.len()];
+                Record::View(view)
+            }
+        }))
     }
 }

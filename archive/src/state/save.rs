@@ -3,9 +3,13 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use rib::{Catalog, ChosenView, Family, Label, Numbering, Path, Scan, Snapshot, Snapshots, ViewId};
+use rib::text::push_first;
+use rib::{
+    Catalog, ChosenView, Destination, Family, Label, Numbering, Part, Path, Scan, Snapshot,
+    Snapshots, ViewId,
+};
 
-use super::{MAGIC, VERSION, tag};
+use super::{Fields, MAGIC, VERSION, field, tag};
 
 /// A block is restored as one batch, and this much holds the table for under a millisecond.
 const BLOCK_BYTES: usize = 64 << 10;
@@ -39,8 +43,12 @@ struct Writer<W> {
     /// They wait for the end of the step, so that a slow disk holds no table.
     full_blocks: Vec<Vec<u8>>,
     checksum: crc32fast::Hasher,
-    /// One bit for each set that is written.
-    written: Vec<u64>,
+    /// By kind of part, one bit for each that is written.
+    written: [Vec<u64>; 2],
+    /// That of the last path.
+    prefix: Option<Destination>,
+    /// By peer of the present view, those of its last path.
+    last: Vec<Fields>,
     /// The number of the last set that was a reader's copy. Such a set has no lasting handle, so each gets a new one.
     last_copy: u32,
 }
@@ -112,6 +120,7 @@ impl<W: Write> Writer<W> {
                 source.is_partial.into(),
             ]);
         }
+        self.last = vec![Fields::default(); snapshot.peer_count()];
         self.word(snapshot.peer_count() as u32);
         for (_, peer) in snapshot.peers() {
             self.address(peer.address());
@@ -120,54 +129,89 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    /// The number of a path's set, which is written if it is new.
-    fn set(&mut self, snapshot: &Snapshot, path: &Path) -> u32 {
-        let number = if path.attrs.is_copy() {
-            self.last_copy -= 1;
-            self.last_copy
-        } else {
-            let number = path.attrs.number();
-            let (word, bit) = (number as usize / 64, 1 << (number % 64));
-            self.written.resize(self.written.len().max(word + 1), 0);
-            if self.written[word] & bit != 0 {
-                return number;
-            }
-            self.written[word] |= bit;
-            number
-        };
-        self.block.push(tag::SET);
-        self.word(number);
-        self.counted(snapshot.attrs(path.attrs).wire());
-        number
+    /// Notes that a part is written, and says whether it was not before.
+    #[inline(always)]
+    fn is_new(&mut self, part: Part, number: u32) -> bool {
+        let written = &mut self.written[part as usize];
+        let word = number as usize / 64;
+        let bit = 1 << (number % 64);
+        if written.len() <= word {
+            written.resize(word + 1, 0);
+        }
+        let is_new = written[word] & bit == 0;
+        written[word] |= bit;
+        is_new
     }
 
-    fn path(&mut self, snapshot: &Snapshot, path: &Path, peer: u16) {
-        let number = self.set(snapshot, path);
-        match path.prefix.family() {
-            Family::Ipv4 => self.block.push(tag::IPV4_PATH),
-            Family::Ipv6 => self.block.push(tag::IPV6_PATH),
+    /// The numbers of a path's head and tail. Its set is written if either is new.
+    #[inline(always)]
+    fn parts(&mut self, snapshot: &Snapshot, path: &Path) -> [u32; 2] {
+        let mut numbers = Part::ALL.map(|part| path.attrs.number_of(part));
+        if path.attrs.is_copy() {
+            self.last_copy -= 1;
+            numbers = [self.last_copy; 2];
+        } else if !(self.is_new(Part::Head, numbers[0]) | self.is_new(Part::Tail, numbers[1])) {
+            return numbers;
+        }
+        let attrs = snapshot.attrs(path.attrs);
+        self.block.push(tag::PARTS);
+        numbers.into_iter().for_each(|number| self.word(number));
+        self.block
+            .extend_from_slice(&(attrs.wire_length() as u16).to_be_bytes());
+        attrs.push_wire(&mut self.block);
+        numbers
+    }
+
+    fn prefix(&mut self, prefix: Destination) {
+        match prefix.family() {
+            Family::Ipv4 => self.block.push(tag::IPV4_PREFIX),
+            Family::Ipv6 => self.block.push(tag::IPV6_PREFIX),
             other => {
                 let (afi, safi) = other.codes();
-                self.block.push(tag::OTHER_PATH);
+                self.block.push(tag::OTHER_PREFIX);
                 self.block.extend_from_slice(&afi.to_be_bytes());
-                self.block
-                    .extend_from_slice(&[safi, (path.label != Label::NONE).into()]);
-                self.block.extend_from_slice(&path.label.to_bytes());
+                self.block.push(safi);
             }
         }
-        path.prefix.write(&mut self.block);
-        self.block.extend_from_slice(&peer.to_be_bytes());
-        [path.path_id, path.updated, number]
-            .into_iter()
-            .for_each(|word| self.word(word));
+        prefix.write(&mut self.block);
+    }
+
+    #[inline(always)]
+    fn path(&mut self, snapshot: &Snapshot, path: &Path, peer: u16) {
+        let mut fields = Fields::default();
+        [fields[field::HEAD], fields[field::TAIL]] = self.parts(snapshot, path);
+        fields[field::UPDATED] = path.updated;
+        fields[field::PATH_ID] = path.path_id;
+        if path.label != Label::NONE {
+            let [high, middle, low] = path.label.to_bytes();
+            fields[field::LABEL] = u32::from_be_bytes([1, high, middle, low]);
+        }
+        if self.prefix.replace(path.prefix) != Some(path.prefix) {
+            self.prefix(path.prefix);
+        }
+        let last = std::mem::replace(&mut self.last[usize::from(peer)], fields);
+        let [peer_high, peer_low] = peer.to_be_bytes();
+        let mut record = [0; 3 + size_of::<Fields>()];
+        record[..3].copy_from_slice(&[tag::PATH, peer_high, peer_low]);
+        let mut length = 3;
+        // Which fields differ is hard to foresee, so this takes no branch.
+        for (bit, (value, last)) in fields.into_iter().zip(last).enumerate() {
+            record[0] |= u8::from(value != last) << bit;
+            record[length..][..4].copy_from_slice(&value.to_be_bytes());
+            length += 4 * usize::from(value != last);
+        }
+        push_first(&mut self.block, &record, length);
         if self.block.len() >= BLOCK_BYTES {
             self.full_blocks.push(std::mem::take(&mut self.block));
         }
     }
 
     fn table(&mut self, snapshot: &mut Snapshot, family: Family) -> io::Result<()> {
-        let (mut scan, positions, mut has_more) =
-            (Scan::new(family), snapshot.peer_positions(), true);
+        let (mut scan, positions, mut has_more) = (
+            Scan::new(family).seldom_reading_sets(),
+            snapshot.peer_positions(),
+            true,
+        );
         while has_more {
             let write = |snapshot: &Snapshot, path: &Path| {
                 self.path(snapshot, path, positions[path.peer.index()])
@@ -187,7 +231,9 @@ pub fn save(snapshots: Snapshots, out: impl Write) -> io::Result<()> {
         block: Vec::new(),
         full_blocks: Vec::new(),
         checksum,
-        written: Vec::new(),
+        written: Default::default(),
+        prefix: None,
+        last: Vec::new(),
         last_copy: u32::MAX,
     };
     writer.emit(&MAGIC)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rib::{
-    Caveat, Completeness, Event, Family, Fate, NoRoom, PeerId, PerFamily, Reason, ViewEvent, ViewId,
+    Caveat, Completeness, Family, Fate, NoRoom, PeerId, PerFamily, Reason, ViewEvent, ViewId,
 };
 
 use super::link::Identity;
@@ -17,9 +17,6 @@ use super::{Config, PeerConfig};
 use crate::audit::{Audit, Comparison};
 use crate::summary::Summary;
 use crate::{Action, Context, Endpoints, Feed, LinkId, Notes, Routed};
-
-/// Real tables have about one attribute set for every three to six routes.
-const ROUTES_PER_SET: u64 = 6;
 
 /// What the default view has besides BGP peers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,14 +93,6 @@ impl Speaker {
             neighbor.is_configured = wanted.contains_key(&neighbor.config.address);
             neighbor.routes.headroom = [0; 2];
         }
-        let expected = wanted
-            .values()
-            .filter_map(|peer| peer.expected_routes)
-            .fold(0, u64::saturating_add);
-        context
-            .out
-            .batch()
-            .push(Event::ExpectSets(expected / ROUTES_PER_SET));
         for peer in self.config.peers.clone() {
             self.add(context, peer)?.is_configured = true;
         }

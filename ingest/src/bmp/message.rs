@@ -68,6 +68,7 @@ fn padded_address(bytes: [u8; 16], is_ipv6: bool) -> IpAddr {
 }
 
 impl PeerHeader {
+    #[inline(always)]
     fn read(reader: &mut Reader<'_>) -> Result<PeerHeader, DecodeError> {
         let [peer_type, flags] = reader.array()?;
         let (distinguisher, address) = (u64::from_be_bytes(reader.array()?), reader.array::<16>()?);
@@ -238,15 +239,24 @@ fn peer_down(mut reader: Reader<'_>, header: PeerHeader) -> PeerDown {
     }
 }
 
+/// The header and the UPDATE of a Route Monitoring message. Some routers put TLVs after those.
+#[inline(always)]
+pub(super) fn routes(body: &[u8]) -> Result<(PeerHeader, &[u8]), DecodeError> {
+    let mut reader = Reader::new(body, "the message");
+    Ok((
+        PeerHeader::read(&mut reader)?,
+        embedded(&mut reader, UPDATE)?,
+    ))
+}
+
 impl<'a> Message<'a> {
     pub fn parse(kind: u8, body: &'a [u8]) -> Result<Message<'a>, Fault> {
         let mut reader = Reader::new(body, "the message");
         Ok(match kind {
-            // Some routers put TLVs after the UPDATE.
-            ROUTE_MONITORING => Message::Routes(
-                PeerHeader::read(&mut reader)?,
-                embedded(&mut reader, UPDATE)?,
-            ),
+            ROUTE_MONITORING => {
+                let (header, update) = routes(body)?;
+                Message::Routes(header, update)
+            }
             1 => {
                 let header = PeerHeader::read(&mut reader).map_err(Fault::Harmless)?;
                 Message::Statistics(header, Report::parse(reader).map_err(Fault::Harmless)?)

@@ -1,6 +1,6 @@
 //! Which peer a Route Monitoring message is about, and what the router learns from its outcome.
 
-use rib::{Counts, NoRoom, Peer, PeerEvent, RibKind};
+use rib::{Counts, NoRoom, Peer, RibKind};
 
 use super::message::{PeerDown, PeerHeader};
 use super::peer::MonitoredPeer;
@@ -50,7 +50,7 @@ impl Router {
             context
                 .out
                 .batch()
-                .peer(view, instance.peers[at].id, PeerEvent::Count(counts));
+                .count(view, instance.peers[at].id, counts);
         }
         let facts = &mut instance.peers[at].this_session;
         let has_proof = facts.readings[header.kind as usize]

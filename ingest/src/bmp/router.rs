@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use rib::{NoRoom, Numbering, RibKind};
 
 use super::instance::Instance;
-use super::message::{Message, PeerHeader};
+use super::message::{self, Message, PeerHeader};
 use super::routes::Decoder;
 use super::sender::{self, Quirks};
 use super::statistics::Report;
@@ -121,12 +121,29 @@ impl Router {
         message: Result<Message<'_>, Fault>,
     ) {
         if let Err(fault) = message.and_then(|message| self.apply(context, link, message)) {
-            self.report(context, fault);
-            if let Fault::Lost(cause) = fault {
-                self.loss.get_or_insert_with(|| {
-                    format!("a message of the router was skipped, since {cause}")
-                });
-            }
+            self.skip(context, fault);
+        }
+    }
+
+    /// The same for the body of a Route Monitoring message.
+    #[inline(always)]
+    pub fn receive_routes(&mut self, context: &mut Context<'_>, link: LinkId, body: &[u8]) {
+        let outcome = match message::routes(body) {
+            Ok((header, update)) => self.routes(context, link, &header, update),
+            Err(error) => Err(error.into()),
+        };
+        if let Err(fault) = outcome {
+            self.skip(context, fault);
+        }
+    }
+
+    #[cold]
+    fn skip(&mut self, context: &mut Context<'_>, fault: Fault) {
+        self.report(context, fault);
+        if let Fault::Lost(cause) = fault {
+            self.loss.get_or_insert_with(|| {
+                format!("a message of the router was skipped, since {cause}")
+            });
         }
     }
 

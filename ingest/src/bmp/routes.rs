@@ -92,26 +92,26 @@ impl Instance {
         }
         let misread = reading.examine(message.body, declared, message.time, notes);
         let dialect = reading.dialect(declared);
-        let again: Vec<Dialect> = misread
-            .iter()
-            .map(|old| reading.dialect(old.declared))
-            .collect();
-        for old in &misread {
-            let undone = self.store(
-                context,
-                message,
-                (&Update::parse(&old.body, old.read_as), &Sets::MALFORMED),
-                None,
-            );
-            outcome.fault = outcome.fault.or(undone.err());
-        }
-        for (old, dialect) in misread.iter().zip(again) {
-            let old = Monitoring {
-                body: &old.body,
-                time: old.time,
-                ..message
-            };
-            self.apply(context, (decoder, notes), old, dialect, &mut outcome);
+        if !misread.is_empty() {
+            let again = misread.iter().map(|old| reading.dialect(old.declared));
+            let again: Vec<Dialect> = again.collect();
+            for old in &misread {
+                let undone = self.store(
+                    context,
+                    message,
+                    (&Update::parse(&old.body, old.read_as), &Sets::MALFORMED),
+                    None,
+                );
+                outcome.fault = outcome.fault.or(undone.err());
+            }
+            for (old, dialect) in misread.iter().zip(again) {
+                let old = Monitoring {
+                    body: &old.body,
+                    time: old.time,
+                    ..message
+                };
+                self.apply(context, (decoder, notes), old, dialect, &mut outcome);
+            }
         }
         self.apply(context, (decoder, notes), message, dialect, &mut outcome);
         outcome

@@ -396,13 +396,13 @@ impl Feed for Station {
                 Ok(Some((ROUTE_MONITORING, body))) => {
                     taken += HEADER + body.len();
                     router.counts.messages += 1;
-                    router.receive(context, id, Message::parse(ROUTE_MONITORING, body));
+                    router.receive_routes(context, id, body);
                     needs_turn = router.timers.is_due(context.now.uptime);
                 }
                 _ => needs_turn = true,
             }
         }
-        context.out.send();
+        context.out.post();
         Routed { taken, needs_turn }
     }
 

@@ -158,6 +158,8 @@ pub struct MrtReader<'a> {
     damage: Option<Damage>,
     /// A longer record is taken for damage.
     pub most_record_bytes: usize,
+    /// With a prefix, a load may leave out the paths whose prefixes do not contain it.
+    pub only_covering: Option<rib::Prefix>,
 }
 
 impl<'a> MrtReader<'a> {
@@ -170,6 +172,7 @@ impl<'a> MrtReader<'a> {
             end: None,
             damage: None,
             most_record_bytes: DEFAULT_RECORD_BYTES,
+            only_covering: None,
         };
         reader.fill(HEADER);
         if Header::read(&reader.buffer).is_some_and(Header::is_standard) {

@@ -196,6 +196,7 @@ pub fn load(
         tables: Some(std::mem::take(tables)),
         ..Loader::new(ViewId::DEFAULT)
     };
+    loader.rib_records.only_covering = reader.only_covering;
     run(&mut || reader.next_chunk(), &mut loader, sink, now);
     loader.end_dump(&mut Outlet::new(sink, &mut Batch::default(), now()));
     *tables = loader.tables.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rib::{Batch, Family, Label, PathKey, PeerId, SetId, ViewId};
+use rib::{Batch, Family, Label, PathKey, PeerId, Prefix, SetId, ViewId};
 
 use super::Report;
 use super::framing::{Header, TABLE_DUMP_V2};
@@ -21,8 +21,10 @@ const ADD_PATH: u16 = 6;
 struct IndexedPeer {
     id: PeerId,
     wide_asns: Verdict,
-    /// That of its last entry, which nearly half of the next ones repeat. It may be of an earlier batch.
-    last_set: Option<SetId>,
+    /// The attributes of its last entry, which nearly half of the next ones repeat.
+    last_attributes: Vec<u8>,
+    /// Their set, with the round of the batch that has it.
+    last_set: Option<(SetId, u64)>,
 }
 
 /// A path that waits for the rest of its record to be found whole.
@@ -55,6 +57,8 @@ pub(super) struct RibRecords {
     /// The entries of the record being read.
     entries: Vec<RibEntry>,
     decoder: AttrDecoder,
+    /// See [`MrtReader::only_covering`](super::MrtReader::only_covering).
+    pub only_covering: Option<Prefix>,
 }
 
 pub(super) fn entry_time(own: u32, header: Header) -> u32 {
@@ -96,6 +100,7 @@ impl RibRecords {
             knowledge: 0,
             entries: Vec::new(),
             decoder: AttrDecoder::default(),
+            only_covering: None,
         }
     }
 
@@ -112,12 +117,14 @@ impl RibRecords {
         self.peer_index.clone_from(&other.peer_index);
         self.entry_path_ids = other.entry_path_ids;
         self.knowledge = other.knowledge;
+        self.only_covering = other.only_covering;
     }
 
     pub fn set_peer_index(&mut self, peers: &[Option<PeerId>]) {
         let indexed = |id| IndexedPeer {
             id,
             wide_asns: Verdict::default(),
+            last_attributes: Vec::new(),
             last_set: None,
         };
         self.peer_index = peers.iter().map(|id| id.map(indexed)).collect();
@@ -260,26 +267,38 @@ impl RibRecords {
         record: &[u8],
     ) -> Result<(), Fault> {
         let (mut outcome, prefix, family) = (Ok(()), route.prefix, route.prefix.family());
+        let is_wanted = self
+            .only_covering
+            .is_none_or(|target| prefix.contains(target.into()));
         for entry in self.entries.drain(..) {
             let Some(peer) = &mut self.peer_index[entry.index] else {
                 continue;
             };
+            // Until the width of a peer's AS numbers is proven, any of its entries may tell.
+            if !is_wanted && peer.wide_asns.proven(true).is_some() {
+                batch.leave_out(1);
+                continue;
+            }
             let (attributes, known) = (&record[entry.attributes], peer.wide_asns);
             let wide_asns = peer.wide_asns.has_wide_asns(attributes, true, notes);
             self.knowledge += u64::from(peer.wide_asns != known);
-            let is_repeat = |&set: &SetId| {
-                wide_asns && !attributes.is_empty() && batch.attrs(set).wire() == attributes
+            let is_repeat = |&(_, round): &(SetId, u64)| {
+                round == batch.round() && wide_asns && peer.last_attributes == attributes
             };
             let set = match peer.last_set.filter(is_repeat) {
-                Some(set) => Ok(set),
-                None => self.decoder.add_set(
-                    batch,
-                    attributes,
-                    Encoding::recorded(wide_asns).of(family),
-                    notes,
-                ),
+                Some((set, _)) => Ok(set),
+                None => {
+                    let encoding = Encoding::recorded(wide_asns).of(family);
+                    let dropped = notes.dropped_attributes;
+                    let set = self.decoder.add_set(batch, attributes, encoding, notes);
+                    // A repeat is not decoded, so it must not differ by family, nor have anything to count.
+                    let can_repeat =
+                        wide_asns && !encoding.is_vpn && dropped == notes.dropped_attributes;
+                    attributes.clone_into(&mut peer.last_attributes);
+                    peer.last_set = set.ok().filter(|_| can_repeat).zip(Some(batch.round()));
+                    set
+                }
             };
-            peer.last_set = set.ok();
             let set = if family.is_unicast() {
                 set
             } else {

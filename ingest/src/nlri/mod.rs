@@ -19,10 +19,18 @@ pub fn read_prefix(reader: &mut Reader<'_>, afi: Afi) -> Result<(Prefix, bool), 
     // A copy of fixed size, masked below, is faster than one of the exact size.
     let ahead = reader.rest.first_chunk::<16>().copied();
     let bytes = reader.take(usize::from(length.min(afi.bits())).div_ceil(8))?;
-    let address =
-        ahead.unwrap_or_else(|| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
-    let prefix = Prefix::new(afi, u128::from_be_bytes(address), length)
-        .ok_or(DecodeError::PrefixLength(length))?;
+    let near_the_end = || {
+        bytes
+            .iter()
+            .zip((0..16).rev())
+            .fold(0, |bits, (&byte, at)| bits | u128::from(byte) << (8 * at))
+    };
+    let prefix = Prefix::new(
+        afi,
+        ahead.map_or_else(near_the_end, u128::from_be_bytes),
+        length,
+    )
+    .ok_or(DecodeError::PrefixLength(length))?;
     let stray_bits = length % 8 != 0 && bytes.last().is_some_and(|last| last << (length % 8) != 0);
     Ok((prefix, stray_bits))
 }
@@ -102,6 +110,7 @@ pub(crate) struct Nlri<'a> {
 
 impl<'a> Nlri<'a> {
     /// Reads the list as it was declared.
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
         let nlri = Nlri {
             form,
@@ -143,6 +152,7 @@ impl<'a> Nlri<'a> {
     /// The same, for a sender that may declare wrongly.
     ///
     /// Read as routes, a small path id is a run of default routes, or an EVPN route of the reserved type 0.
+    #[inline(always)]
     pub fn parse_recorded(bytes: &'a [u8], form: Form) -> Result<Self, DecodeError> {
         let nlri = Nlri::parse(bytes, form)?;
         let looks_like_an_id = || {
@@ -174,10 +184,6 @@ impl<'a> Nlri<'a> {
         self.has_malformed || self.has_other_types
     }
 
-    pub fn is_empty(self) -> bool {
-        self.bytes.is_empty()
-    }
-
     /// The version of its prefixes, if it has nothing but those.
     #[inline(always)]
     pub fn unicast(self) -> Option<Afi> {
@@ -187,17 +193,21 @@ impl<'a> Nlri<'a> {
     }
 
     /// Each of a unicast list, with its path id and whether it has stray bits.
+    #[inline(always)]
     pub fn prefixes(self, afi: Afi) -> impl Iterator<Item = (Prefix, u32, bool)> {
         let mut reader = Reader::new(self.bytes, PREFIX);
-        std::iter::from_fn(move || {
-            let path_id = if self.form.path_ids {
-                reader.u32().ok()?
-            } else {
-                0
-            };
-            let (prefix, stray_bits) = read_prefix(&mut reader, afi).ok()?;
-            Some((prefix, path_id, stray_bits))
-        })
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let path_id = if self.form.path_ids {
+                    reader.u32().ok()?
+                } else {
+                    0
+                };
+                let (prefix, stray_bits) = read_prefix(&mut reader, afi).ok()?;
+                Some((prefix, path_id, stray_bits))
+            },
+        )
     }
 
     /// Each route that has a key, with its path id.

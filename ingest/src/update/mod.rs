@@ -95,6 +95,7 @@ pub(crate) struct Update<'a> {
 
 impl<'a> Update<'a> {
     /// Reads as much as can be read.
+    #[inline(always)]
     pub fn parse(body: &'a [u8], dialect: Dialect) -> Update<'a> {
         let mut update = Update {
             withdrawn: [None; 2],
@@ -160,12 +161,16 @@ impl<'a> Update<'a> {
     }
 
     /// `None` if it is empty or damaged.
+    #[inline(always)]
     fn list(
         &mut self,
         bytes: &'a [u8],
         (family, purpose): (Family, Purpose),
         dialect: Dialect,
     ) -> Option<Nlri<'a>> {
+        if bytes.is_empty() {
+            return None;
+        }
         let form = dialect.form(family, purpose);
         let parsed = if dialect.encoding.lenient {
             Nlri::parse_recorded(bytes, form)
@@ -178,7 +183,7 @@ impl<'a> Update<'a> {
         if nlri.has_other_types {
             self.other_family = Some(AfiSafi::of(family));
         }
-        Some(nlri).filter(|nlri| !nlri.is_empty())
+        Some(nlri)
     }
 
     #[cold]

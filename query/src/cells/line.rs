@@ -66,7 +66,7 @@ pub(crate) struct Position {
 #[derive(Clone, Default)]
 pub(crate) struct Earlier {
     /// Their chunk, and what they are about.
-    key: Option<(u64, u64)>,
+    key: Option<(u64, [u64; 2])>,
     line: u32,
     bytes: Range<u32>,
 }
@@ -230,7 +230,7 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     /// Repeats `earlier` and says so, if that is in the same chunk and has the same key.
     #[inline(always)]
-    pub(crate) fn repeat(&mut self, earlier: &Earlier, at: Position, key: u64) -> bool {
+    pub(crate) fn repeat(&mut self, earlier: &Earlier, at: Position, key: [u64; 2]) -> bool {
         let is_same = earlier.key == Some((at.chunk, key));
         if is_same {
             S::repeat(
@@ -250,7 +250,7 @@ impl<'a, S: Syntax> Line<'a, S> {
 
     /// The cells since a mark, for later lines to repeat.
     #[inline(always)]
-    pub(crate) fn since(&self, mark: u32, at: Position, key: u64) -> Earlier {
+    pub(crate) fn since(&self, mark: u32, at: Position, key: [u64; 2]) -> Earlier {
         Earlier {
             key: Some((at.chunk, key)),
             line: at.line,

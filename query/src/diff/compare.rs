@@ -44,8 +44,7 @@ impl Comparer {
             [Column::OriginAs] if are_plain => Some(paths[0].origin(0) == paths[1].origin(0)),
             _ if !self.is_of_attributes => None,
             _ if are_plain && paths[0] != paths[1] => Some(false),
-            _ => (here.attrs().wire() == there.attrs().wire()
-                && here.row.path.label == there.row.path.label)
+            _ => (here.attrs() == there.attrs() && here.row.path.label == there.row.path.label)
                 .then_some(true),
         }
     }

@@ -72,24 +72,23 @@ fn open(
     family: Family,
     pairing: Pairing,
 ) -> Result<Merged, Refusal> {
-    let mut sources = Vec::new();
-    for snapshot in views.iter() {
-        let mut side = Selection {
-            routes: Routes::All,
-            ..selection.clone()
-        };
-        side.query.limit = None;
-        // That is the best path then, which is found much faster. Only a router may choose none.
-        let filter = &mut side.query.filter;
-        if pairing == Pairing::Preferred
-            && filter.rank == Rank::Any
-            && !filter.picks_paths()
-            && snapshot.views().count() == 1
-        {
-            filter.rank = Rank::Best;
-        }
-        sources.push(side.open(snapshot, family, 0)?);
+    let mut side = Selection {
+        routes: Routes::All,
+        ..selection.clone()
+    };
+    side.query.limit = None;
+    let as_asked = side.walks(views);
+    // That is the best path then, which is found much faster. Only a router may choose none.
+    let filter = &mut side.query.filter;
+    if pairing == Pairing::Preferred && filter.rank == Rank::Any && !filter.picks_paths() {
+        filter.rank = Rank::Best;
     }
+    let without_router = side.walks(views);
+    let open = |snapshot: rib::Snapshot| match snapshot.views().count() {
+        1 => without_router.open(snapshot, family, 0),
+        _ => as_asked.open(snapshot, family, 0),
+    };
+    let sources: Vec<_> = views.iter().map(open).collect::<Result<_, _>>()?;
     Merged::new(sources.into_iter())
 }
 

@@ -2,6 +2,7 @@
 
 mod answers;
 mod batches;
+mod divided;
 mod layout;
 mod records;
 mod sheet;
@@ -79,6 +80,8 @@ pub struct Lookups<B> {
     body: Body<B>,
     /// Which versions of IP they are of.
     has: PerAfi<bool>,
+    /// How many rows they are in.
+    rows: usize,
     /// How each selects. `None` is longest for an address, and exact for a prefix.
     reach: Option<Reach>,
 }
@@ -99,6 +102,7 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         let mut lookups = Lookups {
             body: Body::open(body, layout)?,
             has: PerAfi([false; 2]),
+            rows: 0,
             reach,
         };
         let fits_sink = |cell: &[u8]| sink == Sink::Csv || str::from_utf8(cell).is_ok();
@@ -112,10 +116,9 @@ impl<B: AsRef<[u8]>> Lookups<B> {
         }
         let mut records = lookups.body.records();
         let mut record = Record::default();
-        let mut count = 0;
         while records.read(lookups.body.bytes.as_ref(), &mut record)? {
-            count += lookups.body.asked().len();
-            if count > most {
+            lookups.rows += 1;
+            if lookups.rows * lookups.body.asked().len() > most {
                 return Err(BadLookups::TooMany(most));
             }
             if !lookups

@@ -11,11 +11,8 @@ const MOST_CELLS: usize = 256;
 
 /// What is left of a line without any BOM, blanks and comment.
 pub(super) fn bare(line: &[u8]) -> &[u8] {
-    let rest = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_start();
-    rest.split(|&byte| byte == b'#')
-        .next()
-        .unwrap_or_default()
-        .trim_ascii_end()
+    let rest = line.strip_prefix(BOM).unwrap_or(line);
+    rest[..memchr::memchr(b'#', rest).unwrap_or(rest.len())].trim_ascii()
 }
 
 /// The first line, and its length with its end, which is LF, CRLF or CR.
@@ -171,19 +168,18 @@ impl Records {
         record.line = self.place.line;
         record.bytes.clear();
         record.ends.clear();
-        let mut end = self.place.offset + line.len();
-        match &mut self.rows {
-            Some(rows) => {
-                end = self.place.offset + rows.read(&body[self.place.offset..], record)?
-            }
-            None => {
-                let text = bare(line);
-                record
-                    .bytes
-                    .extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES)]);
-                record.ends.push(record.bytes.len());
-            }
-        }
+        let Some(rows) = &mut self.rows else {
+            let text = bare(line);
+            record
+                .bytes
+                .extend_from_slice(&text[..text.len().min(MOST_LINE_BYTES)]);
+            record.ends.push(record.bytes.len());
+            // Its end is next, so this searches for nothing.
+            self.place.offset += line.len();
+            self.place.skip_line(body);
+            return Ok(true);
+        };
+        let end = self.place.offset + rows.read(&body[self.place.offset..], record)?;
         while self.place.offset < end {
             self.place.skip_line(body);
         }

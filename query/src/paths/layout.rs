@@ -106,6 +106,9 @@ pub trait Layout: Send + Sized + 'static {
     /// Whether it says which paths are the best from their neighbouring AS.
     const SHOWS_BEST_OF_NEIGHBOR: bool = false;
 
+    /// Whether it says how many paths the table has.
+    const SHOWS_ALL_PATHS: bool = true;
+
     /// Whether it says which path is the best, or how many a prefix has.
     fn shows_best(&self) -> bool {
         true

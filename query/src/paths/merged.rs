@@ -37,6 +37,7 @@ impl Merged {
     pub fn ignore_ranks(&mut self, shows_best: bool) {
         for Source { cursor, .. } in &mut self.sources {
             cursor.ignore_best_of_neighbor();
+            cursor.ignore_own_paths();
             if !shows_best {
                 cursor.ignore_best();
             }
@@ -49,6 +50,19 @@ impl Merged {
 
     pub fn pause(&mut self) {
         self.sources.iter_mut().for_each(Source::pause);
+    }
+
+    /// Where the first of the tables has had so many more prefixes. `None` at the end of all.
+    pub fn horizon(&mut self, prefixes: usize) -> Result<Option<Destination>, QueryError> {
+        let mut nearest = None;
+        for Source {
+            cursor, context, ..
+        } in &mut self.sources
+        {
+            let horizon = cursor.horizon(&mut context.snapshot, prefixes)?;
+            nearest = nearest.into_iter().chain(horizon).min();
+        }
+        Ok(nearest)
     }
 
     /// Takes a step in each table that has no rows at hand.

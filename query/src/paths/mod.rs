@@ -13,5 +13,5 @@ pub use column::{Column, Columns};
 pub use layout::{ChunkNumber, Context, Layout, Written};
 pub(crate) use merged::MOST_VIEWS;
 pub(crate) use merged::{Merged, Next};
-pub use open::{Each, each_view, find_peers};
+pub use open::{Each, Walks, each_view, find_peers};
 pub use source::Source;

@@ -2,9 +2,11 @@
 
 use std::net::IpAddr;
 
-use rib::{Afi, Family, OfPeer, PeerId, Prefix, Rank, Snapshot, Snapshots};
+use rib::{
+    Afi, Cursor, Family, OfPeer, PeerId, PerFamily, Prefix, Rank, Snapshot, Snapshots, Verdicts,
+};
 
-use super::{Merged, Source};
+use super::{Context, Merged, Source};
 use crate::{Direction, Refusal, Routes, Selection, Views, trust};
 
 /// Things that are each made when their turn comes.
@@ -55,8 +57,23 @@ pub fn each_view<T: Send + 'static>(
     }
 }
 
-impl Selection {
-    /// The walk over its paths in one table. `now` is in seconds since 1970.
+/// A selection at one instant. The walks of its tables judge attributes together.
+#[derive(Clone)]
+pub struct Walks {
+    selection: Selection,
+    verdicts: PerFamily<Option<Verdicts>>,
+}
+
+impl std::ops::Deref for Walks {
+    type Target = Selection;
+
+    fn deref(&self) -> &Selection {
+        &self.selection
+    }
+}
+
+impl Walks {
+    /// The walk over its paths in one table of its snapshots. `now` is in seconds since 1970.
     pub fn open(&self, snapshot: Snapshot, family: Family, now: u32) -> Result<Source, Refusal> {
         let mut filter = self.query.filter.clone();
         if let Routes::OfNeighbor(peer) | Routes::Exchanged(peer, _) = self.routes {
@@ -75,13 +92,13 @@ impl Selection {
             filter.rank = Rank::Best;
         }
         filter.refused_only = matches!(self.routes, Routes::Exchanged(_, Direction::Filtered));
-        let mut source = Source::new(
-            snapshot,
-            self.query.scope(family),
-            filter,
-            self.query.limit,
-            now,
-        );
+        let context = Context::new(snapshot, family, now);
+        let scope = self.query.scope(family);
+        let cursor = match &self.verdicts[family] {
+            Some(verdicts) => Cursor::sharing(&context.snapshot, scope, filter, verdicts),
+            None => Cursor::new(&context.snapshot, scope, filter),
+        };
+        let mut source = Source::of(cursor, context, self.query.limit);
         if self.routes != Routes::Lookup {
             source.cursor.push_down(&mut source.context.snapshot);
             return Ok(source);
@@ -103,10 +120,32 @@ impl Selection {
         }
         Ok(source)
     }
+}
+
+impl Selection {
+    /// What opens its tables in these snapshots.
+    pub fn walks(&self, snapshots: &Snapshots) -> Walks {
+        let is_worth_sharing = snapshots.len() > 1 && !self.query.filter.of_attrs.is_empty();
+        let shared = |family| {
+            let is_asked = is_worth_sharing && self.families.list().contains(&family);
+            is_asked.then(|| {
+                Verdicts::new(
+                    snapshots
+                        .iter()
+                        .map(|view| view.table(family).paths())
+                        .sum(),
+                )
+            })
+        };
+        Walks {
+            selection: self.clone(),
+            verdicts: PerFamily::from_fn(shared),
+        }
+    }
 
     /// The walk of each of its tables, by view and then by family.
     pub fn open_all(&self, snapshots: Snapshots) -> Result<Each<Source>, Refusal> {
-        let selection = self.clone();
+        let selection = self.walks(&snapshots);
         let of_view = move |snapshot: Snapshot| {
             let families = selection.families.in_view(&snapshot).into_iter();
             families
@@ -120,7 +159,7 @@ impl Selection {
 
     /// The walk of each of its families, in all views at once. Each is paused.
     pub(crate) fn open_merged(&self, snapshots: Snapshots) -> Result<Vec<Merged>, Refusal> {
-        let mut by_family = rib::PerFamily::<Vec<Source>>::default();
+        let mut by_family = PerFamily::<Vec<Source>>::default();
         for mut source in self.open_all(snapshots)? {
             source.pause();
             by_family[source.context.family].push(source);
@@ -152,7 +191,7 @@ impl Selection {
 
     /// Those of its families that any of some views has, in FRR's order.
     pub fn families_in(&self, views: impl Iterator<Item = Snapshot>) -> Vec<Family> {
-        let mut is_there = rib::PerFamily::<bool>::default();
+        let mut is_there = PerFamily::<bool>::default();
         for family in views.flat_map(|view| self.families.in_view(&view)) {
             is_there[family] = true;
         }

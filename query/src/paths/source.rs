@@ -36,7 +36,7 @@ impl Source {
         )
     }
 
-    fn of(cursor: Cursor, context: Context, limit: Option<u64>) -> Source {
+    pub(super) fn of(cursor: Cursor, context: Context, limit: Option<u64>) -> Source {
         Source {
             context,
             cursor,

@@ -13,6 +13,9 @@ impl Source {
         if !L::SHOWS_BEST_OF_NEIGHBOR {
             self.cursor.ignore_best_of_neighbor();
         }
+        if !L::SHOWS_ALL_PATHS {
+            self.cursor.ignore_own_paths();
+        }
         if !layout.shows_best() {
             self.cursor.ignore_best();
         }
@@ -32,6 +35,7 @@ impl Source {
         mut self,
         write: fn(&mut Vec<u8>, &Context, &T),
     ) -> Box<dyn Reply> {
+        self.cursor.ignore_own_paths();
         if !T::READS_ATTRIBUTES {
             self.cursor.count_by(&mut self.context.snapshot, Vec::new());
         }

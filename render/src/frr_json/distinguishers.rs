@@ -187,7 +187,7 @@ impl Layout for OneInEach {
         }
         self.paths.write(json, context, row);
         if row.closes {
-            json.repeat(&mut self.state, context.chunk, 0, |json| {
+            json.repeat(&mut self.state, context.chunk, [0; 2], |json| {
                 table_state(json, context)
             });
             routes::close_prefix(json, row, row.has_best);

@@ -6,7 +6,7 @@ use query::communities::{push_community, push_extended, push_large, push_listed_
 use query::paths::Context;
 use query::spelling;
 use query::text::push_joined;
-use rib::{AsPath, Attrs, Family, NextHop, Origin, Row, Safi, SegmentKind, Validity};
+use rib::{AsPath, Attrs, Family, NextHop, Origin, Part, Row, Safi, SegmentKind, Validity};
 
 use super::labeled;
 use crate::clock::{push_age, push_date};
@@ -107,7 +107,7 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mu
     json.repeat(
         &mut last.peer,
         context.chunk,
-        row.path.peer.index() as u64,
+        [row.path.peer.index() as u64, 0],
         |json| {
             constants!(json, "weight": 0);
             fields!(json, "peerId": peer.address());
@@ -124,7 +124,7 @@ pub(super) fn plain(json: &mut Json<'_>, context: &Context, row: &Row, last: &mu
             json.repeat(
                 &mut last.next_hops,
                 context.chunk,
-                address.to_bits().into(),
+                [address.to_bits().into(), 0],
                 |json| next_hops::<false>(json, next_hop, context.family),
             );
         }
@@ -256,14 +256,15 @@ impl DetailWriter {
         let spread = if context.family.is_unicast() {
             0
         } else {
-            path.attrs.number().wrapping_mul(0x9e37_79b9) >> 24
+            path.attrs.number().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56
         };
         let place = (path.peer.index() + spread as usize) % 256;
         if self.last.len() <= place {
             self.last.resize_with(place + 1, LastPath::default);
         }
         let last = &mut self.last[place];
-        let source = u64::from(path.attrs.number()) << 16 | path.peer.index() as u64;
+        let source = [path.attrs.number(), path.peer.index() as u64];
+        let head = u64::from(path.attrs.number_of(Part::Head));
         json.begin_object().repeat(&mut last.head, context.chunk, source, |json| {
             as_path(json, attrs.as_path(), attrs.hops());
             if let Some((asn, router)) = attrs.aggregator() {
@@ -286,7 +287,7 @@ impl DetailWriter {
             }
             json.end_object();
         }
-        json.repeat(&mut last.lists, context.chunk, source, |json| {
+        json.repeat(&mut last.lists, context.chunk, [head, 0], |json| {
             communities(json, attrs);
             fields!(json, "originatorId": attrs.originator_id());
             if attrs.cluster_list().len() > 0 {
@@ -304,7 +305,7 @@ impl DetailWriter {
             fields!(json, "addpathRxId": path.path_id);
             constants!(json, "addpathTxId": 0, "addpathTxIdAll": 0, "addpathTxIdBestPerAS": 0, "addpathTxIdBestSelected": 0);
         }
-        json.repeat(&mut last.time, context.chunk, path.updated.into(), |json| {
+        json.repeat(&mut last.time, context.chunk, [path.updated.into(), 0], |json| {
             json.key(key!("lastUpdate")).begin_object();
             fields!(json, "epoch": path.updated, "string": Plain(|out| push_date(out, path.updated)));
             json.end_object();
@@ -313,12 +314,10 @@ impl DetailWriter {
         let next_hop = attrs.next_hop(context.family);
         // A peer's paths seldom differ in their next hop.
         let route = match next_hop.address {
-            IpAddr::V4(address) => {
-                1 << 48 | u64::from(address.to_bits()) << 16 | path.peer.index() as u64
-            }
-            IpAddr::V6(_) => source,
+            IpAddr::V4(address) => 1 << 32 | u64::from(address.to_bits()),
+            IpAddr::V6(_) => head,
         };
-        json.repeat(&mut last.tail, context.chunk, route, |json| {
+        json.repeat(&mut last.tail, context.chunk, [route, path.peer.index() as u64], |json| {
             next_hops::<true>(json, next_hop, context.family);
             json.key(key!("peer")).begin_object();
             fields!(json, "peerId": peer.address(), "routerId": peer.router_id(), "type": peer_type(internal));

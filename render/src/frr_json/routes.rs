@@ -204,7 +204,7 @@ impl Layout for OnePrefix {
         }
         self.paths.write(json, context, row);
         if row.closes {
-            json.repeat(&mut self.state, context.chunk, 0, |json| {
+            json.repeat(&mut self.state, context.chunk, [0; 2], |json| {
                 table_state(json, context)
             });
             close_prefix(json, row, row.has_best);

@@ -117,7 +117,7 @@ fn describe(context: &Context, change: &PastChange) -> (&'static str, String) {
     }
     parts.extend(differences(context, [old, &change.row]));
     match &parts[..] {
-        _ if old_attrs.wire() == attrs.wire() && old.path.label == change.row.path.label => {
+        _ if old_attrs == attrs && old.path.label == change.row.path.label => {
             ("repeated", parts.join("; "))
         }
         [only] if old_attrs.as_path() == attrs.as_path() => {

@@ -78,7 +78,8 @@ pub(super) fn push_evpn(
 
 /// The set without the details of its route, and in a VPN with the distinguisher that each next hop came with.
 pub(super) fn push_attributes(out: &mut Vec<u8>, attrs: Attrs<'_>, safi: Safi) {
-    for attribute in (Attributes { rest: attrs.wire() }) {
+    let wire = attrs.to_wire();
+    for attribute in (Attributes { rest: &wire }) {
         match (attribute.code, attribute.value) {
             (code::DETAILS, _) => {}
             (code::MP_REACH, [_, hops @ ..]) if safi == Safi::Vpn => {

@@ -87,7 +87,7 @@ impl Records {
         let prefix = row.path.prefix.ip();
         let address = &prefix.bits().to_be_bytes()[..prefix.length().div_ceil(8).into()];
         let attributes: usize = entries()
-            .map(|row| context.snapshot.attrs(row.path.attrs).wire().len())
+            .map(|row| context.snapshot.attrs(row.path.attrs).wire_length())
             .sum();
         let (subtype, entry_head) = if self.has_path_ids { (6, 12) } else { (0, 8) };
         push_header(
@@ -114,13 +114,14 @@ impl Layout for Records {
             self.open(out, context, row, following);
         }
         self.missing -= 1;
-        let (path, attributes) = (&row.path, context.snapshot.attrs(row.path.attrs).wire());
+        let path = &row.path;
+        let attrs = context.snapshot.attrs(path.attrs);
         out.extend_from_slice(&self.positions[path.peer.index()].to_be_bytes());
         out.extend_from_slice(&path.updated.to_be_bytes());
         if self.has_path_ids {
             out.extend_from_slice(&path.path_id.to_be_bytes());
         }
-        out.extend_from_slice(&(attributes.len() as u16).to_be_bytes());
-        out.extend_from_slice(attributes);
+        out.extend_from_slice(&(attrs.wire_length() as u16).to_be_bytes());
+        attrs.push_wire(out);
     }
 }

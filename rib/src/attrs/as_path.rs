@@ -49,40 +49,105 @@ impl SegmentKind {
     }
 }
 
-/// One segment of a path.
+/// One segment of a path. It is never empty.
 #[derive(Clone, Copy)]
 pub struct Segment<'a> {
     /// Its type.
     pub kind: SegmentKind,
-    members: &'a [[u8; 4]],
+    first: u32,
+    later: &'a [[u8; 4]],
 }
 
 impl Segment<'_> {
     /// The AS numbers.
     #[inline]
-    pub fn asns(self) -> impl DoubleEndedIterator<Item = u32> + ExactSizeIterator {
-        self.members.iter().map(|asn| u32::from_be_bytes(*asn))
+    pub fn asns(self) -> impl DoubleEndedIterator<Item = u32> {
+        std::iter::once(self.first).chain(self.later.iter().map(|asn| u32::from_be_bytes(*asn)))
+    }
+
+    /// How many they are.
+    #[inline]
+    pub fn members(self) -> usize {
+        1 + self.later.len()
     }
 }
 
-/// The value of an AS_PATH attribute with 4-byte AS numbers.
+/// The value of an AS_PATH attribute with 4-byte AS numbers. It is in pieces, since its first AS is stored apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct AsPath<'a>(pub &'a [u8]);
+pub struct AsPath<'a> {
+    /// The type of the first segment.
+    kind: u8,
+    /// Its count. 0 if the path is empty, and then so is all else.
+    count: u8,
+    first: u32,
+    /// What follows the first AS.
+    rest: &'a [u8],
+}
 
 impl<'a> AsPath<'a> {
+    /// That with these wire bytes.
+    #[inline]
+    pub fn new(value: &'a [u8]) -> AsPath<'a> {
+        match value.split_first_chunk::<6>() {
+            Some((&[kind, count, first @ ..], rest)) => {
+                AsPath::of_pieces([kind, count], first, rest)
+            }
+            None => AsPath::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn of_pieces([kind, count]: [u8; 2], first: [u8; 4], rest: &'a [u8]) -> AsPath<'a> {
+        if count == 0 {
+            return AsPath::default();
+        }
+        AsPath {
+            kind,
+            count,
+            first: u32::from_be_bytes(first),
+            rest,
+        }
+    }
+
+    /// Appends its wire bytes.
+    pub fn push_wire(self, out: &mut Vec<u8>) {
+        if !self.is_empty() {
+            out.extend_from_slice(&[self.kind, self.count]);
+            out.extend_from_slice(&self.first.to_be_bytes());
+            out.extend_from_slice(self.rest);
+        }
+    }
+
+    /// Their length.
+    #[inline]
+    pub fn wire_length(self) -> usize {
+        if self.is_empty() {
+            0
+        } else {
+            6 + self.rest.len()
+        }
+    }
+
     /// The segments, up to one that is malformed.
     #[inline]
-    pub fn segments(self) -> impl Iterator<Item = Segment<'a>> {
-        let mut rest = self.0;
+    pub fn segments(mut self) -> impl Iterator<Item = Segment<'a>> {
         std::iter::from_fn(move || {
-            let (&[kind, count], tail) = rest.split_first_chunk()?;
-            let (members, tail) = tail.split_at_checked(usize::from(count) * 4)?;
-            rest = tail;
-            Some(Segment {
-                kind: SegmentKind::from_code(kind)?,
-                members: members.as_chunks().0,
-            })
+            let later_bytes = usize::from(self.count).checked_sub(1)? * 4;
+            let (later, rest) = self.rest.split_at_checked(later_bytes)?;
+            let segment = Segment {
+                kind: self.first_kind()?,
+                first: self.first,
+                later: later.as_chunks().0,
+            };
+            self = AsPath::new(rest);
+            Some(segment)
         })
+    }
+
+    /// The type of its first segment.
+    #[inline]
+    pub fn first_kind(self) -> Option<SegmentKind> {
+        SegmentKind::from_code(self.kind)
     }
 
     /// Every AS number, whatever its segment.
@@ -98,30 +163,33 @@ impl<'a> AsPath<'a> {
     }
 
     /// Whether it has no segment.
+    #[inline]
     pub fn is_empty(self) -> bool {
-        self.0.is_empty()
+        self.count == 0
     }
 
     /// Whether it is a single AS_SEQUENCE, as nearly every path is.
     #[inline]
     pub fn is_one_sequence(self) -> bool {
-        matches!(*self.0, [2, count @ 1..=255, ..] if self.0.len() == 2 + 4 * usize::from(count))
+        self.kind == SegmentKind::Sequence as u8
+            && self.rest.len() + 4 == 4 * usize::from(self.count)
     }
 
     /// The length that best-path selection compares.
+    #[inline]
     pub fn hops(self) -> usize {
+        if self.is_one_sequence() {
+            return self.count.into();
+        }
         self.segments()
-            .map(|segment| segment.kind.hops(segment.members.len()))
+            .map(|segment| segment.kind.hops(segment.members()))
             .sum()
     }
 
     /// The first AS number in any segment.
     #[inline]
     pub fn first(self) -> Option<u32> {
-        self.0
-            .get(2..)?
-            .first_chunk()
-            .map(|asn| u32::from_be_bytes(*asn))
+        (!self.is_empty()).then_some(self.first)
     }
 
     /// The AS that the route entered the network from: the first outside any confederation, unless that is in a set.
@@ -144,7 +212,7 @@ impl<'a> AsPath<'a> {
     /// or if it began in the local AS and that is 0, for not known.
     #[inline]
     pub fn origin(self, local_as: u32) -> Option<u32> {
-        match *self.0 {
+        match *self.rest {
             [.., a, b, c, d] if self.is_one_sequence() => Some(u32::from_be_bytes([a, b, c, d])),
             _ if self.began_locally() => Some(local_as).filter(|&asn| asn != 0),
             _ => self
@@ -172,6 +240,18 @@ impl<'a> AsPath<'a> {
     /// Appends the path as routers print it: `(65001) 64500 100 {200,300}`.
     #[inline]
     pub fn push_text(self, out: &mut Vec<u8>) {
+        if !self.is_one_sequence() {
+            return self.push_segments(out);
+        }
+        push_decimal(out, self.first);
+        for &asn in self.rest.as_chunks().0 {
+            out.push(b' ');
+            push_decimal(out, u32::from_be_bytes(asn));
+        }
+    }
+
+    #[inline(never)]
+    fn push_segments(self, out: &mut Vec<u8>) {
         let start = out.len();
         for segment in self.segments() {
             let (brackets, separator) = match segment.kind {

@@ -1,10 +1,10 @@
-//! Finds an attribute set by the hash of its content.
+//! Finds a part by the hash of its content.
 //!
 //! It is a hash table with linear probing. Unlike a library's, it can be asked for an entry's memory ahead of time,
-//! takes one cache miss and not two, and need not double to grow. An entry has half of its set's hash, so
-//! growing reads no set.
+//! takes one cache miss and not two, and need not double to grow. An entry has half of its part's hash, so
+//! growing reads no part.
 
-use super::AttrId;
+use super::PartId;
 use crate::cache::warm_at;
 
 /// It grows one shard at a time, so that no change waits for millions of entries to move.
@@ -13,18 +13,18 @@ const SHARDS: usize = 256;
 #[derive(Clone, Copy)]
 struct Entry {
     half_hash: u32,
-    id: AttrId,
+    id: PartId,
 }
 
 impl Entry {
     const FREE: Entry = Entry {
         half_hash: 0,
-        id: AttrId::NONE,
+        id: PartId::NONE,
     };
 
     #[inline(always)]
     fn is_free(self) -> bool {
-        self.id == AttrId::NONE
+        self.id == PartId::NONE
     }
 }
 
@@ -52,7 +52,7 @@ impl Shard {
     }
 
     #[inline(always)]
-    fn find(&self, half_hash: u32, mut is_wanted: impl FnMut(AttrId) -> bool) -> Option<usize> {
+    fn find(&self, half_hash: u32, mut is_wanted: impl FnMut(PartId) -> bool) -> Option<usize> {
         let mut at = self.home(half_hash);
         loop {
             let entry = self.entries.get(at).filter(|entry| !entry.is_free())?;
@@ -110,11 +110,11 @@ impl Shard {
     }
 }
 
-pub(super) struct SetIndex(Box<[Shard; SHARDS]>);
+pub(super) struct PartIndex(Box<[Shard; SHARDS]>);
 
-impl Default for SetIndex {
+impl Default for PartIndex {
     fn default() -> Self {
-        SetIndex(Box::new(std::array::from_fn(|_| Shard::default())))
+        PartIndex(Box::new(std::array::from_fn(|_| Shard::default())))
     }
 }
 
@@ -124,7 +124,7 @@ fn split(hash: u64) -> (usize, u32) {
     ((hash >> 32) as usize % SHARDS, hash as u32)
 }
 
-impl SetIndex {
+impl PartIndex {
     #[inline(always)]
     pub fn warm(&self, hash: u64) {
         let (shard, half_hash) = split(hash);
@@ -133,9 +133,9 @@ impl SetIndex {
         warm_at(&shard.entries, shard.home(half_hash) + 4);
     }
 
-    /// The first set that may have this hash, and that `is_wanted`.
+    /// The first part that may have this hash, and that `is_wanted`.
     #[inline(always)]
-    pub fn find(&self, hash: u64, is_wanted: impl FnMut(AttrId) -> bool) -> Option<AttrId> {
+    pub fn find(&self, hash: u64, is_wanted: impl FnMut(PartId) -> bool) -> Option<PartId> {
         let (shard, half_hash) = split(hash);
         let shard = &self.0[shard];
         shard
@@ -143,7 +143,7 @@ impl SetIndex {
             .map(|at| shard.entries[at].id)
     }
 
-    pub fn insert(&mut self, hash: u64, id: AttrId) {
+    pub fn insert(&mut self, hash: u64, id: PartId) {
         let (shard, half_hash) = split(hash);
         let shard = &mut self.0[shard];
         if shard.used == shard.room() {
@@ -153,7 +153,7 @@ impl SetIndex {
         shard.used += 1;
     }
 
-    pub fn remove(&mut self, hash: u64, id: AttrId) {
+    pub fn remove(&mut self, hash: u64, id: PartId) {
         let (shard, half_hash) = split(hash);
         let shard = &mut self.0[shard];
         let Some(at) = shard.find(half_hash, |other| other == id) else {
@@ -162,17 +162,6 @@ impl SetIndex {
         shard.remove(at);
         if shard.used <= shard.room() / 8 {
             shard.resize(shard.used * 2);
-        }
-    }
-
-    /// Makes room for this many sets in all.
-    pub fn reserve(&mut self, sets: usize) {
-        for shard in self
-            .0
-            .iter_mut()
-            .filter(|shard| shard.room() < sets / SHARDS)
-        {
-            shard.resize(sets / SHARDS);
         }
     }
 
@@ -191,15 +180,15 @@ mod tests {
     #[test]
     fn it_equals_a_list_while_it_grows_and_shrinks() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let (mut index, mut listed) = (SetIndex::default(), Vec::new());
+        let (mut index, mut listed) = (PartIndex::default(), Vec::new());
         for step in 0..20_000 {
             let is_growing = step / 2500 % 2 == 0;
             if rng.u8(..10) < if is_growing { 7 } else { 1 } || listed.is_empty() {
                 // Few hashes in two shards, some at the very end, so that entries collide and wrap around.
                 let hash =
                     rng.u64(..2) << 32 | u64::from(u32::MAX - (rng.u32(..512) << rng.u32(20..24)));
-                index.insert(hash, AttrId(step));
-                listed.push((hash, AttrId(step)));
+                index.insert(hash, PartId(step));
+                listed.push((hash, PartId(step)));
             } else {
                 let (hash, id) = listed.swap_remove(rng.usize(..listed.len()));
                 index.remove(hash, id);

@@ -1,176 +1,187 @@
-//! The pages that attribute sets lie on, which is all that a reader needs of the store.
+//! The pages that parts lie on, which is all that a reader needs of the store.
 //!
-//! Each page has slots of one size. Pages are copy-on-write, so the writer can fill a freed slot
-//! again while a reader, in the middle of a step, still finds the old set there.
+//! A page has the ends of its slots, and then their bytes without a gap. A change makes a new page. So a page is never
+//! larger than what it holds, and a reader in the middle of a step still finds the old part in a slot that was freed.
+
+use std::ops::Range;
 
 use triomphe::Arc;
 
-use super::record::Attrs;
-use crate::cache::warm_at;
+use super::{AttrId, Attrs, Part, PartId};
+use crate::cache::{warm_at, warm_ends};
 use crate::cow_vec::make_mut;
 
-/// With the count of its `Arc`, a page fills an 8 KiB allocation.
-pub(super) const PAGE_BYTES: usize = 8192 - 8;
-const SLOT_BITS: u32 = 8;
-pub(super) const SMALLEST_SLOT: usize = 8192 >> SLOT_BITS;
-pub(super) const MOST_PAGES: usize = 1 << (AttrId::BITS - SLOT_BITS);
-const PAGES_PER_GROUP: usize = 64;
+pub(super) const SLOTS: usize = 16;
+const ENDS_BYTES: usize = SLOTS * size_of::<u32>();
+const PAGES_PER_GROUP: usize = 256;
 
-/// The handle of a set: its page, and its slot there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct AttrId(pub(crate) u32);
-
-impl AttrId {
-    /// The handle of no set.
-    pub(crate) const NONE: AttrId = AttrId(u32::MAX);
-    /// The width of the handle of a stored set. Handles with higher bits are those of a reader's copies.
-    pub(crate) const BITS: u32 = 30;
-
-    pub(super) fn new(page: usize, slot: usize) -> AttrId {
-        AttrId((page << SLOT_BITS | slot) as u32)
-    }
-
-    /// A number that no other set of the same snapshot has.
-    pub fn number(self) -> u32 {
-        self.0
-    }
-
-    /// Whether it is that of a copy, which a reader has made of a set that a change replaced.
-    #[inline(always)]
-    pub fn is_copy(self) -> bool {
-        self.0 >> AttrId::BITS != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn page(self) -> usize {
-        (self.0 >> SLOT_BITS) as usize
-    }
-
-    #[inline(always)]
-    pub(super) fn slot(self) -> usize {
-        (self.0 & ((1 << SLOT_BITS) - 1)) as usize
-    }
-}
-
+/// `None` if all its slots are free.
 #[derive(Clone, Default)]
-pub(super) struct Page {
-    /// `None` if the page was given back.
-    pub bytes: Option<Arc<[u8]>>,
-    pub slot_size: usize,
+struct Page(Option<Arc<[u8]>>);
+
+/// Where a slot is among the bytes that follow the ends.
+#[inline(always)]
+fn place(ends: &[u8; ENDS_BYTES], slot: usize) -> Range<usize> {
+    let end = |slot: usize| u32::from_ne_bytes(ends.as_chunks().0[slot % SLOTS]) as usize;
+    let start = if slot == 0 { 0 } else { end(slot - 1) };
+    start..end(slot)
 }
 
 impl Page {
     #[inline(always)]
-    fn bytes_from(&self, slot: usize) -> &[u8] {
-        self.bytes
-            .as_deref()
-            .and_then(|bytes| bytes.get(slot * self.slot_size..))
-            .unwrap_or_default()
+    fn contents(&self) -> (&[u8; ENDS_BYTES], &[u8]) {
+        let contents = self.0.as_deref().and_then(<[u8]>::split_first_chunk);
+        contents.unwrap_or((&[0; ENDS_BYTES], &[]))
     }
 
-    pub fn slots(&self) -> usize {
-        self.bytes
-            .as_ref()
-            .map_or(0, |bytes| bytes.len() / self.slot_size)
-    }
-
-    pub fn write(&mut self, slot: usize, record: &[u8]) {
-        let Some(bytes) = &mut self.bytes else { return };
-        if !bytes.is_unique() {
-            *bytes = Arc::from(&**bytes);
-        }
-        if let Some(bytes) = Arc::get_mut(bytes) {
-            bytes[slot * self.slot_size..][..record.len()].copy_from_slice(record);
-        }
-    }
-}
-
-/// All pages. A clone takes constant time.
-#[derive(Clone, Default)]
-pub(crate) struct AttrPages(Arc<Vec<Arc<[Page; PAGES_PER_GROUP]>>>);
-
-/// A place in a walk over all slots.
-#[derive(Default)]
-pub(crate) struct SetScan {
-    page: usize,
-    slot: usize,
-}
-
-impl AttrPages {
     #[inline(always)]
-    pub(super) fn page(&self, number: usize) -> Option<&Page> {
-        self.0
-            .get(number / PAGES_PER_GROUP)
-            .map(|group| &group[number % PAGES_PER_GROUP])
+    fn get(&self, slot: usize) -> &[u8] {
+        let (ends, parts) = self.contents();
+        parts.get(place(ends, slot)).unwrap_or_default()
     }
 
-    /// The page of this number, which is at most one beyond the last.
-    pub(super) fn page_mut(&mut self, number: usize) -> &mut Page {
+    /// The same with other bytes in one slot.
+    fn with(&self, slot: usize, part: &[u8], scratch: &mut Vec<u8>) -> Page {
+        let (ends, parts) = self.contents();
+        let old = place(ends, slot);
+        let growth = (part.len() as u32).wrapping_sub(old.len() as u32);
+        let mut ends = *ends;
+        for end in &mut ends.as_chunks_mut().0[slot..] {
+            *end = u32::from_ne_bytes(*end).wrapping_add(growth).to_ne_bytes();
+        }
+        scratch.clear();
+        scratch.extend_from_slice(&ends);
+        scratch.extend_from_slice(&parts[..old.start]);
+        scratch.extend_from_slice(part);
+        scratch.extend_from_slice(&parts[old.end..]);
+        Page((scratch.len() > ENDS_BYTES).then(|| Arc::from(&**scratch)))
+    }
+
+    fn bytes(&self) -> usize {
+        let allocation =
+            |bytes: &Arc<[u8]>| crate::allocation::size(size_of::<usize>() + bytes.len());
+        self.0.as_ref().map_or(0, allocation)
+    }
+
+    /// Fetches the ends, and where the slot would be if all parts had one size.
+    #[inline(always)]
+    fn warm(&self, slot: usize) {
+        let bytes = self.0.as_deref().unwrap_or_default();
+        let usual_size = bytes.len().saturating_sub(ENDS_BYTES) / SLOTS;
+        warm_at(bytes, slot * size_of::<u32>());
+        warm_at(bytes, ENDS_BYTES + slot * usual_size);
+        warm_at(bytes, ENDS_BYTES + (slot + 1) * usual_size);
+    }
+}
+
+/// The pages of all heads, or of all tails. A clone takes constant time.
+#[derive(Clone, Default)]
+pub(crate) struct Pages(Arc<Vec<Arc<[Page; PAGES_PER_GROUP]>>>);
+
+impl Pages {
+    #[inline(always)]
+    fn page(&self, id: PartId) -> Option<&Page> {
+        let number = id.index() / SLOTS;
+        let group = self.0.get(number / PAGES_PER_GROUP)?;
+        Some(&group[number % PAGES_PER_GROUP])
+    }
+
+    /// The bytes of a part. A free slot has none.
+    #[inline(always)]
+    pub fn get(&self, id: PartId) -> &[u8] {
+        self.page(id)
+            .map_or(&[], |page| page.get(id.index() % SLOTS))
+    }
+
+    /// Fills or frees a slot, which is on a page at most one beyond the last. Returns the growth in bytes.
+    pub(super) fn set(&mut self, id: PartId, part: &[u8], scratch: &mut Vec<u8>) -> isize {
+        let number = id.index() / SLOTS;
         let groups = make_mut(&mut self.0);
         if number / PAGES_PER_GROUP == groups.len() {
             groups.push(Arc::new(std::array::from_fn(|_| Page::default())));
         }
-        &mut make_mut(&mut groups[number / PAGES_PER_GROUP])[number % PAGES_PER_GROUP]
+        let page = &mut make_mut(&mut groups[number / PAGES_PER_GROUP])[number % PAGES_PER_GROUP];
+        let had = page.bytes();
+        *page = page.with(id.index() % SLOTS, part, scratch);
+        page.bytes().cast_signed() - had.cast_signed()
     }
 
-    #[inline(always)]
-    fn bytes(&self, id: AttrId) -> &[u8] {
-        self.page(id.page())
-            .map_or(&[], |page| page.bytes_from(id.slot()))
-    }
-
-    #[inline(always)]
-    pub fn get(&self, id: AttrId) -> Attrs<'_> {
-        Attrs::read(self.bytes(id))
+    /// Copies a page to wherever the allocator has room now.
+    pub(super) fn renew(&mut self, number: usize) {
+        let group = make_mut(&mut make_mut(&mut self.0)[number / PAGES_PER_GROUP]);
+        let Page(page) = &mut group[number % PAGES_PER_GROUP];
+        *page = page.as_deref().map(Arc::from);
     }
 
     /// A number above that of every handle.
     pub fn handles(&self) -> usize {
-        (self.0.len() * PAGES_PER_GROUP) << SLOT_BITS
+        self.0.len() * PAGES_PER_GROUP * SLOTS
     }
 
-    /// Passes on up to `count` slots, among them free ones with what they last held. Says whether there are more.
+    /// The bytes of the list of pages.
+    pub(super) fn directory_bytes(&self) -> usize {
+        self.0.len() * size_of::<[Page; PAGES_PER_GROUP]>()
+    }
+
+    /// Passes on the parts that have some handles.
     #[inline]
-    pub fn scan(
-        &self,
-        at: &mut SetScan,
-        count: usize,
-        mut each: impl FnMut(AttrId, Attrs<'_>),
-    ) -> bool {
-        let Some(page) = self.page(at.page) else {
-            return false;
-        };
-        let end = page.slots().min(at.slot + count);
-        let next_page = self
-            .page(at.page + 1)
-            .map_or(&[][..], |next| next.bytes_from(0));
-        for slot in at.slot..end {
-            warm_at(next_page, slot * page.slot_size);
-            warm_at(next_page, slot * page.slot_size + page.slot_size / 2);
-            each(
-                AttrId::new(at.page, slot),
-                Attrs::read(page.bytes_from(slot)),
-            );
+    pub fn scan(&self, handles: Range<usize>, mut each: impl FnMut(PartId, &[u8])) {
+        /// By how many parts the fetching is ahead.
+        const LEAD: u32 = 2 * SLOTS as u32;
+        for number in handles {
+            let id = PartId(number as u32);
+            self.warm(PartId(id.0 + LEAD));
+            let part = self.get(id);
+            if !part.is_empty() {
+                each(id, part);
+            }
         }
-        at.slot = end;
-        if end == page.slots() {
-            *at = SetScan {
-                page: at.page + 1,
-                slot: 0,
-            };
-        }
-        true
     }
 
-    /// Fetches the start of a set, which is all of most.
+    /// Fetches what [`warm`](Self::warm) reads.
+    #[inline(always)]
+    pub(super) fn warm_directory(&self, id: PartId) {
+        self.page(id).into_iter().for_each(warm_ends);
+    }
+
+    /// Fetches a part, or most likely so.
+    #[inline(always)]
+    pub fn warm(&self, id: PartId) {
+        if let Some(page) = self.page(id) {
+            page.warm(id.index() % SLOTS);
+        }
+    }
+}
+
+/// The pages of heads and of tails. A clone takes constant time.
+#[derive(Clone, Default)]
+pub(crate) struct AttrPages(pub(super) [Pages; 2]);
+
+impl AttrPages {
+    #[inline(always)]
+    pub fn of(&self, part: Part) -> &Pages {
+        &self.0[part as usize]
+    }
+
+    #[inline(always)]
+    pub fn get(&self, id: AttrId) -> Attrs<'_> {
+        Attrs::of_parts(
+            self.of(Part::Head).get(id.head),
+            self.of(Part::Tail).get(id.tail),
+        )
+    }
+
+    /// The origin of a set's AS path, with no local AS. The head is read only if the tail does not tell.
+    #[inline(always)]
+    pub fn origin(&self, id: AttrId) -> Option<u32> {
+        let tail = Attrs::of_part(Part::Tail, self.of(Part::Tail).get(id.tail));
+        let known = tail.as_path().origin(0).filter(|&asn| asn != 0);
+        known.or_else(|| self.get(id).as_path().origin(0))
+    }
+
     #[inline(always)]
     pub fn warm(&self, id: AttrId) {
-        let Some(page) = self.page(id.page()) else {
-            return;
-        };
-        let bytes = page.bytes_from(id.slot());
-        warm_at(bytes, 0);
-        warm_at(bytes, page.slot_size.clamp(1, 64) - 1);
-        warm_at(bytes, page.slot_size.clamp(1, 128) - 1);
+        self.of(Part::Head).warm(id.head);
+        self.of(Part::Tail).warm(id.tail);
     }
 }

@@ -101,10 +101,8 @@ impl Candidate {
             // A path that begins with a set has no one neighbour, and stands alone.
             Some(_) => 1 << 32 | u64::from(index),
         };
-        let member = match *attrs.as_path().0 {
-            [kind, _, a, b, c, d, ..] if kind == SegmentKind::ConfedSequence as u8 => {
-                u32::from_be_bytes([a, b, c, d])
-            }
+        let member = match attrs.as_path().first_kind() {
+            Some(SegmentKind::ConfedSequence) => attrs.as_path().first().unwrap_or(0),
             _ => 0,
         };
         let key = step::bits(step::LONG_LIVED_STALE, attrs.is_long_lived_stale().into())

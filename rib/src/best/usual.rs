@@ -25,7 +25,7 @@ impl Grade {
     /// That of a path without a path id, from a peer in the first AS of its AS path.
     #[inline(always)]
     pub fn of(attrs: Attrs<'_>) -> Grade {
-        let is_usual = attrs.as_path().0.first() == Some(&(SegmentKind::Sequence as u8))
+        let is_usual = attrs.as_path().first_kind() == Some(SegmentKind::Sequence)
             && attrs.as_path().first().is_some_and(|asn| asn != 0)
             && (1..64).contains(&attrs.hops())
             && attrs
@@ -68,6 +68,12 @@ impl PeerOrder {
                 .for_each(|(id, _)| ranks[id.index()].shares_as = of_one_as.len() > 1);
         }
         PeerOrder(ranks)
+    }
+
+    /// Whether the peer was there when the order was made.
+    #[inline(always)]
+    pub fn has(&self, peer: PeerId) -> bool {
+        peer.index() < self.0.len()
     }
 
     #[inline(always)]

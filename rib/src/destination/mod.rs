@@ -103,7 +103,7 @@ impl Destination {
     }
 
     /// Whether `other` is this one or lies inside it.
-    pub(crate) fn contains(self, other: Destination) -> bool {
+    pub fn contains(self, other: Destination) -> bool {
         self.is_beside(other) && self.ip().contains(other.ip)
     }
 

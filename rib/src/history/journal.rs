@@ -62,7 +62,7 @@ pub(super) struct Parts {
     pub leased: Usage,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Journal {
     pub log: Log,
     pub parts: Parts,

@@ -74,6 +74,10 @@ impl Leases {
         lease
     }
 
+    pub fn adopt(&mut self, others: &mut Leases) {
+        self.0.append(&mut others.0);
+    }
+
     pub fn forget_ended(&mut self) {
         self.0.retain(|lease| lease.strong_count() > 0);
     }

@@ -122,7 +122,9 @@ impl<'a> Reader<'a> {
         let Reader::Spilled { bytes, .. } = self else {
             return None;
         };
-        Some(Attrs::read(bytes.get(undo.attrs()?.0 as usize..)?))
+        Some(Attrs::read(
+            bytes.get(undo.attrs()?.copy_number() as usize..)?,
+        ))
     }
 }
 

@@ -18,7 +18,7 @@ mod merge;
 mod spill;
 mod undos;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use journal::{Journal, Parts, Usage};
@@ -50,11 +50,39 @@ pub(crate) struct History {
     discarded: Vec<Entry>,
     /// The tables that may have segments whose sets are [`Hold::Inherited`].
     unpinned: Vec<TableId>,
+    /// A version that any reader may yet take a lease on, while the changes since are hidden.
+    shown: Option<u64>,
+    /// In a copy, the tokens that it has handed out.
+    new_tokens: Option<BTreeMap<TableId, u64>>,
 }
 
 impl History {
     pub fn add_view(&mut self) {
         self.journals.push(PerFamily::default());
+    }
+
+    /// Keeps every change from now on, as if each table had a lease on the present version.
+    pub fn keep_all_since(&mut self, version: u64) {
+        self.shown = Some(version);
+    }
+
+    /// Ends that. The leases and tokens of a [copy](Self::copy_for_readers) become its own.
+    pub fn keep_only_needed(&mut self, copy: Option<&mut History>) {
+        self.shown = None;
+        let Some(copy) = copy else { return };
+        self.leases.adopt(&mut copy.leases);
+        for (table, token) in std::mem::take(&mut copy.new_tokens).unwrap_or_default() {
+            self.note_token(table, token);
+        }
+    }
+
+    /// One that has the same logs, and can grant leases and tokens in its place.
+    pub fn copy_for_readers(&self) -> History {
+        History {
+            journals: self.journals.clone(),
+            new_tokens: Some(BTreeMap::new()),
+            ..History::default()
+        }
     }
 
     fn journal(&self, (view, family): TableId) -> Option<&Journal> {
@@ -126,6 +154,9 @@ impl History {
 
     /// Records the changes to a table from now on, for a token of the present version.
     pub fn note_token(&mut self, table: TableId, token: u64) {
+        if let Some(tokens) = &mut self.new_tokens {
+            tokens.insert(table, token);
+        }
         let journal = self.open_journal(table, token);
         journal.horizon = journal.horizon.min(token);
         journal.newest_token = journal.newest_token.max(Some(token));
@@ -140,7 +171,11 @@ impl History {
     }
 
     /// Says whether a change of this version is to be recorded. If not, no earlier token can be answered.
-    pub fn wants(&mut self, (view, family): TableId, version: u64) -> bool {
+    pub fn wants(&mut self, table @ (view, family): TableId, version: u64) -> bool {
+        if let Some(shown) = self.shown {
+            self.open_journal(table, shown);
+            return true;
+        }
         match &mut self.journals[view.index()][family] {
             Some(journal) if journal.is_recording() => true,
             Some(journal) => {
@@ -248,7 +283,8 @@ impl History {
 
     /// Takes one short step towards the budget of the recent part. Returns `false` if it is within that.
     pub fn trim(&mut self, store: &mut AttrStore, limits: &Limits) -> bool {
-        let is_over = self.bytes_of(self.parts.recent, store) > limits.history_bytes;
+        let is_over =
+            self.shown.is_none() && self.bytes_of(self.parts.recent, store) > limits.history_bytes;
         let largest = is_over
             .then(|| self.largest(|parts| parts.recent.bytes))
             .flatten();
@@ -268,6 +304,9 @@ impl History {
 
     /// Takes one short step of giving back what nobody needs. Returns `false` if there was nothing to do.
     pub fn tidy(&mut self, store: &mut AttrStore, limits: &Limits) -> bool {
+        if self.shown.is_some() {
+            return false;
+        }
         if let Some(entry) = self.discarded.pop() {
             entry.release(store);
             return true;

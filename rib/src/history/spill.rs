@@ -81,10 +81,10 @@ impl Block {
         match u16::from_ne_bytes(take(rest)?) {
             NO_SET => {}
             SET_FOLLOWS => {
-                old.attrs = AttrId((block_size - rest.len()) as u32);
+                old.attrs = AttrId::of_copy((block_size - rest.len()) as u32);
                 rest.split_off(..Attrs::read(rest).size())?;
             }
-            offset => old.attrs = AttrId(offset.into()),
+            offset => old.attrs = AttrId::of_copy(offset.into()),
         }
         Some(Undo { old, version })
     }

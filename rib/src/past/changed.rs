@@ -16,6 +16,8 @@ pub(super) struct Changed {
     words: Box<[u64]>,
     /// It has the changes up to this version.
     version: u64,
+    /// The lengths of their prefixes, the longest first.
+    lengths: Vec<u8>,
 }
 
 /// A word, and three bits of it.
@@ -34,6 +36,7 @@ impl Changed {
         Changed {
             words: vec![0; WORDS].into(),
             version,
+            lengths: Vec::new(),
         }
     }
 
@@ -42,11 +45,26 @@ impl Changed {
             log.visit(self.version, Span::all(family), |undo, _| {
                 let (word, bits) = place(undo.old.prefix);
                 self.words[word] |= bits;
+                let length = undo.old.prefix.ip().length();
+                if let Err(at) = self.lengths.binary_search_by(|other| length.cmp(other)) {
+                    self.lengths.insert(at, length);
+                }
                 ControlFlow::Continue(())
             })?;
             self.version = log.version;
         }
         Ok(())
+    }
+
+    /// Whether it may have a prefix that contains `target`, and is at least so long.
+    pub fn may_cover(&self, target: Destination, least: u8) -> bool {
+        let lengths = self
+            .lengths
+            .iter()
+            .skip_while(|&&length| length > target.ip().length());
+        lengths
+            .take_while(|&&length| length >= least)
+            .any(|&length| self.may_have(target.shortened(length)))
     }
 
     pub fn may_have(&self, prefix: Destination) -> bool {

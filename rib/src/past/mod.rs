@@ -11,8 +11,8 @@ pub(crate) use recalled::Recalled;
 pub(crate) use undone::{Present, Undone};
 
 use crate::attrs::AttrPages;
-use crate::table::{Probe, Sighting, Stretch, Table};
-use crate::{AttrId, Attrs, Destination, Path, Span};
+use crate::table::{OriginMark, Probe, Sighting, Stretch, Table};
+use crate::{AttrId, Attrs, Destination, Path, Prefix, Span};
 
 /// Why a table can no longer be read as it was.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -88,6 +88,18 @@ impl Past {
         }
     }
 
+    pub fn learn_changes(&mut self, lookups: usize) -> Result<bool, Lost> {
+        match self {
+            Past::Undone(undone) => undone.learn_changes(lookups),
+            Past::Recalled(_) => Ok(false),
+        }
+    }
+
+    pub fn may_have_changed(&self, target: Prefix, least: u8) -> bool {
+        self.undone()
+            .is_none_or(|undone| undone.may_have_changed(target.into(), least))
+    }
+
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
         self.undone()?.first_changed(span)
     }
@@ -105,8 +117,17 @@ impl Past {
 
     pub fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
         match self {
-            Past::Undone(undone) => undone.search(span, probe),
+            Past::Undone(undone) => undone.search(span, |table, span| table.search(span, probe)),
             Past::Recalled(recalled) => recalled.search(span, probe),
+        }
+    }
+
+    pub fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting {
+        match self {
+            Past::Undone(undone) => {
+                undone.search(span, |table, span| table.search_origins(span, marks))
+            }
+            Past::Recalled(_) => Sighting::Found(span.first),
         }
     }
 

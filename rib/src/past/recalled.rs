@@ -1,11 +1,12 @@
 //! Reads a stored table, an excerpt at a time.
 
-use crate::Demand;
 use std::sync::Arc;
 
 use super::Lost;
 use crate::table::{Probe, Sighting};
-use crate::{AttrId, Attrs, Destination, Excerpt, Family, Path, Span, Stored, StoredTable, ViewId};
+use crate::{
+    AttrId, Attrs, Demand, Destination, Excerpt, Family, Path, Span, Stored, StoredTable, ViewId,
+};
 
 pub(crate) struct Recalled {
     stored: Arc<Stored>,

@@ -8,7 +8,7 @@ use super::changed::Changed;
 use super::window::{self, Window};
 use crate::attrs::AttrPages;
 use crate::history::Log;
-use crate::table::{Probe, Sighting, Stretch, Table, Tables};
+use crate::table::{Sighting, Stretch, Table, Tables};
 use crate::{AttrId, Attrs, Destination, Family, Path, Span};
 
 /// After this many searches of the log for one prefix each, a [`Changed`] pays for itself.
@@ -133,6 +133,34 @@ impl Undone {
         })
     }
 
+    /// Makes ready for [`may_have_changed`](Self::may_have_changed), unless the lookups so far are too few for that to pay.
+    pub fn learn_changes(&mut self, lookups: usize) -> Result<bool, Lost> {
+        let Some(Present { log: Some(log), .. }) = &self.present else {
+            return Ok(true);
+        };
+        self.probes += lookups;
+        if self.probes >= MOST_PROBES {
+            let changed = self
+                .changed
+                .get_or_insert_with(|| Changed::since(self.version));
+            changed.update(log, self.family)?;
+        }
+        Ok(self.probes >= MOST_PROBES)
+    }
+
+    /// Whether a prefix may have changed that contains `target`, and is at least so long.
+    pub fn may_have_changed(&self, target: Destination, least: u8) -> bool {
+        let has_log = self
+            .present
+            .as_ref()
+            .is_none_or(|present| present.log.is_some());
+        has_log
+            && self
+                .changed
+                .as_ref()
+                .is_none_or(|changed| changed.may_cover(target, least))
+    }
+
     /// The first prefix of a prepared span that has changed.
     pub fn first_changed(&self, span: Span) -> Option<Destination> {
         self.window
@@ -183,7 +211,7 @@ impl Undone {
     }
 
     /// Looks for the first prefix of a prepared span that matches. One that has changed is found whether it does or not.
-    pub fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
+    pub fn search(&self, span: Span, in_table: impl Fn(&dyn Table, Span) -> Sighting) -> Sighting {
         let changed = self.first_changed(span);
         let unchanged = Span {
             last: changed.unwrap_or(span.last),
@@ -191,7 +219,7 @@ impl Undone {
         };
         let in_table = self
             .table()
-            .map_or(Sighting::Nothing, |table| table.search(unchanged, probe));
+            .map_or(Sighting::Nothing, |table| in_table(table, unchanged));
         changed
             .map_or(Sighting::Nothing, Sighting::Found)
             .earlier(in_table)

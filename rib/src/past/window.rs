@@ -5,7 +5,7 @@
 use std::io;
 use std::ops::ControlFlow;
 
-use crate::attrs::AttrPages;
+use crate::attrs::{AttrPages, PartId};
 use crate::history::{Log, Undo};
 use crate::path::Path;
 use crate::{AttrId, Attrs, Destination, Span};
@@ -13,7 +13,7 @@ use crate::{AttrId, Attrs, Destination, Span};
 /// A window ends at the first prefix after it has this many records, or this many bytes of sets.
 pub(super) const ROOM: usize = 1024;
 const SET_BYTES: usize = 192 << 10;
-const OFFSET_MASK: u32 = (1 << AttrId::BITS) - 1;
+const OFFSET_MASK: u32 = (1 << PartId::BITS) - 1;
 
 #[derive(Default)]
 pub(super) struct Window {
@@ -32,17 +32,17 @@ impl Window {
     /// `number` is 0 or 1, and tells its handles from those of the other window of a snapshot.
     pub fn new(number: u32) -> Window {
         Window {
-            tag: (number + 1) << AttrId::BITS,
+            tag: (number + 1) << PartId::BITS,
             ..Window::default()
         }
     }
 
     pub fn owns(&self, id: AttrId) -> bool {
-        id.0 & !OFFSET_MASK == self.tag
+        id.copy_number() & !OFFSET_MASK == self.tag
     }
 
     pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
-        let offset = id.0.wrapping_sub(self.first_handle) & OFFSET_MASK;
+        let offset = id.copy_number().wrapping_sub(self.first_handle) & OFFSET_MASK;
         Attrs::read(self.sets.get(offset as usize..).unwrap_or_default())
     }
 
@@ -102,7 +102,7 @@ impl Window {
     fn copy(&mut self, set: Attrs<'_>) -> AttrId {
         let handle = self.first_handle.wrapping_add(self.sets.len() as u32) & OFFSET_MASK;
         set.copy_to(&mut self.sets);
-        AttrId(self.tag | handle)
+        AttrId::of_copy(self.tag | handle)
     }
 
     /// Whether changes have made it larger than a new one would be.

@@ -282,7 +282,7 @@ impl Changes {
             };
             is_same_path(was, is)
                 && content(old, was) == content(new, is)
-                && old.attrs(was.path.attrs).wire() == new.attrs(is.path.attrs).wire()
+                && old.attrs(was.path.attrs) == new.attrs(is.path.attrs)
         };
         let gone = before
             .rows

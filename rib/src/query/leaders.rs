@@ -8,7 +8,6 @@ use arrayvec::ArrayVec;
 
 use super::Row;
 use crate::best::{Grade, PeerOrder, reason_over};
-use crate::path::widen_version;
 use crate::table::{Run, Slots, Stretch, WIDTH};
 use crate::{SelectionReason, Snapshot};
 
@@ -43,6 +42,35 @@ impl Contenders {
     }
 }
 
+/// The best path of a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Best {
+    /// The index of its run.
+    run: u8,
+    /// How many paths the slot has.
+    paths: u8,
+    reason: SelectionReason,
+}
+
+impl Best {
+    #[inline(always)]
+    pub fn run(self, stretch: Stretch<'_>) -> &Run {
+        &stretch.columns.runs[usize::from(self.run)]
+    }
+
+    #[inline(always)]
+    pub fn row(self, snapshot: &Snapshot, stretch: Stretch<'_>, slot: usize) -> Row {
+        Row {
+            path_count: self.paths.into(),
+            best: Some(self.reason),
+            ..Row::unranked(
+                snapshot,
+                stretch.keys.place(slot).path_in(self.run(stretch)),
+            )
+        }
+    }
+}
+
 pub(super) struct Leaders<'a> {
     snapshot: &'a Snapshot,
     order: &'a PeerOrder,
@@ -66,7 +94,7 @@ impl<'a> Leaders<'a> {
         // A run that is not among the snapshot's peers has only prefixes that have changed since.
         let present = (0..u8::MAX)
             .zip(runs)
-            .filter(|(_, run)| !(run.present & stretch.slots).is_empty());
+            .filter(|(_, run)| !(run.present & stretch.slots).is_empty() && order.has(run.peer));
         let mut by_place: ArrayVec<(u16, u8), { u8::MAX as usize }> = present
             .map(|(index, run)| (order.get(run.peer).place, index))
             .collect();
@@ -114,32 +142,33 @@ impl<'a> Leaders<'a> {
             .filter(|first| self.known.has(slot) && first.grade() != Grade::UNUSUAL)
     }
 
-    fn row(&self, slot: usize, run: &Run, best: Option<SelectionReason>) -> Row {
-        let path = self.stretch.keys.place(slot).path_in(run);
-        let prefix_version = widen_version(path.prefix_version, self.snapshot.taken_at);
-        Row {
-            path_count: self.paths[slot].into(),
-            best,
-            ..Row::alone(path, prefix_version)
-        }
+    /// `None` if it takes a full ranking, since MEDs may have a say.
+    pub fn best(&self, slot: usize) -> Option<Best> {
+        let first = self.leader(slot).filter(|first| first.0 != ABSENT)?;
+        let second = self.second.get(slot);
+        let reason = if second.0 == ABSENT {
+            SelectionReason::OnlyPath
+        } else {
+            let [best, next] = [first, second].map(|contender| self.run(contender));
+            if first.grade() == second.grade() && (self.shares_as(best) || self.shares_as(next)) {
+                return None;
+            }
+            reason_over(
+                self.snapshot,
+                (first.grade(), best.peer),
+                (second.grade(), next.peer),
+            )
+        };
+        Some(Best {
+            run: first.1,
+            paths: self.paths[slot],
+            reason,
+        })
     }
 
-    /// The row of the best path. `None` if it takes a full ranking, since MEDs may have a say.
+    /// Its row.
     pub fn best_row(&self, slot: usize) -> Option<Row> {
-        let (first, second) = (self.leader(slot)?, self.second.get(slot));
-        if second.0 == ABSENT {
-            return Some(self.row(slot, self.run(first), Some(SelectionReason::OnlyPath)));
-        }
-        let [best, next] = [first, second].map(|contender| self.run(contender));
-        if first.grade() == second.grade() && (self.shares_as(best) || self.shares_as(next)) {
-            return None;
-        }
-        let reason = reason_over(
-            self.snapshot,
-            (first.grade(), best.peer),
-            (second.grade(), next.peer),
-        );
-        Some(self.row(slot, best, Some(reason)))
+        Some(self.best(slot)?.row(self.snapshot, self.stretch, slot))
     }
 
     /// The row of the path that a run has there. `None` if it takes a full ranking.
@@ -149,7 +178,10 @@ impl<'a> Leaders<'a> {
         if leader.owner() == run.owner() {
             return self.best_row(slot);
         }
-        let row = self.row(slot, run, None);
+        let row = Row {
+            path_count: self.paths[slot].into(),
+            ..Row::unranked(self.snapshot, self.stretch.keys.place(slot).path_in(run))
+        };
         let may_win = self.shares_as(leader) && row.path.grade == first.grade();
         let may_lose_group = needs_group && self.shares_as(run);
         (!may_win && !may_lose_group).then_some(row)

@@ -1,5 +1,6 @@
 //! Questions to a snapshot: which prefixes, which of their paths, and the cursors that find them.
 
+mod bests;
 mod changes;
 mod cursor;
 mod filter;
@@ -14,9 +15,10 @@ mod search;
 mod selector;
 mod shortlist;
 mod statistics;
+mod verdicts;
 
 pub use changes::{Change, Changes};
-pub use cursor::{Bundled, Bundles, Cursor, LastGroup};
+pub use cursor::{Bundled, Bundles, Cursor, Foreseen, LastGroup};
 pub use filter::*;
 pub use pattern::{Pattern, PatternError};
 pub use replay::{Detail, PastChange, Place, Replay, Searched, StoredChange, StoredChanges};
@@ -24,6 +26,7 @@ pub use scan::Scan;
 pub use scope::{KeyFilter, Reach, Scope};
 pub use selector::Row;
 pub use statistics::{Count, PlainPaths, Statistics, Tally};
+pub use verdicts::Verdicts;
 
 /// Why a walk cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,8 +1,8 @@
 //! What the walks need of a snapshot during a step.
 
-use crate::past::Lost;
+use crate::past::{Lost, Past};
 use crate::snapshot::Role;
-use crate::table::{Probe, Sighting, Stretch};
+use crate::table::{OriginMark, Probe, Sighting, Stretch};
 use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, Span, WARM_BATCH};
 
 impl Snapshot {
@@ -83,6 +83,25 @@ impl Snapshot {
         span: Span,
         probe: &dyn Probe,
     ) -> Result<Sighting, Lost> {
+        self.search_pasts(family, span, |past, span| past.search(span, probe))
+    }
+
+    /// The same for a place at which a path may have one of some origins.
+    pub(super) fn search_origins(
+        &mut self,
+        family: Family,
+        span: Span,
+        marks: &[OriginMark],
+    ) -> Result<Sighting, Lost> {
+        self.search_pasts(family, span, |past, span| past.search_origins(span, marks))
+    }
+
+    fn search_pasts(
+        &mut self,
+        family: Family,
+        span: Span,
+        search: impl Fn(&Past, Span) -> Sighting,
+    ) -> Result<Sighting, Lost> {
         let prepared = self.prepare(family, span)?;
         let mut first = if prepared == span {
             Sighting::Nothing
@@ -90,7 +109,7 @@ impl Snapshot {
             Sighting::NothingBefore(prepared.last.successor())
         };
         for past in self.access.pasts()? {
-            first = first.earlier(past.search(prepared, probe));
+            first = first.earlier(search(past, prepared));
         }
         Ok(first)
     }
@@ -141,7 +160,7 @@ impl Snapshot {
     }
 
     /// The same for thousands in a table of a past time, which then reads each of its parts once.
-    pub fn foresee(
+    pub(super) fn foresee(
         &mut self,
         family: Family,
         prefixes: impl Iterator<Item = Prefix>,
@@ -151,7 +170,7 @@ impl Snapshot {
         let targets =
             Vec::from_iter(places.map(|ip| Destination::new(family, Distinguisher::NONE, ip)));
         for past in self.access.pasts_mut()?.0 {
-            if let crate::past::Past::Recalled(recalled) = past {
+            if let Past::Recalled(recalled) = past {
                 recalled.foresee(targets.clone())?;
             }
         }

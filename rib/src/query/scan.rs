@@ -10,6 +10,7 @@ const LEAD: usize = 24;
 pub struct Scan {
     rest: Span,
     paths: [Vec<Path>; 2],
+    fetches_sets: bool,
 }
 
 impl Scan {
@@ -18,6 +19,15 @@ impl Scan {
         Scan {
             rest: Span::all(family),
             paths: Default::default(),
+            fetches_sets: true,
+        }
+    }
+
+    /// The same for a reader that needs the attributes of few paths.
+    pub fn seldom_reading_sets(self) -> Scan {
+        Scan {
+            fetches_sets: false,
+            ..self
         }
     }
 
@@ -32,7 +42,12 @@ impl Scan {
         self.rest.first = snapshot
             .read(family, prepared, PATHS_PER_STEP, &mut self.paths)?
             .first;
-        let mut ahead = self.paths[0].iter().map(|path| path.attrs);
+        let fetched = if self.fetches_sets {
+            &self.paths[0][..]
+        } else {
+            &[]
+        };
+        let mut ahead = fetched.iter().map(|path| path.attrs);
         snapshot.warm_sets(ahead.by_ref().take(LEAD));
         for path in &self.paths[0] {
             snapshot.warm_sets(ahead.next());

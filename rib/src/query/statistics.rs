@@ -16,6 +16,8 @@ pub trait Tally {
     fn preview(&mut self, _attrs: Attrs<'_>) {}
 
     /// Whether paths with this set would add more than [`add_plain_paths`](Self::add_plain_paths) does, now or later.
+    ///
+    /// It is asked about each part as a set of its own, and a set is remarkable if either is.
     fn is_remarkable(&self, _attrs: Attrs<'_>) -> bool {
         true
     }
@@ -121,7 +123,7 @@ impl Tally for Statistics {
     fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64) {
         let attrs = snapshot.attrs(attrs);
         let (hops, as_path) = (u64::from(attrs.hops()), attrs.as_path());
-        let bytes = as_path.0.len() as u64;
+        let bytes = as_path.wire_length() as u64;
         self.paths += paths;
         self.aggregates += paths * u64::from(attrs.is_atomic_aggregate());
         self.longest_as_path = self.longest_as_path.max(hops);

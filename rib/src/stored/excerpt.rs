@@ -1,6 +1,6 @@
 //! Some prefixes of a stored table, with their own attribute sets.
 
-use crate::attrs::record;
+use crate::attrs::{PartId, record};
 use crate::best::Grade;
 use crate::{AttrId, Attrs, Label, Path, PathKey, Roas, Span, Validity, View};
 use crate::{Destination, PeerId};
@@ -8,7 +8,7 @@ use crate::{Destination, PeerId};
 /// An excerpt ends at the first prefix after it has this many paths, or this many bytes of sets.
 const PATHS: usize = 1024;
 const SET_BYTES: usize = 192 << 10;
-const OFFSET_MASK: u32 = (1 << AttrId::BITS) - 1;
+const OFFSET_MASK: u32 = (1 << PartId::BITS) - 1;
 
 /// What is kept of a path.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +65,7 @@ impl Excerpt {
         Excerpt {
             paths: Vec::new(),
             sets: Vec::new(),
-            tag: (number + 1) << AttrId::BITS,
+            tag: (number + 1) << PartId::BITS,
             first_handle: 0,
         }
     }
@@ -92,7 +92,7 @@ impl Excerpt {
     pub fn add_set(&mut self, wire: &[u8]) -> AttrId {
         let handle = self.first_handle.wrapping_add(self.sets.len() as u32) & OFFSET_MASK;
         record::write(&wire[..wire.len().min(u16::MAX.into())], &mut self.sets);
-        AttrId(self.tag | handle)
+        AttrId::of_copy(self.tag | handle)
     }
 
     /// Adds a path, whose peer must be one of the view's.
@@ -140,7 +140,9 @@ impl Excerpt {
                 .wrapping_add(self.sets.len() as u32)
                 .wrapping_sub(other.first_handle),
         );
-        let own_handle = move |id: AttrId| AttrId(tag | id.0.wrapping_add(shift) & OFFSET_MASK);
+        let own_handle = move |id: AttrId| {
+            AttrId::of_copy(tag | id.copy_number().wrapping_add(shift) & OFFSET_MASK)
+        };
         let moved = |path: &Path| Path {
             attrs: own_handle(path.attrs),
             ..*path
@@ -152,8 +154,8 @@ impl Excerpt {
 
     /// The set behind a handle, if it is one of its own.
     pub(crate) fn attrs(&self, id: AttrId) -> Option<Attrs<'_>> {
-        let offset = id.0.wrapping_sub(self.first_handle) & OFFSET_MASK;
-        (id.0 & !OFFSET_MASK == self.tag)
+        let offset = id.copy_number().wrapping_sub(self.first_handle) & OFFSET_MASK;
+        (id.copy_number() & !OFFSET_MASK == self.tag)
             .then(|| Attrs::read(self.sets.get(offset as usize..).unwrap_or_default()))
     }
 

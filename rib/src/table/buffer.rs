@@ -2,17 +2,21 @@
 
 use triomphe::Arc;
 
+use crate::allocation;
+
 #[derive(Clone)]
 pub(super) struct Buffer<T>(Arc<[T]>);
 
 /// The count of an `Arc`.
 const OVERHEAD: usize = size_of::<usize>();
+/// Smaller steps would save little memory, for more copying.
+const LEAST_STEP: usize = 64;
 
 impl<T: Copy + Default> Buffer<T> {
     /// A copy of `items`, with room for `wanted` and for as many more as the allocator would give anyway.
     pub fn new(items: &[T], wanted: usize) -> Buffer<T> {
         let needed = OVERHEAD + wanted * size_of::<T>();
-        let size = needed.next_multiple_of((needed.next_power_of_two() / 8).max(64));
+        let size = allocation::size(needed.next_multiple_of(LEAST_STEP));
         let capacity = (size - OVERHEAD) / size_of::<T>();
         let mut buffer = Buffer(std::iter::repeat_n(T::default(), capacity).collect());
         buffer.make_mut(0, 0)[..items.len()].copy_from_slice(items);
@@ -45,10 +49,6 @@ impl<T: Copy + Default> Buffer<T> {
             items.copy_within(at..used, at + 1);
         }
         items[at] = item;
-    }
-
-    pub fn remove(&mut self, used: usize, at: usize) {
-        self.make_mut(used, used).copy_within(at + 1..used, at);
     }
 
     #[inline(always)]

@@ -5,7 +5,8 @@
 
 use super::Stored;
 use super::labels::Labels;
-use super::run::{Owner, Route, Run};
+use super::routes::Route;
+use super::run::{Owner, Run};
 use super::slots::Slots;
 use crate::{Destination, Label, Path, PeerId};
 
@@ -119,14 +120,14 @@ pub(crate) struct Columns {
 }
 
 /// Grows by a quarter, since there are very many of these vectors.
-fn insert_tightly<T>(items: &mut Vec<T>, at: usize, item: T) {
+pub(super) fn insert_tightly<T>(items: &mut Vec<T>, at: usize, item: T) {
     if items.len() == items.capacity() {
         items.reserve_exact(1 + items.len() / 4);
     }
     items.insert(at, item);
 }
 
-fn shrink_if_sparse<T>(items: &mut Vec<T>) {
+pub(super) fn shrink_if_sparse<T>(items: &mut Vec<T>) {
     if items.len() <= items.capacity() / 2 {
         items.shrink_to_fit();
     }

@@ -3,7 +3,8 @@
 //! They are kept whole, so that a full peer leaves in a few thousand steps and not a million.
 
 use super::key::Key;
-use super::run::{Route, Run};
+use super::routes::Route;
+use super::run::Run;
 use super::slots::Slots;
 use super::tile::{Keys, Places};
 use crate::{Destination, Path, Span};

@@ -9,6 +9,7 @@
 //!
 //! What always holds:
 //! - Every tile has a path, and its keys lie between those of its neighbours.
+//! - The index has the origin of each path among those of its tile.
 //! - `prefixes` and `bytes` are the sums over the tiles.
 
 mod annex;
@@ -18,6 +19,9 @@ mod digest;
 mod displaced;
 mod key;
 mod labels;
+mod matching;
+mod origins;
+mod routes;
 mod run;
 mod slots;
 mod tile;
@@ -26,23 +30,36 @@ mod tiles;
 
 use std::sync::{Arc, LazyLock};
 
+use arrayvec::ArrayVec;
 pub use columns::Fate;
 pub(crate) use digest::{Digest, Mark};
 pub(crate) use displaced::Displaced;
 use key::{EvpnKey, VpnKey};
 pub(crate) use key::{Ipv4Key, Ipv6Key, Key};
-pub(crate) use run::{Route, Run};
+pub(crate) use origins::OriginMark;
+pub(crate) use routes::{Route, Routes};
+pub(crate) use run::Run;
 pub(crate) use slots::{Slots, WIDTH};
-pub(crate) use tile::Stretch;
+pub(crate) use tile::{Spot, Stretch};
 use tiled::TiledTable;
 
 use crate::attrs::AttrPages;
 use crate::{Destination, Family, Path, PathKey, PeerId, Span};
 
 /// How many prefixes are warmed at once.
-pub const WARM_BATCH: usize = 32;
+pub const WARM_BATCH: usize = 64;
 /// How many paths one call of [`Table::announce`] takes.
 pub(crate) const MOST_ANNOUNCED: usize = 256;
+
+/// Paths on their way into a table.
+#[derive(Clone, Copy)]
+pub(crate) struct Announced<'a> {
+    pub paths: &'a [Path],
+    /// One for each.
+    pub origins: &'a [OriginMark],
+    /// Where their sets are, and those of the table.
+    pub pages: &'a AttrPages,
+}
 
 /// What announcing a path did.
 pub(crate) enum Stored {
@@ -123,8 +140,20 @@ pub(crate) trait Table {
     fn stretch(&self, span: Span) -> Option<Stretch<'_>>;
     /// The longest prefix with a path that contains `target`.
     fn longest_match(&self, target: Destination) -> Option<Destination>;
+    /// Appends that of each of some unicast prefixes.
+    fn longest_matches<'a>(
+        &'a self,
+        targets: &[Destination],
+        found: &mut ArrayVec<Option<Spot<'a>>, WARM_BATCH>,
+    );
+    /// Fetches what a walk will read soon after the tile of `first`: with `routes`, all of those too.
+    fn warm_ahead(&self, first: Destination, routes: bool);
+    /// The first prefix that belongs in the tile so many after that of `first`. The index alone tells.
+    fn start_of_later_tile(&self, first: Destination, tiles: usize) -> Option<Destination>;
     /// Looks for the first prefix of `span` that has a path and matches.
     fn search(&self, span: Span, probe: &dyn Probe) -> Sighting;
+    /// Looks for the first place in `span` at which a path may have one of some origins.
+    fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting;
     /// Up to `most` places that are spread evenly over the table.
     fn landmarks(&self, most: usize) -> Vec<Destination>;
     /// Fetches the tiles of up to [`WARM_BATCH`] prefixes, so that the cache misses overlap. With `sets`, all their paths.
@@ -133,11 +162,13 @@ pub(crate) trait Table {
     /// Stores up to [`MOST_ANNOUNCED`] fresh paths, and appends what became of each. Changes get the versions after `version`.
     ///
     /// A path with the same attributes and label is left as it is if it is fresh, and keeps its time if it is stale.
-    fn announce(&mut self, paths: &[Path], version: u32, outcomes: &mut Vec<Stored>);
+    fn announce(&mut self, announced: Announced<'_>, version: u32, outcomes: &mut Vec<Stored>);
     /// Replaces a path that is there. It keeps its label, and its prefix its version.
     fn amend(&mut self, path: &Path);
     fn withdraw(&mut self, key: PathKey, version: u32) -> Option<Path>;
     fn strike(&mut self, peer: PeerId, fate: Fate) -> Struck;
+    /// Copies a few tiles from that of `first` on into as few as can be. Returns where to go on, unless that is the end.
+    fn compact(&mut self, first: Destination, pages: &AttrPages) -> Option<Destination>;
 
     /// Appends the paths of whole prefixes from the start of `span`, about `enough`. Returns what is left of it.
     fn read(&self, span: Span, enough: usize, paths: &mut Vec<Path>) -> Span {

@@ -6,51 +6,10 @@
 use arrayvec::ArrayVec;
 
 use super::buffer::Buffer;
+use super::routes::{self, Route, Routes, Widths};
 use super::slots::{Slots, WIDTH};
+use crate::PeerId;
 use crate::best::Grade;
-use crate::cache::{warm_all, warm_at};
-use crate::{AttrId, Path, PeerId, Validity};
-
-/// What a path has besides its key, in 9 bytes.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[repr(C, packed)]
-pub(crate) struct Route {
-    attrs_and_validity: u32,
-    updated: u32,
-    pub grade: Grade,
-}
-
-impl Route {
-    #[inline(always)]
-    pub fn of(path: &Path) -> Route {
-        let attrs_and_validity = path.attrs.0 | (path.validity as u32) << AttrId::BITS;
-        Route {
-            attrs_and_validity,
-            updated: path.updated,
-            grade: path.grade,
-        }
-    }
-
-    #[inline(always)]
-    pub fn attrs(self) -> AttrId {
-        AttrId(self.attrs_and_validity & ((1 << AttrId::BITS) - 1))
-    }
-
-    #[inline(always)]
-    pub fn validity(self) -> Validity {
-        match self.attrs_and_validity >> AttrId::BITS {
-            0 => Validity::Unchecked,
-            1 => Validity::Valid,
-            2 => Validity::Invalid,
-            _ => Validity::NotFound,
-        }
-    }
-
-    #[inline(always)]
-    pub fn updated(self) -> u32 {
-        self.updated
-    }
-}
 
 /// Whose paths a run holds: a peer's, under one path id.
 pub(crate) type Owner = (PeerId, u32);
@@ -65,7 +24,8 @@ pub(crate) struct Run {
     starts: Slots,
     /// How many there are.
     stretches: u8,
-    routes: Buffer<Route>,
+    widths: Widths,
+    buffer: Buffer<u8>,
 }
 
 impl Run {
@@ -81,15 +41,16 @@ impl Run {
                 routes.push(route);
             }
         }
-        let stretches = routes.len() as u8;
+        let (buffer, widths) = routes::encode(&routes);
         Run {
             peer,
             path_id,
             present,
             stale,
             starts,
-            stretches,
-            routes: Buffer::new(&routes, routes.len()),
+            stretches: routes.len() as u8,
+            widths,
+            buffer,
         }
     }
 
@@ -98,24 +59,36 @@ impl Run {
         (self.peer, self.path_id)
     }
 
+    /// That of each stretch.
+    #[inline(always)]
+    pub fn routes(&self) -> Routes<'_> {
+        Routes::of(&self.buffer, self.widths, self.stretches)
+    }
+
     /// The route of a slot that is present.
     #[inline(always)]
     pub fn route(&self, slot: usize) -> Route {
-        self.routes.items()[(self.starts & Slots::through(slot)).size() - 1]
+        self.routes()
+            .get((self.starts & Slots::through(slot)).size() - 1)
+    }
+
+    /// The slots of each stretch.
+    #[inline(always)]
+    pub fn stretch_slots(&self) -> impl Iterator<Item = Slots> + Clone {
+        let mut later_starts = self.starts;
+        let mut left = self.present;
+        std::iter::from_fn(move || {
+            later_starts.next()?;
+            let slots = left & later_starts.before_lowest();
+            left &= !slots;
+            Some(slots)
+        })
     }
 
     /// Each route, with the slots that have it.
     #[inline(always)]
     pub fn stretches(&self) -> impl Iterator<Item = (Route, Slots)> + Clone {
-        let (mut later_starts, mut left) = (self.starts, self.present);
-        self.routes.items()[..self.stretches.into()]
-            .iter()
-            .map(move |&route| {
-                later_starts.next();
-                let slots = left & later_starts.before_lowest();
-                left &= !slots;
-                (route, slots)
-            })
+        self.routes().iter().zip(self.stretch_slots())
     }
 
     /// The byte of each slot's grade.
@@ -124,11 +97,11 @@ impl Run {
         const USUAL_LENGTH: usize = 16;
         let (mut grades, mut starts) = ([absent.0; 2 * WIDTH], self.starts);
         // Each stretch is written as if it were longer, which takes no loop. The next one overwrites the excess.
-        for route in &self.routes.items()[..self.stretches.into()] {
+        for grade in self.routes().grades() {
             let start = starts.next().unwrap_or(0);
-            grades[start..][..USUAL_LENGTH].fill(route.grade.0);
+            grades[start..][..USUAL_LENGTH].fill(grade.0);
             if (starts & Slots::before(start + USUAL_LENGTH + 1)).is_empty() {
-                grades[start..][..WIDTH].fill(route.grade.0);
+                grades[start..][..WIDTH].fill(grade.0);
             }
         }
         for slot in !self.present {
@@ -139,23 +112,26 @@ impl Run {
 
     /// Each slot that is present, with its route.
     #[inline(always)]
-    pub fn routes(&self) -> impl Iterator<Item = (usize, Route)> {
-        let (routes, starts, mut begun) = (self.routes.items(), self.starts, 0);
-        self.present.map(move |slot| {
-            begun += usize::from(starts.has(slot));
-            (slot, routes[begun - 1])
-        })
+    fn paths(&self) -> impl Iterator<Item = (usize, Route)> {
+        self.stretches()
+            .flat_map(|(route, slots)| slots.map(move |slot| (slot, route)))
     }
 
     #[inline(always)]
     fn begin_stretch(&mut self, at: usize, slot: usize, route: Route) {
-        self.routes.insert(self.stretches.into(), at, route);
+        routes::insert(
+            &mut self.buffer,
+            &mut self.widths,
+            self.stretches,
+            at,
+            route,
+        );
         self.stretches += 1;
         self.starts.set(slot, true);
     }
 
     fn end_stretch(&mut self, at: usize, slot: usize) {
-        self.routes.remove(self.stretches.into(), at);
+        routes::remove(&mut self.buffer, self.widths, self.stretches, at);
         self.stretches -= 1;
         self.starts.set(slot, false);
     }
@@ -179,7 +155,7 @@ impl Run {
         } else {
             (self.starts & Slots::before(slot)).size()
         };
-        let previous = self.routes.items().get(at.wrapping_sub(1)).copied();
+        let previous = at.checked_sub(1).map(|before| self.routes().get(before));
         self.present.set(slot, true);
         self.stale.set(slot, is_stale);
         match (previous, next) {
@@ -188,7 +164,7 @@ impl Run {
                 self.begin_stretch(at, next, previous);
                 self.begin_stretch(at, slot, route);
             }
-            (_, Some(next)) if self.routes.items()[at] == route => self.move_start(next, slot),
+            (_, Some(next)) if self.routes().get(at) == route => self.move_start(next, slot),
             _ => self.begin_stretch(at, slot, route),
         }
     }
@@ -203,7 +179,7 @@ impl Run {
         let at = (self.starts & Slots::before(slot)).size();
         match self.next_present(slot) {
             Some(next) if !self.starts.has(next) => self.move_start(slot, next),
-            Some(next) if at > 0 && self.routes.items()[at - 1] == self.routes.items()[at + 1] => {
+            Some(next) if at > 0 && self.routes().get(at - 1) == self.routes().get(at + 1) => {
                 self.end_stretch(at + 1, next);
                 self.end_stretch(at, slot);
             }
@@ -213,22 +189,51 @@ impl Run {
 
     /// Its paths outside `slots`.
     pub fn without(&self, slots: Slots) -> Run {
-        let kept = self.routes().filter(|&(slot, _)| !slots.has(slot));
+        let kept = self.paths().filter(|&(slot, _)| !slots.has(slot));
         Run::new(
             self.owner(),
             kept.map(|(slot, route)| (slot, route, self.stale.has(slot))),
         )
     }
 
-    /// Its paths in `slots`, which are moved together.
+    /// Its paths in `slots`, which are moved together. It must have one.
     pub fn subset(&self, slots: Slots) -> Run {
-        let kept = slots
-            .enumerate()
-            .filter(|&(_, slot)| self.present.has(slot));
-        Run::new(
-            self.owner(),
-            kept.map(|(place, slot)| (place, self.route(slot), self.stale.has(slot))),
-        )
+        if let Some(lowest) = slots.lowest()
+            && slots == Slots::through(slots.highest().unwrap_or(0)) & !Slots::before(lowest)
+        {
+            return self.range(slots, lowest);
+        }
+        let kept = self.paths().filter(|&(slot, _)| slots.has(slot));
+        let mut places = slots.enumerate();
+        let moved = kept.map(|(slot, route)| {
+            let place = places.find(|&(_, other)| other == slot);
+            (
+                place.map_or(0, |(place, _)| place),
+                route,
+                self.stale.has(slot),
+            )
+        });
+        Run::new(self.owner(), moved)
+    }
+
+    /// The same for slots without a gap, as when a tile is split. Its rows are copied as they are.
+    fn range(&self, slots: Slots, lowest: usize) -> Run {
+        let present = self.present & slots;
+        let first = present.lowest().unwrap_or(lowest);
+        let starts = self.starts & slots | Slots::only(first);
+        let first_row = (self.starts & Slots::through(first)).size() - 1;
+        Run {
+            present: present.lowered(lowest),
+            stale: (self.stale & slots).lowered(lowest),
+            starts: starts.lowered(lowest),
+            stretches: starts.size() as u8,
+            buffer: routes::excerpt(
+                &self.buffer,
+                self.widths,
+                first_row..first_row + starts.size(),
+            ),
+            ..*self
+        }
     }
 
     #[inline(always)]
@@ -241,23 +246,19 @@ impl Run {
     /// Fetches all its routes.
     #[inline(always)]
     pub fn warm(&self) {
-        warm_all(&self.routes.items()[..self.stretches.into()]);
+        routes::warm(&self.buffer, self.widths, self.stretches);
     }
 
     /// Fetches the route of one slot.
     #[inline(always)]
     pub fn warm_slot(&self, slot: usize) {
-        warm_at(
-            self.routes.items(),
-            (self.starts & Slots::through(slot))
-                .size()
-                .saturating_sub(1),
-        );
+        let begun = (self.starts & Slots::through(slot)).size();
+        routes::warm_one(&self.buffer, self.widths, begun.saturating_sub(1));
     }
 
     /// The bytes of its routes.
     #[inline(always)]
     pub fn bytes(&self) -> usize {
-        self.routes.bytes()
+        self.buffer.bytes()
     }
 }

@@ -81,6 +81,12 @@ impl Slots {
         self.0 = self.0 & !(1 << slot) | u64::from(is_member) << slot;
     }
 
+    /// Each moved down by so many.
+    #[inline(always)]
+    pub fn lowered(self, by: usize) -> Slots {
+        Slots(self.0 >> by)
+    }
+
     /// Moves those from `slot` on up by one.
     #[inline(always)]
     pub fn open_gap(&mut self, slot: usize) {

@@ -9,8 +9,8 @@ use super::key::Key;
 use super::labels::Labels;
 use super::run::Owner;
 use super::slots::{Slots, WIDTH};
-use crate::cache::{warm_all, warm_at};
-use crate::{Destination, Path, Span};
+use crate::cache::{warm_all, warm_at, warm_ends};
+use crate::{Destination, Path, Prefix, Span};
 
 /// A tile with more loose paths than this takes no further prefix, so that searching them stays quick.
 const MOST_LOOSE: usize = 1024;
@@ -26,7 +26,9 @@ struct Slot<K: Copy> {
 #[derive(Clone)]
 pub(super) struct Keys<K: Key> {
     slots: Buffer<Slot<K>>,
-    len: usize,
+    len: u8,
+    /// The table gives a new one with each change to their tile. It is here, where it takes no room.
+    pub edition: u32,
     /// It is here, so that a displaced run has the labels as they were.
     pub annex: K::Annex,
 }
@@ -34,12 +36,17 @@ pub(super) struct Keys<K: Key> {
 impl<K: Key> Keys<K> {
     #[inline(always)]
     fn used(&self) -> &[Slot<K>] {
-        &self.slots.items()[..self.len]
+        &self.slots.items()[..self.len.into()]
     }
 
     #[inline(always)]
     pub fn key(&self, slot: usize) -> K {
         self.used()[slot].key
+    }
+
+    #[inline(always)]
+    pub fn warm(&self) {
+        warm_all(self.used());
     }
 
     /// The slot of a key, or where it belongs.
@@ -50,12 +57,26 @@ impl<K: Key> Keys<K> {
             Some(std::cmp::Ordering::Less) => {
                 self.used().binary_search_by_key(&key, |slot| slot.key)
             }
-            Some(std::cmp::Ordering::Equal) => Ok(self.len - 1),
-            Some(std::cmp::Ordering::Greater) | None => Err(self.len),
+            Some(std::cmp::Ordering::Equal) => Ok(self.used().len() - 1),
+            Some(std::cmp::Ordering::Greater) | None => Err(self.used().len()),
+        }
+    }
+
+    /// The same, and quicker if that is `guess`.
+    #[inline(always)]
+    pub fn find_near(&self, guess: usize, key: K) -> Result<usize, usize> {
+        let used = self.used();
+        match used.get(guess).map(|slot| key.cmp(&{ slot.key })) {
+            Some(std::cmp::Ordering::Equal) => Ok(guess),
+            Some(std::cmp::Ordering::Less) if guess > 0 && key > { used[guess - 1].key } => {
+                Err(guess)
+            }
+            _ => self.find(key),
         }
     }
 
     /// The slots of the keys up to and including `key`.
+    #[inline(always)]
     pub fn through(&self, key: K) -> Slots {
         self.find(key).map_or_else(Slots::before, Slots::through)
     }
@@ -84,7 +105,7 @@ impl<K: Key> Keys<K> {
 
     #[inline(always)]
     pub fn set_version(&mut self, slot: usize, version: u32) {
-        self.slots.make_mut(self.len, self.len)[slot].version = version;
+        self.slots.make_mut(self.len.into(), self.len.into())[slot].version = version;
     }
 
     #[inline(always)]
@@ -130,6 +151,7 @@ impl<K: Key> Default for Tile<K> {
             keys: Keys {
                 slots: Buffer::new(&[], 1),
                 len: 0,
+                edition: 0,
                 annex: K::Annex::default(),
             },
             columns: Columns::default(),
@@ -140,7 +162,7 @@ impl<K: Key> Default for Tile<K> {
 impl<K: Key> Tile<K> {
     #[inline(always)]
     pub fn len(&self) -> usize {
-        self.keys.len
+        self.keys.len.into()
     }
 
     #[inline(always)]
@@ -154,10 +176,17 @@ impl<K: Key> Tile<K> {
         self.columns.loose.len() > MOST_LOOSE && self.len() > 1
     }
 
+    /// Fetches the struct itself.
+    #[inline(always)]
+    pub fn warm_self(&self) {
+        warm_ends(self);
+        warm_ends(&self.columns);
+    }
+
     /// Fetches its keys and the heads of its runs.
     #[inline(always)]
     pub fn warm(&self) {
-        warm_all(self.keys.used());
+        self.keys.warm();
         warm_all(&self.columns.runs);
         warm_at(&self.columns.loose, self.columns.loose.len() / 2);
     }
@@ -175,7 +204,7 @@ impl<K: Key> Tile<K> {
         self.keys.digest(key);
         self.keys
             .slots
-            .insert(self.keys.len, at, Slot { key, version: 0 });
+            .insert(self.keys.len.into(), at, Slot { key, version: 0 });
         self.keys.len += 1;
     }
 
@@ -211,13 +240,25 @@ impl<K: Key> Tile<K> {
         }
     }
 
+    /// Gives the next slot to the paths of a prefix that comes after all of its own.
+    pub fn push_prefix(&mut self, paths: &[Path]) {
+        let slot = self.len();
+        self.insert_key(slot, K::pack(paths[0].prefix));
+        self.keys.set_version(slot, paths[0].prefix_version);
+        for path in paths {
+            self.columns.put(slot, path);
+            self.set_label(slot, path);
+        }
+    }
+
     /// A tile of these slots alone.
     pub fn subset(&self, slots: Slots) -> Tile<K> {
         let kept: arrayvec::ArrayVec<Slot<K>, WIDTH> =
             slots.map(|slot| self.keys.used()[slot]).collect();
         let mut keys = Keys {
             slots: Buffer::new(&kept, kept.len()),
-            len: kept.len(),
+            len: kept.len() as u8,
+            edition: 0,
             annex: K::Annex::default(),
         };
         kept.iter().for_each(|slot| keys.digest(slot.key));
@@ -232,7 +273,11 @@ impl<K: Key> Tile<K> {
 
     #[inline(always)]
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + self.keys.bytes() + self.columns.bytes()
+        super::tiles::entry_bytes::<K>()
+            + size_of::<usize>()
+            + size_of::<Self>()
+            + self.keys.bytes()
+            + self.columns.bytes()
     }
 }
 
@@ -243,6 +288,17 @@ pub(crate) struct Stretch<'a> {
     pub columns: &'a Columns,
     /// Never empty.
     pub slots: Slots,
+}
+
+/// One prefix of a table, which has a path.
+pub(crate) struct Spot<'a> {
+    pub prefix: Prefix,
+    pub slot: usize,
+    /// That of this slot alone.
+    pub stretch: Stretch<'a>,
+    /// A small number that no other tile has at present.
+    pub tile_number: usize,
+    pub edition: u32,
 }
 
 impl Stretch<'_> {

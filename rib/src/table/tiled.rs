@@ -8,14 +8,15 @@ use super::annex::Annex;
 use super::columns::Place;
 use super::displaced::DisplacedRun;
 use super::key::Key;
+use super::origins::{OriginMark, Origins};
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
 use super::{
-    Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Slots, Stored, Stretch, Struck, Table,
-    WARM_BATCH,
+    Announced, Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Spot, Stored, Stretch, Struck,
+    Table, WARM_BATCH, matching,
 };
 use crate::attrs::AttrPages;
-use crate::cache::warm_ends;
+use crate::cache::warm_all;
 use crate::{Destination, Path, PathKey, PeerId, Span};
 
 /// Displaced runs are handed on in lots that take well under a millisecond to release.
@@ -28,6 +29,8 @@ pub(super) struct TiledTable<K: Key> {
     tiles: Tiles<K>,
     prefixes: u64,
     bytes: usize,
+    /// That of the tile that changed last.
+    edition: u32,
     /// The shortest prefix that it has ever had, the default route aside.
     shortest: u8,
     /// By peer, where its run was in the last tile that it added a path to.
@@ -40,6 +43,7 @@ impl<K: Key> Default for TiledTable<K> {
             tiles: Tiles::default(),
             prefixes: 0,
             bytes: 0,
+            edition: 0,
             shortest: u8::MAX,
             run_guesses: [0; GUESSES],
         }
@@ -56,16 +60,20 @@ impl<K: Key> TiledTable<K> {
     /// Changes a tile, and keeps count of its bytes.
     #[inline(always)]
     fn change<T>(&mut self, at: Position, change: impl FnOnce(&mut Tile<K>) -> T) -> T {
-        let tile = self.tiles.get_mut(at);
+        let (tile, _) = self.tiles.get_with_origins(at);
         self.bytes -= tile.bytes();
         let outcome = change(tile);
+        self.edition = self.edition.wrapping_add(1);
+        tile.keys.edition = self.edition;
         self.bytes += tile.bytes();
         outcome
     }
 
-    fn add_tile(&mut self, low: K, tile: Tile<K>) {
+    fn add_tile(&mut self, low: K, mut tile: Tile<K>, origins: Origins) {
+        self.edition = self.edition.wrapping_add(1);
+        tile.keys.edition = self.edition;
         self.bytes += tile.bytes();
-        self.tiles.insert(low, tile);
+        self.tiles.insert(low, tile, origins);
     }
 
     fn remove_tile(&mut self, at: Position) {
@@ -73,32 +81,49 @@ impl<K: Key> TiledTable<K> {
         self.tiles.remove(at);
     }
 
-    /// Drops the slots without a path, and splits what is left unless that has made room enough.
-    fn split(&mut self, at: Position) {
+    /// Drops the slots without a path.
+    fn shrink(&mut self, at: Position) {
+        self.change(at, |tile| *tile = tile.subset(tile.columns.live));
+    }
+
+    /// Makes room in a tile: by dropping slots if enough have no path, and else by moving half of it to another.
+    #[inline(never)]
+    fn split(&mut self, at: Position, pages: &AttrPages) {
         let tile = self.tiles.get(at);
         let live = tile.columns.live;
-        let lower = if live.size() <= tile.len() * 7 / 8 {
-            live
-        } else {
-            live.first(live.size().div_ceil(2))
-        };
-        let (kept, moved) = (tile.subset(lower), tile.subset(live & !lower));
+        if live.size() <= tile.len() * 7 / 8 {
+            return self.shrink(at);
+        }
+        let lower = live.first(live.size().div_ceil(2));
+        let kept = tile.subset(lower);
+        let moved = tile.subset(live & !lower);
+        *self.tiles.get_with_origins(at).1 = Origins::of(&kept.columns, pages);
         self.change(at, |tile| *tile = kept);
         if moved.len() > 0 {
-            self.add_tile(moved.keys.key(0), moved);
+            let origins = Origins::of(&moved.columns, pages);
+            self.add_tile(moved.keys.key(0), moved, origins);
         }
     }
 
     /// The slot of a key, which is made if there is none.
     #[inline(always)]
-    fn find_or_add(&mut self, key: K, guess: Position) -> (Position, usize) {
+    fn find_or_add(
+        &mut self,
+        key: K,
+        (guess, near): (Position, Option<usize>),
+        pages: &AttrPages,
+    ) -> (Position, usize) {
         loop {
             let Some(at) = self.tiles.find_near(guess, key) else {
-                self.add_tile(key, Tile::default());
+                self.add_tile(key, Tile::default(), Origins::default());
                 continue;
             };
             let tile = self.tiles.get(at);
-            match tile.keys.find(key) {
+            let found = near.map_or_else(
+                || tile.keys.find(key),
+                |slot| tile.keys.find_near(slot, key),
+            );
+            match found {
                 Ok(slot) if !tile.is_crowded() => return (at, slot),
                 Err(slot) if !tile.is_full() => {
                     self.change(at, |tile| tile.insert_key(slot, key));
@@ -106,23 +131,10 @@ impl<K: Key> TiledTable<K> {
                 }
                 // A table that arrives in order never comes back, so the tile stays full.
                 Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => {
-                    self.add_tile(key, Tile::default())
+                    self.add_tile(key, Tile::default(), Origins::default())
                 }
-                _ => self.split(at),
+                _ => self.split(at, pages),
             }
-        }
-    }
-
-    fn last_up_to(&self, key: K) -> Option<Destination> {
-        let mut at = self.tiles.find(key)?;
-        let mut slots = self.tiles.get(at).keys.through(key);
-        loop {
-            let tile = self.tiles.get(at);
-            if let Some(slot) = (slots & tile.columns.live).highest() {
-                return Some(tile.keys.key(slot).unpack());
-            }
-            at = self.tiles.previous(at)?;
-            slots = Slots::ALL;
         }
     }
 
@@ -156,7 +168,7 @@ impl<K: Key> Table for TiledTable<K> {
             .find(K::pack(span.first))
             .filter(|_| !span.is_empty())?;
         loop {
-            let Tile { keys, columns } = self.tiles.get(at);
+            let Tile { keys, columns, .. } = self.tiles.get(at);
             let slots = keys.within(span) & columns.live;
             if !slots.is_empty() {
                 return Some(Stretch {
@@ -172,22 +184,37 @@ impl<K: Key> Table for TiledTable<K> {
         }
     }
 
-    /// Any such prefix also contains the last prefix up to `target`. So if that one does not match,
-    /// the search goes on from what the two have in common.
-    fn longest_match(&self, mut target: Destination) -> Option<Destination> {
-        loop {
-            let candidate = self.last_up_to(K::pack(target))?;
-            if candidate.contains(target) {
-                return Some(candidate);
-            }
-            if !candidate.is_beside(target) || candidate.ip().afi() != target.ip().afi() {
-                return None;
-            }
-            target = target.with_ip(target.ip().common(candidate.ip()));
-            if target.ip().length() < self.shortest {
-                target = target.shortened(0);
-            }
+    fn longest_match(&self, target: Destination) -> Option<Destination> {
+        matching::longest(&self.tiles, self.shortest, target)
+    }
+
+    fn longest_matches<'a>(
+        &'a self,
+        targets: &[Destination],
+        found: &mut ArrayVec<Option<Spot<'a>>, WARM_BATCH>,
+    ) {
+        matching::longest_of_each(&self.tiles, self.shortest, targets, found);
+    }
+
+    /// Each of three tiles is one step further from being read, and the last step has fetched what this one looks at.
+    fn warm_ahead(&self, first: Destination, routes: bool) {
+        let Some(at) = self.tiles.find(K::pack(first)) else {
+            return;
+        };
+        let ahead = |tiles| self.tiles.ahead(at, tiles).map(|at| self.tiles.get(at));
+        ahead(6).into_iter().for_each(Tile::warm_self);
+        if let Some(tile) = ahead(4) {
+            tile.warm();
+            warm_all(&tile.columns.loose);
         }
+        if let Some(tile) = ahead(2).filter(|_| routes) {
+            tile.columns.warm();
+        }
+    }
+
+    fn start_of_later_tile(&self, first: Destination, tiles: usize) -> Option<Destination> {
+        let later = self.tiles.ahead(self.tiles.find(K::pack(first))?, tiles)?;
+        Some(self.tiles.low(later).unpack())
     }
 
     fn search(&self, span: Span, probe: &dyn Probe) -> Sighting {
@@ -215,7 +242,7 @@ impl<K: Key> Table for TiledTable<K> {
                     .next_wanted(at, probe)
                     .filter(|&at| self.tiles.low(at) <= last);
             }
-            for Tile { keys, columns } in tiles {
+            for Tile { keys, columns, .. } in tiles {
                 work += 1;
                 if keys
                     .annex
@@ -234,6 +261,28 @@ impl<K: Key> Table for TiledTable<K> {
         Sighting::Nothing
     }
 
+    fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting {
+        const MOST_GROUPS: usize = 256;
+        let last = K::pack(span.last);
+        let Some(start) = self.tiles.find(K::pack(span.first)) else {
+            return Sighting::Nothing;
+        };
+        let mut at = start;
+        for _ in 0..MOST_GROUPS {
+            match self.tiles.with_origin_in_group(at, marks) {
+                Some(found) if found == start => return Sighting::Found(span.first),
+                Some(found) if self.tiles.low(found) > last => return Sighting::Nothing,
+                Some(found) => return Sighting::Found(self.tiles.low(found).unpack()),
+                None => {}
+            }
+            match self.tiles.next_group(at) {
+                Some(next) if self.tiles.low(next) <= last => at = next,
+                _ => return Sighting::Nothing,
+            }
+        }
+        Sighting::NothingBefore(self.tiles.low(at).unpack())
+    }
+
     fn landmarks(&self, most: usize) -> Vec<Destination> {
         let lows = self.tiles.group_lows();
         lows.iter()
@@ -245,13 +294,16 @@ impl<K: Key> Table for TiledTable<K> {
 
     /// Each stage asks for what the next one reads.
     fn warm(&self, prefixes: &[Destination], sets: Option<&AttrPages>) {
-        let keys = prefixes
-            .iter()
-            .take(WARM_BATCH)
-            .map(|&prefix| K::pack(prefix));
-        let tiles = keys.filter_map(|key| Some((key, self.tiles.get(self.tiles.find(key)?))));
+        if self.tiles.is_empty() {
+            return;
+        }
+        let keys = prefixes.iter().take(WARM_BATCH);
+        let keys: ArrayVec<K, WARM_BATCH> = keys.map(|&prefix| K::pack(prefix)).collect();
+        let mut places = ArrayVec::<Position, WARM_BATCH>::new();
+        self.tiles.find_all(&keys, &mut places);
+        let tiles = keys.into_iter().zip(places);
         let tiles: ArrayVec<(K, &Tile<K>), WARM_BATCH> =
-            tiles.inspect(|(_, tile)| warm_ends(*tile)).collect();
+            tiles.map(|(key, at)| (key, self.tiles.get(at))).collect();
         tiles.iter().for_each(|(_, tile)| tile.warm());
         let Some(sets) = sets else { return };
         let slots = tiles.iter().filter_map(|&(key, tile)| {
@@ -268,26 +320,29 @@ impl<K: Key> Table for TiledTable<K> {
         }
     }
 
-    fn announce(&mut self, paths: &[Path], mut version: u32, outcomes: &mut Vec<Stored>) {
+    fn announce(&mut self, announced: Announced<'_>, mut version: u32, outcomes: &mut Vec<Stored>) {
         /// By how many prefixes the fetching of a run is ahead of its change. That of its tile is twice as far.
-        const LEAD: usize = 4;
+        const LEAD: usize = 8;
+        let of_prefixes = || announced.paths.chunk_by(|a, b| a.prefix == b.prefix);
+        let keys: ArrayVec<K, MOST_ANNOUNCED> = of_prefixes()
+            .map(|paths| K::pack(paths[0].prefix))
+            .collect();
+        let mut tiles = ArrayVec::<Position, MOST_ANNOUNCED>::new();
+        if !self.tiles.is_empty() {
+            self.tiles.find_all(&keys, &mut tiles);
+        }
         let mut groups = ArrayVec::<Group<'_>, MOST_ANNOUNCED>::new();
-        for paths in paths.chunk_by(|a, b| a.prefix == b.prefix) {
-            let (key, before) = (
-                K::pack(paths[0].prefix),
-                groups.last().map(|group| group.tile),
-            );
-            let tile = self
-                .tiles
-                .find_near(before.unwrap_or_default(), key)
-                .unwrap_or_default();
-            self.tiles.try_get(tile).into_iter().for_each(warm_ends);
+        let mut origins = announced.origins;
+        for (at, paths) in of_prefixes().enumerate() {
+            let tile = tiles.get(at).copied().unwrap_or_default();
             groups.push(Group {
                 paths,
+                origins: origins.split_off(..paths.len()).unwrap_or_default(),
                 tile,
-                is_cold: before != Some(tile),
+                is_cold: groups.last().is_none_or(|before| before.tile != tile),
             });
         }
+        let mut last = None;
         for lead in 0..groups.len() + 2 * LEAD {
             let behind = |distance| groups.get(lead.wrapping_sub(distance));
             if let Some(tile) = behind(0).and_then(|group| self.cold_tile(group)) {
@@ -304,7 +359,13 @@ impl<K: Key> Table for TiledTable<K> {
                 columns.runs[at].warm();
             }
             if let Some(group) = behind(2 * LEAD) {
-                self.announce_group(group, &mut version, outcomes);
+                let guess = match last {
+                    Some((tile, slot)) if !group.is_cold => (tile, Some(slot + 1)),
+                    _ => (group.tile, None),
+                };
+                let place = self.find_or_add(keys[lead - 2 * LEAD], guess, announced.pages);
+                self.announce_group(group, place, &mut version, outcomes);
+                last = Some(place);
             }
         }
     }
@@ -328,7 +389,7 @@ impl<K: Key> Table for TiledTable<K> {
         if tile.columns.live.is_empty() {
             self.remove_tile(at);
         } else if tile.columns.live.size() <= tile.len() / 4 {
-            self.split(at);
+            self.shrink(at);
         }
         Some(old)
     }
@@ -350,11 +411,52 @@ impl<K: Key> Table for TiledTable<K> {
         }
         struck
     }
+
+    fn compact(&mut self, first: Destination, pages: &AttrPages) -> Option<Destination> {
+        const ENOUGH_PATHS: usize = 4096;
+        let start = self.tiles.find(K::pack(first))?;
+        let mut paths = Vec::new();
+        let mut taken = Vec::new();
+        for at in self.tiles.rest_of_group(start) {
+            let Tile { keys, columns } = self.tiles.get(at);
+            columns
+                .live
+                .for_each(|slot| columns.read(keys.place(slot), &mut paths));
+            taken.push(at);
+            if paths.len() >= ENOUGH_PATHS {
+                break;
+            }
+        }
+        let next = self
+            .tiles
+            .next(*taken.last()?)
+            .map(|next| self.tiles.low(next).unpack());
+        let mut tiles = Vec::<Tile<K>>::new();
+        for of_prefix in paths.chunk_by(|a, b| a.prefix == b.prefix) {
+            match tiles.last_mut() {
+                Some(tile) if !tile.is_full() => tile.push_prefix(of_prefix),
+                _ => tiles.push_mut(Tile::default()).push_prefix(of_prefix),
+            }
+        }
+        // The first stays, so that the others' prefixes belong in its group.
+        taken[1..].iter().rev().for_each(|&at| self.remove_tile(at));
+        for (number, tile) in tiles.into_iter().enumerate() {
+            let origins = Origins::of(&tile.columns, pages);
+            if number == 0 {
+                *self.tiles.get_with_origins(start).1 = origins;
+                self.change(start, |old| *old = tile);
+            } else {
+                self.add_tile(tile.keys.key(0), tile, origins);
+            }
+        }
+        next
+    }
 }
 
 /// Paths of one prefix that are announced one after another.
 struct Group<'a> {
     paths: &'a [Path],
+    origins: &'a [OriginMark],
     /// Where it belonged before the first group was stored.
     tile: Position,
     /// Whether the group before it is in another tile.
@@ -368,13 +470,21 @@ impl<K: Key> TiledTable<K> {
     }
 
     #[inline(always)]
-    fn announce_group(&mut self, group: &Group<'_>, version: &mut u32, outcomes: &mut Vec<Stored>) {
+    fn announce_group(
+        &mut self,
+        group: &Group<'_>,
+        (at, slot): (Position, usize),
+        version: &mut u32,
+        outcomes: &mut Vec<Stored>,
+    ) {
         let prefix = group.paths[0].prefix;
-        let (at, slot) = self.find_or_add(K::pack(prefix), group.tile);
         if prefix.ip().length() > 0 {
             self.shortest = self.shortest.min(prefix.ip().length());
         }
-        let tile = self.tiles.get_mut(at);
+        let (tile, origins) = self.tiles.get_with_origins(at);
+        self.edition = self.edition.wrapping_add(1);
+        tile.keys.edition = self.edition;
+        group.origins.iter().for_each(|&mark| origins.add(mark));
         self.prefixes += u64::from(!tile.columns.live.has(slot));
         self.bytes -= tile.bytes();
         let mut prefix_version = tile.keys.version(slot);
@@ -413,7 +523,7 @@ impl<K: Key> TiledTable<K> {
     ) {
         let before = self.tiles.get(at).columns.live.size();
         let after = self.change(at, |tile| {
-            let Tile { keys, columns } = tile;
+            let Tile { keys, columns, .. } = tile;
             let last = keys.key(columns.live.highest().unwrap_or(0));
             columns.strike(
                 whose,

@@ -1,9 +1,13 @@
 //! The tiles of a table in order, under a copy-on-write index of two levels.
 
+use arrayvec::ArrayVec;
 use triomphe::Arc;
 
+use super::columns::{insert_tightly, shrink_if_sparse};
 use super::key::Key;
+use super::origins::{OriginMark, Origins};
 use super::tile::Tile;
+use crate::cache::{warm_all, warm_ends};
 use crate::cow_vec::make_mut;
 
 const MOST_IN_GROUP: usize = 128;
@@ -43,8 +47,8 @@ impl<K: Key, T> Level<K, T> {
     }
 
     fn insert(&mut self, at: usize, low: K, child: T) {
-        self.lows.insert(at, low);
-        self.children.insert(at, child);
+        insert_tightly(&mut self.lows, at, low);
+        insert_tightly(&mut self.children, at, child);
     }
 
     fn remove(&mut self, at: usize) {
@@ -53,13 +57,31 @@ impl<K: Key, T> Level<K, T> {
     }
 }
 
-type Group<K> = Level<K, Arc<Tile<K>>>;
+#[derive(Clone)]
+struct Entry<K: Key> {
+    tile: Arc<Tile<K>>,
+    origins: Origins,
+}
+
+type Group<K> = Level<K, Entry<K>>;
+
+/// What the index takes for each tile.
+pub(super) const fn entry_bytes<K: Key>() -> usize {
+    size_of::<K>() + size_of::<Entry<K>>()
+}
 
 /// Where a tile is.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Position {
     group: usize,
     tile: usize,
+}
+
+impl Position {
+    /// A small number that no other has.
+    pub fn number(self) -> usize {
+        self.group * MOST_IN_GROUP + self.tile
+    }
 }
 
 /// No group is empty.
@@ -89,6 +111,50 @@ impl<K: Key> Tiles<K> {
         }
     }
 
+    /// Appends the position of each key's tile, and fetches those tiles. There must be one.
+    ///
+    /// Each pass asks for what the next one reads, so that the cache misses of all keys overlap.
+    #[inline(always)]
+    pub fn find_all<const N: usize>(&self, keys: &[K], found: &mut ArrayVec<Position, N>) {
+        let root = &*self.0;
+        let mut last = usize::MAX;
+        for &key in keys {
+            if !root.holds(last, key) {
+                last = root.find(key);
+                warm_ends(&*root.children[last]);
+            }
+            found.push(Position {
+                group: last,
+                tile: 0,
+            });
+        }
+        for alike in found.chunk_by(|a, b| a.group == b.group) {
+            warm_all(&root.children[alike[0].group].lows);
+        }
+        let mut last = Position {
+            group: usize::MAX,
+            tile: 0,
+        };
+        for (at, &key) in found.iter_mut().zip(keys) {
+            let group = &root.children[at.group];
+            if last.group != at.group || !group.holds(last.tile, key) {
+                last = Position {
+                    tile: group.find(key),
+                    ..*at
+                };
+                warm_ends(&group.children[last.tile]);
+            }
+            *at = last;
+        }
+        for alike in found.chunk_by(|a, b| a == b) {
+            self.get(alike[0]).warm_self();
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.children.is_empty()
+    }
+
     /// For a position that may be outdated.
     #[inline(always)]
     pub fn try_get(&self, at: Position) -> Option<&Tile<K>> {
@@ -97,12 +163,12 @@ impl<K: Key> Tiles<K> {
             .get(at.group)?
             .children
             .get(at.tile)
-            .map(|tile| &**tile)
+            .map(|entry| &*entry.tile)
     }
 
     #[inline(always)]
     pub fn get(&self, at: Position) -> &Tile<K> {
-        &self.0.children[at.group].children[at.tile]
+        &self.0.children[at.group].children[at.tile].tile
     }
 
     #[inline(always)]
@@ -111,8 +177,29 @@ impl<K: Key> Tiles<K> {
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, at: Position) -> &mut Tile<K> {
-        make_mut(&mut self.group_mut(at.group).children[at.tile])
+    pub fn get_with_origins(&mut self, at: Position) -> (&mut Tile<K>, &mut Origins) {
+        let entry = &mut self.group_mut(at.group).children[at.tile];
+        (make_mut(&mut entry.tile), &mut entry.origins)
+    }
+
+    /// The first tile from `at` on that may have one of some origins, if it is in the same group.
+    #[inline]
+    pub fn with_origin_in_group(&self, at: Position, marks: &[OriginMark]) -> Option<Position> {
+        let later = &self.0.children[at.group].children[at.tile..];
+        let passed = later
+            .iter()
+            .position(|entry| entry.origins.may_have_any(marks))?;
+        Some(Position {
+            tile: at.tile + passed,
+            ..at
+        })
+    }
+
+    /// The first tile of the next group. It fetches the origins of that one.
+    pub fn next_group(&self, at: Position) -> Option<Position> {
+        let group = at.group + 1;
+        warm_all(&self.0.children.get(group)?.children);
+        Some(Position { group, tile: 0 })
     }
 
     pub fn next(&self, at: Position) -> Option<Position> {
@@ -126,6 +213,27 @@ impl<K: Key> Tiles<K> {
             group: at.group + 1,
             tile: 0,
         })
+    }
+
+    /// This one and those after it in its group.
+    pub fn rest_of_group(&self, at: Position) -> impl Iterator<Item = Position> + use<K> {
+        (at.tile..self.0.children[at.group].children.len()).map(move |tile| Position { tile, ..at })
+    }
+
+    /// That so many tiles further on.
+    #[inline(always)]
+    pub fn ahead(&self, mut at: Position, tiles: usize) -> Option<Position> {
+        at.tile += tiles;
+        while let Some(beyond) = at
+            .tile
+            .checked_sub(self.0.children.get(at.group)?.children.len())
+        {
+            at = Position {
+                group: at.group + 1,
+                tile: beyond,
+            };
+        }
+        Some(at)
     }
 
     pub fn previous(&self, at: Position) -> Option<Position> {
@@ -143,19 +251,25 @@ impl<K: Key> Tiles<K> {
     }
 
     /// Adds a tile for the keys from `low` on, after the one that had them. Positions change.
-    pub fn insert(&mut self, low: K, tile: Tile<K>) {
+    pub fn insert(&mut self, low: K, tile: Tile<K>, origins: Origins) {
+        let entry = Entry {
+            tile: Arc::new(tile),
+            origins,
+        };
         let Some(at) = self.find(low) else {
             let group = Level {
                 lows: vec![low],
-                children: vec![Arc::new(tile)],
+                children: vec![entry],
             };
             return make_mut(&mut self.0).insert(0, low, Arc::new(group));
         };
         let group = self.group_mut(at.group);
-        group.insert(at.tile + 1, low, Arc::new(tile));
+        group.insert(at.tile + 1, low, entry);
         if group.lows.len() == MOST_IN_GROUP {
             let lows = group.lows.split_off(MOST_IN_GROUP / 2);
             let children = group.children.split_off(MOST_IN_GROUP / 2);
+            group.lows.shrink_to_fit();
+            group.children.shrink_to_fit();
             make_mut(&mut self.0).insert(at.group + 1, lows[0], Arc::new(Level { lows, children }));
         }
     }
@@ -164,6 +278,8 @@ impl<K: Key> Tiles<K> {
     pub fn remove(&mut self, at: Position) {
         let group = self.group_mut(at.group);
         group.remove(at.tile);
+        shrink_if_sparse(&mut group.lows);
+        shrink_if_sparse(&mut group.children);
         if group.lows.is_empty() {
             make_mut(&mut self.0).remove(at.group);
         }

@@ -1,27 +1,10 @@
 //! New paths. Those for one table are staged and stored together, so that their cache misses overlap.
 
 use super::Writer;
+use super::sets::StoredSet;
 use crate::best::Grade;
-use crate::table::{MOST_ANNOUNCED, Stored};
-use crate::{AttrId, Attrs, Family, Label, Note, Path, PathKey, Replaced, ViewId};
-
-/// A set of the store, with what the grade of a path needs of it.
-#[derive(Clone, Copy)]
-pub(super) struct StoredSet {
-    pub id: AttrId,
-    grade: Grade,
-    first_as: u32,
-}
-
-impl StoredSet {
-    pub fn new(id: AttrId, attrs: Attrs<'_>) -> StoredSet {
-        StoredSet {
-            id,
-            grade: Grade::of(attrs),
-            first_as: attrs.as_path().first().unwrap_or(0),
-        }
-    }
-}
+use crate::table::{Announced, MOST_ANNOUNCED, OriginMark, Stored};
+use crate::{AttrId, Family, Label, Note, Path, PathKey, Replaced, ViewId};
 
 /// What a path is announced with.
 #[derive(Clone, Copy)]
@@ -35,7 +18,10 @@ pub(super) struct Announcement {
 /// Paths that wait to be stored, all of one table. Their sets must be held meanwhile.
 pub(super) struct Staged {
     view: ViewId,
+    family: Family,
     paths: Vec<Path>,
+    /// One for each.
+    origins: Vec<OriginMark>,
     outcomes: Vec<Stored>,
 }
 
@@ -43,7 +29,9 @@ impl Default for Staged {
     fn default() -> Staged {
         Staged {
             view: ViewId::DEFAULT,
+            family: Family::Ipv4,
             paths: Vec::new(),
+            origins: Vec::new(),
             outcomes: Vec::new(),
         }
     }
@@ -51,17 +39,16 @@ impl Default for Staged {
 
 impl Staged {
     #[inline(always)]
-    fn takes(&self, view: ViewId, key: PathKey) -> bool {
-        let is_alike =
-            |first: &Path| self.view == view && first.prefix.family() == key.prefix.family();
-        self.paths.len() < MOST_ANNOUNCED && self.paths.first().is_none_or(is_alike)
+    fn takes(&self, view: ViewId, key: &PathKey) -> bool {
+        let is_alike = self.view == view && self.family == key.prefix.family();
+        self.paths.len() < MOST_ANNOUNCED && is_alike
     }
 }
 
 impl Writer {
     /// Stores a path at once.
     pub(super) fn announce(&mut self, id: ViewId, key: PathKey, announcement: Announcement) {
-        self.stage(id, key, announcement);
+        self.stage(id, &key, announcement);
         self.store_staged();
     }
 
@@ -70,28 +57,33 @@ impl Writer {
     pub(super) fn stage(
         &mut self,
         id: ViewId,
-        key: PathKey,
+        key: &PathKey,
         Announcement { set, label, time }: Announcement,
     ) {
-        let may_be_full = self.paths + self.staged.paths.len() as u64 >= self.catalog.limits.paths;
+        let may_be_full = self.paths + self.staged.paths.len() as u64 >= self.most_paths;
         if may_be_full || set.is_none() || !self.staged.takes(id, key) {
             self.store_staged();
         }
-        let Some(set) = set.filter(|_| !may_be_full || self.has_room_for(id, key)) else {
-            return self.lose_path(id, key);
+        let has_room = !may_be_full || self.has_room_for(id, *key);
+        let (Some(set), true) = (set, has_room) else {
+            return self.lose_path(id, *key);
         };
         let PathKey {
-            prefix,
+            ref prefix,
             peer,
             path_id,
-        } = key;
+        } = *key;
         // A grade knows nothing of MAC mobility, nor of the paths that share traffic.
         let may_be_usual = path_id == 0 && prefix.family().is_unicast();
-        let is_usual = may_be_usual && set.first_as == self.catalog.view(id).peer(peer).graded_as;
-        let validity = self.validity_of(id, prefix, set.id);
+        let is_usual =
+            may_be_usual && set.facts.first_as == self.catalog.view(id).peer(peer).graded_as;
+        let validity = self.validity_of(id, *prefix, set.id);
         self.staged.view = id;
-        self.staged.paths.push(Path {
-            prefix,
+        self.staged.family = prefix.family();
+        self.staged.origins.push(set.facts.origin);
+        // Made in place: copying it from the stack would stall the processor.
+        self.staged.paths.extend(std::iter::once_with(|| Path {
+            prefix: *prefix,
             peer,
             path_id,
             attrs: set.id,
@@ -99,40 +91,34 @@ impl Writer {
             updated: time,
             validity,
             is_stale: false,
-            grade: if is_usual { set.grade } else { Grade::UNUSUAL },
+            grade: if is_usual {
+                set.facts.grade
+            } else {
+                Grade::UNUSUAL
+            },
             prefix_version: 0,
-        });
-    }
-
-    fn has_room_for(&self, id: ViewId, key: PathKey) -> bool {
-        let table = self.contents[id.index()].tables.get(key.prefix.family());
-        self.paths < self.catalog.limits.paths || table.get(key).is_some()
-    }
-
-    #[cold]
-    fn lose_path(&mut self, view: ViewId, key: PathKey) {
-        // What it would have replaced is no longer true.
-        self.withdraw(view, key);
-        self.catalog.lost_paths += 1;
-        if !std::mem::replace(
-            &mut self.peer_mut(view, key.peer).counts[key.prefix.family()].has_lost,
-            true,
-        ) {
-            self.count_overflow(view, 1);
-        }
+        }));
     }
 
     pub(super) fn store_staged(&mut self) {
         let Staged {
             view,
+            family,
             paths,
+            origins,
             outcomes,
         } = &mut self.staged;
-        let Some(family) = paths.first().map(|path| path.prefix.family()) else {
+        let family = *family;
+        if paths.is_empty() {
             return;
+        }
+        let announced = Announced {
+            paths,
+            origins,
+            pages: &self.attrs.pages,
         };
         self.contents[view.index()].tables.get_mut(family).announce(
-            paths,
+            announced,
             self.catalog.version as u32,
             outcomes,
         );
@@ -147,6 +133,7 @@ impl Writer {
             self.account_for_staged(family, changes as u64);
         }
         self.staged.paths.clear();
+        self.staged.origins.clear();
         self.staged.outcomes.clear();
     }
 
@@ -178,14 +165,24 @@ impl Writer {
         self.catalog.version += changes - 1;
         self.advance(id, family);
         let view = self.catalog.views.get_mut(id.index());
-        for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
-            match outcome {
-                Stored::Unchanged => continue,
-                Stored::Replaced(old) => view.count(old, -1),
-                Stored::Added(_) => {}
+        let mut outcomes = &self.staged.outcomes[..];
+        // The paths of one UPDATE are counted together.
+        let are_alike =
+            |a: &Path, b: &Path| (a.attrs, a.peer, a.validity) == (b.attrs, b.peer, b.validity);
+        for alike in self.staged.paths.chunk_by(are_alike) {
+            let own = outcomes.split_off(..alike.len()).unwrap_or_default();
+            let stored = own
+                .iter()
+                .filter(|outcome| !matches!(outcome, Stored::Unchanged))
+                .count() as u32;
+            view.count(&alike[0], stored.into());
+            self.attrs.retain(alike[0].attrs, stored);
+            // One may have replaced another of them.
+            for outcome in own {
+                if let Stored::Replaced(old) = outcome {
+                    view.count(old, -1);
+                }
             }
-            view.count(path, 1);
-            self.attrs.retain(path.attrs);
         }
         self.paths += view.table(family).paths() - had_paths;
         if self.watches.are_on(id, family) {

@@ -4,7 +4,9 @@
 //! other. So the AS path must be equal, and the other attributes vote.
 
 use super::Writer;
-use super::announce::{Announcement, StoredSet};
+use super::announce::Announcement;
+use super::sets::StoredSet;
+use crate::digest::Facts;
 use crate::{
     AttrId, Attrs, Destination, Family, Filing, Path, PathKey, PeerId, Replacing, Span, ViewId,
 };
@@ -160,7 +162,10 @@ impl Writer {
 
     /// Files an entry under another peer, or afresh under its own.
     fn refile(&mut self, view: ViewId, entry: &Path, peer: PeerId) {
-        let set = StoredSet::new(entry.attrs, self.attrs.get(entry.attrs));
+        let set = StoredSet {
+            id: entry.attrs,
+            facts: Facts::of(self.attrs.get(entry.attrs)),
+        };
         self.announce(
             view,
             PathKey {

@@ -1,10 +1,13 @@
 //! The one place where tables change. It takes batches, and knows nothing of where they come from.
 
 mod announce;
+mod compaction;
 mod loc_rib;
 mod paths;
 mod peers;
 mod revalidate;
+mod room;
+mod sets;
 mod views;
 mod watching;
 
@@ -12,21 +15,22 @@ use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use announce::{Announcement, Staged, StoredSet};
+use announce::{Announcement, Staged};
 use arrayvec::ArrayVec;
+use compaction::Compaction;
 use loc_rib::Recheck;
 pub(crate) use loc_rib::likeness;
 use revalidate::Revalidation;
 pub use revalidate::RoaUpdate;
+use sets::StoredSet;
 
-use crate::attrs::AttrStore;
-use crate::batch::Set;
+use crate::attrs::{AttrStore, PartId};
 use crate::cache::warm_at;
 use crate::history::{History, SpillJob};
 use crate::table::Tables;
 use crate::watch::Watches;
 use crate::{
-    Batch, Catalog, DEFAULT_VIEW, Destination, Event, HeldSet, Note, PathKey, PeerEvent, PeerId,
+    Batch, Catalog, DEFAULT_VIEW, Destination, Event, Family, Note, PathKey, PeerEvent, PeerId,
     PerFamily, Roas, ViewId, ViewInfo, WARM_BATCH,
 };
 
@@ -40,10 +44,14 @@ pub(crate) struct Contents {
     overflows: u32,
     has_lasting_loss: bool,
     has_lasting_loss_in: PerFamily<bool>,
+    /// The most paths since each table was last compacted, as of its last loss.
+    peak_paths: PerFamily<u64>,
 }
 
 pub(crate) struct Writer {
     pub catalog: Catalog,
+    /// That which readers see, while a turn is under way.
+    pub before_turn: Option<Catalog>,
     /// By view.
     pub contents: Vec<Contents>,
     pub attrs: AttrStore,
@@ -54,11 +62,19 @@ pub(crate) struct Writer {
     vacant_views: Vec<ViewId>,
     revalidations: VecDeque<Revalidation>,
     rechecks: VecDeque<Recheck>,
+    compactions: VecDeque<Compaction>,
     /// In all views.
     paths: u64,
+    tile_bytes: usize,
+    /// As of the start of the present batch.
+    is_out_of_memory: bool,
+    /// It takes no further path while it has so many.
+    most_paths: u64,
     /// The time of the present batch.
     clock: u32,
-    /// Its sets. `None` is one that found no room.
+    /// Its heads and its tails. `None` is one that found no room.
+    parts: [Vec<Option<PartId>>; 2],
+    /// The same for its sets.
     sets: Vec<Option<StoredSet>>,
     staged: Staged,
 }
@@ -77,6 +93,12 @@ impl Default for Writer {
             revalidations: VecDeque::new(),
             rechecks: VecDeque::new(),
             paths: 0,
+            before_turn: None,
+            compactions: VecDeque::new(),
+            tile_bytes: 0,
+            is_out_of_memory: false,
+            most_paths: u64::MAX,
+            parts: Default::default(),
             clock: 0,
             sets: Vec::new(),
             staged: Staged::default(),
@@ -105,61 +127,52 @@ fn is_count(event: &Event) -> bool {
 impl Writer {
     pub fn apply(&mut self, batch: &Batch) {
         self.clock = batch.time;
+        self.review_room();
         self.store_sets(batch);
         for events in batch.events.chunks(WARM_BATCH) {
             self.warm(events);
-            for event in events {
+            for (at, event) in events.iter().enumerate() {
+                // Another core has written them.
+                warm_at(events, at + WARM_BATCH);
                 self.apply_event(event);
             }
         }
         self.store_staged();
-        for set in self.sets.drain(..).flatten() {
-            self.attrs.release(set.id, 1);
-        }
+        self.release_sets();
     }
 
-    /// Fills `sets`, with a reference to each.
-    fn store_sets(&mut self, batch: &Batch) {
-        /// By how many sets each step of fetching one is ahead of the next step.
-        const LEAD: usize = 12;
-        for lead in 0..batch.sets.len() + 2 * LEAD {
-            let behind = |distance| batch.sets.get(lead.wrapping_sub(distance));
-            if let Some(Set::Record(_, hash)) = behind(0) {
-                self.attrs.warm_index(*hash);
-            }
-            if let Some(Set::Record(range, hash)) = behind(LEAD) {
-                self.attrs.warm_set(*hash);
-                warm_at(&batch.records, range.start);
-            }
-            if let Some(set) = behind(2 * LEAD) {
-                let stored = self.store_set(batch, set);
-                self.sets.push(stored);
-            }
-        }
+    /// Whether a batch strikes paths in a table that is too large to go through while readers wait.
+    pub fn takes_long(&self, batch: &Batch) -> bool {
+        /// About a millisecond's worth.
+        const MOST_PREFIXES: u64 = 30_000;
+        let prefixes = |event: &Event| {
+            let view = self.catalog.find_view(event.struck_view()?)?;
+            let is_struck = |&family: &Family| match *event {
+                Event::Peer(_, peer, PeerEvent::Paths(only, fate)) => {
+                    only == family && view.peer(peer).counts[family].struck_by(fate) > 0
+                }
+                _ => true,
+            };
+            let struck = Family::ALL.into_iter().filter(is_struck);
+            Some(
+                struck
+                    .map(|family| view.table(family).prefixes())
+                    .sum::<u64>(),
+            )
+        };
+        batch.events.iter().filter_map(prefixes).sum::<u64>() > MOST_PREFIXES
     }
 
-    #[inline(always)]
-    fn store_set(&mut self, batch: &Batch, set: &Set) -> Option<StoredSet> {
-        match set {
-            Set::Record(range, hash) => {
-                let record = &batch.records[range.clone()];
-                self.attrs
-                    .intern(record, *hash)
-                    .map(|id| StoredSet::new(id, crate::Attrs::read(record)))
-            }
-            Set::Held(HeldSet(id)) => {
-                self.attrs.retain(*id);
-                Some(StoredSet::new(*id, self.attrs.get(*id)))
-            }
-        }
+    /// From now on, readers see no change until [`end_hiding`](Self::end_hiding).
+    pub fn begin_hiding(&mut self) {
+        self.history.keep_all_since(self.catalog.version);
+        self.before_turn = Some(self.catalog.clone());
     }
 
-    pub fn hold_sets(&mut self, batch: &Batch) -> Vec<Option<HeldSet>> {
-        self.store_sets(batch);
-        self.sets
-            .drain(..)
-            .map(|set| Some(HeldSet(set?.id)))
-            .collect()
+    /// `of_standby` is the history that readers have used meanwhile, if that is not its own.
+    pub fn end_hiding(&mut self, of_standby: Option<&mut History>) {
+        self.history.keep_only_needed(of_standby);
+        self.before_turn = None;
     }
 
     /// Fetches the tiles of some changes, unless they are all staged together and so see to that themselves.
@@ -196,7 +209,7 @@ impl Writer {
         match *event {
             Event::Announce {
                 view,
-                key,
+                ref key,
                 set,
                 label,
                 time,
@@ -253,11 +266,11 @@ impl Writer {
                 Arc::make_mut(&mut self.catalog.aliases).default = default.clone();
                 self.tell(ViewId::DEFAULT, Note::DefaultRouter);
             }
+            Event::LeftOut(announcements) => self.catalog.version += announcements,
             Event::Clock(time) => {
                 self.clock = time.seconds();
                 self.tell(ViewId::DEFAULT, Note::Clock(time));
             }
-            Event::ExpectSets(sets) => self.attrs.reserve(sets),
         }
     }
 
@@ -273,7 +286,7 @@ impl Writer {
         self.catalog.is_sweeping = !self.rechecks.is_empty() || !self.revalidations.is_empty();
     }
 
-    /// Ends a turn with the lock. Says whether work is left for the sweep.
+    /// Ends a piece of work under the lock. Says whether work is left for the sweep.
     pub fn finish_work(&mut self) -> bool {
         /// More than a batch adds, and little enough that the lock is soon free.
         const MOST_TRIMS: usize = 4;
@@ -296,8 +309,13 @@ impl Writer {
     pub fn sweep(&mut self) -> bool {
         // Each gets a turn, so that none waits for another's whole job.
         let has_counted = self.count_watches();
-        let has_tidied = self.history.tidy(&mut self.attrs, &self.catalog.limits);
-        self.recheck() || self.revalidate() || has_tidied || has_counted
+        let has_tidied = self.tidy();
+        self.recheck() || self.revalidate() || has_tidied || has_counted || self.compact()
+    }
+
+    /// The same for what the history has to give back.
+    pub fn tidy(&mut self) -> bool {
+        self.history.tidy(&mut self.attrs, &self.catalog.limits)
     }
 
     pub fn plan_spill(&mut self) -> Option<SpillJob> {

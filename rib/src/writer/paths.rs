@@ -17,20 +17,26 @@ impl Writer {
     #[inline(always)]
     pub(super) fn advance(&mut self, id: ViewId, family: Family) -> &mut View {
         self.catalog.version += 1;
-        let (prefixes, bytes) = self.contents[id.index()].tables.get(family).size();
-        if !self.taps.is_empty() {
-            let had = self.catalog.view(id).table(family).prefixes;
-            self.tell(
-                id,
-                Note::Prefixes(family, prefixes.wrapping_sub(had).cast_signed()),
-            );
-        }
+        let had = self.catalog.view(id).table(family).prefixes;
+        let prefixes = self.note_size(id, family);
+        self.tell(
+            id,
+            Note::Prefixes(family, prefixes.wrapping_sub(had).cast_signed()),
+        );
         let view = self.catalog.views.get_mut(id.index());
-        let totals = &mut view.totals[family];
-        totals.version = self.catalog.version;
+        view.totals[family].version = self.catalog.version;
+        view
+    }
+
+    /// Copies the size of a table into its view's counters. Returns its number of prefixes.
+    #[inline(always)]
+    pub(super) fn note_size(&mut self, id: ViewId, family: Family) -> u64 {
+        let (prefixes, bytes) = self.contents[id.index()].tables.get(family).size();
+        let totals = &mut self.catalog.views.get_mut(id.index()).totals[family];
+        self.tile_bytes = self.tile_bytes + bytes - totals.bytes;
         totals.prefixes = prefixes;
         totals.bytes = bytes;
-        view
+        prefixes
     }
 
     /// A Loc-RIB decides the best paths only while it has any, so its first and last change them all.
@@ -58,6 +64,7 @@ impl Writer {
         view.count(&old, -1);
         let was_last = view.totals[family].paths == 0;
         self.paths -= 1;
+        self.note_loss(id, family, 1);
         self.watch_change(id, &old, None);
         self.history.record(&mut self.attrs, id, &old, version);
         if was_last {
@@ -72,7 +79,7 @@ impl Writer {
         view.count(old, -1);
         view.count(&new, 1);
         self.watch_change(id, old, Some(&new));
-        self.attrs.retain(old.attrs);
+        self.attrs.retain(old.attrs, 1);
         self.history
             .record(&mut self.attrs, id, old, self.catalog.version);
     }
@@ -120,12 +127,13 @@ impl Writer {
         if fate.removes() {
             view.totals[family].count_out(&struck, paths);
             self.paths -= paths;
+            self.note_loss(id, family, paths);
         }
         self.watch_struck((id, family), &struck, fate);
         let version = self.catalog.version;
         for old in struck.loose {
             if !fate.removes() {
-                self.attrs.retain(old.attrs);
+                self.attrs.retain(old.attrs, 1);
             }
             self.history.record(&mut self.attrs, id, &old, version);
         }

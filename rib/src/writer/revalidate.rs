@@ -110,6 +110,7 @@ impl Writer {
         true
     }
 
+    #[inline(always)]
     pub(super) fn validity_of(&self, view: ViewId, prefix: Destination, attrs: AttrId) -> Validity {
         // ROAs are about the Internet, which has unicast routes.
         let Some(roas) = self.roas.as_ref().filter(|_| prefix.family().is_unicast()) else {

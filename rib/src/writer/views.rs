@@ -243,8 +243,12 @@ impl Writer {
         let contents = &mut self.contents[view.index()];
         contents.overflows = contents.overflows.saturating_add_signed(change);
         if !contents.has_lasting_loss {
-            let reason = (contents.overflows > 0)
-                .then(|| Reason::doubt(Caveat::LimitReached, self.catalog.limits.overflow_reason));
+            let reason = (contents.overflows > 0).then(|| {
+                Reason::doubt(
+                    Caveat::LimitReached,
+                    format!("paths were lost to {}", self.catalog.limit_reached()),
+                )
+            });
             self.set_loss(view, reason);
         }
     }

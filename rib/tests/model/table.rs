@@ -137,7 +137,7 @@ fn the_table_and_its_snapshots_equal_the_model() {
                 *world.rib.snapshot(VIEW).table(world.families[0]),
             );
             let left = [
-                memory.sets,
+                memory.parts,
                 memory.set_bytes,
                 memory.history_bytes,
                 table.bytes(),
@@ -149,21 +149,19 @@ fn the_table_and_its_snapshots_equal_the_model() {
 }
 
 #[test]
-fn a_set_is_stored_once_and_goes_with_its_last_path() {
+fn a_part_is_stored_once_and_goes_with_its_last_path() {
     let mut world = World::new(1, 4, 12);
     for growth in [100, 50, 10] {
         world.change(5000, growth);
         world.flap();
         world.settle();
-        assert_eq!(
-            world.rib.memory().sets,
-            world
-                .model
-                .values()
-                .map(|value| &value.wire)
-                .collect::<BTreeSet<_>>()
-                .len()
-        );
+        let mut parts = BTreeSet::new();
+        let mut scratch = Vec::new();
+        for value in world.model.values() {
+            let attrs = rib::Attrs::of_wire(&value.wire, &mut scratch);
+            parts.extend(rib::Part::ALL.map(|part| (part as u8, attrs.part(part).to_vec())));
+        }
+        assert_eq!(world.rib.memory().parts, parts.len());
     }
 }
 
@@ -174,7 +172,7 @@ fn tiles_are_well_filled_in_any_shape_and_order_of_arrival() {
         (1, 1, false, 23),
         (1, 1, true, 27),
         (30, 30, false, 12),
-        (1000, 1, true, 33),
+        (1000, 1, true, 37),
     ] {
         let mut world = World::new(7, peers, 24);
         let mut networks: Vec<u32> = (0..60_000 / depth).collect();

@@ -21,7 +21,7 @@ pub struct Value {
 impl Value {
     pub fn of(snapshot: &Snapshot, path: &Path) -> Value {
         Value {
-            wire: snapshot.attrs(path.attrs).wire().into(),
+            wire: snapshot.attrs(path.attrs).to_wire().into(),
             label: path.label,
             updated: path.updated,
             is_stale: path.is_stale,

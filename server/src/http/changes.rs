@@ -70,10 +70,8 @@ impl Place {
 
     fn advance(&mut self, quiet: bool) -> Result<Prepared, ApiError> {
         // Later rounds go on if the ROAs expire, so the filter is not checked again.
-        let present = self.daemon.read(|rib| {
-            self.request
-                .snapshots_with(rib, Wanted::Tokens(self.request.selection.families.list()))
-        })?;
+        let wanted = Wanted::Tokens(self.request.selection.families.list());
+        let present = self.request.snapshots_with(&self.daemon.rib, wanted)?;
         self.advance_to(&present, quiet)
     }
 }

@@ -85,7 +85,7 @@ impl ZebraSession {
                 self.staged = Some(Writer::new(
                     None,
                     Some(state.writer.fib().clone()),
-                    limits.max_paths,
+                    limits.kernel_routes(),
                 ));
                 let reason = Reason::doubt(
                     Caveat::StaleRoutes,
@@ -93,7 +93,7 @@ impl ZebraSession {
                 );
                 state.set_status(Completeness::Stale, reason);
             } else {
-                state.writer = Writer::new(None, None, limits.max_paths);
+                state.writer = Writer::new(None, None, limits.kernel_routes());
             }
         });
         self.mirror = Some(mirror);
@@ -197,7 +197,7 @@ impl ZebraSession {
             self.claim()?;
         }
         self.with_mirror(ZebraSession::apply)?;
-        if self.stream.size() as u64 > self.daemon.settings().limits.max_paths {
+        if self.stream.size() as u64 > self.daemon.settings().limits.kernel_routes() {
             return Err("it has more next hops than --max-paths allows".into());
         }
         outcome.map_err(|cause| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use archive::past::{ArchiveError, Changes};
 use query::history::{Frame, Gap, Order, Question, Source, ViewHistories};
 use query::{Refusal, Selection};
-use rib::{Sink, Time};
+use rib::Time;
 
 use super::{PastError, refusal};
 use crate::daemon::Daemon;
@@ -31,7 +31,7 @@ impl History {
             after,
         } = question;
         let past = daemon.past.get().ok_or(Refusal::NoArchive)?;
-        selection.check_filter(&daemon.rib.catalog())?;
+        selection.check_filter(&daemon.catalog())?;
         let until = match (until, past.now()) {
             (until, Some(now)) => until.unwrap_or(now).min(now),
             (until, None) if past.status().is_some() => {

@@ -70,9 +70,12 @@ pub struct Limits {
     /// Views of BMP routers
     #[arg(long, value_name = "N", default_value = "10000", value_parser = count::<usize>)]
     pub max_views: usize,
-    /// Paths in all views together
-    #[arg(long, value_name = "N", default_value = "100000000", value_parser = count::<u64>)]
-    pub max_paths: u64,
+    /// The memory of the paths of all views. By default it is most of what the process may use, in its cgroup or on the machine
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_table_memory: Option<usize>,
+    /// Paths in all views together. By default there may be as many as fit --max-table-memory
+    #[arg(long, value_name = "N", value_parser = count::<u64>)]
+    pub max_paths: Option<u64>,
 }
 
 impl Default for Limits {
@@ -82,14 +85,31 @@ impl Default for Limits {
 }
 
 impl Limits {
+    pub fn table_memory(&self) -> usize {
+        self.max_table_memory
+            .unwrap_or_else(crate::allowance::for_table)
+    }
+
+    /// The routes of one kernel mirror, and its next hops.
+    pub fn kernel_routes(&self) -> u64 {
+        /// Of a route with next hops of its own.
+        const BYTES: usize = 160;
+        self.max_paths
+            .unwrap_or_else(|| (self.table_memory() / BYTES) as u64)
+    }
+
     pub fn of_table(&self) -> rib::Limits {
         rib::Limits {
-            paths: self.max_paths,
+            paths: self
+                .max_paths
+                .unwrap_or(u64::MAX)
+                .min(rib::Limits::MOST_PATHS),
+            memory: self.table_memory(),
             peers: self.max_peers,
             views: self.max_views,
             history_bytes: self.history_size,
             reader_bytes: self.snapshot_budget,
-            overflow_reason: "paths were lost to --max-paths",
+            names: ["--max-paths", "--max-table-memory"],
         }
     }
 }

@@ -66,7 +66,7 @@ impl StateDir {
         let mut restorer = Restorer::new(daemon.rib.clone());
         let mut apply_all = || {
             while let Some(block) = blocks.next_block()? {
-                daemon.feed(|protocols, context| {
+                daemon.feed_openly(|protocols, context| {
                     restorer.apply(context, &mut protocols.station, block)
                 })?;
             }
@@ -76,7 +76,10 @@ impl StateDir {
         while daemon.feed(|protocols, context| restorer.finish(context, &mut protocols.station)) {}
         let lost = daemon.catalog().lost_paths();
         if lost > 0 {
-            Err(RestoreError::TooLarge(lost))
+            Err(RestoreError::TooLarge(
+                lost,
+                daemon.catalog().limit_reached(),
+            ))
         } else {
             outcome
         }
@@ -141,7 +144,7 @@ impl StateDir {
     pub fn save(&self, daemon: &Daemon) -> Result<()> {
         let (mut saved, started) = (self.saved.lock(), Instant::now());
         let all = |catalog: &_| Ok::<_, Infallible>(state::views(catalog));
-        let Ok(snapshots) = daemon.read(|rib| rib.snapshots(Aspect::Alone, Wanted::Filled, all));
+        let Ok(snapshots) = daemon.rib.snapshots(Aspect::Alone, Wanted::Filled, all);
         let version = snapshots.catalog().version();
         if saved.is_none_or(|saved| saved == version) {
             return Ok(());

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 
 use archive::BadRecord;
-use archive::state::{Owner, Record, SavedPath, SavedView, StateError};
+use archive::state::{Owner, Record, Records, SavedParts, SavedPath, SavedView, StateError};
 use ingest::bmp::Station;
 use ingest::{Context, DecodeError, SetChecker};
 use rib::{
     Admission, Batch, Family, Fate, HeldSet, Monitored, NoRoom, Outlet, PathKey, PeerEvent, PeerId,
-    Rib, ViewEvent, ViewId, ViewInfo,
+    Rib, SetId, ViewEvent, ViewId, ViewInfo,
 };
 
 /// So many sets are released in one step.
@@ -28,8 +28,8 @@ pub enum RestoreError {
     #[error(transparent)]
     Content(#[from] DecodeError),
     /// Only a part fits the table.
-    #[error("{0} of its paths are beyond --max-paths")]
-    TooLarge(u64),
+    #[error("{0} of its paths are beyond {1}")]
+    TooLarge(u64, &'static str),
 }
 
 /// The view whose paths are being read.
@@ -41,6 +41,8 @@ struct OpenView {
     peers: Vec<PeerId>,
 }
 
+type HeldSets = HashMap<u32, HeldSet, foldhash::fast::RandomState>;
+
 /// Applies the blocks of one file.
 pub struct Restorer {
     /// It keeps the sets, since a path may name one from any earlier block.
@@ -48,13 +50,16 @@ pub struct Restorer {
     view: Option<OpenView>,
     /// The sets that are held until the end.
     held: Vec<HeldSet>,
-    /// The same, by their number in the file.
-    sets: HashMap<u32, HeldSet, foldhash::fast::RandomState>,
+    /// By the number of a head in the file, one of those that has it.
+    heads: HeldSets,
+    /// The same for tails.
+    tails: HeldSets,
+    records: Records,
     checker: SetChecker,
     /// The sets of this block.
     new_sets: Batch,
     /// Their numbers in the file.
-    new_numbers: Vec<u32>,
+    new_numbers: Vec<SavedParts>,
     /// The paths of this block.
     paths: Vec<SavedPath>,
 }
@@ -154,7 +159,9 @@ impl Restorer {
             rib,
             view: None,
             held: Vec::new(),
-            sets: HashMap::default(),
+            heads: HashMap::default(),
+            tails: HashMap::default(),
+            records: Records::default(),
             checker: SetChecker::default(),
             new_sets: Batch::default(),
             new_numbers: Vec::new(),
@@ -170,7 +177,10 @@ impl Restorer {
         mut block: &[u8],
     ) -> Result<(), RestoreError> {
         while !block.is_empty() {
-            match (Record::read(&mut block)?, &self.view) {
+            let Some(record) = self.records.read(&mut block)? else {
+                continue;
+            };
+            match (record, &self.view) {
                 (Record::Path(path), Some(_)) => self.paths.push(path),
                 (Record::Set(number, bytes), _) => {
                     self.checker.add_set(&mut self.new_sets, bytes)?;
@@ -195,7 +205,8 @@ impl Restorer {
             .drain(..)
             .zip(self.rib.hold_sets(&self.new_sets))
         {
-            self.sets.extend(set.map(|set| (number, set)));
+            self.heads.extend(set.map(|set| (number.head, set)));
+            self.tails.extend(set.map(|set| (number.tail, set)));
             self.held.extend(set);
         }
         self.new_sets.clear();
@@ -206,16 +217,26 @@ impl Restorer {
         let Some(view) = &self.view else {
             return Ok(());
         };
+        // By peer, the set of its last path, which the next often has too.
+        let mut last: Vec<Option<(SavedParts, SetId)>> = vec![None; view.peers.len()];
         for path in self.paths.drain(..) {
             let peer = *view
                 .peers
                 .get(usize::from(path.peer))
                 .ok_or(BadRecord::Missing("a peer"))?;
-            let held = *self
-                .sets
-                .get(&path.set)
-                .ok_or(BadRecord::Missing("an attribute set"))?;
-            let set = batch.add_held_set(held);
+            let last = &mut last[usize::from(path.peer)];
+            let set = match *last {
+                Some((parts, set)) if parts == path.parts => set,
+                _ => {
+                    let both = self
+                        .heads
+                        .get(&path.parts.head)
+                        .zip(self.tails.get(&path.parts.tail));
+                    let (head, &tail) = both.ok_or(BadRecord::Missing("an attribute set"))?;
+                    batch.add_held_set(head.with_tail_of(tail))
+                }
+            };
+            *last = Some((path.parts, set));
             let key = PathKey {
                 prefix: path.prefix,
                 peer,

@@ -76,7 +76,8 @@ pub fn push(columns: &mut Columns, attrs: Attrs<'_>, (family, local_as): Table) 
         column.list_of(attrs.cluster_list().map(IpAddr::V4), address_cell)
     });
     columns.number(Name::OnlyToCustomer, attrs.only_to_customer());
-    let mut others = Attributes { rest: attrs.wire() }
+    let mut others = attrs
+        .attributes_but_path()
         .filter(|attribute| !has_own_column(attribute.code))
         .peekable();
     let has_others = others.peek().is_some();
@@ -156,18 +157,13 @@ pub fn stored_form(attrs: Attrs<'_>, family: Option<Family>, out: &mut Vec<u8>) 
         out.push(attrs.origin() as u8)
     });
     set.add(flag::TRANSITIVE, code::AS_PATH, |out| {
-        match attrs.as_path().0 {
-            one_segment @ [_, count, asns @ ..]
-                if *count > 0 && asns.len() == 4 * usize::from(*count) =>
-            {
-                out.extend_from_slice(one_segment)
-            }
-            _ => {
-                let mut text = Vec::new();
-                attrs.as_path().push_text(&mut text);
-                push_as_path(out, &text);
-            }
+        let path = attrs.as_path();
+        if path.is_one_sequence() {
+            return path.push_wire(out);
         }
+        let mut text = Vec::new();
+        path.push_text(&mut text);
+        push_as_path(out, &text);
     });
     let next_hop = family
         .or(attrs.has_next_hop().then_some(Family::Ipv4))
@@ -204,7 +200,8 @@ pub fn stored_form(attrs: Attrs<'_>, family: Option<Family>, out: &mut Vec<u8>) 
             |out| out.extend(parts.flat_map(u32::to_be_bytes)),
         );
     }
-    Attributes { rest: attrs.wire() }
+    attrs
+        .attributes_but_path()
         .filter(|attribute| !has_own_column(attribute.code))
         .for_each(|other| other.write(out));
 }
@@ -442,7 +439,7 @@ mod tests {
         ] {
             let (mut value, mut again) = (Vec::new(), Vec::new());
             push_as_path(&mut value, text.as_bytes());
-            rib::AsPath(&value).push_text(&mut again);
+            rib::AsPath::new(&value).push_text(&mut again);
             assert_eq!(again, text.as_bytes());
         }
     }

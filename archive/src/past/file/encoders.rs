@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::sync::{Arc, mpsc};
 use std::{mem, thread};
 
+use rib::Attrs;
+
 use super::group_writer::{BYTES, EncodedGroup, GroupWriter, ROWS};
 use super::writer::FileWriter;
 use super::{Row, Source};
@@ -86,7 +88,7 @@ impl Encoders {
 
     /// Adds a row. It never waits.
     #[inline]
-    pub fn push(&mut self, row: Row, wire: &[u8]) {
+    pub fn push(&mut self, row: Row, attrs: Attrs<'_>) {
         let is_full = self.load.rows.len() >= ROWS || self.load.wires.len() >= BYTES;
         if is_full
             && self
@@ -97,7 +99,7 @@ impl Encoders {
         {
             self.close_load();
         }
-        self.load.wires.extend_from_slice(wire);
+        attrs.push_wire(&mut self.load.wires);
         self.load.rows.push((row, self.load.wires.len()));
     }
 

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use rib::{
-    Admission, Batch, Catalog, Destination, Event, Limits, NoRoom, PeerEvent, PeerId, Rib, Sink,
-    Time, ViewId, ViewInfo,
+    Admission, Batch, Catalog, Destination, Event, NoRoom, PeerEvent, PeerId, Rib, Sink, Time,
+    ViewId, ViewInfo,
 };
 
 use super::transfer::Difference;
@@ -17,12 +17,7 @@ use crate::past::journal::PeerName;
 
 /// A table without the limit on paths, which is for a daemon's memory.
 pub fn new_table() -> Rib {
-    let rib = Rib::default();
-    rib.set_limits(Limits {
-        paths: u64::MAX,
-        ..Limits::default()
-    });
-    rib
+    Rib::default()
 }
 
 /// A table, and what looks at each batch after it.
@@ -33,6 +28,7 @@ struct Inlet<'a, F>(&'a Rib, F);
 impl<F: Fn(&Batch) + Sync> Sink for Inlet<'_, F> {
     fn prepare(&self, batch: &mut Batch) {
         batch.rewrite_sets(|attrs, out| stored_form(attrs, None, out));
+        batch.prepare();
     }
 
     fn apply(&self, batch: &Batch) {

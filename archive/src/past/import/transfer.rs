@@ -62,8 +62,7 @@ impl Side {
         self.wires.clear();
         let copy = |snapshot: &Snapshot, path: &Path| {
             let start = self.wires.len();
-            self.wires
-                .extend_from_slice(snapshot.attrs(path.attrs).wire());
+            snapshot.attrs(path.attrs).push_wire(&mut self.wires);
             let key = (
                 path.prefix,
                 PeerName::of(snapshot.peer(path.peer)),

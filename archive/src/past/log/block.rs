@@ -92,9 +92,10 @@ impl BlockWriter {
     }
 
     /// Returns its number.
-    pub fn add_set(&mut self, wire: &[u8]) -> u32 {
+    pub fn add_set(&mut self, attrs: rib::Attrs<'_>) -> u32 {
         self.put(&[tag::SET]);
-        self.put_counted(wire);
+        self.put(&(attrs.wire_length() as u16).to_be_bytes());
+        attrs.push_wire(&mut self.bytes);
         self.sets += 1;
         self.sets - 1
     }

@@ -30,21 +30,8 @@ fn copy(
             if path.is_stale != are_stale {
                 return;
             }
-            match batch.add_set(snapshot.attrs(path.attrs).wire()) {
-                Ok(set) => batch.announce_labeled(
-                    snapshot.id(),
-                    path.key(),
-                    (set, path.label),
-                    path.updated,
-                ),
-                Err(_) => {
-                    let reason = Reason::doubt(
-                        Caveat::InputSkipped,
-                        "a path of the archive is too long to hold",
-                    );
-                    batch.view(snapshot.id(), ViewEvent::Loss(reason));
-                }
-            }
+            let set = batch.add_copy(snapshot.attrs(path.attrs));
+            batch.announce_labeled(snapshot.id(), path.key(), (set, path.label), path.updated);
         });
         has_more = step.map_err(|lost| ArchiveError::Setup(lost.to_string()))?;
         sink.apply(batch);

@@ -154,7 +154,7 @@ impl WholeTable {
                             label,
                             updated,
                         };
-                        encoders.push(row, snapshot.attrs(attrs).wire());
+                        encoders.push(row, snapshot.attrs(attrs));
                     };
                     has_more = scan.step(&mut snapshot, add).map_err(io::Error::other)?;
                     // Between steps, so that no table is held meanwhile.

@@ -121,7 +121,7 @@ pub struct Recorder {
     /// Those that the block has.
     sources: HashMap<(ViewId, PeerId), u32, RandomState>,
     /// Some sets that it has: the turn in which each was added, its handle, and its number.
-    sets: [(u64, u32, u32); RECENT_SETS],
+    sets: [(u64, u64, u32); RECENT_SETS],
     /// It rises when handles or numbers of sets become void.
     turn: u64,
     /// A hash of what was last said of each peer.
@@ -241,9 +241,9 @@ impl Recorder {
 
     fn set(&mut self, path: &Path, attrs: Attrs<'_>) -> u32 {
         let handle = path.attrs.number();
-        let recent = &mut self.sets[(handle ^ handle >> 8) as usize % RECENT_SETS];
+        let recent = &mut self.sets[(handle ^ handle >> 29) as usize % RECENT_SETS];
         if (recent.0, recent.1) != (self.turn, handle) {
-            *recent = (self.turn, handle, self.block.add_set(attrs.wire()));
+            *recent = (self.turn, handle, self.block.add_set(attrs));
         }
         recent.2
     }

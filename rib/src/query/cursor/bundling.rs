@@ -2,7 +2,7 @@
 
 use super::{Cursor, PATHS_PER_SEARCH};
 use crate::table::Stretch;
-use crate::{Bundle, Lost, QueryError, Row, Snapshot, Span};
+use crate::{Bundle, Destination, Lost, QueryError, Row, Snapshot, Span};
 
 /// The matching paths of up to 64 neighbouring prefixes, which are in no other step. A bit stands for each prefix.
 #[derive(Clone, Copy)]
@@ -30,6 +30,12 @@ impl Bundles<'_> {
             self.snapshot,
             place.path((bundle.peer, bundle.path_id), bundle.route, bundle.is_stale),
         )
+    }
+
+    /// The prefix that a bit stands for.
+    #[inline(always)]
+    pub fn prefix(&self, bit: usize) -> Destination {
+        self.stretch.keys.place(bit).prefix
     }
 
     /// Fetches the attributes of one, which are about to be read.
@@ -62,6 +68,59 @@ impl Cursor {
             Ok((span.after(stretch.span().last), seen))
         })?;
         Ok(bundled)
+    }
+
+    /// Whether it is worth walking beside others in short ranges, by [`horizon`](Self::horizon) and [`stop_at`](Self::stop_at).
+    pub fn keeps_pace(&self, snapshot: &Snapshot) -> bool {
+        let filter = &self.selector.filter;
+        self.family.is_unicast()
+            && snapshot.time().is_none()
+            && filter.origins.is_none()
+            && !filter.needs_rows()
+    }
+
+    /// Where its next so many prefixes end, as the present table has them. `None` at the end of the walk.
+    pub fn horizon(
+        &mut self,
+        snapshot: &mut Snapshot,
+        prefixes: usize,
+    ) -> Result<Option<Destination>, QueryError> {
+        self.resume(snapshot)?;
+        let Some(&span) = self.rows.spans.last() else {
+            return Ok(None);
+        };
+        // The paths that have gone, and those of a companion, end where a reader's room for them does.
+        let mut span = snapshot.prepare(self.family, span)?;
+        for table in snapshot
+            .access
+            .pasts()?
+            .iter()
+            .filter_map(|past| past.table())
+        {
+            let mut rest = span;
+            let mut wanted = prefixes;
+            while let Some(mut stretch) = table.stretch(rest) {
+                stretch.slots = stretch.slots.first(wanted);
+                wanted -= stretch.slots.size();
+                rest = rest.after(stretch.span().last);
+                if wanted == 0 {
+                    span.last = stretch.span().last;
+                    break;
+                }
+            }
+        }
+        Ok(Some(span.last))
+    }
+
+    /// Keeps its next step from going beyond a prefix. Returns `false` if it is beyond that already.
+    pub fn stop_at(&mut self, last: Destination) -> bool {
+        let Some(next) = self.rows.spans.pop_if(|next| next.first <= last) else {
+            return false;
+        };
+        let last = last.min(next.last);
+        self.rows.put_back(next.after(last));
+        self.rows.put_back(Span { last, ..next });
+        true
     }
 
     /// Those of the last step. They can be read until it pauses.

@@ -2,6 +2,7 @@
 
 use super::Cursor;
 use crate::query::QueryError;
+use crate::table::{Table, WIDTH};
 use crate::{Distinguisher, Rank, Snapshot, Span};
 
 /// The distinguisher that some prefixes end in.
@@ -29,7 +30,7 @@ impl Cursor {
     pub fn is_divisible(&self) -> bool {
         self.rows.spans.len() == 1
             && self.search.is_none()
-            && !self.selector.filter.reads_attributes()
+            && self.selector.filter.origins.is_none()
     }
 
     /// Whether every row of the prefixes that it has begun is consumed.
@@ -50,7 +51,13 @@ impl Cursor {
         let mut part = snapshot
             .prepare(self.family, whole)
             .inspect_err(|_| self.rows.put_back(whole))?;
-        let (table, mut rest, mut taken) = (snapshot.access.pasts()?[0].table(), part, 0);
+        let table = snapshot.access.pasts()?[0].table();
+        if let Some(rough) = table.and_then(|table| self.rough_part(snapshot, table, part, paths)) {
+            self.rows.put_back(whole.after(rough.last));
+            return Ok(Some(rough));
+        }
+        let mut rest = part;
+        let mut taken = 0;
         while let Some(stretch) = table.and_then(|table| table.stretch(rest)) {
             let stretch = stretch.limited(paths - taken);
             taken += stretch.slots.size() * stretch.columns.depth();
@@ -62,6 +69,25 @@ impl Cursor {
         }
         self.rows.put_back(whole.after(part.last));
         Ok(Some(part))
+    }
+
+    /// The start of a span with about this many paths, if those are in so many tiles that the index tells well enough.
+    fn rough_part(
+        &self,
+        snapshot: &Snapshot,
+        table: &dyn Table,
+        span: Span,
+        paths: usize,
+    ) -> Option<Span> {
+        const LEAST_TILES: usize = 16;
+        let totals = snapshot.table(self.family);
+        let depth = totals.paths().div_ceil(totals.prefixes().max(1)).max(1) as usize;
+        let tiles = Some(paths / (depth * WIDTH)).filter(|&tiles| tiles >= LEAST_TILES)?;
+        let later = table.start_of_later_tile(span.first, tiles);
+        Some(Span {
+            last: later.map_or(span.last, |later| later.min(span.last)),
+            ..span
+        })
     }
 
     /// Whether each prefix of the view's own table gives a row, and no other does.

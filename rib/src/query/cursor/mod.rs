@@ -5,15 +5,19 @@
 
 mod bundling;
 mod dividing;
+mod foreseeing;
 mod pushdown;
 mod tallying;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 pub use bundling::{Bundled, Bundles};
 pub use dividing::LastGroup;
+pub use foreseeing::Foreseen;
 
 use super::QueryError;
+use super::bests::Bests;
 use super::filter::{Filter, Rank};
 use super::leaders::Leaders;
 use super::pattern::Pace;
@@ -22,12 +26,15 @@ use super::scope::Scope;
 use super::search::{Search, Telling};
 use super::selector::{Row, Selector};
 use super::shortlist::Shortlist;
-use crate::table::{Slots, Stretch};
-use crate::{Destination, Distinguisher, Family, Path, Snapshot, Span};
+use crate::table::{Sighting, Slots, Stretch};
+use crate::{Destination, Distinguisher, Family, Part, Path, Snapshot, Span, Verdicts};
 
 const PATHS_PER_STEP: usize = 256;
 /// For a step that makes rows of few of the paths that it visits.
 const PATHS_PER_SEARCH: usize = 4096;
+
+/// With fewer paths for a prefix, a walk fetches the tiles ahead of it.
+const SHALLOW: u64 = 8;
 
 /// A walk over the matching paths of one table, by prefix and then by preference.
 pub struct Cursor {
@@ -42,6 +49,10 @@ pub struct Cursor {
     rows: Rows<Row>,
     selector: Selector,
     shortlist: Shortlist,
+    /// Whether it must come by all of a router's own routes, to count them.
+    counts_own_paths: bool,
+    /// `None` unless it makes many lookups of best paths.
+    bests: Option<Arc<Bests>>,
     /// `None` unless the filter has a pattern, whose cost is unknown.
     pace: Option<Pace>,
     /// The paths of the last step: the view's and its companion's.
@@ -63,16 +74,31 @@ fn take<'a>(paths: &mut &'a [Path], prefix: Destination) -> &'a [Path] {
 impl Cursor {
     /// A cursor before the first path. All its steps must be given this `snapshot`.
     pub fn new(snapshot: &Snapshot, scope: Scope, filter: Filter) -> Cursor {
-        let selector = Selector::new(snapshot, filter);
-        let may_read_all_sets = selector.filter.reads_attributes() || !selector.filter.is_selective;
-        let is_plain_search = may_read_all_sets && snapshot.beside(scope.family).is_none();
+        let verdicts = Verdicts::new(snapshot.table(scope.family).paths());
+        Cursor::sharing(snapshot, scope, filter, &verdicts)
+    }
+
+    /// The same, for one of several that judge attributes together.
+    pub fn sharing(
+        snapshot: &Snapshot,
+        scope: Scope,
+        filter: Filter,
+        verdicts: &Verdicts,
+    ) -> Cursor {
+        let mut selector = Selector::new(snapshot, filter);
+        selector.filter.pattern_verdicts = verdicts.patterns.clone();
+        let parts = match &selector.filter {
+            _ if snapshot.time().is_some() => &[],
+            filter if filter.reads_attributes() => filter.sieve.parts(),
+            // A tally may have a use for one.
+            filter if !filter.is_selective => &Part::ALL[..],
+            _ => &[],
+        };
         Cursor {
             family: scope.family,
-            shortlist: Shortlist::new(if is_plain_search && snapshot.time().is_none() {
-                snapshot.table(scope.family).paths()
-            } else {
-                0
-            }),
+            shortlist: Shortlist::new(verdicts.shortlist.clone(), parts),
+            counts_own_paths: true,
+            bests: None,
             pace: selector.filter.has_pattern().then(Pace::default),
             unresolved: Some(scope),
             search: None,
@@ -94,7 +120,9 @@ impl Cursor {
             entered: None,
             rows: Rows::default(),
             selector: self.selector.fork(),
-            shortlist: Shortlist::Useless,
+            shortlist: self.shortlist.clone(),
+            counts_own_paths: self.counts_own_paths,
+            bests: self.bests.clone(),
             pace: self.pace.is_some().then(Pace::default),
             paths: Default::default(),
         }
@@ -132,6 +160,11 @@ impl Cursor {
     /// Lets it leave [`Row::best`] and [`Row::path_count`] undecided too. Rows keep their order.
     pub fn ignore_best(&mut self) {
         self.selector.needs_best = false;
+    }
+
+    /// Lets it pass over prefixes that cannot match, so that [`take_own_paths`](Self::take_own_paths) says too little.
+    pub fn ignore_own_paths(&mut self) {
+        self.counts_own_paths = false;
     }
 
     /// Has it tell of each distinguisher that may have no matching row. It does not where it seeks EVPN routes.
@@ -227,23 +260,43 @@ impl Cursor {
         visit: impl FnOnce(&mut Cursor, &Snapshot, Span) -> Result<(Span, usize), QueryError>,
     ) -> Result<(), QueryError> {
         self.resume(snapshot)?;
-        let started = self.pace.is_some().then(Instant::now);
-        let work = if self.shortlist.is_being_made() {
+        if self.shortlist.is_being_made() {
             self.rows.discard();
-            self.make_shortlist(snapshot)
-        } else {
-            self.search_on(snapshot)?;
-            let Some(span) = self.rows.begin_step() else {
-                return Ok(());
-            };
-            let prepared = snapshot.prepare(self.family, span)?;
-            let (rest, paths) = visit(self, snapshot, prepared)?;
-            self.rows.end_step(Span {
-                last: span.last,
-                ..rest
-            });
-            paths
+            let filter = &self.selector.filter;
+            let sifts = |part, attrs: crate::Attrs<'_>| filter.sifts(self.family, part, attrs);
+            self.shortlist.make(snapshot.access.open_pages()?, sifts);
+            return Ok(());
+        }
+        self.search_on(snapshot)?;
+        let Some(span) = self.rows.begin_step() else {
+            return Ok(());
         };
+        let first = match self.pass_over_origins(snapshot, span)? {
+            Sighting::Found(first) => first,
+            Sighting::NothingBefore(first) => {
+                self.rows.end_step(Span { first, ..span });
+                return Ok(());
+            }
+            Sighting::Nothing => return Ok(()),
+        };
+        let started = self.pace.is_some().then(Instant::now);
+        let prepared = snapshot.prepare(self.family, Span { first, ..span })?;
+        let filter = &self.selector.filter;
+        if first != span.last
+            && filter.origins.is_none()
+            && let Some(table) = snapshot.access.pasts()?[0].table()
+        {
+            // Tiles of many peers have enough to fetch at once, and take several steps each.
+            let totals = snapshot.table(self.family);
+            if totals.paths() < SHALLOW * totals.prefixes() {
+                table.warm_ahead(first, filter.peers.is_none());
+            }
+        }
+        let (rest, work) = visit(self, snapshot, prepared)?;
+        self.rows.end_step(Span {
+            last: span.last,
+            ..rest
+        });
         match (&mut self.pace, started) {
             (Some(pace), Some(started)) => Ok(pace.record(work, started.elapsed())?),
             _ => Ok(()),
@@ -260,18 +313,22 @@ impl Cursor {
         Ok(())
     }
 
-    /// Returns how many sets it judged.
-    fn make_shortlist(&mut self, snapshot: &Snapshot) -> usize {
-        let (count, mut judged) = (self.step_size(PATHS_PER_STEP), 0);
-        // A set that is too costly to judge may be of no path here.
-        self.shortlist.make(snapshot, count, |attrs| {
-            judged += 1;
-            self.selector
-                .filter
-                .attributes_pass(attrs, self.family)
-                .unwrap_or(true)
-        });
-        judged
+    /// Looks for the first place in a span that may have an origin which the filter wants.
+    #[inline(always)]
+    fn pass_over_origins(
+        &self,
+        snapshot: &mut Snapshot,
+        span: Span,
+    ) -> Result<Sighting, QueryError> {
+        let must_see_all = || self.counts_own_paths && snapshot.beside(self.family).is_some();
+        match &self.selector.filter.origins {
+            Some(marks)
+                if span.first != span.last && snapshot.time().is_none() && !must_see_all() =>
+            {
+                Ok(snapshot.search_origins(self.family, span, marks)?)
+            }
+            _ => Ok(Sighting::Found(span.first)),
+        }
     }
 
     /// `usual` paths, or fewer for a slow pattern.
@@ -288,13 +345,14 @@ impl Cursor {
         snapshot: &Snapshot,
         stretch: Stretch<'_>,
     ) -> Result<(Slots, usize), QueryError> {
-        let (slots, passed) = self
-            .selector
-            .filter
-            .select(snapshot, stretch, &self.shortlist)?;
+        let (slots, passed) =
+            self.selector
+                .filter
+                .select(snapshot, stretch, self.shortlist.listed())?;
         let seen = stretch.slots.size() * stretch.columns.depth();
         if self.selector.filter.is_selective {
-            self.shortlist.observe(snapshot, seen, passed);
+            self.shortlist
+                .observe(snapshot.access.open_pages()?, seen, passed);
         }
         Ok((slots, seen))
     }

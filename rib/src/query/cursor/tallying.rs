@@ -12,13 +12,12 @@ impl Cursor {
         snapshot: &mut Snapshot,
         tally: &mut impl Tally,
     ) -> Result<(), QueryError> {
-        // Without a filter, the shortlist is of the sets that the tally must read.
+        // Without a filter, the shortlist is of the parts that the tally must read.
         if self.shortlist.is_being_made() && !self.selector.filter.is_selective {
             self.resume(snapshot)?;
+            let pages = snapshot.access.open_pages()?;
             self.shortlist
-                .make(snapshot, usize::from(u16::MAX), |attrs| {
-                    tally.is_remarkable(attrs)
-                });
+                .make(pages, |_, attrs| tally.is_remarkable(attrs));
             return Ok(());
         }
         let needs_rows = self.selector.filter.needs_rows();
@@ -55,7 +54,7 @@ impl Cursor {
         let (slots, seen) = if T::READS_ATTRIBUTES && !self.selector.filter.is_selective {
             (
                 stretch.slots,
-                self.tally_every_path(snapshot, stretch, tally),
+                self.tally_every_path(snapshot, stretch, tally)?,
             )
         } else {
             let found = self.matching(snapshot, stretch)?;
@@ -76,7 +75,7 @@ impl Cursor {
         snapshot: &Snapshot,
         stretch: Stretch<'_>,
         tally: &mut impl Tally,
-    ) -> usize {
+    ) -> Result<usize, QueryError> {
         let (remarkable, mut plain) = (self.shortlist.listed(), PlainPaths::default());
         let mut others: Vec<(AttrId, u64)> = Vec::with_capacity(256);
         stretch.columns.warm();
@@ -86,7 +85,9 @@ impl Cursor {
                 if paths == 0 {
                     continue;
                 }
-                if remarkable.has(route.attrs()) || route.grade == Grade::UNUSUAL {
+                if remarkable.is_none_or(|listed| listed.has(route.attrs()))
+                    || route.grade == Grade::UNUSUAL
+                {
                     snapshot.warm_sets([route.attrs()]);
                     others.push((route.attrs(), paths));
                 } else {
@@ -110,8 +111,9 @@ impl Cursor {
             .into_iter()
             .for_each(|(attrs, paths)| tally.add_paths(snapshot, attrs, paths));
         let seen = stretch.slots.size() * stretch.columns.depth();
-        self.shortlist.observe(snapshot, seen, 0);
-        seen
+        self.shortlist
+            .observe(snapshot.access.open_pages()?, seen, 0);
+        Ok(seen)
     }
 
     /// Shows the tally some sets from all over what is left, since a table's highest numbers may all be at its end.

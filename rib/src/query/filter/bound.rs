@@ -1,10 +1,14 @@
 //! A filter at work on one snapshot.
 
+use std::sync::Arc;
+
+use super::sieve::{Sieve, origin_marks};
 use super::{Clause, Filter, OfAttrs, OfPath, PathFacts, Rank};
 use crate::query::pattern::PatternError;
-use crate::query::shortlist::{Listed, Shortlist};
-use crate::table::{Route, Run, Slots, Stretch};
-use crate::{AttrId, Attrs, Family, Path, PeerId, Snapshot, Validity};
+use crate::query::shortlist::Listed;
+use crate::query::verdicts::PatternVerdicts;
+use crate::table::{OriginMark, Route, Run, Slots, Stretch};
+use crate::{AttrId, Attrs, Family, Part, Path, PeerId, Snapshot, Validity};
 
 /// Paths of one peer to neighbouring prefixes, which differ in nothing but their prefix and their label.
 #[derive(Clone, Copy)]
@@ -56,6 +60,16 @@ pub(in crate::query) struct BoundFilter {
     pub is_selective: bool,
     /// The only peers whose paths can pass, in order. `None` is any.
     pub peers: Option<Vec<PeerId>>,
+    /// The marks of the only origins that can pass. `None` is any.
+    pub origins: Option<Vec<OriginMark>>,
+    pub sieve: Sieve,
+    /// Whether a path that the sieve lets through needs no look at its attributes.
+    is_sieve_decisive: bool,
+    /// The place of the first clause on attributes that has patterns. They are the last.
+    patterns_at: usize,
+    pub pattern_verdicts: Arc<PatternVerdicts>,
+    /// How often it has asked for those.
+    pattern_trials: usize,
     /// The time before which no path that passes was announced.
     since: u32,
     local_as: u32,
@@ -112,7 +126,14 @@ impl BoundFilter {
                 0
             }
         };
+        let is_plain = |clause: &Clause<OfAttrs>| !matches!(clause.condition, OfAttrs::AsPath(_));
         BoundFilter {
+            origins: origin_marks(&conditions, snapshot.info().local_as),
+            sieve: Sieve::of(&conditions),
+            is_sieve_decisive: Sieve::is_decisive(&conditions),
+            patterns_at: conditions.of_attrs.partition_point(is_plain),
+            pattern_verdicts: Arc::default(),
+            pattern_trials: 0,
             since: required().map(since).max().unwrap_or(0),
             local_as: snapshot.info().local_as,
             wants_stale: required().any(|condition| matches!(condition, OfPath::Stale)),
@@ -133,6 +154,12 @@ impl BoundFilter {
     /// Whether the attributes of most paths will be read to filter them.
     pub fn reads_attributes(&self) -> bool {
         self.is_on_attributes() && self.peers.is_none()
+    }
+
+    /// Whether a part, as a set of its own, gets through its sieve.
+    #[inline(always)]
+    pub fn sifts(&self, family: Family, part: Part, attrs: Attrs<'_>) -> bool {
+        self.sieve.passes(&self.conditions, family, part, attrs)
     }
 
     /// Whether [`select`](Self::select) gives paths that do not pass, since it sees neither labels nor ranks.
@@ -172,7 +199,10 @@ impl BoundFilter {
             return Ok(true);
         }
         if self.last.0 != attrs {
-            self.last = (attrs, self.attributes_pass(snapshot.attrs(attrs), family)?);
+            self.last = (
+                attrs,
+                self.attributes_pass(attrs, snapshot.attrs(attrs), family)?,
+            );
         }
         Ok(self.last.1)
     }
@@ -207,7 +237,7 @@ impl BoundFilter {
         &mut self,
         snapshot: &Snapshot,
         mut stretch: Stretch<'_>,
-        shortlist: &Shortlist,
+        listed: Option<&Listed>,
     ) -> Result<(Slots, usize), PatternError> {
         let family = stretch.span().first.family();
         if !self.conditions.of_prefix.is_empty() {
@@ -222,7 +252,7 @@ impl BoundFilter {
         let mut bundles = std::mem::take(&mut self.selected);
         bundles.clear();
         if !stretch.slots.is_empty() {
-            self.find_candidates(stretch, shortlist.listed(), &mut bundles);
+            self.find_candidates(stretch, listed, &mut bundles);
         }
         if !self.is_selective {
             self.selected = bundles;
@@ -231,18 +261,22 @@ impl BoundFilter {
                 stretch.slots.size() * stretch.columns.depth(),
             ));
         }
-        if self.is_on_attributes() {
+        let are_attributes_decided = self.is_sieve_decisive && listed.is_some_and(Listed::is_exact);
+        let is_decided = are_attributes_decided && self.conditions.of_path.is_empty();
+        if self.is_on_attributes() && !is_decided {
             snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
         }
         let (mut slots, mut paths, mut kept) = (Slots::NONE, 0, 0);
         for at in 0..bundles.len() {
             let bundle = bundles[at];
-            if self.route_passes(
-                snapshot,
-                (bundle.peer, bundle.attrs()),
-                bundle.facts(),
-                family,
-            )? {
+            if is_decided
+                || self.route_passes(
+                    snapshot,
+                    (bundle.peer, bundle.attrs()),
+                    bundle.facts(),
+                    family,
+                )?
+            {
                 slots |= bundle.slots;
                 paths += bundle.slots.size();
                 bundles[kept] = bundle;
@@ -259,7 +293,7 @@ impl BoundFilter {
     fn find_candidates(
         &self,
         stretch: Stretch<'_>,
-        listed: Listed<'_>,
+        listed: Option<&Listed>,
         candidates: &mut Vec<Bundle>,
     ) {
         let may_pass =
@@ -267,18 +301,15 @@ impl BoundFilter {
         let runs = || stretch.columns.runs.iter().filter(may_pass);
         runs().for_each(Run::warm);
         for run in runs() {
-            // Most runs have nothing for a search that has a shortlist, and this tells so without a branch.
-            let has_listed = || {
-                run.stretches().fold(false, |is_any, (route, _)| {
-                    is_any | listed.has(route.attrs())
-                })
-            };
-            if !listed.is_all() && !has_listed() {
+            // Most runs have nothing for a search that has a shortlist.
+            let wanted = listed.map_or(u64::MAX, |listed| listed.among(run.routes()));
+            if wanted == 0 {
                 continue;
             }
             let has_recent = || {
-                run.stretches()
-                    .any(|(route, _)| route.updated() >= self.since)
+                run.routes()
+                    .iter()
+                    .any(|route| route.updated() >= self.since)
             };
             if self.since > 0 && !has_recent() {
                 continue;
@@ -288,11 +319,12 @@ impl BoundFilter {
                 (stretch.slots & run.stale, true),
             ];
             for (half, is_stale) in halves.into_iter().filter(|(half, _)| !half.is_empty()) {
-                for (route, slots) in run.stretches() {
+                let routes = run.routes();
+                for (at, slots) in run.stretch_slots().enumerate() {
                     let slots = slots & half;
-                    if listed.has(route.attrs()) && !slots.is_empty() {
+                    if wanted >> (at % 64) & 1 != 0 && !slots.is_empty() {
                         candidates.push(Bundle {
-                            route,
+                            route: routes.get(at),
                             slots,
                             peer: run.peer,
                             path_id: run.path_id,
@@ -304,8 +336,8 @@ impl BoundFilter {
         }
         for loose in &stretch.columns.loose {
             let slots = Slots::only(loose.slot.into()) & stretch.slots;
-            if self.peer_passes(loose.peer) && listed.has(loose.route.attrs()) && !slots.is_empty()
-            {
+            let is_listed = listed.is_none_or(|listed| listed.has(loose.route.attrs()));
+            if self.peer_passes(loose.peer) && is_listed && !slots.is_empty() {
                 let (route, peer, path_id, is_stale) =
                     (loose.route, loose.peer, loose.path_id, loose.is_stale);
                 candidates.push(Bundle {
@@ -326,12 +358,27 @@ impl BoundFilter {
     }
 
     #[inline(always)]
-    pub fn attributes_pass(
+    fn attributes_pass(
         &mut self,
+        id: AttrId,
         attrs: Attrs<'_>,
         family: Family,
     ) -> Result<bool, PatternError> {
-        self.conditions
-            .admits_attrs(attrs, (family, self.local_as), &mut self.text)
+        /// After so many, remembering them pays for its memory.
+        const MOST_UNREMEMBERED: usize = 4096;
+        let (plain, patterns) = self.conditions.of_attrs.split_at(self.patterns_at);
+        let table = (family, self.local_as);
+        let passes = super::all_hold_for(plain, attrs, table, &mut self.text)?;
+        if !passes || patterns.is_empty() {
+            return Ok(passes);
+        }
+        self.pattern_trials += 1;
+        if self.pattern_trials == MOST_UNREMEMBERED {
+            self.pattern_verdicts.open();
+        }
+        let first_as = attrs.as_path().first().unwrap_or(0);
+        self.pattern_verdicts.get(id, first_as, || {
+            super::all_hold_for(patterns, attrs, table, &mut self.text)
+        })
     }
 }

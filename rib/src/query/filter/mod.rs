@@ -6,6 +6,7 @@
 mod bound;
 mod communities;
 mod conditions;
+mod sieve;
 mod values;
 
 pub(super) use bound::BoundFilter;
@@ -186,11 +187,21 @@ impl Filter {
         table: (Family, u32),
         text: &mut Vec<u8>,
     ) -> Result<bool, PatternError> {
-        for clause in &self.of_attrs {
-            if clause.condition.holds(attrs, table, text)? == clause.is_negated {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        all_hold_for(&self.of_attrs, attrs, table, text)
     }
+}
+
+#[inline(always)]
+fn all_hold_for(
+    clauses: &[Clause<OfAttrs>],
+    attrs: Attrs<'_>,
+    table: (Family, u32),
+    text: &mut Vec<u8>,
+) -> Result<bool, PatternError> {
+    for clause in clauses {
+        if clause.condition.holds(attrs, table, text)? == clause.is_negated {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -64,7 +64,7 @@ impl HostFollower {
         match Reading::take(
             &mut self.notifications,
             previous,
-            daemon.settings().limits.max_paths,
+            daemon.settings().limits.kernel_routes(),
         ) {
             Ok(Reading {
                 host,
