@@ -271,7 +271,7 @@ fn many_groups_come_in_order_and_too_many_are_refused() {
     );
 
     let daemon = Daemon::start(&["--mrt", &path, "--max-groups", "29999"]);
-    let cases = ["", "&limit=1", "&format=csv", "&format=parquet"]
+    let cases = ["", "&limit=30000", "&format=csv", "&format=parquet"]
         .map(|more| format!("group-by=prefix{more}"));
     assert_refused(
         &daemon,

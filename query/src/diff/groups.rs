@@ -10,7 +10,7 @@ use crate::groups::{Counter, Grouped, Groups, Totals};
 use crate::{Dimension, Grouping, Progress, Reply, ReplyError};
 
 /// By [`Op`].
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct DifferenceTotals([u64; 3]);
 
 impl Totals for DifferenceTotals {

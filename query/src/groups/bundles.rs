@@ -4,7 +4,7 @@
 //! value. Those of one step that have the same marks are added up. Only then is a value looked for, and seldom is it
 //! one that was not seen a moment ago.
 
-use rib::{Attrs, Bundle, Bundles};
+use rib::{Attrs, Bundle, Bundles, Part};
 
 use super::Dimension;
 use super::table::Axis;
@@ -19,7 +19,8 @@ enum Basis {
     /// One number that many sets share, given the attributes and the local AS.
     Number(fn(Attrs<'_>, u32) -> Option<u32>),
     Attrs,
-    PeerAndAttrs,
+    Head,
+    PeerAndHead,
     /// What a bundle has besides.
     Rest,
 }
@@ -36,15 +37,17 @@ impl Basis {
             NeighborAs => Basis::Number(|attrs, _| attrs.as_path().neighbor()),
             AsPathLength => Basis::Number(|attrs, _| Some(attrs.hops().into())),
             Med => Basis::Number(|attrs, _| attrs.med()),
-            NextHop | AsPath | Origin | Communities | LargeCommunities | ExtendedCommunities => {
-                Basis::Attrs
-            }
-            LocalPref => Basis::PeerAndAttrs,
+            AsPath => Basis::Attrs,
+            NextHop | Origin | Communities | LargeCommunities | ExtendedCommunities => Basis::Head,
+            LocalPref => Basis::PeerAndHead,
             Rpki | LastUpdate | Stale => Basis::Rest,
             _ => return None,
         })
     }
 }
+
+/// In place of a value that another pass counts.
+const NO_VALUE: u32 = u32::MAX;
 
 /// A place among `1 << bits`.
 #[inline(always)]
@@ -53,7 +56,7 @@ fn place_of(mark: u64, bits: u32) -> usize {
 }
 
 /// The places of the bits that are set, the lowest first.
-fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (word != 0).then(|| word.trailing_zeros() as usize);
         word &= word.wrapping_sub(1);
@@ -61,23 +64,43 @@ fn bits(mut word: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// A mark that was seen a moment ago.
+#[derive(Clone, Copy)]
+struct Recent {
+    mark: u64,
+    /// How many values it has.
+    values: u32,
+    /// The only one, or else where they are among the lists.
+    first: u32,
+}
+
+impl Recent {
+    const NONE: Recent = Recent {
+        mark: u64::MAX,
+        values: 0,
+        first: 0,
+    };
+}
+
 /// The marks of one axis in one table.
 struct Marker {
     basis: Basis,
-    /// The values of recent marks.
-    recent: Box<[(u64, u32)]>,
+    recent: Box<[Recent]>,
+    /// The values of those that have none or several.
+    lists: Vec<u32>,
     /// For each prefix of the step, its value and all prefixes that have that.
     by_prefix: [(u32, u64); 64],
 }
 
 impl Marker {
-    const RECENT_BITS: u32 = 12;
+    /// So many values may be listed for each recent mark.
+    const LISTED: usize = 16;
 
-    fn new(dimension: Dimension) -> Option<Marker> {
-        let recent = vec![(u64::MAX, 0); 1 << Marker::RECENT_BITS].into();
+    fn new(dimension: Dimension, recent_bits: u32) -> Option<Marker> {
         Some(Marker {
             basis: Basis::of(dimension)?,
-            recent,
+            recent: vec![Recent::NONE; 1 << recent_bits].into(),
+            lists: Vec::new(),
             by_prefix: [(0, 0); 64],
         })
     }
@@ -87,7 +110,7 @@ impl Marker {
         for bundle in bundles.list {
             for at in bits(bundle.prefixes() & !known) {
                 axis.read(context, &bundles.row(bundle, 1 << at));
-                self.by_prefix[at].0 = axis.present[0];
+                self.by_prefix[at].0 = axis.present.first().copied().unwrap_or(NO_VALUE);
             }
             known |= bundle.prefixes();
         }
@@ -104,11 +127,10 @@ impl Marker {
 
     /// That of a bundle at the lowest of `prefixes`, which keeps only those that have the same.
     #[inline(always)]
-    fn mark(&self, context: &Context, bundle: &Bundle, prefixes: &mut u64) -> u64 {
-        let (peer, attrs) = (
-            bundle.peer.index() as u64,
-            u64::from(bundle.attrs().number()),
-        );
+    fn mark(&self, (table, context): (u64, &Context), bundle: &Bundle, prefixes: &mut u64) -> u64 {
+        // Each table numbers its own peers, but parts are the same for all.
+        let peer = table << 16 | bundle.peer.index() as u64;
+        let head = u64::from(bundle.attrs().number_of(Part::Head));
         match self.basis {
             Basis::Prefix => {
                 let (value, alike) = self.by_prefix[prefixes.trailing_zeros() as usize % 64];
@@ -121,8 +143,9 @@ impl Marker {
                 context.snapshot.info().local_as,
             )
             .map_or(1 << 32, u64::from),
-            Basis::Attrs => attrs,
-            Basis::PeerAndAttrs => peer << 32 | attrs,
+            Basis::Attrs => bundle.attrs().number(),
+            Basis::Head => head,
+            Basis::PeerAndHead => peer << 30 | head,
             Basis::Rest => {
                 u64::from(bundle.updated()) << 3
                     | (bundle.validity() as u64) << 1
@@ -134,26 +157,48 @@ impl Marker {
     /// Gives the axis the values of a mark, which `read` finds if they are not known.
     #[inline(always)]
     fn recall(&mut self, axis: &mut Axis, mark: u64, read: impl FnOnce(&mut Axis)) {
-        let recent = &mut self.recent[place_of(mark, Marker::RECENT_BITS)];
-        let value = match self.basis {
-            Basis::Prefix => mark as u32,
-            _ if recent.0 == mark => recent.1,
-            _ => {
-                read(axis);
-                if let [only] = axis.present[..] {
-                    *recent = (mark, only);
-                }
-                return;
-            }
-        };
         axis.present.clear();
-        axis.present.push(value);
+        if let Basis::Prefix = self.basis {
+            return axis
+                .present
+                .extend(u32::try_from(mark).ok().filter(|&value| value != NO_VALUE));
+        }
+        let place = place_of(mark, self.recent.len().ilog2());
+        match self.recent[place] {
+            recent if recent.mark != mark => {
+                read(axis);
+                self.remember(place, mark, &axis.present);
+            }
+            Recent {
+                values: 1, first, ..
+            } => axis.present.push(first),
+            Recent { values, first, .. } => axis
+                .present
+                .extend_from_slice(&self.lists[first as usize..][..values as usize]),
+        }
+    }
+
+    fn remember(&mut self, place: usize, mark: u64, values: &[u32]) {
+        if self.lists.len() > Marker::LISTED * self.recent.len() {
+            self.lists.clear();
+            self.recent.fill(Recent::NONE);
+        }
+        let mut first = self.lists.len() as u32;
+        match *values {
+            [only] => first = only,
+            _ => self.lists.extend_from_slice(values),
+        }
+        self.recent[place] = Recent {
+            mark,
+            values: values.len() as u32,
+            first,
+        };
     }
 }
 
 /// Paths of one step that have the same marks.
 #[derive(Clone, Copy)]
-pub(super) struct Share {
+pub(super) struct Lot {
     marks: [u64; 2],
     /// The place of a bundle that has one of them.
     bundle: usize,
@@ -161,41 +206,49 @@ pub(super) struct Share {
     pub paths: u64,
 }
 
-/// Divides the steps of one table into shares.
+/// Divides the steps of the tables of one family into lots.
 pub(super) struct Divider {
     /// One for each axis.
     markers: Vec<Marker>,
-    pub shares: Vec<Share>,
-    /// Where a share with some marks may be. Two that collide only make more shares.
+    pub lots: Vec<Lot>,
+    /// Where a lot with some marks may be. Two that collide only make more lots.
     places: Box<[u32]>,
 }
 
 impl Divider {
     const PLACE_BITS: u32 = 10;
 
-    /// `None` if an axis takes rows.
-    pub fn new(axes: &[Axis]) -> Option<Divider> {
+    /// One for tables that have so many paths. `None` if an axis takes rows.
+    pub fn new(axes: &[Axis], paths: u64) -> Option<Divider> {
+        let recent_bits = (paths / 256).clamp(1 << 6, 1 << 16).ilog2();
         let markers = axes
             .iter()
-            .map(|axis| Marker::new(axis.dimension))
+            .map(|axis| Marker::new(axis.dimension, recent_bits))
             .collect::<Option<_>>()?;
         Some(Divider {
             markers,
-            shares: Vec::new(),
+            lots: Vec::new(),
             places: vec![0; 1 << Divider::PLACE_BITS].into(),
         })
     }
 
-    /// Replaces the shares with those of a step.
-    pub fn divide(&mut self, axes: &mut [Axis], context: &Context, bundles: Bundles<'_>) {
+    /// Replaces the lots with those of a step. `table` tells its table from the others.
+    pub fn divide(
+        &mut self,
+        axes: &mut [Axis],
+        table: u64,
+        context: &Context,
+        bundles: Bundles<'_>,
+    ) {
         /// By how many bundles the fetching of attributes is ahead.
         const LEAD: usize = 16;
         let mut reads_attrs = false;
         for (marker, axis) in self.markers.iter_mut().zip(axes) {
             match marker.basis {
                 Basis::Prefix => marker.read_prefixes(axis, context, bundles),
-                Basis::Peer | Basis::Rest => {}
-                Basis::Number(_) | Basis::Attrs | Basis::PeerAndAttrs => reads_attrs = true,
+                // Heads are few, and seldom read.
+                Basis::Peer | Basis::Rest | Basis::Head | Basis::PeerAndHead => {}
+                Basis::Number(_) | Basis::Attrs => reads_attrs = true,
             }
         }
         let mut ahead = bundles
@@ -206,7 +259,7 @@ impl Divider {
             .by_ref()
             .take(LEAD)
             .for_each(|bundle| bundles.warm(bundle));
-        self.shares.clear();
+        self.lots.clear();
         for (at, bundle) in bundles.list.iter().enumerate() {
             ahead
                 .next()
@@ -215,12 +268,11 @@ impl Divider {
             let mut rest = bundle.prefixes();
             while rest != 0 {
                 let mut prefixes = rest;
-                let first = self.markers[0].mark(context, bundle, &mut prefixes);
-                let second = self
-                    .markers
-                    .get(1)
-                    .map_or(0, |marker| marker.mark(context, bundle, &mut prefixes));
-                self.add(Share {
+                let first = self.markers[0].mark((table, context), bundle, &mut prefixes);
+                let second = self.markers.get(1).map_or(0, |marker| {
+                    marker.mark((table, context), bundle, &mut prefixes)
+                });
+                self.add(Lot {
                     marks: [first, second],
                     bundle: at,
                     prefixes,
@@ -232,38 +284,38 @@ impl Divider {
     }
 
     #[inline(always)]
-    fn add(&mut self, new: Share) {
+    fn add(&mut self, new: Lot) {
         let place = &mut self.places[place_of(
             new.marks[0] ^ new.marks[1].rotate_left(24),
             Divider::PLACE_BITS,
         )];
         match self
-            .shares
+            .lots
             .get_mut(*place as usize)
-            .filter(|share| share.marks == new.marks)
+            .filter(|lot| lot.marks == new.marks)
         {
-            Some(share) => {
-                share.prefixes |= new.prefixes;
-                share.paths += new.paths;
+            Some(lot) => {
+                lot.prefixes |= new.prefixes;
+                lot.paths += new.paths;
             }
             None => {
-                *place = self.shares.len() as u32;
-                self.shares.push(new);
+                *place = self.lots.len() as u32;
+                self.lots.push(new);
             }
         }
     }
 
-    /// Gives each axis the values of a share.
+    /// Gives each axis the values of a lot.
     #[inline(always)]
     pub fn present(
         &mut self,
         axes: &mut [Axis],
         context: &Context,
         bundles: Bundles<'_>,
-        share: Share,
+        lot: Lot,
     ) {
-        let bundle = &bundles.list[share.bundle];
-        for ((marker, axis), mark) in self.markers.iter_mut().zip(axes).zip(share.marks) {
+        let bundle = &bundles.list[lot.bundle];
+        for ((marker, axis), mark) in self.markers.iter_mut().zip(axes).zip(lot.marks) {
             marker.recall(axis, mark, |axis| {
                 axis.read(context, &bundles.row(bundle, bundle.prefixes()))
             });

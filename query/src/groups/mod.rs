@@ -8,7 +8,9 @@ mod bundles;
 mod dimension;
 mod lines;
 mod output;
+mod passes;
 mod room;
+mod rounds;
 mod routes;
 mod table;
 

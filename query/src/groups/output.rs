@@ -73,26 +73,6 @@ struct Listing<C, S> {
     syntax: PhantomData<S>,
 }
 
-/// The largest comes first, and among equals that with the lower values.
-fn compare<T: Totals>(groups: &Groups<T>, timeline: Option<usize>, [a, b]: [u32; 2]) -> Ordering {
-    let by_value = |axis: usize| {
-        let [a, b] =
-            [a, b].map(|group| groups.axes[axis].values.get(groups.values_of(group)[axis]));
-        a.cmp(b)
-    };
-    let size = |group: u32| groups.totals[group as usize].size();
-    let by_values = || {
-        (0..groups.axes.len())
-            .map(by_value)
-            .find(|order| order.is_ne())
-            .unwrap_or(Ordering::Equal)
-    };
-    timeline
-        .map_or(Ordering::Equal, by_value)
-        .then(size(b).cmp(&size(a)))
-        .then_with(by_values)
-}
-
 fn write<S: Syntax, T: Totals>(out: &mut Vec<u8>, groups: &Groups<T>, group: u32) {
     let mut line = Line::<S>::begin(out);
     for (axis, value) in groups.axes.iter().zip(groups.values_of(group)) {
@@ -125,7 +105,7 @@ impl<C: Counter, S: Syntax> Listing<C, S> {
         };
         let groups = self.counter.groups();
         if order.groups.len() == order.sorted {
-            order.sort_on(|a, b| compare(groups, self.timeline, [a, b]));
+            order.sort_on(|a, b| groups.compare(self.timeline, [a, b]));
         }
         while self.room > 0 && out.len() < CHUNK_BYTES {
             let Some(group) = order.pop_sorted() else {

@@ -1,8 +1,10 @@
 //! The groups of one reply, while they are counted.
 
+use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
+use foldhash::quality::FixedState;
 use hashbrown::HashTable;
 use rib::Row;
 
@@ -16,7 +18,7 @@ use crate::paths::{Columns, Context};
 const BYTES_PER_GROUP: usize = 64;
 
 /// What is counted for each group.
-pub trait Totals: Default + Send + 'static {
+pub trait Totals: Clone + Default + Send + 'static {
     /// The name and the key of each count.
     const NAMES: &[(&str, Fragment)];
 
@@ -76,10 +78,54 @@ impl Values {
     }
 }
 
+/// Some of all groups: those whose values have certain hashes.
+#[derive(Clone, Copy)]
+pub(super) struct Share([Hashes; 2]);
+
+/// Those that end in these bits.
+#[derive(Clone, Copy)]
+struct Hashes {
+    mask: u64,
+    bits: u64,
+}
+
+impl Hashes {
+    const ALL: Hashes = Hashes { mask: 0, bits: 0 };
+
+    #[inline(always)]
+    fn has(self, cell: &[u8]) -> bool {
+        self.mask == 0 || FixedState::default().hash_one(cell) & self.mask == self.bits
+    }
+}
+
+impl Share {
+    pub const ALL: Share = Share([Hashes::ALL; 2]);
+
+    /// How many like it there are.
+    pub fn among(self) -> u64 {
+        self.0.iter().map(|hashes| hashes.mask + 1).product()
+    }
+
+    /// Itself, divided by the values of one axis.
+    pub fn quarters(self, axis: usize) -> [Share; 4] {
+        let Hashes { mask, bits } = self.0[axis];
+        [0, 1, 2, 3].map(|quarter| {
+            let mut share = self;
+            share.0[axis] = Hashes {
+                mask: mask << 2 | 3,
+                bits: bits + quarter * (mask + 1),
+            };
+            share
+        })
+    }
+}
+
 /// One dimension, with the values that the present line has in it.
 pub(super) struct Axis {
     pub dimension: Dimension,
     is_list: bool,
+    /// Those of the values that are counted.
+    hashes: Hashes,
     /// That which it reads, if any.
     column: Columns,
     pub values: Values,
@@ -95,6 +141,7 @@ impl Axis {
         Axis {
             dimension,
             is_list,
+            hashes: Hashes::ALL,
             column,
             values: Values::default(),
             present: Vec::new(),
@@ -118,19 +165,18 @@ impl Axis {
     #[inline(always)]
     fn number_values(&mut self) {
         self.present.clear();
-        if !self.is_list {
-            return self.present.push(self.values.number_of(&self.cell));
-        }
-        if let Value::List(items) = Value::of(&self.cell) {
-            self.present
-                .extend(<Packed>::split(items).map(|item| self.values.number_of(item)));
+        let mut add = |cell: &[u8]| {
+            if self.hashes.has(cell) {
+                self.present.push(self.values.number_of(cell));
+            }
+        };
+        match self.is_list.then(|| Value::of(&self.cell)) {
+            None => return add(&self.cell),
+            Some(Value::List(items)) if !items.is_empty() => <Packed>::split(items).for_each(add),
+            Some(_) => add(<Packed>::NULL.as_bytes()),
         }
         self.present.sort_unstable();
         self.present.dedup();
-        if self.present.is_empty() {
-            self.present
-                .push(self.values.number_of(<Packed>::NULL.as_bytes()));
-        }
     }
 
     /// The same from a row.
@@ -161,6 +207,62 @@ impl<T: Totals> Groups<T> {
             hasher: RandomState::default(),
             room: Room::new(grouping.most_groups),
         }
+    }
+
+    /// The same, of which only a share is counted.
+    pub(super) fn of_share(grouping: &Grouping, share: Share) -> Groups<T> {
+        let mut groups = Groups::new(grouping);
+        for (axis, hashes) in groups.axes.iter_mut().zip(share.0) {
+            axis.hashes = hashes;
+        }
+        groups
+    }
+
+    /// The axis that has the most values.
+    pub(super) fn widest_axis(&self) -> usize {
+        let widths = self.axes.iter().map(|axis| axis.values.ends.len());
+        widths.zip(0..).max().map_or(0, |(_, axis)| axis)
+    }
+
+    /// The largest comes first, and among equals that with the lower values. An axis of time comes before that.
+    pub(super) fn compare(&self, timeline: Option<usize>, [a, b]: [u32; 2]) -> Ordering {
+        let by_value = |axis: usize| {
+            let [a, b] =
+                [a, b].map(|group| self.axes[axis].values.get(self.values_of(group)[axis]));
+            a.cmp(b)
+        };
+        let size = |group: u32| self.totals[group as usize].size();
+        let by_values = || {
+            (0..self.axes.len())
+                .map(by_value)
+                .find(|order| order.is_ne())
+                .unwrap_or(Ordering::Equal)
+        };
+        timeline
+            .map_or(Ordering::Equal, by_value)
+            .then(size(b).cmp(&size(a)))
+            .then_with(by_values)
+    }
+
+    /// Adds so many of the largest groups of another share.
+    pub(super) fn add_largest(&mut self, other: &Groups<T>, top: u64) -> Result<(), ReplyError> {
+        let mut groups = Vec::from_iter(0..other.totals.len() as u32);
+        if top < groups.len() as u64 {
+            groups.select_nth_unstable_by(top as usize, |&a, &b| other.compare(None, [a, b]));
+            groups.truncate(top as usize);
+        }
+        for group in groups {
+            for ((axis, from), value) in self
+                .axes
+                .iter_mut()
+                .zip(&other.axes)
+                .zip(other.values_of(group))
+            {
+                axis.present = vec![axis.values.number_of(from.values.get(value))];
+            }
+            self.count(|totals| *totals = other.totals[group as usize].clone())?;
+        }
+        Ok(())
     }
 
     /// The numbers of a group's values. With one axis, the second is 0.

@@ -13,7 +13,7 @@ use crate::groups::{Counter, Dimension, Grouped, Grouping, Groups, Totals};
 use crate::paths::Context;
 use crate::reply::{Progress, Reply, ReplyError};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct ChangeTotals {
     announcements: u64,
     withdrawals: u64,
