@@ -19,6 +19,7 @@ mod logs;
 mod lookup;
 mod memory;
 mod metrics;
+mod narrowing;
 mod open_files;
 mod outline;
 mod params;

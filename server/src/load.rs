@@ -13,11 +13,12 @@ use ingest::Fault;
 use ingest::bgp::Files;
 use ingest::demo::{self, Demo};
 use ingest::mrt::{Damage, MrtReader, Report, Tables};
-use rib::{Catalog, Family, Totals, ViewEvent, ViewId};
+use rib::{Catalog, Family, Sink, Totals, ViewEvent, ViewId};
 use tracing::{info, warn};
 
 use crate::clock::now;
 use crate::daemon::Daemon;
+use crate::narrowing::Covering;
 use crate::settings::TableOptions;
 
 fn is_stdin(path: &Path) -> bool {
@@ -104,8 +105,8 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
     let mut remarks = BTreeMap::new();
     let mut tables = Tables::default();
     for path in &options.mrt {
-        let report = load_file(daemon, path, &mut tables, options.max_mrt_record)
-            .with_context(|| cannot_load(path))?;
+        let report =
+            load_file(daemon, path, &mut tables, options).with_context(|| cannot_load(path))?;
         tally(&report, &mut remarks);
     }
     if tables.replaced() > 0 {
@@ -120,10 +121,19 @@ pub fn run(daemon: &Daemon, options: &TableOptions) -> Result<Option<Demo>> {
             out.batch()
                 .view(ViewId::DEFAULT, ViewEvent::Synthetic(options.demo))
         });
-        while daemon.catalog().is_sweeping() && daemon.rib.sweep() {}
-        let catalog = daemon.catalog();
-        let (contents, lost) = (describe(&catalog), catalog.lost_paths());
-        remarks.extend((lost > 0).then(|| ((false, "paths beyond --max-paths".into()), lost)));
+        while daemon.rib.catalog().is_sweeping() && daemon.rib.sweep() {}
+        let catalog = daemon.rib.catalog();
+        let lost = catalog.lost_paths();
+        let contents = match options.only_covering {
+            None => describe(&catalog),
+            Some(target) => format!("only what covers {target}: {}", describe(&catalog)),
+        };
+        remarks.extend((lost > 0).then(|| {
+            (
+                (false, format!("paths beyond {}", catalog.limit_reached())),
+                lost,
+            )
+        }));
         info!(
             "loaded {contents} in {:.2} s; {}",
             started.elapsed().as_secs_f64(),
@@ -150,7 +160,7 @@ fn load_file(
     daemon: &Daemon,
     path: &Path,
     tables: &mut Tables,
-    most_record_bytes: usize,
+    options: &TableOptions,
 ) -> Result<Report> {
     let (name, source, size): (_, Box<dyn Read + Send>, _) = if is_stdin(path) {
         ("standard input".into(), Box::new(std::io::stdin()), 0)
@@ -169,9 +179,13 @@ fn load_file(
         .with_style(ProgressStyle::with_template(template)?)
         .with_message(name.clone());
     let mut reader = MrtReader::open(bar.with_finish(ProgressFinish::AndClear).wrap_read(source))?;
-    reader.most_record_bytes = most_record_bytes;
-
-    let (report, damage) = ingest::mrt::load(reader, tables, &daemon.rib, &now);
+    reader.most_record_bytes = options.max_mrt_record;
+    reader.only_covering = options.only_covering;
+    let rib = &daemon.rib;
+    let (report, damage) = match options.only_covering {
+        None => ingest::mrt::load(reader, tables, rib, &now),
+        Some(target) => ingest::mrt::load(reader, tables, &Covering { rib, target }, &now),
+    };
     warn_of_faults(&name, &report, damage.as_ref());
     if let Some(damage) = damage {
         daemon.write(|out| {

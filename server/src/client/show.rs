@@ -10,9 +10,13 @@ use super::output;
 use super::source::Source;
 use crate::cli::ShowOptions;
 use crate::command::{self, Command};
-use crate::params::{MAC, ROUTE_TYPE, VNI};
+use crate::narrowing;
+use crate::params::{BEST, FIELDS, FORMAT, MAC, ROUTE_TYPE, VNI};
 
-pub fn run(options: ShowOptions) -> Result<ExitCode> {
+/// The parameters with which a command needs no other prefixes than its words name.
+const NO_WIDER: [&str; 3] = [FORMAT.name, FIELDS.name, BEST.name];
+
+pub fn run(mut options: ShowOptions) -> Result<ExitCode> {
     let params = &options.list.0.with_files_or_input()?;
     ensure!(
         !options.words.is_empty() || params.size() > 0,
@@ -44,6 +48,11 @@ pub fn run(options: ShowOptions) -> Result<ExitCode> {
         Err(failure) if options.source.vty_dir.is_none() => Err(AskError::Refused(failure.message)),
         Ok(Command::Print(text)) if line.ends_with('?') => {
             out.write_all(text.as_bytes()).map_err(Into::into)
+        }
+        Ok(Command::Ask(request)) if params.pairs().all(|(name, _)| NO_WIDER.contains(&name)) => {
+            options.source.table.only_covering =
+                narrowing::target_of(&request).filter(|_| !options.source.table.demo);
+            Source::open(&options.source)?.ask_with(&line, params, &mut out)
         }
         _ => Source::open(&options.source)?.ask_with(&line, params, &mut out),
     };

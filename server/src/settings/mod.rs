@@ -43,6 +43,9 @@ pub struct TableOptions {
     /// The longest MRT record; a longer one is taken for damage
     #[arg(long, value_name = "SIZE", default_value = "64MiB", value_parser = values::size)]
     pub max_mrt_record: usize,
+    /// With a prefix, only the paths whose prefixes contain it are loaded.
+    #[arg(skip)]
+    pub only_covering: Option<rib::Prefix>,
 }
 
 impl Default for TableOptions {
