@@ -1,0 +1,1 @@
+"""Two binaries in turns."""

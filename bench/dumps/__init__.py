@@ -1,0 +1,1 @@
+"""Whole tables, through HTTP and the vty socket."""

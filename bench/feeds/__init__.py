@@ -1,0 +1,1 @@
+"""Loading over BGP and BMP."""

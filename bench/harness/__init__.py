@@ -1,0 +1,1 @@
+"""What all benchmarks share: daemons, clients, feeders and other routers."""

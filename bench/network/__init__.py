@@ -1,0 +1,1 @@
+"""A network of many routers."""

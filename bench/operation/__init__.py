@@ -1,0 +1,1 @@
+"""Stalled clients, restarts and long runs."""

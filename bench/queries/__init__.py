@@ -1,0 +1,1 @@
+"""Searches, lookups, groups and diffs."""
