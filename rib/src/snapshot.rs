@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::access::Access;
 use crate::{
     Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, DEFAULT_VIEW,
-    Family, Path, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View, ViewId,
+    Family, Part, Path, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View,
+    ViewId,
 };
 
 /// What a second view adds to the first.
@@ -134,6 +135,15 @@ impl Snapshot {
     #[inline(always)]
     pub fn attrs(&self, id: AttrId) -> Attrs<'_> {
         self.access.attrs(id)
+    }
+
+    /// Their tail as a set of its own, whose AS path begins with AS 0. It spares reading the head, if they are stored.
+    #[inline(always)]
+    pub fn tail(&self, id: AttrId) -> Attrs<'_> {
+        match self.access.pages().filter(|_| !id.is_copy()) {
+            Some(pages) => Attrs::of_part(Part::Tail, pages.of(Part::Tail).get(id.tail)),
+            None => Attrs::of_part(Part::Tail, self.attrs(id).part(Part::Tail)),
+        }
     }
 
     /// How many paths one of its paths stands for. It is 1 unless its walk [only counts](crate::Cursor::count_by).

@@ -18,6 +18,8 @@ enum Basis {
     Peer,
     /// One number that many sets share, given the attributes and the local AS.
     Number(fn(Attrs<'_>, u32) -> Option<u32>),
+    /// The same, where the tail alone tells it unless that gives 0 or none.
+    NumberOfTail(fn(Attrs<'_>, u32) -> Option<u32>),
     Attrs,
     Head,
     PeerAndHead,
@@ -32,13 +34,14 @@ impl Basis {
         Some(match dimension.column()? {
             Prefix | Rd | RouteType | EthernetTag | Mac | Ip | Length => Basis::Prefix,
             Peer | PeerAs | PeerDescription | PeerRouterId | View | Router | Family => Basis::Peer,
-            OriginAs => Basis::Number(|attrs, local_as| attrs.as_path().origin(local_as)),
-            UpstreamAs => Basis::Number(|attrs, _| attrs.as_path().upstream()),
+            OriginAs => Basis::NumberOfTail(|attrs, local_as| attrs.as_path().origin(local_as)),
+            UpstreamAs => Basis::NumberOfTail(|attrs, _| attrs.as_path().upstream()),
             NeighborAs => Basis::Number(|attrs, _| attrs.as_path().neighbor()),
-            AsPathLength => Basis::Number(|attrs, _| Some(attrs.hops().into())),
-            Med => Basis::Number(|attrs, _| attrs.med()),
+            AsPathLength => Basis::NumberOfTail(|attrs, _| Some(attrs.hops().into())),
             AsPath => Basis::Attrs,
-            NextHop | Origin | Communities | LargeCommunities | ExtendedCommunities => Basis::Head,
+            NextHop | Med | Origin | Communities | LargeCommunities | ExtendedCommunities => {
+                Basis::Head
+            }
             LocalPref => Basis::PeerAndHead,
             Rpki | LastUpdate | Stale => Basis::Rest,
             _ => return None,
@@ -131,6 +134,13 @@ impl Marker {
         // Each table numbers its own peers, but parts are the same for all.
         let peer = table << 16 | bundle.peer.index() as u64;
         let head = u64::from(bundle.attrs().number_of(Part::Head));
+        let of_set = |read: fn(Attrs<'_>, u32) -> Option<u32>| {
+            let number = read(
+                context.snapshot.attrs(bundle.attrs()),
+                context.snapshot.info().local_as,
+            );
+            number.map_or(1 << 32, u64::from)
+        };
         match self.basis {
             Basis::Prefix => {
                 let (value, alike) = self.by_prefix[prefixes.trailing_zeros() as usize % 64];
@@ -138,11 +148,11 @@ impl Marker {
                 value.into()
             }
             Basis::Peer => peer,
-            Basis::Number(read) => read(
-                context.snapshot.attrs(bundle.attrs()),
-                context.snapshot.info().local_as,
-            )
-            .map_or(1 << 32, u64::from),
+            Basis::Number(read) => of_set(read),
+            Basis::NumberOfTail(read) => match read(context.snapshot.tail(bundle.attrs()), 0) {
+                None | Some(0) => of_set(read),
+                Some(number) => number.into(),
+            },
             Basis::Attrs => bundle.attrs().number(),
             Basis::Head => head,
             Basis::PeerAndHead => peer << 30 | head,
@@ -240,31 +250,19 @@ impl Divider {
         context: &Context,
         bundles: Bundles<'_>,
     ) {
-        /// By how many bundles the fetching of attributes is ahead.
-        const LEAD: usize = 16;
-        let mut reads_attrs = false;
         for (marker, axis) in self.markers.iter_mut().zip(axes) {
             match marker.basis {
                 Basis::Prefix => marker.read_prefixes(axis, context, bundles),
                 // Heads are few, and seldom read.
                 Basis::Peer | Basis::Rest | Basis::Head | Basis::PeerAndHead => {}
-                Basis::Number(_) | Basis::Attrs => reads_attrs = true,
+                Basis::NumberOfTail(_) => bundles.warm(Part::Tail),
+                Basis::Number(_) | Basis::Attrs => {
+                    Part::ALL.into_iter().for_each(|part| bundles.warm(part))
+                }
             }
         }
-        let mut ahead = bundles
-            .list
-            .iter()
-            .take(if reads_attrs { usize::MAX } else { 0 });
-        ahead
-            .by_ref()
-            .take(LEAD)
-            .for_each(|bundle| bundles.warm(bundle));
         self.lots.clear();
         for (at, bundle) in bundles.list.iter().enumerate() {
-            ahead
-                .next()
-                .into_iter()
-                .for_each(|bundle| bundles.warm(bundle));
             let mut rest = bundle.prefixes();
             while rest != 0 {
                 let mut prefixes = rest;

@@ -6,6 +6,7 @@ mod merged;
 mod open;
 mod parts;
 mod source;
+mod tallied;
 mod walk;
 
 pub(crate) use column::Basis;

@@ -1,11 +1,8 @@
-//! The replies that walk the table: one that lists its rows, and one that adds them up.
-
-use rib::Tally;
+//! The reply that lists the rows of a walk.
 
 use super::parts::Parts;
-use crate::paths::Source;
-use crate::paths::{Context, Layout};
-use crate::reply::{Progress, Reply, ReplyError, TimeSlice};
+use crate::paths::{Layout, Source};
+use crate::reply::{Progress, Reply, ReplyError};
 
 impl Source {
     /// The reply that lists its rows.
@@ -27,22 +24,6 @@ impl Source {
             layout,
             has_begun: false,
             parts: Parts::default(),
-        })
-    }
-
-    /// A reply that `write` makes of what the walk adds up.
-    pub fn tallied<T: Tally + Default + Send + 'static>(
-        mut self,
-        write: fn(&mut Vec<u8>, &Context, &T),
-    ) -> Box<dyn Reply> {
-        self.cursor.ignore_own_paths();
-        if !T::READS_ATTRIBUTES {
-            self.cursor.count_by(&mut self.context.snapshot, Vec::new());
-        }
-        Box::new(Tallied {
-            source: self,
-            tally: T::default(),
-            write,
         })
     }
 }
@@ -77,28 +58,5 @@ impl<L: Layout> Reply for Walk<L> {
             &mut self.layout,
             bytes,
         )
-    }
-}
-
-struct Tallied<T> {
-    source: Source,
-    tally: T,
-    write: fn(&mut Vec<u8>, &Context, &T),
-}
-
-impl<T: Tally + Send> Reply for Tallied<T> {
-    fn fill(&mut self, out: &mut Vec<u8>) -> Result<Progress, ReplyError> {
-        let mut slice = TimeSlice::default();
-        while !self.source.cursor.is_finished() {
-            if slice.is_over() {
-                self.source.pause();
-                return Ok(Progress::More);
-            }
-            self.source
-                .cursor
-                .tally(&mut self.source.context.snapshot, &mut self.tally)?;
-        }
-        (self.write)(out, &self.source.context, &self.tally);
-        Ok(Progress::Done)
     }
 }

@@ -144,6 +144,13 @@ impl Pages {
         self.page(id).into_iter().for_each(warm_ends);
     }
 
+    /// Fetches many parts.
+    #[inline(always)]
+    pub fn warm_all(&self, ids: impl Iterator<Item = PartId> + Clone) {
+        ids.clone().for_each(|id| self.warm_directory(id));
+        ids.for_each(|id| self.warm(id));
+    }
+
     /// Fetches a part, or most likely so.
     #[inline(always)]
     pub fn warm(&self, id: PartId) {

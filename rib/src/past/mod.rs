@@ -11,7 +11,7 @@ pub(crate) use recalled::Recalled;
 pub(crate) use undone::{Present, Undone};
 
 use crate::attrs::AttrPages;
-use crate::table::{OriginMark, Probe, Sighting, Stretch, Table};
+use crate::table::{Probe, Sighting, Stretch, Table};
 use crate::{AttrId, Attrs, Destination, Path, Prefix, Span};
 
 /// Why a table can no longer be read as it was.
@@ -122,11 +122,14 @@ impl Past {
         }
     }
 
-    pub fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting {
+    /// The same with a search of the present table's own. A stored table is not searched, and may match anywhere.
+    pub fn search_table(
+        &self,
+        span: Span,
+        search: &impl Fn(&dyn Table, Span) -> Sighting,
+    ) -> Sighting {
         match self {
-            Past::Undone(undone) => {
-                undone.search(span, |table, span| table.search_origins(span, marks))
-            }
+            Past::Undone(undone) => undone.search(span, search),
             Past::Recalled(_) => Sighting::Found(span.first),
         }
     }

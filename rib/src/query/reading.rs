@@ -2,7 +2,7 @@
 
 use crate::past::{Lost, Past};
 use crate::snapshot::Role;
-use crate::table::{OriginMark, Probe, Sighting, Stretch};
+use crate::table::{Probe, Sighting, Stretch, Table};
 use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, Span, WARM_BATCH};
 
 impl Snapshot {
@@ -86,14 +86,14 @@ impl Snapshot {
         self.search_pasts(family, span, |past, span| past.search(span, probe))
     }
 
-    /// The same for a place at which a path may have one of some origins.
-    pub(super) fn search_origins(
+    /// The same with a search of each present table's own.
+    pub(super) fn search_tables(
         &mut self,
         family: Family,
         span: Span,
-        marks: &[OriginMark],
+        search: impl Fn(&dyn Table, Span) -> Sighting,
     ) -> Result<Sighting, Lost> {
-        self.search_pasts(family, span, |past, span| past.search_origins(span, marks))
+        self.search_pasts(family, span, |past, span| past.search_table(span, &search))
     }
 
     fn search_pasts(

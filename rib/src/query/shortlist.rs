@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use crate::attrs::{AttrPages, PartId};
-use crate::table::Routes;
+use crate::table::{Columns, Routes, Run};
 use crate::{AttrId, Attrs, Part};
 
 /// 2 MiB. In a larger store, several handles share a bit.
@@ -69,6 +69,28 @@ impl Listed {
             }
         }
         found
+    }
+
+    /// Whether it has a part of any path of a tile.
+    #[inline]
+    pub fn has_any(&self, columns: &Columns) -> bool {
+        let has_any = |part: Part| {
+            let Some(bitmap) = &self.bitmaps[part as usize] else {
+                return false;
+            };
+            let in_run = |run: &Run| {
+                run.routes()
+                    .parts(part)
+                    .fold(0, |any, id| any | bitmap.bit(id))
+                    != 0
+            };
+            let mut loose = columns
+                .loose
+                .iter()
+                .map(|loose| loose.route.attrs().part(part));
+            columns.runs.iter().any(in_run) || loose.any(|id| bitmap.bit(id) != 0)
+        };
+        has_any(Part::Head) || has_any(Part::Tail)
     }
 
     /// Whether it has no part but those that were marked.

@@ -3,12 +3,19 @@
 use crate::{Afi, AsPath, AttrId, Attrs, Destination, Snapshot};
 
 /// Adds up what a walk finds.
-pub trait Tally {
+pub trait Tally: Sized {
     /// Whether it reads the attributes of the paths.
     const READS_ATTRIBUTES: bool;
+    /// Adds one of other prefixes to it. `None` if it depends on the order of prefixes.
+    const ADD: Option<fn(&mut Self, &Self)> = None;
 
     /// Prefixes come in order, and once each.
     fn add_prefix(&mut self, prefix: Destination);
+    /// The same for several at once, which `each` gives if they are asked for.
+    #[inline(always)]
+    fn add_prefixes(&mut self, _count: usize, each: impl Iterator<Item = Destination>) {
+        each.for_each(|prefix| self.add_prefix(prefix));
+    }
     /// Paths with one set of attributes, which come in any order.
     fn add_paths(&mut self, snapshot: &Snapshot, attrs: AttrId, paths: u64);
 
@@ -45,11 +52,21 @@ pub struct Count {
 
 impl Tally for Count {
     const READS_ATTRIBUTES: bool = false;
+    const ADD: Option<fn(&mut Count, &Count)> = Some(|count, other| {
+        count.prefixes += other.prefixes;
+        count.paths += other.paths;
+    });
 
     fn add_prefix(&mut self, _: Destination) {
         self.prefixes += 1;
     }
 
+    #[inline(always)]
+    fn add_prefixes(&mut self, count: usize, _: impl Iterator<Item = Destination>) {
+        self.prefixes += count as u64;
+    }
+
+    #[inline(always)]
     fn add_paths(&mut self, _: &Snapshot, _: AttrId, paths: u64) {
         self.paths += paths;
     }

@@ -9,7 +9,7 @@
 //!
 //! What always holds:
 //! - Every tile has a path, and its keys lie between those of its neighbours.
-//! - The index has the origin of each path among those of its tile.
+//! - The summary of each tile has the origin and the peer of each of its paths.
 //! - `prefixes` and `bytes` are the sums over the tiles.
 
 mod annex;
@@ -20,10 +20,10 @@ mod displaced;
 mod key;
 mod labels;
 mod matching;
-mod origins;
 mod routes;
 mod run;
 mod slots;
+mod summary;
 mod tile;
 mod tiled;
 mod tiles;
@@ -31,15 +31,16 @@ mod tiles;
 use std::sync::{Arc, LazyLock};
 
 use arrayvec::ArrayVec;
+pub(crate) use columns::Columns;
 pub use columns::Fate;
 pub(crate) use digest::{Digest, Mark};
 pub(crate) use displaced::Displaced;
 use key::{EvpnKey, VpnKey};
 pub(crate) use key::{Ipv4Key, Ipv6Key, Key};
-pub(crate) use origins::OriginMark;
 pub(crate) use routes::{Route, Routes};
 pub(crate) use run::Run;
 pub(crate) use slots::{Slots, WIDTH};
+pub(crate) use summary::{Hint, OriginMark};
 pub(crate) use tile::{Spot, Stretch};
 use tiled::TiledTable;
 
@@ -152,8 +153,10 @@ pub(crate) trait Table {
     fn start_of_later_tile(&self, first: Destination, tiles: usize) -> Option<Destination>;
     /// Looks for the first prefix of `span` that has a path and matches.
     fn search(&self, span: Span, probe: &dyn Probe) -> Sighting;
-    /// Looks for the first place in `span` at which a path may have one of some origins.
-    fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting;
+    /// Looks for the first place in `span` whose tile fits a hint.
+    fn search_summaries(&self, span: Span, hint: &Hint) -> Sighting;
+    /// The same for one whose paths pass a test.
+    fn search_columns(&self, span: Span, passes: &dyn Fn(&Columns) -> bool) -> Sighting;
     /// Up to `most` places that are spread evenly over the table.
     fn landmarks(&self, most: usize) -> Vec<Destination>;
     /// Fetches the tiles of up to [`WARM_BATCH`] prefixes, so that the cache misses overlap. With `sets`, all their paths.

@@ -188,7 +188,7 @@ impl<'a> Routes<'a> {
 
     /// One handle of each.
     #[inline(always)]
-    pub fn parts(self, part: Part) -> impl Iterator<Item = PartId> {
+    pub fn parts(self, part: Part) -> impl Iterator<Item = PartId> + Clone {
         let (at, low_bits) = match part {
             Part::Tail => (0, 0),
             Part::Head => (1, VALIDITY_BITS as usize),

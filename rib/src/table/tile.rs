@@ -83,11 +83,15 @@ impl<K: Key> Keys<K> {
 
     pub fn within(&self, span: Span) -> Slots {
         let (first, last) = (K::pack(span.first), K::pack(span.last));
-        let found = self.find(first);
         if first == last {
-            return found.map_or(Slots::NONE, Slots::only);
+            return self.find(first).map_or(Slots::NONE, Slots::only);
         }
-        let (Ok(start) | Err(start)) = found;
+        // A walk comes to most tiles from before their start.
+        let (Ok(start) | Err(start)) = if first <= self.key(0) {
+            Ok(0)
+        } else {
+            self.find(first)
+        };
         self.through(last) & !Slots::before(start)
     }
 

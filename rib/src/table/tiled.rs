@@ -8,15 +8,14 @@ use super::annex::Annex;
 use super::columns::Place;
 use super::displaced::DisplacedRun;
 use super::key::Key;
-use super::origins::{OriginMark, Origins};
+use super::summary::{Hint, OriginMark, Summary};
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
 use super::{
-    Announced, Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Spot, Stored, Stretch, Struck,
-    Table, WARM_BATCH, matching,
+    Announced, Columns, Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Spot, Stored, Stretch,
+    Struck, Table, WARM_BATCH, matching,
 };
 use crate::attrs::AttrPages;
-use crate::cache::warm_all;
 use crate::{Destination, Path, PathKey, PeerId, Span};
 
 /// Displaced runs are handed on in lots that take well under a millisecond to release.
@@ -60,7 +59,7 @@ impl<K: Key> TiledTable<K> {
     /// Changes a tile, and keeps count of its bytes.
     #[inline(always)]
     fn change<T>(&mut self, at: Position, change: impl FnOnce(&mut Tile<K>) -> T) -> T {
-        let (tile, _) = self.tiles.get_with_origins(at);
+        let (tile, _) = self.tiles.get_with_summary(at);
         self.bytes -= tile.bytes();
         let outcome = change(tile);
         self.edition = self.edition.wrapping_add(1);
@@ -69,11 +68,11 @@ impl<K: Key> TiledTable<K> {
         outcome
     }
 
-    fn add_tile(&mut self, low: K, mut tile: Tile<K>, origins: Origins) {
+    fn add_tile(&mut self, low: K, mut tile: Tile<K>, summary: Summary) {
         self.edition = self.edition.wrapping_add(1);
         tile.keys.edition = self.edition;
         self.bytes += tile.bytes();
-        self.tiles.insert(low, tile, origins);
+        self.tiles.insert(low, tile, summary);
     }
 
     fn remove_tile(&mut self, at: Position) {
@@ -97,11 +96,11 @@ impl<K: Key> TiledTable<K> {
         let lower = live.first(live.size().div_ceil(2));
         let kept = tile.subset(lower);
         let moved = tile.subset(live & !lower);
-        *self.tiles.get_with_origins(at).1 = Origins::of(&kept.columns, pages);
+        *self.tiles.get_with_summary(at).1 = Summary::of(&kept.columns, pages);
         self.change(at, |tile| *tile = kept);
         if moved.len() > 0 {
-            let origins = Origins::of(&moved.columns, pages);
-            self.add_tile(moved.keys.key(0), moved, origins);
+            let summary = Summary::of(&moved.columns, pages);
+            self.add_tile(moved.keys.key(0), moved, summary);
         }
     }
 
@@ -115,7 +114,7 @@ impl<K: Key> TiledTable<K> {
     ) -> (Position, usize) {
         loop {
             let Some(at) = self.tiles.find_near(guess, key) else {
-                self.add_tile(key, Tile::default(), Origins::default());
+                self.add_tile(key, Tile::default(), Summary::default());
                 continue;
             };
             let tile = self.tiles.get(at);
@@ -131,7 +130,7 @@ impl<K: Key> TiledTable<K> {
                 }
                 // A table that arrives in order never comes back, so the tile stays full.
                 Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => {
-                    self.add_tile(key, Tile::default(), Origins::default())
+                    self.add_tile(key, Tile::default(), Summary::default())
                 }
                 _ => self.split(at, pages),
             }
@@ -196,20 +195,44 @@ impl<K: Key> Table for TiledTable<K> {
         matching::longest_of_each(&self.tiles, self.shortest, targets, found);
     }
 
-    /// Each of three tiles is one step further from being read, and the last step has fetched what this one looks at.
     fn warm_ahead(&self, first: Destination, routes: bool) {
-        let Some(at) = self.tiles.find(K::pack(first)) else {
-            return;
-        };
-        let ahead = |tiles| self.tiles.ahead(at, tiles).map(|at| self.tiles.get(at));
-        ahead(6).into_iter().for_each(Tile::warm_self);
-        if let Some(tile) = ahead(4) {
-            tile.warm();
-            warm_all(&tile.columns.loose);
+        if let Some(at) = self.tiles.find(K::pack(first)) {
+            self.tiles.warm_ahead(at, routes);
+            self.tiles
+                .ahead(at, 2)
+                .into_iter()
+                .for_each(|soon| self.tiles.get(soon).keys.warm());
         }
-        if let Some(tile) = ahead(2).filter(|_| routes) {
-            tile.columns.warm();
+    }
+
+    fn search_columns(&self, span: Span, passes: &dyn Fn(&Columns) -> bool) -> Sighting {
+        const MOST_RUNS: usize = 1024;
+        let last = K::pack(span.last);
+        let mut next = self.tiles.find(K::pack(span.first));
+        let mut runs = 0;
+        while let Some(at) = next {
+            let place = || {
+                if runs == 0 {
+                    span.first
+                } else {
+                    self.tiles.low(at).unpack()
+                }
+            };
+            let columns = &self.tiles.get(at).columns;
+            if runs >= MOST_RUNS {
+                return Sighting::NothingBefore(place());
+            }
+            if passes(columns) {
+                return Sighting::Found(place());
+            }
+            self.tiles.warm_ahead(at, true);
+            runs += 1 + columns.runs.len() + columns.loose.len() / 32;
+            next = self
+                .tiles
+                .next(at)
+                .filter(|&next| self.tiles.low(next) <= last);
         }
+        Sighting::Nothing
     }
 
     fn start_of_later_tile(&self, first: Destination, tiles: usize) -> Option<Destination> {
@@ -261,7 +284,7 @@ impl<K: Key> Table for TiledTable<K> {
         Sighting::Nothing
     }
 
-    fn search_origins(&self, span: Span, marks: &[OriginMark]) -> Sighting {
+    fn search_summaries(&self, span: Span, hint: &Hint) -> Sighting {
         const MOST_GROUPS: usize = 256;
         let last = K::pack(span.last);
         let Some(start) = self.tiles.find(K::pack(span.first)) else {
@@ -269,7 +292,7 @@ impl<K: Key> Table for TiledTable<K> {
         };
         let mut at = start;
         for _ in 0..MOST_GROUPS {
-            match self.tiles.with_origin_in_group(at, marks) {
+            match self.tiles.fitting_in_group(at, hint) {
                 Some(found) if found == start => return Sighting::Found(span.first),
                 Some(found) if self.tiles.low(found) > last => return Sighting::Nothing,
                 Some(found) => return Sighting::Found(self.tiles.low(found).unpack()),
@@ -400,7 +423,9 @@ impl<K: Key> Table for TiledTable<K> {
         let mut next = self.tiles.last();
         while let Some(at) = next {
             next = self.tiles.previous(at);
-            if self.tiles.get(at).columns.is_struck(peer, fate) {
+            if self.tiles.summary(at).may_have_peer(peer)
+                && self.tiles.get(at).columns.is_struck(peer, fate)
+            {
                 self.strike_tile(at, (peer, fate), &mut lot, &mut struck.loose);
             }
             if lot.len() >= RUNS_PER_LOT || next.is_none() && !lot.is_empty() {
@@ -441,12 +466,12 @@ impl<K: Key> Table for TiledTable<K> {
         // The first stays, so that the others' prefixes belong in its group.
         taken[1..].iter().rev().for_each(|&at| self.remove_tile(at));
         for (number, tile) in tiles.into_iter().enumerate() {
-            let origins = Origins::of(&tile.columns, pages);
+            let summary = Summary::of(&tile.columns, pages);
             if number == 0 {
-                *self.tiles.get_with_origins(start).1 = origins;
+                *self.tiles.get_with_summary(start).1 = summary;
                 self.change(start, |old| *old = tile);
             } else {
-                self.add_tile(tile.keys.key(0), tile, origins);
+                self.add_tile(tile.keys.key(0), tile, summary);
             }
         }
         next
@@ -481,14 +506,14 @@ impl<K: Key> TiledTable<K> {
         if prefix.ip().length() > 0 {
             self.shortest = self.shortest.min(prefix.ip().length());
         }
-        let (tile, origins) = self.tiles.get_with_origins(at);
+        let (tile, summary) = self.tiles.get_with_summary(at);
         self.edition = self.edition.wrapping_add(1);
         tile.keys.edition = self.edition;
-        group.origins.iter().for_each(|&mark| origins.add(mark));
         self.prefixes += u64::from(!tile.columns.live.has(slot));
         self.bytes -= tile.bytes();
         let mut prefix_version = tile.keys.version(slot);
-        for path in group.paths {
+        for (path, &origin) in group.paths.iter().zip(group.origins) {
+            summary.add(path.peer, origin);
             if tile.columns.join_run(
                 slot,
                 path,

@@ -5,7 +5,7 @@ use triomphe::Arc;
 
 use super::columns::{insert_tightly, shrink_if_sparse};
 use super::key::Key;
-use super::origins::{OriginMark, Origins};
+use super::summary::{Hint, Summary};
 use super::tile::Tile;
 use crate::cache::{warm_all, warm_ends};
 use crate::cow_vec::make_mut;
@@ -60,7 +60,7 @@ impl<K: Key, T> Level<K, T> {
 #[derive(Clone)]
 struct Entry<K: Key> {
     tile: Arc<Tile<K>>,
-    origins: Origins,
+    summary: Summary,
 }
 
 type Group<K> = Level<K, Entry<K>>;
@@ -177,25 +177,44 @@ impl<K: Key> Tiles<K> {
     }
 
     #[inline(always)]
-    pub fn get_with_origins(&mut self, at: Position) -> (&mut Tile<K>, &mut Origins) {
+    pub fn get_with_summary(&mut self, at: Position) -> (&mut Tile<K>, &mut Summary) {
         let entry = &mut self.group_mut(at.group).children[at.tile];
-        (make_mut(&mut entry.tile), &mut entry.origins)
+        (make_mut(&mut entry.tile), &mut entry.summary)
     }
 
-    /// The first tile from `at` on that may have one of some origins, if it is in the same group.
+    #[inline(always)]
+    pub fn summary(&self, at: Position) -> &Summary {
+        &self.0.children[at.group].children[at.tile].summary
+    }
+
+    /// The first tile from `at` on that fits a hint, if it is in the same group.
     #[inline]
-    pub fn with_origin_in_group(&self, at: Position, marks: &[OriginMark]) -> Option<Position> {
+    pub fn fitting_in_group(&self, at: Position, hint: &Hint) -> Option<Position> {
         let later = &self.0.children[at.group].children[at.tile..];
-        let passed = later
-            .iter()
-            .position(|entry| entry.origins.may_have_any(marks))?;
+        let passed = later.iter().position(|entry| entry.summary.fits(hint))?;
         Some(Position {
             tile: at.tile + passed,
             ..at
         })
     }
 
-    /// The first tile of the next group. It fetches the origins of that one.
+    /// Fetches what a walk that has come to a tile will read soon: with `routes`, all of those too.
+    ///
+    /// Each of three later tiles is one step further from being read, and has had the step before this one.
+    #[inline(always)]
+    pub fn warm_ahead(&self, at: Position, routes: bool) {
+        let ahead = |tiles| self.ahead(at, tiles).map(|at| self.get(at));
+        ahead(6).into_iter().for_each(Tile::warm_self);
+        if let Some(tile) = ahead(4) {
+            warm_all(&tile.columns.runs);
+            warm_all(&tile.columns.loose);
+        }
+        if let Some(tile) = ahead(2).filter(|_| routes) {
+            tile.columns.warm();
+        }
+    }
+
+    /// The first tile of the next group. It fetches the summaries of that one.
     pub fn next_group(&self, at: Position) -> Option<Position> {
         let group = at.group + 1;
         warm_all(&self.0.children.get(group)?.children);
@@ -251,10 +270,10 @@ impl<K: Key> Tiles<K> {
     }
 
     /// Adds a tile for the keys from `low` on, after the one that had them. Positions change.
-    pub fn insert(&mut self, low: K, tile: Tile<K>, origins: Origins) {
+    pub fn insert(&mut self, low: K, tile: Tile<K>, summary: Summary) {
         let entry = Entry {
             tile: Arc::new(tile),
-            origins,
+            summary,
         };
         let Some(at) = self.find(low) else {
             let group = Level {

@@ -2,7 +2,7 @@
 
 use super::{Cursor, PATHS_PER_SEARCH};
 use crate::table::Stretch;
-use crate::{Bundle, Destination, Lost, QueryError, Row, Snapshot, Span};
+use crate::{Bundle, Destination, Lost, Part, QueryError, Row, Snapshot, Span};
 
 /// The matching paths of up to 64 neighbouring prefixes, which are in no other step. A bit stands for each prefix.
 #[derive(Clone, Copy)]
@@ -38,10 +38,14 @@ impl Bundles<'_> {
         self.stretch.keys.place(bit).prefix
     }
 
-    /// Fetches the attributes of one, which are about to be read.
+    /// Fetches one part of the attributes of each, which is about to be read.
     #[inline(always)]
-    pub fn warm(&self, bundle: &Bundle) {
-        self.snapshot.warm_sets([bundle.attrs()]);
+    pub fn warm(&self, part: Part) {
+        if let Some(pages) = self.snapshot.access.pages() {
+            pages
+                .of(part)
+                .warm_all(self.list.iter().map(|bundle| bundle.attrs().part(part)));
+        }
     }
 }
 
@@ -75,7 +79,7 @@ impl Cursor {
         let filter = &self.selector.filter;
         self.family.is_unicast()
             && snapshot.time().is_none()
-            && filter.origins.is_none()
+            && !filter.hint.has_origins()
             && !filter.needs_rows()
     }
 

@@ -30,7 +30,7 @@ impl Cursor {
     pub fn is_divisible(&self) -> bool {
         self.rows.spans.len() == 1
             && self.search.is_none()
-            && self.selector.filter.origins.is_none()
+            && !self.selector.filter.hint.has_origins()
     }
 
     /// Whether every row of the prefixes that it has begun is consumed.

@@ -26,7 +26,7 @@ use super::scope::Scope;
 use super::search::{Search, Telling};
 use super::selector::{Row, Selector};
 use super::shortlist::Shortlist;
-use crate::table::{Sighting, Slots, Stretch};
+use crate::table::{Columns, Sighting, Slots, Stretch};
 use crate::{Destination, Distinguisher, Family, Part, Path, Snapshot, Span, Verdicts};
 
 const PATHS_PER_STEP: usize = 256;
@@ -51,6 +51,8 @@ pub struct Cursor {
     shortlist: Shortlist,
     /// Whether it must come by all of a router's own routes, to count them.
     counts_own_paths: bool,
+    /// Whether the last tile had a match, so that the next is likely to.
+    has_found: bool,
     /// `None` unless it makes many lookups of best paths.
     bests: Option<Arc<Bests>>,
     /// `None` unless the filter has a pattern, whose cost is unknown.
@@ -98,6 +100,7 @@ impl Cursor {
             family: scope.family,
             shortlist: Shortlist::new(verdicts.shortlist.clone(), parts),
             counts_own_paths: true,
+            has_found: false,
             bests: None,
             pace: selector.filter.has_pattern().then(Pace::default),
             unresolved: Some(scope),
@@ -122,6 +125,7 @@ impl Cursor {
             selector: self.selector.fork(),
             shortlist: self.shortlist.clone(),
             counts_own_paths: self.counts_own_paths,
+            has_found: false,
             bests: self.bests.clone(),
             pace: self.pace.is_some().then(Pace::default),
             paths: Default::default(),
@@ -271,7 +275,7 @@ impl Cursor {
         let Some(span) = self.rows.begin_step() else {
             return Ok(());
         };
-        let first = match self.pass_over_origins(snapshot, span)? {
+        let first = match self.pass_over_tiles(snapshot, span)? {
             Sighting::Found(first) => first,
             Sighting::NothingBefore(first) => {
                 self.rows.end_step(Span { first, ..span });
@@ -283,7 +287,7 @@ impl Cursor {
         let prepared = snapshot.prepare(self.family, Span { first, ..span })?;
         let filter = &self.selector.filter;
         if first != span.last
-            && filter.origins.is_none()
+            && !filter.hint.has_origins()
             && let Some(table) = snapshot.access.pasts()?[0].table()
         {
             // Tiles of many peers have enough to fetch at once, and take several steps each.
@@ -313,22 +317,32 @@ impl Cursor {
         Ok(())
     }
 
-    /// Looks for the first place in a span that may have an origin which the filter wants.
+    /// Looks for the first place in a span whose tile may have a path that the filter wants.
     #[inline(always)]
-    fn pass_over_origins(
-        &self,
-        snapshot: &mut Snapshot,
-        span: Span,
-    ) -> Result<Sighting, QueryError> {
+    fn pass_over_tiles(&self, snapshot: &mut Snapshot, span: Span) -> Result<Sighting, QueryError> {
+        let filter = &self.selector.filter;
         let must_see_all = || self.counts_own_paths && snapshot.beside(self.family).is_some();
-        match &self.selector.filter.origins {
-            Some(marks)
-                if span.first != span.last && snapshot.time().is_none() && !must_see_all() =>
-            {
-                Ok(snapshot.search_origins(self.family, span, marks)?)
-            }
-            _ => Ok(Sighting::Found(span.first)),
+        if !filter.is_selective
+            || span.first == span.last
+            || snapshot.time().is_some()
+            || must_see_all()
+        {
+            return Ok(Sighting::Found(span.first));
         }
+        Ok(match self.shortlist.listed() {
+            _ if !filter.hint.is_open() => {
+                snapshot.search_tables(self.family, span, |table, span| {
+                    table.search_summaries(span, &filter.hint)
+                })?
+            }
+            Some(listed) if !self.has_found => {
+                let passes = |columns: &Columns| listed.has_any(columns);
+                snapshot.search_tables(self.family, span, |table, span| {
+                    table.search_columns(span, &passes)
+                })?
+            }
+            _ => Sighting::Found(span.first),
+        })
     }
 
     /// `usual` paths, or fewer for a slow pattern.
@@ -349,6 +363,7 @@ impl Cursor {
             self.selector
                 .filter
                 .select(snapshot, stretch, self.shortlist.listed())?;
+        self.has_found = passed > 0;
         let seen = stretch.slots.size() * stretch.columns.depth();
         if self.selector.filter.is_selective {
             self.shortlist
@@ -440,6 +455,7 @@ impl Cursor {
             self.step_size(PATHS_PER_STEP),
             &mut self.paths,
         )?;
+        self.has_found = false;
         let [mut paths, mut beside] = self.paths.each_ref().map(Vec::as_slice);
         let seen = paths.len() + beside.len();
         snapshot.warm_sets(paths.iter().map(|path| path.attrs));
@@ -453,6 +469,10 @@ impl Cursor {
             let both = [take(&mut paths, prefix), take(&mut beside, prefix)];
             self.selector
                 .add_any_rows(snapshot, self.family, both, &mut self.rows.found)?;
+        }
+        if self.selector.filter.is_selective {
+            self.shortlist
+                .observe(snapshot.access.open_pages()?, seen, self.rows.found.len());
         }
         Ok((rest, seen))
     }

@@ -63,9 +63,10 @@ impl Cursor {
             }
             found
         };
-        for slot in slots {
-            tally.add_prefix(stretch.keys.place(slot).prefix);
-        }
+        tally.add_prefixes(
+            slots.size(),
+            slots.map(|slot| stretch.keys.place(slot).prefix),
+        );
         Ok((span.after(stretch.span().last), seen))
     }
 

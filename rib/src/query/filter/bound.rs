@@ -7,7 +7,7 @@ use super::{Clause, Filter, OfAttrs, OfPath, PathFacts, Rank};
 use crate::query::pattern::PatternError;
 use crate::query::shortlist::Listed;
 use crate::query::verdicts::PatternVerdicts;
-use crate::table::{OriginMark, Route, Run, Slots, Stretch};
+use crate::table::{Hint, Route, Run, Slots, Stretch};
 use crate::{AttrId, Attrs, Family, Part, Path, PeerId, Snapshot, Validity};
 
 /// Paths of one peer to neighbouring prefixes, which differ in nothing but their prefix and their label.
@@ -60,8 +60,7 @@ pub(in crate::query) struct BoundFilter {
     pub is_selective: bool,
     /// The only peers whose paths can pass, in order. `None` is any.
     pub peers: Option<Vec<PeerId>>,
-    /// The marks of the only origins that can pass. `None` is any.
-    pub origins: Option<Vec<OriginMark>>,
+    pub hint: Hint,
     pub sieve: Sieve,
     /// Whether a path that the sieve lets through needs no look at its attributes.
     is_sieve_decisive: bool,
@@ -126,9 +125,13 @@ impl BoundFilter {
                 0
             }
         };
+        let peers: Option<Vec<PeerId>> = (!conditions.of_peer.is_empty()).then(admitted);
         let is_plain = |clause: &Clause<OfAttrs>| !matches!(clause.condition, OfAttrs::AsPath(_));
         BoundFilter {
-            origins: origin_marks(&conditions, snapshot.info().local_as),
+            hint: Hint::new(
+                origin_marks(&conditions, snapshot.info().local_as),
+                peers.as_deref(),
+            ),
             sieve: Sieve::of(&conditions),
             is_sieve_decisive: Sieve::is_decisive(&conditions),
             patterns_at: conditions.of_attrs.partition_point(is_plain),
@@ -138,7 +141,7 @@ impl BoundFilter {
             local_as: snapshot.info().local_as,
             wants_stale: required().any(|condition| matches!(condition, OfPath::Stale)),
             is_selective: conditions.picks_paths() || !conditions.of_prefix.is_empty(),
-            peers: (!conditions.of_peer.is_empty()).then(admitted),
+            peers,
             conditions,
             last: (AttrId::NONE, false),
             selected: Vec::new(),
