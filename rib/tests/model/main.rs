@@ -7,5 +7,6 @@ mod scopes;
 mod statistics;
 mod subscriptions;
 mod table;
+mod turns;
 mod watches;
 mod world;

@@ -7,7 +7,7 @@ use rib::*;
 
 use crate::world::*;
 
-fn check(snapshot: &Snapshot, model: &Model) {
+pub fn check(snapshot: &Snapshot, model: &Model) {
     let rows = Family::ALL
         .map(|family| walk(snapshot, Scope::all(family), Filter::default()))
         .concat();
