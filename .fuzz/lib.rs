@@ -62,7 +62,7 @@ pub fn converse(feed: &mut impl Feed, rib: Rib, mut stream: &[u8]) {
     feed.tick(context);
     context.out.send();
     while rib.sweep() {}
-    assert_eq!(rib.memory().sets, 0);
+    assert_eq!(rib.memory().parts, 0);
 }
 
 /// Whatever changes leave in a host's tables can be shown in every format, and the JSON is valid.
