@@ -34,7 +34,7 @@ pub enum Received<'a> {
     Datagram(&'a [u8]),
     /// Nothing is waiting.
     Nothing,
-    /// The kernel has dropped something, since it was not read in time.
+    /// The kernel has dropped something, mostly since it was not read in time.
     Overrun,
 }
 
@@ -91,7 +91,12 @@ impl Netlink {
                 Ok(_) => Ok(Received::Datagram(&self.datagram)),
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(Received::Nothing),
-                Err(error) if error.raw_os_error() == Some(libc::ENOBUFS) => Ok(Received::Overrun),
+                // The second is a notification that did not fit the room that the kernel had reckoned for it.
+                Err(error)
+                    if matches!(error.raw_os_error(), Some(libc::ENOBUFS | libc::EMSGSIZE)) =>
+                {
+                    Ok(Received::Overrun)
+                }
                 Err(error) => Err(error),
             };
         }
