@@ -172,13 +172,17 @@ fn any_route(rng: &mut fastrand::Rng, replaced_metric: u8) -> String {
     } else {
         rng.u8(1..3)
     };
-    let place = format!(
-        "{} table {} metric {metric}",
-        pick(rng, &prefixes),
-        pick(rng, &["main", "1000"])
-    );
+    let kind = rng.u8(..10);
+    // Linux does not list an IPv6 route that lies between the hops of another, so `ip` could not be the judge of that.
+    let prefix = match (prefixes[0].contains(':'), kind, verb) {
+        (true, ..4, _) => prefixes[0],
+        (true, 4 | 5, _) | (true, _, "append" | "prepend") => prefixes[1],
+        _ => pick(rng, &prefixes),
+    };
+    let table = pick(rng, &["main", "1000"]);
+    let place = format!("{prefix} table {table} metric {metric}");
     let [one, other] = [(); 2].map(|()| pick(rng, &gateways));
-    match rng.u8(..10) {
+    match kind {
         0 => format!(
             "route {verb} {} {place}",
             pick(rng, &["blackhole", "unreachable", "prohibit", "throw"])
