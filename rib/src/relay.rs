@@ -12,7 +12,7 @@ use crate::turns::Turns;
 
 const MOST_QUEUED: usize = 6;
 /// For so many batches, the thread that applies them reads none of its own connections.
-const STINT: usize = 32;
+const STINT: usize = 128;
 
 #[derive(Default)]
 struct Queue {

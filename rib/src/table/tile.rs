@@ -2,6 +2,7 @@
 //!
 //! A prefix whose last path has gone keeps its slot until room is needed, so a peer that returns moves nothing.
 
+use super::Stored;
 use super::annex::Annex;
 use super::buffer::Buffer;
 use super::columns::{Columns, Place};
@@ -210,6 +211,44 @@ impl<K: Key> Tile<K> {
             .slots
             .insert(self.keys.len.into(), at, Slot { key, version: 0 });
         self.keys.len += 1;
+    }
+
+    /// The slot of a key, which is likely to be `guess`, and is made if need be. `None` if the tile must be split first.
+    #[inline(always)]
+    pub fn slot_for(&mut self, key: K, guess: usize) -> Option<usize> {
+        match self.keys.find_near(guess, key) {
+            Ok(slot) if !self.is_crowded() => Some(slot),
+            Err(slot) if !self.is_full() => {
+                self.insert_key(slot, key);
+                Some(slot)
+            }
+            _ => None,
+        }
+    }
+
+    /// Adds or replaces a path, and appends the outcome. Says whether anything changed.
+    ///
+    /// `guess` is where its run may be, and is corrected.
+    #[inline(always)]
+    pub fn announce(
+        &mut self,
+        slot: usize,
+        path: &Path,
+        guess: &mut u8,
+        outcomes: &mut Vec<Stored>,
+    ) -> bool {
+        if self.columns.join_run(slot, path, guess) {
+            // Made in place: copying it from the stack would stall the processor.
+            let version = self.keys.version(slot);
+            outcomes.extend(std::iter::once_with(|| Stored::Added(version)));
+        } else {
+            outcomes.push(self.columns.announce(self.keys.place(slot), path));
+            if let Some(Stored::Unchanged) = outcomes.last() {
+                return false;
+            }
+        }
+        self.set_label(slot, path);
+        true
     }
 
     /// Stores the label of a path that has just been put there.

@@ -1,5 +1,7 @@
 //! The tiles of a table in order, under a copy-on-write index of two levels.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 use triomphe::Arc;
 
@@ -46,6 +48,22 @@ impl<K: Key, T> Level<K, T> {
         is_from_start && self.lows.get(at + 1).is_none_or(|&next| key < next)
     }
 
+    /// Passes on each stretch of the keys in `range` that belong in one child, with the place of that.
+    #[inline(always)]
+    fn divide(
+        &self,
+        keys: &[K],
+        mut range: Range<usize>,
+        mut each: impl FnMut(usize, Range<usize>),
+    ) {
+        while let Some(first) = range.next() {
+            let at = self.find(keys[first]);
+            let later = keys[range.clone()].iter();
+            range.start += later.take_while(|&&key| self.holds(at, key)).count();
+            each(at, first..range.start);
+        }
+    }
+
     fn insert(&mut self, at: usize, low: K, child: T) {
         insert_tightly(&mut self.lows, at, low);
         insert_tightly(&mut self.children, at, child);
@@ -84,6 +102,12 @@ impl Position {
     }
 }
 
+/// Some keys of a list that follow each other, and belong in one tile.
+pub(super) struct Visit {
+    pub at: Position,
+    pub keys: Range<usize>,
+}
+
 /// No group is empty.
 #[derive(Clone, Default)]
 pub(super) struct Tiles<K: Key>(Arc<Level<K, Arc<Group<K>>>>);
@@ -111,43 +135,46 @@ impl<K: Key> Tiles<K> {
         }
     }
 
-    /// Appends the position of each key's tile, and fetches those tiles. There must be one.
+    /// Cuts keys into visits, and fetches their tiles. Without any tile, all are one visit.
     ///
     /// Each pass asks for what the next one reads, so that the cache misses of all keys overlap.
     #[inline(always)]
-    pub fn find_all<const N: usize>(&self, keys: &[K], found: &mut ArrayVec<Position, N>) {
+    pub fn plan_visits<const N: usize>(&self, keys: &[K], visits: &mut ArrayVec<Visit, N>) {
         let root = &*self.0;
-        let mut last = usize::MAX;
-        for &key in keys {
-            if !root.holds(last, key) {
-                last = root.find(key);
-                warm_ends(&*root.children[last]);
-            }
-            found.push(Position {
-                group: last,
-                tile: 0,
+        if root.children.is_empty() {
+            return visits.push(Visit {
+                at: Position::default(),
+                keys: 0..keys.len(),
             });
         }
-        for alike in found.chunk_by(|a, b| a.group == b.group) {
-            warm_all(&root.children[alike[0].group].lows);
+        let mut groups = ArrayVec::<(usize, Range<usize>), N>::new();
+        root.divide(keys, 0..keys.len(), |group, own| {
+            warm_ends(&*root.children[group]);
+            groups.push((group, own));
+        });
+        for (group, _) in &groups {
+            warm_all(&root.children[*group].lows);
         }
-        let mut last = Position {
-            group: usize::MAX,
-            tile: 0,
-        };
-        for (at, &key) in found.iter_mut().zip(keys) {
-            let group = &root.children[at.group];
-            if last.group != at.group || !group.holds(last.tile, key) {
-                last = Position {
-                    tile: group.find(key),
-                    ..*at
-                };
-                warm_ends(&group.children[last.tile]);
-            }
-            *at = last;
+        for (group, own) in groups {
+            let level = &root.children[group];
+            level.divide(keys, own, |tile, keys| {
+                warm_ends(&level.children[tile]);
+                let at = Position { group, tile };
+                visits.push(Visit { at, keys });
+            });
         }
-        for alike in found.chunk_by(|a, b| a == b) {
-            self.get(alike[0]).warm_self();
+        for visit in visits {
+            self.get(visit.at).warm_self();
+        }
+    }
+
+    /// Appends the position of each key's tile, and fetches those tiles. There must be one.
+    #[inline(always)]
+    pub fn find_all<const N: usize>(&self, keys: &[K], found: &mut ArrayVec<Position, N>) {
+        let mut visits = ArrayVec::<_, N>::new();
+        self.plan_visits(keys, &mut visits);
+        for visit in visits {
+            found.extend(visit.keys.map(|_| visit.at));
         }
     }
 

@@ -1,27 +1,26 @@
 //! The table, written once for any key.
 
+mod storing;
+
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 
 use super::annex::Annex;
-use super::columns::Place;
 use super::displaced::DisplacedRun;
 use super::key::Key;
-use super::summary::{Hint, OriginMark, Summary};
+use super::summary::{Hint, Summary};
 use super::tile::{Places, Tile};
 use super::tiles::{Position, Tiles};
 use super::{
-    Announced, Columns, Digest, Fate, MOST_ANNOUNCED, Probe, Run, Sighting, Spot, Stored, Stretch,
-    Struck, Table, WARM_BATCH, matching,
+    Announced, Columns, Digest, Fate, Probe, Run, Sighting, Spot, Stored, Stretch, Struck, Table,
+    WARM_BATCH, matching,
 };
 use crate::attrs::AttrPages;
 use crate::{Destination, Path, PathKey, PeerId, Span};
 
 /// Displaced runs are handed on in lots that take well under a millisecond to release.
 const RUNS_PER_LOT: usize = 128;
-/// Peers beyond this many share guesses.
-const GUESSES: usize = 64;
 
 #[derive(Clone)]
 pub(super) struct TiledTable<K: Key> {
@@ -33,7 +32,7 @@ pub(super) struct TiledTable<K: Key> {
     /// The shortest prefix that it has ever had, the default route aside.
     shortest: u8,
     /// By peer, where its run was in the last tile that it added a path to.
-    run_guesses: [u8; GUESSES],
+    run_guesses: [u8; storing::GUESSES],
 }
 
 impl<K: Key> Default for TiledTable<K> {
@@ -44,7 +43,7 @@ impl<K: Key> Default for TiledTable<K> {
             bytes: 0,
             edition: 0,
             shortest: u8::MAX,
-            run_guesses: [0; GUESSES],
+            run_guesses: [0; storing::GUESSES],
         }
     }
 }
@@ -83,58 +82,6 @@ impl<K: Key> TiledTable<K> {
     /// Drops the slots without a path.
     fn shrink(&mut self, at: Position) {
         self.change(at, |tile| *tile = tile.subset(tile.columns.live));
-    }
-
-    /// Makes room in a tile: by dropping slots if enough have no path, and else by moving half of it to another.
-    #[inline(never)]
-    fn split(&mut self, at: Position, pages: &AttrPages) {
-        let tile = self.tiles.get(at);
-        let live = tile.columns.live;
-        if live.size() <= tile.len() * 7 / 8 {
-            return self.shrink(at);
-        }
-        let lower = live.first(live.size().div_ceil(2));
-        let kept = tile.subset(lower);
-        let moved = tile.subset(live & !lower);
-        *self.tiles.get_with_summary(at).1 = Summary::of(&kept.columns, pages);
-        self.change(at, |tile| *tile = kept);
-        if moved.len() > 0 {
-            let summary = Summary::of(&moved.columns, pages);
-            self.add_tile(moved.keys.key(0), moved, summary);
-        }
-    }
-
-    /// The slot of a key, which is made if there is none.
-    #[inline(always)]
-    fn find_or_add(
-        &mut self,
-        key: K,
-        (guess, near): (Position, Option<usize>),
-        pages: &AttrPages,
-    ) -> (Position, usize) {
-        loop {
-            let Some(at) = self.tiles.find_near(guess, key) else {
-                self.add_tile(key, Tile::default(), Summary::default());
-                continue;
-            };
-            let tile = self.tiles.get(at);
-            let found = near.map_or_else(
-                || tile.keys.find(key),
-                |slot| tile.keys.find_near(slot, key),
-            );
-            match found {
-                Ok(slot) if !tile.is_crowded() => return (at, slot),
-                Err(slot) if !tile.is_full() => {
-                    self.change(at, |tile| tile.insert_key(slot, key));
-                    return (at, slot);
-                }
-                // A table that arrives in order never comes back, so the tile stays full.
-                Err(slot) if slot == tile.len() && self.tiles.next(at).is_none() => {
-                    self.add_tile(key, Tile::default(), Summary::default())
-                }
-                _ => self.split(at, pages),
-            }
-        }
     }
 
     /// The first tile after this one that a search must look at. The index alone tells.
@@ -343,54 +290,8 @@ impl<K: Key> Table for TiledTable<K> {
         }
     }
 
-    fn announce(&mut self, announced: Announced<'_>, mut version: u32, outcomes: &mut Vec<Stored>) {
-        /// By how many prefixes the fetching of a run is ahead of its change. That of its tile is twice as far.
-        const LEAD: usize = 8;
-        let of_prefixes = || announced.paths.chunk_by(|a, b| a.prefix == b.prefix);
-        let keys: ArrayVec<K, MOST_ANNOUNCED> = of_prefixes()
-            .map(|paths| K::pack(paths[0].prefix))
-            .collect();
-        let mut tiles = ArrayVec::<Position, MOST_ANNOUNCED>::new();
-        if !self.tiles.is_empty() {
-            self.tiles.find_all(&keys, &mut tiles);
-        }
-        let mut groups = ArrayVec::<Group<'_>, MOST_ANNOUNCED>::new();
-        let mut origins = announced.origins;
-        for (at, paths) in of_prefixes().enumerate() {
-            let tile = tiles.get(at).copied().unwrap_or_default();
-            groups.push(Group {
-                paths,
-                origins: origins.split_off(..paths.len()).unwrap_or_default(),
-                tile,
-                is_cold: groups.last().is_none_or(|before| before.tile != tile),
-            });
-        }
-        let mut last = None;
-        for lead in 0..groups.len() + 2 * LEAD {
-            let behind = |distance| groups.get(lead.wrapping_sub(distance));
-            if let Some(tile) = behind(0).and_then(|group| self.cold_tile(group)) {
-                tile.warm();
-            }
-            if let Some(
-                group @ Group {
-                    paths: [path, ..], ..
-                },
-            ) = behind(LEAD)
-                && let Some(Tile { columns, .. }) = self.cold_tile(group)
-                && let Ok(at) = columns.find_run((path.peer, path.path_id))
-            {
-                columns.runs[at].warm();
-            }
-            if let Some(group) = behind(2 * LEAD) {
-                let guess = match last {
-                    Some((tile, slot)) if !group.is_cold => (tile, Some(slot + 1)),
-                    _ => (group.tile, None),
-                };
-                let place = self.find_or_add(keys[lead - 2 * LEAD], guess, announced.pages);
-                self.announce_group(group, place, &mut version, outcomes);
-                last = Some(place);
-            }
-        }
+    fn announce(&mut self, announced: Announced<'_>, version: u32, outcomes: &mut Vec<Stored>) {
+        self.store(announced, version, outcomes);
     }
 
     fn amend(&mut self, path: &Path) {
@@ -478,67 +379,7 @@ impl<K: Key> Table for TiledTable<K> {
     }
 }
 
-/// Paths of one prefix that are announced one after another.
-struct Group<'a> {
-    paths: &'a [Path],
-    origins: &'a [OriginMark],
-    /// Where it belonged before the first group was stored.
-    tile: Position,
-    /// Whether the group before it is in another tile.
-    is_cold: bool,
-}
-
 impl<K: Key> TiledTable<K> {
-    #[inline(always)]
-    fn cold_tile(&self, group: &Group<'_>) -> Option<&Tile<K>> {
-        self.tiles.try_get(group.tile).filter(|_| group.is_cold)
-    }
-
-    #[inline(always)]
-    fn announce_group(
-        &mut self,
-        group: &Group<'_>,
-        (at, slot): (Position, usize),
-        version: &mut u32,
-        outcomes: &mut Vec<Stored>,
-    ) {
-        let prefix = group.paths[0].prefix;
-        if prefix.ip().length() > 0 {
-            self.shortest = self.shortest.min(prefix.ip().length());
-        }
-        let (tile, summary) = self.tiles.get_with_summary(at);
-        self.edition = self.edition.wrapping_add(1);
-        tile.keys.edition = self.edition;
-        self.prefixes += u64::from(!tile.columns.live.has(slot));
-        self.bytes -= tile.bytes();
-        let mut prefix_version = tile.keys.version(slot);
-        for (path, &origin) in group.paths.iter().zip(group.origins) {
-            summary.add(path.peer, origin);
-            if tile.columns.join_run(
-                slot,
-                path,
-                &mut self.run_guesses[path.peer.index() % GUESSES],
-            ) {
-                outcomes.push(Stored::Added(prefix_version));
-            } else {
-                outcomes.push(tile.columns.announce(
-                    Place {
-                        version: prefix_version,
-                        ..tile.keys.place(slot)
-                    },
-                    path,
-                ));
-            }
-            if !matches!(outcomes.last(), Some(Stored::Unchanged)) {
-                *version = version.wrapping_add(1);
-                prefix_version = *version;
-                tile.set_label(slot, path);
-            }
-        }
-        tile.keys.set_version(slot, prefix_version);
-        self.bytes += tile.bytes();
-    }
-
     fn strike_tile(
         &mut self,
         at: Position,
