@@ -268,6 +268,10 @@ impl BoundFilter {
         let is_decided = are_attributes_decided && self.conditions.of_path.is_empty();
         if self.is_on_attributes() && !is_decided {
             snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
+            let with_neighbor =
+                |bundle: &Bundle| (bundle.attrs(), snapshot.peer(bundle.peer).graded_as);
+            self.pattern_verdicts
+                .warm(bundles.iter().map(with_neighbor));
         }
         let (mut slots, mut paths, mut kept) = (Slots::NONE, 0, 0);
         for at in 0..bundles.len() {
@@ -371,7 +375,7 @@ impl BoundFilter {
         const MOST_UNREMEMBERED: usize = 4096;
         let (plain, patterns) = self.conditions.of_attrs.split_at(self.patterns_at);
         let table = (family, self.local_as);
-        let passes = super::all_hold_for(plain, attrs, table, &mut self.text)?;
+        let passes = plain.is_empty() || super::all_hold_for(plain, attrs, table, &mut self.text)?;
         if !passes || patterns.is_empty() {
             return Ok(passes);
         }
