@@ -12,6 +12,7 @@ mod passes;
 mod room;
 mod rounds;
 mod routes;
+mod share;
 mod table;
 
 pub use dimension::Dimension;

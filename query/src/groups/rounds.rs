@@ -22,6 +22,10 @@ struct Late {
 }
 
 /// How the prefixes of one step are numbered in the round.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a reply has one, and a box would be made for each step"
+)]
 enum Numbering {
     /// Each is in the first word, at its own bit less the first number and plus the second.
     Shifted(u32, u32),

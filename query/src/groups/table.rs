@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
-use foldhash::quality::FixedState;
 use hashbrown::HashTable;
 use rib::Row;
 
 use super::room::Room;
+use super::share::{Choice, Share};
 use super::{Dimension, Grouping};
 use crate::ReplyError;
 use crate::cells::{Fragment, Line, Packed, Syntax, Value};
@@ -78,54 +78,12 @@ impl Values {
     }
 }
 
-/// Some of all groups: those whose values have certain hashes.
-#[derive(Clone, Copy)]
-pub(super) struct Share([Hashes; 2]);
-
-/// Those that end in these bits.
-#[derive(Clone, Copy)]
-struct Hashes {
-    mask: u64,
-    bits: u64,
-}
-
-impl Hashes {
-    const ALL: Hashes = Hashes { mask: 0, bits: 0 };
-
-    #[inline(always)]
-    fn has(self, cell: &[u8]) -> bool {
-        self.mask == 0 || FixedState::default().hash_one(cell) & self.mask == self.bits
-    }
-}
-
-impl Share {
-    pub const ALL: Share = Share([Hashes::ALL; 2]);
-
-    /// How many like it there are.
-    pub fn among(self) -> u64 {
-        self.0.iter().map(|hashes| hashes.mask + 1).product()
-    }
-
-    /// Itself, divided by the values of one axis.
-    pub fn quarters(self, axis: usize) -> [Share; 4] {
-        let Hashes { mask, bits } = self.0[axis];
-        [0, 1, 2, 3].map(|quarter| {
-            let mut share = self;
-            share.0[axis] = Hashes {
-                mask: mask << 2 | 3,
-                bits: bits + quarter * (mask + 1),
-            };
-            share
-        })
-    }
-}
-
 /// One dimension, with the values that the present line has in it.
 pub(super) struct Axis {
     pub dimension: Dimension,
     is_list: bool,
-    /// Those of the values that are counted.
-    hashes: Hashes,
+    /// Which values are counted, and as what.
+    choice: Choice,
     /// That which it reads, if any.
     column: Columns,
     pub values: Values,
@@ -141,7 +99,7 @@ impl Axis {
         Axis {
             dimension,
             is_list,
-            hashes: Hashes::ALL,
+            choice: Choice::All,
             column,
             values: Values::default(),
             present: Vec::new(),
@@ -166,9 +124,8 @@ impl Axis {
     fn number_values(&mut self) {
         self.present.clear();
         let mut add = |cell: &[u8]| {
-            if self.hashes.has(cell) {
-                self.present.push(self.values.number_of(cell));
-            }
+            let count = |cell: &[u8]| self.present.push(self.values.number_of(cell));
+            self.choice.pass_on(cell, count);
         };
         match self.is_list.then(|| Value::of(&self.cell)) {
             None => return add(&self.cell),
@@ -212,8 +169,8 @@ impl<T: Totals> Groups<T> {
     /// The same, of which only a share is counted.
     pub(super) fn of_share(grouping: &Grouping, share: Share) -> Groups<T> {
         let mut groups = Groups::new(grouping);
-        for (axis, hashes) in groups.axes.iter_mut().zip(share.0) {
-            axis.hashes = hashes;
+        for (axis, choice) in groups.axes.iter_mut().zip(share.0) {
+            axis.choice = choice;
         }
         groups
     }
