@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use crate::attrs::{Details, record};
 use crate::digest::Digest;
 use crate::{
-    AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label,
+    AttrId, Attrs, Completeness, Counts, DefaultRouter, Destination, Family, Fate, Label, Limit,
     Monitored, Negotiation, PathKey, PeerId, PeerState, PerFamily, Prefix, Reason, RouterViews,
     Session, Time, ViewId,
 };
@@ -170,6 +170,12 @@ pub enum PeerEvent {
     },
     /// Changes all its paths of one family at once.
     Paths(Family, Fate),
+    /// Its table lacks paths because of a limit. So many of them are not counted as lost yet.
+    Lost {
+        family: Family,
+        paths: u64,
+        limit: Limit,
+    },
     /// Has its stale entries in a Loc-RIB held against `originals`, step by step. Those that no peer has go.
     Recheck {
         family: Family,

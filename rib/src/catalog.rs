@@ -84,6 +84,11 @@ impl Catalog {
         self.limits.names[self.limit_reached as usize]
     }
 
+    /// That limit itself.
+    pub fn last_limit(&self) -> Limit {
+        self.limit_reached
+    }
+
     /// Whether paths are validated.
     pub fn has_roas(&self) -> bool {
         self.has_roas

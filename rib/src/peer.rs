@@ -33,8 +33,30 @@ pub(crate) struct PathCounts {
     pub stale: u64,
     /// Whether it ever had a path, which the history may still hold.
     pub ever_filled: bool,
-    /// Whether a path of its present session was lost to the limit.
-    pub has_lost: bool,
+    pub losses: Losses,
+}
+
+/// Whether a peer's table lacks paths that were lost to a limit. They share the fate of those that it has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Losses {
+    pub fresh: bool,
+    pub stale: bool,
+}
+
+impl Losses {
+    pub fn any(self) -> bool {
+        self.fresh || self.stale
+    }
+
+    pub fn after(self, fate: Fate) -> Losses {
+        let (fresh, stale) = match fate {
+            Fate::MarkStale => (false, self.any()),
+            Fate::ReviveStale => (self.any(), false),
+            Fate::DropStale => (self.fresh, false),
+            Fate::DropAll => (false, false),
+        };
+        Losses { fresh, stale }
+    }
 }
 
 impl PathCounts {
@@ -186,6 +208,11 @@ impl Peer {
     /// How many paths it has.
     pub fn paths(&self, family: Family) -> u64 {
         self.counts[family].fresh + self.counts[family].stale
+    }
+
+    /// Whether it lacks paths that were lost to a limit.
+    pub fn has_lost(&self, family: Family) -> bool {
+        self.counts[family].losses.any()
     }
 
     /// How many of its paths date from an earlier session.

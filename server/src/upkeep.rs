@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use archive::SpillFile;
@@ -93,10 +93,42 @@ fn spill(daemon: &Daemon) -> bool {
     })
 }
 
+/// Warns of the paths that are lost to a limit.
+#[derive(Default)]
+struct LossWatch {
+    /// How many were lost when it last warned, and when that was.
+    told: u64,
+    when: Option<Instant>,
+}
+
+impl LossWatch {
+    fn look(&mut self, daemon: &Daemon) {
+        const QUIET: Duration = Duration::from_secs(60);
+        if self.when.is_some_and(|when| when.elapsed() < QUIET) {
+            return;
+        }
+        let catalog = daemon.catalog();
+        let lost = catalog.lost_paths();
+        if lost > self.told {
+            let limit = catalog.limit_reached();
+            warn!(
+                "the table has reached {limit}, and has lost {lost} paths so far; /bgp/views says where"
+            );
+            self.told = lost;
+            self.when = Some(Instant::now());
+        }
+    }
+}
+
 pub fn run_for_ever(daemon: &Daemon) {
     // A cache would hand compaction the very blocks that it has just freed. Without this, it only frees less.
     let _ = b"thread.tcache.enabled\0".name().write(false);
+    let mut losses = LossWatch::default();
     loop {
+        // While files load, the count is not final.
+        if daemon.is_ready() {
+            losses.look(daemon);
+        }
         // Spilling comes first, since memory grows meanwhile.
         while spill(daemon) | daemon.rib.sweep() {}
         // A file that cannot be cut is only longer than it need be.

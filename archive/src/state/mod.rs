@@ -30,6 +30,7 @@ mod tag {
     pub const IPV4_PREFIX: u8 = 12;
     pub const IPV6_PREFIX: u8 = 13;
     pub const OTHER_PREFIX: u8 = 14;
+    pub const LOSS: u8 = 15;
     /// With a bit for each field that differs from that of its peer's last path.
     pub const PATH: u8 = 0x80;
 

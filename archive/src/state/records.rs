@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use bytes::Buf;
 use rib::text::printable;
-use rib::{Destination, Family, Label, Monitored, Numbering, RibKind};
+use rib::{Destination, Family, Label, Limit, Monitored, Numbering, RibKind};
 
 use super::{Fields, field, tag};
 use crate::fields::{self, BadRecord};
@@ -76,6 +76,8 @@ pub enum Record<'a> {
     Set(SavedParts, &'a [u8]),
     /// One of that view's paths.
     Path(SavedPath),
+    /// The peer at this place of that view lacks paths of a family, which were lost to a limit.
+    Loss(u16, Family, Limit),
     /// Ends that view.
     EndOfView,
 }
@@ -88,6 +90,14 @@ fn read_prefix(rest: &mut &[u8], family: Family) -> Result<Destination, BadRecor
 fn read_family(rest: &mut &[u8]) -> Result<Family, BadRecord> {
     let family = Family::with_codes(rest.try_get_u16()?, rest.try_get_u8()?);
     family.ok_or(BadRecord::Invalid("the family of a path"))
+}
+
+fn read_limit(rest: &mut &[u8]) -> Result<Limit, BadRecord> {
+    match rest.try_get_u8()? {
+        0 => Ok(Limit::Paths),
+        1 => Ok(Limit::Memory),
+        _ => Err(BadRecord::Invalid("the kind of a limit")),
+    }
 }
 
 fn read_path(rest: &mut &[u8], family: Family, label: Label) -> Result<SavedPath, BadRecord> {
@@ -220,6 +230,7 @@ impl Records {
             tag::IPV4_PATH => Record::Path(read_path(rest, Family::Ipv4, Label::NONE)?),
             tag::IPV6_PATH => Record::Path(read_path(rest, Family::Ipv6, Label::NONE)?),
             tag::OTHER_PATH => Record::Path(read_labeled_path(rest)?),
+            tag::LOSS => Record::Loss(rest.try_get_u16()?, read_family(rest)?, read_limit(rest)?),
             tag::END_OF_VIEW => Record::EndOfView,
             kind => {
                 let view = read_view(rest, kind)?;

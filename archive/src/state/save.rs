@@ -5,7 +5,7 @@ use std::net::IpAddr;
 
 use rib::text::push_first;
 use rib::{
-    Catalog, ChosenView, Destination, Family, Label, Numbering, Part, Path, Scan, Snapshot,
+    Catalog, ChosenView, Destination, Family, Label, Limit, Numbering, Part, Path, Scan, Snapshot,
     Snapshots, ViewId,
 };
 
@@ -162,15 +162,34 @@ impl<W: Write> Writer<W> {
         numbers
     }
 
+    fn family(&mut self, family: Family) {
+        let (afi, safi) = family.codes();
+        self.block.extend_from_slice(&afi.to_be_bytes());
+        self.block.push(safi);
+    }
+
+    /// So that a table which was cut does not pass for whole after a restart.
+    fn losses(&mut self, snapshot: &Snapshot, limit: Limit) {
+        for ((_, peer), place) in snapshot.peers().zip(0_u16..=u16::MAX) {
+            for family in Family::ALL
+                .into_iter()
+                .filter(|&family| peer.has_lost(family))
+            {
+                self.block.push(tag::LOSS);
+                self.block.extend_from_slice(&place.to_be_bytes());
+                self.family(family);
+                self.block.push(limit as u8);
+            }
+        }
+    }
+
     fn prefix(&mut self, prefix: Destination) {
         match prefix.family() {
             Family::Ipv4 => self.block.push(tag::IPV4_PREFIX),
             Family::Ipv6 => self.block.push(tag::IPV6_PREFIX),
             other => {
-                let (afi, safi) = other.codes();
                 self.block.push(tag::OTHER_PREFIX);
-                self.block.extend_from_slice(&afi.to_be_bytes());
-                self.block.push(safi);
+                self.family(other);
             }
         }
         prefix.write(&mut self.block);
@@ -238,8 +257,10 @@ pub fn save(snapshots: Snapshots, out: impl Write) -> io::Result<()> {
     };
     writer.emit(&MAGIC)?;
     writer.emit(&VERSION.to_be_bytes())?;
+    let limit = snapshots.catalog().last_limit();
     for mut snapshot in snapshots.into_each() {
         writer.view(&snapshot);
+        writer.losses(&snapshot, limit);
         for family in Family::ALL {
             if snapshot.table(family).paths() > 0 {
                 writer.table(&mut snapshot, family)?;

@@ -397,7 +397,10 @@ impl Instance {
         self.needs_describing = true;
         for at in 0..self.peers.len() {
             for key in self.keys_of(at).filter(|key| key.kind == kind) {
-                if self.count(catalog, key, |peer| peer.paths(key.family)) > 0 {
+                let saved = |peer: &rib::Peer| {
+                    peer.paths(key.family) + u64::from(peer.has_lost(key.family))
+                };
+                if self.count(catalog, key, saved) > 0 {
                     self.table_mut(key).retention = Some(Retention::Orphaned(now));
                 }
             }

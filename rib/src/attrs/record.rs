@@ -16,6 +16,10 @@ use crate::text::push_first;
 
 /// The header's fields of one byte. Each is the offset of an attribute's value, and 0 if that is absent.
 #[derive(Clone, Copy)]
+#[expect(
+    clippy::enum_variant_names,
+    reason = "each is an offset, and not the value"
+)]
 pub(super) enum Field {
     NextHopAt = 6,
     MedAt,

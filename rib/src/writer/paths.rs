@@ -87,11 +87,7 @@ impl Writer {
     /// Changes all of a peer's paths in one version, so that no reader sees a part of that.
     pub(super) fn strike(&mut self, id: ViewId, peer: PeerId, family: Family, fate: Fate) {
         let counts = self.catalog.view(id).peer(peer).counts[family];
-        // What the peer lost, it will send again.
-        if counts.has_lost && fate.strikes(false) {
-            self.peer_mut(id, peer).counts[family].has_lost = false;
-            self.count_overflow(id, -1);
-        }
+        self.change_losses((id, peer, family), |losses| losses.after(fate));
         let paths = counts.struck_by(fate);
         if paths == 0 {
             return;

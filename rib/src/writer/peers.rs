@@ -197,7 +197,15 @@ impl Writer {
                 family,
                 originals,
                 if_several,
-            } => self.queue_recheck((view, id, family), originals, if_several),
+            } => {
+                self.change_losses((view, id, family), |losses| losses.after(Fate::DropStale));
+                self.queue_recheck((view, id, family), originals, if_several)
+            }
+            PeerEvent::Lost {
+                family,
+                paths,
+                limit,
+            } => self.note_lost_paths((view, id, family), paths, limit),
             PeerEvent::Remove if self.catalog.view(view).peer(id).is_vacant => {}
             PeerEvent::Remove => {
                 self.vacate(view, id);

@@ -1,7 +1,11 @@
 //! How much the table takes, and what becomes of paths beyond that.
 
 use super::Writer;
-use crate::{Limit, PathKey, ViewId};
+use crate::peer::Losses;
+use crate::{Family, Limit, PathKey, PeerId, ViewId};
+
+/// One peer's paths of one family.
+type PeerTable = (ViewId, PeerId, Family);
 
 impl Writer {
     /// The memory of its tiles and attributes.
@@ -34,17 +38,38 @@ impl Writer {
 
     #[cold]
     pub(super) fn lose_path(&mut self, view: ViewId, key: PathKey) {
-        self.catalog.limit_reached = if self.is_out_of_memory || self.paths < self.most_paths {
+        let limit = if self.is_out_of_memory || self.paths < self.most_paths {
             Limit::Memory
         } else {
             Limit::Paths
         };
         // What it would have replaced is no longer true.
         self.withdraw(view, key);
-        self.catalog.lost_paths += 1;
-        let counts = &mut self.peer_mut(view, key.peer).counts[key.prefix.family()];
-        if !std::mem::replace(&mut counts.has_lost, true) {
-            self.count_overflow(view, 1);
+        self.note_lost_paths((view, key.peer, key.prefix.family()), 1, limit);
+    }
+
+    pub(super) fn note_lost_paths(&mut self, table: PeerTable, paths: u64, limit: Limit) {
+        self.catalog.limit_reached = limit;
+        self.catalog.lost_paths += paths;
+        self.change_losses(table, |losses| Losses {
+            fresh: true,
+            ..losses
+        });
+    }
+
+    /// Keeps the view's state in line with them.
+    pub(super) fn change_losses(
+        &mut self,
+        (view, peer, family): PeerTable,
+        change: impl FnOnce(Losses) -> Losses,
+    ) {
+        let old = self.catalog.view(view).peer(peer).counts[family].losses;
+        let new = change(old);
+        if new != old {
+            self.peer_mut(view, peer).counts[family].losses = new;
+        }
+        if new.any() != old.any() {
+            self.count_overflow(view, if new.any() { 1 } else { -1 });
         }
     }
 }

@@ -71,7 +71,7 @@ fn table(text: &mut Text, daemon: &Daemon) {
     .sample(&[], daemon.spill.get().map_or(0, SpillFile::bytes));
     text.metric(
         "lost_paths_total",
-        "Announcements that were lost to the limit on paths.",
+        "Announcements that were lost to the limit on paths or on their memory.",
     )
     .sample(&[], daemon.catalog().lost_paths());
 

@@ -1,6 +1,7 @@
 //! The directory that the table is saved in.
 
 mod restorer;
+mod uncached;
 
 use std::convert::Infallible;
 use std::fs::{self, File, TryLockError};
@@ -16,6 +17,7 @@ use restorer::RestoreError;
 pub use restorer::Restorer;
 use rib::{Aspect, Snapshots, Wanted};
 use tracing::{error, info, warn};
+use uncached::Uncached;
 
 use crate::clock::now;
 use crate::daemon::Daemon;
@@ -110,8 +112,10 @@ impl StateDir {
                     .unwrap_or_default();
                 fs::rename(&self.file, &aside)
                     .with_context(|| format!("cannot set {name} aside, and {cause}"))?;
+                let is_cut = matches!(cause, RestoreError::TooLarge(..));
+                let share = if is_cut { "all of " } else { "" };
                 warn!(
-                    "cannot restore {name}: {cause}; it is set aside as {}",
+                    "cannot restore {share}{name}: {cause}; it is set aside as {}",
                     aside.display()
                 );
             }
@@ -134,7 +138,7 @@ impl StateDir {
             .truncate(true)
             .mode(0o640)
             .open(self.partial())?;
-        state::save(snapshots, &file)?;
+        state::save(snapshots, Uncached::new(&file))?;
         file.sync_all()?;
         fs::rename(self.partial(), &self.file)?;
         self.directory.sync_all()

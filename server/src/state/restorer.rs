@@ -8,8 +8,8 @@ use archive::state::{Owner, Record, Records, SavedParts, SavedPath, SavedView, S
 use ingest::bmp::Station;
 use ingest::{Context, DecodeError, SetChecker};
 use rib::{
-    Admission, Batch, Family, Fate, HeldSet, Monitored, NoRoom, Outlet, PathKey, PeerEvent, PeerId,
-    Rib, SetId, ViewEvent, ViewId, ViewInfo,
+    Admission, Batch, Family, Fate, HeldSet, Limit, Monitored, NoRoom, Outlet, PathKey, PeerEvent,
+    PeerId, Rib, SetId, ViewEvent, ViewId, ViewInfo,
 };
 
 /// So many sets are released in one step.
@@ -41,7 +41,15 @@ struct OpenView {
     peers: Vec<PeerId>,
 }
 
-type HeldSets = HashMap<u32, HeldSet, foldhash::fast::RandomState>;
+impl OpenView {
+    fn peer(&self, place: u16) -> Result<PeerId, BadRecord> {
+        let peer = self.peers.get(usize::from(place));
+        peer.copied().ok_or(BadRecord::Missing("a peer"))
+    }
+}
+
+/// `None` is one that found no room.
+type HeldSets = HashMap<u32, Option<HeldSet>, foldhash::fast::RandomState>;
 
 /// Applies the blocks of one file.
 pub struct Restorer {
@@ -186,6 +194,14 @@ impl Restorer {
                     self.checker.add_set(&mut self.new_sets, bytes)?;
                     self.new_numbers.push(number);
                 }
+                (Record::Loss(place, family, limit), Some(view)) => {
+                    let lost = PeerEvent::Lost {
+                        family,
+                        paths: 0,
+                        limit,
+                    };
+                    context.out.batch().peer(view.id, view.peer(place)?, lost);
+                }
                 (Record::View(saved), None) => {
                     self.view = Some(open_view(context, station, saved)?)
                 }
@@ -205,8 +221,10 @@ impl Restorer {
             .drain(..)
             .zip(self.rib.hold_sets(&self.new_sets))
         {
-            self.heads.extend(set.map(|set| (number.head, set)));
-            self.tails.extend(set.map(|set| (number.tail, set)));
+            for known in [self.heads.entry(number.head), self.tails.entry(number.tail)] {
+                let known = known.or_default();
+                *known = set.or(*known);
+            }
             self.held.extend(set);
         }
         self.new_sets.clear();
@@ -220,10 +238,7 @@ impl Restorer {
         // By peer, the set of its last path, which the next often has too.
         let mut last: Vec<Option<(SavedParts, SetId)>> = vec![None; view.peers.len()];
         for path in self.paths.drain(..) {
-            let peer = *view
-                .peers
-                .get(usize::from(path.peer))
-                .ok_or(BadRecord::Missing("a peer"))?;
+            let peer = view.peer(path.peer)?;
             let last = &mut last[usize::from(path.peer)];
             let set = match *last {
                 Some((parts, set)) if parts == path.parts => set,
@@ -232,7 +247,16 @@ impl Restorer {
                         .heads
                         .get(&path.parts.head)
                         .zip(self.tails.get(&path.parts.tail));
-                    let (head, &tail) = both.ok_or(BadRecord::Missing("an attribute set"))?;
+                    let (head, tail) = both.ok_or(BadRecord::Missing("an attribute set"))?;
+                    let Some((head, tail)) = head.zip(*tail) else {
+                        let lost = PeerEvent::Lost {
+                            family: path.prefix.family(),
+                            paths: 1,
+                            limit: Limit::Memory,
+                        };
+                        batch.peer(view.id, peer, lost);
+                        continue;
+                    };
                     batch.add_held_set(head.with_tail_of(tail))
                 }
             };
