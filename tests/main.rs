@@ -38,6 +38,7 @@ mod recipes;
 mod routers;
 mod rpki;
 mod rtr;
+mod scale;
 mod shell;
 mod show;
 mod slots;

@@ -65,10 +65,11 @@ impl Daemon {
     fn spawn_by(mut command: Command, args: &[&str]) -> Daemon {
         let directory = tempfile::tempdir().unwrap();
         let log = File::create(directory.path().join("log")).unwrap();
-        command
-            .args(["serve", "--http", "127.0.0.1:0", "--vty-dir"])
-            .arg(directory.path())
-            .args(args);
+        command.args(["serve", "--vty-dir"]).arg(directory.path());
+        if !args.contains(&"--http") {
+            command.args(["--http", "127.0.0.1:0"]);
+        }
+        command.args(args);
         let child = command
             .stdin(Stdio::piped())
             .stdout(log.try_clone().unwrap())
