@@ -1,11 +1,16 @@
 """Compares two binaries on a route collector's table: loading it, dumping it and searching it."""
 
 import json
+import os
+import random
 import re
+import socket
+import subprocess
 import time
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from harness.comparison import Comparison, Figure, download, print_ratio_head, print_row
 from harness.core import Daemon, curl, daemon, megabytes
@@ -37,6 +42,27 @@ def query(path: str, live: Daemon) -> list[Figure]:
     return [Figure(f"`{path}`", seconds, "s")]
 
 
+def bulk_lookup(live: Daemon) -> list[Figure]:
+    addresses = live.folder / "addresses"
+    if not addresses.exists():
+        draw = random.Random(1).randbytes
+        addresses.write_text("".join(socket.inet_ntoa(draw(4)) + "\n" for _ in range(1_000_000)))
+    _, _, seconds = curl(f"{live.url}/bgp/ipv4/lookup?best=true&{TWO_COLUMNS}", "--data-binary", f"@{addresses}")
+    return [Figure("1M random addresses in one POST, best path", seconds, "s")]
+
+
+def lookup_in_file(mrt: Path, binary: Path) -> list[Figure]:
+    start = time.perf_counter()
+    process = subprocess.Popen([binary, "show", "--mrt", mrt, "bgp ipv4 8.8.8.8"], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{binary} ended with {status}")
+    return [
+        Figure("`show --mrt FILE bgp ipv4 8.8.8.8`", time.perf_counter() - start, "s"),
+        Figure("Its peak resident memory", usage.ru_maxrss * 1024 / 1e6, "MB"),
+    ]
+
+
 def largest_peer(live: Daemon) -> str:
     peers: dict[str, dict[str, int]] = json.loads(live.get("/bgp/summary"))["ipv4Unicast"]["peers"]
     return max(peers, key=lambda address: peers[address].get("pfxRcd", 0))
@@ -65,6 +91,9 @@ def short_queries(live: Daemon) -> list[str]:
         f"/bgp/ipv4?count=true&community={common}",
         f"/bgp/ipv4?count=true&community={rare}",
         "/bgp/ipv4/statistics",
+        "/bgp/ipv4?group-by=community",
+        "/bgp/ipv4?count=true&as-path=" + quote(r"_([0-9]+)_\2_\2_\2_"),
+        "/show?cmd=" + quote("show ip bgp | include 8.8.8.0"),
     ]
 
 
@@ -76,8 +105,10 @@ def run(comparison: Comparison) -> None:
     mrt = comparison.collector()
     print_ratio_head("A collector's table")
     comparison.alternate(comparison.binaries, partial(load, mrt))
+    comparison.alternate(comparison.binaries, partial(lookup_in_file, mrt))
     with comparison.both_serving(mrt) as daemons:
         old, new = daemons
+        comparison.alternate(daemons, bulk_lookup)
         comparison.alternate(daemons, detail_dump)
         comparison.alternate(daemons, partial(query, f"/bgp/ipv4?format=ndjson&{TWO_COLUMNS}"))
         for name in ("ndjson", "parquet"):

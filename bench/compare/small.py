@@ -16,6 +16,9 @@ ROUTES_PER_PEER = 200
 VIEWS = 5000
 ROUTES_PER_VIEW = 20
 ROUTES_PER_SET = 5
+PASSING_ROUTES = 12_000_000
+ONE_SURVIVOR_IN = 64
+SECONDS_TO_GIVE_BACK = 25
 
 
 def small_table(peer: wire.Peer, first_prefix: int, size: int) -> list[bytes]:
@@ -67,8 +70,25 @@ def many_views(binary: Path) -> list[Figure]:
     return [Figure(f"{VIEWS:,} BMP views of {ROUTES_PER_VIEW} routes", resident, "MB")]
 
 
+def survivors(binary: Path) -> list[Figure]:
+    """A few routes of one peer lie scattered among those of another, which leaves."""
+    with live_daemon(binary) as live, contextlib.closing(BgpSession(live.bgp_port, nth_peer(0))) as staying:
+        with contextlib.closing(BgpSession(live.bgp_port, nth_peer(1))) as leaving:
+            for first in range(0, PASSING_ROUTES, ONE_SURVIVOR_IN * 100):
+                prefixes = [nth_prefix(n) for n in range(first, first + ONE_SURVIVOR_IN * 100)]
+                attrs = partial(wire.basic_attrs, 64_500, 100_000 + first)
+                leaving.send_updates(list(wire.updates(1, attrs(1), prefixes)))
+                staying.send_updates(list(wire.updates(1, attrs(2), prefixes[::ONE_SURVIVOR_IN])))
+            left = PASSING_ROUTES // ONE_SURVIVOR_IN
+            live.wait_for_paths(PASSING_ROUTES + left)
+        live.wait_for_paths(left)
+        time.sleep(SECONDS_TO_GIVE_BACK)
+        return [Figure(f"{left:,} routes that have outlived {PASSING_ROUTES:,}", megabytes(live.pid), "MB")]
+
+
 def run(comparison: Comparison) -> None:
     print_ratio_head("Resident memory with small tables")
     comparison.alternate(comparison.binaries, partial(many_peers, share_prefixes=False))
     comparison.alternate(comparison.binaries, partial(many_peers, share_prefixes=True))
     comparison.alternate(comparison.binaries, many_views)
+    comparison.alternate(comparison.binaries, survivors)

@@ -5,6 +5,7 @@ import http.client
 import json
 import re
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -219,13 +220,15 @@ def curl(url: str, *flags: str) -> tuple[int, float, float]:
     return int(size), float(first), float(last)
 
 
-def floor(size: int) -> float:
+def floor(size: int, tls: ssl.SSLContext | None = None) -> float:
     """The seconds in which curl receives this many bytes that cost nothing to produce."""
-    chunk = b"x" * (256 << 10)
+    chunk = b"x" * min(size + 1, 256 << 10)
     chunks = size // len(chunk) + 1
 
     def serve(listener: socket.socket) -> None:
-        with listener.accept()[0] as connection:
+        plain = listener.accept()[0]
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, size < 1 << 20)
+        with tls.wrap_socket(plain, server_side=True) if tls else plain as connection:
             connection.recv(4096)
             connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (chunks * len(chunk)))
             for _ in range(chunks):
@@ -233,4 +236,4 @@ def floor(size: int) -> float:
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, args=(listener,), daemon=True).start()
-        return curl(f"http://127.0.0.1:{listener.getsockname()[1]}/")[2]
+        return curl(f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}/", "--insecure")[2]

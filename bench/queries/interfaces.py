@@ -1,10 +1,11 @@
 """Each kind of question through HTTP, TLS, the vty socket and the command line, on a tiny and on a large table.
 
-The last column holds the slowest way against what the reply should cost: the floor for its bytes, 10 ns for each path
-that it has to look at, and 1 ms.
+Each time is followed by its ratio to what the reply should cost in that way: the floor for as many bytes, and 10 ns for
+each path that it has to look at. The command line's floor includes the start of curl.
 """
 
 import argparse
+import ssl
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from harness.comparison import print_head, print_row
 from harness.core import Daemon, build, collector_table, curl, daemon, floor, table, timed
 
 SECONDS_PER_PATH = 10e-9
-LEAST_SECONDS = 1e-3
+SAMPLE_BYTES = 10**9
 
 
 class Question(NamedTuple):
@@ -68,25 +69,54 @@ def best(seconds: Callable[[], float]) -> float:
     return first if first > 1 else min(first, seconds(), seconds())
 
 
+class Floor(NamedTuple):
+    """What moving a reply costs in one way, in seconds."""
+
+    of_request: float
+    of_byte: float
+
+
+class Floors(NamedTuple):
+    plain: Floor
+    tls: Floor
+    cli: Floor
+
+
+def measure_floors(folder: Path) -> Floors:
+    def of(tls: ssl.SSLContext | None) -> Floor:
+        return Floor(best(lambda: floor(0, tls)), best(lambda: floor(SAMPLE_BYTES, tls)) / SAMPLE_BYTES)
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "cert.pem", folder / "key.pem")
+    plain = of(None)
+    return Floors(plain, of(context), plain._replace(of_request=best(lambda: timed(lambda: floor(0)))))
+
+
 def through_cli(binary: Path, live: Daemon, question: Question) -> float:
     flags = [f"--{name}" if name == "count" else f"--{name}={value}" for name, value in question.params.items()]
     command: list[str | Path] = [binary, "show", "--http", f"127.0.0.1:{live.port}", *flags, question.command]
-    return timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True))
+    return timed(lambda: subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True))
 
 
-def measure(binary: Path, question: Question, live: Daemon, secure: Daemon, per_byte: float) -> None:
+def through_vty(live: Daemon, question: Question) -> float:
+    return timed(lambda: live.vty().ask(question.command))
+
+
+def measure(binary: Path, question: Question, live: Daemon, secure: Daemon, floors: Floors) -> None:
     pairs = {"cmd": question.command, **question.params}
     path = "/show?" + "&".join(f"{name}={quote(value)}" for name, value in pairs.items())
-    size = curl(live.url + path)[0]
-    http = best(lambda: curl(live.url + path)[2])
-    tls = best(lambda: curl(secure.url.replace("http", "https") + path, "--insecure")[2])
-    cli = best(lambda: through_cli(binary, live, question))
-    vty = None if question.params else best(lambda: timed(lambda: live.vty().ask(question.command)))
-    cost = size * per_byte + question.is_walk * live.paths() * SECONDS_PER_PATH + LEAST_SECONDS
-    times = ["" if seconds is None else f"{seconds * 1e3:,.1f}" for seconds in (http, tls, vty, cli)]
+    size, _, first = curl(live.url + path)
+    walk = question.is_walk * live.paths() * SECONDS_PER_PATH
+
+    def cell(seconds: float, least: Floor) -> str:
+        return f"{seconds * 1e3:,.1f} ({seconds / (least.of_request + size * least.of_byte + walk):.1f})"
+
+    http = cell(first if first > 1 else best(lambda: curl(live.url + path)[2]), floors.plain)
+    tls = cell(best(lambda: curl(secure.url.replace("http", "https") + path, "--insecure")[2]), floors.tls)
+    cli = cell(best(lambda: through_cli(binary, live, question)), floors.cli)
+    vty = "" if question.params else cell(best(lambda: through_vty(live, question)), floors.plain)
     name = " ".join([question.command, *(f"{name}={value}" for name, value in question.params.items())])
-    gap = max(http, tls, vty or 0, cli) / cost
-    print_row("`" + name.replace("|", r"\|") + "`", f"{size / 1e6:,.2f}", *times, f"{gap:.1f}")
+    print_row("`" + name.replace("|", r"\|") + "`", f"{size / 1e6:,.2f}", http, tls, vty, cli)
 
 
 def main() -> None:
@@ -95,11 +125,11 @@ def main() -> None:
     parser.add_argument("--collector", type=Path, metavar="FILE", help="a collector's table, in place of a made-up one")
     args = parser.parse_args()
     binary = args.binary or build()
-    per_byte = min(floor(10**9) for _ in range(3)) / 10**9
     with tempfile.TemporaryDirectory() as folder:
         tls_flags = certificate(Path(folder))
+        floors = measure_floors(Path(folder))
         for mrt in (table(2, 100, 0), args.collector or collector_table(1_000_000)):
             with daemon(binary, "--mrt", mrt) as live, daemon(binary, "--mrt", mrt, *tls_flags) as secure:
-                print_head(f"{live.paths():,} paths", "MB", "HTTP, ms", "TLS", "vty", "CLI", "Times its cost")
+                print_head(f"{live.paths():,} paths", "MB", "HTTP, ms", "TLS", "vty", "CLI")
                 for question in QUESTIONS:
-                    measure(binary, question, live, secure, per_byte)
+                    measure(binary, question, live, secure, floors)
