@@ -58,6 +58,14 @@ impl Turns {
     /// Does one short piece of work on the table.
     pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
         self.with_pen(|| {
+            // Every reader that waits goes first. One that is slow to wake would else lose the lock again and again.
+            drop(self.standby.write());
+            self.write_at_once(work)
+        })
+    }
+
+    fn write_at_once<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
+        self.with_pen(|| {
             let turn = self.pen.lock();
             let mut writer = self.writer.lock();
             if turn.get() == Turn::Begun {
@@ -134,7 +142,7 @@ impl Turns {
         let mut place = self.standby.write();
         let mut standby = place.take().map(Mutex::into_inner);
         let history = standby.as_mut().map(|standby| &mut standby.history);
-        self.write(|writer| writer.end_hiding(history));
+        self.write_at_once(|writer| writer.end_hiding(history));
         // The copy is the last to hold many tiles, which take a while to free.
         drop(place);
     }
