@@ -198,7 +198,11 @@ impl Columns {
     pub fn read(&self, place: Place<'_>, paths: &mut Vec<Path>) {
         for run in &self.runs {
             if run.present.has(place.slot) {
-                paths.push(place.path_in(run));
+                // Made in place: copying it from the stack would stall the processor.
+                paths.extend(std::iter::once_with(
+                    #[inline(always)]
+                    || place.path_in(run),
+                ));
             }
         }
         paths.extend(
