@@ -53,7 +53,8 @@ def bulk_lookup(live: Daemon) -> list[Figure]:
 
 def lookup_in_file(mrt: Path, binary: Path) -> list[Figure]:
     start = time.perf_counter()
-    process = subprocess.Popen([binary, "show", "--mrt", mrt, "bgp ipv4 8.8.8.8"], stdout=subprocess.DEVNULL)
+    command: list[str | Path] = [binary, "show", "--mrt", mrt, "bgp ipv4 8.8.8.8"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{binary} ended with {status}")

@@ -30,6 +30,7 @@ from harness.core import (
 )
 
 STEPS = ["questions", "events", "restart"]
+NAP_SECONDS = 0.002
 
 
 class Player:
@@ -99,14 +100,19 @@ def ask(live: Daemon) -> None:
 
 
 def lookups_during(live: Daemon, name: str, event: Callable[[], object]) -> None:
-    """Looks up one address in two routers, 500 times a second, until the event is over."""
+    """Looks up one address in two routers, 500 times a second, until the event is over.
+
+    The floor is how late its own naps end, which shows when the whole machine stands still.
+    """
     waits: list[float] = []
+    naps: list[float] = []
     is_over = threading.Event()
     address = middle_page(live)[0]["prefix"]
 
     def look_up() -> None:
         with contextlib.closing(live.connect()) as connection:
-            while not is_over.wait(0.002):
+            while not is_over.is_set():
+                naps.append(timed(lambda: time.sleep(NAP_SECONDS)) - NAP_SECONDS)
                 start = time.perf_counter()
                 connection.request("GET", f"/bgp/ipv4/route/{address}?view=r{len(waits) % 2}")
                 connection.getresponse().read()
@@ -121,7 +127,7 @@ def lookups_during(live: Daemon, name: str, event: Callable[[], object]) -> None
         is_over.set()
         thread.join()
     worst = f"{percentile(waits, 0.99) * 1e3:.1f} ms at the 99th percentile, {max(waits) * 1e3:.1f} ms at worst"
-    report(name, f"{seconds:.2f} s; lookups take {worst}")
+    report(name, f"{seconds:.2f} s; lookups take {worst}; a nap ends {max(naps) * 1e3:.1f} ms late at worst")
 
 
 def wait_for(live: Daemon, what: str, path: str, holds: Callable[[bytes], bool]) -> None:
