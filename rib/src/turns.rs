@@ -23,7 +23,14 @@ enum Turn {
     /// Its changes are hidden.
     Hiding,
     /// The same, and readers are in the standby.
-    Long,
+    Long(Sweep),
+}
+
+/// How far the sweep had come with what earlier changes left behind, when a long turn began.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sweep {
+    Done,
+    Behind,
 }
 
 #[derive(Default)]
@@ -108,11 +115,17 @@ impl Turns {
 
     fn begin_standby(&self) {
         let turn = self.pen.lock();
-        if turn.get() != Turn::Long {
-            let standby = self.write(|writer| Standby::of(writer));
+        if !matches!(turn.get(), Turn::Long(_)) {
+            let (standby, is_behind) =
+                self.write(|writer| (Standby::of(writer), writer.has_leftovers()));
             // Readers may take leases of the writer until this is done. It keeps all changes for them too.
             *self.standby.write() = Some(Mutex::new(standby));
-            turn.set(Turn::Long);
+            let sweep = if is_behind {
+                Sweep::Behind
+            } else {
+                Sweep::Done
+            };
+            turn.set(Turn::Long(sweep));
         }
     }
 
@@ -129,12 +142,12 @@ impl Turns {
             match ended {
                 Turn::None | Turn::Begun => {}
                 Turn::Hiding => self.write(|writer| writer.end_hiding(None)),
-                Turn::Long => self.end_standby(),
+                Turn::Long(_) => self.end_standby(),
             }
             (outcome, ended)
         });
         // Routers that leave one after another would otherwise leave more behind than the sweep keeps up with.
-        while ended == Turn::Long && self.write(Writer::tidy) {}
+        while ended == Turn::Long(Sweep::Behind) && self.write(Writer::tidy) {}
         outcome
     }
 

@@ -300,9 +300,12 @@ impl Writer {
     }
 
     pub fn has_work(&self) -> bool {
-        self.catalog.is_sweeping
-            || self.watches.frontier().is_some()
-            || self.history.needs_care(&self.attrs, &self.catalog.limits)
+        self.catalog.is_sweeping || self.watches.frontier().is_some() || self.has_leftovers()
+    }
+
+    /// Whether the history has something urgent to give back.
+    pub fn has_leftovers(&self) -> bool {
+        self.history.needs_care(&self.attrs, &self.catalog.limits)
     }
 
     /// Takes one short step. Returns `false` if there was nothing to do.
