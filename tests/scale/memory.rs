@@ -49,6 +49,12 @@ fn is_cut(daemon: &Daemon, view: &str) -> bool {
     reply["viewCaveats"].to_string().contains("limit-reached")
 }
 
+/// A daemon that takes BMP, and keeps its table in a folder.
+fn station(folder: &tempfile::TempDir, limits: &[&str]) -> Daemon {
+    let folder = folder.path().to_str().unwrap();
+    Daemon::start(&[&["--bmp-listen", "0", "--state-dir", folder], limits].concat())
+}
+
 fn connect(daemon: &mut Daemon, name: &str, prefixes: u32) -> Link {
     let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
     router.send(&[initiation(name)]);
@@ -59,13 +65,7 @@ fn connect(daemon: &mut Daemon, name: &str, prefixes: u32) -> Link {
 #[test]
 fn a_table_that_was_cut_says_so_until_it_is_sent_again_even_after_a_restart() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = [
-        "--bmp-listen",
-        "0",
-        "--state-dir",
-        folder.path().to_str().unwrap(),
-    ];
-    let mut daemon = Daemon::start(&[&flags[..], &["--max-paths", "10"]].concat());
+    let mut daemon = station(&folder, &["--max-paths", "10"]);
     let router = connect(&mut daemon, "edge", 30);
     daemon.wait_for_log("the table has reached --max-paths");
     drop(router);
@@ -75,7 +75,7 @@ fn a_table_that_was_cut_says_so_until_it_is_sent_again_even_after_a_restart() {
     assert!(is_cut(&daemon, "edge"));
     daemon.stop();
 
-    let mut daemon = Daemon::start(&flags);
+    let mut daemon = station(&folder, &[]);
     assert!(is_cut(&daemon, "edge"));
     let _router = connect(&mut daemon, "edge", 30);
     daemon.wait_until_synced();
@@ -86,13 +86,7 @@ fn a_table_that_was_cut_says_so_until_it_is_sent_again_even_after_a_restart() {
 #[test]
 fn a_saved_table_beyond_the_memory_keeps_every_router_and_counts_each_loss() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = [
-        "--bmp-listen",
-        "0",
-        "--state-dir",
-        folder.path().to_str().unwrap(),
-    ];
-    let mut daemon = Daemon::start(&flags);
+    let mut daemon = station(&folder, &[]);
     let _routers = ["east", "west"].map(|name| connect(&mut daemon, name, 100_000));
     let paths = |daemon: &Daemon| {
         let counts = daemon.json("/bgp/ipv4?view=routers&count=true");
@@ -103,7 +97,7 @@ fn a_saved_table_beyond_the_memory_keeps_every_router_and_counts_each_loss() {
     });
     daemon.stop();
 
-    let daemon = Daemon::start(&[&flags[..], &["--max-table-memory", "1MiB"]].concat());
+    let daemon = station(&folder, &["--max-table-memory", "1MiB"]);
     let kept: f64 = paths(&daemon).map(Option::unwrap).iter().sum();
     assert_eq!(kept + daemon.metric("lost_paths_total"), 200_000.0);
     assert!(is_cut(&daemon, "east") && is_cut(&daemon, "west"));

@@ -49,7 +49,8 @@ fn readers_see_all_of_a_turn_or_none_and_do_not_wait_for_it() {
             }
             world.change(500, 50);
             let second = snapshot_of_another_thread(&rib);
-            let (read, expected) = (second.clone(), &before);
+            let read = second.clone();
+            let expected = &before;
             std::thread::scope(|scope| _ = scope.spawn(move || check(&read, expected)));
             [first, second]
         });
