@@ -430,3 +430,19 @@ fn a_mirror_that_is_full_says_so() {
         "routes were lost to --max-paths"
     );
 }
+
+#[test]
+fn a_route_that_the_kernel_does_not_list_leaves_the_mirror_incomplete() {
+    let Some(host) = Host::enter() else { return };
+    host.ip("route add 2a00::/16 via 2001:db8::7; route append 2a00::/16 dev lan");
+    host.ip("route append 2a00::/16 via 2001:db8::8");
+    let is_listed = of_kernel(&host).len() == 2;
+    let daemon = Daemon::start(&["--kernel"]);
+    let response = daemon.request("/kernel/ipv6");
+    let state = header(&response, "ribstream-view-state").unwrap();
+    // Which kernels have the fault is not known, so `ip` says whether this one has.
+    assert_eq!(state, if is_listed { "synced" } else { "incomplete" });
+
+    host.ip("route del 2a00::/16 dev lan");
+    assert_mirrored(&host, &daemon, "the route was deleted");
+}

@@ -5,7 +5,7 @@ use std::io;
 use ingest::host::{Host, as_zebra_has_it};
 use ingest::netlink::Event;
 use ingest::netlink::request::{self, Dump};
-use rib::fib::{Change, Fib, Outcome, Writer};
+use rib::fib::{Change, Fib, Outcome, Placing, Writer};
 use rib::{Afi, PerAfi};
 
 use super::trust::{Backlog, Timing, Trust};
@@ -29,6 +29,27 @@ struct Pass {
     has_news: bool,
     /// Whether a route was deleted meanwhile.
     has_deletions: PerAfi<bool>,
+    /// Whether an IPv6 route took the place of another meanwhile.
+    has_replacements: bool,
+    /// How many of the kernel's entries for IPv6 it listed.
+    ipv6_entries: usize,
+}
+
+/// How many entries the kernel has for IPv6. `None` if it does not tell.
+fn ipv6_entries() -> Option<usize> {
+    let figures = std::fs::read_to_string("/proc/self/net/rt6_stats").ok()?;
+    let entries = figures.split_whitespace().nth(3)?;
+    usize::from_str_radix(entries, 16).ok()
+}
+
+/// How many of those entries a listed route stands for: each hop has its own.
+fn entries_of(change: &Change) -> usize {
+    match change {
+        Change::Add(_, prefix, route, _) if prefix.afi() == Afi::Ipv6 => {
+            route.own_hops().len().max(1)
+        }
+        _ => 0,
+    }
 }
 
 /// The IPv6 routes of the prefix that one part of a dump has last listed.
@@ -97,13 +118,28 @@ impl Reading {
         afi: Afi,
     ) -> io::Result<()> {
         for _ in 0..MOST_PASSES {
+            let entries_before = ipv6_entries();
             let pass = self.pass(requests, notifications, Dump::Routes(afi, None))?;
+            if afi == Afi::Ipv6 {
+                self.check_entries(&pass, entries_before);
+            }
             if !pass.has_deletions[afi] || !pass.has_news || self.trust.doubt.is_some() {
                 return Ok(());
             }
         }
         self.trust.doubt("routes were deleted during each dump");
         Ok(())
+    }
+
+    /// A dump steps over any IPv6 route that lies between the hops of a multipath route. Only the kernel's count shows it.
+    fn check_entries(&mut self, pass: &Pass, before: Option<usize>) {
+        if pass.has_deletions[Afi::Ipv6] || pass.has_replacements || self.trust.doubt.is_some() {
+            return;
+        }
+        let least = before.min(ipv6_entries()).unwrap_or(0);
+        if least > pass.ipv6_entries {
+            self.trust.note_unlisted(least - pass.ipv6_entries);
+        }
     }
 
     fn pass(
@@ -120,9 +156,11 @@ impl Reading {
                 .take_notifications(notifications, &self.host, &mut later)?;
             let (now, mut twins) = (now(), Twins::default());
             state = requests.read_dump(|message| {
-                if let Event::Change(change) = self.trust.decode(message)
-                    && let Some(change) = as_zebra_has_it(change)
-                {
+                let Event::Change(change) = self.trust.decode(message) else {
+                    return;
+                };
+                pass.ipv6_entries += entries_of(&change);
+                if let Some(change) = as_zebra_has_it(change) {
                     let outcome = self.trust.apply(
                         &mut self.writer,
                         twins.tell_apart(change),
@@ -152,8 +190,12 @@ impl Reading {
     fn apply(&mut self, changes: &mut Vec<Change>, pass: &mut Pass) {
         let now = now();
         for change in changes.drain(..) {
-            if let Change::Remove(_, prefix, _) = change {
-                pass.has_deletions[prefix.afi()] = true;
+            match change {
+                Change::Remove(_, prefix, _) => pass.has_deletions[prefix.afi()] = true,
+                Change::Add(_, prefix, _, Placing::Replace) if prefix.afi() == Afi::Ipv6 => {
+                    pass.has_replacements = true
+                }
+                _ => {}
             }
             self.trust
                 .apply(&mut self.writer, change, Timing::DuringDump, now);

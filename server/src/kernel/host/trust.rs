@@ -5,7 +5,7 @@ use std::io;
 use ingest::host::{Host, as_zebra_has_it};
 use ingest::netlink::{self, Event, Message};
 use rib::fib::{Change, Outcome, Writer};
-use rib::{Caveat, Completeness, Reason};
+use rib::{Afi, Caveat, Completeness, Reason};
 
 use crate::kernel::mirrors::State;
 use crate::kernel::socket::{Netlink, Received};
@@ -19,6 +19,8 @@ pub(super) struct Trust {
     pub doubt: Option<String>,
     /// Why they lack something that reading again would not bring.
     loss: Option<Reason>,
+    /// Whether that is routes which the kernel does not list. A deletion may end this.
+    has_unlisted: bool,
 }
 
 /// How a change relates to what the tables have.
@@ -40,6 +42,15 @@ pub(super) enum Backlog {
 impl Trust {
     pub fn doubt(&mut self, reason: impl Into<String>) {
         self.doubt.get_or_insert_with(|| reason.into());
+    }
+
+    /// The kernel has more IPv6 routes than it has listed.
+    pub fn note_unlisted(&mut self, routes: usize) {
+        let text = format!(
+            "the kernel does not list {routes} of its IPv6 routes, as it never does for one between the hops of a multipath route"
+        );
+        self.loss = Some(Reason::doubt(Caveat::CountsDiffer, text));
+        self.has_unlisted = true;
     }
 
     pub fn publish(&self, state: &mut State) {
@@ -109,6 +120,11 @@ impl Trust {
         timing: Timing,
         now: u32,
     ) -> Outcome {
+        if self.has_unlisted
+            && matches!(change, Change::Remove(_, prefix, _) if prefix.afi() == Afi::Ipv6)
+        {
+            self.doubt("a deletion may have uncovered a route");
+        }
         let outcome = writer.apply(change, now);
         match outcome {
             Outcome::Unknown if timing == Timing::InOrder => {
