@@ -215,6 +215,11 @@ impl Peer {
         self.counts[family].losses.any()
     }
 
+    /// Whether the end of its session has anything to act on: paths, or the mark of lost ones.
+    pub fn has_table(&self, family: Family) -> bool {
+        self.paths(family) > 0 || self.has_lost(family)
+    }
+
     /// How many of its paths date from an earlier session.
     pub fn stale_paths(&self, family: Family) -> u64 {
         self.counts[family].stale

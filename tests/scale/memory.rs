@@ -2,7 +2,7 @@
 
 use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
-use crate::support::wire::{basic, dump, nth_prefix, peer_index, rib};
+use crate::support::wire::{basic, dump, ip, mp_reach, nlri, nth_prefix, peer_index, rib, update};
 use crate::support::{assert_contains, eventually, file_with};
 
 #[test]
@@ -81,6 +81,28 @@ fn a_table_that_was_cut_says_so_until_it_is_sent_again_even_after_a_restart() {
     daemon.wait_until_synced();
     assert_eq!(daemon.json("/bgp/ipv4?count=true")["paths"], 30);
     assert!(!is_cut(&daemon, "edge"));
+}
+
+#[test]
+fn a_bgp_peer_that_lost_every_path_of_a_family_is_cut_until_its_session_ends() {
+    let (daemon, address) = Daemon::speaker(&["--max-paths", "1"]);
+    let caveats = || daemon.json("/bgp/ipv6?limit=1")["viewCaveats"].to_string();
+    let mut session = Link::connect(&address, "127.0.0.2");
+    let reach = mp_reach(2, 1, &ip("2001:db8::1"), &nlri("2a00::/16"));
+    session.send(&[
+        open(64_501, "10.0.0.2", &capability(1, &[0, 2, 0, 1])),
+        keepalive(),
+        announce("20.0.0.0/8", &[64_501]),
+        update(&[], &[basic(&[64_501]), reach].concat(), &[]),
+        withdraw("20.0.0.0/8"),
+    ]);
+    eventually("the loss", || {
+        caveats().contains("limit-reached").then_some(())
+    });
+    drop(session);
+    eventually("the loss to be forgotten", || {
+        (!caveats().contains("limit-reached")).then_some(())
+    });
 }
 
 #[test]

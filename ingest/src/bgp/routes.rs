@@ -385,8 +385,6 @@ fn apply_without_bogons(
 pub(super) fn has_routes(catalog: &Catalog, peer: PeerId) -> bool {
     VIEWS.into_iter().any(|view| {
         let peer = catalog.view(view).peer(peer);
-        Family::ALL
-            .into_iter()
-            .any(|family| peer.paths(family) > 0 || peer.has_lost(family))
+        Family::ALL.into_iter().any(|family| peer.has_table(family))
     })
 }

@@ -397,9 +397,7 @@ impl Instance {
         self.needs_describing = true;
         for at in 0..self.peers.len() {
             for key in self.keys_of(at).filter(|key| key.kind == kind) {
-                let saved = |peer: &rib::Peer| {
-                    peer.paths(key.family) + u64::from(peer.has_lost(key.family))
-                };
+                let saved = |peer: &rib::Peer| u64::from(peer.has_table(key.family));
                 if self.count(catalog, key, saved) > 0 {
                     self.table_mut(key).retention = Some(Retention::Orphaned(now));
                 }
