@@ -71,28 +71,27 @@ impl Turns {
         })
     }
 
+    /// The caller has the pen.
     fn write_at_once<T>(&self, work: impl FnOnce(&mut Writer) -> T) -> T {
-        self.with_pen(|| {
-            let turn = self.pen.lock();
-            let mut writer = self.writer.lock();
-            if turn.get() == Turn::Begun {
-                writer.begin_hiding();
-                turn.set(Turn::Hiding);
-            }
-            writer.history.review_leases();
-            let outcome = work(&mut writer);
-            let has_work = writer.finish_work();
-            let version = writer.shown().version;
-            let has_changed = self.version.swap(version, Ordering::SeqCst) != version;
-            MutexGuard::unlock_fair(writer);
-            if has_work {
-                self.has_work.notify_one();
-            }
-            if has_changed {
-                self.has_changed.notify(usize::MAX);
-            }
-            outcome
-        })
+        let turn = self.pen.lock();
+        let mut writer = self.writer.lock();
+        if turn.get() == Turn::Begun {
+            writer.begin_hiding();
+            turn.set(Turn::Hiding);
+        }
+        writer.history.review_leases();
+        let outcome = work(&mut writer);
+        let has_work = writer.finish_work();
+        let version = writer.shown().version;
+        let has_changed = self.version.swap(version, Ordering::SeqCst) != version;
+        MutexGuard::unlock_fair(writer);
+        if has_work {
+            self.has_work.notify_one();
+        }
+        if has_changed {
+            self.has_changed.notify(usize::MAX);
+        }
+        outcome
     }
 
     /// Applies a batch, and then looks at the writer.
