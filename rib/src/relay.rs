@@ -10,9 +10,11 @@ use parking_lot::{Condvar, Mutex};
 use crate::Batch;
 use crate::turns::Turns;
 
-const MOST_QUEUED: usize = 6;
+/// About 10 ms of work, so that the pen is not idle while the scheduler keeps the parsing thread waiting.
+const MOST_QUEUED: usize = 32;
+const MOST_SPARE: usize = 3;
 /// For so many batches, the thread that applies them reads none of its own connections.
-const STINT: usize = 128;
+const STINT: usize = 512;
 
 #[derive(Default)]
 struct Queue {
@@ -54,7 +56,7 @@ impl Relay {
             self.has_room.notify_all();
         }
         if next.is_none() {
-            queue.spare.truncate(MOST_QUEUED / 2);
+            queue.spare.truncate(MOST_SPARE);
         }
         next
     }
