@@ -1,5 +1,6 @@
 //! A line for each path, and the line that only counts them.
 
+use std::cell::LazyCell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -71,7 +72,7 @@ impl<S: Syntax> Layout for PathLayout<S> {
     #[inline(always)]
     fn row(&mut self, out: &mut Vec<u8>, context: &Context, row: &Row, _: &[Row]) {
         let mut line = Line::<S>::begin(out);
-        let attrs = context.snapshot.attrs(row.path.attrs);
+        let attrs = LazyCell::new(|| context.snapshot.attrs(row.path.attrs));
         let peer = row.path.peer.index();
         self.lines = self.lines.wrapping_add(1);
         let at = Position {
@@ -97,7 +98,7 @@ impl<S: Syntax> Layout for PathLayout<S> {
             }
             let mark = line.mark();
             self.columns
-                .write_some(run.places.clone(), &mut line, context, row, attrs);
+                .write_some(run.places.clone(), &mut line, context, row, &attrs);
             if let Some(key) = key {
                 if run.earlier.len() <= slot {
                     run.earlier.resize(slot + 1, Earlier::default());

@@ -1,5 +1,6 @@
 //! The columns of a flat line, declared once.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use rib::attrs::sid::RouteService;
@@ -62,7 +63,7 @@ macro_rules! columns {
 
             /// Adds its cell of a row that has these attributes.
             #[inline(always)]
-            pub(crate) fn write<S: Syntax>(self, line: &mut Line<'_, S>, $context: &Context, $row: &Row, $attrs: Attrs<'_>) {
+            fn write<'a, S: Syntax>(self, line: &mut Line<'_, S>, $context: &Context, $row: &Row, $attrs: &LazyCell<Attrs<'a>, impl FnOnce() -> Attrs<'a>>) {
                 let $evpn = || $row.path.prefix.evpn();
                 let $peer = || $context.snapshot.peer($row.path.peer);
                 match self {
@@ -86,7 +87,7 @@ columns! {
     Esi "esi" InEvpn "The Ethernet segment; none if it is 0 in type 2 or 5":
         text(evpn().and_then(|route| route.esi().or(attrs.details().esi)), |out, esi| push_octets(out, &esi.0));
     Vni "vni" InEvpn "The first label as a VNI; none with MPLS or SRv6": number(evpn().and_then(|_| attrs.vnis(row.path.label).next()));
-    Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(attrs, context.family, row.path.label));
+    Labels "labels" WithLabels "From the top of the stack; with VXLAN, the VNIs": numbers(labels(**attrs, context.family, row.path.label));
     Peer "peer" Always "The peer's address": text(Some(peer().address()), push_address);
     PeerAs "peerAs" Always "The peer's AS": number(Some(peer().asn()));
     PathId "pathId" Always "The add-path identifier, or 0": number(Some(row.path.path_id));
@@ -209,19 +210,19 @@ impl Columns {
     /// Adds the cells of a row.
     #[inline(always)]
     pub fn write<S: Syntax>(&self, line: &mut Line<'_, S>, context: &Context, row: &Row) {
-        let attrs = context.snapshot.attrs(row.path.attrs);
-        self.write_some(0..self.list.len(), line, context, row, attrs);
+        let attrs = LazyCell::new(|| context.snapshot.attrs(row.path.attrs));
+        self.write_some(0..self.list.len(), line, context, row, &attrs);
     }
 
-    /// Adds those at some places.
+    /// Adds those at some places. Finding the attributes takes two cache misses, which many lines are spared.
     #[inline(always)]
-    pub(crate) fn write_some<S: Syntax>(
+    pub(crate) fn write_some<'a, S: Syntax>(
         &self,
         places: Range<usize>,
         line: &mut Line<'_, S>,
         context: &Context,
         row: &Row,
-        attrs: Attrs<'_>,
+        attrs: &LazyCell<Attrs<'a>, impl FnOnce() -> Attrs<'a>>,
     ) {
         for at in places {
             line.is_sparse = at >= self.dense;
