@@ -113,7 +113,7 @@ fn a_serial_notify_is_harmless_at_any_moment() {
     for place in 0..=4 {
         let cache = Cache::new();
         let mut connection = cache.accept();
-        assert_eq!(connection.receive(), (1, RESET_QUERY));
+        assert_eq!(connection.receive(), (2, RESET_QUERY));
         let mut pdus = reply(1, 7, 1, &[1, 2]);
         pdus.insert(place, notify(if place == 0 { 0 } else { 1 }, 7, 2));
         connection.send(&pdus);
@@ -143,7 +143,7 @@ fn a_reply_under_another_session_id_is_never_merged() {
         let mut connection = cache.accept();
         assert_eq!(
             (connection.receive(), cache.origins()),
-            ((1, RESET_QUERY), json!([]))
+            ((2, RESET_QUERY), json!([]))
         );
         connection.send(&reply(1, 8, 2, &[2, 3]));
         cache.wait_for(json!([2, 3]));
@@ -151,22 +151,60 @@ fn a_reply_under_another_session_id_is_never_merged() {
 }
 
 #[test]
-fn a_cache_that_refuses_version_1_is_asked_in_version_0() {
+fn a_cache_that_refuses_a_version_is_asked_in_the_one_below() {
     for refusal in [
         pdu(0, ERROR_REPORT, 4, &[0; 8]),
         pdu(1, ERROR_REPORT, 4, &[0; 8]),
         vec![],
     ] {
         let cache = Cache::new();
-        let mut connection = cache.accept();
-        assert_eq!(connection.receive(), (1, RESET_QUERY));
-        connection.send(&[refusal]);
-        drop(connection);
+        for version in [2, 1] {
+            let mut connection = cache.accept();
+            assert_eq!(connection.receive(), (version, RESET_QUERY));
+            connection.send(std::slice::from_ref(&refusal));
+        }
         let mut connection = cache.accept();
         assert_eq!(connection.receive(), (0, RESET_QUERY));
         connection.send(&reply(0, 7, 1, &[1]));
         cache.wait_for(json!([1]));
+        assert_eq!(cache.daemon.json("/rpki")["aspas"], Value::Null);
     }
+}
+
+/// A reply in version 2 with a ROA for `asn`, and an ASPA PDU for each of some flags and bodies.
+fn with_aspas(serial: u32, asn: u32, aspas: &[(u8, &[u32])]) -> Vec<Vec<u8>> {
+    let mut pdus = reply(2, 7, serial, &[asn]);
+    for &(flags, body) in aspas {
+        pdus.insert(1, pdu(2, 11, u16::from(flags) << 8, &words(body)));
+    }
+    pdus
+}
+
+#[test]
+fn version_2_announces_and_withdraws_aspas() {
+    let cache = Cache::new();
+    let mut connection = cache.accept();
+    connection.receive();
+    connection.send(&with_aspas(1, 1, &[(1, &[10, 20, 30]), (1, &[11, 0])]));
+    cache.wait_for(json!([1]));
+    assert_eq!(cache.daemon.json("/rpki")["aspas"], 2);
+    connection.send(&[notify(2, 7, 2)]);
+    assert_eq!(connection.receive(), (2, SERIAL_QUERY));
+    connection.send(&with_aspas(2, 2, &[(0, &[10]), (1, &[11, 40])]));
+    cache.wait_for(json!([1, 2]));
+    assert_eq!(cache.daemon.metric("rpki_aspas"), 1.0);
+}
+
+#[test]
+fn a_cache_with_the_aspas_of_an_early_draft_still_gives_its_roas() {
+    let cache = Cache::new();
+    let mut connection = cache.accept();
+    connection.receive();
+    connection.send(&with_aspas(1, 1, &[(0, &[0x0100_0001, 10, 20])]));
+    let mut connection = cache.accept();
+    assert_eq!(connection.receive(), (1, RESET_QUERY));
+    connection.send(&reply(1, 7, 1, &[1]));
+    cache.wait_for(json!([1]));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use rib::{Prefix, Vrp};
+use rib::{Aspa, Prefix, Vrp};
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -59,6 +59,40 @@ fn length<'a, D: Deserializer<'a>>(from: D) -> Result<Option<u8>, D::Error> {
     .map(Some)
 }
 
+fn end_of(expires: Option<u64>) -> Option<u32> {
+    // StayRTR writes 0 for an entry that never ends.
+    expires.filter(|&time| time > 0)?.try_into().ok()
+}
+
+#[derive(Deserialize)]
+struct Asn(#[serde(deserialize_with = "asn")] u32);
+
+/// rpki-client has the first name of the customer, and Routinator the second.
+#[derive(Deserialize)]
+struct AspaEntry {
+    #[serde(rename = "customer_asid", alias = "customer")]
+    customer: Asn,
+    providers: Vec<Asn>,
+    expires: Option<u64>,
+}
+
+impl From<AspaEntry> for Aspa {
+    fn from(entry: AspaEntry) -> Aspa {
+        Aspa {
+            customer: entry.customer.0,
+            providers: entry.providers.into_iter().map(|asn| asn.0).collect(),
+            expires: end_of(entry.expires).unwrap_or(u32::MAX),
+        }
+    }
+}
+
+/// Until 2023, each version of IP had ASPAs of its own.
+#[derive(Deserialize)]
+struct AspasByFamily {
+    ipv4: Vec<AspaEntry>,
+    ipv6: Vec<AspaEntry>,
+}
+
 #[derive(Deserialize)]
 struct Entry {
     #[serde(deserialize_with = "asn")]
@@ -90,10 +124,7 @@ impl TryFrom<Entry> for Payload {
             expires,
         }: Entry,
     ) -> Result<Payload, String> {
-        // StayRTR writes 0 for an entry that never ends.
-        let expires = expires
-            .filter(|&time| time > 0)
-            .and_then(|time| time.try_into().ok());
+        let expires = end_of(expires);
         let max_length = max_length.unwrap_or(prefix.length());
         Vrp::new(prefix, max_length, asn, expires)
             .map(Payload)
@@ -106,12 +137,16 @@ struct Document {
     #[serde(default)]
     metadata: Value,
     roas: Vec<Payload>,
+    aspas: Option<Vec<AspaEntry>>,
+    provider_authorizations: Option<AspasByFamily>,
 }
 
 /// What a validator's file has.
 pub struct Contents {
     /// All its payloads.
     pub vrps: Vec<Vrp>,
+    /// `None` if its validator does not give any.
+    pub aspas: Option<Vec<Aspa>>,
     /// When it was made, if it says: in RFC 3339, or in seconds since 1970.
     pub generated: Option<String>,
 }
@@ -138,8 +173,16 @@ pub fn read(source: impl Read + Send) -> Result<Contents, RoaFileError> {
     }
     let document: Document = serde_json::from_reader(text)?;
     let vrps = document.roas.into_iter().map(|payload| payload.0).collect();
+    let of_both = |mut both: AspasByFamily| {
+        both.ipv4.append(&mut both.ipv6);
+        both.ipv4
+    };
+    let aspas = document
+        .aspas
+        .or(document.provider_authorizations.map(of_both));
     Ok(Contents {
         vrps,
+        aspas: aspas.map(|entries| entries.into_iter().map(Aspa::from).collect()),
         generated: generation_time(&document.metadata),
     })
 }

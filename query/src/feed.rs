@@ -82,6 +82,14 @@ impl Tables {
         }
     }
 
+    /// Fails if the ASPA state of a path that has not changed may have, since a token.
+    pub fn check_verified_alike(&self, since: Token) -> Result<(), Expired> {
+        match self.each.first() {
+            Some((view, _)) if view.is_verified_anew(since.version) => Err(Expired::VerifiedAnew),
+            _ => Ok(()),
+        }
+    }
+
     /// The same tables as they were at a token.
     pub fn rewound(&self, since: Token) -> Result<Tables, Expired> {
         self.check_follows(since)?;

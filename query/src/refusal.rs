@@ -53,7 +53,10 @@ pub enum Refusal {
         "rpki: no ROAs are loaded, so no path has an RPKI state; see --rpki, or with files --roas"
     )]
     NoRoas,
-    /// Nor has any of this family.
+    /// The same of their ASPA state, for this reason.
+    #[error("aspa: no path has an ASPA state, since {0}")]
+    NotVerified(&'static str),
+    /// None of this family has an RPKI state.
     #[error("rpki: {0} routes have no RPKI state; only unicast ones do")]
     NotValidated(Family),
     /// It is about the past, of which nothing is kept.

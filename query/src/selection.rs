@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use rib::{
     Aspect, Catalog, Destination, Family, Filter, KeyFilter, OfPrefix, Prefix, PrefixSet, Reach,
-    Scope, Time,
+    Scope, Time, View,
 };
 
 use crate::{Direction, EvpnStyle, Families, Refusal, Subject, Views};
@@ -131,10 +131,30 @@ impl Selection {
     /// Fails if it has a filter that can never match.
     pub fn check_filter(&self, catalog: &Catalog) -> Result<(), Refusal> {
         if self.query.filter.reads_validity() {
-            self.check_validated(catalog)
-        } else {
-            Ok(())
+            self.check_validated(catalog)?;
         }
+        if self.query.filter.reads_aspa() {
+            self.check_verified(catalog)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if none of its paths has an ASPA state.
+    pub(crate) fn check_verified(&self, catalog: &Catalog) -> Result<(), Refusal> {
+        let verifier = catalog.verifier();
+        let has_role = |view: &View| {
+            view.peers()
+                .any(|(_, peer)| verifier.roles.of_peer(peer).is_some())
+        };
+        let cause = match self.families.list() {
+            &[family] if !family.is_unicast() => "only unicast paths are verified",
+            _ if verifier.aspas.is_none() => "no ASPAs are loaded; see --rpki",
+            _ if verifier.roles.is_empty() && !catalog.views().any(|(_, view)| has_role(view)) => {
+                "the role of no neighbor is known; give each a [[neighbor]] block"
+            }
+            _ => return Ok(()),
+        };
+        Err(Refusal::NotVerified(cause))
     }
 
     /// Fails if none of its paths has an RPKI state.

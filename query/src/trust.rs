@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use rib::{Caveat, Caveats, Family, Peer, PeerId, Reason, RibKind, Snapshot, Status};
+use rib::{Caveat, Caveats, Family, Peer, PeerId, Reason, RibKind, Side, Snapshot, Status};
 
 use crate::{Direction, Refusal};
 
@@ -73,6 +73,16 @@ pub fn of_routes(snapshot: &Snapshot, family: Family) -> Vec<Reason> {
     }
     if snapshot.is_validated_anew() {
         doubts.push(Caveat::RpkiOfNow.into());
+    }
+    let verifier = snapshot.verifier();
+    let lacks_role = |(_, peer): (PeerId, &Peer)| {
+        let side = verifier.side(snapshot, peer);
+        peer.paths(family) > 0 && matches!(side, Side::Outside { role: None, .. })
+    };
+    // An operator who has given no role at all is told so when asking for a state.
+    let verifies = family.is_unicast() && verifier.aspas.is_some() && !verifier.roles.is_empty();
+    if verifies && snapshot.peers().any(lacks_role) {
+        doubts.push(Caveat::RolesUnknown.into());
     }
     if let Some(loc_rib) = snapshot.loc_rib() {
         if loc_rib

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::aliases::Aliases;
 use crate::cow_vec::CowVec;
-use crate::{Limit, Limits, NoRoom, Time, View, ViewId};
+use crate::{Limit, Limits, NoRoom, Time, Verifier, View, ViewId};
 
 /// It takes constant time to make, however many views there are, and no later change shows in it.
 #[derive(Clone, Default)]
@@ -19,6 +19,9 @@ pub struct Catalog {
     /// What the last of those was lost to.
     pub(crate) limit_reached: Limit,
     pub(crate) has_roas: bool,
+    pub(crate) verifier: Arc<Verifier>,
+    /// The version at which that came.
+    pub(crate) verified_since: u64,
     pub(crate) is_sweeping: bool,
     /// The past time that it is of. `None` for the present table.
     pub(crate) time: Option<Time>,
@@ -92,6 +95,11 @@ impl Catalog {
     /// Whether paths are validated.
     pub fn has_roas(&self) -> bool {
         self.has_roas
+    }
+
+    /// What paths are verified by.
+    pub fn verifier(&self) -> &Arc<Verifier> {
+        &self.verifier
     }
 
     /// Whether paths wait to be checked or validated again.

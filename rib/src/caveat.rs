@@ -60,7 +60,7 @@ caveats! {
     FromArchive "from-archive" "this is from the archive",
     ArchiveGap "archive-gap" "the archive lacks changes of this time",
     DumpUnsettled "dump-unsettled" "this is from a dump that was still being written, so some paths may be as they were a little later",
-    RpkiOfNow "rpki-of-now" "RPKI states are by the ROAs of now, not of then",
+    RpkiOfNow "rpki-of-now" "RPKI states are by the ROAs of now, not of then, and so are ASPA states by the ASPAs and roles",
     Uncoded "uncoded" "this was archived without codes, so only the reason has its doubts",
     NotCounted "not-counted" "the watch has no count",
     DeletionsUnreported "deletions-unreported" "zebra does not report that a kernel route was deleted",
@@ -70,6 +70,7 @@ caveats! {
     NamespacesLeftOut "namespaces-left-out"
         "zebra's VRFs are network namespaces, which FPM does not name, so only the routes of the first that it sent are here",
     TablesUnknown "tables-unknown" "FPM does not say which tables there are, or which are VRFs",
+    RolesUnknown "roles-unknown" "the role of some neighbors is not known, so their paths have no ASPA state",
 }
 
 impl Caveat {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::snapshot::Role;
+use crate::snapshot::Purpose;
 use crate::{Catalog, RibKind, ViewId};
 
 /// What a request wants to know of a view.
@@ -104,7 +104,7 @@ impl Catalog {
     /// The Loc-RIB whose own routes a router shows with its accepted paths.
     pub fn own_routes_of(&self, chosen: &ChosenView) -> Option<ViewId> {
         match self.sources(chosen, Aspect::Routes) {
-            (_, Some((Role::LocRib { own_routes: true }, loc_rib))) => Some(loc_rib),
+            (_, Some((Purpose::LocRib { own_routes: true }, loc_rib))) => Some(loc_rib),
             _ => None,
         }
     }
@@ -114,20 +114,23 @@ impl Catalog {
         &self,
         selection: &ChosenView,
         aspect: Aspect,
-    ) -> (ViewId, Option<(Role, ViewId)>) {
+    ) -> (ViewId, Option<(Purpose, ViewId)>) {
         use RibKind::*;
         let (id, is_alias) = (selection.id, selection.alias.is_some());
         let Some(source) = &self.view(id).info.monitored else {
             let has_refused =
                 id == ViewId::DEFAULT && matches!(aspect, Aspect::Peers | Aspect::Received);
-            return (id, has_refused.then_some((Role::Refused, ViewId::REFUSED)));
+            return (
+                id,
+                has_refused.then_some((Purpose::Refused, ViewId::REFUSED)),
+            );
         };
         let beside = |role, kinds| self.sibling(id, kinds).map(|other| (role, other));
         match aspect {
             Aspect::Routes if source.kind == PostPolicy => (
                 id,
                 beside(
-                    Role::LocRib {
+                    Purpose::LocRib {
                         own_routes: is_alias,
                     },
                     &[LocRib],
@@ -138,12 +141,15 @@ impl Catalog {
                 let counted = self.sibling(id, &[PostPolicy, PrePolicy]).unwrap_or(id);
                 (
                     counted,
-                    beside(Role::Advertised, &[OutPostPolicy, OutPrePolicy]),
+                    beside(Purpose::Advertised, &[OutPostPolicy, OutPrePolicy]),
                 )
             }
-            Aspect::Peers => (id, beside(Role::Advertised, &[OutPostPolicy, OutPrePolicy])),
+            Aspect::Peers => (
+                id,
+                beside(Purpose::Advertised, &[OutPostPolicy, OutPrePolicy]),
+            ),
             Aspect::Received => match self.sibling(id, &[PrePolicy]) {
-                Some(before) => (before, beside(Role::Accepted, &[PostPolicy])),
+                Some(before) => (before, beside(Purpose::Accepted, &[PostPolicy])),
                 None => (id, None),
             },
             Aspect::Advertised if !matches!(source.kind, OutPrePolicy | OutPostPolicy) => (

@@ -30,6 +30,7 @@
 mod access;
 mod aliases;
 mod allocation;
+mod aspa;
 pub mod attrs;
 mod batch;
 mod best;
@@ -57,6 +58,7 @@ mod prefix_map;
 mod query;
 mod relay;
 mod roas;
+mod roles;
 mod session;
 mod shared;
 mod snapshot;
@@ -72,11 +74,13 @@ mod time;
 mod token;
 mod totals;
 mod turns;
+mod verifier;
 mod view;
 mod watch;
 mod writer;
 
 pub use aliases::{DefaultRouter, RouterViews};
+pub use aspa::{Aspa, AspaHop, AspaState, AspaVerdict, Aspas};
 pub use attrs::{AsPath, AttrId, Attrs, NextHop, Origin, Part, Segment, SegmentKind};
 pub use batch::{Batch, Event, Filing, HeldSet, PeerEvent, Replacing, SetId, TooLong, ViewEvent};
 pub use best::{DEFAULT_LOCAL_PREF, SelectionReason};
@@ -102,6 +106,7 @@ pub use prefix::{Afi, PerAfi, Prefix, PrefixError};
 pub use prefix_map::PrefixMap;
 pub use query::*;
 pub use roas::{Roas, Validity, Vrp};
+pub use roles::{Role, RoleRule, Roles};
 pub use session::{
     AddPath, Counts, Negotiation, Open, PeerState, Restart, RouterStatistic, Session,
 };
@@ -118,6 +123,7 @@ pub use table::{Fate, WARM_BATCH};
 pub use time::Time;
 pub use token::{Expired, Token};
 pub use totals::Totals;
+pub use verifier::{Ingress, Rpki, Side, Unverified, Verification, Verifier};
 pub use view::{
     DEFAULT_VIEW, Monitored, Numbering, RibKind, STANDARD_ADVICE, View, ViewId, ViewInfo, advice,
 };

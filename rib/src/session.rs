@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use crate::{Completeness, Family, PerFamily};
+use crate::{Completeness, Family, PerFamily, Role};
 
 /// The states of RFC 4271, section 8.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -103,6 +103,8 @@ pub struct Open {
     pub multiple_labels: PerFamily<bool>,
     /// Whether it takes IPv6 next hops for IPv4.
     pub extended_next_hop: bool,
+    /// What it says that it is to the other side (RFC 9234).
+    pub role: Option<Role>,
     pub host_name: Option<String>,
     pub domain_name: Option<String>,
     pub software_version: Option<String>,
@@ -134,6 +136,11 @@ impl Negotiation {
     /// The families that both sides offered.
     pub fn families(&self) -> PerFamily<bool> {
         PerFamily::from_fn(|family| self.sent.families[family] && self.received.families[family])
+    }
+
+    /// What the peer is to the router, if either says.
+    pub fn role(&self) -> Option<Role> {
+        self.sent.role.map(Role::counterpart).or(self.received.role)
     }
 
     /// The seconds of silence that end the session.

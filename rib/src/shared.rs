@@ -15,9 +15,9 @@ use crate::standby::Readable;
 use crate::turns::Turns;
 use crate::writer::Writer;
 use crate::{
-    Admission, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId, RoaUpdate,
-    Roas, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted, WatchCounts, WatchList,
-    cow_vec,
+    Admission, Aspas, Aspect, Batch, Catalog, ChosenView, HeldSet, Limits, NoRoom, PeerId,
+    RoaUpdate, Roas, Roles, Rpki, Sink, Snapshot, Snapshots, Spill, ViewId, ViewInfo, Wanted,
+    WatchCounts, WatchList, cow_vec,
 };
 
 #[derive(Default)]
@@ -130,6 +130,25 @@ impl Rib {
     /// The present ROAs.
     pub fn roas(&self) -> Option<Arc<Roas>> {
         self.read(|table| table.roas())
+    }
+
+    /// The same with the present ASPAs and roles.
+    pub fn rpki(&self) -> Rpki {
+        self.read(|table| Rpki {
+            roas: table.roas(),
+            verifier: table.shown().verifier.clone(),
+        })
+    }
+
+    /// Verifies all paths by other ASPAs from now on.
+    pub fn set_aspas(&self, aspas: Option<Arc<Aspas>>) {
+        // The old ones are freed without the lock.
+        drop(self.write(|writer| writer.change_verifier(|verifier| verifier.aspas = aspas)));
+    }
+
+    /// The same with other roles.
+    pub fn set_roles(&self, roles: Arc<Roles>) {
+        drop(self.write(|writer| writer.change_verifier(|verifier| verifier.roles = roles)));
     }
 
     /// Validates new paths by other ROAs from now on, and leaves those that are there to [`sweep`](Self::sweep).

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use crate::access::Access;
 use crate::{
     Aspect, AttrId, Attrs, Catalog, Caveat, Caveats, ChosenView, Completeness, DEFAULT_VIEW,
-    Family, Part, Path, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time, View,
-    ViewId,
+    Family, Part, Path, Peer, PeerId, Reason, RibKind, RouterStatistic, Safi, Status, Time,
+    Verification, Verifier, View, ViewId,
 };
 
 /// What a second view adds to the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum Purpose {
     /// It holds the paths that the router chose. With `own_routes`, those that no peer sent are shown too.
     LocRib { own_routes: bool },
     /// It holds the paths that the policy here refused.
@@ -26,7 +26,7 @@ pub(crate) enum Role {
 /// A view that is read beside another.
 #[derive(Clone)]
 pub(crate) struct Companion {
-    pub role: Role,
+    pub role: Purpose,
     pub id: ViewId,
     pub view: View,
 }
@@ -50,6 +50,9 @@ pub struct Snapshot {
     pub(crate) time: Option<Time>,
     /// What it was taken for.
     pub(crate) aspect: Aspect,
+    pub(crate) verifier: Arc<Verifier>,
+    /// The version at which that came.
+    pub(crate) verified_since: u64,
 }
 
 impl Catalog {
@@ -78,6 +81,8 @@ impl Catalog {
                 })
             }),
             aspect,
+            verifier: self.verifier.clone(),
+            verified_since: self.verified_since,
         }
     }
 }
@@ -102,10 +107,9 @@ impl Snapshot {
 
     /// Whether it is of a past time, and its paths are validated as they are read.
     pub fn is_validated_anew(&self) -> bool {
-        self.access
-            .stored
-            .as_ref()
-            .is_some_and(|stored| stored.roas.is_some())
+        self.access.stored.as_ref().is_some_and(|stored| {
+            stored.rpki.roas.is_some() || stored.rpki.verifier.aspas.is_some()
+        })
     }
 
     /// The name that it was reached by.
@@ -146,6 +150,28 @@ impl Snapshot {
         }
     }
 
+    /// What its paths are verified by.
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
+    }
+
+    /// What the ASPAs say of one of its paths, during the step that found it.
+    pub fn aspa(&self, path: &Path) -> Verification {
+        self.aspa_of(path.prefix.family(), path.peer, path.attrs)
+    }
+
+    /// The same, given what that depends on.
+    pub fn aspa_of(&self, family: Family, peer: PeerId, attrs: AttrId) -> Verification {
+        let side = self.verifier.side(&self.view, self.peer(peer));
+        self.verifier
+            .verify(family, side, self.attrs(attrs).as_path())
+    }
+
+    /// Whether the ASPAs or the roles have changed since a version, which no change of a path tells of.
+    pub fn is_verified_anew(&self, version: u64) -> bool {
+        self.verified_since > version
+    }
+
     /// How many paths one of its paths stands for. It is 1 unless its walk [only counts](crate::Cursor::count_by).
     #[inline(always)]
     pub fn paths_in(&self, path: &Path) -> u64 {
@@ -175,13 +201,15 @@ impl Snapshot {
         self.companion
             .as_deref()
             .filter(|companion| match companion.role {
-                Role::Accepted => true,
-                Role::Advertised => false,
-                Role::LocRib { .. } | Role::Refused => companion.view.table(family).paths() > 0,
+                Purpose::Accepted => true,
+                Purpose::Advertised => false,
+                Purpose::LocRib { .. } | Purpose::Refused => {
+                    companion.view.table(family).paths() > 0
+                }
             })
     }
 
-    fn companion_in(&self, is_wanted: impl Fn(Role) -> bool) -> Option<&View> {
+    fn companion_in(&self, is_wanted: impl Fn(Purpose) -> bool) -> Option<&View> {
         self.companion
             .as_deref()
             .filter(|companion| is_wanted(companion.role))
@@ -191,7 +219,7 @@ impl Snapshot {
     /// The router's Loc-RIB, if it is this view or is read beside it.
     pub fn loc_rib(&self) -> Option<&View> {
         let itself = (self.kind() == Some(RibKind::LocRib)).then_some(&self.view);
-        itself.or_else(|| self.companion_in(|role| matches!(role, Role::LocRib { .. })))
+        itself.or_else(|| self.companion_in(|role| matches!(role, Purpose::LocRib { .. })))
     }
 
     /// Whether the best paths of a family are the router's own choice, and not computed here.
@@ -203,7 +231,7 @@ impl Snapshot {
 
     /// Whether a router has said which of one peer's routes it accepted.
     pub fn knows_refusals_of(&self, id: PeerId, family: Family) -> bool {
-        self.companion_in(|role| role == Role::Accepted)
+        self.companion_in(|role| role == Purpose::Accepted)
             .is_some_and(|accepted| !accepted.peer(id).session.is_unreported[family])
     }
 
@@ -214,9 +242,9 @@ impl Snapshot {
             .as_deref()
             .filter(|companion| match companion.role {
                 // One that is not sent for this family has no say in it.
-                Role::LocRib { .. } => companion.view.gap(family).is_none(),
-                Role::Accepted => true,
-                Role::Refused | Role::Advertised => false,
+                Purpose::LocRib { .. } => companion.view.gap(family).is_none(),
+                Purpose::Accepted => true,
+                Purpose::Refused | Purpose::Advertised => false,
             });
         [&self.view]
             .into_iter()
@@ -273,7 +301,7 @@ impl Snapshot {
     /// How many of a peer's paths the import policy keeps out. `None` if the router does not say. It needs [`Aspect::Peers`].
     pub fn refused(&self, id: PeerId, family: Family) -> Option<u64> {
         if self.kind().is_none() {
-            let refused = self.companion_in(|role| role == Role::Refused);
+            let refused = self.companion_in(|role| role == Purpose::Refused);
             return Some(refused.map_or(0, |refused| refused.peer(id).paths(family)));
         }
         let session = &self.peer(id).session;
@@ -312,7 +340,9 @@ impl Snapshot {
         if self.kind().is_none() {
             return Some(0);
         }
-        let peer = self.companion_in(|role| role == Role::Advertised)?.peer(id);
+        let peer = self
+            .companion_in(|role| role == Purpose::Advertised)?
+            .peer(id);
         (!peer.session.is_unreported[family]).then(|| peer.paths(family))
     }
 }

@@ -25,6 +25,9 @@ pub enum Expired {
     /// Its changes are no longer all kept, or one of them touched every path.
     #[error("the token is older than the history that is kept")]
     TooOld,
+    /// ASPA states are asked for, and any may have changed.
+    #[error("the ASPAs or the roles have changed since")]
+    VerifiedAnew,
 }
 
 impl Snapshot {

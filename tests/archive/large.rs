@@ -204,7 +204,9 @@ fn a_lookup_and_a_summary_are_right_while_a_long_backlog_waits() {
     );
 
     let check = |request: &Request| {
-        let past = archive.snapshots(request, time, None).unwrap();
+        let past = archive
+            .snapshots(request, time, Default::default())
+            .unwrap();
         let live = request.snapshots(&rib).unwrap();
         let totals = |snapshots: &rib::Snapshots| {
             (

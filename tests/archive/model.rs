@@ -333,12 +333,18 @@ impl World {
         let (time, paths, live) = &self.seen[place];
         if *time < begins {
             return assert!(matches!(
-                archive.snapshots(&Request::new(Families::Every, Subject::ROUTES), *time, None),
+                archive.snapshots(
+                    &Request::new(Families::Every, Subject::ROUTES),
+                    *time,
+                    Default::default()
+                ),
                 Err(ArchiveError::Before { .. })
             ));
         }
         let past = replies(|request| {
-            let snapshots = archive.snapshots(request, *time, None).unwrap();
+            let snapshots = archive
+                .snapshots(request, *time, Default::default())
+                .unwrap();
             assert!(
                 snapshots
                     .iter()
@@ -441,7 +447,12 @@ fn pages(archive: &Archive, selection: &Selection, times: [Time; 2]) -> Vec<Valu
     loop {
         let changes = Arc::new(
             archive
-                .changes(selection, (Some(times[0]), times[1]), after, None)
+                .changes(
+                    selection,
+                    (Some(times[0]), times[1]),
+                    after,
+                    Default::default(),
+                )
                 .unwrap(),
         );
         let frame = Frame {

@@ -98,7 +98,7 @@ pub fn spoiled_copy(archive: &Path, recipe: &[u8]) -> tempfile::TempDir {
 fn read_history(archive: &Archive, selection: &Selection) -> Option<Vec<u8>> {
     let changes = Arc::new(
         archive
-            .changes(selection, (None, Time::LAST), None, None)
+            .changes(selection, (None, Time::LAST), None, Default::default())
             .ok()?,
     );
     let frame = history::Frame {
@@ -156,7 +156,7 @@ pub fn read_all(folder: &Path) -> Vec<Option<Vec<u8>>> {
     for request in [all.into(), counted] {
         for time in [first_run, Time::LAST] {
             let reply = archive
-                .snapshots(&request, time, None)
+                .snapshots(&request, time, Default::default())
                 .ok()
                 .and_then(|snapshots| render::respond(&request, snapshots, 0).ok());
             replies.push(reply.and_then(|reply| query::to_vec(reply).ok()));

@@ -4,7 +4,7 @@
 //! identifier that looks like a multicast address (RFC 6286). Hence this reader.
 
 use rib::text::printable;
-use rib::{AddPath, Family, Open, PerFamily, Restart};
+use rib::{AddPath, Family, Open, PerFamily, Restart, Role};
 
 use crate::reader::Reader;
 use crate::{AfiSafi, DecodeError};
@@ -19,6 +19,7 @@ pub(super) mod capability {
     pub const EXTENDED_NEXT_HOP: u8 = 5;
     pub const EXTENDED_MESSAGE: u8 = 6;
     pub const MULTIPLE_LABELS: u8 = 8;
+    pub const ROLE: u8 = 9;
     pub const GRACEFUL_RESTART: u8 = 64;
     pub const WIDE_ASNS: u8 = 65;
     pub const ADD_PATH: u8 = 69;
@@ -67,6 +68,7 @@ pub(crate) fn parse(body: &[u8]) -> Result<Open, DecodeError> {
         extended_messages: false,
         multiple_labels: PerFamily::default(),
         extended_next_hop: false,
+        role: None,
         host_name: None,
         domain_name: None,
         software_version: None,
@@ -116,6 +118,10 @@ fn add_capability(open: &mut Open, code: u8, value: &[u8]) -> Result<(), DecodeE
             }
         }
         capability::WIDE_ASNS => (open.asn, open.wide_asns) = (reader.u32()?, true),
+        capability::ROLE => {
+            let code = value.first().copied().map(usize::from);
+            open.role = code.and_then(|code| Role::ALL.get(code)).copied();
+        }
         capability::ADD_PATH => {
             for (family, mode) in per_family(value).filter(|(_, mode)| *mode <= 3) {
                 open.add_path[family] = AddPath {

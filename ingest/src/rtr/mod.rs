@@ -1,16 +1,18 @@
-//! The router's side of RTR (RFC 8210, and RFC 6810 for caches that know only that).
+//! The router's side of RTR in version 2 (draft-ietf-sidrops-8210bis), 1 (RFC 8210) and 0 (RFC 6810).
 //!
 //! A [`Client`] outlasts its connections, so that a new one asks only for what has changed. A reply
 //! is gathered whole, and one that is cut short or contradicts its query is never applied.
 
 mod pdu;
 
-use rib::{Roas, Vrp};
+use std::collections::BTreeMap;
 
-use self::pdu::{MOST_ENTRIES, Pdu, Place};
+use rib::{Aspa, Roas, Vrp};
+
+use self::pdu::{ASPA_VERSION, MOST_ENTRIES, Pdu, Place};
 pub use self::pdu::{RtrError, Timing};
 
-const NEWEST_VERSION: u8 = 1;
+const NEWEST_VERSION: u8 = 2;
 
 /// The codes of an Error Report (RFC 8210, 12).
 mod code {
@@ -27,9 +29,29 @@ pub struct Transfer {
     pub timing: Timing,
     /// Each with whether it is announced, in the order that they came.
     entries: Vec<(Vrp, bool)>,
+    /// The same. `None` in a version that has none.
+    aspas: Option<Vec<(Aspa, bool)>>,
 }
 
 impl Transfer {
+    /// Changes the cache's ASPAs, which are by customer. Says whether they may differ now.
+    pub fn apply_aspas(&mut self, held: &mut Option<BTreeMap<u32, Aspa>>) -> bool {
+        let Some(changes) = self.aspas.take() else {
+            return held.take().is_some();
+        };
+        let may_differ = self.is_reset || !changes.is_empty();
+        held.take_if(|_| self.is_reset);
+        let held = held.get_or_insert_default();
+        for (aspa, is_announced) in changes {
+            if is_announced {
+                held.insert(aspa.customer, aspa);
+            } else {
+                held.remove(&aspa.customer);
+            }
+        }
+        may_differ
+    }
+
     /// The set that it makes of `old`. `None` if it changes nothing.
     pub fn applied_to(mut self, old: Option<&Roas>) -> Option<Roas> {
         if !self.is_reset && self.entries.is_empty() {
@@ -66,6 +88,9 @@ enum Phase {
     Receiving {
         session: u16,
         entries: Vec<(Vrp, bool)>,
+        aspas: Vec<(Aspa, bool)>,
+        /// How many AS numbers those have.
+        asns: usize,
     },
 }
 
@@ -106,9 +131,21 @@ impl Client {
     }
 
     /// The cache has closed the connection. Some do that to refuse a version or a serial, so the next try differs.
-    pub fn disconnected(&mut self) {
+    /// It fails if the next try is in an older version.
+    pub fn disconnected(&mut self) -> Result<(), RtrError> {
         if !self.has_answered && self.place.take().is_none() {
-            self.version = NEWEST_VERSION - self.version;
+            return self.step_down();
+        }
+        Ok(())
+    }
+
+    /// Fails with the refusal of the present version. After the oldest it begins again with the newest.
+    fn step_down(&mut self) -> Result<(), RtrError> {
+        let refused = self.version;
+        self.version = refused.checked_sub(1).unwrap_or(NEWEST_VERSION);
+        match refused {
+            0 => Ok(()),
+            _ => Err(RtrError::VersionRefused(refused)),
         }
     }
 
@@ -125,6 +162,8 @@ impl Client {
 
     /// The data that we held is gone. A reply that is under way cannot be used.
     pub fn forget(&mut self) {
+        // It may be another program by now.
+        self.version = NEWEST_VERSION;
         self.place = None;
     }
 
@@ -151,7 +190,8 @@ impl Client {
         self.place = None;
         let code = match error {
             // An error is never answered with an error.
-            RtrError::VersionRefused | RtrError::Reported(..) => return,
+            RtrError::VersionRefused(_) | RtrError::Reported(..) => return,
+            RtrError::EarlyDraft => return self.version = ASPA_VERSION - 1,
             RtrError::Version(_) => code::UNEXPECTED_VERSION,
             _ => code::CORRUPT_DATA,
         };
@@ -177,11 +217,11 @@ impl Client {
 
     fn reported(&mut self, code: u16, text: String, version: u8) -> RtrError {
         let is_refusal = code == code::UNSUPPORTED_VERSION || version < self.version;
-        if is_refusal && !self.has_answered {
-            self.version = NEWEST_VERSION - self.version;
-            if self.version == 0 {
-                return RtrError::VersionRefused;
-            }
+        if is_refusal
+            && !self.has_answered
+            && let Err(refusal) = self.step_down()
+        {
+            return refusal;
         }
         RtrError::Reported(code, text)
     }
@@ -220,6 +260,8 @@ impl Client {
                 self.phase = Phase::Receiving {
                     session,
                     entries: Vec::new(),
+                    aspas: Vec::new(),
+                    asns: 0,
                 };
             }
             (Phase::Receiving { entries, .. }, Pdu::Payload(..))
@@ -230,8 +272,23 @@ impl Client {
             (Phase::Receiving { entries, .. }, Pdu::Payload(vrp, is_announced)) => {
                 entries.push((vrp, is_announced))
             }
+            (Phase::Receiving { aspas, asns, .. }, Pdu::Aspa(aspa, is_announced)) => {
+                *asns += 1 + aspa.providers.len();
+                if *asns > MOST_ENTRIES {
+                    return Err(RtrError::TooLarge);
+                }
+                aspas.push((aspa, is_announced))
+            }
             (Phase::Receiving { .. }, Pdu::RouterKey) => {}
-            (Phase::Receiving { session, entries }, Pdu::EndOfData(place, timing)) => {
+            (
+                Phase::Receiving {
+                    session,
+                    entries,
+                    aspas,
+                    ..
+                },
+                Pdu::EndOfData(place, timing),
+            ) => {
                 if place.session != *session {
                     return Err(RtrError::OtherSession);
                 }
@@ -239,6 +296,7 @@ impl Client {
                     is_reset: self.place.is_none(),
                     timing,
                     entries: std::mem::take(entries),
+                    aspas: (self.version >= ASPA_VERSION).then(|| std::mem::take(aspas)),
                 };
                 self.place = Some(place);
                 self.phase = Phase::Idle;

@@ -1,15 +1,17 @@
-//! The PDUs of RFC 8210, section 5, that a router reads and writes.
+//! The PDUs of RFC 8210, section 5, and the ASPA PDU of version 2, that a router reads and writes.
 
 use std::time::Duration;
 
 use rib::text::printable;
-use rib::{Afi, Prefix, Vrp};
+use rib::{Afi, Aspa, Prefix, Vrp};
 
 use crate::DecodeError;
 use crate::reader::Reader;
 
+/// The first that has ASPAs.
+pub(super) const ASPA_VERSION: u8 = 2;
 const HEADER: usize = 8;
-/// Only an error report or a router key is longer than a few bytes.
+/// Only an error report, a router key or an ASPA is longer than a few bytes.
 const MOST_BYTES: usize = 64 << 10;
 
 pub(super) enum Pdu {
@@ -18,6 +20,8 @@ pub(super) enum Pdu {
     CacheResponse(u16),
     /// With whether it is announced.
     Payload(Vrp, bool),
+    /// The same. It replaces what its customer had.
+    Aspa(Aspa, bool),
     EndOfData(Place, Timing),
     CacheReset,
     /// With the code and the cache's words.
@@ -51,6 +55,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Option<(Pdu, u8, usize)>, RtrError> {
         8 => Pdu::CacheReset,
         9 => Pdu::RouterKey,
         10 => Pdu::ErrorReport(field, error_text(reader).unwrap_or_default()),
+        11 if version >= ASPA_VERSION => aspa(reader, high & 1 != 0)?,
         _ => return Err(DecodeError::Invalid("its type").into()),
     };
     Ok(Some((pdu, version, length)))
@@ -66,6 +71,24 @@ fn payload(mut reader: Reader<'_>, afi: Afi) -> Result<Pdu, DecodeError> {
     let vrp = Vrp::new(prefix, max_length, asn, None)
         .ok_or(DecodeError::Invalid("its maximum length"))?;
     Ok(Pdu::Payload(vrp, flags & 1 != 0))
+}
+
+fn aspa(mut reader: Reader<'_>, is_announced: bool) -> Result<Pdu, RtrError> {
+    let customer = reader.u32()?;
+    let mut providers = Vec::new();
+    while !reader.rest.is_empty() {
+        providers.push(reader.u32()?);
+    }
+    // Early drafts had the flags in the body, so that each of their PDUs reads like this.
+    if !is_announced && !providers.is_empty() {
+        return Err(RtrError::EarlyDraft);
+    }
+    let aspa = Aspa {
+        customer,
+        providers,
+        expires: u32::MAX,
+    };
+    Ok(Pdu::Aspa(aspa, is_announced))
 }
 
 fn end_of_data(mut reader: Reader<'_>, session: u16, version: u8) -> Result<Pdu, DecodeError> {
@@ -171,9 +194,12 @@ pub enum RtrError {
     /// The data that we hold is not what the cache builds on, and must go (RFC 8210, 5.1).
     #[error("it answered under another session id")]
     OtherSession,
-    /// The next connection will ask in version 0.
-    #[error("it refuses version 1")]
-    VersionRefused,
+    /// The next connection will ask in the version below this one.
+    #[error("it refuses version {0}")]
+    VersionRefused(u8),
+    /// The same of version 2.
+    #[error("its ASPAs are those of an early draft")]
+    EarlyDraft,
     /// The cache sent an Error Report.
     #[error("it reports error {0}: {1}")]
     Reported(u16, String),

@@ -111,6 +111,9 @@ impl Diff {
             if comparer.columns.list.contains(&Column::Rpki) {
                 selection.check_validated(views.catalog())?;
             }
+            if comparer.columns.list.contains(&Column::Aspa) {
+                selection.check_verified(views.catalog())?;
+            }
         }
         check_peers([here, there], sides)?;
         let pairing = Pairing::of(sides);

@@ -23,6 +23,7 @@ enum Basis {
     Attrs,
     Head,
     PeerAndHead,
+    Aspa,
     /// What a bundle has besides.
     Rest,
 }
@@ -43,6 +44,7 @@ impl Basis {
                 Basis::Head
             }
             LocalPref => Basis::PeerAndHead,
+            Aspa => Basis::Aspa,
             Rpki | LastUpdate | Stale => Basis::Rest,
             _ => return None,
         })
@@ -156,6 +158,11 @@ impl Marker {
             Basis::Attrs => bundle.attrs().number(),
             Basis::Head => head,
             Basis::PeerAndHead => peer << 30 | head,
+            Basis::Aspa => {
+                let snapshot = &context.snapshot;
+                let aspa = snapshot.aspa_of(context.family, bundle.peer, bundle.attrs());
+                aspa.state().map_or(0, |state| 1 + state as u64)
+            }
             Basis::Rest => {
                 u64::from(bundle.updated()) << 3
                     | (bundle.validity() as u64) << 1
@@ -256,7 +263,7 @@ impl Divider {
                 // Heads are few, and seldom read.
                 Basis::Peer | Basis::Rest | Basis::Head | Basis::PeerAndHead => {}
                 Basis::NumberOfTail(_) => bundles.warm(Part::Tail),
-                Basis::Number(_) | Basis::Attrs => {
+                Basis::Number(_) | Basis::Attrs | Basis::Aspa => {
                     Part::ALL.into_iter().for_each(|part| bundles.warm(part))
                 }
             }

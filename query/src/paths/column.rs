@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rib::attrs::sid::RouteService;
 use rib::attrs::wire::Attribute;
-use rib::{Attrs, EvpnRoute, Family, Row};
+use rib::{AspaState, Attrs, EvpnRoute, Family, Row};
 
 use super::Context;
 use crate::cells::{Field, Kind, Line, Syntax};
@@ -130,6 +130,10 @@ columns! {
     AsPathLength "asPathLength" OnRequest "As best-path selection counts it": number(Some(attrs.hops()));
     UpstreamAs "upstreamAs" OnRequest "The AS before the origin, whatever that prepends": number(attrs.as_path().upstream());
     NeighborAs "neighborAs" OnRequest "The first AS of the path, outside any confederation": number(attrs.as_path().neighbor());
+    Aspa "aspa" OnRequest "`valid`, `invalid` or `unknown`; none without ASPAs, or without the neighbor's role":
+        word(context.snapshot.aspa(&row.path).state().map(AspaState::name));
+    AspaReason "aspaReason" OnRequest "The hop that fails, the AS that has no ASPA, or why there is no state":
+        text(Some(context.snapshot.aspa(&row.path)), |out, reason| push_formatted(out, format_args!("{reason}")));
     SelectionReason "selectionReason" OnRequest "Why it is the best path": word(row.best.map(spelling::selection_reason));
     Stale "stale" OnRequest "Whether it dates from a connection that is gone": flag(Some(row.path.is_stale));
     FilteredReason "filteredReason" OnRequest "Why a policy refused it": word(context.filtered_reason(row));
@@ -144,6 +148,11 @@ impl Column {
     /// Whether it has a list of values.
     pub fn is_list(self) -> bool {
         matches!(self.kind(), Kind::Texts | Kind::Numbers)
+    }
+
+    /// Whether it takes ASPAs.
+    pub fn is_of_aspa(self) -> bool {
+        matches!(self, Column::Aspa | Column::AspaReason)
     }
 
     /// Whether it takes a ranking of the paths of a prefix.
@@ -180,7 +189,7 @@ impl Column {
             | LargeCommunities | ExtendedCommunities | LinkLocalNextHop | AtomicAggregate
             | AggregatorAs | AggregatorId | OriginatorId | ClusterList | OnlyToCustomer | Aigp
             | UnknownAttributes | LabelIndex | GatewayIp | MacSequence | StickyMac
-            | AsPathLength | UpstreamAs | NeighborAs => Basis::Attributes,
+            | AsPathLength | UpstreamAs | NeighborAs | Aspa | AspaReason => Basis::Attributes,
             Esi | Vni | Labels | PathId | Best | Rpki | LastUpdate | Srv6Sid | Srv6L3Sid
             | SelectionReason | Stale | FilteredReason => Basis::Path,
         }

@@ -71,6 +71,13 @@ impl Context {
         }
     }
 
+    /// Whether FRR's formats tell what the ASPAs say. Without a role they would only differ from FRR's own.
+    #[inline(always)]
+    pub fn verifies(&self) -> bool {
+        let verifier = self.snapshot.verifier();
+        verifier.aspas.is_some() && self.family.is_unicast() && !verifier.roles.is_empty()
+    }
+
     /// The refusal of a lookup that has found nothing.
     pub fn no_route(&self, target: Prefix) -> Refusal {
         Refusal::NoRoute(target, crate::status(&self.snapshot, self.family))

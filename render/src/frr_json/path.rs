@@ -5,8 +5,11 @@ use std::net::IpAddr;
 use query::communities::{push_community, push_extended, push_large, push_listed_community};
 use query::paths::Context;
 use query::spelling;
-use query::text::push_joined;
-use rib::{AsPath, Attrs, Family, NextHop, Origin, Part, Row, Safi, SegmentKind, Validity};
+use query::text::{push_formatted, push_joined};
+use rib::{
+    AsPath, AspaState, Attrs, Family, NextHop, Origin, Part, Row, Safi, SegmentKind, Validity,
+    Verification,
+};
 
 use super::labeled;
 use crate::clock::{push_age, push_date};
@@ -181,6 +184,16 @@ fn as_path(json: &mut Json<'_>, path: AsPath<'_>, hops: u16) {
     json.end_object();
 }
 
+/// FRR has no ASPA, so these keys are our own.
+#[inline(never)]
+fn aspa(json: &mut Json<'_>, verification: Verification) {
+    let state = verification.state();
+    fields!(json, "aspaState": state.map(AspaState::name).map(Word));
+    if state != Some(AspaState::Valid) {
+        fields!(json, "aspaReason": Plain(|out| push_formatted(out, format_args!("{verification}"))));
+    }
+}
+
 #[inline(never)]
 fn segments(json: &mut Json<'_>, path: AsPath<'_>) {
     json.key(key!("segments")).begin_array();
@@ -277,6 +290,9 @@ impl DetailWriter {
         fields!(json, "stale": path.is_stale.then_some(true), "version": row.prefix_version);
         fields!(json, "atomicAggregate": attrs.is_atomic_aggregate().then_some(true), "otc": attrs.only_to_customer());
         fields!(json, "rpkiValidationState": validation_state(path.validity).map(Word));
+        if context.verifies() {
+            aspa(json, context.snapshot.aspa(path));
+        }
         fields!(json, "filteredReason": context.filtered_reason(row).map(Word));
         if row.best_of_neighbor || row.best.is_some() {
             json.key(key!("bestpath")).begin_object();

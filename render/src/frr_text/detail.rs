@@ -7,7 +7,7 @@ use query::spelling::origin_name;
 use query::text::push_joined;
 use query::text::{push_address, push_decimal, push_destination, push_ipv4, push_ipv6};
 use rib::attrs::community::GRACEFUL_SHUTDOWN;
-use rib::{Attrs, DEFAULT_VIEW, Row, Safi};
+use rib::{AspaState, Attrs, DEFAULT_VIEW, Row, Safi};
 
 use super::labeled;
 use crate::clock::push_date;
@@ -243,6 +243,11 @@ impl Layout for Detail {
             put(out, state);
         }
         out.push(b'\n');
+        if context.verifies() {
+            let aspa = context.snapshot.aspa(path);
+            let state = aspa.state().map_or("not known", AspaState::name);
+            query::text::push_formatted(out, format_args!("      ASPA: {state}, since {aspa}\n"));
+        }
 
         put_list(
             out,

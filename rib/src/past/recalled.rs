@@ -53,13 +53,13 @@ impl Recalled {
         {
             Some(loaded) => loaded,
             None => {
-                let Stored { catalog, roas, .. } = &*self.stored;
+                let Stored { catalog, rpki, .. } = &*self.stored;
                 self.excerpt.clear();
                 let loaded = self.table.read(span, &mut self.excerpt)?;
                 if !self.is_census {
                     self.excerpt.complete(
                         catalog.view(self.view),
-                        roas.as_deref(),
+                        rpki.roas.as_deref(),
                         catalog.version as u32,
                     );
                 }

@@ -1,7 +1,7 @@
 //! What the walks need of a snapshot during a step.
 
 use crate::past::{Lost, Past};
-use crate::snapshot::Role;
+use crate::snapshot::Purpose;
 use crate::table::{Probe, Sighting, Stretch, Table};
 use crate::{AttrId, Destination, Distinguisher, Family, Path, Prefix, Snapshot, Span, WARM_BATCH};
 
@@ -131,7 +131,7 @@ impl Snapshot {
         self.resume(target.family())?;
         let shows_own = self
             .beside(target.family())
-            .is_some_and(|beside| beside.role == Role::LocRib { own_routes: true });
+            .is_some_and(|beside| beside.role == Purpose::LocRib { own_routes: true });
         let ([view, companion], pages) = self.access.pasts_mut()?;
         let among_own = if shows_own {
             companion.longest_match(target, pages)?

@@ -149,7 +149,7 @@ impl Replay {
                 .access
                 .stored
                 .as_ref()
-                .and_then(|stored| stored.roas.clone()),
+                .and_then(|stored| stored.rpki.roas.clone()),
             paths: Vec::new(),
             rows: Vec::new(),
             changes: Vec::new(),

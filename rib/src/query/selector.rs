@@ -5,7 +5,7 @@ use super::pattern::PatternError;
 use super::rows::Found;
 use crate::best::{Ranking, SelectionReason};
 use crate::path::widen_version;
-use crate::snapshot::{Companion, Role};
+use crate::snapshot::{Companion, Purpose};
 use crate::table::{Run, Stretch};
 use crate::writer::likeness;
 use crate::{Destination, Family, Path, RibKind, Snapshot};
@@ -312,7 +312,7 @@ impl Selector {
         rows: &mut Vec<Row>,
     ) -> Result<(), PatternError> {
         self.scratch.standings.clear();
-        if let Role::LocRib { own_routes } = companion.role {
+        if let Purpose::LocRib { own_routes } = companion.role {
             let is_partial = companion
                 .view
                 .info
@@ -348,7 +348,7 @@ impl Selector {
     }
 
     /// Fills `standings`, given the paths that a policy refused or those that it accepted.
-    fn mark_refused(&mut self, snapshot: &Snapshot, role: Role, [paths, beside]: [&[Path]; 2]) {
+    fn mark_refused(&mut self, snapshot: &Snapshot, role: Purpose, [paths, beside]: [&[Path]; 2]) {
         let Scratch {
             ranking, standings, ..
         } = &mut self.scratch;
@@ -360,7 +360,7 @@ impl Selector {
             best_of_neighbor: false,
             ..row
         };
-        if role == Role::Refused {
+        if role == Purpose::Refused {
             let alone = |path: &Path| Row {
                 has_best: !paths.is_empty(),
                 ..Row::alone(*path, version_of(snapshot, path))

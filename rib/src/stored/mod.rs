@@ -15,7 +15,7 @@ pub use demand::{Demand, Facet};
 pub use excerpt::{Excerpt, StoredPath};
 
 use crate::access::Access;
-use crate::{Aspect, Catalog, ChosenView, Family, Lost, Roas, Snapshots, Span, ViewId};
+use crate::{Aspect, Catalog, ChosenView, Family, Lost, Rpki, Snapshots, Span, ViewId};
 
 /// One table. It may wait for a disk or a network.
 pub trait StoredTable: Send {
@@ -46,13 +46,14 @@ pub struct Stored {
     /// Its paths.
     pub tables: Box<dyn StoredTables>,
     /// What they are validated by as they are read.
-    pub roas: Option<Arc<Roas>>,
+    pub rpki: Rpki,
 }
 
 impl Stored {
     /// What answers a question about each of some views.
     pub fn snapshots(mut self, selections: Vec<ChosenView>, aspect: Aspect) -> Snapshots {
-        self.catalog.has_roas = self.roas.is_some();
+        self.catalog.has_roas = self.rpki.roas.is_some();
+        self.catalog.verifier = self.rpki.verifier.clone();
         let mut snapshots = self.catalog.snapshots(selections, aspect);
         snapshots.access = Access::of_stored(Arc::new(self));
         snapshots

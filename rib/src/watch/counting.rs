@@ -54,6 +54,18 @@ impl Watches {
         }
     }
 
+    /// Learns that the ASPAs or the roles have changed.
+    pub fn note_new_verifier(&mut self) {
+        if self
+            .list
+            .watches
+            .iter()
+            .any(|watch| watch.filter.reads_aspa())
+        {
+            self.count_anew(|_, watch| watch.filter.reads_aspa());
+        }
+    }
+
     /// Learns that paths have stayed while the AS of their peer, or the local one, has changed.
     pub fn note_new_asn(&mut self) {
         if self.list.watches.iter().any(Watch::reads_asns) {

@@ -25,7 +25,6 @@ use together::Share;
 pub(crate) use together::Tables;
 
 use crate::attrs::AttrStore;
-use crate::query::PathFacts;
 use crate::table::Table;
 use crate::{
     Catalog, Destination, Family, Filter, OfAttrs, OfPath, OfPeer, Path, PerFamily, RibKind, View,
@@ -59,19 +58,11 @@ pub(crate) struct Judged<'a> {
 }
 
 impl Watch {
-    fn matches(
-        &self,
-        Judged { view, attrs, .. }: Judged<'_>,
-        path: &Path,
-        text: &mut Vec<u8>,
-    ) -> bool {
-        let (filter, peer, attrs) = (&self.filter, view.peer(path.peer), attrs.get(path.attrs));
-        filter.admits_path(PathFacts::of(path), || {
-            attrs.local_pref(view.is_internal(peer))
-        }) && filter.admits_peer(peer)
-            && filter.admits_prefix(path.prefix)
-            && filter.admits_vnis(attrs, path.label)
-            && filter.admits_attrs(attrs, (self.family, view.info().local_as), text) == Ok(true)
+    fn matches(&self, judged: Judged<'_>, path: &Path, text: &mut Vec<u8>) -> bool {
+        let attrs = judged.attrs.get(path.attrs);
+        let verifier = &judged.catalog.verifier;
+        self.filter
+            .admits(judged.view, verifier, (path, attrs), text)
     }
 
     fn reads_staleness(&self) -> bool {
@@ -91,7 +82,7 @@ impl Watch {
                 .filter
                 .of_path
                 .iter()
-                .any(|clause| matches!(clause.condition, OfPath::LocalPref(_)))
+                .any(|clause| matches!(clause.condition, OfPath::LocalPref(_) | OfPath::Aspa(_)))
             || self
                 .filter
                 .of_attrs

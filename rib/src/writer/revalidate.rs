@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Writer;
-use crate::{Afi, AttrId, Destination, Prefix, Roas, Span, Validity, ViewId};
+use crate::{Afi, AttrId, Destination, Prefix, Roas, Span, Validity, Verifier, ViewId};
 
 /// With more changed prefixes than this, a walk of everything is quicker than a seek for each.
 const MOST_PREFIXES: usize = 20_000;
@@ -65,6 +65,18 @@ impl Writer {
         for view in 0..self.contents.len() as u32 {
             self.queue_revalidation(ViewId(view), Some(update.changed.clone()));
         }
+    }
+
+    /// Returns the old one.
+    pub fn change_verifier(&mut self, change: impl FnOnce(&mut Verifier)) -> Arc<Verifier> {
+        let old = self.catalog.verifier.clone();
+        change(Arc::make_mut(&mut self.catalog.verifier));
+        self.catalog.verified_since = self.catalog.version + 1;
+        for view in 0..self.contents.len() as u32 {
+            self.touch_all(ViewId(view));
+        }
+        self.watches.note_new_verifier();
+        old
     }
 
     /// `None` is the whole view.

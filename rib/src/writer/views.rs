@@ -124,7 +124,7 @@ impl Writer {
     }
 
     /// The same for every family.
-    fn touch_all(&mut self, view: ViewId) {
+    pub(super) fn touch_all(&mut self, view: ViewId) {
         self.catalog.version += 1;
         let version = self.catalog.version;
         self.catalog

@@ -343,6 +343,7 @@ pub fn as_frr_refuses(refusal: Refusal, request: &Request) -> Result<Box<dyn Rep
         }
         (
             Refusal::NoRoas
+            | Refusal::NotVerified(_)
             | Refusal::NotValidated(_)
             | Refusal::NoArchive
             | Refusal::TooManyViews(_),

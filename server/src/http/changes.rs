@@ -53,6 +53,15 @@ impl Place {
     fn advance_to(&mut self, present: &Snapshots, quiet: bool) -> Result<Prepared, ApiError> {
         let selection = &self.request.selection;
         let old = std::mem::replace(&mut self.told, Tables::new(present, selection.families));
+        let shows_aspa = self
+            .columns
+            .iter()
+            .flatten()
+            .any(|column| column.is_of_aspa());
+        if shows_aspa || selection.query.filter.reads_aspa() {
+            let alike = self.told.check_verified_alike(old.token);
+            alike.map_err(ReplyError::from)?;
+        }
         let status = selection.status(present, query::status);
         let reply = render::changes(
             selection,

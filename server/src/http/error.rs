@@ -48,6 +48,7 @@ impl From<Refusal> for ApiError {
     fn from(refusal: Refusal) -> ApiError {
         let status = match refusal {
             Refusal::NoRoas
+            | Refusal::NotVerified(_)
             | Refusal::NotValidated(_)
             | Refusal::NoArchive
             | Refusal::TooManyViews(_) => StatusCode::BAD_REQUEST,

@@ -113,6 +113,9 @@ pub fn rpki(call: &Call<'_>) -> Answer {
         })
         .collect();
     let mut document = json!({"loaded": roas.is_some(), "vrps": counts, "updated": status.updated, "expired": status.expired, "lastError": status.error});
+    let catalog = call.daemon.catalog();
+    let aspas = catalog.verifier().aspas.as_ref();
+    document["aspas"] = aspas.map(|aspas| aspas.customers()).into();
     if let Some(prefix) = prefix {
         let covering = roas
             .iter()

@@ -83,6 +83,10 @@ fn table(text: &mut Text, daemon: &Daemon) {
             roas.as_ref().map_or(0, |roas| roas.count(afi)),
         )
     });
+    if let Some(aspas) = &daemon.catalog().verifier().aspas {
+        text.metric("rpki_aspas", "ASes whose ASPA is in use.")
+            .sample(&[], aspas.customers());
+    }
     text.metric(
         "rpki_expired_vrps",
         "Entries of the file that are dropped as expired.",

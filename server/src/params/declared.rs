@@ -137,6 +137,7 @@ filters! {
     MAC "mac" Kind::List("a MAC, as in 02:00:00:00:0a:01"), "Of EVPN: only routes for this MAC";
     VNI "vni" Kind::List("a number from 0 to 16777215, or a range"), "Of EVPN: only paths with this VNI, of a bridge or of a VRF";
     RPKI "rpki" Kind::List("one of valid, invalid, not-found"), "Only paths in this RPKI state: valid, invalid or not-found";
+    ASPA "aspa" Kind::List("one of valid, invalid, unknown, none"), "Only paths in this ASPA state: valid, invalid, unknown, or none if they have no state";
     STALE "stale" Kind::Truth, "Only paths that date from a connection that is gone; with false, only the others";
     CHANGED_SINCE "changed-since" Kind::Time, "Only paths that were last announced at this time or later";
     BEST "best" Kind::Truth, "Only the best path of each prefix; with false, only the others";

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use rib::text::parse_asn;
+use rib::{AspaState, Pattern, Rank, RouteTarget, Validity};
 use rib::{
     Clause, CommunityMatch, ExtendedPattern, Family, Filter, Numbers, OfAttrs, OfPath, OfPeer,
     OfPrefix,
 };
-use rib::{Pattern, Rank, RouteTarget, Validity};
 
 use super::apply::is_spelling_of;
 use super::declared::*;
@@ -61,6 +61,13 @@ fn validity(text: &str) -> Option<Validity> {
         query::spelling::validity(state).is_some_and(|name| is_spelling_of(name, text))
     };
     Validity::ALL.into_iter().find(is_named)
+}
+
+/// The inner `None` is the lack of one.
+fn aspa_state(text: &str) -> Option<Option<AspaState>> {
+    let name = |state: &Option<AspaState>| state.map_or("none", AspaState::name);
+    let mut states = AspaState::ALL.map(Some).into_iter().chain([None]);
+    states.find(|state| is_spelling_of(name(state), text))
 }
 
 /// The parameter that asks what a command can ask too.
@@ -200,6 +207,7 @@ impl Params<'_> {
 
     fn filter_by_path(&self, clauses: &mut Vec<Clause<OfPath>>) -> Result<(), BadParam> {
         clauses.extend(self.signed(RPKI, validity)?.clauses(OfPath::Validity));
+        clauses.extend(self.signed(ASPA, aspa_state)?.clauses(OfPath::Aspa));
         if let Some((is_stale, is_negated)) = self.signed_one(STALE, truth)? {
             clauses.push(Clause {
                 condition: OfPath::Stale,

@@ -58,6 +58,9 @@ impl<'a> Params<'a> {
             None if filter.reads_validity() && !family.is_unicast() => {
                 Err(RPKI.refuse("only unicast routes have a state"))
             }
+            None if filter.reads_aspa() && !family.is_unicast() => {
+                Err(ASPA.refuse("only unicast routes have a state"))
+            }
             None => Ok(selection),
         }
     }

@@ -50,7 +50,7 @@ impl History {
         past.catch_up(until)?;
         match past
             .archive
-            .changes(&selection, (from, until), after, daemon.rib.roas())
+            .changes(&selection, (from, until), after, daemon.rib.rpki())
         {
             Ok(changes) => Ok(History {
                 selection,

@@ -118,7 +118,7 @@ impl Past {
     ) -> Result<Snapshots, Refusal> {
         self.catch_up(time)?;
         self.archive
-            .snapshots(request, time, rib.roas())
+            .snapshots(request, time, rib.rpki())
             .map_err(refusal)
     }
 }

@@ -1,16 +1,18 @@
 //! The connection to an RTR cache, and the time for which its ROAs stay good.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::io;
 use std::time::Duration;
 
 use ingest::rtr::{Client, RtrError, Timing, Transfer};
+use rib::{Aspa, Aspas};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::{info, warn};
 
-use super::{install, note_failure};
+use super::{install, install_aspas, note_failure};
 use crate::clock::now;
 use crate::daemon::Daemon;
 
@@ -37,6 +39,8 @@ struct Cache<'a> {
     address: &'a str,
     client: Client,
     timing: Timing,
+    /// By customer. `None` if the cache gives none.
+    aspas: Option<BTreeMap<u32, Aspa>>,
     /// When the present set ends, unless the cache confirms it. `None` if there is no set.
     expires: Option<Instant>,
     /// How long to wait after the next failure.
@@ -44,7 +48,7 @@ struct Cache<'a> {
 }
 
 impl Cache<'_> {
-    fn apply(&mut self, transfer: Transfer) {
+    fn apply(&mut self, mut transfer: Transfer) {
         self.timing = transfer.timing;
         self.expires = Some(Instant::now() + self.timing.expire);
         self.pause = SHORTEST_PAUSE;
@@ -53,6 +57,10 @@ impl Cache<'_> {
         } else {
             "a serial update"
         };
+        if transfer.apply_aspas(&mut self.aspas) {
+            let aspas = self.aspas.as_ref().map(|held| Aspas::new(held.values()));
+            install_aspas(self.daemon, aspas);
+        }
         let old = self.daemon.rib.roas();
         if let Some(roas) = transfer.applied_to(old.as_deref()) {
             let count = roas.vrps().len();
@@ -71,6 +79,8 @@ impl Cache<'_> {
     fn drop_roas(&mut self, why: &str) {
         self.client.forget();
         if self.expires.take().is_some() {
+            self.aspas = None;
+            install_aspas(self.daemon, None);
             install(self.daemon, None);
             warn!(
                 "the ROAs from rtr://{} {why}, so paths have no RPKI state",
@@ -124,7 +134,7 @@ impl Cache<'_> {
             match timeout_at(deadline, stream.read_buf(&mut input)).await {
                 Ok(Ok(1..)) => {}
                 Ok(_) => {
-                    self.client.disconnected();
+                    self.client.disconnected()?;
                     return Err(Failure::Closed);
                 }
                 Err(_) if self.client.is_idle() && !self.has_expired() => {
@@ -159,6 +169,7 @@ pub async fn follow_for_ever(daemon: &Daemon, address: &str) {
         address,
         client: Client::default(),
         timing: Timing::default(),
+        aspas: None,
         expires: None,
         pause: SHORTEST_PAUSE,
     };
@@ -166,8 +177,8 @@ pub async fn follow_for_ever(daemon: &Daemon, address: &str) {
         let Err(failure) = cache.follow().await;
         daemon.rpki.lock().is_connected = false;
         match failure {
-            Failure::Protocol(RtrError::VersionRefused) => {
-                info!("rtr://{address} refuses version 1, and is asked in version 0");
+            Failure::Protocol(cause @ (RtrError::VersionRefused(_) | RtrError::EarlyDraft)) => {
+                info!("rtr://{address}: {cause}, so it is asked in an older one, without ASPAs");
                 sleep(SHORTEST_PAUSE / 10).await;
                 continue;
             }

@@ -1,4 +1,4 @@
-//! Keeps the table's ROAs current, from a file or a cache.
+//! Keeps the table's ROAs and ASPAs current, from a file or a cache.
 
 mod cache;
 mod file;
@@ -7,7 +7,7 @@ mod show;
 use std::sync::Arc;
 
 use anyhow::Result;
-use rib::{RoaUpdate, Roas};
+use rib::{Aspas, RoaUpdate, Roas};
 pub use show::{Question, answer};
 
 use crate::clock::now;
@@ -20,6 +20,17 @@ pub fn install(daemon: &Daemon, roas: Option<Roas>) {
     let update = RoaUpdate::new(old.as_deref(), roas.map(Arc::new));
     daemon.rib.set_roas(update);
     daemon.rpki.lock().updated.get_or_insert(now());
+}
+
+/// The same for ASPAs. A set that is as before is left alone, since a new one has every path judged again.
+pub fn install_aspas(daemon: &Daemon, aspas: Option<Aspas>) {
+    if daemon.catalog().verifier().aspas.as_deref() != aspas.as_ref() {
+        let count = aspas.as_ref().map(Aspas::customers);
+        daemon.rib.set_aspas(aspas.map(Arc::new));
+        if let Some(count) = count {
+            tracing::info!("loaded the ASPAs of {count} ASes");
+        }
+    }
 }
 
 /// Logs a failure unless it is the same as the last.

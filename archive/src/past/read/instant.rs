@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use query::{Refusal, Request, Subject};
 use rib::{
-    Aspect, Catalog, Caveat, ChosenView, Completeness, Reason, Roas, Snapshot, Snapshots, Status,
+    Aspect, Catalog, Caveat, ChosenView, Completeness, Reason, Rpki, Snapshot, Snapshots, Status,
     Stored, Time, ViewId,
 };
 
@@ -166,13 +166,7 @@ impl Chain {
         }
     }
 
-    fn stored(
-        &self,
-        outline: Outline,
-        time: Time,
-        extent: Extent,
-        roas: Option<Arc<Roas>>,
-    ) -> Stored {
+    fn stored(&self, outline: Outline, time: Time, extent: Extent, rpki: Rpki) -> Stored {
         let catalog = outline.catalog(time, self.doubt.as_ref());
         let tables = Tables {
             files: self.files.clone(),
@@ -190,7 +184,7 @@ impl Chain {
         Stored {
             catalog,
             tables: Box::new(tables),
-            roas,
+            rpki,
         }
     }
 }
@@ -208,7 +202,7 @@ impl Archive {
                     .doubt
                     .take_if(|doubt| doubt.state == Completeness::Stale);
             }
-            Ok(chain.stored(outline, time, Extent::Whole, None))
+            Ok(chain.stored(outline, time, Extent::Whole, Rpki::default()))
         })
     }
 
@@ -226,7 +220,7 @@ impl Archive {
             chain.outline(table.start, &Sections::least())?,
             table.start,
             Extent::Whole,
-            None,
+            Rpki::default(),
         );
         Ok(stored
             .snapshots(vec![ViewId::DEFAULT.into()], Aspect::Alone)
@@ -238,7 +232,7 @@ impl Archive {
         &self,
         request: &Request,
         time: Time,
-        roas: Option<Arc<Roas>>,
+        rpki: Rpki,
     ) -> Result<Snapshots, ArchiveError> {
         let extent = if request.walks() {
             Extent::of(&request.selection)
@@ -251,7 +245,7 @@ impl Archive {
                 chain.outline_for(request, time)?,
                 time,
                 extent.clone(),
-                roas.clone(),
+                rpki.clone(),
             );
             let chosen = chain.choose(request, &stored.catalog)?;
             Ok(stored.snapshots(chosen, request.aspect()))

@@ -195,7 +195,8 @@ impl BoundFilter {
                 .attrs(attrs)
                 .local_pref(snapshot.is_internal(snapshot.peer(peer)))
         };
-        if !self.conditions.admits_path(facts, local_pref) {
+        let aspa = || snapshot.aspa_of(family, peer, attrs).state();
+        if !self.conditions.admits_path(facts, local_pref, aspa) {
             return Ok(false);
         }
         if !self.is_on_attributes() {
@@ -272,6 +273,9 @@ impl BoundFilter {
                 |bundle: &Bundle| (bundle.attrs(), snapshot.peer(bundle.peer).graded_as);
             self.pattern_verdicts
                 .warm(bundles.iter().map(with_neighbor));
+        }
+        if !self.is_on_attributes() && self.conditions.reads_aspa() {
+            snapshot.warm_sets(bundles.iter().map(Bundle::attrs));
         }
         let (mut slots, mut paths, mut kept) = (Slots::NONE, 0, 0);
         for at in 0..bundles.len() {

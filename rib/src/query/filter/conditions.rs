@@ -7,8 +7,8 @@ use super::communities::{CommunityMatch, ExtendedPattern};
 use super::values::{Numbers, PrefixSet};
 use crate::query::pattern::{Pattern, PatternError};
 use crate::{
-    Afi, Attrs, Destination, Distinguisher, EvpnRoute, Family, Mac, Path, Peer, Prefix, RouteType,
-    Validity,
+    Afi, AspaState, Attrs, Destination, Distinguisher, EvpnRoute, Family, Mac, Path, Peer, Prefix,
+    RouteType, Validity,
 };
 
 /// A condition on the peer of a path.
@@ -152,6 +152,8 @@ fn has_next_hop(attrs: Attrs<'_>, family: Family, wanted: &[IpAddr]) -> bool {
 pub enum OfPath {
     /// It is in such a state.
     Validity(Vec<Validity>),
+    /// The ASPAs say such a thing of it. `None` is that they say nothing.
+    Aspa(Vec<Option<AspaState>>),
     /// It was last announced in this second since 1970, or later.
     ChangedSince(u32),
     /// It dates from an earlier session.
@@ -160,7 +162,7 @@ pub enum OfPath {
     LocalPref(Numbers),
 }
 
-/// What those read, but for LOCAL_PREF.
+/// What those read, but for LOCAL_PREF and the ASPA state.
 #[derive(Clone, Copy)]
 pub(crate) struct PathFacts {
     pub validity: Validity,
@@ -181,9 +183,15 @@ impl PathFacts {
 
 impl OfPath {
     #[inline(always)]
-    pub(super) fn holds(&self, facts: PathFacts, local_pref: impl Fn() -> Option<u32>) -> bool {
+    pub(super) fn holds(
+        &self,
+        facts: PathFacts,
+        local_pref: impl Fn() -> Option<u32>,
+        aspa: impl Fn() -> Option<AspaState>,
+    ) -> bool {
         match self {
             OfPath::Validity(states) => states.contains(&facts.validity),
+            OfPath::Aspa(states) => states.contains(&aspa()),
             OfPath::ChangedSince(time) => facts.updated >= *time,
             OfPath::Stale => facts.is_stale,
             OfPath::LocalPref(numbers) => numbers.has(local_pref()),

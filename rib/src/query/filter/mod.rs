@@ -12,12 +12,12 @@ mod values;
 pub(super) use bound::BoundFilter;
 pub use bound::Bundle;
 pub use communities::{CommunityMatch, CommunityPattern, ExtendedPattern};
-pub(crate) use conditions::PathFacts;
+use conditions::PathFacts;
 pub use conditions::{OfAttrs, OfPath, OfPeer, OfPrefix};
 pub use values::{Numbers, PrefixSet};
 
 use super::pattern::{Pattern, PatternError};
-use crate::{Attrs, Destination, Family, Label, Peer};
+use crate::{AspaState, Attrs, Destination, Family, Label, Path, Peer, Verifier, View};
 
 /// A condition, or its opposite.
 #[derive(Clone, Debug)]
@@ -141,6 +141,36 @@ impl Filter {
             .any(|clause| matches!(clause.condition, OfPath::Validity(_)))
     }
 
+    /// Whether it takes ASPAs to decide.
+    pub fn reads_aspa(&self) -> bool {
+        self.of_path
+            .iter()
+            .any(|clause| matches!(clause.condition, OfPath::Aspa(_)))
+    }
+
+    /// Whether a path of a view passes, whatever its rank. `text` is room for an AS path.
+    pub fn admits(
+        &self,
+        view: &View,
+        verifier: &Verifier,
+        (path, attrs): (&Path, Attrs<'_>),
+        text: &mut Vec<u8>,
+    ) -> bool {
+        let family = path.prefix.family();
+        let peer = view.peer(path.peer);
+        let local_pref = || attrs.local_pref(view.is_internal(peer));
+        let aspa = || {
+            verifier
+                .verify(family, verifier.side(view, peer), attrs.as_path())
+                .state()
+        };
+        self.admits_prefix(path.prefix)
+            && self.admits_peer(peer)
+            && self.admits_path(PathFacts::of(path), local_pref, aspa)
+            && self.admits_vnis(attrs, path.label)
+            && self.admits_attrs(attrs, (family, view.info().local_as), text) == Ok(true)
+    }
+
     /// Its AS-path patterns, negated or not.
     pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
         self.of_attrs
@@ -167,9 +197,10 @@ impl Filter {
         &self,
         facts: PathFacts,
         local_pref: impl Fn() -> Option<u32>,
+        aspa: impl Fn() -> Option<AspaState>,
     ) -> bool {
         all_hold(&self.of_path, |condition| {
-            condition.holds(facts, &local_pref)
+            condition.holds(facts, &local_pref, &aspa)
         })
     }
 

@@ -50,7 +50,7 @@ fn detailed_path() -> Object {
                 .with("segments", list_of(segment))
                 .integers("length"),
         )
-        .texts("origin rpkiValidationState aggregatorId originatorId lastUpdateStr filteredReason")
+        .texts("origin rpkiValidationState aspaState aspaReason aggregatorId originatorId lastUpdateStr filteredReason")
         .flags("valid multipath stale atomicAggregate")
         .integers("version metric locPrf weight aggregatorAs otc aigpMetric")
         .integers(

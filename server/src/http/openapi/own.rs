@@ -194,7 +194,7 @@ fn rpki() -> Object {
     object()
         .flags("loaded")
         .with("vrps", object().integers("ipv4 ipv6"))
-        .integers("updated? expired")
+        .integers("updated? expired aspas?")
         .texts("lastError?")
         .with(
             "roas",

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use query::history::{Gap, ViewHistory};
 use query::{Refusal, Selection};
 use rib::{
-    Aspect, CatalogBuilder, DefaultRouter, Demand, Excerpt, Family, Lost, PeerId, Place, Roas,
+    Aspect, CatalogBuilder, DefaultRouter, Demand, Excerpt, Family, Lost, PeerId, Place, Rpki,
     Scope, Searched, Snapshot, Span, Stored, StoredTable, StoredTables, Time, ViewId, ViewInfo,
 };
 
@@ -45,7 +45,7 @@ pub struct Changes {
     extent: Extent,
     /// By name.
     views: BTreeMap<String, Followed>,
-    roas: Option<Arc<Roas>>,
+    rpki: Rpki,
 }
 
 /// The snapshot of a history has peers and no table.
@@ -202,7 +202,7 @@ impl Changes {
         let stored = Stored {
             catalog: builder.finish(DefaultRouter::Absent),
             tables: Box::new(NoTables),
-            roas: self.roas.clone(),
+            rpki: self.rpki.clone(),
         };
         (
             stored.snapshots(vec![view.into()], Aspect::Alone).first(),
@@ -265,7 +265,7 @@ impl Archive {
         selection: &Selection,
         (from, until): (Option<Time>, Time),
         after: Option<Place>,
-        roas: Option<Arc<Roas>>,
+        rpki: Rpki,
     ) -> Result<Changes, ArchiveError> {
         let extent = Extent::of(selection);
         self.plan([from.unwrap_or_default(), until], &extent, |listing| {
@@ -283,7 +283,7 @@ impl Archive {
                 after,
                 extent: extent.clone(),
                 views: BTreeMap::new(),
-                roas: roas.clone(),
+                rpki: rpki.clone(),
             };
             changes.plan(listing, selection)?;
             Ok(changes)
