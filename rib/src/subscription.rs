@@ -12,7 +12,9 @@ use event_listener::Listener;
 use parking_lot::Mutex;
 
 use crate::table::Struck;
-use crate::{Aspect, Attrs, Catalog, Family, Path, PeerId, Rib, Snapshots, Time, ViewId, Wanted};
+use crate::{
+    Aspect, Attrs, Catalog, Family, Fate, Path, PeerId, Rib, Snapshots, Time, ViewId, Wanted,
+};
 
 /// What an announcement took the place of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +30,10 @@ pub enum Replaced {
 /// Paths of one peer that went at once. They can be listed later, without the table's lock.
 #[derive(Clone)]
 pub struct Removed {
-    pub(crate) family: Family,
+    /// Theirs.
+    pub family: Family,
+    /// Which of the peer's paths they were.
+    pub fate: Fate,
     pub(crate) struck: Struck,
 }
 
@@ -56,6 +61,9 @@ impl Removed {
 pub enum Note<'a> {
     /// What follows happened at this time, and not now.
     Clock(Time),
+    /// The next note replaces or withdraws this path, or gives it another RPKI state.
+    Displaced(&'a Path, Attrs<'a>),
+    Revalidated(&'a Path, Attrs<'a>),
     Announced(&'a Path, Attrs<'a>, Replaced),
     Withdrawn(&'a Path),
     Removed(PeerId, &'a Removed),
@@ -152,6 +160,11 @@ impl<T> Subscription<T> {
         let (tap, _) = self.tap.as_ref()?;
         let writer = self.rib.lock();
         Some(work(&mut tap.lock(), &writer.catalog))
+    }
+
+    /// The same, but never in the middle of a turn. It keeps the feeds waiting.
+    pub fn with_tap_between_turns<R>(&self, work: impl FnOnce(&mut T, &Catalog) -> R) -> Option<R> {
+        self.rib.turn(|| self.with_tap(work))
     }
 
     /// The same, and every view with all its paths at that instant. The refused routes are the second.

@@ -148,6 +148,10 @@ impl Writer {
                 }
                 Stored::Replaced(_) => (Replaced::Stale, path.updated),
             };
+            if let Stored::Replaced(old) = outcome {
+                let displaced = Note::Displaced(old, self.attrs.get(old.attrs));
+                tap.note(&self.catalog, self.staged.view, displaced);
+            }
             let stored = Path { updated, ..*path };
             tap.note(
                 &self.catalog,

@@ -276,7 +276,7 @@ impl Writer {
 
     /// Tells each tap.
     #[inline(always)]
-    fn tell(&mut self, view: ViewId, note: Note<'_>) {
+    fn tell(&self, view: ViewId, note: Note<'_>) {
         for tap in &self.taps {
             tap.lock().note(&self.catalog, view, note);
         }

@@ -47,6 +47,13 @@ impl Writer {
         }
     }
 
+    #[inline(always)]
+    fn tell_displaced(&self, id: ViewId, old: &Path) {
+        if !self.taps.is_empty() {
+            self.tell(id, Note::Displaced(old, self.attrs.get(old.attrs)));
+        }
+    }
+
     pub(super) fn withdraw(&mut self, id: ViewId, key: PathKey) {
         let (family, version) = (key.prefix.family(), self.catalog.version + 1);
         if self.catalog.view(id).peer(key.peer).paths(family) == 0 {
@@ -59,6 +66,7 @@ impl Writer {
         else {
             return;
         };
+        self.tell_displaced(id, &old);
         self.tell(id, Note::Withdrawn(&old));
         let view = self.advance(id, family);
         view.count(&old, -1);
@@ -75,6 +83,10 @@ impl Writer {
     pub(super) fn set_validity(&mut self, id: ViewId, old: &Path, validity: Validity) {
         let (family, new) = (old.prefix.family(), Path { validity, ..*old });
         self.contents[id.index()].tables.get_mut(family).amend(&new);
+        self.tell_displaced(id, old);
+        if !self.taps.is_empty() {
+            self.tell(id, Note::Revalidated(&new, self.attrs.get(new.attrs)));
+        }
         let view = self.advance(id, family);
         view.count(old, -1);
         view.count(&new, 1);
@@ -103,6 +115,7 @@ impl Writer {
                     peer,
                     &Removed {
                         family,
+                        fate,
                         struck: struck.clone(),
                     },
                 ),

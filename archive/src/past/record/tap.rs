@@ -335,7 +335,7 @@ impl Tap for Recorder {
                 self.block.marked(source, family, is_stale, paths);
                 self.time = Some(self.clock.tick());
             }
-            Note::Prefixes(_, 0) => {}
+            Note::Displaced(..) | Note::Revalidated(..) | Note::Prefixes(_, 0) => {}
             Note::Prefixes(family, more) => {
                 self.begin();
                 self.block
