@@ -45,7 +45,8 @@ impl Transfer {
         for (aspa, is_announced) in changes {
             if is_announced {
                 held.insert(aspa.customer, aspa);
-            } else {
+            } else if aspa.providers.is_empty() || held.get(&aspa.customer) == Some(&aspa) {
+                // RTRTR names the providers that it withdraws, and may have announced their successors first.
                 held.remove(&aspa.customer);
             }
         }
@@ -271,6 +272,10 @@ impl Client {
             }
             (Phase::Receiving { entries, .. }, Pdu::Payload(vrp, is_announced)) => {
                 entries.push((vrp, is_announced))
+            }
+            // Early drafts had the flags in the body, so that each of their PDUs reads as a withdrawal.
+            (Phase::Receiving { .. }, Pdu::Aspa(_, false)) if self.place.is_none() => {
+                return Err(RtrError::EarlyDraft);
             }
             (Phase::Receiving { aspas, asns, .. }, Pdu::Aspa(aspa, is_announced)) => {
                 *asns += 1 + aspa.providers.len();

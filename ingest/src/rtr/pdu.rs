@@ -73,15 +73,11 @@ fn payload(mut reader: Reader<'_>, afi: Afi) -> Result<Pdu, DecodeError> {
     Ok(Pdu::Payload(vrp, flags & 1 != 0))
 }
 
-fn aspa(mut reader: Reader<'_>, is_announced: bool) -> Result<Pdu, RtrError> {
+fn aspa(mut reader: Reader<'_>, is_announced: bool) -> Result<Pdu, DecodeError> {
     let customer = reader.u32()?;
     let mut providers = Vec::new();
     while !reader.rest.is_empty() {
         providers.push(reader.u32()?);
-    }
-    // Early drafts had the flags in the body, so that each of their PDUs reads like this.
-    if !is_announced && !providers.is_empty() {
-        return Err(RtrError::EarlyDraft);
     }
     let aspa = Aspa {
         customer,
