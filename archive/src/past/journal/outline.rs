@@ -44,6 +44,8 @@ impl Outline {
             | Event::Seam
             | Event::Makeshift(_) => {}
             Event::Dump(record) => self.unsettled_until = record.unsettled_until.map(Time),
+            // A feed names its new view later in the same turn, and no reader saw it before that.
+            Event::View(view, record) if view > REFUSED && record.name.is_empty() => {}
             Event::View(view, record) => {
                 let local_as = record.local_as;
                 if self
