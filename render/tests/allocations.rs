@@ -2,28 +2,25 @@
 
 use ingest::demo::Demo;
 use query::{CHUNK_BYTES, CHUNK_CAPACITY, Families, Format, Progress, Request, Style, Subject};
-use rib::{
-    Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink, ViewId,
-};
+use rib::{Admission, Batch, Cursor, Family, Filter, Outlet, PathKey, PerAfi, Rib, Scope, Sink};
 
 /// A demo table in which two more peers have every other prefix as well.
 fn table(prefixes: usize) -> Rib {
-    let (rib, mut demo, mut batch) = (
-        Rib::default(),
-        Demo::new(PerAfi([prefixes; 2])),
-        Batch::default(),
-    );
+    let rib = Rib::default();
+    let mut batch = Batch::default();
+    let mut demo = Demo::new(&mut Outlet::new(&rib, &mut batch, 0), PerAfi([prefixes; 2])).unwrap();
+    let view = demo.view();
     while demo
         .step(&mut Outlet::new(&rib, &mut batch, 0), 1_800_000_000)
         .unwrap()
     {}
     let add_peer = |address: &str| {
-        rib.add_peer(ViewId::DEFAULT, address.parse().unwrap(), Admission::New)
+        rib.add_peer(view, address.parse().unwrap(), Admission::New)
             .unwrap()
     };
     let (peers, mut snapshot) = (
         ["192.0.2.1", "2001:db8::2"].map(add_peer),
-        rib.snapshot(ViewId::DEFAULT),
+        rib.snapshot(view),
     );
     for family in Family::ALL {
         let mut cursor = Cursor::new(&snapshot, Scope::all(family), Filter::default());
@@ -39,7 +36,7 @@ fn table(prefixes: usize) -> Rib {
                     .add_set(&snapshot.attrs(row.path.attrs).to_wire())
                     .unwrap();
                 batch.announce(
-                    ViewId::DEFAULT,
+                    view,
                     PathKey {
                         peer,
                         ..row.path.key()

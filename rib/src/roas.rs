@@ -137,6 +137,12 @@ impl Roas {
         if origin.is_none() && path.began_locally() && self.covering(prefix).next().is_some() {
             return Validity::Unchecked;
         }
+        self.validate_origin(prefix, origin)
+    }
+
+    /// That of a route with this origin, or with none.
+    #[inline]
+    pub fn validate_origin(&self, prefix: Prefix, origin: Option<u32>) -> Validity {
         let mut validity = Validity::NotFound;
         for vrp in self.covering(prefix) {
             if vrp.asn != 0 && Some(vrp.asn) == origin && prefix.length() <= vrp.max_length {

@@ -107,6 +107,11 @@ impl Snapshots {
         }
     }
 
+    /// The same for a question that reads no other views.
+    pub fn for_aspect(self, aspect: Aspect) -> Snapshots {
+        Snapshots { aspect, ..self }
+    }
+
     /// How many there are.
     pub fn len(&self) -> usize {
         self.selections.len()

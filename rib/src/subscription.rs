@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 
 use crate::table::Struck;
 use crate::{
-    Aspect, Attrs, Catalog, Family, Fate, Path, PeerId, Rib, Snapshots, Time, ViewId, Wanted,
+    Aspect, Attrs, Catalog, Family, Fate, Path, PeerId, Rib, Snapshot, Snapshots, Time, ViewId,
+    Wanted,
 };
 
 /// What an announcement took the place of.
@@ -172,21 +173,35 @@ impl<T> Subscription<T> {
         &self,
         work: impl FnOnce(&mut T, &Catalog) -> R,
     ) -> Option<(R, Snapshots)> {
+        self.views_with_tap(|_| true, work)
+    }
+
+    /// The same with one view, between two turns. `None` if there is no such view.
+    pub fn snapshot_with_tap<R>(
+        &self,
+        view: ViewId,
+        work: impl FnOnce(&mut T, &Catalog) -> R,
+    ) -> Option<(R, Snapshot)> {
+        let (outcome, snapshots) = self
+            .rib
+            .turn(|| self.views_with_tap(|id| id == view, work))?;
+        (!snapshots.is_empty()).then(|| (outcome, snapshots.first()))
+    }
+
+    fn views_with_tap<R>(
+        &self,
+        is_wanted: impl Fn(ViewId) -> bool,
+        work: impl FnOnce(&mut T, &Catalog) -> R,
+    ) -> Option<(R, Snapshots)> {
         let (tap, _) = self.tap.as_ref()?;
         let writer = &mut *self.rib.lock();
         let outcome = work(&mut tap.lock(), &writer.catalog);
-        let views = writer
-            .catalog
-            .every_view()
-            .map(|(id, _)| id.into())
-            .collect();
+        let ids = writer.catalog.every_view().map(|(id, _)| id);
+        let views = ids.filter(|&id| is_wanted(id)).map(Into::into).collect();
+        let snapshots = writer.catalog.snapshots(views, Aspect::Alone);
         Some((
             outcome,
-            writer.catalog.snapshots(views, Aspect::Alone).with_paths(
-                &self.rib,
-                &mut writer.history,
-                Wanted::Filled,
-            ),
+            snapshots.with_paths(&self.rib, &mut writer.history, Wanted::Filled),
         ))
     }
 }

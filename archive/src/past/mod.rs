@@ -98,6 +98,11 @@ impl Archive {
         Store::claim(location, identity).map(Archive::of)
     }
 
+    /// Where its daemon may keep files of another kind. With a bucket that is in the spool, and they stay there.
+    pub fn local_folder(&self, kind: &str) -> std::path::PathBuf {
+        self.store.files.folder(kind)
+    }
+
     /// What tells it from others at its location.
     pub fn name(&self) -> &str {
         &self.store.name

@@ -29,6 +29,8 @@ pub fn views(catalog: &Catalog) -> Vec<ChosenView> {
     let others = catalog
         .views()
         .filter(|&(id, view)| id != ViewId::DEFAULT && !is_abandoned(view))
+        // The demo makes its routers anew.
+        .filter(|(_, view)| !view.info().synthetic)
         .map(|(id, _)| id);
     [ViewId::DEFAULT, ViewId::REFUSED]
         .into_iter()

@@ -236,6 +236,10 @@ impl ViewRecord {
         }
     }
 
+    pub fn state(&self) -> Completeness {
+        self.state.0
+    }
+
     pub fn info(&self, id_of: impl Fn(u32) -> Option<ViewId>) -> ViewInfo {
         ViewInfo {
             name: self.name.clone(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use query::Views;
 use query::history::Gap;
-use rib::{Catalog, Family, Place, Time};
+use rib::{Catalog, Completeness, Family, Place, Time};
 
 use super::{Listing, is_named};
 use crate::past::ArchiveError;
@@ -36,6 +36,8 @@ pub struct Summary {
     peers: BTreeMap<u32, BTreeMap<(PeerName, u32), PeerRecord>>,
     /// By view and family, each time at which its doubt changed.
     doubts: HashMap<(u32, Family), Vec<Doubt>>,
+    /// By view, each time at which it came or took on another state.
+    states: BTreeMap<u32, Vec<(Time, Completeness)>>,
 }
 
 /// From this time on, a source may have had changes that its view lacks, and why. `None` is that it had none.
@@ -49,6 +51,7 @@ impl Period {
             numbers: Vec::new(),
             peers: BTreeMap::new(),
             doubts: HashMap::new(),
+            states: BTreeMap::new(),
         };
         for file in self.table.iter().chain(&self.files) {
             let mut journal = file.journal()?;
@@ -103,6 +106,13 @@ impl Summary {
                     .insert((record.name, record.asn), *record)
             }
             Event::View(view, record) if sections.has(view) => {
+                let states = self.states.entry(view).or_default();
+                let is_new = states
+                    .last()
+                    .is_none_or(|&(_, last)| last != record.state());
+                if is_new && !record.name.is_empty() {
+                    states.push((time, record.state()));
+                }
                 Family::ALL
                     .into_iter()
                     .for_each(|family| self.note_doubt((view, family), time, record.doubt(family)));
@@ -114,6 +124,11 @@ impl Summary {
             }
             _ => {}
         }
+    }
+
+    /// When any view came, or took on another state.
+    pub fn changes_of_state(&self) -> impl Iterator<Item = Time> {
+        self.states.values().flatten().map(|&(time, _)| time)
     }
 
     /// Every peer that a view has had, once for each AS that it had.

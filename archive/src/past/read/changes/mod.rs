@@ -41,6 +41,10 @@ pub struct Changes {
     pub times: [Time; 2],
     /// The parts of that time whose changes may be missing, in order.
     pub gaps: Vec<Gap>,
+    /// When the table was written anew, and did not follow from the changes before.
+    pub restarts: Vec<Time>,
+    /// When a view came, or took on another state.
+    pub changes_of_state: Vec<Time>,
     after: Option<Place>,
     extent: Extent,
     /// By name.
@@ -146,9 +150,18 @@ impl Changes {
             .pop()
             .map(|gap| format!("from {} to {}, {}", gap.from, gap.until, gap.reason));
         let mut refusal = None;
+        let mut run = None;
         for period in listing.periods(self.times, self.after.as_ref())? {
             let summary = period.summary_for(&selection.views)?;
             let [from, until] = period.times;
+            self.changes_of_state.extend(summary.changes_of_state());
+            let own_run = period.files[0].name.run;
+            if run
+                .replace(own_run)
+                .is_some_and(|earlier| earlier != own_run)
+            {
+                self.restarts.push(from);
+            }
             if period.table.is_none() {
                 self.gaps.push(Gap {
                     from,
@@ -280,6 +293,8 @@ impl Archive {
             let mut changes = Changes {
                 times,
                 gaps: Vec::new(),
+                restarts: Vec::new(),
+                changes_of_state: Vec::new(),
                 after,
                 extent: extent.clone(),
                 views: BTreeMap::new(),
