@@ -131,7 +131,7 @@ fn a_mistake_is_named_with_its_line_and_no_password() {
         ),
         (
             with("http = 1"),
-            "line 10: unknown key \"http\"; it belongs above the first [[peer]]",
+            "line 10: unknown key \"http\"; it belongs above the first block",
         ),
         (
             with("import = 'some'"),

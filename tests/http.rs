@@ -127,7 +127,7 @@ fn the_demo_is_labelled_and_its_suggestions_work() {
     assert!(
         view["synthetic"] == true
             && view["prefixes"]["ipv4"] == 1_000_000
-            && view["prefixes"]["ipv6"] == 230_000
+            && view["prefixes"]["ipv6"] == 230_001
     );
     let sets = daemon.vty().json("show memory json")["structures"]["attributeSets"]["items"]
         .as_u64()

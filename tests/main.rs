@@ -1,6 +1,7 @@
 //! The real binary, driven from outside, and the protocols and readers held against models and other programs.
 
 mod access;
+mod alerts;
 mod archive;
 mod best_path;
 mod bgp_live;

@@ -147,7 +147,8 @@ fn checker(daemon: &Daemon) -> Checker {
 fn every_route_has_a_schema_that_names_all_it_sends() {
     let archive = tempfile::tempdir().unwrap();
     let (_roas, roas) = file_with(br#"{"roas":[{"prefix":"20.0.0.0/9","maxLength":12,"asn":1}]}"#);
-    let (_config, config) = file_with(b"[[watch]]\nname = 'a'\nfilter = ''");
+    let (_config, config) =
+        file_with(b"[alerts]\n[[watch]]\nname = 'a'\nfilter = ''\nalert = true");
     let flags = [
         "--archive",
         archive.path().to_str().unwrap(),

@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args, CommandFactory, Parser};
 use rib::Family;
 
 use crate::client::remote::Address;
-use crate::params::{DiffFlags, HistoryFlags, ListFlags, LookupFlags};
+use crate::params::{DiffFlags, HistoryFlags, IncidentFlags, ListFlags, LookupFlags};
 use crate::settings::{ArchivePlace, DEFAULT_HTTP, Settings, TableOptions, values};
 
 /// A read replica for BGP: it holds very large tables and streams them as FRR would print them.
@@ -38,6 +38,12 @@ Exit status: 0 success, 1 failure, 2 bad flags, 3 the reply was cut short.")]
   ribstream history --archive DIR 8.8.8.8
   ribstream history --origin-as 13335 --format csv")]
     History(HistoryOptions),
+    /// List hijacks, leaks and outages
+    #[command(after_help = "Examples:
+  ribstream incidents --open
+  ribstream incidents --from -1d --kind leak
+  ribstream incidents --archive DIR --config ribstream.toml")]
+    Incidents(IncidentsOptions),
     /// Look up many addresses or prefixes, as lines or in a column of CSV
     #[command(after_help = "Examples:
   ribstream lookup --best --fields prefix,originAs < addresses.txt
@@ -119,6 +125,17 @@ pub struct HistoryOptions {
 }
 
 #[derive(Args)]
+pub struct IncidentsOptions {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// With --archive, the configuration whose rules are run over it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub list: IncidentFlags,
+}
+
+#[derive(Args)]
 pub struct LookupOptions {
     #[command(flatten)]
     pub source: SourceOptions,
@@ -184,18 +201,24 @@ pub struct ShowOptions {
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[command(group = ArgGroup::new("path").args(["file", "config"]).required(true))]
 pub struct CheckOptions {
     /// The file
     file: Option<PathBuf>,
     /// The same, as `serve` takes it
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Also send each receiver of its alerts a made-up incident
+    #[arg(long)]
+    pub test_page: bool,
 }
 
 impl CheckOptions {
-    pub fn path(self) -> PathBuf {
-        self.file.or(self.config).unwrap_or_default()
+    pub fn path(&self) -> PathBuf {
+        self.file
+            .clone()
+            .or(self.config.clone())
+            .unwrap_or_default()
     }
 }
 

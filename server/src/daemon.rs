@@ -11,9 +11,10 @@ use ingest::bmp::Station;
 use ingest::{Action, Context, Now};
 use parking_lot::{Mutex, RwLock};
 use query::{Refusal, Request, Subject, Views};
-use rib::{Batch, Catalog, Outlet, Rib, Snapshots, ViewEvent, ViewId, Wanted};
+use rib::{Batch, Catalog, Outlet, Rib, Roles, Snapshots, ViewEvent, ViewId, Wanted};
 use tokio::sync::watch;
 
+use crate::alerting::Board;
 use crate::clock::now;
 use crate::counters::Counters;
 use crate::kernel::Mirrors;
@@ -75,6 +76,9 @@ pub struct Daemon {
     pub mirrors: Mirrors,
     pub installation: Installation,
     watches: Watches,
+    pub alerts: Board,
+    /// Those of the settings. The lock keeps a reload from being undone by what was learned with the old ones.
+    roles: Mutex<Roles>,
     /// Tells this run's tokens from those of another.
     pub run_id: u32,
     started: Instant,
@@ -100,6 +104,8 @@ impl Daemon {
             mirrors: Mirrors::default(),
             installation: Installation::default(),
             watches: Watches::default(),
+            alerts: Board::default(),
+            roles: Mutex::default(),
             run_id: fastrand::u32(..),
             started: Instant::now(),
             ready: AtomicBool::new(false),
@@ -114,6 +120,8 @@ impl Daemon {
     /// Hands the table and the protocols their part of the settings, and lets all else see them.
     pub fn configure(&self, settings: Arc<Settings>) -> anyhow::Result<()> {
         let (speaker, station) = (settings.speaker(), settings.station());
+        *self.roles.lock() = settings.roles();
+        self.learn_roles();
         let old = std::mem::replace(&mut *self.settings.write(), settings.clone());
         let has_new_socket = |peer: &&Peer| match old
             .peers
@@ -152,6 +160,17 @@ impl Daemon {
         configured.map_err(|full| anyhow::anyhow!(ingest::explain_limit(full)))?;
         self.watches.configure(&self.rib, &settings.watches);
         Ok(())
+    }
+
+    /// Gives the table the roles of the settings and of the present sessions, if those have changed.
+    pub fn learn_roles(&self) {
+        let configured = self.roles.lock();
+        let catalog = self.catalog();
+        let earlier = &catalog.verifier().roles;
+        let roles = configured.learning_from(&catalog, earlier);
+        if roles != **earlier {
+            self.rib.set_roles(Arc::new(roles));
+        }
     }
 
     /// Does one short piece of work whose changes go to the table.
@@ -233,11 +252,11 @@ impl Daemon {
     pub fn snapshots(&self, request: &Request) -> Result<Snapshots, Refusal> {
         let snapshots = match request.selection.at {
             None => request.snapshots(&self.rib)?,
-            Some(time) => self
-                .past
-                .get()
-                .ok_or(Refusal::NoArchive)?
-                .snapshots(request, time, &self.rib)?,
+            Some(time) => self.past.get().ok_or(Refusal::NoArchive)?.snapshots(
+                request,
+                time,
+                self.rib.rpki(),
+            )?,
         };
         request
             .selection

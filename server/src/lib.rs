@@ -1,6 +1,7 @@
 //! The daemon, and the commands that ask it. It is a library only so that fuzzers and tests can reach its parsers.
 
 mod accept;
+mod alerting;
 mod allowance;
 mod cli;
 mod client;
@@ -55,11 +56,12 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Cli::Serve(_) => serve::run(std::env::args_os().skip(2).collect())?,
         Cli::Show(options) => return client::show::run(options),
         Cli::History(options) => return client::history::run(options),
+        Cli::Incidents(options) => return client::incidents::run(options),
         Cli::Lookup(options) => return client::lookup::run(options),
         Cli::Diff(options) => return Ok(client::diff::run(options)),
         Cli::Import(options) => return past::import::run(options),
         Cli::Shell(options) => client::shell::run(options)?,
-        Cli::CheckConfig(options) => serve::check(options.path())?,
+        Cli::CheckConfig(options) => serve::check(options.path(), options.test_page)?,
         Cli::Completions { shell } => std::io::stdout().write_all(&cli::completions(shell))?,
         Cli::Man => std::io::stdout().write_all(&cli::manual()?)?,
     }

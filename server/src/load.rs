@@ -80,11 +80,13 @@ pub fn prepare(daemon: &Daemon, options: &TableOptions) -> Result<()> {
 }
 
 fn load_demo(daemon: &Daemon) -> Result<Demo> {
-    let (mut demo, now) = (Demo::new(demo::PREFIXES), now() - demo::PAST_SECONDS);
+    let now = now() - demo::PAST_SECONDS;
+    let mut demo = daemon.write(|out| Demo::new(out, demo::PREFIXES))?;
     while daemon.write(|out| demo.step(out, now))? {}
     let roas = demo.take_roas();
     if daemon.settings().rpki.is_none() {
         crate::rpki::install(daemon, Some(roas));
+        crate::rpki::install_aspas(daemon, Some(Demo::aspas()));
     }
     Ok(demo)
 }
@@ -217,7 +219,10 @@ pub fn warn_of_faults(name: &str, report: &Report, damage: Option<&Damage>) {
 }
 
 fn describe(catalog: &Catalog) -> String {
-    let view = catalog.view(ViewId::DEFAULT);
+    let filled = catalog
+        .views()
+        .find(|(_, view)| view.info().synthetic && view.paths() > 0);
+    let view = filled.map_or(catalog.view(ViewId::DEFAULT), |(_, view)| view);
     let [paths, prefixes] = [Totals::paths, Totals::prefixes]
         .map(|count| Family::ALL.map(|family| count(view.table(family))));
     let peers = view

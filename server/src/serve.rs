@@ -11,11 +11,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use archive::past::Clock;
 use ingest::demo::Hijack;
-use rib::{Cursor, Family, Filter, Scope, ViewId};
+use rib::{Cursor, Family, Filter, Scope};
 use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{error, info, warn};
 
+use crate::alerting::{self, Receiver, Watcher};
 use crate::daemon::{Daemon, Phase};
 use crate::feeds::{Keyring, Listeners};
 use crate::http::{self, Access};
@@ -30,10 +31,11 @@ use crate::{load, logs, open_files, replies, rpki, upkeep, upstream, vty};
 const GRACE: Duration = Duration::from_secs(3);
 
 /// `ribstream check-config`.
-pub fn check(path: PathBuf) -> Result<()> {
+pub fn check(path: PathBuf, sends_test_page: bool) -> Result<()> {
     let settings = Settings::load(&["--config".into(), path.clone().into()])?;
     Access::load(&settings)?;
     load::check_files(&settings.table)?;
+    Receiver::all_of(&settings.alerting.block)?;
     if let Some(crate::settings::RpkiSource::File(roas)) = &settings.rpki {
         roas.metadata()
             .with_context(|| format!("cannot load ROAs from {}", roas.display()))?;
@@ -42,12 +44,26 @@ pub fn check(path: PathBuf) -> Result<()> {
         0 => String::new(),
         count => format!(" and {count} watches"),
     };
-    Ok(writeln!(
-        std::io::stdout(),
+    let alerting = &settings.alerting;
+    let mut out = std::io::stdout();
+    writeln!(
+        out,
         "{} is valid, with {} BGP peers{watches}",
         path.display(),
         settings.peers.len()
-    )?)
+    )?;
+    if alerting.is_on {
+        let prefixes = alerting.network.prefixes().len();
+        let neighbors = alerting.neighbors.len();
+        writeln!(
+            out,
+            "incidents are looked for, with {prefixes} own prefixes and the roles of {neighbors} neighbors"
+        )?;
+    }
+    if sends_test_page {
+        alerting::send_test_page(&alerting.block, &mut out)?;
+    }
+    Ok(())
 }
 
 /// `arguments` are those after `serve`. They are read again on SIGHUP.
@@ -127,6 +143,16 @@ fn start(
     if settings.has_feed() && !settings.table.demo {
         recording::start(daemon, &threads.1, Clock::default())?;
     }
+    let watch = || {
+        let watcher = Watcher::new(daemon.clone())?;
+        threads.spawn("alerts", |_| {
+            watcher.run();
+            Ok(())
+        })
+    };
+    if !settings.table.demo {
+        watch()?;
+    }
     let supervisor = threads.1.clone();
     threads.spawn("feeds", |daemon| Ok(listeners.serve(daemon, supervisor)?))?;
     if let Some(mut follower) = kernel.follower {
@@ -142,6 +168,9 @@ fn start(
         .map(|demo| past::demo::replay(daemon, &threads.1, demo))
         .transpose()?
         .flatten();
+    if settings.table.demo {
+        watch()?;
+    }
     // Only now, since a view whose files are not loaded would pass for whole.
     if let Some(mut sender) = kernel.sender {
         sender.adopt(&daemon.installation)?;
@@ -204,6 +233,7 @@ async fn serve(daemon: Arc<Daemon>, arguments: &[OsString]) -> Result<()> {
         Ok(())
     })?;
     let (starting, saved, url) = (threads.clone(), state.clone(), base_url(&settings, address));
+    daemon.alerts.base_url.get_or_init(|| url.clone());
     threads.spawn("load", move |_| {
         start(&starting, listeners, kernel, saved, &url)
     })?;
@@ -260,6 +290,7 @@ fn reload(
         "it takes a restart to begin recording"
     );
     open_files::share_out(&mut new);
+    Receiver::all_of(&new.alerting.block)?;
     let (access, new) = (Access::load(&new)?, Arc::new(new));
     let applied = keyring
         .change(&old.peers, &new.peers)
@@ -306,7 +337,7 @@ fn base_url(settings: &Settings, mut address: SocketAddr) -> String {
 
 /// The daemon's address, and requests that work on this table.
 fn greeting(daemon: &Daemon, base: &str, hijack: Option<Hijack>) -> String {
-    let mut snapshot = daemon.rib.snapshot(ViewId::DEFAULT);
+    let mut snapshot = daemon.rib.snapshot(daemon.catalog().default_view().id());
     let family = Family::ALL
         .into_iter()
         .rev()
@@ -341,7 +372,7 @@ fn greeting(daemon: &Daemon, base: &str, hijack: Option<Hijack>) -> String {
     }
     if let Some(Hijack { prefix, during }) = hijack {
         curls += &format!(
-            "Its made-up last hour has a flap and a hijack:\n  curl '{base}/bgp/ipv4/history?prefix={prefix}&format=text'\n"
+            "Its made-up last hour has a flap, a leak and a hijack:\n  curl '{base}/incidents?format=text'\n  curl '{base}/bgp/ipv4/history?prefix={prefix}&format=text'\n"
         );
         curls += &format!("  curl '{base}/bgp/ipv4/route/{prefix}?at={during}&format=text'\n");
     }

@@ -225,6 +225,11 @@ impl Station {
     }
 
     fn default_router(&mut self, catalog: &Catalog) -> DefaultRouter {
+        // The demo's routers are not the station's.
+        let is_made_up = catalog.view(catalog.default_view().id()).info().synthetic;
+        if is_made_up && self.config.default_view.is_none() {
+            return catalog.choice_of_default().clone();
+        }
         let routers: Vec<&Router> = self
             .routers
             .iter_mut()

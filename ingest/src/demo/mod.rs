@@ -1,23 +1,23 @@
-//! A made-up Internet table, the same on every run, with ROAs, a last hour and a trickle of updates.
+//! A made-up network of three routers, the same on every run, with an Internet table, ROAs, ASPAs, a last hour and a trickle of updates.
 
 mod draw;
+mod network;
 mod past;
-
-use std::net::IpAddr;
 
 use fastrand::Rng;
 pub use past::{Hijack, PAST_SECONDS};
-use rib::{
-    Admission, Afi, Batch, Counts, Outlet, PathKey, PeerEvent, PeerId, PeerState, PerAfi, Prefix,
-    Roas, ViewId, Vrp,
-};
+use rib::{Afi, Aspa, Aspas, Batch, Counts, Outlet, PeerEvent, PerAfi, Prefix, Roas, ViewId, Vrp};
 
+use self::network::{LOCAL_AS, Network, OWN_PREFIXES};
 use crate::DecodeError;
 
 /// How many prefixes the table has.
 pub const PREFIXES: PerAfi<usize> = PerAfi([1_000_000, 230_000]);
 const PREFIXES_PER_SET: usize = 6;
-const DESCRIPTIONS: [&str; 4] = ["full table", "transit B", "route server", "customer"];
+/// The numbers of the neighbours of `edge1` that have only the shared prefixes.
+const LESSER_PEERS: std::ops::Range<u8> = 1..4;
+/// That of the transit of `edge2`.
+const OTHER_TRANSIT: u8 = 4;
 
 /// The routes of one family that are still to be announced.
 struct Remaining {
@@ -33,8 +33,8 @@ pub struct Demo {
     /// The prefixes that every peer has, each with the number of its set.
     shared: Vec<(Prefix, usize)>,
     vrps: Vec<Vrp>,
-    /// Those that have announced a route, by their number.
-    peers: Vec<PeerId>,
+    network: Network,
+    own: Vec<Prefix>,
 }
 
 /// Whether the lesser peers have it too: 8.0.0.0/6 and a part of 2400::/12.
@@ -60,27 +60,38 @@ fn roa(rng: &mut Rng, prefix: Prefix, origin: u32) -> Option<Vrp> {
 }
 
 impl Demo {
-    /// Draws this many prefixes.
-    pub fn new(prefixes: PerAfi<usize>) -> Demo {
+    /// Adds the routers, and draws this many prefixes for the full table.
+    pub fn new(out: &mut Outlet<'_>, prefixes: PerAfi<usize>) -> Result<Demo, DecodeError> {
+        let own: Vec<Prefix> = OWN_PREFIXES
+            .iter()
+            .filter_map(|text| text.parse().ok())
+            .collect();
+        let own_roa = |&prefix: &Prefix| Vrp::new(prefix, prefix.length(), LOCAL_AS, None);
         let remaining = |afi| Remaining {
             afi,
             networks: draw::networks(afi, prefixes[afi]),
             sets: prefixes[afi] / PREFIXES_PER_SET + 1,
         };
-        Demo {
+        Ok(Demo {
             rng: draw::rng_for(6, 0),
             families: Afi::ALL.map(remaining),
             shared: Vec::new(),
-            vrps: Vec::new(),
-            peers: Vec::new(),
-        }
+            vrps: own.iter().filter_map(own_roa).collect(),
+            network: Network::add(out)?,
+            own,
+        })
     }
 
-    /// Announces some more routes into the default view. Returns `false` when there were none left.
+    /// That which has the full table.
+    pub fn view(&self) -> ViewId {
+        self.network.external[0].view
+    }
+
+    /// Announces some more routes. Returns `false` when there were none left.
     pub fn step(&mut self, out: &mut Outlet<'_>, now: u32) -> Result<bool, DecodeError> {
         const RUNS: usize = 500;
         const MONTH: u32 = 30 * 86_400;
-        let peer = self.peer(out, 0)?;
+        let transit = self.network.external[0];
         let Some(family) = self
             .families
             .iter_mut()
@@ -89,6 +100,7 @@ impl Demo {
             self.families
                 .iter_mut()
                 .for_each(|family| family.networks.shrink_to_fit());
+            self.network.finish(out.batch(), &self.own, now)?;
             return Ok(false);
         };
         let (rng, known) = (&mut self.rng, self.shared.len());
@@ -113,17 +125,9 @@ impl Demo {
             while let Some(network) = family.networks.pop() {
                 if let Some(prefix) =
                     Prefix::new(family.afi, u128::from(network) << 64, network as u8)
+                    && !self.own.iter().any(|own| own.contains(prefix))
                 {
-                    out.batch().announce(
-                        ViewId::DEFAULT,
-                        PathKey {
-                            prefix: prefix.into(),
-                            peer,
-                            path_id: 0,
-                        },
-                        attrs,
-                        updated,
-                    );
+                    transit.announce(out.batch(), prefix, attrs, updated);
                     self.vrps.extend(roa(rng, prefix, origin));
                     self.shared
                         .extend(is_shared(prefix).then_some((prefix, number)));
@@ -135,12 +139,30 @@ impl Demo {
         }
         for at in known..self.shared.len() {
             let updated = now.saturating_sub(self.rng.u32(..MONTH));
-            for from in 1..DESCRIPTIONS.len() as u8 {
-                self.peer(out, from)?;
+            for from in LESSER_PEERS.chain([OTHER_TRANSIT]) {
                 self.announce_shared(out.batch(), at, (from, 0), updated)?;
             }
+            self.copy_to_core(out.batch(), at, updated)?;
         }
         Ok(true)
+    }
+
+    /// The prefix at a place among the shared ones, and its set as a neighbour has it.
+    fn shared_route(
+        &self,
+        batch: &mut Batch,
+        at: usize,
+        (from, detour): (u8, u8),
+    ) -> Result<(Prefix, rib::SetId), DecodeError> {
+        let (prefix, number) = self.shared[at];
+        let sets = self.families[prefix.afi() as usize].sets;
+        let set = batch.add_set(&draw::attribute_set(
+            prefix.afi(),
+            (number, sets),
+            from,
+            detour,
+        ))?;
+        Ok((prefix, set))
     }
 
     fn announce_shared(
@@ -150,25 +172,30 @@ impl Demo {
         (from, detour): (u8, u8),
         updated: u32,
     ) -> Result<(), DecodeError> {
-        let ((prefix, number), peer) = (self.shared[at], self.peers[usize::from(from)]);
-        let sets = self.families[prefix.afi() as usize].sets;
-        let attrs = batch.add_set(&draw::attribute_set(
-            prefix.afi(),
-            (number, sets),
-            from,
-            detour,
-        ))?;
-        batch.announce(
-            ViewId::DEFAULT,
-            PathKey {
-                prefix: prefix.into(),
-                peer,
-                path_id: 0,
-            },
-            attrs,
-            updated,
-        );
+        let (prefix, set) = self.shared_route(batch, at, (from, detour))?;
+        self.network.external[usize::from(from)].announce(batch, prefix, set, updated);
         Ok(())
+    }
+
+    /// Each edge gives `core` the route of its first transit.
+    fn copy_to_core(&self, batch: &mut Batch, at: usize, updated: u32) -> Result<(), DecodeError> {
+        for (session, from) in self.network.from_edges.into_iter().zip([0, OTHER_TRANSIT]) {
+            let (prefix, set) = self.shared_route(batch, at, (from, 0))?;
+            session.announce(batch, prefix, set, updated);
+        }
+        Ok(())
+    }
+
+    /// Those of the transits, which have no providers, and of the customer.
+    pub fn aspas() -> Aspas {
+        let asn = |number| draw::peer(number).1;
+        let aspa = |number, providers| Aspa {
+            customer: asn(number),
+            providers,
+            expires: u32::MAX,
+        };
+        let of_transits = [0, 1, OTHER_TRANSIT].map(|number| aspa(number, vec![0]));
+        Aspas::new(of_transits.iter().chain([&aspa(3, vec![LOCAL_AS, asn(1)])]))
     }
 
     /// The ROAs of the routes that were announced. They are handed out once.
@@ -181,55 +208,21 @@ impl Demo {
         for _ in 0..self.rng.usize(..6).min(self.shared.len()) {
             // The first prefixes are the most restless, so that one can be watched.
             let at = (self.rng.f64().powi(4) * self.shared.len() as f64) as usize;
-            let (from, detour) = (self.rng.u8(1..DESCRIPTIONS.len() as u8), self.rng.u8(..5));
-            let peer = self.peers[usize::from(from)];
+            let from = self.rng.u8(LESSER_PEERS);
+            let detour = self.rng.u8(..5);
+            let session = self.network.external[usize::from(from)];
             if detour == 4 {
-                out.batch().withdraw(
-                    ViewId::DEFAULT,
-                    PathKey {
-                        prefix: self.shared[at].0.into(),
-                        peer,
-                        path_id: 0,
-                    },
-                );
+                session.withdraw(out.batch(), self.shared[at].0);
             } else {
                 self.announce_shared(out.batch(), at, (from, detour), now)?;
             }
-            out.batch().peer(
-                ViewId::DEFAULT,
-                peer,
-                PeerEvent::Count(Counts {
-                    received: 1,
-                    updates: 1,
-                    ..Counts::default()
-                }),
-            );
+            let counts = Counts {
+                received: 1,
+                updates: 1,
+                ..Counts::default()
+            };
+            session.tell(out.batch(), PeerEvent::Count(counts));
         }
         Ok(())
-    }
-
-    /// The peer of a number, which is added if it is the next.
-    fn peer(&mut self, out: &mut Outlet<'_>, number: u8) -> Result<PeerId, rib::NoRoom> {
-        if let Some(&id) = self.peers.get(usize::from(number)) {
-            return Ok(id);
-        }
-        let (address, asn) = draw::peer(number);
-        let id = out.add_peer(ViewId::DEFAULT, IpAddr::V4(address), Admission::FirstOrNew)?;
-        let description = Some(DESCRIPTIONS[usize::from(number)].into());
-        for event in [
-            PeerEvent::Identify {
-                asn,
-                router_id: address,
-            },
-            PeerEvent::Configure {
-                description,
-                expected_routes: None,
-            },
-            PeerEvent::Enter(PeerState::Established, None),
-        ] {
-            out.batch().peer(ViewId::DEFAULT, id, event);
-        }
-        self.peers.push(id);
-        Ok(id)
     }
 }

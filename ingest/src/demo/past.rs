@@ -1,10 +1,10 @@
-//! The demo's last hour: the usual trickle, a session that flaps, and a hijack that comes and goes three times.
+//! The demo's last hour: the usual trickle, a session that flaps, a leak, and a hijack that comes and goes three times.
 
-use rib::attrs::wire::{Attribute, code, flag};
-use rib::{
-    Afi, Batch, Event, Family, Fate, Outlet, PathKey, PeerEvent, PeerState, Prefix, Time, ViewId,
-};
+use std::ops::Range;
 
+use rib::{Batch, Event, Family, Fate, Outlet, PeerEvent, PeerState, Prefix, Time};
+
+use super::network::{Network, attributes};
 use super::{Demo, draw};
 use crate::DecodeError;
 
@@ -14,11 +14,16 @@ pub const PAST_SECONDS: u32 = 3600;
 /// The minutes at which the second transit goes down, and comes back.
 const FLAP: [u32; 2] = [20, 22];
 const TRANSIT: u8 = 1;
-/// Those at which the customer announces a prefix of another, for two minutes each time.
+/// Those at which the customer passes on routes of that transit, and stops.
+const LEAK: [u32; 2] = [30, 34];
+const LEAKED_PREFIXES: usize = 300;
+/// Those at which it announces our prefix, for two minutes each time.
 const HIJACKS: [u32; 3] = [40, 44, 48];
 const CUSTOMER: u8 = 3;
 /// One that is kept for documentation (RFC 5398).
 const HIJACKER: u32 = 64_511;
+/// It makes a customer's path the best.
+const CUSTOMER_PREFERENCE: u32 = 200;
 
 /// What to look at.
 #[derive(Clone, Copy)]
@@ -29,92 +34,94 @@ pub struct Hijack {
     pub during: Time,
 }
 
-/// Its preference makes it the best path, as a customer's is.
-fn false_attributes() -> Vec<u8> {
-    const PREFERENCE: u32 = 200;
-    let ((address, asn), mut out) = (draw::peer(CUSTOMER), Vec::new());
-    let path = [&[2, 2][..], &asn.to_be_bytes(), &HIJACKER.to_be_bytes()].concat();
-    for (code, value) in [
-        (code::ORIGIN, &[0][..]),
-        (code::AS_PATH, &path),
-        (code::NEXT_HOP, &address.octets()),
-        (code::LOCAL_PREF, &PREFERENCE.to_be_bytes()),
-    ] {
-        Attribute {
-            flags: flag::TRANSITIVE,
-            code,
-            value,
+impl Network {
+    /// The customer announces a route, which `edge1` prefers and passes on to `core`.
+    fn spread(
+        &self,
+        batch: &mut Batch,
+        prefix: Prefix,
+        behind: &[u32],
+        now: u32,
+    ) -> Result<(), DecodeError> {
+        let (address, asn) = draw::peer(CUSTOMER);
+        let path = [&[asn], behind].concat();
+        let set = batch.add_set(&attributes(
+            prefix.afi(),
+            address,
+            &path,
+            CUSTOMER_PREFERENCE,
+        ))?;
+        for session in [self.external[usize::from(CUSTOMER)], self.from_edges[0]] {
+            session.announce(batch, prefix, set, now);
         }
-        .write(&mut out);
+        Ok(())
     }
-    out
+
+    fn drop_transit(&self, batch: &mut Batch, now: u32) {
+        let session = self.external[usize::from(TRANSIT)];
+        session.tell(batch, PeerEvent::Reset("the hold timer expired".into()));
+        session.tell(batch, PeerEvent::Enter(PeerState::Idle, Some(now)));
+        for family in Family::UNICAST {
+            batch.strike(session.view, session.peer, family, Fate::DropAll);
+        }
+    }
 }
 
 impl Demo {
-    fn drop_transit(&self, batch: &mut Batch, now: u32) {
-        let peer = self.peers[usize::from(TRANSIT)];
-        batch.peer(
-            ViewId::DEFAULT,
-            peer,
-            PeerEvent::Reset("the hold timer expired".into()),
-        );
-        batch.peer(
-            ViewId::DEFAULT,
-            peer,
-            PeerEvent::Enter(PeerState::Idle, Some(now)),
-        );
-        Family::UNICAST
-            .into_iter()
-            .for_each(|family| batch.strike(ViewId::DEFAULT, peer, family, Fate::DropAll));
+    /// The places of the prefixes that are leaked, which are the calmest.
+    fn leaked(&self) -> Range<usize> {
+        self.shared.len().saturating_sub(LEAKED_PREFIXES)..self.shared.len()
     }
 
-    fn restore_transit(&self, batch: &mut Batch, now: u32) -> Result<(), DecodeError> {
-        batch.peer(
-            ViewId::DEFAULT,
-            self.peers[usize::from(TRANSIT)],
-            PeerEvent::Enter(PeerState::Established, Some(now)),
-        );
-        (0..self.shared.len()).try_for_each(|at| self.announce_shared(batch, at, (TRANSIT, 0), now))
+    fn play_minute(&self, batch: &mut Batch, minute: u32, now: u32) -> Result<(), DecodeError> {
+        let network = &self.network;
+        let victim = self.own[0];
+        if minute == FLAP[0] {
+            network.drop_transit(batch, now);
+        } else if minute == FLAP[1] {
+            network.external[usize::from(TRANSIT)]
+                .tell(batch, PeerEvent::Enter(PeerState::Established, Some(now)));
+            (0..self.shared.len())
+                .try_for_each(|at| self.announce_shared(batch, at, (TRANSIT, 0), now))?;
+        } else if minute == LEAK[0] {
+            for &(prefix, number) in &self.shared[self.leaked()] {
+                let origin = draw::origin(
+                    prefix.afi(),
+                    number,
+                    self.families[prefix.afi() as usize].sets,
+                );
+                network.spread(batch, prefix, &[draw::peer(TRANSIT).1, origin], now)?;
+            }
+        } else if minute == LEAK[1] {
+            for at in self.leaked() {
+                self.announce_shared(batch, at, (CUSTOMER, 0), now)?;
+                self.copy_to_core(batch, at, now)?;
+            }
+        } else if HIJACKS.contains(&minute) {
+            network.spread(batch, victim, &[HIJACKER], now)?;
+        } else if HIJACKS.map(|first| first + 2).contains(&minute) {
+            network.external[usize::from(CUSTOMER)].withdraw(batch, victim);
+            network.from_edges[0].withdraw(batch, victim);
+        }
+        Ok(())
     }
 
-    /// Plays the hour that begins at `start`, with the time of each change. `None` if the table is too small for a hijack.
-    pub fn play_past(
-        &mut self,
-        out: &mut Outlet<'_>,
-        start: u32,
-    ) -> Result<Option<Hijack>, DecodeError> {
-        let is_fit =
-            |&(prefix, _): &(Prefix, usize)| prefix.afi() == Afi::Ipv4 && prefix.length() == 24;
-        let Some(victim) = self.shared.iter().rposition(is_fit) else {
-            return Ok(None);
-        };
-        let prefix = self.shared[victim].0;
+    /// Plays the hour that begins at `start`, with the time of each change.
+    pub fn play_past(&mut self, out: &mut Outlet<'_>, start: u32) -> Result<Hijack, DecodeError> {
         for second in 1..PAST_SECONDS {
-            let (now, minute) = (start + second, (second % 60 == 0).then_some(second / 60));
+            let now = start + second;
+            let minute = second / 60;
             out.batch().push(Event::Clock(Time::of_seconds(now)));
-            match minute {
-                Some(minute) if minute == FLAP[0] => self.drop_transit(out.batch(), now),
-                Some(minute) if minute == FLAP[1] => self.restore_transit(out.batch(), now)?,
-                Some(minute) if HIJACKS.contains(&minute) => {
-                    let key = PathKey {
-                        prefix: prefix.into(),
-                        peer: self.peers[usize::from(CUSTOMER)],
-                        path_id: 0,
-                    };
-                    let set = out.batch().add_set(&false_attributes())?;
-                    out.batch().announce(ViewId::DEFAULT, key, set, now);
-                }
-                Some(minute) if HIJACKS.map(|first| first + 2).contains(&minute) => {
-                    self.announce_shared(out.batch(), victim, (CUSTOMER, 0), now)?
-                }
-                _ if (FLAP[0]..FLAP[1]).contains(&(second / 60)) => {}
-                _ => self.churn(out, now)?,
+            if second % 60 == 0 {
+                self.play_minute(out.batch(), minute, now)?;
+            } else if !(FLAP[0]..FLAP[1]).contains(&minute) {
+                self.churn(out, now)?;
             }
             out.send();
         }
-        Ok(Some(Hijack {
-            prefix,
+        Ok(Hijack {
+            prefix: self.own[0],
             during: Time::of_seconds(start + 60 * (HIJACKS[0] + 1)),
-        }))
+        })
     }
 }

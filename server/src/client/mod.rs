@@ -3,6 +3,7 @@
 pub mod diff;
 mod error;
 pub mod history;
+pub mod incidents;
 pub mod lookup;
 mod output;
 mod pager;
@@ -11,4 +12,4 @@ pub mod shell;
 pub mod show;
 mod source;
 mod standpoint;
-mod tls;
+pub mod tls;

@@ -46,7 +46,7 @@ pub struct Remote {
 }
 
 /// The last of a chain of errors, which names the cause.
-fn root_cause(error: &reqwest::Error) -> &(dyn Error + 'static) {
+pub fn root_cause(error: &reqwest::Error) -> &(dyn Error + 'static) {
     std::iter::successors(Some(error as &dyn Error), |&error| error.source())
         .last()
         .unwrap_or(error)

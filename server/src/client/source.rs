@@ -206,7 +206,7 @@ fn ask_local(
     )
 }
 
-fn pass_on(
+pub(super) fn pass_on(
     Prepared {
         reply,
         status,

@@ -263,12 +263,7 @@ impl Feeds {
     }
 
     fn peer(&self, address: IpAddr) -> Option<Peer> {
-        self.daemon
-            .settings()
-            .peers
-            .iter()
-            .find(|peer| peer.address == address)
-            .cloned()
+        self.daemon.settings().peer_at(address).cloned()
     }
 
     async fn accept(self: Arc<Self>, protocol: Protocol, listener: TcpListener) {

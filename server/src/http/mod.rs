@@ -8,6 +8,7 @@ mod cors;
 mod diff;
 mod error;
 mod history;
+mod incidents;
 mod kernel;
 mod lookup;
 mod openapi;

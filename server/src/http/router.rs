@@ -16,7 +16,7 @@ use tokio::runtime::Handle;
 use super::error::ApiError;
 use super::routes::{Class, Handler, ROUTES, Route};
 use super::upload::{self, Upload};
-use super::{Access, Answer, Call, changes, diff, history, kernel, lookup, page, table};
+use super::{Access, Answer, Call, changes, diff, history, incidents, kernel, lookup, page, table};
 use crate::daemon::Daemon;
 use crate::params::*;
 use crate::replies::{Busy, Client};
@@ -44,6 +44,7 @@ impl Handler {
             Handler::History => history::list(call).await,
             Handler::TableOfAll => table::list_all(call).await,
             Handler::Sessions => history::sessions(call),
+            Handler::Incidents => incidents::list(call).await,
             Handler::Diff => diff::answer(call).await,
             Handler::KernelTable => kernel::list(call).await,
             Handler::Show => table::show(call).await,
@@ -174,7 +175,11 @@ impl Route {
     /// Where a request is answered if it is about the past, since that waits for a disk or a network.
     fn past_runtime(&self, request: &Request) -> Option<Handle> {
         let past = request.extensions().get::<Caller>()?.daemon.past.get()?;
-        let is_time = |name: &str| name == AT.name || name == AGAINST_AT.name;
+        let is_time = |name: &str| {
+            [AT, AGAINST_AT, FROM, UNTIL]
+                .iter()
+                .any(|param| param.name == name)
+        };
         let has_time = || {
             form_urlencoded::parse(request.uri().query()?.as_bytes())
                 .find(|(name, _)| is_time(name))

@@ -2,6 +2,7 @@
 //!
 //! The text is made view by view as it is sent. A registry would hold a series for each of 65535 peers at once.
 
+mod alerts;
 mod archive;
 mod clients;
 mod kernel;
@@ -105,6 +106,7 @@ pub fn reply(daemon: &Daemon, detail: Option<PeerDetail>) -> Box<dyn Reply> {
     kernel::write(&mut text, daemon);
     archive::write(&mut text, daemon);
     watches::write(&mut text, &daemon.watches());
+    alerts::write(&mut text, &daemon.alerts);
     clients::write(&mut text, &daemon.counters);
     let of_routers = routers::pieces(daemon);
     query::pieces(of_views.chain(of_routers).chain([text.lines]))

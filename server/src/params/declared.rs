@@ -104,6 +104,12 @@ params! {
     GROUP_ROUTES_BY "group-by" Kind::List("one or two columns, as in protocol, nextHop or interface"),
         "A line for each value of one or two columns, with its prefixes and routes, the most first; limit keeps the top";
     PEER_METRICS "peers" Kind::Choice(&["all", "brief", "none"]), "Which series each peer has; by default all, and brief with more than 2000 peers";
+    KIND "kind" Kind::Choices(&alerts::Kind::NAMES), "Only incidents of these kinds";
+    OPEN "open" Kind::Truth, "Only the incidents that last; with false, only those that have ended";
+    INCIDENTS_FROM "from" Kind::Time, "Run the rules over the archive from this time, in place of listing what the daemon has found";
+    INCIDENTS_UNTIL "until" Kind::Time, "The same until this time";
+    MOST_INCIDENTS "limit" Kind::Count, "At most this many, the latest first";
+    INCIDENT_FORMAT "format" Kind::Choice(&["json", "ndjson", "text"]), "How the reply is spelled";
     COVERING "prefix" Kind::Text(A_PREFIX), "List the ROAs that cover this prefix";
 }
 
@@ -218,6 +224,16 @@ pub const HISTORY: &[&[Param]] = &[
         GROUP_CHANGES_BY,
     ],
 ];
+
+/// All that a list of incidents takes.
+pub const INCIDENTS: &[&[Param]] = &[&[
+    KIND,
+    OPEN,
+    INCIDENTS_FROM,
+    INCIDENTS_UNTIL,
+    MOST_INCIDENTS,
+    INCIDENT_FORMAT,
+]];
 
 /// Which kernel table.
 const KERNEL_PLACE: &[Param] = &[ROUTER, VRF, KERNEL_TABLE];

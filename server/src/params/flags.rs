@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::declared::{
-    AGAINST_FILTERS, AGAINST_SCOPE, COMMAND, FILE_DIFF, HISTORY, Kind, LOOKUP, PREFIX, SHOW,
+    AGAINST_FILTERS, AGAINST_SCOPE, COMMAND, FILE_DIFF, HISTORY, INCIDENTS, Kind, LOOKUP, PREFIX,
+    SHOW,
 };
 use super::{Param, Params};
 
@@ -26,6 +27,7 @@ pub trait Taken {
 
 pub struct OfList;
 pub struct OfHistory;
+pub struct OfIncidents;
 pub struct OfDiff;
 pub struct OfLookup;
 
@@ -37,6 +39,10 @@ impl Taken for OfList {
 impl Taken for OfHistory {
     const ALL: &[&[Param]] = HISTORY;
     const WORD: Option<Param> = Some(PREFIX);
+}
+
+impl Taken for OfIncidents {
+    const ALL: &[&[Param]] = INCIDENTS;
 }
 
 impl Taken for OfDiff {
@@ -51,6 +57,7 @@ pub struct Flags<T>(pub Params<'static>, PhantomData<T>);
 
 pub type ListFlags = Flags<OfList>;
 pub type HistoryFlags = Flags<OfHistory>;
+pub type IncidentFlags = Flags<OfIncidents>;
 pub type DiffFlags = Flags<OfDiff>;
 pub type LookupFlags = Flags<OfLookup>;
 

@@ -64,6 +64,11 @@ fn joined(param: Param, bytes: &[u8], is_negated: bool) -> Result<String, String
     }
 }
 
+/// The prefixes of a file, with commas between.
+pub fn prefix_list(bytes: &[u8]) -> Result<String, String> {
+    joined(PREFIX, bytes, false)
+}
+
 impl<'a> Params<'a> {
     /// The same, with what `read` gives for the name after each `@`.
     fn with_lists(

@@ -8,6 +8,7 @@ mod filters;
 mod flags;
 mod grouping;
 mod history;
+mod incidents;
 mod kernel;
 mod lists;
 mod lookup;
@@ -19,9 +20,9 @@ mod watch;
 use std::borrow::Cow;
 
 pub use declared::*;
-pub use flags::{DiffFlags, HistoryFlags, ListFlags, LookupFlags};
+pub use flags::{DiffFlags, HistoryFlags, IncidentFlags, ListFlags, LookupFlags};
 pub use history::HistoryRequest;
-pub use lists::Posted;
+pub use lists::{Posted, prefix_list};
 pub use time::parse_time;
 
 /// What is wrong with a parameter. It names the parameter and what that accepts.

@@ -70,5 +70,5 @@ pub fn replay(
     };
     let hijack = daemon.write(|out| demo.play_past(out, start))?;
     recording.go_live();
-    Ok(hijack)
+    Ok(Some(hijack))
 }

@@ -32,22 +32,7 @@ impl History {
         } = question;
         let past = daemon.past.get().ok_or(Refusal::NoArchive)?;
         selection.check_filter(&daemon.catalog())?;
-        let until = match (until, past.now()) {
-            (until, Some(now)) => until.unwrap_or(now).min(now),
-            (until, None) if past.status().is_some() => {
-                until.unwrap_or_else(crate::clock::exactly_now)
-            }
-            (until, None) => until
-                .map_or_else(|| past.archive.last_time(), Ok)
-                .map_err(refusal)?,
-        };
-        if let Some(from) = from.filter(|&from| from > until) {
-            return Err(Refusal::NotArchived(format!(
-                "{from} is after the archive, which ends at {until}"
-            ))
-            .into());
-        }
-        past.catch_up(until)?;
+        let until = past.end_of(from, until)?;
         match past
             .archive
             .changes(&selection, (from, until), after, daemon.rib.rpki())

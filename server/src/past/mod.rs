@@ -9,11 +9,11 @@ pub mod recording;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
-use archive::past::{Archive, ArchiveError, Coverage, Recording, Rules, Status};
+use archive::past::{Archive, ArchiveError, Changes, Coverage, Recording, Rules, Status};
 pub use batched::Batched;
 pub use history::History;
-use query::{Refusal, Request};
-use rib::{Rib, Snapshots, Time};
+use query::{Refusal, Request, Selection};
+use rib::{Rpki, Snapshots, Time};
 use tokio::runtime::Handle;
 
 /// Why there is no answer about the past.
@@ -109,16 +109,46 @@ impl Past {
             .map_err(refusal)
     }
 
-    /// The views of a request as they were. Their paths are validated by the ROAs that `rib` has.
+    /// The last time of a span, once every change up to it can be read. By default that is the archive's end.
+    fn end_of(&self, from: Option<Time>, until: Option<Time>) -> Result<Time, Refusal> {
+        let until = match (until, self.now()) {
+            (until, Some(now)) => until.unwrap_or(now).min(now),
+            (until, None) if self.status().is_some() => {
+                until.unwrap_or_else(crate::clock::exactly_now)
+            }
+            (until, None) => until
+                .map_or_else(|| self.archive.last_time(), Ok)
+                .map_err(refusal)?,
+        };
+        if let Some(from) = from.filter(|&from| from > until) {
+            return Err(Refusal::NotArchived(format!(
+                "{from} is after the archive, which ends at {until}"
+            )));
+        }
+        self.catch_up(until).map(|()| until)
+    }
+
+    /// All changes of a selection in a span of time.
+    pub fn changes(
+        &self,
+        selection: &Selection,
+        (from, until): (Option<Time>, Option<Time>),
+        rpki: Rpki,
+    ) -> Result<Changes, Refusal> {
+        let until = self.end_of(from, until)?;
+        self.archive
+            .changes(selection, (from, until), None, rpki)
+            .map_err(refusal)
+    }
+
+    /// The views of a request as they were. Their paths are validated by `rpki`.
     pub fn snapshots(
         &self,
         request: &Request,
         time: Time,
-        rib: &Rib,
+        rpki: Rpki,
     ) -> Result<Snapshots, Refusal> {
         self.catch_up(time)?;
-        self.archive
-            .snapshots(request, time, rib.rpki())
-            .map_err(refusal)
+        self.archive.snapshots(request, time, rpki).map_err(refusal)
     }
 }

@@ -1,18 +1,21 @@
 //! What `serve` can be told. A setting is one field, which is a flag and a key of the file.
 
+mod alerts;
 mod archive;
 mod file;
 mod flags;
 mod limits;
+mod network;
 mod peer;
 pub mod values;
 mod watch;
 
 use std::ffi::OsString;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use self::alerts::{Alerting, AlertsBlock};
 use anyhow::{Result, bail, ensure};
 pub use archive::{ArchivePlace, ArchiveRules};
 use clap::parser::ValueSource;
@@ -28,7 +31,7 @@ pub const DEFAULT_HTTP: &str = "127.0.0.1:8179";
 /// What fills the default view at the start.
 #[derive(clap::Args, Clone, PartialEq)]
 pub struct TableOptions {
-    /// Make up an Internet table of 1.23 million prefixes
+    /// Make up a network of three routers, with an Internet table of 1.23 million prefixes
     #[arg(long, conflicts_with = "mrt")]
     pub demo: bool,
     /// Load an MRT file, plain or compressed; '-' is standard input. Repeat it for a dump and its updates
@@ -176,6 +179,8 @@ pub struct Settings {
     pub peers: Vec<Peer>,
     #[arg(skip)]
     pub watches: Vec<Watch>,
+    #[arg(skip)]
+    pub alerting: Alerting,
 }
 
 impl Default for Settings {
@@ -195,6 +200,25 @@ impl Settings {
                 !settings.table.has_two_sources(),
                 "{}: demo and mrt cannot be used together",
                 path.display()
+            );
+        }
+        if settings.table.demo && settings.alerting.network.asns().is_empty() {
+            let block = settings.alerting.block;
+            settings.alerting = Alerting {
+                block,
+                ..file::of_demo()?
+            };
+        }
+        let needs_rpki = |watch: &&Watch| {
+            let filter = &watch.selection.query.filter;
+            watch.alerts && (filter.reads_validity() || filter.reads_aspa())
+        };
+        if let Some(watch) = settings.watches.iter().find(needs_rpki) {
+            let has_rpki = settings.rpki.is_some() || settings.table.demo;
+            ensure!(
+                has_rpki,
+                "the watch {:?} could never alert, since there is no --rpki",
+                watch.name
             );
         }
         let is_bgp_asked = settings.speaks_bgp() || !settings.bgp_allow.is_empty();
@@ -292,6 +316,10 @@ impl Settings {
         }
     }
 
+    pub fn peer_at(&self, address: IpAddr) -> Option<&Peer> {
+        self.peers.iter().find(|peer| peer.address == address)
+    }
+
     pub fn speaks_bgp(&self) -> bool {
         self.bgp_listen.is_some() || !self.peers.is_empty()
     }
@@ -351,6 +379,7 @@ mod tests {
             include_str!("../../../docs/configuration.md"),
             include_str!("../../../docs/operations.md"),
             include_str!("../../../docs/archive.md"),
+            include_str!("../../../docs/alerts.md"),
         ]
         .concat();
         let key = format!("`{key}`");

@@ -15,7 +15,7 @@ pub struct Peer {
     pub address: IpAddr,
     #[arg(long = "as", visible_aliases = ["asn", "remote-as", "peer-as"], value_parser = values::asn)]
     asn: u32,
-    #[arg(long, value_parser = description)]
+    #[arg(long, value_parser = values::line)]
     description: Option<String>,
     #[arg(long, value_parser = password)]
     pub password: Option<String>,
@@ -41,13 +41,6 @@ pub struct Peer {
 
 /// The most hops between us (RFC 5082). With this name, clap leaves the `None` to the parser.
 type MostHops = Option<u8>;
-
-fn description(text: &str) -> Result<String, &'static str> {
-    let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
-    is_fine
-        .then(|| text.into())
-        .ok_or("it is one line of up to 1024 bytes, without control characters")
-}
 
 fn password(text: &str) -> Result<String, &'static str> {
     match text.len() {

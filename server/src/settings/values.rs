@@ -22,6 +22,14 @@ pub fn address(text: &str) -> Result<IpAddr, &'static str> {
         .map_err(|_| "expected an IPv4 or IPv6 address")
 }
 
+/// Words for people, such as a name.
+pub fn line(text: &str) -> Result<String, &'static str> {
+    let is_fine = text.len() <= 1024 && !text.contains(char::is_control);
+    is_fine
+        .then(|| text.into())
+        .ok_or("it is one line of up to 1024 bytes, without control characters")
+}
+
 pub fn block(text: &str) -> Result<Prefix, rib::PrefixError> {
     text.trim().parse()
 }

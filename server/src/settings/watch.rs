@@ -8,7 +8,7 @@ use query::Selection;
 use rib::{Family, Prefix, Reach};
 
 use super::{Limits, values};
-use crate::params::{BadParam, Params, ROUTE_TARGET};
+use crate::params::{BadParam, Params, ROUTE_TARGET, STALE};
 
 /// As it is typed.
 #[derive(clap::Parser)]
@@ -20,6 +20,8 @@ pub struct WatchBlock {
     family: Option<Family>,
     #[arg(long)]
     filter: String,
+    #[arg(long)]
+    alert: bool,
 }
 
 fn name(text: &str) -> Result<String, &'static str> {
@@ -38,13 +40,15 @@ pub struct Watch {
     pub selection: Selection,
     /// How many prefixes it names, if it matches no others.
     pub listed: Option<usize>,
+    /// Whether its paths are an incident.
+    pub alerts: bool,
     /// Its name, its family and its filter, with the lists of its files.
     identity: Arc<str>,
 }
 
 impl PartialEq for Watch {
     fn eq(&self, other: &Watch) -> bool {
-        self.identity == other.identity
+        self.identity == other.identity && self.alerts == other.alerts
     }
 }
 
@@ -55,6 +59,7 @@ impl Watch {
             name,
             family,
             filter,
+            alert,
         }: WatchBlock,
         folder: &Path,
         limits: &Limits,
@@ -64,6 +69,9 @@ impl Watch {
             return Err(
                 ROUTE_TARGET.refuse("name the family of the watch, as in family = \"ipv4-vpn\"")
             );
+        }
+        if alert && params.has(STALE) {
+            return Err(STALE.refuse("a path that is stale raises no incident"));
         }
         let family = family.unwrap_or(Family::Ipv4);
         let mut selection = params.watched(family, limits)?;
@@ -83,12 +91,23 @@ impl Watch {
             filter,
             selection,
             listed,
+            alerts: alert,
             identity,
         })
     }
 
     pub fn family(&self) -> Family {
         self.selection.families.list()[0]
+    }
+
+    /// `None` unless it alerts.
+    pub fn of_alerts(&self) -> Option<alerts::Watch> {
+        self.alerts.then(|| alerts::Watch {
+            name: self.name.as_str().into(),
+            views: self.selection.views.clone(),
+            family: self.family(),
+            filter: self.selection.query.filter.clone(),
+        })
     }
 
     pub fn of_table(&self) -> rib::Watch {

@@ -203,6 +203,34 @@ fn rpki() -> Object {
         .required("loaded vrps")
 }
 
+fn incident() -> Object {
+    let texts = || list_of(of_type("string"));
+    let observation = object()
+        .fractions("time")
+        .texts("router text peer? prefix? asPath?")
+        .integers("peerAs?");
+    object()
+        .texts("id subject summary url?")
+        .with("kind", one_of_words(&alerts::Kind::NAMES))
+        .with("severity", one_of_words(&["warning", "critical"]))
+        .fractions("start end?")
+        .integers("recurrences originAs? paths?")
+        .with("prefixes routers peers", texts())
+        .flags("hasMore best?")
+        .with("evidence", list_of(observation))
+        .required("id kind start end prefixes originAs routers peers url")
+}
+
+fn incidents() -> Object {
+    object()
+        .with_state()
+        .with("incidents", list_of(named("Incident")))
+        .with("unseenPrefixes", list_of(of_type("string")))
+        .integers("waiting")
+        .flags("hasForgotten")
+        .required("incidents")
+}
+
 fn archive() -> Object {
     let recording = object()
         .texts("interruption? lastError?")
@@ -278,6 +306,8 @@ pub fn schemas() -> Schemas {
         ("DiffCount", counts("onlyHere onlyThere different")),
         ("Views", views().into()),
         ("Watches", watches().into()),
+        ("Incident", incident().into()),
+        ("Incidents", incidents().into()),
         ("History", history().into()),
         ("Locations", locations().into()),
         ("Rpki", rpki().into()),

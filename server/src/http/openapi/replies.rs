@@ -29,6 +29,7 @@ fn shapes(route: &Route) -> [&'static [&'static str]; 2] {
         "/bgp/summary" => [&["Summary"], &[]],
         "/bgp/neighbors" => [&["Neighbors"], &[]],
         "/bgp/views" => [&["Views"], &[]],
+        "/incidents" => [&["Incidents"], &["Incident"]],
         "/bgp/watches" => [&["Watches"], &[]],
         "/kernel/{afi}" | "/kernel/{afi}/route/{*target}" => [
             &["KernelRoutes", "Count"],

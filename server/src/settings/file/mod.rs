@@ -1,6 +1,8 @@
 //! The configuration file.
 //!
-//! No message repeats a value of the file, which may be a password, but for a part of a filter.
+//! No message repeats a value of the file, which may be a password, but for a prefix or a part of a filter.
+
+mod alerting;
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -14,7 +16,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::flags::{self, Mistake};
 use super::watch::WatchBlock;
-use super::{Limits, Peer, Settings, Watch};
+use super::{Alerting, Limits, Peer, Settings, Watch};
 
 const BOM: &str = "\u{feff}";
 
@@ -29,7 +31,17 @@ fn keys(command: &Command) -> Vec<String> {
     flags::of(command).map(flags::key).collect()
 }
 
+/// Where the value of a key is, or else the block.
+fn span_of(block: &Block<'_>, key: &str) -> Range<usize> {
+    block.get_ref().get(key).map_or(block.span(), Spanned::span)
+}
+
 impl File<'_> {
+    /// That which the paths in it are relative to.
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
     fn lines_before(&self, offset: usize) -> usize {
         self.text
             .bytes()
@@ -65,7 +77,7 @@ impl File<'_> {
         flags::read(self.text, block.clone(), command).map_err(|mistake| match mistake {
             Mistake::UnknownKey(span, name) => {
                 let advice = if keys(&Settings::command()).contains(&name) {
-                    "it belongs above the first [[peer]] or [[watch]]".into()
+                    "it belongs above the first block, such as [[peer]] or [network]".into()
                 } else {
                     format!("the keys here are {}", keys(command).join(", "))
                 };
@@ -136,18 +148,13 @@ impl File<'_> {
         let mut watches = Vec::new();
         let mut names = HashSet::new();
         for block in blocks {
-            let span_of = |key| block.get_ref().get(key).map_or(block.span(), Spanned::span);
-            let watch = Watch::new(
-                self.read(block, &command)?,
-                self.path.parent().unwrap_or(Path::new("")),
-                limits,
-            );
+            let watch = Watch::new(self.read(block, &command)?, self.folder(), limits);
             let watch = watch.map_err(|cause| {
-                self.mistake(span_of("filter"), format_args!("filter: {cause}"))
+                self.mistake(span_of(block, "filter"), format_args!("filter: {cause}"))
             })?;
             if !names.insert(watch.name.clone()) {
                 return Err(self.mistake(
-                    span_of("name"),
+                    span_of(block, "name"),
                     format_args!("watch {:?} is given twice", watch.name),
                 ));
             }
@@ -162,15 +169,25 @@ impl File<'_> {
         let mut top = document.into_inner();
         let peers = top.remove("peer");
         let watches = top.remove("watch");
+        let alerting = self.alerting(&mut top)?;
         let mut settings: Settings = self.read(&Spanned::new(span, &top), &Settings::command())?;
         settings.peers = self.peers(&self.blocks("peer", peers.as_ref())?)?;
         settings.watches =
             self.watches(&self.blocks("watch", watches.as_ref())?, &settings.limits)?;
-        if let Some(folder) = self.path.parent() {
-            settings.resolve_paths(folder);
-        }
+        settings.alerting = alerting;
+        settings.alerting.is_on |= settings.watches.iter().any(|watch| watch.alerts);
+        settings.resolve_paths(self.folder());
         Ok(settings)
     }
+}
+
+/// What the demo's network would say of itself.
+pub fn of_demo() -> Result<Alerting> {
+    let file = File {
+        path: Path::new("demo.toml"),
+        text: include_str!("../demo.toml"),
+    };
+    Ok(file.settings()?.alerting)
 }
 
 /// The settings of a file, with the default of each that it leaves out.
