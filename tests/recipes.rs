@@ -132,12 +132,14 @@ fn prometheus_scrapes_and_alerts() {
         "--archive",
         archive.path().to_str().unwrap(),
     ];
-    let (mut daemon, address) =
-        Daemon::speaker(&[&flags[..], &["--config", &example("watches.toml")]].concat());
+    let blocks = "[network]\nas = 1\nprefixes = '20.0.0.0/8'\n[alerts]\nwebhook = 'http://127.0.0.1:1/'\n\
+                  [[watch]]\nname = 'all'\nfilter = 'length=8'";
+    let (_config, config) = file_with(blocks.as_bytes());
+    let (mut daemon, address) = Daemon::speaker(&[&flags[..], &["--config", &config]].concat());
     let mut router = Link::connect(&daemon.listener("BMP"), "127.0.0.1");
     router.send(&[
         initiation("a\"b\\\n<c>"),
-        POST_POLICY.routes(announce("20.0.0.0/8", &[1])),
+        POST_POLICY.routes(announce("20.0.0.0/8", &[666])),
     ]);
     drop(Link::session(&address, "127.0.0.2", 1));
     eventually("the router", || {
@@ -197,12 +199,14 @@ fn prometheus_scrapes_and_alerts() {
             .ok()
     };
     eventually("two alerts", || {
-        alerts().filter(|alerts| alerts.contains("BgpPeerDown") && alerts.contains("ViewNotSynced"))
+        alerts().filter(|alerts| {
+            alerts.contains("PagesNotDelivered") && alerts.contains("ViewNotSynced")
+        })
     });
 }
 
 #[test]
-fn the_alerts_about_dead_routers_and_daemons_last() {
+fn the_alerts_about_a_dead_daemon_and_a_short_archive_fire() {
     let Some(promtool) = program("promtool") else {
         return;
     };

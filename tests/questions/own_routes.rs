@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::bgp::*;
 use crate::support::daemon::Daemon;
-use crate::support::{eventually, file_with, fixture};
+use crate::support::{eventually, file_with};
 
 /// A router in AS 65000 that announces two prefixes itself, and hears one of them from a neighbor too.
 fn router(daemon: &mut Daemon) -> Link {
@@ -47,9 +47,17 @@ fn their_origin_is_the_local_as() {
 }
 
 #[test]
-fn the_shipped_watches_count_them_with_the_accepted_paths() {
-    let watches = std::fs::read_to_string(fixture("../../docs/examples/watches.toml")).unwrap();
-    let (_config, config) = file_with(watches.replace("64500", "65000").as_bytes());
+fn watches_count_them_with_the_accepted_paths() {
+    let own = "prefix=198.51.100.0/24,203.0.113.0/24";
+    let filters = [
+        format!("{own}&match=longer&origin-as=!65000"),
+        format!("{own}&match=more-specific"),
+        format!("{own}&origin-as=65000"),
+        "origin-as=65000&rpki=invalid".into(),
+    ];
+    let watches =
+        filters.map(|filter| format!("[[watch]]\nname = '{filter}'\nfilter = '{filter}'\n"));
+    let (_config, config) = file_with(watches.concat().as_bytes());
     let (_roas, roas) =
         file_with(br#"{"roas":[{"prefix":"198.51.100.0/24","maxLength":24,"asn":1}]}"#);
     let mut daemon = Daemon::start(&[

@@ -1,17 +1,14 @@
-//! Watches in the configuration, and the alerts that are shipped for them.
+//! Watches in the configuration.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::bgp::*;
-use crate::support::daemon::{Daemon, agent};
+use crate::support::daemon::Daemon;
 use crate::support::world::{World, filter};
-use crate::support::{
-    Process, assert_contains, eventually, file_with, finish, fixture, free_port, program, ribstream,
-};
+use crate::support::{assert_contains, eventually, file_with, ribstream};
 
 fn block(name: &str, filter: &str) -> String {
     format!(
@@ -233,113 +230,4 @@ fn a_bad_watch_names_its_line() {
         assert_eq!(checked.code, 1, "{text}");
         assert_contains(&checked.stderr, cause);
     }
-}
-
-#[test]
-fn prometheus_fires_on_a_hijack_that_no_scrape_has_seen() {
-    let (Some(prometheus), Some(promtool)) = (program("prometheus"), program("promtool")) else {
-        return;
-    };
-    let example = |name: &str| fixture(&format!("../../docs/examples/{name}"));
-    let (_roas, roas) =
-        file_with(br#"{"roas":[{"prefix":"198.51.100.0/24","maxLength":24,"asn":64500}]}"#);
-    let (daemon, address) =
-        Daemon::speaker(&["--config", &example("watches.toml"), "--rpki", &roas]);
-    let mut session = Link::session(&address, "127.0.0.2", 2);
-    session.send(&[
-        announce("198.51.100.0/24 203.0.113.0/24", &[2, 64_500]),
-        end_of_rib(),
-    ]);
-    daemon.wait_until_synced();
-    let (metrics, _) = file_with(daemon.get("/metrics").1.as_bytes());
-    assert_eq!(
-        finish(
-            Command::new(promtool)
-                .args(["check", "metrics"])
-                .stdin(metrics.reopen().unwrap())
-        )
-        .code,
-        0
-    );
-
-    let (folder, listen) = (
-        daemon.directory.path(),
-        format!("127.0.0.1:{}", free_port()),
-    );
-    let config = std::fs::read_to_string(example("prometheus.yml")).unwrap();
-    std::fs::write(
-        folder.join("prometheus.yml"),
-        config
-            .replace("localhost:8179", &daemon.address)
-            .replace("15s", "1s"),
-    )
-    .unwrap();
-    std::fs::copy(example("alerts.yml"), folder.join("alerts.yml")).unwrap();
-    let mut command = Command::new(prometheus);
-    command.args([
-        "--config.file=prometheus.yml",
-        "--storage.tsdb.path=data",
-        "--web.listen-address",
-        &listen,
-    ]);
-    let _prometheus = Process(
-        command
-            .current_dir(folder)
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    let query = |expression: &str| -> Vec<Value> {
-        let reply = agent()
-            .get(format!("http://{listen}/api/v1/query"))
-            .query("query", expression)
-            .call();
-        let text = reply
-            .ok()
-            .and_then(|mut reply| reply.body_mut().read_to_string().ok())
-            .unwrap_or_default();
-        serde_json::from_str::<Value>(&text).unwrap_or_default()["data"]["result"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default()
-    };
-    let alerts = |labels: &str| {
-        BTreeSet::from_iter(
-            query(&format!("ALERTS{{name!=\"\"{labels}}}"))
-                .iter()
-                .map(|alert| alert["metric"]["alertname"].to_string().replace('"', "")),
-        )
-    };
-    eventually("three scrapes", || {
-        query("count_over_time(ribstream_watch_entered_total[1m]) > 2").pop()
-    });
-    assert_eq!(alerts(""), BTreeSet::new());
-
-    // They are in one batch, so no scrape can come between them.
-    session.send(&[
-        announce("203.0.113.128/25", &[2, 666]),
-        withdraw("203.0.113.128/25"),
-    ]);
-    let firing = |count| {
-        eventually("the alerts", || {
-            Some(alerts(",alertstate=\"firing\"")).filter(|names| names.len() >= count)
-        })
-    };
-    assert_eq!(
-        firing(2),
-        ["ForeignOrigin", "MoreSpecific"].map(String::from).into()
-    );
-    assert_eq!(
-        query("max_over_time(ribstream_watch_paths{name=\"foreign-origin\"}[5m])")[0]["value"][1],
-        "0"
-    );
-
-    session.send(&[
-        announce("198.51.100.0/25", &[2, 64_500]),
-        withdraw("203.0.113.0/24"),
-    ]);
-    assert!(firing(3).contains("OwnPrefixInvalid"));
-    eventually("the vanished prefix", || {
-        alerts("").contains("OwnPrefixVanished").then_some(())
-    });
 }
