@@ -41,6 +41,8 @@ def grouped(paths, value_of):
 
 
 class Backbone:
+    config = WATCH
+
     def __init__(self, options, folder):
         self.random = random.Random(options.seed)
         self.routers = []
@@ -53,7 +55,7 @@ class Backbone:
         self.wanted_up = list(self.neighbors)
         for neighbor in self.neighbors:
             events.add_routes(self, neighbor, 9)
-        (folder / "ribstream.toml").write_text(WATCH)
+        (folder / "ribstream.toml").write_text(self.config)
         flags = ["--bmp-listen", str(FEED_PORT), "--config", folder / "ribstream.toml"]
         self.replica = Replica(options.binary, flags, folder, (folder / "ribstream.log").open("w"))
         self.relay = Relay(11019, FEED_PORT, (folder / "feed").open("wb", buffering=0))
@@ -197,16 +199,16 @@ class Backbone:
             assert self.paths(f"&at={when:.6f}") == paths, f"the archive differs at {when:.6f}"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(week, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--binary", default=REPOSITORY / "target/debug/ribstream")
     parser.add_argument("--keep", type=pathlib.Path, help="a new folder for the logs and the recorded feeds")
     options = parser.parse_args()
     enter_namespaces()
     mesh.connect()
-    Backbone(options, work_folder(options.keep)).run()
+    week(options, work_folder(options.keep)).run()
 
 
 if __name__ == "__main__":
-    main()
+    main(Backbone, __doc__)

@@ -23,8 +23,10 @@ def weeks(first_seed):
     lines = [f"{router} {feed}" for router, feeds in FEEDS.items() for feed in [feeds[0], feeds[0], *feeds]]
     lines = [f"week.py {line}" for line in lines] + ["kernel.py"] * 4
     lines += [f"week.py frr {feed} --families" for feed in ("post-policy+loc-rib", "bgp")] * 2
-    lines += ["alerts.py", "backbone.py", "backbone.py"]
-    return [f"{line} --seed {seed}" for seed, line in enumerate(lines, first_seed)]
+    lines += ["backbone.py", "backbone.py", "incidents.py", *["aspa.py"] * 3]
+    seeded = [f"{line} --seed {seed}" for seed, line in enumerate(lines, first_seed)]
+    # Those of three routers take the longest.
+    return sorted(seeded, key=lambda line: not line.startswith(("incidents.py", "backbone.py")))
 
 
 def passes(line, more):
