@@ -12,7 +12,7 @@ from feeds import families, flame, loading
 from harness.core import build
 from kernel import routes
 from network import routers
-from operation import pressure, soak
+from operation import alerts, pressure, soak
 from queries import interfaces, questions, searches
 from tables import mkcollector, mktable, mkupdates
 
@@ -49,6 +49,7 @@ COMMANDS: dict[str, Callable[[], None]] = {
     "interfaces": interfaces.main,
     "network": routers.main,
     "pressure": beside_peers(pressure.run),
+    "alerts": alerts.main,
     "soak": soak.main,
     "kernel": routes.main,
     "archive": changes.main,

@@ -79,7 +79,7 @@ def filters_of(binary: Path, mrt: Path) -> dict[str, Callable[[int], str]]:
     with daemon(binary, "--mrt", mrt) as live:
         lines = live.get("/bgp/ipv4?best=true&format=ndjson&fields=prefix,originAs").splitlines()
     routes = [json.loads(line) for line in random.Random(1).sample(lines, WATCHES)]
-    shipped = [
+    by_route = [
         "prefix={prefix}&match=longer&origin-as=!{originAs}",
         "prefix={prefix}&match=more-specific",
         "prefix={prefix}&origin-as={originAs}",
@@ -87,7 +87,7 @@ def filters_of(binary: Path, mrt: Path) -> dict[str, Callable[[int], str]]:
     ]
     others = ["origin-as={originAs}", "as-path=_{originAs}_", "community=64500:{n}", "prefix={prefix}&match=shorter"]
     return {
-        "the four shipped kinds": lambda n: shipped[n % 4].format(**routes[n]),
+        "a prefix with its origin, its more specifics or its validity": lambda n: by_route[n % 4].format(**routes[n]),
         "origins, AS paths, communities and covering prefixes": lambda n: others[n % 4].format(n=n, **routes[n]),
     }
 
