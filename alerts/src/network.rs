@@ -39,7 +39,7 @@ pub(crate) enum Claim {
     MoreSpecific(Prefix),
 }
 
-const BLOCK_BITS: u8 = 16;
+const BLOCK_BITS: u8 = 20;
 
 #[inline(always)]
 fn block_of(prefix: Prefix) -> usize {

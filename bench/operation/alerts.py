@@ -50,19 +50,24 @@ class Network(NamedTuple):
     providers: dict[int, set[int]]
 
 
-def network_of(live: Daemon) -> Network:
+def network_of(live: Daemon, is_orderly: bool) -> Network:
+    """An orderly one has the ASPAs that all paths need, and own prefixes that nobody else has a part of.
+
+    Any other has only the ASPAs that the best paths need, so that most paths are leaks.
+    """
     by_origin: dict[int, list[str]] = defaultdict(list)
-    providers: dict[int, set[int]] = defaultdict(set)
-    for line in live.get("/bgp/ipv4?best=true&format=ndjson&fields=prefix,asPath,originAs").splitlines():
-        route = json.loads(line)
-        if route["originAs"] is None:
-            continue
-        by_origin[route["originAs"]].append(route["prefix"])
-        hops = [int(word) for word, _ in itertools.groupby(route["asPath"].split()) if word.isdigit()]
-        for provider, customer in itertools.pairwise(hops):
-            providers[customer].add(provider)
+    own = "/bgp/ipv4?best=true&format=csv&fields=prefix,originAs&origin-as=!none" + "&length=24" * is_orderly
+    for line in live.get(own).decode().splitlines()[1:]:
+        prefix, origin = line.split(",")
+        by_origin[int(origin)].append(prefix)
     largest = sorted(by_origin, key=lambda origin: -len(by_origin[origin]))
     routes = [(prefix, origin) for origin in largest for prefix in by_origin[origin]][:OWN_PREFIXES]
+    providers: dict[int, set[int]] = defaultdict(set)
+    paths = live.get("/bgp/all?format=csv&fields=asPath" + "&best=true" * (not is_orderly))
+    for path in sorted(set(paths.splitlines())):
+        hops = [int(word) for word, _ in itertools.groupby(path.split()) if word.isdigit()]
+        for provider, customer in itertools.pairwise(hops):
+            providers[customer].add(provider)
     for unseen in range(ASPAS - len(providers)):
         providers[5_000_000 + unseen].add(1)
     return Network(sorted({origin for _, origin in routes}), routes, dict(itertools.islice(providers.items(), ASPAS)))
@@ -99,15 +104,25 @@ def seconds_to_load(binary: Path, feeds: list[loadgen.Feed], flags: list[str | P
         return time.perf_counter() - start
 
 
-def load(binary: Path, folder: Path, network: Network) -> None:
-    write_rpki(folder / "roas.json", network, seed=None)
-    for peers in (1, 4):
+def network_in(binary: Path, mrt: Path, is_orderly: bool) -> Network:
+    with daemon(binary, "--mrt", mrt) as live:
+        return network_of(live, is_orderly)
+
+
+def load(binary: Path, folder: Path) -> None:
+    for name, peers, is_orderly in [
+        ("A full table", 1, True),
+        ("Four full tables", 4, True),
+        ("Four full tables, most of whose paths are leaks", 4, False),
+    ]:
         feeds = loadgen.feeds(table(peers))
+        network = network_in(binary, table(peers), is_orderly)
+        write_rpki(folder / "roas.json", network, seed=None)
         config = write_config(folder, network, neighbors([feed.peer.asn for feed in feeds], "provider"))
         both: list[list[str | Path]] = [["--rpki", folder / "roas.json"], ["--config", config]]
         rounds = [[seconds_to_load(binary, feeds, flags) for flags in both] for _ in range(ROUNDS)]
         without, within = map(statistics.median, zip(*rounds, strict=True))
-        report(f"{peers} full tables over BGP", f"{within:.3f} s against {without:.3f} s, {within / without:.2f} times")
+        report(f"{name}, over BGP", f"{within:.3f} s against {without:.3f} s, {within / without:.2f} times")
 
 
 @contextlib.contextmanager
@@ -162,7 +177,8 @@ def leak(live: Daemon, provider: int) -> None:
     session.close()
 
 
-def pages(binary: Path, folder: Path, network: Network) -> None:
+def pages(binary: Path, folder: Path) -> None:
+    network = network_in(binary, table(4), is_orderly=True)
     feeds = loadgen.feeds(table(4))
     providers = [feed.peer.asn for feed in feeds]
     numbers = itertools.count()
@@ -191,7 +207,7 @@ def invalid_paths(live: Daemon) -> float | None:
 
 def aspas(binary: Path, folder: Path, mrt: Path) -> None:
     with daemon(binary, "--mrt", mrt) as live:
-        network = network_of(live)
+        network = network_of(live, is_orderly=False)
         peers = json.loads(live.get("/bgp/summary"))["ipv4Unicast"]["peers"].values()
     providers = sorted({peer["remoteAs"] for peer in peers} - set(network.asns))
     with daemon(
@@ -223,12 +239,10 @@ def main() -> None:
     sections = args.sections or SECTIONS
     if unknown := set(sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
-    with daemon(binary, "--mrt", table(4)) as live:
-        network = network_of(live)
     with tempfile.TemporaryDirectory() as folder:
         if "load" in sections:
-            load(binary, Path(folder), network)
+            load(binary, Path(folder))
         if "pages" in sections:
-            pages(binary, Path(folder), network)
+            pages(binary, Path(folder))
         if "aspas" in sections:
             aspas(binary, Path(folder), args.collector or collector_table(1_000_000))

@@ -92,6 +92,14 @@ pub trait Tap: Send + 'static {
     /// `catalog` has the views and peers as they are after it.
     fn note(&mut self, catalog: &Catalog, view: ViewId, note: Note<'_>);
 
+    /// Says that paths with these attributes are about to be noted, so that it can prefetch what it needs for them.
+    fn foresee(&mut self, _view: ViewId, _attrs: Attrs<'_>) {}
+
+    /// Offers paths of one peer that replace nothing and share their attributes. Unless it takes them, each is noted.
+    fn take_new(&mut self, _: &Catalog, _: ViewId, _paths: &[Path], _: Attrs<'_>) -> bool {
+        false
+    }
+
     /// Ends a batch. The handles of its sets may be those of others from now on.
     fn end_batch(&mut self);
 }

@@ -164,6 +164,14 @@ impl Verifier {
     #[inline(always)]
     pub fn verdict(&self, ingress: &Ingress<'_>) -> Option<AspaVerdict> {
         let aspas = self.aspas.as_deref()?;
+        // The quick way, which a load takes for most paths once most ASes have an ASPA.
+        if ingress.own == 0
+            && ingress.path.first() == Some(ingress.asn)
+            && let Some(asns) = ingress.path.sole_sequence()
+            && aspas.only_climbs(asns)
+        {
+            return Some(AspaVerdict::Valid);
+        }
         let is_set = |segment: Segment<'_>| segment.kind == SegmentKind::Set;
         let has_set = || !ingress.path.is_one_sequence() && ingress.path.segments().any(is_set);
         Some(match (ingress.asns().next(), ingress.role) {

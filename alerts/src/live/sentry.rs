@@ -1,6 +1,6 @@
 //! The tap that judges each change as it is made. So no path is missed, however soon it goes again.
 
-use rib::{Catalog, Fate, Note, Tap, ViewId};
+use rib::{Attrs, Catalog, Fate, Note, Path, Tap, ViewId};
 
 use crate::paths::{Delta, Judge, Plan, Strike};
 
@@ -24,6 +24,15 @@ pub(super) struct Sentry {
 impl Sentry {
     pub fn post(&mut self, view: ViewId) -> Option<&mut Post> {
         self.posts.get_mut(view.index())?.as_deref_mut()
+    }
+
+    #[inline]
+    fn turn_to(&mut self, view: ViewId) -> Option<&mut Post> {
+        if self.last != Some(view) {
+            self.end_batch();
+            self.last = Some(view);
+        }
+        self.post(view)
     }
 
     /// Follows a view by a plan from now on, or no longer. Returns what did before, so that it is freed without the lock.
@@ -51,15 +60,11 @@ impl Sentry {
 impl Tap for Sentry {
     #[inline]
     fn note(&mut self, catalog: &Catalog, id: ViewId, note: Note<'_>) {
-        if self.last != Some(id) {
-            self.end_batch();
-            self.last = Some(id);
-        }
         let Some(Post {
             judge,
             delta,
             is_spoilt,
-        }) = self.post(id)
+        }) = self.turn_to(id)
         else {
             return;
         };
@@ -97,6 +102,32 @@ impl Tap for Sentry {
             | Note::Router(_)
             | Note::DefaultRouter => {}
         }
+    }
+
+    fn foresee(&mut self, view: ViewId, attrs: Attrs<'_>) {
+        if let Some(post) = self.post(view) {
+            post.judge.foresee(attrs);
+        }
+    }
+
+    fn take_new(
+        &mut self,
+        catalog: &Catalog,
+        id: ViewId,
+        paths: &[Path],
+        attrs: Attrs<'_>,
+    ) -> bool {
+        let Some(Post { judge, delta, .. }) = self.turn_to(id) else {
+            return true;
+        };
+        let first = (&paths[0], attrs);
+        paths.iter().all(|path| judge.is_plain(path.prefix))
+            && judge.count_unless_leak(
+                catalog.view(id),
+                first,
+                paths.len() as i64,
+                &mut delta.tally,
+            )
     }
 
     fn end_batch(&mut self) {

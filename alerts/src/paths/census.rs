@@ -50,6 +50,9 @@ fn count_bundles(judge: &mut Judge, snapshot: &Snapshot, bundles: Bundles<'_>, t
     let plain = bits(present).filter(|&bit| judge.is_plain(bundles.prefix(bit)));
     let plain = plain.fold(0, |all, bit| all | 1 << bit);
     for bundle in bundles.list {
+        judge.foresee(snapshot.attrs(bundle.attrs()));
+    }
+    for bundle in bundles.list {
         let attrs = snapshot.attrs(bundle.attrs());
         let mut together = bundle.prefixes() & plain;
         if together != 0 {

@@ -53,6 +53,17 @@ impl Judge {
         self.last = [None; 2];
     }
 
+    /// Has the cache ready for paths that it will count soon.
+    #[inline(always)]
+    pub fn foresee(&self, attrs: Attrs<'_>) {
+        if self.verifies
+            && let Some(aspas) = &self.plan.verifier.aspas
+            && let Some(asns) = attrs.as_path().sole_sequence()
+        {
+            aspas.foresee(asns);
+        }
+    }
+
     fn describe(&self, view: &View, id: PeerId, peer: &Peer) -> Sender {
         Sender {
             source: Source {

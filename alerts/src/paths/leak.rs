@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rib::{AspaVerdict, Attrs, Ingress, Role, Verifier};
+use rib::{AspaHop, AspaVerdict, Attrs, Ingress, Role, Verifier};
 
 /// What shows that a path is a leak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,11 +50,15 @@ fn provider_behind(verifier: &Verifier, ingress: &Ingress<'_>) -> Option<u32> {
     for asn in asns {
         if asn != nearer && verifier.roles.is_provider(asn) {
             // A large peer may be our provider's own provider.
-            let named = verifier
+            let hop = AspaHop {
+                customer: asn,
+                provider: nearer,
+            };
+            if !verifier
                 .aspas
                 .as_ref()
-                .and_then(|aspas| aspas.providers_of(asn));
-            if !named.is_some_and(|providers| providers.contains(&nearer)) {
+                .is_some_and(|aspas| aspas.allow(hop))
+            {
                 return Some(asn);
             }
         }

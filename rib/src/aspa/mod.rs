@@ -4,11 +4,11 @@
 //! the two ramps from both ends. That is the same as this one pass from the neighbour to the origin: a path has a valley
 //! if a hop that was no descent lies nearer to us than a hop that was no climb.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt;
-use std::ops::Range;
+mod pairs;
 
-use foldhash::fast::RandomState;
+use std::fmt;
+
+use pairs::Pairs;
 
 /// One AS's list of its providers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,13 +21,15 @@ pub struct Aspa {
     pub expires: u32,
 }
 
+/// AS 0, which is no provider.
+const NOBODY: u32 = 0;
+
 /// A set of ASPAs, which never changes.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Aspas {
-    /// By customer, where its providers are.
-    places: HashMap<u32, Range<u32>, RandomState>,
-    /// Those of each customer are in order.
-    providers: Vec<u32>,
+    /// Each customer with each of its providers, and with [`NOBODY`].
+    pairs: Pairs,
+    customers: usize,
 }
 
 /// What the ASPAs say of a path.
@@ -124,86 +126,75 @@ enum Attestation {
     None,
 }
 
-/// An AS of a path, with the providers that it has named.
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    asn: u32,
-    providers: Option<&'a [u32]>,
-}
-
-impl Member<'_> {
-    #[inline(always)]
-    fn says_of(self, other: Member<'_>) -> Attestation {
-        match self.providers {
-            None => Attestation::None,
-            Some(providers) if providers.binary_search(&other.asn).is_ok() => Attestation::Provider,
-            Some(_) => Attestation::NotProvider,
-        }
-    }
-
-    fn hop_to(self, other: Member<'_>) -> AspaHop {
-        AspaHop {
-            customer: self.asn,
-            provider: other.asn,
-        }
-    }
+/// Each pair of neighbours, as the hop from the farther to the nearer. A prepended AS counts once.
+#[inline(always)]
+fn hops(asns: impl Iterator<Item = u32>) -> impl Iterator<Item = AspaHop> {
+    let mut last = None;
+    asns.filter_map(move |customer| {
+        let provider = last.replace(customer)?;
+        (provider != customer).then_some(AspaHop { customer, provider })
+    })
 }
 
 impl Aspas {
     /// The set of these. Several of one customer add up.
     pub fn new<'a>(aspas: impl IntoIterator<Item = &'a Aspa>) -> Aspas {
-        let mut joined = BTreeMap::<u32, Vec<u32>>::new();
+        let mut pairs = Vec::new();
         for aspa in aspas {
-            let providers = joined.entry(aspa.customer).or_default();
-            providers.extend(aspa.providers.iter().filter(|&&asn| asn != 0));
+            let providers = aspa.providers.iter().chain([&NOBODY]);
+            pairs.extend(providers.map(|&provider| [aspa.customer, provider]));
         }
-        let mut set = Aspas::default();
-        for (customer, mut providers) in joined {
-            providers.sort_unstable();
-            providers.dedup();
-            let start = set.providers.len() as u32;
-            set.providers.extend(providers);
-            let end = set.providers.len() as u32;
-            set.places.insert(customer, start..end);
+        pairs.sort_unstable();
+        pairs.dedup();
+        Aspas {
+            customers: pairs.iter().filter(|pair| pair[1] == NOBODY).count(),
+            pairs: Pairs::new(&pairs),
         }
-        set
     }
 
     /// How many ASes have one.
     pub fn customers(&self) -> usize {
-        self.places.len()
+        self.customers
     }
 
-    /// Those that an AS has named. `None` if it has no ASPA.
+    /// Whether the customer has named this provider.
     #[inline(always)]
-    pub fn providers_of(&self, customer: u32) -> Option<&[u32]> {
-        let place = self.places.get(&customer)?;
-        self.providers.get(place.start as usize..place.end as usize)
+    pub fn allow(&self, AspaHop { customer, provider }: AspaHop) -> bool {
+        provider != NOBODY && self.pairs.contains([customer, provider])
     }
 
-    /// Each pair of neighbours, the nearer first. A prepended AS counts once.
     #[inline(always)]
-    fn hops(&self, asns: impl Iterator<Item = u32>) -> impl Iterator<Item = [Member<'_>; 2]> {
-        let mut last: Option<Member<'_>> = None;
-        asns.filter_map(move |asn| {
-            if last.is_some_and(|last| last.asn == asn) {
-                return None;
-            }
-            let providers = self.providers_of(asn);
-            let farther = Member { asn, providers };
-            Some([last.replace(farther)?, farther])
-        })
+    fn attestation(&self, hop: AspaHop) -> Attestation {
+        if self.allow(hop) {
+            Attestation::Provider
+        } else if self.pairs.contains([hop.customer, NOBODY]) {
+            Attestation::NotProvider
+        } else {
+            Attestation::None
+        }
+    }
+
+    /// Has the cache ready for a sequence that will be verified soon.
+    #[inline(always)]
+    pub fn foresee(&self, asns: impl Iterator<Item = u32>) {
+        hops(asns).for_each(|hop| self.pairs.foresee([hop.customer, hop.provider]));
+    }
+
+    /// Whether a sequence has only climbed. It is then valid from any neighbour.
+    #[inline(always)]
+    pub fn only_climbs(&self, asns: impl Iterator<Item = u32>) -> bool {
+        hops(asns).all(|hop| self.allow(hop))
     }
 
     /// Verifies a sequence from a customer, a peer or a route server. It begins with the nearest AS.
     #[inline(always)]
     pub fn verify_upstream(&self, asns: impl Iterator<Item = u32>) -> AspaVerdict {
         let mut verdict = AspaVerdict::Valid;
-        for [nearer, farther] in self.hops(asns) {
-            match farther.says_of(nearer) {
+        for hop in hops(asns) {
+            match self.attestation(hop) {
                 Attestation::Provider => {}
-                Attestation::None => verdict = AspaVerdict::Unattested(farther.asn),
-                Attestation::NotProvider => return AspaVerdict::NoClimb(farther.hop_to(nearer)),
+                Attestation::None => verdict = AspaVerdict::Unattested(hop.customer),
+                Attestation::NotProvider => return AspaVerdict::NoClimb(hop),
             }
         }
         verdict
@@ -216,24 +207,27 @@ impl Aspas {
         // Of the hops so far: the last that was no descent, and an AS that leaves it open whether one was.
         let mut out = None;
         let mut silent = None;
-        for [nearer, farther] in self.hops(asns) {
-            match (farther.says_of(nearer), out, silent) {
+        for into in hops(asns) {
+            match (self.attestation(into), out, silent) {
                 (Attestation::NotProvider, Some(out), _) => {
-                    let into = farther.hop_to(nearer);
                     return AspaVerdict::Valley { out, into };
                 }
                 (Attestation::NotProvider, None, Some(asn)) => {
                     verdict = AspaVerdict::Unattested(asn)
                 }
                 (Attestation::None, Some(_), _) | (Attestation::None, _, Some(_)) => {
-                    verdict = AspaVerdict::Unattested(farther.asn)
+                    verdict = AspaVerdict::Unattested(into.customer)
                 }
                 _ => {}
             }
-            match nearer.says_of(farther) {
+            let descent = AspaHop {
+                customer: into.provider,
+                provider: into.customer,
+            };
+            match self.attestation(descent) {
                 Attestation::Provider => {}
-                Attestation::NotProvider => out = Some(nearer.hop_to(farther)),
-                Attestation::None => silent = Some(nearer.asn),
+                Attestation::NotProvider => out = Some(descent),
+                Attestation::None => silent = Some(descent.customer),
             }
         }
         verdict
@@ -245,11 +239,15 @@ mod tests {
     use super::*;
 
     /// The longest and the shortest ramp from the start of a path, as the draft defines them.
-    fn ramps(aspas: &Aspas, path: &[u32]) -> [usize; 2] {
+    fn ramps(aspas: &[Aspa], path: &[u32]) -> [usize; 2] {
         let ramp = |is_silence_enough: bool| {
             let climbs = |pair: &&[u32]| {
-                let providers = aspas.providers_of(pair[0]);
-                providers.map_or(is_silence_enough, |named| named.contains(&pair[1]))
+                let mut own = aspas
+                    .iter()
+                    .filter(|aspa| aspa.customer == pair[0])
+                    .peekable();
+                let is_silent = own.peek().is_none();
+                is_silent && is_silence_enough || own.any(|aspa| aspa.providers.contains(&pair[1]))
             };
             1 + path.windows(2).take_while(climbs).count()
         };
@@ -273,16 +271,19 @@ mod tests {
                 providers: (0..3).map(|_| rng.u32(..7)).collect(),
                 expires: u32::MAX,
             };
-            let aspas = Aspas::new(&Vec::from_iter((0..7).map(aspa)));
+            let published = Vec::from_iter((0..7).map(aspa));
+            let aspas = Aspas::new(&published);
             let prepended: Vec<u32> = (0..rng.u8(1..7)).map(|_| rng.u32(1..7)).collect();
             let mut path = prepended.clone();
             path.dedup();
-            let down = ramps(&aspas, &path);
+            let down = ramps(&published, &path);
             path.reverse();
-            let up = ramps(&aspas, &path);
+            let up = ramps(&published, &path);
             let both = [up[0] + down[0], up[1] + down[1]];
             let upstream = aspas.verify_upstream(prepended.iter().copied());
             let downstream = aspas.verify_downstream(prepended.iter().copied());
+            let only_climbs = aspas.only_climbs(prepended.iter().copied());
+            assert_eq!(only_climbs, upstream == AspaVerdict::Valid);
             assert_eq!(upstream.state(), state(up, path.len()));
             assert_eq!(downstream.state(), state(both, path.len()));
         }

@@ -168,6 +168,13 @@ impl<'a> AsPath<'a> {
         self.count == 0
     }
 
+    /// Its ASes if it is [one sequence](Self::is_one_sequence). This is quicker than [`asns`](Self::asns).
+    #[inline(always)]
+    pub fn sole_sequence(self) -> Option<impl Iterator<Item = u32>> {
+        let first = self.segments().next();
+        first.filter(|_| self.is_one_sequence()).map(Segment::asns)
+    }
+
     /// Whether it is a single AS_SEQUENCE, as nearly every path is.
     #[inline]
     pub fn is_one_sequence(self) -> bool {

@@ -138,7 +138,33 @@ impl Writer {
     }
 
     fn tell_staged(&self, tap: &mut dyn crate::Tap) {
-        for (path, outcome) in self.staged.paths.iter().zip(&self.staged.outcomes) {
+        let view = self.staged.view;
+        let are_alike =
+            |a: &Path, b: &Path| (a.attrs, a.peer, a.is_stale) == (b.attrs, b.peer, b.is_stale);
+        let runs = self.staged.paths.chunk_by(are_alike);
+        for alike in runs.clone() {
+            tap.foresee(view, self.attrs.get(alike[0].attrs));
+        }
+        let mut outcomes = &self.staged.outcomes[..];
+        for alike in runs {
+            let own = outcomes.split_off(..alike.len()).unwrap_or_default();
+            let attrs = self.attrs.get(alike[0].attrs);
+            let are_new = own
+                .iter()
+                .all(|outcome| matches!(outcome, Stored::Added(_)));
+            if !(are_new && tap.take_new(&self.catalog, view, alike, attrs)) {
+                self.tell_each(tap, alike.iter().zip(own), attrs);
+            }
+        }
+    }
+
+    fn tell_each<'a>(
+        &self,
+        tap: &mut dyn crate::Tap,
+        paths: impl Iterator<Item = (&'a Path, &'a Stored)>,
+        attrs: crate::Attrs<'_>,
+    ) {
+        for (path, outcome) in paths {
             let (replaced, updated) = match outcome {
                 Stored::Unchanged => continue,
                 Stored::Added(_) => (Replaced::Nothing, path.updated),
@@ -156,7 +182,7 @@ impl Writer {
             tap.note(
                 &self.catalog,
                 self.staged.view,
-                Note::Announced(&stored, self.attrs.get(path.attrs), replaced),
+                Note::Announced(&stored, attrs, replaced),
             );
         }
     }

@@ -80,12 +80,15 @@ fn notes(findings: &Findings, status: &Status, is_empty: bool) -> String {
                 status.reason
             )
         }),
-        unseen.first().map(|first| {
-            format!(
-                "No router has had {} of our prefixes, such as {first}, so they cannot vanish",
-                unseen.len()
-            )
-        }),
+        unseen
+            .first()
+            .filter(|_| !findings.is_counting)
+            .map(|first| {
+                format!(
+                    "No router has had {} of our prefixes, such as {first}, so they cannot vanish",
+                    unseen.len()
+                )
+            }),
         (findings.waiting > 0)
             .then(|| format!("{} more wait, since too many are open", findings.waiting)),
         findings
