@@ -10,8 +10,8 @@ use std::time::Duration;
 use query::history::{Gap, ViewHistories};
 use query::{Families, Refusal, Request, Selection, Subject, Views};
 use rib::{
-    Aspect, Catalog, Caveat, Destination, Detail, Family, Filter, QueryError, Reach, Replay, Rpki,
-    Snapshots, Time,
+    Aspect, Catalog, Caveat, Completeness, Destination, Detail, Family, Filter, QueryError, Reach,
+    Replay, Rpki, Snapshots, Time, View,
 };
 
 use crate::monitor::Instant;
@@ -271,9 +271,12 @@ impl Replayer<'_> {
             Err(Refusal::NotArchived(_)) => return Ok(None),
             Err(refusal) => return Err(refusal.into()),
         };
-        let has_gap = catalog
-            .views()
-            .any(|(_, view)| view.caveats().contains(Caveat::ArchiveGap));
+        // A table that is only incomplete, as that of updates without a dump, still has its changes.
+        let is_in_gap = |view: &View| {
+            view.caveats().contains(Caveat::ArchiveGap)
+                && view.info().status.state == Completeness::Stale
+        };
+        let has_gap = catalog.views().any(|(_, view)| is_in_gap(view));
         Ok((!has_gap).then_some(catalog))
     }
 

@@ -119,7 +119,7 @@ fn condition_of(catalog: &Catalog, routes: &Snapshot) -> Condition {
     let has = |any: &[Caveat]| any.iter().any(|&caveat| caveats.contains(caveat));
     // The archive knows of a lost connection only by its caveat.
     let was_connected = || routes.router().is_none() || !has(&[Caveat::SourceAway]);
-    let is_lossy = has(&[Caveat::LimitReached]);
+    let is_lossy = has(&[Caveat::LimitReached, Caveat::ArchiveGap]);
     Condition {
         is_connected: routes.info().is_connected.unwrap_or_else(was_connected),
         is_loaded: !has(&[
