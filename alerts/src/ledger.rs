@@ -114,8 +114,12 @@ impl Ledger {
         };
         let has_kin = |link: &&Link| {
             let entry = self.entries.get(&link.number);
+            // What should page must not vanish into a warning that was sent already.
+            let is_as_grave = |entry: &Entry| {
+                entry.incident.severity >= symptom.severity || link.number >= update.first_new
+            };
             symptom.since <= link.time + KIN_TIME
-                && entry.is_some_and(|entry| entry.calm_since.is_none())
+                && entry.is_some_and(|entry| entry.calm_since.is_none() && is_as_grave(entry))
         };
         let mut of_kin = symptom.kin.iter().filter_map(|kin| self.by_kin.get(kin));
         // What goes on now is a likelier cause than what is over.

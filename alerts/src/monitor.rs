@@ -57,7 +57,14 @@ impl Rules {
     /// Takes all that is known of a site as unheard.
     fn restart_site(&mut self, context: &mut Context<'_>, site: &str) {
         self.sessions.restart(site, context.now);
-        self.peaks.restart(site, context.now);
+        self.doubt_paths(context, site);
+    }
+
+    /// Takes its paths as unheard, until it has had time to send them again.
+    fn doubt_paths(&mut self, context: &mut Context<'_>, site: &str) {
+        let settles = context.now + context.settings.timing.settle_time;
+        self.sessions.await_routes(site, settles);
+        self.peaks.await_routes(site, settles);
         self.prefixes.restart(site);
         let symptoms = context.symptoms.0.values_mut();
         for (presence, _) in symptoms.filter_map(|symptom| symptom.sites.get_mut(site)) {
@@ -71,6 +78,9 @@ impl Rules {
         for site in sites {
             if earlier.remove(&site.name) != Some(site.epoch) {
                 self.restart_site(context, &site.name);
+            } else if site.tallies.iter().any(|tally| tally.has_gone_stale) {
+                // A router may have lost its connection and sent all again between two looks.
+                self.doubt_paths(context, &site.name);
             }
             self.epochs.insert(site.name.clone(), site.epoch);
         }

@@ -21,8 +21,14 @@ impl Key {
         Key(format!("{} {subject}", kind.name()))
     }
 
+    /// Another with the same subject.
+    pub fn variant(self, name: &str) -> Key {
+        Key(format!("{}\t{name}", self.0))
+    }
+
     pub fn subject(&self) -> &str {
-        self.0.split_once(' ').map_or("", |(_, subject)| subject)
+        let plain = self.0.split('\t').next().unwrap_or_default();
+        plain.split_once(' ').map_or("", |(_, subject)| subject)
     }
 }
 

@@ -174,9 +174,6 @@ fn a_router_that_has_just_started_is_given_time_to_learn_its_routes() {
     let mut station = Station::with("", "settle_time = '1h'\nrouter_gone_after = '1h'");
     let hijack = PEER.routes(announce("20.0.1.0/24", &[64_503, 666]));
     drop(station.connect_with_table("east", &[hijack]));
-    station.daemon.wait_for_log("disconnected");
-    let mut west = station.connect("west");
-    station.barrier(&mut west);
     let mut east = station.connect("east");
     send_ends(&mut east);
     station.assert_after(&mut east, &["foreign-origin AS666"]);
@@ -191,6 +188,23 @@ fn a_router_that_does_not_come_back_after_a_restart_is_missed() {
         &station.expect(&["session-down router east"])[0].to_string(),
         "since ribstream started",
     );
+}
+
+#[test]
+fn a_provider_that_does_not_come_back_after_a_restart_is_critical() {
+    let mut station = Station::with("archive = 'past'", "restart_time = '5s'");
+    let _router = station.connect_with_table("east", &[]);
+    station.restart();
+    let mut router = Link::connect(&station.daemon.listener("BMP"), "127.0.0.1");
+    let own = [
+        announce(OWN, &[64_502, 65_001]),
+        announce_ipv6(OWN_IPV6, &[64_502, 65_001]),
+    ];
+    router.send(&[initiation("east"), CUSTOMER.up(), PEER.up()]);
+    router.send(&own.map(|route| CUSTOMER.routes(route)));
+    router.send(&[PEER.routes(announce("31.0.0.0/8", &[64_503]))]);
+    let incident = &station.expect(&["session-down 192.0.2.1 at east"])[0];
+    assert_eq!(incident["severity"], "critical");
 }
 
 #[test]

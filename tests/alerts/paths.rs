@@ -77,11 +77,14 @@ fn a_more_specific_is_unexpected_unless_it_is_internal_or_allowed() {
     let mut router = station.connect_with_table("east", &innocent);
     station.expect(&[]);
     router.send(&[PROVIDER.routes(announce("20.0.1.0/24", &[64_501, 666, 65_000]))]);
-    station.expect(&["more-specific 20.0.0.0/16"]);
+    station.expect(&["more-specific 20.0.0.0/16 through AS666"]);
     router.send(&[PROVIDER.routes(announce("20.0.200.0/25 20.0.2.0/24", &[64_501, 64_999]))]);
     let incidents = station.assert_after(
         &mut router,
-        &["more-specific 20.0.0.0/16", "foreign-origin AS64999"],
+        &[
+            "more-specific 20.0.0.0/16 through AS666",
+            "foreign-origin AS64999",
+        ],
     );
     assert_eq!(
         incidents[1]["prefixes"],
@@ -89,7 +92,10 @@ fn a_more_specific_is_unexpected_unless_it_is_internal_or_allowed() {
     );
 
     station.reload("", "[[allow]]\nas = [64999]\nprefixes = '20.0.0.0/16'");
-    station.expect(&["more-specific 20.0.0.0/16", "foreign-origin AS64999, ended"]);
+    station.expect(&[
+        "more-specific 20.0.0.0/16 through AS666",
+        "foreign-origin AS64999, ended",
+    ]);
 }
 
 #[test]
@@ -208,7 +214,7 @@ fn new_aspas_and_roas_raise_incidents_and_their_loss_ends_none() {
     });
     assert_eq!(station.daemon.json("/rpki")["aspas"], Value::Null);
     station.assert_after(&mut router, &both);
-    station.replace_file("rpki.json", &rpki(666, aspas));
+    station.replace_file("rpki.json", &rpki(666, &[]));
     eventually("the ROAs", || {
         (station.daemon.json("/rpki")["loaded"] == true).then_some(())
     });
@@ -218,8 +224,23 @@ fn new_aspas_and_roas_raise_incidents_and_their_loss_ends_none() {
             .iter()
             .all(|incident| incident["recurrences"] == 0)
     );
-    station.replace_file("rpki.json", &rpki(65_001, &[]));
+    station.replace_file("rpki.json", &rpki(65_001, &aspas[..1]));
     station.expect(&["leak AS7, ended", "rpki-invalid 20.0.0.0/16, ended"]);
+}
+
+#[test]
+fn a_leak_of_an_own_prefix_pages_although_its_leaker_has_a_warning() {
+    let aspas = rpki(65_001, &[(64_501, &[0]), (8, &[0])]);
+    let mut station = Station::with_files("rpki = 'rpki.json'", "", &[("rpki.json", aspas)]);
+    let distant = PROVIDER.routes(announce("40.0.0.0/8", &[64_501, 7, 8, 400]));
+    let mut router = station.connect_with_table("east", &[distant]);
+    router.send(&[PROVIDER.routes(announce(OWN, &[64_501, 7, 8, 65_001]))]);
+    let incidents = station.assert_after(&mut router, &["leak AS7", "leak AS7"]);
+    assert_eq!(members(&incidents[0], "severity"), json!(["warning"]));
+    assert_eq!(
+        members(&incidents[1], "severity prefixes"),
+        json!(["critical", [OWN]])
+    );
 }
 
 #[test]

@@ -270,7 +270,10 @@ impl Judge {
             }
             (Some(Claim::MoreSpecific(own)), _) => {
                 let text = || format!("{stage}, although only {own} is listed");
-                add(Finding::MoreSpecific(own), &text);
+                add(
+                    Finding::MoreSpecific(own, attrs.as_path().upstream()),
+                    &text,
+                );
             }
             (_, Some(leak)) => {
                 let finding = Finding::Leak {

@@ -19,8 +19,8 @@ pub(crate) enum Finding {
     /// One to an own prefix. It has the origin that the ROAs must allow, unless it is foreign or not known.
     Route(Prefix, Option<u32>),
     ForeignOrigin(u32),
-    /// With the own prefix that it is inside.
-    MoreSpecific(Prefix),
+    /// With the own prefix that it is inside, and the AS before its origin. A hijacker that forges the origin is there.
+    MoreSpecific(Prefix, Option<u32>),
     Leak {
         by: u32,
         ground: Ground,
@@ -172,6 +172,8 @@ pub(crate) struct Tally {
     pub routes: Entries,
     /// Whether those have changed since the rules last looked.
     pub has_route_news: bool,
+    /// Whether paths have been marked as stale since the rules last looked. They may all be fresh again.
+    pub has_gone_stale: bool,
     /// All others.
     pub offences: Entries,
     /// By peer, the paths in each ASPA state.
@@ -232,6 +234,7 @@ impl Tally {
             }
         }
         self.has_route_news = true;
+        self.has_gone_stale |= fate == Fate::MarkStale;
         let afi = family.afi().filter(|_| family.is_unicast());
         if let Some((afi, states)) = afi.zip(self.states.get_mut(peer.index())) {
             states[afi].iter_mut().for_each(|count| count.undergo(fate));
@@ -272,6 +275,7 @@ impl Tally {
 
     /// Forgets what is new, and what has no paths.
     pub fn mark_seen(&mut self) {
+        self.has_gone_stale = false;
         let has_route_news = std::mem::take(&mut self.has_route_news);
         let routes = has_route_news.then_some(&mut self.routes);
         for entries in routes.into_iter().chain([&mut self.offences]) {

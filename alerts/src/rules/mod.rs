@@ -32,7 +32,11 @@ impl Context<'_> {
         match needs {
             Needs::Nothing => true,
             Needs::Roas => self.rpki.roas.is_some(),
-            Needs::Aspas => self.rpki.verifier.aspas.is_some(),
+            Needs::Aspas => {
+                // A validator that is started without its option for ASPA gives an empty list.
+                let aspas = self.rpki.verifier.aspas.as_ref();
+                aspas.is_some_and(|aspas| aspas.customers() > 0)
+            }
         }
     }
 }

@@ -56,12 +56,25 @@ pub(super) fn settle(
     }
 }
 
+fn leaker(asn: u32) -> Key {
+    Key::new(Kind::Leak, format_args!("AS{asn}"))
+}
+
 fn key_of(finding: &Finding) -> Key {
     match finding {
         Finding::Route(prefix, _) => Key::new(Kind::RpkiInvalid, prefix),
         Finding::ForeignOrigin(asn) => Key::new(Kind::ForeignOrigin, format_args!("AS{asn}")),
-        Finding::MoreSpecific(own) => Key::new(Kind::MoreSpecific, own),
-        Finding::Leak { by, .. } => Key::new(Kind::Leak, format_args!("AS{by}")),
+        Finding::MoreSpecific(own, None) => Key::new(Kind::MoreSpecific, own),
+        Finding::MoreSpecific(own, Some(upstream)) => Key::new(
+            Kind::MoreSpecific,
+            format_args!("{own} through AS{upstream}"),
+        ),
+        Finding::Leak {
+            by, is_near: true, ..
+        } => leaker(*by),
+        Finding::Leak {
+            by, is_near: false, ..
+        } => leaker(*by).variant("distant"),
         Finding::Watch(name) => Key::new(Kind::Watch, name),
     }
 }
@@ -92,22 +105,19 @@ fn symptom_of(finding: &Finding, entry: &Entry, settings: &Settings, now: Time) 
             );
             (Kind::ForeignOrigin, Severity::Critical, summary)
         }
-        Finding::MoreSpecific(own) | Finding::Route(own, _) => {
+        Finding::MoreSpecific(own, _) | Finding::Route(own, _) => {
             let summary = format!("{example} is an unexpected more specific of {own}");
             let symptom = Symptom::new(Kind::MoreSpecific, Severity::Critical, now, summary);
             return symptom.akin_to(vec![Key::new(Kind::MoreSpecific, "any")]);
         }
         Finding::Leak { by, is_near, .. } => {
             let summary = format!("{} leaks routes, such as {example}", settings.name_of(by));
-            (
-                Kind::Leak,
-                if is_near {
-                    Severity::Critical
-                } else {
-                    Severity::Warning
-                },
-                summary,
-            )
+            let severity = if is_near {
+                Severity::Critical
+            } else {
+                Severity::Warning
+            };
+            return Symptom::new(Kind::Leak, severity, now, summary).akin_to(vec![leaker(by)]);
         }
         Finding::Watch(ref name) => {
             let summary = format!("paths match the watch {name}, such as one to {example}");
@@ -178,7 +188,7 @@ impl Offences {
             // A path that is in two views of a router counts once.
             let is_alike_in_views = matches!(
                 finding,
-                Finding::ForeignOrigin(_) | Finding::MoreSpecific(_)
+                Finding::ForeignOrigin(_) | Finding::MoreSpecific(..)
             );
             let fresh = count.fresh.max(0);
             sum.fresh = if is_alike_in_views {

@@ -115,7 +115,7 @@ fn raise_vanished(context: &mut Context<'_>, site: &Site<'_>, prefix: Prefix, so
     let symptom = context
         .symptoms
         .raise(Key::new(Kind::Vanished, prefix), || {
-            let summary = format!("our prefix {prefix} has vanished from {site}");
+            let summary = format!("our prefix {prefix} has vanished, first from {site}");
             let symptom = Symptom::new(Kind::Vanished, Severity::Critical, now, summary);
             Symptom {
                 causes: vec![Key::new(Kind::RpkiInvalid, prefix)],

@@ -31,6 +31,8 @@ enum State {
 struct Session {
     asn: u32,
     state: State,
+    /// That of its loss, as it was when the router last reported the peer.
+    severity: Severity,
     /// Until then it may be yet to bring routes that it had before.
     #[serde(skip)]
     settles: Time,
@@ -47,17 +49,13 @@ pub(super) fn key_of(site: &str, name: SessionName) -> Key {
     Key::new(Kind::SessionDown, format_args!("{name} at {site}"))
 }
 
+fn key_of_as(asn: u32) -> Key {
+    Key::new(Kind::SessionDown, format_args!("AS{asn}"))
+}
+
 /// What relates a lost session to others, and how much it matters.
-fn weigh(
-    site: &Site<'_>,
-    peer: Option<&Peer>,
-    asn: u32,
-    names: &RouterNames<'_>,
-) -> (Vec<Key>, Severity) {
-    let of_as = Key::new(Kind::SessionDown, format_args!("AS{asn}"));
-    let Some(peer) = peer else {
-        return (vec![of_as], Severity::Warning);
-    };
+fn weigh(site: &Site<'_>, peer: &Peer, names: &RouterNames<'_>) -> (Vec<Key>, Severity) {
+    let of_as = key_of_as(peer.asn());
     let mirrored = names.get(&peer.router_id()).copied();
     match (site.peers.verifier().side(&site.peers, peer), mirrored) {
         (
@@ -83,7 +81,7 @@ fn weigh(
 fn raise(
     context: &mut Context<'_>,
     site: &Site<'_>,
-    (name, asn): (SessionName, u32),
+    (name, Session { asn, severity, .. }): (SessionName, Session),
     peer: Option<&Peer>,
     names: &RouterNames<'_>,
 ) {
@@ -94,7 +92,13 @@ fn raise(
             "the session of {} with {name} in {neighbor} is down",
             site.name
         );
-        let (kin, severity) = weigh(site, peer, asn, names);
+        let (kin, severity) = match peer {
+            Some(peer) => weigh(site, peer, names),
+            None if context.rpki.verifier.roles.is_provider(asn) => {
+                (vec![key_of_as(asn)], Severity::Critical)
+            }
+            None => (vec![key_of_as(asn)], severity),
+        };
         Symptom::new(Kind::SessionDown, severity, now, summary)
             .delayed()
             .akin_to(kin)
@@ -129,6 +133,13 @@ impl Sessions {
             if let State::Up(_) | State::Unheard(_) = session.state {
                 session.state = State::Unheard(now);
             }
+        }
+    }
+
+    pub fn await_routes(&mut self, site: &str, until: Time) {
+        let sessions = self.0.get_mut(site).into_iter();
+        for session in sessions.flat_map(BTreeMap::values_mut) {
+            session.settles = until;
         }
     }
 
@@ -229,10 +240,12 @@ impl Sessions {
                 context.has_learned = true;
                 let asn = peer.asn();
                 let state = State::Up(peer.session.dropped);
+                let (_, severity) = weigh(site, peer, names);
                 let settles = now;
                 Session {
                     asn,
                     state,
+                    severity,
                     settles,
                 }
             });
@@ -254,7 +267,7 @@ impl Sessions {
                 _ => false,
             };
             if has_dropped {
-                raise(context, site, (name, session.asn), peer, names);
+                raise(context, site, (name, *session), peer, names);
                 session.state = State::Down(now);
             }
             let is_sure = |peer: &&Peer| match session.state {
@@ -265,7 +278,10 @@ impl Sessions {
             if let Some(peer) = up.filter(is_sure) {
                 match session.state {
                     State::Down(_) => context.symptoms.clear(&key_of(&site.name, name), now),
-                    State::Unheard(_) => session.settles = now + timing.settle_time,
+                    State::Unheard(_) => {
+                        session.settles = now + timing.settle_time;
+                        session.severity = weigh(site, peer, names).1;
+                    }
                     State::Up(_) | State::Resetting(_) => {}
                 }
                 session.asn = peer.asn();

@@ -16,8 +16,8 @@ use crate::{Kind, Observation, Severity};
 
 /// A table that has been smaller for so long has its new size.
 const PEAK_TIME: Duration = Duration::from_secs(3600);
-/// A session that has come back may go on sending for so long after its End-of-RIB, and a leak on leaving.
-const SETTLING_TIME: Duration = Duration::from_secs(60);
+/// A leak may take so long to leave.
+const LEAVING_TIME: Duration = Duration::from_secs(60);
 /// A small peer loses a share of its table every day.
 const LEAST_LOSS: u64 = 20;
 
@@ -55,7 +55,7 @@ fn offenders(site: &Site<'_>) -> HashSet<SessionName> {
     for (finding, entry) in site.tallies.iter().flat_map(|tally| &tally.offences) {
         let at_fault = entry.holders.iter().filter(|holder| match finding {
             Finding::Leak { by, is_near, .. } => *is_near || *by == holder.source.asn,
-            Finding::ForeignOrigin(_) | Finding::MoreSpecific(_) => true,
+            Finding::ForeignOrigin(_) | Finding::MoreSpecific(..) => true,
             Finding::Route(..) | Finding::Watch(_) => false,
         });
         offenders.extend(at_fault.map(|holder| holder.source.name));
@@ -77,7 +77,7 @@ fn raise(
         .symptoms
         .raise(key_of(site, name, family.keyword()), || {
             let neighbor = context.settings.name_of(peer.asn());
-            let summary = format!("{name} in {neighbor} sends {site} fewer routes: {text}");
+            let summary = format!("{name} in {neighbor} sends fewer routes to {site}: {text}");
             let of_as = Key::new(Kind::TableShrank, format_args!("AS{}", peer.asn()));
             Symptom::new(Kind::TableShrank, Severity::Warning, now, summary)
                 .doubted()
@@ -143,14 +143,14 @@ impl Table {
 }
 
 impl Peaks {
-    pub fn restart(&mut self, site: &str, now: Time) {
+    pub fn await_routes(&mut self, site: &str, until: Time) {
         for table in self
             .0
             .get_mut(site)
             .into_iter()
             .flat_map(BTreeMap::values_mut)
         {
-            table.loading_until = now + SETTLING_TIME;
+            table.loading_until = until;
         }
     }
 
@@ -172,7 +172,7 @@ impl Peaks {
         tables.retain(|&Text(name), table| {
             let is_up = sessions.is_up(&site.name, name);
             if !is_up {
-                table.loading_until = now + SETTLING_TIME;
+                table.loading_until = now + context.settings.timing.settle_time;
             }
             // A session that is down is the worse news, and one that is forgotten none.
             if !is_up && !sessions.is_unheard(&site.name, name) {
@@ -196,7 +196,7 @@ impl Peaks {
             }
             let table = tables.entry(Text(name)).or_default();
             if offenders.contains(&name) {
-                table.leaking_until = now + SETTLING_TIME;
+                table.leaking_until = now + LEAVING_TIME;
             }
             if matches!(
                 site.peers.progress_of(peer),
