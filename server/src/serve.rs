@@ -57,7 +57,7 @@ pub fn check(path: PathBuf, sends_test_page: bool) -> Result<()> {
         let neighbors = alerting.neighbors.len();
         writeln!(
             out,
-            "incidents are looked for, with {prefixes} own prefixes and the roles of {neighbors} neighbors"
+            "incidents are looked for, with own prefixes: {prefixes}, neighbors: {neighbors}"
         )?;
     }
     if sends_test_page {

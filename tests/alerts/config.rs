@@ -102,7 +102,7 @@ fn a_list_of_prefixes_may_be_saved_on_windows_with_comments() {
     );
     assert_contains(
         &ribstream(&["check-config", &path]).stdout,
-        "with 3 own prefixes",
+        "own prefixes: 3",
     );
 }
 

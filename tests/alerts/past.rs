@@ -52,6 +52,36 @@ fn the_rules_find_in_the_archive_what_they_found_live() {
 }
 
 #[test]
+fn a_hijack_is_found_in_imported_updates_that_have_no_dump() {
+    let folder = tempfile::tempdir().unwrap();
+    let [updates, archive, config] = ["updates", "past", "config.toml"]
+        .map(|name| folder.path().join(name).display().to_string());
+    let at = |second: u32, update: Vec<u8>| stamped(second, bgp4mp(4, 0, &update));
+    let records = [
+        at(0, announce(OWN, &[64_501, 65_001])),
+        at(10, announce("20.0.1.0/24", &[64_501, 666])),
+        at(20, withdraw("20.0.1.0/24")),
+        // Other peers may have it from before.
+        at(30, withdraw(OWN)),
+        at(60, announce("30.0.0.0/8", &[64_501])),
+    ];
+    std::fs::write(&updates, records.concat()).unwrap();
+    std::fs::write(&config, NETWORK).unwrap();
+    ribstream(&["import", "--archive", &archive, &updates]);
+    let command = ["incidents", "--archive", &archive, "--config", &config];
+    let found = ribstream(&[&command[..], &["--format", "json"]].concat());
+    let found: Value = serde_json::from_str(&found.stdout).unwrap();
+    let incidents = found["incidents"].as_array().unwrap();
+    assert_eq!(briefly(incidents), ["foreign-origin AS666, ended"]);
+    assert_eq!(
+        members(&incidents[0], "start end"),
+        json!([1_790_000_010.0, 1_790_000_020.0])
+    );
+    let refused = ribstream(&[&command[..], &["--kind", "rpki-invalid"]].concat());
+    assert_contains(&refused.stderr, "no ROAs are loaded");
+}
+
+#[test]
 fn saved_incidents_of_format_1_open_and_a_damaged_file_is_set_aside() {
     let mut station = Station::with("state_dir = 'state'", "");
     station.daemon.stop();

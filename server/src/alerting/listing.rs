@@ -36,6 +36,10 @@ pub enum IncidentsError {
     Off,
     #[error("there is no feed to find incidents in; give from= to run the rules over the archive")]
     NoFeed,
+    #[error(
+        "no ROAs are loaded, so it is not known what was RPKI-invalid; give --rpki, or --roas with --archive"
+    )]
+    NoRoas,
     #[error("the daemon is starting, and has not looked for incidents yet")]
     Starting,
     #[error(transparent)]
@@ -129,6 +133,9 @@ pub fn list(
 ) -> Result<Prepared, IncidentsError> {
     let (findings, status) = match request.times {
         _ if !settings.alerting.is_on => return Err(IncidentsError::Off),
+        Some(_) if request.kinds.contains(&Kind::RpkiInvalid) && daemon.rib.roas().is_none() => {
+            return Err(IncidentsError::NoRoas);
+        }
         Some(times) => {
             let past = super::past::replay(daemon, settings, times, is_abandoned)?;
             (past.findings, Gap::status(&past.gaps))

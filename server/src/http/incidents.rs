@@ -38,6 +38,7 @@ impl From<IncidentsError> for ApiError {
             IncidentsError::Replay(ReplayError::Refused(refusal)) => return refusal.into(),
             IncidentsError::Off
             | IncidentsError::NoFeed
+            | IncidentsError::NoRoas
             | IncidentsError::Replay(ReplayError::TooMuch) => StatusCode::BAD_REQUEST,
             IncidentsError::Starting | IncidentsError::Replay(_) => StatusCode::SERVICE_UNAVAILABLE,
         };

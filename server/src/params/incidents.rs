@@ -11,6 +11,9 @@ impl Params<'_> {
     pub fn incidents(&self) -> Result<IncidentsRequest, BadParam> {
         let from = self.time(INCIDENTS_FROM)?;
         let until = self.time(INCIDENTS_UNTIL)?;
+        if from.zip(until).is_some_and(|(from, until)| from > until) {
+            return Err(INCIDENTS_FROM.refuse("it is after until"));
+        }
         let formats = [
             ("json", Format::Json),
             ("ndjson", Format::Ndjson),
@@ -22,7 +25,9 @@ impl Params<'_> {
                 .find(|(name, _)| name.eq_ignore_ascii_case(text))
         };
         let format = self.parsed(INCIDENT_FORMAT, format)?;
-        let limit = self.parsed(MOST_INCIDENTS, |text| text.parse().ok())?;
+        let limit = self.parsed(MOST_INCIDENTS, |text| {
+            text.parse().ok().filter(|&limit| limit > 0)
+        })?;
         Ok(IncidentsRequest {
             times: from.or(until).map(|_| (from, until)),
             kinds: self.columns(KIND, &Kind::ALL)?.unwrap_or_default(),

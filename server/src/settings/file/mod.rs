@@ -27,6 +27,8 @@ struct File<'a> {
 
 type Block<'a> = Spanned<&'a DeTable<'a>>;
 
+const BLOCKS: &str = "[[peer]], [[watch]], [network], [[neighbor]], [[allow]] and [alerts]";
+
 fn keys(command: &Command) -> Vec<String> {
     flags::of(command).map(flags::key).collect()
 }
@@ -78,6 +80,11 @@ impl File<'_> {
             Mistake::UnknownKey(span, name) => {
                 let advice = if keys(&Settings::command()).contains(&name) {
                     "it belongs above the first block, such as [[peer]] or [network]".into()
+                } else if keys(command) == keys(&Settings::command()) {
+                    format!(
+                        "the keys here are {}, and the blocks are {BLOCKS}",
+                        keys(command).join(", ")
+                    )
                 } else {
                     format!("the keys here are {}", keys(command).join(", "))
                 };
