@@ -13,7 +13,9 @@ use crate::clock::now;
 use crate::kernel::socket::{DumpState, Netlink};
 
 /// A family is listed at most this often in one reading.
-const MOST_PASSES: usize = 4;
+const MOST_PASSES: usize = 8;
+/// So many in a row must bring nothing new. Two passes end their parts at like places, and so may skip the same routes.
+const CALM_PASSES: usize = 3;
 
 /// The tables that a reading has found.
 pub(super) struct Reading {
@@ -117,13 +119,16 @@ impl Reading {
         notifications: &mut Netlink,
         afi: Afi,
     ) -> io::Result<()> {
+        let mut calm_passes = 0;
         for _ in 0..MOST_PASSES {
             let entries_before = ipv6_entries();
             let pass = self.pass(requests, notifications, Dump::Routes(afi, None))?;
             if afi == Afi::Ipv6 {
                 self.check_entries(&pass, entries_before);
             }
-            if !pass.has_deletions[afi] || !pass.has_news || self.trust.doubt.is_some() {
+            calm_passes = if pass.has_news { 0 } else { calm_passes + 1 };
+            if !pass.has_deletions[afi] || calm_passes == CALM_PASSES || self.trust.doubt.is_some()
+            {
                 return Ok(());
             }
         }
