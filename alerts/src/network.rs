@@ -73,8 +73,9 @@ impl Network {
         prefixes.dedup();
         let mut outermost = prefixes.clone();
         outermost.dedup_by(|later, earlier| earlier.contains(*later));
-        let mut blocks = vec![0; (2 << BLOCK_BITS) / 64];
+        let mut blocks = Vec::new();
         for &prefix in &outermost {
+            blocks.resize((2 << BLOCK_BITS) / 64, 0);
             let first = block_of(prefix);
             for block in first..first + (1 << BLOCK_BITS.saturating_sub(prefix.length())) {
                 blocks[block / 64] |= 1 << (block % 64);

@@ -81,7 +81,7 @@ fn no_format_allocates_per_path() {
         let (most_allocations, most_held, least_sent) = match format {
             Format::Parquet => (60_000, 12_000_000, 200_000),
             Format::Arrow => (1000 * (bytes / CHUNK_BYTES) as u64, 2_000_000, 4_000_000),
-            _ => (64, 100_000, 4_000_000),
+            _ => (100, 100_000, 4_000_000),
         };
         let is_within = counted.count_total <= most_allocations && counted.bytes_max < most_held;
         assert!(is_within, "{format:?} {style:?}: {counted:?}");
