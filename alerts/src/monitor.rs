@@ -78,8 +78,7 @@ impl Rules {
         for site in sites {
             if earlier.remove(&site.name) != Some(site.epoch) {
                 self.restart_site(context, &site.name);
-            } else if site.tallies.iter().any(|tally| tally.has_gone_stale) {
-                // A router may have lost its connection and sent all again between two looks.
+            } else if site.may_have_reconnected() {
                 self.doubt_paths(context, &site.name);
             }
             self.epochs.insert(site.name.clone(), site.epoch);

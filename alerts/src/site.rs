@@ -94,6 +94,15 @@ pub(crate) struct Site<'a> {
     pub tallies: Vec<&'a Tally>,
 }
 
+impl Site<'_> {
+    /// A router may lose its connection and send all again between two looks. Paths have then gone stale, although their peer is up.
+    pub fn may_have_reconnected(&self) -> bool {
+        let gone_stale = self.tallies.iter().flat_map(|tally| &tally.gone_stale);
+        let mut peers = gone_stale.filter_map(|&id| self.peers.find_peer(id));
+        peers.any(|peer| !peer.is_stand_in() && peer.session.is_established())
+    }
+}
+
 /// That of the site that a view belongs to.
 pub(crate) fn name_of(view: &View) -> String {
     match &view.info().monitored {

@@ -172,8 +172,8 @@ pub(crate) struct Tally {
     pub routes: Entries,
     /// Whether those have changed since the rules last looked.
     pub has_route_news: bool,
-    /// Whether paths have been marked as stale since the rules last looked. They may all be fresh again.
-    pub has_gone_stale: bool,
+    /// The peers whose paths have been marked as stale since the rules last looked. They may all be fresh again.
+    pub gone_stale: Vec<PeerId>,
     /// All others.
     pub offences: Entries,
     /// By peer, the paths in each ASPA state.
@@ -234,7 +234,9 @@ impl Tally {
             }
         }
         self.has_route_news = true;
-        self.has_gone_stale |= fate == Fate::MarkStale;
+        if fate == Fate::MarkStale {
+            self.gone_stale.push(peer);
+        }
         let afi = family.afi().filter(|_| family.is_unicast());
         if let Some((afi, states)) = afi.zip(self.states.get_mut(peer.index())) {
             states[afi].iter_mut().for_each(|count| count.undergo(fate));
@@ -275,7 +277,7 @@ impl Tally {
 
     /// Forgets what is new, and what has no paths.
     pub fn mark_seen(&mut self) {
-        self.has_gone_stale = false;
+        self.gone_stale.clear();
         let has_route_news = std::mem::take(&mut self.has_route_news);
         let routes = has_route_news.then_some(&mut self.routes);
         for entries in routes.into_iter().chain([&mut self.offences]) {
