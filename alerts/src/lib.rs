@@ -12,7 +12,7 @@
 //!   evidence: what a router has not said again since a restart is *unheard*, and neither there nor gone.
 //! - An **incident** is the symptoms that have one cause.
 //!
-//! [`Live`] follows the present table, and [`replay`] an archive. Both feed the same [`Monitor`].
+//! [`Live`] follows the present table, and [`replay()`] an archive. Both feed the same [`Monitor`].
 
 mod evidence;
 mod incident;
