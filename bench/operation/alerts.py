@@ -1,6 +1,5 @@
 """How soon an incident reaches a receiver, what the rules cost a load, and how soon new ASPAs count."""
 
-import argparse
 import contextlib
 import http.server
 import itertools
@@ -20,7 +19,6 @@ from harness import loadgen, wire
 from harness.core import (
     PATIENCE,
     Daemon,
-    build,
     collector_table,
     daemon,
     live_daemon,
@@ -31,6 +29,7 @@ from harness.core import (
     timed,
     wait_until,
 )
+from harness.options import read_options
 
 OWN_PREFIXES = 10_000
 ASPAS = 100_000
@@ -230,19 +229,11 @@ def aspas(binary: Path, folder: Path, mrt: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {SECTIONS}; all by default")
-    parser.add_argument("--binary", type=Path, help="one that is built already")
-    parser.add_argument("--collector", type=Path, metavar="FILE", help="a collector's table, in place of a made-up one")
-    args = parser.parse_args()
-    binary = args.binary or build()
-    sections = args.sections or SECTIONS
-    if unknown := set(sections) - set(SECTIONS):
-        parser.error(f"no such section: {', '.join(unknown)}")
+    binary, sections, collector = read_options(__doc__, SECTIONS)
     with tempfile.TemporaryDirectory() as folder:
         if "load" in sections:
             load(binary, Path(folder))
         if "pages" in sections:
             pages(binary, Path(folder))
         if "aspas" in sections:
-            aspas(binary, Path(folder), args.collector or collector_table(1_000_000))
+            aspas(binary, Path(folder), collector or collector_table(1_000_000))

@@ -1,6 +1,5 @@
 """Groups, diffs and formats on a collector's table, questions about a network, and what watches cost a feed."""
 
-import argparse
 import json
 import random
 import statistics
@@ -11,8 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from harness import loadgen
-from harness.core import Daemon, build, collector_table, curl, daemon, live_daemon, peak_rise, report, table, timed
+from harness.core import Daemon, collector_table, curl, daemon, live_daemon, peak_rise, report, table, timed
 from harness.loadgen import Feed
+from harness.options import read_options
 
 WATCHES = 1000
 ROUNDS = 15
@@ -117,17 +117,10 @@ def watches(binary: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {SECTIONS}; all by default")
-    parser.add_argument("--binary", type=Path, help="one that is built already")
-    parser.add_argument("--collector", type=Path, metavar="FILE", help="a collector's table, in place of a made-up one")
-    args = parser.parse_args()
-    binary, sections = args.binary or build(), args.sections or SECTIONS
-    if unknown := set(sections) - set(SECTIONS):
-        parser.error(f"no such section: {', '.join(unknown)}")
+    binary, sections, collector = read_options(__doc__, SECTIONS)
     # Diffs come first, since memory that groups have given back would hide their rise.
     if of_table := [section for section in (diffs, formats, groups) if section.__name__ in sections]:
-        with daemon(binary, "--mrt", args.collector or collector_table(1_000_000)) as live:
+        with daemon(binary, "--mrt", collector or collector_table(1_000_000)) as live:
             for section in of_table:
                 section(live)
     if "network" in sections:
